@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.25)
+project(shoal VERSION 0.1.0 LANGUAGES CXX)
+
+option(SHOAL_TESTS "Build the unit tests" OFF)
+option(SHOAL_SANITIZE "Build with ASan and UBSan" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+foreach(folder base model plan io pki store protocol engine network manager agent api app)
+  add_subdirectory(src/${folder})
+endforeach()

@@ -1,0 +1,19 @@
+# shoal_library(NAME SOURCES ... [USES ...] [PRIVATE ...] [TESTS ...])
+#
+# Declares one folder of src/. USES names other folders, PRIVATE outside libraries, and TESTS files in tests/unit/NAME.
+function(shoal_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATE;TESTS")
+  list(TRANSFORM arg_USES PREPEND shoal_)
+  add_library(shoal_${name} STATIC ${arg_SOURCES})
+  target_include_directories(shoal_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(shoal_${name} PUBLIC ${arg_USES} fmt::fmt PRIVATE ${arg_PRIVATE})
+
+  if(SHOAL_TESTS AND arg_TESTS)
+    list(TRANSFORM arg_TESTS PREPEND ${PROJECT_SOURCE_DIR}/tests/unit/${name}/)
+    add_executable(${name}_test ${arg_TESTS})
+    target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
+    target_link_libraries(${name}_test PRIVATE shoal_${name} ${arg_PRIVATE} GTest::gmock GTest::gtest_main)
+    add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  endif()
+endfunction()

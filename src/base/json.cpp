@@ -1,0 +1,128 @@
+#include "base/json.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace shoal {
+namespace {
+
+auto find_member(auto& members, std::string_view key) {
+  const auto exact = std::ranges::find_if(members, [key](const auto& member) { return member.first == key; });
+  if (exact != members.end()) return exact;
+  return std::ranges::find_if(members, [key](const auto& member) { return equal_ignoring_case(member.first, key); });
+}
+
+template <class T>
+const T& or_empty(const T* value) {
+  static const T empty{};
+  return value != nullptr ? *value : empty;
+}
+
+}  // namespace
+
+std::string Json::dump() const {
+  JsonWriter out;
+  out.value(*this);
+  return out.take();
+}
+
+bool Json::boolean() const { return or_empty(get_if<bool>()); }
+const std::string& Json::string() const { return or_empty(get_if<std::string>()); }
+const Json::Array& Json::items() const { return or_empty(get_if<Array>()); }
+const Json::Object& Json::members() const { return or_empty(get_if<Object>()); }
+
+std::int64_t Json::integer() const {
+  const auto* natural = get_if<std::uint64_t>();
+  if (natural != nullptr && std::in_range<std::int64_t>(*natural)) return static_cast<std::int64_t>(*natural);
+  return or_empty(get_if<std::int64_t>());
+}
+
+const Json& Json::operator[](std::string_view key) const {
+  const auto found = find_member(members(), key);
+  return or_empty(found != members().end() ? &found->second : nullptr);
+}
+
+Json* Json::find(std::string_view key) {
+  auto* object = get_if<Object>();
+  if (object == nullptr) return nullptr;
+  const auto found = find_member(*object, key);
+  return found != object->end() ? &found->second : nullptr;
+}
+
+Json& Json::edit(std::string_view key) {
+  if (Json* found = find(key)) return *found;
+  if (get_if<Object>() == nullptr) value_ = Object{};
+  return get_if<Object>()->emplace_back(key, Json{}).second;
+}
+
+void Json::erase(std::string_view key) {
+  auto* object = get_if<Object>();
+  if (object == nullptr) return;
+  if (const auto found = find_member(*object, key); found != object->end()) object->erase(found);
+}
+
+void Json::push_back(Json item) {
+  if (get_if<Array>() == nullptr) value_ = Array{};
+  get_if<Array>()->push_back(std::move(item));
+}
+
+void JsonWriter::raw(std::string_view json) {
+  if (std::exchange(needs_comma_, true)) text_.push_back(',');
+  text_.append(json);
+}
+
+void JsonWriter::open(char bracket) {
+  raw({&bracket, 1});
+  needs_comma_ = false;
+}
+
+void JsonWriter::close(char bracket) {
+  text_.push_back(bracket);
+  needs_comma_ = true;
+}
+
+void JsonWriter::key(std::string_view name) {
+  string(name);
+  text_.push_back(':');
+  needs_comma_ = false;
+}
+
+void JsonWriter::string(std::string_view text) {
+  raw("\"");
+  for (const char c : text) {
+    if (c == '"' || c == '\\') text_.push_back('\\');
+    if (c == '\n') {
+      text_.append("\\n");
+    } else if (static_cast<unsigned char>(c) < ' ') {
+      text_.append(fmt::format("\\u{:04x}", int{c}));
+    } else {
+      text_.push_back(c);
+    }
+  }
+  text_.push_back('"');
+}
+
+void JsonWriter::value(const Json& json) {
+  if (const auto* text = json.get_if<std::string>()) return string(*text);
+  if (const auto* flag = json.get_if<bool>()) return raw(*flag ? "true" : "false");
+  if (const auto* number = json.get_if<std::int64_t>()) return raw(std::to_string(*number));
+  if (const auto* number = json.get_if<std::uint64_t>()) return raw(std::to_string(*number));
+  if (const auto* number = json.get_if<double>()) return raw(fmt::format("{}", *number));
+  if (const auto* array = json.get_if<Json::Array>()) {
+    begin_array();
+    for (const Json& item : *array) value(item);
+    return end_array();
+  }
+  if (const auto* object = json.get_if<Json::Object>()) {
+    begin_object();
+    for (const auto& [name, member] : *object) {
+      key(name);
+      value(member);
+    }
+    return end_object();
+  }
+  raw("null");
+}
+
+}  // namespace shoal

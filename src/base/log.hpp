@@ -1,0 +1,30 @@
+// The process's log, on standard error. Never pass it a token, a key, a secret or a task's environment.
+#pragma once
+
+#include <fmt/core.h>
+
+namespace shoal::log {
+
+enum class Level { debug, info, warning, error };
+
+void set_level(Level level);
+void write(Level level, fmt::string_view format, fmt::format_args args);
+
+template <class... Args>
+void debug(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::debug, format, fmt::make_format_args(args...));
+}
+template <class... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::info, format, fmt::make_format_args(args...));
+}
+template <class... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::warning, format, fmt::make_format_args(args...));
+}
+template <class... Args>
+void error(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::error, format, fmt::make_format_args(args...));
+}
+
+}  // namespace shoal::log

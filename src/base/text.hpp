@@ -1,0 +1,51 @@
+// Small operations on ASCII text.
+#pragma once
+
+#include <charconv>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shoal {
+
+std::string to_lower(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+std::string_view trim(std::string_view text);
+
+// Every piece, empty ones too. The pieces point into `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// The words between runs of white space. They point into `text`.
+std::vector<std::string_view> words(std::string_view text);
+
+// What stands on each side of the first separator. `after` is absent if there is none.
+struct Cut {
+  std::string_view before;
+  std::optional<std::string_view> after;
+};
+Cut cut(std::string_view text, char separator);
+
+template <class Range>
+std::string join(const Range& pieces, std::string_view separator) {
+  std::string joined;
+  std::string_view glue;
+  for (const auto& piece : pieces) {
+    joined.append(glue).append(piece);
+    glue = separator;
+  }
+  return joined;
+}
+
+// A decimal number that fills the whole text and fits in T.
+template <std::integral T>
+std::optional<T> parse_integer(std::string_view text) {
+  T value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc{} || stop != end) return std::nullopt;
+  return value;
+}
+
+}  // namespace shoal

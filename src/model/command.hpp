@@ -1,0 +1,90 @@
+// The edits that a client can ask of the cluster.
+//
+// A `reference` is what the client wrote: an ID, a name or an ID's prefix. It is resolved when the command runs.
+// A `version` is the one that the client read; the command is refused if the object has been edited since.
+#pragma once
+
+#include <variant>
+
+#include "model/blob.hpp"
+#include "model/cluster.hpp"
+#include "model/network.hpp"
+#include "model/node.hpp"
+#include "model/service.hpp"
+
+namespace shoal {
+
+struct CreateService {
+  ServiceSpec spec;
+  std::string registry_auth;
+};
+
+enum class AuthSource { spec, previous_spec };
+constexpr auto names(AuthSource /*source*/) { return std::array{"spec", "previous-spec"}; }
+
+struct UpdateService {
+  std::string reference;
+  Revision version = 0;
+  ServiceSpec spec;
+  bool rollback = false;  // Go back to the previous spec; `spec` is only validated.
+  std::string registry_auth;
+  AuthSource auth_source = AuthSource::spec;  // Used if `registry_auth` is empty.
+};
+
+struct RemoveService {
+  std::string reference;
+};
+
+struct CreateNetwork {
+  NetworkSpec spec;
+};
+
+struct RemoveNetwork {
+  std::string reference;
+};
+
+struct CreateBlob {
+  BlobKind kind = BlobKind::secret;
+  BlobSpec spec;
+};
+
+struct UpdateBlob {
+  BlobKind kind = BlobKind::secret;
+  std::string reference;
+  Revision version = 0;
+  BlobSpec spec;
+};
+
+struct RemoveBlob {
+  BlobKind kind = BlobKind::secret;
+  std::string reference;
+};
+
+struct UpdateNode {
+  std::string reference;
+  Revision version = 0;
+  NodeSpec spec;
+};
+
+struct RemoveNode {
+  std::string reference;
+  bool force = false;
+};
+
+struct UpdateCluster {
+  Revision version = 0;
+  ClusterSpec spec;
+  bool rotate_worker_token = false;
+  bool rotate_manager_token = false;
+};
+
+using Command = std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob,
+                             UpdateBlob, RemoveBlob, UpdateNode, RemoveNode, UpdateCluster>;
+
+// What a command that succeeded tells its client.
+struct Receipt {
+  std::string id;  // Of the object that it made, changed or removed.
+  std::vector<std::string> warnings;
+};
+
+}  // namespace shoal

@@ -1,0 +1,59 @@
+#include "model/network.hpp"
+
+#include "base/codec.hpp"
+
+namespace shoal {
+
+const IpamRange* range_of(const Network& network, Ipv4 address) {
+  for (const IpamRange& range : network.ranges) {
+    if (range.subnet && range.subnet->contains(address)) return &range;
+  }
+  return nullptr;
+}
+
+Fields<IpamRange> IpamRange::fields() {
+  return {
+      field<&IpamRange::subnet>("Subnet"),
+      field<&IpamRange::range>("IPRange"),
+      field<&IpamRange::gateway>("Gateway"),
+      field<&IpamRange::reserved>("AuxiliaryAddresses"),
+  };
+}
+
+Fields<Ipam> Ipam::fields() {
+  return {
+      field<&Ipam::driver>("Driver"),
+      field<&Ipam::options>("Options"),
+      field<&Ipam::ranges>("Config"),
+  };
+}
+
+Fields<ConfigSource> ConfigSource::fields() { return {field<&ConfigSource::network>("Network", always)}; }
+
+Fields<NetworkSpec> NetworkSpec::fields() {
+  return {
+      field<&NetworkSpec::name>("Name"),
+      field<&NetworkSpec::labels>("Labels"),
+      field<&NetworkSpec::driver>("Driver"),
+      field<&NetworkSpec::options>("Options"),
+      field<&NetworkSpec::ipam>("IPAM"),
+      field<&NetworkSpec::enable_ipv4>("EnableIPv4", always),
+      field<&NetworkSpec::enable_ipv6>("EnableIPv6"),
+      field<&NetworkSpec::internal>("Internal"),
+      field<&NetworkSpec::attachable>("Attachable"),
+      field<&NetworkSpec::ingress>("Ingress"),
+      field<&NetworkSpec::config_from>("ConfigFrom"),
+  };
+}
+
+Fields<Network> Network::fields() {
+  return {
+      field<&Network::id>("ID"),
+      field<&Network::meta>("Meta"),
+      field<&Network::spec>("Spec"),
+      field<&Network::ranges>("Ranges"),
+      field<&Network::predefined>("Predefined"),
+  };
+}
+
+}  // namespace shoal

@@ -1,0 +1,65 @@
+#include "model/task.hpp"
+
+#include "base/codec.hpp"
+
+namespace shoal {
+
+std::string task_name(const Task& task, const Blueprint& blueprint) {
+  const std::string place = task.slot != 0 ? std::to_string(task.slot) : task.node.text;
+  return fmt::format("{}.{}.{}", blueprint.service_name, place, task.id);
+}
+
+Fields<ContainerStatus> ContainerStatus::fields() {
+  return {
+      field<&ContainerStatus::container_id>("ContainerID", always),
+      field<&ContainerStatus::pid>("PID", always),
+      field<&ContainerStatus::exit_code>("ExitCode", always),
+  };
+}
+
+Fields<TaskStatus> TaskStatus::fields() {
+  return {
+      field<&TaskStatus::timestamp>("Timestamp"),       field<&TaskStatus::state>("State"),
+      field<&TaskStatus::message>("Message"),           field<&TaskStatus::error>("Err"),
+      field<&TaskStatus::container>("ContainerStatus"),
+  };
+}
+
+Fields<Blueprint> Blueprint::fields() {
+  return {
+      field<&Blueprint::id>("ID"),
+      field<&Blueprint::service>("ServiceID"),
+      field<&Blueprint::service_name>("ServiceName"),
+      field<&Blueprint::service_labels>("ServiceLabels"),
+      field<&Blueprint::spec>("Spec"),
+      field<&Blueprint::endpoint>("EndpointSpec"),
+  };
+}
+
+Fields<Interface> Interface::fields() {
+  return {
+      field<&Interface::network>("NetworkID"),
+      field<&Interface::address>("Address"),
+      field<&Interface::primary>("Primary"),
+  };
+}
+
+Fields<Task> Task::fields() {
+  return {
+      field<&Task::id>("ID"),
+      field<&Task::meta>("Meta"),
+      field<&Task::service>("ServiceID"),
+      field<&Task::blueprint>("BlueprintID"),
+      field<&Task::slot>("Slot"),
+      field<&Task::node>("NodeID"),
+      field<&Task::desired>("DesiredState"),
+      field<&Task::status>("Status"),
+      field<&Task::interfaces>("Interfaces"),
+      field<&Task::host_ports>("HostPorts"),
+      field<&Task::generic_resources>("GenericResources"),
+      field<&Task::job_iteration>("JobIteration"),
+      field<&Task::fence>("Fence"),
+  };
+}
+
+}  // namespace shoal

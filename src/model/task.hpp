@@ -1,0 +1,106 @@
+// A task: one attempt to run one container. It never moves and never restarts; another task takes its slot.
+#pragma once
+
+#include "base/address.hpp"
+#include "model/port.hpp"
+#include "model/task_spec.hpp"
+
+namespace shoal {
+
+// A task's state only ever moves down this list, and so does its desired state.
+enum class TaskState {
+  created,
+  pending,
+  assigned,
+  accepted,
+  preparing,
+  ready,
+  starting,
+  running,
+  complete,
+  shutdown,
+  failed,
+  rejected,
+  remove,
+  orphaned,
+};
+constexpr auto names(TaskState /*state*/) {
+  return std::array{"new",     "pending",  "assigned", "accepted", "preparing", "ready",  "starting",
+                    "running", "complete", "shutdown", "failed",   "rejected",  "remove", "orphaned"};
+}
+
+// Whether the container has ended for good, or will never start.
+constexpr bool is_terminal(TaskState state) { return state > TaskState::running; }
+
+// Whether a task with this desired state is still meant to run. A job's task desires `complete`.
+constexpr bool is_wanted(TaskState desired) { return desired <= TaskState::complete; }
+
+struct ContainerStatus {
+  std::string container_id;
+  int pid = 0;
+  int exit_code = 0;
+
+  bool operator==(const ContainerStatus&) const = default;
+  static Fields<ContainerStatus> fields();
+};
+
+struct TaskStatus {
+  Timestamp timestamp;
+  TaskState state = TaskState::created;
+  std::string message;
+  std::string error;  // Why it failed, or why it is not moving. `docker service ps` shows this.
+  std::optional<ContainerStatus> container;
+
+  bool operator==(const TaskStatus&) const = default;
+  static Fields<TaskStatus> fields();
+};
+
+// What tasks are made from: the parts of a service that reach them, frozen. Tasks share it, and it outlives the
+// service for as long as they do.
+struct Blueprint {
+  BlueprintId id;
+  ServiceId service;
+  std::string service_name;
+  Labels service_labels;
+  TaskSpec spec;  // With the service's networks, wherever its spec gave them.
+  EndpointSpec endpoint;
+
+  bool operator==(const Blueprint&) const = default;
+  static Fields<Blueprint> fields();
+};
+
+// A task's address on one overlay network.
+struct Interface {
+  NetworkId network;
+  Cidr address;          // With the prefix length of its subnet.
+  bool primary = false;  // Has the default route, and so the published ports. One for each task.
+
+  bool operator==(const Interface&) const = default;
+  static Fields<Interface> fields();
+};
+
+struct Task {
+  TaskId id;
+  Meta meta;
+  ServiceId service;
+  BlueprintId blueprint;
+  std::uint64_t slot = 0;  // From 1 for replicas, from 0 for a replicated job's; 0 in the global modes.
+  NodeId node;             // Empty until it is scheduled. A global service's task is born with it.
+  TaskState desired = TaskState::running;
+  TaskStatus status;
+  std::vector<Interface> interfaces;               // Held until the state is terminal, then only shown.
+  std::vector<PortConfig> host_ports;              // The host-mode ports, each with its number.
+  std::vector<GenericResource> generic_resources;  // Its share of the node's.
+  std::optional<std::uint64_t> job_iteration;
+  // The revision that assigned the task, or later the one that told it to stop. Its node lets the other nodes apply
+  // that revision before it starts or stops the container.
+  Revision fence = 0;
+
+  bool operator==(const Task&) const = default;
+  static Fields<Task> fields();
+};
+
+// "<service>.<slot>.<task ID>", with the node's ID in place of slot 0. It is also the container's name.
+std::string task_name(const Task& task, const Blueprint& blueprint);
+
+}  // namespace shoal

@@ -1,0 +1,96 @@
+// The part of a node's view that the data plane and the resolver need. It holds nothing secret, and is saved to disk.
+#pragma once
+
+#include "model/network.hpp"
+#include "model/node.hpp"
+#include "model/port.hpp"
+#include "model/task.hpp"
+
+namespace shoal {
+
+// Says which cluster a view describes, and how recent it is.
+struct Stamp {
+  ClusterId cluster;
+  std::uint64_t epoch = 0;
+  Revision revision = 0;
+
+  bool operator==(const Stamp&) const = default;
+  static Fields<Stamp> fields();
+};
+
+struct Peer {
+  NodeId id;
+  NodeNumber number = 0;
+  std::string hostname;
+  Ipv4 address;  // Where to send its overlay traffic.
+
+  bool operator==(const Peer&) const = default;
+  static Fields<Peer> fields();
+};
+
+// A task that holds overlay addresses, on this node or another. It is listed from the moment it has a node, before
+// its container starts, until that node reports it ended.
+struct Endpoint {
+  TaskId id;
+  ServiceId service;
+  NodeId node;
+  std::vector<std::string> names;  // The container's name first; then its host name and short ID, once known.
+  std::vector<Interface> interfaces;
+  bool serving = false;                  // Running, healthy and meant to stay so. Only then is it a backend.
+  bool may_leave = false;                // One of its networks is not internal.
+  std::vector<PortConfig> host_ports;    // To publish on its own node.
+  std::vector<std::string> nameservers;  // For outside names; the host's if empty.
+
+  bool operator==(const Endpoint&) const = default;
+  static Fields<Endpoint> fields();
+};
+
+// How a service appears on one network.
+struct Frontend {
+  NetworkId network;
+  std::optional<Ipv4> vip;  // Absent under dnsrr.
+  std::vector<std::string> aliases;
+
+  bool operator==(const Frontend&) const = default;
+  static Fields<Frontend> fields();
+};
+
+// A service's names, VIPs and ports. Its backends are the serving endpoints of that service.
+struct Balancer {
+  ServiceId id;
+  std::string name;
+  std::vector<Frontend> frontends;
+  std::vector<PortConfig> ports;  // Ingress ports, to publish on every node.
+  bool source_nat = false;        // Tasks see the entry node rather than the client.
+
+  bool operator==(const Balancer&) const = default;
+  static Fields<Balancer> fields();
+};
+
+// What the node is told about itself and the cluster.
+struct Settings {
+  NodeId self;
+  std::uint16_t data_path_port = 0;
+  std::optional<Driver> default_log_driver;
+
+  bool operator==(const Settings&) const = default;
+  static Fields<Settings> fields();
+};
+
+// Entries may name a network or a service that is no longer here: their tasks are still stopping.
+struct Topology {
+  Stamp stamp;
+  Settings settings;
+  Table<Peer> peers;          // Every node, this one included.
+  Table<Network> networks;    // Those of this node's tasks, and ingress.
+  Table<Endpoint> endpoints;  // On the networks of this node's tasks, and of every published service.
+  Table<Balancer> balancers;  // Likewise.
+
+  static Fields<Topology> fields();
+};
+
+// The form on disk, which carries a format version.
+std::string save_topology(const Topology& topology);
+[[nodiscard]] Result<Topology> load_topology(std::string_view saved);
+
+}  // namespace shoal

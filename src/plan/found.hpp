@@ -1,0 +1,13 @@
+// The first batch of a new cluster.
+#pragma once
+
+#include "model/batch.hpp"
+#include "plan/context.hpp"
+
+namespace shoal::plan {
+
+// Checks the cluster's settings and gives the zero ones their defaults, mints the join tokens, and adds the `ingress`
+// network and the stand-ins for `host` and `bridge`. The caller supplies the ID and the CA.
+[[nodiscard]] Result<Batch> found_cluster(Cluster cluster, const Context& context);
+
+}  // namespace shoal::plan

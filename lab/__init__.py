@@ -1,0 +1,22 @@
+"""A real cluster on one machine: hosts made of namespaces, on a switch that nothing links to the outside.
+
+The tests and the quick start share it. It needs root and Python's standard library. See docs/testing.md.
+"""
+
+from lab.api import Api, ApiError, Response
+from lab.clients import Client
+from lab.cluster import Cluster
+from lab.errors import LabError
+from lab.host import Host
+from lab.images import BUSYBOX, TRAEFIK, WHOAMI
+from lab.node import Flavour, Node
+from lab.process import CommandError
+from lab.service import Service, Task
+from lab.switch import OUTSIDE_ADDRESS, OUTSIDE_NAME
+from lab.wait import WaitTimeout, wait_until, wait_until_equal
+
+__all__ = [
+    "Api", "ApiError", "BUSYBOX", "Client", "Cluster", "CommandError", "Flavour", "Host", "LabError", "Node",
+    "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "Response", "Service", "TRAEFIK", "Task", "WHOAMI", "WaitTimeout", "wait_until",
+    "wait_until_equal",
+]

@@ -1,0 +1,189 @@
+"""The whole lab: a switch, a client outside the cluster, and nodes."""
+
+import contextlib
+import os
+import shutil
+import signal
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from lab import images
+from lab.daemon import default_binary
+from lab.errors import LabError
+from lab.host import Host
+from lab.node import Flavour, Node
+from lab.process import Result, tail
+from lab.service import Service
+from lab.switch import SUBNET_PREFIX, Switch
+from lab.wait import in_parallel, wait_until, wait_until_equal
+
+# On a disk, because /tmp may be memory and engines fill it; and short, because a socket's path ends at 108 bytes.
+LABS = Path("/var/tmp")
+CGROUPS = Path("/sys/fs/cgroup")
+CONTROL_PORT = 2377
+TASK_LABEL = "com.docker.swarm.task.id"
+
+
+class Cluster:
+    """Nodes n1, n2 and so on, in no swarm until `form` is called. Close it, or use it in a `with` statement."""
+
+    def __init__(self, size: int = 3, flavour: Flavour = Flavour.SHOAL, binary: Path | None = None) -> None:
+        if os.geteuid() != 0:
+            raise LabError("the lab makes namespaces, which needs root; run this with sudo")
+        self.flavour = flavour
+        self.binary = binary or default_binary()
+        self.nodes: list[Node] = []
+        self._nodes_by_id: dict[str, Node] = {}
+        self.folder = Path(tempfile.mkdtemp(prefix="shoal-lab-", dir=LABS))
+        self.folder.chmod(0o755)
+        self.switch = Switch(self.folder / "switch")
+        self.client = Host("client", f"{SUBNET_PREFIX}200", self.folder / "client", name_server=self.switch.address)
+        try:
+            in_parallel(lambda host: host.power_on(), [self.switch, self.client])
+            self.switch.plug(self.client)
+            in_parallel(Node.boot, [self.add_node() for _ in range(size)])
+            self.load_image(images.BUSYBOX)
+            self.load_image(images.WHOAMI)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Leaves no process, link, mount, cgroup or file behind."""
+        with _uninterrupted():
+            in_parallel(lambda host: host.power_off(), [*self.nodes, self.client, self.switch])
+            wait_until(lambda: _remove_cgroups(self.folder.name), "the lab's cgroups to empty")
+            if self.folder.exists():
+                shutil.rmtree(self.folder)
+
+    @property
+    def manager(self) -> Node:
+        return self.nodes[0]
+
+    @property
+    def workers(self) -> list[Node]:
+        return self.nodes[1:]
+
+    def add_node(self) -> Node:
+        """Returns one more node, powered off and without images."""
+        number = len(self.nodes) + 1
+        node = Node(f"n{number}", f"{SUBNET_PREFIX}{10 + number}", self.folder, self.switch, self.flavour, self.binary)
+        self.nodes.append(node)
+        return node
+
+    def load_image(self, name: str, nodes: Sequence[Node] | None = None) -> None:
+        """Gives one of the lab's own images to `nodes`, by default to all."""
+        recipe = images.RECIPES[name]
+        root = self.folder / f"{Path(name).name}.tar"
+        if not root.exists():
+            recipe.write_root(root)
+        in_parallel(lambda node: node.engine.docker("import --change", recipe.instruction, root, name),
+                    self.nodes if nodes is None else nodes)
+
+    def form(self, workers: Sequence[Node] | None = None) -> None:
+        """Makes the first node a manager, and joins `workers` to it: by default, all other nodes."""
+        self.manager.docker(f"swarm init --advertise-addr {self.manager.address}")
+        self._nodes_by_id[self.manager.id] = self.manager
+        in_parallel(self.join, self.workers if workers is None else workers)
+        self.wait_ready()
+
+    def join(self, node: Node, token: str | None = None, **options: Any) -> Result:
+        """Runs `docker swarm join` on `node`, by default with the workers' token."""
+        token = token or self.manager.api.get("/swarm")["JoinTokens"]["Worker"]
+        result = node.docker(f"swarm join --token {token} {self.manager.address}:{CONTROL_PORT}", **options)
+        if result.status == 0:
+            self._nodes_by_id[node.id] = node
+        return result
+
+    def node_states(self) -> dict[str, str]:
+        """What the manager thinks of each node, by ID."""
+        return {node["ID"]: node["Status"]["State"] for node in self.manager.api.get("/nodes")}
+
+    def wait_ready(self) -> None:
+        wait_until_equal(self.node_states, dict.fromkeys(self._nodes_by_id, "ready"), "the states of the nodes")
+
+    def service(self, name: str) -> Service:
+        return Service(name, self.manager, self._nodes_by_id)
+
+    def create_service(self, name: str, flags: str = "", *, on: Node | None = None, image: str = images.WHOAMI,
+                       command: str = "") -> Service:
+        """Runs `docker service create` without waiting for the tasks. `on` confines them to one node."""
+        placement = f"--constraint node.hostname=={on.name}" if on else ""
+        self.manager.docker(f"service create --detach --name {name} {placement} {flags} {image} {command}")
+        return self.service(name)
+
+    def create_network(self, name: str, flags: str = "") -> None:
+        self.manager.docker(f"network create --driver overlay {flags} {name}")
+
+    def deploy(self, stack: str, text: str, flags: str = "", **options: Any) -> Result:
+        """Runs `docker stack deploy` on the text of a stack file, without waiting for the tasks."""
+        return self.manager.docker(f"stack deploy --compose-file - {flags} {stack}", stdin=text, **options)
+
+    def task_containers(self) -> list[str]:
+        """The names of the containers that any engine holds for a task, running or not."""
+        return [container["Names"][0] for node in self.nodes for container in node.engine.containers(TASK_LABEL)]
+
+    def reset(self) -> None:
+        """Removes all services, containers, networks and volumes, and waits until they have gone. Images stay."""
+        api = self.manager.api
+        for service in api.get("/services"):
+            api.delete(f"/services/{service['ID']}")
+        wait_until_equal(self.task_containers, [], "the containers of removed services")
+        in_parallel(_remove_local_objects, self.nodes)
+        for network in api.get("/networks", filters={"scope": ["swarm"]}):
+            if not network["Ingress"]:
+                api.delete(f"/networks/{network['Id']}")
+        wait_until_equal(lambda: [network["Name"] for network in api.get("/networks", filters={"scope": ["swarm"]})],
+                         ["ingress"], "the remaining networks")
+
+    def stop_daemons(self) -> None:
+        """A clean exit is when LeakSanitizer looks, so tests do this before they close the cluster."""
+        in_parallel(lambda node: node.daemon.stop(), [node for node in self.nodes if node.daemon.is_running])
+
+    def faults(self) -> list[str]:
+        """The crashes and sanitizer reports of all daemons."""
+        return [fault for node in self.nodes for fault in node.daemon.faults()]
+
+    def log_tails(self) -> dict[str, str]:
+        """The end of each daemon's and engine's log, by title."""
+        return {f"{node.name}: {log.name}": tail(log, lines) for node in self.nodes
+                for log, lines in [(node.daemon.log, 60), (node.engine.log, 10)] if log.exists()}
+
+
+def _remove_local_objects(node: Node) -> None:
+    engine = node.engine.api
+    for container in node.engine.containers():
+        engine.request("DELETE", f"/containers/{container['Id']}", force=True)  # One run with --rm may be going anyway.
+    wait_until_equal(node.engine.containers, [], f"the containers of {node}")
+    for network in engine.get("/networks", filters={"type": ["custom"], "driver": ["bridge"]}):
+        if network["Name"] != "docker_gwbridge":
+            engine.delete(f"/networks/{network['Id']}")
+    for volume in engine.get("/volumes")["Volumes"] or []:
+        engine.delete(f"/volumes/{volume['Name']}")
+
+
+def _remove_cgroups(name: str) -> bool:
+    """Handles both layouts: one tree (cgroup v2), or one for each controller. Raises while a process lingers."""
+    for top in [CGROUPS / name, *CGROUPS.glob(f"*/{name}")]:
+        for folder, _, _ in os.walk(top, topdown=False):
+            os.rmdir(folder)
+    return True
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Keeps a second Ctrl-C from cutting short the clean-up after the first."""
+    handlers = {number: signal.signal(number, lambda *_: None) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

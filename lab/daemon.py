@@ -1,0 +1,74 @@
+"""A Shoal daemon on a host of the lab, watched for crashes and sanitizer reports."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+from lab.api import Api
+from lab.errors import LabError
+from lab.host import Host
+from lab.process import Process, tail
+from lab.wait import wait_until
+
+ROOT = Path(__file__).resolve().parent.parent
+SOCKET = "/run/shoal/shoal.sock"
+SANITIZER_REPORT = re.compile(r"^.*(ERROR: \w+Sanitizer|: runtime error: ).*(\n.*){0,60}", re.MULTILINE)
+
+
+def default_binary() -> Path:
+    return Path(os.environ.get("SHOAL_BINARY") or ROOT / "build" / "sanitize" / "shoal").absolute()
+
+
+class Daemon:
+    def __init__(self, host: Host, binary: Path) -> None:
+        self.api = Api(host.folder / SOCKET.lstrip("/"))
+        self.log = host.log("shoal")
+        self.binary = binary
+        self.data_dir = host.folder / "shoal"
+        self._host = host
+        self._process: Process | None = None  # Set for as long as the daemon is meant to be running.
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.status is None
+
+    def start(self, *flags: str) -> None:
+        """Returns once the socket answers."""
+        if not self.binary.exists():
+            raise LabError(f"{self.binary} does not exist; build it, or name another in SHOAL_BINARY")
+        # ASan's reports go to files, so that those of the resolver are seen wherever its output goes.
+        env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan", "UBSAN_OPTIONS": "print_stacktrace=1"}
+        shoal = self._process = self._host.spawn(self.binary, "daemon", "--data-dir", self.data_dir,
+                                                 "--log-level", "debug", *flags, log="shoal", env=env)
+        wait_until(lambda: shoal.status is not None or self.api.answers(), f"the daemon of {self._host} to answer")
+        if shoal.status is not None:
+            raise LabError(f"the daemon of {self._host} exited with {shoal.status}:\n{tail(self.log)}")
+
+    def stop(self) -> None:
+        """Sends SIGTERM, and insists on a clean exit."""
+        status = self._release().stop(signal.SIGTERM)
+        if status != 0:
+            raise LabError("\n".join([f"the daemon of {self._host} exited with {status} on SIGTERM", *self.faults()]))
+
+    def kill(self) -> None:
+        self._release().stop(signal.SIGKILL)
+
+    def expect_death(self) -> None:
+        """Says that the daemon is about to be ended by other means, and that this is no fault."""
+        self._process = None
+
+    def faults(self) -> list[str]:
+        """What no test may cause: an exit that nobody asked for, or a sanitizer's report."""
+        faults = []
+        if self._process is not None and self._process.status is not None:
+            faults.append(f"the daemon of {self._host} exited by itself, with {self._process.status}")
+        for path in [self.log, *self._host.folder.glob("asan.*")]:
+            if path.exists() and (report := SANITIZER_REPORT.search(path.read_text(errors="replace"))):
+                faults.append(f"a sanitizer reported on {self._host}:\n{report[0]}")
+        return faults
+
+    def _release(self) -> Process:
+        assert self._process, "the daemon is not running"
+        released, self._process = self._process, None
+        return released

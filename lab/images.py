@@ -1,0 +1,75 @@
+"""Images made of this machine's programs, because the lab can reach no registry but its own."""
+
+import functools
+import hashlib
+import os
+import tarfile
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab import process
+from lab.clients import Client
+
+BUSYBOX = "shoal-lab/busybox"
+WHOAMI = "shoal-lab/whoami"
+TRAEFIK = "shoal-lab/traefik"
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "shoal" / "lab"
+BUSYBOX_PROGRAM = Path("/bin/busybox")
+
+
+def whoami_program() -> Path:
+    """Compiles whoami.cpp, once for each version of it."""
+    source = Path(__file__).with_name("whoami.cpp")
+    program = CACHE / f"whoami-{hashlib.sha256(source.read_bytes()).hexdigest()[:16]}"
+    if not program.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            process.run(["g++", "-std=c++23", "-O1", "-static", "-s", "-o", f"{scratch}/whoami", str(source)])
+            os.replace(f"{scratch}/whoami", program)
+    return program
+
+
+def _traefik_files() -> dict[str, Path]:
+    """Traefik links no library, but still asks for the dynamic loader."""
+    headers = process.run(["readelf", "--program-headers", str(Client.TRAEFIK.path)], env={"PATH": process.SYSTEM_PATH})
+    loaders = [line.split()[-1].rstrip("]") for line in headers.lines if "program interpreter" in line]
+    return {"/bin/traefik": Client.TRAEFIK.path} | {loader: Path(loader) for loader in loaders}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What an image holds besides busybox, and the Dockerfile instruction that says what it runs."""
+
+    files: Callable[[], Mapping[str, Path]]
+    instruction: str
+
+    def write_root(self, archive: Path) -> None:
+        """Writes the image's file system as a tar archive for `docker import`."""
+        with tarfile.open(archive, "w", dereference=True) as tar:
+            for name, source in {"/bin/busybox": BUSYBOX_PROGRAM, **self.files()}.items():
+                tar.add(source, name)
+            for applet in _busybox_applets():
+                if f"bin/{applet}" not in tar.getnames():
+                    tar.addfile(_entry(f"bin/{applet}", tarfile.SYMTYPE, 0o777, target="busybox"))
+            tar.addfile(_entry("tmp", tarfile.DIRTYPE, 0o1777))
+
+
+RECIPES = {
+    BUSYBOX: Recipe(dict, 'CMD ["sh"]'),
+    WHOAMI: Recipe(lambda: {"/whoami": whoami_program()}, 'CMD ["/whoami"]'),
+    TRAEFIK: Recipe(_traefik_files, 'ENTRYPOINT ["traefik"]'),
+}
+
+
+@functools.cache
+def _busybox_applets() -> list[str]:
+    return process.run([str(BUSYBOX_PROGRAM), "--list"]).lines
+
+
+def _entry(name: str, kind: bytes, mode: int, target: str = "") -> tarfile.TarInfo:
+    entry = tarfile.TarInfo(name)
+    entry.type, entry.mode, entry.linkname = kind, mode, target
+    return entry

@@ -1,0 +1,83 @@
+"""A host with an engine, and with either Shoal or the engine's own Swarm mode in front of it."""
+
+import enum
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lab.api import Api
+from lab.clients import Client
+from lab.daemon import Daemon
+from lab.engine import Engine
+from lab.host import Host
+from lab.process import Process, Result
+from lab.switch import Switch
+
+
+class Flavour(enum.Enum):
+    """Who answers the swarm half of the API."""
+
+    SHOAL = "shoal"
+    SWARM = "swarm"
+
+
+class Node(Host):
+    def __init__(self, name: str, address: str, lab: Path, switch: Switch, flavour: Flavour, binary: Path) -> None:
+        super().__init__(name, address, lab / name, name_server=switch.address)
+        self.flavour = flavour
+        self.engine = Engine(self, cgroup=f"/{lab.name}/{name}")
+        self.daemon = Daemon(self, binary)
+        self._switch = switch
+
+    @property
+    def api(self) -> Api:
+        """The socket that a user of this node talks to."""
+        return self.daemon.api if self.flavour is Flavour.SHOAL else self.engine.api
+
+    @property
+    def docker_host(self) -> str:
+        """The value of DOCKER_HOST, both on the node and on this machine."""
+        return f"unix://{self.api.socket_path}"
+
+    @property
+    def swarm_info(self) -> Any:
+        return self.api.get("/info")["Swarm"]
+
+    @property
+    def id(self) -> str:
+        """Empty while the node is in no cluster."""
+        return str(self.swarm_info["NodeID"])
+
+    def power_on(self) -> None:
+        """Brings up the host and its link, and nothing else."""
+        super().power_on()
+        self._switch.plug(self)
+        # The engine does this only if it is the one to turn forwarding on, which a namespace may inherit instead.
+        self.run("iptables --policy FORWARD DROP")
+
+    def boot(self) -> None:
+        """Powers on and starts the services. The daemon comes first, as the engine may need its network plugin."""
+        self.power_on()
+        if self.flavour is Flavour.SHOAL:
+            self.daemon.start()
+        self.engine.start()
+
+    def power_off(self) -> None:
+        self.daemon.expect_death()
+        super().power_off()
+
+    def cut_power(self) -> None:
+        """Pulls the cable first, or the kernel would tell peers that the connections of the dead have closed."""
+        self._switch.unplug(self)
+        self.power_off()
+
+    def docker(self, command: str, *arguments: str | Path, client: Client = Client.DOCKER,
+               env: Mapping[str, str] | None = None, **options: Any) -> Result:
+        """Runs a client on this node, against `api`. The options are those of Host.run."""
+        return self.run(client.path, *shlex.split(command), *arguments,
+                        env={**(env or {}), "DOCKER_HOST": self.docker_host}, **options)
+
+    def spawn_docker(self, command: str, *, log: str) -> Process:
+        """Like `docker`, for a command that streams."""
+        return self.spawn(f"{Client.DOCKER.path} {command}", log=log, env={"DOCKER_HOST": self.docker_host})

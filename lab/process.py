@@ -64,11 +64,20 @@ def run(argv: Sequence[str], *, wrapper: Sequence[str] = (), env: Mapping[str, s
             raise LabError(f"`{command}` did not finish in {timeout:g} s:\n{output}") from None
         finally:
             if child.poll() is None:
-                os.killpg(child.pid, signal.SIGKILL)
+                _end_group(child)
     result = Result(command, child.returncode, stdout.rstrip("\n"), stderr)
     if check and result.status != 0:
         raise CommandError(result)
     return result
+
+
+def _end_group(leader: "subprocess.Popen[str]") -> None:
+    """Gives the program a chance to clean up, since it may hold a lab of its own."""
+    os.killpg(leader.pid, signal.SIGTERM)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        leader.wait(10)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(leader.pid, signal.SIGKILL)
 
 
 def child_of(pid: int) -> int | None:

@@ -1,0 +1,148 @@
+"""The fixtures of the cluster tests, and the checks that apply to every one of them."""
+
+import contextlib
+import os
+import signal
+
+import pytest
+
+from lab import Cluster, Flavour
+
+CLUSTERS = pytest.StashKey[list]()  # Those that a test has used.
+FAILED = pytest.StashKey[bool]()
+
+
+def pytest_configure():
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
+
+
+def chosen_flavour():
+    return Flavour(os.environ.get("SHOAL_FLAVOUR") or "shoal")
+
+
+def pytest_collection_modifyitems(config, items):
+    if chosen_flavour() is Flavour.SWARM:
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("shoal_only")])
+        items[:] = [item for item in items if not item.get_closest_marker("shoal_only")]
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        (client,) = marker.args
+        if not client.path.exists():
+            pytest.skip(f"{client.path} comes from conda-forge; install micromamba and run `scripts/deps test`")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item):
+    """Runs after the body of a test has passed."""
+    for cluster in item.stash.get(CLUSTERS, []):
+        fail_on_faults(cluster)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"No test may skip under CI=true. {report.longrepr[-1]}"
+    if report.failed:
+        item.stash[FAILED] = True
+        for cluster in item.stash.get(CLUSTERS, []):
+            report.sections += [("daemon fault", fault) for fault in cluster.faults()]
+            report.sections += cluster.log_tails().items()
+
+
+def fail_on_faults(cluster):
+    if faults := cluster.faults():
+        pytest.fail("\n".join(faults), pytrace=False)
+
+
+@contextlib.contextmanager
+def checked_cluster(size):
+    """A cluster whose daemons must exit cleanly at the end, with nothing leaked."""
+    with Cluster(size, chosen_flavour()) as cluster:
+        try:
+            yield cluster
+        except Exception as error:
+            error.add_note("\n".join(f"--- {title}\n{text}" for title, text in cluster.log_tails().items()))
+            raise
+        already_reported = cluster.faults()
+        cluster.stop_daemons()
+        if not already_reported:
+            fail_on_faults(cluster)
+
+
+class SharedCluster:
+    """Keeps one cluster from test to test, until one of them leaves it in doubt."""
+
+    def __init__(self):
+        self._cluster = None
+        self._cleanup = contextlib.ExitStack()
+
+    def take(self):
+        if self._cluster is None:
+            with contextlib.ExitStack() as cleanup:
+                cluster = cleanup.enter_context(checked_cluster(3))
+                cluster.form()
+                self._cluster, self._cleanup = cluster, cleanup.pop_all()
+        return self._cluster
+
+    def give_back(self):
+        with contextlib.ExitStack() as cleanup:
+            cleanup.push(self._cleanup)
+            cluster, self._cluster = self._cluster, None
+            cluster.reset()
+            self._cluster = cluster
+            cleanup.pop_all()
+
+    def discard(self):
+        self._cluster = None
+        self._cleanup.close()
+
+
+@pytest.fixture(scope="session")
+def shared_cluster():
+    shared = SharedCluster()
+    yield shared
+    shared.discard()
+
+
+@pytest.fixture
+def cluster(request, shared_cluster):
+    """A manager and two workers, with nothing deployed. Leave every node up and in the cluster."""
+    cluster = shared_cluster.take()
+    request.node.stash.setdefault(CLUSTERS, []).append(cluster)
+    yield cluster
+    if request.node.stash.get(FAILED, False):
+        shared_cluster.discard()
+    else:
+        shared_cluster.give_back()
+
+
+@pytest.fixture
+def manager(cluster):
+    return cluster.manager
+
+
+@pytest.fixture
+def worker(cluster):
+    return cluster.workers[0]
+
+
+@pytest.fixture
+def boot(request):
+    """`boot(size)` gives a test a cluster of its own, whose nodes are in no swarm yet."""
+    with contextlib.ExitStack() as cleanup:
+        def boot(size):
+            cluster = cleanup.enter_context(checked_cluster(size))
+            request.node.stash.setdefault(CLUSTERS, []).append(cluster)
+            return cluster
+
+        yield boot
+
+
+@pytest.fixture
+def node(boot):
+    """One node of the test's own, in no swarm."""
+    return boot(1).nodes[0]

@@ -1,6 +1,7 @@
 // Which edits of a service replace its tasks.
 #pragma once
 
+#include "model/constraint.hpp"
 #include "model/snapshot.hpp"
 
 namespace shoal {
@@ -8,5 +9,24 @@ namespace shoal {
 // Whether the service's current spec would replace the task, whatever state that is in. Any difference in the task
 // template or the endpoint spec counts, except the order of unique Env keys, and a placement that its node still meets.
 bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& task);
+
+// The same question for many tasks of one service. It compares each blueprint only once.
+class OutdatedCheck {
+ public:
+  OutdatedCheck(const Snapshot& snapshot, const Service& service);
+  bool operator()(const Task& task);
+
+ private:
+  enum class Difference { none, placement, more };
+  Difference compare(const Blueprint& blueprint) const;
+
+  const Snapshot& snapshot_;
+  Blueprint current_;
+  NodeSelector selector_;
+  std::map<BlueprintId, Difference> differences_;
+};
+
+// What a task made now would be made from. It has no ID yet.
+Blueprint draw_blueprint(const Service& service);
 
 }  // namespace shoal

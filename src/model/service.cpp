@@ -15,6 +15,11 @@ const std::vector<NetworkAttachment>& networks_of(const ServiceSpec& spec) {
   return spec.task.networks.empty() ? spec.networks : spec.task.networks;
 }
 
+const EndpointSpec& endpoint_of(const ServiceSpec& spec) {
+  static const EndpointSpec standard;
+  return spec.endpoint ? *spec.endpoint : standard;
+}
+
 Fields<Replicated> Replicated::fields() { return {field<&Replicated::replicas>("Replicas", always)}; }
 
 Fields<ReplicatedJob> ReplicatedJob::fields() {
@@ -64,6 +69,14 @@ Fields<UpdateStatus> UpdateStatus::fields() {
   };
 }
 
+Fields<UpdateTally> UpdateTally::fields() {
+  return {
+      field<&UpdateTally::slots>("Slots"),
+      field<&UpdateTally::failures>("Failures"),
+      field<&UpdateTally::last_failure>("LastFailure"),
+  };
+}
+
 Fields<JobStatus> JobStatus::fields() {
   return {field<&JobStatus::iteration>("Iteration"), field<&JobStatus::last_execution>("LastExecution")};
 }
@@ -80,6 +93,7 @@ Fields<Service> Service::fields() {
       field<&Service::virtual_ips>("VirtualIPs"),
       field<&Service::update_status>("UpdateStatus"),
       field<&Service::job_status>("JobStatus"),
+      field<&Service::update_tally>("UpdateTally"),
   };
 }
 

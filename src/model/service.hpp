@@ -77,6 +77,9 @@ struct ServiceSpec {
 // The networks that the service's tasks join.
 const std::vector<NetworkAttachment>& networks_of(const ServiceSpec& spec);
 
+// The spec's endpoint, or the default one.
+const EndpointSpec& endpoint_of(const ServiceSpec& spec);
+
 struct VirtualIp {
   NetworkId network;
   Cidr address;
@@ -100,6 +103,16 @@ struct UpdateStatus {
   static Fields<UpdateStatus> fields();
 };
 
+// The score of the update or rollback in progress.
+struct UpdateTally {
+  std::uint64_t slots = 0;  // That it set out to replace.
+  std::uint64_t failures = 0;
+  TaskId last_failure;
+
+  bool operator==(const UpdateTally&) const = default;
+  static Fields<UpdateTally> fields();
+};
+
 struct JobStatus {
   std::uint64_t iteration = 0;
   Timestamp last_execution;
@@ -119,6 +132,7 @@ struct Service {
   std::vector<VirtualIp> virtual_ips;
   std::optional<UpdateStatus> update_status;
   std::optional<JobStatus> job_status;
+  UpdateTally update_tally;
 
   bool operator==(const Service&) const = default;
   static Fields<Service> fields();

@@ -3,6 +3,8 @@
 namespace shoal {
 namespace {
 
+constexpr std::size_t repeated_failures = 5;
+
 template <class Key>
 const Table<Task>& group(const std::map<Key, Table<Task>>& groups, const Key& key) {
   static const Table<Task> none;
@@ -11,13 +13,22 @@ const Table<Task>& group(const std::map<Key, Table<Task>>& groups, const Key& ke
 }
 
 template <class Key>
+void ungroup(std::map<Key, Table<Task>>& groups, const Key& key, const TaskId& task) {
+  const auto found = groups.find(key);
+  found->second.erase(task);
+  if (found->second.empty()) groups.erase(found);
+}
+
+template <class Key>
 void regroup(std::map<Key, Table<Task>>& groups, Key Task::* key, const Change<Task>& change) {
-  if (const Task* old = change.before.get()) {
-    const auto found = groups.find(old->*key);
-    found->second.erase(old->id);
-    if (found->second.empty()) groups.erase(found);
-  }
+  if (const Task* old = change.before.get()) ungroup(groups, old->*key, old->id);
   if (const Task* fresh = change.after.get()) groups[fresh->*key].emplace(fresh->id, change.after);
+}
+
+bool holds_addresses(const Ptr<Task>& task) { return task && !is_terminal(task->status.state); }
+
+bool has_failed(const Ptr<Task>& task) {
+  return task && (task->status.state == TaskState::failed || task->status.state == TaskState::rejected);
 }
 
 }  // namespace
@@ -37,6 +48,22 @@ const Table<Task>& Snapshot::tasks_of(const ServiceId& service) const { return g
 
 const Table<Task>& Snapshot::tasks_on(const NodeId& node) const { return group(tasks_by_node_, node); }
 
+const Table<Task>& Snapshot::tasks_in(const NetworkId& network) const { return group(tasks_by_network_, network); }
+
+const NodeLoad& Snapshot::load_on(const NodeId& node) const {
+  static const NodeLoad idle;
+  const auto found = loads_.find(node);
+  return found != loads_.end() ? found->second : idle;
+}
+
+bool Snapshot::keeps_failing(const BlueprintId& blueprint, const NodeId& node, Timestamp since) const {
+  const auto use = uses_.find(blueprint);
+  if (use == uses_.end()) return false;
+  const auto found = use->second.latest_failures.find(node);
+  if (found == use->second.latest_failures.end()) return false;
+  return found->second.size() == repeated_failures && *found->second.begin() >= since;
+}
+
 Diff Snapshot::apply(const Batch& batch, Revision revision) {
   revision_ = revision;
   Diff diff;
@@ -49,12 +76,67 @@ Diff Snapshot::apply(const Batch& batch, Revision revision) {
     apply_changes(table, batch.writes<T>());
   });
   for (const auto& change : diff.of<Task>()) index(change);
+  for (const auto& change : diff.of<Service>()) index(change);
   return diff;
 }
 
 void Snapshot::index(const Change<Task>& change) {
   regroup(tasks_by_service_, &Task::service, change);
   regroup(tasks_by_node_, &Task::node, change);
+  index_addresses(change);
+  index_load(change);
+  index_use(change);
+}
+
+void Snapshot::index(const Change<Service>& change) {
+  if (change.after) {
+    for (const VirtualIp& vip : change.after->virtual_ips) addresses_.hold(vip.address.address);
+  }
+  if (change.before) {
+    for (const VirtualIp& vip : change.before->virtual_ips) addresses_.release(vip.address.address);
+  }
+}
+
+void Snapshot::index_addresses(const Change<Task>& change) {
+  if (holds_addresses(change.before)) {
+    for (const Interface& interface : change.before->interfaces) {
+      ungroup(tasks_by_network_, interface.network, change.before->id);
+      addresses_.release(interface.address.address);
+    }
+  }
+  if (holds_addresses(change.after)) {
+    for (const Interface& interface : change.after->interfaces) {
+      tasks_by_network_[interface.network].emplace(change.after->id, change.after);
+      addresses_.hold(interface.address.address);
+    }
+  } else if (!change.before) {
+    // History that is being loaded tells a restarted manager which addresses were in use lately.
+    for (const Interface& interface : change.after->interfaces) {
+      addresses_.hold(interface.address.address);
+      addresses_.release(interface.address.address);
+    }
+  }
+}
+
+void Snapshot::index_load(const Change<Task>& change) {
+  if (change.before && occupies_node(*change.before)) {
+    NodeLoad& load = loads_.at(change.before->node);
+    load.subtract(*change.before);
+    if (load.tasks == 0 && load.stopping.empty()) loads_.erase(change.before->node);
+  }
+  if (change.after && occupies_node(*change.after)) loads_[change.after->node].add(*change.after);
+}
+
+void Snapshot::index_use(const Change<Task>& change) {
+  const Task& task = change.latest();
+  BlueprintUse& use = uses_[task.blueprint];
+  if (has_failed(change.after) && !has_failed(change.before)) {
+    auto& times = use.latest_failures[task.node];
+    times.insert(task.status.timestamp);
+    if (times.size() > repeated_failures) times.erase(times.begin());
+  }
+  if (!change.before) ++use.tasks;
+  if (!change.after && --use.tasks == 0) uses_.erase(task.blueprint);
 }
 
 }  // namespace shoal

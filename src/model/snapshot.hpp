@@ -1,7 +1,9 @@
 // The cluster's whole state at one revision, with the indexes that planners and the API read.
 #pragma once
 
+#include "model/address_book.hpp"
 #include "model/batch.hpp"
+#include "model/node_load.hpp"
 
 namespace shoal {
 
@@ -26,18 +28,39 @@ class Snapshot {
   // These include history, and the tasks of a service or node that has been removed.
   const Table<Task>& tasks_of(const ServiceId& service) const;
   const Table<Task>& tasks_on(const NodeId& node) const;
+  // The tasks that hold an address on a network, which may have been removed.
+  const Table<Task>& tasks_in(const NetworkId& network) const;
+  const NodeLoad& load_on(const NodeId& node) const;
+  // Covers both tasks and virtual IPs.
+  const AddressBook& addresses() const { return addresses_; }
+  bool is_used(const BlueprintId& blueprint) const { return uses_.contains(blueprint); }
+  // Whether the blueprint's tasks have failed on the node five times since then, even if history has dropped them.
+  bool keeps_failing(const BlueprintId& blueprint, const NodeId& node, Timestamp since) const;
 
   // Makes the writes, and moves to `revision`.
   Diff apply(const Batch& batch, Revision revision);
   Diff apply(const Batch& batch) { return apply(batch, revision_ + 1); }
 
  private:
+  struct BlueprintUse {
+    std::size_t tasks = 0;
+    std::map<NodeId, std::multiset<Timestamp>> latest_failures;
+  };
+
   void index(const Change<Task>& change);
+  void index(const Change<Service>& change);
+  void index_addresses(const Change<Task>& change);
+  void index_load(const Change<Task>& change);
+  void index_use(const Change<Task>& change);
 
   Revision revision_ = 0;
   PerKind<Table> tables_;
   std::map<ServiceId, Table<Task>> tasks_by_service_;
   std::map<NodeId, Table<Task>> tasks_by_node_;
+  std::map<NetworkId, Table<Task>> tasks_by_network_;
+  std::map<NodeId, NodeLoad> loads_;
+  std::map<BlueprintId, BlueprintUse> uses_;
+  AddressBook addresses_;
 };
 
 }  // namespace shoal

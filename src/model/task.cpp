@@ -59,6 +59,15 @@ Fields<Task> Task::fields() {
       field<&Task::generic_resources>("GenericResources"),
       field<&Task::job_iteration>("JobIteration"),
       field<&Task::fence>("Fence"),
+      field<&Task::born>("Born"),
+      field<&Task::origin>("Origin"),
+      field<&Task::start_after>("StartAfter"),
+      field<&Task::running_since>("RunningSince"),
+      field<&Task::reserved_nano_cpus>("ReservedNanoCPUs"),
+      field<&Task::reserved_memory_bytes>("ReservedMemoryBytes"),
+      field<&Task::may_leave>("MayLeave"),
+      field<&Task::blocked>("Blocked"),
+      field<&Task::given_up>("GivenUp"),
   };
 }
 

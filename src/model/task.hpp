@@ -79,6 +79,10 @@ struct Interface {
   static Fields<Interface> fields();
 };
 
+// Why a task was made: its slot was empty, or the task before it ended, had to leave its node, or was outdated.
+enum class TaskOrigin { vacancy, restart, move, update };
+constexpr auto names(TaskOrigin /*origin*/) { return std::array{"vacancy", "restart", "move", "update"}; }
+
 struct Task {
   TaskId id;
   Meta meta;
@@ -96,9 +100,26 @@ struct Task {
   // that revision before it starts or stops the container.
   Revision fence = 0;
 
+  // The planners' own notes, stored so that another manager can carry on from them.
+  Revision born = 0;  // The revision that made it. Unlike a time, it puts a slot's tasks in order.
+  TaskOrigin origin = TaskOrigin::vacancy;
+  Timestamp start_after;  // The end of its restart delay.
+  std::optional<Timestamp> running_since;
+  std::int64_t reserved_nano_cpus = 0;
+  std::int64_t reserved_memory_bytes = 0;
+  bool may_leave = false;  // One of its overlay networks is not internal.
+  bool blocked = false;    // `status.error` names a stopping task that it waits for.
+  bool given_up = false;   // The restart policy left its slot empty.
+
   bool operator==(const Task&) const = default;
   static Fields<Task> fields();
 };
+
+// Whether its node has been told of it. A global service's task names its node before that.
+inline bool is_assigned(const Task& task) { return task.status.state >= TaskState::assigned; }
+inline bool occupies_node(const Task& task) { return is_assigned(task) && !is_terminal(task.status.state); }
+// Whether it is meant to run and has not ended.
+inline bool is_live(const Task& task) { return is_wanted(task.desired) && !is_terminal(task.status.state); }
 
 // "<service>.<slot>.<task ID>", with the node's ID in place of slot 0. It is also the container's name.
 std::string task_name(const Task& task, const Blueprint& blueprint);

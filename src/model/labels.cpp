@@ -1,0 +1,67 @@
+#include "model/labels.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+namespace shoal {
+namespace {
+
+constexpr std::string_view prefix = "shoal.";
+constexpr std::string_view publish_source = "shoal.publish.source";
+
+struct Extension {
+  std::string_view key;
+  LabelSite site;
+  bool (*accepts)(std::string_view value);
+  std::string_view values;
+};
+
+constexpr std::array extensions{
+    Extension{publish_source, LabelSite::service,
+              [](std::string_view value) { return value == "client" || value == "node"; }, "client or node"},
+};
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (c == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+Result<> check_label(std::string_view key, std::string_view value, LabelSite site) {
+  const auto distance = [key](const Extension& known) { return edit_distance(key.substr(0, 128), known.key); };
+  const Extension& nearest = *std::ranges::min_element(extensions, {}, distance);
+  if (nearest.key != key) {
+    return fail(ErrorKind::invalid, "unknown label {}; the nearest that Shoal knows is the {} label {}", key,
+                nearest.site, nearest.key);
+  }
+  if (nearest.site != site) {
+    return fail(ErrorKind::invalid, "label {} means nothing on a {}; put it on the {}", key, site, nearest.site);
+  }
+  if (nearest.accepts(value)) return {};
+  return fail(ErrorKind::invalid, "label {} cannot be \"{}\"; use {}", key, value, nearest.values);
+}
+
+}  // namespace
+
+Result<> check_labels(const Labels& labels, LabelSite site) {
+  for (const auto& [key, value] : labels) {
+    if (!key.starts_with(prefix)) continue;
+    if (auto checked = check_label(key, value, site); !checked) return checked;
+  }
+  return {};
+}
+
+bool wants_source_nat(const Labels& service_labels) {
+  const auto found = service_labels.find(std::string{publish_source});
+  return found != service_labels.end() && found->second == "node";
+}
+
+}  // namespace shoal

@@ -1,0 +1,52 @@
+#include "model/outdated.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace shoal {
+namespace {
+
+// Terraform sends Env in a new order every time. Order matters only between entries of one key, where the last wins.
+void sort_by_key(std::vector<std::string>& env) {
+  std::ranges::stable_sort(env, {}, [](const std::string& entry) { return cut(entry, '=').before; });
+}
+
+}  // namespace
+
+bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& task) {
+  return OutdatedCheck{snapshot, service}(task);
+}
+
+OutdatedCheck::OutdatedCheck(const Snapshot& snapshot, const Service& service)
+    : snapshot_(snapshot), current_(draw_blueprint(service)), selector_(service.spec.task.placement) {
+  sort_by_key(current_.spec.container.env);
+}
+
+bool OutdatedCheck::operator()(const Task& task) {
+  const auto [known, is_new] = differences_.try_emplace(task.blueprint);
+  if (is_new) known->second = compare(snapshot_.blueprint_of(task));
+  if (known->second != Difference::placement) return known->second == Difference::more;
+  const Node* node = is_assigned(task) ? snapshot_.find(task.node) : nullptr;
+  return node == nullptr || !selector_.meets_constraints(*node) || !selector_.supports_platform(*node);
+}
+
+OutdatedCheck::Difference OutdatedCheck::compare(const Blueprint& blueprint) const {
+  TaskSpec spec = blueprint.spec;
+  sort_by_key(spec.container.env);
+  const auto placement = std::exchange(spec.placement, current_.spec.placement);
+  if (spec != current_.spec || blueprint.endpoint != current_.endpoint) return Difference::more;
+  return placement == current_.spec.placement ? Difference::none : Difference::placement;
+}
+
+Blueprint draw_blueprint(const Service& service) {
+  Blueprint blueprint{.service = service.id,
+                      .service_name = service.spec.name,
+                      .service_labels = service.spec.labels,
+                      .spec = service.spec.task,
+                      .endpoint = endpoint_of(service.spec)};
+  blueprint.spec.networks = networks_of(service.spec);
+  return blueprint;
+}
+
+}  // namespace shoal

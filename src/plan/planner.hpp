@@ -21,6 +21,32 @@ class Planner {
 
   // When the passing of time alone will give `next` something to do.
   std::optional<Timestamp> next_due() const;
+
+ private:
+  // The tasks that wait for one decision, and whether anything has happened since it was last made.
+  struct Queue {
+    std::set<TaskId> tasks;
+    bool stirred = false;
+  };
+
+  void notice(const Change<Task>& change);
+  void notice(const Snapshot& snapshot, const Change<Service>& change);
+  void notice(const Snapshot& snapshot, const Change<Node>& change);
+  void stir();
+  void set_alarm(const ServiceId& service, std::optional<Timestamp> due);
+  void ring_alarms(Timestamp now);
+  Batch reap(const Snapshot& snapshot);
+
+  std::set<ServiceId> services_;
+  std::set<ServiceId> lacking_virtual_ips_;
+  std::map<ServiceId, Timestamp> alarm_of_;
+  std::set<std::pair<Timestamp, ServiceId>> alarms_;
+  std::set<TaskId> finished_;
+  std::set<BlueprintId> maybe_unused_;
+  Queue unaddressed_;
+  Queue unplaced_;
+  Queue unstarted_;
+  std::optional<Timestamp> next_start_;
 };
 
 }  // namespace shoal::plan

@@ -1,0 +1,144 @@
+#include "plan/addresses.hpp"
+
+#include <deque>
+
+#include "plan/ports.hpp"
+#include "plan/subnets.hpp"
+#include "plan/writes.hpp"
+
+namespace shoal::plan {
+namespace {
+
+using Networks = std::vector<const Network*>;
+
+// One network's free addresses, in the order in which they are to be used.
+class Supply {
+ public:
+  Supply(const AddressBook& book, const Network& network) : book_(book), network_(network) {}
+
+  bool has_next() {
+    while (queue_.empty() && range_ < network_.ranges.size()) try_untouched();
+    if (queue_.empty() && !std::exchange(recycling_, true)) queue_released();
+    return !queue_.empty();
+  }
+
+  // Only after `has_next` said yes.
+  Cidr take() {
+    const Cidr address = queue_.front();
+    queue_.pop_front();
+    return address;
+  }
+
+ private:
+  void try_untouched() {
+    const IpamRange& range = network_.ranges[range_];
+    const Cidr span = range.range.value_or(*range.subnet);
+    const Ipv4 address = span.first() + offset_++;
+    if (book_.is_untouched(address) && hands_out(range, address)) queue_.push_back({address, range.subnet->prefix});
+    if (address == span.last()) {
+      ++range_;
+      offset_ = 0;
+    }
+  }
+
+  void queue_released() {
+    for (const Ipv4 address : book_.released()) {
+      const IpamRange* range = range_of(network_, address);
+      if (range != nullptr && hands_out(*range, address)) queue_.push_back({address, range->subnet->prefix});
+    }
+  }
+
+  const AddressBook& book_;
+  const Network& network_;
+  std::size_t range_ = 0;
+  std::uint32_t offset_ = 0;
+  bool recycling_ = false;
+  std::deque<Cidr> queue_;
+};
+
+bool leads_out(const Network* network) { return !network->spec.internal; }
+
+// Published traffic needs an address with a gateway. `ingress` is attached only if no other network gives one, so
+// that a proxy which picks any of a task's networks cannot pick the wrong one.
+Networks overlays_of(const Snapshot& snapshot, const std::vector<NetworkAttachment>& attachments,
+                     const EndpointSpec& endpoint) {
+  Networks overlays;
+  for (const NetworkAttachment& attachment : attachments) {
+    const Network* network = snapshot.find(attachment.target);
+    if (network != nullptr && is_overlay(*network)) overlays.push_back(network);
+  }
+  if (has_ingress_port(endpoint.ports) && std::ranges::none_of(overlays, leads_out)) {
+    if (const Network* ingress = ingress_network(snapshot)) overlays.insert(overlays.begin(), ingress);
+  }
+  return overlays;
+}
+
+Networks balanced_networks(const Snapshot& snapshot, const Service& service) {
+  const EndpointSpec& endpoint = endpoint_of(service.spec);
+  if (endpoint.mode != ResolutionMode::vip) return {};
+  return overlays_of(snapshot, networks_of(service.spec), endpoint);
+}
+
+const VirtualIp* virtual_ip_on(const Service& service, const Network& network) {
+  const auto found = std::ranges::find(service.virtual_ips, network.id, &VirtualIp::network);
+  return found != service.virtual_ips.end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+const Network* ingress_network(const Snapshot& snapshot) {
+  for (const auto& [id, network] : snapshot.all<Network>()) {
+    if (network->spec.ingress) return network.get();
+  }
+  return nullptr;
+}
+
+std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service) {
+  std::vector<VirtualIp> chosen;
+  for (const Network* network : balanced_networks(snapshot, service)) {
+    if (const VirtualIp* kept = virtual_ip_on(service, *network)) {
+      chosen.push_back(*kept);
+    } else if (Supply supply{snapshot.addresses(), *network}; supply.has_next()) {
+      chosen.push_back({network->id, supply.take()});
+    }
+  }
+  return chosen;
+}
+
+const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Service& service) {
+  for (const Network* network : balanced_networks(snapshot, service)) {
+    if (virtual_ip_on(service, *network) == nullptr) return network;
+  }
+  return nullptr;
+}
+
+Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
+  std::map<const Network*, Supply> supplies;
+  const auto is_full = [&](const Network* network) {
+    return !supplies.try_emplace(network, snapshot.addresses(), *network).first->second.has_next();
+  };
+  Batch batch;
+  for (const Task* waiting : oldest_first(snapshot, tasks)) {
+    const Blueprint& blueprint = snapshot.blueprint_of(*waiting);
+    const Networks overlays = overlays_of(snapshot, blueprint.spec.networks, blueprint.endpoint);
+    if (const auto full = std::ranges::find_if(overlays, is_full); full != overlays.end()) {
+      const std::string reason =
+          fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
+                      (*full)->spec.name, *(*full)->ranges.front().subnet);
+      explain(batch, *waiting, reason, snapshot, context);
+      continue;
+    }
+    Task task = *waiting;
+    const auto way_out = std::ranges::find_if(overlays, leads_out);
+    task.may_leave = way_out != overlays.end();
+    for (const Network* network : overlays) {
+      const bool primary = network == (task.may_leave ? *way_out : overlays.front());
+      task.interfaces.push_back({network->id, supplies.at(network).take(), primary});
+    }
+    advance(task, TaskState::pending, "pending task scheduling", context);
+    put_edited(batch, std::move(task), snapshot, context);
+  }
+  return batch;
+}
+
+}  // namespace shoal::plan

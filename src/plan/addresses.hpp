@@ -1,0 +1,21 @@
+// Gives services and tasks their overlay addresses.
+//
+// One router holds all networks, so an address has one holder in the whole cluster, even when its network has been
+// removed and made again. An address that was never used goes first, then the one that has been free the longest.
+#pragma once
+
+#include "model/snapshot.hpp"
+#include "plan/context.hpp"
+
+namespace shoal::plan {
+
+const Network* ingress_network(const Snapshot& snapshot);
+
+// Keeps those that the service has and still needs. A network that is full is left out.
+std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service);
+const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Service& service);
+
+// Moves new tasks on to `pending`, or says which network is full.
+Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context);
+
+}  // namespace shoal::plan

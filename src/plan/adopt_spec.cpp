@@ -1,0 +1,73 @@
+#include "plan/adopt_spec.hpp"
+
+#include "base/text.hpp"
+#include "model/lookup.hpp"
+#include "plan/addresses.hpp"
+#include "plan/ports.hpp"
+#include "plan/refusal.hpp"
+
+namespace shoal::plan {
+namespace {
+
+Result<> resolve_networks(const Snapshot& snapshot, std::vector<NetworkAttachment>& attachments) {
+  std::set<NetworkId> seen;
+  for (NetworkAttachment& attachment : attachments) {
+    const auto found = look_up_network(snapshot.all<Network>(), attachment.target.text);
+    if (!found) return pass_on(found);
+    const Network& network = **found;
+    if (network.spec.ingress) {
+      return refuse(ErrorKind::invalid,
+                    "Service cannot be explicitly attached to the ingress network \"{}\"; publish a port instead",
+                    network.spec.name);
+    }
+    if (!seen.insert(network.id).second) {
+      return refuse(ErrorKind::invalid, "network {} is attached twice; list it once", network.spec.name);
+    }
+    attachment.target = network.id;
+  }
+  return {};
+}
+
+template <class Reference>
+Result<> check_blobs(const Snapshot& snapshot, const std::vector<Reference>& references, BlobKind kind) {
+  std::vector<std::string_view> missing;
+  for (const BlobReference& reference : references) {
+    const Blob* blob = snapshot.find(reference.id);
+    if (blob == nullptr || blob->kind != kind || blob->spec.name != reference.name) missing.push_back(reference.name);
+  }
+  if (missing.empty()) return {};
+  return refuse(ErrorKind::invalid, "{0}{1} not found: {2}; see `docker {0} ls` for names and IDs", kind,
+                missing.size() > 1 ? "s" : "", join(missing, ", "));
+}
+
+Result<> resolve_references(const Snapshot& snapshot, ServiceSpec& spec) {
+  const ContainerSpec& container = spec.task.container;
+  if (auto resolved = resolve_networks(snapshot, spec.task.networks); !resolved) return resolved;
+  if (auto resolved = resolve_networks(snapshot, spec.networks); !resolved) return resolved;
+  if (auto found = check_blobs(snapshot, container.secrets, BlobKind::secret); !found) return found;
+  if (auto found = check_blobs(snapshot, container.configs, BlobKind::config); !found) return found;
+  if (has_ingress_port(endpoint_of(spec).ports) && ingress_network(snapshot) == nullptr) {
+    return refuse_for_now(
+        "service needs ingress network, but no ingress network is present; run `docker network create --driver "
+        "overlay --ingress ingress`");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpec spec, std::string registry_auth) {
+  if (const auto resolved = resolve_references(snapshot, spec); !resolved) return pass_on(resolved);
+  auto ports = publish_ports(snapshot, service, endpoint_of(spec));
+  if (!ports) return pass_on(ports);
+
+  service.previous_spec = std::exchange(service.spec, std::move(spec));
+  service.previous_registry_auth = std::exchange(service.registry_auth, std::move(registry_auth));
+  service.ports = std::move(*ports);
+  service.virtual_ips = choose_virtual_ips(snapshot, service);
+  service.update_status.reset();
+  service.update_tally = {};
+  return service;
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,13 @@
+// Gives a service another spec. Creating, updating and rolling back all come through here.
+#pragma once
+
+#include "model/snapshot.hpp"
+
+namespace shoal::plan {
+
+// Checks that all the spec names exists, settles its ports and virtual IPs, and forgets any update in progress.
+// The service's old spec and credentials become its previous ones.
+[[nodiscard]] Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpec spec,
+                                         std::string registry_auth);
+
+}  // namespace shoal::plan

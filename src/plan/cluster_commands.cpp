@@ -1,0 +1,98 @@
+// Founding a cluster and editing its settings, which share their defaults.
+#include "model/validate.hpp"
+#include "plan/commands.hpp"
+#include "plan/found.hpp"
+#include "plan/refusal.hpp"
+#include "plan/subnets.hpp"
+
+namespace shoal::plan {
+namespace {
+
+template <class T>
+void give_default(T& setting, const std::type_identity_t<T>& standard) {
+  if (setting == T{}) setting = standard;
+}
+
+Result<ClusterSpec> normalised(ClusterSpec spec) {
+  give_default(spec.name, "default");
+  give_default(spec.orchestration.task_history_limit, 5);
+  give_default(spec.raft.snapshot_interval, 10'000);
+  give_default(spec.raft.keep_old_snapshots, 0);
+  give_default(spec.raft.log_entries_for_slow_followers, 500);
+  give_default(spec.raft.election_tick, 10);
+  give_default(spec.raft.heartbeat_tick, 1);
+  give_default(spec.dispatcher.heartbeat_period, 5s);
+  give_default(spec.ca.node_cert_expiry, std::chrono::days{90});
+  if (spec.name != "default") return fail(ErrorKind::invalid, "swarm spec must be named \"default\"");
+  if (const auto valid = validate(spec); !valid) return as_rpc(valid.error());
+  return spec;
+}
+
+Result<> check_addressing(const Cluster& cluster) {
+  if (cluster.subnet_size < 1 || cluster.subnet_size > 29) {
+    return fail(ErrorKind::invalid, "subnet size is out of range: {}; use a prefix length up to 29",
+                cluster.subnet_size);
+  }
+  for (const Cidr pool : cluster.address_pools) {
+    if (pool.prefix > cluster.subnet_size) {
+      return fail(ErrorKind::invalid, "invalid CIDR: \"{}\". Subnet size is too small for pool: {}; use a larger pool",
+                  pool, cluster.subnet_size);
+    }
+    if (auto valid = validate_subnet(pool); !valid) return valid;
+  }
+  if (cluster.data_path_port < 1024 || cluster.data_path_port > 49151) {
+    return fail(ErrorKind::invalid, "Datapathport {} is not in valid range (1024-49151)", cluster.data_path_port);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Batch> found_cluster(Cluster cluster, const Context& context) {
+  auto spec = normalised(std::move(cluster.spec));
+  if (!spec) return pass_on(spec);
+  cluster.spec = std::move(*spec);
+  give_default(cluster.address_pools, {Cidr{Ipv4::of(10, 0, 0, 0), 8}});
+  give_default(cluster.subnet_size, 24);
+  give_default(cluster.data_path_port, default_data_path_port);
+  if (const auto valid = check_addressing(cluster); !valid) return pass_on(valid);
+  auto ranges = choose_ranges(cluster, {}, {});
+  if (!ranges) return pass_on(ranges);
+
+  const Meta meta = new_meta(Snapshot{}, context);
+  Batch batch;
+  Network ingress{.id = {context.mint_id()}, .meta = meta, .ranges = std::move(*ranges)};
+  ingress.spec.name = "ingress";
+  ingress.spec.driver = overlay_driver;
+  ingress.spec.ipam.driver = "default";
+  ingress.spec.ingress = true;
+  batch.put(std::move(ingress));
+  for (const char* name : {"host", "bridge"}) {
+    Network stand_in{.id = {context.mint_id()}, .meta = meta, .predefined = true};
+    stand_in.spec.name = stand_in.spec.driver = name;
+    stand_in.spec.labels["com.docker.swarm.predefined"] = "true";
+    batch.put(std::move(stand_in));
+  }
+  cluster.meta = meta;
+  cluster.tokens = {context.mint_join_token(), context.mint_join_token()};
+  batch.put(std::move(cluster));
+  return batch;
+}
+
+Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const Context& context) {
+  Cluster cluster = snapshot.cluster();
+  auto spec = normalised(command.spec);
+  if (!spec) return pass_on(spec);
+  if (command.version != cluster.meta.version) return out_of_sequence();
+  give_default(spec->ca.force_rotate, cluster.spec.ca.force_rotate);
+  if (spec->ca.force_rotate != cluster.spec.ca.force_rotate) {
+    return refuse(ErrorKind::unsupported,
+                  "rotating the CA is not supported; to shut a node out, remove it and rotate the join tokens");
+  }
+  cluster.spec = std::move(*spec);
+  if (command.rotate_worker_token) cluster.tokens.worker = context.mint_join_token();
+  if (command.rotate_manager_token) cluster.tokens.manager = context.mint_join_token();
+  return storing(std::move(cluster), snapshot, context);
+}
+
+}  // namespace shoal::plan

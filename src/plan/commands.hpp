@@ -1,0 +1,44 @@
+// The handler of each command. `execute` is their only caller.
+#pragma once
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "plan/execute.hpp"
+#include "plan/writes.hpp"
+
+namespace shoal::plan {
+
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const CreateBlob& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const UpdateBlob& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RemoveBlob& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const UpdateNode& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const Context& context);
+
+template <class T>
+Edit storing(T object, const Snapshot& snapshot, const Context& context) {
+  Edit edit{.receipt = {.id = object.id.text}};
+  put_edited(edit.batch, std::move(object), snapshot, context);
+  return edit;
+}
+
+template <class T>
+Edit erasing(const Id<T>& id) {
+  Edit edit{.receipt = {.id = id.text}};
+  edit.batch.erase(id);
+  return edit;
+}
+
+template <class T>
+bool is_name_taken(const Table<T>& table, std::string_view name) {
+  return std::ranges::any_of(table,
+                             [name](const auto& entry) { return equal_ignoring_case(entry.second->spec.name, name); });
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,158 @@
+#include "plan/derive_view.hpp"
+
+#include <algorithm>
+
+#include "model/labels.hpp"
+#include "model/template.hpp"
+#include "plan/addresses.hpp"
+#include "plan/ports.hpp"
+
+namespace shoal::plan {
+namespace {
+
+constexpr std::size_t short_id_length = 12;
+
+Peer peer_of(const Node& node) { return {node.id, node.number, node.description.hostname, node.data_address}; }
+
+bool is_endpoint(const Task& task) { return occupies_node(task) && !task.interfaces.empty(); }
+bool is_serving(const Task& task) { return task.status.state == TaskState::running && is_wanted(task.desired); }
+
+std::string short_id(const Task& task) {
+  return task.status.container ? task.status.container->container_id.substr(0, short_id_length) : "";
+}
+
+Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& node) {
+  const Blueprint& blueprint = snapshot.blueprint_of(task);
+  const ContainerSpec& container = blueprint.spec.container;
+  Endpoint endpoint{.id = task.id,
+                    .service = task.service,
+                    .node = task.node,
+                    .names = {task_name(task, blueprint)},
+                    .interfaces = task.interfaces,
+                    .serving = is_serving(task),
+                    .may_leave = task.may_leave,
+                    .host_ports = task.host_ports};
+  const TemplateScope scope{task, blueprint, node.description.hostname, node.description.platform};
+  for (const std::string& name : {expand_template(container.hostname, scope).value_or(""), short_id(task)}) {
+    if (!name.empty()) endpoint.names.push_back(name);
+  }
+  if (container.dns) endpoint.nameservers = container.dns->nameservers;
+  return endpoint;
+}
+
+Balancer balancer_of(const Snapshot& snapshot, const Service& service) {
+  Balancer balancer{.id = service.id, .name = service.spec.name, .source_nat = wants_source_nat(service.spec.labels)};
+  for (const NetworkAttachment& attachment : networks_of(service.spec)) {
+    const Network* network = snapshot.find(attachment.target);
+    if (network != nullptr && is_overlay(*network)) balancer.frontends.push_back({network->id, {}, attachment.aliases});
+  }
+  for (const VirtualIp& vip : service.virtual_ips) {
+    const auto known = std::ranges::find(balancer.frontends, vip.network, &Frontend::network);
+    Frontend& frontend =
+        known != balancer.frontends.end() ? *known : balancer.frontends.emplace_back(Frontend{vip.network});
+    frontend.vip = vip.address.address;
+  }
+  for (const PortConfig& port : service.ports) {
+    if (port.mode == PublishMode::ingress) balancer.ports.push_back(port);
+  }
+  return balancer;
+}
+
+template <class T>
+void copy_entry(Table<T>& table, const Snapshot& snapshot, const Id<T>& id) {
+  if (const auto found = snapshot.all<T>().find(id); found != snapshot.all<T>().end()) table.insert(*found);
+}
+
+void add_assignment(View& view, const Snapshot& snapshot, const Task& task) {
+  const Service* service = snapshot.find(task.service);
+  Assignment assignment{.id = task.id, .task = task, .drain = service != nullptr};
+  copy_entry(view.blueprints, snapshot, task.blueprint);
+  const TaskSpec& spec = snapshot.blueprint_of(task).spec;
+  for (const NetworkAttachment& attachment : spec.networks)
+    copy_entry(view.topology.networks, snapshot, attachment.target);
+  if (!is_terminal(task.status.state)) {
+    if (service != nullptr) assignment.registry_auth = service->registry_auth;
+    for (const BlobReference* reference : blob_references(spec.container))
+      copy_entry(view.blobs, snapshot, reference->id);
+  }
+  view.assignments.emplace(task.id, share(std::move(assignment)));
+}
+
+void add_endpoints(Topology& topology, const Snapshot& snapshot, const Table<Task>& tasks) {
+  for (const auto& [id, task] : tasks) {
+    if (!is_endpoint(*task) || topology.endpoints.contains(id)) continue;
+    if (const Node* node = snapshot.find(task->node))
+      topology.endpoints.emplace(id, share(endpoint_for(snapshot, *task, *node)));
+  }
+}
+
+void add_balancers(Topology& topology, const Snapshot& snapshot, const std::set<NetworkId>& joined) {
+  const auto is_joined = [&](const NetworkAttachment& attachment) { return joined.contains(attachment.target); };
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    const bool published = has_ingress_port(service->ports);
+    if (published) add_endpoints(topology, snapshot, snapshot.tasks_of(id));
+    if (published || std::ranges::any_of(networks_of(service->spec), is_joined)) {
+      topology.balancers.emplace(id, share(balancer_of(snapshot, *service)));
+    }
+  }
+}
+
+// Whether a change shows in the views of nodes that have no task of its own.
+
+bool is_public(const Change<Cluster>& /*change*/) { return true; }
+bool is_public(const Change<Network>& change) { return change.before || change.after->spec.ingress; }
+bool is_public(const Change<Blob>& change) { return change.before != nullptr; }
+bool is_public(const Change<Blueprint>& /*change*/) { return false; }
+
+bool is_public(const Change<Node>& change) {
+  return !change.before || !change.after || peer_of(*change.before) != peer_of(*change.after) ||
+         change.before->description.platform != change.after->description.platform;
+}
+
+bool is_public(const Change<Service>& change) {
+  if (!change.before || !change.after) return true;
+  return change.before->meta.version != change.after->meta.version ||
+         change.before->virtual_ips != change.after->virtual_ips;
+}
+
+bool is_public(const Change<Task>& change) {
+  const bool was = change.before && is_endpoint(*change.before);
+  const bool is = change.after && is_endpoint(*change.after);
+  if (!was || !is) return was || is;
+  return is_serving(*change.before) != is_serving(*change.after) || short_id(*change.before) != short_id(*change.after);
+}
+
+}  // namespace
+
+View derive_view(const Snapshot& snapshot, const NodeId& node) {
+  const Cluster& cluster = snapshot.cluster();
+  View view;
+  Topology& topology = view.topology;
+  topology.stamp = {cluster.id, cluster.epoch, snapshot.revision()};
+  topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver};
+  for (const auto& [id, peer] : snapshot.all<Node>()) topology.peers.emplace(id, share(peer_of(*peer)));
+  if (const Network* ingress = ingress_network(snapshot)) copy_entry(topology.networks, snapshot, ingress->id);
+
+  std::set<NetworkId> joined;
+  for (const auto& [id, task] : snapshot.tasks_on(node)) {
+    if (is_assigned(*task)) add_assignment(view, snapshot, *task);
+    if (!is_endpoint(*task)) continue;
+    for (const Interface& interface : task->interfaces) joined.insert(interface.network);
+  }
+  for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
+  add_balancers(topology, snapshot, joined);
+  return view;
+}
+
+Audience audience_of(const Diff& diff) {
+  Audience audience;
+  for_each_kind([&]<class T>() {
+    for (const Change<T>& change : diff.of<T>()) audience.everyone = audience.everyone || is_public(change);
+  });
+  for (const auto& change : diff.of<Task>()) {
+    if (is_assigned(change.latest())) audience.nodes.insert(change.latest().node);
+  }
+  return audience;
+}
+
+}  // namespace shoal::plan

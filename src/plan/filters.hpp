@@ -1,0 +1,35 @@
+// Whether a node can take a task, and if not, why.
+#pragma once
+
+#include "model/constraint.hpp"
+#include "model/snapshot.hpp"
+
+namespace shoal::plan {
+
+// A node's obstacle is the first of these that applies.
+enum class Obstacle { unavailable, resources, plugin, constraints, platform, host_port, max_replicas };
+
+// "no suitable node (...)" in Swarm's words, from the number of nodes that each obstacle ruled out.
+std::string describe_obstacles(const std::map<Obstacle, std::size_t>& counts);
+
+// What the tasks of one blueprint ask of a node.
+class Needs {
+ public:
+  Needs(const Snapshot& snapshot, const Blueprint& blueprint);
+
+  std::optional<Obstacle> obstacle_on(const Node& node, const NodeLoad& load) const;
+  // Gives the task its share of a node that has no obstacle.
+  void reserve(Task& task, const Node& node, const NodeLoad& load) const;
+
+ private:
+  bool has_resources(const Node& node, const NodeLoad& load) const;
+  bool has_plugins(const Node& node) const;
+
+  const Blueprint& blueprint_;
+  NodeSelector selector_;
+  Resources reservations_;
+  std::vector<EnginePlugin> plugins_;
+  std::set<PortKey> ingress_ports_;
+};
+
+}  // namespace shoal::plan

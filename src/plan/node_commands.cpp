@@ -1,0 +1,38 @@
+#include "model/lookup.hpp"
+#include "plan/commands.hpp"
+#include "plan/refusal.hpp"
+
+namespace shoal::plan {
+
+Result<Edit> run(const Snapshot& snapshot, const UpdateNode& command, const Context& context) {
+  const auto found = look_up_node(snapshot, command.reference);
+  if (!found) return pass_on(found);
+  Node node = **found;
+  if (command.version != node.meta.version) return out_of_sequence();
+  if (node.spec.role == NodeRole::manager && command.spec.role == NodeRole::worker) {
+    return refuse_for_now("attempting to demote the last manager of the swarm");
+  }
+  if (node.spec.role == NodeRole::worker && command.spec.role == NodeRole::manager) {
+    return refuse(ErrorKind::unsupported, "promoting a second manager is not supported; a cluster has one manager");
+  }
+  node.spec = command.spec;
+  return storing(std::move(node), snapshot, context);
+}
+
+Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Context& /*context*/) {
+  const auto found = look_up_node(snapshot, command.reference);
+  if (!found) return pass_on(found);
+  const Node& node = **found;
+  if (node.spec.role == NodeRole::manager) {
+    return refuse_for_now(
+        "node {} is a cluster manager and is a member of the raft cluster. It must be demoted to worker before removal",
+        node.id);
+  }
+  if (node.status.state == NodeState::ready && !command.force) {
+    return refuse_for_now("node {} is not down and can't be removed; run `docker swarm leave` on it, or use --force",
+                          node.id);
+  }
+  return erasing(node.id);
+}
+
+}  // namespace shoal::plan

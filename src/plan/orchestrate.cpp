@@ -1,0 +1,75 @@
+#include "plan/orchestrate.hpp"
+
+#include "plan/addresses.hpp"
+
+namespace shoal::plan {
+namespace {
+
+constexpr Duration orphan_after = 24h;
+
+// Gives up on the tasks of a node that will not report again, which frees their addresses.
+void orphan_tasks(const Snapshot& snapshot, const ServiceId& service, const Context& context, Decision& decision) {
+  for (const auto& [id, task] : snapshot.tasks_of(service)) {
+    if (!occupies_node(*task) || is_wanted(task->desired)) continue;
+    const Node* node = snapshot.find(task->node);
+    if (node != nullptr && node->status.state != NodeState::down) continue;
+    if (node != nullptr && context.now < node->state_since + orphan_after) {
+      decision.revisit_at(node->state_since + orphan_after);
+      continue;
+    }
+    Task lost = *task;
+    advance(lost, TaskState::orphaned, "its node is gone", context);
+    put_edited(decision.batch, std::move(lost), snapshot, context);
+  }
+}
+
+void orphan(Roster& roster) { orphan_tasks(roster.snapshot, roster.service.id, roster.context, roster.decision); }
+
+void complete_virtual_ips(Roster& roster) {
+  auto chosen = choose_virtual_ips(roster.snapshot, roster.service);
+  if (chosen == roster.service.virtual_ips) return;
+  Service service = roster.service;
+  service.virtual_ips = std::move(chosen);
+  roster.decision.batch.put(std::move(service));
+}
+
+// How many tasks older than its newest a slot keeps. Restart attempts are counted from them.
+std::uint64_t history_depth(const Roster& roster) {
+  const auto& policy = roster.service.spec.task.restart_policy;
+  if (policy && policy->max_attempts > 0) return policy->max_attempts;
+  const std::int64_t limit = roster.snapshot.cluster().spec.orchestration.task_history_limit.value_or(-1);
+  return limit < 0 ? UINT64_MAX : static_cast<std::uint64_t>(std::max<std::int64_t>(limit, 1) - 1);
+}
+
+void trim_history(Roster& roster) {
+  const std::uint64_t depth = history_depth(roster);
+  for (const auto& [key, slot] : roster.slots()) {
+    const bool abandoned = !key.node.empty() && roster.snapshot.find(key.node) == nullptr;
+    for (std::size_t age = 0; age < slot.tasks.size(); ++age) {
+      const Task& task = *slot.tasks[age];
+      const bool expendable =
+          abandoned || age > depth || (task.status.state == TaskState::orphaned && !(age == 0 && task.given_up));
+      if (expendable && is_terminal(task.status.state)) roster.decision.batch.erase(task.id);
+    }
+  }
+}
+
+}  // namespace
+
+Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Context& context) {
+  Decision decision;
+  if (const Service* service = snapshot.find(id)) {
+    Roster roster{snapshot, *service, context, decision};
+    for (const auto step : {complete_virtual_ips, supervise, scale, roll_out, orphan, trim_history}) {
+      if (decision.batch.empty()) step(roster);
+    }
+    return decision;
+  }
+  for (const auto& [task_id, task] : snapshot.tasks_of(id)) {
+    if (task->desired != TaskState::remove) stop_task(decision.batch, *task, TaskState::remove, snapshot, context);
+  }
+  if (decision.batch.empty()) orphan_tasks(snapshot, id, context, decision);
+  return decision;
+}
+
+}  // namespace shoal::plan

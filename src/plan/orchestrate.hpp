@@ -1,0 +1,26 @@
+// Decides which tasks a service should have.
+#pragma once
+
+#include "plan/roster.hpp"
+
+namespace shoal::plan {
+
+// The next step for one service, which may have been removed. Apply it and ask again, until the batch is empty; only
+// then does `due` cover everything.
+Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Context& context);
+
+// The steps, in order. Each may assume that those before it have nothing left to do.
+
+// Stops the tasks that ended, must leave their node or have been succeeded, and replaces them as the policy says.
+void supervise(Roster& roster);
+// Makes the number of filled slots what the mode asks for.
+void scale(Roster& roster);
+// Replaces outdated slots, and keeps the update's status.
+void roll_out(Roster& roster);
+
+// The settings of the service's update or rollback, with their defaults.
+UpdateConfig update_config_of(const Service& service);
+// Whether the end of this task counts against the update in progress.
+bool fails_update(const Service& service, const Task& ended);
+
+}  // namespace shoal::plan

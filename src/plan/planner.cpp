@@ -1,0 +1,150 @@
+#include "plan/planner.hpp"
+
+#include "plan/addresses.hpp"
+#include "plan/orchestrate.hpp"
+#include "plan/schedule.hpp"
+#include "plan/start.hpp"
+
+namespace shoal::plan {
+namespace {
+
+template <class Key>
+void keep_if(std::set<Key>& set, const Key& key, bool belongs) {
+  if (belongs) {
+    set.insert(key);
+  } else {
+    set.erase(key);
+  }
+}
+
+// Whether a task came, went, ended or was told to stop. Most changes are only progress, which frees nothing.
+bool is_turning_point(const Change<Task>& change) {
+  if (!change.before || !change.after) return true;
+  return is_wanted(change.before->desired) != is_wanted(change.after->desired) ||
+         is_terminal(change.before->status.state) != is_terminal(change.after->status.state);
+}
+
+// An update, and the task that a new one overlaps, wait for this.
+bool has_taken_over(const Change<Task>& change) {
+  return change.latest().origin != TaskOrigin::vacancy && is_running(change.after.get()) &&
+         !is_running(change.before.get());
+}
+
+bool affects_placement(const Change<Node>& change) {
+  if (!change.before || !change.after) return true;
+  const Node& before = *change.before;
+  const Node& after = *change.after;
+  return before.spec != after.spec || before.description != after.description ||
+         before.status.state != after.status.state || before.status.address != after.status.address;
+}
+
+}  // namespace
+
+void Planner::review_all(const Snapshot& snapshot) {
+  *this = {};
+  for (const auto& [id, service] : snapshot.all<Service>()) notice(snapshot, Change<Service>{nullptr, service});
+  for (const auto& [id, blueprint] : snapshot.all<Blueprint>()) maybe_unused_.insert(id);
+  for (const auto& [id, task] : snapshot.all<Task>()) {
+    notice(Change<Task>{nullptr, task});
+    services_.insert(task->service);
+  }
+  stir();
+}
+
+void Planner::notice(const Snapshot& snapshot, const Diff& diff) {
+  for (const auto& change : diff.of<Task>()) notice(change);
+  for (const auto& change : diff.of<Service>()) notice(snapshot, change);
+  for (const auto& change : diff.of<Node>()) notice(snapshot, change);
+  if (!diff.of<Cluster>().empty()) {
+    for (const auto& [id, service] : snapshot.all<Service>()) services_.insert(id);
+  }
+  if (!diff.of<Service>().empty() || std::ranges::any_of(diff.of<Task>(), is_turning_point) ||
+      std::ranges::any_of(diff.of<Node>(), affects_placement)) {
+    stir();
+  }
+}
+
+void Planner::notice(const Change<Task>& change) {
+  const Task& task = change.latest();
+  const bool live = change.after && is_live(task);
+  const bool removed = task.desired == TaskState::remove;
+  keep_if(unaddressed_.tasks, task.id, live && task.status.state == TaskState::created);
+  keep_if(unplaced_.tasks, task.id, live && task.status.state == TaskState::pending);
+  keep_if(unstarted_.tasks, task.id, live && task.desired == TaskState::ready);
+  keep_if(finished_, task.id, change.after && removed && is_terminal(task.status.state));
+  if (live && task.desired == TaskState::ready) unstarted_.stirred = true;
+  if (live && task.status.state == TaskState::pending) unplaced_.stirred = true;
+  if (!change.after) maybe_unused_.insert(task.blueprint);
+  if (!removed && (is_turning_point(change) || has_taken_over(change))) services_.insert(task.service);
+}
+
+void Planner::notice(const Snapshot& snapshot, const Change<Service>& change) {
+  const Service& service = change.latest();
+  services_.insert(service.id);
+  keep_if(lacking_virtual_ips_, service.id, change.after && network_lacking_virtual_ip(snapshot, service) != nullptr);
+}
+
+void Planner::notice(const Snapshot& snapshot, const Change<Node>& change) {
+  if (!affects_placement(change)) return;
+  for (const auto& [id, task] : snapshot.tasks_on(change.latest().id)) services_.insert(task->service);
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (is_global(*service)) services_.insert(id);
+  }
+}
+
+void Planner::stir() {
+  unaddressed_.stirred = unplaced_.stirred = unstarted_.stirred = true;
+  services_.insert(lacking_virtual_ips_.begin(), lacking_virtual_ips_.end());
+}
+
+std::optional<Batch> Planner::next(const Snapshot& snapshot, const Context& context) {
+  ring_alarms(context.now);
+  // Services go first, so the later decisions meet no live task whose service or node is gone.
+  while (!services_.empty()) {
+    const ServiceId service = *services_.begin();
+    Decision decision = orchestrate(snapshot, service, context);
+    if (!decision.batch.empty()) return std::move(decision.batch);
+    set_alarm(service, decision.due);
+    services_.erase(service);
+  }
+  Batch batch = reap(snapshot);
+  if (batch.empty() && std::exchange(unaddressed_.stirred, false))
+    batch = address_tasks(snapshot, unaddressed_.tasks, context);
+  if (batch.empty() && std::exchange(unplaced_.stirred, false)) batch = schedule(snapshot, unplaced_.tasks, context);
+  if (batch.empty() && std::exchange(unstarted_.stirred, false)) {
+    Decision decision = start_tasks(snapshot, unstarted_.tasks, context);
+    next_start_ = decision.due;
+    batch = std::move(decision.batch);
+  }
+  if (batch.empty()) return std::nullopt;
+  return batch;
+}
+
+std::optional<Timestamp> Planner::next_due() const {
+  if (alarms_.empty()) return next_start_;
+  return std::min(alarms_.begin()->first, next_start_.value_or(Timestamp::max()));
+}
+
+void Planner::set_alarm(const ServiceId& service, std::optional<Timestamp> due) {
+  if (const auto old = alarm_of_.extract(service)) alarms_.erase({old.mapped(), service});
+  if (!due) return;
+  alarm_of_.emplace(service, *due);
+  alarms_.emplace(*due, service);
+}
+
+void Planner::ring_alarms(Timestamp now) {
+  if (next_start_ && *next_start_ <= now) unstarted_.stirred = true;
+  for (auto alarm = alarms_.begin(); alarm != alarms_.end() && alarm->first <= now; ++alarm)
+    services_.insert(alarm->second);
+}
+
+Batch Planner::reap(const Snapshot& snapshot) {
+  Batch batch;
+  for (const TaskId& task : std::exchange(finished_, {})) batch.erase(task);
+  for (const BlueprintId& blueprint : std::exchange(maybe_unused_, {})) {
+    if (!snapshot.is_used(blueprint)) batch.erase(blueprint);
+  }
+  return batch;
+}
+
+}  // namespace shoal::plan

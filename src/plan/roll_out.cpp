@@ -1,0 +1,169 @@
+// Rolling updates. No worker or timer is kept: which slots are being replaced, and until when, is read from the tasks.
+#include "plan/adopt_spec.hpp"
+#include "plan/orchestrate.hpp"
+
+namespace shoal::plan {
+namespace {
+
+bool is_in(const Service& service, UpdateState state) {
+  return service.update_status && service.update_status->state == state;
+}
+
+bool is_rolling_back(const Service& service) { return is_in(service, UpdateState::rollback_started); }
+bool is_rolling(const Service& service) { return is_in(service, UpdateState::updating) || is_rolling_back(service); }
+
+bool is_of_this_update(const Service& service, const Task& task) {
+  return task.origin == TaskOrigin::update && task.born > service.meta.version;
+}
+
+// Status writes keep the service's version, so that no client's update goes stale.
+void write_status(Roster& roster, UpdateStatus status, UpdateTally tally) {
+  Service service = roster.service;
+  service.update_status = std::move(status);
+  service.update_tally = std::move(tally);
+  service.meta.updated_at = roster.context.now;
+  roster.decision.batch.put(std::move(service));
+}
+
+void pause(Roster& roster, std::string_view remark) {
+  const Service& service = roster.service;
+  const bool back = is_rolling_back(service);
+  UpdateStatus status = *service.update_status;
+  status.state = back ? UpdateState::rollback_paused : UpdateState::paused;
+  status.message = fmt::format("{} paused due to failure or early termination of task {}{}",
+                               back ? "rollback" : "update", service.update_tally.last_failure, remark);
+  write_status(roster, std::move(status), service.update_tally);
+}
+
+void roll_back(Roster& roster) {
+  const Service& service = roster.service;
+  if (!service.previous_spec) return pause(roster, "; there is no previous spec to roll back to");
+  auto restored = adopt_spec(roster.snapshot, service, *service.previous_spec, service.previous_registry_auth);
+  if (!restored) return pause(roster, "; it cannot be rolled back: " + restored.error().message);
+  restored->previous_spec.reset();
+  restored->previous_registry_auth.clear();
+  restored->update_status =
+      UpdateStatus{UpdateState::rollback_started, service.update_status->started_at, std::nullopt,
+                   fmt::format("update rolled back due to failure or early termination of task {}",
+                               service.update_tally.last_failure)};
+  put_edited(roster.decision.batch, std::move(*restored), roster.snapshot, roster.context);
+}
+
+void complete(Roster& roster) {
+  const bool back = is_rolling_back(roster.service);
+  UpdateStatus status = *roster.service.update_status;
+  status.state = back ? UpdateState::rollback_completed : UpdateState::completed;
+  status.message = back ? "rollback completed" : "update completed";
+  status.completed_at = roster.context.now;
+  write_status(roster, std::move(status), {});
+}
+
+bool has_failed(const UpdateTally& tally, const UpdateConfig& config) {
+  const double ratio =
+      static_cast<double>(tally.failures) / static_cast<double>(std::max<std::uint64_t>(tally.slots, 1));
+  return config.failure_action != FailureAction::proceed && ratio > config.max_failure_ratio;
+}
+
+// Those that serve nobody go first.
+std::vector<const Slot*> outdated_slots(const Roster& roster) {
+  std::vector<const Slot*> slots;
+  for (const auto& [key, slot] : roster.slots()) {
+    if (slot.outdated && (key.node.empty() || roster.covers(roster.snapshot.find(key.node)))) slots.push_back(&slot);
+  }
+  std::ranges::stable_partition(slots, [](const Slot* slot) { return !is_running(slot->head); });
+  return slots;
+}
+
+// When a new task began to run, or ended without having run.
+std::optional<Timestamp> settled_at(const Task& task) {
+  if (task.running_since || !is_terminal(task.status.state)) return task.running_since;
+  return task.status.timestamp;
+}
+
+// A task that replaces one which was moved off its node before it ran is still part of the update.
+bool is_on_its_way(const Slot& slot) {
+  if (slot.head == nullptr || slot.outdated || is_running(slot.head)) return false;
+  const auto first =
+      std::ranges::find_if(slot.tasks, [](const Task* task) { return task->origin != TaskOrigin::move; });
+  return first != slot.tasks.end() && (*first)->origin == TaskOrigin::update && !(*first)->running_since;
+}
+
+struct Progress {
+  std::uint64_t busy = 0;  // Slots whose new task is on its way, or within the delay that follows it.
+  Timestamp watched_until;
+};
+
+Progress progress_of(Roster& roster, const UpdateConfig& config) {
+  Progress progress;
+  for (const auto& [key, slot] : roster.slots()) {
+    bool busy = is_on_its_way(slot);
+    for (const Task* task : slot.tasks) {
+      const auto settled = is_of_this_update(roster.service, *task) ? settled_at(*task) : std::nullopt;
+      if (!settled) continue;
+      progress.watched_until = std::max(progress.watched_until, *settled + config.monitor);
+      if (roster.context.now >= *settled + config.delay) continue;
+      roster.decision.revisit_at(*settled + config.delay);
+      busy = true;
+    }
+    if (busy) ++progress.busy;
+  }
+  return progress;
+}
+
+// Under start-first the old task stays active, and `supervise` stops it once the new one runs.
+void replace(Roster& roster, const Slot& slot, UpdateOrder order) {
+  roster.make(slot.key, TaskOrigin::update);
+  if (order == UpdateOrder::start_first) return;
+  for (const Task* task : slot.tasks) {
+    if (is_active(*task)) roster.stop(*task);
+  }
+}
+
+void proceed(Roster& roster, const std::vector<const Slot*>& outdated, const UpdateConfig& config) {
+  auto [busy, watched_until] = progress_of(roster, config);
+  if (outdated.empty() && busy == 0) {
+    if (roster.context.now >= watched_until) return complete(roster);
+    return roster.decision.revisit_at(watched_until);
+  }
+  for (const Slot* slot : outdated) {
+    if (config.parallelism != 0 && busy++ >= config.parallelism) return;
+    replace(roster, *slot, config.order);
+  }
+}
+
+}  // namespace
+
+UpdateConfig update_config_of(const Service& service) {
+  const bool back = service.update_status && service.update_status->state >= UpdateState::rollback_started;
+  UpdateConfig config = (back ? service.spec.rollback : service.spec.update).value_or(default_update_config);
+  config.delay = bounded(config.delay);
+  config.monitor = config.monitor > 0s ? bounded(config.monitor) : default_update_config.monitor;
+  if (config.delay >= config.monitor) config.monitor = config.delay + 1s;
+  return config;
+}
+
+bool fails_update(const Service& service, const Task& ended) {
+  if (!is_rolling(service) || !is_of_this_update(service, ended)) return false;
+  return !ended.running_since || ended.status.timestamp - *ended.running_since <= update_config_of(service).monitor;
+}
+
+void roll_out(Roster& roster) {
+  const Service& service = roster.service;
+  if (service.job_status || is_in(service, UpdateState::paused) || is_in(service, UpdateState::rollback_paused)) return;
+  const auto outdated = outdated_slots(roster);
+  const UpdateTally& tally = service.update_tally;
+  if (!is_rolling(service)) {
+    if (outdated.empty()) return;
+    return write_status(roster, {UpdateState::updating, roster.context.now, {}, "update in progress"},
+                        {outdated.size()});
+  }
+  if (tally.slots < outdated.size()) {
+    return write_status(roster, *service.update_status, {outdated.size(), tally.failures, tally.last_failure});
+  }
+  const UpdateConfig config = update_config_of(service);
+  if (!has_failed(tally, config)) return proceed(roster, outdated, config);
+  if (config.failure_action == FailureAction::rollback && !is_rolling_back(service)) return roll_back(roster);
+  pause(roster, "");
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,103 @@
+#include "plan/roster.hpp"
+
+namespace shoal::plan {
+
+SlotKey slot_of(const Service& service, const Task& task) {
+  return {task.slot, is_global(service) ? task.node : NodeId{}};
+}
+
+bool is_active(const Task& task) {
+  return is_wanted(task.desired) && !(task.job_iteration && task.status.state == TaskState::complete);
+}
+
+Roster::Roster(const Snapshot& state, const Service& subject, const Context& moment, Decision& outcome)
+    : snapshot(state),
+      service(subject),
+      context(moment),
+      decision(outcome),
+      is_outdated_(state, subject),
+      selector_(subject.spec.task.placement) {
+  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
+    if (task->desired != TaskState::remove) slots_[slot_of(service, *task)].tasks.push_back(task.get());
+  }
+  for (auto& [key, slot] : slots_) {
+    slot.key = key;
+    std::ranges::sort(slot.tasks, std::greater{}, &Task::born);
+    assess(slot);
+  }
+}
+
+void Roster::assess(Slot& slot) {
+  for (const Task* task : slot.tasks) {
+    if (!is_active(*task)) continue;
+    if (slot.head == nullptr || (!is_current(*slot.head) && is_current(*task))) slot.head = task;
+  }
+  const Task& newest = *slot.tasks.front();
+  const bool closed = newest.given_up || (newest.job_iteration && newest.status.state == TaskState::complete);
+  const bool current = (slot.head != nullptr && is_current(*slot.head)) || (closed && is_current(newest));
+  slot.filled = service.job_status ? current : slot.head != nullptr || closed;
+  slot.outdated = slot.filled && !current;
+}
+
+bool Roster::is_current(const Task& task) {
+  return service.job_status ? task.job_iteration == service.job_status->iteration : !is_outdated_(task);
+}
+
+bool Roster::covers(const Node* node) const {
+  return node != nullptr && node->status.state != NodeState::down && node->spec.availability == Availability::active &&
+         selector_.meets_constraints(*node);
+}
+
+bool Roster::must_leave(const Task& task) {
+  if (task.node.empty()) return false;
+  const Node* node = snapshot.find(task.node);
+  if (node == nullptr || node->status.state == NodeState::down || node->spec.availability == Availability::drain)
+    return true;
+  if (selector_.meets_constraints(*node)) return false;
+  // Where only the spec has changed, a replica is left for the rolling update to move.
+  return is_global(service) || !NodeSelector{snapshot.blueprint_of(task).spec.placement}.meets_constraints(*node);
+}
+
+void Roster::make(const SlotKey& slot, TaskOrigin origin, Duration delay) {
+  Task task{.id = {context.mint_id()},
+            .meta = new_meta(snapshot, context),
+            .service = service.id,
+            .blueprint = current_blueprint(),
+            .slot = slot.number,
+            .node = slot.node,
+            .desired = TaskState::ready,
+            .born = next_revision(snapshot),
+            .origin = origin,
+            .start_after = context.now + bounded(delay)};
+  if (service.job_status) task.job_iteration = service.job_status->iteration;
+  advance(task, TaskState::created, "created", context);
+  decision.batch.put(std::move(task));
+}
+
+void Roster::stop(Task task, TaskState desired) {
+  stop_task(decision.batch, std::move(task), desired, snapshot, context);
+}
+
+const BlueprintId& Roster::current_blueprint() {
+  if (!blueprint_.empty()) return blueprint_;
+  Blueprint drawn = draw_blueprint(service);
+  std::set<BlueprintId> tried;
+  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
+    if (!tried.insert(task->blueprint).second) continue;
+    drawn.id = task->blueprint;
+    if (drawn == snapshot.blueprint_of(*task)) return blueprint_ = drawn.id;
+  }
+  blueprint_ = drawn.id = {context.mint_id()};
+  decision.batch.put(std::move(drawn));
+  return blueprint_;
+}
+
+void stop_task(Batch& batch, Task task, TaskState desired, const Snapshot& snapshot, const Context& context) {
+  if (!is_assigned(task)) return batch.erase(task.id);
+  if (is_live(task)) task.fence = next_revision(snapshot);
+  if (std::exchange(task.blocked, false)) task.status.error.clear();
+  task.desired = desired;
+  put_edited(batch, std::move(task), snapshot, context);
+}
+
+}  // namespace shoal::plan

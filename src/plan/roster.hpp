@@ -1,0 +1,67 @@
+// One service's tasks, arranged by slot, and the decision that is being made about them.
+#pragma once
+
+#include "model/outdated.hpp"
+#include "plan/writes.hpp"
+
+namespace shoal::plan {
+
+// A place for one task at a time: a number, or in the global modes a node.
+struct SlotKey {
+  std::uint64_t number = 0;
+  NodeId node;
+
+  auto operator<=>(const SlotKey&) const = default;
+};
+
+inline bool is_global(const Service& service) { return service.spec.mode.global || service.spec.mode.global_job; }
+SlotKey slot_of(const Service& service, const Task& task);
+
+struct Slot {
+  SlotKey key;
+  std::vector<const Task*> tasks;  // Newest first, history included. Never empty.
+  // The task that is to fill it: the newest active one that is current, or else the newest active one. During a
+  // start-first update another task is active beside it.
+  const Task* head = nullptr;
+  bool filled = false;    // It has a head, or needs none: its job is done, or its restart policy gave up.
+  bool outdated = false;  // It is filled, but not from the current spec.
+};
+
+// Whether it is for the orchestrator to look after: wanted, and not a job's task that has succeeded.
+bool is_active(const Task& task);
+inline bool is_running(const Task* task) { return task != nullptr && task->status.state == TaskState::running; }
+
+class Roster {
+ public:
+  Roster(const Snapshot& state, const Service& subject, const Context& moment, Decision& outcome);
+
+  const std::map<SlotKey, Slot>& slots() const { return slots_; }
+  // Whether it is of the current spec, or for a job of the current run.
+  bool is_current(const Task& task);
+  // Whether a global service is to have a task there.
+  bool covers(const Node* node) const;
+  // Whether its node is lost, drained, or no longer meets its constraints.
+  bool must_leave(const Task& task);
+
+  void make(const SlotKey& slot, TaskOrigin origin, Duration delay = {});
+  void stop(Task task, TaskState desired = TaskState::shutdown);
+
+  const Snapshot& snapshot;
+  const Service& service;
+  const Context& context;
+  Decision& decision;
+
+ private:
+  void assess(Slot& slot);
+  const BlueprintId& current_blueprint();
+
+  OutdatedCheck is_outdated_;
+  NodeSelector selector_;
+  std::map<SlotKey, Slot> slots_;
+  BlueprintId blueprint_;
+};
+
+// Sets the desired state, or erases a task that no node has heard of.
+void stop_task(Batch& batch, Task task, TaskState desired, const Snapshot& snapshot, const Context& context);
+
+}  // namespace shoal::plan

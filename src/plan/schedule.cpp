@@ -1,0 +1,162 @@
+#include "plan/schedule.hpp"
+
+#include "plan/filters.hpp"
+#include "plan/writes.hpp"
+
+namespace shoal::plan {
+namespace {
+
+constexpr Duration failure_memory = 5min;
+
+// The best node sorts first.
+struct Candidate {
+  bool keeps_failing = false;
+  std::int64_t replicas = 0;
+  std::int64_t tasks = 0;
+  NodeId node;
+
+  auto operator<=>(const Candidate&) const = default;
+};
+
+// The nodes that can take a task, in a tree with one level for each spread preference.
+class Spreader {
+ public:
+  explicit Spreader(const std::optional<Placement>& placement) {
+    if (!placement) return;
+    for (const PlacementPreference& preference : placement->preferences) {
+      if (preference.spread) descriptors_.push_back(preference.spread->descriptor);
+    }
+  }
+
+  void count_replicas(const Node& node, std::int64_t replicas) {
+    for (Branch* branch : path_to(node)) branch->replicas += replicas;
+  }
+
+  void offer(const Node& node, Candidate candidate) {
+    const auto path = path_to(node);
+    for (Branch* branch : path) ++branch->offers;
+    path.back()->candidates.insert(std::move(candidate));
+  }
+
+  // Withdraws the best offer: at each level, from the branch that has the fewest replicas.
+  std::optional<NodeId> take() {
+    if (root_.offers == 0) return std::nullopt;
+    Branch* branch = &root_;
+    for (--branch->offers; branch->candidates.empty(); --branch->offers) {
+      const auto rank = [](const auto& entry) { return std::pair{entry.second->offers == 0, entry.second->replicas}; };
+      branch = std::ranges::min_element(branch->children, {}, rank)->second.get();
+    }
+    return branch->candidates.extract(branch->candidates.begin()).value().node;
+  }
+
+ private:
+  struct Branch {
+    std::int64_t replicas = 0;
+    std::size_t offers = 0;
+    std::map<std::string_view, std::unique_ptr<Branch>> children;  // By the label's value.
+    std::set<Candidate> candidates;                                // Only in a leaf.
+  };
+
+  std::vector<Branch*> path_to(const Node& node) {
+    std::vector<Branch*> path{&root_};
+    for (const std::string_view descriptor : descriptors_) {
+      auto& child = path.back()->children[label_at(node, descriptor).value_or("")];
+      if (!child) child = std::make_unique<Branch>();
+      path.push_back(child.get());
+    }
+    return path;
+  }
+
+  std::vector<std::string_view> descriptors_;
+  Branch root_;
+};
+
+class Scheduler {
+ public:
+  Scheduler(const Snapshot& snapshot, const Context& context) : snapshot_(snapshot), context_(context) {}
+
+  // The tasks share one blueprint.
+  void place(const std::vector<const Task*>& tasks) {
+    const Blueprint& blueprint = snapshot_.blueprint_of(*tasks.front());
+    const Needs needs{snapshot_, blueprint};
+    if (tasks.front()->node.empty()) return spread(tasks, blueprint, needs);
+    for (const Task* task : tasks) confirm(*task, needs);
+  }
+
+  Batch finish() { return std::move(batch_); }
+
+ private:
+  // A global service's task has its node already, which must still have room for it.
+  void confirm(const Task& task, const Needs& needs) {
+    const Node* node = snapshot_.find(task.node);
+    const auto obstacle = node != nullptr ? needs.obstacle_on(*node, load_on(task.node)) : Obstacle::unavailable;
+    if (!obstacle) return assign(task, *node, needs);
+    explain(batch_, task, describe_obstacles({{*obstacle, 1}}), snapshot_, context_);
+  }
+
+  void spread(const std::vector<const Task*>& tasks, const Blueprint& blueprint, const Needs& needs) {
+    Spreader spreader{blueprint.spec.placement};
+    std::map<Obstacle, std::size_t> obstacles;
+    const auto consider = [&](const Node& node) {
+      const NodeLoad& load = load_on(node.id);
+      if (const auto obstacle = needs.obstacle_on(node, load)) {
+        ++obstacles[*obstacle];
+        return;
+      }
+      const bool keeps_failing = snapshot_.keeps_failing(blueprint.id, node.id, context_.now - failure_memory);
+      spreader.offer(node, {keeps_failing, load.replicas_of(blueprint.service), load.tasks, node.id});
+    };
+    for (const auto& [id, node] : snapshot_.all<Node>()) {
+      spreader.count_replicas(*node, load_on(id).replicas_of(blueprint.service));
+      consider(*node);
+    }
+    for (const Task* task : tasks) {
+      const auto best = spreader.take();
+      if (!best) {
+        explain(batch_, *task, describe_obstacles(obstacles), snapshot_, context_);
+        continue;
+      }
+      const Node& node = *snapshot_.find(*best);
+      assign(*task, node, needs);
+      spreader.count_replicas(node, 1);
+      consider(node);
+    }
+  }
+
+  void assign(Task task, const Node& node, const Needs& needs) {
+    NodeLoad& load = loads_.try_emplace(node.id, snapshot_.load_on(node.id)).first->second;
+    needs.reserve(task, node, load);
+    task.node = node.id;
+    task.fence = next_revision(snapshot_);
+    advance(task, TaskState::assigned, "scheduler assigned task to node", context_);
+    load.add(task);
+    put_edited(batch_, std::move(task), snapshot_, context_);
+  }
+
+  const NodeLoad& load_on(const NodeId& node) const {
+    const auto found = loads_.find(node);
+    return found != loads_.end() ? found->second : snapshot_.load_on(node);
+  }
+
+  const Snapshot& snapshot_;
+  const Context& context_;
+  std::map<NodeId, NodeLoad> loads_;  // Of the nodes that this batch adds to.
+  Batch batch_;
+};
+
+}  // namespace
+
+Batch schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
+  std::vector<std::vector<const Task*>> groups;
+  std::map<BlueprintId, std::size_t> positions;
+  for (const Task* task : oldest_first(snapshot, tasks)) {
+    const auto [position, is_new] = positions.try_emplace(task->blueprint, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[position->second].push_back(task);
+  }
+  Scheduler scheduler{snapshot, context};
+  for (const auto& group : groups) scheduler.place(group);
+  return scheduler.finish();
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,43 @@
+// How the API reaches the cluster. The daemon implements this.
+#pragma once
+
+#include <functional>
+
+#include "io/stream.hpp"
+#include "model/command.hpp"
+#include "model/membership.hpp"
+#include "model/snapshot.hpp"
+#include "model/topology.hpp"
+
+namespace shoal::api {
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual LocalStatus status() const = 0;
+  // Null on a node in no cluster.
+  virtual Ptr<Topology> topology() const = 0;
+
+  // Each of these goes on to its end even if the caller is cancelled.
+  virtual Async<Result<NodeId>> init(InitRequest request) = 0;
+  virtual Async<Result<>> join(JoinRequest request) = 0;
+  virtual Async<Result<>> leave(bool force) = 0;
+
+  // The calls below fail on any node but a manager, with Docker's 503 and wording.
+
+  // What is durably stored. The pointer lasts only until the caller next waits.
+  [[nodiscard]] virtual Result<const Snapshot*> snapshot() const = 0;
+
+  // Finishes once the edit is durable and shows in `snapshot`.
+  virtual Async<Result<Receipt>> submit(Command command) = 0;
+
+  // The body of the engine's `GET /containers/{id}/logs?<query>` for a task, from whichever node has it. Fails within
+  // seconds if that node does not answer, naming it. The stream's reader sets the pace.
+  virtual Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) = 0;
+
+  // Sets the one function that hears of every change to `snapshot`, straight after it.
+  virtual void on_change(std::function<void(const Diff&)> listener) = 0;
+};
+
+}  // namespace shoal::api

@@ -1,0 +1,39 @@
+// What a client asked, as a value, and Docker's ways of reading its parameters.
+#pragma once
+
+#include "api/versions.hpp"
+#include "base/codec.hpp"
+#include "io/url.hpp"
+
+namespace shoal::api {
+
+struct Request {
+  ApiVersion version;     // The advertised one if the client named none.
+  io::Target target;      // Without the version.
+  std::string reference;  // What stands for the route's `*`.
+  io::Headers headers;
+  std::string body;  // Empty until a handler has read it.
+
+  std::string_view parameter(std::string_view key) const { return target.parameter(key); }
+  // True unless it is absent or spells "no".
+  bool flag(std::string_view key) const;
+  // For the parameters where the engine refuses what spells neither "true" nor "false".
+  [[nodiscard]] Result<bool> strict_flag(std::string_view key) const;
+
+  [[nodiscard]] Result<Json> json() const;
+  template <class T>
+  [[nodiscard]] Result<T> decoded() const {
+    const auto given = json();
+    if (!given) return pass_on(given);
+    return from_json<T>(*given);
+  }
+};
+
+// Reads "SECONDS[.FRACTION]" since 1970, or RFC 3339. Gives nothing for "" and for zero, which mean no bound.
+[[nodiscard]] Result<std::optional<Timestamp>> parse_time_bound(std::string_view name, std::string_view text);
+std::string format_time_bound(Timestamp time);
+
+// The path and the query, escaped.
+std::string format_target(const io::Target& target);
+
+}  // namespace shoal::api

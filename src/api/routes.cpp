@@ -1,0 +1,133 @@
+#include "api/routes.hpp"
+
+#include "api/container_calls.hpp"
+#include "api/edits.hpp"
+#include "api/event_calls.hpp"
+#include "api/log_calls.hpp"
+#include "api/network_calls.hpp"
+#include "api/queries.hpp"
+#include "api/system_calls.hpp"
+
+namespace shoal::api {
+namespace {
+
+Handled serve_query(Call& call, Answer (*answer)(const Query&)) {
+  const auto snapshot = call.context.backend.snapshot();
+  if (!snapshot) co_return pass_on(snapshot);
+  // A cluster has one manager, so the node that answers leads.
+  const Query query{**snapshot, call.request, call.context.backend.status().node};
+  auto json = answer(query);
+  if (!json) co_return pass_on(json);
+  co_return co_await call.reply(std::move(*json));
+}
+
+Handled serve_edit(Call& call, Result<Command> (*to_command)(const Request&)) {
+  const auto read = co_await call.read_body();
+  if (!read) co_return read;
+  auto command = to_command(call.request);
+  if (!command) co_return pass_on(command);
+  const auto usable = co_await refuse_local_networks(call.context, *command);
+  if (!usable) co_return usable;
+  co_return co_await call.submit(std::move(*command));
+}
+
+template <auto Answer>
+Handled query(Call& call) {
+  return serve_query(call, Answer);
+}
+
+template <auto ToCommand>
+Handled edit(Call& call) {
+  return serve_edit(call, ToCommand);
+}
+
+struct Route {
+  std::string_view method;
+  std::string_view pattern;  // A `*` stands for any text but none, slashes included.
+  Handler handler;
+};
+
+constexpr BlobKind secret = BlobKind::secret;
+constexpr BlobKind config = BlobKind::config;
+
+// The first that fits wins.
+constexpr Route routes[] = {
+    {"GET", "/_ping", ping},
+    {"HEAD", "/_ping", ping},
+    {"GET", "/version", show_version},
+    {"GET", "/info", show_info},
+    {"GET", "/events", stream_events},
+
+    {"GET", "/swarm", query<inspect_swarm>},
+    {"POST", "/swarm/init", init_swarm},
+    {"POST", "/swarm/join", join_swarm},
+    {"POST", "/swarm/leave", leave_swarm},
+    {"POST", "/swarm/update", edit<update_swarm>},
+    {"POST", "/swarm/unlock", unlock_swarm},
+    {"GET", "/swarm/unlockkey", query<show_unlock_key>},
+
+    {"GET", "/nodes", query<list_nodes>},
+    {"GET", "/nodes/*", query<inspect_node>},
+    {"POST", "/nodes/*/update", edit<update_node>},
+    {"DELETE", "/nodes/*", edit<remove_node>},
+
+    {"GET", "/services", query<list_services>},
+    {"GET", "/services/*/logs", stream_service_logs},
+    {"GET", "/services/*", query<inspect_service>},
+    {"POST", "/services/create", edit<create_service>},
+    {"POST", "/services/*/update", edit<update_service>},
+    {"DELETE", "/services/*", edit<remove_service>},
+
+    {"GET", "/tasks", query<list_tasks>},
+    {"GET", "/tasks/*/logs", stream_task_logs},
+    {"GET", "/tasks/*", query<inspect_task>},
+
+    {"GET", "/secrets", query<list_blobs<secret>>},
+    {"GET", "/secrets/*", query<inspect_blob<secret>>},
+    {"POST", "/secrets/create", edit<create_blob<secret>>},
+    {"POST", "/secrets/*/update", edit<update_blob<secret>>},
+    {"DELETE", "/secrets/*", edit<remove_blob<secret>>},
+
+    {"GET", "/configs", query<list_blobs<config>>},
+    {"GET", "/configs/*", query<inspect_blob<config>>},
+    {"POST", "/configs/create", edit<create_blob<config>>},
+    {"POST", "/configs/*/update", edit<update_blob<config>>},
+    {"DELETE", "/configs/*", edit<remove_blob<config>>},
+
+    {"GET", "/networks", list_networks},
+    {"GET", "/networks/", list_networks},
+    {"GET", "/networks/*", inspect_network},
+    {"POST", "/networks/create", create_network},
+    {"POST", "/networks/prune", prune_networks},
+    {"POST", "/networks/*/connect", connect_container},
+    {"POST", "/networks/*/disconnect", disconnect_container},
+    {"DELETE", "/networks/*", remove_network},
+
+    {"GET", "/containers/json", list_containers},
+    {"GET", "/containers/*/json", inspect_container},
+    {"POST", "/containers/create", create_container},
+
+    {"POST", "/volumes/create", create_volume},
+    {"PUT", "/volumes/*", update_volume},
+};
+
+// What stands for the `*`, if the path fits.
+std::optional<std::string_view> fit(std::string_view pattern, std::string_view path) {
+  const auto [head, tail] = cut(pattern, '*');
+  if (!tail) return path == pattern ? std::optional{std::string_view{}} : std::nullopt;
+  const std::size_t fixed = head.size() + tail->size();
+  if (path.size() <= fixed || !path.starts_with(head) || !path.ends_with(*tail)) return std::nullopt;
+  return path.substr(head.size(), path.size() - fixed);
+}
+
+}  // namespace
+
+std::optional<Match> find_route(std::string_view method, std::string_view path) {
+  for (const Route& route : routes) {
+    if (route.method != method) continue;
+    if (const auto reference = fit(route.pattern, path)) return Match{route.handler, *reference};
+  }
+  return std::nullopt;
+}
+
+}  // namespace shoal::api

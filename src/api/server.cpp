@@ -1,0 +1,89 @@
+#include "api/server.hpp"
+
+#include "api/routes.hpp"
+#include "api/system_calls.hpp"
+
+namespace shoal::api {
+namespace {
+
+constexpr std::size_t most_connections = 4096;
+
+// Counts a connection for as long as it lives.
+class Tally {
+ public:
+  explicit Tally(std::size_t& count) : count_(++count) {}
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
+  ~Tally() { --count_; }
+
+ private:
+  std::size_t& count_;
+};
+
+Handled dispatch(Context& context, io::Exchange& exchange) {
+  const io::Request& head = exchange.request();
+  const auto split = split_version(head.target, advertised_version(context.greeting));
+  if (!split) co_return pass_on(split);
+  auto target = io::Target::parse(split->rest);
+  if (!target) co_return pass_on(target);
+
+  // Only such a version makes a swarm call depend on the engine. An engine that is down may turn out to serve it.
+  if (split->version > advertised_version(context.greeting)) co_await context.try_to_greet();
+  const ApiVersion advertised = advertised_version(context.greeting);
+  const ApiVersion version = split->version.value_or(advertised);
+  if (context.greeting && version > advertised) co_return too_new(to_string(version), advertised);
+
+  const auto match = find_route(head.method, target->path);
+  Call call{.context = context,
+            .exchange = exchange,
+            .request = {version, *target, std::string{match ? match->reference : ""}, head.headers},
+            .engine_target = std::string{split->rest},
+            .names_version = split->version.has_value()};
+  Handled handled = match ? match->handler(call) : call.forward();
+  co_return co_await handled;
+}
+
+Async<> handle(Context& context, io::Exchange& exchange) {
+  describe_server(context, exchange.response_headers());
+  const auto handled = co_await dispatch(context, exchange);
+  if (handled) co_return;
+  io::Response response = error_response(handled.error());
+  co_await exchange.respond(std::move(response));
+}
+
+Async<> turn_away(io::Exchange& exchange) {
+  const auto busy = fail(ErrorKind::unavailable,
+                         "Shoal serves at most {} connections at once; close some and try again", most_connections);
+  return exchange.respond(error_response(busy.error()));
+}
+
+}  // namespace
+
+struct Server::Parts {
+  Context context;
+  std::size_t connections = 0;
+};
+
+Server::Server(Backend& backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version)
+    : parts_(new Parts{{backend, engine, std::move(redirect), std::move(version)}}) {
+  backend.on_change([&context = parts_->context](const Diff& diff) {
+    context.events.record(diff, io::wall_time());
+    context.cluster_changed.notify_all();
+  });
+}
+
+Server::~Server() {
+  parts_->context.backend.on_change([](const Diff& /*diff*/) {});
+}
+
+Async<> Server::serve(io::StreamPtr connection) {
+  const Tally tally{parts_->connections};
+  const io::HttpHandler handler = [&parts = *parts_,
+                                   admitted = parts_->connections <= most_connections](io::Exchange& exchange) {
+    const bool has_room = admitted || parts.connections <= most_connections;
+    return has_room ? handle(parts.context, exchange) : turn_away(exchange);
+  };
+  co_await io::serve_http(std::move(connection), handler);
+}
+
+}  // namespace shoal::api

@@ -1,0 +1,24 @@
+// The Docker API: it answers the swarm half, and forwards the rest to the engine.
+#pragma once
+
+#include "api/backend.hpp"
+#include "engine/client.hpp"
+#include "engine/socket_redirect.hpp"
+
+namespace shoal::api {
+
+class Server {
+ public:
+  // The backend and the client outlive it. `version` is Shoal's own.
+  Server(Backend& backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version);
+  ~Server();
+
+  // Serves one client's connection to its end.
+  Async<> serve(io::StreamPtr connection);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace shoal::api

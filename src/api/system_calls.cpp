@@ -1,0 +1,116 @@
+#include "api/system_calls.hpp"
+
+#include "api/json_scope.hpp"
+#include "api/render.hpp"
+
+namespace shoal::api {
+namespace {
+
+#ifdef _WIN32
+constexpr std::string_view own_os = "windows";
+#else
+constexpr std::string_view own_os = "linux";
+#endif
+
+std::string swarm_header(const LocalStatus& status) {
+  if (status.state != LocalState::active) return std::string{to_string(status.state)};
+  return status.is_manager ? "active/manager" : "active/worker";
+}
+
+void add_shoal(Json& reply, const Context& context) {
+  const std::string newest = to_string(advertised_version(context.greeting));
+  const std::string oldest = to_string(oldest_version);
+  reply.set("ApiVersion", newest);
+  reply.set("MinAPIVersion", oldest);
+  // The CLI prints the API versions of the component named Engine, and they are those that a client can use here.
+  if (auto* components = reply.edit("Components").get_if<Json::Array>()) {
+    for (Json& component : *components) {
+      if (component["Name"].string() != "Engine") continue;
+      Json& details = component.edit("Details");
+      details.set("ApiVersion", newest);
+      details.set("MinAPIVersion", oldest);
+    }
+  }
+  Json shoal;
+  shoal.set("Name", "Shoal");
+  shoal.set("Version", context.shoal_version);
+  shoal.edit("Details").set("EngineApiVersion", to_string(context.greeting->newest));
+  reply.edit("Components").push_back(std::move(shoal));
+}
+
+}  // namespace
+
+void describe_server(const Context& context, io::Headers& headers) {
+  const std::string_view os = context.greeting ? context.greeting->os : own_os;
+  headers.set("Api-Version", to_string(advertised_version(context.greeting)));
+  headers.set("Ostype", os);
+  headers.set("Server", fmt::format("Shoal/{} ({})", context.shoal_version, os));
+}
+
+Handled ping(Call& call) {
+  Context& context = call.context;
+  co_await context.try_to_greet();
+  describe_server(context, call.exchange.response_headers());
+  io::Response response{.body = "OK"};
+  io::Headers& headers = response.headers;
+  headers.set("Content-Type", "text/plain; charset=utf-8");
+  headers.set("Cache-Control", "no-cache, no-store, must-revalidate");
+  headers.set("Pragma", "no-cache");
+  headers.set("Swarm", swarm_header(context.backend.status()));
+  headers.set("Docker-Experimental", "false");
+  for (const std::string_view name : {"Docker-Experimental", "Builder-Version"}) {
+    if (context.greeting && context.greeting->ping_headers.has(name)) {
+      headers.set(name, context.greeting->ping_headers.get(name));
+    }
+  }
+  co_return co_await call.reply(std::move(response));
+}
+
+Handled show_version(Call& call) {
+  return call.forward_edited([&call](Json& reply) {
+    describe_server(call.context, call.exchange.response_headers());
+    add_shoal(reply, call.context);
+  });
+}
+
+Handled show_info(Call& call) {
+  return call.forward_edited([&context = call.context](Json& info) {
+    const auto render = [&](JsonWriter& out) { render_swarm_info(out, context.backend.status(), context.snapshot()); };
+    info.set("Swarm", Json::parse(written(render)).value());
+  });
+}
+
+Handled init_swarm(Call& call) {
+  const auto read = co_await call.read_body();
+  if (!read) co_return read;
+  auto request = call.request.decoded<InitRequest>();
+  if (!request) co_return pass_on(request);
+  const auto node = co_await call.context.backend.init(std::move(*request));
+  if (!node) co_return pass_on(node);
+  co_return co_await call.reply(encode(*node));
+}
+
+Handled join_swarm(Call& call) {
+  const auto read = co_await call.read_body();
+  if (!read) co_return read;
+  auto request = call.request.decoded<JoinRequest>();
+  if (!request) co_return pass_on(request);
+  const auto joined = co_await call.context.backend.join(std::move(*request));
+  if (!joined) co_return joined;
+  co_return co_await call.reply_empty();
+}
+
+Handled leave_swarm(Call& call) {
+  const auto left = co_await call.context.backend.leave(call.request.flag("force"));
+  if (!left) co_return left;
+  co_return co_await call.reply_empty();
+}
+
+Handled unlock_swarm(Call& call) {
+  const auto json = co_await call.read_json();
+  if (!json) co_return pass_on(json);
+  if (const auto manager = call.context.backend.snapshot(); !manager) co_return pass_on(manager);
+  co_return fail(ErrorKind::conflict, "swarm is not locked");
+}
+
+}  // namespace shoal::api

@@ -1,0 +1,92 @@
+#include "api/task_selection.hpp"
+
+#include "api/filters.hpp"
+#include "model/lookup.hpp"
+#include "model/outdated.hpp"
+
+namespace shoal::api {
+namespace {
+
+// `docker stack rm --detach=false` counts the replies that hold a terminal task, and spins forever if it overshoots.
+bool is_shown(const Snapshot& snapshot, const Task& task) {
+  return !is_terminal(task.status.state) || snapshot.find(task.service) != nullptr;
+}
+
+// The progress bar of a global service waits for a running task on every node that has a listed one.
+bool is_stranded(const Snapshot& snapshot, const Service& service, const Task& task) {
+  if (!service.spec.mode.global && !service.spec.mode.global_job) return false;
+  const Node* node = snapshot.find(task.node);
+  return node == nullptr || node->status.state == NodeState::down || node->spec.availability == Availability::drain;
+}
+
+bool is_up_to_date(const Snapshot& snapshot, const Task& task) {
+  const Service* service = snapshot.find(task.service);
+  return service != nullptr && !is_stranded(snapshot, *service, task) && !is_outdated(snapshot, *service, task);
+}
+
+bool passes(const Filters& filters, const Snapshot& snapshot, const Task& task) {
+  const Blueprint& blueprint = snapshot.blueprint_of(task);
+  return filters.allows("desired-state", to_string(task.desired)) && filters.allows_prefix_of("id", task.id.text) &&
+         filters.allows("runtime", to_string(blueprint.spec.runtime)) &&
+         filters.allows_labels("label", blueprint.service_labels) &&
+         (!filters.has("name") || filters.allows_prefix_of("name", task_name(task, blueprint))) &&
+         (!filters.has("_up-to-date") || is_up_to_date(snapshot, task));
+}
+
+template <class T>
+Result<std::set<Id<T>>> resolve_all(const Snapshot& snapshot, const Filters::Values& references,
+                                    Result<const T*> (*look_up)(const Snapshot&, std::string_view)) {
+  std::set<Id<T>> ids;
+  for (const std::string& reference : references) {
+    const auto object = look_up(snapshot, reference);
+    if (!object) return pass_on(object);
+    ids.insert((*object)->id);
+  }
+  return ids;
+}
+
+Result<> check_desired_states(const Filters& filters) {
+  for (const std::string& state : filters.values("desired-state")) {
+    if (parse_enum<TaskState>(state)) continue;
+    return fail(ErrorKind::invalid, "invalid filter 'desired-state={}'; use running, ready, complete or shutdown",
+                state);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text) {
+  const auto filters = Filters::parse(
+      filters_text, {"id", "name", "service", "node", "label", "desired-state", "runtime", "_up-to-date"});
+  if (!filters) return pass_on(filters);
+  if (const auto known = check_desired_states(*filters); !known) return pass_on(known);
+  const auto services = resolve_all(snapshot, filters->values("service"), look_up_service);
+  if (!services) return pass_on(services);
+  const auto nodes = resolve_all(snapshot, filters->values("node"), look_up_node);
+  if (!nodes) return pass_on(nodes);
+
+  std::vector<const Task*> selected;
+  const auto select_from = [&](const Table<Task>& tasks) {
+    for (const auto& [id, task] : tasks) {
+      const bool on_node = nodes->empty() || nodes->contains(task->node);
+      if (on_node && is_shown(snapshot, *task) && passes(*filters, snapshot, *task)) selected.push_back(task.get());
+    }
+  };
+  if (!services->empty()) {
+    for (const ServiceId& service : *services) select_from(snapshot.tasks_of(service));
+  } else if (!nodes->empty()) {
+    for (const NodeId& node : *nodes) select_from(snapshot.tasks_on(node));
+  } else {
+    select_from(snapshot.all<Task>());
+  }
+  return selected;
+}
+
+Result<const Task*> look_up_shown_task(const Snapshot& snapshot, std::string_view reference) {
+  auto task = look_up_task(snapshot, reference);
+  if (task && !is_shown(snapshot, **task)) return fail(ErrorKind::not_found, "task {} not found", reference);
+  return task;
+}
+
+}  // namespace shoal::api

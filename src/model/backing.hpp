@@ -1,0 +1,20 @@
+// The names of the engine networks that stand behind the cluster's networks.
+#pragma once
+
+#include "model/network.hpp"
+
+namespace shoal {
+
+// "shoal.<name>.<ID>", or the engine's own name for a predefined network. The ID lets a new network take a name while
+// the old one is still being removed, and the name first makes the engine number interfaces in the order of names.
+std::string backing_name(const Network& network);
+
+struct Backed {
+  NetworkId id;
+  std::string name;
+};
+
+// The cluster network behind an engine network of this name, if it is one of ours.
+std::optional<Backed> parse_backing_name(std::string_view engine_name);
+
+}  // namespace shoal

@@ -1,0 +1,12 @@
+// The Asio context behind the loop. For this folder's .cpp files only.
+#pragma once
+
+#include <utility>  // Boost 1.81's Asio uses std::exchange without including it.
+
+#include <boost/asio/io_context.hpp>
+
+namespace shoal::io {
+
+boost::asio::io_context& context();
+
+}  // namespace shoal::io

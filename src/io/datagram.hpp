@@ -1,0 +1,35 @@
+// UDP sockets. Addresses, namespaces and errors are as in io/socket.hpp.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/address.hpp"
+#include "io/async.hpp"
+
+namespace shoal::io {
+
+struct Datagram {
+  std::string data;
+  HostPort from;
+};
+
+class DatagramSocket {
+ public:
+  virtual ~DatagramSocket() = default;
+
+  // A receive that is cancelled loses nothing. An idle socket holds no buffer.
+  virtual Async<Result<Datagram>> receive() = 0;
+  // Never waits: a datagram that the system has no room for fails.
+  [[nodiscard]] virtual Result<> send(std::string_view data, const HostPort& to) = 0;
+  virtual HostPort address() const = 0;
+};
+
+using DatagramSocketPtr = std::unique_ptr<DatagramSocket>;
+
+[[nodiscard]] Result<DatagramSocketPtr> bind_udp(const HostPort& where);
+
+// On a port of the system's choice, hearing only `peer`. If nothing listens there, `receive` fails at once.
+[[nodiscard]] Result<DatagramSocketPtr> connect_udp(const HostPort& peer);
+
+}  // namespace shoal::io

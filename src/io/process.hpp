@@ -1,0 +1,29 @@
+// This process and the programs that it starts. Arguments reach a program as they are, through no shell.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/time.hpp"
+
+namespace shoal::io {
+
+struct Finished {
+  int exit_code = 0;
+  std::string output;  // Standard output and standard error together.
+};
+
+// Blocks until the program ends, and kills it at the limit. One that is not on the PATH fails as `not_found`.
+[[nodiscard]] Result<Finished> run_program(const std::vector<std::string>& arguments, Duration limit);
+
+// Starts a program that outlives this process, in a session of its own. It keeps only our standard error.
+[[nodiscard]] Result<> start_detached(const std::vector<std::string>& arguments);
+
+std::string own_program();
+bool is_root();
+
+// Lifts the limit on open files as far as allowed, and stops a closed pipe from killing the process.
+void prepare_for_serving();
+
+}  // namespace shoal::io

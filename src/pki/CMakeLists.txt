@@ -1,0 +1,4 @@
+shoal_library(pki
+  SOURCES certificate.cpp secret.cpp token.cpp
+  USES base
+  PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,52 @@
+// The cluster's CA and its nodes' certificates. Keys are ECDSA P-256, and everything travels as PEM.
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+#include "base/time.hpp"
+
+namespace shoal::pki {
+
+struct KeyPair {
+  std::string private_key;
+  std::string public_key;
+};
+
+[[nodiscard]] Result<KeyPair> generate_key();
+
+struct Authority {
+  std::string certificate;
+  std::string key;
+};
+
+[[nodiscard]] Result<Authority> create_authority(Timestamp now);
+
+// Whom a node's certificate names: its organisation, unit and common name.
+struct Subject {
+  std::string cluster;
+  std::string role;
+  std::string node;
+
+  bool operator==(const Subject&) const = default;
+};
+
+// A certificate for both ends of a TLS connection. It is dated back a little, for clocks that disagree.
+[[nodiscard]] Result<std::string> issue_certificate(const Authority& authority, const Subject& subject,
+                                                    std::string_view public_key, Timestamp now, Duration lifetime);
+
+struct CertificateFacts {
+  Subject subject;
+  Timestamp issued_at;
+  Timestamp expires_at;
+  std::string key_digest;      // Identifies the key, in base 36.
+  std::string raw_subject;     // DER
+  std::string raw_public_key;  // DER
+};
+
+// Reads a certificate without trusting it.
+[[nodiscard]] Result<CertificateFacts> read_certificate(std::string_view certificate);
+
+bool is_signed_by(std::string_view certificate, std::string_view ca_certificate);
+
+}  // namespace shoal::pki

@@ -1,0 +1,4 @@
+shoal_library(store
+  SOURCES records.cpp sqlite.cpp store.cpp
+  USES model io
+  PRIVATE SQLite::SQLite3)

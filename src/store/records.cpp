@@ -1,0 +1,75 @@
+#include "store/records.hpp"
+
+#include <algorithm>
+
+#include "base/versioned.hpp"
+
+namespace shoal::store {
+namespace {
+
+constexpr int store_format = 1;
+constexpr std::string_view header_key = "header";
+
+struct Header {
+  Revision revision = 0;
+
+  static Fields<Header> fields() { return {field<&Header::revision>("Revision", always)}; }
+};
+
+constexpr std::string_view kind_of(std::type_identity<Cluster> /*kind*/) { return "cluster"; }
+constexpr std::string_view kind_of(std::type_identity<Node> /*kind*/) { return "node"; }
+constexpr std::string_view kind_of(std::type_identity<Network> /*kind*/) { return "network"; }
+constexpr std::string_view kind_of(std::type_identity<Blob> /*kind*/) { return "blob"; }
+constexpr std::string_view kind_of(std::type_identity<Service> /*kind*/) { return "service"; }
+constexpr std::string_view kind_of(std::type_identity<Blueprint> /*kind*/) { return "blueprint"; }
+constexpr std::string_view kind_of(std::type_identity<Task> /*kind*/) { return "task"; }
+
+template <class T>
+Result<> put_decoded(std::string_view json, Batch& batch) {
+  auto object = decode<T>(json);
+  if (!object) return pass_on(object);
+  batch.put(std::move(*object));
+  return {};
+}
+
+Result<> read_object(const Entry& entry, const Cipher& cipher, Batch& batch) {
+  const auto json = cipher.unseal(entry.key, *entry.value);
+  if (!json) return pass_on(json);
+  Result<> outcome = fail(ErrorKind::invalid, "it is of no known kind");
+  for_each_kind([&]<class T>() {
+    if (cut(entry.key, '/').before == kind_of(std::type_identity<T>{})) outcome = put_decoded<T>(*json, batch);
+  });
+  return outcome;
+}
+
+}  // namespace
+
+std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher) {
+  std::vector<Entry> entries{{std::string{header_key}, encode_versioned(Header{revision}, store_format)}};
+  for_each_kind([&]<class T>() {
+    for (const auto& [id, object] : batch.writes<T>()) {
+      Entry& entry = entries.emplace_back();
+      entry.key = fmt::format("{}/{}", kind_of(std::type_identity<T>{}), id);
+      if (object) entry.value = cipher.seal(entry.key, encode(*object));
+    }
+  });
+  return entries;
+}
+
+Result<Snapshot> from_entries(const std::vector<Entry>& entries, const Cipher& cipher) {
+  Snapshot snapshot;
+  if (entries.empty()) return snapshot;
+  const auto found = std::ranges::find(entries, header_key, &Entry::key);
+  const auto header = decode_versioned<Header>(found != entries.end() ? *found->value : "{}", store_format);
+  if (!header) return pass_on(header);
+
+  Batch everything;
+  for (const Entry& entry : entries) {
+    if (entry.key == header_key) continue;
+    if (const auto read = read_object(entry, cipher, everything); !read) return pass_on(read, "record " + entry.key);
+  }
+  snapshot.apply(everything, header->revision);
+  return snapshot;
+}
+
+}  // namespace shoal::store

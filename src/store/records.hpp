@@ -1,0 +1,25 @@
+// The stored form of the cluster's state.
+//
+// "header" holds the format version and the revision, in the clear. Every object is one record, "<kind>/<ID>", whose
+// value is its JSON, sealed.
+#pragma once
+
+#include <functional>
+
+#include "model/snapshot.hpp"
+#include "store/backend.hpp"
+
+namespace shoal::store {
+
+// Each is given the record's key and then its value.
+struct Cipher {
+  std::function<std::string(std::string_view, std::string_view)> seal;
+  std::function<Result<std::string>(std::string_view, std::string_view)> unseal;
+};
+
+std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher);
+
+// Fails rather than return a part. No entries at all give an empty snapshot.
+[[nodiscard]] Result<Snapshot> from_entries(const std::vector<Entry>& entries, const Cipher& cipher);
+
+}  // namespace shoal::store

@@ -1,0 +1,113 @@
+#include <sqlite3.h>
+
+#include "io/worker.hpp"
+#include "store/backend.hpp"
+
+namespace shoal::store {
+namespace {
+
+using Connection = std::unique_ptr<sqlite3, decltype(&sqlite3_close)>;
+using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
+
+// With a write-ahead log, FULL syncs once for each commit. The exclusive lock keeps any other process out.
+constexpr const char* set_up = R"(
+  PRAGMA locking_mode = EXCLUSIVE;
+  PRAGMA journal_mode = WAL;
+  PRAGMA synchronous = FULL;
+  CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY NOT NULL, value BLOB NOT NULL);
+)";
+
+// The blocking calls.
+class Database {
+ public:
+  Database(Connection connection, std::string path) : connection_(std::move(connection)), path_(std::move(path)) {}
+
+  Result<> execute(const char* sql) const {
+    if (sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr) != SQLITE_OK) return last_error();
+    return {};
+  }
+
+  Result<std::vector<Entry>> load() const {
+    const Statement select = prepare("SELECT key, value FROM records ORDER BY key");
+    if (!select) return last_error();
+    std::vector<Entry> entries;
+    int status = SQLITE_OK;
+    while ((status = sqlite3_step(select.get())) == SQLITE_ROW)
+      entries.push_back({column(select, 0), column(select, 1)});
+    if (status != SQLITE_DONE) return last_error();
+    return entries;
+  }
+
+  Result<> commit(const std::vector<Entry>& entries) const {
+    auto outcome = execute("BEGIN IMMEDIATE");
+    if (outcome) outcome = write(entries);
+    if (outcome) outcome = execute("COMMIT");
+    if (!outcome) std::ignore = execute("ROLLBACK");  // SQLite may have rolled back by itself.
+    return outcome;
+  }
+
+ private:
+  Statement prepare(const char* sql) const {
+    sqlite3_stmt* statement = nullptr;
+    sqlite3_prepare_v2(connection_.get(), sql, -1, &statement, nullptr);
+    return {statement, sqlite3_finalize};
+  }
+
+  static std::string column(const Statement& row, int index) {
+    const auto* data = static_cast<const char*>(sqlite3_column_blob(row.get(), index));
+    return {data, data + sqlite3_column_bytes(row.get(), index)};
+  }
+
+  Result<> write(const std::vector<Entry>& entries) const {
+    const Statement put = prepare("INSERT OR REPLACE INTO records (key, value) VALUES (?, ?)");
+    const Statement erase = prepare("DELETE FROM records WHERE key = ?");
+    if (!put || !erase) return last_error();
+    for (const auto& [key, value] : entries) {
+      sqlite3_stmt* statement = value ? put.get() : erase.get();
+      sqlite3_bind_text64(statement, 1, key.data(), key.size(), SQLITE_STATIC, SQLITE_UTF8);
+      if (value) sqlite3_bind_blob64(statement, 2, value->data(), value->size(), SQLITE_STATIC);
+      if (sqlite3_step(statement) != SQLITE_DONE) return last_error();
+      sqlite3_reset(statement);
+    }
+    return {};
+  }
+
+  Failure last_error() const {
+    const bool is_full = sqlite3_errcode(connection_.get()) == SQLITE_FULL;
+    return fail(ErrorKind::internal, "{}: {}{}", path_, sqlite3_errmsg(connection_.get()),
+                is_full ? "; free some space on that disk" : "");
+  }
+
+  Connection connection_;
+  std::string path_;
+};
+
+class SqliteBackend final : public Backend {
+ public:
+  explicit SqliteBackend(Database database) : database_(std::move(database)) {}
+
+  Async<Result<std::vector<Entry>>> load() override {
+    return worker_.run([this] { return database_.load(); });
+  }
+
+  Async<Result<>> commit(std::vector<Entry> entries) override {
+    return worker_.run([this, entries = std::move(entries)] { return database_.commit(entries); });
+  }
+
+ private:
+  Database database_;
+  io::Worker worker_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Backend>> open_sqlite(const std::string& path) {
+  sqlite3* handle = nullptr;
+  const int status = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+  Database database{Connection{handle, sqlite3_close}, path};
+  if (status != SQLITE_OK) return fail(ErrorKind::internal, "{}: {}", path, sqlite3_errstr(status));
+  if (const auto ready = database.execute(set_up); !ready) return pass_on(ready);
+  return std::make_unique<SqliteBackend>(std::move(database));
+}
+
+}  // namespace shoal::store

@@ -1,0 +1,36 @@
+// The cluster's state, in memory and on a backend.
+//
+// There are two snapshots, which share their objects. Decisions are made on the draft, so that each sees the ones
+// before it without waiting for a disk. Clients and nodes are shown only the durable one.
+#pragma once
+
+#include "store/records.hpp"
+
+namespace shoal::store {
+
+class Store {
+ public:
+  static Async<Result<Store>> open(std::unique_ptr<Backend> backend, Cipher cipher);
+
+  const Snapshot& draft() const { return draft_; }
+  const Snapshot& durable() const { return durable_; }
+
+  // Applies a batch to the draft. It is written by the next commit that starts.
+  Diff stage(const Batch& batch);
+
+  // Writes all that is staged, as one transaction, and returns what that changed in the durable snapshot.
+  // If it fails, the draft goes back to the durable state, losing what was staged meanwhile too. One at a time.
+  Async<Result<Diff>> commit();
+
+ private:
+  Store(std::unique_ptr<Backend> backend, Cipher cipher, const Snapshot& loaded)
+      : backend_(std::move(backend)), cipher_(std::move(cipher)), durable_(loaded), draft_(loaded) {}
+
+  std::unique_ptr<Backend> backend_;
+  Cipher cipher_;
+  Snapshot durable_;
+  Snapshot draft_;
+  Batch staged_;
+};
+
+}  // namespace shoal::store

@@ -1,0 +1,3 @@
+shoal_library(protocol
+  SOURCES channel.cpp credentials.cpp messages.cpp transport.cpp wire.cpp
+  USES model io pki)

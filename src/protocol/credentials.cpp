@@ -1,0 +1,36 @@
+#include "protocol/credentials.hpp"
+
+#include "base/codec.hpp"
+
+namespace shoal::protocol {
+
+pki::Subject subject_for(const ClusterId& cluster, const NodeId& node, NodeRole role) {
+  return {cluster.text, fmt::format("swarm-{}", role), node.text};
+}
+
+Result<Principal> principal_of(std::string_view certificate) {
+  const auto facts = pki::read_certificate(certificate);
+  if (!facts) return pass_on(facts);
+  const ClusterId cluster{facts->subject.cluster};
+  const NodeId node{facts->subject.node};
+  for (const NodeRole role : {NodeRole::worker, NodeRole::manager}) {
+    if (facts->subject == subject_for(cluster, node, role)) return Principal{cluster, node, role, facts->key_digest};
+  }
+  return fail(ErrorKind::forbidden, "the certificate is not that of a node");
+}
+
+Result<TlsInfo> describe_authority(const std::string& trust_root) {
+  const auto facts = pki::read_certificate(trust_root);
+  if (!facts) return pass_on(facts);
+  return TlsInfo{trust_root, {facts->raw_subject}, {facts->raw_public_key}};
+}
+
+Fields<Credentials> Credentials::fields() {
+  return {
+      field<&Credentials::trust_root>("TrustRoot"),
+      field<&Credentials::certificate>("Certificate"),
+      field<&Credentials::key>("Key"),
+  };
+}
+
+}  // namespace shoal::protocol

@@ -1,0 +1,52 @@
+#include "protocol/messages.hpp"
+
+#include "base/codec.hpp"
+
+namespace shoal::protocol {
+
+Fields<Join> Join::fields() {
+  return {
+      field<&Join::token>("Token"),
+      field<&Join::public_key>("PublicKey"),
+      field<&Join::description>("Description"),
+      field<&Join::availability>("Availability"),
+  };
+}
+
+Fields<Hello> Hello::fields() { return {field<&Hello::data_address>("DataAddress")}; }
+
+Fields<NodeReport> NodeReport::fields() {
+  return {field<&NodeReport::description>("Description"), field<&NodeReport::problems>("Problems")};
+}
+
+Fields<Statuses> Statuses::fields() { return {field<&Statuses::tasks>("Tasks")}; }
+
+Fields<Applied> Applied::fields() { return {field<&Applied::revision>("Revision")}; }
+
+Fields<Renew> Renew::fields() { return {field<&Renew::public_key>("PublicKey")}; }
+
+Fields<Leaving> Leaving::fields() { return {}; }
+
+Fields<Tunnel> Tunnel::fields() { return {field<&Tunnel::id>("ID"), field<&Tunnel::error>("Error")}; }
+
+Fields<Certified> Certified::fields() { return {field<&Certified::certificate>("Certificate")}; }
+
+Fields<Refused> Refused::fields() { return {field<&Refused::reason>("Reason"), field<&Refused::removed>("Removed")}; }
+
+Fields<WholeView> WholeView::fields() { return {field<&WholeView::view>("View")}; }
+
+Fields<Settled> Settled::fields() { return {field<&Settled::revision>("Revision")}; }
+
+Fields<SendLogs> SendLogs::fields() {
+  return {
+      field<&SendLogs::tunnel>("Tunnel"),
+      field<&SendLogs::task>("TaskID"),
+      field<&SendLogs::query>("Query"),
+  };
+}
+
+Fields<Heartbeat> Heartbeat::fields() { return {field<&Heartbeat::period>("Period")}; }
+
+Fields<Unknown> Unknown::fields() { return {}; }
+
+}  // namespace shoal::protocol

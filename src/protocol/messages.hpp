@@ -1,0 +1,124 @@
+// What nodes say to each other. The worker always dials, and its first message says what the connection is for:
+//
+//   Join     gets Certified or Refused, and ends. The only one that needs no certificate.
+//   Hello    opens the node's session. The manager sends the view whole, then its changes.
+//   Tunnel   answers a SendLogs. Raw bytes follow.
+#pragma once
+
+#include <variant>
+
+#include "model/view.hpp"
+
+namespace shoal::protocol {
+
+// From an agent
+
+struct Join {
+  std::string token;
+  std::string public_key;
+  NodeDescription description;
+  Availability availability = Availability::active;
+
+  static Fields<Join> fields();
+};
+
+struct Hello {
+  std::optional<Ipv4> data_address;  // If none, the one that the manager sees the node come from.
+
+  static Fields<Hello> fields();
+};
+
+struct NodeReport {
+  std::optional<NodeDescription> description;  // None until the engine has answered.
+  std::vector<std::string> problems;
+
+  bool operator==(const NodeReport&) const = default;
+  static Fields<NodeReport> fields();
+};
+
+struct Statuses {
+  std::map<TaskId, TaskStatus> tasks;
+
+  static Fields<Statuses> fields();
+};
+
+// The node's kernel now acts on the view of this revision.
+struct Applied {
+  Revision revision = 0;
+
+  static Fields<Applied> fields();
+};
+
+// Asks for a certificate for a new key.
+struct Renew {
+  std::string public_key;
+
+  static Fields<Renew> fields();
+};
+
+struct Leaving {
+  static Fields<Leaving> fields();
+};
+
+struct Tunnel {
+  std::string id;
+  std::string error;  // If set, no bytes follow.
+
+  static Fields<Tunnel> fields();
+};
+
+// From a manager
+
+struct Certified {
+  std::string certificate;
+
+  static Fields<Certified> fields();
+};
+
+struct Refused {
+  std::string reason;
+  bool removed = false;  // The node is no member any more, and its tasks' addresses may go to others.
+
+  static Fields<Refused> fields();
+};
+
+struct WholeView {
+  View view;
+
+  static Fields<WholeView> fields();
+};
+
+// Every connected node has applied this revision.
+struct Settled {
+  Revision revision = 0;
+
+  static Fields<Settled> fields();
+};
+
+struct SendLogs {
+  std::string tunnel;
+  TaskId task;
+  std::string query;  // For the engine's logs call.
+
+  static Fields<SendLogs> fields();
+};
+
+// From both: the manager sends one each period, and the agent echoes it.
+struct Heartbeat {
+  Duration period{};
+
+  static Fields<Heartbeat> fields();
+};
+
+// Each side gives up on a connection that stays silent for this many periods.
+inline constexpr int missed_heartbeats = 3;
+
+// Of a type that a later release added. Receivers skip it.
+struct Unknown {
+  static Fields<Unknown> fields();
+};
+
+using Message = std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, Certified,
+                             Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat>;
+
+}  // namespace shoal::protocol

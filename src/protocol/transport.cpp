@@ -1,0 +1,114 @@
+#include "protocol/transport.hpp"
+
+#include "io/job.hpp"
+#include "io/socket.hpp"
+#include "io/tls.hpp"
+#include "pki/token.hpp"
+
+namespace shoal::protocol {
+namespace {
+
+// What each kind of peer may make us hold in memory.
+constexpr std::size_t stranger_message_limit = 256 << 10;
+constexpr std::size_t member_message_limit = 16 << 20;
+constexpr std::size_t manager_message_limit = 1 << 30;
+
+// The CA's certificate goes along, for a joining node to check against its token.
+io::TlsOptions tls_options(const Credentials& credentials) {
+  return {.certificates = credentials.certificate + credentials.trust_root,
+          .key = credentials.key,
+          .trusted = credentials.trust_root,
+          .ignore_dates = true};
+}
+
+Async<Result<io::Secured>> connect_securely(HostPort address, io::TlsOptions options) {
+  const auto context = io::TlsContext::create(options);
+  if (!context) co_return pass_on(context);
+  auto plain = co_await io::connect_tcp(std::move(address));
+  if (!plain) co_return pass_on(plain);
+  auto secured = co_await context->connect(std::move(*plain));
+  co_return secured;
+}
+
+Async<Result<io::Secured>> dial(const HostPort& address, io::TlsOptions options) {
+  return io::within(opening_limit, fmt::format("connecting to {}", address),
+                    connect_securely(address, std::move(options)));
+}
+
+// Workers hold certificates of the same CA, and must not be able to pose as its manager.
+Result<NodeId> identify_manager(const std::vector<std::string>& chain, const HostPort& address) {
+  const auto principal = principal_of(chain.empty() ? "" : chain.front());
+  if (principal && principal->role == NodeRole::manager) return principal->node;
+  return fail(ErrorKind::forbidden, "{} is not a manager; use the address that `docker swarm join-token` prints",
+              address);
+}
+
+Result<std::string> find_trust_root(const std::vector<std::string>& chain, std::string_view token,
+                                    const HostPort& address) {
+  for (const std::string& candidate : chain) {
+    if (pki::token_vouches_for(token, candidate) && pki::is_signed_by(chain.front(), candidate)) return candidate;
+  }
+  return fail(ErrorKind::invalid,
+              "remote CA does not match fingerprint: the join token is not for the cluster at {}; get a current one "
+              "from `docker swarm join-token worker` there",
+              address);
+}
+
+Async<Result<std::string>> ask_to_join(io::StreamPtr stream, Message request) {
+  Channel channel{std::move(stream), stranger_message_limit};
+  const auto sent = co_await channel.send(request);
+  if (!sent) co_return pass_on(sent);
+  const auto answer = co_await channel.receive(opening_limit);
+  if (!answer) co_return pass_on(answer);
+  if (const auto* certified = std::get_if<Certified>(&*answer)) co_return certified->certificate;
+  if (const auto* refused = std::get_if<Refused>(&*answer)) co_return fail(ErrorKind::invalid, "{}", refused->reason);
+  co_return fail(ErrorKind::unsupported, "the manager's answer is not known to this Shoal; upgrade it");
+}
+
+}  // namespace
+
+Async<Result<Caller>> accept_node(io::StreamPtr plain, Credentials credentials) {
+  const auto context = io::TlsContext::create(tls_options(credentials));
+  if (!context) co_return pass_on(context);
+  auto handshake = io::within(opening_limit, "the TLS handshake", context->accept(std::move(plain)));
+  auto secured = co_await handshake;
+  if (!secured) co_return pass_on(secured);
+  if (secured->peer_chain.empty()) co_return Caller{{std::move(secured->stream), stranger_message_limit}, std::nullopt};
+  const auto principal = principal_of(secured->peer_chain.front());
+  if (!principal) co_return pass_on(principal);
+  co_return Caller{{std::move(secured->stream), member_message_limit}, *principal};
+}
+
+Async<Result<Callee>> dial_manager(HostPort address, Credentials credentials) {
+  auto dialling = dial(address, tls_options(credentials));
+  auto secured = co_await dialling;
+  if (!secured) co_return pass_on(secured);
+  const auto manager = identify_manager(secured->peer_chain, address);
+  if (!manager) co_return pass_on(manager);
+  co_return Callee{{std::move(secured->stream), manager_message_limit}, *manager};
+}
+
+Async<Result<Credentials>> join_cluster(HostPort address, Join request) {
+  const auto key = pki::generate_key();
+  if (!key) co_return pass_on(key);
+  request.public_key = key->public_key;
+
+  auto dialling = dial(address, {});
+  auto secured = co_await dialling;
+  if (!secured) {
+    co_return fail(ErrorKind::unavailable,
+                   "cannot reach a manager ({}); check the address, that `shoal daemon` runs there, and that its port "
+                   "{}/tcp is open to this node",
+                   secured.error().message, address.port);
+  }
+  const auto trust_root = find_trust_root(secured->peer_chain, request.token, address);
+  if (!trust_root) co_return pass_on(trust_root);
+  if (const auto manager = identify_manager(secured->peer_chain, address); !manager) co_return pass_on(manager);
+
+  auto asking = ask_to_join(std::move(secured->stream), std::move(request));
+  const auto certificate = co_await asking;
+  if (!certificate) co_return pass_on(certificate);
+  co_return Credentials{*trust_root, *certificate, key->private_key};
+}
+
+}  // namespace shoal::protocol

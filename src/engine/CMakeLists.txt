@@ -1,0 +1,3 @@
+shoal_library(engine
+  SOURCES client.cpp containers.cpp describe.cpp images.cpp json_lines.cpp socket_redirect.cpp
+  USES model io)

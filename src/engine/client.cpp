@@ -1,0 +1,151 @@
+#include "engine/client.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "io/job.hpp"
+#include "io/socket.hpp"
+
+namespace shoal::engine {
+namespace {
+
+// The version that our own calls are written for. The fields that we read are the same in every supported engine.
+constexpr ApiVersion preferred_version{48};
+constexpr std::size_t reply_limit = 256 << 20;
+
+Failure lost_engine(const Error& cause) {
+  return fail(ErrorKind::unavailable,
+              "cannot reach the Docker engine ({}); start it, or give `shoal daemon` its address with --engine",
+              cause.message);
+}
+
+Async<Result<io::Response>> read_whole(Opened opened) {
+  auto body = co_await opened.connection->read_body(reply_limit);
+  if (!body) co_return lost_engine(body.error());
+  opened.head.body = std::move(*body);
+  co_return std::move(opened.head);
+}
+
+Result<Greeting> to_greeting(const io::Response& ping, const io::Response& version) {
+  const auto json = Json::parse(version.body).value_or(Json{});
+  const auto oldest = ApiVersion::parse(json["MinAPIVersion"].string());
+  const auto newest = ApiVersion::parse(json["ApiVersion"].string());
+  if (!oldest || !newest || *newest < *oldest) {
+    return lost_engine(
+        {.message = fmt::format("what answers there gave no API version, and status {}", version.status)});
+  }
+  return Greeting{*oldest, *newest, json["Os"].string(), ping.headers};
+}
+
+std::string describe(const io::Request& request) {
+  return fmt::format("the engine's answer to {} {}", request.method, cut(request.target, '?').before);
+}
+
+}  // namespace
+
+Result<ApiVersion> ApiVersion::parse(std::string_view text) {
+  const auto [major, minor] = cut(text, '.');
+  const auto number = parse_integer<std::uint16_t>(minor.value_or(""));
+  if (major != "1" || !number) return fail(ErrorKind::invalid, "\"{}\" is not an API version such as 1.44", text);
+  return ApiVersion{*number};
+}
+
+std::string to_string(ApiVersion version) { return fmt::format("1.{}", version.minor); }
+
+Error to_error(const io::Response& response) {
+  std::string message = Json::parse(response.body).value_or(Json{})["message"].string();
+  if (message.empty()) message = fmt::format("the engine answered {}: {}", response.status, trim(response.body));
+  for (const ErrorKind kind : {ErrorKind::invalid, ErrorKind::unauthorized, ErrorKind::forbidden, ErrorKind::not_found,
+                               ErrorKind::conflict, ErrorKind::unsupported, ErrorKind::unavailable}) {
+    if (response.status == static_cast<int>(kind)) return {kind, std::move(message)};
+  }
+  return {ErrorKind::internal, std::move(message)};
+}
+
+Result<Client> Client::create(std::string_view address) {
+  constexpr std::string_view local = "unix://";
+  constexpr std::string_view tcp = "tcp://";
+  Client client;
+  if (address.starts_with(local)) client.socket_path_ = address.substr(local.size());
+  if (address.starts_with(tcp)) client.tcp_address_ = HostPort::parse(address.substr(tcp.size())).value_or(HostPort{});
+  if (client.socket_path_.empty() && client.tcp_address_.port == 0) {
+    return fail(ErrorKind::invalid, "\"{}\" is not an engine's address; write unix:///PATH or tcp://HOST:PORT",
+                address);
+  }
+  return client;
+}
+
+Async<Result<io::StreamPtr>> Client::connect() {
+  auto connecting = socket_path_.empty() ? io::connect_tcp(tcp_address_) : io::connect_local(socket_path_);
+  auto stream = co_await connecting;
+  if (stream) co_return stream;
+  greeting_.reset();
+  co_return lost_engine(stream.error());
+}
+
+Async<Result<Greeting>> Client::greet() {
+  if (greeting_) co_return *greeting_;
+  io::Request request{.method = "GET", .target = "/_ping"};
+  const auto ping = co_await send(request);
+  if (!ping) co_return pass_on(ping);
+  request.target = "/version";
+  const auto version = co_await send(request);
+  if (!version) co_return pass_on(version);
+  auto greeting = to_greeting(*ping, *version);
+  if (greeting) greeting_ = *greeting;
+  co_return greeting;
+}
+
+Async<Result<Opened>> Client::open(io::Request request) {
+  auto stream = co_await connect();
+  if (!stream) co_return pass_on(stream);
+  auto connection = std::make_unique<io::HttpConnection>(std::move(*stream));
+  request.headers.set("Host", "localhost");
+  auto head = co_await connection->call(std::move(request));
+  if (!head) co_return lost_engine(head.error());
+  co_return Opened{std::move(*head), std::move(connection)};
+}
+
+Async<Result<io::Response>> Client::fetch(io::Request request) {
+  auto opened = co_await open(std::move(request));
+  if (!opened) co_return pass_on(opened);
+  auto response = co_await read_whole(std::move(*opened));
+  co_return response;
+}
+
+Async<Result<io::Response>> Client::send(io::Request request, Duration limit) {
+  const std::string what = describe(request);
+  return io::within(limit, what, fetch(std::move(request)));
+}
+
+Async<Result<Opened>> Client::open_checked(io::Request request) {
+  const auto greeting = co_await greet();
+  if (!greeting) co_return pass_on(greeting);
+  request.target =
+      fmt::format("/v{}{}", std::clamp(preferred_version, greeting->oldest, greeting->newest), request.target);
+  auto opened = co_await open(std::move(request));
+  if (!opened || opened->head.status < 400) co_return opened;
+  const auto response = co_await read_whole(std::move(*opened));
+  co_return Failure{response ? to_error(*response) : response.error()};
+}
+
+Async<Result<Json>> Client::fetch_json(io::Request request) {
+  auto opened = co_await open_checked(std::move(request));
+  if (!opened) co_return pass_on(opened);
+  const auto response = co_await read_whole(std::move(*opened));
+  if (!response) co_return pass_on(response);
+  if (response->body.empty()) co_return Json{};
+  co_return Json::parse(response->body);
+}
+
+Async<Result<Json>> Client::call(std::string_view method, std::string target, const Json& body, Duration limit) {
+  io::Request request{.method = std::string{method}, .target = std::move(target)};
+  if (!body.is_null()) {
+    request.headers.set("Content-Type", "application/json");
+    request.body = body.dump();
+  }
+  const std::string what = describe(request);
+  return io::within(limit, what, fetch_json(std::move(request)));
+}
+
+}  // namespace shoal::engine

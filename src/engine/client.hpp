@@ -1,0 +1,72 @@
+// HTTP to this node's Docker Engine. Each call has a connection of its own, so one that hangs holds up no other.
+#pragma once
+
+#include "base/json.hpp"
+#include "base/time.hpp"
+#include "io/http_connection.hpp"
+
+namespace shoal::engine {
+
+struct ApiVersion {
+  int minor = 0;  // Every version is 1.something.
+
+  [[nodiscard]] static Result<ApiVersion> parse(std::string_view text);
+  auto operator<=>(const ApiVersion&) const = default;
+};
+
+std::string to_string(ApiVersion version);
+
+// What the engine says about itself in `/_ping` and `/version`.
+struct Greeting {
+  ApiVersion oldest;
+  ApiVersion newest;
+  std::string os;
+  io::Headers ping_headers;
+};
+
+// A response whose body is still to be read from the connection.
+struct Opened {
+  io::Response head;
+  std::unique_ptr<io::HttpConnection> connection;
+};
+
+inline constexpr Duration default_limit = 30s;
+
+// An engine that cannot be reached fails as `unavailable`, with a message that says so and what to do.
+class Client {
+ public:
+  // Takes "unix://PATH" or "tcp://HOST:PORT". Nothing is connected yet.
+  [[nodiscard]] static Result<Client> create(std::string_view address);
+
+  // Empty if the engine is reached over TCP.
+  const std::string& socket_path() const { return socket_path_; }
+
+  Async<Result<io::StreamPtr>> connect();
+
+  // Asks once, and again after the engine has been unreachable, since it may have been upgraded.
+  Async<Result<Greeting>> greet();
+
+  // These two send the target as it is, and hand back any status. `open` has no deadline.
+  Async<Result<Opened>> open(io::Request request);
+  Async<Result<io::Response>> send(io::Request request, Duration limit = default_limit);
+
+  // These two put an API version that we know before the target, and turn a failing status into an error.
+  Async<Result<Opened>> open_checked(io::Request request);
+  // A null body sends none, and an empty reply gives null.
+  Async<Result<Json>> call(std::string_view method, std::string target, const Json& body = {},
+                           Duration limit = default_limit);
+
+ private:
+  Client() = default;
+  Async<Result<Json>> fetch_json(io::Request request);
+  Async<Result<io::Response>> fetch(io::Request request);
+
+  std::string socket_path_;
+  HostPort tcp_address_;
+  std::optional<Greeting> greeting_;
+};
+
+// The engine's own message, with the kind that its status stands for.
+Error to_error(const io::Response& response);
+
+}  // namespace shoal::engine

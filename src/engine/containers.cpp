@@ -1,0 +1,77 @@
+#include "engine/containers.hpp"
+
+#include "io/url.hpp"
+
+namespace shoal::engine {
+namespace {
+
+// Creating may copy an image's files into a new volume, and starting may wait for a volume plugin.
+constexpr Duration set_up_limit = 2min;
+constexpr Duration engine_stop_timeout = 10s;
+
+std::string path_of(const std::string& reference) { return "/containers/" + io::escape(reference); }
+
+Async<Result<>> succeed_despite(std::optional<ErrorKind> harmless, Async<Result<Json>> call) {
+  const auto reply = co_await call;
+  if (!reply && reply.error().kind != harmless) co_return pass_on(reply);
+  co_return {};
+}
+
+Health to_health(const std::string& status) {
+  if (status == "starting") return Health::starting;
+  if (status == "healthy") return Health::healthy;
+  if (status == "unhealthy") return Health::unhealthy;
+  return Health::unchecked;
+}
+
+Container to_container(const Json& json) {
+  const Json& state = json["State"];
+  const Json& stop_timeout = json["Config"]["StopTimeout"];
+  Container container{
+      .id = json["Id"].string(),
+      .phase = state["Status"].string() == "created" ? Phase::created : Phase::exited,
+      .health = to_health(state["Health"]["Status"].string()),
+      .pid = static_cast<int>(state["Pid"].integer()),
+      .exit_code = static_cast<int>(state["ExitCode"].integer()),
+      .out_of_memory = state["OOMKilled"].boolean(),
+      .stop_timeout = stop_timeout.is_null() ? engine_stop_timeout : std::chrono::seconds{stop_timeout.integer()},
+  };
+  if (state["Running"].boolean()) container.phase = Phase::running;
+  for (const auto& [name, settings] : json["NetworkSettings"]["Networks"].members()) container.networks.insert(name);
+  return container;
+}
+
+}  // namespace
+
+Async<Result<std::optional<Container>>> inspect_container(Client& client, std::string reference) {
+  auto call = client.call("GET", path_of(reference) + "/json");
+  const auto reply = co_await call;
+  if (failed_with(reply, ErrorKind::not_found)) co_return std::nullopt;
+  if (!reply) co_return pass_on(reply);
+  co_return to_container(*reply);
+}
+
+Async<Result<>> create_container(Client& client, const std::string& name, const Json& body) {
+  return succeed_despite({}, client.call("POST", "/containers/create?name=" + io::escape(name), body, set_up_limit));
+}
+
+Async<Result<>> start_container(Client& client, const std::string& reference) {
+  return succeed_despite({}, client.call("POST", path_of(reference) + "/start", {}, set_up_limit));
+}
+
+Async<Result<>> stop_container(Client& client, const Container& container) {
+  return succeed_despite(ErrorKind::not_found, client.call("POST", path_of(container.id) + "/stop", {},
+                                                           container.stop_timeout + default_limit));
+}
+
+Async<Result<>> remove_container(Client& client, const std::string& reference) {
+  return succeed_despite(ErrorKind::not_found, client.call("DELETE", path_of(reference) + "?force=1&v=1"));
+}
+
+Async<Result<>> connect_container(Client& client, const std::string& reference, const std::string& network,
+                                  const Json& settings) {
+  const Json body = Json::Object{{"Container", reference}, {"EndpointConfig", settings}};
+  return succeed_despite({}, client.call("POST", "/networks/" + io::escape(network) + "/connect", body));
+}
+
+}  // namespace shoal::engine

@@ -1,0 +1,38 @@
+// The engine's calls on containers. A `reference` is a container's name or ID.
+#pragma once
+
+#include <set>
+
+#include "engine/client.hpp"
+
+namespace shoal::engine {
+
+enum class Phase { created, running, exited };
+enum class Health { unchecked, starting, healthy, unhealthy };
+
+struct Container {
+  std::string id;
+  Phase phase = Phase::created;  // A paused container counts as running.
+  Health health = Health::unchecked;
+  int pid = 0;
+  int exit_code = 0;
+  bool out_of_memory = false;
+  Duration stop_timeout{};
+  std::set<std::string> networks;
+};
+
+// Nothing if there is no such container.
+Async<Result<std::optional<Container>>> inspect_container(Client& client, std::string reference);
+
+Async<Result<>> create_container(Client& client, const std::string& name, const Json& body);
+
+// These three succeed where the container is already as asked.
+Async<Result<>> start_container(Client& client, const std::string& reference);
+Async<Result<>> stop_container(Client& client, const Container& container);
+// Anonymous volumes go with it.
+Async<Result<>> remove_container(Client& client, const std::string& reference);
+
+Async<Result<>> connect_container(Client& client, const std::string& reference, const std::string& network,
+                                  const Json& settings);
+
+}  // namespace shoal::engine

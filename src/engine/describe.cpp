@@ -1,0 +1,66 @@
+#include "engine/describe.hpp"
+
+#include <set>
+
+#include "base/codec.hpp"
+#include "model/network.hpp"
+
+namespace shoal::engine {
+namespace {
+
+// `/info` lists the built-in drivers and the old kind of plugin, and `/plugins` the managed ones.
+std::vector<EnginePlugin> plugins_of(const Json& info, const Json& managed) {
+  std::set<std::pair<std::string, std::string>> found{{"Network", std::string{overlay_driver}}};
+  for (const auto& [type, names] : info["Plugins"].members()) {
+    for (const Json& name : names.items()) found.emplace(type, name.string());
+  }
+  const std::map<std::string, std::string> types{
+      {"docker.volumedriver/1.0", "Volume"}, {"docker.networkdriver/1.0", "Network"}, {"docker.logdriver/1.0", "Log"}};
+  for (const Json& plugin : managed.items()) {
+    for (const Json& capability : plugin["Config"]["Interface"]["Types"].items()) {
+      const auto type = types.find(capability.string());
+      if (plugin["Enabled"].boolean() && type != types.end()) found.emplace(type->second, plugin["Name"].string());
+    }
+  }
+  std::vector<EnginePlugin> plugins;
+  plugins.reserve(found.size());
+  for (const auto& [type, name] : found) plugins.push_back({type, name});
+  return plugins;
+}
+
+NodeDescription to_description(const Json& info, const Json& managed_plugins) {
+  constexpr std::int64_t nano = 1'000'000'000;
+  NodeDescription description{
+      .hostname = info["Name"].string(),
+      .platform = {.architecture = info["Architecture"].string(), .os = info["OSType"].string()},
+      .resources = {.nano_cpus = info["NCPU"].integer() * nano, .memory_bytes = info["MemTotal"].integer()},
+      .engine = {.version = info["ServerVersion"].string(), .plugins = plugins_of(info, managed_plugins)},
+  };
+  if (auto generic = from_json<std::vector<GenericResource>>(info["GenericResources"])) {
+    description.resources.generic = std::move(*generic);
+  }
+  for (const Json& label : info["Labels"].items()) {
+    const auto [key, value] = cut(label.string(), '=');
+    description.engine.labels.emplace(key, value.value_or(""));
+  }
+  return description;
+}
+
+}  // namespace
+
+Async<Result<NodeDescription>> describe_node(Client& client) {
+  auto asking = client.call("GET", "/info");
+  const auto info = co_await asking;
+  if (!info) co_return pass_on(info);
+  const std::string& swarm_state = (*info)["Swarm"]["LocalNodeState"].string();
+  if (!swarm_state.empty() && swarm_state != "inactive") {
+    co_return fail(ErrorKind::conflict,
+                   "the Docker engine is itself in swarm mode, which uses the same ports as Shoal; run `docker swarm "
+                   "leave --force` against the engine's own socket first");
+  }
+  auto listing = client.call("GET", "/plugins");
+  const auto plugins = co_await listing;  // Not every platform has managed plugins.
+  co_return to_description(*info, plugins.value_or(Json{}));
+}
+
+}  // namespace shoal::engine

@@ -1,0 +1,63 @@
+#include "engine/images.hpp"
+
+#include "base/log.hpp"
+#include "engine/json_lines.hpp"
+#include "io/job.hpp"
+#include "io/url.hpp"
+
+namespace shoal::engine {
+namespace {
+
+// A large image may take hours, so the limit is on silence rather than on the whole pull.
+constexpr Duration longest_silence = 5min;
+
+Async<Result<>> pull(Client& client, std::string image, std::string registry_auth) {
+  io::Request request{.method = "POST", .target = "/images/create?fromImage=" + io::escape(with_default_tag(image))};
+  if (!registry_auth.empty()) request.headers.set("X-Registry-Auth", registry_auth);
+  auto opening = io::within(longest_silence, "reaching the registry", client.open_checked(std::move(request)));
+  auto opened = co_await opening;
+  if (!opened) co_return pass_on(opened);
+
+  JsonLines progress{std::move(*opened)};
+  while (true) {
+    auto reading = io::within(longest_silence, "the next step of the pull", progress.next());
+    const auto line = co_await reading;
+    if (!line) co_return pass_on(line);
+    if (!*line) co_return {};
+    const std::string& error = (**line)["errorDetail"]["message"].string();
+    if (!error.empty()) co_return fail(ErrorKind::internal, "{}", error);
+  }
+}
+
+Async<Result<Json>> inspect_image(Client& client, const std::string& image) {
+  return client.call("GET", "/images/" + io::escape(image) + "/json");
+}
+
+}  // namespace
+
+std::string with_default_tag(const std::string& image) {
+  const bool is_qualified = image.find_first_of(":@", image.rfind('/') + 1) != std::string::npos;
+  return is_qualified ? image : image + ":latest";
+}
+
+Async<Result<>> provide_image(Client& client, std::string image, std::string registry_auth) {
+  const bool names_content = image.contains('@') || image.starts_with("sha256:");
+  if (names_content) {
+    const auto present = co_await inspect_image(client, image);
+    if (present) co_return {};
+  }
+  const auto pulled = co_await pull(client, image, registry_auth);
+  if (pulled) co_return {};
+
+  const auto present = co_await inspect_image(client, image);
+  if (failed_with(present, ErrorKind::not_found)) {
+    co_return fail(ErrorKind::not_found,
+                   "No such image: {} ({}); check the name, and deploy with --with-registry-auth if it is private",
+                   image, pulled.error().message);
+  }
+  if (!present) co_return pass_on(present);
+  log::debug("using the local copy of {}: {}", image, pulled.error().message);
+  co_return {};
+}
+
+}  // namespace shoal::engine

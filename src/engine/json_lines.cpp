@@ -1,0 +1,19 @@
+#include "engine/json_lines.hpp"
+
+namespace shoal::engine {
+
+Async<Result<std::optional<Json>>> JsonLines::next() {
+  while (!input_.contains('\n')) {
+    const auto part = co_await connection_->read_part();
+    if (!part) co_return pass_on(part, "the engine's stream broke");
+    if (part->empty()) co_return std::nullopt;
+    input_.append(*part);
+  }
+  const std::size_t end = input_.find('\n');
+  auto value = Json::parse(std::string_view{input_}.substr(0, end));
+  input_.erase(0, end + 1);
+  if (!value) co_return pass_on(value);
+  co_return std::optional{std::move(*value)};
+}
+
+}  // namespace shoal::engine

@@ -1,0 +1,81 @@
+#include "engine/socket_redirect.hpp"
+
+#include <functional>
+#include <set>
+#include <span>
+
+#include "base/text.hpp"
+#include "io/file.hpp"
+
+namespace shoal::engine {
+namespace {
+
+// "//var/run/./docker.sock/" is "/var/run/docker.sock". Stacks written on Windows double the first slash.
+std::string tidy(std::string_view path) {
+  std::vector<std::string_view> steps;
+  for (const std::string_view step : split(path, '/')) {
+    if (step == ".." && !steps.empty()) steps.pop_back();
+    if (!step.empty() && step != "." && step != "..") steps.push_back(step);
+  }
+  return "/" + join(steps, "/");
+}
+
+// One bind mount, however the HostConfig spells it.
+struct Bind {
+  std::string source;
+  std::string target;
+  std::function<void(const std::string&)> set_source;
+};
+
+std::vector<Bind> binds_of(Json& host_config) {
+  std::vector<Bind> binds;
+  const auto entries = [&host_config](std::string_view key) {
+    Json* list = host_config.find(key);
+    auto* array = list != nullptr ? list->get_if<Json::Array>() : nullptr;
+    return array != nullptr ? std::span{*array} : std::span<Json>{};
+  };
+  for (Json& entry : entries("Binds")) {
+    const auto [source, rest] = cut(entry.string(), ':');
+    if (!source.starts_with('/') || !rest) continue;
+    binds.push_back({tidy(source), tidy(cut(*rest, ':').before),
+                     [&entry, rest = std::string{*rest}](const auto& path) { entry = path + ":" + rest; }});
+  }
+  for (Json& entry : entries("Mounts")) {
+    if (entry["Type"].string() != "bind") continue;
+    binds.push_back({tidy(entry["Source"].string()), tidy(entry["Target"].string()),
+                     [&entry](const auto& path) { entry.set("Source", path); }});
+  }
+  return binds;
+}
+
+}  // namespace
+
+SocketRedirect::SocketRedirect(const std::string& engine_socket, std::string shoal_socket)
+    : engine_sockets_{"/var/run/docker.sock", "/run/docker.sock"}, shoal_socket_(std::move(shoal_socket)) {
+  if (engine_socket.empty()) return;
+  engine_sockets_.push_back(tidy(engine_socket));
+  engine_sockets_.push_back(io::real_path(engine_socket));
+}
+
+bool SocketRedirect::apply(Json& host_config) const {
+  const std::vector<Bind> binds = binds_of(host_config);
+  bool changed = false;
+  std::set<std::string> to_cover;
+  for (const Bind& bind : binds) {
+    for (const std::string& socket : engine_sockets_) {
+      if (bind.source == socket) {
+        bind.set_source(shoal_socket_);
+        changed = true;
+      } else if (bind.source == io::parent_folder(socket)) {
+        to_cover.insert(tidy(bind.target + socket.substr(socket.rfind('/'))));
+      }
+    }
+  }
+  for (const Bind& bind : binds) to_cover.erase(bind.target);  // The engine refuses two mounts on one path.
+  for (const std::string& target : to_cover) {
+    host_config.edit("Mounts").push_back(Json::Object{{"Type", "bind"}, {"Source", shoal_socket_}, {"Target", target}});
+  }
+  return changed || !to_cover.empty();
+}
+
+}  // namespace shoal::engine

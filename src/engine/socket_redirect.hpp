@@ -1,0 +1,25 @@
+// Containers that ask for the engine's socket get Shoal's, or they would meet an engine that is in no swarm.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace shoal::engine {
+
+class SocketRedirect {
+ public:
+  // `engine_socket` joins the usual paths, /var/run/docker.sock and /run/docker.sock, and may be empty.
+  SocketRedirect(const std::string& engine_socket, std::string shoal_socket);
+
+  // Rewrites `Binds` and `Mounts` in a container's HostConfig. A mounted folder that holds the engine's socket
+  // directly, such as /var/run, gets Shoal's socket mounted over that entry. Returns whether anything changed.
+  bool apply(Json& host_config) const;
+
+ private:
+  std::vector<std::string> engine_sockets_;
+  std::string shoal_socket_;
+};
+
+}  // namespace shoal::engine

@@ -1,0 +1,36 @@
+// Who is a member: founding a cluster, letting nodes in, recognising them, and renewing their certificates.
+#pragma once
+
+#include "model/snapshot.hpp"
+#include "plan/context.hpp"
+#include "protocol/credentials.hpp"
+#include "protocol/messages.hpp"
+
+namespace shoal::manager {
+
+// Writes to make durable first, and a certificate to hand out afterwards.
+struct Grant {
+  Batch batch;
+  std::string certificate;
+};
+
+struct Founding {
+  Batch batch;  // For an empty store.
+  protocol::Credentials credentials;
+};
+
+// Makes the CA, and a cluster with these settings whose only member is `founder`.
+[[nodiscard]] Result<Founding> found(Cluster settings, Node founder);
+
+// `origin` is where the request came from.
+[[nodiscard]] Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
+                                  const plan::Context& context);
+
+// The node's old key goes on working until the new one is used, since the certificate may never arrive.
+[[nodiscard]] Result<Grant> renew(const Snapshot& snapshot, const protocol::Principal& principal,
+                                  std::string_view public_key, const plan::Context& context);
+
+// Why the holder of a certificate of our CA is turned away, if it is.
+std::optional<protocol::Refused> vet(const Snapshot& snapshot, const protocol::Principal& principal);
+
+}  // namespace shoal::manager

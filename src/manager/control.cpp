@@ -1,0 +1,105 @@
+#include "manager/control.hpp"
+
+#include "base/log.hpp"
+#include "pki/token.hpp"
+#include "plan/execute.hpp"
+
+namespace shoal::manager {
+namespace {
+
+// Planning pauses after this long, so that clients and agents are served during a large change.
+constexpr Duration planning_slice = 20ms;
+// Timers are monotonic and the planners' times are not, so a step of the wall clock is noticed within this.
+constexpr Duration longest_sleep = 1min;
+
+}  // namespace
+
+plan::Context live_context(const std::string& trust_root) {
+  return {.now = io::wall_time(), .mint_id = random_id, .mint_join_token = [trust_root] {
+            return pki::mint_join_token(trust_root);
+          }};
+}
+
+Control::Control(store::Store store, Listener listener)
+    : store_(std::move(store)), listener_(std::move(listener)), loop_(run()) {
+  planner_.review_all(draft());
+}
+
+Control::~Control() {
+  answer_waiters(
+      fail(ErrorKind::unavailable, "the manager stopped, and may not have stored the change; check and retry"));
+}
+
+plan::Context Control::context() const { return live_context(draft().cluster().tls.trust_root); }
+
+void Control::stage(const Batch& batch) {
+  if (batch.empty()) return;
+  planner_.notice(draft(), store_.stage(batch));
+  work_.nudge();
+}
+
+Async<Result<>> Control::write(Batch batch) {
+  stage(batch);
+  if (durable().revision() == draft().revision()) co_return {};
+  const io::Future<Result<>> stored;
+  waiters_.push_back({draft().revision(), stored.promise()});
+  auto outcome = co_await stored;
+  co_return outcome;
+}
+
+Async<Result<Receipt>> Control::submit(Command command) {
+  auto edit = plan::execute(draft(), command, context());
+  if (!edit) co_return pass_on(edit);
+  const auto written = co_await write(std::move(edit->batch));
+  if (!written) co_return pass_on(written);
+  co_return std::move(edit->receipt);
+}
+
+Async<> Control::run() {
+  io::Backoff backoff{100ms, 5s};
+  while (true) {
+    co_await plan_until_settled();
+    const auto diff = co_await store_.commit();
+    if (diff) {
+      backoff.reset();
+      listener_.committed(*diff);
+      answer_waiters({});
+      co_await wait_for_work();
+    } else {
+      log::error("{}", diff.error().message);
+      answer_waiters(pass_on(diff));
+      planner_ = {};
+      planner_.review_all(draft());
+      listener_.lost_writes();
+      co_await io::sleep_for(backoff.next());
+    }
+  }
+}
+
+Async<> Control::plan_until_settled() {
+  Instant pause_at = io::now() + planning_slice;
+  while (true) {
+    const auto batch = planner_.next(draft(), context());
+    if (!batch) co_return;
+    planner_.notice(draft(), store_.stage(*batch));
+    if (io::now() < pause_at) continue;
+    co_await io::sleep_for(0s);
+    pause_at = io::now() + planning_slice;
+  }
+}
+
+Async<> Control::wait_for_work() {
+  const auto due = planner_.next_due();
+  if (!due) return work_.wait();
+  return work_.wait_until(io::now() + std::min(*due - io::wall_time(), longest_sleep));
+}
+
+void Control::answer_waiters(const Result<>& outcome) {
+  std::erase_if(waiters_, [&](const Waiter& waiter) {
+    const bool is_decided = !outcome || waiter.revision <= durable().revision();
+    if (is_decided) waiter.promise.set(outcome);
+    return is_decided;
+  });
+}
+
+}  // namespace shoal::manager

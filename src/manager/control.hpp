@@ -1,0 +1,58 @@
+// The one path by which the cluster's state changes: stage, plan, commit.
+//
+// Whatever is staged while a commit is on its way to the disk shares the next one, together with all that the
+// planners make of it.
+#pragma once
+
+#include "io/job.hpp"
+#include "io/sync.hpp"
+#include "model/command.hpp"
+#include "plan/planner.hpp"
+#include "store/store.hpp"
+
+namespace shoal::manager {
+
+class Control {
+ public:
+  struct Listener {
+    std::function<void(const Diff&)> committed;
+    std::function<void()> lost_writes;  // A commit failed, and what was staged is gone.
+  };
+
+  Control(store::Store store, Listener listener);
+  // Fails the writes that are still awaited.
+  ~Control();
+
+  const Snapshot& draft() const { return store_.draft(); }
+  const Snapshot& durable() const { return store_.durable(); }
+  plan::Context context() const;
+
+  // The batch must have been made from the draft as it is now.
+  void stage(const Batch& batch);
+  // The same, finishing once it is durable. The caller may outlive this object.
+  Async<Result<>> write(Batch batch);
+  Async<Result<Receipt>> submit(Command command);
+
+ private:
+  Async<> run();
+  Async<> plan_until_settled();
+  Async<> wait_for_work();
+  void answer_waiters(const Result<>& outcome);
+
+  struct Waiter {
+    Revision revision;
+    io::Promise<Result<>> promise;
+  };
+
+  store::Store store_;
+  Listener listener_;
+  plan::Planner planner_;
+  std::vector<Waiter> waiters_;
+  io::Nudge work_;
+  io::Job loop_;
+};
+
+// The real clock, and real randomness for a cluster with this CA.
+plan::Context live_context(const std::string& trust_root);
+
+}  // namespace shoal::manager

@@ -1,0 +1,38 @@
+// What one connected node has been sent, and how far it has got. It decides the next message, and does no I/O.
+#pragma once
+
+#include "model/snapshot.hpp"
+#include "protocol/messages.hpp"
+
+namespace shoal::manager {
+
+// A slow node is never sent a backlog: the next message always goes from what it was last sent to what holds now.
+class Feed {
+ public:
+  explicit Feed(NodeId node) : node_(std::move(node)) {}
+
+  // Its view may have changed since `previous`, the revision before the commit.
+  void invalidate(Revision previous);
+  void acknowledge(Revision revision);
+
+  // The newest revision that the node's kernel is known to agree with.
+  Revision confirmed(Revision current) const;
+
+  // Whether one of its tasks waits to hear that this revision has settled.
+  bool wants(Revision settled) const { return settled > told_settled_ && highest_fence_ > told_settled_; }
+
+  std::optional<protocol::Message> next(const Snapshot& snapshot, Revision settled);
+
+ private:
+  std::optional<protocol::Message> refresh(const Snapshot& snapshot);
+
+  NodeId node_;
+  std::optional<View> sent_;
+  bool is_stale_ = true;
+  Revision last_sent_ = 0;
+  Revision confirmed_ = 0;
+  Revision highest_fence_ = 0;
+  Revision told_settled_ = 0;
+};
+
+}  // namespace shoal::manager

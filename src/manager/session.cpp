@@ -1,0 +1,122 @@
+#include "manager/session.hpp"
+
+#include "base/log.hpp"
+#include "base/overloaded.hpp"
+#include "base/text.hpp"
+#include "manager/admission.hpp"
+#include "plan/reports.hpp"
+
+namespace shoal::manager {
+
+Session::Session(Control& control, Roster& roster, protocol::Channel channel, protocol::Principal principal)
+    : control_(control),
+      roster_(roster),
+      channel_(std::move(channel)),
+      principal_(std::move(principal)),
+      seat_(roster.seat(principal_.node)) {}
+
+Async<> Session::run(protocol::Hello hello) {
+  greet(hello);
+  const io::Job heartbeats{send_heartbeats()};
+  // The view waits until the node is stored as ready, so that a client who has just joined it reads it so.
+  auto storing = control_.write({});
+  co_await storing;
+  co_await io::race(send_news(), receive());
+  roster_.review_settled();
+}
+
+void Session::greet(const protocol::Hello& hello) {
+  const std::string origin = channel_.stream().remote_address().host;
+  edit_node([&](Node& node) {
+    if (node.status.state != NodeState::ready) {
+      log::info("node {} ({}) is ready", node.description.hostname, node.id);
+      node.status.message.clear();
+    }
+    node.status.state = NodeState::ready;
+    if (!node.manager_address) node.status.address = origin;
+    node.data_address = hello.data_address.value_or(Ipv4::parse(origin).value_or(node.data_address));
+    node.keys = {principal_.key_digest};
+  });
+}
+
+Async<> Session::send_news() {
+  while (!seat_->is_closed) {
+    auto messages = std::exchange(seat_->outbox, {});
+    if (auto next = seat_->feed.next(control_.durable(), roster_.settled())) messages.push_back(std::move(*next));
+    roster_.review_settled();
+    if (messages.empty()) co_await seat_->has_news.wait();
+    for (const protocol::Message& message : messages) {
+      const auto sent = co_await channel_.send(message);
+      if (!sent) co_return;
+    }
+  }
+}
+
+Async<> Session::send_heartbeats() {
+  while (true) {
+    const Duration period = heartbeat_period();
+    const protocol::Message heartbeat = protocol::Heartbeat{period};
+    co_await channel_.send(heartbeat);
+    // A period that is shortened meanwhile must not leave the node looking silent.
+    const Instant sent_at = io::now();
+    while (io::now() - sent_at < std::min(period, heartbeat_period()))
+      co_await io::sleep_for(std::min<Duration>(period, 1s));
+  }
+}
+
+Async<> Session::receive() {
+  while (true) {
+    const auto message = co_await channel_.receive(protocol::missed_heartbeats * heartbeat_period());
+    if (!message) {
+      log::info("the session of node {} ended: {}", principal_.node, message.error().message);
+      co_return;
+    }
+    if (seat_->is_closed) co_return;
+    roster_.heard_from(principal_.node);
+    handle(*message);
+  }
+}
+
+void Session::handle(const protocol::Message& message) {
+  const Overloaded visitor{
+      [this](const protocol::Statuses& statuses) {
+        control_.stage(plan::record_statuses(control_.draft(), principal_.node, statuses.tasks, control_.context()));
+      },
+      [this](const protocol::Applied& applied) {
+        seat_->feed.acknowledge(applied.revision);
+        roster_.review_settled();
+      },
+      [this](const protocol::NodeReport& report) {
+        edit_node([&report](Node& node) {
+          if (report.description) node.description = *report.description;
+          node.status.message = join(report.problems, "; ");
+        });
+      },
+      [this](const protocol::Renew& request) { renewal_ = io::Job{renew_certificate(request.public_key)}; },
+      [this](const protocol::Leaving& /*leaving*/) { roster_.mark_down(principal_.node, "it left the cluster"); },
+      [](const auto& /*heartbeat, or not meant for a manager*/) {},
+  };
+  std::visit(visitor, message);
+}
+
+void Session::edit_node(const std::function<void(Node&)>& edit) {
+  const Node* known = control_.draft().find(principal_.node);
+  if (known == nullptr) return;  // It is being removed, and its seat is about to be closed.
+  Node node = *known;
+  edit(node);
+  control_.stage(plan::record_node(control_.draft(), std::move(node), control_.context()));
+}
+
+Async<> Session::renew_certificate(std::string public_key) {
+  auto grant = renew(control_.draft(), principal_, public_key, control_.context());
+  if (!grant) {
+    log::warning("not renewing the certificate of node {}: {}", principal_.node, grant.error().message);
+    co_return;
+  }
+  const auto stored = co_await control_.write(std::move(grant->batch));
+  if (stored) seat_->send(protocol::Certified{grant->certificate});
+}
+
+Duration Session::heartbeat_period() const { return control_.durable().cluster().spec.dispatcher.heartbeat_period; }
+
+}  // namespace shoal::manager

@@ -1,0 +1,36 @@
+// The manager's side of one node's session.
+#pragma once
+
+#include "manager/roster.hpp"
+#include "protocol/channel.hpp"
+#include "protocol/credentials.hpp"
+
+namespace shoal::manager {
+
+class Session {
+ public:
+  // The principal has been vetted.
+  Session(Control& control, Roster& roster, protocol::Channel channel, protocol::Principal principal);
+
+  // Until the connection fails or the seat is closed. The node is not down just because this has ended.
+  Async<> run(protocol::Hello hello);
+
+ private:
+  void greet(const protocol::Hello& hello);
+  Async<> send_news();
+  Async<> send_heartbeats();
+  Async<> receive();
+  void handle(const protocol::Message& message);
+  void edit_node(const std::function<void(Node&)>& edit);
+  Async<> renew_certificate(std::string public_key);
+  Duration heartbeat_period() const;
+
+  Control& control_;
+  Roster& roster_;
+  protocol::Channel channel_;
+  protocol::Principal principal_;
+  std::shared_ptr<Seat> seat_;
+  io::Job renewal_;
+};
+
+}  // namespace shoal::manager

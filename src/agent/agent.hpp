@@ -1,0 +1,55 @@
+// Makes one node equal to its view: containers, engine networks, files and the data plane.
+//
+// It lives as long as the daemon, through any number of clusters, and knows nothing of how views reach it.
+#pragma once
+
+#include "agent/engine_watch.hpp"
+#include "agent/task_runner.hpp"
+
+namespace shoal::agent {
+
+class Agent {
+ public:
+  Agent(engine::Client& engine, network::DataPlane& data_plane, engine::SocketRedirect redirect,
+        std::string files_folder);
+
+  // Refuses a view that is older than the one that this node has acted on.
+  [[nodiscard]] Result<> accept(View view);
+  void settle(Revision revision);
+  // Null until there is one, and again after `stand_down`.
+  Ptr<View> view() const;
+  Outbox& outbox() { return workshop_.outbox; }
+
+  // For a node that is no longer in its cluster: removes all that it made, retrying until that is seen to hold or
+  // another view arrives.
+  void stand_down();
+  Async<> until_clean();
+  Async<> until_first_view();
+
+  // The engine's log stream of one of this node's tasks.
+  Async<Result<engine::Opened>> open_logs(const TaskId& task, const std::string& query);
+
+ private:
+  void adopt(View view);
+  void look_at(const TaskId& task, const std::string& container);
+  Async<> keep_network_applied();
+  Async<> keep_surveying();
+  Async<> keep_sweeping();
+  Async<Result<>> survey();
+  Async<Result<>> sweep();
+  void report_problems();
+
+  Workshop workshop_;
+  std::map<TaskId, TaskRunner> runners_;
+  bool is_standing_down_ = false;
+  bool is_swept_ = false;  // No container or engine network is left that the view does not have.
+  bool is_cleared_ = false;
+  std::string engine_error_;
+  io::Nudge view_changed_;
+  io::Nudge survey_due_;
+  io::Nudge sweep_due_;
+  EngineWatch watch_;
+  io::Jobs loops_;
+};
+
+}  // namespace shoal::agent

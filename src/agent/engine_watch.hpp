@@ -1,0 +1,37 @@
+// Tells the agent where to look: it follows the engine's events, and lists everything whenever some may have been
+// missed.
+#pragma once
+
+#include <functional>
+
+#include "engine/client.hpp"
+#include "io/job.hpp"
+#include "model/object.hpp"
+
+namespace shoal::agent {
+
+// The ID of the container of each task that has one.
+using Census = std::map<TaskId, std::string>;
+
+Async<Result<Census>> take_census(engine::Client& engine);
+
+class EngineWatch {
+ public:
+  struct Listener {
+    std::function<void(const TaskId&, const std::string& container)> container_changed;
+    std::function<void()> may_have_missed_events;
+  };
+
+  EngineWatch(engine::Client& engine, Listener listener)
+      : engine_(engine), listener_(std::move(listener)), job_(run()) {}
+
+ private:
+  Async<> run();
+  Async<Result<>> follow_events();
+
+  engine::Client& engine_;
+  Listener listener_;
+  io::Job job_;
+};
+
+}  // namespace shoal::agent

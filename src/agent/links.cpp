@@ -1,0 +1,35 @@
+#include "agent/links.hpp"
+
+#include <algorithm>
+
+#include "base/codec.hpp"
+#include "model/backing.hpp"
+
+namespace shoal::agent {
+
+Result<std::vector<Link>> links_of(const Task& task, const Blueprint& blueprint, const Topology& topology,
+                                   const network::DataPlane& data_plane) {
+  std::map<NetworkId, Json> settings;
+  for (const Interface& interface : task.interfaces)
+    settings[interface.network] = data_plane.endpoint_settings(interface);
+  for (const NetworkAttachment& attachment : blueprint.spec.networks) {
+    Json& entry = settings.try_emplace(attachment.target, Json::Object{}).first->second;
+    for (const auto& [key, value] : attachment.driver_options) entry.edit("DriverOpts").set(key, value);
+    // On an overlay our resolver answers for aliases. If the engine did, it would hide the tasks on other nodes.
+    const Network* network = find_in(topology.networks, attachment.target);
+    if (network != nullptr && !is_overlay(*network) && !network->predefined) {
+      entry.set("Aliases", to_json(attachment.aliases));
+    }
+  }
+
+  std::vector<Link> links;
+  for (auto& [id, entry] : settings) {
+    const Network* network = find_in(topology.networks, id);
+    if (network == nullptr) return fail(ErrorKind::not_found, "network {} has been removed", id);
+    links.push_back({backing_name(*network), std::move(entry)});
+  }
+  std::ranges::sort(links, {}, &Link::network);
+  return links;
+}
+
+}  // namespace shoal::agent

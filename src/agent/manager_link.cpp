@@ -1,0 +1,160 @@
+#include "agent/manager_link.hpp"
+
+#include "base/log.hpp"
+
+namespace shoal::agent {
+namespace {
+
+constexpr Duration goodbye_limit = 2s;
+
+bool is_due_for_renewal(const protocol::Credentials& credentials) {
+  const auto facts = pki::read_certificate(credentials.certificate);
+  return facts && io::wall_time() > facts->issued_at + (facts->expires_at - facts->issued_at) / 2;
+}
+
+Async<> copy_body(io::HttpConnection& from, io::Stream& to) {
+  while (true) {
+    auto part = co_await from.read_part();
+    if (!part || part->empty()) co_return;
+    const auto written = co_await to.write(std::move(*part));
+    if (!written) co_return;
+  }
+}
+
+// The manager sends nothing into a tunnel, so a read ends only when it has gone.
+Async<> until_closed(io::Stream& stream) { co_await stream.read(); }
+
+}  // namespace
+
+ManagerLink::ManagerLink(Agent& agent, const protocol::Credentials& credentials, Options options)
+    : agent_(agent), credentials_(credentials), options_(std::move(options)), job_(run()) {}
+
+Async<> ManagerLink::run() {
+  io::Backoff backoff{50ms, 2s};
+  while (!is_leaving_) {
+    const Instant began = io::now();
+    const auto held = co_await hold_session();
+    channel_.reset();
+    session_ended_.notify_all();
+    if (!held && held.error().message != trouble_ && !is_leaving_) {
+      trouble_ = held.error().message;
+      log::warning("no session with the manager at {}: {}", options_.manager, trouble_);
+    }
+    if (io::now() - began > protocol::opening_limit) backoff.reset();
+    co_await io::sleep_for(backoff.next());
+  }
+}
+
+// Succeeds if the session was ended on purpose.
+Async<Result<>> ManagerLink::hold_session() {
+  auto callee = co_await protocol::dial_manager(options_.manager, credentials_);
+  if (!callee) co_return pass_on(callee);
+  channel_ = std::move(callee->channel);
+  manager_id_ = callee->manager;
+  const protocol::Message hello = protocol::Hello{options_.data_address};
+  const auto sent = co_await channel_->send(hello);
+  if (!sent) co_return sent;
+
+  patience_ = protocol::opening_limit;
+  next_key_.reset();
+  agent_.outbox().resend_all();
+  auto talking = io::race(send_news(), receive());
+  auto ended = co_await talking;
+  co_return ended;
+}
+
+Async<Result<>> ManagerLink::send_news() {
+  const auto authority = protocol::describe_authority(credentials_.trust_root);
+  if (!authority) co_return pass_on(authority);
+  while (true) {
+    auto messages = co_await agent_.outbox().take();
+    for (protocol::Message& message : messages) {
+      auto* report = std::get_if<protocol::NodeReport>(&message);
+      if (report != nullptr && report->description) report->description->tls = *authority;
+      const auto sent = co_await channel_->send(message);
+      if (!sent) co_return sent;
+    }
+  }
+}
+
+Async<Result<>> ManagerLink::receive() {
+  while (true) {
+    auto message = co_await channel_->receive(patience_);
+    if (!message) co_return pass_on(message);
+    // A renewed certificate is put to use at once, so that the manager can forget the old key.
+    const bool ends_session = std::holds_alternative<protocol::Certified>(*message);
+    const auto handled = co_await handle(std::move(*message));
+    if (!handled || ends_session) co_return handled;
+  }
+}
+
+Async<Result<>> ManagerLink::handle(protocol::Message message) {
+  Result<> outcome;
+  if (auto* whole = std::get_if<protocol::WholeView>(&message)) {
+    outcome = agent_.accept(std::move(whole->view));
+    is_refused_ = !outcome;
+    if (outcome && !std::exchange(trouble_, {}).empty())
+      log::info("in session with the manager at {}", options_.manager);
+  } else if (const auto* changes = std::get_if<ViewChanges>(&message); changes != nullptr && agent_.view()) {
+    outcome = agent_.accept(updated(*agent_.view(), *changes));
+  } else if (const auto* settled = std::get_if<protocol::Settled>(&message)) {
+    agent_.settle(settled->revision);
+  } else if (const auto* request = std::get_if<protocol::SendLogs>(&message)) {
+    tunnels_.spawn(send_logs(*request));
+  } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
+    outcome = co_await answer_heartbeat(*heartbeat);
+  } else if (const auto* certified = std::get_if<protocol::Certified>(&message)) {
+    outcome = co_await adopt_certificate(certified->certificate);
+  } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
+    if (refused->removed && refused->reason != trouble_) agent_.stand_down();
+    is_refused_ = true;
+    outcome = fail(ErrorKind::forbidden, "{}", refused->reason);
+  }
+  co_return outcome;
+}
+
+Async<Result<>> ManagerLink::answer_heartbeat(protocol::Heartbeat heartbeat) {
+  patience_ = protocol::missed_heartbeats * heartbeat.period;
+  const protocol::Message echo = heartbeat;
+  const auto sent = co_await channel_->send(echo);
+  if (!sent || next_key_ || !is_due_for_renewal(credentials_)) co_return sent;
+
+  const auto key = pki::generate_key();
+  if (!key) co_return pass_on(key);
+  next_key_ = *key;
+  const protocol::Message renew = protocol::Renew{key->public_key};
+  auto asked = co_await channel_->send(renew);
+  co_return asked;
+}
+
+Async<Result<>> ManagerLink::adopt_certificate(std::string certificate) {
+  if (!next_key_) co_return fail(ErrorKind::invalid, "the manager sent a certificate that was not asked for");
+  protocol::Credentials renewed{credentials_.trust_root, std::move(certificate), next_key_->private_key};
+  const auto saved = co_await options_.save_renewed(std::move(renewed));
+  if (!saved) co_return pass_on(saved, "saving the renewed certificate");
+  log::info("renewed this node's certificate");
+  co_return {};
+}
+
+Async<> ManagerLink::send_logs(protocol::SendLogs request) {
+  auto callee = co_await protocol::dial_manager(options_.manager, credentials_);
+  if (!callee) co_return;
+  protocol::Channel& channel = callee->channel;
+  auto opening = io::within(engine::default_limit, "opening the log", agent_.open_logs(request.task, request.query));
+  const auto logs = co_await opening;
+  const protocol::Message tunnel = protocol::Tunnel{request.tunnel, logs ? "" : logs.error().message};
+  const auto sent = co_await channel.send(tunnel);
+  if (sent && logs) co_await io::race(copy_body(*logs->connection, channel.stream()), until_closed(channel.stream()));
+}
+
+Async<> ManagerLink::say_goodbye() {
+  is_leaving_ = true;
+  if (!channel_) co_return;
+  // The manager closes the session once it has read this.
+  const protocol::Message leaving = protocol::Leaving{};
+  auto sending = io::within(goodbye_limit, "saying goodbye", channel_->send(leaving));
+  const auto sent = co_await sending;
+  if (sent && channel_) co_await session_ended_.wait_until(io::now() + goodbye_limit);
+}
+
+}  // namespace shoal::agent

@@ -1,0 +1,39 @@
+// What to do next about one task, given what should be and what is. Pure.
+#pragma once
+
+#include "engine/containers.hpp"
+#include "model/task.hpp"
+
+namespace shoal::agent {
+
+enum class Step {
+  wait,     // Until the container or the assignment changes.
+  create,   // Pull the image, write the files, create the container.
+  connect,  // Put the created container on the networks that it lacks.
+  start,
+  stop,
+  release,  // It has ended: drop its secrets. The exited container stays for as long as the task is history.
+  remove,
+  forget,  // Nothing of it is left.
+};
+
+struct Situation {
+  std::optional<TaskState> desired;  // None if the task is not in the view.
+  TaskState reached = TaskState::assigned;
+  std::optional<engine::Container> container;
+  bool lacks_networks = false;
+  bool was_unhealthy = false;  // The engine calls every stopped container unhealthy, so this must be remembered.
+};
+
+struct Decision {
+  Step step = Step::wait;
+  std::optional<TaskState> state;  // To report first.
+  std::string error;
+
+  bool operator==(const Decision&) const = default;
+};
+
+// A terminal state is reported only once no container runs, because the manager then gives the addresses to others.
+Decision next_step(const Situation& situation);
+
+}  // namespace shoal::agent

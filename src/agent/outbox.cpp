@@ -1,0 +1,46 @@
+#include "agent/outbox.hpp"
+
+namespace shoal::agent {
+
+void Outbox::set_status(const TaskId& task, TaskStatus status) {
+  statuses_.insert_or_assign(task, std::move(status));
+  unsent_statuses_.insert(task);
+  changed_.nudge();
+}
+
+void Outbox::forget(const TaskId& task) {
+  statuses_.erase(task);
+  unsent_statuses_.erase(task);
+}
+
+void Outbox::set_applied(Revision revision) {
+  unsent_applied_ = revision;
+  changed_.nudge();
+}
+
+void Outbox::set_report(protocol::NodeReport report) {
+  if (report == report_) return;
+  report_ = std::move(report);
+  is_report_unsent_ = true;
+  changed_.nudge();
+}
+
+// A new session starts with a whole view, which is applied and acknowledged afresh.
+void Outbox::resend_all() {
+  for (const auto& [task, status] : statuses_) unsent_statuses_.insert(task);
+  is_report_unsent_ = true;
+  changed_.nudge();
+}
+
+Async<std::vector<protocol::Message>> Outbox::take() {
+  co_await changed_.wait();
+  std::vector<protocol::Message> messages;
+  if (std::exchange(is_report_unsent_, false)) messages.emplace_back(report_);
+  if (const auto applied = std::exchange(unsent_applied_, {})) messages.emplace_back(protocol::Applied{*applied});
+  protocol::Statuses statuses;
+  for (const TaskId& task : std::exchange(unsent_statuses_, {})) statuses.tasks.emplace(task, statuses_.at(task));
+  if (!statuses.tasks.empty()) messages.emplace_back(std::move(statuses));
+  co_return messages;
+}
+
+}  // namespace shoal::agent

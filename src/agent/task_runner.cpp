@@ -1,0 +1,182 @@
+#include "agent/task_runner.hpp"
+
+#include "base/log.hpp"
+
+namespace shoal::agent {
+namespace {
+
+// How long a node that does not acknowledge may hold up a start or a stop.
+constexpr Duration settle_limit = 2s;
+// How long requests in flight get to finish.
+constexpr Duration drain_limit = 2s;
+constexpr Duration drain_poll_interval = 50ms;
+
+// Whether the engine failed to answer, as opposed to refusing.
+bool is_transient(const Error& error) {
+  return error.kind == ErrorKind::unavailable || error.kind == ErrorKind::timed_out;
+}
+
+Async<Result<>> do_nothing() { co_return {}; }
+
+// Swarm's words.
+std::string_view message_for(TaskState state) {
+  switch (state) {
+    case TaskState::ready: return "prepared";
+    case TaskState::running:
+    case TaskState::failed: return "started";
+    case TaskState::complete: return "finished";
+    case TaskState::rejected: return "preparing";
+    default: return to_string(state);
+  }
+}
+
+}  // namespace
+
+TaskRunner::TaskRunner(Workshop& workshop, TaskId task, std::string container, std::function<void()> on_gone)
+    : workshop_(workshop), id_(std::move(task)), reference_(std::move(container)), job_(run(), std::move(on_gone)) {}
+
+Async<> TaskRunner::run() {
+  io::Backoff backoff{200ms, 10s};
+  while (true) {
+    const auto step = co_await advance();
+    if (!step) {
+      log::debug("task {}: {}", id_, step.error().message);
+      if (!is_terminal(status_.state)) report(status_.state, step.error().message);
+      co_await nudge_.wait_until(io::now() + backoff.next());
+      continue;
+    }
+    backoff.reset();
+    if (*step == Step::forget) break;
+    if (*step == Step::wait || *step == Step::release) co_await nudge_.wait();
+  }
+  workshop_.outbox.forget(id_);
+}
+
+Async<Result<Step>> TaskRunner::advance() {
+  if (!reference_.empty()) {
+    auto inspected = co_await engine::inspect_container(workshop_.engine, reference_);
+    if (!inspected) co_return pass_on(inspected);
+    container_ = std::move(*inspected);
+  }
+  const std::optional<Order> order = find_order(workshop_.view, id_);
+  Situation situation{.container = container_};
+  if (order) {
+    if (order->task.status.state > status_.state) status_ = order->task.status;
+    situation.desired = order->task.desired;
+    situation.lacks_networks = container_ && lacks_networks(workshop_, *order, *container_);
+  }
+  if (container_) {
+    reference_ = container_->id;
+    was_unhealthy_ |= container_->phase == engine::Phase::running && container_->health == engine::Health::unhealthy;
+  }
+  situation.reached = status_.state;
+  situation.was_unhealthy = was_unhealthy_;
+
+  const Decision decision = next_step(situation);
+  // While a step is being retried, the reason why its last attempt failed stays on show.
+  const bool is_retry = decision.state == status_.state && decision.step != Step::wait;
+  if (decision.state && !is_retry) report(*decision.state, decision.error);
+  const auto taken = co_await take(decision.step, order);
+  if (taken) co_return decision.step;
+
+  const bool is_setting_up =
+      decision.step == Step::create || decision.step == Step::connect || decision.step == Step::start;
+  if (!is_setting_up || is_transient(taken.error())) co_return pass_on(taken);
+  report(decision.step == Step::start ? TaskState::failed : TaskState::rejected, taken.error().message);
+  co_return decision.step;
+}
+
+Async<Result<>> TaskRunner::take(Step step, const std::optional<Order>& order) {
+  switch (step) {
+    case Step::create: return create(*order);
+    case Step::connect: return connect_networks(workshop_, *order, *container_);
+    case Step::start: return start(*order);
+    case Step::stop: return stop(order);
+    case Step::remove: return engine::remove_container(workshop_.engine, container_->id);
+    case Step::release:
+    case Step::forget: return workshop_.files.remove(id_);
+    case Step::wait: break;
+  }
+  return do_nothing();
+}
+
+Async<Result<>> TaskRunner::create(const Order& order) {
+  auto pulling = io::race(
+      workshop_.images.provide(order.blueprint.spec.container.image, order.assignment.registry_auth), until_unwanted());
+  const auto pulled = co_await pulling;
+  if (!pulled || !is_still_wanted()) co_return pulled;
+  reference_ = task_name(order.task, order.blueprint);
+  auto created = co_await create_container(workshop_, order);
+  co_return created;
+}
+
+Async<Result<>> TaskRunner::start(const Order& order) {
+  if (!order.task.interfaces.empty()) {
+    // The other nodes must know the address before it sends to them, and this one before the engine asks for a link.
+    co_await until_settled(order.task.fence);
+    if (workshop_.applied < order.task.fence) {
+      co_return fail(ErrorKind::unavailable, "waiting for this node's network: {}", workshop_.apply_error);
+    }
+  }
+  // A container that is only created does not keep `docker network prune` from taking its networks.
+  const auto ensured = co_await ensure_networks(workshop_, order);
+  if (!ensured) co_return ensured;
+  const auto permit = co_await workshop_.set_ups.acquire();
+  if (!is_still_wanted()) co_return {};
+  const auto started = co_await engine::start_container(workshop_.engine, container_->id);
+  if (!started) co_return pass_on(started, "starting container failed");
+  co_return {};
+}
+
+Async<Result<>> TaskRunner::stop(const std::optional<Order>& order) {
+  const bool was_a_backend = order && status_.state == TaskState::running && !order->task.interfaces.empty();
+  if (was_a_backend && order->assignment.drain && !was_unhealthy_) {
+    co_await until_settled(order->task.fence);
+    co_await until_drained(*order);
+  }
+  auto stopped = co_await engine::stop_container(workshop_.engine, *container_);
+  co_return stopped;
+}
+
+Async<Result<>> TaskRunner::until_unwanted() {
+  while (is_still_wanted()) co_await workshop_.progressed.wait();
+  co_return {};
+}
+
+Async<> TaskRunner::until_settled(Revision fence) {
+  const Instant deadline = io::now() + settle_limit;
+  while (std::min(workshop_.settled, workshop_.applied) < fence && io::now() < deadline) {
+    co_await workshop_.progressed.wait_until(deadline);
+  }
+}
+
+Async<> TaskRunner::until_drained(const Order& order) {
+  const Endpoint* endpoint = find_in(order.view->topology.endpoints, id_);
+  const Instant deadline = io::now() + drain_limit;
+  while (endpoint != nullptr && io::now() < deadline) {
+    const bool is_busy = co_await workshop_.data_plane.has_connections(*endpoint);
+    if (!is_busy) co_return;
+    co_await io::sleep_for(drain_poll_interval);
+  }
+}
+
+bool TaskRunner::is_still_wanted() const {
+  const auto order = find_order(workshop_.view, id_);
+  return order && is_wanted(order->task.desired);
+}
+
+void TaskRunner::report(TaskState state, std::string error) {
+  if (state < status_.state) return;
+  TaskStatus status{.timestamp = status_.timestamp,
+                    .state = state,
+                    .message = std::string{message_for(state)},
+                    .error = std::move(error),
+                    .container = status_.container};
+  if (container_) status.container = ContainerStatus{container_->id, container_->pid, container_->exit_code};
+  if (status == status_) return;
+  status_ = std::move(status);
+  log::debug("task {} is {}", id_, state);
+  workshop_.outbox.set_status(id_, status_);
+}
+
+}  // namespace shoal::agent

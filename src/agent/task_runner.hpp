@@ -1,0 +1,41 @@
+// Makes one task's container what the view says, from creation to removal. Each task has its own, so one that is stuck
+// holds up no other. It looks at the container afresh before every step, and so can take over at any point.
+#pragma once
+
+#include "agent/next_step.hpp"
+#include "agent/set_up.hpp"
+
+namespace shoal::agent {
+
+class TaskRunner {
+ public:
+  // `container` is its name or ID, or empty if there is none to look for. `on_gone` may destroy the runner.
+  TaskRunner(Workshop& workshop, TaskId task, std::string container, std::function<void()> on_gone);
+
+  // The container or the assignment may have changed.
+  void look_again() { nudge_.nudge(); }
+
+ private:
+  Async<> run();
+  Async<Result<Step>> advance();
+  Async<Result<>> take(Step step, const std::optional<Order>& order);
+  Async<Result<>> create(const Order& order);
+  Async<Result<>> start(const Order& order);
+  Async<Result<>> stop(const std::optional<Order>& order);
+  Async<Result<>> until_unwanted();
+  Async<> until_settled(Revision fence);
+  Async<> until_drained(const Order& order);
+  bool is_still_wanted() const;
+  void report(TaskState state, std::string error);
+
+  Workshop& workshop_;
+  TaskId id_;
+  std::string reference_;
+  std::optional<engine::Container> container_;
+  TaskStatus status_{.state = TaskState::assigned};
+  bool was_unhealthy_ = false;
+  io::Nudge nudge_;
+  io::Job job_;
+};
+
+}  // namespace shoal::agent

@@ -1,0 +1,35 @@
+// What the runners of a node's tasks share. The agent owns it, and keeps the first group of members current.
+#pragma once
+
+#include "agent/backing_networks.hpp"
+#include "agent/images.hpp"
+#include "agent/outbox.hpp"
+#include "agent/task_files.hpp"
+#include "engine/socket_redirect.hpp"
+
+namespace shoal::agent {
+
+struct Workshop {
+  // More at once only makes each slower, until they miss their deadlines.
+  static constexpr std::size_t concurrent_set_ups = 16;
+
+  Workshop(engine::Client& client, network::DataPlane& plane, engine::SocketRedirect sockets, std::string files_folder)
+      : engine(client), data_plane(plane), redirect(std::move(sockets)), files(std::move(files_folder)) {}
+
+  Ptr<View> view;            // Null until the manager has sent one. Nothing is removed until then.
+  Revision applied = 0;      // By this node's kernel.
+  Revision settled = 0;      // By every connected node's.
+  std::string apply_error;   // Why `applied` is behind, if it is stuck.
+  io::Condition progressed;  // Any of the above has changed.
+
+  engine::Client& engine;
+  network::DataPlane& data_plane;
+  engine::SocketRedirect redirect;
+  TaskFiles files;
+  Images images{engine};
+  BackingNetworks networks{engine, data_plane};
+  io::Semaphore set_ups{concurrent_set_ups};
+  Outbox outbox;
+};
+
+}  // namespace shoal::agent

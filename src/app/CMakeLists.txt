@@ -1,0 +1,9 @@
+shoal_library(app
+  SOURCES addresses.cpp addresses_linux.cpp daemon.cpp data_folder.cpp life.cpp member.cpp
+  USES agent api manager)
+target_compile_definitions(shoal_app PUBLIC SHOAL_VERSION="${PROJECT_VERSION}")
+
+add_executable(shoal main.cpp)
+target_link_libraries(shoal PRIVATE shoal_app CLI11::CLI11)
+set_target_properties(shoal PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS shoal)

@@ -1,0 +1,31 @@
+// Turns the addresses that `swarm init` and `swarm join` were given, or not given, into real ones. Pure.
+#pragma once
+
+#include "model/membership.hpp"
+
+namespace shoal::app {
+
+struct HostInterface {
+  std::string name;
+  Ipv4 address;
+};
+
+// This machine's IPv4 addresses on interfaces that are up.
+std::vector<HostInterface> host_interfaces();
+
+struct ManagerAddresses {
+  HostPort listen;
+  HostPort advertise;
+  Ipv4 data_path;
+};
+
+[[nodiscard]] Result<ManagerAddresses> choose_manager_addresses(const NodeAddresses& given,
+                                                                const std::vector<HostInterface>& interfaces);
+
+// Nothing if the worker gave no address, and so is to use the one that the manager sees.
+[[nodiscard]] Result<std::optional<Ipv4>> choose_worker_address(const NodeAddresses& given,
+                                                                const std::vector<HostInterface>& interfaces);
+
+[[nodiscard]] Result<HostPort> parse_manager_address(std::string_view text);
+
+}  // namespace shoal::app

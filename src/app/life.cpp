@@ -1,0 +1,187 @@
+#include "app/life.hpp"
+
+#include "app/addresses.hpp"
+#include "base/log.hpp"
+#include "engine/describe.hpp"
+#include "manager/admission.hpp"
+#include "pki/secret.hpp"
+#include "pki/token.hpp"
+
+namespace shoal::app {
+namespace {
+
+// How long a client is kept waiting for what goes on by itself anyway.
+constexpr Duration first_view_limit = 10s;
+constexpr Duration clean_up_limit = 30s;
+
+Result<manager::Founding> plan_founding(InitRequest request, NodeDescription description,
+                                        const ManagerAddresses& addresses) {
+  if (request.force_new_cluster) {
+    return fail(ErrorKind::unsupported,
+                "--force-new-cluster recovers from the loss of other managers, and this version of Shoal runs one; "
+                "leave it out");
+  }
+  request.spec.encryption.auto_lock_managers |= request.auto_lock_managers;
+  return manager::found({.spec = std::move(request.spec),
+                         .address_pools = std::move(request.address_pools),
+                         .subnet_size = request.subnet_size,
+                         .data_path_port = request.data_path_port},
+                        {.spec = {.availability = request.availability},
+                         .description = std::move(description),
+                         .data_address = addresses.data_path,
+                         .manager_address = addresses.advertise});
+}
+
+// Tries each address until a manager answers.
+Async<Result<Identity>> get_certified(std::vector<std::string> managers, protocol::Join request) {
+  Result<Identity> identity = fail(ErrorKind::invalid, "at least 1 RemoteAddr is required to join");
+  for (const std::string& text : managers) {
+    const auto address = parse_manager_address(text);
+    if (!address) co_return pass_on(address);
+    const auto credentials = co_await protocol::join_cluster(*address, request);
+    if (credentials) co_return Identity{.credentials = *credentials, .manager_address = *address};
+    identity = pass_on(credentials);
+    if (credentials.error().kind != ErrorKind::unavailable) break;
+  }
+  co_return identity;
+}
+
+}  // namespace
+
+Async<Result<>> Life::resume() {
+  auto identity = folder_.load_identity();
+  if (!identity) co_return pass_on(identity);
+  if (*identity) {
+    member_ = std::make_unique<Member>(std::move(**identity), folder_, agent_, on_change_);
+    if (member_->is_manager()) co_await member_->resume_manager();
+  } else if (folder_.is_leaving()) {
+    const auto begun = co_await folder_.begin_leaving();
+    if (!begun) co_return begun;
+    agent_.stand_down();
+    cleaning_ = io::Job{clean_up()};
+  }
+  co_return {};
+}
+
+LocalStatus Life::status() const { return member_ ? member_->status() : LocalStatus{}; }
+
+Async<Result<NodeDescription>> Life::prepare_to_enter() {
+  if (member_) {
+    co_return fail(ErrorKind::unavailable,
+                   "This node is already part of a swarm. Use \"docker swarm leave\" to leave this swarm and join "
+                   "another one.");
+  }
+  auto description = co_await engine::describe_node(engine_);
+  co_return description;
+}
+
+Async<Result<>> Life::enter(Identity identity) {
+  const auto saved = co_await folder_.save_identity(identity);
+  if (!saved) co_return saved;
+  cleaning_ = {};
+  member_ = std::make_unique<Member>(std::move(identity), folder_, agent_, on_change_);
+  log::info("this is now node {}", member_->id());
+  co_return {};
+}
+
+Async<> Life::until_in_session() { return io::race(agent_.until_first_view(), io::sleep_for(first_view_limit)); }
+
+Async<Result<NodeId>> Life::found_cluster(InitRequest request) {
+  const auto description = co_await prepare_to_enter();
+  if (!description) co_return pass_on(description);
+  const auto addresses = choose_manager_addresses(request, host_interfaces());
+  if (!addresses) co_return pass_on(addresses);
+  const auto founding = plan_founding(std::move(request), *description, *addresses);
+  if (!founding) co_return pass_on(founding);
+  auto listener = listen_for_nodes(addresses->listen);
+  if (!listener) co_return pass_on(listener);
+
+  const Bytes store_key{pki::random_bytes(pki::sealing_key_size)};
+  auto store = co_await folder_.create_store(store_key);
+  if (!store) co_return pass_on(store);
+  store->stage(founding->batch);
+  const auto committed = co_await store->commit();
+  if (!committed) co_return pass_on(committed);
+
+  const Identity identity{founding->credentials, addresses->advertise, addresses->data_path,
+                          ManagerIdentity{addresses->listen, store_key}};
+  const auto entered = co_await enter(identity);
+  if (!entered) co_return pass_on(entered);
+  member_->start_manager(std::move(*store), std::move(*listener));
+  co_await until_in_session();
+  co_return member_->id();
+}
+
+Async<Result<>> Life::join_cluster(JoinRequest request) {
+  const auto description = co_await prepare_to_enter();
+  if (!description) co_return pass_on(description);
+  if (const auto valid = pki::check_join_token(request.token); !valid) co_return valid;
+  const auto data_address = choose_worker_address(request, host_interfaces());
+  if (!data_address) co_return pass_on(data_address);
+
+  const protocol::Join join{.token = request.token, .description = *description, .availability = request.availability};
+  auto identity = co_await get_certified(request.remote_addresses, join);
+  if (!identity) co_return pass_on(identity);
+  identity->data_address = *data_address;
+  const auto entered = co_await enter(*identity);
+  if (entered) co_await until_in_session();
+  co_return entered;
+}
+
+Async<Result<>> Life::leave_cluster(bool force) {
+  if (!member_) co_return fail(ErrorKind::unavailable, "This node is not part of a swarm");
+  if (member_->is_manager() && !force) {
+    co_return fail(ErrorKind::unavailable,
+                   "You are attempting to leave the swarm on a node that is participating as a manager. Removing the "
+                   "last manager erases all current state of the swarm. Use `--force` to ignore this message. ");
+  }
+  // A manager that said goodbye would only start moving its tasks to nodes that are about to lose it.
+  if (!member_->is_manager()) co_await member_->say_goodbye();
+  member_.reset();
+  const auto begun = co_await folder_.begin_leaving();
+  if (!begun) {
+    co_await resume();
+    co_return begun;
+  }
+  log::info("this node has left its cluster");
+  agent_.stand_down();
+  cleaning_ = io::Job{clean_up()};
+  co_await io::race(agent_.until_clean(), io::sleep_for(clean_up_limit));
+  co_return {};
+}
+
+Async<> Life::clean_up() {
+  co_await agent_.until_clean();
+  const auto finished = co_await folder_.finish_leaving();
+  if (!finished) log::warning("{}", finished.error().message);
+}
+
+Result<manager::Manager*> Life::manager() const {
+  if (member_) return member_->manager();
+  return fail(
+      ErrorKind::unavailable,
+      "This node is not a swarm manager. Use \"docker swarm init\" or \"docker swarm join\" to connect this node "
+      "to swarm and try again.");
+}
+
+Result<const Snapshot*> Life::snapshot() const {
+  const auto found = manager();
+  if (!found) return pass_on(found);
+  return &(*found)->snapshot();
+}
+
+Async<Result<Receipt>> Life::submit(Command command) {
+  const auto found = manager();
+  if (!found) co_return pass_on(found);
+  auto receipt = co_await (*found)->submit(std::move(command));
+  co_return receipt;
+}
+
+Async<Result<io::StreamPtr>> Life::open_logs(TaskId task, std::string query) {
+  const auto found = manager();
+  if (!found) co_return pass_on(found);
+  auto stream = co_await (*found)->open_logs(std::move(task), std::move(query));
+  co_return stream;
+}
+
+}  // namespace shoal::app

@@ -1,0 +1,69 @@
+// A node's life: in no cluster, then in one by init or join, then in none again. It is the API's way to the cluster.
+#pragma once
+
+#include "api/backend.hpp"
+#include "app/member.hpp"
+
+namespace shoal::app {
+
+class Life final : public api::Backend {
+ public:
+  Life(DataFolder& folder, engine::Client& engine, network::DataPlane& data_plane, agent::Agent& agent)
+      : folder_(folder), engine_(engine), data_plane_(data_plane), agent_(agent) {}
+
+  // Takes up whatever the data folder says this node was doing.
+  Async<Result<>> resume();
+
+  LocalStatus status() const override;
+  Ptr<Topology> topology() const override { return member_ ? data_plane_.topology() : nullptr; }
+  Async<Result<NodeId>> init(InitRequest request) override { return in_turn(found_cluster(std::move(request))); }
+  Async<Result<>> join(JoinRequest request) override { return in_turn(join_cluster(std::move(request))); }
+  Async<Result<>> leave(bool force) override { return in_turn(leave_cluster(force)); }
+  Result<const Snapshot*> snapshot() const override;
+  Async<Result<Receipt>> submit(Command command) override;
+  Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) override;
+  void on_change(std::function<void(const Diff&)> listener) override { on_change_ = std::move(listener); }
+
+ private:
+  // Runs one change of membership at a time, and to its end even if the caller goes away.
+  template <class T>
+  Async<T> in_turn(Async<T> change);
+  template <class T>
+  Async<> take_turn(Async<T> change, io::Promise<T> promise);
+
+  Async<Result<NodeId>> found_cluster(InitRequest request);
+  Async<Result<>> join_cluster(JoinRequest request);
+  Async<Result<>> leave_cluster(bool force);
+  Async<Result<NodeDescription>> prepare_to_enter();
+  Async<Result<>> enter(Identity identity);
+  Async<> until_in_session();
+  Async<> clean_up();
+  Result<manager::Manager*> manager() const;
+
+  DataFolder& folder_;
+  engine::Client& engine_;
+  network::DataPlane& data_plane_;
+  agent::Agent& agent_;
+  std::function<void(const Diff&)> on_change_;
+  std::unique_ptr<Member> member_;
+  io::Job cleaning_;
+  io::Semaphore turn_{1};
+  io::Jobs changes_;
+};
+
+template <class T>
+Async<T> Life::in_turn(Async<T> change) {
+  const io::Future<T> done;
+  changes_.spawn(take_turn(std::move(change), done.promise()));
+  auto outcome = co_await done;
+  co_return outcome;
+}
+
+template <class T>
+Async<> Life::take_turn(Async<T> change, io::Promise<T> promise) {
+  const auto permit = co_await turn_.acquire();
+  auto outcome = co_await change;
+  promise.set(std::move(outcome));
+}
+
+}  // namespace shoal::app

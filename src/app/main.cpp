@@ -1,0 +1,56 @@
+// The command line. Cluster commands are Docker's own, so there is little here.
+#include <CLI/CLI.hpp>
+
+#include "app/daemon.hpp"
+#include "base/log.hpp"
+#include "io/loop.hpp"
+#include "io/process.hpp"
+#include "network/data_plane.hpp"
+
+namespace shoal::app {
+namespace {
+
+Async<> keep_outcome(Async<Result<>> command, Result<>& outcome) { outcome = co_await command; }
+
+int run_to_end(Async<Result<>> command) {
+  io::prepare_for_serving();
+  Result<> outcome;
+  io::run(keep_outcome(std::move(command), outcome));
+  if (outcome) return EXIT_SUCCESS;
+  fmt::print(stderr, "shoal: {}\n", outcome.error().message);
+  return EXIT_FAILURE;
+}
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app{"Shoal runs Docker's swarm API on a cluster of ordinary Docker engines.", "shoal"};
+  app.set_version_flag("--version", "shoal " SHOAL_VERSION);
+  app.require_subcommand(1);
+  app.option_defaults()->always_capture_default();
+
+  DaemonOptions options;
+  const std::map<std::string, log::Level> levels{{"debug", log::Level::debug},
+                                                 {"info", log::Level::info},
+                                                 {"warning", log::Level::warning},
+                                                 {"error", log::Level::error}};
+  std::string level = "info";
+  CLI::App* daemon = app.add_subcommand("daemon", "Run this node, in the foreground");
+  daemon->add_option("--data-dir", options.data_folder, "Where the node keeps its identity and state");
+  daemon->add_option("--socket", options.socket, "Where to serve the Docker API");
+  daemon->add_option("--engine", options.engine, "The Docker engine: unix:///PATH or tcp://HOST:PORT");
+  daemon->add_option("--log-level", level, "The least that is worth logging")->check(CLI::IsMember(levels));
+
+  network::Folders folders;
+  CLI::App* resolver = app.add_subcommand("resolver", "Answer tasks' DNS queries; the daemon starts this itself");
+  resolver->group("");
+  resolver->add_option("--data-dir", folders.data)->required();
+  resolver->add_option("--run-dir", folders.run)->required();
+
+  CLI11_PARSE(app, argc, argv);
+  log::set_level(levels.at(level));
+  return run_to_end(daemon->parsed() ? run_daemon(options) : network::run_resolver(folders));
+}
+
+}  // namespace
+}  // namespace shoal::app
+
+int main(int argc, char** argv) { return shoal::app::run_command_line(argc, argv); }

@@ -4,4 +4,6 @@ shoal_library(model
     membership.cpp mount.cpp name.cpp network.cpp node.cpp node_load.cpp object.cpp outdated.cpp port.cpp resources.cpp
     service.cpp snapshot.cpp task.cpp task_spec.cpp template.cpp template_language.cpp template_tokens.cpp topology.cpp
     validate.cpp validate_service.cpp view.cpp
-  USES base)
+  USES base
+  TESTS
+    language_test.cpp)

@@ -52,13 +52,22 @@ struct Claim {
   PublishMode mode;
 };
 
+// Those of its spec, and the numbers that the scheduler chose for its tasks.
+std::vector<PortConfig> ports_in_use(const Snapshot& snapshot, const Service& service) {
+  std::vector<PortConfig> ports = service.ports;
+  if (std::erase_if(ports, [](const PortConfig& port) { return port.published == 0; }) == 0) return ports;
+  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
+    if (is_live(*task)) ports.insert(ports.end(), task->host_ports.begin(), task->host_ports.end());
+  }
+  return ports;
+}
+
 std::map<PortKey, Claim> claims_of_others(const Snapshot& snapshot, const ServiceId& self) {
   std::map<PortKey, Claim> claims;
   for (const auto& [id, service] : snapshot.all<Service>()) {
     if (id == self) continue;
-    for (const PortConfig& port : service->ports) {
-      if (port.published != 0) claims.emplace(key_of(port), Claim{service.get(), port.mode});
-    }
+    for (const PortConfig& port : ports_in_use(snapshot, *service))
+      claims.emplace(key_of(port), Claim{service.get(), port.mode});
   }
   return claims;
 }

@@ -1,0 +1,71 @@
+// A cluster in memory: the real commands and planner, with a made-up clock and stand-ins for the agents.
+//
+// An agent moves each of its tasks one state at a time. The image "bad" is rejected, and "slow" never gets healthy.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "model/view.hpp"
+#include "plan/execute.hpp"
+#include "plan/planner.hpp"
+
+namespace shoal::plan {
+
+using Tasks = std::vector<Task>;
+using Strings = std::vector<std::string>;
+
+// A service of the image "app", with these JSON members added to it, its task template and its container.
+ServiceSpec spec_of(std::string name, std::string_view service = "", std::string_view task = "",
+                    std::string_view container = "");
+NetworkSpec network_of(std::string name, std::string_view members = "");
+std::string replicas(int count);
+
+class World {
+ public:
+  // The nodes' IDs and host names are n1, n2 and so on. n1 is the manager.
+  explicit World(int nodes = 3, Cluster cluster = {});
+  World(const World&) = delete;
+
+  // Each of these lets the agents and the planner finish, without any time passing.
+  Result<Receipt> attempt(const Command& command);
+  std::string run(const Command& command);
+  void create(const ServiceSpec& spec) { run(CreateService{spec}); }
+  void update(const std::string& name, const std::function<void(ServiceSpec&)>& edit);
+  void set_image(const std::string& name, const std::string& image);
+  void add_node();
+  void edit_node(const std::string& id, const std::function<void(Node&)>& edit);
+  void set_state(const std::string& id, NodeState value);
+  void set_availability(const std::string& id, Availability value);
+  void report(const Task& task, TaskState reached);
+  void settle();
+
+  void wait(Duration duration);
+  void apply(const Batch& batch);
+  // Reads the state back from its stored form, and gives it to a new planner.
+  void restart_manager();
+
+  const Service& service(const std::string& name) const;
+  std::string update_state(const std::string& name) const;
+  // By slot, then oldest first.
+  Tasks tasks(const std::string& name) const;
+  Tasks live(const std::string& name) const;
+  Tasks running(const std::string& name) const;
+  // Of the running tasks.
+  Strings images(const std::string& name) const;
+  std::map<std::string, int> spread(const std::string& name) const;
+
+  Snapshot state;
+  Planner planner;
+  Context context;
+  std::set<std::string> silent;                // Nodes whose agent does nothing.
+  std::function<void(const Diff&)> on_change;  // Called after every batch.
+
+ private:
+  void plan();
+  bool play_agents();
+
+  int minted_ = 0;
+  int nodes_ = 0;
+};
+
+}  // namespace shoal::plan

@@ -1,0 +1,12 @@
+pkg_check_modules(kernel_networking REQUIRED IMPORTED_TARGET libnl-3.0 libnftables libnetfilter_conntrack)
+
+shoal_library(network
+  SOURCES
+    held_ports.cpp publishing.cpp
+    dns/directory.cpp dns/forward.cpp dns/host_config.cpp dns/message.cpp dns/server.cpp
+    linux/conntrack.cpp linux/data_plane.cpp linux/flows.cpp linux/host_firewall.cpp linux/host_rules.cpp
+    linux/layout.cpp linux/links.cpp linux/namespace.cpp linux/netlink.cpp linux/nftables.cpp linux/plugin.cpp
+    linux/resolver.cpp linux/router.cpp linux/router_rules.cpp linux/routes.cpp linux/routing.cpp linux/ruleset.cpp
+    linux/wiring.cpp
+  USES model io
+  PRIVATE PkgConfig::kernel_networking)

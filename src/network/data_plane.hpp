@@ -1,0 +1,54 @@
+// Carries one node's overlay traffic: links, routes, balancing, published ports and names.
+//
+// What it sets up stays in place when it is destroyed or the process is killed, and the next one adopts it.
+#pragma once
+
+#include "base/json.hpp"
+#include "io/async.hpp"
+#include "model/topology.hpp"
+
+namespace shoal::network {
+
+class DataPlane {
+ public:
+  virtual ~DataPlane() = default;
+
+  // Makes the node equal to the topology, whatever it held before. Once this has succeeded, the kernel and the
+  // resolver both act on it, and containers can be started at the addresses of its local endpoints.
+  // One call at a time. A published port that cannot be had is no failure: it is retried, and listed in `problems`.
+  virtual Async<Result<>> apply(Ptr<Topology> topology) = 0;
+
+  // Removes all that it made, for a node that has left its cluster. `apply` may follow.
+  virtual Async<Result<>> clear() = 0;
+
+  // The topology that it is acting on, which after a restart is the saved one. Null on a node in no cluster.
+  virtual Ptr<Topology> topology() const = 0;
+
+  // What is wrong on this node at the moment, each with its remedy.
+  virtual std::vector<std::string> problems() const = 0;
+
+  // Whether connections that came through a VIP or a published port are still open to a local endpoint.
+  virtual Async<bool> has_connections(Endpoint endpoint) = 0;
+
+  // For the engine: the body that creates the backing network of an overlay, without `Name` and `Labels`.
+  virtual Json backing_network(const Network& network) const = 0;
+  // For the engine: the endpoint settings that put a container on a backing network at this interface's address.
+  virtual Json endpoint_settings(const Interface& interface) const = 0;
+  // For the engine: `HostConfig.Dns` of a container on an overlay, given the name servers that its spec asks for.
+  virtual std::vector<std::string> nameservers(const std::vector<std::string>& own) const = 0;
+};
+
+struct Folders {
+  std::string data;  // Survives a reboot.
+  std::string run;   // Does not.
+};
+
+// This platform's data plane. On return its engine plugin is listening, and answers from the saved topology once the
+// loop runs. Nothing else on the machine is changed while there is no topology.
+[[nodiscard]] Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& folders);
+
+// The body of `shoal resolver --data-dir DATA --run-dir RUN`, a process that the data plane starts and that outlives
+// the daemon. Returns when it is no longer needed.
+Async<Result<>> run_resolver(Folders folders);
+
+}  // namespace shoal::network

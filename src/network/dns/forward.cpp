@@ -1,0 +1,79 @@
+#include "network/dns/forward.hpp"
+
+#include "io/datagram.hpp"
+#include "io/job.hpp"
+#include "io/socket.hpp"
+#include "io/sync.hpp"
+
+namespace shoal::network::dns {
+namespace {
+
+constexpr Duration head_start = 1s;
+constexpr Duration patience = 3800ms;  // The engine gives up on us after 4 s.
+
+Async<Result<std::string>> ask_over_udp(Forwarded query, HostPort server) {
+  const auto socket = io::connect_udp(server);
+  if (!socket) co_return pass_on(socket);
+  if (const auto sent = (*socket)->send(query.message, server); !sent) co_return pass_on(sent);
+  while (true) {
+    const auto reply = co_await (*socket)->receive();
+    if (!reply) co_return pass_on(reply);
+    if (code_of_reply(reply->data, query.id)) co_return reply->data;
+  }
+}
+
+Async<Result<std::string>> ask_over_tcp(Forwarded query, HostPort server) {
+  const auto stream = co_await io::connect_tcp(server);
+  if (!stream) co_return pass_on(stream);
+  const auto sent = co_await (*stream)->write(frame(query.message));
+  if (!sent) co_return pass_on(sent);
+  std::string received;
+  auto reply = co_await read_message(**stream, received);
+  co_return reply;
+}
+
+struct Inquiry {
+  std::optional<std::string> reply;
+  std::size_t failures = 0;
+  io::Condition changed;
+};
+
+Async<> ask(Inquiry& inquiry, Forwarded query, HostPort server) {
+  const auto over_transport = query.transport == Transport::udp ? ask_over_udp : ask_over_tcp;
+  const auto reply = co_await over_transport(query, server);
+  const auto code = reply ? code_of_reply(*reply, query.id) : std::nullopt;
+  if (code && code != Code::server_failure && code != Code::refused) {
+    inquiry.reply = *reply;
+  } else {
+    ++inquiry.failures;
+  }
+  inquiry.changed.notify_all();
+}
+
+}  // namespace
+
+Async<Result<std::string>> forward(Forwarded query, std::vector<HostPort> servers) {
+  const Instant deadline = io::now() + patience;
+  Inquiry inquiry;
+  io::Jobs asking;
+  std::size_t asked = 0;
+  while (!inquiry.reply && inquiry.failures < servers.size() && io::now() < deadline) {
+    if (asked < servers.size()) asking.spawn(ask(inquiry, query, servers[asked++]));
+    const Instant next_look = std::min(io::now() + head_start, deadline);
+    co_await inquiry.changed.wait_until(next_look);
+  }
+  if (!inquiry.reply) co_return fail(ErrorKind::unavailable, "none of the host's name servers answered");
+  co_return *inquiry.reply;
+}
+
+Async<Result<std::string>> read_message(io::Stream& stream, std::string& received) {
+  while (true) {
+    if (auto message = take_frame(received)) co_return *message;
+    const auto more = co_await stream.read();
+    if (!more) co_return pass_on(more);
+    if (more->empty()) co_return fail(ErrorKind::unavailable, "the connection was closed");
+    received += *more;
+  }
+}
+
+}  // namespace shoal::network::dns

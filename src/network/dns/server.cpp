@@ -1,0 +1,81 @@
+#include "network/dns/server.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "io/job.hpp"
+#include "network/dns/forward.hpp"
+
+namespace shoal::network::dns {
+namespace {
+
+constexpr std::size_t most_forwarded = 2048;
+constexpr std::size_t most_connections = 1024;
+constexpr Duration idle_limit = 10s;
+
+class Server {
+ public:
+  Server(io::DatagramSocket& udp, Knowledge& knowledge) : udp_(udp), knowledge_(knowledge) {}
+
+  Async<> serve_datagrams() {
+    io::Jobs replies;
+    while (true) {
+      auto datagram = co_await udp_.receive();
+      if (datagram) replies.spawn(answer_datagram(std::move(*datagram)));
+    }
+  }
+
+  Async<> serve_connection(io::StreamPtr stream) {
+    const HostPort asker = stream->remote_address();
+    std::string received;
+    while (true) {
+      const auto message = co_await io::within(idle_limit, "a query", read_message(*stream, received));
+      if (!message) co_return;
+      const auto reply = co_await reply_to(*message, asker, Transport::tcp);
+      if (!reply) co_return;
+      const auto sent = co_await io::within(idle_limit, "a reply", stream->write(frame(*reply)));
+      if (!sent) co_return;
+    }
+  }
+
+ private:
+  Async<> answer_datagram(io::Datagram datagram) {
+    const auto reply = co_await reply_to(datagram.data, datagram.from, Transport::udp);
+    if (reply) std::ignore = udp_.send(*reply, datagram.from);  // If it is lost, the task asks again.
+  }
+
+  Async<std::optional<std::string>> reply_to(std::string message, HostPort asker, Transport transport) {
+    const auto query = parse_query(message);
+    if (!query) co_return encode_complaint(message);
+    const HostConfig& host = knowledge_.host_config();
+    Decision decision = knowledge_.directory().decide(Ipv4::parse(asker.host).value_or(Ipv4{}), *query, host.search);
+
+    // Past the limit, outside names fail at once, and the cluster's own go on being answered.
+    if (decision.forward && forwarded_ < most_forwarded) {
+      const Forwarded forwarded{std::move(message), query->id, transport};
+      ++forwarded_;
+      const auto reply = co_await forward(forwarded, host.servers);
+      --forwarded_;
+      if (reply && (!decision.answer || code_of_reply(*reply, query->id) != Code::no_such_name)) co_return *reply;
+    }
+    Answer answer = std::move(decision.answer).value_or(Answer{Code::server_failure});
+    std::ranges::shuffle(answer.addresses, random_);
+    co_return encode_reply(*query, answer, transport);
+  }
+
+  io::DatagramSocket& udp_;
+  Knowledge& knowledge_;
+  std::size_t forwarded_ = 0;
+  std::minstd_rand random_{std::random_device{}()};
+};
+
+}  // namespace
+
+Async<> serve(io::DatagramSocket& udp, io::Listener& tcp, Knowledge& knowledge) {
+  Server server{udp, knowledge};
+  const auto handle = [&server](io::StreamPtr stream) { return server.serve_connection(std::move(stream)); };
+  const io::Job datagrams{server.serve_datagrams()};
+  co_await io::serve(tcp, handle, most_connections);
+}
+
+}  // namespace shoal::network::dns

@@ -1,0 +1,22 @@
+// The name server that tasks ask. It knows who asks by the source address.
+#pragma once
+
+#include "io/datagram.hpp"
+#include "io/socket.hpp"
+#include "network/dns/directory.hpp"
+#include "network/dns/host_config.hpp"
+
+namespace shoal::network::dns {
+
+// Consulted for every query, so a change takes effect at once. A reference is good until the next call.
+class Knowledge {
+ public:
+  virtual ~Knowledge() = default;
+  virtual const Directory& directory() = 0;
+  virtual const HostConfig& host_config() = 0;
+};
+
+// Serves until it is cancelled. Other servers are dialled from the network namespace of the calling thread.
+Async<> serve(io::DatagramSocket& udp, io::Listener& tcp, Knowledge& knowledge);
+
+}  // namespace shoal::network::dns

@@ -1,0 +1,114 @@
+#include "network/held_ports.hpp"
+
+#include "io/datagram.hpp"
+#include "io/socket.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr std::size_t clients_per_port = 4096;
+constexpr Duration connect_limit = 10s;
+constexpr Duration udp_idle_limit = 90s;
+
+Async<> relay_connection(io::StreamPtr client, HostPort destination) {
+  auto server = co_await io::within(connect_limit, "connecting", io::connect_tcp(destination));
+  if (server) co_await io::splice(*client, **server);
+}
+
+Async<> relay_tcp(io::ListenerPtr listener, HostPort destination) {
+  const auto handle = [&destination](io::StreamPtr client) { return relay_connection(std::move(client), destination); };
+  co_await io::serve(*listener, handle, clients_per_port);
+}
+
+// Gives each client a socket of its own towards the destination, which tells whose the replies are.
+class UdpRelay {
+ public:
+  UdpRelay(io::DatagramSocketPtr socket, HostPort destination)
+      : socket_(std::move(socket)), destination_(std::move(destination)) {}
+
+  Async<> run() {
+    while (true) {
+      const auto datagram = co_await socket_->receive();
+      if (!datagram) continue;
+      Session* session = session_of(datagram->from);
+      if (session == nullptr) continue;
+      session->last_used = io::now();
+      std::ignore = session->socket->send(datagram->data, destination_);  // UDP may lose it.
+    }
+  }
+
+ private:
+  struct Session {
+    io::DatagramSocketPtr socket;
+    Instant last_used;
+    io::Job replies;
+  };
+
+  Session* session_of(const HostPort& client) {
+    if (const auto known = sessions_.find(client); known != sessions_.end()) return &known->second;
+    if (sessions_.size() >= clients_per_port) return nullptr;
+    auto socket = io::connect_udp(destination_);
+    if (!socket) return nullptr;
+    Session& session = sessions_[client];
+    session.socket = std::move(*socket);
+    session.replies = io::Job{pass_replies(session, client), [this, client] { sessions_.erase(client); }};
+    return &session;
+  }
+
+  Async<> pass_replies(Session& session, HostPort client) {
+    while (io::now() < session.last_used + udp_idle_limit) {
+      const auto reply = co_await io::within(udp_idle_limit, "a reply", session.socket->receive());
+      if (!reply) continue;
+      session.last_used = io::now();
+      std::ignore = socket_->send(reply->data, client);
+    }
+  }
+
+  io::DatagramSocketPtr socket_;
+  HostPort destination_;
+  std::map<HostPort, Session> sessions_;
+};
+
+Async<> relay_udp(io::DatagramSocketPtr socket, HostPort destination) {
+  UdpRelay relay{std::move(socket), std::move(destination)};
+  co_await relay.run();
+}
+
+template <class Socket>
+Result<Socket> on_all_addresses(Result<Socket> (*open)(const HostPort&), std::uint16_t port) {
+  auto both_families = open({"::", port});
+  if (both_families || failed_with(both_families, ErrorKind::conflict)) return both_families;
+  return open({"0.0.0.0", port});  // The kernel may have no IPv6.
+}
+
+Result<io::Job> start_relay(Port port, const HostPort& destination) {
+  if (port.protocol == Protocol::tcp) {
+    auto listener = on_all_addresses(io::listen_tcp, port.number);
+    if (!listener) return pass_on(listener);
+    return io::Job{relay_tcp(std::move(*listener), destination)};
+  }
+  if (port.protocol == Protocol::udp) {
+    auto socket = on_all_addresses(io::bind_udp, port.number);
+    if (!socket) return pass_on(socket);
+    return io::Job{relay_udp(std::move(*socket), destination)};
+  }
+  return io::Job{};  // The kernel forwards SCTP without the module that a socket would need.
+}
+
+}  // namespace
+
+std::map<Port, Error> HeldPorts::hold(const std::set<Port>& wanted) {
+  std::erase_if(relays_, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  std::map<Port, Error> refused;
+  for (const Port port : wanted) {
+    if (relays_.contains(port)) continue;
+    if (auto relay = start_relay(port, {to_string(destination_), port.number})) {
+      relays_.emplace(port, std::move(*relay));
+    } else {
+      refused.emplace(port, relay.error());
+    }
+  }
+  return refused;
+}
+
+}  // namespace shoal::network

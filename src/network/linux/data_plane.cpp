@@ -1,0 +1,299 @@
+#include "network/data_plane.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "io/socket.hpp"
+#include "io/sync.hpp"
+#include "io/worker.hpp"
+#include "network/dns/directory.hpp"
+#include "network/held_ports.hpp"
+#include "network/linux/plugin.hpp"
+#include "network/linux/resolver.hpp"
+#include "network/linux/router.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr Duration check_interval = 2s;
+constexpr std::size_t most_engine_connections = 1024;
+
+// Where a local address stands in a topology. It points into that topology.
+struct Place {
+  const Endpoint* endpoint = nullptr;
+  const Interface* interface = nullptr;
+  const Network* network = nullptr;
+};
+
+Result<Place> place_of(Ipv4 address, const Topology* topology) {
+  if (topology == nullptr) return fail(ErrorKind::unavailable, "this node is not part of a swarm");
+  for (const auto& [id, endpoint] : topology->endpoints) {
+    if (!is_local(*endpoint, *topology)) continue;
+    for (const Interface& interface : endpoint->interfaces) {
+      if (interface.address.address != address) continue;
+      const Network* network = find_in(topology->networks, interface.network);
+      if (network == nullptr) return fail(ErrorKind::not_found, "the network of {} has been removed", address);
+      return Place{endpoint.get(), &interface, network};
+    }
+  }
+  return fail(ErrorKind::not_found, "no task of this node has the address {}; run the container as a service", address);
+}
+
+Attachment attachment_at(const Place& place, std::string link) {
+  Attachment attachment{std::move(link)};
+  for (const IpamRange& range : place.network->ranges) {
+    if (!range.subnet) continue;
+    if (!range.subnet->contains(place.interface->address.address)) {
+      attachment.on_link.push_back(*range.subnet);
+    } else if (place.interface->primary) {
+      attachment.gateway = range.gateway;
+    }
+  }
+  // Names must resolve even if the default route is another network's, or that of a VPN in the container.
+  if (place.interface->primary) attachment.on_link.push_back({resolver_address});
+  return attachment;
+}
+
+std::string port_problem(Port port, std::string_view owner, const Error& error) {
+  if (error.kind != ErrorKind::conflict) {
+    return fmt::format("port {} of {} is not published on this node: {}", port, owner, error.message);
+  }
+  return fmt::format(
+      "port {} of {} is already in use on this node; stop the program that holds it, or publish another port", port,
+      owner);
+}
+
+class LinuxDataPlane final : public DataPlane, private Attachments {
+ public:
+  LinuxDataPlane(const Folders& folders, Ptr<Topology> saved, io::ListenerPtr plugin)
+      : folders_(folders),
+        resolver_(folders, [this] { look_again_.nudge(); }),
+        plugin_(serve_engine(std::move(plugin))),
+        upkeep_(keep_up()) {
+    act_on(std::move(saved));
+  }
+
+  Async<Result<>> apply(Ptr<Topology> topology) override {
+    const auto turn = co_await turns_.acquire();
+    const auto save = [topology, path = topology_path(folders_)] {
+      return io::replace_file(path, save_topology(*topology));
+    };
+    const auto saved = co_await worker_.run(save);
+    if (!saved) co_return saved;
+    act_on(topology);
+    auto converged = co_await converge();
+    co_return converged;
+  }
+
+  Async<Result<>> clear() override {
+    const auto turn = co_await turns_.acquire();
+    act_on(nullptr);
+    refused_ports_ = held_ports_.hold({});
+    report({});
+    const auto stopped = co_await resolver_.stop();
+    if (!stopped) co_return stopped;
+    const auto remove = [this] { return remove_everything(); };
+    auto removed = co_await worker_.run(remove);
+    co_return removed;
+  }
+
+  Ptr<Topology> topology() const override { return topology_; }
+
+  std::vector<std::string> problems() const override { return problems_; }
+
+  Async<bool> has_connections(Endpoint endpoint) override {
+    const auto look = [this, endpoint] { return router_ && router_->has_connections(endpoint).value_or(true); };
+    const bool found = co_await worker_.run(look);
+    co_return found;
+  }
+
+  Json backing_network(const Network& network) const override { return backing_network_body(network); }
+
+  Json endpoint_settings(const Interface& interface) const override { return endpoint_settings_body(interface); }
+
+  std::vector<std::string> nameservers(const std::vector<std::string>& own) const override {
+    std::vector<std::string> servers = dns::own_nameservers(own);
+    servers.insert(servers.begin(), to_string(resolver_address));
+    return servers;
+  }
+
+ private:
+  void act_on(Ptr<Topology> topology) {
+    topology_ = std::move(topology);
+    published_.clear();
+    if (topology_) published_ = publications(*topology_);
+  }
+
+  Async<> keep_up() {
+    while (true) {
+      std::ignore = co_await check();  // A failure shows among the problems.
+      const Instant next_check = io::now() + check_interval;
+      co_await look_again_.wait_until(next_check);
+    }
+  }
+
+  Async<Result<>> check() {
+    const auto turn = co_await turns_.acquire();
+    if (!topology_) co_return Result<>{};
+    auto converged = co_await converge();
+    co_return converged;
+  }
+
+  // Returns the ports that are held.
+  std::set<Port> hold_ports() {
+    std::set<Port> ports;
+    for (const auto& [port, publication] : published_) ports.insert(ports.end(), port);
+    refused_ports_ = held_ports_.hold(ports);
+    for (const auto& [port, error] : refused_ports_) ports.erase(port);
+    return ports;
+  }
+
+  // The caller has the turn, and there is a topology.
+  Async<Result<>> converge() {
+    const auto converge_kernel = [this, topology = topology_, held = hold_ports(), now = io::now()] {
+      const auto router = open_router();
+      return router ? (*router)->converge(topology, held, now) : pass_on(router);
+    };
+    const Result<Problems> kernel = co_await worker_.run(converge_kernel);
+    Result<> outcome = kernel ? Result<>{} : pass_on(kernel);
+    if (outcome) outcome = co_await resolver_.keep_running();
+
+    Problems problems = kernel.value_or(Problems{});
+    if (!outcome) problems.push_back("the overlay networks are not up to date: " + outcome.error().message);
+    for (const auto& [port, error] : refused_ports_) {
+      problems.push_back(port_problem(port, published_.at(port).owner, error));
+    }
+    report(std::move(problems));
+    co_return outcome;
+  }
+
+  void report(Problems problems) {
+    for (const std::string& problem : problems) {
+      if (std::ranges::find(problems_, problem) == problems_.end()) log::warning("{}", problem);
+    }
+    problems_ = std::move(problems);
+  }
+
+  // On the worker.
+  Result<Router*> open_router() {
+    if (!router_) {
+      auto opened = Router::open(router_path(folders_));
+      if (!opened) return pass_on(opened);
+      router_.emplace(std::move(*opened));
+    }
+    return &*router_;
+  }
+
+  // On the worker. The topology goes last, so that a daemon killed half-way finds that it has work to do.
+  Result<> remove_everything() {
+    if (router_ || io::exists(router_path(folders_))) {
+      const auto router = open_router();
+      if (!router) return pass_on(router);
+      if (auto removed = (*router)->remove(); !removed) return removed;
+      router_.reset();
+    }
+    return io::remove_all(topology_path(folders_));
+  }
+
+  Async<> serve_engine(io::ListenerPtr listener) {
+    Attachments& attachments = *this;
+    const auto handle = [&](io::StreamPtr connection) { return serve_plugin(std::move(connection), attachments); };
+    co_await io::serve(*listener, handle, most_engine_connections);
+  }
+
+  // Makes a call on the worker with the wiring and the names of one endpoint's links.
+  template <class Call, class Outcome = std::invoke_result_t<Call, Wiring&, const TaskLinkNames&>>
+  Async<Outcome> with_links(const std::string& id, Call call) {
+    return worker_.run([this, names = task_link_names(id), call]() -> Outcome {
+      if (!names) return pass_on(names);
+      if (!router_) return fail(ErrorKind::unavailable, "this node has no router; see the warnings of `docker info`");
+      return call(router_->wiring(), *names);
+    });
+  }
+
+  Async<Result<>> create(std::string id, Ipv4 address) override {
+    const auto place = place_of(address, topology_.get());
+    if (!place) co_return pass_on(place);
+    const auto attach = [address, mtu = task_mtu(*place->network)](Wiring& wiring, const TaskLinkNames& names) {
+      return wiring.attach(names, address, mtu);
+    };
+    auto attached = co_await with_links(id, attach);
+    co_return attached;
+  }
+
+  Async<Result<Attachment>> join(std::string id) override {
+    const auto find = [](Wiring& wiring, const TaskLinkNames& names) { return wiring.attached_address(names); };
+    const auto address = co_await with_links(id, find);
+    if (!address) co_return pass_on(address);
+    if (!refused_ports_.empty()) std::ignore = co_await check();  // One of them may have been freed just now.
+    const auto place = place_of(*address, topology_.get());
+    if (!place) co_return pass_on(place);
+    if (const auto usable = check_host_ports(*place->endpoint); !usable) co_return pass_on(usable);
+    co_return attachment_at(*place, task_link_names(id)->in_host);
+  }
+
+  Result<> check_host_ports(const Endpoint& endpoint) const {
+    for (const PortConfig& config : endpoint.host_ports) {
+      const Port port{config.protocol, config.published};
+      if (const auto refused = refused_ports_.find(port); refused != refused_ports_.end()) {
+        return Failure{{refused->second.kind, port_problem(port, "this task", refused->second)}};
+      }
+      const auto publication = published_.find(port);
+      if (publication != published_.end() && publication->second.mode == PublishMode::ingress) {
+        return fail(ErrorKind::conflict, "port {} is already in use by service {}; publish another port", port,
+                    publication->second.owner);
+      }
+    }
+    return {};
+  }
+
+  Async<> destroy(std::string id) override {
+    const auto detach = [](Wiring& wiring, const TaskLinkNames& names) { return wiring.detach(names); };
+    const auto detached = co_await with_links(id, detach);
+    if (!detached) log::debug("leaving a link to the next check: {}", detached.error().message);
+  }
+
+  const Folders folders_;
+  Ptr<Topology> topology_;
+  std::map<Port, Publication> published_;  // Points into the topology.
+  HeldPorts held_ports_{router_address};
+  std::map<Port, Error> refused_ports_;
+  Problems problems_;
+  io::Semaphore turns_{1};
+  io::Nudge look_again_;
+  Resolver resolver_;
+
+  std::optional<Router> router_;  // Only the worker touches it.
+  io::Worker worker_;
+  io::Job plugin_;
+  io::Job upkeep_;
+};
+
+Result<Ptr<Topology>> load_saved_topology(const std::string& path) {
+  const auto text = io::read_file(path);
+  if (failed_with(text, ErrorKind::not_found)) return nullptr;
+  if (!text) return pass_on(text);
+  auto topology = load_topology(*text);
+  if (topology) return share(std::move(*topology));
+  if (failed_with(topology, ErrorKind::unsupported)) return pass_on(topology, path);
+  // It is not synced to disk, so a power cut may spoil it. The manager sends it again.
+  log::warning("ignoring {}: {}", path, topology.error().message);
+  return nullptr;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& folders) {
+  auto saved = load_saved_topology(topology_path(folders));
+  if (!saved) return pass_on(saved);
+  const std::string socket{plugin_socket};
+  if (const auto made = io::make_folder(io::parent_folder(socket)); !made) return pass_on(made);
+  auto plugin = io::listen_local(socket);
+  if (failed_with(plugin, ErrorKind::conflict)) {
+    return fail(ErrorKind::conflict, "another Shoal daemon is serving {}; a machine has room for one", socket);
+  }
+  if (!plugin) return pass_on(plugin);
+  return std::make_unique<LinuxDataPlane>(folders, std::move(*saved), std::move(*plugin));
+}
+
+}  // namespace shoal::network

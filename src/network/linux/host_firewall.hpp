@@ -1,0 +1,16 @@
+// Lets the router's traffic through the host's firewall. Both calls block, and run the host's own tools.
+//
+// An accept in our table cannot overrule a drop in another, and the engine drops what it does not know in FORWARD.
+#pragma once
+
+#include "base/error.hpp"
+
+namespace shoal::network {
+
+// Turns forwarding on, and adds whichever of our two rules FORWARD lacks.
+[[nodiscard]] Result<> open_host_firewall();
+
+// Removes the rules. Forwarding stays on, as the engine needs it too.
+[[nodiscard]] Result<> close_host_firewall();
+
+}  // namespace shoal::network

@@ -1,0 +1,77 @@
+#include "network/linux/layout.hpp"
+#include "network/linux/rules.hpp"
+
+namespace shoal::network {
+namespace {
+
+using Kind = Ruleset::Set::Kind;
+
+// The subnets of all the tasks that the router knows, without those that lie inside another.
+std::vector<Cidr> overlay_subnets(const Topology& topology) {
+  std::set<Cidr> all;
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    for (const Interface& interface : endpoint->interfaces) all.insert(interface.address.subnet());
+  }
+  std::vector<Cidr> outermost;
+  for (const Cidr subnet : all) {  // A subnet sorts just ahead of those inside it.
+    if (outermost.empty() || !outermost.back().overlaps(subnet)) outermost.push_back(subnet);
+  }
+  return outermost;
+}
+
+void add_nat_chains(Ruleset& rules) {
+  // Loopback cannot be routed elsewhere, so its clients reach the held socket.
+  const std::string publish = fmt::format(
+      "meta l4proto . th dport @ports ip daddr != 127.0.0.0/8 fib daddr type local dnat to {}", router_address);
+  rules.chains["publish"] = {"type nat hook prerouting priority -100", {publish}};
+  rules.chains["publish_locally"] = {"type nat hook output priority -100", {publish}};
+  rules.chains["rewrite_source"] = {"type nat hook postrouting priority 100",
+                                    {fmt::format("ip saddr {} masquerade", router_address),
+                                     // A task would look for such a client on its own network.
+                                     fmt::format("oifname {} ip saddr @overlay_subnets masquerade", host_link)}};
+}
+
+// A VXLAN packet can claim to be from any task, and one that a container sends would leave with this node's address.
+void add_filter_chains(Ruleset& rules) {
+  rules.chains["input"] = {"type filter hook input priority filter",
+                           {"udp dport @tunnel_port ip saddr != @peers drop",  //
+                            "udp dport @tunnel_port iifname @container_links drop"}};
+  rules.chains["forward"] = {
+      "type filter hook forward priority filter",
+      {"udp dport @data_path_port iifname @container_links oifname != @container_links drop",
+       // As from any other network of the engine's, its containers are reached only at their published ports.
+       fmt::format("iifname {} oifname @container_links ct state new ct status ! dnat drop", host_link)}};
+}
+
+}  // namespace
+
+Ruleset host_rules(const Topology& topology, const Circumstances& circumstances) {
+  Ruleset rules;
+  add_nat_chains(rules);
+  add_filter_chains(rules);
+  const auto declare = [&](const char* name, Kind kind, const char* type) -> Ruleset::Set& {
+    return rules.sets[name] = {kind, type};
+  };
+
+  auto& ports = declare("ports", Kind::set, "type inet_proto . inet_service");
+  for (const Port port : circumstances.held_ports) ports.add(fmt::format("{} . {}", port.protocol, port.number));
+
+  auto& subnets = declare("overlay_subnets", Kind::ranges, "type ipv4_addr");
+  for (const Cidr subnet : overlay_subnets(topology)) subnets.add(to_string(subnet));
+
+  auto& peers = declare("peers", Kind::set, "type ipv4_addr");
+  for (const Peer* peer : remote_peers(topology)) peers.add(to_string(peer->address));
+
+  auto& links = declare("container_links", Kind::set, "type ifname");
+  links.add(fmt::format("\"{}\"", host_link));
+  for (const std::string& bridge : circumstances.engine_bridges) links.add(fmt::format("\"{}\"", bridge));
+
+  const std::string data_path_port = std::to_string(topology.settings.data_path_port);
+  declare("data_path_port", Kind::set, "type inet_service").add(data_path_port);
+  // While another program has the port on this node, what arrives there is that program's business.
+  auto& tunnel_port = declare("tunnel_port", Kind::set, "type inet_service");
+  if (circumstances.has_tunnel) tunnel_port.add(data_path_port);
+  return rules;
+}
+
+}  // namespace shoal::network

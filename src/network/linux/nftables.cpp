@@ -1,0 +1,75 @@
+#include "network/linux/nftables.hpp"
+
+#include <arpa/inet.h>
+#include <linux/netfilter/nf_tables.h>
+#include <linux/netfilter/nfnetlink.h>
+#include <linux/netlink.h>
+#include <nftables/libnftables.h>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace shoal::network {
+namespace {
+
+std::optional<std::uint32_t> parse_generation(const nfgenmsg& /*header*/, const netlink::Attributes& attributes) {
+  return ntohl(attributes.get<std::uint32_t>(NFTA_GEN_ID).value_or(0));
+}
+
+}  // namespace
+
+Nftables::Nftables(netlink::Socket socket)
+    : socket_(std::move(socket)), context_(nft_ctx_new(NFT_CTX_DEFAULT), nft_ctx_free) {
+  nft_ctx_buffer_output(context_.get());
+  nft_ctx_buffer_error(context_.get());
+}
+
+Result<Nftables> Nftables::open() {
+  // Ours is opened first, because libnftables ends the process if it cannot open its own.
+  auto socket = netlink::Socket::open(NETLINK_NETFILTER);
+  if (!socket) return pass_on(socket);
+  return Nftables{std::move(*socket)};
+}
+
+Result<> Nftables::set(Ruleset wanted) {
+  const auto before = generation();
+  if (!before) return pass_on(before);
+  const bool is_known = std::exchange(present_generation_, std::nullopt) == *before;
+  const std::string script = is_known ? change_script(present_, wanted) : replacement_script(wanted);
+  if (auto ran = run(script); !ran) {
+    if (!is_known) return ran;
+    log::warning("replacing the whole table after a change failed: {}", ran.error().message);
+    return set(std::move(wanted));
+  }
+  present_ = std::move(wanted);
+  present_generation_ = *before + (script.empty() ? 0 : 1);
+  return {};
+}
+
+Result<> Nftables::remove() {
+  present_generation_.reset();
+  return run(removal_script());
+}
+
+bool Nftables::was_disturbed() {
+  const auto now = generation();
+  return !now || present_generation_ != *now;
+}
+
+Result<std::uint32_t> Nftables::generation() {
+  const auto replies = socket_.fetch({NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETGEN, 0, nfgenmsg{}},
+                                     "reaching nftables (the kernel needs the module nf_tables)", parse_generation);
+  if (!replies) return pass_on(replies);
+  return replies->at(0);
+}
+
+Result<> Nftables::run(const std::string& script) {
+  if (script.empty() || nft_run_cmd_from_buffer(context_.get(), script.c_str()) == 0) return {};
+  // A complaint is a reason, the line that it is about, and a line of markers. One complaint brings on many more.
+  const auto [reason, rest] = cut(nft_ctx_get_error_buffer(context_.get()), '\n');
+  constexpr std::size_t longest_quote = 200;
+  return fail(ErrorKind::internal, "nftables refused `{}`: {}",
+              cut(rest.value_or(""), '\n').before.substr(0, longest_quote), reason);
+}
+
+}  // namespace shoal::network

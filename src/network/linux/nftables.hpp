@@ -1,0 +1,36 @@
+// Keeps the table `ip shoal` of one network namespace equal to a Ruleset. Every call blocks.
+//
+// The kernel counts the transactions of a namespace. While that count moves only by our own, the table is known and
+// gets just the difference. Otherwise it is replaced whole, in one transaction, which connections do not notice.
+#pragma once
+
+#include "network/linux/netlink.hpp"
+#include "network/linux/ruleset.hpp"
+
+struct nft_ctx;
+
+namespace shoal::network {
+
+class Nftables {
+ public:
+  // For the namespace that the thread is in.
+  [[nodiscard]] static Result<Nftables> open();
+
+  [[nodiscard]] Result<> set(Ruleset wanted);
+  [[nodiscard]] Result<> remove();
+
+  // Whether anyone else has changed any table since `set`.
+  bool was_disturbed();
+
+ private:
+  explicit Nftables(netlink::Socket socket);
+  Result<std::uint32_t> generation();
+  Result<> run(const std::string& script);
+
+  netlink::Socket socket_;
+  std::unique_ptr<nft_ctx, void (*)(nft_ctx*)> context_;
+  Ruleset present_;
+  std::optional<std::uint32_t> present_generation_;
+};
+
+}  // namespace shoal::network

@@ -1,0 +1,184 @@
+#include "network/linux/resolver.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/log.hpp"
+#include "io/process.hpp"
+#include "network/dns/server.hpp"
+#include "network/linux/layout.hpp"
+#include "network/linux/namespace.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr Duration start_limit = 10s;
+constexpr Duration start_poll_interval = 10ms;
+constexpr std::size_t most_callers = 16;
+
+std::string control_path(const Folders& folders) { return folders.run + "/resolver.sock"; }
+
+// Text that differs between two files, and between two states of one. Empty if there is no such file.
+std::string version_of(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return "";
+  return fmt::format("{}:{}:{}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+std::string greeting_for(const Folders& folders) {
+  struct stat router{};
+  ::stat(router_path(folders).c_str(), &router);
+  return fmt::format("{} {}\n", version_of("/proc/self/exe"), router.st_ino);
+}
+
+class WatchedFile {
+ public:
+  explicit WatchedFile(std::string path) : path_(std::move(path)) {}
+
+  // The text, if it is not what the last call found.
+  std::optional<std::string> read_if_changed() {
+    if (version_ == version_of(path_)) return std::nullopt;
+    // Times are coarse, so the file is held open: its successors then cannot get its inode number.
+    held_ = io::Fd{::open(path_.c_str(), O_RDONLY | O_CLOEXEC)};
+    const std::string held_path = fmt::format("/proc/self/fd/{}", held_.get());
+    auto text = io::read_file(held_path);
+    version_ = text ? version_of(held_path) : "";
+    return text ? std::optional{std::move(*text)} : std::nullopt;
+  }
+
+ private:
+  std::string path_;
+  std::string version_;
+  io::Fd held_;
+};
+
+// Looks at the files for each query, so the daemon's save has taken effect as soon as it is made.
+class SavedKnowledge final : public dns::Knowledge {
+ public:
+  explicit SavedKnowledge(const Folders& folders) : topology_file_(topology_path(folders)) {}
+
+  const dns::Directory& directory() override {
+    if (const auto text = topology_file_.read_if_changed()) {
+      if (auto topology = load_topology(*text)) {
+        directory_ = dns::Directory{share(std::move(*topology))};
+      } else {
+        log::warning("the resolver keeps its names, as it cannot read the saved ones: {}", topology.error().message);
+      }
+    }
+    return directory_;
+  }
+
+  const dns::HostConfig& host_config() override {
+    if (const auto text = resolv_conf_.read_if_changed()) host_config_ = dns::parse_resolv_conf(*text);
+    return host_config_;
+  }
+
+ private:
+  WatchedFile topology_file_;
+  WatchedFile resolv_conf_{"/etc/resolv.conf"};
+  dns::Directory directory_{share(Topology{})};
+  dns::HostConfig host_config_ = dns::parse_resolv_conf("");
+};
+
+Async<> attend_caller(io::StreamPtr caller, std::string greeting, io::Promise<> dismissed) {
+  std::ignore = co_await caller->write(greeting);
+  const auto said = co_await caller->read();
+  if (!said || said->empty()) co_return;
+  dismissed.set({});
+  co_await io::sleep_for(start_limit);  // The caller takes our hanging up to mean that the port is free.
+}
+
+Async<> attend_callers(io::ListenerPtr control, std::string greeting, io::Promise<> dismissed) {
+  const auto attend = [&](io::StreamPtr caller) { return attend_caller(std::move(caller), greeting, dismissed); };
+  co_await io::serve(*control, attend, most_callers);
+}
+
+struct Call {
+  io::StreamPtr stream;
+  std::string greeting;
+};
+
+Async<Result<Call>> call(std::string path) {
+  auto stream = co_await io::connect_local(path);
+  if (!stream) co_return pass_on(stream);
+  auto greeting = co_await (*stream)->read();
+  if (!greeting) co_return pass_on(greeting);
+  if (greeting->empty()) co_return fail(ErrorKind::unavailable, "the resolver hung up");
+  co_return Call{std::move(*stream), std::move(*greeting)};
+}
+
+Async<> until_closed(io::StreamPtr stream) { std::ignore = co_await stream->read(); }
+
+Async<Result<>> dismiss(std::string path) {
+  auto running = co_await call(path);
+  if (running) {
+    std::ignore = co_await running->stream->write("stop\n");
+    co_await until_closed(std::move(running->stream));
+  }
+  co_return io::remove_all(path);
+}
+
+}  // namespace
+
+Resolver::Resolver(Folders folders, std::function<void()> on_exit)
+    : folders_(std::move(folders)), program_(io::own_program()), on_exit_(std::move(on_exit)) {}
+
+Async<Result<>> Resolver::keep_running() {
+  if (is_running_) co_return Result<>{};
+  auto started = co_await io::within(start_limit, "starting the resolver", adopt_or_start());
+  co_return started;
+}
+
+Async<Result<>> Resolver::adopt_or_start() {
+  const std::string path = control_path(folders_);
+  auto running = co_await call(path);
+  if (!running || running->greeting != greeting_for(folders_)) {
+    auto started = co_await dismiss(path);
+    if (started) {
+      const std::vector<std::string> command{program_,      "resolver",  "--data-dir",
+                                             folders_.data, "--run-dir", folders_.run};
+      started = io::start_detached(command);
+    }
+    if (!started) co_return started;
+    do {
+      co_await io::sleep_for(start_poll_interval);
+      running = co_await call(path);
+    } while (!running);
+  }
+  is_running_ = true;
+  watch_ = io::Job{until_closed(std::move(running->stream)), [this] {
+                     log::warning("the resolver has ended; starting another");
+                     is_running_ = false;
+                     on_exit_();
+                   }};
+  co_return Result<>{};
+}
+
+Async<Result<>> Resolver::stop() {
+  watch_ = {};
+  is_running_ = false;
+  auto stopped = co_await io::within(start_limit, "stopping the resolver", dismiss(control_path(folders_)));
+  co_return stopped;
+}
+
+Async<Result<>> run_resolver(Folders folders) {
+  io::Job callers;  // Declared first, so that they are hung up on after the sockets have closed.
+  const auto router = Namespace::open(router_path(folders));
+  if (!router) co_return pass_on(router, "the resolver is started by `shoal daemon`, on a node in a cluster");
+  const HostPort where{to_string(resolver_address), dns::port};
+  const auto udp = router->enter([&] { return io::bind_udp(where); });
+  if (!udp) co_return pass_on(udp);
+  const auto tcp = router->enter([&] { return io::listen_tcp(where); });
+  if (!tcp) co_return pass_on(tcp);
+  auto control = io::listen_local(control_path(folders));
+  if (!control) co_return pass_on(control);
+
+  const io::Future<> dismissed;
+  callers = io::Job{attend_callers(std::move(*control), greeting_for(folders), dismissed.promise())};
+  SavedKnowledge knowledge{folders};
+  const io::Job queries{dns::serve(**udp, **tcp, knowledge)};
+  co_await dismissed;
+  co_return Result<>{};
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,130 @@
+#include "network/linux/router.hpp"
+
+#include <algorithm>
+
+#include "network/linux/conntrack.hpp"
+#include "network/linux/host_firewall.hpp"
+#include "network/linux/rules.hpp"
+
+namespace shoal::network {
+namespace {
+
+// A change through legacy iptables is announced to nobody, and looking means running a program.
+constexpr Duration firewall_check_interval = 20s;
+
+Result<> start_forwarding() {
+  // A packet that conntrack takes for out of its window would miss its translation, and reset the connection.
+  return set_parameters({{"netfilter/nf_conntrack_tcp_be_liberal", 1}, {"ipv4/ip_forward", 1}});
+}
+
+std::string tunnel_problem(const Error& error, std::uint16_t port) {
+  if (error.kind != ErrorKind::conflict) {
+    return fmt::format("tasks on other nodes cannot be reached: {}; check that the kernel has the module vxlan",
+                       error.message);
+  }
+  return fmt::format(
+      "tasks on other nodes cannot be reached, because UDP port {} is in use; stop the program that holds it, or "
+      "create the cluster with another --data-path-port",
+      port);
+}
+
+}  // namespace
+
+Router::Router(std::string namespace_path, Wiring wiring, Nftables host_table, Nftables router_table)
+    : namespace_path_(std::move(namespace_path)),
+      wiring_(std::move(wiring)),
+      host_table_(std::move(host_table)),
+      router_table_(std::move(router_table)) {}
+
+Result<Router> Router::open(const std::string& namespace_path) {
+  auto wiring = Wiring::open(namespace_path);
+  if (!wiring) return pass_on(wiring);
+  auto host_table = Nftables::open();
+  if (!host_table) return pass_on(host_table);
+  auto router_table = wiring->router_namespace().enter(Nftables::open);
+  if (!router_table) return pass_on(router_table);
+  return Router{namespace_path, std::move(*wiring), std::move(*host_table), std::move(*router_table)};
+}
+
+Result<Problems> Router::converge(const Ptr<Topology>& topology, const std::set<Port>& held_ports, Instant now) {
+  // This comes before our own table, as iptables may disturb that.
+  if (now >= next_firewall_check_ || host_table_.was_disturbed()) {
+    host_firewall_ = open_host_firewall();
+    next_firewall_check_ = now + firewall_check_interval;
+  }
+  Problems problems;
+  if (wiring_.has_changed() || topology != topology_ || held_ports != held_ports_ || host_table_.was_disturbed() ||
+      router_table_.was_disturbed()) {
+    topology_ = nullptr;
+    auto rebuilt = rebuild(*topology, held_ports);
+    if (!rebuilt) return rebuilt;
+    problems = std::move(*rebuilt);
+    if (problems.empty()) topology_ = topology;
+    held_ports_ = held_ports;
+  }
+  if (!host_firewall_) {
+    problems.push_back(
+        fmt::format("published ports and tasks' outside traffic may be blocked: {}; let the host forward "
+                    "to and from {}",
+                    host_firewall_.error().message, host_link));
+  }
+  return problems;
+}
+
+Result<Problems> Router::rebuild(const Topology& topology, const std::set<Port>& held_ports) {
+  if (const auto connected = wiring_.connect_host(topology); !connected) return pass_on(connected);
+  const auto tunnel = wiring_.connect_peers(topology);
+  const auto bridges = wiring_.engine_bridges();
+  if (!bridges) return pass_on(bridges);
+  const Circumstances circumstances{held_ports, tunnel.has_value(), *bridges};
+
+  // A backend has its route before it is drawn, nothing is forwarded before it is filtered, and a port leads
+  // somewhere before the host hands it over.
+  auto done = wiring_.route(topology);
+  if (done) done = router_table_.set(router_rules(topology, circumstances));
+  if (done) done = wiring_.router_namespace().enter(start_forwarding);
+  if (done) done = host_table_.set(host_rules(topology, circumstances));
+  if (!done) return pass_on(done);
+
+  Problems problems;
+  if (!tunnel) problems.push_back(tunnel_problem(tunnel.error(), topology.settings.data_path_port));
+  if (const auto swept = forget_stale_flows(topology, held_ports); !swept) {
+    problems.push_back("UDP clients may stay with tasks that have gone: " + swept.error().message);
+  }
+  return problems;
+}
+
+Result<> Router::forget_stale_flows(const Topology& topology, const std::set<Port>& held_ports) {
+  Backends backends = backends_of(topology);
+  if (!swept_backends_ || !backends.includes(*swept_backends_)) {
+    const FlowTest is_stale = [&](const Flow& flow) { return is_stale_in_router(flow, backends); };
+    if (auto swept = wiring_.router_namespace().enter([&] { return forget_flows(is_stale); }); !swept) return swept;
+  }
+  swept_backends_ = std::move(backends);
+
+  std::set<Port> changed;
+  std::ranges::set_symmetric_difference(held_ports, swept_ports_, std::inserter(changed, changed.end()));
+  if (std::ranges::any_of(changed, [](Port port) { return port.protocol == Protocol::udp; })) {
+    const FlowTest is_stale = [&](const Flow& flow) { return is_stale_in_host(flow, changed, held_ports); };
+    if (auto swept = forget_flows(is_stale); !swept) return swept;
+  }
+  swept_ports_ = held_ports;
+  return {};
+}
+
+Result<> Router::remove() {
+  topology_ = nullptr;
+  auto done = host_table_.remove();
+  if (done) done = close_host_firewall();
+  // A container that mounts /run holds a copy of the namespace's mount, so the links would not go with ours.
+  if (done) done = wiring_.delete_links();
+  if (done) done = Namespace::remove(namespace_path_);
+  return done;
+}
+
+Result<bool> Router::has_connections(const Endpoint& endpoint) const {
+  const FlowTest is_busy = [&](const Flow& flow) { return keeps_busy(flow, endpoint); };
+  return wiring_.router_namespace().enter([&] { return has_flow(is_busy); });
+}
+
+}  // namespace shoal::network

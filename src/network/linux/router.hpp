@@ -1,0 +1,49 @@
+// Makes the kernel equal to a topology: links, routes, rules and tracked connections, in the router and in the host.
+//
+// Every call blocks. Destroying it leaves everything in place, and the next one adopts what it finds.
+#pragma once
+
+#include "network/linux/flows.hpp"
+#include "network/linux/nftables.hpp"
+#include "network/linux/wiring.hpp"
+
+namespace shoal::network {
+
+using Problems = std::vector<std::string>;
+
+class Router {
+ public:
+  [[nodiscard]] static Result<Router> open(const std::string& namespace_path);
+
+  // Returns what is wrong without stopping the rest from working. When neither the arguments nor the kernel have
+  // changed since the last call, this costs four system calls or so.
+  [[nodiscard]] Result<Problems> converge(const Ptr<Topology>& topology, const std::set<Port>& held_ports, Instant now);
+
+  [[nodiscard]] Result<> remove();
+
+  [[nodiscard]] Result<bool> has_connections(const Endpoint& endpoint) const;
+
+  Wiring& wiring() { return wiring_; }
+
+ private:
+  Router(std::string namespace_path, Wiring wiring, Nftables host_table, Nftables router_table);
+  Result<Problems> rebuild(const Topology& topology, const std::set<Port>& held_ports);
+  Result<> forget_stale_flows(const Topology& topology, const std::set<Port>& held_ports);
+
+  std::string namespace_path_;
+  Wiring wiring_;
+  Nftables host_table_;
+  Nftables router_table_;
+
+  // What the last call achieved. The topology is null if it fell short.
+  Ptr<Topology> topology_;
+  std::set<Port> held_ports_;
+  // What the tracked connections were last checked against.
+  std::optional<Backends> swept_backends_;
+  std::set<Port> swept_ports_;
+
+  Result<> host_firewall_;
+  Instant next_firewall_check_;
+};
+
+}  // namespace shoal::network

@@ -1,0 +1,227 @@
+#include "network/linux/layout.hpp"
+#include "network/linux/rules.hpp"
+
+namespace shoal::network {
+namespace {
+
+using Kind = Ruleset::Set::Kind;
+
+void declare_sets(Ruleset& rules) {
+  const auto declare = [&](const char* name, Kind kind, const char* type) { rules.sets[name] = {kind, type}; };
+  // Every task's address, with the number of its network.
+  declare("network_of", Kind::map, "type ipv4_addr : mark");
+  declare("members", Kind::set, "type ipv4_addr . mark");
+  // A VIP or a port leads to the chain for its number of backends, which draws one of them.
+  declare("vips", Kind::map, "type ipv4_addr : verdict");
+  declare("vip_backends", Kind::map, "typeof ip daddr . numgen random mod 2 : ip daddr");
+  declare("idle_vips", Kind::set, "type ipv4_addr");
+  declare("ports", Kind::map, "type inet_proto . inet_service : verdict");
+  declare("port_backends", Kind::map, "typeof meta l4proto . th dport . numgen random mod 2 : ip daddr . th dport");
+  declare("node_of", Kind::map, "type ether_addr : mark");
+  // The rest hold local tasks only.
+  declare("published", Kind::set, "type ipv4_addr . inet_proto . inet_service");
+  declare("may_leave", Kind::set, "type ipv4_addr");
+  declare("own_subnets", Kind::ranges, "type ipv4_addr . ipv4_addr");
+  declare("itself", Kind::set, "type ipv4_addr . ipv4_addr");
+  declare("gateway_of", Kind::map, "type ipv4_addr : ipv4_addr");
+  declare("source_nat", Kind::set, "type ipv4_addr");
+}
+
+// Writes the layout's names and addresses into rules.
+Ruleset::Chain chain(std::string hook, NodeNumber self, std::initializer_list<std::string_view> rules) {
+  Ruleset::Chain written{std::move(hook)};
+  const std::string tasks = fmt::format("\"{}*\"", task_link_prefix);
+  for (const std::string_view rule : rules) {
+    written.rules.push_back(fmt::format(fmt::runtime(rule), fmt::arg("uplink", uplink), fmt::arg("tunnel", tunnel_link),
+                                        fmt::arg("tasks", tasks), fmt::arg("host", host_address),
+                                        fmt::arg("router", router_address), fmt::arg("resolver", resolver_address),
+                                        fmt::arg("nodes", node_addresses), fmt::arg("self", node_address(self))));
+  }
+  return written;
+}
+
+void add_routing_chains(Ruleset& rules, NodeNumber self) {
+  // A connection remembers the node that it came from, and a routing rule for that mark leads its replies back there.
+  // That is what lets a task see the client's own address. Any packet renews the mark, as a client may use the same
+  // source port through another node.
+  rules.chains["mark_replies"] = chain("type filter hook prerouting priority mangle", self,
+                                       {"iifname {tunnel} ct direction original ct mark set ether saddr map @node_of",
+                                        "ct direction reply meta mark set ct mark"});
+  rules.chains["mark_errors"] =
+      chain("type route hook output priority mangle", self, {"ct direction reply meta mark set ct mark"});
+
+  rules.chains["balance"] = chain("type nat hook prerouting priority dstnat", self,
+                                  {"iifname {uplink} meta l4proto . th dport vmap @ports",  //
+                                   "iifname {tasks} ip daddr vmap @vips"});
+
+  rules.chains["rewrite_source"] =
+      chain("type nat hook postrouting priority srcnat", self,
+            {"oifname {uplink} snat to {router}",
+             // Every host has the same address on its uplink, so beyond this node it needs one of its own.
+             "oifname {tunnel} ip saddr {host} snat to {self}",
+             // Where the client's address is lost or unwanted, the task sees its gateway, which it can always reach.
+             "ip saddr {{ {host}, {nodes} }} snat to ip daddr map @gateway_of",
+             "ip daddr @source_nat ip saddr != @network_of snat to ip daddr map @gateway_of",
+             // A task that drew itself from its VIP would otherwise answer itself directly.
+             "ip saddr . ip daddr @itself snat to ct original ip daddr"});
+}
+
+// Chains end in `drop` instead of having it as their policy, which takes effect apart from the rest of a transaction.
+void add_filter_chains(Ruleset& rules, NodeNumber self) {
+  rules.chains["screen"] = chain("type filter hook prerouting priority raw", self,
+                                 {"iifname {uplink} ip daddr != {router} drop",  //
+                                  "iifname {uplink} ip saddr @network_of drop"});
+
+  rules.chains["refuse"] = chain("", self, {"meta l4proto tcp reject with tcp reset", "reject"});
+
+  rules.chains["input"] = chain("type filter hook input priority filter", self,
+                                {"iifname {tasks} ip daddr {resolver} meta l4proto {{ tcp, udp }} th dport 53 accept",
+                                 "iifname {uplink} ct state new goto refuse",  // A published port without backends.
+                                 "drop"});
+
+  rules.chains["leave"] = chain(
+      "", self,
+      {"ip daddr @idle_vips goto refuse",
+       // An address of the task's own network that nobody holds.
+       "ip saddr . ip daddr @own_subnets reject with icmp type host-unreachable", "ct state established,related accept",
+       "iifname {tasks} ct state new ip saddr @may_leave accept",  //
+       "drop"});
+
+  rules.chains["forward"] = chain(
+      "type filter hook forward priority filter", self,
+      {"tcp flags syn tcp option maxseg size set rt mtu",  //
+       "oifname {uplink} goto leave", "ct state established,related meta mark set 0 accept", "ct state invalid drop",
+       "iifname {tunnel} oifname {tunnel} drop", "iifname {uplink} ct status dnat accept",
+       "iifname {tunnel} ip daddr . meta l4proto . th dport @published accept",
+       "meta mark set ip saddr map @network_of ip daddr . meta mark @members meta mark set 0 accept", "drop"});
+}
+
+// Numbers the networks. A number depends on the ID alone unless two collide, so others' coming and going leaves it be.
+class NetworkNumbers {
+ public:
+  std::uint32_t of(const NetworkId& network) {
+    const auto [entry, is_new] = numbers_.try_emplace(network, std::hash<std::string>{}(network.text));
+    while (is_new && !taken_.insert(entry->second).second) ++entry->second;
+    return entry->second;
+  }
+
+ private:
+  std::map<NetworkId, std::uint32_t> numbers_;
+  std::set<std::uint32_t> taken_;
+};
+
+void add_members(Ruleset& rules, const Topology& topology) {
+  NetworkNumbers numbers;
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    for (const Interface& interface : endpoint->interfaces) {
+      const std::uint32_t number = numbers.of(interface.network);
+      rules.sets["network_of"].add(to_string(interface.address.address), std::to_string(number));
+      rules.sets["members"].add(fmt::format("{} . {}", interface.address.address, number));
+    }
+  }
+}
+
+void add_local_interface(Ruleset& rules, const Interface& interface, const Network* network) {
+  const Ipv4 address = interface.address.address;
+  rules.sets["itself"].add(fmt::format("{0} . {0}", address));
+  rules.sets["own_subnets"].add(fmt::format("{} . {}", address, interface.address.subnet()));
+  if (network == nullptr) return;
+  for (const IpamRange& range : network->ranges) {
+    if (!range.subnet) continue;
+    if (!range.subnet->overlaps(interface.address)) {
+      rules.sets["own_subnets"].add(fmt::format("{} . {}", address, range.subnet->subnet()));
+    } else if (range.gateway) {
+      rules.sets["gateway_of"].add(to_string(address), to_string(*range.gateway));
+    }
+  }
+}
+
+void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology& topology) {
+  for (const Interface& interface : endpoint.interfaces) {
+    add_local_interface(rules, interface, find_in(topology.networks, interface.network));
+    if (endpoint.may_leave) rules.sets["may_leave"].add(to_string(interface.address.address));
+  }
+  const Interface* primary = primary_interface(endpoint);
+  const Balancer* balancer = find_in(topology.balancers, endpoint.service);
+  if (primary == nullptr || balancer == nullptr) return;
+  const Ipv4 address = primary->address.address;
+  if (balancer->source_nat) rules.sets["source_nat"].add(to_string(address));
+  // Serving or not: other nodes learn of a change a moment earlier or later than this one.
+  for (const PortConfig& port : balancer->ports) {
+    rules.sets["published"].add(fmt::format("{} . {} . {}", address, port.protocol, port.target));
+  }
+}
+
+// Two kinds of things are balanced, in the same way.
+struct Balancing {
+  std::string_view name;
+  std::string_view draw;  // The rule that picks one of {} backends.
+};
+// `random`, because with `inc` all services would share a counter, and each would skip some of its backends.
+constexpr Balancing vip_balancing{"vip", "dnat to ip daddr . numgen random mod {} map @vip_backends"};
+constexpr Balancing port_balancing{
+    "port",
+    "meta l4proto {{ tcp, udp, sctp }} dnat ip to meta l4proto . th dport . numgen random mod {} map @port_backends"};
+
+void balance(Ruleset& rules, const Balancing& kind, const std::string& key, const std::vector<std::string>& backends) {
+  const std::string chain_name = fmt::format("{}_{}", kind.name, backends.size());
+  rules.chains[chain_name].rules = {fmt::format(fmt::runtime(kind.draw), backends.size())};
+  rules.sets[fmt::format("{}s", kind.name)].add(key, "goto " + chain_name);
+  Ruleset::Set& map = rules.sets[fmt::format("{}_backends", kind.name)];
+  for (std::size_t i = 0; i < backends.size(); ++i) map.add(fmt::format("{} . {}", key, i), backends[i]);
+}
+
+void add_vips(Ruleset& rules, const Topology& topology, const std::set<NodeId>& reachable) {
+  auto serving = serving_endpoints(topology);
+  for (const auto& [id, balancer] : topology.balancers) {
+    for (const Frontend& frontend : balancer->frontends) {
+      if (!frontend.vip || !topology.networks.contains(frontend.network)) continue;
+      std::vector<std::string> backends;
+      for (const Endpoint* endpoint : serving[id]) {
+        const Interface* interface = interface_on(*endpoint, frontend.network);
+        if (interface && reachable.contains(endpoint->node)) backends.push_back(to_string(interface->address.address));
+      }
+      if (backends.empty()) {
+        rules.sets["idle_vips"].add(to_string(*frontend.vip));
+      } else {
+        balance(rules, vip_balancing, to_string(*frontend.vip), backends);
+      }
+    }
+  }
+}
+
+void add_ports(Ruleset& rules, const Topology& topology, const std::set<NodeId>& reachable) {
+  for (const auto& [port, publication] : publications(topology)) {
+    std::vector<std::string> backends;
+    for (const auto& [endpoint, address, target] : publication.targets) {
+      if (reachable.contains(endpoint->node)) backends.push_back(fmt::format("{} . {}", address, target));
+    }
+    if (!backends.empty()) balance(rules, port_balancing, fmt::format("{} . {}", port.protocol, port.number), backends);
+  }
+}
+
+}  // namespace
+
+Ruleset router_rules(const Topology& topology, const Circumstances& circumstances) {
+  const Peer* self = find_in(topology.peers, topology.settings.self);
+  const NodeNumber number = self != nullptr ? self->number : 0;
+  Ruleset rules;
+  declare_sets(rules);
+  add_routing_chains(rules, number);
+  add_filter_chains(rules, number);
+
+  std::set<NodeId> reachable{topology.settings.self};
+  for (const Peer* peer : remote_peers(topology)) {
+    rules.sets["node_of"].add(to_string(mac_of(node_address(peer->number))), std::to_string(peer->number));
+    if (circumstances.has_tunnel) reachable.insert(peer->id);
+  }
+  add_members(rules, topology);
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    if (is_local(*endpoint, topology)) add_local_endpoint(rules, *endpoint, topology);
+  }
+  add_vips(rules, topology, reachable);
+  add_ports(rules, topology, reachable);
+  return rules;
+}
+
+}  // namespace shoal::network

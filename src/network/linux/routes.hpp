@@ -1,0 +1,14 @@
+// Routes, neighbours, tunnel paths and routing rules, over rtnetlink.
+#pragma once
+
+#include "network/linux/netlink.hpp"
+#include "network/linux/routing.hpp"
+
+namespace shoal::network {
+
+[[nodiscard]] Result<Routing> read_routing(netlink::Socket& socket);
+
+// Puts what `present` lacks, then removes what only it has. An entry whose link has just gone is no failure.
+[[nodiscard]] Result<> change_routing(netlink::Socket& socket, const Routing& present, const Routing& wanted);
+
+}  // namespace shoal::network

@@ -1,0 +1,57 @@
+// The routes that a topology calls for in the router. Pure.
+#pragma once
+
+#include "network/linux/layout.hpp"
+
+namespace shoal::network {
+
+using LinkIndex = int;
+
+inline constexpr std::uint32_t main_table = 254;
+
+// Each table maps what the kernel tells entries apart by to what can be replaced in place.
+struct Routing {
+  struct Destination {
+    std::uint32_t table = main_table;
+    Cidr range;
+    auto operator<=>(const Destination&) const = default;
+  };
+  struct NextHop {
+    LinkIndex link = 0;
+    std::optional<Ipv4> gateway;
+    bool operator==(const NextHop&) const = default;
+  };
+  struct Neighbour {
+    LinkIndex link = 0;
+    Ipv4 address;
+    auto operator<=>(const Neighbour&) const = default;
+  };
+  struct TunnelEnd {
+    LinkIndex link = 0;
+    Mac mac;
+    auto operator<=>(const TunnelEnd&) const = default;
+  };
+  struct Mark {
+    std::uint32_t value = 0;
+    auto operator<=>(const Mark&) const = default;
+  };
+
+  std::map<Destination, NextHop> routes;
+  std::map<Neighbour, Mac> neighbours;
+  std::map<TunnelEnd, Ipv4> paths;  // The host that each other router is on.
+  std::map<Mark, std::uint32_t> tables;
+};
+
+// The links of the router that are up.
+struct RouterLinks {
+  LinkIndex uplink = 0;
+  std::optional<LinkIndex> tunnel;
+  std::map<Ipv4, LinkIndex> tasks;
+};
+
+Routing plan_routing(const Topology& topology, const RouterLinks& links);
+
+// The part of it that leads to one local task.
+void add_task_route(Routing& routing, Ipv4 task, LinkIndex link);
+
+}  // namespace shoal::network

@@ -1,0 +1,26 @@
+// The nftables rules that a topology calls for, in the router and in the host. Pure.
+//
+// The rules hardly ever change. Tasks, services and ports are elements of their sets.
+#pragma once
+
+#include <set>
+
+#include "network/linux/ruleset.hpp"
+#include "network/publishing.hpp"
+
+namespace shoal::network {
+
+// What the rules depend on besides the topology.
+struct Circumstances {
+  std::set<Port> held_ports;  // No other port is published.
+  bool has_tunnel = false;    // Without it, only local tasks are backends.
+  std::set<std::string> engine_bridges;
+};
+
+// Balances, keeps networks apart, and sends replies back the way that the request came.
+Ruleset router_rules(const Topology& topology, const Circumstances& circumstances);
+
+// Hands published ports to the router, lets its traffic out, and guards the tunnel.
+Ruleset host_rules(const Topology& topology, const Circumstances& circumstances);
+
+}  // namespace shoal::network

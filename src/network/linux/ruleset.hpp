@@ -1,0 +1,43 @@
+// The nftables table `ip shoal` as a value, and the scripts that lead from one value to another. Pure.
+//
+// Nothing here quotes: rules and elements are built from addresses, numbers and our own names, never from users' text.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace shoal::network {
+
+struct Ruleset {
+  struct Set {
+    enum class Kind { set, ranges, map };
+
+    Kind kind = Kind::set;
+    std::string type;
+    std::map<std::string, std::string> elements;  // Only those of a map have values.
+
+    void add(std::string key, std::string value = {}) { elements.try_emplace(std::move(key), std::move(value)); }
+  };
+
+  struct Chain {
+    std::string hook;  // Empty for a chain that is only jumped to.
+    std::vector<std::string> rules;
+  };
+
+  std::map<std::string, Set> sets;
+  std::map<std::string, Chain> chains;
+};
+
+// Each script is one transaction, so no packet sees half of it.
+
+// Removes the table, if there is one.
+std::string removal_script();
+
+// Puts this table in the place of whatever is there.
+std::string replacement_script(const Ruleset& wanted);
+
+// Touches only what differs, and is empty if nothing does. Both have the same sets and hooks.
+std::string change_script(const Ruleset& present, const Ruleset& wanted);
+
+}  // namespace shoal::network

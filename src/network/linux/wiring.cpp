@@ -1,0 +1,208 @@
+#include "network/linux/wiring.hpp"
+
+#include <linux/rtnetlink.h>
+
+#include "network/linux/routes.hpp"
+#include "network/publishing.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr std::uint32_t ethernet_mtu = 1500;
+
+// A new namespace copies some of these from the host's, so none is left to chance.
+Result<> set_router_parameters() {
+  std::vector<Parameter> parameters{{"ipv4/icmp_ratemask", 0}};  // Refusals are to be quick, however many.
+  for (const char* links : {"all", "default"}) {
+    // Clients' addresses arrive through the tunnel and the uplink alike.
+    parameters.push_back({fmt::format("ipv4/conf/{}/rp_filter", links), 0});
+    parameters.push_back({fmt::format("ipv4/conf/{}/send_redirects", links), 0});
+  }
+  if (io::exists("/proc/sys/net/ipv6")) parameters.push_back({"ipv6/conf/default/disable_ipv6", 1});
+  return set_parameters(parameters);
+}
+
+// The router answers for every address at once, and takes from the task only packets with the task's own address.
+Result<> set_task_link_parameters(const std::string& link) {
+  return set_parameters({{fmt::format("ipv4/conf/{}/rp_filter", link), 1},
+                         {fmt::format("ipv4/conf/{}/proxy_arp", link), 1},
+                         {fmt::format("ipv4/neigh/{}/proxy_delay", link), 0}});
+}
+
+Result<LinkIndex> bring_up_at(netlink::Socket& socket, std::string_view name, Ipv4 address,
+                              std::optional<std::uint32_t> mtu = {}) {
+  const auto link = get_link(socket, name);
+  if (!link) return pass_on(link);
+  auto done = bring_up(socket, *link, mtu.value_or(link->mtu));
+  if (done) done = add_address(socket, link->index, address);
+  if (!done) return pass_on(done);
+  return link->index;
+}
+
+bool is_task_link(const Link& link) { return link.name.starts_with(task_link_prefix); }
+
+std::set<Ipv4> local_addresses(const Topology& topology) {
+  std::set<Ipv4> addresses;
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    if (!is_local(*endpoint, topology)) continue;
+    for (const Interface& interface : endpoint->interfaces) addresses.insert(interface.address.address);
+  }
+  return addresses;
+}
+
+}  // namespace
+
+Result<TaskLinkNames> task_link_names(std::string_view endpoint_id) {
+  constexpr std::size_t digits = 13;  // A link's name has 15 characters at most.
+  const std::string_view start = endpoint_id.substr(0, digits);
+  if (start.size() < digits || start.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
+    return fail(ErrorKind::invalid, "the request names no endpoint, as when the engine repeats one that was cut short");
+  }
+  return TaskLinkNames{fmt::format("{}{}", task_link_prefix, start), fmt::format("sh{}", start)};
+}
+
+Wiring::Wiring(Namespace router_namespace, Side host, Side router)
+    : namespace_(std::move(router_namespace)), host_(std::move(host)), router_(std::move(router)) {}
+
+Result<Wiring> Wiring::open(const std::string& path) {
+  const auto open_side = [](std::initializer_list<int> groups) -> Result<Side> {
+    auto requests = netlink::Socket::open(NETLINK_ROUTE);
+    if (!requests) return pass_on(requests);
+    auto news = netlink::Socket::open(NETLINK_ROUTE, groups);
+    if (!news) return pass_on(news);
+    return Side{std::move(*requests), std::move(*news)};
+  };
+  auto space = Namespace::open_or_create(path);
+  if (!space) return pass_on(space);
+  if (const auto set = space->enter(set_router_parameters); !set) return pass_on(set);
+  auto host = open_side({RTNLGRP_LINK, RTNLGRP_IPV4_ROUTE});
+  if (!host) return pass_on(host);
+  auto router =
+      space->enter([&] { return open_side({RTNLGRP_LINK, RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV4_RULE, RTNLGRP_NEIGH}); });
+  if (!router) return pass_on(router);
+  return Wiring{std::move(*space), std::move(*host), std::move(*router)};
+}
+
+bool Wiring::has_changed() {
+  const bool in_host = host_.news.has_heard();
+  const bool in_router = router_.news.has_heard();
+  return in_host || in_router;
+}
+
+Result<> Wiring::create_uplink(std::uint32_t mtu) {
+  // One of this name would lead to a router that is no longer mounted.
+  if (auto deleted = delete_link(host_.requests, host_link); !deleted) return deleted;
+  return create_veth(host_.requests, {host_link, mac_of(host_address), mtu}, {uplink, mac_of(router_address), mtu},
+                     namespace_.descriptor());
+}
+
+Result<> Wiring::connect_host(const Topology& topology) {
+  const std::uint32_t mtu = std::max(ethernet_mtu, tunnel_mtu(topology));
+  if (failed_with(get_link(router_.requests, uplink), ErrorKind::not_found)) {
+    if (auto created = create_uplink(mtu); !created) return created;
+  }
+  auto link = bring_up_at(router_.requests, "lo", resolver_address);
+  if (link) link = bring_up_at(router_.requests, uplink, router_address, mtu);
+  if (link) link = bring_up_at(host_.requests, host_link, host_address, mtu);
+  if (!link) return pass_on(link);
+  // The host's routes may be a great many, so they are not read. Putting one that is there changes nothing.
+  Routing to_router;
+  to_router.routes[{main_table, {router_address}}] = {*link};
+  return change_routing(host_.requests, {}, to_router);
+}
+
+Result<Link> Wiring::tunnel_like(const NewLink& wanted, std::uint16_t port) {
+  if (auto link = get_link(router_.requests, wanted.name);
+      link && link->mac == wanted.mac && link->vxlan_port == port) {
+    return link;
+  }
+  auto made = delete_link(router_.requests, wanted.name);
+  if (made) made = create_vxlan(host_.requests, wanted, port, namespace_.descriptor());
+  if (!made) return pass_on(made);
+  return get_link(router_.requests, wanted.name);
+}
+
+Result<> Wiring::connect_peers(const Topology& topology) {
+  const Peer* self = find_in(topology.peers, topology.settings.self);
+  if (self == nullptr) return fail(ErrorKind::invalid, "the cluster does not list this node");
+  const NewLink wanted{tunnel_link, mac_of(node_address(self->number)), tunnel_mtu(topology)};
+  const auto link = tunnel_like(wanted, topology.settings.data_path_port);
+  if (!link) return pass_on(link);
+  return bring_up(router_.requests, *link, wanted.mtu);
+}
+
+Result<Link> Wiring::bring_up_task_link(const std::string& name) {
+  auto link = get_link(router_.requests, name);
+  if (!link) return link;
+  auto done = namespace_.enter([&] { return set_task_link_parameters(name); });
+  if (done) done = bring_up(router_.requests, *link, link->mtu);
+  if (!done) return pass_on(done);
+  return link;
+}
+
+Result<> Wiring::route(const Topology& topology) {
+  const auto links = list_links(router_.requests);
+  if (!links) return pass_on(links);
+  const std::set<Ipv4> local = local_addresses(topology);
+  RouterLinks usable;
+  for (const Link& link : *links) {
+    if (link.name == uplink) usable.uplink = link.index;
+    if (link.name == tunnel_link && link.is_up) usable.tunnel = link.index;
+    if (!is_task_link(link)) continue;
+    if (local.contains(address_in(link.mac))) {
+      if (link.is_up || bring_up_task_link(link.name)) usable.tasks[address_in(link.mac)] = link.index;
+    } else if (!link.has_carrier) {  // One that a container still uses only loses its route.
+      if (auto deleted = delete_link(router_.requests, link.name); !deleted) return deleted;
+    }
+  }
+  const auto present = read_routing(router_.requests);
+  if (!present) return pass_on(present);
+  return change_routing(router_.requests, *present, plan_routing(topology, usable));
+}
+
+Result<std::set<std::string>> Wiring::engine_bridges() {
+  const auto links = list_links(host_.requests);
+  if (!links) return pass_on(links);
+  std::set<std::string> bridges;
+  for (const Link& link : *links) {
+    if (is_engine_bridge(link.name)) bridges.insert(link.name);
+  }
+  return bridges;
+}
+
+Result<> Wiring::attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu) {
+  const auto links = list_links(router_.requests);
+  if (!links) return pass_on(links);
+  for (const Link& earlier : *links) {  // Left by a start that failed, or by an engine that was killed.
+    if (!is_task_link(earlier) || address_in(earlier.mac) != address) continue;
+    if (auto deleted = delete_link(router_.requests, earlier.name); !deleted) return deleted;
+  }
+  auto created = create_veth(host_.requests, {names.in_host, mac_of(address), mtu},
+                             {names.in_router, mac_facing(address), mtu}, namespace_.descriptor());
+  if (!created) return created;
+  const auto link = bring_up_task_link(names.in_router);
+  if (!link) return pass_on(link);
+  Routing to_task;
+  add_task_route(to_task, address, link->index);
+  return change_routing(router_.requests, {}, to_task);
+}
+
+Result<Ipv4> Wiring::attached_address(const TaskLinkNames& names) {
+  const auto link = get_link(router_.requests, names.in_router);
+  if (!link) return pass_on(link);
+  return address_in(link->mac);
+}
+
+Result<> Wiring::detach(const TaskLinkNames& names) { return delete_link(router_.requests, names.in_router); }
+
+Result<> Wiring::delete_links() {
+  const auto links = list_links(router_.requests);
+  if (!links) return pass_on(links);
+  for (const Link& link : *links) {
+    if (link.name != tunnel_link && !is_task_link(link)) continue;
+    if (auto deleted = delete_link(router_.requests, link.name); !deleted) return deleted;
+  }
+  return delete_link(host_.requests, host_link);
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,56 @@
+// The router's namespace, its links and its routes. Every call blocks, and starts from what the kernel holds.
+#pragma once
+
+#include <set>
+
+#include "network/linux/links.hpp"
+#include "network/linux/namespace.hpp"
+
+namespace shoal::network {
+
+// The two ends of the veth pair for one of the engine's endpoints.
+struct TaskLinkNames {
+  std::string in_router;
+  std::string in_host;  // Until the engine moves it into the container.
+};
+[[nodiscard]] Result<TaskLinkNames> task_link_names(std::string_view endpoint_id);
+
+class Wiring {
+ public:
+  // Adopts the namespace that is mounted at `path`, or makes one.
+  [[nodiscard]] static Result<Wiring> open(const std::string& path);
+
+  const Namespace& router_namespace() const { return namespace_; }
+
+  // Whether any link or route may have changed since the last call, by our hand or another's.
+  bool has_changed();
+
+  [[nodiscard]] Result<> connect_host(const Topology& topology);
+  [[nodiscard]] Result<> connect_peers(const Topology& topology);
+  // Also deletes the links that the engine left behind.
+  [[nodiscard]] Result<> route(const Topology& topology);
+  [[nodiscard]] Result<std::set<std::string>> engine_bridges();
+
+  [[nodiscard]] Result<> attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu);
+  [[nodiscard]] Result<Ipv4> attached_address(const TaskLinkNames& names);
+  [[nodiscard]] Result<> detach(const TaskLinkNames& names);
+
+  [[nodiscard]] Result<> delete_links();
+
+ private:
+  struct Side {
+    netlink::Socket requests;
+    netlink::Socket news;
+  };
+
+  Wiring(Namespace router_namespace, Side host, Side router);
+  Result<> create_uplink(std::uint32_t mtu);
+  Result<Link> tunnel_like(const NewLink& wanted, std::uint16_t port);
+  Result<Link> bring_up_task_link(const std::string& name);
+
+  Namespace namespace_;
+  Side host_;
+  Side router_;
+};
+
+}  // namespace shoal::network

@@ -1,0 +1,68 @@
+#include "network/publishing.hpp"
+
+#include <algorithm>
+
+namespace shoal::network {
+namespace {
+
+using Publications = std::map<Port, Publication>;
+
+void add_target(Publication& publication, const Endpoint& endpoint, const PortConfig& port) {
+  if (const Interface* primary = primary_interface(endpoint)) {
+    publication.targets.push_back({&endpoint, primary->address.address, port.target});
+  }
+}
+
+void add_ingress_ports(Publications& all, const Topology& topology) {
+  auto serving = serving_endpoints(topology);
+  for (const auto& [id, balancer] : topology.balancers) {
+    for (const PortConfig& port : balancer->ports) {
+      Publication& publication = all[{port.protocol, port.published}];
+      publication.owner = balancer->name;
+      for (const Endpoint* endpoint : serving[id]) add_target(publication, *endpoint, port);
+    }
+  }
+}
+
+void add_host_ports(Publications& all, const Endpoint& endpoint) {
+  for (const PortConfig& port : endpoint.host_ports) {
+    Publication publication{endpoint.names.empty() ? endpoint.id.text : endpoint.names.front(), PublishMode::host};
+    add_target(publication, endpoint, port);
+    if (!publication.targets.empty()) all.try_emplace({port.protocol, port.published}, std::move(publication));
+  }
+}
+
+}  // namespace
+
+std::string to_string(Port port) { return fmt::format("{}/{}", port.number, port.protocol); }
+
+Publications publications(const Topology& topology) {
+  Publications all;
+  add_ingress_ports(all, topology);
+  for (const bool serving : {true, false}) {
+    for (const auto& [id, endpoint] : topology.endpoints) {
+      if (endpoint->serving == serving && is_local(*endpoint, topology)) add_host_ports(all, *endpoint);
+    }
+  }
+  return all;
+}
+
+std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topology& topology) {
+  std::map<ServiceId, std::vector<const Endpoint*>> serving;
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    if (endpoint->serving) serving[endpoint->service].push_back(endpoint.get());
+  }
+  return serving;
+}
+
+const Interface* primary_interface(const Endpoint& endpoint) {
+  const auto found = std::ranges::find_if(endpoint.interfaces, &Interface::primary);
+  return found != endpoint.interfaces.end() ? &*found : nullptr;
+}
+
+const Interface* interface_on(const Endpoint& endpoint, const NetworkId& network) {
+  const auto found = std::ranges::find(endpoint.interfaces, network, &Interface::network);
+  return found != endpoint.interfaces.end() ? &*found : nullptr;
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,45 @@
+// Which ports a node publishes, and where each of them leads.
+#pragma once
+
+#include "model/topology.hpp"
+
+namespace shoal::network {
+
+// A port of the node.
+struct Port {
+  Protocol protocol = Protocol::tcp;
+  std::uint16_t number = 0;
+
+  auto operator<=>(const Port&) const = default;
+};
+
+std::string to_string(Port port);
+
+// The pointers in these point into the topology.
+struct Target {
+  const Endpoint* endpoint = nullptr;
+  Ipv4 address;
+  std::uint16_t port = 0;
+};
+
+struct Publication {
+  std::string owner;  // The name of the service, or for a host-mode port that of the task.
+  PublishMode mode = PublishMode::ingress;
+  std::vector<Target> targets;
+};
+
+// An ingress port leads to its service's serving endpoints, and a host-mode port to one local endpoint. Where several
+// claim a port, an ingress port comes first, then an endpoint that is serving.
+std::map<Port, Publication> publications(const Topology& topology);
+
+std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topology& topology);
+
+inline bool is_local(const Endpoint& endpoint, const Topology& topology) {
+  return endpoint.node == topology.settings.self;
+}
+
+// These give nullptr if there is none.
+const Interface* primary_interface(const Endpoint& endpoint);
+const Interface* interface_on(const Endpoint& endpoint, const NetworkId& network);
+
+}  // namespace shoal::network

@@ -5,7 +5,8 @@ namespace {
 
 template <class Key>
 void adjust(std::map<Key, std::int64_t>& totals, const Key& key, std::int64_t amount) {
-  if ((totals[key] += amount) == 0) totals.erase(key);
+  const std::int64_t total = totals[key] += amount;
+  if (total == 0) totals.erase(key);
 }
 
 void count(NodeLoad& load, const Task& task, std::int64_t sign) {

@@ -1,7 +1,5 @@
 #include "model/outdated.hpp"
 
-#include <algorithm>
-
 #include "base/text.hpp"
 
 namespace shoal {
@@ -9,7 +7,12 @@ namespace {
 
 // Terraform sends Env in a new order every time. Order matters only between entries of one key, where the last wins.
 void sort_by_key(std::vector<std::string>& env) {
-  std::ranges::stable_sort(env, {}, [](const std::string& entry) { return cut(entry, '=').before; });
+  std::multimap<std::string_view, std::string_view> by_key;
+  for (const std::string& entry : env) by_key.emplace(cut(entry, '=').before, entry);
+  std::vector<std::string> sorted;
+  sorted.reserve(env.size());
+  for (const auto& [key, entry] : by_key) sorted.emplace_back(entry);
+  env = std::move(sorted);
 }
 
 }  // namespace

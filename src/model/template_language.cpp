@@ -210,7 +210,9 @@ class Evaluator {
     const auto misused = [] { return fail(ErrorKind::invalid, "printf takes one argument for each %s, %v or %d"); };
     std::string text;
     for (std::size_t at = 0; at < pattern.size(); ++at) {
-      if (pattern[at] != '%' || pattern.substr(++at).starts_with('%')) {
+      const bool is_verb = pattern[at] == '%';
+      if (is_verb) ++at;
+      if (!is_verb || pattern.substr(at).starts_with('%')) {
         text.push_back(pattern[at]);
         continue;
       }

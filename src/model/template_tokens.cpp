@@ -40,8 +40,8 @@ Result<TemplateToken> scan_string(std::string_view& rest, char quote) {
     }
     if (rest[at] != '\\' || quote == '`') {
       text.push_back(rest[at]);
-    } else if (++at < rest.size() && escapes.contains(rest[at])) {
-      text.push_back(meanings[escapes.find(rest[at])]);
+    } else if (at + 1 < rest.size() && escapes.contains(rest[at + 1])) {
+      text.push_back(meanings[escapes.find(rest[++at])]);
     } else {
       return fail(ErrorKind::invalid, "unsupported escape in a quoted string; use a `raw string`");
     }

@@ -47,8 +47,8 @@ void trim_history(Roster& roster) {
     const bool abandoned = !key.node.empty() && roster.snapshot.find(key.node) == nullptr;
     for (std::size_t age = 0; age < slot.tasks.size(); ++age) {
       const Task& task = *slot.tasks[age];
-      const bool expendable =
-          abandoned || age > depth || (task.status.state == TaskState::orphaned && !(age == 0 && task.given_up));
+      const bool closes_slot = age == 0 && task.given_up;
+      const bool expendable = abandoned || age > depth || (task.status.state == TaskState::orphaned && !closes_slot);
       if (expendable && is_terminal(task.status.state)) roster.decision.batch.erase(task.id);
     }
   }

@@ -70,7 +70,7 @@ std::vector<const Slot*> outdated_slots(const Roster& roster) {
   for (const auto& [key, slot] : roster.slots()) {
     if (slot.outdated && (key.node.empty() || roster.covers(roster.snapshot.find(key.node)))) slots.push_back(&slot);
   }
-  std::ranges::stable_partition(slots, [](const Slot* slot) { return !is_running(slot->head); });
+  std::ranges::sort(slots, {}, [](const Slot* slot) { return std::pair{is_running(slot->head), slot->key}; });
   return slots;
 }
 

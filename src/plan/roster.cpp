@@ -1,14 +1,17 @@
 #include "plan/roster.hpp"
 
 namespace shoal::plan {
+namespace {
+
+bool is_finished_job(const Task& task) { return task.job_iteration && task.status.state == TaskState::complete; }
+
+}  // namespace
 
 SlotKey slot_of(const Service& service, const Task& task) {
   return {task.slot, is_global(service) ? task.node : NodeId{}};
 }
 
-bool is_active(const Task& task) {
-  return is_wanted(task.desired) && !(task.job_iteration && task.status.state == TaskState::complete);
-}
+bool is_active(const Task& task) { return is_wanted(task.desired) && !is_finished_job(task); }
 
 Roster::Roster(const Snapshot& state, const Service& subject, const Context& moment, Decision& outcome)
     : snapshot(state),
@@ -33,7 +36,7 @@ void Roster::assess(Slot& slot) {
     if (slot.head == nullptr || (!is_current(*slot.head) && is_current(*task))) slot.head = task;
   }
   const Task& newest = *slot.tasks.front();
-  const bool closed = newest.given_up || (newest.job_iteration && newest.status.state == TaskState::complete);
+  const bool closed = newest.given_up || is_finished_job(newest);
   const bool current = (slot.head != nullptr && is_current(*slot.head)) || (closed && is_current(newest));
   slot.filled = service.job_status ? current : slot.head != nullptr || closed;
   slot.outdated = slot.filled && !current;

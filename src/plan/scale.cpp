@@ -12,14 +12,14 @@ bool fill(Roster& roster, const SlotKey& key) {
 
 // The slots most worth keeping come first: running ones, then one from each node in turn, then low numbers.
 void sort_by_worth(std::vector<const Slot*>& slots) {
-  std::ranges::stable_partition(slots, [](const Slot* slot) { return is_running(slot->head); });
-  std::map<NodeId, std::size_t> crowds;
-  std::map<const Slot*, std::pair<bool, std::size_t>> ranks;
+  std::map<std::pair<bool, NodeId>, std::size_t> crowds;
+  std::map<const Slot*, std::tuple<bool, std::size_t, std::uint64_t>> ranks;
   for (const Slot* slot : slots) {
+    const bool idle = !is_running(slot->head);
     const bool placed = slot->head != nullptr && is_assigned(*slot->head);
-    ranks[slot] = {!is_running(slot->head), placed ? crowds[slot->head->node]++ : SIZE_MAX};
+    ranks[slot] = {idle, placed ? crowds[{idle, slot->head->node}]++ : SIZE_MAX, slot->key.number};
   }
-  std::ranges::stable_sort(slots, {}, [&ranks](const Slot* slot) { return ranks.at(slot); });
+  std::ranges::sort(slots, {}, [&ranks](const Slot* slot) { return ranks.at(slot); });
 }
 
 void scale_replicas(Roster& roster, std::uint64_t replicas) {

@@ -87,7 +87,7 @@ TEST(Constraints, ReadBackWhatTheyParsed) {
     if (!constraint) continue;
     ++parsed;
     const auto& [key, equal, value] = *constraint;
-    EXPECT_EQ(Constraint::parse(key + (equal ? "==" : "!=") + value), constraint) << "seed " << seed;
+    EXPECT_EQ(Constraint::parse(fmt::format("{}{}{}", key, equal ? "==" : "!=", value)), constraint) << "seed " << seed;
     EXPECT_FALSE(constraint->admits(sample_node()) && (Constraint{key, !equal, value}.admits(sample_node())))
         << "seed " << seed;
   }

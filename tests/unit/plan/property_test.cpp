@@ -55,7 +55,7 @@ class Trial {
       case 0:
       case 1:
       case 2: deploy(name); break;
-      case 3: (void)world_.attempt(RemoveService{name}); break;
+      case 3: try_to(RemoveService{name}); break;
       case 4: make_network(); break;
       case 5:
         world_.set_state(node, one_of({NodeState::down, NodeState::unknown, NodeState::ready, NodeState::ready}));
@@ -107,9 +107,12 @@ class Trial {
     return choices.begin()[pick(choices.size())];
   }
 
+  // A random command may well be refused, but never for a fault of ours.
+  void try_to(const Command& command) { EXPECT_FALSE(failed_with(world_.attempt(command), ErrorKind::internal)); }
+
   void make_network() {
-    (void)world_.attempt(RemoveNetwork{"net"});
-    (void)world_.attempt(CreateNetwork{network_of("net", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/29"}]})")});
+    try_to(RemoveNetwork{"net"});
+    try_to(CreateNetwork{network_of("net", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/29"}]})")});
   }
 
   ServiceSpec random_spec(const std::string& name) {
@@ -139,7 +142,7 @@ class Trial {
   void deploy(const std::string& name) {
     const ServiceSpec spec = random_spec(name);
     if (!failed_with(world_.attempt(CreateService{spec}), ErrorKind::conflict)) return;
-    (void)world_.attempt(UpdateService{name, world_.service(name).meta.version, spec, pick(6) == 0});
+    try_to(UpdateService{name, world_.service(name).meta.version, spec, pick(6) == 0});
   }
 
   void end_a_task(const std::string& name) {

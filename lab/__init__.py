@@ -6,6 +6,7 @@ The tests and the quick start share it. It needs root and Python's standard libr
 from lab.api import Api, ApiError, Response
 from lab.clients import Client
 from lab.cluster import Cluster
+from lab.engine import Release
 from lab.errors import LabError
 from lab.host import Host
 from lab.images import BUSYBOX, TRAEFIK, WHOAMI
@@ -17,6 +18,6 @@ from lab.wait import WaitTimeout, wait_until, wait_until_equal
 
 __all__ = [
     "Api", "ApiError", "BUSYBOX", "Client", "Cluster", "CommandError", "Flavour", "Host", "LabError", "Node",
-    "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "Response", "Service", "TRAEFIK", "Task", "WHOAMI", "WaitTimeout", "wait_until",
-    "wait_until_equal",
+    "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "Release", "Response", "Service", "TRAEFIK", "Task", "WHOAMI", "WaitTimeout",
+    "wait_until", "wait_until_equal",
 ]

@@ -132,17 +132,25 @@ class Cluster:
         return [container["Names"][0] for node in self.nodes for container in node.engine.containers(TASK_LABEL)]
 
     def reset(self) -> None:
-        """Removes all services, containers, networks and volumes, and waits until they have gone. Images stay."""
+        """Removes all that was deployed or run, waits until it has gone, and undoes node updates. Images stay."""
         api = self.manager.api
         for service in api.get("/services"):
             api.delete(f"/services/{service['ID']}")
         wait_until_equal(self.task_containers, [], "the containers of removed services")
-        in_parallel(_remove_local_objects, self.nodes)
+        for kind in ("secrets", "configs"):
+            for item in api.get(f"/{kind}"):
+                api.delete(f"/{kind}/{item['ID']}")
+        for node in api.get("/nodes"):
+            if node["Spec"] != (plain := node["Spec"] | {"Availability": "active", "Labels": {}}):
+                api.post(f"/nodes/{node['ID']}/update", plain, version=node["Version"]["Index"])
+        in_parallel(_remove_containers_and_volumes, self.nodes)
         for network in api.get("/networks", filters={"scope": ["swarm"]}):
             if not network["Ingress"]:
                 api.delete(f"/networks/{network['Id']}")
         wait_until_equal(lambda: [network["Name"] for network in api.get("/networks", filters={"scope": ["swarm"]})],
                          ["ingress"], "the remaining networks")
+        for host in self.nodes:
+            wait_until(lambda: _remove_local_networks(host), f"the local networks of {host} to go")
 
     def stop_daemons(self) -> None:
         """A clean exit is when LeakSanitizer looks, so tests do this before they close the cluster."""
@@ -158,16 +166,21 @@ class Cluster:
                 for log, lines in [(node.daemon.log, 60), (node.engine.log, 10)] if log.exists()}
 
 
-def _remove_local_objects(node: Node) -> None:
+def _remove_containers_and_volumes(node: Node) -> None:
     engine = node.engine.api
     for container in node.engine.containers():
         engine.request("DELETE", f"/containers/{container['Id']}", force=True)  # One run with --rm may be going anyway.
     wait_until_equal(node.engine.containers, [], f"the containers of {node}")
-    for network in engine.get("/networks", filters={"type": ["custom"], "driver": ["bridge"]}):
-        if network["Name"] != "docker_gwbridge":
-            engine.delete(f"/networks/{network['Id']}")
     for volume in engine.get("/volumes")["Volumes"] or []:
         engine.delete(f"/volumes/{volume['Name']}")
+
+
+def _remove_local_networks(node: Node) -> bool:
+    """Raises while a swarm network on its way out still takes its configuration from one of them."""
+    for network in node.api.get("/networks", filters={"type": ["custom"], "scope": ["local"]}):
+        if network["Name"] != "docker_gwbridge":
+            node.engine.api.delete(f"/networks/{network['Id']}")
+    return True
 
 
 def _remove_cgroups(name: str) -> bool:

@@ -33,6 +33,10 @@ class Daemon:
     def is_running(self) -> bool:
         return self._process is not None and self._process.status is None
 
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
     def start(self, *flags: str) -> None:
         """Returns once the socket answers."""
         if not self.binary.exists():

@@ -1,6 +1,8 @@
 """A real Docker Engine on a host of the lab."""
 
+import enum
 import json
+import os
 import signal
 from pathlib import Path
 from typing import Any
@@ -9,8 +11,8 @@ from lab.api import Api
 from lab.clients import Client
 from lab.errors import LabError
 from lab.host import Host
-from lab.process import Process, Result, tail
-from lab.switch import REGISTRY
+from lab.process import SYSTEM_PATH, Process, Result, tail
+from lab.switch import PRIVATE_REGISTRY, REGISTRY
 from lab.wait import wait_until
 
 SOCKET = "/run/docker.sock"
@@ -19,18 +21,37 @@ CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
 CONTAINERD_CONFIG = 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]\n'
 
 
+class Release(enum.Enum):
+    """The engines that the lab can run, by the folder that holds their `usr`."""
+
+    INSTALLED = Path("/")  # 20.10 on Debian 12.
+    ENGINE_26 = Path("/var/cache/shoal/engine-26")  # Unpacked by `scripts/deps test`.
+
+    @property
+    def search_path(self) -> str:
+        return f"{self.value / 'usr/sbin'}:{self.value / 'usr/bin'}:{SYSTEM_PATH}"
+
+
+def default_release() -> Release:
+    chosen = os.environ.get("SHOAL_ENGINE")
+    if chosen and chosen != "26":
+        raise LabError(f"SHOAL_ENGINE is {chosen}; set it to 26, or unset it for the installed engine")
+    return Release.ENGINE_26 if chosen else Release.INSTALLED
+
+
 class Engine:
     """dockerd, with containerd as a service of its own, as on a real host."""
 
     def __init__(self, host: Host, cgroup: str) -> None:
         self.api = Api(host.folder / SOCKET.lstrip("/"))
         self.log = host.log("engine")
+        self.release = default_release()
         self.config: dict[str, Any] = {  # Becomes daemon.json at each start.
             "data-root": str(host.folder / "docker"),
             "containerd": CONTAINERD_SOCKET,
             "cgroup-parent": cgroup,
             "exec-opts": ["native.cgroupdriver=cgroupfs"],
-            "insecure-registries": [REGISTRY],
+            "insecure-registries": [REGISTRY, PRIVATE_REGISTRY],
         }
         self._host = host
         self._containerd: Process | None = None
@@ -38,10 +59,12 @@ class Engine:
 
     def start(self) -> None:
         """Returns once the API answers."""
+        if not self.release.value.exists():
+            raise LabError(f"{self.release.value} does not exist; run `sudo scripts/deps test`")
         if self._containerd is None or self._containerd.status is not None:
             self._start_containerd()
         self._host.path("/etc/docker/daemon.json").write_text(json.dumps(self.config))
-        dockerd = self._dockerd = self._host.spawn("dockerd", log="engine")
+        dockerd = self._dockerd = self._host.spawn("dockerd", log="engine", env={"PATH": self.release.search_path})
         wait_until(lambda: dockerd.status is not None or self.api.answers(), f"the engine of {self._host} to answer")
         if dockerd.status is not None:
             raise LabError(f"the engine of {self._host} exited with {dockerd.status}:\n{tail(self.log)}")
@@ -52,6 +75,11 @@ class Engine:
 
     def kill(self) -> None:
         self.stop(signal.SIGKILL)
+
+    def restart(self) -> None:
+        """Puts a changed `config` or `release` into effect."""
+        self.stop()
+        self.start()
 
     def docker(self, command: str, *arguments: str | Path, **options: Any) -> Result:
         """Runs the CLI against the engine itself, past Shoal."""

@@ -108,13 +108,18 @@ class Process:
         return self._nsenter.poll()
 
     @property
+    def pid(self) -> int | None:
+        """The program itself, as this machine numbers it. None before it has started, and after it has ended."""
+        return child_of(self._nsenter.pid) if self.status is None else None
+
+    @property
     def output(self) -> str:
         return self.log.read_text(errors="replace")
 
     def send(self, number: signal.Signals) -> None:
         """Signals the program itself, since nsenter passes nothing on. Does nothing if it has ended."""
-        wait_until(lambda: self.status is not None or child_of(self._nsenter.pid), f"{self.log.stem} to start")
-        if self.status is None and (pid := child_of(self._nsenter.pid)):
+        wait_until(lambda: self.status is not None or self.pid, f"{self.log.stem} to start")
+        if pid := self.pid:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
 

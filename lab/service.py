@@ -1,7 +1,7 @@
 """Services and their tasks, as a test wants to look at them."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,10 @@ class Task:
     def net(self) -> NetworkNamespace:
         return NetworkNamespace(self.node.path(f"/proc/{self.container()['State']['Pid']}/ns/net"))
 
+    def path(self, inside: str) -> Path:
+        """Where this machine finds the file that the container calls `inside`."""
+        return self.node.path(f"/proc/{self.container()['State']['Pid']}/root{inside}")
+
     def container(self) -> Any:
         """The container as its engine describes it now."""
         return self.node.engine.api.get(f"/containers/{self.container_id}/json")
@@ -63,6 +67,12 @@ class Service:
 
     def inspect(self) -> Any:
         return self.manager.api.get(f"/services/{self.name}")
+
+    def edit(self, change: Callable[[Any], object]) -> None:
+        """Lets `change` alter the spec, for the fields that the CLI has no flag for."""
+        service = self.inspect()
+        change(service["Spec"])
+        self.manager.api.post(f"/services/{service['ID']}/update", service["Spec"], version=service["Version"]["Index"])
 
     def vip(self, network: str) -> str:
         network_id = self.manager.api.get(f"/networks/{network}", scope="swarm")["Id"]

@@ -18,6 +18,10 @@ OUTSIDE_NAME = "outside.example"
 REGISTRY_NAME = "registry.example"
 REGISTRY_PORT = 5000
 REGISTRY = f"{REGISTRY_NAME}:{REGISTRY_PORT}"
+PRIVATE_REGISTRY_PORT = 5001
+PRIVATE_REGISTRY = f"{REGISTRY_NAME}:{PRIVATE_REGISTRY_PORT}"
+REGISTRY_USER, REGISTRY_PASSWORD = "lab", "open-sesame"
+REGISTRY_PASSWORD_BCRYPT = "$2b$04$sl2JpEI9RyD2ZQv9ZI/AJuGP4qUpBFl3MFBYDxib8tUxLrqcMcmzq"
 
 
 class Switch(Host):
@@ -66,14 +70,26 @@ class Switch(Host):
 
     def serve_registry(self) -> str:
         """Makes sure that a registry runs, and returns the prefix of its images' names."""
-        config = self.folder / "registry.yml"
+        self._serve_registry("registry", REGISTRY_PORT)
+        return REGISTRY
+
+    def serve_private_registry(self) -> str:
+        """The same for a second registry, which serves only REGISTRY_USER with REGISTRY_PASSWORD."""
+        users = self.folder / "htpasswd"
+        users.write_text(f"{REGISTRY_USER}:{REGISTRY_PASSWORD_BCRYPT}\n")
+        self._serve_registry("private-registry", PRIVATE_REGISTRY_PORT,
+                             auth={"htpasswd": {"realm": "lab", "path": str(users)}})
+        return PRIVATE_REGISTRY
+
+    def _serve_registry(self, name: str, port: int, **settings: object) -> None:
+        config = self.folder / f"{name}.yml"
         config.write_text(json.dumps({
             "version": "0.1",
-            "http": {"addr": f":{REGISTRY_PORT}"},
-            "storage": {"filesystem": {"rootdirectory": str(self.folder / "registry")}},
+            "http": {"addr": f":{port}"},
+            "storage": {"filesystem": {"rootdirectory": str(self.folder / name)}},
+            **settings,
         }))
-        self._serve("registry", REGISTRY_PORT, "docker-registry serve", config)
-        return REGISTRY
+        self._serve(name, port, "docker-registry serve", config)
 
     def _serve(self, name: str, port: int, command: str | Path, *arguments: Path) -> None:
         if name not in self._servers:

@@ -2,4 +2,5 @@ shoal_library(agent
   SOURCES
     agent.cpp backing_networks.cpp container_body.cpp engine_watch.cpp images.cpp links.cpp manager_link.cpp
     next_step.cpp outbox.cpp set_up.cpp task_files.cpp task_runner.cpp
-  USES protocol engine network)
+  USES protocol engine network
+  TESTS next_step_test.cpp)

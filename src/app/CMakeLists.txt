@@ -1,6 +1,7 @@
 shoal_library(app
   SOURCES addresses.cpp addresses_linux.cpp daemon.cpp data_folder.cpp life.cpp member.cpp
-  USES agent api manager)
+  USES agent api manager
+  TESTS addresses_test.cpp)
 target_compile_definitions(shoal_app PUBLIC SHOAL_VERSION="${PROJECT_VERSION}")
 
 add_executable(shoal main.cpp)

@@ -1,3 +1,4 @@
 shoal_library(engine
   SOURCES client.cpp containers.cpp describe.cpp images.cpp json_lines.cpp socket_redirect.cpp
-  USES model io)
+  USES model io
+  TESTS engine_test.cpp)

@@ -4,5 +4,6 @@ shoal_library(io
     http_proxy.cpp http_server.cpp job.cpp loop.cpp process_linux.cpp socket.cpp stream.cpp sync.cpp tls.cpp url.cpp
     worker.cpp
   USES base
-  PRIVATE Boost::url OpenSSL::SSL Threads::Threads)
+  PRIVATE Boost::url OpenSSL::SSL Threads::Threads
+  TESTS async_test.cpp http_test.cpp)
 target_compile_definitions(shoal_io PRIVATE BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED)

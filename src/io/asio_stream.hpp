@@ -39,6 +39,8 @@ class AsioStream final : public Stream {
       if (!core_->reading) start_read(core_);
       co_await core_->has_arrived.wait();
     }
+    // The end stays in place for later reads. Asio would wait for ever for a second one.
+    if (!*core_->arrived || (*core_->arrived)->empty()) co_return *core_->arrived;
     co_return *std::exchange(core_->arrived, std::nullopt);
   }
 

@@ -1,4 +1,5 @@
 shoal_library(store
   SOURCES records.cpp sqlite.cpp store.cpp
   USES model io
-  PRIVATE SQLite::SQLite3)
+  PRIVATE SQLite::SQLite3
+  TESTS store_test.cpp)

@@ -1,0 +1,96 @@
+#include "store/store.hpp"
+
+#include "support.hpp"
+
+namespace shoal::store {
+namespace {
+
+// Enough of a cipher to show that every value passes through it, bound to its key.
+Cipher toy_cipher() {
+  return {.seal = [](std::string_view key, std::string_view value) { return fmt::format("{}|{}", key, value); },
+          .unseal = [](std::string_view key, std::string_view sealed) -> Result<std::string> {
+            if (!sealed.starts_with(fmt::format("{}|", key))) return fail(ErrorKind::invalid, "damaged");
+            return std::string{sealed.substr(key.size() + 1)};
+          }};
+}
+
+Batch putting_node(const std::string& id) {
+  Batch batch;
+  batch.put(Node{.id = {id}, .description = {.hostname = "host of " + id}});
+  return batch;
+}
+
+Async<Result<Store>> open_in(const testing::ScratchFolder& folder) {
+  return Store::open(*open_sqlite(folder.path() + "/state.db"), toy_cipher());
+}
+
+Async<> keeps_the_backend_contract() {
+  const testing::ScratchFolder folder;
+  const std::string path = folder.path() + "/state.db";
+  const std::vector<Entry> first{{"b", std::string{"\0binary", 7}}, {"a'; DROP TABLE records; --", ""}, {"c", "3"}};
+  const std::vector<Entry> second{{"c", std::nullopt}, {"missing", std::nullopt}};
+  {
+    const auto backend = *open_sqlite(path);
+    co_await backend->commit(first);
+    co_await backend->commit(second);
+  }
+  const auto reopened = *open_sqlite(path);
+  const auto loaded = co_await reopened->load();
+  EXPECT_EQ(loaded, (std::vector<Entry>{first[1], first[0]}));
+}
+TEST(Sqlite, KeepsTheBackendContract) { testing::run(keeps_the_backend_contract()); }
+
+TEST(Sqlite, RefusesAFileThatIsNoDatabase) {
+  const testing::ScratchFolder folder;
+  const std::string path = folder.path() + "/state.db";
+  ASSERT_TRUE(io::replace_file(path, std::string(4096, 'x')));
+  EXPECT_EQ(open_sqlite(path).error().message, path + ": file is not a database");
+}
+
+Async<> shows_only_what_is_durable() {
+  const testing::ScratchFolder folder;
+  {
+    auto store = co_await open_in(folder);
+    store->stage(putting_node("a"));
+    store->stage(putting_node("b"));
+    EXPECT_EQ(store->draft().all<Node>().size(), 2);
+    EXPECT_TRUE(store->durable().all<Node>().empty());
+    const auto diff = co_await store->commit();
+    EXPECT_EQ(diff->of<Node>().size(), 2);
+    store->stage(putting_node("never committed"));
+  }
+  const auto store = co_await open_in(folder);
+  EXPECT_EQ(store->durable().revision(), 2);
+  EXPECT_EQ(store->durable().all<Node>().size(), 2);
+  EXPECT_EQ(store->durable().find(NodeId{"b"})->description.hostname, "host of b");
+}
+TEST(Store, ShowsAndKeepsOnlyWhatWasCommitted) { testing::run(shows_only_what_is_durable()); }
+
+struct FullDisk final : Backend {
+  Async<Result<std::vector<Entry>>> load() override { co_return std::vector<Entry>{}; }
+  Async<Result<>> commit(std::vector<Entry> /*entries*/) override { co_return fail(ErrorKind::internal, "disk full"); }
+};
+
+Async<> rolls_back() {
+  auto opening = Store::open(std::make_unique<FullDisk>(), toy_cipher());
+  auto store = co_await opening;
+  store->stage(putting_node("a"));
+  const auto committed = co_await store->commit();
+  EXPECT_EQ(committed.error().message, "the change could not be stored, and was not made: disk full");
+  EXPECT_TRUE(store->draft().all<Node>().empty());
+  EXPECT_EQ(store->draft().revision(), 0);
+}
+TEST(Store, AFailedCommitLeavesNoTrace) { testing::run(rolls_back()); }
+
+TEST(Records, RefuseRatherThanLoadAPart) {
+  const Entry header{"header", R"({"Format":1,"Revision":7})"};
+  const std::pair<std::vector<Entry>, const char*> cases[] = {
+      {{{"header", R"({"Format":2})"}}, "it has format 2, and this Shoal reads up to format 1; upgrade Shoal"},
+      {{{"node/a", "node/a|{}"}}, "it has no format version, so Shoal did not write it"},
+      {{header, {"node/a", "node/b|{}"}}, "record node/a: damaged"},
+      {{header, {"comet/a", "comet/a|{}"}}, "record comet/a: it is of no known kind"}};
+  for (const auto& [entries, message] : cases) EXPECT_EQ(from_entries(entries, toy_cipher()).error().message, message);
+}
+
+}  // namespace
+}  // namespace shoal::store

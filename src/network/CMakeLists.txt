@@ -9,4 +9,5 @@ shoal_library(network
     linux/resolver.cpp linux/router.cpp linux/router_rules.cpp linux/routes.cpp linux/routing.cpp linux/ruleset.cpp
     linux/wiring.cpp
   USES model io
-  PRIVATE PkgConfig::kernel_networking)
+  PRIVATE PkgConfig::kernel_networking
+  TESTS dns_test.cpp kernel_plan_test.cpp plugin_test.cpp)

@@ -11,12 +11,7 @@ void declare_sets(Ruleset& rules) {
   // Every task's address, with the number of its network.
   declare("network_of", Kind::map, "type ipv4_addr : mark");
   declare("members", Kind::set, "type ipv4_addr . mark");
-  // A VIP or a port leads to the chain for its number of backends, which draws one of them.
-  declare("vips", Kind::map, "type ipv4_addr : verdict");
-  declare("vip_backends", Kind::map, "typeof ip daddr . numgen random mod 2 : ip daddr");
   declare("idle_vips", Kind::set, "type ipv4_addr");
-  declare("ports", Kind::map, "type inet_proto . inet_service : verdict");
-  declare("port_backends", Kind::map, "typeof meta l4proto . th dport . numgen random mod 2 : ip daddr . th dport");
   declare("node_of", Kind::map, "type ether_addr : mark");
   // The rest hold local tasks only.
   declare("published", Kind::set, "type ipv4_addr . inet_proto . inet_service");
@@ -50,9 +45,11 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
   rules.chains["mark_errors"] =
       chain("type route hook output priority mangle", self, {"ct direction reply meta mark set ct mark"});
 
-  rules.chains["balance"] = chain("type nat hook prerouting priority dstnat", self,
-                                  {"iifname {uplink} meta l4proto . th dport vmap @ports",  //
-                                   "iifname {tasks} ip daddr vmap @vips"});
+  rules.chains["balance"] =
+      chain("type nat hook prerouting priority dstnat", self,
+            {"iifname {tasks} ip daddr vmap @vip_chains",  //
+             "iifname {uplink} tcp dport vmap @tcp_chains", "iifname {uplink} udp dport vmap @udp_chains",
+             "iifname {uplink} sctp dport vmap @sctp_chains"});
 
   rules.chains["rewrite_source"] =
       chain("type nat hook postrouting priority srcnat", self,
@@ -152,26 +149,35 @@ void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology
   }
 }
 
-// Two kinds of things are balanced, in the same way.
-struct Balancing {
-  std::string_view name;
-  std::string_view draw;  // The rule that picks one of {} backends.
-};
-// `random`, because with `inc` all services would share a counter, and each would skip some of its backends.
-constexpr Balancing vip_balancing{"vip", "dnat to ip daddr . numgen random mod {} map @vip_backends"};
-constexpr Balancing port_balancing{
-    "port",
-    "meta l4proto {{ tcp, udp, sctp }} dnat ip to meta l4proto . th dport . numgen random mod {} map @port_backends"};
+// Spreads connections by one field of the packet. The map NAME_chains leads from the field's value to the chain for
+// its number of backends, which draws one from NAME_backends. So services share chains, and are only elements.
+class Balancing {
+ public:
+  Balancing(Ruleset& rules, std::string_view name, std::string field, std::string_view backend)
+      : rules_(rules), name_(name), field_(std::move(field)) {
+    rules_.sets[name_ + "_chains"] = {Kind::map, fmt::format("typeof {} : verdict", field_)};
+    rules_.sets[name_ + "_backends"] = {Kind::map,
+                                        fmt::format("typeof {} . numgen random mod 2 : {}", field_, backend)};
+  }
 
-void balance(Ruleset& rules, const Balancing& kind, const std::string& key, const std::vector<std::string>& backends) {
-  const std::string chain_name = fmt::format("{}_{}", kind.name, backends.size());
-  rules.chains[chain_name].rules = {fmt::format(fmt::runtime(kind.draw), backends.size())};
-  rules.sets[fmt::format("{}s", kind.name)].add(key, "goto " + chain_name);
-  Ruleset::Set& map = rules.sets[fmt::format("{}_backends", kind.name)];
-  for (std::size_t i = 0; i < backends.size(); ++i) map.add(fmt::format("{} . {}", key, i), backends[i]);
-}
+  void add(const std::string& key, const std::vector<std::string>& backends) {
+    const std::string chain_name = fmt::format("{}_{}", name_, backends.size());
+    // `random`, because with `inc` services would share a counter, and each would skip some of its backends.
+    rules_.chains[chain_name].rules = {
+        fmt::format("dnat ip to {} . numgen random mod {} map @{}_backends", field_, backends.size(), name_)};
+    rules_.sets[name_ + "_chains"].add(key, "goto " + chain_name);
+    Ruleset::Set& map = rules_.sets[name_ + "_backends"];
+    for (std::size_t i = 0; i < backends.size(); ++i) map.add(fmt::format("{} . {}", key, i), backends[i]);
+  }
+
+ private:
+  Ruleset& rules_;
+  std::string name_;
+  std::string field_;
+};
 
 void add_vips(Ruleset& rules, const Topology& topology, const std::set<NodeId>& reachable) {
+  Balancing balancing{rules, "vip", "ip daddr", "ip daddr"};
   auto serving = serving_endpoints(topology);
   for (const auto& [id, balancer] : topology.balancers) {
     for (const Frontend& frontend : balancer->frontends) {
@@ -184,19 +190,25 @@ void add_vips(Ruleset& rules, const Topology& topology, const std::set<NodeId>& 
       if (backends.empty()) {
         rules.sets["idle_vips"].add(to_string(*frontend.vip));
       } else {
-        balance(rules, vip_balancing, to_string(*frontend.vip), backends);
+        balancing.add(to_string(*frontend.vip), backends);
       }
     }
   }
 }
 
+// Each protocol has its own maps, because nft 1.0.6 cannot add a rule to use an existing map that yields a `th dport`.
 void add_ports(Ruleset& rules, const Topology& topology, const std::set<NodeId>& reachable) {
+  std::vector<Balancing> by_protocol;
+  for (const char* protocol : names(Protocol{})) {
+    const std::string field = fmt::format("{} dport", protocol);
+    by_protocol.emplace_back(rules, protocol, field, "ip daddr . " + field);
+  }
   for (const auto& [port, publication] : publications(topology)) {
     std::vector<std::string> backends;
     for (const auto& [endpoint, address, target] : publication.targets) {
       if (reachable.contains(endpoint->node)) backends.push_back(fmt::format("{} . {}", address, target));
     }
-    if (!backends.empty()) balance(rules, port_balancing, fmt::format("{} . {}", port.protocol, port.number), backends);
+    if (!backends.empty()) by_protocol[std::to_underlying(port.protocol)].add(std::to_string(port.number), backends);
   }
 }
 

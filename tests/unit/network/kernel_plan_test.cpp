@@ -1,0 +1,171 @@
+#include <gtest/gtest.h>
+
+#include "network/linux/flows.hpp"
+#include "network/linux/routing.hpp"
+#include "network/linux/rules.hpp"
+#include "network/sample.hpp"
+
+namespace shoal::network {
+namespace {
+
+using Elements = std::map<std::string, std::string>;
+
+struct Plan : testing::Test, Sample {
+  Circumstances circumstances{.held_ports = {{Protocol::tcp, 8080}}, .has_tunnel = true};
+
+  Ruleset router() const { return router_rules(topology, circumstances); }
+  Elements in_router(const std::string& set) const { return router().sets.at(set).elements; }
+  Elements in_host(const std::string& set) const { return host_rules(topology, circumstances).sets.at(set).elements; }
+};
+
+TEST_F(Plan, LeadsAVipAndAPortToTheServingTasks) {
+  EXPECT_EQ(in_router("vip_chains"), (Elements{{"10.0.1.2", "goto vip_2"}, {"10.0.2.2", "goto vip_2"}}));
+  EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.11 . 80"}, {"8080 . 1", "10.0.1.12 . 80"}}));
+  task("web.1").serving = false;
+  EXPECT_EQ(in_router("vip_backends"), (Elements{{"10.0.1.2 . 0", "10.0.1.12"}, {"10.0.2.2 . 0", "10.0.2.12"}}));
+  EXPECT_EQ(in_router("published"), (Elements{{"10.0.1.11 . tcp . 80", ""}})) << "other nodes may still send to it";
+  task("web.2").serving = false;
+  EXPECT_EQ(in_router("idle_vips"), (Elements{{"10.0.1.2", ""}, {"10.0.2.2", ""}}));
+  EXPECT_EQ(in_router("tcp_chains"), Elements{});
+}
+
+TEST_F(Plan, UsesLocalTasksAloneAndLeavesThePortBeWithoutATunnel) {
+  circumstances.has_tunnel = false;
+  EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.11 . 80"}}));
+  EXPECT_EQ(in_host("tunnel_port"), Elements{});
+}
+
+TEST_F(Plan, GivesAHostPortToOneLocalTask) {
+  const PortConfig port{.protocol = Protocol::udp, .target = 53, .published = 5353, .mode = PublishMode::host};
+  topology.balancers.clear();
+  for (const char* name : {"db.1", "proxy.1", "web.1"}) task(name).host_ports = {port};
+  task("proxy.1").serving = false;
+  EXPECT_EQ(in_router("udp_backends"), (Elements{{"5353 . 0", "10.0.1.11 . 53"}}));
+  topology.endpoints.erase({"web.1"});
+  EXPECT_EQ(in_router("udp_backends"), (Elements{{"5353 . 0", "10.0.1.31 . 53"}})) << "healthy or not";
+}
+
+TEST_F(Plan, TellsNetworksApartThoughTheyShareASubnet) {
+  add_network("twin", "10.0.1.0/24");
+  add_task("other.1", "n1", {{"twin", "10.0.1.99/24"}});
+  const Elements networks = in_router("network_of");
+  EXPECT_EQ(networks.at("10.0.1.11"), networks.at("10.0.1.12"));
+  EXPECT_NE(networks.at("10.0.1.11"), networks.at("10.0.1.99"));
+  EXPECT_TRUE(in_router("members").contains("10.0.1.99 . " + networks.at("10.0.1.99")));
+}
+
+TEST_F(Plan, LetsOnlyLocalTasksLeaveAndOnlyIfTheyMay) {
+  task("web.1").may_leave = false;
+  EXPECT_EQ(in_router("may_leave"), (Elements{{"10.0.1.31", ""}}));
+}
+
+TEST_F(Plan, HidesClientsBehindTheGatewayOnRequest) {
+  EXPECT_EQ(in_router("source_nat"), Elements{});
+  service("web").source_nat = true;
+  EXPECT_EQ(in_router("source_nat"), (Elements{{"10.0.1.11", ""}}));
+  EXPECT_EQ(in_router("gateway_of").at("10.0.1.11"), "10.0.1.1");
+}
+
+TEST_F(Plan, ListsNoSubnetInsideAnother) {
+  add_task("wide.1", "n2", {{"wide", "10.0.2.200/23"}});
+  EXPECT_EQ(in_host("overlay_subnets"), (Elements{{"10.0.1.0/24", ""}, {"10.0.2.0/23", ""}}));
+}
+
+TEST_F(Plan, KeepsUsersTextOutOfTheScripts) {
+  const std::string text = "x\"; flush ruleset";
+  add_network(text, "10.0.3.0/24");
+  add_task(text, "n1", {{text, "10.0.3.5/24"}});
+  service("web").name = text;
+  EXPECT_FALSE((replacement_script(router()) + replacement_script(host_rules(topology, circumstances))).contains(text));
+}
+
+TEST_F(Plan, ChangesOnlyWhatDiffers) {
+  service("web").frontends.pop_back();
+  service("web").ports.clear();
+  const Ruleset before = router();
+  EXPECT_EQ(change_script(before, before), "");
+  task("web.1").serving = false;
+  EXPECT_EQ(change_script(before, router()),
+            "add chain ip shoal vip_1\n"
+            "add rule ip shoal vip_1 dnat ip to ip daddr . numgen random mod 1 map @vip_backends\n"
+            "delete element ip shoal vip_backends { 10.0.1.2 . 0, 10.0.1.2 . 1 }\n"
+            "add element ip shoal vip_backends { 10.0.1.2 . 0 : 10.0.1.12 }\n"
+            "delete element ip shoal vip_chains { 10.0.1.2 }\n"
+            "add element ip shoal vip_chains { 10.0.1.2 : goto vip_1 }\n"
+            "flush chain ip shoal vip_2\n"
+            "delete chain ip shoal vip_2\n");
+}
+
+TEST_F(Plan, RoutesLocalTasksToTheirLinksAndOthersToTheirNodes) {
+  const RouterLinks links{.uplink = 2, .tunnel = 3, .tasks = {{ip("10.0.1.11"), 7}, {ip("10.0.1.77"), 8}}};
+  const Routing routing = plan_routing(topology, links);
+  const auto route_to = [&](const char* address) {
+    const auto found = routing.routes.find({main_table, {ip(address)}});
+    return found != routing.routes.end() ? std::optional{found->second} : std::nullopt;
+  };
+  const Routing::NextHop to_peer{3, node_address(2)};
+  EXPECT_EQ(route_to("10.0.1.11"), Routing::NextHop{7});
+  EXPECT_EQ(route_to("10.0.2.21"), to_peer);
+  EXPECT_EQ(route_to("10.0.1.31"), std::nullopt) << "its container has not started";
+  EXPECT_EQ(route_to("10.0.1.77"), std::nullopt) << "its task has gone";
+  EXPECT_EQ(routing.paths.at({3, routing.neighbours.at({3, node_address(2)})}), ip("192.0.2.2"));
+  EXPECT_EQ(routing.routes.at({routing.tables.at({2}), cidr("0.0.0.0/0")}), to_peer);
+}
+
+TEST_F(Plan, SendsNothingToAPeerOnLoopback) {
+  edit(topology.peers, "n2").address = ip("127.0.0.1");
+  EXPECT_TRUE(plan_routing(topology, {.uplink = 2, .tunnel = 3}).paths.empty());
+  EXPECT_EQ(in_host("peers"), Elements{});
+}
+
+TEST_F(Plan, LeavesRoomForVxlanInTheMtu) {
+  const std::pair<const char*, std::uint32_t> cases[] = {{"1400", 1350}, {"9000", 8950}, {"0", 1450}, {"20", 526}};
+  for (const auto& [option, mtu] : cases) {
+    Network& network = edit(topology.networks, "back");
+    network.spec.options["com.docker.network.driver.mtu"] = option;
+    EXPECT_EQ(task_mtu(network), mtu);
+    EXPECT_EQ(tunnel_mtu(topology), std::max(mtu, 1450U));
+  }
+}
+
+TEST_F(Plan, LetsTcpFinishWithAStoppingTaskButMovesUdpOn) {
+  const Flow tcp{.protocol = Protocol::tcp, .asked = ip("10.0.1.2"), .server = ip("10.0.1.11"), .is_open = true};
+  const Flow udp{.protocol = Protocol::udp, .asked = tcp.asked, .server = tcp.server};
+  const Flow direct{.protocol = Protocol::tcp, .asked = tcp.server, .server = tcp.server, .is_open = true};
+  const Backends before = backends_of(topology);
+  EXPECT_FALSE(is_stale_in_router(udp, before));
+
+  task("web.1").serving = false;
+  EXPECT_FALSE(backends_of(topology).includes(before));
+  EXPECT_TRUE(is_stale_in_router(udp, backends_of(topology)));
+  EXPECT_FALSE(is_stale_in_router(tcp, backends_of(topology)));
+  EXPECT_TRUE(keeps_busy(tcp, task("web.1")));
+  EXPECT_FALSE(keeps_busy(tcp, task("proxy.1")));
+  EXPECT_FALSE(keeps_busy(direct, task("web.1")));
+
+  topology.endpoints.erase({"web.1"});
+  EXPECT_TRUE(is_stale_in_router(tcp, backends_of(topology)));
+  EXPECT_FALSE(is_stale_in_router(direct, backends_of(topology)));
+}
+
+TEST(Flows, InTheHostFollowAUdpPortAsItComesAndGoes) {
+  const Ipv4 client = ip("192.0.2.200");
+  const Ipv4 node = ip("192.0.2.1");
+  const Flow to_the_host{Protocol::udp, client, node, 53, node, client};
+  const Flow to_the_router{Protocol::udp, client, node, 53, router_address, client};
+  const Flow masqueraded{Protocol::udp, router_address, client, 53, client, node};
+  const std::set<Port> port{{Protocol::udp, 53}};
+  EXPECT_TRUE(is_stale_in_host(to_the_host, port, port));
+  EXPECT_FALSE(is_stale_in_host(to_the_router, port, port));
+  EXPECT_FALSE(is_stale_in_host(masqueraded, port, port));
+  EXPECT_TRUE(is_stale_in_host(to_the_router, port, {}));
+  EXPECT_FALSE(is_stale_in_host(to_the_router, {}, {}));
+}
+
+TEST(Layout, KnowsTheEnginesBridgesFromTheHostsOwn) {
+  for (const char* name : {"docker0", "br-0123456789ab"}) EXPECT_TRUE(is_engine_bridge(name)) << name;
+  for (const char* name : {"br0", "br-lan", "br-0123456789a\""}) EXPECT_FALSE(is_engine_bridge(name)) << name;
+}
+
+}  // namespace
+}  // namespace shoal::network

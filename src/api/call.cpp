@@ -43,16 +43,12 @@ Async<Result<Json>> Call::read_json() {
   co_return request.json();
 }
 
-Handled Call::reply(io::Response response) {
-  co_await exchange.respond(std::move(response));
-  co_return {};
-}
-
 Handled Call::submit(Command command) {
   const auto receipt = co_await context.backend.submit(command);
   if (!receipt) co_return pass_on(receipt);
   io::Response response = acknowledge(command, *receipt);
-  co_return co_await reply(std::move(response));
+  co_await reply(std::move(response));
+  co_return {};
 }
 
 void Call::set_parameter(std::string_view key, std::string value) {
@@ -84,7 +80,8 @@ Async<Result<io::Response>> Call::ask_engine() {
   auto sent = co_await engine_request();
   if (!sent) co_return pass_on(sent);
   sent->headers.erase("Expect");
-  co_return co_await context.engine.send(std::move(*sent), longest_engine_reply);
+  auto response = co_await context.engine.send(std::move(*sent), longest_engine_reply);
+  co_return response;
 }
 
 Handled Call::forward_edited(std::function<void(Json&)> edit) {
@@ -96,7 +93,8 @@ Handled Call::forward_edited(std::function<void(Json&)> edit) {
     edit(*json);
     response->body = json->dump();
   }
-  co_return co_await reply(std::move(*response));
+  co_await reply(std::move(*response));
+  co_return {};
 }
 
 io::Response error_response(const Error& error) {

@@ -46,9 +46,9 @@ struct Call {
   Async<Result<>> read_body();
   Async<Result<Json>> read_json();
 
-  Handled reply(io::Response response);
-  Handled reply(std::string json) { return reply(io::json_response(200, std::move(json))); }
-  Handled reply_empty() { return reply(io::Response{}); }
+  Async<> reply(io::Response response) { return exchange.respond(std::move(response)); }
+  Async<> reply(std::string json) { return reply(io::json_response(200, std::move(json))); }
+  Async<> reply_empty() { return reply(io::Response{}); }
   // Submits the command, and replies as Docker does.
   Handled submit(Command command);
 

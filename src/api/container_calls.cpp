@@ -1,8 +1,8 @@
 #include "api/container_calls.hpp"
 
 #include "api/attachment.hpp"
+#include "api/disguise.hpp"
 #include "api/network_calls.hpp"
-#include "api/networks.hpp"
 
 namespace shoal::api {
 namespace {
@@ -27,7 +27,7 @@ Json::Object keep_first_network(Json& body) {
 Handled create_and_connect(Call& call, Json::Object networks) {
   auto created = co_await call.ask_engine();
   if (!created) co_return pass_on(created);
-  if (created->status != 201) co_return co_await call.reply(std::move(*created));
+  if (created->status != 201) co_return Failure{engine::to_error(*created)};
   const std::string id = Json::parse(created->body).value_or(Json{})["Id"].string();
   for (const auto& [network, endpoint] : networks) {
     Json body;
@@ -39,7 +39,8 @@ Handled create_and_connect(Call& call, Json::Object networks) {
     co_await call.context.engine.call("DELETE", fmt::format("/containers/{}?v=1", io::escape(id)));
     co_return pass_on(connected);
   }
-  co_return co_await call.reply(std::move(*created));
+  co_await call.reply(std::move(*created));
+  co_return {};
 }
 
 Failure no_cluster_volumes() {
@@ -79,27 +80,31 @@ Handled create_container(Call& call) {
     later_networks = keep_first_network(*body);
   }
   call.request.body = body->dump();
-  if (later_networks.empty()) co_return co_await call.forward();
-  co_return co_await create_and_connect(call, std::move(later_networks));
+  Handled creating = later_networks.empty() ? call.forward() : create_and_connect(call, std::move(later_networks));
+  auto created = co_await creating;
+  co_return created;
 }
 
 Handled connect_container(Call& call) {
   const auto allowed = co_await check_attachment(call.context, call.request.reference);
   if (!allowed) co_return allowed;
-  co_return co_await call.forward();
+  auto forwarded = co_await call.forward();
+  co_return forwarded;
 }
 
 Handled disconnect_container(Call& call) {
   const auto allowed = co_await check_detachment(call.context, call.request.reference);
   if (!allowed) co_return allowed;
-  co_return co_await call.forward();
+  auto forwarded = co_await call.forward();
+  co_return forwarded;
 }
 
 Handled create_volume(Call& call) {
   const auto body = co_await call.read_json();
   if (!body) co_return pass_on(body);
   if (!(*body)["ClusterVolumeSpec"].is_null()) co_return no_cluster_volumes();
-  co_return co_await call.forward();
+  auto forwarded = co_await call.forward();
+  co_return forwarded;
 }
 
 // Only a cluster volume can be updated.

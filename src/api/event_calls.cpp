@@ -1,7 +1,7 @@
 #include "api/event_calls.hpp"
 
+#include "api/disguise.hpp"
 #include "api/network_calls.hpp"
-#include "api/networks.hpp"
 #include "engine/json_lines.hpp"
 #include "io/job.hpp"
 
@@ -99,7 +99,8 @@ class EventStream {
   Async<Result<>> send_cluster_events(Timestamp up_to, std::string then = "") {
     const auto records = take_cluster_events(up_to);
     if (!records) co_return pass_on(records);
-    co_return co_await exchange_.write_part(*records + then);
+    auto written = co_await exchange_.write_part(*records + then);
+    co_return written;
   }
 
   Async<Result<>> relay_cluster() {
@@ -112,7 +113,8 @@ class EventStream {
 
   Async<Result<>> relay_cluster_after_replay() {
     if (selection_.replays()) co_await io::sleep_for(replay_time);
-    co_return co_await relay_cluster();
+    auto relayed = co_await relay_cluster();
+    co_return relayed;
   }
 
   // The engine ends its stream at `until`, and with it ours.

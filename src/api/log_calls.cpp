@@ -27,8 +27,10 @@ bool has_log(const Task& task) {
          !task.status.container->container_id.empty();
 }
 
-// Whether asking again could help.
-bool is_passing(const Error& error) { return error.kind != ErrorKind::unsupported && error.kind != ErrorKind::invalid; }
+// Whether the fault lies with the node, rather than with one task's log.
+bool is_unreachable(const Result<>& copied) {
+  return failed_with(copied, ErrorKind::unavailable) || failed_with(copied, ErrorKind::timed_out);
+}
 
 class LogStreamer {
  public:
@@ -94,7 +96,7 @@ class LogStreamer {
     const auto copied = co_await copy_while_node_is_up(source);
     if (copied || failed_with(copied, ErrorKind::not_found)) co_return;
     // Waiting out the same deadline for each of its other tasks would take minutes.
-    if (is_passing(copied.error()) && !silent_nodes_.insert(node).second) co_return;
+    if (is_unreachable(copied) && !silent_nodes_.insert(node).second) co_return;
     problems_.insert(describe_problem(node, copied.error()));
   }
 
@@ -106,10 +108,11 @@ class LogStreamer {
       const bool had_ended = has_ended(source.task->id);
       const auto since = source.options.since;
       const auto copied = co_await copy_while_node_is_up(source);
-      if ((copied && had_ended) || failed_with(copied, ErrorKind::not_found)) co_return;
+      if (failed_with(copied, ErrorKind::not_found)) co_return;
       if (source.options.since != since) reported = false;
       if (!copied && !std::exchange(reported, true)) co_await report(source, copied.error());
-      if ((!copied && !is_passing(copied.error())) || find(source.task->id) == nullptr) co_return;
+      if ((had_ended && !is_unreachable(copied)) || failed_with(copied, ErrorKind::unsupported)) co_return;
+      if (find(source.task->id) == nullptr) co_return;
       co_await io::sleep_for(backoff.next());
     }
   }
@@ -124,7 +127,8 @@ class LogStreamer {
 
   Async<Result<>> copy_while_node_is_up(Source& source) {
     if (auto up = check_node(source.task->node); !up) co_return up;
-    co_return co_await io::race(copy(source), until_node_is_lost(source.task->node));
+    auto copied = co_await io::race(copy(source), until_node_is_lost(source.task->node));
+    co_return copied;
   }
 
   Async<Result<>> copy(Source& source) {

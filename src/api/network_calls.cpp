@@ -1,6 +1,7 @@
 #include "api/network_calls.hpp"
 
-#include "api/networks.hpp"
+#include "api/network_filters.hpp"
+#include "api/render_network.hpp"
 #include "io/loop.hpp"
 #include "model/backing.hpp"
 #include "model/lookup.hpp"
@@ -17,9 +18,8 @@ Failure not_found(std::string_view reference) { return fail(ErrorKind::not_found
 
 bool is_backing(const Json& engine_network) { return parse_backing_name(engine_network["Name"].string()).has_value(); }
 
-Async<Result<Json>> inspect_in_engine(Context& context, std::string reference) {
-  const Json no_body;
-  co_return co_await context.engine.call("GET", "/networks/" + io::escape(reference), no_body, aside_limit);
+Async<Result<Json>> inspect_in_engine(Context& context, std::string_view reference) {
+  return context.engine.call("GET", "/networks/" + io::escape(reference), Json{}, aside_limit);
 }
 
 // The engine's own networks that pass the client's filters.
@@ -56,6 +56,15 @@ void add_details(Json& shown, const Network& network, const Call& call, bool ver
   }
 }
 
+Handled show_cluster_network(Call& call, Ptr<Network> network, bool verbose) {
+  Json shown = describe_network(*network);
+  const auto backing = co_await inspect_in_engine(call.context, backing_name(*network));
+  if (backing && !network->predefined) shown.set("Containers", (*backing)["Containers"].members());
+  add_details(shown, *network, call, verbose);
+  co_await call.reply(shown.dump());
+  co_return {};
+}
+
 Failure name_taken(std::string_view name) {
   return fail(ErrorKind::conflict, "network with name {} already exists; remove it or choose another name", name);
 }
@@ -71,7 +80,8 @@ Handled create_local_network(Call& call, Json body) {
   // Such a client leaves this out, and an older engine would then allow a second network of the same name.
   if (call.request.version >= always_checks_duplicates) body.set("CheckDuplicate", true);
   call.request.body = body.dump();
-  co_return co_await call.forward();
+  auto forwarded = co_await call.forward();
+  co_return forwarded;
 }
 
 Handled create_cluster_network(Call& call, Json body) {
@@ -87,15 +97,15 @@ Handled create_cluster_network(Call& call, Json body) {
   }
   auto spec = from_json<NetworkSpec>(body);
   if (!spec) co_return pass_on(spec);
-  if (spec->driver.empty()) spec->driver = "bridge";  // The engine's default; the planner's is overlay.
   const std::string name = spec->name;
-  // The planner has Docker's own refusal for the names that every engine has.
-  if (name != "host" && name != "bridge" && name != "none" && !name.empty()) {
+  // Docker refuses "none" as predefined rather than as taken, and so does the planner.
+  if (!name.empty() && name != "none") {
     const auto local = co_await inspect_in_engine(call.context, name);
     if (local && (*local)["Name"].string() == name) co_return name_taken(name);
   }
   Command command = CreateNetwork{std::move(*spec)};
-  co_return co_await call.submit(std::move(command));
+  auto submitted = co_await call.submit(std::move(command));
+  co_return submitted;
 }
 
 // Removes them one by one, because the engine's own prune would take a backing network that a task is about to join.
@@ -185,7 +195,7 @@ Handled list_networks(Call& call) {
   Json::Array shown;
   if (filter->allows_local_networks()) {
     auto local = co_await list_local(call);
-    // Stacks can be deployed and removed while the manager's own engine is down.
+    // A stack can be removed while the manager's own engine is down.
     if (!local && !(filter->asks_for_a_stack() && call.context.snapshot() != nullptr)) co_return pass_on(local);
     if (local) shown = std::move(*local);
   }
@@ -196,7 +206,8 @@ Handled list_networks(Call& call) {
     if (filter->allows(*network, in_use)) shown.push_back(describe_network(*network));
   }
   const Json list = std::move(shown);
-  co_return co_await call.reply(list.dump());
+  co_await call.reply(list.dump());
+  co_return {};
 }
 
 Handled inspect_network(Call& call) {
@@ -205,29 +216,26 @@ Handled inspect_network(Call& call) {
   const std::string scope{call.request.parameter("scope")};
   const auto network = co_await resolve_in_scope(call.context, call.request.reference, scope);
   if (!network) co_return pass_on(network);
-  if (*network == nullptr) co_return co_await call.forward();
-
-  Json shown = describe_network(**network);
-  const auto backing = co_await inspect_in_engine(call.context, backing_name(**network));
-  if (backing && !(*network)->predefined) shown.set("Containers", (*backing)["Containers"].members());
-  add_details(shown, **network, call, *verbose);
-  co_return co_await call.reply(shown.dump());
+  Handled showing = *network ? show_cluster_network(call, *network, *verbose) : call.forward();
+  auto shown = co_await showing;
+  co_return shown;
 }
 
 Handled create_network(Call& call) {
   auto body = co_await call.read_json();
   if (!body) co_return pass_on(body);
   const bool ours = (*body)["Driver"].string() == overlay_driver || (*body)["Scope"].string() == "swarm";
-  if (ours) co_return co_await create_cluster_network(call, std::move(*body));
-  co_return co_await create_local_network(call, std::move(*body));
+  Handled creating = (ours ? create_cluster_network : create_local_network)(call, std::move(*body));
+  auto created = co_await creating;
+  co_return created;
 }
 
 Handled remove_network(Call& call) {
   const auto network = co_await resolve_network(call.context, call.request.reference);
   if (!network) co_return pass_on(network);
-  if (*network == nullptr) co_return co_await call.forward();
-  Command command = RemoveNetwork{(*network)->id.text};
-  co_return co_await call.submit(std::move(command));
+  Handled removing = *network ? call.submit(RemoveNetwork{(*network)->id.text}) : call.forward();
+  auto removed = co_await removing;
+  co_return removed;
 }
 
 Handled prune_networks(Call& call) {
@@ -239,7 +247,8 @@ Handled prune_networks(Call& call) {
   if (pruned) pruned = co_await prune_cluster(call.context, *filter, deleted);
   if (!pruned && deleted.is_null()) co_return pruned;
   if (!pruned) co_return pass_on(pruned, fmt::format("pruning stopped after removing {}", deleted.dump()));
-  co_return co_await call.reply(report.dump());
+  co_await call.reply(report.dump());
+  co_return {};
 }
 
 }  // namespace shoal::api

@@ -23,8 +23,10 @@ void write_identity(JsonWriter& out, const T& object) {
 
 void write_endpoint(JsonWriter& out, const Service& service) {
   const InObject endpoint{out, "Endpoint"};
-  if (service.spec.endpoint) {
-    write_member(out, "Spec", service.spec.endpoint);
+  const std::optional<EndpointSpec>& spec = service.spec.endpoint;
+  // Swarm repeats the spec only if it asks for a port or a virtual IP.
+  if (spec && (!spec->ports.empty() || (spec->mode == ResolutionMode::vip && !networks_of(service.spec).empty()))) {
+    write_member(out, "Spec", spec);
   } else {
     write_member(out, "Spec", Flag{});
   }
@@ -42,7 +44,7 @@ void write_task_status(JsonWriter& out, const Task& task) {
 // A task shows its networks in SwarmKit's form, which differs from that of `/networks`.
 void write_ipam_options(JsonWriter& out, const Ipam& ipam, const std::vector<IpamRange>& ranges) {
   const InObject options{out, "IPAMOptions"};
-  write_member(out, "Driver", Driver{ipam.driver.empty() ? "default" : ipam.driver, ipam.options});
+  write_member(out, "Driver", Driver{ipam.driver, ipam.options});
   if (ranges.empty()) return;
   const InArray configs{out, "Configs"};
   for (const IpamRange& range : ranges) {
@@ -65,7 +67,7 @@ void write_attached_network(JsonWriter& out, const Network& network) {
     write_member(out, "Internal", spec.internal, omit_empty);
     write_member(out, "Attachable", spec.attachable, omit_empty);
     write_member(out, "Ingress", spec.ingress, omit_empty);
-    write_ipam_options(out, spec.ipam, spec.ipam.ranges);
+    if (!spec.ipam.ranges.empty()) write_ipam_options(out, spec.ipam, spec.ipam.ranges);
     write_member(out, "ConfigFrom", spec.config_from, omit_empty);
     write_member(out, "Scope", std::string{"swarm"});
   }

@@ -18,7 +18,8 @@ Handled serve_query(Call& call, Answer (*answer)(const Query&)) {
   const Query query{**snapshot, call.request, call.context.backend.status().node};
   auto json = answer(query);
   if (!json) co_return pass_on(json);
-  co_return co_await call.reply(std::move(*json));
+  co_await call.reply(std::move(*json));
+  co_return {};
 }
 
 Handled serve_edit(Call& call, Result<Command> (*to_command)(const Request&)) {
@@ -28,7 +29,8 @@ Handled serve_edit(Call& call, Result<Command> (*to_command)(const Request&)) {
   if (!command) co_return pass_on(command);
   const auto usable = co_await refuse_local_networks(call.context, *command);
   if (!usable) co_return usable;
-  co_return co_await call.submit(std::move(*command));
+  auto submitted = co_await call.submit(std::move(*command));
+  co_return submitted;
 }
 
 template <auto Answer>

@@ -39,8 +39,9 @@ Handled dispatch(Context& context, io::Exchange& exchange) {
             .request = {version, *target, std::string{match ? match->reference : ""}, head.headers},
             .engine_target = std::string{split->rest},
             .names_version = split->version.has_value()};
-  Handled handled = match ? match->handler(call) : call.forward();
-  co_return co_await handled;
+  Handled handling = match ? match->handler(call) : call.forward();
+  auto handled = co_await handling;
+  co_return handled;
 }
 
 Async<> handle(Context& context, io::Exchange& exchange) {
@@ -78,11 +79,8 @@ Server::~Server() {
 
 Async<> Server::serve(io::StreamPtr connection) {
   const Tally tally{parts_->connections};
-  const io::HttpHandler handler = [&parts = *parts_,
-                                   admitted = parts_->connections <= most_connections](io::Exchange& exchange) {
-    const bool has_room = admitted || parts.connections <= most_connections;
-    return has_room ? handle(parts.context, exchange) : turn_away(exchange);
-  };
+  io::HttpHandler handler = [&context = parts_->context](io::Exchange& exchange) { return handle(context, exchange); };
+  if (parts_->connections > most_connections) handler = turn_away;
   co_await io::serve_http(std::move(connection), handler);
 }
 

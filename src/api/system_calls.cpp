@@ -63,7 +63,8 @@ Handled ping(Call& call) {
       headers.set(name, context.greeting->ping_headers.get(name));
     }
   }
-  co_return co_await call.reply(std::move(response));
+  co_await call.reply(std::move(response));
+  co_return {};
 }
 
 Handled show_version(Call& call) {
@@ -87,7 +88,8 @@ Handled init_swarm(Call& call) {
   if (!request) co_return pass_on(request);
   const auto node = co_await call.context.backend.init(std::move(*request));
   if (!node) co_return pass_on(node);
-  co_return co_await call.reply(encode(*node));
+  co_await call.reply(encode(*node));
+  co_return {};
 }
 
 Handled join_swarm(Call& call) {
@@ -97,13 +99,16 @@ Handled join_swarm(Call& call) {
   if (!request) co_return pass_on(request);
   const auto joined = co_await call.context.backend.join(std::move(*request));
   if (!joined) co_return joined;
-  co_return co_await call.reply_empty();
+  co_await call.reply_empty();
+  co_return {};
 }
 
 Handled leave_swarm(Call& call) {
   const auto left = co_await call.context.backend.leave(call.request.flag("force"));
   if (!left) co_return left;
-  co_return co_await call.reply_empty();
+  call.context.cluster_changed.notify_all();  // No change announces that the snapshot has gone.
+  co_await call.reply_empty();
+  co_return {};
 }
 
 Handled unlock_swarm(Call& call) {

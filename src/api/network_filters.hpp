@@ -1,23 +1,11 @@
-// The cluster's networks as `/networks` shows and filters them, and the disguise of the engine networks behind them.
+// Which networks a list shows, and which a prune takes.
 #pragma once
 
 #include "api/filters.hpp"
 #include "api/pattern.hpp"
-#include "base/json.hpp"
 #include "model/snapshot.hpp"
-#include "model/topology.hpp"
 
 namespace shoal::api {
-
-// As a list shows it: without what is attached.
-Json describe_network(const Network& network);
-
-// The nodes that have a task on the network, as far as this node's view tells.
-Json describe_peers(const Network& network, const Topology& topology);
-// The `Services` of a verbose inspect, likewise.
-Json describe_services(const Network& network, const Topology& topology);
-// The `Status` of API 1.52: how full each subnet is.
-Json describe_usage(const Network& network, const Snapshot& snapshot);
 
 // Whether anything needs it. Ingress always counts as needed.
 bool is_in_use(const Network& network, const Snapshot& snapshot);
@@ -50,13 +38,5 @@ class PruneFilter {
   Filters filters_;
   std::optional<Timestamp> until_;
 };
-
-// Puts the cluster's names and IDs in place of the backing networks' in a container, whether listed or inspected.
-void disguise_container(Json& container);
-// The same for one of the engine's events.
-void disguise_event(Json& event);
-
-// Lets each value of the `network` filter that means one of `networks` match the engine network behind it.
-void add_backing_names(Filters& filters, const Table<Network>& networks);
 
 }  // namespace shoal::api

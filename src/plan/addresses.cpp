@@ -1,6 +1,7 @@
 #include "plan/addresses.hpp"
 
 #include <deque>
+#include <tuple>
 
 #include "plan/ports.hpp"
 #include "plan/subnets.hpp"
@@ -73,6 +74,13 @@ Networks overlays_of(const Snapshot& snapshot, const std::vector<NetworkAttachme
   return overlays;
 }
 
+// By name, because the order of a spec's networks is not the user's: the CLI sorts them by their random IDs.
+const Network* primary_of(const Networks& overlays) {
+  if (overlays.empty()) return nullptr;
+  return std::ranges::min(overlays, {},
+                          [](const Network* network) { return std::tie(network->spec.internal, network->spec.name); });
+}
+
 Networks balanced_networks(const Snapshot& snapshot, const Service& service) {
   const EndpointSpec& endpoint = endpoint_of(service.spec);
   if (endpoint.mode != ResolutionMode::vip) return {};
@@ -129,11 +137,10 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
       continue;
     }
     Task task = *waiting;
-    const auto way_out = std::ranges::find_if(overlays, leads_out);
-    task.may_leave = way_out != overlays.end();
+    task.may_leave = std::ranges::any_of(overlays, leads_out);
+    const Network* primary = primary_of(overlays);
     for (const Network* network : overlays) {
-      const bool primary = network == (task.may_leave ? *way_out : overlays.front());
-      task.interfaces.push_back({network->id, supplies.at(network).take(), primary});
+      task.interfaces.push_back({network->id, supplies.at(network).take(), network == primary});
     }
     advance(task, TaskState::pending, "pending task scheduling", context);
     put_edited(batch, std::move(task), snapshot, context);

@@ -189,11 +189,13 @@ TEST(Addresses, IngressIsAttachedOnlyWhereNothingElseLeadsOut) {
       {any_port, "[]", {"ingress*"}},
       {any_port, R"([{"Target":"inner"}])", {"ingress*", "inner"}},
       {any_port, R"([{"Target":"inner"},{"Target":"net"}])", {"inner", "net*"}},
+      {any_port, R"([{"Target":"outer"},{"Target":"net"}])", {"outer", "net*"}},
       {host_80, R"([{"Target":"inner"}])", {"inner*"}},
   };
   for (const Case& c : cases) {
     World world;
     world.run(CreateNetwork{network_of("net")});
+    world.run(CreateNetwork{network_of("outer")});
     world.run(CreateNetwork{network_of("inner", R"("Internal":true)")});
     world.create(spec_of("web", c.service, std::string{R"("Networks":)"} + c.networks));
     const Task task = world.running("web").at(0);

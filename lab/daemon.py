@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from collections.abc import Mapping
 from pathlib import Path
 
 from lab.api import Api
@@ -37,12 +38,13 @@ class Daemon:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
-    def start(self, *flags: str) -> None:
+    def start(self, *flags: str, env: Mapping[str, str] | None = None) -> None:
         """Returns once the socket answers."""
         if not self.binary.exists():
             raise LabError(f"{self.binary} does not exist; build it, or name another in SHOAL_BINARY")
         # ASan's reports go to files, so that those of the resolver are seen wherever its output goes.
-        env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan", "UBSAN_OPTIONS": "print_stacktrace=1"}
+        env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan:verify_asan_link_order=0",
+               "UBSAN_OPTIONS": "print_stacktrace=1", **(env or {})}
         shoal = self._process = self._host.spawn(self.binary, "daemon", "--data-dir", self.data_dir,
                                                  "--log-level", "debug", *flags, log="shoal", env=env)
         wait_until(lambda: shoal.status is not None or self.api.answers(), f"the daemon of {self._host} to answer")

@@ -7,11 +7,6 @@ namespace {
 
 constexpr Duration goodbye_limit = 2s;
 
-bool is_due_for_renewal(const protocol::Credentials& credentials) {
-  const auto facts = pki::read_certificate(credentials.certificate);
-  return facts && io::wall_time() > facts->issued_at + (facts->expires_at - facts->issued_at) / 2;
-}
-
 Async<> copy_body(io::HttpConnection& from, io::Stream& to) {
   while (true) {
     auto part = co_await from.read_part();
@@ -57,6 +52,7 @@ Async<Result<>> ManagerLink::hold_session() {
 
   patience_ = protocol::opening_limit;
   next_key_.reset();
+  is_old_ = false;
   agent_.outbox().resend_all();
   auto talking = io::race(send_news(), receive());
   auto ended = co_await talking;
@@ -64,13 +60,9 @@ Async<Result<>> ManagerLink::hold_session() {
 }
 
 Async<Result<>> ManagerLink::send_news() {
-  const auto authority = protocol::describe_authority(credentials_.trust_root);
-  if (!authority) co_return pass_on(authority);
   while (true) {
-    auto messages = co_await agent_.outbox().take();
-    for (protocol::Message& message : messages) {
-      auto* report = std::get_if<protocol::NodeReport>(&message);
-      if (report != nullptr && report->description) report->description->tls = *authority;
+    const auto messages = co_await agent_.outbox().take();
+    for (const protocol::Message& message : messages) {
       const auto sent = co_await channel_->send(message);
       if (!sent) co_return sent;
     }
@@ -85,6 +77,8 @@ Async<Result<>> ManagerLink::receive() {
     const bool ends_session = std::holds_alternative<protocol::Certified>(*message);
     const auto handled = co_await handle(std::move(*message));
     if (!handled || ends_session) co_return handled;
+    const auto asked = co_await renew_if_due();
+    if (!asked) co_return asked;
   }
 }
 
@@ -104,7 +98,7 @@ Async<Result<>> ManagerLink::handle(protocol::Message message) {
   } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
     outcome = co_await answer_heartbeat(*heartbeat);
   } else if (const auto* certified = std::get_if<protocol::Certified>(&message)) {
-    outcome = co_await adopt_certificate(certified->certificate);
+    outcome = co_await adopt_certificate(*certified);
   } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
     if (refused->removed && refused->reason != trouble_) agent_.stand_down();
     is_refused_ = true;
@@ -115,9 +109,14 @@ Async<Result<>> ManagerLink::handle(protocol::Message message) {
 
 Async<Result<>> ManagerLink::answer_heartbeat(protocol::Heartbeat heartbeat) {
   patience_ = protocol::missed_heartbeats * heartbeat.period;
-  const protocol::Message echo = heartbeat;
-  const auto sent = co_await channel_->send(echo);
-  if (!sent || next_key_ || !is_due_for_renewal(credentials_)) co_return sent;
+  is_old_ = protocol::is_due_for_renewal(credentials_, io::wall_time());
+  return channel_->send(heartbeat);
+}
+
+Async<Result<>> ManagerLink::renew_if_due() {
+  const Ptr<View> view = agent_.view();
+  const bool trusts_others = trouble_.empty() && view && view->topology.settings.trusted != credentials_.trusted;
+  if (next_key_ || !(is_old_ || trusts_others)) co_return {};
 
   const auto key = pki::generate_key();
   if (!key) co_return pass_on(key);
@@ -127,9 +126,9 @@ Async<Result<>> ManagerLink::answer_heartbeat(protocol::Heartbeat heartbeat) {
   co_return asked;
 }
 
-Async<Result<>> ManagerLink::adopt_certificate(std::string certificate) {
+Async<Result<>> ManagerLink::adopt_certificate(protocol::Certified certified) {
   if (!next_key_) co_return fail(ErrorKind::invalid, "the manager sent a certificate that was not asked for");
-  protocol::Credentials renewed{credentials_.trust_root, std::move(certificate), next_key_->private_key};
+  protocol::Credentials renewed{certified.trusted, certified.certificate, next_key_->private_key};
   const auto saved = co_await options_.save_renewed(std::move(renewed));
   if (!saved) co_return pass_on(saved, "saving the renewed certificate");
   log::info("renewed this node's certificate");

@@ -34,7 +34,8 @@ class ManagerLink {
   Async<Result<>> receive();
   Async<Result<>> handle(protocol::Message message);
   Async<Result<>> answer_heartbeat(protocol::Heartbeat heartbeat);
-  Async<Result<>> adopt_certificate(std::string certificate);
+  Async<Result<>> renew_if_due();
+  Async<Result<>> adopt_certificate(protocol::Certified certified);
   Async<> send_logs(protocol::SendLogs request);
 
   Agent& agent_;
@@ -43,6 +44,7 @@ class ManagerLink {
   std::optional<protocol::Channel> channel_;
   NodeId manager_id_;
   Duration patience_{};
+  bool is_old_ = false;  // The certificate, as of the last heartbeat.
   std::optional<pki::KeyPair> next_key_;
   std::string trouble_ = "connecting to the manager";
   bool is_refused_ = false;

@@ -23,6 +23,7 @@ class Backend {
   virtual Async<Result<NodeId>> init(InitRequest request) = 0;
   virtual Async<Result<>> join(JoinRequest request) = 0;
   virtual Async<Result<>> leave(bool force) = 0;
+  virtual Async<Result<>> unlock(std::string key) = 0;
 
   // The calls below fail on any node but a manager, with Docker's 503 and wording.
 

@@ -39,7 +39,7 @@ Result<Command> update_swarm(const Request& request) {
   if (!manager) return pass_on(manager);
   const auto unlock_key = request.strict_flag("rotateManagerUnlockKey");
   if (!unlock_key) return pass_on(unlock_key);
-  if (*unlock_key) return fail(ErrorKind::invalid, "there is no unlock key to rotate, because autolock is off");
+  update->rotate_unlock_key = *unlock_key;
   update->rotate_worker_token = *worker;
   update->rotate_manager_token = *manager;
   return std::move(*update);

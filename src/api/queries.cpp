@@ -73,7 +73,9 @@ Answer inspect_swarm(const Query& query) {
 }
 
 // A swarm without autolock has no key.
-Answer show_unlock_key(const Query& /*query*/) { return R"({"UnlockKey":""})"; }
+Answer show_unlock_key(const Query& query) {
+  return Json{Json::Object{{"UnlockKey", query.snapshot.cluster().unlock_key}}}.dump();
+}
 
 Answer list_nodes(const Query& query) {
   const auto filters =

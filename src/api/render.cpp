@@ -134,8 +134,8 @@ void render_cluster(JsonWriter& out, const Cluster& cluster, Tokens tokens) {
   const InObject object{out};
   write_identity(out, cluster);
   write_member(out, "Spec", spec);
-  write_member(out, "TLSInfo", cluster.tls);
-  write_member(out, "RootRotationInProgress", false);
+  write_member(out, "TLSInfo", cluster.authority.tls);
+  write_member(out, "RootRotationInProgress", cluster.next_authority.has_value());
   write_member(out, "DefaultAddrPool", cluster.address_pools);
   write_member(out, "SubnetSize", cluster.subnet_size);
   write_member(out, "DataPathPort", cluster.data_path_port);

@@ -114,8 +114,9 @@ Handled leave_swarm(Call& call) {
 Handled unlock_swarm(Call& call) {
   const auto json = co_await call.read_json();
   if (!json) co_return pass_on(json);
-  if (const auto manager = call.context.backend.snapshot(); !manager) co_return pass_on(manager);
-  co_return fail(ErrorKind::conflict, "swarm is not locked");
+  const auto unlocked = co_await call.context.backend.unlock((*json)["UnlockKey"].string());
+  if (!unlocked) co_return unlocked;
+  co_return co_await call.reply_empty();
 }
 
 }  // namespace shoal::api

@@ -19,6 +19,7 @@ struct Claims {
   std::vector<io::Fd> locks;
   std::string socket_path;
   io::ListenerPtr socket;
+  std::optional<RemoteApi> remote;
 };
 
 Result<io::Fd> lock_folder(const std::string& folder, std::uint32_t mode) {
@@ -38,6 +39,9 @@ Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine)
     return fail(ErrorKind::invalid, "--socket and --engine both name {}; Shoal needs a socket of its own",
                 options.socket);
   }
+  auto remote = RemoteApi::open(options.remote);
+  if (!remote) return pass_on(remote);
+  claims.remote = std::move(*remote);
   for (const auto& [folder, mode] : {std::pair{claims.folders.run, 0755}, std::pair{claims.folders.data, 0700}}) {
     auto lock = lock_folder(folder, mode);
     if (!lock) return pass_on(lock);
@@ -64,8 +68,10 @@ Async<Result<>> serve(Claims& claims, engine::Client& engine) {
   if (!resumed) co_return resumed;
 
   log::info("shoal {} is serving on {}", SHOAL_VERSION, claims.socket_path);
-  auto serving = io::serve(*claims.socket, std::bind_front(&api::Server::serve, &api), api_connection_limit);
-  co_await serving;
+  const RemoteApi::Handler handler = std::bind_front(&api::Server::serve, &api);
+  io::Job remote;
+  if (claims.remote) remote = io::Job{claims.remote->serve(handler, api_connection_limit)};
+  co_await io::serve(*claims.socket, handler, api_connection_limit);
   co_return {};
 }
 

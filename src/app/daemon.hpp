@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "io/async.hpp"
+#include "app/remote_api.hpp"
 
 namespace shoal::app {
 
@@ -11,6 +11,7 @@ struct DaemonOptions {
   std::string data_folder = "/var/lib/shoal";
   std::string socket = "/run/shoal/shoal.sock";
   std::string engine = "unix:///var/run/docker.sock";
+  RemoteOptions remote;
 };
 
 // Containers, routes and names stay as they are when it returns.

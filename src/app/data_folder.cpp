@@ -3,6 +3,7 @@
 #include "base/versioned.hpp"
 #include "io/file.hpp"
 #include "pki/secret.hpp"
+#include "pki/token.hpp"
 
 namespace shoal::app {
 namespace {
@@ -14,6 +15,31 @@ constexpr std::string_view leaving_file = "leaving";
 
 store::Cipher cipher_for(const Bytes& key) {
   return {.seal = std::bind_front(pki::seal, key.data), .unseal = std::bind_front(pki::unseal, key.data)};
+}
+
+struct SealedIdentity {
+  Bytes sealed;
+
+  static Fields<SealedIdentity> fields() { return {field<&SealedIdentity::sealed>("Sealed")}; }
+};
+
+Result<std::string> to_text(const Identity& identity) {
+  const std::string plain = encode_versioned(identity, identity_format);
+  if (identity.unlock_key.empty()) return plain;
+  const auto key = pki::read_unlock_key(identity.unlock_key);
+  if (!key) return key;
+  return encode_versioned(SealedIdentity{{pki::seal(*key, identity_file, plain)}}, identity_format);
+}
+
+Result<Identity> from_text(const std::string& text, const std::string& unlock_key) {
+  const auto outer = decode_versioned<SealedIdentity>(text, identity_format);
+  if (!outer) return pass_on(outer);
+  if (outer->sealed.empty()) return decode_versioned<Identity>(text, identity_format);
+  const auto plain = pki::unseal(pki::read_unlock_key(unlock_key).value_or(""), identity_file, outer->sealed.data);
+  if (!plain) return pass_on(plain);
+  auto identity = decode_versioned<Identity>(*plain, identity_format);
+  if (identity) identity->unlock_key = unlock_key;
+  return identity;
 }
 
 }  // namespace
@@ -31,12 +57,12 @@ Fields<Identity> Identity::fields() {
   };
 }
 
-Result<std::optional<Identity>> DataFolder::load_identity() const {
+Result<std::optional<Identity>> DataFolder::load_identity(const std::string& unlock_key) const {
   const std::string path = path_of(identity_file);
   const auto text = io::read_file(path);
   if (failed_with(text, ErrorKind::not_found) || is_leaving()) return std::nullopt;
   if (!text) return pass_on(text);
-  auto identity = decode_versioned<Identity>(*text, identity_format);
+  auto identity = from_text(*text, unlock_key);
   if (!identity) return pass_on(identity, "cannot read " + path);
   const auto principal = protocol::principal_of(identity->credentials.certificate);
   if (!principal) return pass_on(principal, "cannot read " + path);
@@ -44,10 +70,11 @@ Result<std::optional<Identity>> DataFolder::load_identity() const {
 }
 
 Async<Result<>> DataFolder::save_identity(const Identity& identity) {
-  return worker_.run([this, text = encode_versioned(identity, identity_format)]() -> Result<> {
+  return worker_.run([this, text = to_text(identity)]() -> Result<> {
+    if (!text) return pass_on(text);
     // The new cluster's view clears away whatever the last leave has not yet.
     if (auto removed = io::remove_all(path_of(leaving_file)); !removed) return removed;
-    return io::replace_file(path_of(identity_file), text, {.durable = true});
+    return io::replace_file(path_of(identity_file), *text, {.durable = true});
   });
 }
 

@@ -1,6 +1,6 @@
 // What a node keeps on disk about its place in a cluster.
 //
-//   node.json   its identity. A node is a member exactly while this exists
+//   node.json   its identity, sealed under autolock. A node is a member exactly while this exists
 //   store/      a manager's state
 //   leaving     there from the start of a leave until nothing of the cluster is left on the node
 #pragma once
@@ -24,6 +24,7 @@ struct Identity {
   HostPort manager_address;  // Where other nodes reach the manager, which may be this node.
   std::optional<Ipv4> data_address;
   std::optional<ManagerIdentity> manager;
+  std::string unlock_key;  // If set, what the rest is sealed with on disk. Never saved itself.
 
   static Fields<Identity> fields();
 };
@@ -32,8 +33,8 @@ class DataFolder {
  public:
   explicit DataFolder(std::string path) : path_(std::move(path)) {}
 
-  // Nothing for a node in no cluster.
-  [[nodiscard]] Result<std::optional<Identity>> load_identity() const;
+  // Nothing for a node in no cluster. Fails as `unauthorized` if it is sealed, and this is not its key.
+  [[nodiscard]] Result<std::optional<Identity>> load_identity(const std::string& unlock_key) const;
   Async<Result<>> save_identity(const Identity& identity);
 
   Async<Result<store::Store>> open_store(Bytes key);

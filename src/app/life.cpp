@@ -14,6 +14,12 @@ namespace {
 constexpr Duration first_view_limit = 10s;
 constexpr Duration clean_up_limit = 30s;
 
+Failure locked() {
+  return fail(ErrorKind::unavailable,
+              "Swarm is encrypted and needs to be unlocked before it can be used. Please use \"docker swarm unlock\" "
+              "to unlock it.");
+}
+
 Result<manager::Founding> plan_founding(InitRequest request, NodeDescription description,
                                         const ManagerAddresses& addresses) {
   if (request.force_new_cluster) {
@@ -29,7 +35,8 @@ Result<manager::Founding> plan_founding(InitRequest request, NodeDescription des
                         {.spec = {.availability = request.availability},
                          .description = std::move(description),
                          .data_address = addresses.data_path,
-                         .manager_address = addresses.advertise});
+                         .manager_address = addresses.advertise},
+                        manager::live_context());
 }
 
 // Tries each address until a manager answers.
@@ -48,8 +55,10 @@ Async<Result<Identity>> get_certified(std::vector<std::string> managers, protoco
 
 }  // namespace
 
-Async<Result<>> Life::resume() {
-  auto identity = folder_.load_identity();
+Async<Result<>> Life::resume(std::string unlock_key) {
+  auto identity = folder_.load_identity(unlock_key);
+  is_locked_ = failed_with(identity, ErrorKind::unauthorized);
+  if (is_locked_) co_return {};
   if (!identity) co_return pass_on(identity);
   if (*identity) {
     member_ = std::make_unique<Member>(std::move(**identity), folder_, agent_, on_change_);
@@ -63,9 +72,26 @@ Async<Result<>> Life::resume() {
   co_return {};
 }
 
-LocalStatus Life::status() const { return member_ ? member_->status() : LocalStatus{}; }
+Async<Result<>> Life::unlock_manager(std::string key) {
+  if (!is_locked_) {
+    if (!member_) co_return pass_on(manager());
+    co_return fail(ErrorKind::conflict, "swarm is not locked");
+  }
+  if (const auto readable = pki::read_unlock_key(key); !readable) co_return pass_on(readable);
+  const auto resumed = co_await resume(key);
+  if (is_locked_)
+    co_return fail(ErrorKind::unauthorized, "invalid key; give the one that `docker swarm unlock-key` last printed");
+  if (member_) co_await until_in_session();
+  co_return resumed;
+}
+
+LocalStatus Life::status() const {
+  if (member_) return member_->status();
+  return {.state = is_locked_ ? LocalState::locked : LocalState::inactive};
+}
 
 Async<Result<NodeDescription>> Life::prepare_to_enter() {
+  if (is_locked_) co_return locked();
   if (member_) {
     co_return fail(ErrorKind::unavailable,
                    "This node is already part of a swarm. Use \"docker swarm leave\" to leave this swarm and join "
@@ -104,7 +130,7 @@ Async<Result<NodeId>> Life::found_cluster(InitRequest request) {
   if (!committed) co_return pass_on(committed);
 
   const Identity identity{founding->credentials, addresses->advertise, addresses->data_path,
-                          ManagerIdentity{addresses->listen, store_key}};
+                          ManagerIdentity{addresses->listen, store_key}, store->durable().cluster().unlock_key};
   const auto entered = co_await enter(identity);
   if (!entered) co_return pass_on(entered);
   member_->start_manager(std::move(*store), std::move(*listener));
@@ -129,15 +155,20 @@ Async<Result<>> Life::join_cluster(JoinRequest request) {
 }
 
 Async<Result<>> Life::leave_cluster(bool force) {
-  if (!member_) co_return fail(ErrorKind::unavailable, "This node is not part of a swarm");
-  if (member_->is_manager() && !force) {
+  if (is_locked_ && !force) {
+    co_return fail(ErrorKind::unavailable,
+                   "Swarm is encrypted and locked. Please unlock it first or use `--force` to ignore this message.");
+  }
+  if (!is_locked_ && !member_) co_return fail(ErrorKind::unavailable, "This node is not part of a swarm");
+  if (member_ && member_->is_manager() && !force) {
     co_return fail(ErrorKind::unavailable,
                    "You are attempting to leave the swarm on a node that is participating as a manager. Removing the "
                    "last manager erases all current state of the swarm. Use `--force` to ignore this message. ");
   }
   // A manager that said goodbye would only start moving its tasks to nodes that are about to lose it.
-  if (!member_->is_manager()) co_await member_->say_goodbye();
+  if (member_ && !member_->is_manager()) co_await member_->say_goodbye();
   member_.reset();
+  is_locked_ = false;
   const auto begun = co_await folder_.begin_leaving();
   if (!begun) {
     co_await resume();
@@ -158,6 +189,7 @@ Async<> Life::clean_up() {
 
 Result<manager::Manager*> Life::manager() const {
   if (member_) return member_->manager();
+  if (is_locked_) return locked();
   return fail(
       ErrorKind::unavailable,
       "This node is not a swarm manager. Use \"docker swarm init\" or \"docker swarm join\" to connect this node "
@@ -171,6 +203,20 @@ Result<const Snapshot*> Life::snapshot() const {
 }
 
 Async<Result<Receipt>> Life::submit(Command command) {
+  if (std::holds_alternative<UpdateCluster>(command)) return in_turn(update_cluster(std::move(command)));
+  return execute(std::move(command));
+}
+
+// A client that turns autolock on is answered only once the disk is locked.
+Async<Result<Receipt>> Life::update_cluster(Command command) {
+  auto receipt = co_await execute(std::move(command));
+  if (!receipt) co_return receipt;
+  const auto followed = co_await member_->follow_autolock();
+  if (!followed) co_return pass_on(followed);
+  co_return receipt;
+}
+
+Async<Result<Receipt>> Life::execute(Command command) {
   const auto found = manager();
   if (!found) co_return pass_on(found);
   auto receipt = co_await (*found)->submit(std::move(command));

@@ -12,13 +12,14 @@ class Life final : public api::Backend {
       : folder_(folder), engine_(engine), data_plane_(data_plane), agent_(agent) {}
 
   // Takes up whatever the data folder says this node was doing.
-  Async<Result<>> resume();
+  Async<Result<>> resume(std::string unlock_key = {});
 
   LocalStatus status() const override;
-  Ptr<Topology> topology() const override { return member_ ? data_plane_.topology() : nullptr; }
+  Ptr<Topology> topology() const override { return member_ || is_locked_ ? data_plane_.topology() : nullptr; }
   Async<Result<NodeId>> init(InitRequest request) override { return in_turn(found_cluster(std::move(request))); }
   Async<Result<>> join(JoinRequest request) override { return in_turn(join_cluster(std::move(request))); }
   Async<Result<>> leave(bool force) override { return in_turn(leave_cluster(force)); }
+  Async<Result<>> unlock(std::string key) override { return in_turn(unlock_manager(std::move(key))); }
   Result<const Snapshot*> snapshot() const override;
   Async<Result<Receipt>> submit(Command command) override;
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) override;
@@ -34,6 +35,9 @@ class Life final : public api::Backend {
   Async<Result<NodeId>> found_cluster(InitRequest request);
   Async<Result<>> join_cluster(JoinRequest request);
   Async<Result<>> leave_cluster(bool force);
+  Async<Result<>> unlock_manager(std::string key);
+  Async<Result<Receipt>> execute(Command command);
+  Async<Result<Receipt>> update_cluster(Command command);
   Async<Result<NodeDescription>> prepare_to_enter();
   Async<Result<>> enter(Identity identity);
   Async<> until_in_session();
@@ -46,6 +50,7 @@ class Life final : public api::Backend {
   agent::Agent& agent_;
   std::function<void(const Diff&)> on_change_;
   std::unique_ptr<Member> member_;
+  bool is_locked_ = false;
   io::Job cleaning_;
   io::Semaphore turn_{1};
   io::Jobs changes_;

@@ -37,6 +37,10 @@ int run_command_line(int argc, char** argv) {
   daemon->add_option("--data-dir", options.data_folder, "Where the node keeps its identity and state");
   daemon->add_option("--socket", options.socket, "Where to serve the Docker API");
   daemon->add_option("--engine", options.engine, "The Docker engine: unix:///PATH or tcp://HOST:PORT");
+  daemon->add_option("--listen", options.remote.listen, "Also serve the API at tcp://HOST:PORT");
+  daemon->add_option("--tlscacert", options.remote.ca_path, "The CA that signs the certificates of --listen's clients");
+  daemon->add_option("--tlscert", options.remote.certificate_path, "The certificate for --listen");
+  daemon->add_option("--tlskey", options.remote.key_path, "The key of that certificate");
   daemon->add_option("--log-level", level, "The least that is worth logging")->check(CLI::IsMember(levels));
 
   network::Folders folders;

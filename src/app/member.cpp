@@ -37,7 +37,7 @@ Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, std::
              .save_renewed = std::bind_front(&Member::save_renewed, this)}) {}
 
 void Member::start_manager(store::Store store, io::ListenerPtr listener) {
-  manager_.emplace(std::move(store), std::move(listener), identity_.credentials, on_change_);
+  manager_.emplace(id_, std::move(store), std::move(listener), on_change_);
   manager_error_.clear();
 }
 
@@ -63,6 +63,8 @@ Async<> Member::try_to_start_manager() {
   }
   if (store) {
     start_manager(std::move(*store), std::move(*listener));
+    const auto followed = co_await follow_autolock();  // The last run may have ended between the two writes.
+    if (!followed) log::error("{}", followed.error().message);
   } else if (std::exchange(manager_error_, store.error().message) != store.error().message) {
     log::error("the manager cannot start: {}", manager_error_);
   }
@@ -100,11 +102,25 @@ LocalStatus Member::status() const {
   return status;
 }
 
+Async<Result<>> Member::follow_autolock() {
+  const std::string key = manager_->snapshot().cluster().unlock_key;
+  if (key == identity_.unlock_key) co_return {};
+  auto saving = edit_identity([key](Identity& identity) { identity.unlock_key = key; });
+  const auto saved = co_await saving;
+  if (!saved) co_return pass_on(saved, "the manager's data is still locked as it was before; run the command again");
+  co_return {};
+}
+
 Async<Result<>> Member::save_renewed(protocol::Credentials credentials) {
-  Identity renewed = identity_;
-  renewed.credentials = std::move(credentials);
-  const auto saved = co_await folder_.save_identity(renewed);
-  if (saved) identity_ = std::move(renewed);
+  return edit_identity([credentials](Identity& identity) { identity.credentials = credentials; });
+}
+
+Async<Result<>> Member::edit_identity(std::function<void(Identity&)> edit) {
+  const auto turn = co_await saving_.acquire();
+  Identity edited = identity_;
+  edit(edited);
+  const auto saved = co_await folder_.save_identity(edited);
+  if (saved) identity_ = std::move(edited);
   co_return saved;
 }
 

@@ -21,11 +21,14 @@ class Member {
   [[nodiscard]] Result<manager::Manager*> manager();
   LocalStatus status() const;
   Async<> say_goodbye() { return link_.say_goodbye(); }
+  // Seals or unseals this manager's identity on disk, as the cluster's autolock setting now asks.
+  Async<Result<>> follow_autolock();
 
  private:
   Async<> try_to_start_manager();
   Async<> keep_trying();
   Async<Result<>> save_renewed(protocol::Credentials credentials);
+  Async<Result<>> edit_identity(std::function<void(Identity&)> edit);
 
   Identity identity_;
   NodeId id_;
@@ -34,6 +37,7 @@ class Member {
   std::function<void(const Diff&)> on_change_;
   std::optional<manager::Manager> manager_;
   std::string manager_error_;
+  io::Semaphore saving_{1};
   io::Job retrying_;
   agent::ManagerLink link_;
 };

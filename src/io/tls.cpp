@@ -78,7 +78,7 @@ Result<TlsContext> TlsContext::create(const TlsOptions& options) {
   if (!options.trusted.empty()) {
     context.add_certificate_authority(asio::buffer(options.trusted), error);
     if (error) return fail(ErrorKind::invalid, "the CA certificate is not valid PEM: {}", error.message());
-    context.set_verify_mode(ssl::verify_peer);
+    context.set_verify_mode(ssl::verify_peer | (options.requires_certificate ? ssl::verify_fail_if_no_peer_cert : 0));
   }
   return TlsContext{std::move(shared)};
 }

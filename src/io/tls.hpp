@@ -11,8 +11,9 @@ struct TlsOptions {
   std::string certificates;  // Ours, then any issuers to send with it. A client may have none.
   std::string key;
   // The CAs that a peer's certificate must lead to. If empty, any is taken, and the caller must check the chain.
-  // A server also lets in a client that shows none, so the caller must look.
   std::string trusted;
+  // Whether a server turns away a client that shows none. If not, the caller must look.
+  bool requires_certificate = false;
   // Whether a certificate outside its dates is taken, for a caller that has a better check.
   bool ignore_dates = false;
 };

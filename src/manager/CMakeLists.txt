@@ -1,3 +1,3 @@
 shoal_library(manager
-  SOURCES admission.cpp control.cpp feed.cpp manager.cpp roster.cpp session.cpp
+  SOURCES admission.cpp control.cpp feed.cpp live_context.cpp manager.cpp roster.cpp session.cpp
   USES plan store protocol)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "manager/control.hpp"
 #include "pki/secret.hpp"
 #include "plan/found.hpp"
 #include "plan/reports.hpp"
@@ -10,44 +9,39 @@
 namespace shoal::manager {
 namespace {
 
+Result<std::string> issue(const Cluster& cluster, const Authority& signer, const NodeId& node, NodeRole role,
+                          std::string_view public_key, Timestamp now) {
+  return pki::issue_certificate({signer.tls.trust_root, signer.key}, protocol::subject_for(cluster.id, node, role),
+                                public_key, now, cluster.spec.ca.node_cert_expiry);
+}
+
 // Issues the node a certificate, and adds the key to those that may speak for it.
-Result<std::string> certify(const Cluster& cluster, Node& node, std::string_view public_key, Timestamp now) {
-  auto certificate = pki::issue_certificate({cluster.tls.trust_root, cluster.ca_key},
-                                            protocol::subject_for(cluster.id, node.id, node.spec.role), public_key, now,
-                                            cluster.spec.ca.node_cert_expiry);
-  if (!certificate) return certificate;
+Result<protocol::Certified> certify(const Cluster& cluster, Node& node, std::string_view public_key, Timestamp now) {
+  const auto certificate = issue(cluster, signer_of(cluster), node.id, node.spec.role, public_key, now);
+  if (!certificate) return pass_on(certificate);
   const auto principal = protocol::principal_of(*certificate);
   if (!principal) return pass_on(principal);
   node.keys.push_back(principal->key_digest);
-  return certificate;
+  return protocol::Certified{*certificate, trusted_by(cluster)};
 }
 
 Result<Grant> enrol(const Snapshot& snapshot, Node node, std::string_view public_key, const plan::Context& context) {
   node.id = NodeId{context.mint_id()};
-  node.description.tls = snapshot.cluster().tls;
+  node.description.tls = signer_of(snapshot.cluster()).tls;
   node.status.address = to_string(node.data_address);
   if (node.manager_address) node.status.address = node.manager_address->host;
-  auto certificate = certify(snapshot.cluster(), node, public_key, context.now);
-  if (!certificate) return pass_on(certificate);
+  auto certified = certify(snapshot.cluster(), node, public_key, context.now);
+  if (!certified) return pass_on(certified);
   auto batch = plan::admit_node(snapshot, std::move(node), context);
   if (!batch) return pass_on(batch);
-  return Grant{std::move(*batch), std::move(*certificate)};
+  return Grant{std::move(*batch), std::move(*certified)};
 }
 
 }  // namespace
 
-Result<Founding> found(Cluster settings, Node founder) {
-  const auto authority = pki::create_authority(io::wall_time());
-  if (!authority) return pass_on(authority);
-  const auto tls = protocol::describe_authority(authority->certificate);
-  if (!tls) return pass_on(tls);
+Result<Founding> found(Cluster settings, Node founder, const plan::Context& context) {
   const auto key = pki::generate_key();
   if (!key) return pass_on(key);
-
-  const plan::Context context = live_context(authority->certificate);
-  settings.id = ClusterId{context.mint_id()};
-  settings.tls = *tls;
-  settings.ca_key = authority->key;
   auto batch = plan::found_cluster(std::move(settings), context);
   if (!batch) return pass_on(batch);
 
@@ -57,7 +51,7 @@ Result<Founding> found(Cluster settings, Node founder) {
   const auto grant = enrol(founded, std::move(founder), key->public_key, context);
   if (!grant) return pass_on(grant);
   batch->merge(grant->batch);
-  return Founding{std::move(*batch), {authority->certificate, grant->certificate, key->private_key}};
+  return Founding{std::move(*batch), {grant->certified.trusted, grant->certified.certificate, key->private_key}};
 }
 
 Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
@@ -81,9 +75,9 @@ Result<Grant> renew(const Snapshot& snapshot, const protocol::Principal& princip
   if (const auto refusal = vet(snapshot, principal)) return fail(ErrorKind::forbidden, "{}", refusal->reason);
   Node node = *snapshot.find(principal.node);
   node.keys = {principal.key_digest};
-  auto certificate = certify(snapshot.cluster(), node, public_key, context.now);
-  if (!certificate) return pass_on(certificate);
-  return Grant{plan::record_node(snapshot, std::move(node), context), std::move(*certificate)};
+  auto certified = certify(snapshot.cluster(), node, public_key, context.now);
+  if (!certified) return pass_on(certified);
+  return Grant{plan::record_node(snapshot, std::move(node), context), std::move(*certified)};
 }
 
 std::optional<protocol::Refused> vet(const Snapshot& snapshot, const protocol::Principal& principal) {
@@ -96,6 +90,19 @@ std::optional<protocol::Refused> vet(const Snapshot& snapshot, const protocol::P
     return protocol::Refused{fmt::format("node {} has had a newer certificate than this; {}", principal.node, remedy)};
   }
   return std::nullopt;
+}
+
+const Authority& issuer_of(const Cluster& cluster, const protocol::Principal& principal) {
+  const Authority& signer = signer_of(cluster);
+  return pki::is_signed_by(principal.certificate, signer.tls.trust_root) ? signer : cluster.authority;
+}
+
+Result<protocol::Credentials> make_serving_credentials(const Cluster& cluster, const NodeId& manager, Timestamp now) {
+  const auto key = pki::generate_key();
+  if (!key) return pass_on(key);
+  const auto certificate = issue(cluster, cluster.authority, manager, NodeRole::manager, key->public_key, now);
+  if (!certificate) return pass_on(certificate);
+  return protocol::Credentials{trusted_by(cluster), *certificate, key->private_key};
 }
 
 }  // namespace shoal::manager

@@ -11,7 +11,7 @@ namespace shoal::manager {
 // Writes to make durable first, and a certificate to hand out afterwards.
 struct Grant {
   Batch batch;
-  std::string certificate;
+  protocol::Certified certified;
 };
 
 struct Founding {
@@ -20,7 +20,7 @@ struct Founding {
 };
 
 // Makes the CA, and a cluster with these settings whose only member is `founder`.
-[[nodiscard]] Result<Founding> found(Cluster settings, Node founder);
+[[nodiscard]] Result<Founding> found(Cluster settings, Node founder, const plan::Context& context);
 
 // `origin` is where the request came from.
 [[nodiscard]] Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
@@ -32,5 +32,13 @@ struct Founding {
 
 // Why the holder of a certificate of our CA is turned away, if it is.
 std::optional<protocol::Refused> vet(const Snapshot& snapshot, const protocol::Principal& principal);
+
+// The CA that signed a certificate that the cluster trusts.
+const Authority& issuer_of(const Cluster& cluster, const protocol::Principal& principal);
+
+// What a manager shows to those who dial it. It is signed by the CA that every node and every join token knows, which
+// during a rotation the manager's own node certificate is not.
+[[nodiscard]] Result<protocol::Credentials> make_serving_credentials(const Cluster& cluster, const NodeId& manager,
+                                                                     Timestamp now);
 
 }  // namespace shoal::manager

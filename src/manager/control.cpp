@@ -1,7 +1,6 @@
 #include "manager/control.hpp"
 
 #include "base/log.hpp"
-#include "pki/token.hpp"
 #include "plan/execute.hpp"
 
 namespace shoal::manager {
@@ -14,12 +13,6 @@ constexpr Duration longest_sleep = 1min;
 
 }  // namespace
 
-plan::Context live_context(const std::string& trust_root) {
-  return {.now = io::wall_time(), .mint_id = random_id, .mint_join_token = [trust_root] {
-            return pki::mint_join_token(trust_root);
-          }};
-}
-
 Control::Control(store::Store store, Listener listener)
     : store_(std::move(store)), listener_(std::move(listener)), loop_(run()) {
   planner_.review_all(draft());
@@ -29,8 +22,6 @@ Control::~Control() {
   answer_waiters(
       fail(ErrorKind::unavailable, "the manager stopped, and may not have stored the change; check and retry"));
 }
-
-plan::Context Control::context() const { return live_context(draft().cluster().tls.trust_root); }
 
 void Control::stage(const Batch& batch) {
   if (batch.empty()) return;
@@ -48,7 +39,7 @@ Async<Result<>> Control::write(Batch batch) {
 }
 
 Async<Result<Receipt>> Control::submit(Command command) {
-  auto edit = plan::execute(draft(), command, context());
+  auto edit = plan::execute(draft(), command, live_context());
   if (!edit) co_return pass_on(edit);
   const auto written = co_await write(std::move(edit->batch));
   if (!written) co_return pass_on(written);
@@ -79,7 +70,7 @@ Async<> Control::run() {
 Async<> Control::plan_until_settled() {
   Instant pause_at = io::now() + planning_slice;
   while (true) {
-    const auto batch = planner_.next(draft(), context());
+    const auto batch = planner_.next(draft(), live_context());
     if (!batch) co_return;
     planner_.notice(draft(), store_.stage(*batch));
     if (io::now() < pause_at) continue;

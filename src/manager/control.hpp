@@ -6,6 +6,7 @@
 
 #include "io/job.hpp"
 #include "io/sync.hpp"
+#include "manager/live_context.hpp"
 #include "model/command.hpp"
 #include "plan/planner.hpp"
 #include "store/store.hpp"
@@ -25,7 +26,6 @@ class Control {
 
   const Snapshot& draft() const { return store_.draft(); }
   const Snapshot& durable() const { return store_.durable(); }
-  plan::Context context() const;
 
   // The batch must have been made from the draft as it is now.
   void stage(const Batch& batch);
@@ -51,8 +51,5 @@ class Control {
   io::Nudge work_;
   io::Job loop_;
 };
-
-// The real clock, and real randomness for a cluster with this CA.
-plan::Context live_context(const std::string& trust_root);
 
 }  // namespace shoal::manager

@@ -22,9 +22,9 @@ Async<> refuse(protocol::Channel channel, std::string reason) {
 
 }  // namespace
 
-Manager::Manager(store::Store store, io::ListenerPtr listener, const protocol::Credentials& credentials,
-                 std::function<void(const Diff&)> on_change)
-    : control_(std::move(store), {.committed =
+Manager::Manager(NodeId self, store::Store store, io::ListenerPtr listener, std::function<void(const Diff&)> on_change)
+    : self_(std::move(self)),
+      control_(std::move(store), {.committed =
                                       [this, on_change = std::move(on_change)](const Diff& diff) {
                                         roster_.publish(diff);
                                         on_change(diff);
@@ -33,10 +33,19 @@ Manager::Manager(store::Store store, io::ListenerPtr listener, const protocol::C
                                   .lost_writes = [this] { roster_.close_all(); }}),
       roster_(control_),
       listener_(std::move(listener)),
-      credentials_(credentials),
       serving_(io::serve(*listener_, std::bind_front(&Manager::serve, this), connection_limit)) {}
 
+void Manager::refresh_credentials() {
+  const Cluster& cluster = snapshot().cluster();
+  const Timestamp now = io::wall_time();
+  if (credentials_.trusted == trusted_by(cluster) && !protocol::is_due_for_renewal(credentials_, now)) return;
+  auto fresh = make_serving_credentials(cluster, self_, now);
+  if (!fresh) return log::error("making the manager's certificate: {}", fresh.error().message);
+  credentials_ = std::move(*fresh);
+}
+
 Async<> Manager::serve(io::StreamPtr connection) {
+  refresh_credentials();
   auto caller = co_await protocol::accept_node(std::move(connection), credentials_);
   if (!caller) {
     log::debug("dropping a connection: {}", caller.error().message);
@@ -66,7 +75,7 @@ Async<> Manager::serve(io::StreamPtr connection) {
 Async<> Manager::answer_join(protocol::Channel channel, protocol::Join request) {
   const auto origin = Ipv4::parse(channel.stream().remote_address().host);
   Result<Grant> grant = fail(ErrorKind::unsupported, "nodes talk over IPv4; join through the manager's IPv4 address");
-  if (origin) grant = admit(control_.draft(), request, *origin, control_.context());
+  if (origin) grant = admit(control_.draft(), request, *origin, live_context());
   if (grant) {
     const auto stored = co_await control_.write(grant->batch);
     if (!stored) grant = pass_on(stored);
@@ -75,7 +84,7 @@ Async<> Manager::answer_join(protocol::Channel channel, protocol::Join request) 
     co_await refuse(std::move(channel), grant.error().message);
     co_return;
   }
-  const protocol::Message certified = protocol::Certified{grant->certificate};
+  const protocol::Message certified = grant->certified;
   co_await channel.send(certified);
 }
 

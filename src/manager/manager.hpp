@@ -10,9 +10,8 @@ namespace shoal::manager {
 // A call that is waiting when the manager is destroyed fails, so callers may outlive it.
 class Manager {
  public:
-  // `credentials` are this node's, and are read anew for each connection. `on_change` hears of every commit.
-  Manager(store::Store store, io::ListenerPtr listener, const protocol::Credentials& credentials,
-          std::function<void(const Diff&)> on_change);
+  // `on_change` hears of every commit.
+  Manager(NodeId self, store::Store store, io::ListenerPtr listener, std::function<void(const Diff&)> on_change);
 
   const Snapshot& snapshot() const { return control_.durable(); }
   Async<Result<Receipt>> submit(Command command) { return control_.submit(std::move(command)); }
@@ -21,6 +20,7 @@ class Manager {
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query);
 
  private:
+  void refresh_credentials();
   Async<> serve(io::StreamPtr connection);
   Async<> answer_join(protocol::Channel channel, protocol::Join request);
   void hand_over(protocol::Caller caller, const protocol::Tunnel& tunnel);
@@ -30,10 +30,11 @@ class Manager {
     io::Promise<Result<io::StreamPtr>> promise;
   };
 
+  NodeId self_;
   Control control_;
   Roster roster_;
   io::ListenerPtr listener_;
-  const protocol::Credentials& credentials_;
+  protocol::Credentials credentials_;
   std::map<std::string, AwaitedTunnel> tunnels_;
   io::Job serving_;
 };

@@ -56,7 +56,7 @@ void Roster::mark_down(const NodeId& node, std::string reason) {
   Node edited = *known;
   edited.status.state = NodeState::down;
   edited.status.message = std::move(reason);
-  control_.stage(plan::record_node(control_.draft(), std::move(edited), control_.context()));
+  control_.stage(plan::record_node(control_.draft(), std::move(edited), live_context()));
 }
 
 void Roster::publish(const Diff& diff) {

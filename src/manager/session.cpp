@@ -36,6 +36,7 @@ void Session::greet(const protocol::Hello& hello) {
     if (!node.manager_address) node.status.address = origin;
     node.data_address = hello.data_address.value_or(Ipv4::parse(origin).value_or(node.data_address));
     node.keys = {principal_.key_digest};
+    node.description.tls = issuer_of(control_.draft().cluster(), principal_).tls;
   });
 }
 
@@ -80,7 +81,7 @@ Async<> Session::receive() {
 void Session::handle(const protocol::Message& message) {
   const Overloaded visitor{
       [this](const protocol::Statuses& statuses) {
-        control_.stage(plan::record_statuses(control_.draft(), principal_.node, statuses.tasks, control_.context()));
+        control_.stage(plan::record_statuses(control_.draft(), principal_.node, statuses.tasks, live_context()));
       },
       [this](const protocol::Applied& applied) {
         seat_->feed.acknowledge(applied.revision);
@@ -88,7 +89,9 @@ void Session::handle(const protocol::Message& message) {
       },
       [this](const protocol::NodeReport& report) {
         edit_node([&report](Node& node) {
-          if (report.description) node.description = *report.description;
+          const TlsInfo proven = node.description.tls;
+          node.description = report.description.value_or(node.description);
+          node.description.tls = proven;
           node.status.message = join(report.problems, "; ");
         });
       },
@@ -104,17 +107,17 @@ void Session::edit_node(const std::function<void(Node&)>& edit) {
   if (known == nullptr) return;  // It is being removed, and its seat is about to be closed.
   Node node = *known;
   edit(node);
-  control_.stage(plan::record_node(control_.draft(), std::move(node), control_.context()));
+  control_.stage(plan::record_node(control_.draft(), std::move(node), live_context()));
 }
 
 Async<> Session::renew_certificate(std::string public_key) {
-  auto grant = renew(control_.draft(), principal_, public_key, control_.context());
+  auto grant = renew(control_.draft(), principal_, public_key, live_context());
   if (!grant) {
     log::warning("not renewing the certificate of node {}: {}", principal_.node, grant.error().message);
     co_return;
   }
   const auto stored = co_await control_.write(std::move(grant->batch));
-  if (stored) seat_->send(protocol::Certified{grant->certificate});
+  if (stored) seat_->send(grant->certified);
 }
 
 Duration Session::heartbeat_period() const { return control_.durable().cluster().spec.dispatcher.heartbeat_period; }

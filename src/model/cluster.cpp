@@ -53,14 +53,17 @@ Fields<JoinTokens> JoinTokens::fields() {
   return {field<&JoinTokens::worker>("Worker", always), field<&JoinTokens::manager>("Manager", always)};
 }
 
+Fields<Authority> Authority::fields() { return {field<&Authority::tls>("TLSInfo"), field<&Authority::key>("Key")}; }
+
 Fields<Cluster> Cluster::fields() {
   return {
       field<&Cluster::id>("ID"),
       field<&Cluster::meta>("Meta"),
       field<&Cluster::spec>("Spec"),
       field<&Cluster::epoch>("Epoch"),
-      field<&Cluster::tls>("TLSInfo"),
-      field<&Cluster::ca_key>("CAKey"),
+      field<&Cluster::authority>("Authority"),
+      field<&Cluster::next_authority>("NextAuthority"),
+      field<&Cluster::unlock_key>("UnlockKey"),
       field<&Cluster::tokens>("JoinTokens"),
       field<&Cluster::address_pools>("DefaultAddrPool"),
       field<&Cluster::subnet_size>("SubnetSize"),

@@ -83,13 +83,23 @@ struct JoinTokens {
   static Fields<JoinTokens> fields();
 };
 
+struct Authority {
+  TlsInfo tls;
+  std::string key;  // Never shown to a client.
+
+  bool operator==(const Authority&) const = default;
+  static Fields<Authority> fields();
+};
+
 struct Cluster {
   ClusterId id;
   Meta meta;
   ClusterSpec spec;
   std::uint64_t epoch = 1;  // Outranks the revision when a node compares two views.
-  TlsInfo tls;
-  std::string ca_key;  // Never shown to a client.
+  Authority authority;
+  // Set during a rotation. It signs all new certificates, and takes over once every node holds one of them.
+  std::optional<Authority> next_authority;
+  std::string unlock_key;  // Empty unless autolock is on.
   JoinTokens tokens;
   std::vector<Cidr> address_pools;
   int subnet_size = 0;
@@ -98,5 +108,14 @@ struct Cluster {
   bool operator==(const Cluster&) const = default;
   static Fields<Cluster> fields();
 };
+
+inline const Authority& signer_of(const Cluster& cluster) {
+  return cluster.next_authority ? *cluster.next_authority : cluster.authority;
+}
+
+// The certificates of the CAs that nodes are to trust, as PEM.
+inline std::string trusted_by(const Cluster& cluster) {
+  return cluster.authority.tls.trust_root + (cluster.next_authority ? cluster.next_authority->tls.trust_root : "");
+}
 
 }  // namespace shoal

@@ -76,6 +76,7 @@ struct UpdateCluster {
   ClusterSpec spec;
   bool rotate_worker_token = false;
   bool rotate_manager_token = false;
+  bool rotate_unlock_key = false;
 };
 
 using Command = std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob,

@@ -34,8 +34,8 @@ struct JoinRequest : NodeAddresses {
   static Fields<JoinRequest> fields();
 };
 
-enum class LocalState { inactive, pending, active, error };
-constexpr auto names(LocalState /*state*/) { return std::array{"inactive", "pending", "active", "error"}; }
+enum class LocalState { inactive, pending, active, error, locked };
+constexpr auto names(LocalState /*state*/) { return std::array{"inactive", "pending", "active", "error", "locked"}; }
 
 struct RemoteManager {
   NodeId node;

@@ -66,6 +66,7 @@ Fields<Settings> Settings::fields() {
       field<&Settings::self>("Self"),
       field<&Settings::data_path_port>("DataPathPort"),
       field<&Settings::default_log_driver>("DefaultLogDriver"),
+      field<&Settings::trusted>("Trusted"),
   };
 }
 

@@ -72,6 +72,7 @@ struct Settings {
   NodeId self;
   std::uint16_t data_path_port = 0;
   std::optional<Driver> default_log_driver;
+  std::string trusted;  // The CAs to trust. A node that trusts others renews its certificate.
 
   bool operator==(const Settings&) const = default;
   static Fields<Settings> fields();

@@ -108,11 +108,8 @@ Result<> validate(const ClusterSpec& spec) {
   if (!spec.ca.external_cas.empty()) {
     return fail(ErrorKind::unsupported, "external CAs are not supported; Shoal signs node certificates itself");
   }
-  if (!spec.ca.signing_certificate.empty() || !spec.ca.signing_key.empty()) {
-    return fail(ErrorKind::unsupported, "supplying a signing CA is not supported; the cluster keeps its own");
-  }
-  if (spec.encryption.auto_lock_managers) {
-    return fail(ErrorKind::unsupported, "autolock is not supported; keep the data directory on an encrypted disk");
+  if (spec.ca.signing_certificate.empty() && !spec.ca.signing_key.empty()) {
+    return fail(ErrorKind::invalid, "if a signing CA key is provided, the signing CA cert must also be provided");
   }
   if (spec.ca.node_cert_expiry < 1h) return fail(ErrorKind::invalid, "minimum certificate expiry time is: 1h0m0s");
   if (spec.ca.node_cert_expiry > std::chrono::years{100}) {

@@ -147,6 +147,24 @@ Result<Authority> create_authority(Timestamp now) {
   return Authority{*certificate, pair->private_key};
 }
 
+Result<Authority> adopt_authority(const Authority& supplied, Timestamp now) {
+  const auto refuse = [](std::string_view why) { return fail_openssl(ErrorKind::invalid, why); };
+  const auto certificate = from_pem<Certificate>(supplied.certificate, PEM_read_bio_X509);
+  if (!certificate) return refuse("the CA certificate is not valid PEM");
+  const auto key = from_pem<Key>(supplied.key, PEM_read_bio_PrivateKey);
+  if (!key) return refuse("give the CA's key too, as PEM without a password; external CAs are not supported");
+  if (X509_check_private_key(certificate.get(), key.get()) != 1) return refuse("the CA key is not the certificate's");
+  if (X509_check_ca(certificate.get()) != 1 || X509_self_signed(certificate.get(), 1) != 1) {
+    return refuse("the certificate must be that of a root CA: self-signed, with CA:TRUE");
+  }
+  if (to_timestamp(X509_get0_notAfter(certificate.get())) < now) return refuse("the CA certificate has expired");
+  const Subject trial{.node = "trial"};
+  if (!sign({trial, key.get(), now, 1h, node_extensions}, certificate.get(), key.get())) {
+    return refuse("the CA key cannot sign with SHA-256; use an ECDSA or RSA key");
+  }
+  return Authority{written_by([&](BIO* bio) { PEM_write_bio_X509(bio, certificate.get()); }), supplied.key};
+}
+
 Result<std::string> issue_certificate(const Authority& authority, const Subject& subject, std::string_view public_key,
                                       Timestamp now, Duration lifetime) {
   const auto key = from_pem<Key>(public_key, PEM_read_bio_PUBKEY);

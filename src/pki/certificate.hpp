@@ -22,6 +22,9 @@ struct Authority {
 
 [[nodiscard]] Result<Authority> create_authority(Timestamp now);
 
+// Checks a CA that a user supplies, and returns it in the form that we write.
+[[nodiscard]] Result<Authority> adopt_authority(const Authority& supplied, Timestamp now);
+
 // Whom a node's certificate names: its organisation, unit and common name.
 struct Subject {
   std::string cluster;

@@ -7,6 +7,7 @@
 namespace shoal::pki {
 namespace {
 
+constexpr std::string_view unlock_key_prefix = "SWMKEY-1-";
 constexpr std::size_t digest_digits = 50;
 constexpr std::size_t secret_digits = 25;
 constexpr std::size_t secret_bytes = 16;
@@ -37,6 +38,20 @@ Result<> check_join_token(std::string_view token) {
 
 bool token_vouches_for(std::string_view token, std::string_view ca_certificate) {
   return token.starts_with(public_part(ca_certificate));
+}
+
+std::string mint_unlock_key() {
+  const std::string padded = to_base64(random_bytes(sealing_key_size));
+  return fmt::format("{}{}", unlock_key_prefix, cut(padded, '=').before);
+}
+
+Result<std::string> read_unlock_key(std::string_view unlock_key) {
+  if (unlock_key.starts_with(unlock_key_prefix)) {
+    const auto key = from_base64(unlock_key.substr(unlock_key_prefix.size()));
+    if (key && key->size() == sealing_key_size) return *key;
+  }
+  return fail(ErrorKind::invalid, "invalid key string; an unlock key is one line that starts with {}",
+              unlock_key_prefix);
 }
 
 }  // namespace shoal::pki

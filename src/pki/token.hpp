@@ -1,6 +1,7 @@
-// Join tokens, in Swarm's form: "SWMTKN-1-<digest of the CA's certificate>-<secret>".
+// The secrets that people copy and paste, in Swarm's forms.
 //
-// The digest lets a new node recognise the cluster before it gives away the secret.
+// A join token is "SWMTKN-1-<digest of the CA's certificate>-<secret>". The digest lets a new node recognise the
+// cluster before it gives away the secret. An unlock key is "SWMKEY-1-<a sealing key>".
 #pragma once
 
 #include <string>
@@ -15,5 +16,10 @@ std::string mint_join_token(std::string_view ca_certificate);
 [[nodiscard]] Result<> check_join_token(std::string_view token);
 
 bool token_vouches_for(std::string_view token, std::string_view ca_certificate);
+
+std::string mint_unlock_key();
+
+// The sealing key inside it.
+[[nodiscard]] Result<std::string> read_unlock_key(std::string_view unlock_key);
 
 }  // namespace shoal::pki

@@ -46,6 +46,35 @@ Result<> check_addressing(const Cluster& cluster) {
   return {};
 }
 
+// The spec goes back to clients, so a CA that came in it is kept elsewhere.
+void forget_supplied_authority(CaConfig& ca) {
+  ca.signing_certificate.clear();
+  ca.signing_key.clear();
+}
+
+void follow_autolock(Cluster& cluster, bool rotate_key, const Context& context) {
+  if (rotate_key || !cluster.spec.encryption.auto_lock_managers) cluster.unlock_key.clear();
+  if (cluster.spec.encryption.auto_lock_managers && cluster.unlock_key.empty()) {
+    cluster.unlock_key = context.mint_unlock_key();
+  }
+}
+
+Result<> rotate_if_asked(Cluster& cluster, const CaConfig& wanted, const Context& context) {
+  const std::string_view supplied = trim(wanted.signing_certificate);
+  const bool asks = supplied.empty() ? wanted.force_rotate != cluster.spec.ca.force_rotate
+                                     : supplied != trim(signer_of(cluster).tls.trust_root);
+  if (!asks) return {};
+  // The nodes that have moved to the CA in between would be shut out.
+  if (cluster.next_authority) {
+    return refuse_for_now(
+        "a CA rotation is in progress; bring back or remove the nodes that are down, so that it ends");
+  }
+  auto next = context.make_authority(wanted);
+  if (!next) return as_rpc(next.error());
+  if (next->tls != cluster.authority.tls) cluster.next_authority = std::move(*next);
+  return {};
+}
+
 }  // namespace
 
 Result<Batch> found_cluster(Cluster cluster, const Context& context) {
@@ -73,8 +102,14 @@ Result<Batch> found_cluster(Cluster cluster, const Context& context) {
     stand_in.spec.labels["com.docker.swarm.predefined"] = "true";
     batch.put(std::move(stand_in));
   }
+  auto authority = context.make_authority(cluster.spec.ca);
+  if (!authority) return pass_on(authority);
+  cluster.id = {context.mint_id()};
   cluster.meta = meta;
-  cluster.tokens = {context.mint_join_token(), context.mint_join_token()};
+  cluster.authority = std::move(*authority);
+  cluster.tokens = {context.mint_join_token(cluster.authority), context.mint_join_token(cluster.authority)};
+  forget_supplied_authority(cluster.spec.ca);
+  follow_autolock(cluster, false, context);
   batch.put(std::move(cluster));
   return batch;
 }
@@ -85,13 +120,15 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const C
   if (!spec) return pass_on(spec);
   if (command.version != cluster.meta.version) return out_of_sequence();
   give_default(spec->ca.force_rotate, cluster.spec.ca.force_rotate);
-  if (spec->ca.force_rotate != cluster.spec.ca.force_rotate) {
-    return refuse(ErrorKind::unsupported,
-                  "rotating the CA is not supported; to shut a node out, remove it and rotate the join tokens");
+  if (command.rotate_unlock_key && !spec->encryption.auto_lock_managers) {
+    return fail(ErrorKind::invalid, "there is no unlock key to rotate, because autolock is off");
   }
+  if (const auto begun = rotate_if_asked(cluster, spec->ca, context); !begun) return pass_on(begun);
   cluster.spec = std::move(*spec);
-  if (command.rotate_worker_token) cluster.tokens.worker = context.mint_join_token();
-  if (command.rotate_manager_token) cluster.tokens.manager = context.mint_join_token();
+  forget_supplied_authority(cluster.spec.ca);
+  follow_autolock(cluster, command.rotate_unlock_key, context);
+  if (command.rotate_worker_token) cluster.tokens.worker = context.mint_join_token(cluster.authority);
+  if (command.rotate_manager_token) cluster.tokens.manager = context.mint_join_token(cluster.authority);
   return storing(std::move(cluster), snapshot, context);
 }
 

@@ -4,14 +4,17 @@
 #include <functional>
 #include <string>
 
-#include "base/time.hpp"
+#include "model/cluster.hpp"
 
 namespace shoal::plan {
 
 struct Context {
   Timestamp now;
   std::function<std::string()> mint_id;
-  std::function<std::string()> mint_join_token;
+  std::function<std::string(const Authority&)> mint_join_token;
+  std::function<std::string()> mint_unlock_key;
+  // Checks the CA that the settings supply, or makes one if they supply none.
+  std::function<Result<Authority>(const CaConfig&)> make_authority;
 };
 
 }  // namespace shoal::plan

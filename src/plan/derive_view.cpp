@@ -129,7 +129,7 @@ View derive_view(const Snapshot& snapshot, const NodeId& node) {
   View view;
   Topology& topology = view.topology;
   topology.stamp = {cluster.id, cluster.epoch, snapshot.revision()};
-  topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver};
+  topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_by(cluster)};
   for (const auto& [id, peer] : snapshot.all<Node>()) topology.peers.emplace(id, share(peer_of(*peer)));
   if (const Network* ingress = ingress_network(snapshot)) copy_entry(topology.networks, snapshot, ingress->id);
 

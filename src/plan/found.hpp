@@ -6,8 +6,8 @@
 
 namespace shoal::plan {
 
-// Checks the cluster's settings and gives the zero ones their defaults, mints the join tokens, and adds the `ingress`
-// network and the stand-ins for `host` and `bridge`. The caller supplies the ID and the CA.
+// Checks the cluster's settings and gives the zero ones their defaults, makes the CA and the join tokens, and adds the
+// `ingress` network and the stand-ins for `host` and `bridge`.
 [[nodiscard]] Result<Batch> found_cluster(Cluster cluster, const Context& context);
 
 }  // namespace shoal::plan

@@ -2,6 +2,7 @@
 
 #include "plan/addresses.hpp"
 #include "plan/orchestrate.hpp"
+#include "plan/rotation.hpp"
 #include "plan/schedule.hpp"
 #include "plan/start.hpp"
 
@@ -108,6 +109,7 @@ std::optional<Batch> Planner::next(const Snapshot& snapshot, const Context& cont
     services_.erase(service);
   }
   Batch batch = reap(snapshot);
+  if (batch.empty()) batch = finish_rotation(snapshot, context);
   if (batch.empty() && std::exchange(unaddressed_.stirred, false))
     batch = address_tasks(snapshot, unaddressed_.tasks, context);
   if (batch.empty() && std::exchange(unplaced_.stirred, false)) batch = schedule(snapshot, unplaced_.tasks, context);

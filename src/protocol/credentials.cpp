@@ -14,20 +14,20 @@ Result<Principal> principal_of(std::string_view certificate) {
   const ClusterId cluster{facts->subject.cluster};
   const NodeId node{facts->subject.node};
   for (const NodeRole role : {NodeRole::worker, NodeRole::manager}) {
-    if (facts->subject == subject_for(cluster, node, role)) return Principal{cluster, node, role, facts->key_digest};
+    if (facts->subject == subject_for(cluster, node, role))
+      return Principal{cluster, node, role, facts->key_digest, std::string{certificate}};
   }
   return fail(ErrorKind::forbidden, "the certificate is not that of a node");
 }
 
-Result<TlsInfo> describe_authority(const std::string& trust_root) {
-  const auto facts = pki::read_certificate(trust_root);
-  if (!facts) return pass_on(facts);
-  return TlsInfo{trust_root, {facts->raw_subject}, {facts->raw_public_key}};
+bool is_due_for_renewal(const Credentials& credentials, Timestamp now) {
+  const auto facts = pki::read_certificate(credentials.certificate);
+  return !facts || now > facts->issued_at + (facts->expires_at - facts->issued_at) / 2;
 }
 
 Fields<Credentials> Credentials::fields() {
   return {
-      field<&Credentials::trust_root>("TrustRoot"),
+      field<&Credentials::trusted>("Trusted"),
       field<&Credentials::certificate>("Certificate"),
       field<&Credentials::key>("Key"),
   };

@@ -7,7 +7,7 @@
 namespace shoal::protocol {
 
 struct Credentials {
-  std::string trust_root;
+  std::string trusted;  // The cluster's CA; during a rotation, both.
   std::string certificate;
   std::string key;
 
@@ -20,6 +20,7 @@ struct Principal {
   NodeId node;
   NodeRole role = NodeRole::worker;
   std::string key_digest;
+  std::string certificate;
 };
 
 pki::Subject subject_for(const ClusterId& cluster, const NodeId& node, NodeRole role);
@@ -27,7 +28,7 @@ pki::Subject subject_for(const ClusterId& cluster, const NodeId& node, NodeRole 
 // Reads a certificate without trusting it.
 [[nodiscard]] Result<Principal> principal_of(std::string_view certificate);
 
-// A CA's certificate, as the API shows it.
-[[nodiscard]] Result<TlsInfo> describe_authority(const std::string& trust_root);
+// Whether half of the certificate's life has passed.
+bool is_due_for_renewal(const Credentials& credentials, Timestamp now);
 
 }  // namespace shoal::protocol

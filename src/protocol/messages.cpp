@@ -29,7 +29,9 @@ Fields<Leaving> Leaving::fields() { return {}; }
 
 Fields<Tunnel> Tunnel::fields() { return {field<&Tunnel::id>("ID"), field<&Tunnel::error>("Error")}; }
 
-Fields<Certified> Certified::fields() { return {field<&Certified::certificate>("Certificate")}; }
+Fields<Certified> Certified::fields() {
+  return {field<&Certified::certificate>("Certificate"), field<&Certified::trusted>("Trusted")};
+}
 
 Fields<Refused> Refused::fields() { return {field<&Refused::reason>("Reason"), field<&Refused::removed>("Removed")}; }
 

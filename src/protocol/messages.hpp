@@ -71,6 +71,7 @@ struct Tunnel {
 
 struct Certified {
   std::string certificate;
+  std::string trusted;
 
   static Fields<Certified> fields();
 };

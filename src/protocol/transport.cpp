@@ -15,9 +15,9 @@ constexpr std::size_t manager_message_limit = 1 << 30;
 
 // The CA's certificate goes along, for a joining node to check against its token.
 io::TlsOptions tls_options(const Credentials& credentials) {
-  return {.certificates = credentials.certificate + credentials.trust_root,
+  return {.certificates = credentials.certificate + credentials.trusted,
           .key = credentials.key,
-          .trusted = credentials.trust_root,
+          .trusted = credentials.trusted,
           .ignore_dates = true};
 }
 
@@ -43,10 +43,9 @@ Result<NodeId> identify_manager(const std::vector<std::string>& chain, const Hos
               address);
 }
 
-Result<std::string> find_trust_root(const std::vector<std::string>& chain, std::string_view token,
-                                    const HostPort& address) {
+Result<> check_token_vouches(const std::vector<std::string>& chain, std::string_view token, const HostPort& address) {
   for (const std::string& candidate : chain) {
-    if (pki::token_vouches_for(token, candidate) && pki::is_signed_by(chain.front(), candidate)) return candidate;
+    if (pki::token_vouches_for(token, candidate) && pki::is_signed_by(chain.front(), candidate)) return {};
   }
   return fail(ErrorKind::invalid,
               "remote CA does not match fingerprint: the join token is not for the cluster at {}; get a current one "
@@ -54,13 +53,13 @@ Result<std::string> find_trust_root(const std::vector<std::string>& chain, std::
               address);
 }
 
-Async<Result<std::string>> ask_to_join(io::StreamPtr stream, Message request) {
+Async<Result<Certified>> ask_to_join(io::StreamPtr stream, Message request) {
   Channel channel{std::move(stream), stranger_message_limit};
   const auto sent = co_await channel.send(request);
   if (!sent) co_return pass_on(sent);
   const auto answer = co_await channel.receive(opening_limit);
   if (!answer) co_return pass_on(answer);
-  if (const auto* certified = std::get_if<Certified>(&*answer)) co_return certified->certificate;
+  if (const auto* certified = std::get_if<Certified>(&*answer)) co_return *certified;
   if (const auto* refused = std::get_if<Refused>(&*answer)) co_return fail(ErrorKind::invalid, "{}", refused->reason);
   co_return fail(ErrorKind::unsupported, "the manager's answer is not known to this Shoal; upgrade it");
 }
@@ -101,14 +100,14 @@ Async<Result<Credentials>> join_cluster(HostPort address, Join request) {
                    "{}/tcp is open to this node",
                    secured.error().message, address.port);
   }
-  const auto trust_root = find_trust_root(secured->peer_chain, request.token, address);
-  if (!trust_root) co_return pass_on(trust_root);
+  const auto vouched = check_token_vouches(secured->peer_chain, request.token, address);
+  if (!vouched) co_return pass_on(vouched);
   if (const auto manager = identify_manager(secured->peer_chain, address); !manager) co_return pass_on(manager);
 
   auto asking = ask_to_join(std::move(secured->stream), std::move(request));
-  const auto certificate = co_await asking;
-  if (!certificate) co_return pass_on(certificate);
-  co_return Credentials{*trust_root, *certificate, key->private_key};
+  const auto certified = co_await asking;
+  if (!certified) co_return pass_on(certified);
+  co_return Credentials{certified->trusted, certified->certificate, key->private_key};
 }
 
 }  // namespace shoal::protocol

@@ -201,7 +201,6 @@ TEST(Commands, EditTheCluster) {
   const Cluster before = world.state.cluster();
   const Revision version = before.meta.version;
   expect_refusal(world, UpdateCluster{version, {.name = "x"}}, invalid, "must be named");
-  expect_refusal(world, UpdateCluster{version, {.ca = {.force_rotate = 1}}}, unsupported, "rotating the CA");
   expect_refusal(world, UpdateCluster{version, {.encryption = {true}}}, unsupported, "autolock");
   world.run(UpdateCluster{version, {}, true});
   EXPECT_EQ(world.state.cluster().spec, before.spec);

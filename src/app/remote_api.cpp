@@ -1,0 +1,85 @@
+#include "app/remote_api.hpp"
+
+#include "base/log.hpp"
+#include "io/file.hpp"
+#include "io/job.hpp"
+
+namespace shoal::app {
+namespace {
+
+constexpr Duration handshake_limit = 10s;
+
+Result<HostPort> parse_address(std::string_view text) {
+  constexpr std::string_view scheme = "tcp://";
+  auto address = HostPort::parse(text.starts_with(scheme) ? text.substr(scheme.size()) : "").value_or(HostPort{});
+  if (address.port == 0) return fail(ErrorKind::invalid, "--listen takes tcp://HOST:PORT, not \"{}\"", text);
+  if (address.host.empty()) address.host = "0.0.0.0";
+  if (address.host == "localhost") address.host = "127.0.0.1";
+  return address;
+}
+
+bool is_loopback(const std::string& host) { return host == "::1" || Ipv4::parse(host).value_or(Ipv4{}).is_loopback(); }
+
+Result<io::TlsContext> load_tls(const RemoteOptions& options) {
+  io::TlsOptions tls{.requires_certificate = true};
+  for (const auto& [flag, path, text] : {std::tuple{"--tlscacert", options.ca_path, &tls.trusted},
+                                         std::tuple{"--tlscert", options.certificate_path, &tls.certificates},
+                                         std::tuple{"--tlskey", options.key_path, &tls.key}}) {
+    if (path.empty()) return fail(ErrorKind::invalid, "TLS needs --tlscacert, --tlscert and --tlskey; add {}", flag);
+    auto read = io::read_file(path);
+    if (!read) return pass_on(read, flag);
+    // To TlsContext, no CA means that any client will do.
+    if (read->empty()) return fail(ErrorKind::invalid, "{}: {} is empty", flag, path);
+    *text = std::move(*read);
+  }
+  return io::TlsContext::create(tls);
+}
+
+}  // namespace
+
+Result<std::optional<RemoteApi>> RemoteApi::open(const RemoteOptions& options) {
+  const bool wants_tls = !options.ca_path.empty() || !options.certificate_path.empty() || !options.key_path.empty();
+  if (options.listen.empty() && !wants_tls) return std::nullopt;
+  if (options.listen.empty())
+    return fail(ErrorKind::invalid, "the TLS flags are for --listen; add --listen tcp://HOST:PORT");
+  const auto address = parse_address(options.listen);
+  if (!address) return pass_on(address);
+
+  RemoteApi remote;
+  if (wants_tls) {
+    auto tls = load_tls(options);
+    if (!tls) return pass_on(tls);
+    remote.tls_ = std::move(*tls);
+  } else if (!is_loopback(address->host)) {
+    return fail(ErrorKind::invalid,
+                "without TLS, --listen takes only a loopback address, because the API gives root on every node; add "
+                "--tlscacert, --tlscert and --tlskey");
+  }
+  auto listener = io::listen_tcp(*address);
+  if (!listener)
+    return fail(listener.error().kind, "{}; give --listen a free port at an address of this machine",
+                listener.error().message);
+  remote.listener_ = std::move(*listener);
+  return remote;
+}
+
+Async<> RemoteApi::serve(Handler handler, std::size_t connection_limit) {
+  auto serving = io::serve(*listener_, std::bind_front(&RemoteApi::admit, this, std::cref(handler)), connection_limit);
+  co_await serving;
+}
+
+Async<> RemoteApi::admit(const Handler& handler, io::StreamPtr connection) {
+  if (tls_) {
+    const HostPort client = connection->remote_address();
+    auto handshake = io::within(handshake_limit, "the TLS handshake", tls_->accept(std::move(connection)));
+    auto secured = co_await handshake;
+    if (!secured) {
+      log::info("refusing the API client at {}: {}", client, secured.error().message);
+      co_return;
+    }
+    connection = std::move(secured->stream);
+  }
+  co_await handler(std::move(connection));
+}
+
+}  // namespace shoal::app

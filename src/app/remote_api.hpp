@@ -1,0 +1,34 @@
+// The Docker API over TCP. Whoever can use it is root on every node, so it needs mutual TLS or a loopback address.
+#pragma once
+
+#include "io/socket.hpp"
+#include "io/tls.hpp"
+
+namespace shoal::app {
+
+// The paths are of PEM files, as for dockerd.
+struct RemoteOptions {
+  std::string listen;  // "tcp://HOST:PORT"
+  std::string ca_path;
+  std::string certificate_path;
+  std::string key_path;
+};
+
+class RemoteApi {
+ public:
+  using Handler = std::function<Async<>(io::StreamPtr)>;
+
+  // Nothing if none was asked for.
+  [[nodiscard]] static Result<std::optional<RemoteApi>> open(const RemoteOptions& options);
+
+  // Gives `handler` the connection of each client that may use the API, until cancelled.
+  Async<> serve(Handler handler, std::size_t connection_limit);
+
+ private:
+  Async<> admit(const Handler& handler, io::StreamPtr connection);
+
+  io::ListenerPtr listener_;
+  std::optional<io::TlsContext> tls_;
+};
+
+}  // namespace shoal::app

@@ -1,0 +1,31 @@
+#include "manager/live_context.hpp"
+
+#include "io/loop.hpp"
+#include "pki/certificate.hpp"
+#include "pki/token.hpp"
+
+namespace shoal::manager {
+namespace {
+
+Result<Authority> make_authority(const CaConfig& settings) {
+  const Timestamp now = io::wall_time();
+  const auto made = settings.signing_certificate.empty()
+                        ? pki::create_authority(now)
+                        : pki::adopt_authority({settings.signing_certificate, settings.signing_key}, now);
+  if (!made) return pass_on(made);
+  const auto facts = pki::read_certificate(made->certificate);
+  if (!facts) return pass_on(facts);
+  return Authority{{made->certificate, {facts->raw_subject}, {facts->raw_public_key}}, made->key};
+}
+
+}  // namespace
+
+plan::Context live_context() {
+  return {.now = io::wall_time(),
+          .mint_id = random_id,
+          .mint_join_token = [](const Authority& authority) { return pki::mint_join_token(authority.tls.trust_root); },
+          .mint_unlock_key = pki::mint_unlock_key,
+          .make_authority = make_authority};
+}
+
+}  // namespace shoal::manager

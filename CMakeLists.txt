@@ -3,6 +3,7 @@ project(shoal VERSION 0.1.0 LANGUAGES CXX)
 
 option(SHOAL_TESTS "Build the unit tests" OFF)
 option(SHOAL_SANITIZE "Build with ASan and UBSan" OFF)
+option(SHOAL_FUZZ "Build the fuzz targets; needs Clang" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
@@ -11,3 +12,7 @@ include(cmake/targets.cmake)
 foreach(folder base model plan io pki store protocol engine network manager agent api app)
   add_subdirectory(src/${folder})
 endforeach()
+
+if(SHOAL_TESTS OR SHOAL_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()

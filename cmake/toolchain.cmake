@@ -15,6 +15,10 @@ else()
   add_compile_options(-fstack-protector-strong)
 endif()
 
+if(SHOAL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -O1)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let every checkout share one cache.

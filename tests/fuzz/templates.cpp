@@ -1,0 +1,15 @@
+#include "fuzz.hpp"
+#include "model/template.hpp"
+
+void shoal::fuzz(std::string_view input) {
+  const Task task{.id = {"task"}, .slot = 1};
+  Blueprint blueprint{.service_name = "web", .service_labels = {{"tier", "front"}}};
+  blueprint.spec.container.env = {"A=1"};
+  const Platform platform{"x86_64", "linux"};
+  const TemplateScope scope{task, blueprint, "host", platform};
+
+  const auto expanded = expand_template(input, scope);
+  expect(input.contains("{{") || expanded == input, "text without actions stays as it is");
+  const Blob blob{.spec = {.data = {std::string{input}}, .templating = Driver{"golang"}}};
+  std::ignore = expand_blob(blob, scope, {});
+}

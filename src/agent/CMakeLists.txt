@@ -1,6 +1,6 @@
 shoal_library(agent
   SOURCES
-    agent.cpp backing_networks.cpp container_body.cpp engine_watch.cpp images.cpp links.cpp manager_link.cpp
-    next_step.cpp outbox.cpp set_up.cpp task_files.cpp task_runner.cpp
+    agent.cpp backing_networks.cpp container_body.cpp engine_watch.cpp guest_list.cpp guests.cpp images.cpp links.cpp manager_link.cpp
+    next_step.cpp outbox.cpp set_up.cpp task_files.cpp task_runner.cpp workshop.cpp
   USES protocol engine network
-  TESTS next_step_test.cpp)
+  TESTS guest_list_test.cpp next_step_test.cpp)

@@ -27,8 +27,12 @@ bool has_lost_a_network(const Topology& before, const Topology& after) {
 Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, engine::SocketRedirect redirect,
              std::string files_folder)
     : workshop_(engine, data_plane, std::move(redirect), std::move(files_folder)),
-      watch_(engine, {.container_changed = std::bind_front(&Agent::look_at, this),
-                      .may_have_missed_events = [this] { survey_due_.nudge(); }}) {
+      watch_(engine, {.task_changed = std::bind_front(&Agent::look_at, this),
+                      .other_container_changed =
+                          [this] {
+                            if (workshop_.view && !workshop_.view->leases.empty()) guests_.look_again();
+                          },
+                      .anything_may_have_changed = [this] { survey_due_.nudge(); }}) {
   loops_.spawn(keep_network_applied());
   loops_.spawn(keep_surveying());
   loops_.spawn(keep_sweeping());
@@ -68,6 +72,7 @@ void Agent::adopt(View view) {
     workshop_.applied = workshop_.settled = 0;
     survey_due_.nudge();
   }
+  if (before && before->leases != after.leases) guests_.look_again();
   if (before && has_lost_a_network(before->topology, after.topology)) sweep_due_.nudge();
 
   for (const auto& [id, assignment] : after.assignments) {
@@ -149,6 +154,7 @@ Async<Result<>> Agent::survey() {
   for (auto& [id, runner] : runners_) runner.look_again();
   for (const auto& [task, container] : *census) look_at(task, container);
   for (const TaskId& task : with_files) look_at(task, "");
+  guests_.look_again();
   sweep_due_.nudge();
   co_return {};
 }

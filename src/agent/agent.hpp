@@ -4,6 +4,7 @@
 #pragma once
 
 #include "agent/engine_watch.hpp"
+#include "agent/guests.hpp"
 #include "agent/task_runner.hpp"
 
 namespace shoal::agent {
@@ -19,6 +20,7 @@ class Agent {
   // Null until there is one, and again after `stand_down`.
   Ptr<View> view() const;
   Outbox& outbox() { return workshop_.outbox; }
+  Guests& guests() { return guests_; }
 
   // For a node that is no longer in its cluster: removes all that it made, retrying until that is seen to hold or
   // another view arrives.
@@ -41,6 +43,7 @@ class Agent {
 
   Workshop workshop_;
   std::map<TaskId, TaskRunner> runners_;
+  Guests guests_{workshop_};
   bool is_standing_down_ = false;
   bool is_swept_ = false;  // No container or engine network is left that the view does not have.
   bool is_cleared_ = false;

@@ -9,23 +9,21 @@
 namespace shoal::agent {
 namespace {
 
-std::string marked_filter(Json filters = {}) {
-  filters.edit("label").push_back(task_mark);
-  return "filters=" + io::escape(filters.dump());
-}
-
 // Left out are the events of `exec`, which every health check causes.
 io::Request events_request() {
   Json filters;
-  filters.set("type", Json::Array{"container"});
-  filters.set("event", Json::Array{"create", "start", "die", "destroy", "health_status"});
-  return {.method = "GET", .target = "/events?" + marked_filter(std::move(filters))};
+  filters.set("type", Json::Array{"container", "network", "plugin", "daemon"});
+  filters.set("event", Json::Array{"create", "start", "die", "destroy", "health_status", "rename", "disconnect",
+                                   "enable", "disable", "reload"});
+  return {.method = "GET", .target = "/events?filters=" + io::escape(filters.dump())};
 }
 
 }  // namespace
 
 Async<Result<Census>> take_census(engine::Client& engine) {
-  auto listing = engine.call("GET", "/containers/json?all=1&" + marked_filter());
+  Json filters;
+  filters.edit("label").push_back(task_mark);
+  auto listing = engine.call("GET", "/containers/json?all=1&filters=" + io::escape(filters.dump()));
   const auto containers = co_await listing;
   if (!containers) co_return pass_on(containers);
   Census census;
@@ -46,7 +44,7 @@ Async<> EngineWatch::run() {
     if (!followed) log::debug("following the engine's events: {}", followed.error().message);
     if (io::now() - began > 1s) {
       backoff.reset();
-      listener_.may_have_missed_events();
+      listener_.anything_may_have_changed();
     }
     co_await io::sleep_for(backoff.next());
   }
@@ -56,17 +54,24 @@ Async<Result<>> EngineWatch::follow_events() {
   auto opening = io::within(engine::default_limit, "subscribing to events", engine_.open_checked(events_request()));
   auto opened = co_await opening;
   if (!opened) co_return pass_on(opened);
-  listener_.may_have_missed_events();
+  listener_.anything_may_have_changed();
 
   engine::JsonLines events{std::move(*opened)};
   while (true) {
     const auto event = co_await events.next();
     if (!event) co_return pass_on(event);
     if (!*event) co_return {};
-    const Json& actor = (**event)["Actor"];
-    const auto task = task_of_container(actor["Attributes"]["name"].string(), actor["Attributes"]);
-    if (task) listener_.container_changed(*task, actor["ID"].string());
+    tell(**event);
   }
+}
+
+void EngineWatch::tell(const Json& event) const {
+  const std::string& type = event["Type"].string();
+  if (type == "plugin" || type == "daemon") return listener_.anything_may_have_changed();
+  const Json& attributes = event["Actor"]["Attributes"];
+  const auto task = task_of_container(attributes["name"].string(), attributes);
+  if (task) return listener_.task_changed(*task, event["Actor"]["ID"].string());
+  listener_.other_container_changed();
 }
 
 }  // namespace shoal::agent

@@ -1,5 +1,4 @@
-// Tells the agent where to look: it follows the engine's events, and lists everything whenever some may have been
-// missed.
+// Tells the agent where to look: it follows the engine's events, and says when some may have been missed.
 #pragma once
 
 #include <functional>
@@ -18,8 +17,9 @@ Async<Result<Census>> take_census(engine::Client& engine);
 class EngineWatch {
  public:
   struct Listener {
-    std::function<void(const TaskId&, const std::string& container)> container_changed;
-    std::function<void()> may_have_missed_events;
+    std::function<void(const TaskId&, const std::string& container)> task_changed;
+    std::function<void()> other_container_changed;
+    std::function<void()> anything_may_have_changed;
   };
 
   EngineWatch(engine::Client& engine, Listener listener)
@@ -28,6 +28,7 @@ class EngineWatch {
  private:
   Async<> run();
   Async<Result<>> follow_events();
+  void tell(const Json& event) const;
 
   engine::Client& engine_;
   Listener listener_;

@@ -95,6 +95,8 @@ Async<Result<>> ManagerLink::handle(protocol::Message message) {
     agent_.settle(settled->revision);
   } else if (const auto* request = std::get_if<protocol::SendLogs>(&message)) {
     tunnels_.spawn(send_logs(*request));
+  } else if (const auto* refusal = std::get_if<protocol::LeaseRefused>(&message)) {
+    agent_.guests().refuse(*refusal);
   } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
     outcome = co_await answer_heartbeat(*heartbeat);
   } else if (const auto* certified = std::get_if<protocol::Certified>(&message)) {
@@ -141,7 +143,8 @@ Async<> ManagerLink::send_logs(protocol::SendLogs request) {
   protocol::Channel& channel = callee->channel;
   auto opening = io::within(engine::default_limit, "opening the log", agent_.open_logs(request.task, request.query));
   const auto logs = co_await opening;
-  const protocol::Message tunnel = protocol::Tunnel{request.tunnel, logs ? "" : logs.error().message};
+  const protocol::Message tunnel =
+      protocol::Tunnel{request.tunnel, logs ? std::nullopt : std::optional{protocol::Fault::of(logs.error())}};
   const auto sent = co_await channel.send(tunnel);
   if (sent && logs) co_await io::race(copy_body(*logs->connection, channel.stream()), until_closed(channel.stream()));
 }

@@ -25,10 +25,22 @@ void Outbox::set_report(protocol::NodeReport report) {
   changed_.nudge();
 }
 
-// A new session starts with a whole view, which is applied and acknowledged afresh.
+void Outbox::set_guests(protocol::Guests guests) {
+  unsent_guests_ = std::move(guests);
+  changed_.nudge();
+}
+
+void Outbox::request_lease(const std::shared_ptr<protocol::RequestLease>& request) {
+  std::erase_if(lease_requests_, [](const auto& earlier) { return earlier.expired(); });
+  lease_requests_.push_back(request);
+  are_requests_unsent_ = true;
+  changed_.nudge();
+}
+
+// A new session starts with a whole view, which is applied, acknowledged and compared with the guests afresh.
 void Outbox::resend_all() {
   for (const auto& [task, status] : statuses_) unsent_statuses_.insert(task);
-  is_report_unsent_ = true;
+  is_report_unsent_ = are_requests_unsent_ = true;
   changed_.nudge();
 }
 
@@ -37,6 +49,12 @@ Async<std::vector<protocol::Message>> Outbox::take() {
   std::vector<protocol::Message> messages;
   if (std::exchange(is_report_unsent_, false)) messages.emplace_back(report_);
   if (const auto applied = std::exchange(unsent_applied_, {})) messages.emplace_back(protocol::Applied{*applied});
+  if (auto guests = std::exchange(unsent_guests_, {})) messages.emplace_back(std::move(*guests));
+  if (std::exchange(are_requests_unsent_, false)) {
+    for (const auto& request : lease_requests_) {
+      if (!request.expired()) messages.emplace_back(*request.lock());
+    }
+  }
   protocol::Statuses statuses;
   for (const TaskId& task : std::exchange(unsent_statuses_, {})) statuses.tasks.emplace(task, statuses_.at(task));
   if (!statuses.tasks.empty()) messages.emplace_back(std::move(statuses));

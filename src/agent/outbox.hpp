@@ -15,6 +15,9 @@ class Outbox {
   void forget(const TaskId& task);
   void set_applied(Revision revision);
   void set_report(protocol::NodeReport report);
+  void set_guests(protocol::Guests guests);
+  // It is sent again in each new session, until the pointer is dropped.
+  void request_lease(const std::shared_ptr<protocol::RequestLease>& request);
   const protocol::NodeReport& report() const { return report_; }
 
   // For a new session: the manager may have missed, or lost, anything that was sent before.
@@ -28,6 +31,9 @@ class Outbox {
   std::optional<Revision> unsent_applied_;
   protocol::NodeReport report_;
   bool is_report_unsent_ = false;
+  std::optional<protocol::Guests> unsent_guests_;
+  std::vector<std::weak_ptr<protocol::RequestLease>> lease_requests_;
+  bool are_requests_unsent_ = false;
   io::Nudge changed_;
 };
 

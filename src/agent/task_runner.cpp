@@ -5,8 +5,6 @@
 namespace shoal::agent {
 namespace {
 
-// How long a node that does not acknowledge may hold up a start or a stop.
-constexpr Duration settle_limit = 2s;
 // How long requests in flight get to finish.
 constexpr Duration drain_limit = 2s;
 constexpr Duration drain_poll_interval = 50ms;
@@ -113,7 +111,7 @@ Async<Result<>> TaskRunner::create(const Order& order) {
 Async<Result<>> TaskRunner::start(const Order& order) {
   if (!order.task.interfaces.empty()) {
     // The other nodes must know the address before it sends to them, and this one before the engine asks for a link.
-    co_await until_settled(order.task.fence);
+    co_await workshop_.until_settled(order.task.fence);
     if (workshop_.applied < order.task.fence) {
       co_return fail(ErrorKind::unavailable, "waiting for this node's network: {}", workshop_.apply_error);
     }
@@ -131,7 +129,7 @@ Async<Result<>> TaskRunner::start(const Order& order) {
 Async<Result<>> TaskRunner::stop(const std::optional<Order>& order) {
   const bool was_a_backend = order && status_.state == TaskState::running && !order->task.interfaces.empty();
   if (was_a_backend && order->assignment.drain && !was_unhealthy_) {
-    co_await until_settled(order->task.fence);
+    co_await workshop_.until_settled(order->task.fence);
     co_await until_drained(*order);
   }
   auto stopped = co_await engine::stop_container(workshop_.engine, *container_);
@@ -141,13 +139,6 @@ Async<Result<>> TaskRunner::stop(const std::optional<Order>& order) {
 Async<Result<>> TaskRunner::until_unwanted() {
   while (is_still_wanted()) co_await workshop_.progressed.wait();
   co_return {};
-}
-
-Async<> TaskRunner::until_settled(Revision fence) {
-  const Instant deadline = io::now() + settle_limit;
-  while (std::min(workshop_.settled, workshop_.applied) < fence && io::now() < deadline) {
-    co_await workshop_.progressed.wait_until(deadline);
-  }
 }
 
 Async<> TaskRunner::until_drained(const Order& order) {

@@ -23,7 +23,6 @@ class TaskRunner {
   Async<Result<>> start(const Order& order);
   Async<Result<>> stop(const std::optional<Order>& order);
   Async<Result<>> until_unwanted();
-  Async<> until_settled(Revision fence);
   Async<> until_drained(const Order& order);
   bool is_still_wanted() const;
   void report(TaskState state, std::string error);

@@ -16,6 +16,9 @@ struct Workshop {
   Workshop(engine::Client& client, network::DataPlane& plane, engine::SocketRedirect sockets, std::string files_folder)
       : engine(client), data_plane(plane), redirect(std::move(sockets)), files(std::move(files_folder)) {}
 
+  // Until every connected node has applied the revision. One that does not acknowledge holds this up only briefly.
+  Async<> until_settled(Revision fence);
+
   Ptr<View> view;            // Null until the manager has sent one. Nothing is removed until then.
   Revision applied = 0;      // By this node's kernel.
   Revision settled = 0;      // By every connected node's.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "api/network_calls.hpp"
+#include "model/backing.hpp"
 
 namespace shoal::api {
 namespace {
@@ -12,39 +13,78 @@ bool is_user_defined(std::string_view mode) {
          !mode.starts_with("container:");
 }
 
-}  // namespace
-
-std::vector<std::string> networks_named_in(const Json& create_body) {
+std::set<std::string> networks_named_in(const Json& create_body) {
   std::set<std::string> names{create_body["HostConfig"]["NetworkMode"].string()};
   for (const auto& [name, endpoint] : create_body["NetworkingConfig"]["EndpointsConfig"].members()) names.insert(name);
   std::erase_if(names, [](const std::string& name) { return !is_user_defined(name); });
-  return {names.begin(), names.end()};
+  return names;
 }
 
-Async<Result<>> check_attachment(Context& context, std::string reference) {
-  const auto network = co_await resolve_network(context, std::move(reference));
-  if (!network) co_return pass_on(network);
-  if (*network == nullptr) co_return {};
-  const NetworkSpec& spec = (*network)->spec;
-  if (!spec.attachable) {
-    co_return fail(ErrorKind::forbidden,
-                   "Could not attach to network {0}: rpc error: code = PermissionDenied desc = network {0} not "
-                   "manually attachable; run the container as a service",
-                   spec.name);
+// What to ask the manager for, if anything. A worker knows only the networks that it uses already.
+Async<Result<std::optional<std::string>>> reference_for_manager(Context& context, std::string reference) {
+  const auto known = co_await resolve_network(context, reference);
+  if (!known) co_return pass_on(known);
+  if (*known != nullptr) co_return (*known)->id.text;
+  const LocalStatus status = context.backend.status();
+  if (status.is_manager || status.node.empty()) co_return std::nullopt;
+  auto inspecting = context.engine.call("GET", "/networks/" + io::escape(reference));
+  const auto local = co_await inspecting;
+  if (failed_with(local, ErrorKind::not_found)) co_return reference;
+  co_return std::nullopt;
+}
+
+// The engine asks its upstream servers in order, and ours refuses outside names if others follow it.
+void put_resolver_first(Json& host_config, Ipv4 resolver) {
+  Json::Array servers = host_config["Dns"].items();
+  // A tool that re-creates a container sends back what it read, ours included.
+  std::erase_if(servers, [resolver](const Json& server) { return server.string() == to_string(resolver); });
+  servers.insert(servers.begin(), to_string(resolver));
+  host_config.set("Dns", std::move(servers));
+}
+
+}  // namespace
+
+Async<Result<std::optional<Stay>>> attach(Context& context, std::string network, Json& settings, bool replaces) {
+  const auto reference = co_await reference_for_manager(context, network);
+  if (!reference) co_return pass_on(reference);
+  if (!*reference) co_return std::nullopt;
+  const auto address = from_json<std::optional<Ipv4>>(settings["IPAMConfig"]["IPv4Address"]);
+  if (!address) co_return pass_on(address);
+
+  const StayRequest request{**reference, *address, replaces};
+  auto stay = co_await context.backend.admit_guest(request);
+  if (failed_with(stay, ErrorKind::not_found)) co_return std::nullopt;
+  if (!stay) co_return pass_on(stay);
+  if (stay->address) settings.edit("IPAMConfig").set("IPv4Address", to_string(*stay->address));
+  settings.erase("NetworkID");  // The engine would prefer it to the name.
+  co_return std::move(*stay);
+}
+
+Async<Result<std::vector<Stay>>> attach_new_container(Context& context, Json& body) {
+  const bool replaces = !body["Labels"]["com.docker.compose.replace"].is_null();
+  const std::string mode = body["HostConfig"]["NetworkMode"].string();
+  const std::set<std::string> names = networks_named_in(body);
+  std::vector<Stay> stays;
+  std::optional<Ipv4> resolver;
+  for (const std::string& name : names) {
+    Json settings = body["NetworkingConfig"]["EndpointsConfig"][name].members();
+    auto stay = co_await attach(context, name, settings, replaces);
+    if (!stay) co_return pass_on(stay);
+    if (!*stay) continue;
+
+    const std::string backing = backing_name(*(*stay)->network);
+    if (name == mode) body.edit("HostConfig").set("NetworkMode", backing);
+    Json& endpoints = body.edit("NetworkingConfig").edit("EndpointsConfig");
+    // The mode may give the ID of a network whose settings stand under its name. Those then win.
+    const bool has_settings = endpoints.find(name) != nullptr;
+    if (!has_settings && endpoints.find(backing) != nullptr) continue;
+    endpoints.erase(name);
+    endpoints.set(backing, std::move(settings));
+    if (!resolver) resolver = guest_resolver(*(*stay)->network, (*stay)->address);
+    stays.push_back(std::move(**stay));
   }
-  co_return fail(ErrorKind::unsupported,
-                 "Shoal does not support plain containers on a swarm network such as {0}; run the container as a "
-                 "service, with `docker service create --network {0}`",
-                 spec.name);
-}
-
-Async<Result<>> check_detachment(Context& context, std::string reference) {
-  const auto network = co_await resolve_network(context, std::move(reference));
-  if (!network) co_return pass_on(network);
-  if (*network == nullptr) co_return {};
-  co_return fail(ErrorKind::forbidden,
-                 "only tasks are on the swarm network {0}; use `docker service update --network-rm {0}`",
-                 (*network)->spec.name);
+  if (resolver) put_resolver_first(body.edit("HostConfig"), *resolver);
+  co_return stays;
 }
 
 }  // namespace shoal::api

@@ -1,15 +1,16 @@
-// Plain containers on the cluster's networks. Every request to join or leave a network passes through here.
+// Plain containers on the cluster's networks: their requests are rewritten to name the engine's backing network, and an
+// address that the cluster has leased.
 #pragma once
 
 #include "api/call.hpp"
 
 namespace shoal::api {
 
-// The networks that the body of `POST /containers/create` asks for, other than those that every engine has.
-std::vector<std::string> networks_named_in(const Json& create_body);
+// Leases an address and writes it into `settings`, the container's endpoint settings for that network. Gives nothing
+// if the network is the engine's to answer for.
+Async<Result<std::optional<Stay>>> attach(Context& context, std::string network, Json& settings, bool replaces = false);
 
-// Each succeeds if the network is the engine's own, so that the request can go on to it.
-Async<Result<>> check_attachment(Context& context, std::string reference);
-Async<Result<>> check_detachment(Context& context, std::string reference);
+// The same for each network in the body of `POST /containers/create`. Keep the stays until the engine has answered.
+Async<Result<std::vector<Stay>>> attach_new_container(Context& context, Json& body);
 
 }  // namespace shoal::api

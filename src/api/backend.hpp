@@ -25,6 +25,11 @@ class Backend {
   virtual Async<Result<>> leave(bool force) = 0;
   virtual Async<Result<>> unlock(std::string key) = 0;
 
+  // For a container that is about to join an attachable network. Fails as `not_found` if the cluster has no such one.
+  virtual Async<Result<Stay>> admit_guest(StayRequest request) = 0;
+  // Waits, briefly, until the cluster knows what has just been done to this node's guests.
+  virtual Async<> until_guests_known() = 0;
+
   // The calls below fail on any node but a manager, with Docker's 503 and wording.
 
   // What is durably stored. The pointer lasts only until the caller next waits.

@@ -3,6 +3,7 @@
 #include "api/attachment.hpp"
 #include "api/disguise.hpp"
 #include "api/network_calls.hpp"
+#include "model/backing.hpp"
 
 namespace shoal::api {
 namespace {
@@ -24,10 +25,9 @@ Json::Object keep_first_network(Json& body) {
   return others;
 }
 
-Handled create_and_connect(Call& call, Json::Object networks) {
+Async<Result<io::Response>> create_and_connect(Call& call, Json::Object networks) {
   auto created = co_await call.ask_engine();
-  if (!created) co_return pass_on(created);
-  if (created->status != 201) co_return Failure{engine::to_error(*created)};
+  if (!created || created->status != 201) co_return created;
   const std::string id = Json::parse(created->body).value_or(Json{})["Id"].string();
   for (const auto& [network, endpoint] : networks) {
     Json body;
@@ -39,7 +39,16 @@ Handled create_and_connect(Call& call, Json::Object networks) {
     co_await call.context.engine.call("DELETE", fmt::format("/containers/{}?v=1", io::escape(id)));
     co_return pass_on(connected);
   }
-  co_await call.reply(std::move(*created));
+  co_return created;
+}
+
+// A client may use the guest as soon as it has the reply, so the reply waits until the cluster knows of it.
+Handled forward_to_backing(Call& call, const Network& network, std::string_view action) {
+  call.engine_target = fmt::format("/networks/{}/{}", io::escape(backing_name(network)), action);
+  auto response = co_await call.ask_engine();
+  if (!response) co_return pass_on(response);
+  co_await call.context.backend.until_guests_known();
+  co_await call.reply(std::move(*response));
   co_return {};
 }
 
@@ -66,11 +75,8 @@ Handled inspect_container(Call& call) { return call.forward_edited(disguise_cont
 Handled create_container(Call& call) {
   auto body = co_await call.read_json();
   if (!body) co_return pass_on(body);
-  const std::vector<std::string> networks = networks_named_in(*body);
-  for (const std::string& network : networks) {
-    const auto allowed = co_await check_attachment(call.context, network);
-    if (!allowed) co_return allowed;
-  }
+  const auto stays = co_await attach_new_container(call.context, *body);
+  if (!stays) co_return pass_on(stays);
   if (Json* host_config = body->find("HostConfig")) call.context.redirect.apply(*host_config);
 
   const auto greeted = co_await call.context.greet();
@@ -80,23 +86,41 @@ Handled create_container(Call& call) {
     later_networks = keep_first_network(*body);
   }
   call.request.body = body->dump();
-  Handled creating = later_networks.empty() ? call.forward() : create_and_connect(call, std::move(later_networks));
-  auto created = co_await creating;
-  co_return created;
+  auto created = co_await create_and_connect(call, std::move(later_networks));
+  if (!created) co_return pass_on(created);
+  if (!stays->empty()) co_await call.context.backend.until_guests_known();
+  co_await call.reply(std::move(*created));
+  co_return {};
 }
 
 Handled connect_container(Call& call) {
-  const auto allowed = co_await check_attachment(call.context, call.request.reference);
-  if (!allowed) co_return allowed;
-  auto forwarded = co_await call.forward();
-  co_return forwarded;
+  auto body = co_await call.read_json();
+  if (!body) co_return pass_on(body);
+  Json settings = (*body)["EndpointConfig"].members();
+  const auto stay = co_await attach(call.context, call.request.reference, settings);
+  if (!stay) co_return pass_on(stay);
+  if (*stay) {
+    body->set("EndpointConfig", std::move(settings));
+    call.request.body = body->dump();
+  }
+  Handled connecting = *stay ? forward_to_backing(call, *(*stay)->network, "connect") : call.forward();
+  auto connected = co_await connecting;
+  co_return connected;
 }
 
 Handled disconnect_container(Call& call) {
-  const auto allowed = co_await check_detachment(call.context, call.request.reference);
-  if (!allowed) co_return allowed;
-  auto forwarded = co_await call.forward();
-  co_return forwarded;
+  const auto read = co_await call.read_body();
+  if (!read) co_return read;
+  const auto network = co_await resolve_network(call.context, call.request.reference);
+  if (!network) co_return pass_on(network);
+  if (*network && !(*network)->spec.attachable) {
+    co_return fail(ErrorKind::forbidden,
+                   "only tasks are on the swarm network {0}; use `docker service update --network-rm {0}`",
+                   (*network)->spec.name);
+  }
+  Handled disconnecting = *network ? forward_to_backing(call, **network, "disconnect") : call.forward();
+  auto disconnected = co_await disconnecting;
+  co_return disconnected;
 }
 
 Handled create_volume(Call& call) {

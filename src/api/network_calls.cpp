@@ -13,6 +13,7 @@ constexpr ApiVersion shows_usage{52};
 constexpr ApiVersion always_checks_duplicates{44};
 // For questions that only add to the cluster's own answer, which a hung engine must not hold up for long.
 constexpr Duration aside_limit = 5s;
+constexpr Duration guest_report_limit = 2s;
 
 Failure not_found(std::string_view reference) { return fail(ErrorKind::not_found, "network {} not found", reference); }
 
@@ -142,6 +143,14 @@ Async<Result<>> prune_cluster(Context& context, const PruneFilter& filter, Json&
   co_return {};
 }
 
+// `docker compose down` removes a network straight after its containers, whose nodes are still reporting that.
+Async<> give_guests_time_to_go(Context& context, NetworkId network) {
+  const Instant deadline = io::now() + guest_report_limit;
+  while (context.snapshot() != nullptr && has_active_guests(network, *context.snapshot()) && io::now() < deadline) {
+    co_await context.cluster_changed.wait_until(deadline);
+  }
+}
+
 const ServiceSpec* service_spec_of(const Command& command) {
   if (const auto* create = std::get_if<CreateService>(&command)) return &create->spec;
   if (const auto* update = std::get_if<UpdateService>(&command)) return &update->spec;
@@ -233,6 +242,7 @@ Handled create_network(Call& call) {
 Handled remove_network(Call& call) {
   const auto network = co_await resolve_network(call.context, call.request.reference);
   if (!network) co_return pass_on(network);
+  if (*network) co_await give_guests_time_to_go(call.context, (*network)->id);
   Handled removing = *network ? call.submit(RemoveNetwork{(*network)->id.text}) : call.forward();
   auto removed = co_await removing;
   co_return removed;

@@ -47,7 +47,14 @@ Result<Timestamp> parse_until(const std::string& text, Timestamp now) {
 
 }  // namespace
 
+bool has_active_guests(const NetworkId& network, const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.all<Lease>(), [&network](const auto& lease) {
+    return lease.second->network == network && is_active(*lease.second);
+  });
+}
+
 bool is_in_use(const Network& network, const Snapshot& snapshot) {
+  if (has_active_guests(network.id, snapshot)) return true;
   return network.spec.ingress || std::ranges::any_of(snapshot.all<Service>(), [&](const auto& service) {
            const auto& attachments = networks_of(service.second->spec);
            return std::ranges::find(attachments, network.id, &NetworkAttachment::target) != attachments.end();

@@ -7,6 +7,7 @@
 
 namespace shoal::api {
 
+bool has_active_guests(const NetworkId& network, const Snapshot& snapshot);
 // Whether anything needs it. Ingress always counts as needed.
 bool is_in_use(const Network& network, const Snapshot& snapshot);
 

@@ -30,7 +30,7 @@ Json describe_tasks(const ServiceId& service, const NetworkId& network, const To
   return tasks;
 }
 
-// Every address that is not free: those of services and tasks, and those that each subnet sets aside.
+// Every address that is not free: those of services, tasks and guests, and those that each subnet sets aside.
 std::set<Ipv4> addresses_in_use(const Network& network, const Snapshot& snapshot) {
   std::set<Ipv4> used;
   for (const IpamRange& range : network.ranges) {
@@ -44,6 +44,9 @@ std::set<Ipv4> addresses_in_use(const Network& network, const Snapshot& snapshot
   }
   for (const auto& [id, task] : snapshot.tasks_in(network.id)) {
     used.insert(interface_on(task->interfaces, network.id)->address.address);
+  }
+  for (const auto& [id, lease] : snapshot.all<Lease>()) {
+    if (lease->network == network.id && lease->address) used.insert(lease->address->address);
   }
   return used;
 }

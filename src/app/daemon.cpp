@@ -11,7 +11,8 @@ namespace {
 
 // There is one for each machine, whatever the flags say, because there is one router and one engine plugin.
 constexpr std::string_view run_folder = "/run/shoal";
-constexpr std::size_t api_connection_limit = 4096;
+// Well above the API's own limit, past which it still answers, to say why it refuses.
+constexpr std::size_t api_connection_limit = 8192;
 
 // What the daemon must hold before it does anything else.
 struct Claims {

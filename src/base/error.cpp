@@ -8,6 +8,15 @@
 
 namespace shoal {
 
+ErrorKind error_kind_of(int status) {
+  using enum ErrorKind;
+  for (const ErrorKind kind :
+       {invalid, unauthorized, forbidden, not_found, conflict, too_large, unsupported, unavailable, timed_out}) {
+    if (status == static_cast<int>(kind)) return kind;
+  }
+  return internal;
+}
+
 Failure fail_errno(std::string_view what) {
   const std::error_code code{errno, std::generic_category()};
   return fail(ErrorKind::internal, "{}: {}", what, code.message());

@@ -24,6 +24,9 @@ enum class ErrorKind {
   timed_out = 504,
 };
 
+// The kind for a status that another program gave; `internal` if it is none of the above.
+ErrorKind error_kind_of(int status);
+
 struct Error {
   ErrorKind kind = ErrorKind::internal;
   std::string message;

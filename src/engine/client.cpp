@@ -55,11 +55,7 @@ std::string to_string(ApiVersion version) { return fmt::format("1.{}", version.m
 Error to_error(const io::Response& response) {
   std::string message = Json::parse(response.body).value_or(Json{})["message"].string();
   if (message.empty()) message = fmt::format("the engine answered {}: {}", response.status, trim(response.body));
-  for (const ErrorKind kind : {ErrorKind::invalid, ErrorKind::unauthorized, ErrorKind::forbidden, ErrorKind::not_found,
-                               ErrorKind::conflict, ErrorKind::unsupported, ErrorKind::unavailable}) {
-    if (response.status == static_cast<int>(kind)) return {kind, std::move(message)};
-  }
-  return {ErrorKind::internal, std::move(message)};
+  return {error_kind_of(response.status), std::move(message)};
 }
 
 Result<Client> Client::create(std::string_view address) {

@@ -74,4 +74,10 @@ Async<Result<>> connect_container(Client& client, const std::string& reference, 
   return succeed_despite({}, client.call("POST", "/networks/" + io::escape(network) + "/connect", body));
 }
 
+Async<Result<>> disconnect_container(Client& client, const std::string& reference, const std::string& network) {
+  const Json body = Json::Object{{"Container", reference}, {"Force", true}};
+  return succeed_despite(ErrorKind::not_found,
+                         client.call("POST", "/networks/" + io::escape(network) + "/disconnect", body));
+}
+
 }  // namespace shoal::engine

@@ -35,4 +35,6 @@ Async<Result<>> remove_container(Client& client, const std::string& reference);
 Async<Result<>> connect_container(Client& client, const std::string& reference, const std::string& network,
                                   const Json& settings);
 
+Async<Result<>> disconnect_container(Client& client, const std::string& reference, const std::string& network);
+
 }  // namespace shoal::engine

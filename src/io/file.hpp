@@ -40,6 +40,9 @@ struct FileOptions {
 // Readers see the old content or the new, never a part.
 [[nodiscard]] Result<> replace_file(const std::string& path, std::string_view data, const FileOptions& options = {});
 
+// Keeps the file itself, for one that is mounted somewhere.
+[[nodiscard]] Result<> overwrite_file(const std::string& path, std::string_view data);
+
 // Makes missing parents too. The mode is given to the last folder, if it is new.
 [[nodiscard]] Result<> make_folder(const std::string& path, std::uint32_t mode = 0700);
 // Makes a folder whose files stay in memory and never reach a disk.

@@ -23,14 +23,19 @@ Failure fail_file(std::string_view doing, const std::string& path,
   return fail(missing ? ErrorKind::not_found : ErrorKind::internal, "{} {}: {}", doing, path, error.message());
 }
 
-Result<> write_new_file(const std::string& path, std::string_view data, const FileOptions& options) {
-  const Fd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600)};
-  if (!file) return fail_file("creating", path);
+Result<> write_all(const Fd& file, const std::string& path, std::string_view data) {
   while (!data.empty()) {
     const ssize_t written = ::write(file.get(), data.data(), data.size());
     if (written < 0 && errno != EINTR) return fail_file("writing", path);
     if (written > 0) data.remove_prefix(static_cast<std::size_t>(written));
   }
+  return {};
+}
+
+Result<> write_new_file(const std::string& path, std::string_view data, const FileOptions& options) {
+  const Fd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600)};
+  if (!file) return fail_file("creating", path);
+  if (auto written = write_all(file, path, data); !written) return written;
   if (::fchown(file.get(), options.owner, options.group) != 0) return fail_file("setting the owner of", path);
   if (::fchmod(file.get(), options.mode) != 0) return fail_file("setting the mode of", path);
   if (options.durable && ::fsync(file.get()) != 0) return fail_file("syncing", path);
@@ -68,6 +73,14 @@ Result<> replace_file(const std::string& path, std::string_view data, const File
   if (replaced && ::rename(draft.c_str(), path.c_str()) != 0) replaced = fail_file("replacing", path);
   if (!replaced) ::unlink(draft.c_str());
   return replaced && options.durable ? sync_folder(parent_folder(path)) : replaced;
+}
+
+Result<> overwrite_file(const std::string& path, std::string_view data) {
+  const Fd file{::open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)};
+  if (!file) return fail_file("opening", path);
+  if (auto written = write_all(file, path, data); !written) return written;
+  if (::ftruncate(file.get(), static_cast<off_t>(data.size())) != 0) return fail_file("truncating", path);
+  return {};
 }
 
 Result<> make_folder(const std::string& path, std::uint32_t mode) {

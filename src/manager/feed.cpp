@@ -36,6 +36,7 @@ std::optional<protocol::Message> Feed::refresh(const Snapshot& snapshot) {
   if (message) last_sent_ = view.topology.stamp.revision;
   for (const auto& [id, assignment] : view.assignments)
     highest_fence_ = std::max(highest_fence_, assignment->task.fence);
+  for (const auto& [id, lease] : view.leases) highest_fence_ = std::max(highest_fence_, lease->fence);
   sent_ = std::move(view);
   return message;
 }

@@ -112,10 +112,10 @@ Async<Result<io::StreamPtr>> Manager::open_logs(TaskId task, std::string query) 
 void Manager::hand_over(protocol::Caller caller, const protocol::Tunnel& tunnel) {
   const auto awaited = tunnels_.find(tunnel.id);
   if (awaited == tunnels_.end() || awaited->second.node != caller.principal->node) return;
-  if (tunnel.error.empty()) {
-    awaited->second.promise.set(std::move(caller.channel).into_stream());
+  if (tunnel.fault) {
+    awaited->second.promise.set(tunnel.fault->failure());
   } else {
-    awaited->second.promise.set(fail(ErrorKind::internal, "{}", tunnel.error));
+    awaited->second.promise.set(std::move(caller.channel).into_stream());
   }
   tunnels_.erase(awaited);
 }

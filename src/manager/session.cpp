@@ -4,6 +4,7 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "manager/admission.hpp"
+#include "plan/leases.hpp"
 #include "plan/reports.hpp"
 
 namespace shoal::manager {
@@ -94,6 +95,15 @@ void Session::handle(const protocol::Message& message) {
           node.description.tls = proven;
           node.status.message = join(report.problems, "; ");
         });
+      },
+      [this](const protocol::RequestLease& request) {
+        const auto granted =
+            plan::grant_lease(control_.draft(), principal_.node, request.id, request.network, request.address);
+        if (granted) return control_.stage(*granted);
+        seat_->send(protocol::LeaseRefused{request.id, protocol::Fault::of(granted.error())});
+      },
+      [this](const protocol::Guests& guests) {
+        control_.stage(plan::record_guests(control_.draft(), principal_.node, guests.leases));
       },
       [this](const protocol::Renew& request) { renewal_ = io::Job{renew_certificate(request.public_key)}; },
       [this](const protocol::Leaving& /*leaving*/) { roster_.mark_down(principal_.node, "it left the cluster"); },

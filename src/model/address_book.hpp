@@ -15,6 +15,7 @@ class AddressBook {
   void hold(Ipv4 address);
   void release(Ipv4 address);
 
+  bool is_held(Ipv4 address) const { return holders_.contains(address); }
   // Whether it has no holder, and has had none for as long as the book remembers.
   bool is_untouched(Ipv4 address) const { return !holders_.contains(address) && !turn_of_.contains(address); }
   // The addresses that had a holder and have none now, the longest free first.

@@ -5,7 +5,7 @@
 
 #include "model/blob.hpp"
 #include "model/cluster.hpp"
-#include "model/network.hpp"
+#include "model/lease.hpp"
 #include "model/node.hpp"
 #include "model/service.hpp"
 #include "model/task.hpp"
@@ -15,7 +15,7 @@ namespace shoal {
 // One Holder for each kind of object. This is the only list of the kinds.
 template <template <class> class Holder>
 using PerKind = std::tuple<Holder<Cluster>, Holder<Node>, Holder<Network>, Holder<Blob>, Holder<Service>,
-                           Holder<Blueprint>, Holder<Task>>;
+                           Holder<Blueprint>, Holder<Task>, Holder<Lease>>;
 
 // Calls `visit.template operator()<T>()` for each kind T.
 template <class Visit>

@@ -15,6 +15,7 @@ namespace shoal {
 using BlobId = Id<struct Blob>;
 using BlueprintId = Id<struct Blueprint>;
 using ClusterId = Id<struct Cluster>;
+using LeaseId = Id<struct Lease>;
 using NetworkId = Id<struct Network>;
 using NodeId = Id<struct Node>;
 using ServiceId = Id<struct Service>;

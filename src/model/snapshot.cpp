@@ -77,6 +77,7 @@ Diff Snapshot::apply(const Batch& batch, Revision revision) {
   });
   for (const auto& change : diff.of<Task>()) index(change);
   for (const auto& change : diff.of<Service>()) index(change);
+  for (const auto& change : diff.of<Lease>()) index(change);
   return diff;
 }
 
@@ -95,6 +96,11 @@ void Snapshot::index(const Change<Service>& change) {
   if (change.before) {
     for (const VirtualIp& vip : change.before->virtual_ips) addresses_.release(vip.address.address);
   }
+}
+
+void Snapshot::index(const Change<Lease>& change) {
+  if (change.after && change.after->address) addresses_.hold(change.after->address->address);
+  if (change.before && change.before->address) addresses_.release(change.before->address->address);
 }
 
 void Snapshot::index_addresses(const Change<Task>& change) {

@@ -31,7 +31,7 @@ class Snapshot {
   // The tasks that hold an address on a network, which may have been removed.
   const Table<Task>& tasks_in(const NetworkId& network) const;
   const NodeLoad& load_on(const NodeId& node) const;
-  // Covers both tasks and virtual IPs.
+  // Covers tasks, virtual IPs and leases.
   const AddressBook& addresses() const { return addresses_; }
   bool is_used(const BlueprintId& blueprint) const { return uses_.contains(blueprint); }
   // Whether the blueprint's tasks have failed on the node five times since then, even if history has dropped them.
@@ -49,6 +49,7 @@ class Snapshot {
 
   void index(const Change<Task>& change);
   void index(const Change<Service>& change);
+  void index(const Change<Lease>& change);
   void index_addresses(const Change<Task>& change);
   void index_load(const Change<Task>& change);
   void index_use(const Change<Task>& change);

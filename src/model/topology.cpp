@@ -40,6 +40,7 @@ Fields<Endpoint> Endpoint::fields() {
       field<&Endpoint::may_leave>("MayLeave"),
       field<&Endpoint::host_ports>("HostPorts"),
       field<&Endpoint::nameservers>("Nameservers"),
+      field<&Endpoint::guest>("Guest"),
   };
 }
 

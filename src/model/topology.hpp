@@ -1,7 +1,7 @@
 // The part of a node's view that the data plane and the resolver need. It holds nothing secret, and is saved to disk.
 #pragma once
 
-#include "model/network.hpp"
+#include "model/lease.hpp"
 #include "model/node.hpp"
 #include "model/port.hpp"
 #include "model/task.hpp"
@@ -29,7 +29,8 @@ struct Peer {
 };
 
 // A task that holds overlay addresses, on this node or another. It is listed from the moment it has a node, before
-// its container starts, until that node reports it ended.
+// its container starts, until that node reports it ended. Each lease of an address is listed too, under the
+// lease's ID and with no service.
 struct Endpoint {
   TaskId id;
   ServiceId service;
@@ -40,6 +41,7 @@ struct Endpoint {
   bool may_leave = false;                // One of its networks is not internal.
   std::vector<PortConfig> host_ports;    // To publish on its own node.
   std::vector<std::string> nameservers;  // For outside names; the host's if empty.
+  std::optional<Guest> guest;            // Set for a lease.
 
   bool operator==(const Endpoint&) const = default;
   static Fields<Endpoint> fields();

@@ -14,6 +14,7 @@ void for_each_table(Visit visit, Views&... views) {
   visit(views.topology.balancers...);
   visit(views.assignments...);
   visit(views.blueprints...);
+  visit(views.leases...);
   visit(views.blobs...);
 }
 
@@ -55,9 +56,8 @@ Fields<Assignment> Assignment::fields() {
 
 Fields<View> View::fields() {
   return {
-      field<&View::topology>("Topology"),
-      field<&View::assignments>("Assignments"),
-      field<&View::blueprints>("Blueprints"),
+      field<&View::topology>("Topology"),     field<&View::assignments>("Assignments"),
+      field<&View::blueprints>("Blueprints"), field<&View::leases>("Leases"),
       field<&View::blobs>("Blobs"),
   };
 }

@@ -21,6 +21,7 @@ struct View {
   Topology topology;
   Table<Assignment> assignments;
   Table<Blueprint> blueprints;  // Of every assignment.
+  Table<Lease> leases;          // This node's.
   Table<Blob> blobs;            // Only those that a task here still needs.
 
   static Fields<View> fields();

@@ -1,4 +1,5 @@
 shoal_library(pki
   SOURCES certificate.cpp secret.cpp token.cpp
   USES base
-  PRIVATE OpenSSL::Crypto)
+  PRIVATE OpenSSL::Crypto
+  TESTS pki_test.cpp)

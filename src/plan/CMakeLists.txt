@@ -1,7 +1,7 @@
 shoal_library(plan
   SOURCES
     addresses.cpp adopt_spec.cpp blob_commands.cpp cluster_commands.cpp derive_view.cpp execute.cpp filters.cpp
-    network_commands.cpp node_commands.cpp orchestrate.cpp planner.cpp ports.cpp refusal.cpp reports.cpp roll_out.cpp
+    leases.cpp network_commands.cpp node_commands.cpp orchestrate.cpp planner.cpp ports.cpp refusal.cpp reports.cpp roll_out.cpp
     roster.cpp rotation.cpp scale.cpp schedule.cpp service_commands.cpp start.cpp subnets.cpp supervise.cpp writes.cpp
   USES model
   TESTS

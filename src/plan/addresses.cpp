@@ -120,6 +120,28 @@ const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Servic
   return nullptr;
 }
 
+Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted) {
+  if (!wanted) {
+    if (Supply supply{snapshot.addresses(), network}; supply.has_next()) return supply.take();
+    return fail(ErrorKind::conflict,
+                "network {} has no free address; remove containers from it, or use a larger subnet", network.spec.name);
+  }
+  // `--ip-range` is there to keep the rest of the subnet for just such requests.
+  const IpamRange* range = range_of(network, *wanted);
+  IpamRange whole = range != nullptr ? *range : IpamRange{};
+  whole.range.reset();
+  if (range == nullptr || !hands_out(whole, *wanted)) {
+    return fail(ErrorKind::invalid,
+                "invalid address {}: network {} does not give it out; choose a host address of its subnet", *wanted,
+                network.spec.name);
+  }
+  if (snapshot.addresses().is_held(*wanted)) {
+    return fail(ErrorKind::conflict, "Address already in use: {} on network {}; choose another, or remove its holder",
+                *wanted, network.spec.name);
+  }
+  return Cidr{*wanted, range->subnet->prefix};
+}
+
 Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
   std::map<const Network*, Supply> supplies;
   const auto is_full = [&](const Network* network) {

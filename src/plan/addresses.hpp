@@ -15,6 +15,9 @@ const Network* ingress_network(const Snapshot& snapshot);
 std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service);
 const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Service& service);
 
+// The address that was asked for, if it is free; or with none asked for, the next one.
+[[nodiscard]] Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted);
+
 // Moves new tasks on to `pending`, or says which network is full.
 Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context);
 

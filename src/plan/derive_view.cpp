@@ -40,6 +40,15 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& no
   return endpoint;
 }
 
+Endpoint endpoint_for(const Lease& lease) {
+  return {.id = {lease.id.text},
+          .node = lease.node,
+          .names = lease.guest.names,
+          .interfaces = {{lease.network, *lease.address}},
+          .serving = lease.guest.running,
+          .guest = lease.guest};
+}
+
 Balancer balancer_of(const Snapshot& snapshot, const Service& service) {
   Balancer balancer{.id = service.id, .name = service.spec.name, .source_nat = wants_source_nat(service.spec.labels)};
   for (const NetworkAttachment& attachment : networks_of(service.spec)) {
@@ -86,6 +95,19 @@ void add_endpoints(Topology& topology, const Snapshot& snapshot, const Table<Tas
   }
 }
 
+void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, std::set<NetworkId>& joined) {
+  for (const auto& [id, lease] : snapshot.all<Lease>()) {
+    if (lease->node != node) continue;
+    view.leases.emplace(id, lease);
+    copy_entry(view.topology.networks, snapshot, lease->network);
+    joined.insert(lease->network);
+  }
+  for (const auto& [id, lease] : snapshot.all<Lease>()) {
+    if (!lease->address || !joined.contains(lease->network)) continue;
+    view.topology.endpoints.emplace(TaskId{id.text}, share(endpoint_for(*lease)));
+  }
+}
+
 void add_balancers(Topology& topology, const Snapshot& snapshot, const std::set<NetworkId>& joined) {
   const auto is_joined = [&](const NetworkAttachment& attachment) { return joined.contains(attachment.target); };
   for (const auto& [id, service] : snapshot.all<Service>()) {
@@ -102,6 +124,7 @@ void add_balancers(Topology& topology, const Snapshot& snapshot, const std::set<
 bool is_public(const Change<Cluster>& /*change*/) { return true; }
 bool is_public(const Change<Network>& change) { return change.before || change.after->spec.ingress; }
 bool is_public(const Change<Blob>& change) { return change.before != nullptr; }
+bool is_public(const Change<Lease>& /*change*/) { return true; }
 bool is_public(const Change<Blueprint>& /*change*/) { return false; }
 
 bool is_public(const Change<Node>& change) {
@@ -139,6 +162,7 @@ View derive_view(const Snapshot& snapshot, const NodeId& node) {
     if (!is_endpoint(*task)) continue;
     for (const Interface& interface : task->interfaces) joined.insert(interface.network);
   }
+  add_leases(view, snapshot, node, joined);
   for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
   add_balancers(topology, snapshot, joined);
   return view;

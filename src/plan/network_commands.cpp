@@ -47,6 +47,17 @@ Result<> check_no_task_uses(const Snapshot& snapshot, const Network& network) {
   return {};
 }
 
+Result<> check_no_guest_uses(const Snapshot& snapshot, const Network& network) {
+  for (const auto& [id, lease] : snapshot.all<Lease>()) {
+    if (lease->network != network.id || !is_active(*lease)) continue;
+    return refuse_for_now(
+        "network {} is in use by task {}, which is the container {} on node {}; stop or disconnect it", network.id, id,
+        lease->guest.names.empty() ? "being created" : lease->guest.names.front(),
+        snapshot.find(lease->node)->description.hostname);
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const Context& context) {
@@ -84,6 +95,7 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const C
   }
   if (const auto unused = check_no_service_uses(snapshot, network); !unused) return pass_on(unused);
   if (const auto unused = check_no_task_uses(snapshot, network); !unused) return pass_on(unused);
+  if (const auto unused = check_no_guest_uses(snapshot, network); !unused) return pass_on(unused);
   return erasing(network.id);
 }
 

@@ -32,7 +32,11 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Cont
     return refuse_for_now("node {} is not down and can't be removed; run `docker swarm leave` on it, or use --force",
                           node.id);
   }
-  return erasing(node.id);
+  Edit edit = erasing(node.id);
+  for (const auto& [id, lease] : snapshot.all<Lease>()) {
+    if (lease->node == node.id) edit.batch.erase(id);
+  }
+  return edit;
 }
 
 }  // namespace shoal::plan

@@ -59,7 +59,8 @@ void Planner::notice(const Snapshot& snapshot, const Diff& diff) {
   if (!diff.of<Cluster>().empty()) {
     for (const auto& [id, service] : snapshot.all<Service>()) services_.insert(id);
   }
-  if (!diff.of<Service>().empty() || std::ranges::any_of(diff.of<Task>(), is_turning_point) ||
+  if (!diff.of<Service>().empty() || !diff.of<Lease>().empty() ||
+      std::ranges::any_of(diff.of<Task>(), is_turning_point) ||
       std::ranges::any_of(diff.of<Node>(), affects_placement)) {
     stir();
   }

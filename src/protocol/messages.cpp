@@ -27,7 +27,7 @@ Fields<Renew> Renew::fields() { return {field<&Renew::public_key>("PublicKey")};
 
 Fields<Leaving> Leaving::fields() { return {}; }
 
-Fields<Tunnel> Tunnel::fields() { return {field<&Tunnel::id>("ID"), field<&Tunnel::error>("Error")}; }
+Fields<Tunnel> Tunnel::fields() { return {field<&Tunnel::id>("ID"), field<&Tunnel::fault>("Fault")}; }
 
 Fields<Certified> Certified::fields() {
   return {field<&Certified::certificate>("Certificate"), field<&Certified::trusted>("Trusted")};
@@ -50,5 +50,21 @@ Fields<SendLogs> SendLogs::fields() {
 Fields<Heartbeat> Heartbeat::fields() { return {field<&Heartbeat::period>("Period")}; }
 
 Fields<Unknown> Unknown::fields() { return {}; }
+
+Fields<Fault> Fault::fields() { return {field<&Fault::status>("Status"), field<&Fault::message>("Message")}; }
+
+Fields<RequestLease> RequestLease::fields() {
+  return {
+      field<&RequestLease::id>("ID"),
+      field<&RequestLease::network>("Network"),
+      field<&RequestLease::address>("Address"),
+  };
+}
+
+Fields<Guests> Guests::fields() { return {field<&Guests::leases>("Leases")}; }
+
+Fields<LeaseRefused> LeaseRefused::fields() {
+  return {field<&LeaseRefused::id>("ID"), field<&LeaseRefused::fault>("Fault")};
+}
 
 }  // namespace shoal::protocol

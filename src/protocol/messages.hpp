@@ -11,6 +11,16 @@
 
 namespace shoal::protocol {
 
+// An Error on its way to another node.
+struct Fault {
+  int status = 0;
+  std::string message;
+
+  static Fault of(const Error& error) { return {static_cast<int>(error.kind), error.message}; }
+  Failure failure() const { return Failure{{error_kind_of(status), message}}; }
+  static Fields<Fault> fields();
+};
+
 // From an agent
 
 struct Join {
@@ -56,13 +66,29 @@ struct Renew {
   static Fields<Renew> fields();
 };
 
+// The lease then shows in the view, or LeaseRefused comes back.
+struct RequestLease {
+  LeaseId id;
+  std::string network;  // As a client wrote it.
+  std::optional<Ipv4> address;
+
+  static Fields<RequestLease> fields();
+};
+
+// Who holds each of these leases now. One that nobody holds is given back.
+struct Guests {
+  std::map<LeaseId, std::optional<Guest>> leases;
+
+  static Fields<Guests> fields();
+};
+
 struct Leaving {
   static Fields<Leaving> fields();
 };
 
 struct Tunnel {
   std::string id;
-  std::string error;  // If set, no bytes follow.
+  std::optional<Fault> fault;  // If set, no bytes follow.
 
   static Fields<Tunnel> fields();
 };
@@ -81,6 +107,13 @@ struct Refused {
   bool removed = false;  // The node is no member any more, and its tasks' addresses may go to others.
 
   static Fields<Refused> fields();
+};
+
+struct LeaseRefused {
+  LeaseId id;
+  Fault fault;
+
+  static Fields<LeaseRefused> fields();
 };
 
 struct WholeView {
@@ -119,7 +152,8 @@ struct Unknown {
   static Fields<Unknown> fields();
 };
 
-using Message = std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, Certified,
-                             Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat>;
+using Message =
+    std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, Certified, Refused,
+                 WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, Guests, LeaseRefused>;
 
 }  // namespace shoal::protocol

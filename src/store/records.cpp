@@ -23,6 +23,7 @@ constexpr std::string_view kind_of(std::type_identity<Blob> /*kind*/) { return "
 constexpr std::string_view kind_of(std::type_identity<Service> /*kind*/) { return "service"; }
 constexpr std::string_view kind_of(std::type_identity<Blueprint> /*kind*/) { return "blueprint"; }
 constexpr std::string_view kind_of(std::type_identity<Task> /*kind*/) { return "task"; }
+constexpr std::string_view kind_of(std::type_identity<Lease> /*kind*/) { return "lease"; }
 
 template <class T>
 Result<> put_decoded(std::string_view json, Batch& batch) {

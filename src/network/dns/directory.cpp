@@ -70,6 +70,9 @@ void Directory::add_task(const Endpoint& endpoint) {
   for (const Interface& interface : endpoint.interfaces) {
     const Ipv4 address = interface.address.address;
     if (is_local(endpoint, *topology_)) askers_[address] = &endpoint;
+    if (is_local(endpoint, *topology_) && endpoint.guest && !endpoint.guest->container.empty()) {
+      guest_interfaces_[endpoint.guest->container].push_back(interface);
+    }
     const auto zone = zones_.find(interface.network);
     if (zone == zones_.end() || endpoint.names.empty()) continue;
     zone->second.hosts[address] = endpoint.names.front();
@@ -96,7 +99,9 @@ const Directory::Addresses* Directory::Zone::find(std::string_view wanted) const
 
 std::vector<const Directory::Zone*> Directory::zones_of(const Endpoint& asker) const {
   std::vector<const Zone*> zones;
-  for (const Interface& interface : asker.interfaces) {
+  // A guest has an endpoint on each of its networks, and asks through one of them.
+  const auto guest = guest_interfaces_.find(asker.guest ? asker.guest->container : "");
+  for (const Interface& interface : guest != guest_interfaces_.end() ? guest->second : asker.interfaces) {
     if (const auto zone = zones_.find(interface.network); zone != zones_.end()) zones.push_back(&zone->second);
   }
   return zones;
@@ -140,11 +145,12 @@ Decision Directory::decide(Ipv4 asker, const Query& query, std::span<const std::
     return {.answer = std::move(ours)};
   }
   // A refusal makes the engine go on to the task's own servers.
-  if (!own_nameservers(task.nameservers).empty()) return {.answer = Answer{Code::refused}};
+  const bool has_others = task.guest ? task.guest->has_other_resolver : !own_nameservers(task.nameservers).empty();
+  if (has_others) return {.answer = Answer{Code::refused}};
 
   // "mail.example.com" may be the service "mail" with a search domain, but the real name comes first.
   auto searched = look_up_searched(task, query, search);
-  if (task.may_leave) return {.forward = true, .answer = std::move(searched)};
+  if (task.guest ? task.guest->may_leave : task.may_leave) return {.forward = true, .answer = std::move(searched)};
   return {.answer = searched.value_or(Answer{Code::no_such_name})};
 }
 

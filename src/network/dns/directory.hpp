@@ -50,6 +50,7 @@ class Directory {
   Ptr<Topology> topology_;
   std::map<NetworkId, Zone> zones_;
   std::map<Ipv4, const Endpoint*> askers_;
+  std::map<std::string, std::vector<Interface>> guest_interfaces_;  // Of local guests, by container.
 };
 
 }  // namespace shoal::network::dns

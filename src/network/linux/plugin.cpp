@@ -39,7 +39,7 @@ Result<Json> request_address(const Json& request) {
   const auto pool = Cidr::parse(request["PoolID"].string());
   const auto address = Ipv4::parse(request["Address"].string());
   if (!pool || !address) {
-    return fail(ErrorKind::invalid, "this network's addresses come from the cluster; run the container as a service");
+    return fail(ErrorKind::invalid, "this network's addresses come from the cluster; use Shoal's socket");
   }
   return Object{{"Address", to_string(Cidr{*address, pool->prefix})}};
 }
@@ -82,9 +82,8 @@ Async<Result<Json>> create_endpoint(Attachments& attachments, Json request) {
 
 Json describe(const Attachment& attachment) {
   constexpr int connected_route = 1;
-  // Without a gateway and without the second field, the engine would add an interface on docker_gwbridge.
   Json reply = Object{{"InterfaceName", Object{{"SrcName", attachment.link}, {"DstPrefix", "eth"}}},
-                      {"DisableGatewayService", !attachment.gateway}};
+                      {"DisableGatewayService", !attachment.gateway && !attachment.wants_bridge}};
   if (attachment.gateway) reply.set("Gateway", to_string(*attachment.gateway));
   for (const Cidr range : attachment.on_link) {
     reply.edit("StaticRoutes").push_back(Object{{"Destination", to_string(range)}, {"RouteType", connected_route}});

@@ -17,6 +17,7 @@ inline constexpr std::string_view plugin_socket = "/run/docker/plugins/shoal.soc
 struct Attachment {
   std::string link;             // In the host's namespace, for the engine to move.
   std::optional<Ipv4> gateway;  // Only the primary interface has one.
+  bool wants_bridge = false;    // Whether the engine is to supply a way out, and publish ports, by docker_gwbridge.
   std::vector<Cidr> on_link;    // Routes besides that to its own subnet.
 };
 

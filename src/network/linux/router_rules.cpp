@@ -19,6 +19,7 @@ void declare_sets(Ruleset& rules) {
   declare("own_subnets", Kind::ranges, "type ipv4_addr . ipv4_addr");
   declare("itself", Kind::set, "type ipv4_addr . ipv4_addr");
   declare("gateway_of", Kind::map, "type ipv4_addr : ipv4_addr");
+  declare("guest_resolvers", Kind::set, "type ipv4_addr . ipv4_addr");
   declare("source_nat", Kind::set, "type ipv4_addr");
 }
 
@@ -47,7 +48,9 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
 
   rules.chains["balance"] =
       chain("type nat hook prerouting priority dstnat", self,
-            {"iifname {tasks} ip daddr vmap @vip_chains",  //
+            {"iifname {tasks} ip daddr vmap @vip_chains",
+             "iifname {tasks} meta l4proto {{ tcp, udp }} th dport 53 ip saddr . ip daddr @guest_resolvers dnat to "
+             "{resolver}",
              "iifname {uplink} tcp dport vmap @tcp_chains", "iifname {uplink} udp dport vmap @udp_chains",
              "iifname {uplink} sctp dport vmap @sctp_chains"});
 
@@ -135,8 +138,13 @@ void add_local_interface(Ruleset& rules, const Interface& interface, const Netwo
 
 void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology& topology) {
   for (const Interface& interface : endpoint.interfaces) {
-    add_local_interface(rules, interface, find_in(topology.networks, interface.network));
-    if (endpoint.may_leave) rules.sets["may_leave"].add(to_string(interface.address.address));
+    const Network* network = find_in(topology.networks, interface.network);
+    add_local_interface(rules, interface, network);
+    const Ipv4 address = interface.address.address;
+    if (const auto resolver = endpoint.guest && network ? guest_resolver(*network, address) : std::nullopt) {
+      rules.sets["guest_resolvers"].add(fmt::format("{} . {}", address, *resolver));
+    }
+    if (endpoint.may_leave) rules.sets["may_leave"].add(to_string(address));
   }
   const Interface* primary = primary_interface(endpoint);
   const Balancer* balancer = find_in(topology.balancers, endpoint.service);

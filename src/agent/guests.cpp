@@ -1,0 +1,159 @@
+#include "agent/guests.hpp"
+
+#include "base/log.hpp"
+#include "engine/containers.hpp"
+#include "io/file.hpp"
+#include "io/url.hpp"
+#include "model/lookup.hpp"
+
+namespace shoal::agent {
+namespace {
+
+constexpr Duration lease_limit = 10s;
+constexpr Duration agreement_limit = 2s;
+
+// In place, because the container has this very file mounted.
+Result<> put_resolver(const std::string& path, std::optional<Ipv4> resolver) {
+  const auto text = io::read_file(path);
+  if (failed_with(text, ErrorKind::not_found)) return {};
+  if (!text) return pass_on(text);
+  const std::string edited = with_resolver(*text, resolver);
+  return edited == *text ? Result<>{} : io::overwrite_file(path, edited);
+}
+
+}  // namespace
+
+std::optional<LeaseId> Guests::lease_to_share(const StayRequest& request) const {
+  const auto network = look_up_network(workshop_.view->topology.networks, request.network);
+  if (!network || !request.replaces || !request.address) return std::nullopt;
+  for (const auto& [id, lease] : workshop_.view->leases) {
+    if (lease->network == (*network)->id && lease->address && lease->address->address == request.address) return id;
+  }
+  return std::nullopt;
+}
+
+std::shared_ptr<void> Guests::hold(const LeaseId& id) {
+  return {nullptr, [this, entry = held_.insert(id)](void* /*nothing*/) {
+            refusals_.erase(*entry);
+            held_.erase(entry);
+            look_again();
+          }};
+}
+
+Async<Result<Stay>> Guests::admit(StayRequest request) {
+  const std::optional<LeaseId> shared = workshop_.view ? lease_to_share(request) : std::nullopt;
+  const protocol::RequestLease wanted{shared.value_or(LeaseId{random_id()}), request.network, request.address};
+  Stay stay{.hold = hold(wanted.id)};
+  const auto obtained = co_await obtain(wanted);
+  if (!obtained) co_return pass_on(obtained);
+
+  const Ptr<View> view = workshop_.view;
+  const Lease& lease = *view->leases.at(wanted.id);
+  const auto network = view->topology.networks.find(lease.network);
+  if (network == view->topology.networks.end())
+    co_return fail(ErrorKind::not_found, "network {} not found", request.network);
+  stay.network = network->second;
+  stay.address = lease.address ? std::optional{lease.address->address} : request.address;
+  const auto ensured = co_await workshop_.networks.ensure(*stay.network);
+  if (!ensured) co_return pass_on(ensured);
+  co_await workshop_.until_settled(lease.fence);
+  co_return stay;
+}
+
+Async<Result<>> Guests::obtain(protocol::RequestLease request) {
+  const auto outstanding = std::make_shared<protocol::RequestLease>(request);
+  workshop_.outbox.request_lease(outstanding);
+  const Instant deadline = io::now() + lease_limit;
+  while (io::now() < deadline) {
+    if (workshop_.view && workshop_.view->leases.contains(request.id)) co_return {};
+    if (refusals_.contains(request.id)) co_return refusals_.at(request.id);
+    co_await workshop_.progressed.wait_until(deadline);
+  }
+  co_return fail(
+      ErrorKind::unavailable,
+      "Could not attach to network {}: the manager did not answer within {}; see the warnings of `docker info`",
+      request.network, format_duration(lease_limit));
+}
+
+void Guests::refuse(const protocol::LeaseRefused& refusal) {
+  if (held_.contains(refusal.id)) refusals_.emplace(refusal.id, refusal.fault.failure());
+  workshop_.progressed.notify_all();
+}
+
+Async<> Guests::until_current() {
+  const std::uint64_t next_survey = surveys_begun_ + 1;
+  look_again();
+  const Instant deadline = io::now() + agreement_limit;
+  while (last_agreeing_survey_ < next_survey && io::now() < deadline)
+    co_await workshop_.progressed.wait_until(deadline);
+  const Revision agreed = workshop_.view ? workshop_.view->topology.stamp.revision : 0;
+  while (workshop_.applied < agreed && io::now() < deadline) co_await workshop_.progressed.wait_until(deadline);
+}
+
+Async<> Guests::run() {
+  io::Backoff backoff{200ms, 30s};
+  co_await due_.wait();
+  while (true) {
+    const auto surveyed = co_await survey();
+    if (surveyed) backoff.reset();
+    if (!surveyed) log::debug("looking at the containers on attachable networks: {}", surveyed.error().message);
+    co_await due_.wait_until(surveyed ? Instant::max() : io::now() + backoff.next());
+  }
+}
+
+Async<Result<>> Guests::survey() {
+  const std::uint64_t number = ++surveys_begun_;
+  if (!workshop_.view) co_return {};
+  // Noted before the engine is asked: a container that is created meanwhile would be missing from its answer.
+  std::set<LeaseId> idle;
+  for (const auto& [id, lease] : workshop_.view->leases) {
+    if (!held_.contains(id)) idle.insert(id);
+  }
+  const auto containers = co_await inspect_guests();
+  if (!containers) co_return pass_on(containers);
+  std::erase_if(idle, [this](const LeaseId& id) { return held_.contains(id); });
+
+  const GuestList list = compare_guests(*workshop_.view, *containers, idle);
+  if (!list.news.empty()) workshop_.outbox.set_guests({list.news});
+  Result<> outcome = co_await edit_resolvers(list.resolvers);
+  for (const Eviction& eviction : list.evictions) {
+    log::warning("taking container {} off {}, where this node has no address for it", eviction.container,
+                 eviction.network);
+    const auto evicted = co_await engine::disconnect_container(workshop_.engine, eviction.container, eviction.network);
+    if (!evicted) outcome = evicted;
+  }
+  if (list.news.empty()) last_agreeing_survey_ = number;
+  workshop_.progressed.notify_all();
+  co_return outcome;
+}
+
+Async<Result<std::vector<Json>>> Guests::inspect_guests() {
+  auto listing = workshop_.engine.call("GET", "/containers/json?all=1");
+  const auto listed = co_await listing;
+  if (!listed) co_return pass_on(listed);
+  std::vector<Json> containers;
+  for (const Json& entry : listed->items()) {
+    if (!is_guest(entry)) continue;
+    auto inspecting = workshop_.engine.call("GET", "/containers/" + io::escape(entry["Id"].string()) + "/json");
+    auto container = co_await inspecting;
+    if (failed_with(container, ErrorKind::not_found)) continue;
+    if (!container) co_return pass_on(container);
+    containers.push_back(std::move(*container));
+  }
+  co_return containers;
+}
+
+Async<Result<>> Guests::edit_resolvers(std::map<std::string, Ipv4> resolvers) {
+  std::map<std::string, std::optional<Ipv4>> edits{resolvers.begin(), resolvers.end()};
+  for (const std::string& path : std::exchange(edited_resolv_confs_, {})) edits.try_emplace(path);
+  for (const auto& [path, resolver] : resolvers) edited_resolv_confs_.insert(path);
+  return worker_.run([edits] {
+    Result<> outcome;
+    for (const auto& [path, resolver] : edits) {
+      if (auto put = put_resolver(path, resolver); !put) outcome = std::move(put);
+    }
+    return outcome;
+  });
+}
+
+}  // namespace shoal::agent

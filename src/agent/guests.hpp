@@ -1,0 +1,43 @@
+// Gets leases for this node's guests, and keeps the manager's idea of them equal to the engine's. See model/lease.hpp.
+#pragma once
+
+#include "agent/guest_list.hpp"
+#include "agent/workshop.hpp"
+
+namespace shoal::agent {
+
+class Guests {
+ public:
+  explicit Guests(Workshop& workshop) : workshop_(workshop), job_(run()) {}
+
+  // On success the engine has the backing network, and the other nodes know the address.
+  // Fails as `not_found` if the cluster has no such network.
+  Async<Result<Stay>> admit(StayRequest request);
+  void refuse(const protocol::LeaseRefused& refusal);
+
+  // A container or the view may have changed.
+  void look_again() { due_.nudge(); }
+  // Until the view agrees with the engine as it is now, or briefly if the manager is away.
+  Async<> until_current();
+
+ private:
+  std::optional<LeaseId> lease_to_share(const StayRequest& request) const;
+  std::shared_ptr<void> hold(const LeaseId& id);
+  Async<Result<>> obtain(protocol::RequestLease request);
+  Async<> run();
+  Async<Result<>> survey();
+  Async<Result<std::vector<Json>>> inspect_guests();
+  Async<Result<>> edit_resolvers(std::map<std::string, Ipv4> resolvers);
+
+  Workshop& workshop_;
+  std::multiset<LeaseId> held_;
+  std::map<LeaseId, Failure> refusals_;
+  std::set<std::string> edited_resolv_confs_;
+  std::uint64_t surveys_begun_ = 0;
+  std::uint64_t last_agreeing_survey_ = 0;
+  io::Nudge due_;
+  io::Worker worker_;
+  io::Job job_;
+};
+
+}  // namespace shoal::agent

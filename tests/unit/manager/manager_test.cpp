@@ -1,0 +1,90 @@
+#include <gtest/gtest.h>
+
+#include "manager/admission.hpp"
+#include "manager/feed.hpp"
+#include "manager/live_context.hpp"
+#include "plan/execute.hpp"
+#include "plan/leases.hpp"
+
+namespace shoal::manager {
+namespace {
+
+class Founded : public testing::Test {
+ protected:
+  Founded() {
+    const Founding founding = *found({}, {}, live_context());
+    snapshot.apply(founding.batch);
+    founder = *protocol::principal_of(founding.credentials.certificate);
+  }
+
+  Result<protocol::Principal> take(const Result<Grant>& grant) {
+    if (!grant) return pass_on(grant);
+    snapshot.apply(grant->batch);
+    return protocol::principal_of(grant->certified.certificate);
+  }
+
+  Result<protocol::Principal> join(const std::string& token) {
+    return take(admit(snapshot, {token, pki::generate_key()->public_key}, Ipv4::of(192, 0, 2, 12), live_context()));
+  }
+
+  void run(const Command& command) { snapshot.apply(plan::execute(snapshot, command, live_context())->batch); }
+
+  Snapshot snapshot;
+  protocol::Principal founder;
+};
+
+TEST_F(Founded, OnlyTheWorkerTokenAdmits) {
+  const JoinTokens tokens = snapshot.cluster().tokens;
+  EXPECT_TRUE(failed_with(join(""), ErrorKind::invalid));
+  EXPECT_TRUE(failed_with(join(tokens.manager), ErrorKind::unsupported));
+  EXPECT_EQ(snapshot.all<Node>().size(), 1);
+  const auto worker = join(tokens.worker);
+  EXPECT_EQ(worker->role, NodeRole::worker);
+  EXPECT_FALSE(vet(snapshot, *worker));
+}
+
+TEST_F(Founded, ARenewalThatIsLostLocksNobodyOut) {
+  const auto lost = take(renew(snapshot, founder, pki::generate_key()->public_key, live_context()));
+  EXPECT_FALSE(vet(snapshot, founder));
+  const auto second = take(renew(snapshot, founder, pki::generate_key()->public_key, live_context()));
+  EXPECT_FALSE(vet(snapshot, *second));
+  EXPECT_FALSE(vet(snapshot, *lost)->removed) << "refused, but not told to drop its tasks";
+}
+
+TEST_F(Founded, ANodeIsBelievedOnlyAboutItsOwnLeases) {
+  const NodeId worker = join(snapshot.cluster().tokens.worker)->node;
+  run(CreateNetwork{{.name = "shared", .attachable = true}});
+  const LeaseId lease{random_id()};
+  snapshot.apply(*plan::grant_lease(snapshot, worker, lease, "shared", {}));
+  const Ipv4 address = snapshot.find(lease)->address->address;
+
+  EXPECT_TRUE(plan::grant_lease(snapshot, worker, lease, "shared", {})->empty()) << "asking twice";
+  EXPECT_FALSE(plan::grant_lease(snapshot, founder.node, lease, "shared", {}));
+  EXPECT_TRUE(plan::record_guests(snapshot, founder.node, {{lease, std::nullopt}}).empty());
+  run(RemoveNode{worker.text});
+  EXPECT_FALSE(snapshot.addresses().is_held(address));
+}
+
+TEST_F(Founded, AFeedSendsTheWholeViewAndThenOnlyWhatChanged) {
+  Feed feed{founder.node};
+  EXPECT_TRUE(std::holds_alternative<protocol::WholeView>(*feed.next(snapshot, 0)));
+  EXPECT_EQ(feed.confirmed(1), 0);
+  feed.acknowledge(1);
+
+  run(CreateBlob{.spec = {.name = "unused", .data = {"x"}}});
+  feed.invalidate(1);
+  EXPECT_EQ(feed.confirmed(2), 1) << "until its view has been looked at";
+  EXPECT_FALSE(feed.next(snapshot, 0));
+  EXPECT_EQ(feed.confirmed(2), 2) << "a change that it need not hear of does not wait for it";
+
+  std::ignore = join(snapshot.cluster().tokens.worker);
+  feed.invalidate(2);
+  feed.acknowledge(99);
+  EXPECT_EQ(std::get<ViewChanges>(*feed.next(snapshot, 0)).changed.topology.peers.size(), 1);
+  EXPECT_EQ(feed.confirmed(3), 2) << "it cannot acknowledge ahead of what it was sent";
+  feed.acknowledge(3);
+  EXPECT_EQ(feed.confirmed(3), 3);
+}
+
+}  // namespace
+}  // namespace shoal::manager

@@ -1,5 +1,6 @@
 #include "engine/socket_redirect.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <set>
 #include <span>
@@ -24,8 +25,14 @@ std::string tidy(std::string_view path) {
 struct Bind {
   std::string source;
   std::string target;
+  bool is_shared;  // What is mounted below the target appears on the host too.
   std::function<void(const std::string&)> set_source;
 };
+
+bool asks_for_sharing(std::string_view options) {
+  return std::ranges::any_of(split(options, ','),
+                             [](std::string_view option) { return option == "shared" || option == "rshared"; });
+}
 
 std::vector<Bind> binds_of(Json& host_config) {
   std::vector<Bind> binds;
@@ -37,12 +44,14 @@ std::vector<Bind> binds_of(Json& host_config) {
   for (Json& entry : entries("Binds")) {
     const auto [source, rest] = cut(entry.string(), ':');
     if (!source.starts_with('/') || !rest) continue;
-    binds.push_back({tidy(source), tidy(cut(*rest, ':').before),
+    const auto [target, options] = cut(*rest, ':');
+    binds.push_back({tidy(source), tidy(target), asks_for_sharing(options.value_or("")),
                      [&entry, rest = std::string{*rest}](const auto& path) { entry = path + ":" + rest; }});
   }
   for (Json& entry : entries("Mounts")) {
     if (entry["Type"].string() != "bind") continue;
     binds.push_back({tidy(entry["Source"].string()), tidy(entry["Target"].string()),
+                     asks_for_sharing(entry["BindOptions"]["Propagation"].string()),
                      [&entry](const auto& path) { entry.set("Source", path); }});
   }
   return binds;
@@ -66,7 +75,7 @@ bool SocketRedirect::apply(Json& host_config) const {
       if (bind.source == socket) {
         bind.set_source(shoal_socket_);
         changed = true;
-      } else if (bind.source == io::parent_folder(socket)) {
+      } else if (bind.source == io::parent_folder(socket) && !bind.is_shared) {
         to_cover.insert(tidy(bind.target + socket.substr(socket.rfind('/'))));
       }
     }

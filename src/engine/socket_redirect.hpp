@@ -14,7 +14,8 @@ class SocketRedirect {
   SocketRedirect(const std::string& engine_socket, std::string shoal_socket);
 
   // Rewrites `Binds` and `Mounts` in a container's HostConfig. A mounted folder that holds the engine's socket
-  // directly, such as /var/run, gets Shoal's socket mounted over that entry. Returns whether anything changed.
+  // directly, such as /var/run, gets Shoal's socket mounted over that entry, unless its propagation is shared:
+  // that mount would reach the host, and cut Shoal off from its engine. Returns whether anything changed.
   bool apply(Json& host_config) const;
 
  private:

@@ -22,6 +22,9 @@ TEST(SocketRedirect, RewritesEverySpellingOfTheEnginesSocket) {
        R"({"Binds":["/var/run/:/host/run"],"Mounts":[{"Type":"bind","Source":"/s.sock","Target":"/host/run/docker.sock"}]})"},
       {"its folder and itself", R"({"Binds":["/run:/run","/run/docker.sock:/run/docker.sock"]})",
        R"({"Binds":["/run:/run","/s.sock:/run/docker.sock"]})"},
+      {"its folder, shared", R"({"Binds":["/run:/run:ro,rshared"]})", nullptr},
+      {"its folder, as a shared mount",
+       R"({"Mounts":[{"Type":"bind","Source":"/run","Target":"/r","BindOptions":{"Propagation":"shared"}}]})", nullptr},
       {"anything else", R"({"Binds":["docker.sock:/a","/tmp/docker.sock:/var/run/docker.sock",7]})", nullptr}};
   const SocketRedirect redirect{"/opt/e.sock", "/s.sock"};
   for (const Case& c : cases) {

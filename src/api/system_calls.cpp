@@ -116,7 +116,8 @@ Handled unlock_swarm(Call& call) {
   if (!json) co_return pass_on(json);
   const auto unlocked = co_await call.context.backend.unlock((*json)["UnlockKey"].string());
   if (!unlocked) co_return unlocked;
-  co_return co_await call.reply_empty();
+  co_await call.reply_empty();
+  co_return {};
 }
 
 }  // namespace shoal::api

@@ -67,6 +67,12 @@ void Roster::publish(const Diff& diff) {
     last_heard_.erase(change.before->id);
     if (const auto seat = find(change.before->id)) seat->close();
   }
+  for (const auto& change : diff.of<Cluster>()) {
+    // Nodes that keep to the old period are not late by a new, shorter one.
+    const Duration old_period = change.before->spec.dispatcher.heartbeat_period;
+    if (change.after->spec.dispatcher.heartbeat_period >= old_period) continue;
+    for (auto& [node, heard] : last_heard_) heard += old_period + check_interval;
+  }
   const plan::Audience audience = plan::audience_of(diff);
   for_each_seat([&](const NodeId& node, Seat& seat) {
     if (!audience.everyone && !audience.nodes.contains(node)) return;
@@ -94,7 +100,7 @@ Async<> Roster::watch_heartbeats() {
     const Instant due = io::now() + check_interval;
     co_await io::sleep_until(due);
     const Instant now = io::now();
-    const Duration period = control_.draft().cluster().spec.dispatcher.heartbeat_period;
+    const Duration period = control_.durable().cluster().spec.dispatcher.heartbeat_period;
     // If it was this process that stood still, the nodes' silence says nothing about them.
     if (now - due > period) last_heard_.clear();
 

@@ -53,7 +53,10 @@ Balancer balancer_of(const Snapshot& snapshot, const Service& service) {
   Balancer balancer{.id = service.id, .name = service.spec.name, .source_nat = wants_source_nat(service.spec.labels)};
   for (const NetworkAttachment& attachment : networks_of(service.spec)) {
     const Network* network = snapshot.find(attachment.target);
-    if (network != nullptr && is_overlay(*network)) balancer.frontends.push_back({network->id, {}, attachment.aliases});
+    if (network == nullptr) continue;
+    if (is_overlay(*network)) balancer.frontends.push_back({network->id, {}, attachment.aliases});
+    // The default route may be that network's, and replies to a client's own address would then go astray.
+    balancer.source_nat = balancer.source_nat || !is_overlay(*network);
   }
   for (const VirtualIp& vip : service.virtual_ips) {
     const auto known = std::ranges::find(balancer.frontends, vip.network, &Frontend::network);

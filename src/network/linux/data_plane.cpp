@@ -1,7 +1,5 @@
 #include "network/data_plane.hpp"
 
-#include <algorithm>
-
 #include "base/log.hpp"
 #include "io/socket.hpp"
 #include "io/sync.hpp"
@@ -36,11 +34,14 @@ Result<Place> place_of(Ipv4 address, const Topology* topology) {
       return Place{endpoint.get(), &interface, network};
     }
   }
-  return fail(ErrorKind::not_found, "no task of this node has the address {}; run the container as a service", address);
+  return fail(ErrorKind::not_found,
+              "the cluster has not given the address {} to this node; connect the container through Shoal's socket",
+              address);
 }
 
 Attachment attachment_at(const Place& place, std::string link) {
-  Attachment attachment{std::move(link)};
+  Attachment attachment{.link = std::move(link),
+                        .wants_bridge = place.endpoint->guest && !place.network->spec.internal};
   for (const IpamRange& range : place.network->ranges) {
     if (!range.subnet) continue;
     if (!range.subnet->contains(place.interface->address.address)) {
@@ -89,7 +90,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     const auto turn = co_await turns_.acquire();
     act_on(nullptr);
     refused_ports_ = held_ports_.hold({});
-    report({});
+    problems_.clear();
     const auto stopped = co_await resolver_.stop();
     if (!stopped) co_return stopped;
     const auto remove = [this] { return remove_everything(); };
@@ -158,20 +159,12 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     Result<> outcome = kernel ? Result<>{} : pass_on(kernel);
     if (outcome) outcome = co_await resolver_.keep_running();
 
-    Problems problems = kernel.value_or(Problems{});
-    if (!outcome) problems.push_back("the overlay networks are not up to date: " + outcome.error().message);
+    problems_ = kernel.value_or(Problems{});
+    if (!outcome) problems_.push_back("the overlay networks are not up to date: " + outcome.error().message);
     for (const auto& [port, error] : refused_ports_) {
-      problems.push_back(port_problem(port, published_.at(port).owner, error));
+      problems_.push_back(port_problem(port, published_.at(port).owner, error));
     }
-    report(std::move(problems));
     co_return outcome;
-  }
-
-  void report(Problems problems) {
-    for (const std::string& problem : problems) {
-      if (std::ranges::find(problems_, problem) == problems_.end()) log::warning("{}", problem);
-    }
-    problems_ = std::move(problems);
   }
 
   // On the worker.

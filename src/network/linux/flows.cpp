@@ -22,7 +22,7 @@ Backends backends_of(const Topology& topology) {
 }
 
 bool is_stale_in_router(const Flow& flow, const Backends& backends) {
-  if (flow.server == flow.asked) return false;
+  if (flow.server == flow.asked || flow.server == resolver_address) return false;
   return !(flow.protocol == Protocol::udp ? backends.serving : backends.present).contains(flow.server);
 }
 

@@ -60,8 +60,9 @@ std::uint32_t tunnel_mtu(const Topology& topology) {
 bool is_engine_bridge(std::string_view name) {
   constexpr std::string_view prefix = "br-";
   constexpr std::size_t id_digits = 12;
-  return name == "docker0" || (name.starts_with(prefix) && name.size() == prefix.size() + id_digits &&
-                               name.find_first_not_of("0123456789abcdef", prefix.size()) == std::string_view::npos);
+  if (name == "docker0" || name == "docker_gwbridge") return true;
+  return name.starts_with(prefix) && name.size() == prefix.size() + id_digits &&
+         name.find_first_not_of("0123456789abcdef", prefix.size()) == std::string_view::npos;
 }
 
 }  // namespace shoal::network

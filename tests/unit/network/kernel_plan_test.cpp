@@ -134,6 +134,8 @@ TEST_F(Plan, LetsTcpFinishWithAStoppingTaskButMovesUdpOn) {
   const Flow direct{.protocol = Protocol::tcp, .asked = tcp.server, .server = tcp.server, .is_open = true};
   const Backends before = backends_of(topology);
   EXPECT_FALSE(is_stale_in_router(udp, before));
+  EXPECT_FALSE(is_stale_in_router({.protocol = Protocol::udp, .server = resolver_address}, before))
+      << "a guest's query";
 
   task("web.1").serving = false;
   EXPECT_FALSE(backends_of(topology).includes(before));
@@ -163,7 +165,8 @@ TEST(Flows, InTheHostFollowAUdpPortAsItComesAndGoes) {
 }
 
 TEST(Layout, KnowsTheEnginesBridgesFromTheHostsOwn) {
-  for (const char* name : {"docker0", "br-0123456789ab"}) EXPECT_TRUE(is_engine_bridge(name)) << name;
+  for (const char* name : {"docker0", "docker_gwbridge", "br-0123456789ab"})
+    EXPECT_TRUE(is_engine_bridge(name)) << name;
   for (const char* name : {"br0", "br-lan", "br-0123456789a\""}) EXPECT_FALSE(is_engine_bridge(name)) << name;
 }
 

@@ -1,8 +1,11 @@
 """The names that a task can look up."""
 
+import contextlib
+
 import pytest
 
-from lab import OUTSIDE_ADDRESS, OUTSIDE_NAME, wait_until_equal
+from lab import OUTSIDE_ADDRESS, OUTSIDE_NAME, wait_until, wait_until_equal
+from lab.name_server import HEADER, NameServer
 
 
 @pytest.fixture
@@ -50,3 +53,41 @@ def test_a_host_name_is_known_on_other_nodes(cluster, worker, asker):
 def test_other_names_go_to_the_nodes_name_server(asker):
     expect(asker, OUTSIDE_NAME, [OUTSIDE_ADDRESS])
     assert asker.resolve("nobody.example") == set()
+
+
+def test_a_task_on_another_node_has_a_reverse_name_and_no_ipv6_address(cluster, worker, asker):
+    task = cluster.create_service("db", "--network back", on=worker).wait_task()
+    wait_until(lambda: f"db.1.{task.id}.back" in asker.run("nslookup", task.addresses["back"]).stdout, "its name")
+    assert "NXDOMAIN" not in asker.run("nslookup -type=aaaa db", check=False).stdout
+
+
+def test_names_are_answered_over_tcp(cluster, worker, asker):
+    address = cluster.create_service("db", "--network back", on=worker).wait_task().addresses["back"]
+    expect(asker, "tasks.db", [address])
+    query = HEADER.pack(7, 0x0100, 1, 0, 0, 0) + b"\5tasks\2db\0\0\1\0\1"
+    with asker.net.connect("127.0.0.11", 53) as connection, connection.makefile("rb") as replies:
+        connection.sendall(len(query).to_bytes(2) + query)
+        reply = replies.read(int.from_bytes(replies.read(2)))
+    assert ".".join(map(str, reply[-4:])) == address
+
+
+@pytest.mark.shoal_only
+def test_a_services_own_name_server_takes_the_place_of_the_nodes(cluster, worker):
+    cluster.create_network("back")
+    web = cluster.create_service("web", "--network back --dns 127.0.0.1", on=worker)
+    task = web.wait_task()
+    with contextlib.closing(NameServer(task.net, "127.0.0.1", {OUTSIDE_NAME: "203.0.113.7"})):
+        expect(task, OUTSIDE_NAME, ["203.0.113.7"])
+        expect(task, "web", [web.vip("back")])
+
+
+@pytest.mark.shoal_only
+def test_the_nodes_next_name_server_and_its_search_domain_are_used(cluster, manager, asker):
+    resolv_conf = manager.folder / "resolv.conf"
+    original = resolv_conf.read_text()
+    try:
+        resolv_conf.write_text(f"search corp.example\nnameserver 192.0.2.99\n{original}")  # Nobody is at the first.
+        expect(asker, OUTSIDE_NAME, [OUTSIDE_ADDRESS])
+        expect(asker, "tasks.asker.corp.example", [asker.addresses["back"]])
+    finally:
+        resolv_conf.write_text(original)

@@ -4,7 +4,7 @@ import ipaddress
 
 import pytest
 
-from lab import OUTSIDE_NAME, wait_until, wait_until_equal
+from lab import BUSYBOX, OUTSIDE_ADDRESS, OUTSIDE_NAME, WHOAMI, wait_until, wait_until_equal
 
 
 def test_a_network_is_created_listed_inspected_and_removed(manager):
@@ -104,14 +104,20 @@ def test_only_a_task_on_both_networks_reaches_both(cluster, manager, worker):
 
 
 @pytest.mark.shoal_only
-def test_two_networks_may_share_a_subnet_and_stay_apart(cluster):
-    cluster.create_network("one", "--subnet 10.77.0.0/24")
-    cluster.create_network("two", "--subnet 10.77.0.0/24")
-    one, two = [cluster.create_service(name, f"--network {name} --replicas 2") for name in ("one", "two")]
-    (source, peer), (stranger, _) = one.wait_running(2), two.wait_running(2)
+def test_a_subnet_is_used_again_while_the_old_task_stops_and_the_two_stay_apart(cluster, manager, worker):
+    cluster.create_network("old", "--subnet 10.77.0.0/24")
+    stubborn = cluster.create_service("old", "--network old --stop-grace-period 1m", on=worker, image=BUSYBOX,
+                                      command="httpd -f").wait_task()
+    manager.docker("service rm old")
+    manager.docker("network rm old")
+    cluster.create_network("new", "--subnet 10.77.0.0/24")
+    source, peer = cluster.create_service("new", "--network new --replicas 2", on=worker).wait_running(2)
 
-    assert wait_until(lambda: source.net.ask(peer.addresses["one"]), "the peer to answer").host == peer.host
-    assert not source.net.accepts(stranger.addresses["two"])
+    assert source.net.ask(peer.addresses["new"]).host == peer.host
+    assert stubborn.net.accepts("127.0.0.1")
+    assert not source.net.accepts(stubborn.addresses["old"])
+    assert not stubborn.net.accepts(source.addresses["new"])
+    worker.engine.docker(f"kill {stubborn.container_id}")
 
 
 def test_a_host_outside_cannot_route_its_way_to_a_task(cluster, worker):
@@ -130,3 +136,33 @@ def test_a_task_reaches_the_outside_from_its_nodes_address(cluster, worker, flag
     task = cluster.create_service("web", flags, on=worker).wait_task()
     answer = wait_until(lambda: task.run(f"timeout 2 wget -qO- http://{OUTSIDE_NAME}"), "the outside to answer").json
     assert answer == {"host": "switch", "client": worker.address}
+
+
+def test_a_task_on_an_internal_network_reaches_only_that(cluster, manager, worker):
+    cluster.switch.serve_outside()
+    cluster.create_network("vault", "--internal")
+    db = cluster.create_service("db", "--network vault", on=worker).wait_task()
+    app = cluster.create_service("app", "--network vault", on=manager).wait_task()
+    assert wait_until(lambda: app.run("timeout 2 wget -qO- http://tasks.db"), "an answer").json["host"] == db.host
+    assert not app.net.accepts(OUTSIDE_ADDRESS)
+
+
+def test_a_task_reaches_its_host_but_not_the_hosts_other_containers(cluster, worker):
+    cluster.create_network("back")
+    task = cluster.create_service("web", "--network back --host node:host-gateway", on=worker).wait_task()
+    worker.docker(f"run --detach --network host {WHOAMI}")
+    answer = wait_until(lambda: task.run("timeout 2 wget -qO- http://node"), "the host to answer").json
+    assert answer["host"] == worker.name
+
+    worker.docker(f"run --detach --name plain --publish 9000:80 {WHOAMI}")
+    wait_until(lambda: task.net.ask(worker.address, 9000), "the container's port to answer")
+    assert not task.net.accepts(worker.docker("inspect plain").json[0]["NetworkSettings"]["IPAddress"])
+
+
+@pytest.mark.shoal_only
+def test_each_interface_has_its_networks_mtu_and_eth0_has_the_default_route(cluster):
+    cluster.create_network("small", "--opt com.docker.network.driver.mtu=1400")
+    cluster.create_network("inner", "--internal")
+    task = cluster.create_service("web", "--network inner --network small").wait_task()
+    assert task.run("cat /sys/class/net/eth0/mtu /sys/class/net/eth1/mtu").lines == ["1350", "1450"]
+    assert "dev eth0" in task.run("ip route list 0/0").stdout

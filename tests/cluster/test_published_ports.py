@@ -1,8 +1,11 @@
 """Published ports, on every node."""
 
+import json
+import socket
+
 import pytest
 
-from lab import wait_until, wait_until_equal
+from lab import BUSYBOX, wait_until, wait_until_equal
 
 pytestmark = pytest.mark.shoal_only  # Swarm's mesh needs IPVS, and hides the client's address.
 
@@ -67,3 +70,92 @@ def test_a_port_closes_with_its_service(cluster, manager):
     wait_until_equal(open_on, cluster.nodes, "the nodes that accept connections")
     manager.docker("service rm web")
     wait_until_equal(open_on, [], "the nodes that accept connections")
+
+
+def test_loopback_and_ipv6_clients_are_relayed_and_appear_as_the_gateway(cluster, manager, worker):
+    cluster.create_network("back", "--subnet 10.77.0.0/24")
+    cluster.create_service("web", "--network back --publish 8080:80 --publish 8080:80/udp", on=worker).wait_task()
+    for node in (manager, worker):
+        assert wait_until(lambda: node.net.ask("::1", 8080), f"IPv6 on {node}").client == "10.77.0.1"
+        assert node.net.ask_udp("127.0.0.1", 8080).client == "10.77.0.1"
+
+
+@pytest.mark.parametrize("subnet, label", [("10.77.0", "--label shoal.publish.source=node"), ("192.0.2", "")],
+                         ids=["on request", "for a client inside the subnet"])
+def test_a_task_sees_its_gateway_in_place_of_the_client(cluster, worker, subnet, label):
+    cluster.create_network("back", f"--subnet {subnet}.0/24 --ip-range {subnet}.64/26 --gateway {subnet}.65")
+    cluster.create_service("web", f"--network back --publish 8080:80 {label}", on=worker).wait_task()
+    for node in cluster.nodes:
+        answer = wait_until(lambda: cluster.client.net.ask(node.address, 8080), f"an answer through {node}")
+        assert answer.client == f"{subnet}.65"
+
+
+def test_a_port_and_a_vip_without_tasks_refuse_at_once(cluster, manager):
+    cluster.create_network("back")
+    web = cluster.create_service("web", "--network back --publish 8080:80 --replicas 0")
+    client = cluster.create_service("client", "--network back", on=manager).wait_task()
+    for net, address, port in [(cluster.client.net, manager.address, 8080), (client.net, web.vip("back"), 80)]:
+        with pytest.raises(ConnectionRefusedError):
+            net.connect(address, port)
+
+
+def test_a_range_of_a_thousand_ports(cluster, manager, worker):
+    task = cluster.create_service("web", "--publish 20000-20999:1-1000", on=worker).wait_task()
+    task.run("httpd -p 1000")
+    assert wait_until(lambda: cluster.client.net.ask(manager.address, 20079), "port 80 to answer").host == task.host
+    assert cluster.client.net.accepts(manager.address, 20999)
+    assert not cluster.client.net.accepts(manager.address, 20998)
+
+
+def test_a_udp_client_that_keeps_its_socket_finds_each_new_task(cluster, manager, worker):
+    with cluster.client.net.entered(), socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.settimeout(0.5)
+
+        def answerer(node):
+            udp.sendto(b"?", (node.address, 5353))
+            return json.loads(udp.recv(1024))["host"]
+
+        udp.sendto(b"too early", (manager.address, 5353))
+        web = cluster.create_service("web", "--publish 5353:80/udp", on=worker)
+        first = web.wait_task()
+        wait_until_equal(lambda: answerer(manager), first.host, "who answers")
+        manager.docker("service update --detach --force web")
+        second = web.wait_task(replacing=first)
+        for node in (manager, cluster.workers[1], manager):
+            wait_until_equal(lambda: answerer(node), second.host, f"who answers through {node}")
+
+
+def test_a_port_that_another_program_holds_is_reported_and_taken_once_free(cluster, manager, worker):
+    with worker.net.entered():
+        other = socket.create_server(("", 8080))
+    with other:
+        task = cluster.create_service("web", "--publish 8080:80", on=worker).wait_task()
+        assert wait_until(lambda: cluster.client.net.ask(manager.address, 8080), "an answer").host == task.host
+        wait_until(lambda: "port 8080/tcp of web is already in use" in str(worker.swarm_info), "a warning")
+        other.settimeout(5)
+        with cluster.client.net.connect(worker.address, 8080), other.accept()[0] as accepted:
+            assert accepted.getpeername()[0] == cluster.client.address
+    assert wait_until(lambda: cluster.client.net.ask(worker.address, 8080), "the freed port").host == task.host
+
+
+def test_a_host_mode_port_answers_on_its_own_node_once_it_is_free(cluster, manager, worker):
+    cluster.create_network("back")
+    with worker.net.entered():
+        other = socket.create_server(("", 8080))
+    with other:
+        flags = "--network back --publish mode=host,published=8080,target=80 --restart-delay 500ms"
+        web = cluster.create_service("web", flags, on=worker)
+        wait_until(lambda: "port 8080/tcp of this task is already in use" in web.errors(), "the reason")
+    task = web.wait_task()
+    answer = wait_until(lambda: cluster.client.net.ask(worker.address, 8080), "the port to answer")
+    assert (answer.host, answer.client) == (task.host, cluster.client.address)
+    assert not cluster.client.net.accepts(manager.address, 8080)
+
+
+def test_the_administrators_rules_in_docker_user_come_first(cluster, manager):
+    cluster.create_service("web", "--publish 8080:80", image=BUSYBOX, command="httpd -f").wait_task()
+    wait_until(lambda: cluster.client.net.accepts(manager.address, 8080), "the port to open")
+    rule = "DOCKER-USER -o shoal0 -p tcp --dport 8080 -m conntrack --ctstate DNAT -j DROP"
+    manager.run(f"iptables -I {rule}")
+    assert not cluster.client.net.accepts(manager.address, 8080)
+    manager.run(f"iptables -D {rule}")

@@ -205,7 +205,8 @@ Handled list_networks(Call& call) {
   if (filter->allows_local_networks()) {
     auto local = co_await list_local(call);
     // A stack can be removed while the manager's own engine is down.
-    if (!local && !(filter->asks_for_a_stack() && call.context.snapshot() != nullptr)) co_return pass_on(local);
+    const bool can_do_without = filter->asks_for_a_stack() && call.context.snapshot() != nullptr;
+    if (!local && !can_do_without) co_return pass_on(local);
     if (local) shown = std::move(*local);
   }
   const Snapshot* snapshot = call.context.snapshot();

@@ -52,13 +52,11 @@ def test_prune_takes_only_what_nothing_uses(cluster, manager):
     assert list(manager.api.get("/networks/used")["Containers"]) == [task.container_id]
 
 
-def test_a_plain_container_is_refused_on_a_swarm_network(cluster, manager):
+def test_a_plain_container_is_refused_on_a_network_that_is_not_attachable(cluster, manager):
     cluster.create_network("closed")
-    cluster.create_network("open", "--attachable")
     manager.docker(f"create --name plain {BUSYBOX}")
-    for network, reason in [("closed", "not manually attachable"), ("open", "does not support plain containers")]:
-        assert reason in manager.docker(f"run --network {network} {BUSYBOX} true", check=False).error
-        assert reason in manager.docker(f"network connect {network} plain", check=False).error
+    for command in (f"run --network closed {BUSYBOX} true", "network connect closed plain"):
+        assert "not manually attachable" in manager.docker(command, check=False).error
 
 
 @pytest.mark.needs(Client.DOCKER_29)

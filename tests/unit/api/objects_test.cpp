@@ -74,7 +74,12 @@ TEST_F(Objects, NeverShowWhatIsOnlyStored) {
   const std::string hidden = "hush";
   put(Service{.id = {"s"}, .spec = {.name = "web"}, .registry_auth = hidden, .previous_registry_auth = hidden});
   put(Blob{.id = {"b"}, .kind = BlobKind::secret, .spec = {.name = "key", .data = {hidden}}});
-  put(Cluster{.id = {"c"}, .spec = {.ca = {.signing_key = hidden}}, .ca_key = hidden, .tokens = {"token", "token"}});
+  put(Cluster{.id = {"c"},
+              .spec = {.ca = {.signing_key = hidden}},
+              .authority = {.key = hidden},
+              .next_authority = Authority{.key = hidden},
+              .unlock_key = hidden,
+              .tokens = {"token", "token"}});
   for (const auto answer : {list_services, list_blobs<BlobKind::secret>, inspect_swarm}) {
     const std::string text = try_ask(answer).value();
     EXPECT_TRUE(text.contains("\"ID\""));

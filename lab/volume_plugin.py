@@ -5,7 +5,9 @@ This file is both the plugin's program, which borrows the machine's Python, and 
 
 import json
 import shutil
+import signal
 import socketserver
+import sys
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any
@@ -60,4 +62,5 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # A container's first process would ignore it.
     socketserver.UnixStreamServer(str(SOCKET), Handler).serve_forever()

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <cstring>
 #include <system_error>
 
 namespace shoal::network::netlink {

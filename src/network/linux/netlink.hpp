@@ -3,7 +3,6 @@
 // What is already there or in use fails as `conflict`, and what is missing as `not_found`.
 #pragma once
 
-#include <cstring>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -64,7 +63,7 @@ class Attributes {
   static std::optional<T> read(std::string_view bytes) {
     if (bytes.size() < sizeof(T)) return std::nullopt;
     T value{};
-    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

@@ -49,10 +49,10 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
   rules.chains["balance"] =
       chain("type nat hook prerouting priority dstnat", self,
             {"iifname {tasks} ip daddr vmap @vip_chains",
-             "iifname {tasks} meta l4proto {{ tcp, udp }} th dport 53 ip saddr . ip daddr @guest_resolvers dnat to "
-             "{resolver}",
-             "iifname {uplink} tcp dport vmap @tcp_chains", "iifname {uplink} udp dport vmap @udp_chains",
-             "iifname {uplink} sctp dport vmap @sctp_chains"});
+             "iifname {tasks} udp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
+             "iifname {tasks} tcp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
+             "iifname {uplink} tcp dport vmap @tcp_chains",  //
+             "iifname {uplink} udp dport vmap @udp_chains", "iifname {uplink} sctp dport vmap @sctp_chains"});
 
   rules.chains["rewrite_source"] =
       chain("type nat hook postrouting priority srcnat", self,

@@ -18,7 +18,8 @@ struct Plugin : testing::Test, Attachments {
   }
   Async<Result<Attachment>> join(std::string id) override {
     if (!links.contains(id)) co_return fail(ErrorKind::not_found, "no link");
-    co_return Attachment{"sh" + id, gateway, std::vector(gateway ? 1 : 0, cidr("169.254.63.53/32"))};
+    co_return Attachment{
+        .link = "sh" + id, .gateway = gateway, .on_link = std::vector(gateway ? 1 : 0, cidr("169.254.63.53/32"))};
   }
   Async<> destroy(std::string id) override {
     links.erase(id);

@@ -58,6 +58,7 @@ void Agent::stand_down() {
   is_standing_down_ = true;
   is_swept_ = is_cleared_ = false;
   adopt({});
+  survey_due_.nudge();
 }
 
 void Agent::settle(Revision revision) {

@@ -75,9 +75,9 @@ def test_rotating_the_ca_reaches_every_node_and_restarts_no_task(boot):
     tasks = cluster.create_service("web", "--mode global").wait_running(2)
     old_root, old_token = trust_root(cluster), cluster.manager.api.get("/swarm")["JoinTokens"]["Worker"]
 
-    printed = cluster.manager.docker("swarm ca --rotate --quiet").stdout
+    printed = cluster.manager.docker("swarm ca --rotate").stdout
     new_root = trust_root(cluster)
-    assert new_root != old_root and new_root in printed
+    assert new_root != old_root and new_root.strip() in printed
     for node in (cluster.manager, worker):
         wait_until_equal(lambda: identity(node)["Credentials"]["Trusted"], new_root, f"what {node} trusts")
     assert set(cluster.service("web").running()) == set(tasks)

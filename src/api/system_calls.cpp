@@ -77,7 +77,11 @@ Handled show_version(Call& call) {
 Handled show_info(Call& call) {
   return call.forward_edited([&context = call.context](Json& info) {
     const auto render = [&](JsonWriter& out) { render_swarm_info(out, context.backend.status(), context.snapshot()); };
-    info.set("Swarm", Json::parse(written(render)).value());
+    const Json swarm = Json::parse(written(render)).value();
+    info.set("Swarm", swarm);
+    // The CLI prints only the warnings at the top.
+    for (const Json& warning : swarm["Warnings"].items())
+      info.edit("Warnings").push_back("WARNING: " + warning.string());
   });
 }
 

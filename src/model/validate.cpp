@@ -45,11 +45,6 @@ Result<> check_overlay(const NetworkSpec& spec) {
         "the IPAM driver \"{}\" is not supported on overlay networks; leave it out, and choose addresses with --subnet",
         spec.ipam.driver);
   }
-  if (const auto option = spec.options.find("encrypted"); option != spec.options.end() && option->second != "false") {
-    return fail(ErrorKind::unsupported,
-                "encrypted overlay networks are not supported; leave out `--opt encrypted`, and connect the nodes "
-                "through a VPN");
-  }
   if (spec.config_from && !spec.config_from->network.empty()) {
     return fail(ErrorKind::invalid, "an overlay network cannot take its configuration from another; use --subnet");
   }

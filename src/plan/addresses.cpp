@@ -3,6 +3,7 @@
 #include <deque>
 #include <tuple>
 
+#include "plan/encryption.hpp"
 #include "plan/ports.hpp"
 #include "plan/subnets.hpp"
 #include "plan/writes.hpp"
@@ -121,6 +122,7 @@ const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Servic
 }
 
 Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted) {
+  if (const auto reason = lacks_encryption(network)) return fail(ErrorKind::unsupported, "{}", *reason);
   if (!wanted) {
     if (Supply supply{snapshot.addresses(), network}; supply.has_next()) return supply.take();
     return fail(ErrorKind::conflict,
@@ -144,18 +146,21 @@ Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, st
 
 Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
   std::map<const Network*, Supply> supplies;
-  const auto is_full = [&](const Network* network) {
-    return !supplies.try_emplace(network, snapshot.addresses(), *network).first->second.has_next();
+  const auto obstacle_on = [&](const Networks& overlays) -> std::optional<std::string> {
+    for (const Network* network : overlays) {
+      if (auto reason = lacks_encryption(*network)) return reason;
+      if (supplies.try_emplace(network, snapshot.addresses(), *network).first->second.has_next()) continue;
+      return fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
+                         network->spec.name, *network->ranges.front().subnet);
+    }
+    return std::nullopt;
   };
   Batch batch;
   for (const Task* waiting : oldest_first(snapshot, tasks)) {
     const Blueprint& blueprint = snapshot.blueprint_of(*waiting);
     const Networks overlays = overlays_of(snapshot, blueprint.spec.networks, blueprint.endpoint);
-    if (const auto full = std::ranges::find_if(overlays, is_full); full != overlays.end()) {
-      const std::string reason =
-          fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
-                      (*full)->spec.name, *(*full)->ranges.front().subnet);
-      explain(batch, *waiting, reason, snapshot, context);
+    if (const auto obstacle = obstacle_on(overlays)) {
+      explain(batch, *waiting, *obstacle, snapshot, context);
       continue;
     }
     Task task = *waiting;

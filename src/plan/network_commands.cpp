@@ -2,6 +2,7 @@
 #include "model/validate.hpp"
 #include "plan/addresses.hpp"
 #include "plan/commands.hpp"
+#include "plan/encryption.hpp"
 #include "plan/ports.hpp"
 #include "plan/refusal.hpp"
 #include "plan/subnets.hpp"
@@ -83,7 +84,9 @@ Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const C
     if (!ranges) return pass_on(ranges);
     network.ranges = std::move(*ranges);
   }
-  return storing(std::move(network), snapshot, context);
+  Edit edit = storing(network, snapshot, context);
+  if (const auto warning = lacks_encryption(network)) edit.receipt.warnings.push_back(*warning);
+  return edit;
 }
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const Context& /*context*/) {

@@ -3,6 +3,7 @@
 #include "plan/addresses.hpp"
 #include "plan/adopt_spec.hpp"
 #include "plan/commands.hpp"
+#include "plan/encryption.hpp"
 #include "plan/refusal.hpp"
 
 namespace shoal::plan {
@@ -51,11 +52,14 @@ Edit storing_service(Service service, const Snapshot& snapshot, const Context& c
   if (is_job(service.spec.mode)) {
     service.job_status = JobStatus{service.job_status ? service.job_status->iteration + 1 : 0, context.now};
   }
-  const Network* full = network_lacking_virtual_ip(snapshot, service);
-  Edit edit = storing(std::move(service), snapshot, context);
-  if (full != nullptr) {
-    edit.receipt.warnings.push_back(fmt::format(
+  Edit edit = storing(service, snapshot, context);
+  std::vector<std::string>& warnings = edit.receipt.warnings;
+  if (const Network* full = network_lacking_virtual_ip(snapshot, service)) {
+    warnings.push_back(fmt::format(
         "network {} is full, so the service gets its virtual IP there only when an address is free", full->spec.name));
+  }
+  for (const NetworkAttachment& attachment : networks_of(service.spec)) {
+    if (const auto warning = lacks_encryption(*snapshot.find(attachment.target))) warnings.push_back(*warning);
   }
   return edit;
 }

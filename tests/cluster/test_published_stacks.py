@@ -89,17 +89,6 @@ def remove_everything(*nodes):
     in_parallel(lambda node: remove(node, ["services", "secrets", "configs", "networks"]), nodes)
 
 
-def check_without_encryption(file, swarm, shoal):
-    """Shoal refuses that one option by name. The rest of the file must still work."""
-    text, removed = re.subn(r"^ +encrypted:.*$", lambda line: line[0].partition("encrypted")[0] + "plain: 'yes'",
-                            file.read_text(), flags=re.MULTILINE)
-    assert removed
-    print(f"{file.parent.name} is deployed without its encrypted networks")
-    file.write_text(text)
-    remove_everything(swarm, shoal)
-    return check_stack(file, swarm, shoal)
-
-
 def check_stack(file, swarm, shoal):
     """Returns what is wrong with Shoal's handling of the file, or None if Swarm does not accept it either."""
     for _ in range(MOST_ATTEMPTS):
@@ -111,8 +100,6 @@ def check_stack(file, swarm, shoal):
             print(f"Swarm refuses {file.parent.name}: {result.stderr}")
             return None
     result = deploy(shoal, file)
-    if "encrypted overlay networks are not supported" in result.stderr:
-        return check_without_encryption(file, swarm, shoal)
     if result.status != 0:
         return [result.stderr]
     return [str(found) for found in differences(read_back(swarm), read_back(shoal)) if not found.intention]

@@ -72,7 +72,6 @@ TEST(Commands, RefuseBadNetworks) {
       {"a", R"("Ingress":true)", conflict, "is already present"},
       {"a", R"("Ingress":true,"Attachable":true)", invalid, "cannot be attachable"},
       {"a", R"("EnableIPv6":true)", unsupported, "IPv6"},
-      {"a", R"("Options":{"encrypted":""})", unsupported, "encrypted"},
       {"a", R"("IPAM":{"Driver":"x"})", unsupported, "IPAM driver"},
       {"a", R"("Labels":{"shoal.x":""})", invalid, "unknown label shoal.x"},
       {"a", R"("IPAM":{"Config":[{"Subnet":"0.0.0.0/0"}]})", invalid, "prefix length"},

@@ -87,12 +87,9 @@ Result<io::Job> start_relay(Port port, const HostPort& destination) {
     if (!listener) return pass_on(listener);
     return io::Job{relay_tcp(std::move(*listener), destination)};
   }
-  if (port.protocol == Protocol::udp) {
-    auto socket = on_all_addresses(io::bind_udp, port.number);
-    if (!socket) return pass_on(socket);
-    return io::Job{relay_udp(std::move(*socket), destination)};
-  }
-  return io::Job{};  // The kernel forwards SCTP without the module that a socket would need.
+  auto socket = on_all_addresses(io::bind_udp, port.number);
+  if (!socket) return pass_on(socket);
+  return io::Job{relay_udp(std::move(*socket), destination)};
 }
 
 }  // namespace

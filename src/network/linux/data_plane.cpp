@@ -80,10 +80,10 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
       return io::replace_file(path, save_topology(*topology));
     };
     const auto saved = co_await worker_.run(save);
-    if (!saved) co_return saved;
+    // On a full disk the resolver falls behind, which is no reason for the kernel to.
     act_on(topology);
-    auto converged = co_await converge();
-    co_return converged;
+    const auto converged = co_await converge();
+    co_return saved ? converged : saved;
   }
 
   Async<Result<>> clear() override {

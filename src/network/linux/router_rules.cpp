@@ -52,7 +52,7 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
              "iifname {tasks} udp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
              "iifname {tasks} tcp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
              "iifname {uplink} tcp dport vmap @tcp_chains",  //
-             "iifname {uplink} udp dport vmap @udp_chains", "iifname {uplink} sctp dport vmap @sctp_chains"});
+             "iifname {uplink} udp dport vmap @udp_chains"});
 
   rules.chains["rewrite_source"] =
       chain("type nat hook postrouting priority srcnat", self,
@@ -207,7 +207,7 @@ void add_vips(Ruleset& rules, const Topology& topology, const std::set<NodeId>& 
 // Each protocol has its own maps, because nft 1.0.6 cannot add a rule to use an existing map that yields a `th dport`.
 void add_ports(Ruleset& rules, const Topology& topology, const std::set<NodeId>& reachable) {
   std::vector<Balancing> by_protocol;
-  for (const char* protocol : names(Protocol{})) {
+  for (const char* protocol : {"tcp", "udp"}) {
     const std::string field = fmt::format("{} dport", protocol);
     by_protocol.emplace_back(rules, protocol, field, "ip daddr . " + field);
   }

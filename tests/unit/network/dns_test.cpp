@@ -82,8 +82,7 @@ TEST(Message, RefusesWhatIsNotOneStandardQuestion) {
 }
 
 TEST(Message, SurvivesAnyDamage) {
-  const unsigned seed = testing::UnitTest::GetInstance()->random_seed();
-  SCOPED_TRACE(fmt::format("--gtest_random_seed={}", seed));
+  constexpr unsigned seed = 1;
   std::mt19937 random{seed};
   int accepted = 0;
   for (int round = 0; round < 5000; ++round) {

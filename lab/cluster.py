@@ -88,17 +88,17 @@ class Cluster:
         in_parallel(lambda node: node.engine.docker("import --change", recipe.instruction, root, name),
                     self.nodes if nodes is None else nodes)
 
-    def form(self, workers: Sequence[Node] | None = None) -> None:
+    def form(self, workers: Sequence[Node] | None = None, *, init_flags: str = "", join_flags: str = "") -> None:
         """Makes the first node a manager, and joins `workers` to it: by default, all other nodes."""
-        self.manager.docker(f"swarm init --advertise-addr {self.manager.address}")
+        self.manager.docker(f"swarm init --advertise-addr {self.manager.address} {init_flags}")
         self._nodes_by_id[self.manager.id] = self.manager
-        in_parallel(self.join, self.workers if workers is None else workers)
+        in_parallel(lambda node: self.join(node, flags=join_flags), self.workers if workers is None else workers)
         self.wait_ready()
 
-    def join(self, node: Node, token: str | None = None, **options: Any) -> Result:
+    def join(self, node: Node, token: str | None = None, flags: str = "", **options: Any) -> Result:
         """Runs `docker swarm join` on `node`, by default with the workers' token."""
         token = token or self.manager.api.get("/swarm")["JoinTokens"]["Worker"]
-        result = node.docker(f"swarm join --token {token} {self.manager.address}:{CONTROL_PORT}", **options)
+        result = node.docker(f"swarm join {flags} --token {token} {self.manager.address}:{CONTROL_PORT}", **options)
         if result.status == 0:
             self._nodes_by_id[node.id] = node
         return result

@@ -3,4 +3,4 @@ shoal_library(agent
     agent.cpp backing_networks.cpp container_body.cpp engine_watch.cpp guest_list.cpp guests.cpp images.cpp links.cpp manager_link.cpp
     next_step.cpp outbox.cpp set_up.cpp task_files.cpp task_runner.cpp workshop.cpp
   USES protocol engine network
-  TESTS guest_list_test.cpp next_step_test.cpp)
+  TESTS container_body_test.cpp guest_list_test.cpp next_step_test.cpp)

@@ -12,6 +12,8 @@ namespace {
 // Events do the work. These intervals only bound how long a change that caused none goes unseen.
 constexpr Duration survey_interval = 30s;
 constexpr Duration problem_interval = 1s;
+// Long enough for the engine to be restarted.
+constexpr Duration engine_patience = 15s;
 
 bool is_older(const Stamp& stamp, const Stamp& than) {
   return stamp.cluster == than.cluster && std::tie(stamp.epoch, stamp.revision) < std::tie(than.epoch, than.revision);
@@ -133,9 +135,10 @@ Async<> Agent::keep_network_applied() {
 }
 
 Async<> Agent::keep_surveying() {
-  io::Backoff backoff{500ms, survey_interval};
+  io::Backoff backoff{500ms, 2s};
   while (true) {
     const auto surveyed = co_await survey();
+    if (engine_error_.empty()) engine_failing_since_ = io::now();
     engine_error_ = surveyed ? "" : surveyed.error().message;
     report_problems();
     if (surveyed) backoff.reset();
@@ -147,7 +150,9 @@ Async<Result<>> Agent::survey() {
   if (!workshop_.view) co_return {};
   auto description = co_await engine::describe_node(workshop_.engine);
   if (!description) co_return pass_on(description);
-  workshop_.outbox.set_report({std::move(*description), workshop_.outbox.report().problems});
+  protocol::NodeReport report = workshop_.outbox.report();
+  report.description = std::move(*description);
+  workshop_.outbox.set_report(std::move(report));
 
   const auto census = co_await take_census(workshop_.engine);
   if (!census) co_return pass_on(census);
@@ -196,11 +201,12 @@ void Agent::report_problems() {
     if (!error->empty()) problems.push_back(*error);
   }
   const protocol::NodeReport& report = workshop_.outbox.report();
-  if (problems == report.problems) return;
+  const bool has_lost_engine = !engine_error_.empty() && io::now() - engine_failing_since_ > engine_patience;
+  if (problems == report.problems && has_lost_engine == report.has_lost_engine) return;
   for (const std::string& problem : problems) {
     if (std::ranges::find(report.problems, problem) == report.problems.end()) log::warning("{}", problem);
   }
-  workshop_.outbox.set_report({report.description, std::move(problems)});
+  workshop_.outbox.set_report({report.description, std::move(problems), has_lost_engine});
 }
 
 Async<> Agent::until_clean() {

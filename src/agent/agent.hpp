@@ -48,6 +48,7 @@ class Agent {
   bool is_swept_ = false;  // No container or engine network is left that the view does not have.
   bool is_cleared_ = false;
   std::string engine_error_;
+  Instant engine_failing_since_;
   io::Nudge view_changed_;
   io::Nudge survey_due_;
   io::Nudge sweep_due_;

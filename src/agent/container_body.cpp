@@ -16,7 +16,7 @@ void set_if_given(Json& object, std::string_view key, const T& value) {
 }
 
 // An engine skips the fields that it does not know, which must not pass for having obeyed them.
-Result<> check_engine_knows(const ContainerSpec& container, engine::ApiVersion version) {
+Result<> check_engine_knows(const ContainerSpec& container, const Fittings& fittings) {
   struct Feature {
     bool is_used;
     std::string_view name;
@@ -33,9 +33,14 @@ Result<> check_engine_knows(const ContainerSpec& container, engine::ApiVersion v
     features.push_back({bind.read_only_force_recursive, "a recursively read-only mount", {44}, 25});
     features.push_back({mount.volume && !mount.volume->subpath.empty(), "a volume's subpath", {45}, 26});
     features.push_back({mount.tmpfs && !mount.tmpfs->options.empty(), "a tmpfs mount's options", {46}, 27});
+    features.push_back({mount.type == MountType::image, "an image mount", {48}, 28});
+  }
+  for (const Link& link : fittings.links) {
+    const bool has_sysctls = !link.settings["DriverOpts"]["com.docker.network.endpoint.sysctls"].is_null();
+    features.push_back({has_sysctls, "an interface's sysctls", {46}, 27});
   }
   for (const Feature& feature : features) {
-    if (!feature.is_used || version >= feature.since) continue;
+    if (!feature.is_used || fittings.engine_version >= feature.since) continue;
     return fail(ErrorKind::unsupported,
                 "{} needs Docker Engine {} or later; upgrade this node's engine, or leave it out", feature.name,
                 feature.engine);
@@ -164,7 +169,7 @@ void bind_host_ports(Json& body, const Task& task) {
 
 Result<Json> container_body(const Task& task, const Blueprint& blueprint, const ContainerSpec& container,
                             const Fittings& fittings) {
-  if (const auto known = check_engine_knows(container, fittings.engine_version); !known) return pass_on(known);
+  if (const auto known = check_engine_knows(container, fittings); !known) return pass_on(known);
   Json body;
   body.set("Image", container.image);
   body.set("Labels", to_json(labels_of(task, blueprint, container.labels)));

@@ -78,7 +78,13 @@ std::optional<Ipv4> resolver_to_add(const Json& container, const std::vector<Pre
 
 }  // namespace
 
-bool is_guest(const Json& listed) {
+bool is_guest(const Json& listed, const View& view) {
+  // A task's container that somebody has renamed is still known by its ID.
+  const Assignment* assignment = find_in(view.assignments, TaskId{listed["Labels"][task_mark].string()});
+  if (assignment != nullptr && assignment->task.status.container &&
+      assignment->task.status.container->container_id == listed["Id"].string()) {
+    return false;
+  }
   const auto names_a_task = [&listed](const Json& name) {
     return task_of_container(name.string(), listed["Labels"]).has_value();
   };

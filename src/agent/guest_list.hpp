@@ -9,7 +9,7 @@
 namespace shoal::agent {
 
 // Whether a container, as the engine lists it, is on a network of ours and is no task.
-bool is_guest(const Json& listed);
+bool is_guest(const Json& listed, const View& view);
 
 struct Eviction {
   std::string container;

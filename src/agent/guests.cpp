@@ -27,6 +27,7 @@ std::optional<LeaseId> Guests::lease_to_share(const StayRequest& request) const 
   const auto network = look_up_network(workshop_.view->topology.networks, request.network);
   if (!network || !request.replaces || !request.address) return std::nullopt;
   for (const auto& [id, lease] : workshop_.view->leases) {
+    if (given_back_.contains(id)) continue;
     if (lease->network == (*network)->id && lease->address && lease->address->address == request.address) return id;
   }
   return std::nullopt;
@@ -114,6 +115,10 @@ Async<Result<>> Guests::survey() {
   std::erase_if(idle, [this](const LeaseId& id) { return held_.contains(id); });
 
   const GuestList list = compare_guests(*workshop_.view, *containers, idle);
+  std::erase_if(given_back_, [this](const LeaseId& id) { return !workshop_.view->leases.contains(id); });
+  for (const auto& [id, guest] : list.news) {
+    if (!guest) given_back_.insert(id);
+  }
   if (!list.news.empty()) workshop_.outbox.set_guests({list.news});
   Result<> outcome = co_await edit_resolvers(list.resolvers);
   for (const Eviction& eviction : list.evictions) {
@@ -133,7 +138,7 @@ Async<Result<std::vector<Json>>> Guests::inspect_guests() {
   if (!listed) co_return pass_on(listed);
   std::vector<Json> containers;
   for (const Json& entry : listed->items()) {
-    if (!is_guest(entry)) continue;
+    if (!is_guest(entry, *workshop_.view)) continue;
     auto inspecting = workshop_.engine.call("GET", "/containers/" + io::escape(entry["Id"].string()) + "/json");
     auto container = co_await inspecting;
     if (failed_with(container, ErrorKind::not_found)) continue;

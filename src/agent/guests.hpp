@@ -31,6 +31,7 @@ class Guests {
 
   Workshop& workshop_;
   std::multiset<LeaseId> held_;
+  std::set<LeaseId> given_back_;  // Still in the view, but not to be shared.
   std::map<LeaseId, Failure> refusals_;
   std::set<std::string> edited_resolv_confs_;
   std::uint64_t surveys_begun_ = 0;

@@ -56,6 +56,8 @@ Async<Result<>> ManagerLink::hold_session() {
   agent_.outbox().resend_all();
   auto talking = io::race(send_news(), receive());
   auto ended = co_await talking;
+  // Outside the race, which could cancel it with the new key on disk and the old one in memory.
+  if (const auto certified = std::exchange(certified_, std::nullopt)) ended = co_await adopt_certificate(*certified);
   co_return ended;
 }
 
@@ -74,9 +76,12 @@ Async<Result<>> ManagerLink::receive() {
     auto message = co_await channel_->receive(patience_);
     if (!message) co_return pass_on(message);
     // A renewed certificate is put to use at once, so that the manager can forget the old key.
-    const bool ends_session = std::holds_alternative<protocol::Certified>(*message);
+    if (auto* certified = std::get_if<protocol::Certified>(&*message)) {
+      certified_ = std::move(*certified);
+      co_return {};
+    }
     const auto handled = co_await handle(std::move(*message));
-    if (!handled || ends_session) co_return handled;
+    if (!handled) co_return handled;
     const auto asked = co_await renew_if_due();
     if (!asked) co_return asked;
   }
@@ -99,8 +104,6 @@ Async<Result<>> ManagerLink::handle(protocol::Message message) {
     agent_.guests().refuse(*refusal);
   } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
     outcome = co_await answer_heartbeat(*heartbeat);
-  } else if (const auto* certified = std::get_if<protocol::Certified>(&message)) {
-    outcome = co_await adopt_certificate(*certified);
   } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
     if (refused->removed && refused->reason != trouble_) agent_.stand_down();
     is_refused_ = true;
@@ -151,12 +154,15 @@ Async<> ManagerLink::send_logs(protocol::SendLogs request) {
 
 Async<> ManagerLink::say_goodbye() {
   is_leaving_ = true;
+  return io::race(announce_leaving(), io::sleep_for(goodbye_limit));
+}
+
+// The manager closes the session once it has read this.
+Async<> ManagerLink::announce_leaving() {
   if (!channel_) co_return;
-  // The manager closes the session once it has read this.
   const protocol::Message leaving = protocol::Leaving{};
-  auto sending = io::within(goodbye_limit, "saying goodbye", channel_->send(leaving));
-  const auto sent = co_await sending;
-  if (sent && channel_) co_await session_ended_.wait_until(io::now() + goodbye_limit);
+  const auto sent = co_await channel_->send(leaving);
+  if (sent && channel_) co_await session_ended_.wait();
 }
 
 }  // namespace shoal::agent

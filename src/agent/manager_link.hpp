@@ -36,6 +36,7 @@ class ManagerLink {
   Async<Result<>> answer_heartbeat(protocol::Heartbeat heartbeat);
   Async<Result<>> renew_if_due();
   Async<Result<>> adopt_certificate(protocol::Certified certified);
+  Async<> announce_leaving();
   Async<> send_logs(protocol::SendLogs request);
 
   Agent& agent_;
@@ -46,6 +47,7 @@ class ManagerLink {
   Duration patience_{};
   bool is_old_ = false;  // The certificate, as of the last heartbeat.
   std::optional<pki::KeyPair> next_key_;
+  std::optional<protocol::Certified> certified_;
   std::string trouble_ = "connecting to the manager";
   bool is_refused_ = false;
   bool is_leaving_ = false;

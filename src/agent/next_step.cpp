@@ -1,5 +1,7 @@
 #include "agent/next_step.hpp"
 
+#include "model/health.hpp"
+
 namespace shoal::agent {
 namespace {
 
@@ -20,7 +22,8 @@ Decision after_exit(const engine::Container& container, bool was_unhealthy) {
 
 Decision while_running(const Situation& situation) {
   const Health health = situation.container->health;
-  if (situation.was_unhealthy || health == Health::unhealthy) return {Step::stop};
+  if (situation.was_unhealthy || health == Health::unhealthy)
+    return {Step::stop, situation.reached, std::string{unhealthy_error}};
   return {Step::wait, health == Health::starting ? TaskState::starting : TaskState::running};
 }
 

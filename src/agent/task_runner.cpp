@@ -72,7 +72,7 @@ Async<Result<Step>> TaskRunner::advance() {
 
   const Decision decision = next_step(situation);
   // While a step is being retried, the reason why its last attempt failed stays on show.
-  const bool is_retry = decision.state == status_.state && decision.step != Step::wait;
+  const bool is_retry = decision.state == status_.state && decision.step != Step::wait && decision.error.empty();
   if (decision.state && !is_retry) report(*decision.state, decision.error);
   const auto taken = co_await take(decision.step, order);
   if (taken) co_return decision.step;

@@ -105,9 +105,13 @@ LocalStatus Member::status() const {
 Async<Result<>> Member::follow_autolock() {
   const std::string key = manager_->snapshot().cluster().unlock_key;
   if (key == identity_.unlock_key) co_return {};
+  if (!key.empty()) log::warning("locking this manager's data with the key that `docker swarm unlock-key` prints");
   auto saving = edit_identity([key](Identity& identity) { identity.unlock_key = key; });
   const auto saved = co_await saving;
-  if (!saved) co_return pass_on(saved, "the manager's data is still locked as it was before; run the command again");
+  if (!saved)
+    co_return pass_on(saved,
+                      "the change is stored, but the disk follows it only at the next `docker swarm update` or start; "
+                      "keep both your old unlock key and what `docker swarm unlock-key` prints");
   co_return {};
 }
 

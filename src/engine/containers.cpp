@@ -17,10 +17,12 @@ Async<Result<>> succeed_despite(std::optional<ErrorKind> harmless, Async<Result<
   co_return {};
 }
 
-Health to_health(const std::string& status) {
+Health to_health(const Json& health) {
+  const std::string& status = health["Status"].string();
   if (status == "starting") return Health::starting;
   if (status == "healthy") return Health::healthy;
-  if (status == "unhealthy") return Health::unhealthy;
+  // The engine also says so whenever it suspends the checks, as for `docker pause` and `docker commit`.
+  if (status == "unhealthy") return health["FailingStreak"].integer() > 0 ? Health::unhealthy : Health::starting;
   return Health::unchecked;
 }
 
@@ -30,7 +32,7 @@ Container to_container(const Json& json) {
   Container container{
       .id = json["Id"].string(),
       .phase = state["Status"].string() == "created" ? Phase::created : Phase::exited,
-      .health = to_health(state["Health"]["Status"].string()),
+      .health = state["Paused"].boolean() ? Health::starting : to_health(state["Health"]),
       .pid = static_cast<int>(state["Pid"].integer()),
       .exit_code = static_cast<int>(state["ExitCode"].integer()),
       .out_of_memory = state["OOMKilled"].boolean(),

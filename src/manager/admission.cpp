@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/codec.hpp"
 #include "pki/secret.hpp"
 #include "plan/found.hpp"
 #include "plan/reports.hpp"
@@ -54,6 +55,10 @@ Result<Founding> found(Cluster settings, Node founder, const plan::Context& cont
   return Founding{std::move(*batch), {grant->certified.trusted, grant->certified.certificate, key->private_key}};
 }
 
+bool is_plausible(const NodeDescription& description) {
+  return description.hostname.size() <= 255 && encode(description).size() <= std::size_t{256} * 1024;
+}
+
 Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
                     const plan::Context& context) {
   const JoinTokens& tokens = snapshot.cluster().tokens;
@@ -66,6 +71,7 @@ Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv
                 "A valid join token is necessary to join this cluster; get the current one from `docker swarm "
                 "join-token worker` on the manager");
   }
+  if (!is_plausible(request.description)) return fail(ErrorKind::invalid, "the node's host name is too long");
   Node node{.spec = {.availability = request.availability}, .description = request.description, .data_address = origin};
   return enrol(snapshot, std::move(node), request.public_key, context);
 }

@@ -22,6 +22,9 @@ struct Founding {
 // Makes the CA, and a cluster with these settings whose only member is `founder`.
 [[nodiscard]] Result<Founding> found(Cluster settings, Node founder, const plan::Context& context);
 
+// Whether a description is of a size that a real node could have. It is stored, and part of it goes to every node.
+bool is_plausible(const NodeDescription& description);
+
 // `origin` is where the request came from.
 [[nodiscard]] Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
                                   const plan::Context& context);

@@ -8,10 +8,12 @@ namespace shoal::manager {
 namespace {
 
 constexpr Duration check_interval = 1s;
+constexpr std::size_t most_unsent_messages = 4096;
 
 }  // namespace
 
 void Seat::send(protocol::Message message) {
+  if (outbox.size() >= most_unsent_messages) return close();
   outbox.push_back(std::move(message));
   has_news.nudge();
 }

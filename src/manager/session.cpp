@@ -8,6 +8,21 @@
 #include "plan/reports.hpp"
 
 namespace shoal::manager {
+namespace {
+
+constexpr std::size_t longest_message = 4096;
+
+void adopt(const protocol::NodeReport& report, Node& node) {
+  if (report.description && is_plausible(*report.description)) {
+    const TlsInfo proven = node.description.tls;
+    node.description = *report.description;
+    node.description.tls = proven;
+  }
+  node.status.state = report.has_lost_engine ? NodeState::down : NodeState::ready;
+  node.status.message = join(report.problems, "; ").substr(0, longest_message);
+}
+
+}  // namespace
 
 Session::Session(Control& control, Roster& roster, protocol::Channel channel, protocol::Principal principal)
     : control_(control),
@@ -88,19 +103,13 @@ void Session::handle(const protocol::Message& message) {
         seat_->feed.acknowledge(applied.revision);
         roster_.review_settled();
       },
-      [this](const protocol::NodeReport& report) {
-        edit_node([&report](Node& node) {
-          const TlsInfo proven = node.description.tls;
-          node.description = report.description.value_or(node.description);
-          node.description.tls = proven;
-          node.status.message = join(report.problems, "; ");
-        });
-      },
+      [this](const protocol::NodeReport& report) { edit_node([&report](Node& node) { adopt(report, node); }); },
       [this](const protocol::RequestLease& request) {
-        const auto granted =
-            plan::grant_lease(control_.draft(), principal_.node, request.id, request.network, request.address);
+        const auto granted = plan::grant_lease(control_.draft(), principal_.node, request.id,
+                                               request.network.substr(0, longest_message), request.address);
         if (granted) return control_.stage(*granted);
-        seat_->send(protocol::LeaseRefused{request.id, protocol::Fault::of(granted.error())});
+        seat_->send(
+            protocol::LeaseRefused{{request.id.text.substr(0, id_length)}, protocol::Fault::of(granted.error())});
       },
       [this](const protocol::Guests& guests) {
         control_.stage(plan::record_guests(control_.draft(), principal_.node, guests.leases));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/health.hpp"
 #include "model/labels.hpp"
 #include "model/template.hpp"
 #include "plan/addresses.hpp"
@@ -15,7 +16,9 @@ constexpr std::size_t short_id_length = 12;
 Peer peer_of(const Node& node) { return {node.id, node.number, node.description.hostname, node.data_address}; }
 
 bool is_endpoint(const Task& task) { return occupies_node(task) && !task.interfaces.empty(); }
-bool is_serving(const Task& task) { return task.status.state == TaskState::running && is_wanted(task.desired); }
+bool is_serving(const Task& task) {
+  return task.status.state == TaskState::running && is_wanted(task.desired) && task.status.error != unhealthy_error;
+}
 
 std::string short_id(const Task& task) {
   return task.status.container ? task.status.container->container_id.substr(0, short_id_length) : "";

@@ -16,7 +16,11 @@ Fields<Join> Join::fields() {
 Fields<Hello> Hello::fields() { return {field<&Hello::data_address>("DataAddress")}; }
 
 Fields<NodeReport> NodeReport::fields() {
-  return {field<&NodeReport::description>("Description"), field<&NodeReport::problems>("Problems")};
+  return {
+      field<&NodeReport::description>("Description"),
+      field<&NodeReport::problems>("Problems"),
+      field<&NodeReport::has_lost_engine>("HasLostEngine"),
+  };
 }
 
 Fields<Statuses> Statuses::fields() { return {field<&Statuses::tasks>("Tasks")}; }

@@ -41,6 +41,7 @@ struct Hello {
 struct NodeReport {
   std::optional<NodeDescription> description;  // None until the engine has answered.
   std::vector<std::string> problems;
+  bool has_lost_engine = false;  // For long enough that its tasks should run elsewhere.
 
   bool operator==(const NodeReport&) const = default;
   static Fields<NodeReport> fields();

@@ -33,7 +33,7 @@ TEST(NextStep, FollowsATaskThroughItsLife) {
       {"a job's task", {complete, ready, made}, Step::start, starting},
       {"not healthy yet", {running, starting, checking}, Step::wait, starting},
       {"adopted after a restart", {running, assigned, up}, Step::wait, running},
-      {"unhealthy", {running, running, sick}, Step::stop, {}},
+      {"unhealthy", {running, running, sick}, Step::stop, running},
       {"stopped for that, with exit code 0", {running, running, done, false, true}, Step::release, failed},
       {"finished", {running, running, done}, Step::release, complete},
       {"crashed", {running, running, crashed}, Step::release, failed},

@@ -200,7 +200,7 @@ TEST(Commands, EditTheCluster) {
   const Cluster before = world.state.cluster();
   const Revision version = before.meta.version;
   expect_refusal(world, UpdateCluster{version, {.name = "x"}}, invalid, "must be named");
-  expect_refusal(world, UpdateCluster{version, {.encryption = {true}}}, unsupported, "autolock");
+  expect_refusal(world, UpdateCluster{version, {.ca = {.external_cas = {Flag{}}}}}, unsupported, "external CAs");
   world.run(UpdateCluster{version, {}, true});
   EXPECT_EQ(world.state.cluster().spec, before.spec);
   EXPECT_NE(world.state.cluster().tokens.worker, before.tokens.worker);

@@ -1,0 +1,41 @@
+// The fields that only newer engines, or Windows ones, can show. Cluster tests look for the rest in real containers.
+#include "agent/container_body.hpp"
+
+#include <gtest/gtest.h>
+
+#include "base/codec.hpp"
+
+namespace shoal::agent {
+namespace {
+
+Result<Json> body_for(std::string_view container, const Fittings& fittings) {
+  return container_body({}, {}, *decode<ContainerSpec>(container), fittings);
+}
+
+TEST(ContainerBody, AFieldGoesToAnEngineThatKnowsItAndIsRefusedOnAnOlderOne) {
+  struct Case {
+    const char* container;
+    int since;
+    const char* sent;
+  };
+  const Case cases[] = {
+      {R"({"Healthcheck":{"StartInterval":5}})", 44, R"("StartInterval":5)"},
+      {R"({"Mounts":[{"BindOptions":{"CreateMountpoint":true}}]})", 42, R"("CreateMountpoint":true)"},
+      {R"({"Mounts":[{"BindOptions":{"ReadOnlyForceRecursive":true}}]})", 44, R"("ReadOnlyForceRecursive":true)"},
+      {R"({"Mounts":[{"Type":"volume","VolumeOptions":{"Subpath":"a"}}]})", 45, R"("Subpath":"a")"},
+      {R"({"Mounts":[{"Type":"tmpfs","TmpfsOptions":{"Options":[["exec"]]}}]})", 46, R"("Options":[["exec"]])"},
+      {R"({"Mounts":[{"Type":"image","ImageOptions":{"Subpath":"a"}}]})", 48, R"("ImageOptions":{"Subpath":"a"})"}};
+  for (const Case& c : cases) {
+    EXPECT_TRUE(body_for(c.container, {.engine_version = {c.since}})->dump().contains(c.sent)) << c.container;
+    EXPECT_TRUE(failed_with(body_for(c.container, {.engine_version = {c.since - 1}}), ErrorKind::unsupported))
+        << c.container;
+  }
+}
+
+TEST(ContainerBody, ACredentialSpecBecomesASecurityOption) {
+  const auto body = body_for(R"({"Privileges":{"CredentialSpec":{"Config":"id"}}})", {.credential_spec = "{}"});
+  EXPECT_EQ((*body)["HostConfig"]["SecurityOpt"].dump(), R"(["credentialspec=raw://{}"])");
+}
+
+}  // namespace
+}  // namespace shoal::agent

@@ -1,0 +1,79 @@
+"""What any released version stored opens, whole, in this one.
+
+Each folder in formats/ is the data folder of a throwaway cluster, with the API's replies about it. Never edit one. When
+a format changes, add another:
+
+    sudo PYTHONPATH=. python3 tests/cluster/test_stored_formats.py NAME
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from lab import Cluster
+
+FORMATS = Path(__file__).with_name("formats")
+SECRET = "kept through every upgrade"
+
+pytestmark = pytest.mark.shoal_only
+
+
+def replies(node):
+    paths = ["/swarm", "/services", "/tasks", "/secrets", "/configs", "/networks/back", "/networks/ingress"]
+    return {path: node.api.get(path) for path in paths}
+
+
+def keeps(stored, now):
+    """A later version may say more, but not less or otherwise."""
+    if isinstance(stored, dict):
+        return isinstance(now, dict) and all(key in now and keeps(value, now[key]) for key, value in stored.items())
+    if isinstance(stored, list):
+        return isinstance(now, list) and len(now) == len(stored) and all(map(keeps, stored, now))
+    return stored == now
+
+
+@pytest.mark.parametrize("folder", sorted(FORMATS.iterdir()), ids=lambda folder: folder.name)
+def test_a_stored_cluster_opens_and_runs(node, folder):
+    node.daemon.stop()
+    shutil.copytree(folder / "data", node.daemon.data_dir, dirs_exist_ok=True)
+    node.daemon.start()
+    now = replies(node)
+    for path, stored in json.loads((folder / "replies.json").read_text()).items():
+        assert keeps(stored, now[path]), f"{path} was {stored}\nand is {now[path]}"
+
+    node.docker(f"node update --label-add run=yes {node.id}")
+    node.docker("service update --quiet --update-monitor 1ms --replicas 1 web")
+    (container,) = node.docker("ps --quiet").lines
+    assert node.docker(f"exec {container} cat /run/secrets/password").stdout == SECRET
+
+
+def test_a_newer_format_is_refused_and_left_alone(node):
+    node.daemon.stop()
+    identity = node.daemon.data_dir / "node.json"
+    identity.write_text('{"Format": 99}')
+    refusal = node.run(node.daemon.binary, "daemon", "--data-dir", node.daemon.data_dir, check=False, timeout=20)
+    assert "format 99" in refusal.error and "upgrade Shoal" in refusal.error
+    assert identity.read_text() == '{"Format": 99}'
+
+
+def record(folder):
+    with Cluster(1) as cluster:
+        cluster.form()
+        node = cluster.manager
+        cluster.create_network("back", "--attachable --label tier=back")
+        node.docker("secret create password -", stdin=SECRET)
+        node.docker("config create settings -", stdin="colour = blue")
+        cluster.create_service("web", "--constraint node.labels.run==yes --network back --publish 8080:80 --secret "
+                                      "password --config settings --env A=1 --mount source=data,target=/data")
+        node.docker("service update --detach --replicas 2 web")
+        stored = replies(node)
+        node.daemon.stop()
+        shutil.copytree(node.daemon.data_dir, folder / "data", ignore=shutil.ignore_patterns("*.lock"))
+        (folder / "replies.json").write_text(json.dumps(stored, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    record(FORMATS / sys.argv[1])

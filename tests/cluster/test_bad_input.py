@@ -1,10 +1,16 @@
 """Each mistake gets an error that names the cause and the remedy, and changes nothing."""
 
+import re
 import socket
 
 import pytest
 
-from lab import WHOAMI
+from lab import WHOAMI, Flavour
+
+
+def is_remedied(error, remedy, node):
+    """Swarm names only the cause."""
+    return remedy in error or node.flavour is Flavour.SWARM
 
 
 def everything(manager):
@@ -51,12 +57,21 @@ def test_a_wrong_token(boot, template):
     token = template.format(digest=digest, wrong_digest=with_another_last_digit(digest),
                             secret=secret, wrong_secret=with_another_last_digit(secret))
 
-    assert "token" in cluster.join(newcomer, token, check=False).error
+    error = cluster.join(newcomer, token, check=False).error
+    assert "token" in error and is_remedied(error, "docker swarm join-token", newcomer)
     assert newcomer.id == ""
     assert list(cluster.node_states()) == [manager.id]
 
     cluster.join(newcomer)
     cluster.wait_ready()
+
+
+@pytest.mark.shoal_only
+def test_what_needs_more_than_one_manager_or_another_ca(node):
+    for flags, named in [("--force-new-cluster", "--force-new-cluster"),
+                         ("--external-ca protocol=cfssl,url=https://ca.example", "external CAs")]:
+        assert named in node.docker(f"swarm init {flags}", check=False).error
+    assert node.id == ""
 
 
 def test_a_second_init(manager):
@@ -71,7 +86,7 @@ def test_a_second_init(manager):
 def test_an_engine_that_is_down(node):
     node.engine.stop()
     for command in ("ps", "swarm init"):
-        assert "engine" in node.docker(command, check=False).error.lower()
+        assert re.search("Docker engine.*start it", node.docker(command, check=False).error)
 
     node.engine.start()
     assert node.swarm_info["LocalNodeState"] == "inactive"
@@ -96,7 +111,7 @@ def test_an_engine_that_is_in_swarm_mode(boot):
 def test_a_control_port_that_is_taken(node):
     with node.net.entered(), socket.create_server(("", 2377)):
         error = node.docker("swarm init", check=False).error
-    assert "2377" in error and "already in use" in error
+    assert "2377" in error and "already in use" in error and is_remedied(error, "--listen-addr", node)
     assert node.id == ""
     node.docker("swarm init")
 
@@ -127,6 +142,6 @@ def test_a_daemon_without_root(boot):
 
     result = node.run("setpriv --reuid nobody --regid nogroup --clear-groups /run/program daemon",
                       "--data-dir", "/run/open/data", "--socket", "/run/open/shoal.sock", check=False)
-    assert "root" in result.error
+    assert "root" in result.error and "sudo" in result.error
     assert "Sanitizer" not in result.error
     assert node.run("ls /run/open").lines == []

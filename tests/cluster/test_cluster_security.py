@@ -1,8 +1,8 @@
 """Tokens, certificates, the CA and autolock, over a cluster's life."""
 
-import glob
 import json
 import ssl
+import time
 
 import pytest
 
@@ -10,6 +10,8 @@ from certificates import make_pair
 from lab import wait_until, wait_until_equal
 
 pytestmark = pytest.mark.shoal_only
+
+FAKED_TIME = {"LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
 
 
 def identity(node):
@@ -108,6 +110,18 @@ def test_a_rotation_to_the_users_ca_waits_for_a_node_that_is_down(boot):
     assert_takes_new_work(cluster, absent, "web")
 
 
+def test_a_running_node_renews_halfway_through_its_certificates_life(node):
+    clock = node.folder / "clock"
+    clock.write_text("+0")
+    restart(node, env=FAKED_TIME | {"FAKETIME_TIMESTAMP_FILE": str(clock), "FAKETIME_CACHE_DURATION": "1"})
+    node.docker("swarm init --cert-expiry 2h --dispatcher-heartbeat 1s")
+    first = expiry_of(node)
+    assert abs(first - time.time() - 2 * 3600) < 600
+
+    clock.write_text("+61m")
+    wait_until(lambda: expiry_of(node) > first + 3600, "a new certificate")
+
+
 def test_a_cluster_that_was_off_past_its_certificates_expiry_comes_back_with_new_ones(boot):
     cluster = boot(2)
     cluster.form()
@@ -116,8 +130,7 @@ def test_a_cluster_that_was_off_past_its_certificates_expiry_comes_back_with_new
     stale_identity = (worker.daemon.data_dir / "node.json").read_text()
     cluster.stop_daemons()
 
-    (faketime,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    later = {"LD_PRELOAD": faketime, "FAKETIME": "+200d", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    later = FAKED_TIME | {"FAKETIME": "+200d"}
     for node in cluster.nodes:
         node.daemon.start(env=later)
     for node in cluster.nodes:

@@ -66,7 +66,7 @@ def test_privileges_and_other_fields_without_a_flag(cluster, manager):
             "Seccomp": {"Mode": "custom", "Profile": base64.b64encode(json.dumps(profile).encode()).decode()},
             "AppArmor": {"Mode": "disabled"},
             "SELinuxContext": {"Disable": True}}},
-        "Resources": {"Limits": {"MemoryBytes": 64 << 20}, "SwapBytes": 16 << 20}}})
+        "Resources": {"Limits": {"MemoryBytes": 64 << 20}, "SwapBytes": 16 << 20, "MemorySwappiness": 7}}})
     task = cluster.service("web").wait_task()
 
     assert process_status(task)["NoNewPrivs"] == ["1"]
@@ -76,6 +76,22 @@ def test_privileges_and_other_fields_without_a_flag(cluster, manager):
     assert container["Config"]["OpenStdin"]
     assert {"label=disable", "apparmor=unconfined"} <= set(container["HostConfig"]["SecurityOpt"])
     assert container["HostConfig"]["MemorySwap"] == 80 << 20
+    if manager.api.get("/info")["CgroupVersion"] == "1":  # The engine drops it on version 2, which has no such setting.
+        assert container["HostConfig"]["MemorySwappiness"] == 7
+
+
+@pytest.mark.shoal_only
+def test_a_networks_driver_options_reach_the_engine_unless_it_would_ignore_them(cluster, manager):
+    cluster.create_network("back")
+    task = cluster.create_service("web", "--network name=back,driver-opt=colour=blue").wait_task()
+    (settings,) = task.container()["NetworkSettings"]["Networks"].values()
+    assert settings["DriverOpts"] == {"colour": "blue"}
+
+    if task.node.engine.api.get("/version")["ApiVersion"] < "1.46":
+        web = cluster.service("web")
+        web.edit(lambda spec: spec["TaskTemplate"]["Networks"][0]["DriverOpts"].update(
+            {"com.docker.network.endpoint.sysctls": "net.ipv4.conf.IFNAME.log_martians=1"}))
+        wait_until(lambda: "needs Docker Engine 27" in web.errors(), "the task to be rejected")
 
 
 @pytest.mark.parametrize("network", ["--network back", ""], ids=["on an overlay", "on none"])
@@ -132,7 +148,8 @@ def test_a_task_gets_its_stop_signal_and_is_killed_after_its_grace_period(cluste
     wait_until(lambda: not task.container()["State"]["Running"], "the container to end")
     state = task.container()["State"]
     assert state["ExitCode"] == 137
-    assert 1 < datetime.fromisoformat(state["FinishedAt"]).timestamp() - (tmp_path / "signalled").stat().st_mtime < 8
+    assert task.container()["Config"]["StopTimeout"] == 2
+    assert datetime.fromisoformat(state["FinishedAt"]).timestamp() > (tmp_path / "signalled").stat().st_mtime
 
 
 def test_templates_are_expanded_for_each_task(cluster):

@@ -19,7 +19,7 @@ def address_of(node, container, network="shared"):
 def test_a_container_on_a_worker_meets_tasks_by_name_and_publishes_its_port(cluster, manager, worker):
     cluster.create_network("shared", "--attachable")
     task = cluster.create_service("web", "--network shared", on=manager).wait_task()
-    worker.docker(f"run --detach --name tool --hostname box --network shared --network-alias helper -p 8090:80 {WHOAMI}")
+    worker.docker("run --detach --name tool --hostname box --network shared --network-alias helper -p 8090:80", WHOAMI)
     address = address_of(worker, "tool")
 
     answer = fetch(worker, "tool", "web")

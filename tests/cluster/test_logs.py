@@ -15,12 +15,24 @@ def speakers(cluster, flags="--mode global"):
     return cluster.create_service("talk", f"--env WHO={{{{.Node.Hostname}}}} {flags}", image=BUSYBOX, command=SPEAK)
 
 
+def has_spoken(task):
+    """Asks the engine, so that the test's own first question to Shoal can expect the whole answer."""
+    logs = task.node.engine.docker("logs", task.container_id)
+    return "out" in logs.stdout and "err" in logs.stdout + logs.stderr
+
+
+def speaking(service, count=1):
+    tasks = service.wait_running(count)
+    wait_until(lambda: all(map(has_spoken, tasks)), "the tasks' first lines")
+    return tasks
+
+
 def say(task, text):
     task.run("sh -c", f"echo {text} > /proc/1/fd/1")
 
 
 def test_logs_come_from_every_node(cluster, manager):
-    tasks = speakers(cluster).wait_running(3)
+    tasks = speaking(speakers(cluster), 3)
     logs = manager.docker("service logs --no-trunc talk")
     for stream, text in (("out", logs.stdout), ("err", logs.stderr)):
         found = re.findall(r"^talk\.0\.(\w+)@(\w+) +\| (.*)$", text, re.MULTILINE)
@@ -31,7 +43,7 @@ def test_logs_come_from_every_node(cluster, manager):
 
 def test_every_flag_is_obeyed(cluster, manager, worker):
     flags = f"--constraint node.hostname=={worker.name} --container-label tier=back --log-driver json-file"
-    task = speakers(cluster, f"{flags} --log-opt labels=tier").wait_task()
+    (task,) = speaking(speakers(cluster, f"{flags} --log-opt labels=tier"))
     say(task, "later")
 
     def logs(flags):
@@ -48,7 +60,7 @@ def test_every_flag_is_obeyed(cluster, manager, worker):
 
 @pytest.mark.needs(Client.DOCKER_29)
 def test_a_service_with_a_terminal_has_no_frames(cluster, manager):
-    speakers(cluster, "--tty").wait_task()
+    speaking(speakers(cluster, "--tty"))
     logs = manager.docker("service logs --raw talk", client=Client.DOCKER_29)
     assert [line.split()[0] for line in logs.lines] == ["out", "err"]
 
@@ -71,14 +83,15 @@ def test_following_takes_in_new_tasks_and_ends_with_the_service(cluster, manager
 
 @pytest.mark.shoal_only
 def test_a_reader_that_stalls_holds_up_nobody(cluster, manager, worker):
-    flood = """sh -c 'trap exit TERM; seq 8000; echo end; sleep 600 & wait'"""
+    """The log is 4 MiB, far more than the buffers on its way hold."""
+    flood = f"""sh -c 'trap exit TERM; seq -w 8000 | sed "s/.*/{"&" * 128}/"; echo end; sleep 600 & wait'"""
     cluster.create_service("flood", on=worker, image=BUSYBOX, command=flood).wait_task()
     wait_until_equal(lambda: manager.docker("service logs --raw --tail 1 flood").stdout, "end", "the last line")
 
     with socket.socket(socket.AF_UNIX) as stalled:
         stalled.connect(str(manager.api.socket_path))
         stalled.sendall(b"GET /services/flood/logs?stdout=1&follow=1&details=1 HTTP/1.1\r\nHost: docker\r\n\r\n")
-        assert manager.docker("service logs --raw flood").lines == [*map(str, range(1, 8001)), "end"]
+        assert manager.docker("service logs --raw flood").lines == [*(f"{n:04}" * 128 for n in range(1, 8001)), "end"]
         cluster.create_service("web", on=worker).wait_task()
 
 

@@ -98,7 +98,24 @@ def test_an_update_tolerates_the_failures_that_it_is_told_to(cluster, manager, f
     web = create(cluster, f"--replicas 3 --restart-condition none {flags}")
     manager.docker(f"service update --detach {BREAK} web")
     wait_until_equal(lambda: update_state(web), state, "the state of the update")
-    assert len(web.running()) == untouched
+    wait_until_equal(lambda: len(web.running()), untouched, "the number of tasks that the update left alone")
+
+
+@pytest.mark.shoal_only  # Swarm counts a failure only while it is still watching.
+@pytest.mark.parametrize("flags, state, untouched", [
+    ("--rollback-parallelism 2", "rollback_paused", 1),
+    ("--rollback-max-failure-ratio 0.4", "rollback_paused", 1),
+    ("--rollback-failure-action continue", "rollback_completed", 0),
+], ids=["parallelism", "ratio", "continue"])
+def test_a_rollback_follows_its_own_settings(cluster, manager, flags, state, untouched):
+    web = create(cluster, f"--detach --replicas 3 --restart-condition none --update-parallelism 0 {BREAK} {flags}")
+    wait_until_equal(lambda: states(web), {"failed": 3}, "the states of the tasks")
+    manager.docker("service update --detach --entrypoint /whoami web")
+    web.wait_running(3)
+
+    manager.docker("service rollback --detach web")
+    wait_until_equal(lambda: update_state(web), state, "the state of the rollback")
+    wait_until_equal(lambda: len(web.running()), untouched, "the number of tasks that the rollback left alone")
 
 
 def test_a_failed_update_rolls_back_by_itself(cluster, manager):
@@ -207,7 +224,8 @@ def test_a_global_job_runs_once_on_each_node_and_again_when_forced(cluster, mana
     assert states(sweep) == {"complete": 2}
 
     manager.docker("service update --force sweep")
-    assert [task["Status"]["State"] for task in sweep.tasks() if task not in first] == ["complete"] * 2
+    earlier = {task["ID"] for task in first}
+    assert [task["Status"]["State"] for task in sweep.tasks() if task["ID"] not in earlier] == ["complete"] * 2
 
 
 def test_a_preference_spreads_over_a_labels_values_and_a_lost_label_evicts(cluster, manager):

@@ -1,7 +1,10 @@
 # Without SHOAL_FUZZ the targets are only compiled, so that they keep up with the code.
 add_library(fuzz_entry OBJECT entry.cpp)
 target_link_libraries(fuzz_entry PRIVATE shoal_base)
-add_custom_target(fuzzers)
+if(SHOAL_FUZZ)
+  target_sources(fuzz_entry PRIVATE fmt_for_clang.cpp)
+  add_custom_target(fuzzers)
+endif()
 
 # A parser outside base, model and pki is named by its sources, which spares building the rest of its folder.
 function(fuzz_target name)

@@ -24,7 +24,7 @@ struct SealedIdentity {
 };
 
 Result<std::string> to_text(const Identity& identity) {
-  const std::string plain = encode_versioned(identity, identity_format);
+  std::string plain = encode_versioned(identity, identity_format);
   if (identity.unlock_key.empty()) return plain;
   const auto key = pki::read_unlock_key(identity.unlock_key);
   if (!key) return key;

@@ -48,14 +48,14 @@ std::optional<std::string> from_base64(std::string_view text) {
 std::string to_base36(std::string_view bytes, std::size_t digits) {
   std::vector<std::uint8_t> number(bytes.begin(), bytes.end());
   std::string text(digits, '0');
-  for (auto digit = text.rbegin(); digit != text.rend(); ++digit) {
+  while (digits > 0) {
     unsigned remainder = 0;
     for (std::uint8_t& byte : number) {
       const unsigned dividend = remainder << 8 | byte;
       byte = static_cast<std::uint8_t>(dividend / 36);
       remainder = dividend % 36;
     }
-    *digit = base36_digits[remainder];
+    text[--digits] = base36_digits[remainder];
   }
   return text;
 }

@@ -45,8 +45,9 @@ std::vector<Bind> binds_of(Json& host_config) {
     const auto [source, rest] = cut(entry.string(), ':');
     if (!source.starts_with('/') || !rest) continue;
     const auto [target, options] = cut(*rest, ':');
-    binds.push_back({tidy(source), tidy(target), asks_for_sharing(options.value_or("")),
-                     [&entry, rest = std::string{*rest}](const auto& path) { entry = path + ":" + rest; }});
+    binds.push_back(
+        {tidy(source), tidy(target), asks_for_sharing(options.value_or("")),
+         [&entry, rest = std::string{*rest}](const auto& path) { entry = fmt::format("{}:{}", path, rest); }});
   }
   for (Json& entry : entries("Mounts")) {
     if (entry["Type"].string() != "bind") continue;

@@ -75,7 +75,7 @@ def test_an_address_is_held_until_its_container_is_removed(cluster, manager, wor
     manager.docker("rm second")
     manager.docker("network rm shared")
     for node in cluster.nodes:
-        wait_until_equal(lambda: node.engine.docker("network ls --quiet --filter driver=shoal").lines, [],
+        wait_until_equal(lambda: node.engine.docker("network ls --quiet --filter name=shared").lines, [],
                          f"the backing networks of {node}")
 
 

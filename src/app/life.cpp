@@ -28,15 +28,17 @@ Result<manager::Founding> plan_founding(InitRequest request, NodeDescription des
                 "leave it out");
   }
   request.spec.encryption.auto_lock_managers |= request.auto_lock_managers;
-  return manager::found({.spec = std::move(request.spec),
-                         .address_pools = std::move(request.address_pools),
-                         .subnet_size = request.subnet_size,
-                         .data_path_port = request.data_path_port},
-                        {.spec = {.availability = request.availability},
-                         .description = std::move(description),
-                         .data_address = addresses.data_path,
-                         .manager_address = addresses.advertise},
-                        manager::live_context());
+  Cluster settings;
+  settings.spec = std::move(request.spec);
+  settings.address_pools = std::move(request.address_pools);
+  settings.subnet_size = request.subnet_size;
+  settings.data_path_port = request.data_path_port;
+  Node founder;
+  founder.spec.availability = request.availability;
+  founder.description = std::move(description);
+  founder.data_address = addresses.data_path;
+  founder.manager_address = addresses.advertise;
+  return manager::found(std::move(settings), std::move(founder), manager::live_context());
 }
 
 // Tries each address until a manager answers.

@@ -7,7 +7,6 @@
 
 #include <boost/asio/basic_socket_acceptor.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ip/udp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 
@@ -156,15 +155,6 @@ Async<> serve(Listener& listener, std::function<Async<>(StreamPtr)> handle, std:
     backoff.reset();
     if (connections.size() < limit) connections.spawn(handle(std::move(*stream)));
   }
-}
-
-Result<Ipv4> source_address_towards(Ipv4 destination) {
-  constexpr std::uint16_t discard_port = 9;
-  asio::ip::udp::socket socket{context()};
-  ErrorCode error;
-  socket.connect({asio::ip::address_v4{destination.bits}, discard_port}, error);
-  if (error) return fail_socket(error, fmt::format("finding a route to {}", destination));
-  return Ipv4{socket.local_endpoint(error).address().to_v4().to_uint()};
 }
 
 }  // namespace shoal::io

@@ -31,7 +31,4 @@ Async<Result<StreamPtr>> connect_local(std::string path);
 // Gives each connection to `handle`, until cancelled. With `limit` connections open, it closes new ones at once.
 Async<> serve(Listener& listener, std::function<Async<>(StreamPtr)> handle, std::size_t limit);
 
-// The address that this machine would send from to reach `destination`. Nothing is sent.
-[[nodiscard]] Result<Ipv4> source_address_towards(Ipv4 destination);
-
 }  // namespace shoal::io

@@ -99,6 +99,9 @@ Async<Result<Opened>> Client::open(io::Request request) {
   request.headers.set("Host", "localhost");
   auto head = co_await connection->call(std::move(request));
   if (!head) co_return lost_engine(head.error());
+  // Every reply names the engine's version, which shows an upgrade that was too quick for a connection to fail.
+  const auto newest = ApiVersion::parse(head->headers.get("Api-Version"));
+  if (greeting_ && newest && *newest != greeting_->newest) greeting_.reset();
   co_return Opened{std::move(*head), std::move(connection)};
 }
 

@@ -151,3 +151,25 @@ def test_prometheus_discovers_nodes_services_and_tasks(cluster, manager, worker,
         "services", "service_name", "service_label_tier", "network_name")
     assert {(f"{task.addresses['back']}:8080", "web", task.node.name) for task in tasks} | {
         (f"{worker.address}:9100", "exporter", worker.name)} <= targets("tasks", "service_name", "node_hostname")
+
+
+@pytest.mark.shoal_only
+@needs_engine_26
+def test_the_fields_that_need_a_newer_engine_reach_the_container(boot):
+    cluster = boot_with(boot, 1, Release.ENGINE_26)
+    node = cluster.manager
+    node.run("sh -ec 'mkdir -p /run/outer/inner; mount -t tmpfs inner /run/outer/inner'")
+    second, hour = 10 ** 9, 3600 * 10 ** 9
+    node.api.post("/services/create", {"Name": "web", "TaskTemplate": {"ContainerSpec": {
+        "Image": WHOAMI,
+        # Only the start interval can make it healthy within the hour.
+        "Healthcheck": {"Test": ["CMD", "true"], "Interval": hour, "StartPeriod": hour, "StartInterval": second},
+        "Mounts": [
+            {"Type": "bind", "Source": "/run/missing", "Target": "/made", "BindOptions": {"CreateMountpoint": True}},
+            {"Type": "bind", "Source": "/run/outer", "Target": "/outer", "ReadOnly": True,
+             "BindOptions": {"ReadOnlyForceRecursive": True}}]}}})
+
+    task = cluster.service("web").wait_task()
+    task.run("touch /made/file")
+    assert node.path("/run/missing/file").exists()
+    assert "Read-only" in task.run("touch /outer/inner/file", check=False).error

@@ -12,29 +12,46 @@ namespace {
 // Events do the work. These intervals only bound how long a change that caused none goes unseen.
 constexpr Duration survey_interval = 30s;
 constexpr Duration problem_interval = 1s;
-// Long enough for the engine to be restarted.
-constexpr Duration engine_patience = 15s;
+constexpr Duration ping_interval = 2s;
+// An engine that takes longer than these is taken to hang.
+constexpr Duration ping_limit = 4s;
+constexpr Duration survey_limit = 20s;
 
 bool is_older(const Stamp& stamp, const Stamp& than) {
   return stamp.cluster == than.cluster && std::tie(stamp.epoch, stamp.revision) < std::tie(than.epoch, than.revision);
 }
 
-bool has_lost_a_network(const Topology& before, const Topology& after) {
-  return std::ranges::any_of(before.networks,
-                             [&after](const auto& entry) { return !after.networks.contains(entry.first); });
+// Every node is told of ingress, but needs it in its engine only for a task of its own.
+std::set<NetworkId> needed_networks(const View& view) {
+  std::set<NetworkId> needed;
+  for (const auto& [id, network] : view.topology.networks) {
+    if (!network->spec.ingress) needed.insert(id);
+  }
+  for (const auto& [id, assignment] : view.assignments) {
+    for (const Interface& interface : assignment->task.interfaces) {
+      if (view.topology.networks.contains(interface.network)) needed.insert(interface.network);
+    }
+  }
+  return needed;
 }
 
 }  // namespace
 
-Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, engine::SocketRedirect redirect,
-             std::string files_folder)
-    : workshop_(engine, data_plane, std::move(redirect), std::move(files_folder)),
+Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, Surroundings surroundings)
+    : workshop_(engine, data_plane, std::move(surroundings)),
       watch_(engine, {.task_changed = std::bind_front(&Agent::look_at, this),
                       .other_container_changed =
                           [this] {
                             if (workshop_.view && !workshop_.view->leases.empty()) guests_.look_again();
                           },
-                      .anything_may_have_changed = [this] { survey_due_.nudge(); }}) {
+                      .network_created =
+                          [this] {
+                            if (workshop_.view) sweep_due_.nudge();
+                          },
+                      .engine_exited = [this] { workshop_.health.note_exit(); },
+                      .anything_may_have_changed = [this] { survey_soon(); }}),
+      peers_(data_plane, [this] { view_changed_.nudge(); }),
+      socket_mounts_(engine, workshop_.redirect.shoal_socket()) {
   loops_.spawn(keep_network_applied());
   loops_.spawn(keep_surveying());
   loops_.spawn(keep_sweeping());
@@ -60,7 +77,7 @@ void Agent::stand_down() {
   is_standing_down_ = true;
   is_swept_ = is_cleared_ = false;
   adopt({});
-  survey_due_.nudge();
+  survey_soon();
 }
 
 void Agent::settle(Revision revision) {
@@ -73,10 +90,11 @@ void Agent::adopt(View view) {
   const View& after = *workshop_.view;
   if (!before || before->topology.stamp.cluster != after.topology.stamp.cluster) {
     workshop_.applied = workshop_.settled = 0;
-    survey_due_.nudge();
+    survey_soon();
   }
   if (before && before->leases != after.leases) guests_.look_again();
-  if (before && has_lost_a_network(before->topology, after.topology)) sweep_due_.nudge();
+  const std::set<NetworkId> needed_before = std::exchange(needed_networks_, needed_networks(after));
+  if (!std::ranges::includes(needed_networks_, needed_before)) sweep_due_.nudge();
 
   for (const auto& [id, assignment] : after.assignments) {
     const Assignment* old = before ? find_in(before->assignments, id) : nullptr;
@@ -92,6 +110,11 @@ void Agent::adopt(View view) {
   workshop_.progressed.notify_all();
 }
 
+void Agent::survey_soon() {
+  is_survey_due_ = true;
+  engine_changed_.nudge();
+}
+
 void Agent::look_at(const TaskId& task, const std::string& container) {
   if (!workshop_.view) return;
   const auto on_gone = [this, task] {
@@ -102,29 +125,51 @@ void Agent::look_at(const TaskId& task, const std::string& container) {
   if (!is_new) runner->second.look_again();
 }
 
+void Agent::look_at_unlinked_tasks() {
+  if (workshop_.data_plane.unlinked().empty() || workshop_.health.is_away()) return;
+  for (auto& [id, runner] : runners_) {
+    const auto order = find_order(workshop_.view, id);
+    if (order && runner.trouble().empty() && !broken_networks(workshop_, *order).empty()) runner.look_again();
+  }
+}
+
+// The manager's, or until there is one the saved one, with what this node's own probes add.
+Ptr<Topology> Agent::topology_to_apply() const {
+  const Ptr<View>& view = workshop_.view;
+  Ptr<Topology> given = view ? Ptr<Topology>{view, &view->topology} : workshop_.data_plane.topology();
+  if (!given || given->silent == peers_.silent()) return given;
+  Topology probed = *given;
+  probed.silent = peers_.silent();
+  return share(std::move(probed));
+}
+
 Async<> Agent::keep_network_applied() {
   io::Backoff backoff{100ms, 5s};
   Ptr<View> applied;
   while (true) {
     report_problems();
+    look_at_unlinked_tasks();
+    const Ptr<Topology> current = workshop_.data_plane.topology();
+    const bool is_stale = workshop_.view != applied || (current && current->silent != peers_.silent());
     // Containers go before the links that they hold.
-    const bool is_due = is_standing_down_ ? is_swept_ && !is_cleared_ : workshop_.view != applied;
+    const bool is_due = is_standing_down_ ? is_swept_ && !is_cleared_ : is_stale;
     if (!is_due) {
       co_await view_changed_.wait_until(io::now() + problem_interval);
       continue;
     }
+
     const Ptr<View> view = workshop_.view;
-    auto changing =
-        is_standing_down_ ? workshop_.data_plane.clear() : workshop_.data_plane.apply({view, &view->topology});
+    auto changing = is_standing_down_ ? workshop_.data_plane.clear() : workshop_.data_plane.apply(topology_to_apply());
     const auto changed = co_await changing;
-    workshop_.apply_error = changed ? "" : changed.error().message;
+    workshop_.apply_error = changed || !view ? "" : changed.error().message;
     if (!changed) {
       report_problems();
       co_await io::sleep_for(backoff.next());
       continue;
     }
     backoff.reset();
-    applied = view;
+    // Only the silent peers may have changed, and then there is nothing to acknowledge.
+    if (!view || (std::exchange(applied, view) == view && !is_standing_down_)) continue;
     is_cleared_ = is_standing_down_ && view == workshop_.view;
     if (view->topology.stamp.cluster == workshop_.view->topology.stamp.cluster) {
       workshop_.applied = view->topology.stamp.revision;
@@ -135,15 +180,27 @@ Async<> Agent::keep_network_applied() {
 }
 
 Async<> Agent::keep_surveying() {
-  io::Backoff backoff{500ms, 2s};
+  io::Backoff backoff{500ms, ping_interval};
+  Instant next_survey;
   while (true) {
-    const auto surveyed = co_await survey();
-    if (engine_error_.empty()) engine_failing_since_ = io::now();
-    engine_error_ = surveyed ? "" : surveyed.error().message;
+    const bool is_due = std::exchange(is_survey_due_, false) || workshop_.health.is_away() || io::now() >= next_survey;
+    if (is_due) next_survey = io::now() + survey_interval;
+    const auto checked = co_await check_engine(is_due);
+    workshop_.health.note(checked, io::now());
     report_problems();
-    if (surveyed) backoff.reset();
-    co_await survey_due_.wait_until(io::now() + (surveyed ? survey_interval : backoff.next()));
+    if (checked) backoff.reset();
+    co_await engine_changed_.wait_until(io::now() + (checked ? ping_interval : backoff.next()));
   }
+}
+
+Async<Result<>> Agent::check_engine(bool is_survey_due) {
+  const io::Request ping{.method = "GET", .target = "/_ping"};
+  const auto answer = co_await workshop_.engine.send(ping, ping_limit);
+  if (!answer) co_return pass_on(answer);
+  if (!is_survey_due) co_return {};
+  auto surveying = io::within(survey_limit, "listing what it has", survey());
+  auto surveyed = co_await surveying;
+  co_return surveyed;
 }
 
 Async<Result<>> Agent::survey() {
@@ -151,14 +208,15 @@ Async<Result<>> Agent::survey() {
   auto description = co_await engine::describe_node(workshop_.engine);
   if (!description) co_return pass_on(description);
   protocol::NodeReport report = workshop_.outbox.report();
-  report.description = std::move(*description);
+  report.description = std::move(description->node);
+  workshop_.health.set_live_restore(description->has_live_restore);
   workshop_.outbox.set_report(std::move(report));
 
   const auto census = co_await take_census(workshop_.engine);
   if (!census) co_return pass_on(census);
   const auto with_files = co_await workshop_.files.list();
   for (auto& [id, runner] : runners_) runner.look_again();
-  for (const auto& [task, container] : *census) look_at(task, container);
+  for (const auto& [task, sighting] : *census) look_at(task, sighting.container);
   for (const TaskId& task : with_files) look_at(task, "");
   guests_.look_again();
   sweep_due_.nudge();
@@ -166,7 +224,7 @@ Async<Result<>> Agent::survey() {
 }
 
 Async<> Agent::keep_sweeping() {
-  io::Backoff backoff{200ms, survey_interval};
+  io::Backoff backoff{200ms, 10s};
   co_await sweep_due_.wait();
   while (true) {
     const Ptr<View> view = workshop_.view;
@@ -185,8 +243,8 @@ Async<> Agent::keep_sweeping() {
 }
 
 Async<Result<>> Agent::sweep() {
-  auto sweeping =
-      workshop_.networks.sweep([this](const NetworkId& id) { return workshop_.view->topology.networks.contains(id); });
+  auto sweeping = workshop_.networks.sweep([this](const NetworkId& id) { return needed_networks_.contains(id); },
+                                           [this] { sweep_due_.nudge(); });
   const auto swept = co_await sweeping;
   if (!swept || !is_standing_down_) co_return swept;
   const auto census = co_await take_census(workshop_.engine);
@@ -196,17 +254,18 @@ Async<Result<>> Agent::sweep() {
 }
 
 void Agent::report_problems() {
+  const EngineHealth& health = workshop_.health;
+  if (!health.is_known()) return;
   std::vector<std::string> problems = workshop_.data_plane.problems();
-  for (const std::string* error : {&engine_error_, &workshop_.apply_error}) {
-    if (!error->empty()) problems.push_back(*error);
+  std::ranges::copy(socket_mounts_.problems(), std::back_inserter(problems));
+  for (const std::string& error : {health.trouble(), workshop_.apply_error}) {
+    if (!error.empty()) problems.push_back(error);
   }
   const protocol::NodeReport& report = workshop_.outbox.report();
-  const bool has_lost_engine = !engine_error_.empty() && io::now() - engine_failing_since_ > engine_patience;
-  if (problems == report.problems && has_lost_engine == report.has_lost_engine) return;
   for (const std::string& problem : problems) {
     if (std::ranges::find(report.problems, problem) == report.problems.end()) log::warning("{}", problem);
   }
-  workshop_.outbox.set_report({report.description, std::move(problems), has_lost_engine});
+  workshop_.outbox.set_report({report.description, std::move(problems), health.is_lost(io::now()), health.is_away()});
 }
 
 Async<> Agent::until_clean() {

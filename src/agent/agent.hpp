@@ -5,14 +5,15 @@
 
 #include "agent/engine_watch.hpp"
 #include "agent/guests.hpp"
+#include "agent/peer_watch.hpp"
+#include "agent/socket_mounts.hpp"
 #include "agent/task_runner.hpp"
 
 namespace shoal::agent {
 
 class Agent {
  public:
-  Agent(engine::Client& engine, network::DataPlane& data_plane, engine::SocketRedirect redirect,
-        std::string files_folder);
+  Agent(engine::Client& engine, network::DataPlane& data_plane, Surroundings surroundings);
 
   // Refuses a view that is older than the one that this node has acted on.
   [[nodiscard]] Result<> accept(View view);
@@ -30,16 +31,24 @@ class Agent {
 
   // The engine's log stream of one of this node's tasks.
   Async<Result<engine::Opened>> open_logs(const TaskId& task, const std::string& query);
+  // This node's part of `shoal doctor`: compares its view with its engine and its kernel, and changes nothing.
+  Async<Findings> examine();
 
  private:
   void adopt(View view);
+  void survey_soon();
   void look_at(const TaskId& task, const std::string& container);
   Async<> keep_network_applied();
   Async<> keep_surveying();
   Async<> keep_sweeping();
+  Ptr<Topology> topology_to_apply() const;
+  void look_at_unlinked_tasks();
+  Async<Result<>> check_engine(bool is_survey_due);
   Async<Result<>> survey();
   Async<Result<>> sweep();
   void report_problems();
+  Async<Findings> examine_engine();
+  Async<Findings> examine_peers();
 
   Workshop workshop_;
   std::map<TaskId, TaskRunner> runners_;
@@ -47,12 +56,14 @@ class Agent {
   bool is_standing_down_ = false;
   bool is_swept_ = false;  // No container or engine network is left that the view does not have.
   bool is_cleared_ = false;
-  std::string engine_error_;
-  Instant engine_failing_since_;
+  bool is_survey_due_ = false;
+  std::set<NetworkId> needed_networks_;
   io::Nudge view_changed_;
-  io::Nudge survey_due_;
+  io::Nudge engine_changed_;
   io::Nudge sweep_due_;
   EngineWatch watch_;
+  PeerWatch peers_;
+  SocketMounts socket_mounts_;
   io::Jobs loops_;
 };
 

@@ -1,6 +1,8 @@
 #include "agent/backing_networks.hpp"
 
 #include "base/codec.hpp"
+#include "base/log.hpp"
+#include "engine/containers.hpp"
 #include "io/url.hpp"
 #include "model/backing.hpp"
 
@@ -39,27 +41,59 @@ Async<Result<>> BackingNetworks::ensure(Network network) {
   co_return {};
 }
 
-Async<Result<>> BackingNetworks::sweep(std::function<bool(const NetworkId&)> is_needed) {
+Async<Result<>> BackingNetworks::sweep(std::function<bool(const NetworkId&)> is_needed,
+                                       std::function<void()> on_removed) {
   auto listing = engine_.call("GET", "/networks");
   const auto networks = co_await listing;
   if (!networks) co_return pass_on(networks);
-  Result<> outcome;
+  auto earlier = std::exchange(leftovers_, {});
   for (const Json& network : networks->items()) {
-    const auto backed = parse_backing_name(network["Name"].string());
+    const std::string& name = network["Name"].string();
+    const auto backed = parse_backing_name(name);
     if (!backed || is_needed(backed->id)) continue;
-    const auto removed = co_await remove(network["Name"].string());
-    if (!removed) outcome = pass_on(removed, fmt::format("removing network {}", backed->name));
+    leftovers_[name] = earlier[name];
+    if (removals_.contains(name)) continue;
+    removals_[name] = io::Job{remove(name, std::bind_front(is_needed, backed->id), on_removed),
+                              [this, name] { removals_.erase(name); }};
   }
-  co_return outcome;
+  if (leftovers_.empty()) co_return {};
+  co_return fail(ErrorKind::conflict, "{} networks are still being removed", leftovers_.size());
 }
 
-Async<Result<>> BackingNetworks::remove(std::string name) {
+Async<> BackingNetworks::remove(std::string name, std::function<bool()> is_needed, std::function<void()> on_removed) {
   const auto turn = turn_for(name);
   const auto permit = co_await turn->acquire();
-  auto removing = engine_.call("DELETE", "/networks/" + io::escape(name));
+  if (is_needed()) co_return;
+  const auto removed = co_await delete_network(name);
+  if (removed) {
+    leftovers_.erase(name);
+    on_removed();
+    co_return;
+  }
+  log::debug("removing network {}: {}", name, removed.error().message);
+  if (leftovers_.contains(name)) leftovers_[name] = removed.error().message;
+  co_await drop_stale_endpoints(name);
+}
+
+Async<Result<>> BackingNetworks::delete_network(std::string name) {
+  auto removing = engine_.call("DELETE", "/networks/" + io::escape(name), {}, engine::removal_limit);
   const auto removed = co_await removing;
   if (!removed && removed.error().kind != ErrorKind::not_found) co_return pass_on(removed);
   co_return {};
+}
+
+// An engine that was killed may keep the endpoint of a container that is gone, and then never removes the network.
+Async<> BackingNetworks::drop_stale_endpoints(std::string name) {
+  auto inspecting = engine_.call("GET", "/networks/" + io::escape(name), {}, engine::removal_limit);
+  const auto network = co_await inspecting;
+  if (!network) co_return;
+  for (const auto& [id, endpoint] : (*network)["Containers"].members()) {
+    const std::string& holder = endpoint["Name"].string();
+    const auto container = co_await engine::inspect_container(engine_, holder);
+    if (!container || *container) continue;
+    log::warning("dropping the endpoint that the engine has kept for {} on {}", holder, name);
+    co_await engine::disconnect_container(engine_, holder, name);
+  }
 }
 
 }  // namespace shoal::agent

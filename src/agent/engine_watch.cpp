@@ -28,9 +28,10 @@ Async<Result<Census>> take_census(engine::Client& engine) {
   if (!containers) co_return pass_on(containers);
   Census census;
   for (const Json& container : containers->items()) {
+    const std::string& state = container["State"].string();
     for (const Json& name : container["Names"].items()) {
       if (const auto task = task_of_container(name.string(), container["Labels"]))
-        census[*task] = container["Id"].string();
+        census[*task] = {container["Id"].string(), state == "running" || state == "paused"};
     }
   }
   co_return census;
@@ -59,6 +60,7 @@ Async<Result<>> EngineWatch::follow_events() {
   engine::JsonLines events{std::move(*opened)};
   while (true) {
     const auto event = co_await events.next();
+    if (!event || !*event) listener_.engine_exited();
     if (!event) co_return pass_on(event);
     if (!*event) co_return {};
     tell(**event);
@@ -68,6 +70,7 @@ Async<Result<>> EngineWatch::follow_events() {
 void EngineWatch::tell(const Json& event) const {
   const std::string& type = event["Type"].string();
   if (type == "plugin" || type == "daemon") return listener_.anything_may_have_changed();
+  if (type == "network" && event["Action"].string() == "create") return listener_.network_created();
   const Json& attributes = event["Actor"]["Attributes"];
   const auto task = task_of_container(attributes["name"].string(), attributes);
   if (task) return listener_.task_changed(*task, event["Actor"]["ID"].string());

@@ -9,8 +9,13 @@
 
 namespace shoal::agent {
 
-// The ID of the container of each task that has one.
-using Census = std::map<TaskId, std::string>;
+struct Sighting {
+  std::string container;  // Its ID.
+  bool is_running = false;
+};
+
+// The container of each task that has one.
+using Census = std::map<TaskId, Sighting>;
 
 Async<Result<Census>> take_census(engine::Client& engine);
 
@@ -19,6 +24,8 @@ class EngineWatch {
   struct Listener {
     std::function<void(const TaskId&, const std::string& container)> task_changed;
     std::function<void()> other_container_changed;
+    std::function<void()> network_created;
+    std::function<void()> engine_exited;
     std::function<void()> anything_may_have_changed;
   };
 

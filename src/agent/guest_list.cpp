@@ -9,9 +9,6 @@
 namespace shoal::agent {
 namespace {
 
-constexpr std::string_view our_comment = "# The next line is Shoal's, for the names on swarm networks.\n";
-constexpr std::size_t short_id_length = 12;
-
 // A container on one of our networks.
 struct Presence {
   std::string engine_network;
@@ -121,14 +118,6 @@ GuestList compare_guests(const View& view, const std::vector<Json>& containers, 
     if (holder != holders.end() && holder->second != lease->guest) list.news[id] = holder->second;
   }
   return list;
-}
-
-std::string with_resolver(std::string_view resolv_conf, std::optional<Ipv4> resolver) {
-  if (resolv_conf.starts_with(our_comment)) {
-    resolv_conf = cut(resolv_conf.substr(our_comment.size()), '\n').after.value_or("");
-  }
-  if (!resolver) return std::string{resolv_conf};
-  return fmt::format("{}nameserver {}\n{}", our_comment, *resolver, resolv_conf);
 }
 
 }  // namespace shoal::agent

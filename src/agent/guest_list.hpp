@@ -28,7 +28,4 @@ struct GuestList {
 // `containers` are inspected guests. Only leases in `idle` are given back, as others' containers may be on their way.
 GuestList compare_guests(const View& view, const std::vector<Json>& containers, const std::set<LeaseId>& idle);
 
-// A resolv.conf with our line at its top, or without it.
-std::string with_resolver(std::string_view resolv_conf, std::optional<Ipv4> resolver);
-
 }  // namespace shoal::agent

@@ -1,8 +1,8 @@
 #include "agent/guests.hpp"
 
+#include "agent/resolv_conf.hpp"
 #include "base/log.hpp"
 #include "engine/containers.hpp"
-#include "io/file.hpp"
 #include "io/url.hpp"
 #include "model/lookup.hpp"
 
@@ -11,15 +11,6 @@ namespace {
 
 constexpr Duration lease_limit = 10s;
 constexpr Duration agreement_limit = 2s;
-
-// In place, because the container has this very file mounted.
-Result<> put_resolver(const std::string& path, std::optional<Ipv4> resolver) {
-  const auto text = io::read_file(path);
-  if (failed_with(text, ErrorKind::not_found)) return {};
-  if (!text) return pass_on(text);
-  const std::string edited = with_resolver(*text, resolver);
-  return edited == *text ? Result<>{} : io::overwrite_file(path, edited);
-}
 
 }  // namespace
 
@@ -155,7 +146,8 @@ Async<Result<>> Guests::edit_resolvers(std::map<std::string, Ipv4> resolvers) {
   return worker_.run([edits] {
     Result<> outcome;
     for (const auto& [path, resolver] : edits) {
-      if (auto put = put_resolver(path, resolver); !put) outcome = std::move(put);
+      const auto edit = [&resolver](std::string_view text) { return with_resolver(text, resolver); };
+      if (auto put = edit_resolv_conf(path, edit); !put) outcome = std::move(put);
     }
     return outcome;
   });

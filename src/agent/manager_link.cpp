@@ -16,9 +16,6 @@ Async<> copy_body(io::HttpConnection& from, io::Stream& to) {
   }
 }
 
-// The manager sends nothing into a tunnel, so a read ends only when it has gone.
-Async<> until_closed(io::Stream& stream) { co_await stream.read(); }
-
 }  // namespace
 
 ManagerLink::ManagerLink(Agent& agent, const protocol::Credentials& credentials, Options options)
@@ -46,13 +43,13 @@ Async<Result<>> ManagerLink::hold_session() {
   if (!callee) co_return pass_on(callee);
   channel_ = std::move(callee->channel);
   manager_id_ = callee->manager;
-  const protocol::Message hello = protocol::Hello{options_.data_address};
+  const protocol::Message hello = protocol::Hello{.data_address = options_.data_address, .answers_probes = true};
   const auto sent = co_await channel_->send(hello);
   if (!sent) co_return sent;
 
   patience_ = protocol::opening_limit;
   next_key_.reset();
-  is_old_ = false;
+  renew_at_ = protocol::renewal_time(credentials_);
   agent_.outbox().resend_all();
   auto talking = io::race(send_news(), receive());
   auto ended = co_await talking;
@@ -99,7 +96,9 @@ Async<Result<>> ManagerLink::handle(protocol::Message message) {
   } else if (const auto* settled = std::get_if<protocol::Settled>(&message)) {
     agent_.settle(settled->revision);
   } else if (const auto* request = std::get_if<protocol::SendLogs>(&message)) {
-    tunnels_.spawn(send_logs(*request));
+    errands_.spawn(send_logs(*request));
+  } else if (const auto* examine = std::get_if<protocol::Examine>(&message)) {
+    errands_.spawn(answer_examination(examine->id));
   } else if (const auto* refusal = std::get_if<protocol::LeaseRefused>(&message)) {
     agent_.guests().refuse(*refusal);
   } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
@@ -114,14 +113,14 @@ Async<Result<>> ManagerLink::handle(protocol::Message message) {
 
 Async<Result<>> ManagerLink::answer_heartbeat(protocol::Heartbeat heartbeat) {
   patience_ = protocol::missed_heartbeats * heartbeat.period;
-  is_old_ = protocol::is_due_for_renewal(credentials_, io::wall_time());
   return channel_->send(heartbeat);
 }
 
 Async<Result<>> ManagerLink::renew_if_due() {
   const Ptr<View> view = agent_.view();
   const bool trusts_others = trouble_.empty() && view && view->topology.settings.trusted != credentials_.trusted;
-  if (next_key_ || !(is_old_ || trusts_others)) co_return {};
+  const bool is_old = trouble_.empty() && io::wall_time() > renew_at_;
+  if (next_key_ || !(is_old || trusts_others)) co_return {};
 
   const auto key = pki::generate_key();
   if (!key) co_return pass_on(key);
@@ -149,7 +148,14 @@ Async<> ManagerLink::send_logs(protocol::SendLogs request) {
   const protocol::Message tunnel =
       protocol::Tunnel{request.tunnel, logs ? std::nullopt : std::optional{protocol::Fault::of(logs.error())}};
   const auto sent = co_await channel.send(tunnel);
-  if (sent && logs) co_await io::race(copy_body(*logs->connection, channel.stream()), until_closed(channel.stream()));
+  if (sent && logs)
+    co_await io::race(copy_body(*logs->connection, channel.stream()), io::until_closed(channel.stream()));
+}
+
+Async<> ManagerLink::answer_examination(std::string id) {
+  Findings findings = co_await agent_.examine();
+  const protocol::Message examined = protocol::Examined{std::move(id), std::move(findings)};
+  if (channel_) co_await channel_->send(examined);
 }
 
 Async<> ManagerLink::say_goodbye() {

@@ -38,6 +38,7 @@ class ManagerLink {
   Async<Result<>> adopt_certificate(protocol::Certified certified);
   Async<> announce_leaving();
   Async<> send_logs(protocol::SendLogs request);
+  Async<> answer_examination(std::string id);
 
   Agent& agent_;
   const protocol::Credentials& credentials_;
@@ -45,14 +46,14 @@ class ManagerLink {
   std::optional<protocol::Channel> channel_;
   NodeId manager_id_;
   Duration patience_{};
-  bool is_old_ = false;  // The certificate, as of the last heartbeat.
+  Timestamp renew_at_;
   std::optional<pki::KeyPair> next_key_;
   std::optional<protocol::Certified> certified_;
   std::string trouble_ = "connecting to the manager";
   bool is_refused_ = false;
   bool is_leaving_ = false;
   io::Condition session_ended_;
-  io::Jobs tunnels_;
+  io::Jobs errands_;
   io::Job job_;
 };
 

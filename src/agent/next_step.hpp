@@ -11,6 +11,7 @@ enum class Step {
   create,   // Pull the image, write the files, create the container.
   connect,  // Put the created container on the networks that it lacks.
   start,
+  relink,  // Replace the links that the running container has lost.
   stop,
   release,  // It has ended: drop its secrets. The exited container stays for as long as the task is history.
   remove,
@@ -22,7 +23,9 @@ struct Situation {
   TaskState reached = TaskState::assigned;
   std::optional<engine::Container> container;
   bool lacks_networks = false;
-  bool was_unhealthy = false;  // The engine calls every stopped container unhealthy, so this must be remembered.
+  bool was_unhealthy = false;    // The engine calls every stopped container unhealthy, so this must be remembered.
+  bool was_interrupted = false;  // The engine has shut down since the container was last seen unfinished.
+  bool has_lost_links = false;
 };
 
 struct Decision {

@@ -19,7 +19,7 @@ void Outbox::set_applied(Revision revision) {
 }
 
 void Outbox::set_report(protocol::NodeReport report) {
-  if (report == report_) return;
+  if (std::exchange(has_report_, true) && report == report_) return;
   report_ = std::move(report);
   is_report_unsent_ = true;
   changed_.nudge();
@@ -45,7 +45,9 @@ void Outbox::resend_all() {
 }
 
 Async<std::vector<protocol::Message>> Outbox::take() {
-  co_await changed_.wait();
+  do {
+    co_await changed_.wait();
+  } while (!has_report_);
   std::vector<protocol::Message> messages;
   if (std::exchange(is_report_unsent_, false)) messages.emplace_back(report_);
   if (const auto applied = std::exchange(unsent_applied_, {})) messages.emplace_back(protocol::Applied{*applied});

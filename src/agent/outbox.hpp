@@ -22,7 +22,7 @@ class Outbox {
 
   // For a new session: the manager may have missed, or lost, anything that was sent before.
   void resend_all();
-  // Waits until there is something to send.
+  // Waits until there is something to send, and a report to go ahead of it.
   Async<std::vector<protocol::Message>> take();
 
  private:
@@ -30,6 +30,7 @@ class Outbox {
   std::set<TaskId> unsent_statuses_;
   std::optional<Revision> unsent_applied_;
   protocol::NodeReport report_;
+  bool has_report_ = false;
   bool is_report_unsent_ = false;
   std::optional<protocol::Guests> unsent_guests_;
   std::vector<std::weak_ptr<protocol::RequestLease>> lease_requests_;

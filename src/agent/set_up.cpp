@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/links.hpp"
+#include "model/backing.hpp"
 
 namespace shoal::agent {
 namespace {
@@ -66,7 +67,7 @@ Async<Result<>> create_container(Workshop& workshop, const Order& order) {
 
   const auto ensured = co_await ensure_networks(workshop, order);
   if (!ensured) co_return ensured;
-  const auto permit = co_await workshop.set_ups.acquire();
+  const auto turn = co_await workshop.take_turn();
   auto creating = engine::create_container(workshop.engine, task_name(order.task, order.blueprint), *body);
   const auto created = co_await creating;
   // The name ends in the task's ID, so what holds it is our own earlier attempt, which the engine is still working on.
@@ -90,6 +91,39 @@ Async<Result<>> connect_networks(Workshop& workshop, const Order& order, const e
     if (!connected) co_return connected;
   }
   co_return {};
+}
+
+std::vector<std::string> broken_networks(const Workshop& workshop, const Order& order) {
+  std::vector<std::string> names;
+  for (const Interface& interface : order.task.interfaces) {
+    const Network* network = find_in(order.view->topology.networks, interface.network);
+    if (network != nullptr && workshop.data_plane.unlinked().contains(interface.address.address))
+      names.push_back(backing_name(*network));
+  }
+  return names;
+}
+
+Async<Result<>> relink(Workshop& workshop, const Order& order, engine::Container container) {
+  for (const std::string& network : broken_networks(workshop, order)) {
+    if (container.networks.erase(network) == 0) continue;
+    const auto disconnected = co_await engine::disconnect_container(workshop.engine, container.id, network);
+    if (!disconnected) co_return pass_on(disconnected, "replacing its lost network link");
+  }
+  auto connected = co_await ensure_networks(workshop, order);
+  if (connected) connected = co_await connect_networks(workshop, order, container);
+  if (!connected) co_return pass_on(connected, "replacing its lost network link");
+  co_return {};
+}
+
+Async<> keep_names_without_engine(Workshop& workshop, const Order& order, const engine::Container& container) {
+  // Some clients ask all servers at once, and ours would deny the names on the engine's own networks.
+  const bool has_only_overlays =
+      !container.networks.empty() && container.networks.size() == order.task.interfaces.size();
+  if (!workshop.health.has_live_restore() || !has_only_overlays || container.resolv_conf.empty()) co_return;
+  const std::vector<std::string> none;
+  auto adding =
+      workshop.files.add_fallback_resolver(container.resolv_conf, workshop.data_plane.nameservers(none).front());
+  co_await adding;
 }
 
 }  // namespace shoal::agent

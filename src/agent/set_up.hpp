@@ -26,4 +26,12 @@ Async<Result<>> connect_networks(Workshop& workshop, const Order& order, const e
 
 Async<Result<>> ensure_networks(Workshop& workshop, const Order& order);
 
+// The backing networks on which a running task's link has been deleted.
+std::vector<std::string> broken_networks(const Workshop& workshop, const Order& order);
+// Has the engine ask for new ones, at the same addresses.
+Async<Result<>> relink(Workshop& workshop, const Order& order, engine::Container container);
+
+// The engine relays a container's lookups. Where the container outlives it, this lets it ask our resolver directly.
+Async<> keep_names_without_engine(Workshop& workshop, const Order& order, const engine::Container& container);
+
 }  // namespace shoal::agent

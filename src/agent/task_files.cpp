@@ -1,5 +1,7 @@
 #include "agent/task_files.hpp"
 
+#include "agent/resolv_conf.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "io/file.hpp"
 
@@ -74,6 +76,14 @@ Async<std::vector<TaskId>> TaskFiles::list() {
       tasks.push_back({std::move(name)});
     return tasks;
   });
+}
+
+Async<> TaskFiles::add_fallback_resolver(std::string path, std::string server) {
+  const auto edit = [path, server] {
+    return edit_resolv_conf(path, [&server](std::string_view text) { return with_fallback(text, server); });
+  };
+  const auto edited = co_await worker_.run(edit);
+  if (!edited) log::warning("{}", edited.error().message);
 }
 
 }  // namespace shoal::agent

@@ -15,6 +15,8 @@ class TaskFiles {
   Async<Result<>> remove(const TaskId& task);
   // The tasks that have files here.
   Async<std::vector<TaskId>> list();
+  // For the resolv.conf at this path. A failure is only logged, as the task can do without.
+  Async<> add_fallback_resolver(std::string path, std::string server);
 
  private:
   std::string folder_of(const TaskId& task) const { return folder_ + "/" + task.text; }

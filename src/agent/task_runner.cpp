@@ -8,6 +8,8 @@ namespace {
 // How long requests in flight get to finish.
 constexpr Duration drain_limit = 2s;
 constexpr Duration drain_poll_interval = 50ms;
+// Keeps a link that goes again at once from making the runner spin.
+constexpr Duration relink_pause = 200ms;
 
 // Whether the engine failed to answer, as opposed to refusing.
 bool is_transient(const Error& error) {
@@ -37,6 +39,7 @@ Async<> TaskRunner::run() {
   io::Backoff backoff{200ms, 10s};
   while (true) {
     const auto step = co_await advance();
+    trouble_ = step ? "" : step.error().message;
     if (!step) {
       log::debug("task {}: {}", id_, step.error().message);
       if (!is_terminal(status_.state)) report(status_.state, step.error().message);
@@ -46,6 +49,7 @@ Async<> TaskRunner::run() {
     backoff.reset();
     if (*step == Step::forget) break;
     if (*step == Step::wait || *step == Step::release) co_await nudge_.wait();
+    if (*step == Step::relink) co_await io::sleep_for(relink_pause);
   }
   workshop_.outbox.forget(id_);
 }
@@ -57,24 +61,13 @@ Async<Result<Step>> TaskRunner::advance() {
     container_ = std::move(*inspected);
   }
   const std::optional<Order> order = find_order(workshop_.view, id_);
-  Situation situation{.container = container_};
-  if (order) {
-    if (order->task.status.state > status_.state) status_ = order->task.status;
-    situation.desired = order->task.desired;
-    situation.lacks_networks = container_ && lacks_networks(workshop_, *order, *container_);
-  }
-  if (container_) {
-    reference_ = container_->id;
-    was_unhealthy_ |= container_->phase == engine::Phase::running && container_->health == engine::Health::unhealthy;
-  }
-  situation.reached = status_.state;
-  situation.was_unhealthy = was_unhealthy_;
-
-  const Decision decision = next_step(situation);
+  const Decision decision = next_step(assess(order));
   // While a step is being retried, the reason why its last attempt failed stays on show.
   const bool is_retry = decision.state == status_.state && decision.step != Step::wait && decision.error.empty();
   if (decision.state && !is_retry) report(*decision.state, decision.error);
   const auto taken = co_await take(decision.step, order);
+  if (decision.step == Step::wait && container_->phase == engine::Phase::running)
+    co_await keep_names_without_engine(workshop_, *order, *container_);
   if (taken) co_return decision.step;
 
   const bool is_setting_up =
@@ -84,11 +77,32 @@ Async<Result<Step>> TaskRunner::advance() {
   co_return decision.step;
 }
 
+// Takes in what the view and the container now say.
+Situation TaskRunner::assess(const std::optional<Order>& order) {
+  Situation situation{.container = container_};
+  if (order) {
+    if (order->task.status.state > status_.state) status_ = order->task.status;
+    situation.desired = order->task.desired;
+    situation.lacks_networks = container_ && lacks_networks(workshop_, *order, *container_);
+    situation.has_lost_links = !broken_networks(workshop_, *order).empty();
+  }
+  if (container_) {
+    reference_ = container_->id;
+    was_unhealthy_ |= container_->phase == engine::Phase::running && container_->health == engine::Health::unhealthy;
+  }
+  if (!container_ || container_->phase != engine::Phase::exited) shutdowns_survived_ = workshop_.health.shutdowns();
+  situation.reached = status_.state;
+  situation.was_unhealthy = was_unhealthy_;
+  situation.was_interrupted = shutdowns_survived_ != workshop_.health.shutdowns();
+  return situation;
+}
+
 Async<Result<>> TaskRunner::take(Step step, const std::optional<Order>& order) {
   switch (step) {
     case Step::create: return create(*order);
     case Step::connect: return connect_networks(workshop_, *order, *container_);
     case Step::start: return start(*order);
+    case Step::relink: return relink(workshop_, *order, *container_);
     case Step::stop: return stop(order);
     case Step::remove: return engine::remove_container(workshop_.engine, container_->id);
     case Step::release:
@@ -119,7 +133,7 @@ Async<Result<>> TaskRunner::start(const Order& order) {
   // A container that is only created does not keep `docker network prune` from taking its networks.
   const auto ensured = co_await ensure_networks(workshop_, order);
   if (!ensured) co_return ensured;
-  const auto permit = co_await workshop_.set_ups.acquire();
+  const auto turn = co_await workshop_.take_turn();
   if (!is_still_wanted()) co_return {};
   const auto started = co_await engine::start_container(workshop_.engine, container_->id);
   if (!started) co_return pass_on(started, "starting container failed");
@@ -128,12 +142,18 @@ Async<Result<>> TaskRunner::start(const Order& order) {
 
 Async<Result<>> TaskRunner::stop(const std::optional<Order>& order) {
   const bool was_a_backend = order && status_.state == TaskState::running && !order->task.interfaces.empty();
-  if (was_a_backend && order->assignment.drain && !was_unhealthy_) {
+  if (was_a_backend && order->assignment.drain && !was_unhealthy_ && !stopping_since_) {
     co_await workshop_.until_settled(order->task.fence);
     co_await until_drained(*order);
   }
+  if (!stopping_since_) stopping_since_ = io::now();
   auto stopped = co_await engine::stop_container(workshop_.engine, *container_);
-  co_return stopped;
+  // However the stop fared, the container has had its time.
+  if (!stopped && io::now() - *stopping_since_ >= container_->stop_timeout)
+    stopped = co_await engine::kill_container(workshop_.engine, container_->id);
+  if (!stopped) co_return pass_on(stopped, "stopping its container");
+  stopping_since_.reset();
+  co_return {};
 }
 
 Async<Result<>> TaskRunner::until_unwanted() {

@@ -14,10 +14,13 @@ class TaskRunner {
 
   // The container or the assignment may have changed.
   void look_again() { nudge_.nudge(); }
+  // Why its last step failed; empty if it did not.
+  const std::string& trouble() const { return trouble_; }
 
  private:
   Async<> run();
   Async<Result<Step>> advance();
+  Situation assess(const std::optional<Order>& order);
   Async<Result<>> take(Step step, const std::optional<Order>& order);
   Async<Result<>> create(const Order& order);
   Async<Result<>> start(const Order& order);
@@ -33,6 +36,9 @@ class TaskRunner {
   std::optional<engine::Container> container_;
   TaskStatus status_{.state = TaskState::assigned};
   bool was_unhealthy_ = false;
+  std::uint64_t shutdowns_survived_ = 0;
+  std::optional<Instant> stopping_since_;
+  std::string trouble_;
   io::Nudge nudge_;
   io::Job job_;
 };

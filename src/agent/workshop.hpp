@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/backing_networks.hpp"
+#include "agent/engine_health.hpp"
 #include "agent/images.hpp"
 #include "agent/outbox.hpp"
 #include "agent/task_files.hpp"
@@ -9,13 +10,25 @@
 
 namespace shoal::agent {
 
+struct Surroundings {
+  engine::SocketRedirect redirect;
+  std::string files_folder;      // For tasks' secrets and configs.
+  bool has_just_booted = false;  // This is the first daemon since the machine started.
+};
+
 struct Workshop {
   // More at once only makes each slower, until they miss their deadlines.
   static constexpr std::size_t concurrent_set_ups = 16;
 
-  Workshop(engine::Client& client, network::DataPlane& plane, engine::SocketRedirect sockets, std::string files_folder)
-      : engine(client), data_plane(plane), redirect(std::move(sockets)), files(std::move(files_folder)) {}
+  Workshop(engine::Client& client, network::DataPlane& plane, Surroundings surroundings)
+      : health(surroundings.has_just_booted),
+        engine(client),
+        data_plane(plane),
+        redirect(std::move(surroundings.redirect)),
+        files(std::move(surroundings.files_folder)) {}
 
+  // A turn at creating or starting a container. It lasts as long as the job, but lapses if the call gets stuck.
+  Async<io::Job> take_turn();
   // Until every connected node has applied the revision. One that does not acknowledge holds this up only briefly.
   Async<> until_settled(Revision fence);
 
@@ -24,6 +37,7 @@ struct Workshop {
   Revision settled = 0;      // By every connected node's.
   std::string apply_error;   // Why `applied` is behind, if it is stuck.
   io::Condition progressed;  // Any of the above has changed.
+  EngineHealth health;
 
   engine::Client& engine;
   network::DataPlane& data_plane;

@@ -5,6 +5,7 @@
 
 #include "io/stream.hpp"
 #include "model/command.hpp"
+#include "model/finding.hpp"
 #include "model/membership.hpp"
 #include "model/snapshot.hpp"
 #include "model/topology.hpp"
@@ -29,6 +30,9 @@ class Backend {
   virtual Async<Result<Stay>> admit_guest(StayRequest request) = 0;
   // Waits, briefly, until the cluster knows what has just been done to this node's guests.
   virtual Async<> until_guests_known() = 0;
+
+  // For `shoal doctor`: of the whole cluster on a manager, and of this node on any other.
+  virtual Async<Diagnosis> diagnose() = 0;
 
   // The calls below fail on any node but a manager, with Docker's 503 and wording.
 

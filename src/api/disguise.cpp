@@ -7,7 +7,6 @@ namespace shoal::api {
 namespace {
 
 // The driver of the engine network behind an overlay network.
-constexpr std::string_view own_driver = "shoal";
 
 }  // namespace
 
@@ -36,7 +35,7 @@ void disguise_event(Json& event) {
   actor.set("ID", backed->id.text);
   Json& attributes = actor.edit("Attributes");
   attributes.set("name", backed->name);
-  if (attributes["type"].string() == own_driver) attributes.set("type", overlay_driver);
+  if (attributes["type"].string() == plugin_name) attributes.set("type", overlay_driver);
 }
 
 void add_backing_names(Filters& filters, const Table<Network>& networks) {

@@ -41,7 +41,7 @@ ServiceStatus count_tasks(const Snapshot& snapshot, const Service& service) {
     if (service.job_status && task->job_iteration != service.job_status->iteration) continue;
     const bool completed = is_job(mode) && task->status.state == TaskState::complete;
     if (completed) ++status.completed;
-    if (task->status.state == TaskState::running) ++status.running;
+    if (task->status.state == TaskState::running && !task->disowned) ++status.running;
     if ((mode.global || mode.global_job) && is_wanted(task->desired) && !completed) ++status.desired;
   }
   return status;

@@ -59,6 +59,7 @@ constexpr Route routes[] = {
     {"GET", "/version", show_version},
     {"GET", "/info", show_info},
     {"GET", "/events", stream_events},
+    {"GET", "/shoal/doctor", show_diagnosis},
 
     {"GET", "/swarm", query<inspect_swarm>},
     {"POST", "/swarm/init", init_swarm},

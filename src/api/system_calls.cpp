@@ -85,6 +85,12 @@ Handled show_info(Call& call) {
   });
 }
 
+Handled show_diagnosis(Call& call) {
+  const Diagnosis diagnosis = co_await call.context.backend.diagnose();
+  co_await call.reply(encode(diagnosis));
+  co_return {};
+}
+
 Handled init_swarm(Call& call) {
   const auto read = co_await call.read_body();
   if (!read) co_return read;

@@ -12,6 +12,7 @@ void describe_server(const Context& context, io::Headers& headers);
 Handled ping(Call& call);
 Handled show_version(Call& call);
 Handled show_info(Call& call);
+Handled show_diagnosis(Call& call);
 
 Handled init_swarm(Call& call);
 Handled join_swarm(Call& call);

@@ -21,11 +21,14 @@ struct Claims {
   std::string socket_path;
   io::ListenerPtr socket;
   std::optional<RemoteApi> remote;
+  bool is_first_since_boot = false;
 };
+
+std::string lock_path(const std::string& folder) { return folder + "/daemon.lock"; }
 
 Result<io::Fd> lock_folder(const std::string& folder, std::uint32_t mode) {
   if (const auto made = io::make_folder(folder, mode); !made) return pass_on(made);
-  auto lock = io::lock_file(folder + "/daemon.lock");
+  auto lock = io::lock_file(lock_path(folder));
   if (!failed_with(lock, ErrorKind::conflict)) return lock;
   return fail(ErrorKind::conflict, "{} is already in use by another `shoal daemon`; stop that one first", folder);
 }
@@ -43,6 +46,7 @@ Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine)
   auto remote = RemoteApi::open(options.remote);
   if (!remote) return pass_on(remote);
   claims.remote = std::move(*remote);
+  claims.is_first_since_boot = !io::exists(lock_path(claims.folders.run));
   for (const auto& [folder, mode] : {std::pair{claims.folders.run, 0755}, std::pair{claims.folders.data, 0700}}) {
     auto lock = lock_folder(folder, mode);
     if (!lock) return pass_on(lock);
@@ -62,7 +66,7 @@ Async<Result<>> serve(Claims& claims, engine::Client& engine) {
 
   const engine::SocketRedirect redirect{engine.socket_path(), claims.socket_path};
   DataFolder folder{claims.folders.data};
-  agent::Agent agent{engine, **data_plane, redirect, claims.folders.run + "/files"};
+  agent::Agent agent{engine, **data_plane, {redirect, claims.folders.run + "/files", claims.is_first_since_boot}};
   Life life{folder, engine, **data_plane, agent};
   api::Server api{life, engine, redirect, SHOAL_VERSION};
   const auto resumed = co_await life.resume();

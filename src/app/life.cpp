@@ -63,7 +63,7 @@ Async<Result<>> Life::resume(std::string unlock_key) {
   if (is_locked_) co_return {};
   if (!identity) co_return pass_on(identity);
   if (*identity) {
-    member_ = std::make_unique<Member>(std::move(**identity), folder_, agent_, on_change_);
+    member_ = std::make_unique<Member>(std::move(**identity), folder_, agent_, data_plane_, on_change_);
     if (member_->is_manager()) co_await member_->resume_manager();
   } else if (folder_.is_leaving()) {
     const auto begun = co_await folder_.begin_leaving();
@@ -100,14 +100,15 @@ Async<Result<NodeDescription>> Life::prepare_to_enter() {
                    "another one.");
   }
   auto description = co_await engine::describe_node(engine_);
-  co_return description;
+  if (!description) co_return pass_on(description);
+  co_return std::move(description->node);
 }
 
 Async<Result<>> Life::enter(Identity identity) {
   const auto saved = co_await folder_.save_identity(identity);
   if (!saved) co_return saved;
   cleaning_ = {};
-  member_ = std::make_unique<Member>(std::move(identity), folder_, agent_, on_change_);
+  member_ = std::make_unique<Member>(std::move(identity), folder_, agent_, data_plane_, on_change_);
   log::info("this is now node {}", member_->id());
   co_return {};
 }
@@ -187,6 +188,25 @@ Async<> Life::clean_up() {
   co_await agent_.until_clean();
   const auto finished = co_await folder_.finish_leaving();
   if (!finished) log::warning("{}", finished.error().message);
+}
+
+Async<Diagnosis> Life::diagnose() {
+  if (const auto own = manager()) {
+    Diagnosis whole = co_await (*own)->diagnose();
+    co_return whole;
+  }
+  Diagnosis diagnosis;
+  if (is_locked_) diagnosis.findings.push_back({{}, "node", "its manager is locked", "run `docker swarm unlock`"});
+  if (const std::string trouble = member_ ? member_->trouble() : ""; !trouble.empty()) {
+    diagnosis.findings.push_back(
+        to_finding("node", trouble, "check that the manager runs, and that its port is open to this node"));
+  }
+  Findings findings = co_await agent_.examine();
+  std::ranges::move(findings, std::back_inserter(diagnosis.findings));
+  const auto& description = agent_.outbox().report().description;
+  diagnosis.nodes = {description ? description->hostname : "this node"};
+  for (Finding& finding : diagnosis.findings) finding.node = diagnosis.nodes.front();
+  co_return diagnosis;
 }
 
 Result<manager::Manager*> Life::manager() const {

@@ -22,6 +22,8 @@ class Life final : public api::Backend {
   Async<Result<>> unlock(std::string key) override { return in_turn(unlock_manager(std::move(key))); }
   Async<Result<Stay>> admit_guest(StayRequest request) override { return agent_.guests().admit(std::move(request)); }
   Async<> until_guests_known() override { return agent_.guests().until_current(); }
+  Async<Diagnosis> diagnose() override;
+
   Result<const Snapshot*> snapshot() const override;
   Async<Result<Receipt>> submit(Command command) override;
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) override;

@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/daemon.hpp"
+#include "app/doctor.hpp"
 #include "base/log.hpp"
 #include "io/loop.hpp"
 #include "io/process.hpp"
@@ -43,6 +44,12 @@ int run_command_line(int argc, char** argv) {
   daemon->add_option("--tlskey", options.remote.key_path, "The key of that certificate");
   daemon->add_option("--log-level", level, "The least that is worth logging")->check(CLI::IsMember(levels));
 
+  DoctorOptions doctor_options{.socket = options.socket};
+  CLI::App* doctor =
+      app.add_subcommand("doctor", "Say what is not as it should be: on a manager, in the whole cluster");
+  doctor->add_option("--socket", doctor_options.socket, "The daemon's socket");
+  doctor->add_flag("--json", doctor_options.json, "Print JSON");
+
   network::Folders folders;
   CLI::App* resolver = app.add_subcommand("resolver", "Answer tasks' DNS queries; the daemon starts this itself");
   resolver->group("");
@@ -51,6 +58,7 @@ int run_command_line(int argc, char** argv) {
 
   CLI11_PARSE(app, argc, argv);
   log::set_level(levels.at(level));
+  if (doctor->parsed()) return run_to_end(run_doctor(doctor_options));
   return run_to_end(daemon->parsed() ? run_daemon(options) : network::run_resolver(folders));
 }
 

@@ -25,11 +25,13 @@ Result<io::ListenerPtr> listen_for_nodes(const HostPort& address) {
                        : "--listen-addr must be an address of this machine");
 }
 
-Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, std::function<void(const Diff&)> on_change)
+Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, network::DataPlane& data_plane,
+               std::function<void(const Diff&)> on_change)
     : identity_(std::move(identity)),
       id_(protocol::principal_of(identity_.credentials.certificate).value_or(protocol::Principal{}).node),
       folder_(folder),
       agent_(agent),
+      data_plane_(data_plane),
       on_change_(std::move(on_change)),
       link_(agent, identity_.credentials,
             {.manager = address_to_dial(identity_),
@@ -37,7 +39,8 @@ Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, std::
              .save_renewed = std::bind_front(&Member::save_renewed, this)}) {}
 
 void Member::start_manager(store::Store store, io::ListenerPtr listener) {
-  manager_.emplace(id_, std::move(store), std::move(listener), on_change_);
+  manager_.emplace(id_, std::move(store), std::move(listener),
+                   std::bind_front(&network::DataPlane::probe, &data_plane_), on_change_);
   manager_error_.clear();
 }
 
@@ -96,10 +99,15 @@ LocalStatus Member::status() const {
     status.state = LocalState::error;
   } else if (!link_.trouble().empty() && !is_manager()) {
     if (!agent_.view()) status.state = LocalState::pending;
-    status.warnings.push_back(
-        fmt::format("no session with the manager at {}: {}", identity_.manager_address, link_.trouble()));
+    status.warnings.push_back(trouble());
   }
   return status;
+}
+
+std::string Member::trouble() const {
+  if (!manager_error_.empty()) return "the manager cannot start: " + manager_error_;
+  if (link_.trouble().empty()) return "";
+  return fmt::format("no session with the manager at {}: {}", identity_.manager_address, link_.trouble());
 }
 
 Async<Result<>> Member::follow_autolock() {

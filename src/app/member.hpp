@@ -10,7 +10,8 @@ namespace shoal::app {
 
 class Member {
  public:
-  Member(Identity identity, DataFolder& folder, agent::Agent& agent, std::function<void(const Diff&)> on_change);
+  Member(Identity identity, DataFolder& folder, agent::Agent& agent, network::DataPlane& data_plane,
+         std::function<void(const Diff&)> on_change);
 
   // For a manager: after an init, or else from its data folder. If that fails, it goes on trying in the background.
   void start_manager(store::Store store, io::ListenerPtr listener);
@@ -20,6 +21,8 @@ class Member {
   bool is_manager() const { return identity_.manager.has_value(); }
   [[nodiscard]] Result<manager::Manager*> manager();
   LocalStatus status() const;
+  // Why it has no manager to talk to; empty if it has.
+  std::string trouble() const;
   Async<> say_goodbye() { return link_.say_goodbye(); }
   // Seals or unseals this manager's identity on disk, as the cluster's autolock setting now asks.
   Async<Result<>> follow_autolock();
@@ -34,6 +37,7 @@ class Member {
   NodeId id_;
   DataFolder& folder_;
   agent::Agent& agent_;
+  network::DataPlane& data_plane_;
   std::function<void(const Diff&)> on_change_;
   std::optional<manager::Manager> manager_;
   std::string manager_error_;

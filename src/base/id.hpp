@@ -22,6 +22,7 @@ const std::string& to_string(const Id<Tag>& id) {
 }
 
 inline constexpr std::size_t id_length = 25;
+inline constexpr std::size_t short_id_length = 12;  // Of a container, as Docker shows it.
 
 // 128 random bits in Docker's form: 25 digits of lower-case base 36.
 std::string random_id();

@@ -70,4 +70,21 @@ std::string format_duration(Duration duration) {
   return fmt::format("{}ms", duration / 1ms);
 }
 
+std::optional<Duration> parse_duration(std::string_view text) {
+  constexpr Duration longest = chrono::years{100};
+  constexpr std::pair<std::string_view, Duration> units[] = {{"h", 1h}, {"ms", 1ms}, {"m", 1min}, {"s", 1s}};
+  if (text == "0") return 0s;
+  Duration total{};
+  do {
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    const auto count = parse_integer<std::int64_t>(text.substr(0, digits));
+    text.remove_prefix(digits);
+    const auto* unit = std::ranges::find_if(units, [text](const auto& known) { return text.starts_with(known.first); });
+    if (!count || unit == std::end(units) || *count > (longest - total) / unit->second) return std::nullopt;
+    text.remove_prefix(unit->first.size());
+    total += *count * unit->second;
+  } while (!text.empty());
+  return total;
+}
+
 }  // namespace shoal

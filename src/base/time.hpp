@@ -23,4 +23,7 @@ std::optional<Timestamp> parse_timestamp(std::string_view text);
 // For messages: "250ms", "5s".
 std::string format_duration(Duration duration);
 
+// As in a stack file: whole numbers of h, m, s or ms, such as "90s" or "1h30m"; or "0". At most a century.
+std::optional<Duration> parse_duration(std::string_view text);
+
 }  // namespace shoal

@@ -31,6 +31,8 @@ struct Opened {
 };
 
 inline constexpr Duration default_limit = 30s;
+// The engine goes on with a removal whose caller has left, so it costs nothing to give up early and look again.
+inline constexpr Duration removal_limit = 10s;
 
 // An engine that cannot be reached fails as `unavailable`, with a message that says so and what to do.
 class Client {

@@ -38,6 +38,8 @@ Container to_container(const Json& json) {
       .out_of_memory = state["OOMKilled"].boolean(),
       .stop_timeout = stop_timeout.is_null() ? engine_stop_timeout : std::chrono::seconds{stop_timeout.integer()},
   };
+  if (const std::string& path = json["ResolvConfPath"].string(); path.contains(container.id))
+    container.resolv_conf = path;
   if (state["Running"].boolean()) container.phase = Phase::running;
   for (const auto& [name, settings] : json["NetworkSettings"]["Networks"].members()) container.networks.insert(name);
   return container;
@@ -63,11 +65,16 @@ Async<Result<>> start_container(Client& client, const std::string& reference) {
 
 Async<Result<>> stop_container(Client& client, const Container& container) {
   return succeed_despite(ErrorKind::not_found, client.call("POST", path_of(container.id) + "/stop", {},
-                                                           container.stop_timeout + default_limit));
+                                                           container.stop_timeout + removal_limit));
+}
+
+Async<Result<>> kill_container(Client& client, const std::string& reference) {
+  return succeed_despite(ErrorKind::conflict, client.call("POST", path_of(reference) + "/kill", {}, removal_limit));
 }
 
 Async<Result<>> remove_container(Client& client, const std::string& reference) {
-  return succeed_despite(ErrorKind::not_found, client.call("DELETE", path_of(reference) + "?force=1&v=1"));
+  return succeed_despite(ErrorKind::not_found,
+                         client.call("DELETE", path_of(reference) + "?force=1&v=1", {}, removal_limit));
 }
 
 Async<Result<>> connect_container(Client& client, const std::string& reference, const std::string& network,

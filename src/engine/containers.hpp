@@ -19,6 +19,7 @@ struct Container {
   bool out_of_memory = false;
   Duration stop_timeout{};
   std::set<std::string> networks;
+  std::string resolv_conf;  // Its path on the host. Empty unless it is one that the engine made.
 };
 
 // Nothing if there is no such container.
@@ -26,9 +27,10 @@ Async<Result<std::optional<Container>>> inspect_container(Client& client, std::s
 
 Async<Result<>> create_container(Client& client, const std::string& name, const Json& body);
 
-// These three succeed where the container is already as asked.
+// These four succeed where the container is already as asked.
 Async<Result<>> start_container(Client& client, const std::string& reference);
 Async<Result<>> stop_container(Client& client, const Container& container);
+Async<Result<>> kill_container(Client& client, const std::string& reference);
 // Anonymous volumes go with it.
 Async<Result<>> remove_container(Client& client, const std::string& reference);
 

@@ -48,7 +48,7 @@ NodeDescription to_description(const Json& info, const Json& managed_plugins) {
 
 }  // namespace
 
-Async<Result<NodeDescription>> describe_node(Client& client) {
+Async<Result<Description>> describe_node(Client& client) {
   auto asking = client.call("GET", "/info");
   const auto info = co_await asking;
   if (!info) co_return pass_on(info);
@@ -60,7 +60,7 @@ Async<Result<NodeDescription>> describe_node(Client& client) {
   }
   auto listing = client.call("GET", "/plugins");
   const auto plugins = co_await listing;  // Not every platform has managed plugins.
-  co_return to_description(*info, plugins.value_or(Json{}));
+  co_return Description{to_description(*info, plugins.value_or(Json{})), (*info)["LiveRestoreEnabled"].boolean()};
 }
 
 }  // namespace shoal::engine

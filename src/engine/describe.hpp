@@ -6,7 +6,12 @@
 
 namespace shoal::engine {
 
+struct Description {
+  NodeDescription node;
+  bool has_live_restore = false;  // Containers go on running while the engine is stopped.
+};
+
 // All but the TLS information. Fails as `conflict` if the engine is in swarm mode itself.
-Async<Result<NodeDescription>> describe_node(Client& client);
+Async<Result<Description>> describe_node(Client& client);
 
 }  // namespace shoal::engine

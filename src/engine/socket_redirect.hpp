@@ -18,6 +18,8 @@ class SocketRedirect {
   // that mount would reach the host, and cut Shoal off from its engine. Returns whether anything changed.
   bool apply(Json& host_config) const;
 
+  const std::string& shoal_socket() const { return shoal_socket_; }
+
  private:
   std::vector<std::string> engine_sockets_;
   std::string shoal_socket_;

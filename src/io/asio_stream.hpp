@@ -17,6 +17,9 @@ namespace shoal::io {
 using Socket = boost::asio::generic::stream_protocol::socket;
 using ErrorCode = boost::system::error_code;
 
+// SO_REUSEPORT, for which Asio has no name.
+using SharePort = boost::asio::detail::socket_option::boolean<SOL_SOCKET, SO_REUSEPORT>;
+
 [[nodiscard]] Failure fail_socket(const ErrorCode& error, std::string_view what);
 HostPort to_host_port(const boost::asio::ip::address& address, std::uint16_t port);
 HostPort to_host_port(const Socket::endpoint_type& endpoint);

@@ -2,6 +2,7 @@
 
 #include "io/asio_stream.hpp"
 
+#include <boost/asio/ip/icmp.hpp>
 #include <boost/asio/ip/udp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
 
@@ -11,18 +12,23 @@ namespace {
 namespace asio = boost::asio;
 using Udp = asio::ip::udp;
 
-class UdpSocket final : public DatagramSocket {
+using Icmp = asio::ip::icmp;
+
+template <class Protocol>
+class AsioDatagramSocket final : public DatagramSocket {
+  using Native = typename Protocol::socket;
+
  public:
-  UdpSocket(Udp::socket socket, bool is_v6) : socket_(std::move(socket)), is_v6_(is_v6) {}
+  AsioDatagramSocket(Native socket, bool is_v6) : socket_(std::move(socket)), is_v6_(is_v6) {}
 
   Async<Result<Datagram>> receive() override {
     static std::array<char, 65536> buffer;  // Shared: it is never in use across a wait.
     while (true) {
       // Waiting first, even with datagrams queued, keeps a flood from starving the rest of the loop.
       const Future<> readable;
-      socket_.async_wait(Udp::socket::wait_read, [promise = readable.promise()](ErrorCode) { promise.set({}); });
+      socket_.async_wait(Native::wait_read, [promise = readable.promise()](ErrorCode) { promise.set({}); });
       co_await readable;
-      Udp::endpoint from;
+      typename Protocol::endpoint from;
       ErrorCode error;
       const std::size_t size = socket_.receive_from(asio::buffer(buffer), from, 0, error);
       if (error == asio::error::would_block) continue;
@@ -47,11 +53,11 @@ class UdpSocket final : public DatagramSocket {
   }
 
  private:
-  Udp::socket socket_;
+  Native socket_;
   bool is_v6_;
 };
 
-enum class Role { bound, connected };
+enum class Role { bound, shared, connected };
 
 Result<DatagramSocketPtr> open(const HostPort& where, Role role) {
   ErrorCode error;
@@ -61,15 +67,27 @@ Result<DatagramSocketPtr> open(const HostPort& where, Role role) {
   if (!error) socket.open(endpoint.protocol(), error);
   if (!error) socket.non_blocking(true, error);
   if (!error && is_v6) socket.set_option(asio::ip::v6_only{false}, error);
-  if (!error) role == Role::bound ? socket.bind(endpoint, error) : socket.connect(endpoint, error);
+  if (!error && role == Role::shared) socket.set_option(SharePort{true}, error);
+  if (!error) role == Role::connected ? socket.connect(endpoint, error) : socket.bind(endpoint, error);
   if (error) return fail_socket(error, fmt::format("opening a UDP socket for {}", where));
-  return std::make_unique<UdpSocket>(std::move(socket), is_v6);
+  return std::make_unique<AsioDatagramSocket<Udp>>(std::move(socket), is_v6);
 }
 
 }  // namespace
 
-Result<DatagramSocketPtr> bind_udp(const HostPort& where) { return open(where, Role::bound); }
+Result<DatagramSocketPtr> bind_udp(const HostPort& where, Sharing sharing) {
+  return open(where, sharing == Sharing::shared ? Role::shared : Role::bound);
+}
 
 Result<DatagramSocketPtr> connect_udp(const HostPort& peer) { return open(peer, Role::connected); }
+
+Result<DatagramSocketPtr> open_icmp() {
+  ErrorCode error;
+  Icmp::socket socket{context()};
+  socket.open(Icmp::v4(), error);
+  if (!error) socket.non_blocking(true, error);
+  if (error) return fail_socket(error, "opening an ICMP socket");
+  return std::make_unique<AsioDatagramSocket<Icmp>>(std::move(socket), false);
+}
 
 }  // namespace shoal::io

@@ -1,11 +1,11 @@
-// UDP sockets. Addresses, namespaces and errors are as in io/socket.hpp.
+// UDP and ICMP sockets. Addresses, namespaces and errors are as in io/socket.hpp.
 #pragma once
 
 #include <memory>
 #include <string>
 
 #include "base/address.hpp"
-#include "io/async.hpp"
+#include "io/stream.hpp"
 
 namespace shoal::io {
 
@@ -27,9 +27,12 @@ class DatagramSocket {
 
 using DatagramSocketPtr = std::unique_ptr<DatagramSocket>;
 
-[[nodiscard]] Result<DatagramSocketPtr> bind_udp(const HostPort& where);
+[[nodiscard]] Result<DatagramSocketPtr> bind_udp(const HostPort& where, Sharing sharing = Sharing::exclusive);
 
 // On a port of the system's choice, hearing only `peer`. If nothing listens there, `receive` fails at once.
 [[nodiscard]] Result<DatagramSocketPtr> connect_udp(const HostPort& peer);
+
+// A raw IPv4 socket, which needs root. What it sends is an ICMP message; what it receives has the IP header too.
+[[nodiscard]] Result<DatagramSocketPtr> open_icmp();
 
 }  // namespace shoal::io

@@ -1,6 +1,5 @@
 #include "io/socket.hpp"
 
-#include "base/log.hpp"
 #include "io/asio_stream.hpp"
 #include "io/file.hpp"
 #include "io/job.hpp"
@@ -56,6 +55,8 @@ Result<Endpoint> local_endpoint(const std::string& path) {
 
 // Removes the file of a socket whose listener has gone, and nothing else.
 void remove_if_stale(const std::string& path, const Endpoint& endpoint) {
+  // An engine that starts first makes a folder of any missing path that a container mounts.
+  if (list_folder(path) == std::vector<std::string>{}) std::ignore = remove_all(path);
   if (!is_socket(path)) return;
   Socket probe{context()};
   ErrorCode error;
@@ -92,13 +93,14 @@ Async<Result<std::vector<Endpoint>>> resolve(HostPort where) {
 
 }  // namespace
 
-Result<ListenerPtr> listen_tcp(const HostPort& where) {
+Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing) {
   ErrorCode error;
   const auto address = asio::ip::make_address(where.host, error);
   const Endpoint endpoint = Tcp::endpoint{address, where.port};
   Acceptor acceptor{context()};
   if (!error) acceptor.open(endpoint.protocol(), error);
   if (!error) acceptor.set_option(Acceptor::reuse_address{true}, error);
+  if (!error && sharing == Sharing::shared) acceptor.set_option(SharePort{true}, error);
   if (!error && address.is_v6()) acceptor.set_option(asio::ip::v6_only{false}, error);
   if (!error) acceptor.bind(endpoint, error);
   if (!error) acceptor.listen(Acceptor::max_listen_connections, error);
@@ -140,21 +142,6 @@ Async<Result<StreamPtr>> connect_local(std::string path) {
   if (!endpoint) co_return pass_on(endpoint);
   auto stream = co_await connect(*endpoint, path);
   co_return stream;
-}
-
-Async<> serve(Listener& listener, std::function<Async<>(StreamPtr)> handle, std::size_t limit) {
-  Jobs connections;
-  Backoff backoff{10ms, 1s};
-  while (true) {
-    auto stream = co_await listener.accept();
-    if (!stream) {
-      log::warning("{}", stream.error().message);
-      co_await sleep_for(backoff.next());  // Most likely out of descriptors, and trying again at once would spin.
-      continue;
-    }
-    backoff.reset();
-    if (connections.size() < limit) connections.spawn(handle(std::move(*stream)));
-  }
 }
 
 }  // namespace shoal::io

@@ -19,7 +19,7 @@ class Listener {
 using ListenerPtr = std::unique_ptr<Listener>;
 
 // The host is an address. "::" takes IPv4 clients too, and they appear with their IPv4 address.
-[[nodiscard]] Result<ListenerPtr> listen_tcp(const HostPort& where);
+[[nodiscard]] Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing = Sharing::exclusive);
 
 // Replaces a socket file that nobody listens on. Only its owner can connect, and `group` if given and it exists.
 [[nodiscard]] Result<ListenerPtr> listen_local(const std::string& path, const std::string& group = {});

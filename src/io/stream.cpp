@@ -12,6 +12,8 @@ Async<> copy_one_way(Stream& from, Stream& to, int& open_directions, Promise<> d
 
 }  // namespace
 
+Async<> until_closed(Stream& stream) { co_await stream.read(); }
+
 Async<Result<>> copy(Stream& from, Stream& to) {
   while (true) {
     auto data = co_await from.read();

@@ -28,6 +28,12 @@ class Stream {
 
 using StreamPtr = std::unique_ptr<Stream>;
 
+// Whether another process that says so too may bind the same port, as when one takes over from the other.
+enum class Sharing { exclusive, shared };
+
+// For a stream on which nothing is expected: ends when the other side says anything, or goes.
+Async<> until_closed(Stream& stream);
+
 // Copies until `from` ends, then finishes `to`.
 Async<Result<>> copy(Stream& from, Stream& to);
 

@@ -1,4 +1,6 @@
 shoal_library(manager
-  SOURCES admission.cpp control.cpp feed.cpp live_context.cpp manager.cpp roster.cpp session.cpp
+  SOURCES
+    admission.cpp control.cpp examination.cpp feed.cpp live_context.cpp liveness.cpp manager.cpp roster.cpp session.cpp
+    standing.cpp
   USES plan store protocol
-  TESTS manager_test.cpp)
+  TESTS liveness_test.cpp manager_test.cpp)

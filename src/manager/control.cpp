@@ -70,7 +70,9 @@ Async<> Control::run() {
 Async<> Control::plan_until_settled() {
   Instant pause_at = io::now() + planning_slice;
   while (true) {
-    const auto batch = planner_.next(draft(), live_context());
+    plan::Context context = live_context();
+    context.awake_since = awake_since_;
+    const auto batch = planner_.next(draft(), context);
     if (!batch) co_return;
     planner_.notice(draft(), store_.stage(*batch));
     if (io::now() < pause_at) continue;

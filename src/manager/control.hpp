@@ -47,6 +47,7 @@ class Control {
   store::Store store_;
   Listener listener_;
   plan::Planner planner_;
+  Timestamp awake_since_ = io::wall_time();
   std::vector<Waiter> waiters_;
   io::Nudge work_;
   io::Job loop_;

@@ -15,6 +15,7 @@ class Feed {
   void invalidate(Revision previous);
   void acknowledge(Revision revision);
 
+  bool has_applied_any() const { return confirmed_ > 0; }
   // The newest revision that the node's kernel is known to agree with.
   Revision confirmed(Revision current) const;
 

@@ -22,7 +22,8 @@ Async<> refuse(protocol::Channel channel, std::string reason) {
 
 }  // namespace
 
-Manager::Manager(NodeId self, store::Store store, io::ListenerPtr listener, std::function<void(const Diff&)> on_change)
+Manager::Manager(NodeId self, store::Store store, io::ListenerPtr listener, Prober prober,
+                 std::function<void(const Diff&)> on_change)
     : self_(std::move(self)),
       control_(std::move(store), {.committed =
                                       [this, on_change = std::move(on_change)](const Diff& diff) {
@@ -31,14 +32,14 @@ Manager::Manager(NodeId self, store::Store store, io::ListenerPtr listener, std:
                                       },
                                   // Agents report everything again when they reconnect.
                                   .lost_writes = [this] { roster_.close_all(); }}),
-      roster_(control_),
+      roster_(self_, control_, std::move(prober)),
       listener_(std::move(listener)),
       serving_(io::serve(*listener_, std::bind_front(&Manager::serve, this), connection_limit)) {}
 
 void Manager::refresh_credentials() {
   const Cluster& cluster = snapshot().cluster();
   const Timestamp now = io::wall_time();
-  if (credentials_.trusted == trusted_by(cluster) && !protocol::is_due_for_renewal(credentials_, now)) return;
+  if (credentials_.trusted == trusted_by(cluster) && now < protocol::renewal_time(credentials_)) return;
   auto fresh = make_serving_credentials(cluster, self_, now);
   if (!fresh) return log::error("making the manager's certificate: {}", fresh.error().message);
   credentials_ = std::move(*fresh);

@@ -11,13 +11,16 @@ namespace shoal::manager {
 class Manager {
  public:
   // `on_change` hears of every commit.
-  Manager(NodeId self, store::Store store, io::ListenerPtr listener, std::function<void(const Diff&)> on_change);
+  Manager(NodeId self, store::Store store, io::ListenerPtr listener, Prober prober,
+          std::function<void(const Diff&)> on_change);
 
   const Snapshot& snapshot() const { return control_.durable(); }
   Async<Result<Receipt>> submit(Command command) { return control_.submit(std::move(command)); }
 
   // Has the task's node dial in with the engine's log stream.
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query);
+  // Has every connected node examine itself, and adds what the cluster's state shows.
+  Async<Diagnosis> diagnose();
 
  private:
   void refresh_credentials();

@@ -7,7 +7,6 @@
 namespace shoal::manager {
 namespace {
 
-constexpr Duration check_interval = 1s;
 constexpr std::size_t most_unsent_messages = 4096;
 
 }  // namespace
@@ -23,9 +22,13 @@ void Seat::close() {
   has_news.nudge();
 }
 
-Roster::Roster(Control& control) : control_(control), published_(control.durable().revision()) {
+Roster::Roster(NodeId self, Control& control, Prober prober)
+    : control_(control),
+      prober_(std::move(prober)),
+      liveness_(std::move(self)),
+      published_(control.durable().revision()) {
   loops_.spawn(track_settled());
-  loops_.spawn(watch_heartbeats());
+  loops_.spawn(watch_nodes());
 }
 
 std::shared_ptr<Seat> Roster::seat(const NodeId& node) {
@@ -50,14 +53,38 @@ void Roster::close_all() {
   for_each_seat([](const NodeId& /*node*/, Seat& seat) { seat.close(); });
 }
 
-void Roster::mark_down(const NodeId& node, std::string reason) {
-  if (const auto seat = find(node)) seat->close();
+void Roster::review(const NodeId& node) {
   const Node* known = control_.draft().find(node);
-  if (known == nullptr || known->status.state == NodeState::down) return;
-  log::warning("node {} ({}) is down: {}", known->description.hostname, node, reason);
-  Node edited = *known;
-  edited.status.state = NodeState::down;
-  edited.status.message = std::move(reason);
+  if (known == nullptr) return;
+  Evidence evidence{.verdict = liveness_.verdict(node)};
+  if (const auto seat = find(node); seat && !seat->is_closed && seat->report) {
+    evidence.report = &*seat->report;
+    evidence.has_current_view = seat->feed.has_applied_any();
+    evidence.is_stopping_tasks = !control_.draft().load_on(node).stopping.empty();
+    evidence.time_in_session = io::now() - seat->taken_at;
+  }
+  set_standing(*known, assess(Standing::of(*known), evidence));
+}
+
+void Roster::mark_left(const NodeId& node) {
+  if (const Node* known = control_.draft().find(node))
+    set_standing(*known, {NodeState::down, "it left the cluster", true});
+}
+
+void Roster::set_standing(const Node& node, Standing standing) {
+  if (standing == Standing::of(node)) return;
+  if (standing.state != node.status.state) {
+    if (standing.state == NodeState::ready) {
+      log::info("node {} ({}) is ready", node.description.hostname, node.id);
+    } else {
+      log::warning("node {} ({}) is {}: {}", node.description.hostname, node.id, standing.state, standing.message);
+    }
+  }
+  if (const auto seat = find(node.id); seat && standing.fenced && !node.fenced) seat->close();
+  Node edited = node;
+  edited.status.state = standing.state;
+  edited.status.message = std::move(standing.message);
+  edited.fenced = standing.fenced;
   control_.stage(plan::record_node(control_.draft(), std::move(edited), live_context()));
 }
 
@@ -66,14 +93,7 @@ void Roster::publish(const Diff& diff) {
   if (previous == published_) return;
   for (const auto& change : diff.of<Node>()) {
     if (change.after) continue;
-    last_heard_.erase(change.before->id);
     if (const auto seat = find(change.before->id)) seat->close();
-  }
-  for (const auto& change : diff.of<Cluster>()) {
-    // Nodes that keep to the old period are not late by a new, shorter one.
-    const Duration old_period = change.before->spec.dispatcher.heartbeat_period;
-    if (change.after->spec.dispatcher.heartbeat_period >= old_period) continue;
-    for (auto& [node, heard] : last_heard_) heard += old_period + check_interval;
   }
   const plan::Audience audience = plan::audience_of(diff);
   for_each_seat([&](const NodeId& node, Seat& seat) {
@@ -97,24 +117,14 @@ Async<> Roster::track_settled() {
   }
 }
 
-Async<> Roster::watch_heartbeats() {
+Async<> Roster::watch_nodes() {
   while (true) {
-    const Instant due = io::now() + check_interval;
-    co_await io::sleep_until(due);
-    const Instant now = io::now();
-    const Duration period = control_.durable().cluster().spec.dispatcher.heartbeat_period;
-    // If it was this process that stood still, the nodes' silence says nothing about them.
-    if (now - due > period) last_heard_.clear();
-
-    std::vector<NodeId> silent;
-    for (const auto& [id, node] : control_.draft().all<Node>()) {
-      // A node that has not been heard since we started gets twice as long, to notice and dial again.
-      const Instant heard = last_heard_.try_emplace(id, now + protocol::missed_heartbeats * period).first->second;
-      if (now - heard > protocol::missed_heartbeats * period) silent.push_back(id);
-    }
-    for (const NodeId& id : silent) {
-      mark_down(id, "heartbeat failure; check that `shoal daemon` runs there and can reach the manager");
-    }
+    auto probing = prober_(liveness_.to_probe(), Liveness::tick);
+    const Probe replies = co_await probing;
+    const Table<Node>& nodes = control_.draft().all<Node>();
+    liveness_.advance(nodes, control_.durable().cluster().spec.dispatcher.heartbeat_period, replies);
+    // A review may replace an entry of the table, but adds and removes none.
+    for (const auto& [id, node] : nodes) review(id);
   }
 }
 

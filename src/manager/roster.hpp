@@ -1,10 +1,11 @@
-// Which nodes are connected, when each was last heard, and which revision they have all applied.
+// Which nodes are connected, where each stands, and which revision they have all applied.
 #pragma once
 
 #include "io/job.hpp"
 #include "io/sync.hpp"
 #include "manager/control.hpp"
 #include "manager/feed.hpp"
+#include "manager/standing.hpp"
 
 namespace shoal::manager {
 
@@ -16,14 +17,20 @@ struct Seat {
   std::vector<protocol::Message> outbox;
   io::Nudge has_news;
   bool is_closed = false;
+  Instant taken_at = io::now();
+  std::optional<protocol::NodeReport> report;
+  std::map<std::string, io::Promise<Findings>> examinations;  // That the node has been asked for, by ID.
 
   void send(protocol::Message message);
   void close();
 };
 
+// Probes through the manager's own router, and takes all of the given time to collect the replies.
+using Prober = std::function<Async<Probe>(Probe, Duration)>;
+
 class Roster {
  public:
-  explicit Roster(Control& control);
+  Roster(NodeId self, Control& control, Prober prober);
 
   // Seats a node for as long as the pointer is held, closing any session that it had before.
   std::shared_ptr<Seat> seat(const NodeId& node);
@@ -31,8 +38,10 @@ class Roster {
   std::shared_ptr<Seat> find(const NodeId& node) const;
   void close_all();
 
-  void heard_from(const NodeId& node) { last_heard_[node] = io::now(); }
-  void mark_down(const NodeId& node, std::string reason);
+  void heard_from(const NodeId& node) { liveness_.hear(node); }
+  // Brings the node's state into line with what is known of it now.
+  void review(const NodeId& node);
+  void mark_left(const NodeId& node);
 
   // To be called after each commit.
   void publish(const Diff& diff);
@@ -44,11 +53,13 @@ class Roster {
  private:
   void for_each_seat(const std::function<void(const NodeId&, Seat&)>& visit);
   Async<> track_settled();
-  Async<> watch_heartbeats();
+  Async<> watch_nodes();
+  void set_standing(const Node& node, Standing standing);
 
   Control& control_;
   std::map<NodeId, std::weak_ptr<Seat>> seats_;
-  std::map<NodeId, Instant> last_heard_;
+  Prober prober_;
+  Liveness liveness_;
   Revision published_;
   Revision settled_ = 0;
   io::Nudge progress_;

@@ -2,7 +2,6 @@
 
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
-#include "base/text.hpp"
 #include "manager/admission.hpp"
 #include "plan/leases.hpp"
 #include "plan/reports.hpp"
@@ -12,14 +11,10 @@ namespace {
 
 constexpr std::size_t longest_message = 4096;
 
-void adopt(const protocol::NodeReport& report, Node& node) {
-  if (report.description && is_plausible(*report.description)) {
-    const TlsInfo proven = node.description.tls;
-    node.description = *report.description;
-    node.description.tls = proven;
-  }
-  node.status.state = report.has_lost_engine ? NodeState::down : NodeState::ready;
-  node.status.message = join(report.problems, "; ").substr(0, longest_message);
+void adopt(const NodeDescription& description, Node& node) {
+  const TlsInfo proven = node.description.tls;
+  node.description = description;
+  node.description.tls = proven;
 }
 
 }  // namespace
@@ -34,9 +29,6 @@ Session::Session(Control& control, Roster& roster, protocol::Channel channel, pr
 Async<> Session::run(protocol::Hello hello) {
   greet(hello);
   const io::Job heartbeats{send_heartbeats()};
-  // The view waits until the node is stored as ready, so that a client who has just joined it reads it so.
-  auto storing = control_.write({});
-  co_await storing;
   co_await io::race(send_news(), receive());
   roster_.review_settled();
 }
@@ -44,11 +36,7 @@ Async<> Session::run(protocol::Hello hello) {
 void Session::greet(const protocol::Hello& hello) {
   const std::string origin = channel_.stream().remote_address().host;
   edit_node([&](Node& node) {
-    if (node.status.state != NodeState::ready) {
-      log::info("node {} ({}) is ready", node.description.hostname, node.id);
-      node.status.message.clear();
-    }
-    node.status.state = NodeState::ready;
+    node.answers_probes = hello.answers_probes;
     if (!node.manager_address) node.status.address = origin;
     node.data_address = hello.data_address.value_or(Ipv4::parse(origin).value_or(node.data_address));
     node.keys = {principal_.key_digest};
@@ -57,6 +45,10 @@ void Session::greet(const protocol::Hello& hello) {
 }
 
 Async<> Session::send_news() {
+  // The view waits until the node's state is stored, so that a client who has just joined it reads it as ready.
+  while (!seat_->report && !seat_->is_closed) co_await seat_->has_news.wait();
+  auto storing = control_.write({});
+  co_await storing;
   while (!seat_->is_closed) {
     auto messages = std::exchange(seat_->outbox, {});
     if (auto next = seat_->feed.next(control_.durable(), roster_.settled())) messages.push_back(std::move(*next));
@@ -74,10 +66,7 @@ Async<> Session::send_heartbeats() {
     const Duration period = heartbeat_period();
     const protocol::Message heartbeat = protocol::Heartbeat{period};
     co_await channel_.send(heartbeat);
-    // A period that is shortened meanwhile must not leave the node looking silent.
-    const Instant sent_at = io::now();
-    while (io::now() - sent_at < std::min(period, heartbeat_period()))
-      co_await io::sleep_for(std::min<Duration>(period, 1s));
+    co_await io::sleep_for(std::min(period, protocol::longest_heartbeat_gap));
   }
 }
 
@@ -91,6 +80,7 @@ Async<> Session::receive() {
     if (seat_->is_closed) co_return;
     roster_.heard_from(principal_.node);
     handle(*message);
+    roster_.review(principal_.node);
   }
 }
 
@@ -103,7 +93,15 @@ void Session::handle(const protocol::Message& message) {
         seat_->feed.acknowledge(applied.revision);
         roster_.review_settled();
       },
-      [this](const protocol::NodeReport& report) { edit_node([&report](Node& node) { adopt(report, node); }); },
+      [this](const protocol::NodeReport& report) {
+        if (report.description && is_plausible(*report.description))
+          edit_node([&report](Node& node) { adopt(*report.description, node); });
+        seat_->report = report;
+        seat_->has_news.nudge();
+      },
+      [this](const protocol::Examined& examined) {
+        if (const auto asked = seat_->examinations.extract(examined.id)) asked.mapped().set(examined.findings);
+      },
       [this](const protocol::RequestLease& request) {
         const auto granted = plan::grant_lease(control_.draft(), principal_.node, request.id,
                                                request.network.substr(0, longest_message), request.address);
@@ -115,7 +113,10 @@ void Session::handle(const protocol::Message& message) {
         control_.stage(plan::record_guests(control_.draft(), principal_.node, guests.leases));
       },
       [this](const protocol::Renew& request) { renewal_ = io::Job{renew_certificate(request.public_key)}; },
-      [this](const protocol::Leaving& /*leaving*/) { roster_.mark_down(principal_.node, "it left the cluster"); },
+      [this](const protocol::Leaving& /*leaving*/) {
+        seat_->close();
+        roster_.mark_left(principal_.node);
+      },
       [](const auto& /*heartbeat, or not meant for a manager*/) {},
   };
   std::visit(visitor, message);

@@ -19,6 +19,11 @@ void AddressBook::release(Ipv4 address) {
   if (released_.size() > remembered_releases) forget(released_.begin()->second);
 }
 
+void AddressBook::touch(Ipv4 address) {
+  hold(address);
+  release(address);
+}
+
 std::vector<Ipv4> AddressBook::released() const {
   std::vector<Ipv4> addresses;
   addresses.reserve(released_.size());

@@ -14,6 +14,8 @@ class AddressBook {
   // Holds are counted, so the changes of one batch may be entered in any order.
   void hold(Ipv4 address);
   void release(Ipv4 address);
+  // Notes that it has been in use just now.
+  void touch(Ipv4 address);
 
   bool is_held(Ipv4 address) const { return holders_.contains(address); }
   // Whether it has no holder, and has had none for as long as the book remembers.

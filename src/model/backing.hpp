@@ -5,6 +5,9 @@
 
 namespace shoal {
 
+// The engine's name for our network plugin, and so the driver of each overlay's backing network.
+inline constexpr std::string_view plugin_name = "shoal";
+
 // "shoal.<name>.<ID>", or the engine's own name for a predefined network. The ID lets a new network take a name while
 // the old one is still being removed, and the name first makes the engine number interfaces in the order of names.
 std::string backing_name(const Network& network);

@@ -5,6 +5,8 @@
 
 #include "model/blob.hpp"
 #include "model/cluster.hpp"
+#include "model/forward.hpp"
+#include "model/home.hpp"
 #include "model/lease.hpp"
 #include "model/node.hpp"
 #include "model/service.hpp"
@@ -15,7 +17,7 @@ namespace shoal {
 // One Holder for each kind of object. This is the only list of the kinds.
 template <template <class> class Holder>
 using PerKind = std::tuple<Holder<Cluster>, Holder<Node>, Holder<Network>, Holder<Blob>, Holder<Service>,
-                           Holder<Blueprint>, Holder<Task>, Holder<Lease>>;
+                           Holder<Blueprint>, Holder<Task>, Holder<Lease>, Holder<Forward>, Holder<Home>>;
 
 // Calls `visit.template operator()<T>()` for each kind T.
 template <class Visit>

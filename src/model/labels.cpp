@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::string_view prefix = "shoal.";
 constexpr std::string_view publish_source = "shoal.publish.source";
+constexpr std::string_view failover = "shoal.failover";
+constexpr std::string_view forward = "shoal.forward";
 
 struct Extension {
   std::string_view key;
@@ -20,7 +22,18 @@ struct Extension {
 constexpr std::array extensions{
     Extension{publish_source, LabelSite::service,
               [](std::string_view value) { return value == "client" || value == "node"; }, "client or node"},
+    Extension{failover, LabelSite::service,
+              [](std::string_view value) { return value == "never" || parse_duration(value); },
+              "a duration such as 90s or 10m, or never"},
+    Extension{forward, LabelSite::service,
+              [](std::string_view value) { return value == "off" || parse_duration(value); },
+              "a duration such as 90s or 10m, or off"},
 };
+
+std::string_view value_of(const Labels& labels, std::string_view key, std::string_view otherwise) {
+  const auto found = labels.find(std::string{key});
+  return found != labels.end() ? found->second : otherwise;
+}
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -60,8 +73,15 @@ Result<> check_labels(const Labels& labels, LabelSite site) {
 }
 
 bool wants_source_nat(const Labels& service_labels) {
-  const auto found = service_labels.find(std::string{publish_source});
-  return found != service_labels.end() && found->second == "node";
+  return value_of(service_labels, publish_source, "client") == "node";
+}
+
+std::optional<Duration> failover_delay(const Labels& service_labels) {
+  return parse_duration(value_of(service_labels, failover, "60s"));
+}
+
+Duration forwarding_period(const Labels& service_labels) {
+  return parse_duration(value_of(service_labels, forward, "30s")).value_or(0s);
 }
 
 }  // namespace shoal

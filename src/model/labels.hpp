@@ -16,4 +16,10 @@ constexpr auto names(LabelSite /*site*/) { return std::array{"service", "contain
 // Whether a service's tasks are to see the entry node's address rather than the client's.
 bool wants_source_nat(const Labels& service_labels);
 
+// How long a slot waits for the node that has its volumes. Nothing means for ever.
+std::optional<Duration> failover_delay(const Labels& service_labels);
+
+// How long a retired task's address leads to a live replica.
+Duration forwarding_period(const Labels& service_labels);
+
 }  // namespace shoal

@@ -63,4 +63,6 @@ struct Mount {
   static Fields<Mount> fields();
 };
 
+inline bool is_named_volume(const Mount& mount) { return mount.type == MountType::volume && !mount.source.empty(); }
+
 }  // namespace shoal

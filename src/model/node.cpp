@@ -61,6 +61,8 @@ Fields<Node> Node::fields() {
       field<&Node::data_address>("DataAddress"),
       field<&Node::manager_address>("ManagerAddress"),
       field<&Node::keys>("Keys"),
+      field<&Node::answers_probes>("AnswersProbes"),
+      field<&Node::fenced>("Fenced"),
   };
 }
 

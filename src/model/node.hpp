@@ -90,6 +90,9 @@ struct Node {
   std::optional<HostPort> manager_address;
   // Digests of the keys that may speak for it: one, or two while a renewed certificate has not been used yet.
   std::vector<std::string> keys;
+  bool answers_probes = false;  // Its release has a router that does.
+  // It fell silent, so its view may be stale and its tasks have been replaced. Other nodes take none of its traffic.
+  bool fenced = false;
 
   bool operator==(const Node&) const = default;
   static Fields<Node> fields();

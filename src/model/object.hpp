@@ -15,6 +15,8 @@ namespace shoal {
 using BlobId = Id<struct Blob>;
 using BlueprintId = Id<struct Blueprint>;
 using ClusterId = Id<struct Cluster>;
+using ForwardId = Id<struct Forward>;
+using HomeId = Id<struct Home>;
 using LeaseId = Id<struct Lease>;
 using NetworkId = Id<struct Network>;
 using NodeId = Id<struct Node>;

@@ -78,6 +78,7 @@ Diff Snapshot::apply(const Batch& batch, Revision revision) {
   for (const auto& change : diff.of<Task>()) index(change);
   for (const auto& change : diff.of<Service>()) index(change);
   for (const auto& change : diff.of<Lease>()) index(change);
+  for (const auto& change : diff.of<Forward>()) index(change);
   return diff;
 }
 
@@ -103,6 +104,10 @@ void Snapshot::index(const Change<Lease>& change) {
   if (change.before && change.before->address) addresses_.release(change.before->address->address);
 }
 
+void Snapshot::index(const Change<Forward>& change) {
+  if (change.after) addresses_.touch(change.after->address);
+}
+
 void Snapshot::index_addresses(const Change<Task>& change) {
   if (holds_addresses(change.before)) {
     for (const Interface& interface : change.before->interfaces) {
@@ -117,10 +122,7 @@ void Snapshot::index_addresses(const Change<Task>& change) {
     }
   } else if (!change.before) {
     // History that is being loaded tells a restarted manager which addresses were in use lately.
-    for (const Interface& interface : change.after->interfaces) {
-      addresses_.hold(interface.address.address);
-      addresses_.release(interface.address.address);
-    }
+    for (const Interface& interface : change.after->interfaces) addresses_.touch(interface.address.address);
   }
 }
 

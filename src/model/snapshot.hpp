@@ -50,6 +50,7 @@ class Snapshot {
   void index(const Change<Task>& change);
   void index(const Change<Service>& change);
   void index(const Change<Lease>& change);
+  void index(const Change<Forward>& change);
   void index_addresses(const Change<Task>& change);
   void index_load(const Change<Task>& change);
   void index_use(const Change<Task>& change);

@@ -68,6 +68,8 @@ Fields<Task> Task::fields() {
       field<&Task::may_leave>("MayLeave"),
       field<&Task::blocked>("Blocked"),
       field<&Task::given_up>("GivenUp"),
+      field<&Task::crashes>("Crashes"),
+      field<&Task::disowned>("Disowned"),
   };
 }
 

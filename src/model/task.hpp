@@ -107,9 +107,11 @@ struct Task {
   std::optional<Timestamp> running_since;
   std::int64_t reserved_nano_cpus = 0;
   std::int64_t reserved_memory_bytes = 0;
-  bool may_leave = false;  // One of its overlay networks is not internal.
-  bool blocked = false;    // `status.error` names a stopping task that it waits for.
-  bool given_up = false;   // The restart policy left its slot empty.
+  std::uint32_t crashes = 0;  // Of the tasks before it, in a row, if that is what set its restart delay.
+  bool may_leave = false;     // One of its overlay networks is not internal.
+  bool blocked = false;       // `status.error` is the planner's reason for holding it back.
+  bool given_up = false;      // The restart policy left its slot empty.
+  bool disowned = false;      // Its node was down when it should have stopped. No router lets it send any more.
 
   bool operator==(const Task&) const = default;
   static Fields<Task> fields();

@@ -26,6 +26,8 @@ Fields<Peer> Peer::fields() {
       field<&Peer::number>("Number"),
       field<&Peer::hostname>("Hostname"),
       field<&Peer::address>("Address"),
+      field<&Peer::answers_probes>("AnswersProbes"),
+      field<&Peer::fenced>("Fenced"),
   };
 }
 
@@ -49,6 +51,7 @@ Fields<Frontend> Frontend::fields() {
       field<&Frontend::network>("NetworkID"),
       field<&Frontend::vip>("VIP"),
       field<&Frontend::aliases>("Aliases"),
+      field<&Frontend::forwards>("Forwards"),
   };
 }
 
@@ -76,6 +79,7 @@ Fields<Topology> Topology::fields() {
       field<&Topology::stamp>("Stamp"),         field<&Topology::settings>("Settings"),
       field<&Topology::peers>("Peers"),         field<&Topology::networks>("Networks"),
       field<&Topology::endpoints>("Endpoints"), field<&Topology::balancers>("Balancers"),
+      field<&Topology::silent>("Silent"),
   };
 }
 

@@ -1,6 +1,8 @@
 // The part of a node's view that the data plane and the resolver need. It holds nothing secret, and is saved to disk.
 #pragma once
 
+#include <set>
+
 #include "model/lease.hpp"
 #include "model/node.hpp"
 #include "model/port.hpp"
@@ -23,6 +25,8 @@ struct Peer {
   NodeNumber number = 0;
   std::string hostname;
   Ipv4 address;  // Where to send its overlay traffic.
+  bool answers_probes = false;
+  bool fenced = false;  // None of its traffic is to be taken.
 
   bool operator==(const Peer&) const = default;
   static Fields<Peer> fields();
@@ -52,6 +56,7 @@ struct Frontend {
   NetworkId network;
   std::optional<Ipv4> vip;  // Absent under dnsrr.
   std::vector<std::string> aliases;
+  std::vector<Ipv4> forwards;  // Retired tasks' addresses, each of which leads to one of the backends.
 
   bool operator==(const Frontend&) const = default;
   static Fields<Frontend> fields();
@@ -88,8 +93,16 @@ struct Topology {
   Table<Network> networks;    // Those of this node's tasks, and ingress.
   Table<Endpoint> endpoints;  // On the networks of this node's tasks, and of every published service.
   Table<Balancer> balancers;  // Likewise.
+  // The peers whose routers have stopped answering, and whose tasks are therefore no backends. The node adds this.
+  std::vector<NodeId> silent;
 
   static Fields<Topology> fields();
+};
+
+// Those who are to be probed; or, as the answer, those of them who replied.
+struct Probe {
+  std::set<NodeId> routers;
+  bool gateway = false;  // The host's default gateway.
 };
 
 // The form on disk, which carries a format version.

@@ -6,8 +6,8 @@ shoal_library(network
     dns/directory.cpp dns/forward.cpp dns/host_config.cpp dns/message.cpp dns/server.cpp
     linux/conntrack.cpp linux/data_plane.cpp linux/flows.cpp linux/host_firewall.cpp linux/host_rules.cpp
     linux/layout.cpp linux/links.cpp linux/namespace.cpp linux/netlink.cpp linux/nftables.cpp linux/plugin.cpp
-    linux/resolver.cpp linux/router.cpp linux/router_rules.cpp linux/routes.cpp linux/routing.cpp linux/ruleset.cpp
-    linux/wiring.cpp
+    linux/prober.cpp linux/resolver.cpp linux/router.cpp linux/router_rules.cpp linux/routes.cpp linux/routing.cpp
+    linux/ruleset.cpp linux/saved_topology.cpp linux/wiring.cpp
   USES model io
   PRIVATE PkgConfig::kernel_networking
   TESTS dns_test.cpp kernel_plan_test.cpp plugin_test.cpp)

@@ -5,6 +5,7 @@
 
 #include "base/json.hpp"
 #include "io/async.hpp"
+#include "model/finding.hpp"
 #include "model/topology.hpp"
 
 namespace shoal::network {
@@ -27,7 +28,14 @@ class DataPlane {
   // What is wrong on this node at the moment, each with its remedy.
   virtual std::vector<std::string> problems() const = 0;
 
-  // Whether connections that came through a VIP or a published port are still open to a local endpoint.
+  // The addresses of local, serving tasks whose links have gone, as of a moment ago.
+  virtual const std::set<Ipv4>& unlinked() const = 0;
+  // Reads the kernel afresh, and says where it differs from the topology. It repairs nothing.
+  virtual Async<Findings> inspect() = 0;
+  // Sends one probe to each, and gives those who have replied when `patience` is over. Calls may overlap.
+  virtual Async<Probe> probe(Probe wanted, Duration patience) = 0;
+
+  // Whether connections are still open to a local endpoint.
   virtual Async<bool> has_connections(Endpoint endpoint) = 0;
 
   // For the engine: the body that creates the backing network of an overlay, without `Name` and `Labels`.

@@ -75,10 +75,10 @@ Async<> relay_udp(io::DatagramSocketPtr socket, HostPort destination) {
 }
 
 template <class Socket>
-Result<Socket> on_all_addresses(Result<Socket> (*open)(const HostPort&), std::uint16_t port) {
-  auto both_families = open({"::", port});
+Result<Socket> on_all_addresses(Result<Socket> (*open)(const HostPort&, io::Sharing), std::uint16_t port) {
+  auto both_families = open({"::", port}, io::Sharing::exclusive);
   if (both_families || failed_with(both_families, ErrorKind::conflict)) return both_families;
-  return open({"0.0.0.0", port});  // The kernel may have no IPv6.
+  return open({"0.0.0.0", port}, io::Sharing::exclusive);  // The kernel may have no IPv6.
 }
 
 Result<io::Job> start_relay(Port port, const HostPort& destination) {

@@ -47,10 +47,14 @@ Publications publications(const Topology& topology) {
   return all;
 }
 
+bool is_backend(const Endpoint& endpoint, const Topology& topology) {
+  return endpoint.serving && std::ranges::find(topology.silent, endpoint.node) == topology.silent.end();
+}
+
 std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topology& topology) {
   std::map<ServiceId, std::vector<const Endpoint*>> serving;
   for (const auto& [id, endpoint] : topology.endpoints) {
-    if (endpoint->serving) serving[endpoint->service].push_back(endpoint.get());
+    if (is_backend(*endpoint, topology)) serving[endpoint->service].push_back(endpoint.get());
   }
   return serving;
 }

@@ -32,10 +32,17 @@ struct Publication {
 // claim a port, an ingress port comes first, then an endpoint that is serving.
 std::map<Port, Publication> publications(const Topology& topology);
 
+// Whether it is serving, on a node that has not fallen silent.
+bool is_backend(const Endpoint& endpoint, const Topology& topology);
 std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topology& topology);
 
 inline bool is_local(const Endpoint& endpoint, const Topology& topology) {
   return endpoint.node == topology.settings.self;
+}
+
+// Whether it is a task that runs on this node and is meant to, and so should have its links.
+inline bool is_local_backend(const Endpoint& endpoint, const Topology& topology) {
+  return is_local(endpoint, topology) && endpoint.serving && !endpoint.guest;
 }
 
 // These give nullptr if there is none.

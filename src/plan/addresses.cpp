@@ -16,7 +16,7 @@ using Networks = std::vector<const Network*>;
 // One network's free addresses, in the order in which they are to be used.
 class Supply {
  public:
-  Supply(const AddressBook& book, const Network& network) : book_(book), network_(network) {}
+  Supply(const Snapshot& snapshot, const Network& network) : snapshot_(snapshot), network_(network) {}
 
   bool has_next() {
     while (queue_.empty() && range_ < network_.ranges.size()) try_untouched();
@@ -36,7 +36,8 @@ class Supply {
     const IpamRange& range = network_.ranges[range_];
     const Cidr span = range.range.value_or(*range.subnet);
     const Ipv4 address = span.first() + offset_++;
-    if (book_.is_untouched(address) && hands_out(range, address)) queue_.push_back({address, range.subnet->prefix});
+    if (snapshot_.addresses().is_untouched(address) && hands_out(range, address))
+      queue_.push_back({address, range.subnet->prefix});
     if (address == span.last()) {
       ++range_;
       offset_ = 0;
@@ -44,13 +45,18 @@ class Supply {
   }
 
   void queue_released() {
-    for (const Ipv4 address : book_.released()) {
-      const IpamRange* range = range_of(network_, address);
-      if (range != nullptr && hands_out(*range, address)) queue_.push_back({address, range->subnet->prefix});
+    const std::vector<Ipv4> released = snapshot_.addresses().released();
+    for (const bool is_forwarded : {false, true}) {
+      for (const Ipv4 address : released) {
+        const IpamRange* range = range_of(network_, address);
+        if (range == nullptr || !hands_out(*range, address)) continue;
+        if (snapshot_.all<Forward>().contains(forward_id(address)) == is_forwarded)
+          queue_.push_back({address, range->subnet->prefix});
+      }
     }
   }
 
-  const AddressBook& book_;
+  const Snapshot& snapshot_;
   const Network& network_;
   std::size_t range_ = 0;
   std::uint32_t offset_ = 0;
@@ -107,7 +113,7 @@ std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Servic
   for (const Network* network : balanced_networks(snapshot, service)) {
     if (const VirtualIp* kept = virtual_ip_on(service, *network)) {
       chosen.push_back(*kept);
-    } else if (Supply supply{snapshot.addresses(), *network}; supply.has_next()) {
+    } else if (Supply supply{snapshot, *network}; supply.has_next()) {
       chosen.push_back({network->id, supply.take()});
     }
   }
@@ -124,7 +130,7 @@ const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Servic
 Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted) {
   if (const auto reason = lacks_encryption(network)) return fail(ErrorKind::unsupported, "{}", *reason);
   if (!wanted) {
-    if (Supply supply{snapshot.addresses(), network}; supply.has_next()) return supply.take();
+    if (Supply supply{snapshot, network}; supply.has_next()) return supply.take();
     return fail(ErrorKind::conflict,
                 "network {} has no free address; remove containers from it, or use a larger subnet", network.spec.name);
   }
@@ -149,7 +155,7 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
   const auto obstacle_on = [&](const Networks& overlays) -> std::optional<std::string> {
     for (const Network* network : overlays) {
       if (auto reason = lacks_encryption(*network)) return reason;
-      if (supplies.try_emplace(network, snapshot.addresses(), *network).first->second.has_next()) continue;
+      if (supplies.try_emplace(network, snapshot, *network).first->second.has_next()) continue;
       return fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
                          network->spec.name, *network->ranges.front().subnet);
     }

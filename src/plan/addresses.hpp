@@ -1,7 +1,8 @@
 // Gives services and tasks their overlay addresses.
 //
 // One router holds all networks, so an address has one holder in the whole cluster, even when its network has been
-// removed and made again. An address that was never used goes first, then the one that has been free the longest.
+// removed and made again. An address that was never used goes first, then the one that has been free the longest,
+// and last of all one that still forwards to a live replica.
 #pragma once
 
 #include "model/snapshot.hpp"

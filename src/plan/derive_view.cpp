@@ -11,11 +11,11 @@
 namespace shoal::plan {
 namespace {
 
-constexpr std::size_t short_id_length = 12;
+Peer peer_of(const Node& node) {
+  return {node.id, node.number, node.description.hostname, node.data_address, node.answers_probes, node.fenced};
+}
 
-Peer peer_of(const Node& node) { return {node.id, node.number, node.description.hostname, node.data_address}; }
-
-bool is_endpoint(const Task& task) { return occupies_node(task) && !task.interfaces.empty(); }
+bool is_endpoint(const Task& task) { return occupies_node(task) && !task.disowned && !task.interfaces.empty(); }
 bool is_serving(const Task& task) {
   return task.status.state == TaskState::running && is_wanted(task.desired) && task.status.error != unhealthy_error;
 }
@@ -52,7 +52,17 @@ Endpoint endpoint_for(const Lease& lease) {
           .guest = lease.guest};
 }
 
-Balancer balancer_of(const Snapshot& snapshot, const Service& service) {
+using ForwardedAddresses = std::map<std::pair<ServiceId, NetworkId>, std::vector<Ipv4>>;
+
+ForwardedAddresses forwarded_addresses(const Snapshot& snapshot, const std::set<NetworkId>& joined) {
+  ForwardedAddresses addresses;
+  for (const auto& [id, forward] : snapshot.all<Forward>()) {
+    if (joined.contains(forward->network)) addresses[{forward->service, forward->network}].push_back(forward->address);
+  }
+  return addresses;
+}
+
+Balancer balancer_of(const Snapshot& snapshot, const Service& service, const ForwardedAddresses& forwarded) {
   Balancer balancer{.id = service.id, .name = service.spec.name, .source_nat = wants_source_nat(service.spec.labels)};
   for (const NetworkAttachment& attachment : networks_of(service.spec)) {
     const Network* network = snapshot.find(attachment.target);
@@ -66,6 +76,8 @@ Balancer balancer_of(const Snapshot& snapshot, const Service& service) {
     Frontend& frontend =
         known != balancer.frontends.end() ? *known : balancer.frontends.emplace_back(Frontend{vip.network});
     frontend.vip = vip.address.address;
+    if (const auto found = forwarded.find({service.id, vip.network}); found != forwarded.end())
+      frontend.forwards = found->second;
   }
   for (const PortConfig& port : service.ports) {
     if (port.mode == PublishMode::ingress) balancer.ports.push_back(port);
@@ -115,12 +127,13 @@ void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, std::s
 }
 
 void add_balancers(Topology& topology, const Snapshot& snapshot, const std::set<NetworkId>& joined) {
+  const ForwardedAddresses forwarded = forwarded_addresses(snapshot, joined);
   const auto is_joined = [&](const NetworkAttachment& attachment) { return joined.contains(attachment.target); };
   for (const auto& [id, service] : snapshot.all<Service>()) {
     const bool published = has_ingress_port(service->ports);
     if (published) add_endpoints(topology, snapshot, snapshot.tasks_of(id));
     if (published || std::ranges::any_of(networks_of(service->spec), is_joined)) {
-      topology.balancers.emplace(id, share(balancer_of(snapshot, *service)));
+      topology.balancers.emplace(id, share(balancer_of(snapshot, *service, forwarded)));
     }
   }
 }
@@ -131,6 +144,8 @@ bool is_public(const Change<Cluster>& /*change*/) { return true; }
 bool is_public(const Change<Network>& change) { return change.before || change.after->spec.ingress; }
 bool is_public(const Change<Blob>& change) { return change.before != nullptr; }
 bool is_public(const Change<Lease>& /*change*/) { return true; }
+bool is_public(const Change<Forward>& /*change*/) { return true; }
+bool is_public(const Change<Home>& /*change*/) { return false; }
 bool is_public(const Change<Blueprint>& /*change*/) { return false; }
 
 bool is_public(const Change<Node>& change) {

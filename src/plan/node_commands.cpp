@@ -36,6 +36,9 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Cont
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (lease->node == node.id) edit.batch.erase(id);
   }
+  for (const auto& [id, home] : snapshot.all<Home>()) {
+    if (home->node == node.id) edit.batch.erase(id);
+  }
   return edit;
 }
 

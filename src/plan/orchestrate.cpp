@@ -1,29 +1,40 @@
 #include "plan/orchestrate.hpp"
 
 #include "plan/addresses.hpp"
+#include "plan/homes.hpp"
 
 namespace shoal::plan {
 namespace {
 
 constexpr Duration orphan_after = 24h;
 
-// Gives up on the tasks of a node that will not report again, which frees their addresses.
+// A task that should stop, on a node that cannot say that it has, is disowned at once. Its addresses are freed only
+// when that node will not report again.
 void orphan_tasks(const Snapshot& snapshot, const ServiceId& service, const Context& context, Decision& decision) {
   for (const auto& [id, task] : snapshot.tasks_of(service)) {
     if (!occupies_node(*task) || is_wanted(task->desired)) continue;
     const Node* node = snapshot.find(task->node);
     if (node != nullptr && node->status.state != NodeState::down) continue;
+    Task lost = *task;
+    lost.disowned = true;
     if (node != nullptr && context.now < node->state_since + orphan_after) {
       decision.revisit_at(node->state_since + orphan_after);
-      continue;
+    } else {
+      advance(lost, TaskState::orphaned, "its node is gone", context);
     }
-    Task lost = *task;
-    advance(lost, TaskState::orphaned, "its node is gone", context);
-    put_edited(decision.batch, std::move(lost), snapshot, context);
+    if (lost != *task) put_edited(decision.batch, std::move(lost), snapshot, context);
   }
 }
 
 void orphan(Roster& roster) { orphan_tasks(roster.snapshot, roster.service.id, roster.context, roster.decision); }
+
+void note_homes(Roster& roster) {
+  for (const auto& [key, slot] : roster.slots()) {
+    const auto last =
+        std::ranges::find_if(slot.tasks, [&](const Task* task) { return leaves_data(roster.snapshot, *task); });
+    if (last != slot.tasks.end()) note_home(roster.decision.batch, **last, roster.snapshot, roster.context);
+  }
+}
 
 void complete_virtual_ips(Roster& roster) {
   auto chosen = choose_virtual_ips(roster.snapshot, roster.service);
@@ -60,7 +71,8 @@ Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Contex
   Decision decision;
   if (const Service* service = snapshot.find(id)) {
     Roster roster{snapshot, *service, context, decision};
-    for (const auto step : {complete_virtual_ips, supervise, scale, roll_out, orphan, trim_history}) {
+    for (const auto step :
+         {complete_virtual_ips, note_homes, supervise, scale, evacuate, roll_out, orphan, trim_history}) {
       if (decision.batch.empty()) step(roster);
     }
     return decision;

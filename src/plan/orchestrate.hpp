@@ -11,12 +11,19 @@ Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Contex
 
 // The steps, in order. Each may assume that those before it have nothing left to do.
 
-// Stops the tasks that ended, must leave their node or have been succeeded, and replaces them as the policy says.
+// Stops the tasks that ended, cannot wait to leave their node or have been succeeded, and replaces them as the policy
+// says.
 void supervise(Roster& roster);
 // Makes the number of filled slots what the mode asks for.
 void scale(Roster& roster);
+// Moves the running replicas that must leave their node, by the service's update order and parallelism.
+void evacuate(Roster& roster);
+
 // Replaces outdated slots, and keeps the update's status.
 void roll_out(Roster& roster);
+
+// Whether a move or an update has a task on its way to the slot that is still worth waiting for.
+bool is_being_refilled(Roster& roster, const Slot& slot);
 
 // The settings of the service's update or rollback, with their defaults.
 UpdateConfig update_config_of(const Service& service);

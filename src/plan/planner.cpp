@@ -1,6 +1,8 @@
 #include "plan/planner.hpp"
 
 #include "plan/addresses.hpp"
+#include "plan/forwards.hpp"
+#include "plan/homes.hpp"
 #include "plan/orchestrate.hpp"
 #include "plan/rotation.hpp"
 #include "plan/schedule.hpp"
@@ -31,6 +33,17 @@ bool has_taken_over(const Change<Task>& change) {
          !is_running(change.before.get());
 }
 
+// So they do for a replacement that turns out to have nowhere to go, or to have somewhere after all.
+bool changes_prospects(const Change<Task>& change) {
+  return change.latest().origin != TaskOrigin::vacancy &&
+         finds_no_place(*change.before) != finds_no_place(*change.after);
+}
+
+bool concerns_service(const Snapshot& snapshot, const Change<Task>& change) {
+  return is_turning_point(change) || has_taken_over(change) || changes_prospects(change) ||
+         (leaves_data(snapshot, *change.after) && !leaves_data(snapshot, *change.before));
+}
+
 bool affects_placement(const Change<Node>& change) {
   if (!change.before || !change.after) return true;
   const Node& before = *change.before;
@@ -46,27 +59,27 @@ void Planner::review_all(const Snapshot& snapshot) {
   for (const auto& [id, service] : snapshot.all<Service>()) notice(snapshot, Change<Service>{nullptr, service});
   for (const auto& [id, blueprint] : snapshot.all<Blueprint>()) maybe_unused_.insert(id);
   for (const auto& [id, task] : snapshot.all<Task>()) {
-    notice(Change<Task>{nullptr, task});
+    notice(snapshot, Change<Task>{nullptr, task});
     services_.insert(task->service);
   }
   stir();
 }
 
 void Planner::notice(const Snapshot& snapshot, const Diff& diff) {
-  for (const auto& change : diff.of<Task>()) notice(change);
+  for (const auto& change : diff.of<Task>()) notice(snapshot, change);
   for (const auto& change : diff.of<Service>()) notice(snapshot, change);
   for (const auto& change : diff.of<Node>()) notice(snapshot, change);
   if (!diff.of<Cluster>().empty()) {
     for (const auto& [id, service] : snapshot.all<Service>()) services_.insert(id);
   }
-  if (!diff.of<Service>().empty() || !diff.of<Lease>().empty() ||
-      std::ranges::any_of(diff.of<Task>(), is_turning_point) ||
+  if (!diff.of<Service>().empty() || !diff.of<Forward>().empty() || !diff.of<Home>().empty() ||
+      !diff.of<Lease>().empty() || std::ranges::any_of(diff.of<Task>(), is_turning_point) ||
       std::ranges::any_of(diff.of<Node>(), affects_placement)) {
     stir();
   }
 }
 
-void Planner::notice(const Change<Task>& change) {
+void Planner::notice(const Snapshot& snapshot, const Change<Task>& change) {
   const Task& task = change.latest();
   const bool live = change.after && is_live(task);
   const bool removed = task.desired == TaskState::remove;
@@ -77,7 +90,7 @@ void Planner::notice(const Change<Task>& change) {
   if (live && task.desired == TaskState::ready) unstarted_.stirred = true;
   if (live && task.status.state == TaskState::pending) unplaced_.stirred = true;
   if (!change.after) maybe_unused_.insert(task.blueprint);
-  if (!removed && (is_turning_point(change) || has_taken_over(change))) services_.insert(task.service);
+  if (!removed && concerns_service(snapshot, change)) services_.insert(task.service);
 }
 
 void Planner::notice(const Snapshot& snapshot, const Change<Service>& change) {
@@ -89,13 +102,18 @@ void Planner::notice(const Snapshot& snapshot, const Change<Service>& change) {
 void Planner::notice(const Snapshot& snapshot, const Change<Node>& change) {
   if (!affects_placement(change)) return;
   for (const auto& [id, task] : snapshot.tasks_on(change.latest().id)) services_.insert(task->service);
+  // Their replacements may be waiting for this node.
+  for (const TaskId& id : unplaced_.tasks) {
+    const Task& task = *snapshot.find(id);
+    if (task.origin != TaskOrigin::vacancy) services_.insert(task.service);
+  }
   for (const auto& [id, service] : snapshot.all<Service>()) {
     if (is_global(*service)) services_.insert(id);
   }
 }
 
 void Planner::stir() {
-  unaddressed_.stirred = unplaced_.stirred = unstarted_.stirred = true;
+  unaddressed_.stirred = unplaced_.stirred = unstarted_.stirred = forwards_.stirred = true;
   services_.insert(lacking_virtual_ips_.begin(), lacking_virtual_ips_.end());
 }
 
@@ -111,21 +129,31 @@ std::optional<Batch> Planner::next(const Snapshot& snapshot, const Context& cont
   }
   Batch batch = reap(snapshot);
   if (batch.empty()) batch = finish_rotation(snapshot, context);
-  if (batch.empty() && std::exchange(unaddressed_.stirred, false))
-    batch = address_tasks(snapshot, unaddressed_.tasks, context);
-  if (batch.empty() && std::exchange(unplaced_.stirred, false)) batch = schedule(snapshot, unplaced_.tasks, context);
-  if (batch.empty() && std::exchange(unstarted_.stirred, false)) {
-    Decision decision = start_tasks(snapshot, unstarted_.tasks, context);
-    next_start_ = decision.due;
-    batch = std::move(decision.batch);
-  }
+  const auto try_next = [&](Trigger& trigger, const std::function<Decision()>& decide) {
+    if (batch.empty()) batch = trigger.pull(context.now, decide);
+  };
+  try_next(unaddressed_, [&] { return Decision{address_tasks(snapshot, unaddressed_.tasks, context)}; });
+  try_next(unplaced_, [&] { return schedule(snapshot, unplaced_.tasks, context); });
+  try_next(unstarted_, [&] { return start_tasks(snapshot, unstarted_.tasks, context); });
+  try_next(forwards_, [&] { return end_forwards(snapshot, context); });
   if (batch.empty()) return std::nullopt;
   return batch;
 }
 
+Batch Planner::Trigger::pull(Timestamp now, const std::function<Decision()>& decide) {
+  if (!std::exchange(stirred, false) && !(due && *due <= now)) return {};
+  Decision decision = decide();
+  due = decision.due;
+  return std::move(decision.batch);
+}
+
 std::optional<Timestamp> Planner::next_due() const {
-  if (alarms_.empty()) return next_start_;
-  return std::min(alarms_.begin()->first, next_start_.value_or(Timestamp::max()));
+  Decision earliest;
+  if (!alarms_.empty()) earliest.revisit_at(alarms_.begin()->first);
+  for (const auto& due : {unplaced_.due, unstarted_.due, forwards_.due}) {
+    if (due) earliest.revisit_at(*due);
+  }
+  return earliest.due;
 }
 
 void Planner::set_alarm(const ServiceId& service, std::optional<Timestamp> due) {
@@ -136,7 +164,6 @@ void Planner::set_alarm(const ServiceId& service, std::optional<Timestamp> due) 
 }
 
 void Planner::ring_alarms(Timestamp now) {
-  if (next_start_ && *next_start_ <= now) unstarted_.stirred = true;
   for (auto alarm = alarms_.begin(); alarm != alarms_.end() && alarm->first <= now; ++alarm)
     services_.insert(alarm->second);
 }

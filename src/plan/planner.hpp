@@ -4,8 +4,7 @@
 //   while (auto batch = planner.next(snapshot, context)) planner.notice(snapshot, snapshot.apply(*batch));
 #pragma once
 
-#include "model/snapshot.hpp"
-#include "plan/context.hpp"
+#include "plan/writes.hpp"
 
 namespace shoal::plan {
 
@@ -23,13 +22,21 @@ class Planner {
   std::optional<Timestamp> next_due() const;
 
  private:
-  // The tasks that wait for one decision, and whether anything has happened since it was last made.
-  struct Queue {
-    std::set<TaskId> tasks;
+  // Whether anything has happened since a decision was last made, and when time alone may change it.
+  struct Trigger {
     bool stirred = false;
+    std::optional<Timestamp> due;
+
+    // The decision's writes, if it is to be made now.
+    Batch pull(Timestamp now, const std::function<Decision()>& decide);
   };
 
-  void notice(const Change<Task>& change);
+  // The tasks that wait for one decision.
+  struct Queue : Trigger {
+    std::set<TaskId> tasks;
+  };
+
+  void notice(const Snapshot& snapshot, const Change<Task>& change);
   void notice(const Snapshot& snapshot, const Change<Service>& change);
   void notice(const Snapshot& snapshot, const Change<Node>& change);
   void stir();
@@ -46,7 +53,7 @@ class Planner {
   Queue unaddressed_;
   Queue unplaced_;
   Queue unstarted_;
-  std::optional<Timestamp> next_start_;
+  Trigger forwards_;
 };
 
 }  // namespace shoal::plan

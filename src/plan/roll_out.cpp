@@ -88,6 +88,8 @@ bool is_on_its_way(const Slot& slot) {
   return first != slot.tasks.end() && (*first)->origin == TaskOrigin::update && !(*first)->running_since;
 }
 
+bool is_moving(const Slot& slot) { return slot.head != nullptr && slot.head->origin == TaskOrigin::move; }
+
 struct Progress {
   std::uint64_t busy = 0;  // Slots whose new task is on its way, or within the delay that follows it.
   Timestamp watched_until;
@@ -96,7 +98,7 @@ struct Progress {
 Progress progress_of(Roster& roster, const UpdateConfig& config) {
   Progress progress;
   for (const auto& [key, slot] : roster.slots()) {
-    bool busy = is_on_its_way(slot);
+    bool busy = is_on_its_way(slot) || (is_moving(slot) && is_being_refilled(roster, slot));
     for (const Task* task : slot.tasks) {
       const auto settled = is_of_this_update(roster.service, *task) ? settled_at(*task) : std::nullopt;
       if (!settled) continue;
@@ -110,15 +112,6 @@ Progress progress_of(Roster& roster, const UpdateConfig& config) {
   return progress;
 }
 
-// Under start-first the old task stays active, and `supervise` stops it once the new one runs.
-void replace(Roster& roster, const Slot& slot, UpdateOrder order) {
-  roster.make(slot.key, TaskOrigin::update);
-  if (order == UpdateOrder::start_first) return;
-  for (const Task* task : slot.tasks) {
-    if (is_active(*task)) roster.stop(*task);
-  }
-}
-
 void proceed(Roster& roster, const std::vector<const Slot*>& outdated, const UpdateConfig& config) {
   auto [busy, watched_until] = progress_of(roster, config);
   if (outdated.empty() && busy == 0) {
@@ -127,7 +120,7 @@ void proceed(Roster& roster, const std::vector<const Slot*>& outdated, const Upd
   }
   for (const Slot* slot : outdated) {
     if (config.parallelism != 0 && busy++ >= config.parallelism) return;
-    replace(roster, *slot, config.order);
+    roster.replace(*slot, TaskOrigin::update, config.order);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "plan/roster.hpp"
 
+#include "plan/forwards.hpp"
+
 namespace shoal::plan {
 namespace {
 
@@ -51,17 +53,21 @@ bool Roster::covers(const Node* node) const {
          selector_.meets_constraints(*node);
 }
 
+bool Roster::is_lost(const Task& task) const {
+  const Node* node = snapshot.find(task.node);
+  return !task.node.empty() && (node == nullptr || node->status.state == NodeState::down);
+}
+
 bool Roster::must_leave(const Task& task) {
   if (task.node.empty()) return false;
   const Node* node = snapshot.find(task.node);
-  if (node == nullptr || node->status.state == NodeState::down || node->spec.availability == Availability::drain)
-    return true;
+  if (is_lost(task) || node->spec.availability == Availability::drain) return true;
   if (selector_.meets_constraints(*node)) return false;
   // Where only the spec has changed, a replica is left for the rolling update to move.
   return is_global(service) || !NodeSelector{snapshot.blueprint_of(task).spec.placement}.meets_constraints(*node);
 }
 
-void Roster::make(const SlotKey& slot, TaskOrigin origin, Duration delay) {
+void Roster::make(const SlotKey& slot, TaskOrigin origin, Duration delay, std::uint32_t crashes) {
   Task task{.id = {context.mint_id()},
             .meta = new_meta(snapshot, context),
             .service = service.id,
@@ -71,13 +77,23 @@ void Roster::make(const SlotKey& slot, TaskOrigin origin, Duration delay) {
             .desired = TaskState::ready,
             .born = next_revision(snapshot),
             .origin = origin,
-            .start_after = context.now + bounded(delay)};
+            .start_after = context.now + bounded(delay),
+            .crashes = crashes};
   if (service.job_status) task.job_iteration = service.job_status->iteration;
   advance(task, TaskState::created, "created", context);
   decision.batch.put(std::move(task));
 }
 
+void Roster::replace(const Slot& slot, TaskOrigin origin, UpdateOrder order) {
+  make(slot.key, origin);
+  if (order == UpdateOrder::start_first) return;
+  for (const Task* task : slot.tasks) {
+    if (is_active(*task)) stop(*task);
+  }
+}
+
 void Roster::stop(Task task, TaskState desired) {
+  leave_forwards(decision.batch, service, task, snapshot, context);
   stop_task(decision.batch, std::move(task), desired, snapshot, context);
 }
 

@@ -31,6 +31,9 @@ struct Slot {
 bool is_active(const Task& task);
 inline bool is_running(const Task* task) { return task != nullptr && task->status.state == TaskState::running; }
 
+// Whether it has been found to lack an address or a node.
+inline bool finds_no_place(const Task& task) { return !is_assigned(task) && !task.status.error.empty(); }
+
 class Roster {
  public:
   Roster(const Snapshot& state, const Service& subject, const Context& moment, Decision& outcome);
@@ -40,10 +43,14 @@ class Roster {
   bool is_current(const Task& task);
   // Whether a global service is to have a task there.
   bool covers(const Node* node) const;
+  // Whether its node is down or removed.
+  bool is_lost(const Task& task) const;
   // Whether its node is lost, drained, or no longer meets its constraints.
   bool must_leave(const Task& task);
 
-  void make(const SlotKey& slot, TaskOrigin origin, Duration delay = {});
+  void make(const SlotKey& slot, TaskOrigin origin, Duration delay = {}, std::uint32_t crashes = 0);
+  // Under start-first the old task stays active, and `supervise` stops it once the new one runs.
+  void replace(const Slot& slot, TaskOrigin origin, UpdateOrder order);
   void stop(Task task, TaskState desired = TaskState::shutdown);
 
   const Snapshot& snapshot;

@@ -1,12 +1,13 @@
 #include "plan/schedule.hpp"
 
 #include "plan/filters.hpp"
-#include "plan/writes.hpp"
+#include "plan/homes.hpp"
 
 namespace shoal::plan {
 namespace {
 
-constexpr Duration failure_memory = 5min;
+// Room for five failures of a task that backs off for the longest.
+constexpr Duration failure_memory = 10min;
 
 // The best node sorts first.
 struct Candidate {
@@ -79,11 +80,18 @@ class Scheduler {
   void place(const std::vector<const Task*>& tasks) {
     const Blueprint& blueprint = snapshot_.blueprint_of(*tasks.front());
     const Needs needs{snapshot_, blueprint};
-    if (tasks.front()->node.empty()) return spread(tasks, blueprint, needs);
-    for (const Task* task : tasks) confirm(*task, needs);
+    std::vector<const Task*> free;
+    for (const Task* task : tasks) {
+      if (!task->node.empty()) {
+        confirm(*task, needs);
+      } else if (!keep_to_home(*task, needs)) {
+        free.push_back(task);
+      }
+    }
+    if (!free.empty()) spread(free, blueprint, needs);
   }
 
-  Batch finish() { return std::move(batch_); }
+  Decision finish() { return std::move(decision_); }
 
  private:
   // A global service's task has its node already, which must still have room for it.
@@ -91,7 +99,23 @@ class Scheduler {
     const Node* node = snapshot_.find(task.node);
     const auto obstacle = node != nullptr ? needs.obstacle_on(*node, load_on(task.node)) : Obstacle::unavailable;
     if (!obstacle) return assign(task, *node, needs);
-    explain(batch_, task, describe_obstacles({{*obstacle, 1}}), snapshot_, context_);
+    explain(decision_.batch, task, describe_obstacles({{*obstacle, 1}}), snapshot_, context_);
+  }
+
+  // Sends the task to the node that has its data, or has it wait for that node. False if it is free to go anywhere.
+  bool keep_to_home(const Task& task, const Needs& needs) {
+    const Node* home = home_of(snapshot_, task);
+    if (home == nullptr) return false;
+    const auto obstacle = needs.obstacle_on(*home, load_on(home->id));
+    if (!obstacle) {
+      assign(task, *home, needs);
+      return true;
+    }
+    const auto wait = wait_for_home(snapshot_, task, *home, *obstacle, context_);
+    if (!wait) return false;
+    explain(decision_.batch, task, wait->reason, snapshot_, context_);
+    if (wait->until) decision_.revisit_at(*wait->until);
+    return true;
   }
 
   void spread(const std::vector<const Task*>& tasks, const Blueprint& blueprint, const Needs& needs) {
@@ -113,7 +137,7 @@ class Scheduler {
     for (const Task* task : tasks) {
       const auto best = spreader.take();
       if (!best) {
-        explain(batch_, *task, describe_obstacles(obstacles), snapshot_, context_);
+        explain(decision_.batch, *task, describe_obstacles(obstacles), snapshot_, context_);
         continue;
       }
       const Node& node = *snapshot_.find(*best);
@@ -130,7 +154,7 @@ class Scheduler {
     task.fence = next_revision(snapshot_);
     advance(task, TaskState::assigned, "scheduler assigned task to node", context_);
     load.add(task);
-    put_edited(batch_, std::move(task), snapshot_, context_);
+    put_edited(decision_.batch, std::move(task), snapshot_, context_);
   }
 
   const NodeLoad& load_on(const NodeId& node) const {
@@ -141,12 +165,12 @@ class Scheduler {
   const Snapshot& snapshot_;
   const Context& context_;
   std::map<NodeId, NodeLoad> loads_;  // Of the nodes that this batch adds to.
-  Batch batch_;
+  Decision decision_;
 };
 
 }  // namespace
 
-Batch schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
+Decision schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
   std::vector<std::vector<const Task*>> groups;
   std::map<BlueprintId, std::size_t> positions;
   for (const Task* task : oldest_first(snapshot, tasks)) {

@@ -4,6 +4,7 @@
 #include "plan/adopt_spec.hpp"
 #include "plan/commands.hpp"
 #include "plan/encryption.hpp"
+#include "plan/homes.hpp"
 #include "plan/refusal.hpp"
 
 namespace shoal::plan {
@@ -98,7 +99,9 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
 Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const Context& /*context*/) {
   const auto service = look_up_service(snapshot, command.reference);
   if (!service) return pass_on(service);
-  return erasing((*service)->id);
+  Edit edit = erasing((*service)->id);
+  forget_oldest_homes(edit.batch, snapshot);
+  return edit;
 }
 
 }  // namespace shoal::plan

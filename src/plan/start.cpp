@@ -8,8 +8,6 @@ namespace {
 
 constexpr Duration predecessor_patience = 1min;
 
-bool is_named_volume(const Mount& mount) { return mount.type == MountType::volume && !mount.source.empty(); }
-
 bool needs_exclusive_use(const Blueprint& blueprint) {
   return std::ranges::any_of(blueprint.spec.container.mounts, is_named_volume) ||
          std::ranges::count(blueprint.endpoint.ports, PublishMode::host, &PortConfig::mode) > 0;
@@ -71,18 +69,24 @@ class Holdings {
   std::map<std::string, std::map<ServiceId, const Task*>> writers_;  // By volume: one from each service.
 };
 
-// A node that is down will not report, so its tasks are not waited for.
+// A node that is down will not report, so its tasks are not waited for; nor is one that a silent node never started.
 std::set<std::pair<ServiceId, SlotKey>> slots_being_vacated(const Snapshot& snapshot) {
   std::set<std::pair<ServiceId, SlotKey>> slots;
   for (const auto& [node_id, node] : snapshot.all<Node>()) {
     if (node->status.state == NodeState::down) continue;
     for (const TaskId& id : snapshot.load_on(node_id).stopping) {
       const Task& task = *snapshot.find(id);
+      if (node->status.state != NodeState::ready && task.status.state < TaskState::starting) continue;
       const Service* service = task.desired == TaskState::shutdown ? snapshot.find(task.service) : nullptr;
       if (service != nullptr) slots.emplace(service->id, slot_of(*service, task));
     }
   }
   return slots;
+}
+
+std::string explain_back_off(const Task& task) {
+  return fmt::format("backing off for {} after {} crashes in a row; see `docker service logs`, or set a restart delay",
+                     format_duration(task.start_after - task.meta.created_at), task.crashes);
 }
 
 // An error that the node reported says more than our reason, and stays.
@@ -108,6 +112,7 @@ Decision start_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, co
       const Node& node = *snapshot.find(held.node);
       obstacle = holdings.try_emplace(node.id, snapshot, node).first->second.obstacle_to(held, service);
     }
+    if (held.crashes > 1 && context.now < held.start_after) obstacle = explain_back_off(held);
     Timestamp earliest = held.start_after;
     if (vacating.contains({service.id, slot_of(service, held)})) earliest += predecessor_patience;
 

@@ -20,9 +20,9 @@ Result<Principal> principal_of(std::string_view certificate) {
   return fail(ErrorKind::forbidden, "the certificate is not that of a node");
 }
 
-bool is_due_for_renewal(const Credentials& credentials, Timestamp now) {
+Timestamp renewal_time(const Credentials& credentials) {
   const auto facts = pki::read_certificate(credentials.certificate);
-  return !facts || now > facts->issued_at + (facts->expires_at - facts->issued_at) / 2;
+  return facts ? facts->issued_at + (facts->expires_at - facts->issued_at) / 2 : Timestamp{};
 }
 
 Fields<Credentials> Credentials::fields() {

@@ -28,7 +28,7 @@ pki::Subject subject_for(const ClusterId& cluster, const NodeId& node, NodeRole 
 // Reads a certificate without trusting it.
 [[nodiscard]] Result<Principal> principal_of(std::string_view certificate);
 
-// Whether half of the certificate's life has passed.
-bool is_due_for_renewal(const Credentials& credentials, Timestamp now);
+// Halfway through the certificate's life.
+Timestamp renewal_time(const Credentials& credentials);
 
 }  // namespace shoal::protocol

@@ -13,13 +13,16 @@ Fields<Join> Join::fields() {
   };
 }
 
-Fields<Hello> Hello::fields() { return {field<&Hello::data_address>("DataAddress")}; }
+Fields<Hello> Hello::fields() {
+  return {field<&Hello::data_address>("DataAddress"), field<&Hello::answers_probes>("AnswersProbes")};
+}
 
 Fields<NodeReport> NodeReport::fields() {
   return {
       field<&NodeReport::description>("Description"),
       field<&NodeReport::problems>("Problems"),
       field<&NodeReport::has_lost_engine>("HasLostEngine"),
+      field<&NodeReport::is_engine_away>("IsEngineAway"),
   };
 }
 
@@ -70,5 +73,9 @@ Fields<Guests> Guests::fields() { return {field<&Guests::leases>("Leases")}; }
 Fields<LeaseRefused> LeaseRefused::fields() {
   return {field<&LeaseRefused::id>("ID"), field<&LeaseRefused::fault>("Fault")};
 }
+
+Fields<Examine> Examine::fields() { return {field<&Examine::id>("ID")}; }
+
+Fields<Examined> Examined::fields() { return {field<&Examined::id>("ID"), field<&Examined::findings>("Findings")}; }
 
 }  // namespace shoal::protocol

@@ -7,6 +7,7 @@
 
 #include <variant>
 
+#include "model/finding.hpp"
 #include "model/view.hpp"
 
 namespace shoal::protocol {
@@ -34,14 +35,17 @@ struct Join {
 
 struct Hello {
   std::optional<Ipv4> data_address;  // If none, the one that the manager sees the node come from.
+  bool answers_probes = false;
 
   static Fields<Hello> fields();
 };
 
+// The first message of a session after Hello.
 struct NodeReport {
   std::optional<NodeDescription> description;  // None until the engine has answered.
   std::vector<std::string> problems;
   bool has_lost_engine = false;  // For long enough that its tasks should run elsewhere.
+  bool is_engine_away = false;   // For however long, so that it should get no new ones.
 
   bool operator==(const NodeReport&) const = default;
   static Fields<NodeReport> fields();
@@ -81,6 +85,13 @@ struct Guests {
   std::map<LeaseId, std::optional<Guest>> leases;
 
   static Fields<Guests> fields();
+};
+
+struct Examined {
+  std::string id;
+  Findings findings;
+
+  static Fields<Examined> fields();
 };
 
 struct Leaving {
@@ -138,12 +149,21 @@ struct SendLogs {
   static Fields<SendLogs> fields();
 };
 
-// From both: the manager sends one each period, and the agent echoes it.
+// Asks the node to compare its view with its engine and its kernel. It answers with Examined.
+struct Examine {
+  std::string id;
+
+  static Fields<Examine> fields();
+};
+
+// From both: the manager sends at least one each period, and the agent echoes it.
 struct Heartbeat {
   Duration period{};
 
   static Fields<Heartbeat> fields();
 };
+
+inline constexpr Duration longest_heartbeat_gap = 1s;
 
 // Each side gives up on a connection that stays silent for this many periods.
 inline constexpr int missed_heartbeats = 3;
@@ -153,8 +173,8 @@ struct Unknown {
   static Fields<Unknown> fields();
 };
 
-using Message =
-    std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, Certified, Refused,
-                 WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, Guests, LeaseRefused>;
+using Message = std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, Certified,
+                             Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, Guests,
+                             LeaseRefused, Examine, Examined>;
 
 }  // namespace shoal::protocol

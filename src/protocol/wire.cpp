@@ -11,10 +11,10 @@ constexpr int wire_format = 1;
 constexpr std::size_t length_size = 4;
 
 // In the order of Message's alternatives.
-constexpr auto type_names =
-    std::to_array<std::string_view>({"unknown", "join", "hello", "node-report", "statuses", "applied", "renew",
-                                     "leaving", "tunnel", "certified", "refused", "whole-view", "view-changes",
-                                     "settled", "send-logs", "heartbeat", "request-lease", "guests", "lease-refused"});
+constexpr auto type_names = std::to_array<std::string_view>(
+    {"unknown",   "join",      "hello",         "node-report", "statuses",      "applied",      "renew",
+     "leaving",   "tunnel",    "certified",     "refused",     "whole-view",    "view-changes", "settled",
+     "send-logs", "heartbeat", "request-lease", "guests",      "lease-refused", "examine",      "examined"});
 static_assert(type_names.size() == std::variant_size_v<Message>);
 
 template <std::size_t Index = 1>

@@ -7,7 +7,8 @@
 namespace shoal::store {
 namespace {
 
-constexpr int store_format = 1;
+// Format 2 added forwards and homes, so format 1 reads as it is.
+constexpr int store_format = 2;
 constexpr std::string_view header_key = "header";
 
 struct Header {
@@ -24,6 +25,8 @@ constexpr std::string_view kind_of(std::type_identity<Service> /*kind*/) { retur
 constexpr std::string_view kind_of(std::type_identity<Blueprint> /*kind*/) { return "blueprint"; }
 constexpr std::string_view kind_of(std::type_identity<Task> /*kind*/) { return "task"; }
 constexpr std::string_view kind_of(std::type_identity<Lease> /*kind*/) { return "lease"; }
+constexpr std::string_view kind_of(std::type_identity<Forward> /*kind*/) { return "forward"; }
+constexpr std::string_view kind_of(std::type_identity<Home> /*kind*/) { return "home"; }
 
 template <class T>
 Result<> put_decoded(std::string_view json, Batch& batch) {

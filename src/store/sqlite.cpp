@@ -73,7 +73,10 @@ class Database {
   }
 
   Failure last_error() const {
-    const bool is_full = sqlite3_errcode(connection_.get()) == SQLITE_FULL;
+    // Space that runs out in a sync, or a quota, is only an I/O error to SQLite.
+    const int code = sqlite3_errcode(connection_.get());
+    const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(connection_.get()) : 0;
+    const bool is_full = code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT;
     return fail(ErrorKind::internal, "{}: {}{}", path_, sqlite3_errmsg(connection_.get()),
                 is_full ? "; free some space on that disk" : "");
   }

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import Cluster
+from lab import Cluster, wait_until_equal
 
 FORMATS = Path(__file__).with_name("formats")
 SECRET = "kept through every upgrade"
@@ -66,6 +66,11 @@ def record(folder):
         cluster.create_network("back", "--attachable --label tier=back")
         node.docker("secret create password -", stdin=SECRET)
         node.docker("config create settings -", stdin="colour = blue")
+        # What a task leaves behind: the place of its volume, and an address that forwards.
+        cluster.create_service("db", "--network back --mount source=rows,target=/rows --label shoal.forward=800000h")
+        cluster.service("db").wait_task()
+        node.docker("service scale --detach db=0")
+        wait_until_equal(cluster.task_containers, [], "the containers")
         cluster.create_service("web", "--constraint node.labels.run==yes --network back --publish 8080:80 --secret "
                                       "password --config settings --env A=1 --mount source=data,target=/data")
         node.docker("service update --detach --replicas 2 web")

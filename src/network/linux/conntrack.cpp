@@ -29,7 +29,7 @@ Flow to_flow(const nf_conntrack* entry, Protocol protocol) {
           .server = address(ATTR_REPL_IPV4_SRC),
           .replies_to = address(ATTR_REPL_IPV4_DST),
           .is_open = state >= TCP_CONNTRACK_SYN_SENT && state <= TCP_CONNTRACK_CLOSE_WAIT,
-          .from_peer = nfct_get_attr_u32(entry, ATTR_MARK) != 0};
+          .is_answered = (nfct_get_attr_u32(entry, ATTR_STATUS) & IPS_SEEN_REPLY) != 0};
 }
 
 struct Search {

@@ -7,8 +7,10 @@
 #include "network/dns/directory.hpp"
 #include "network/held_ports.hpp"
 #include "network/linux/plugin.hpp"
+#include "network/linux/prober.hpp"
 #include "network/linux/resolver.hpp"
 #include "network/linux/router.hpp"
+#include "network/linux/saved_topology.hpp"
 
 namespace shoal::network {
 namespace {
@@ -76,14 +78,12 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 
   Async<Result<>> apply(Ptr<Topology> topology) override {
     const auto turn = co_await turns_.acquire();
-    const auto save = [topology, path = topology_path(folders_)] {
-      return io::replace_file(path, save_topology(*topology));
-    };
-    const auto saved = co_await worker_.run(save);
-    // On a full disk the resolver falls behind, which is no reason for the kernel to.
+    const auto save = [this, topology] { return save_topology_files(*topology, folders_); };
+    const Saved saved = co_await worker_.run(save);
+    saved_to_disk_ = saved.lasting;
     act_on(topology);
     const auto converged = co_await converge();
-    co_return saved ? converged : saved;
+    co_return saved.live ? converged : saved.live;
   }
 
   Async<Result<>> clear() override {
@@ -91,6 +91,9 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     act_on(nullptr);
     refused_ports_ = held_ports_.hold({});
     problems_.clear();
+    unlinked_.clear();
+    saved_to_disk_ = {};
+    prober_.close();
     const auto stopped = co_await resolver_.stop();
     if (!stopped) co_return stopped;
     const auto remove = [this] { return remove_everything(); };
@@ -101,6 +104,30 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Ptr<Topology> topology() const override { return topology_; }
 
   std::vector<std::string> problems() const override { return problems_; }
+
+  const std::set<Ipv4>& unlinked() const override { return unlinked_; }
+
+  Async<Findings> inspect() override {
+    const auto turn = co_await turns_.acquire();
+    if (!topology_) co_return Findings{};
+    const auto look = [this, topology = topology_] {
+      return router_ ? router_->differences(*topology) : Problems{"there is no router"};
+    };
+    const Problems differences = co_await worker_.run(look);
+    Findings findings;
+    for (const std::string& difference : differences) {
+      findings.push_back(
+          {{},
+           "kernel",
+           difference,
+           "Shoal repairs this within seconds; if it comes back, stop whatever changes the node's network"});
+    }
+    co_return findings;
+  }
+
+  Async<Probe> probe(Probe wanted, Duration patience) override {
+    return prober_.probe(topology_, std::move(wanted), patience);
+  }
 
   Async<bool> has_connections(Endpoint endpoint) override {
     const auto look = [this, endpoint] { return router_ && router_->has_connections(endpoint).value_or(true); };
@@ -136,6 +163,10 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<Result<>> check() {
     const auto turn = co_await turns_.acquire();
     if (!topology_) co_return Result<>{};
+    if (!saved_to_disk_) {
+      const auto save = [this, topology = topology_] { return save_topology_files(*topology, folders_).lasting; };
+      saved_to_disk_ = co_await worker_.run(save);
+    }
     auto converged = co_await converge();
     co_return converged;
   }
@@ -155,11 +186,17 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
       const auto router = open_router();
       return router ? (*router)->converge(topology, held, now) : pass_on(router);
     };
-    const Result<Problems> kernel = co_await worker_.run(converge_kernel);
+    const Result<Converged> kernel = co_await worker_.run(converge_kernel);
+    if (kernel) unlinked_ = kernel->unlinked;
     Result<> outcome = kernel ? Result<>{} : pass_on(kernel);
     if (outcome) outcome = co_await resolver_.keep_running();
 
-    problems_ = kernel.value_or(Problems{});
+    problems_ = kernel ? kernel->problems : Problems{};
+    if (!saved_to_disk_) {
+      problems_.push_back(
+          fmt::format("after a reboot this node would start from an old topology: {}; free some space on that disk",
+                      saved_to_disk_.error().message));
+    }
     if (!outcome) problems_.push_back("the overlay networks are not up to date: " + outcome.error().message);
     for (const auto& [port, error] : refused_ports_) {
       problems_.push_back(port_problem(port, published_.at(port).owner, error));
@@ -185,7 +222,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
       if (auto removed = (*router)->remove(); !removed) return removed;
       router_.reset();
     }
-    return io::remove_all(topology_path(folders_));
+    return remove_topology_files(folders_);
   }
 
   Async<> serve_engine(io::ListenerPtr listener) {
@@ -211,6 +248,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
       return wiring.attach(names, address, mtu);
     };
     auto attached = co_await with_links(id, attach);
+    if (attached && unlinked_.erase(address) > 0) look_again_.nudge();
     co_return attached;
   }
 
@@ -252,6 +290,9 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   HeldPorts held_ports_{router_address};
   std::map<Port, Error> refused_ports_;
   Problems problems_;
+  Result<> saved_to_disk_;
+  std::set<Ipv4> unlinked_;
+  Prober prober_{router_path(folders_)};
   io::Semaphore turns_{1};
   io::Nudge look_again_;
   Resolver resolver_;
@@ -262,22 +303,10 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   io::Job upkeep_;
 };
 
-Result<Ptr<Topology>> load_saved_topology(const std::string& path) {
-  const auto text = io::read_file(path);
-  if (failed_with(text, ErrorKind::not_found)) return nullptr;
-  if (!text) return pass_on(text);
-  auto topology = load_topology(*text);
-  if (topology) return share(std::move(*topology));
-  if (failed_with(topology, ErrorKind::unsupported)) return pass_on(topology, path);
-  // It is not synced to disk, so a power cut may spoil it. The manager sends it again.
-  log::warning("ignoring {}: {}", path, topology.error().message);
-  return nullptr;
-}
-
 }  // namespace
 
 Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& folders) {
-  auto saved = load_saved_topology(topology_path(folders));
+  auto saved = restore_topology_files(folders);
   if (!saved) return pass_on(saved);
   const std::string socket{plugin_socket};
   if (const auto made = io::make_folder(io::parent_folder(socket)); !made) return pass_on(made);

@@ -6,8 +6,9 @@
 
 namespace shoal::network {
 
-bool Backends::includes(const Backends& earlier) const {
-  return std::ranges::includes(present, earlier.present) && std::ranges::includes(serving, earlier.serving);
+bool Backends::may_strand(const Backends& earlier) const {
+  return !std::ranges::includes(present, earlier.present) || !std::ranges::includes(serving, earlier.serving) ||
+         !std::ranges::includes(earlier.forwarded, forwarded);
 }
 
 Backends backends_of(const Topology& topology) {
@@ -15,15 +16,23 @@ Backends backends_of(const Topology& topology) {
   for (const auto& [id, endpoint] : topology.endpoints) {
     for (const Interface& interface : endpoint->interfaces) {
       backends.present.insert(interface.address.address);
-      if (endpoint->serving) backends.serving.insert(interface.address.address);
+      if (endpoint->serving)
+        (is_backend(*endpoint, topology) ? backends.serving : backends.silent).insert(interface.address.address);
     }
+  }
+  for (const auto& [id, balancer] : topology.balancers) {
+    for (const Frontend& frontend : balancer->frontends)
+      backends.forwarded.insert(frontend.forwards.begin(), frontend.forwards.end());
   }
   return backends;
 }
 
 bool is_stale_in_router(const Flow& flow, const Backends& backends) {
-  if (flow.server == flow.asked || flow.server == resolver_address) return false;
-  return !(flow.protocol == Protocol::udp ? backends.serving : backends.present).contains(flow.server);
+  const bool had_a_choice = flow.server != flow.asked || backends.forwarded.contains(flow.asked);
+  if (!had_a_choice || flow.server == resolver_address) return false;
+  if (flow.protocol == Protocol::udp) return !backends.serving.contains(flow.server);
+  // The client repeats its SYN, which then draws a task that can answer.
+  return !backends.present.contains(flow.server) || (!flow.is_answered && backends.silent.contains(flow.server));
 }
 
 bool is_stale_in_host(const Flow& flow, const std::set<Port>& changed, const std::set<Port>& published) {
@@ -35,8 +44,7 @@ bool is_stale_in_host(const Flow& flow, const std::set<Port>& changed, const std
 
 bool keeps_busy(const Flow& flow, const Endpoint& endpoint) {
   const auto is_server = [&](const Interface& interface) { return interface.address.address == flow.server; };
-  return flow.is_open && (flow.from_peer || flow.server != flow.asked) &&
-         std::ranges::any_of(endpoint.interfaces, is_server);
+  return flow.is_open && std::ranges::any_of(endpoint.interfaces, is_server);
 }
 
 }  // namespace shoal::network

@@ -46,8 +46,18 @@ Result<std::optional<std::vector<std::string>>> forward_rules() {
   return rules;
 }
 
+std::vector<std::string> missing_rules(const std::vector<std::string>& present) {
+  std::vector<std::string> missing;
+  for (const std::string& rule : our_rules()) {
+    if (std::ranges::find(present, rule) == present.end()) missing.push_back(rule);
+  }
+  return missing;
+}
+
+bool is_forwarding() { return trim(io::read_file("/proc/sys/net/ipv4/ip_forward").value_or("")) == "1"; }
+
 Result<> enable_forwarding() {
-  if (trim(io::read_file("/proc/sys/net/ipv4/ip_forward").value_or("")) == "1") return {};
+  if (is_forwarding()) return {};
   // The engine sets this policy only if it is the one to turn forwarding on. Without it, the host routes for anyone.
   if (auto set = iptables("--policy FORWARD DROP"); !set && !failed_with(set, ErrorKind::not_found)) return set;
   return set_parameters({{"ipv4/ip_forward", 1}});
@@ -70,10 +80,7 @@ Result<> open_host_firewall() {
   if (!*listed) return {};
   const std::vector<std::string>& present = **listed;
 
-  std::vector<std::string> missing;
-  for (const std::string& rule : our_rules()) {
-    if (std::ranges::find(present, rule) == present.end()) missing.push_back(rule);
-  }
+  const std::vector<std::string> missing = missing_rules(present);
   if (missing.empty()) return {};
   // Our rules go last of all, as their presence is what says that this has been done.
   if (auto joined = join_engine_zone(); !joined) return joined;
@@ -84,6 +91,17 @@ Result<> open_host_firewall() {
     if (auto added = iptables(fmt::format("--insert FORWARD {} {}", position, rule)); !added) return added;
   }
   return {};
+}
+
+Result<std::vector<std::string>> host_firewall_differences() {
+  const auto listed = forward_rules();
+  if (!listed) return pass_on(listed);
+  std::vector<std::string> differences;
+  if (!is_forwarding()) differences.emplace_back("forwarding is off");
+  if (!*listed) return differences;
+  for (const std::string& rule : missing_rules(**listed))
+    differences.push_back(fmt::format("FORWARD lacks `{}`", rule));
+  return differences;
 }
 
 Result<> close_host_firewall() {

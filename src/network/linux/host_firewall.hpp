@@ -1,7 +1,9 @@
-// Lets the router's traffic through the host's firewall. Both calls block, and run the host's own tools.
+// Lets the router's traffic through the host's firewall. Every call blocks, and runs the host's own tools.
 //
 // An accept in our table cannot overrule a drop in another, and the engine drops what it does not know in FORWARD.
 #pragma once
+
+#include <vector>
 
 #include "base/error.hpp"
 
@@ -9,6 +11,9 @@ namespace shoal::network {
 
 // Turns forwarding on, and adds whichever of our two rules FORWARD lacks.
 [[nodiscard]] Result<> open_host_firewall();
+
+// What that would have to do.
+[[nodiscard]] Result<std::vector<std::string>> host_firewall_differences();
 
 // Removes the rules. Forwarding stays on, as the engine needs it too.
 [[nodiscard]] Result<> close_host_firewall();

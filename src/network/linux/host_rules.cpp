@@ -60,7 +60,9 @@ Ruleset host_rules(const Topology& topology, const Circumstances& circumstances)
   for (const Cidr subnet : overlay_subnets(topology)) subnets.add(to_string(subnet));
 
   auto& peers = declare("peers", Kind::set, "type ipv4_addr");
-  for (const Peer* peer : remote_peers(topology)) peers.add(to_string(peer->address));
+  for (const Peer* peer : remote_peers(topology)) {
+    if (!peer->fenced) peers.add(to_string(peer->address));
+  }
 
   auto& links = declare("container_links", Kind::set, "type ifname");
   links.add(fmt::format("\"{}\"", host_link));

@@ -48,6 +48,16 @@ Result<Namespace> Namespace::open_or_create(const std::string& path) {
   return open(path);
 }
 
+Result<Namespace> Namespace::create_scratch() {
+  io::Fd file;
+  const auto made = with_return_home([&]() -> Result<> {
+    if (::unshare(CLONE_NEWNET) == 0) file = io::Fd{::open(own_namespace, O_RDONLY | O_CLOEXEC)};
+    return file ? Result<>{} : fail_errno("creating a network namespace");
+  });
+  if (!made) return pass_on(made);
+  return Namespace{std::move(file)};
+}
+
 Result<> Namespace::remove(const std::string& path) {
   if (::umount2(path.c_str(), MNT_DETACH) != 0 && errno != ENOENT && errno != EINVAL) {
     return fail_errno("unmounting " + path);

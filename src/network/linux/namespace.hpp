@@ -15,6 +15,9 @@ class Namespace {
   // The namespace itself ends once nothing uses it.
   [[nodiscard]] static Result<> remove(const std::string& path);
 
+  // One that is mounted nowhere, and ends with this object.
+  [[nodiscard]] static Result<Namespace> create_scratch();
+
   int descriptor() const { return file_.get(); }
 
   // Makes the call with this thread inside. Sockets that it opens stay there.

@@ -8,6 +8,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "network/linux/namespace.hpp"
 
 namespace shoal::network {
 namespace {
@@ -54,6 +55,25 @@ Result<> Nftables::remove() {
 bool Nftables::was_disturbed() {
   const auto now = generation();
   return !now || present_generation_ != *now;
+}
+
+// nft rewrites what it is given in many small ways, so the wanted table is listed too, from a namespace of its own.
+Result<std::vector<std::string>> Nftables::differences() {
+  if (!was_disturbed()) return std::vector<std::string>{};
+  const auto scratch = Namespace::create_scratch();
+  auto model = scratch ? scratch->enter(Nftables::open) : pass_on(scratch);
+  if (!model) return pass_on(model);
+  if (const auto made = model->set(present_); !made) return pass_on(made);
+  const auto wanted = model->list();
+  if (!wanted) return pass_on(wanted);
+  const auto found = list();
+  if (!found) return std::vector<std::string>{"the nftables table `ip shoal` is missing"};
+  return compare_listings(*found, *wanted);
+}
+
+Result<std::string> Nftables::list() {
+  if (const auto ran = run("list table ip shoal"); !ran) return pass_on(ran);
+  return nft_ctx_get_output_buffer(context_.get());
 }
 
 Result<std::uint32_t> Nftables::generation() {

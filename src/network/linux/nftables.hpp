@@ -21,10 +21,13 @@ class Nftables {
 
   // Whether anyone else has changed any table since `set`.
   bool was_disturbed();
+  // The sets and chains that are not as `set` left them.
+  [[nodiscard]] Result<std::vector<std::string>> differences();
 
  private:
   explicit Nftables(netlink::Socket socket);
   Result<std::uint32_t> generation();
+  Result<std::string> list();
   Result<> run(const std::string& script);
 
   netlink::Socket socket_;

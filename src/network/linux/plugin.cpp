@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "io/http_server.hpp"
+#include "model/backing.hpp"
 #include "network/linux/layout.hpp"
 
 namespace shoal::network {

@@ -10,7 +10,6 @@
 
 namespace shoal::network {
 
-inline constexpr std::string_view plugin_name = "shoal";
 inline constexpr std::string_view plugin_socket = "/run/docker/plugins/shoal.sock";
 
 // What a container needs to know about one of its interfaces.

@@ -8,6 +8,7 @@
 #include "network/dns/server.hpp"
 #include "network/linux/layout.hpp"
 #include "network/linux/namespace.hpp"
+#include "network/linux/saved_topology.hpp"
 
 namespace shoal::network {
 namespace {
@@ -55,7 +56,7 @@ class WatchedFile {
 // Looks at the files for each query, so the daemon's save has taken effect as soon as it is made.
 class SavedKnowledge final : public dns::Knowledge {
  public:
-  explicit SavedKnowledge(const Folders& folders) : topology_file_(topology_path(folders)) {}
+  explicit SavedKnowledge(const Folders& folders) : topology_file_(live_topology_path(folders)) {}
 
   const dns::Directory& directory() override {
     if (const auto text = topology_file_.read_if_changed()) {
@@ -107,15 +108,33 @@ Async<Result<Call>> call(std::string path) {
   co_return Call{std::move(*stream), std::move(*greeting)};
 }
 
-Async<> until_closed(io::StreamPtr stream) { std::ignore = co_await stream->read(); }
+Async<> watch(io::StreamPtr stream) { co_await io::until_closed(*stream); }
 
 Async<Result<>> dismiss(std::string path) {
   auto running = co_await call(path);
   if (running) {
     std::ignore = co_await running->stream->write("stop\n");
-    co_await until_closed(std::move(running->stream));
+    co_await io::until_closed(*running->stream);
   }
   co_return io::remove_all(path);
+}
+
+struct Sockets {
+  io::DatagramSocketPtr udp;
+  io::ListenerPtr tcp;
+};
+
+Result<Sockets> open_sockets() {
+  const HostPort where{to_string(resolver_address), dns::port};
+  auto udp = io::bind_udp(where, io::Sharing::shared);
+  if (!udp) return pass_on(udp);
+  auto tcp = io::listen_tcp(where, io::Sharing::shared);
+  if (!tcp) return pass_on(tcp);
+  return Sockets{std::move(*udp), std::move(*tcp)};
+}
+
+Async<Result<>> dismiss_in_time(const Folders& folders) {
+  return io::within(start_limit, "stopping the resolver", dismiss(control_path(folders)));
 }
 
 }  // namespace
@@ -133,20 +152,17 @@ Async<Result<>> Resolver::adopt_or_start() {
   const std::string path = control_path(folders_);
   auto running = co_await call(path);
   if (!running || running->greeting != greeting_for(folders_)) {
-    auto started = co_await dismiss(path);
-    if (started) {
-      const std::vector<std::string> command{program_,      "resolver",  "--data-dir",
-                                             folders_.data, "--run-dir", folders_.run};
-      started = io::start_detached(command);
-    }
+    const std::vector<std::string> command{program_,      "resolver",  "--data-dir",
+                                           folders_.data, "--run-dir", folders_.run};
+    const auto started = io::start_detached(command);
     if (!started) co_return started;
     do {
       co_await io::sleep_for(start_poll_interval);
       running = co_await call(path);
-    } while (!running);
+    } while (!running || running->greeting != greeting_for(folders_));
   }
   is_running_ = true;
-  watch_ = io::Job{until_closed(std::move(running->stream)), [this] {
+  watch_ = io::Job{watch(std::move(running->stream)), [this] {
                      log::warning("the resolver has ended; starting another");
                      is_running_ = false;
                      on_exit_();
@@ -157,7 +173,7 @@ Async<Result<>> Resolver::adopt_or_start() {
 Async<Result<>> Resolver::stop() {
   watch_ = {};
   is_running_ = false;
-  auto stopped = co_await io::within(start_limit, "stopping the resolver", dismiss(control_path(folders_)));
+  auto stopped = co_await dismiss_in_time(folders_);
   co_return stopped;
 }
 
@@ -165,18 +181,22 @@ Async<Result<>> run_resolver(Folders folders) {
   io::Job callers;  // Declared first, so that they are hung up on after the sockets have closed.
   const auto router = Namespace::open(router_path(folders));
   if (!router) co_return pass_on(router, "the resolver is started by `shoal daemon`, on a node in a cluster");
-  const HostPort where{to_string(resolver_address), dns::port};
-  const auto udp = router->enter([&] { return io::bind_udp(where); });
-  if (!udp) co_return pass_on(udp);
-  const auto tcp = router->enter([&] { return io::listen_tcp(where); });
-  if (!tcp) co_return pass_on(tcp);
+  SavedKnowledge knowledge{folders};
+  knowledge.directory();
+  auto sockets = router->enter(open_sockets);
+  if (failed_with(sockets, ErrorKind::conflict)) {  // The first release does not share its port.
+    std::ignore = co_await dismiss_in_time(folders);
+    sockets = router->enter(open_sockets);
+  }
+  if (!sockets) co_return pass_on(sockets);
+  const io::Job queries{dns::serve(*sockets->udp, *sockets->tcp, knowledge)};
+
+  const auto relieved = co_await dismiss_in_time(folders);
+  if (!relieved) co_return relieved;
   auto control = io::listen_local(control_path(folders));
   if (!control) co_return pass_on(control);
-
   const io::Future<> dismissed;
   callers = io::Job{attend_callers(std::move(*control), greeting_for(folders), dismissed.promise())};
-  SavedKnowledge knowledge{folders};
-  const io::Job queries{dns::serve(**udp, **tcp, knowledge)};
   co_await dismissed;
   co_return Result<>{};
 }

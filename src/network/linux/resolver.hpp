@@ -1,7 +1,8 @@
 // The daemon's hold on the resolver, a process of its own that goes on answering while the daemon is down.
 //
 // The resolver has a local socket. To each caller it says which program it is and which router it serves, and it ends
-// when a caller writes anything. So a daemon can adopt one, or replace one that an upgrade has left behind.
+// when a caller writes anything. So a daemon can adopt one, and a new one can relieve one that an upgrade has left
+// behind: both answer for a moment, so no lookup is refused.
 #pragma once
 
 #include "io/job.hpp"
@@ -10,7 +11,6 @@
 
 namespace shoal::network {
 
-inline std::string topology_path(const Folders& folders) { return folders.data + "/topology.json"; }
 inline std::string router_path(const Folders& folders) { return folders.run + "/router"; }
 
 // One call at a time.

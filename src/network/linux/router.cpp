@@ -46,7 +46,7 @@ Result<Router> Router::open(const std::string& namespace_path) {
   return Router{namespace_path, std::move(*wiring), std::move(*host_table), std::move(*router_table)};
 }
 
-Result<Problems> Router::converge(const Ptr<Topology>& topology, const std::set<Port>& held_ports, Instant now) {
+Result<Converged> Router::converge(const Ptr<Topology>& topology, const std::set<Port>& held_ports, Instant now) {
   // This comes before our own table, as iptables may disturb that.
   if (now >= next_firewall_check_ || host_table_.was_disturbed()) {
     host_firewall_ = open_host_firewall();
@@ -57,7 +57,7 @@ Result<Problems> Router::converge(const Ptr<Topology>& topology, const std::set<
       router_table_.was_disturbed()) {
     topology_ = nullptr;
     auto rebuilt = rebuild(*topology, held_ports);
-    if (!rebuilt) return rebuilt;
+    if (!rebuilt) return pass_on(rebuilt);
     problems = std::move(*rebuilt);
     if (problems.empty()) topology_ = topology;
     held_ports_ = held_ports;
@@ -68,7 +68,20 @@ Result<Problems> Router::converge(const Ptr<Topology>& topology, const std::set<
                     "to and from {}",
                     host_firewall_.error().message, host_link));
   }
-  return problems;
+  return Converged{std::move(problems), unlinked_};
+}
+
+Problems Router::differences(const Topology& topology) {
+  Problems all;
+  const auto add = [&all](std::string_view where, const Result<Problems>& found) {
+    for (const std::string& difference : found ? *found : Problems{found.error().message})
+      all.push_back(fmt::format("{}{}", where, difference));
+  };
+  add("", wiring_.differences(topology));
+  add("in the router, ", router_table_.differences());
+  add("on the host, ", host_table_.differences());
+  add("on the host, ", host_firewall_differences());
+  return all;
 }
 
 Result<Problems> Router::rebuild(const Topology& topology, const std::set<Port>& held_ports) {
@@ -76,12 +89,14 @@ Result<Problems> Router::rebuild(const Topology& topology, const std::set<Port>&
   const auto tunnel = wiring_.connect_peers(topology);
   const auto bridges = wiring_.engine_bridges();
   if (!bridges) return pass_on(bridges);
-  const Circumstances circumstances{held_ports, tunnel.has_value(), *bridges};
 
   // A backend has its route before it is drawn, nothing is forwarded before it is filtered, and a port leads
   // somewhere before the host hands it over.
-  auto done = wiring_.route(topology);
-  if (done) done = router_table_.set(router_rules(topology, circumstances));
+  const auto unlinked = wiring_.route(topology);
+  if (!unlinked) return pass_on(unlinked);
+  unlinked_ = *unlinked;
+  const Circumstances circumstances{held_ports, tunnel.has_value(), *bridges, unlinked_};
+  auto done = router_table_.set(router_rules(topology, circumstances));
   if (done) done = wiring_.router_namespace().enter(start_forwarding);
   if (done) done = host_table_.set(host_rules(topology, circumstances));
   if (!done) return pass_on(done);
@@ -96,7 +111,7 @@ Result<Problems> Router::rebuild(const Topology& topology, const std::set<Port>&
 
 Result<> Router::forget_stale_flows(const Topology& topology, const std::set<Port>& held_ports) {
   Backends backends = backends_of(topology);
-  if (!swept_backends_ || !backends.includes(*swept_backends_)) {
+  if (!swept_backends_ || backends.may_strand(*swept_backends_)) {
     const FlowTest is_stale = [&](const Flow& flow) { return is_stale_in_router(flow, backends); };
     if (auto swept = wiring_.router_namespace().enter([&] { return forget_flows(is_stale); }); !swept) return swept;
   }

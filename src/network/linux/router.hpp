@@ -11,14 +11,21 @@ namespace shoal::network {
 
 using Problems = std::vector<std::string>;
 
+struct Converged {
+  Problems problems;        // What is wrong without stopping the rest from working.
+  std::set<Ipv4> unlinked;  // See DataPlane::unlinked.
+};
+
 class Router {
  public:
   [[nodiscard]] static Result<Router> open(const std::string& namespace_path);
 
-  // Returns what is wrong without stopping the rest from working. When neither the arguments nor the kernel have
-  // changed since the last call, this costs four system calls or so.
-  [[nodiscard]] Result<Problems> converge(const Ptr<Topology>& topology, const std::set<Port>& held_ports, Instant now);
+  // When neither the arguments nor the kernel have changed since the last call, this costs four system calls or so.
+  [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const std::set<Port>& held_ports,
+                                           Instant now);
 
+  // Reads everything afresh, and changes nothing.
+  Problems differences(const Topology& topology);
   [[nodiscard]] Result<> remove();
 
   [[nodiscard]] Result<bool> has_connections(const Endpoint& endpoint) const;
@@ -38,6 +45,7 @@ class Router {
   // What the last call achieved. The topology is null if it fell short.
   Ptr<Topology> topology_;
   std::set<Port> held_ports_;
+  std::set<Ipv4> unlinked_;
   // What the tracked connections were last checked against.
   std::optional<Backends> swept_backends_;
   std::set<Port> swept_ports_;

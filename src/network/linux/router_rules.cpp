@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <functional>
+
 #include "network/linux/layout.hpp"
 #include "network/linux/rules.hpp"
 
@@ -13,6 +16,7 @@ void declare_sets(Ruleset& rules) {
   declare("members", Kind::set, "type ipv4_addr . mark");
   declare("idle_vips", Kind::set, "type ipv4_addr");
   declare("node_of", Kind::map, "type ether_addr : mark");
+  declare("probe_address", Kind::set, "type ipv4_addr");
   // The rest hold local tasks only.
   declare("published", Kind::set, "type ipv4_addr . inet_proto . inet_service");
   declare("may_leave", Kind::set, "type ipv4_addr");
@@ -74,10 +78,13 @@ void add_filter_chains(Ruleset& rules, NodeNumber self) {
 
   rules.chains["refuse"] = chain("", self, {"meta l4proto tcp reject with tcp reset", "reject"});
 
-  rules.chains["input"] = chain("type filter hook input priority filter", self,
-                                {"iifname {tasks} ip daddr {resolver} meta l4proto {{ tcp, udp }} th dport 53 accept",
-                                 "iifname {uplink} ct state new goto refuse",  // A published port without backends.
-                                 "drop"});
+  rules.chains["input"] =
+      chain("type filter hook input priority filter", self,
+            {"iifname {tasks} ip daddr {resolver} meta l4proto {{ tcp, udp }} th dport 53 accept",
+             "iifname {tunnel} ip saddr {nodes} ip daddr @probe_address icmp type echo-request accept",
+             "icmp type echo-reply ct state established accept",
+             "iifname {uplink} ct state new goto refuse",  // A published port without backends.
+             "drop"});
 
   rules.chains["leave"] = chain(
       "", self,
@@ -184,7 +191,22 @@ class Balancing {
   std::string field_;
 };
 
-void add_vips(Ruleset& rules, const Topology& topology, const std::set<NodeId>& reachable) {
+using Usable = std::function<bool(const Endpoint&)>;
+
+void add_frontend(Ruleset& rules, Balancing& balancing, const Frontend& frontend,
+                  const std::vector<std::string>& backends) {
+  if (backends.empty()) {
+    rules.sets["idle_vips"].add(to_string(*frontend.vip));
+    for (const Ipv4 address : frontend.forwards) rules.sets["idle_vips"].add(to_string(address));
+    return;
+  }
+  balancing.add(to_string(*frontend.vip), backends);
+  // One each is enough, and keeps a large update from costing retired times live elements.
+  for (const Ipv4 address : frontend.forwards)
+    balancing.add(to_string(address), {backends[address.bits % backends.size()]});
+}
+
+void add_vips(Ruleset& rules, const Topology& topology, const Usable& is_usable) {
   Balancing balancing{rules, "vip", "ip daddr", "ip daddr"};
   auto serving = serving_endpoints(topology);
   for (const auto& [id, balancer] : topology.balancers) {
@@ -193,19 +215,15 @@ void add_vips(Ruleset& rules, const Topology& topology, const std::set<NodeId>& 
       std::vector<std::string> backends;
       for (const Endpoint* endpoint : serving[id]) {
         const Interface* interface = interface_on(*endpoint, frontend.network);
-        if (interface && reachable.contains(endpoint->node)) backends.push_back(to_string(interface->address.address));
+        if (interface && is_usable(*endpoint)) backends.push_back(to_string(interface->address.address));
       }
-      if (backends.empty()) {
-        rules.sets["idle_vips"].add(to_string(*frontend.vip));
-      } else {
-        balancing.add(to_string(*frontend.vip), backends);
-      }
+      add_frontend(rules, balancing, frontend, backends);
     }
   }
 }
 
 // Each protocol has its own maps, because nft 1.0.6 cannot add a rule to use an existing map that yields a `th dport`.
-void add_ports(Ruleset& rules, const Topology& topology, const std::set<NodeId>& reachable) {
+void add_ports(Ruleset& rules, const Topology& topology, const Usable& is_usable) {
   std::vector<Balancing> by_protocol;
   for (const char* protocol : {"tcp", "udp"}) {
     const std::string field = fmt::format("{} dport", protocol);
@@ -214,10 +232,21 @@ void add_ports(Ruleset& rules, const Topology& topology, const std::set<NodeId>&
   for (const auto& [port, publication] : publications(topology)) {
     std::vector<std::string> backends;
     for (const auto& [endpoint, address, target] : publication.targets) {
-      if (reachable.contains(endpoint->node)) backends.push_back(fmt::format("{} . {}", address, target));
+      if (is_usable(*endpoint)) backends.push_back(fmt::format("{} . {}", address, target));
     }
     if (!backends.empty()) by_protocol[std::to_underlying(port.protocol)].add(std::to_string(port.number), backends);
   }
+}
+
+// After a reboot, or an engine's shutdown, other nodes still take this one's tasks for running. Silence tells them.
+bool has_lost_all_tasks(const Topology& topology, const Circumstances& circumstances) {
+  const auto is_linked = [&](const Interface& interface) {
+    return !circumstances.unlinked.contains(interface.address.address);
+  };
+  return !circumstances.unlinked.empty() && std::ranges::none_of(topology.endpoints, [&](const auto& entry) {
+    const Endpoint& endpoint = *entry.second;
+    return is_local_backend(endpoint, topology) && std::ranges::any_of(endpoint.interfaces, is_linked);
+  });
 }
 
 }  // namespace
@@ -239,8 +268,15 @@ Ruleset router_rules(const Topology& topology, const Circumstances& circumstance
   for (const auto& [id, endpoint] : topology.endpoints) {
     if (is_local(*endpoint, topology)) add_local_endpoint(rules, *endpoint, topology);
   }
-  add_vips(rules, topology, reachable);
-  add_ports(rules, topology, reachable);
+  const Usable is_usable = [&](const Endpoint& endpoint) {
+    const auto is_unlinked = [&](const Interface& interface) {
+      return circumstances.unlinked.contains(interface.address.address);
+    };
+    return reachable.contains(endpoint.node) && std::ranges::none_of(endpoint.interfaces, is_unlinked);
+  };
+  add_vips(rules, topology, is_usable);
+  add_ports(rules, topology, is_usable);
+  if (!has_lost_all_tasks(topology, circumstances)) rules.sets["probe_address"].add(to_string(node_address(number)));
   return rules;
 }
 

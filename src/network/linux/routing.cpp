@@ -18,11 +18,32 @@ Routing::NextHop add_peer(Routing& routing, LinkIndex tunnel, const Peer& peer) 
   const Ipv4 router = node_address(peer.number);
   const Routing::NextHop hop = add_gateway(routing, tunnel, router);
   routing.paths[{tunnel, mac_of(router)}] = peer.address;
+  routing.routes[{main_table, {router}}] = hop;  // For probes.
   // Replies that are marked with the peer's number go back to it, whatever their destination.
   const std::uint32_t table = first_peer_table + peer.number;
   routing.tables[{peer.number}] = table;
   routing.routes[{table, everywhere}] = hop;
   return hop;
+}
+
+std::string describe(const Routing::Destination& destination) {
+  return fmt::format("route to {} in table {}", destination.range, destination.table);
+}
+std::string describe(const Routing::Neighbour& neighbour) { return fmt::format("neighbour {}", neighbour.address); }
+std::string describe(const Routing::TunnelEnd& end) { return fmt::format("tunnel path to {}", address_in(end.mac)); }
+std::string describe(Routing::Mark mark) { return fmt::format("routing rule for mark {}", mark.value); }
+
+template <class Table>
+void add_differences(std::vector<std::string>& differences, const Table& present, const Table& wanted) {
+  for (const auto& [key, value] : wanted) {
+    const auto found = present.find(key);
+    if (found != present.end() && found->second == value) continue;
+    differences.push_back(
+        fmt::format("the router's {} is {}", describe(key), found == present.end() ? "missing" : "wrong"));
+  }
+  for (const auto& [key, value] : present) {
+    if (!wanted.contains(key)) differences.push_back(fmt::format("the router's {} should not be there", describe(key)));
+  }
 }
 
 }  // namespace
@@ -52,6 +73,15 @@ Routing plan_routing(const Topology& topology, const RouterLinks& links) {
     }
   }
   return routing;
+}
+
+std::vector<std::string> describe_differences(const Routing& present, const Routing& wanted) {
+  std::vector<std::string> differences;
+  add_differences(differences, present.routes, wanted.routes);
+  add_differences(differences, present.neighbours, wanted.neighbours);
+  add_differences(differences, present.paths, wanted.paths);
+  add_differences(differences, present.tables, wanted.tables);
+  return differences;
 }
 
 }  // namespace shoal::network

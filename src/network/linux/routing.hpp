@@ -54,4 +54,7 @@ Routing plan_routing(const Topology& topology, const RouterLinks& links);
 // The part of it that leads to one local task.
 void add_task_route(Routing& routing, Ipv4 task, LinkIndex link);
 
+// One sentence for each entry that differs.
+std::vector<std::string> describe_differences(const Routing& present, const Routing& wanted);
+
 }  // namespace shoal::network

@@ -15,6 +15,7 @@ struct Circumstances {
   std::set<Port> held_ports;  // No other port is published.
   bool has_tunnel = false;    // Without it, only local tasks are backends.
   std::set<std::string> engine_bridges;
+  std::set<Ipv4> unlinked;  // The addresses of local, serving tasks that have no link.
 };
 
 // Balances, keeps networks apart, and sends replies back the way that the request came.

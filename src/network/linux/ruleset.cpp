@@ -69,6 +69,20 @@ std::string change_rules(const Ruleset& present, const Ruleset& wanted) {
   return script;
 }
 
+// The lines of each block, by its title, such as "chain forward".
+std::map<std::string_view, std::vector<std::string_view>> blocks_of(std::string_view listing) {
+  std::map<std::string_view, std::vector<std::string_view>> blocks;
+  std::vector<std::string_view>* block = nullptr;
+  for (const std::string_view line : split(listing, '\n')) {
+    if (line.starts_with("\t\t")) {
+      if (block != nullptr) block->push_back(line);
+    } else if (line.starts_with('\t') && line.ends_with('{')) {
+      block = &blocks[trim(cut(line, '{').before)];
+    }
+  }
+  return blocks;
+}
+
 }  // namespace
 
 std::string removal_script() { return command("add table") + command("delete table"); }
@@ -87,6 +101,19 @@ std::string change_script(const Ruleset& present, const Ruleset& wanted) {
     if (!wanted.chains.contains(name)) script += command("flush chain", name) + command("delete chain", name);
   }
   return script;
+}
+
+std::vector<std::string> compare_listings(std::string_view present, std::string_view wanted) {
+  std::vector<std::string> differences;
+  auto found = blocks_of(present);
+  for (const auto& [title, lines] : blocks_of(wanted)) {
+    const auto block = found.extract(title);
+    if (!block || block.mapped() != lines)
+      differences.push_back(fmt::format("the nftables {} {}", title, block ? "has been changed" : "is missing"));
+  }
+  for (const auto& [title, lines] : found)
+    differences.push_back(fmt::format("the nftables {} should not be there", title));
+  return differences;
 }
 
 }  // namespace shoal::network

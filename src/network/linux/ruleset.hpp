@@ -40,4 +40,7 @@ std::string replacement_script(const Ruleset& wanted);
 // Touches only what differs, and is empty if nothing does. Both have the same sets and hooks.
 std::string change_script(const Ruleset& present, const Ruleset& wanted);
 
+// From two outputs of `nft list table`: one sentence for each set, map or chain that differs.
+std::vector<std::string> compare_listings(std::string_view present, std::string_view wanted);
+
 }  // namespace shoal::network

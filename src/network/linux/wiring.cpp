@@ -50,6 +50,27 @@ std::set<Ipv4> local_addresses(const Topology& topology) {
   return addresses;
 }
 
+RouterLinks usable_links(const std::vector<Link>& links) {
+  RouterLinks usable;
+  for (const Link& link : links) {
+    if (link.name == uplink) usable.uplink = link.index;
+    if (link.name == tunnel_link && link.is_up) usable.tunnel = link.index;
+    if (is_task_link(link) && link.is_up) usable.tasks[address_in(link.mac)] = link.index;
+  }
+  return usable;
+}
+
+std::set<Ipv4> unlinked_addresses(const Topology& topology, const RouterLinks& links) {
+  std::set<Ipv4> addresses;
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    if (!is_local_backend(*endpoint, topology)) continue;
+    for (const Interface& interface : endpoint->interfaces) {
+      if (!links.tasks.contains(interface.address.address)) addresses.insert(interface.address.address);
+    }
+  }
+  return addresses;
+}
+
 }  // namespace
 
 Result<TaskLinkNames> task_link_names(std::string_view endpoint_id) {
@@ -128,7 +149,9 @@ Result<> Wiring::connect_peers(const Topology& topology) {
   const NewLink wanted{tunnel_link, mac_of(node_address(self->number)), tunnel_mtu(topology)};
   const auto link = tunnel_like(wanted, topology.settings.data_path_port);
   if (!link) return pass_on(link);
-  return bring_up(router_.requests, *link, wanted.mtu);
+  if (const auto up = bring_up_at(router_.requests, tunnel_link, node_address(self->number), wanted.mtu); !up)
+    return pass_on(up);
+  return {};
 }
 
 Result<Link> Wiring::bring_up_task_link(const std::string& name) {
@@ -140,24 +163,46 @@ Result<Link> Wiring::bring_up_task_link(const std::string& name) {
   return link;
 }
 
-Result<> Wiring::route(const Topology& topology) {
-  const auto links = list_links(router_.requests);
+Result<std::set<Ipv4>> Wiring::route(const Topology& topology) {
+  auto links = list_links(router_.requests);
   if (!links) return pass_on(links);
   const std::set<Ipv4> local = local_addresses(topology);
-  RouterLinks usable;
-  for (const Link& link : *links) {
-    if (link.name == uplink) usable.uplink = link.index;
-    if (link.name == tunnel_link && link.is_up) usable.tunnel = link.index;
+  for (Link& link : *links) {
     if (!is_task_link(link)) continue;
     if (local.contains(address_in(link.mac))) {
-      if (link.is_up || bring_up_task_link(link.name)) usable.tasks[address_in(link.mac)] = link.index;
+      link.is_up = link.is_up || bring_up_task_link(link.name);
     } else if (!link.has_carrier) {  // One that a container still uses only loses its route.
-      if (auto deleted = delete_link(router_.requests, link.name); !deleted) return deleted;
+      if (auto deleted = delete_link(router_.requests, link.name); !deleted) return pass_on(deleted);
     }
   }
+  const RouterLinks usable = usable_links(*links);
   const auto present = read_routing(router_.requests);
   if (!present) return pass_on(present);
-  return change_routing(router_.requests, *present, plan_routing(topology, usable));
+  if (const auto changed = change_routing(router_.requests, *present, plan_routing(topology, usable)); !changed)
+    return pass_on(changed);
+  return unlinked_addresses(topology, usable);
+}
+
+Result<std::vector<std::string>> Wiring::differences(const Topology& topology) {
+  const auto links = list_links(router_.requests);
+  if (!links) return pass_on(links);
+  const auto present = read_routing(router_.requests);
+  if (!present) return pass_on(present);
+  const RouterLinks usable = usable_links(*links);
+  std::vector<std::string> differences;
+  if (const auto link = get_link(host_.requests, host_link); !link || !link->has_carrier)
+    differences.push_back(fmt::format("the link {} is missing or down", host_link));
+  if (!usable.tunnel) differences.push_back(fmt::format("the router's link {} is missing or down", tunnel_link));
+  for (const Ipv4 address : unlinked_addresses(topology, usable))
+    differences.push_back(fmt::format("the link of the task at {} is missing or down", address));
+  const std::set<Ipv4> local = local_addresses(topology);
+  for (const Link& link : *links) {
+    if (is_task_link(link) && !local.contains(address_in(link.mac)))
+      differences.push_back(
+          fmt::format("the router's link {} to {} belongs to no task", link.name, address_in(link.mac)));
+  }
+  std::ranges::move(describe_differences(*present, plan_routing(topology, usable)), std::back_inserter(differences));
+  return differences;
 }
 
 Result<std::set<std::string>> Wiring::engine_bridges() {

@@ -27,9 +27,11 @@ class Wiring {
 
   [[nodiscard]] Result<> connect_host(const Topology& topology);
   [[nodiscard]] Result<> connect_peers(const Topology& topology);
-  // Also deletes the links that the engine left behind.
-  [[nodiscard]] Result<> route(const Topology& topology);
+  // Also deletes the links that the engine left behind. Returns the addresses of the serving tasks that have no link.
+  [[nodiscard]] Result<std::set<Ipv4>> route(const Topology& topology);
   [[nodiscard]] Result<std::set<std::string>> engine_bridges();
+  // Where the links and routes are not as the calls above would leave them.
+  [[nodiscard]] Result<std::vector<std::string>> differences(const Topology& topology);
 
   [[nodiscard]] Result<> attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu);
   [[nodiscard]] Result<Ipv4> attached_address(const TaskLinkNames& names);

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "agent/resolv_conf.hpp"
+
 #include "model/backing.hpp"
 
 namespace shoal::agent {

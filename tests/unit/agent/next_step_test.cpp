@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "agent/engine_health.hpp"
 #include "agent/marks.hpp"
 
 namespace shoal::agent {
@@ -36,6 +37,9 @@ TEST(NextStep, FollowsATaskThroughItsLife) {
       {"unhealthy", {running, running, sick}, Step::stop, running},
       {"stopped for that, with exit code 0", {running, running, done, false, true}, Step::release, failed},
       {"finished", {running, running, done}, Step::release, complete},
+      {"ended by its engine's shutdown", {running, running, done, false, false, true}, Step::release, failed},
+      {"its link was deleted", {running, running, up, false, false, false, true}, Step::relink, {}},
+      {"told to stop while it may be starting", {shutdown, starting, made}, Step::remove, {}},
       {"crashed", {running, running, crashed}, Step::release, failed},
       {"removed by hand: it must not run twice", {running, running, {}}, Step::release, failed},
       {"told to stop", {shutdown, running, up}, Step::stop, {}},
@@ -61,6 +65,28 @@ TEST(NextStep, NeverReportsAnEndWhileTheContainerRuns) {
         EXPECT_FALSE(state && is_terminal(*state));
       }
     }
+  }
+}
+
+TEST(EngineHealth, GivesUpSoonerOnAnEngineThatHasTakenItsContainersWithIt) {
+  struct Case {
+    ErrorKind failure;
+    bool has_live_restore;
+    Duration patience;
+  };
+  const Case cases[] = {{ErrorKind::unavailable, false, 15s},
+                        {ErrorKind::unavailable, true, 5min},
+                        {ErrorKind::timed_out, false, 5min},
+                        {ErrorKind::internal, false, 5min}};
+  for (const Case& c : cases) {
+    EngineHealth health{false};
+    health.set_live_restore(c.has_live_restore);
+    for (const Duration time : {0s, 2s}) health.note(fail(c.failure, "no answer"), Instant{time});
+    EXPECT_TRUE(health.is_away());
+    EXPECT_FALSE(health.is_lost(Instant{c.patience}));
+    EXPECT_TRUE(health.is_lost(Instant{c.patience + 1s}));
+    health.note_exit();
+    EXPECT_EQ(health.shutdowns(), c.has_live_restore ? 0 : 1);
   }
 }
 

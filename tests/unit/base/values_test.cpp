@@ -83,5 +83,13 @@ TEST(Text, SplitKeepsEmptyPiecesAndWordsDoesNot) {
   EXPECT_EQ(join(words("  a \t b\r\n"), "|"), "a|b");
 }
 
+TEST(Durations, AreReadAsInAStackFile) {
+  const std::pair<const char*, Duration> good[] = {{"0", 0s}, {"90s", 90s}, {"1h30m", 90min}, {"1m500ms", 60500ms}};
+  for (const auto& [text, duration] : good) EXPECT_EQ(parse_duration(text), duration) << text;
+  for (const char* bad :
+       {"", "60", "s", "-1s", "+1s", "1.5s", "1d", " 1s", "1s ", "1S", "900000h", "99999999999999999999s"})
+    EXPECT_EQ(parse_duration(bad), std::nullopt) << bad;
+}
+
 }  // namespace
 }  // namespace shoal

@@ -35,6 +35,37 @@ TEST_F(Plan, UsesLocalTasksAloneAndLeavesThePortBeWithoutATunnel) {
   EXPECT_EQ(in_host("tunnel_port"), Elements{});
 }
 
+TEST_F(Plan, SendsNothingNewToASilentNodeAndTakesNothingFromAFencedOne) {
+  const Flow open{.asked = ip("10.0.1.2"), .server = ip("10.0.1.12"), .is_answered = true};
+  const Flow opening{.asked = open.asked, .server = open.server};
+  topology.silent = {{"n2"}};
+  EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.11 . 80"}}));
+  EXPECT_FALSE(is_stale_in_router(open, backends_of(topology))) << "the silence may pass";
+  EXPECT_TRUE(is_stale_in_router(opening, backends_of(topology)));
+  EXPECT_EQ(in_host("peers"), (Elements{{"192.0.2.2", ""}}));
+  edit(topology.peers, "n2").fenced = true;
+  EXPECT_EQ(in_host("peers"), Elements{});
+}
+
+TEST_F(Plan, AnswersProbesUntilNoTaskHasALink) {
+  circumstances.unlinked = {ip("10.0.1.11"), ip("10.0.2.11")};
+  EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.12 . 80"}}));
+  EXPECT_EQ(in_router("probe_address"), (Elements{{"169.254.64.1", ""}}));
+  circumstances.unlinked.insert(ip("10.0.1.31"));
+  EXPECT_EQ(in_router("probe_address"), Elements{});
+}
+
+TEST_F(Plan, LeadsARetiredAddressToALiveTaskButLetsItsConnectionsFinish) {
+  const Flow tcp{.asked = ip("10.0.1.12"), .server = ip("10.0.1.12")};
+  task("web.2").serving = false;
+  service("web").frontends.at(0).forwards = {tcp.asked};
+  EXPECT_EQ(in_router("vip_backends").at("10.0.1.12 . 0"), "10.0.1.11");
+  EXPECT_FALSE(is_stale_in_router(tcp, backends_of(topology)));
+  EXPECT_TRUE(is_stale_in_router({Protocol::udp, {}, tcp.asked, 53, tcp.server}, backends_of(topology)));
+  topology.endpoints.erase({"web.2"});
+  EXPECT_TRUE(is_stale_in_router(tcp, backends_of(topology)));
+}
+
 TEST_F(Plan, GivesAHostPortToOneLocalTask) {
   const PortConfig port{.protocol = Protocol::udp, .target = 53, .published = 5353, .mode = PublishMode::host};
   topology.balancers.clear();
@@ -138,12 +169,12 @@ TEST_F(Plan, LetsTcpFinishWithAStoppingTaskButMovesUdpOn) {
       << "a guest's query";
 
   task("web.1").serving = false;
-  EXPECT_FALSE(backends_of(topology).includes(before));
+  EXPECT_TRUE(backends_of(topology).may_strand(before));
   EXPECT_TRUE(is_stale_in_router(udp, backends_of(topology)));
   EXPECT_FALSE(is_stale_in_router(tcp, backends_of(topology)));
   EXPECT_TRUE(keeps_busy(tcp, task("web.1")));
   EXPECT_FALSE(keeps_busy(tcp, task("proxy.1")));
-  EXPECT_FALSE(keeps_busy(direct, task("web.1")));
+  EXPECT_TRUE(keeps_busy(direct, task("web.1"))) << "a proxy on the same node";
 
   topology.endpoints.erase({"web.1"});
   EXPECT_TRUE(is_stale_in_router(tcp, backends_of(topology)));

@@ -54,6 +54,7 @@ TEST(Restarts, FollowThePolicy) {
       {R"({"Condition":"on-failure"})", TaskState::failed, 1s, 10},
       {R"({"MaxAttempts":7})", TaskState::failed, 1s, 8},
       {R"({"MaxAttempts":2,"Window":60000000000})", TaskState::failed, 1s, 3},
+      {R"({"MaxAttempts":6,"Window":60000000000})", TaskState::failed, 1s, 7},
       {R"({"MaxAttempts":2,"Window":60000000000})", TaskState::failed, 40s, 10},
       {R"({"Delay":9223372036854775807,"MaxAttempts":18446744073709551615})", TaskState::failed, 1s, 1},
   };
@@ -68,7 +69,8 @@ TEST(Restarts, FollowThePolicy) {
         world.report(task, c.end);
       }
       world.restart_manager();
-      world.wait(5s);
+      for (const Task& next : world.live("web"))
+        world.wait(std::min<Duration>(next.start_after - world.context.now, 1h));
     }
     EXPECT_EQ(runs, c.runs) << c.policy;
   }

@@ -79,7 +79,7 @@ TEST(Scheduling, LeavesANodeAfterFiveFailures) {
   for (int failures = 0; failures < 5; ++failures) {
     EXPECT_EQ(world.spread("web"), (Counts{{"n1", 1}}));
     world.report(world.running("web").at(0), TaskState::failed);
-    world.wait(5s);
+    world.wait(world.live("web").at(0).start_after - world.context.now);
   }
   EXPECT_EQ(world.spread("web"), (Counts{{"n2", 1}}));
 }

@@ -1,0 +1,38 @@
+// What the engine's answers, or the lack of them, mean for the node. Pure.
+#pragma once
+
+#include "base/error.hpp"
+#include "base/time.hpp"
+
+namespace shoal::agent {
+
+class EngineHealth {
+ public:
+  explicit EngineHealth(bool has_just_booted) : shutdowns_(has_just_booted ? 1 : 0) {
+    if (has_just_booted) has_live_restore_ = false;  // No container has outlived that.
+  }
+
+  void note(const Result<>& outcome, Instant now);
+  // Its process has ended. Behind systemd's socket no call fails meanwhile; they only wait.
+  void note_exit();
+  void set_live_restore(bool has_it) { has_live_restore_ = has_it; }
+
+  bool has_live_restore() const { return has_live_restore_ == true; }
+  bool is_known() const { return outcome_.has_value(); }
+  bool is_away() const { return outcome_ && !*outcome_; }
+  // Away for so long that its tasks should run elsewhere.
+  bool is_lost(Instant now) const;
+  // With a remedy. Empty unless it is away.
+  std::string trouble() const;
+
+  // Counts the times that the engine has gone and taken its containers with it.
+  std::uint64_t shutdowns() const { return shutdowns_; }
+
+ private:
+  std::optional<Result<>> outcome_;
+  Instant away_since_;
+  std::optional<bool> has_live_restore_;
+  std::uint64_t shutdowns_;
+};
+
+}  // namespace shoal::agent

@@ -1,0 +1,126 @@
+// A node's side of `shoal doctor`.
+#include <algorithm>
+
+#include "agent/agent.hpp"
+#include "model/backing.hpp"
+
+namespace shoal::agent {
+namespace {
+
+constexpr Duration engine_limit = 5s;
+// The agent is always a moment behind the engine, so only what is still there after this is reported.
+constexpr Duration second_look_after = 1s;
+constexpr int probe_rounds = 3;
+constexpr Duration probe_patience = 300ms;
+
+constexpr std::string_view engine_remedy =
+    "Shoal keeps trying, so look at the Docker engine's log, and restart the engine if it is stuck";
+
+Finding engine_finding(std::string subject, std::string_view what, const std::string& trouble) {
+  return {{},
+          std::move(subject),
+          trouble.empty() ? std::string{what} : fmt::format("{}: {}", what, trouble),
+          std::string{engine_remedy}};
+}
+
+Findings compare_tasks(const Ptr<View>& view, const Census& census, const std::vector<TaskId>& with_files,
+                       const std::function<std::string(const TaskId&)>& trouble_of) {
+  Findings findings;
+  for (const auto& [id, sighting] : census) {
+    const auto order = find_order(view, id);
+    if (order && !(sighting.is_running && is_terminal(order->task.status.state))) continue;
+    findings.push_back(engine_finding(
+        "container " + sighting.container.substr(0, short_id_length),
+        fmt::format("its task {} {}", id, order ? "has ended, but it runs" : "is gone, but it is still there"),
+        trouble_of(id)));
+  }
+  for (const auto& [id, assignment] : view->assignments) {
+    const auto order = find_order(view, id);
+    const bool runs = census.contains(id) && census.at(id).is_running;
+    if (!order || order->task.status.state != TaskState::running || runs) continue;
+    findings.push_back(engine_finding("task " + task_name(order->task, order->blueprint),
+                                      "the cluster takes it for running, but its container is not", trouble_of(id)));
+  }
+  for (const TaskId& id : with_files) {
+    const auto order = find_order(view, id);
+    if (order && !is_terminal(order->task.status.state)) continue;
+    findings.push_back(engine_finding("secrets of task " + id.text, "its task has ended, but its files are still there",
+                                      trouble_of(id)));
+  }
+  return findings;
+}
+
+void append(Findings& all, Findings more) { std::ranges::move(more, std::back_inserter(all)); }
+
+}  // namespace
+
+Async<Findings> Agent::examine() {
+  Findings findings = co_await workshop_.data_plane.inspect();
+  for (const std::string& problem : workshop_.outbox.report().problems)
+    findings.push_back(to_finding("node", problem, "see the log of `shoal daemon`"));
+  Findings in_peers = co_await examine_peers();
+  append(findings, std::move(in_peers));
+
+  const Findings first = co_await examine_engine();
+  if (first.empty()) co_return findings;
+  co_await io::sleep_for(second_look_after);
+  Findings second = co_await examine_engine();
+  std::erase_if(second, [&first](const Finding& finding) {
+    return std::ranges::count(first, finding.subject, &Finding::subject) == 0;
+  });
+  append(findings, std::move(second));
+  co_return findings;
+}
+
+Async<Findings> Agent::examine_engine() {
+  if (!workshop_.view || workshop_.health.is_away()) co_return Findings{};  // The node's problems say so.
+  auto counting = io::within(engine_limit, "listing its containers", take_census(workshop_.engine));
+  const auto census = co_await counting;
+  if (!census) co_return Findings{to_finding("engine", census.error().message, "restart it")};
+  auto listing = workshop_.engine.call("GET", "/networks", {}, engine_limit);
+  const auto networks = co_await listing;
+  if (!networks) co_return Findings{to_finding("engine", networks.error().message, "restart it")};
+  const auto with_files = co_await workshop_.files.list();
+
+  const auto trouble_of = [this](const TaskId& id) { return runners_.contains(id) ? runners_.at(id).trouble() : ""; };
+  Findings findings = compare_tasks(workshop_.view, *census, with_files, trouble_of);
+  std::set<NetworkId> being_left;
+  for (const auto& [id, assignment] : workshop_.view->assignments) {
+    for (const Interface& interface : assignment->task.interfaces) being_left.insert(interface.network);
+  }
+  for (const Json& network : networks->items()) {
+    const std::string& name = network["Name"].string();
+    const auto backed = parse_backing_name(name);
+    if (!backed || needed_networks_.contains(backed->id) || being_left.contains(backed->id)) continue;
+    const auto& leftovers = workshop_.networks.leftovers();
+    findings.push_back(engine_finding("network " + name, "it is no longer needed, but the engine still has it",
+                                      leftovers.contains(name) ? leftovers.at(name) : ""));
+  }
+  co_return findings;
+}
+
+Async<Findings> Agent::examine_peers() {
+  const Ptr<Topology> topology = workshop_.data_plane.topology();
+  if (!topology) co_return Findings{};
+  Probe unanswered;
+  for (const auto& [id, peer] : topology->peers) {
+    if (id != topology->settings.self && peer->answers_probes && !peer->fenced) unanswered.routers.insert(id);
+  }
+  for (int round = 0; round < probe_rounds && !unanswered.routers.empty(); ++round) {
+    const Probe replies = co_await workshop_.data_plane.probe(unanswered, probe_patience);
+    for (const NodeId& id : replies.routers) unanswered.routers.erase(id);
+  }
+  Findings findings;
+  for (const NodeId& id : unanswered.routers) {
+    const Peer& peer = *topology->peers.at(id);
+    findings.push_back(
+        {{},
+         "path to " + peer.hostname,
+         fmt::format("its router at {} does not answer", peer.address),
+         fmt::format("check that the node is up, and that {}/udp is open between the two in both directions",
+                     topology->settings.data_path_port)});
+  }
+  co_return findings;
+}
+
+}  // namespace shoal::agent

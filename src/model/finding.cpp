@@ -1,0 +1,34 @@
+#include "model/finding.hpp"
+
+#include <algorithm>
+
+#include "base/codec.hpp"
+
+namespace shoal {
+
+Finding to_finding(std::string subject, std::string_view message, std::string_view remedy) {
+  constexpr std::string_view separator = "; ";
+  const std::size_t at = message.rfind(separator);
+  // One inside brackets belongs to a list of causes.
+  if (at != std::string_view::npos &&
+      std::ranges::count(message.substr(at), '(') >= std::ranges::count(message.substr(at), ')')) {
+    remedy = message.substr(at + separator.size());
+    message = message.substr(0, at);
+  }
+  return {.subject = std::move(subject), .cause = std::string{message}, .remedy = std::string{remedy}};
+}
+
+Fields<Finding> Finding::fields() {
+  return {
+      field<&Finding::node>("Node", always),
+      field<&Finding::subject>("Subject", always),
+      field<&Finding::cause>("Cause", always),
+      field<&Finding::remedy>("Remedy", always),
+  };
+}
+
+Fields<Diagnosis> Diagnosis::fields() {
+  return {field<&Diagnosis::nodes>("Nodes", always), field<&Diagnosis::findings>("Findings", always)};
+}
+
+}  // namespace shoal

@@ -1,0 +1,33 @@
+// What `shoal doctor` reports.
+#pragma once
+
+#include <vector>
+
+#include "model/object.hpp"
+
+namespace shoal {
+
+// One way in which the cluster is not as it should be.
+struct Finding {
+  std::string node;     // Its host name. Empty for a task that has no node yet, and for a service.
+  std::string subject;  // Such as "task web.1.abc", "network back" or "kernel".
+  std::string cause;
+  std::string remedy;
+
+  bool operator==(const Finding&) const = default;
+  static Fields<Finding> fields();
+};
+
+using Findings = std::vector<Finding>;
+
+// From one of our messages, which are written "cause; remedy". `remedy` is for one that names none.
+Finding to_finding(std::string subject, std::string_view message, std::string_view remedy);
+
+struct Diagnosis {
+  std::vector<std::string> nodes;  // The host names of those whose engine and kernel were examined.
+  Findings findings;
+
+  static Fields<Diagnosis> fields();
+};
+
+}  // namespace shoal

@@ -1,0 +1,48 @@
+#include "network/linux/saved_topology.hpp"
+
+#include "base/log.hpp"
+#include "io/file.hpp"
+
+namespace shoal::network {
+namespace {
+
+std::string lasting_path(const Folders& folders) { return folders.data + "/topology.json"; }
+
+Result<Ptr<Topology>> load(const std::string& path) {
+  const auto text = io::read_file(path);
+  if (failed_with(text, ErrorKind::not_found)) return nullptr;
+  if (!text) return pass_on(text);
+  auto topology = load_topology(*text);
+  if (topology) return share(std::move(*topology));
+  if (failed_with(topology, ErrorKind::unsupported)) return pass_on(topology, path);
+  // It is not synced to disk, so a power cut may spoil it. The manager sends it again.
+  log::warning("ignoring {}: {}", path, topology.error().message);
+  return nullptr;
+}
+
+}  // namespace
+
+Saved save_topology_files(const Topology& topology, const Folders& folders) {
+  const std::string text = save_topology(topology);
+  return {io::replace_file(live_topology_path(folders), text), io::replace_file(lasting_path(folders), text)};
+}
+
+Result<Ptr<Topology>> restore_topology_files(const Folders& folders) {
+  auto lasting = load(lasting_path(folders));
+  if (!lasting || !*lasting) return lasting;
+  const Stamp& stamp = (*lasting)->stamp;
+  auto live = load(live_topology_path(folders));
+  if (live && *live && (*live)->stamp.cluster == stamp.cluster && (*live)->stamp.revision >= stamp.revision)
+    return live;
+  if (const auto copied = io::replace_file(live_topology_path(folders), save_topology(**lasting)); !copied) {
+    log::warning("{}", copied.error().message);
+  }
+  return lasting;
+}
+
+Result<> remove_topology_files(const Folders& folders) {
+  if (auto removed = io::remove_all(live_topology_path(folders)); !removed) return removed;
+  return io::remove_all(lasting_path(folders));
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,12 @@
+// The manager's part of `shoal doctor`: what the cluster's state alone shows to be wrong.
+#pragma once
+
+#include "model/finding.hpp"
+#include "model/snapshot.hpp"
+
+namespace shoal::plan {
+
+// Nodes that are not ready, paused updates, and tasks that are stuck on their way up or down.
+Findings diagnose(const Snapshot& snapshot, Timestamp now);
+
+}  // namespace shoal::plan

@@ -1,0 +1,44 @@
+#include "plan/forwards.hpp"
+
+#include "model/labels.hpp"
+
+namespace shoal::plan {
+namespace {
+
+Duration period_of(const Service* service) {
+  const bool is_balanced = service != nullptr && endpoint_of(service->spec).mode == ResolutionMode::vip;
+  return is_balanced && !is_job(service->spec.mode) ? forwarding_period(service->spec.labels) : 0s;
+}
+
+bool is_taken(const Forward& forward, const Snapshot& snapshot) {
+  const Task* task = snapshot.find(forward.task);
+  return (task == nullptr || is_terminal(task->status.state)) && snapshot.addresses().is_held(forward.address);
+}
+
+}  // namespace
+
+void leave_forwards(Batch& batch, const Service& service, const Task& task, const Snapshot& snapshot,
+                    const Context& context) {
+  if (!is_wanted(task.desired) || !task.running_since || period_of(&service) == 0s) return;
+  for (const Interface& interface : task.interfaces) {
+    const Network* network = snapshot.find(interface.network);
+    if (network == nullptr || network->spec.ingress) continue;
+    const Ipv4 address = interface.address.address;
+    batch.put(Forward{forward_id(address), address, network->id, service.id, task.id, context.now});
+  }
+}
+
+Decision end_forwards(const Snapshot& snapshot, const Context& context) {
+  Decision decision;
+  for (const auto& [id, forward] : snapshot.all<Forward>()) {
+    const Timestamp end = forward->since + period_of(snapshot.find(forward->service));
+    if (end == forward->since || context.now >= end || is_taken(*forward, snapshot)) {
+      decision.batch.erase(id);
+    } else {
+      decision.revisit_at(end);
+    }
+  }
+  return decision;
+}
+
+}  // namespace shoal::plan

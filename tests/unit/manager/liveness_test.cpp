@@ -1,0 +1,135 @@
+#include <gtest/gtest.h>
+
+#include "manager/standing.hpp"
+
+namespace shoal::manager {
+namespace {
+
+using Names = std::set<std::string>;
+
+// The manager is "m". Everyone has been heard for a while.
+class Watch {
+ public:
+  explicit Watch(const Names& workers, bool has_routers = true, bool has_gateway = true) {
+    for (const std::string& name : workers) nodes_[{name}] = share(Node{.id = {name}, .answers_probes = has_routers});
+    nodes_[{"m"}] = share(Node{.id = {"m"}});
+    Names routers = workers;
+    if (has_gateway) routers.insert("gateway");
+    pass(10s, workers, routers);
+  }
+
+  // Only these daemons and routers are heard meanwhile.
+  void pass(Duration length, Names daemons, const Names& routers) {
+    daemons.insert("m");
+    for (; length > 0s; length -= Liveness::tick) {
+      for (const std::string& name : daemons) liveness_.hear({name});
+      Probe replies = liveness_.to_probe();
+      std::erase_if(replies.routers, [&](const NodeId& node) { return !routers.contains(node.text); });
+      replies.gateway = replies.gateway && routers.contains("gateway");
+      liveness_.advance(nodes_, 5s, replies);
+    }
+  }
+
+  Verdict of(const char* name) const { return liveness_.verdict({name}); }
+
+ private:
+  Table<Node> nodes_;
+  Liveness liveness_{{"m"}};
+};
+
+TEST(Liveness, TakesANodeForDeadWhenItsDaemonAndItsRouterHaveBeenSilentForSixSeconds) {
+  Watch watch{{"a", "b"}};
+  watch.pass(5s, {"b"}, {"b"});  // Half a second has gone already.
+  EXPECT_EQ(watch.of("a"), Verdict::heard);
+  watch.pass(500ms, {"b"}, {"b"});
+  EXPECT_EQ(watch.of("a"), Verdict::dead);
+}
+
+TEST(Liveness, GivesFiveMinutesToASilentDaemonWhoseRouterAnswers) {
+  Watch watch{{"a", "b"}};
+  watch.pass(299s, {}, {"a", "b"});
+  EXPECT_EQ(watch.of("a"), Verdict::silent);
+  watch.pass(2s, {}, {"a", "b"});
+  EXPECT_EQ(watch.of("a"), Verdict::dead);
+}
+
+TEST(Liveness, TakesAnotherNodesRouterAsWitness) {
+  Watch watch{{"a", "b"}};
+  watch.pass(7s, {}, {"b"});
+  EXPECT_EQ(watch.of("a"), Verdict::dead);
+}
+
+TEST(Liveness, WaitsThreePeriodsForANodeWhoseRouterHasNeverAnswered) {
+  Watch watch{{"a", "b"}, false};
+  watch.pass(14s, {"b"}, {});
+  EXPECT_EQ(watch.of("a"), Verdict::silent);
+  watch.pass(1s, {"b"}, {});
+  EXPECT_EQ(watch.of("a"), Verdict::dead);
+}
+
+TEST(Liveness, DoubtsItsOwnLinkForTwoMinutesWhenAllWorkersGoAtOnce) {
+  Watch watch{{"a", "b"}};
+  watch.pass(2min, {}, {"gateway"});
+  EXPECT_EQ(watch.of("a"), Verdict::unreached);
+  watch.pass(10s, {}, {"gateway"});
+  EXPECT_EQ(watch.of("a"), Verdict::dead);
+}
+
+TEST(Liveness, StartsCountingAfreshWhenTheFirstWorkerIsBack) {
+  Watch watch{{"a", "b"}};
+  watch.pass(1min, {}, {});
+  watch.pass(5s, {"b"}, {"b"});
+  EXPECT_EQ(watch.of("a"), Verdict::silent);
+  watch.pass(2s, {"b"}, {"b"});
+  EXPECT_EQ(watch.of("a"), Verdict::dead);
+}
+
+TEST(Liveness, AsksTheGatewayWhenThereIsOneWorker) {
+  struct Case {
+    bool answered_before;
+    Names answering;
+    Verdict verdict;
+  };
+  for (const Case& c :
+       {Case{true, {"gateway"}, Verdict::dead}, {true, {}, Verdict::unreached}, {false, {}, Verdict::dead}}) {
+    Watch watch{{"a"}, true, c.answered_before};
+    watch.pass(7s, {}, c.answering);
+    EXPECT_EQ(watch.of("a"), c.verdict);
+  }
+}
+
+TEST(Standing, FollowsTheEvidence) {
+  using enum NodeState;
+  struct Case {
+    const char* name;
+    Standing before;
+    Evidence evidence;
+    NodeState state;
+    bool fenced;
+  };
+  const protocol::NodeReport well;
+  const protocol::NodeReport away{.is_engine_away = true};
+  const protocol::NodeReport lost{.has_lost_engine = true};
+  const Case cases[] = {
+      {"joins", {unknown}, {Verdict::heard, &well}, ready, false},
+      {"between sessions", {ready}, {Verdict::heard}, ready, false},
+      {"silent", {ready}, {Verdict::silent}, unknown, false},
+      {"dead", {unknown}, {Verdict::dead}, down, true},
+      {"back, with a stale view", {down, "", true}, {Verdict::heard, &well}, unknown, true},
+      {"back, and purging", {unknown, "", true}, {Verdict::heard, &well, true, true}, unknown, true},
+      {"back, with a stuck container", {unknown, "", true}, {Verdict::heard, &well, true, true, 16s}, ready, false},
+      {"back, with a stuck kernel", {unknown, "", true}, {Verdict::heard, &well, false, false, 16s}, down, true},
+      {"back, and gone again", {unknown, "", true}, {Verdict::heard}, down, true},
+      {"back, and caught up", {down, "", true}, {Verdict::heard, &well, true}, ready, false},
+      {"its engine is away", {ready}, {Verdict::heard, &away}, unknown, false},
+      {"its engine is lost, but its router is sound", {unknown}, {Verdict::heard, &lost}, down, false},
+      {"a restarted daemon does not bring the engine back", {down}, {Verdict::heard, &away}, down, false}};
+  for (const Case& c : cases) {
+    const Standing after = assess(c.before, c.evidence);
+    EXPECT_EQ(after.state, c.state) << c.name;
+    EXPECT_EQ(after.fenced, c.fenced) << c.name;
+  }
+}
+
+}  // namespace
+}  // namespace shoal::manager

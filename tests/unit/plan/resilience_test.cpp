@@ -1,0 +1,287 @@
+// Drains, retired addresses, volumes, crash loops and lost nodes.
+#include <gmock/gmock.h>
+
+#include "plan/derive_view.hpp"
+#include "plan/diagnose.hpp"
+#include "plan/world.hpp"
+
+namespace shoal::plan {
+namespace {
+
+using testing::HasSubstr;
+using Counts = std::map<std::string, int>;
+
+constexpr std::string_view on_net = R"("Networks":[{"Target":"net"}])";
+constexpr std::string_view with_volume = R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data"}])";
+
+// All of its replicas are on n1. The other node, n2, does nothing until it is told to.
+void crowd_one_node(World& world, int count, UpdateConfig config) {
+  ServiceSpec spec = spec_of("web", replicas(count));
+  spec.update = config;
+  world.create(spec);
+  world.add_node();
+  world.silent = {"n2"};
+}
+
+TEST(Drain, FollowsTheUpdateOrderAndParallelism) {
+  for (const auto& [order, serving] : {std::pair{UpdateOrder::stop_first, 3}, {UpdateOrder::start_first, 5}}) {
+    World world{1};
+    crowd_one_node(world, 5, {.parallelism = 2, .order = order});
+    world.set_availability("n1", Availability::drain);
+    world.restart_manager();
+    EXPECT_EQ(world.spread("web"), (Counts{{"n1", serving}}));
+    EXPECT_EQ(world.state.load_on({"n2"}).tasks, 2);
+    world.silent = {};
+    world.settle();
+    EXPECT_EQ(world.spread("web"), (Counts{{"n2", 5}}));
+  }
+}
+
+TEST(Drain, KeepsItsPaceOnAFullSubnet) {
+  for (const UpdateOrder order : {UpdateOrder::stop_first, UpdateOrder::start_first}) {
+    World world{1};
+    world.run(CreateNetwork{network_of("net", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/29"}]})")});
+    ServiceSpec spec = spec_of("web", replicas(4), on_net);
+    spec.update = {.parallelism = 1, .order = order};
+    world.create(spec);
+    world.add_node();
+    world.on_change = [&world](const Diff& /*diff*/) { EXPECT_GE(world.running("web").size(), 3); };
+    world.set_availability("n1", Availability::drain);
+    EXPECT_EQ(world.spread("web"), (Counts{{"n2", 4}}));
+  }
+}
+
+TEST(Drain, SharesItsParallelismWithAnUpdate) {
+  World world{1};
+  crowd_one_node(world, 3, {.parallelism = 1});
+  world.set_image("web", "v2");
+  world.set_availability("n1", Availability::drain);
+  EXPECT_EQ(world.running("web").size(), 2);
+}
+
+TEST(Drain, EmptiesTheNodeThoughReplacementsHaveNowhereToGoOrNeverStart) {
+  for (const UpdateOrder order : {UpdateOrder::stop_first, UpdateOrder::start_first}) {
+    World world{1};
+    crowd_one_node(world, 2, {.parallelism = 1, .order = order});
+    world.set_availability("n1", Availability::drain);
+    world.wait(10min);
+    EXPECT_EQ(world.spread("web"), Counts{});
+
+    World alone{1};
+    crowd_one_node(alone, 2, {.parallelism = 1, .order = order});
+    alone.set_availability("n2", Availability::pause);
+    alone.set_availability("n1", Availability::drain);
+    EXPECT_EQ(alone.spread("web"), Counts{});
+  }
+}
+
+TEST(SilentNode, KeepsWhatRunsAndLosesWhatHasNotStarted) {
+  World world{2};
+  world.create(spec_of("web", replicas(2)));
+  world.silent = {"n2"};
+  world.update("web", [](ServiceSpec& spec) { spec.mode.replicated = {4}; });
+  world.set_state("n2", NodeState::unknown);
+  EXPECT_EQ(world.spread("web"), (Counts{{"n1", 3}, {"n2", 1}}));
+}
+
+TEST(LostNode, HasItsTasksTakenOutOfEveryViewButKeepsTheirAddresses) {
+  World world{2};
+  world.run(CreateNetwork{network_of("net")});
+  world.create(spec_of("web", replicas(2), on_net));
+  const Task lost = *world.state.tasks_on({"n2"}).begin()->second;
+  world.set_state("n2", NodeState::down);
+  for (const char* node : {"n1", "n2"})
+    EXPECT_FALSE(derive_view(world.state, {node}).topology.endpoints.contains(lost.id));
+  EXPECT_TRUE(derive_view(world.state, {"n2"}).assignments.contains(lost.id));
+  EXPECT_TRUE(world.state.addresses().is_held(lost.interfaces.at(0).address.address));
+}
+
+TEST(CrashLoops, BackOffUntilATaskRunsSteadilyUnlessADelayIsSet) {
+  const auto delays = [](std::string_view policy, std::initializer_list<Duration> lifetimes) {
+    World world{1};
+    world.create(spec_of("web", "", policy));
+    std::vector<std::int64_t> seconds;
+    for (const Duration lifetime : lifetimes) {
+      world.wait(lifetime);
+      world.report(world.running("web").at(0), TaskState::failed);
+      const Duration delay = world.live("web").at(0).start_after - world.context.now;
+      seconds.push_back(delay / 1s);
+      world.wait(delay);
+      EXPECT_EQ(world.running("web").at(0).status.error, "");
+    }
+    return seconds;
+  };
+  EXPECT_THAT(delays("", {1s, 1s, 1s, 1s, 1s, 1s, 1s, 1min, 1s}),
+              testing::ElementsAre(5, 10, 20, 40, 80, 120, 120, 5, 10));
+  EXPECT_THAT(delays(R"("RestartPolicy":{"Delay":3000000000})", {1s, 1s, 1s}), testing::ElementsAre(3, 3, 3));
+}
+
+TEST(CrashLoops, OfTasksThatAreRejectedWhileTheyWaitDoNotSpin) {
+  World world{1};
+  world.silent = {"n1"};
+  world.create(spec_of("web"));
+  for (int i = 0; i < 2; ++i) world.report(world.live("web").at(0), TaskState::rejected);
+  EXPECT_EQ(world.tasks("web").size(), 2);
+  world.wait(5s);
+  EXPECT_EQ(world.tasks("web").size(), 3);
+}
+
+std::vector<Ipv4> forwards(const World& world) {
+  const View view = derive_view(world.state, {"n1"});
+  return view.topology.balancers.at(world.service("web").id)->frontends.at(0).forwards;
+}
+
+Ipv4 address_of(const World& world) { return world.running("web").at(0).interfaces.at(0).address.address; }
+
+TEST(Forwards, LastThirtySecondsOrAsTheLabelSays) {
+  const std::pair<const char*, Duration> cases[] = {{R"("Labels":{})", 30s},
+                                                    {R"("Labels":{"shoal.forward":"2m"})", 2min},
+                                                    {R"("Labels":{"shoal.forward":"off"})", 0s},
+                                                    {R"("EndpointSpec":{"Mode":"dnsrr"})", 0s}};
+  for (const auto& [members, period] : cases) {
+    World world{1};
+    world.run(CreateNetwork{network_of("net")});
+    world.create(spec_of("web", members, on_net));
+    const Ipv4 retired = address_of(world);
+    world.set_image("web", "v2");
+    if (period > 0s) {
+      world.wait(period - 1s);
+      world.restart_manager();
+      EXPECT_EQ(forwards(world), std::vector{retired}) << members;
+      world.wait(1s);
+    }
+    EXPECT_EQ(forwards(world), std::vector<Ipv4>{}) << members;
+  }
+}
+
+TEST(Forwards, GiveUpTheirAddressOnlyWhenThereIsNoOther) {
+  World world{1};
+  world.run(CreateNetwork{network_of("net", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/29"}]})")});
+  world.create(spec_of("web", "", on_net));
+  world.create(spec_of("other", "", on_net));
+  const Ipv4 retired = address_of(world);
+  world.set_image("web", "v2");
+  world.run(RemoveService{"other"});  // Its two addresses have been free for less long.
+  world.update("web", [](ServiceSpec& spec) { spec.mode.replicated = {3}; });
+  EXPECT_EQ(forwards(world), std::vector{retired});
+  world.update("web", [](ServiceSpec& spec) { spec.mode.replicated = {4}; });
+  EXPECT_EQ(world.running("web").size(), 4);
+  EXPECT_TRUE(world.state.all<Forward>().empty());
+}
+
+// Its one replica has run on n1, where a crowd makes the scheduler prefer n2.
+struct Homes : testing::Test {
+  World world{1};
+
+  void deploy(std::string_view service = "", std::string_view task = "") {
+    world.create(spec_of("db", service, task, with_volume));
+    world.create(spec_of("crowd", replicas(3)));
+    world.add_node();
+  }
+  Counts place() const { return world.spread("db"); }
+  std::string reason() const { return world.live("db").at(0).status.error; }
+
+  const Counts home{{"n1", 1}};
+  const Counts away{{"n2", 1}};
+};
+
+TEST_F(Homes, OutlastUpdatesAndTheServiceItself) {
+  deploy();
+  world.set_image("db", "v2");
+  EXPECT_EQ(place(), home);
+  world.run(RemoveService{"db"});
+  world.restart_manager();
+  world.create(spec_of("db", "", "", with_volume));
+  EXPECT_EQ(place(), home);
+  world.update("db", [](ServiceSpec& spec) { spec.task.container.mounts.at(0).source = "other"; });
+  EXPECT_EQ(place(), away) << "it has no data there";
+}
+
+TEST_F(Homes, AreWaitedForAMinuteAndThenMove) {
+  deploy();
+  world.set_state("n1", NodeState::down);
+  world.wait(59s);
+  EXPECT_THAT(reason(), HasSubstr("(volume data) is on node n1, which is down, so it waits 60s"));
+  world.wait(1s);
+  EXPECT_EQ(place(), away);
+  world.set_state("n1", NodeState::ready);
+  world.set_image("db", "v2");
+  EXPECT_EQ(place(), away) << "the newer data is there";
+}
+
+TEST_F(Homes, GetTheirWholeWaitFromAManagerThatWasOff) {
+  deploy();
+  world.set_state("n1", NodeState::down);
+  world.context.awake_since = world.context.now += 1h;
+  world.restart_manager();
+  world.wait(59s);
+  world.set_state("n1", NodeState::ready);
+  EXPECT_EQ(place(), home);
+}
+
+TEST_F(Homes, AreLeftAtOnceForADrainOrAConstraint) {
+  deploy();
+  world.set_availability("n1", Availability::drain);
+  EXPECT_EQ(place(), away);
+  world.set_availability("n1", Availability::active);
+  world.update("db", [](ServiceSpec& spec) { spec.task.placement = Placement{{"node.id==n1"}}; });
+  EXPECT_EQ(place(), home);
+}
+
+TEST_F(Homes, AreNeverLeftUnderNeverUntilTheLabelChanges) {
+  deploy(R"("Labels":{"shoal.failover":"never"})");
+  world.set_availability("n1", Availability::drain);
+  world.set_state("n1", NodeState::down);
+  world.wait(100h);
+  EXPECT_THAT(reason(), HasSubstr("it has shoal.failover=never"));
+  world.update("db", [](ServiceSpec& spec) { spec.labels["shoal.failover"] = "0s"; });
+  EXPECT_EQ(place(), away);
+}
+
+TEST_F(Homes, AreWaitedForWhileTheLastTaskGivesUpItsShareEvenUnderStartFirst) {
+  deploy(R"("UpdateConfig":{"Order":"start-first"})", R"("Resources":{"Reservations":{"NanoCPUs":1500000000}})");
+  world.silent = {"n1"};
+  world.set_image("db", "v2");
+  world.wait(10min);
+  world.silent = {};
+  world.settle();
+  EXPECT_EQ(place(), home);
+  EXPECT_EQ(world.images("db"), Strings{"v2"});
+}
+
+TEST_F(Homes, AreNoReasonToStopATaskThatIsNotInTheWay) {
+  deploy(R"("UpdateConfig":{"Order":"start-first"})");
+  world.on_change = [this](const Diff& /*diff*/) { EXPECT_FALSE(world.running("db").empty()); };
+  world.set_availability("n1", Availability::pause);
+  world.set_image("db", "v2");
+  world.set_availability("n1", Availability::active);
+  EXPECT_EQ(world.images("db"), Strings{"v2"});
+  world.update("db", [](ServiceSpec& spec) { spec.task.log_driver = Driver{"missing"}; });
+  world.wait(10min);
+  EXPECT_EQ(place(), home);
+}
+
+TEST_F(Homes, DoNotGoBackToOlderDataWhenTheNewerTaskIsForgotten) {
+  deploy();
+  world.set_availability("n1", Availability::drain);
+  world.set_availability("n1", Availability::active);
+  world.update("db", [](ServiceSpec& spec) { spec.labels["shoal.failover"] = "never"; });
+  world.set_state("n2", NodeState::down);
+  world.wait(25h);
+  EXPECT_THAT(reason(), HasSubstr("is on node n2"));
+}
+
+TEST(Diagnosis, NamesWhatIsStuckAndNotWhatIsOnlyUnderWay) {
+  World world{1};
+  world.create(spec_of("web"));
+  world.create(spec_of("slow", "", "", R"("Image":"slow")"));
+  world.silent = {"n1"};
+  world.run(RemoveService{"web"});
+  EXPECT_EQ(diagnose(world.state, world.context.now + 59s), Findings{});
+  Strings causes;
+  for (const Finding& finding : diagnose(world.state, world.context.now + 70s)) causes.push_back(finding.cause);
+  EXPECT_EQ(causes, (Strings{"it was told to stop 70s ago", "it has been starting for 70s"}));
+}
+
+}  // namespace
+}  // namespace shoal::plan

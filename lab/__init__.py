@@ -10,14 +10,15 @@ from lab.engine import Release
 from lab.errors import LabError
 from lab.host import Host
 from lab.images import BUSYBOX, TRAEFIK, WHOAMI
-from lab.node import Flavour, Node
+from lab.load import Load
+from lab.node import ROUTER, Flavour, Node
 from lab.process import CommandError
 from lab.service import Service, Task
 from lab.switch import OUTSIDE_ADDRESS, OUTSIDE_NAME
 from lab.wait import WaitTimeout, wait_until, wait_until_equal
 
 __all__ = [
-    "Api", "ApiError", "BUSYBOX", "Client", "Cluster", "CommandError", "Flavour", "Host", "LabError", "Node",
-    "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "Release", "Response", "Service", "TRAEFIK", "Task", "WHOAMI", "WaitTimeout",
-    "wait_until", "wait_until_equal",
+    "Api", "ApiError", "BUSYBOX", "Client", "Cluster", "CommandError", "Flavour", "Host", "LabError", "Load", "Node",
+    "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "ROUTER", "Release", "Response", "Service", "TRAEFIK", "Task", "WHOAMI",
+    "WaitTimeout", "wait_until", "wait_until_equal",
 ]

@@ -60,6 +60,10 @@ class Cluster:
         """Leaves no process, link, mount, cgroup or file behind."""
         with _uninterrupted():
             in_parallel(lambda host: host.power_off(), [*self.nodes, self.client, self.switch])
+            for node in self.nodes:
+                if node.engine_proxy:
+                    node.engine_proxy.close()
+                    node.engine_proxy = None
             wait_until(lambda: _remove_cgroups(self.folder.name), "the lab's cgroups to empty")
             if self.folder.exists():
                 shutil.rmtree(self.folder)
@@ -107,6 +111,9 @@ class Cluster:
         """What the manager thinks of each node, by ID."""
         return {node["ID"]: node["Status"]["State"] for node in self.manager.api.get("/nodes")}
 
+    def node_state(self, node: Node) -> str:
+        return str(self.manager.api.get(f"/nodes/{node.name}")["Status"]["State"])
+
     def wait_ready(self) -> None:
         wait_until_equal(self.node_states, dict.fromkeys(self._nodes_by_id, "ready"), "the states of the nodes")
 
@@ -134,6 +141,7 @@ class Cluster:
     def reset(self) -> None:
         """Removes all that was deployed or run, waits until it has gone, and undoes node updates. Images stay."""
         api = self.manager.api
+        self.wait_ready()
         for service in api.get("/services"):
             api.delete(f"/services/{service['ID']}")
         wait_until_equal(self.task_containers, [], "the containers of removed services")

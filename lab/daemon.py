@@ -27,6 +27,7 @@ class Daemon:
         self.log = host.log("shoal")
         self.binary = binary
         self.data_dir = host.folder / "shoal"
+        self.flags: list[str] = []  # For every start.
         self._host = host
         self._process: Process | None = None  # Set for as long as the daemon is meant to be running.
 
@@ -46,7 +47,7 @@ class Daemon:
         env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan:verify_asan_link_order=0",
                "UBSAN_OPTIONS": "print_stacktrace=1", **(env or {})}
         shoal = self._process = self._host.spawn(self.binary, "daemon", "--data-dir", self.data_dir,
-                                                 "--log-level", "debug", *flags, log="shoal", env=env)
+                                                 "--log-level", "debug", *self.flags, *flags, log="shoal", env=env)
         wait_until(lambda: shoal.status is not None or self.api.answers(), f"the daemon of {self._host} to answer")
         if shoal.status is not None:
             raise LabError(f"the daemon of {self._host} exited with {shoal.status}:\n{tail(self.log)}")
@@ -59,6 +60,10 @@ class Daemon:
 
     def kill(self) -> None:
         self._release().stop(signal.SIGKILL)
+
+    def send(self, number: signal.Signals) -> None:
+        assert self._process, "the daemon is not running"
+        self._process.send(number)
 
     def expect_death(self) -> None:
         """Says that the daemon is about to be ended by other means, and that this is no fault."""

@@ -76,6 +76,10 @@ class Engine:
     def kill(self) -> None:
         self.stop(signal.SIGKILL)
 
+    def send(self, number: signal.Signals) -> None:
+        assert self._dockerd, "the engine was never started"
+        self._dockerd.send(number)
+
     def restart(self) -> None:
         """Puts a changed `config` or `release` into effect."""
         self.stop()

@@ -63,9 +63,9 @@ class NetworkNamespace:
         with self.connect(address, port, timeout) as connected:
             return exchange(connected, f"{address}:{port}", "GET", path)
 
-    def ask(self, address: str, port: int = 80, path: str = "/") -> Answer:
-        """Asks a whoami over HTTP."""
-        response = self.get(address, port, path)
+    def ask(self, address: str, port: int = 80, path: str = "/", timeout: float = 2) -> Answer:
+        """Asks a whoami over HTTP. At /slow, it takes 1.5 s to answer."""
+        response = self.get(address, port, path, timeout)
         if response.status != 200:
             raise ApiError(f"GET http://{address}:{port}{path}", response)
         return Answer(**response.json)

@@ -10,9 +10,12 @@ from lab.api import Api
 from lab.clients import Client
 from lab.daemon import Daemon
 from lab.engine import Engine
+from lab.engine_proxy import EngineProxy
 from lab.host import Host
 from lab.process import Process, Result
 from lab.switch import Switch
+
+ROUTER = "nsenter --net=/run/shoal/router"  # Put before a command.
 
 
 class Flavour(enum.Enum):
@@ -28,6 +31,7 @@ class Node(Host):
         self.flavour = flavour
         self.engine = Engine(self, cgroup=f"/{lab.name}/{name}")
         self.daemon = Daemon(self, binary)
+        self.engine_proxy: EngineProxy | None = None
         self._switch = switch
 
     @property
@@ -71,6 +75,18 @@ class Node(Host):
         """Pulls the cable first, or the kernel would tell peers that the connections of the dead have closed."""
         self._switch.unplug(self)
         self.power_off()
+
+    def use_engine_proxy(self) -> EngineProxy:
+        """Restarts the daemon behind a proxy for its engine, and keeps it there for good."""
+        self.engine_proxy = EngineProxy(self.folder / "proxy.sock", self.engine.api.socket_path)
+        self.daemon.flags += ["--engine", f"unix://{self.engine_proxy.path}"]
+        self.daemon.stop()
+        self.daemon.start()
+        return self.engine_proxy
+
+    def doctor(self, flags: str = "", **options: Any) -> Result:
+        """Runs `shoal doctor`. The options are those of Host.run."""
+        return self.run(self.daemon.binary, "doctor", *shlex.split(flags), **options)
 
     def docker(self, command: str, *arguments: str | Path, client: Client = Client.DOCKER,
                env: Mapping[str, str] | None = None, **options: Any) -> Result:

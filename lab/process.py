@@ -122,6 +122,8 @@ class Process:
         if pid := self.pid:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
+        if number is signal.SIGCONT:  # nsenter stops itself when its program is stopped.
+            self._nsenter.send_signal(number)
 
     def wait(self, timeout: float = 30) -> int:
         try:

@@ -40,19 +40,20 @@ std::string answer_for(const sockaddr_in& client) {
 }
 
 // Closing a socket that holds unread data resets the connection, so the request has to be read to its end.
-bool read_request(int connection) {
+std::string read_request(int connection) {
   std::string request;
   std::array<char, 4096> buffer{};
   while (!request.contains("\r\n\r\n")) {
     const ssize_t count = recv(connection, buffer.data(), buffer.size(), 0);
-    if (count <= 0) return false;
+    if (count <= 0) return "";
     request.append(buffer.data(), static_cast<std::size_t>(count));
   }
-  return true;
+  return request;
 }
 
 void serve_http(int connection, sockaddr_in client) {
-  if (read_request(connection)) {
+  if (const std::string request = read_request(connection); !request.empty()) {
+    if (request.starts_with("GET /slow ")) std::this_thread::sleep_for(std::chrono::milliseconds{1500});
     const std::string body = answer_for(client);
     std::string reply = "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: application/json\r\n";
     reply += "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;

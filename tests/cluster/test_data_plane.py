@@ -7,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab import OUTSIDE_ADDRESS, OUTSIDE_NAME, wait_until, wait_until_equal
+from lab import OUTSIDE_ADDRESS, OUTSIDE_NAME, ROUTER, wait_until, wait_until_equal
 from lab.netns import NetworkNamespace
 
 pytestmark = pytest.mark.shoal_only
 
-IN_ROUTER = "nsenter --net=/run/shoal/router"
 VXLAN_PORT = 4789
 
 
@@ -25,7 +24,7 @@ def resolvers(node):
 
 
 def router_links(node):
-    return sorted(link["ifname"] for link in node.run(f"{IN_ROUTER} ip -json link").json)
+    return sorted(link["ifname"] for link in node.run(f"{ROUTER} ip -json link").json)
 
 
 @pytest.fixture
@@ -81,12 +80,53 @@ def test_a_resolver_that_dies_is_replaced(manager, pair):
 def test_what_is_removed_by_hand_is_put_back(cluster, worker, pair):
     _, _, check = pair
     for damage in ["nft delete table ip shoal", "iptables --flush FORWARD", "ip link delete shoal0",
-                   f"{IN_ROUTER} nft flush ruleset", f"{IN_ROUTER} ip link delete vx0",
-                   f"{IN_ROUTER} ip route flush table main", f"{IN_ROUTER} ip rule flush priority 100"]:
+                   f"{ROUTER} nft flush ruleset", f"{ROUTER} ip link delete vx0",
+                   f"{ROUTER} ip route flush table main", f"{ROUTER} ip rule flush priority 100"]:
         worker.run(damage)
         wait_until(check, f"the repair after `{damage}`")
     worker.engine.stop()  # Only a start makes the engine put its own rules back.
     worker.engine.start()
+
+
+def test_a_tasks_deleted_link_is_replaced_in_the_same_container(cluster, worker, pair):
+    _, server, check = pair
+    started = server.container()["State"]["StartedAt"]
+    (link,) = [name for name in router_links(worker) if name.startswith("ep")]
+    worker.run(f"{ROUTER} ip link delete {link}")
+    wait_until(check, "the repair")
+    assert server.container()["State"]["StartedAt"] == started
+    assert server.resolve(OUTSIDE_NAME) == {OUTSIDE_ADDRESS}
+
+
+def test_published_ports_work_with_ufw_and_after_its_reload(boot):
+    cluster = boot(2)
+    for node in cluster.nodes:
+        # A node shares this machine's files, so ufw gets settings of its own.
+        for path in ("/etc/ufw", "/etc/default/ufw"):
+            copy = node.folder / path.replace("/", "-")
+            node.run("cp --archive", path, copy)
+            node.run("mount --bind", copy, path)
+        node.run("sed --in-place --follow-symlinks s/^IPV6=yes/IPV6=no/", node.folder / "-etc-default-ufw")
+        for rule in ("logging off", "allow 2377/tcp", "allow 4789/udp"):
+            node.run(f"ufw {rule}")
+    manager, worker = cluster.nodes
+    manager.run("ufw --force enable")  # One has it before Shoal makes its rules, and one after.
+    cluster.form()
+    task = cluster.create_service("web", "--publish 8080:80 --publish 8080:80/udp", on=worker).wait_task()
+    worker.run("ufw --force enable")
+
+    def check():
+        for node in cluster.nodes:
+            assert cluster.client.net.ask(node.address, 8080).host == task.host
+            assert cluster.client.net.ask_udp(node.address, 8080).host == task.host
+        return task.net.ask(manager.address, 8080)
+
+    wait_until(check, "the port to answer")
+    with worker.net.entered(), socket.create_server(("", 9090)):
+        assert not cluster.client.net.accepts(worker.address, 9090), "ufw is not in force"
+    for node in cluster.nodes:
+        node.run("ufw reload")
+    wait_until(check, "the port to answer after the reload")
 
 
 def test_a_task_cannot_send_from_another_tasks_address(cluster, worker, pair):
@@ -111,7 +151,7 @@ def test_vxlan_is_taken_only_from_other_nodes(cluster, manager, worker, pair):
     with ear:
         ear.bind(("vx0", 0x88b5))
         ear.settimeout(5)
-        (link,) = worker.run(f"{IN_ROUTER} ip -json -details link show vx0").json
+        (link,) = worker.run(f"{ROUTER} ip -json -details link show vx0").json
         headers = struct.pack("!II", 1 << 27, link["linkinfo"]["info_data"]["id"] << 8)
         headers += b"\xff" * 6 + b"\x02\0\0\0\0\1" + b"\x88\xb5"
         senders = {"outsider": cluster.client, "task elsewhere": client, "task here": server, "node": manager}

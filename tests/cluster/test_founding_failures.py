@@ -1,8 +1,10 @@
 """The failures of Swarm mode that Shoal was founded to make impossible."""
 
+import random
+
 import pytest
 
-from lab import TRAEFIK, WHOAMI, Client, wait_until_equal
+from lab import TRAEFIK, WHOAMI, Client, churn, wait_until_equal
 
 pytestmark = pytest.mark.shoal_only
 
@@ -71,3 +73,23 @@ def test_founding_failure_1_stale_ports(cluster, manager):
         # The old stack's teardown ends in its own time, and must not take the new one's ports with it.
         wait_until_equal(lambda: len(cluster.task_containers()), 3, "the number of containers")
         assert [seen_through(cluster.client, node) for node in cluster.nodes] == [expected] * 3
+
+
+def test_founding_failure_2_stuck_teardown(boot):
+    """In Swarm, containers and the network stay behind, and the next deploy ends in "Pool overlaps"."""
+    cluster = boot(3)
+    cluster.form()
+    churn.churn(cluster, 20, [], random.Random(2))
+    churn.wait_until_nothing_is_left(cluster)
+
+
+def test_founding_failure_2_stuck_teardown_under_faults(boot):
+    cluster = boot(3)
+    for node in cluster.nodes:
+        node.use_engine_proxy()
+    cluster.form()
+    churn.churn(cluster, 20, churn.FAULTS, random.Random(2))
+    churn.wait_until_nothing_is_left(cluster)
+
+    cluster.deploy("churn", churn.STACK)
+    cluster.service("churn_stubborn").wait_running(4)

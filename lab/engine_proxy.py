@@ -1,0 +1,71 @@
+"""A proxy between a daemon and its engine, which makes chosen calls fail or hang."""
+
+import contextlib
+import enum
+import select
+import socket
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+REFUSAL = b'HTTP/1.1 500 Internal Server Error\r\nContent-Length: 37\r\n\r\n{"message":"device or resource busy"}'
+
+
+class Mishap(enum.Enum):
+    NONE = enum.auto()
+    FAILS = enum.auto()
+    HANGS = enum.auto()  # The engine never hears of the call.
+    LOSES_ITS_ANSWER = enum.auto()  # The engine carries it out.
+
+
+def is_removal(method: str, path: str) -> bool:
+    return method == "DELETE" or path.endswith(("/stop", "/kill"))
+
+
+class EngineProxy:
+    """`rule` is asked about each request, by method and path. The daemon gives each call a connection of its own."""
+
+    def __init__(self, path: Path, engine: Path) -> None:
+        self.path = path
+        self.rule: Callable[[str, str], Mishap] = lambda method, path: Mishap.NONE
+        self._engine = engine
+        self._listener = socket.create_server(str(path), family=socket.AF_UNIX)
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def heal(self) -> None:
+        """Calls that hang already go on hanging."""
+        self.rule = lambda method, path: Mishap.NONE
+
+    def close(self) -> None:
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self) -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._serve, args=[self._listener.accept()[0]], daemon=True).start()
+
+    def _serve(self, client: socket.socket) -> None:
+        with contextlib.suppress(OSError, ValueError), client, socket.socket(socket.AF_UNIX) as engine:
+            request = client.recv(65536)
+            method, target, _ = request.decode(errors="replace").split(" ", 2)
+            mishap = self.rule(method, target.partition("?")[0])
+            if mishap is Mishap.FAILS:
+                client.sendall(REFUSAL)
+                return
+            if mishap is not Mishap.HANGS:
+                engine.connect(str(self._engine))
+                engine.sendall(request)
+            if mishap is Mishap.NONE:
+                _splice(client, engine)
+            else:
+                while client.recv(65536):
+                    pass
+
+
+def _splice(one: socket.socket, other: socket.socket) -> None:
+    while True:
+        for source in select.select([one, other], [], [])[0]:
+            if not (data := source.recv(65536)):
+                return
+            (other if source is one else one).sendall(data)

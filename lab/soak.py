@@ -69,7 +69,7 @@ def main() -> int:
                 print(f"--- {title}\n{text}", file=sys.stderr)
             print(f"scripts/soak: {error}", file=sys.stderr)
             return 1
-    print("Nothing was left behind, and nothing grew.")
+    print("Nothing was left behind, and nothing grew past its limit.")
     return 0
 
 

@@ -46,6 +46,12 @@ class AsioDatagramSocket final : public DatagramSocket {
     return {};
   }
 
+  // A connected socket hears only its peer, which here is itself.
+  void step_aside() override {
+    ErrorCode ignored;
+    socket_.connect(socket_.local_endpoint(ignored), ignored);
+  }
+
   HostPort address() const override {
     ErrorCode ignored;
     const auto local = socket_.local_endpoint(ignored);

@@ -22,6 +22,8 @@ class DatagramSocket {
   virtual Async<Result<Datagram>> receive() = 0;
   // Never waits: a datagram that the system has no room for fails.
   [[nodiscard]] virtual Result<> send(std::string_view data, const HostPort& to) = 0;
+  // Leaves new datagrams to those who share its port. What it has been sent can still be received and answered.
+  virtual void step_aside() = 0;
   virtual HostPort address() const = 0;
 };
 

@@ -32,6 +32,7 @@ std::optional<protocol::Message> Feed::refresh(const Snapshot& snapshot) {
     message = compare(*sent_, view);
   } else {
     message = protocol::WholeView{view};
+    first_sent_ = view.topology.stamp.revision;
   }
   if (message) last_sent_ = view.topology.stamp.revision;
   for (const auto& [id, assignment] : view.assignments)

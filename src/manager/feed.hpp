@@ -15,7 +15,8 @@ class Feed {
   void invalidate(Revision previous);
   void acknowledge(Revision revision);
 
-  bool has_applied_any() const { return confirmed_ > 0; }
+  // One of this feed's views, that is. A late acknowledgement from an earlier session does not count.
+  bool has_applied_any() const { return sent_ && confirmed_ >= first_sent_; }
   // The newest revision that the node's kernel is known to agree with.
   Revision confirmed(Revision current) const;
 
@@ -30,6 +31,7 @@ class Feed {
   NodeId node_;
   std::optional<View> sent_;
   bool is_stale_ = true;
+  Revision first_sent_ = 0;
   Revision last_sent_ = 0;
   Revision confirmed_ = 0;
   Revision highest_fence_ = 0;

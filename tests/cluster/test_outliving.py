@@ -32,10 +32,10 @@ def look_up(net, server):
 
 
 def look_up_as(net, resolv_conf):
-    """As the C library does: a server that refuses the packet is passed over."""
+    """As the C library does: a server that fails is passed over, if there is another."""
     *others, last = [line.split()[1] for line in resolv_conf.read_text().splitlines() if line.startswith("nameserver")]
     for server in others:
-        with contextlib.suppress(ConnectionRefusedError):
+        with contextlib.suppress(OSError, AssertionError):
             return look_up(net, server)
     return look_up(net, last)
 

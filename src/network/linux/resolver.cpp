@@ -15,6 +15,8 @@ namespace {
 
 constexpr Duration start_limit = 10s;
 constexpr Duration start_poll_interval = 10ms;
+// For the queries that a resolver has taken when it is dismissed.
+constexpr Duration last_answers_limit = 250ms;
 constexpr std::size_t most_callers = 16;
 
 std::string control_path(const Folders& folders) { return folders.run + "/resolver.sock"; }
@@ -198,6 +200,8 @@ Async<Result<>> run_resolver(Folders folders) {
   const io::Future<> dismissed;
   callers = io::Job{attend_callers(std::move(*control), greeting_for(folders), dismissed.promise())};
   co_await dismissed;
+  sockets->udp->step_aside();
+  co_await io::sleep_for(last_answers_limit);
   co_return Result<>{};
 }
 

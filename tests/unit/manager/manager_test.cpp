@@ -65,6 +65,17 @@ TEST_F(Founded, ANodeIsBelievedOnlyAboutItsOwnLeases) {
   EXPECT_FALSE(snapshot.addresses().is_held(address));
 }
 
+TEST_F(Founded, AFeedDoesNotTakeAnOldAcknowledgementForCatchingUp) {
+  run(CreateNetwork{{.name = "later"}});
+  Feed feed{founder.node};
+  EXPECT_FALSE(feed.has_applied_any());
+  feed.next(snapshot, 0);
+  feed.acknowledge(snapshot.revision() - 1);
+  EXPECT_FALSE(feed.has_applied_any());
+  feed.acknowledge(snapshot.revision());
+  EXPECT_TRUE(feed.has_applied_any());
+}
+
 TEST_F(Founded, AFeedSendsTheWholeViewAndThenOnlyWhatChanged) {
   Feed feed{founder.node};
   EXPECT_TRUE(std::holds_alternative<protocol::WholeView>(*feed.next(snapshot, 0)));

@@ -13,6 +13,7 @@ foreach(folder base model plan io pki store protocol engine network manager agen
   add_subdirectory(src/${folder})
 endforeach()
 
+add_subdirectory(tests/simulation)
 if(SHOAL_TESTS OR SHOAL_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()

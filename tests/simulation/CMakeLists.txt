@@ -1,0 +1,12 @@
+# The simulation defines the clock, the worker thread, IDs, the log, sockets and TLS itself, so the linker leaves the real
+# ones in their libraries. Were one of those needed after all, the link would fail on its duplicate symbols.
+add_executable(simulation
+  checks.cpp engine.cpp kernel.cpp machine.cpp main.cpp runtime.cpp trial.cpp wire.cpp workload.cpp)
+target_include_directories(simulation PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(simulation PRIVATE shoal_agent shoal_manager)
+set_target_properties(simulation PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(SHOAL_TESTS)
+  add_test(NAME simulation COMMAND simulation --seeds 1)
+else()
+  set_target_properties(simulation PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

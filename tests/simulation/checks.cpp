@@ -1,0 +1,173 @@
+#include "simulation/checks.hpp"
+
+#include "network/dns/directory.hpp"
+#include "simulation/runtime.hpp"
+
+namespace shoal::simulation {
+namespace {
+
+bool holds(const Container& container, Ipv4 address) {
+  return std::ranges::any_of(container.addresses, [address](const auto& entry) { return entry.second == address; });
+}
+
+bool share_a_port(const Task& one, const Task& other) {
+  return std::ranges::find_first_of(one.host_ports, other.host_ports, {}, key_of, key_of) != one.host_ports.end();
+}
+
+// Every sound service is on this network.
+Ipv4 small_address(const Container& container) {
+  for (const auto& [network, address] : container.addresses) {
+    if (network.starts_with("shoal.small.")) return address;
+  }
+  return {};
+}
+
+std::string compare_names(const Machine& machine, Ipv4 asker, const Service& service, const std::set<Ipv4>& addresses) {
+  const network::dns::Directory directory{machine.kernel.topology};
+  const auto answer = directory.decide(asker, {.name = "tasks." + service.spec.name + ".small"}, {}).answer;
+  if (answer && std::set<Ipv4>{answer->addresses.begin(), answer->addresses.end()} == addresses) return "";
+  return fmt::format("tasks.{} is not its running tasks on {}", service.spec.name, machine.host.name);
+}
+
+std::string find_fault_of(const Cluster& cluster, const Snapshot& state, const Service& service) {
+  std::set<TaskId> tasks;
+  std::set<Ipv4> addresses;
+  for (const auto& [machine, container] : running_containers(cluster)) {
+    if (container->service() != service.spec.name) continue;
+    const Task* task = state.find(container->task());
+    if (task == nullptr || !is_live(*task) || state.blueprint_of(*task).spec != service.spec.task)
+      return fmt::format("{} runs, but is outdated or unwanted", container->name);
+    if (!machine->kernel.links.contains(small_address(*container)))
+      return fmt::format("{} has no link", container->name);
+    tasks.insert(task->id);
+    addresses.insert(small_address(*container));
+  }
+  const std::size_t wanted =
+      service.spec.mode.global ? cluster.machines.size() : service.spec.mode.replicated->replicas;
+  if (tasks.size() != wanted) return fmt::format("{} has {} of {} containers", service.spec.name, tasks.size(), wanted);
+
+  // The global service gives every machine a task, and so a view of all the others.
+  for (const auto& [machine, asker] : running_containers(cluster)) {
+    if (machine->kernel.backends(service.id) != tasks)
+      return fmt::format("the backends of {} on {} are not its running tasks", service.spec.name, machine->host.name);
+    if (auto wrong = compare_names(*machine, small_address(*asker), service, addresses); !wrong.empty()) return wrong;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<std::pair<const Machine*, const Container*>> running_containers(const Cluster& cluster) {
+  std::vector<std::pair<const Machine*, const Container*>> running;
+  for (const Machine& machine : cluster.machines) {
+    for (const auto& [name, container] : machine.engine.containers) {
+      if (container->is_running()) running.emplace_back(&machine, container.get());
+    }
+  }
+  return running;
+}
+
+void Checks::watch(const Cluster& cluster, const Workload& workload) {
+  cluster_ = &cluster;
+  workload_ = &workload;
+}
+
+void Checks::on_start(const Machine& machine, const Container& container) {
+  check(tasks_.contains(container.task()), "{} starts, but its task was never stored", container.name);
+  for (const auto& [where, other] : running_containers(*cluster_)) {
+    for (const auto& [network, address] : container.addresses)
+      check(!holds(*other, address), "{} starts at {}, which {} holds", container.name, address, other->name);
+    check(where != &machine || !share_a_port(*tasks_.at(container.task()), *tasks_.at(other->task())),
+          "{} starts on a host port that {} holds", container.name, other->name);
+  }
+}
+
+void Checks::on_signal(const Container& container) {
+  const ServiceId& service = tasks_.at(container.task())->service;
+  if (has_seen_faults || !services_.contains(service)) return;
+  for (const Machine& machine : cluster_->machines) {
+    check(!machine.kernel.backends(service).contains(container.task()), "{} is stopped while {} still sends to it",
+          container.name, machine.host.name);
+  }
+}
+
+// A node that returns has dropped its replaced tasks before any other takes its traffic again.
+void Checks::on_apply(const Machine& machine) {
+  const Topology& topology = *machine.kernel.topology;
+  for (const Machine& other : cluster_->machines) {
+    const NodeId& node = other.host.principal.node;
+    if (&other == &machine || topology.peers.at(node)->fenced || !other.kernel.topology) continue;
+    for (const auto& [id, endpoint] : other.kernel.topology->endpoints) {
+      const bool was_replaced =
+          endpoint->node == node && fenced_at_.contains(id) && fenced_at_.at(id) <= topology.stamp.revision;
+      check(!was_replaced, "{} takes traffic from {}, which still routes task {}", machine.host.name, other.host.name,
+            id);
+    }
+  }
+}
+
+void Checks::on_commit(const Snapshot& state) {
+  check(state.revision() >= revision_, "the store went back from revision {} to {}", revision_, state.revision());
+  revision_ = state.revision();
+  services_ = state.all<Service>();
+  for (const auto& [id, task] : state.all<Task>()) {
+    const Ptr<Task> before = std::exchange(tasks_[id], task);
+    check(!before || (before->status.state <= task->status.state && before->desired <= task->desired),
+          "task {} went backwards", id);
+    if (task->disowned && before && !before->disowned && state.find(task->node)->fenced) fenced_at_[id] = revision_;
+  }
+  check_single_holders(state);
+  const std::string lost = workload_->find_lost_write(state);
+  check(lost.empty(), "{}", lost);
+}
+
+void Checks::check_single_holders(const Snapshot& state) const {
+  std::map<Ipv4, std::string> holders;
+  const auto hold = [&holders](Ipv4 address, const std::string& holder) {
+    const std::string& first = holders.try_emplace(address, holder).first->second;
+    check(first == holder, "{} is held by both {} and {}", address, first, holder);
+  };
+  std::set<PortKey> ports;
+  for (const auto& [id, service] : state.all<Service>()) {
+    for (const VirtualIp& vip : service->virtual_ips) hold(vip.address.address, service->spec.name);
+    for (const PortConfig& port : service->ports)
+      check(port.mode == PublishMode::host || ports.insert(key_of(port)).second, "port {} is published twice",
+            port.published);
+  }
+  for (const auto& [id, task] : state.all<Task>()) {
+    if (is_terminal(task->status.state)) continue;
+    for (const Interface& interface : task->interfaces) hold(interface.address.address, id.text);
+  }
+  for (const auto& [id, forward] : state.all<Forward>()) hold(forward->address, forward->task.text);
+  for (const auto& [machine, container] : running_containers(*cluster_)) {
+    for (const auto& [network, address] : container->addresses) hold(address, container->task().text);
+  }
+}
+
+std::string find_unconverged(Cluster& cluster) {
+  const Snapshot& state = cluster.first().manager()->snapshot();
+  for (const auto& [id, service] : state.all<Service>()) {
+    if (auto objection = find_fault_of(cluster, state, *service); !objection.empty()) return objection;
+  }
+  return "";
+}
+
+std::string find_leftover(Cluster& cluster) {
+  const Snapshot& state = cluster.first().manager()->snapshot();
+  if (!state.all<Task>().empty()) return fmt::format("task {} is still stored", state.all<Task>().begin()->first);
+  if (!state.all<Blueprint>().empty() || !state.all<Forward>().empty())
+    return "a blueprint or a forward is still stored";
+  for (const Machine& machine : cluster.machines) {
+    const Topology& topology = *machine.kernel.topology;
+    const std::pair<const char*, std::size_t> counts[] = {
+        {"containers", machine.engine.containers.size()}, {"engine networks", machine.engine.networks.size()},
+        {"links", machine.kernel.links.size()},           {"endpoints", topology.endpoints.size()},
+        {"balancers", topology.balancers.size()},         {"secret folders", machine.secret_folders().size()}};
+    for (const auto& [what, count] : counts) {
+      if (count > 0) return fmt::format("{} still has {} {}", machine.host.name, count, what);
+    }
+  }
+  return "";
+}
+
+}  // namespace shoal::simulation

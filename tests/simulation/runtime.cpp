@@ -1,0 +1,117 @@
+#include "simulation/runtime.hpp"
+
+#include <deque>
+#include <random>
+
+#include "base/id.hpp"
+#include "io/worker.hpp"
+
+namespace shoal::simulation {
+namespace {
+
+constexpr Instant dawn{1h};
+constexpr Timestamp wall_dawn{std::chrono::years{56}};
+constexpr std::size_t most_steps_at_one_instant = 1'000'000;
+
+struct Runtime {
+  std::uint64_t seed = 0;
+  std::mt19937_64 random{seed};
+  Instant now = dawn;
+  std::deque<std::function<void()>> ready;
+  std::multimap<Instant, std::function<void()>> timers;
+  std::size_t history = 0;
+};
+
+Runtime runtime;
+log::Level shown_level = log::Level::error;
+
+double elapsed() { return std::chrono::duration<double>(runtime.now - dawn).count(); }
+
+void run_until(const bool& is_done) {
+  std::size_t steps = 0;
+  while (!is_done) {
+    if (runtime.ready.empty()) {
+      check(!runtime.timers.empty(), "everything waits, and nothing will ever wake it");
+      auto timer = runtime.timers.extract(runtime.timers.begin());
+      if (timer.key() > runtime.now) steps = 0;
+      runtime.now = std::max(runtime.now, timer.key());
+      runtime.ready.push_back(std::move(timer.mapped()));
+    }
+    check(++steps < most_steps_at_one_instant, "something spins without letting time pass");
+    const auto action = std::move(runtime.ready.front());
+    runtime.ready.pop_front();
+    action();
+  }
+}
+
+}  // namespace
+
+void reset(std::uint64_t seed) { runtime = {.seed = seed}; }
+
+void after(Duration delay, std::function<void()> action) {
+  runtime.timers.emplace(runtime.now + delay, std::move(action));
+}
+
+std::size_t history() { return runtime.history; }
+
+std::size_t pick(std::size_t count) { return runtime.random() % count; }
+
+Duration between(Duration least, Duration most) { return least + Duration{pick((most - least).count() + 1)}; }
+
+void violation(const std::string& what) {
+  fmt::print(stderr, "seed {} at {:.3f} s: {}\n", runtime.seed, elapsed(), what);
+  std::abort();
+}
+
+Async<> eventually(Duration limit, std::function<std::string()> objection) {
+  const Instant deadline = io::now() + limit;
+  for (std::string standing = objection(); !standing.empty(); standing = objection()) {
+    check(io::now() < deadline, "after {}, {}", format_duration(limit), standing);
+    co_await io::sleep_until(std::min(deadline, io::now() + 1s));
+  }
+}
+
+}  // namespace shoal::simulation
+
+namespace shoal {
+
+using simulation::runtime;
+
+std::string random_id() {
+  std::string id;
+  while (id.size() < id_length) id += "0123456789abcdefghijklmnopqrstuvwxyz"[simulation::pick(36)];
+  return id;
+}
+
+void log::set_level(Level level) { simulation::shown_level = level; }
+
+void log::write(Level /*level*/, fmt::string_view format, fmt::format_args args) {
+  const std::string line = fmt::format("{:9.3f} {}\n", simulation::elapsed(), fmt::vformat(format, args));
+  runtime.history = runtime.history * 31 + std::hash<std::string>{}(line);
+  if (simulation::shown_level == Level::debug) fmt::print(stderr, "{}", line);
+}
+
+void io::run(Async<> main) {
+  bool is_done = false;
+  const Job job{std::move(main), [&is_done] { is_done = true; }};
+  simulation::run_until(is_done);
+}
+
+void io::post(std::function<void()> action) { runtime.ready.push_back(std::move(action)); }
+
+Instant io::now() { return runtime.now; }
+
+Timestamp io::wall_time() { return simulation::wall_dawn + (runtime.now - simulation::dawn); }
+
+Async<> io::sleep_until(Instant when) {
+  const Future<> expired;
+  runtime.timers.emplace(when, [promise = expired.promise()] { promise.set({}); });
+  co_await expired;
+}
+
+io::Worker::Worker() = default;
+io::Worker::~Worker() = default;
+// NOLINTNEXTLINE(readability-make-member-function-const): the declaration is the real worker's.
+void io::Worker::enqueue(std::move_only_function<void()> call) { call(); }
+
+}  // namespace shoal

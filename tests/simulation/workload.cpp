@@ -1,0 +1,173 @@
+#include "simulation/workload.hpp"
+
+#include "model/lookup.hpp"
+#include "simulation/runtime.hpp"
+
+namespace shoal::simulation {
+namespace {
+
+constexpr std::array network_names{"small", "large"};
+constexpr std::array service_names{"web-a", "web-b", "all-nodes"};
+
+// Small, so that addresses are soon used again. It holds all that `make_all_sound` asks for.
+CreateNetwork small_network() {
+  return {{.name = "small", .ipam = {.ranges = {{.subnet = Cidr{Ipv4::of(10, 9, 0, 0), 28}}}}}};
+}
+
+std::string random_service() { return service_names.at(pick(service_names.size())); }
+
+Async<> hesitate() { return pause(0s, one_of<Duration>({100ms, 3s, 10s})); }
+
+Availability random_availability() {
+  return one_of({Availability::drain, Availability::pause, Availability::active, Availability::active});
+}
+
+EndpointSpec random_endpoint(const std::string& name, bool must_run) {
+  EndpointSpec endpoint{.mode = one_of({ResolutionMode::vip, ResolutionMode::vip, ResolutionMode::dnsrr})};
+  const bool may_use_host = !must_run || name == "all-nodes";
+  const PublishMode mode = may_use_host && one_in(2) ? PublishMode::host : PublishMode::ingress;
+  // Services contend for one port, except in the end.
+  const auto port = static_cast<std::uint16_t>(must_run ? 8000 + name.back() : 8000);
+  if (one_in(2) && (mode == PublishMode::host || endpoint.mode == ResolutionMode::vip))
+    endpoint.ports = {{.target = 80, .published = port, .mode = mode}};
+  return endpoint;
+}
+
+ServiceSpec random_spec(const std::string& name, bool must_run, const BlobId& secret) {
+  ServiceSpec spec{.name = name, .endpoint = random_endpoint(name, must_run)};
+  if (name == "all-nodes") {
+    spec.mode.global = Flag{};
+  } else {
+    spec.mode.replicated = Replicated{must_run ? 1 + pick(3) : pick(6)};
+  }
+  ContainerSpec& container = spec.task.container;
+  container.image = !must_run && one_in(5) ? one_of({"crashing", "missing"}) : one_of({"plain", "stubborn", "checked"});
+  container.stop_grace_period = 3s;
+  if (must_run) container.env = {"SOUND=1"};
+  if (one_in(3)) container.secrets = {{{secret, "password", FileTarget{.name = "password", .mode = 0400}}}};
+  if (one_in(3))
+    container.mounts = {{.type = MountType::volume, .source = name + "-{{.Task.Slot}}", .target = "/data"}};
+  if (must_run || !one_in(5)) spec.task.networks.push_back({.target = {"small"}});
+  if (one_in(3)) spec.task.networks.push_back({.target = {"large"}});
+  spec.update = UpdateConfig{.parallelism = pick(3),
+                             .failure_action = FailureAction::proceed,
+                             .monitor = 1s,
+                             .order = !must_run && one_in(2) ? UpdateOrder::start_first : UpdateOrder::stop_first};
+  return spec;
+}
+
+}  // namespace
+
+const Snapshot* Workload::state() const {
+  const manager::Manager* manager = cluster_.first().manager();
+  return manager != nullptr ? &manager->snapshot() : nullptr;
+}
+
+Async<Result<Receipt>> Workload::submit(Command command) {
+  manager::Manager* manager = cluster_.first().manager();
+  if (manager == nullptr) co_return fail(ErrorKind::conflict, "no manager is running");
+  auto receipt = co_await manager->submit(std::move(command));
+  co_return receipt;
+}
+
+Async<> Workload::write(std::string service, std::string edition, Command command) {
+  log::info("user: {} is to be at edition \"{}\"", service, edition);
+  std::set<std::string>& possible = possible_.try_emplace(service, std::set<std::string>{""}).first->second;
+  const bool is_new = possible.insert(edition).second;
+  const auto receipt = co_await submit(std::move(command));
+  if (receipt) {
+    possible = {edition};
+    co_return;
+  }
+  log::info("user: {}", receipt.error().message);
+  // Any other answer says that nothing was changed.
+  if (is_new && receipt.error().kind != ErrorKind::unavailable) possible.erase(edition);
+}
+
+Async<> Workload::deploy(std::string name, bool must_run) {
+  if (state() == nullptr) co_return;
+  ServiceSpec spec = random_spec(name, must_run, secret_);
+  const std::string edition = spec.labels["edition"] = std::to_string(++editions_);
+  const auto known = look_up_service(*state(), name);
+  Command command = CreateService{spec};
+  if (known) command = UpdateService{name, (*known)->meta.version, spec};
+  co_await write(name, edition, std::move(command));
+}
+
+Async<> Workload::remove(std::string name) { return write(name, "", RemoveService{name}); }
+
+Async<> Workload::replace_network() {
+  const Command removal = RemoveNetwork{"small"};
+  const Command creation = small_network();
+  co_await submit(removal);
+  co_await submit(creation);
+}
+
+Async<> Workload::set_availability(NodeId node, Availability availability) {
+  if (state() == nullptr) co_return;
+  const Node& known = *state()->find(node);
+  log::info("user: {} is to be {}", known.description.hostname, availability);
+  UpdateNode update{node.text, known.meta.version, known.spec};
+  update.spec.availability = availability;
+  const Command command = update;
+  co_await submit(command);
+}
+
+Async<> Workload::keep_changing() {
+  while (true) {
+    co_await hesitate();
+    const std::size_t choice = pick(10);
+    if (choice < 6) {
+      co_await deploy(random_service(), false);
+    } else if (choice < 7) {
+      co_await remove(random_service());
+    } else if (choice < 8) {  // As `stack rm` and `stack deploy` do.
+      for (const char* name : service_names) co_await remove(name);
+      co_await replace_network();
+      co_await deploy(random_service(), false);
+    } else {
+      const Machine& machine = *std::next(cluster_.machines.begin(), static_cast<int>(pick(cluster_.machines.size())));
+      const Availability availability = random_availability();
+      co_await set_availability(machine.host.principal.node, availability);
+    }
+  }
+}
+
+Async<> Workload::make_networks_and_secret() {
+  const Command large = CreateNetwork{{.name = "large"}};
+  const Command secret = CreateBlob{.spec = {.name = "password", .data = {"hunter2"}}};
+  co_await replace_network();
+  co_await submit(large);
+  auto receipt = co_await submit(secret);
+  secret_ = {must(std::move(receipt)).id};
+}
+
+Async<> Workload::make_all_sound() {
+  const Command network = small_network();
+  co_await submit(network);
+  for (const Machine& machine : cluster_.machines)
+    co_await set_availability(machine.host.principal.node, Availability::active);
+  for (const char* name : service_names) co_await deploy(name, true);
+  check(state()->all<Service>().size() == service_names.size(), "a sound service was refused");
+}
+
+Async<> Workload::remove_all() {
+  for (const char* name : service_names) co_await remove(name);
+  for (const char* name : network_names) {
+    const Command removal = RemoveNetwork{name};
+    auto receipt = co_await submit(removal);
+    must(std::move(receipt));
+  }
+}
+
+std::string Workload::find_lost_write(const Snapshot& state) const {
+  for (const auto& [name, editions] : possible_) {
+    const auto service = look_up_service(state, name);
+    const std::string edition = service ? (*service)->spec.labels.at("edition") : "";
+    if (!editions.contains(edition))
+      return fmt::format("{} is at edition \"{}\", but \"{}\" was acknowledged", name, edition, *editions.begin());
+  }
+  return "";
+}
+
+}  // namespace shoal::simulation

@@ -1,0 +1,40 @@
+// A user who deploys, changes and removes services at random, and remembers what the cluster has promised.
+#pragma once
+
+#include "simulation/machine.hpp"
+
+namespace shoal::simulation {
+
+class Workload {
+ public:
+  explicit Workload(Cluster& cluster) : cluster_(cluster) {}
+
+  // Never ends.
+  Async<> keep_changing();
+
+  // These three need a cluster without faults.
+  Async<> make_networks_and_secret();
+  // Gives every service a spec that can run, and every node its availability back.
+  Async<> make_all_sound();
+  Async<> remove_all();
+
+  // What is wrong with this state, given the writes that were acknowledged. Empty if nothing is.
+  std::string find_lost_write(const Snapshot& state) const;
+
+ private:
+  Async<> deploy(std::string name, bool must_run);
+  Async<> remove(std::string name);
+  Async<> replace_network();
+  Async<> set_availability(NodeId node, Availability availability);
+  Async<> write(std::string service, std::string edition, Command command);
+  Async<Result<Receipt>> submit(Command command);
+  const Snapshot* state() const;
+
+  Cluster& cluster_;
+  BlobId secret_;
+  int editions_ = 0;
+  // The editions that each service may be at, where "" is none. There are several after a write that got no answer.
+  std::map<std::string, std::set<std::string>> possible_;
+};
+
+}  // namespace shoal::simulation

@@ -11,6 +11,8 @@
 namespace shoal::io {
 namespace {
 
+constexpr unsigned int move_mount_beneath = 0x200;  // From Linux 6.5, which is newer than our headers.
+
 // Leaves the thread in the container for good. Its root is then the container's, so no link there can lead outside.
 Result<> enter_and_renew(const SocketMount& mount, const std::string& socket) {
   const Fd space{::open(fmt::format("/proc/{}/ns/mnt", mount.pid).c_str(), O_RDONLY | O_CLOEXEC)};
@@ -26,10 +28,13 @@ Result<> enter_and_renew(const SocketMount& mount, const std::string& socket) {
   const bool is_bare = S_ISREG(status.st_mode);  // An earlier attempt got only halfway.
   if (!is_stale && !is_bare) return {};
   if (!fresh) return unprepared;
-  // Nothing can be mounted on a deleted file, so the old mount has to go first.
+  // Nothing can be mounted on a deleted file. Going beneath it leaves no moment in which the bare path shows.
+  const auto attach = [&](unsigned int flags) {
+    return ::move_mount(fresh.get(), "", AT_FDCWD, target, MOVE_MOUNT_F_EMPTY_PATH | flags) == 0;
+  };
+  const bool is_attached = is_stale && attach(move_mount_beneath);
   if (is_stale && ::umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) != 0) return fail_errno("unmounting " + mount.target);
-  if (::move_mount(fresh.get(), "", AT_FDCWD, target, MOVE_MOUNT_F_EMPTY_PATH) != 0 ||
-      ::mount(nullptr, target, nullptr, MS_PRIVATE, nullptr) != 0 ||
+  if ((!is_attached && !attach(0)) || ::mount(nullptr, target, nullptr, MS_PRIVATE, nullptr) != 0 ||
       (mount.read_only && ::mount(nullptr, target, nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY, nullptr) != 0)) {
     return fail_errno("mounting " + mount.target);
   }

@@ -141,7 +141,9 @@ def test_a_mounted_api_socket_works_again_after_the_daemon_is_killed(cluster, ma
     def services_seen():
         with socket.socket(socket.AF_UNIX) as connected:
             connected.connect(str(task.path("/var/run/docker.sock")))
-            return [service["Spec"]["Name"] for service in exchange(connected, "docker", "GET", "/services").json]
+            response = exchange(connected, "docker", "GET", "/services")
+        assert response.status == 200, "before Linux 6.5, the engine's socket shows for an instant"
+        return [service["Spec"]["Name"] for service in response.json]
 
     def mounts():
         return sorted(line.split()[1:4:2] for line in task.run("cat /proc/mounts").lines)

@@ -9,6 +9,11 @@ constexpr std::size_t longest_message = 4096;
 // A container that will not stop keeps its node fenced for no longer than this. The routers have dropped it anyway.
 constexpr Duration longest_return = 15s;
 
+// Doubt does not bring back a node that is down.
+NodeState in_doubt(const Standing& before) {
+  return before.state == NodeState::down ? NodeState::down : NodeState::unknown;
+}
+
 Standing dead() {
   return {NodeState::down, "heartbeat failure; check that `shoal daemon` runs there and can reach the manager", true};
 }
@@ -30,7 +35,7 @@ std::optional<Standing> assess_fenced(const Standing& before, const Evidence& ev
 
 Standing assess_report(const Standing& before, const protocol::NodeReport& report) {
   NodeState state = NodeState::ready;
-  if (report.is_engine_away) state = before.state == NodeState::down ? NodeState::down : NodeState::unknown;
+  if (report.is_engine_away) state = in_doubt(before);
   if (report.has_lost_engine) state = NodeState::down;
   return {state, problems_in(report)};
 }
@@ -39,16 +44,15 @@ Standing assess_report(const Standing& before, const protocol::NodeReport& repor
 
 Standing assess(const Standing& before, const Evidence& evidence) {
   if (const auto fenced = before.fenced ? assess_fenced(before, evidence) : std::nullopt) return *fenced;
-  const NodeState doubtful = before.state == NodeState::down ? NodeState::down : NodeState::unknown;
   switch (evidence.verdict) {
     case Verdict::heard: return evidence.report != nullptr ? assess_report(before, *evidence.report) : before;
     case Verdict::silent:
       return {
-          doubtful,
+          in_doubt(before),
           "its daemon is silent, so it keeps its tasks for now and gets no new ones; check that `shoal daemon` runs "
           "there and can reach the manager"};
     case Verdict::unreached:
-      return {doubtful, "no worker answers, so it keeps its tasks for now; check the manager's own network"};
+      return {in_doubt(before), "no worker answers, so it keeps its tasks for now; check the manager's own network"};
     case Verdict::dead: return dead();
   }
   std::unreachable();

@@ -12,7 +12,7 @@ constexpr Duration replacement_patience = 5min;
 bool is_being_refilled(Roster& roster, const Slot& slot) {
   if (slot.head == nullptr || slot.outdated || is_running(slot.head)) return false;
   // One that lacks only an address gets it when its predecessor has ended.
-  if (finds_no_place(*slot.head) && slot.head->status.state == TaskState::pending) return false;
+  if (finds_no_node(*slot.head)) return false;
   std::optional<Timestamp> since;
   for (const Task* task : slot.tasks) {
     if (task->running_since) break;

@@ -33,6 +33,7 @@ inline bool is_running(const Task* task) { return task != nullptr && task->statu
 
 // Whether it has been found to lack an address or a node.
 inline bool finds_no_place(const Task& task) { return !is_assigned(task) && !task.status.error.empty(); }
+inline bool finds_no_node(const Task& task) { return finds_no_place(task) && task.status.state == TaskState::pending; }
 
 class Roster {
  public:

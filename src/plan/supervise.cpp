@@ -79,8 +79,7 @@ bool must_leave_now(Roster& roster, const Task& task) {
 
 // Whether the slot's next task has to go where this one is, and cannot while this one holds its share of the node.
 bool is_in_the_way(const Roster& roster, const Slot& slot, const Task& task) {
-  const bool lacks_node = finds_no_place(*slot.head) && slot.head->status.state == TaskState::pending;
-  const Node* home = lacks_node ? home_of(roster.snapshot, *slot.head) : nullptr;
+  const Node* home = finds_no_node(*slot.head) ? home_of(roster.snapshot, *slot.head) : nullptr;
   if (home == nullptr || home->id != task.node) return false;
   const Needs needs{roster.snapshot, roster.snapshot.blueprint_of(*slot.head)};
   NodeLoad load = roster.snapshot.load_on(home->id);

@@ -60,6 +60,19 @@ def test_no_request_fails_during_an_update_scaling_or_a_drain(cluster, manager, 
     assert load.failures == [], f"of {load.total} requests"
 
 
+def test_a_start_first_drain_moves_a_lone_replica_without_a_gap(cluster, manager):
+    web = cluster.create_service("web", f"--publish 8080:80 --update-order start-first {CHECKED}")
+    first = web.wait_task()
+    requests = [functools.partial(cluster.client.net.ask, node.address, 8080) for node in cluster.nodes]
+    for request in requests:
+        wait_until(request, "the port to answer")
+    with Load(requests) as load:
+        manager.docker(f"node update --availability drain {first.node.name}")
+        wait_until_only_these_run(cluster, [web.wait_task(replacing=first)])
+        load.wait_for_more()
+    assert load.failures == [], f"of {load.total} requests"
+
+
 STOCK_TRAEFIK = f"""
 version: "3.8"
 services:

@@ -11,6 +11,7 @@ from lab.errors import LabError
 from lab.host import Host
 from lab.images import BUSYBOX, TRAEFIK, WHOAMI
 from lab.load import Load
+from lab.mesh import Mesh
 from lab.node import ROUTER, Flavour, Node
 from lab.process import CommandError
 from lab.service import Service, Task
@@ -18,7 +19,7 @@ from lab.switch import OUTSIDE_ADDRESS, OUTSIDE_NAME
 from lab.wait import WaitTimeout, wait_until, wait_until_equal
 
 __all__ = [
-    "Api", "ApiError", "BUSYBOX", "Client", "Cluster", "CommandError", "Flavour", "Host", "LabError", "Load", "Node",
-    "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "ROUTER", "Release", "Response", "Service", "TRAEFIK", "Task", "WHOAMI",
+    "Api", "ApiError", "BUSYBOX", "Client", "Cluster", "CommandError", "Flavour", "Host", "LabError", "Load", "Mesh",
+    "Node", "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "ROUTER", "Release", "Response", "Service", "TRAEFIK", "Task", "WHOAMI",
     "WaitTimeout", "wait_until", "wait_until_equal",
 ]

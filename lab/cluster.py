@@ -16,6 +16,7 @@ from lab.host import Host
 from lab.node import Flavour, Node
 from lab.process import Result, tail
 from lab.service import Service
+from lab.site import Site
 from lab.switch import SUBNET_PREFIX, Switch
 from lab.wait import in_parallel, wait_until, wait_until_equal
 
@@ -35,6 +36,7 @@ class Cluster:
         self.flavour = flavour
         self.binary = binary or default_binary()
         self.nodes: list[Node] = []
+        self.sites: list[Site] = []
         self._nodes_by_id: dict[str, Node] = {}
         self.folder = Path(tempfile.mkdtemp(prefix="shoal-lab-", dir=LABS))
         self.folder.chmod(0o755)
@@ -43,9 +45,7 @@ class Cluster:
         try:
             in_parallel(lambda host: host.power_on(), [self.switch, self.client])
             self.switch.plug(self.client)
-            in_parallel(Node.boot, [self.add_node() for _ in range(size)])
-            self.load_image(images.BUSYBOX)
-            self.load_image(images.WHOAMI)
+            self.boot([self.add_node() for _ in range(size)])
         except BaseException:
             self.close()
             raise
@@ -59,7 +59,7 @@ class Cluster:
     def close(self) -> None:
         """Leaves no process, link, mount, cgroup or file behind."""
         with _uninterrupted():
-            in_parallel(lambda host: host.power_off(), [*self.nodes, self.client, self.switch])
+            in_parallel(lambda host: host.power_off(), [*self.nodes, *self.sites, self.client, self.switch])
             for node in self.nodes:
                 if node.engine_proxy:
                     node.engine_proxy.close()
@@ -76,12 +76,29 @@ class Cluster:
     def workers(self) -> list[Node]:
         return self.nodes[1:]
 
-    def add_node(self) -> Node:
-        """Returns one more node, powered off and without images."""
+    def add_site(self) -> Site:
+        number = len(self.sites) + 1
+        site = Site(f"site{number}", f"{SUBNET_PREFIX}{100 + number}", self.folder / f"site{number}", self.switch)
+        self.sites.append(site)
+        site.power_on()
+        return site
+
+    def add_node(self, site: Site | None = None, *, floating: bool = False) -> Node:
+        """Returns one more node, powered off and without images. In a site, it may have a floating address."""
         number = len(self.nodes) + 1
-        node = Node(f"n{number}", f"{SUBNET_PREFIX}{10 + number}", self.folder, self.switch, self.flavour, self.binary)
+        public = f"{SUBNET_PREFIX}{10 + number}"
+        node = Node(f"n{number}", site.next_address() if site else public, self.folder, site or self.switch,
+                    self.flavour, self.binary)
+        if site and floating:
+            site.assign(node, public)
         self.nodes.append(node)
         return node
+
+    def boot(self, nodes: Sequence[Node]) -> None:
+        """Starts new nodes, and gives them the usual images."""
+        in_parallel(Node.boot, nodes)
+        self.load_image(images.BUSYBOX, nodes)
+        self.load_image(images.WHOAMI, nodes)
 
     def load_image(self, name: str, nodes: Sequence[Node] | None = None) -> None:
         """Gives one of the lab's own images to `nodes`, by default to all."""
@@ -94,7 +111,7 @@ class Cluster:
 
     def form(self, workers: Sequence[Node] | None = None, *, init_flags: str = "", join_flags: str = "") -> None:
         """Makes the first node a manager, and joins `workers` to it: by default, all other nodes."""
-        self.manager.docker(f"swarm init --advertise-addr {self.manager.address} {init_flags}")
+        self.manager.docker(f"swarm init --advertise-addr {self.manager.public_address} {init_flags}")
         self._nodes_by_id[self.manager.id] = self.manager
         in_parallel(lambda node: self.join(node, flags=join_flags), self.workers if workers is None else workers)
         self.wait_ready()
@@ -102,7 +119,8 @@ class Cluster:
     def join(self, node: Node, token: str | None = None, flags: str = "", **options: Any) -> Result:
         """Runs `docker swarm join` on `node`, by default with the workers' token."""
         token = token or self.manager.api.get("/swarm")["JoinTokens"]["Worker"]
-        result = node.docker(f"swarm join {flags} --token {token} {self.manager.address}:{CONTROL_PORT}", **options)
+        address = self.manager.address if node.lan is self.manager.lan else self.manager.public_address
+        result = node.docker(f"swarm join {flags} --token {token} {address}:{CONTROL_PORT}", **options)
         if result.status == 0:
             self._nodes_by_id[node.id] = node
         return result

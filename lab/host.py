@@ -27,6 +27,7 @@ class Host:
     def __init__(self, name: str, address: str, folder: Path, name_server: str) -> None:
         self.name = name
         self.address = address
+        self.public_address = address  # Another if it has a floating address.
         self.folder = folder
         self._unshare: subprocess.Popen[str] | None = None
         self._init_pid: int | None = None

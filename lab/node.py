@@ -12,8 +12,9 @@ from lab.daemon import Daemon
 from lab.engine import Engine
 from lab.engine_proxy import EngineProxy
 from lab.host import Host
+from lab.lan import Lan
 from lab.process import Process, Result
-from lab.switch import Switch
+from lab.switch import GATEWAY
 
 ROUTER = "nsenter --net=/run/shoal/router"  # Put before a command.
 
@@ -26,13 +27,13 @@ class Flavour(enum.Enum):
 
 
 class Node(Host):
-    def __init__(self, name: str, address: str, lab: Path, switch: Switch, flavour: Flavour, binary: Path) -> None:
-        super().__init__(name, address, lab / name, name_server=switch.address)
+    def __init__(self, name: str, address: str, lab: Path, lan: Lan, flavour: Flavour, binary: Path) -> None:
+        super().__init__(name, address, lab / name, name_server=GATEWAY)
         self.flavour = flavour
         self.engine = Engine(self, cgroup=f"/{lab.name}/{name}")
         self.daemon = Daemon(self, binary)
         self.engine_proxy: EngineProxy | None = None
-        self._switch = switch
+        self.lan = lan
 
     @property
     def api(self) -> Api:
@@ -56,7 +57,7 @@ class Node(Host):
     def power_on(self) -> None:
         """Brings up the host and its link, and nothing else."""
         super().power_on()
-        self._switch.plug(self)
+        self.lan.plug(self)
         # The engine does this only if it is the one to turn forwarding on, which a namespace may inherit instead.
         self.run("iptables --policy FORWARD DROP")
 
@@ -73,7 +74,7 @@ class Node(Host):
 
     def cut_power(self) -> None:
         """Pulls the cable first, or the kernel would tell peers that the connections of the dead have closed."""
-        self._switch.unplug(self)
+        self.lan.unplug(self)
         self.power_off()
 
     def use_engine_proxy(self) -> EngineProxy:
@@ -87,6 +88,13 @@ class Node(Host):
     def doctor(self, flags: str = "", **options: Any) -> Result:
         """Runs `shoal doctor`. The options are those of Host.run."""
         return self.run(self.daemon.binary, "doctor", *shlex.split(flags), **options)
+
+    def paths(self) -> dict[tuple[str, str], list[Any]]:
+        """The doctor's rows for each pair, whether or not it finds fault. A manager knows those of all nodes."""
+        rows: dict[tuple[str, str], list[Any]] = {}
+        for row in self.doctor("--json", check=False).json["Paths"]:
+            rows.setdefault((row["From"], row["To"]), []).append(row)
+        return rows
 
     def docker(self, command: str, *arguments: str | Path, client: Client = Client.DOCKER,
                env: Mapping[str, str] | None = None, **options: Any) -> Result:

@@ -1,11 +1,10 @@
 """The host that holds the lab's bridge, and stands in for the rest of the world: gateway, DNS and registry."""
 
 import json
-import socket
 from pathlib import Path
 
-from lab import images, process
-from lab.host import Host
+from lab import images
+from lab.lan import Lan, configure
 from lab.name_server import NameServer
 from lab.process import Process
 from lab.wait import wait_until
@@ -24,18 +23,16 @@ REGISTRY_USER, REGISTRY_PASSWORD = "lab", "open-sesame"
 REGISTRY_PASSWORD_BCRYPT = "$2b$04$sl2JpEI9RyD2ZQv9ZI/AJuGP4qUpBFl3MFBYDxib8tUxLrqcMcmzq"
 
 
-class Switch(Host):
+class Switch(Lan):
     def __init__(self, folder: Path) -> None:
-        super().__init__("switch", GATEWAY, folder, name_server=GATEWAY)
+        super().__init__("switch", GATEWAY, folder, name_server=GATEWAY, gateway=GATEWAY)
         self.names = {OUTSIDE_NAME: OUTSIDE_ADDRESS, REGISTRY_NAME: GATEWAY}
         self._name_server: NameServer | None = None
         self._servers: dict[str, Process] = {}
 
     def power_on(self) -> None:
         super().power_on()
-        # A bridge otherwise takes the lowest MAC address of its ports, which changes as hosts come and go.
-        _configure(self, f"link add br0 address {_mac_address(self)} up type bridge",
-                   f"address add {GATEWAY}/24 dev br0", f"address add {OUTSIDE_ADDRESS}/32 dev br0")
+        configure(self, f"address add {OUTSIDE_ADDRESS}/32 dev br0")
         # With ICMP errors rate-limited, a client of a closed UDP port waits for its timeout instead of failing.
         self.run("sysctl net.ipv4.icmp_ratemask=0")
         self._name_server = NameServer(self.net, GATEWAY, self.names)
@@ -46,23 +43,6 @@ class Switch(Host):
             self._name_server = None
         self._servers.clear()
         super().power_off()
-
-    def plug(self, host: Host) -> None:
-        """Gives `host` its eth0. Both ends are born in their namespaces, so this machine's network never sees them."""
-        _configure(self, f"link add {host.name} up master br0 type veth"
-                         f" peer name eth0 address {_mac_address(host)} netns {host.pid}")
-        _configure(host, f"address add {host.address}/24 dev eth0", "link set eth0 up",
-                   f"route add default via {GATEWAY}")
-
-    def unplug(self, host: Host) -> None:
-        _configure(self, f"link delete {host.name}")
-
-    def cut_off(self, host: Host) -> None:
-        """Silently drops all that `host` sends or is sent. Its link stays up."""
-        _configure(self, f"link set {host.name} nomaster")
-
-    def reconnect(self, host: Host) -> None:
-        _configure(self, f"link set {host.name} master br0")
 
     def serve_outside(self) -> None:
         """Makes sure that a whoami answers at OUTSIDE_NAME."""
@@ -95,14 +75,3 @@ class Switch(Host):
         if name not in self._servers:
             self._servers[name] = self.spawn(command, *arguments, log=name)
             wait_until(lambda: self.net.accepts(GATEWAY, port), f"the {name} on the switch to listen")
-
-
-def _mac_address(host: Host) -> str:
-    """Derived from the address, so that it survives a power cut as a real card's does."""
-    return (b"\x02\x00" + socket.inet_aton(host.address)).hex(":")
-
-
-def _configure(host: Host, *commands: str) -> None:
-    """Enters only the network namespace: a `netns PID` must mean the PID as this machine numbers it."""
-    process.run(["ip", "-batch", "-"], wrapper=["nsenter", f"--net={host.net.path}"], env={"PATH": process.SYSTEM_PATH},
-                stdin="\n".join(commands) + "\n")

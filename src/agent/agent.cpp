@@ -55,6 +55,7 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, Surrounding
   loops_.spawn(keep_network_applied());
   loops_.spawn(keep_surveying());
   loops_.spawn(keep_sweeping());
+  loops_.spawn(keep_reach_current());
 }
 
 Ptr<View> Agent::view() const { return is_standing_down_ ? nullptr : workshop_.view; }
@@ -171,6 +172,7 @@ Async<> Agent::keep_network_applied() {
     // Only the silent peers may have changed, and then there is nothing to acknowledge.
     if (!view || (std::exchange(applied, view) == view && !is_standing_down_)) continue;
     is_cleared_ = is_standing_down_ && view == workshop_.view;
+    if (is_standing_down_) reach_due_.nudge();  // Its keys have gone with the rest.
     if (view->topology.stamp.cluster == workshop_.view->topology.stamp.cluster) {
       workshop_.applied = view->topology.stamp.revision;
       workshop_.outbox.set_applied(workshop_.applied);
@@ -253,6 +255,14 @@ Async<Result<>> Agent::sweep() {
   co_return {};
 }
 
+Async<> Agent::keep_reach_current() {
+  while (true) {
+    reach_ = co_await workshop_.data_plane.survey();
+    report_problems();
+    co_await reach_due_.wait_until(io::now() + problem_interval);
+  }
+}
+
 void Agent::report_problems() {
   const EngineHealth& health = workshop_.health;
   if (!health.is_known()) return;
@@ -265,7 +275,8 @@ void Agent::report_problems() {
   for (const std::string& problem : problems) {
     if (std::ranges::find(report.problems, problem) == report.problems.end()) log::warning("{}", problem);
   }
-  workshop_.outbox.set_report({report.description, std::move(problems), health.is_lost(io::now()), health.is_away()});
+  workshop_.outbox.set_report(
+      {report.description, std::move(problems), health.is_lost(io::now()), health.is_away(), reach_});
 }
 
 Async<> Agent::until_clean() {

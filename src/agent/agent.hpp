@@ -22,6 +22,7 @@ class Agent {
   Ptr<View> view() const;
   Outbox& outbox() { return workshop_.outbox; }
   Guests& guests() { return guests_; }
+  Instant moved_at() const { return workshop_.data_plane.moved_at(); }
 
   // For a node that is no longer in its cluster: removes all that it made, retrying until that is seen to hold or
   // another view arrives.
@@ -32,7 +33,7 @@ class Agent {
   // The engine's log stream of one of this node's tasks.
   Async<Result<engine::Opened>> open_logs(const TaskId& task, const std::string& query);
   // This node's part of `shoal doctor`: compares its view with its engine and its kernel, and changes nothing.
-  Async<Findings> examine();
+  Async<Diagnosis> examine();
 
  private:
   void adopt(View view);
@@ -41,6 +42,7 @@ class Agent {
   Async<> keep_network_applied();
   Async<> keep_surveying();
   Async<> keep_sweeping();
+  Async<> keep_reach_current();
   Ptr<Topology> topology_to_apply() const;
   void look_at_unlinked_tasks();
   Async<Result<>> check_engine(bool is_survey_due);
@@ -48,7 +50,6 @@ class Agent {
   Async<Result<>> sweep();
   void report_problems();
   Async<Findings> examine_engine();
-  Async<Findings> examine_peers();
 
   Workshop workshop_;
   std::map<TaskId, TaskRunner> runners_;
@@ -58,9 +59,11 @@ class Agent {
   bool is_cleared_ = false;
   bool is_survey_due_ = false;
   std::set<NetworkId> needed_networks_;
+  std::optional<Reach> reach_;
   io::Nudge view_changed_;
   io::Nudge engine_changed_;
   io::Nudge sweep_due_;
+  io::Nudge reach_due_;
   EngineWatch watch_;
   PeerWatch peers_;
   SocketMounts socket_mounts_;

@@ -10,8 +10,6 @@ namespace {
 constexpr Duration engine_limit = 5s;
 // The agent is always a moment behind the engine, so only what is still there after this is reported.
 constexpr Duration second_look_after = 1s;
-constexpr int probe_rounds = 3;
-constexpr Duration probe_patience = 300ms;
 
 constexpr std::string_view engine_remedy =
     "Shoal keeps trying, so look at the Docker engine's log, and restart the engine if it is stuck";
@@ -50,26 +48,23 @@ Findings compare_tasks(const Ptr<View>& view, const Census& census, const std::v
   return findings;
 }
 
-void append(Findings& all, Findings more) { std::ranges::move(more, std::back_inserter(all)); }
-
 }  // namespace
 
-Async<Findings> Agent::examine() {
-  Findings findings = co_await workshop_.data_plane.inspect();
+Async<Diagnosis> Agent::examine() {
+  Diagnosis diagnosis = co_await workshop_.data_plane.inspect();
+  Findings& findings = diagnosis.findings;
   for (const std::string& problem : workshop_.outbox.report().problems)
     findings.push_back(to_finding("node", problem, "see the log of `shoal daemon`"));
-  Findings in_peers = co_await examine_peers();
-  append(findings, std::move(in_peers));
 
   const Findings first = co_await examine_engine();
-  if (first.empty()) co_return findings;
+  if (first.empty()) co_return diagnosis;
   co_await io::sleep_for(second_look_after);
   Findings second = co_await examine_engine();
   std::erase_if(second, [&first](const Finding& finding) {
     return std::ranges::count(first, finding.subject, &Finding::subject) == 0;
   });
-  append(findings, std::move(second));
-  co_return findings;
+  std::ranges::move(second, std::back_inserter(findings));
+  co_return diagnosis;
 }
 
 Async<Findings> Agent::examine_engine() {
@@ -95,30 +90,6 @@ Async<Findings> Agent::examine_engine() {
     const auto& leftovers = workshop_.networks.leftovers();
     findings.push_back(engine_finding("network " + name, "it is no longer needed, but the engine still has it",
                                       leftovers.contains(name) ? leftovers.at(name) : ""));
-  }
-  co_return findings;
-}
-
-Async<Findings> Agent::examine_peers() {
-  const Ptr<Topology> topology = workshop_.data_plane.topology();
-  if (!topology) co_return Findings{};
-  Probe unanswered;
-  for (const auto& [id, peer] : topology->peers) {
-    if (id != topology->settings.self && peer->answers_probes && !peer->fenced) unanswered.routers.insert(id);
-  }
-  for (int round = 0; round < probe_rounds && !unanswered.routers.empty(); ++round) {
-    const Probe replies = co_await workshop_.data_plane.probe(unanswered, probe_patience);
-    for (const NodeId& id : replies.routers) unanswered.routers.erase(id);
-  }
-  Findings findings;
-  for (const NodeId& id : unanswered.routers) {
-    const Peer& peer = *topology->peers.at(id);
-    findings.push_back(
-        {{},
-         "path to " + peer.hostname,
-         fmt::format("its router at {} does not answer", peer.address),
-         fmt::format("check that the node is up, and that {}/udp is open between the two in both directions",
-                     topology->settings.data_path_port)});
   }
   co_return findings;
 }

@@ -43,15 +43,18 @@ Async<Result<>> ManagerLink::hold_session() {
   if (!callee) co_return pass_on(callee);
   channel_ = std::move(callee->channel);
   manager_id_ = callee->manager;
-  const protocol::Message hello = protocol::Hello{.data_address = options_.data_address, .answers_probes = true};
-  const auto sent = co_await channel_->send(hello);
+  protocol::Hello hello{.data_address = options_.data_address, .answers_probes = true, .is_pinned = options_.is_pinned};
+  if (const auto dialled = Ipv4::parse(channel_->stream().remote_address().host)) hello.dials = *dialled;
+  const protocol::Message greeting = hello;
+  const auto sent = co_await channel_->send(greeting);
   if (!sent) co_return sent;
 
   patience_ = protocol::opening_limit;
+  heard_at_ = io::now();
   next_key_.reset();
   renew_at_ = protocol::renewal_time(credentials_);
   agent_.outbox().resend_all();
-  auto talking = io::race(send_news(), receive());
+  auto talking = io::race(io::race(send_news(), receive()), watch_for_move());
   auto ended = co_await talking;
   // Outside the race, which could cancel it with the new key on disk and the old one in memory.
   if (const auto certified = std::exchange(certified_, std::nullopt)) ended = co_await adopt_certificate(*certified);
@@ -72,6 +75,7 @@ Async<Result<>> ManagerLink::receive() {
   while (true) {
     auto message = co_await channel_->receive(patience_);
     if (!message) co_return pass_on(message);
+    heard_at_ = io::now();
     // A renewed certificate is put to use at once, so that the manager can forget the old key.
     if (auto* certified = std::get_if<protocol::Certified>(&*message)) {
       certified_ = std::move(*certified);
@@ -82,6 +86,13 @@ Async<Result<>> ManagerLink::receive() {
     const auto asked = co_await renew_if_due();
     if (!asked) co_return asked;
   }
+}
+
+// A connection does not survive a change of address, and would take many seconds to time out.
+Async<Result<>> ManagerLink::watch_for_move() {
+  while (agent_.moved_at() <= heard_at_ || io::now() - heard_at_ < 2 * protocol::longest_heartbeat_gap)
+    co_await io::sleep_for(protocol::longest_heartbeat_gap);
+  co_return fail(ErrorKind::unavailable, "this node's address has changed");
 }
 
 Async<Result<>> ManagerLink::handle(protocol::Message message) {
@@ -153,8 +164,8 @@ Async<> ManagerLink::send_logs(protocol::SendLogs request) {
 }
 
 Async<> ManagerLink::answer_examination(std::string id) {
-  Findings findings = co_await agent_.examine();
-  const protocol::Message examined = protocol::Examined{std::move(id), std::move(findings)};
+  Diagnosis own = co_await agent_.examine();
+  const protocol::Message examined = protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths)};
   if (channel_) co_await channel_->send(examined);
 }
 

@@ -11,6 +11,7 @@ class ManagerLink {
   struct Options {
     HostPort manager;
     std::optional<Ipv4> data_address;
+    bool is_pinned = false;
     // Must store them durably, and only then make them the ones that `credentials` refers to.
     std::function<Async<Result<>>(protocol::Credentials)> save_renewed;
   };
@@ -32,6 +33,7 @@ class ManagerLink {
   Async<Result<>> hold_session();
   Async<Result<>> send_news();
   Async<Result<>> receive();
+  Async<Result<>> watch_for_move();
   Async<Result<>> handle(protocol::Message message);
   Async<Result<>> answer_heartbeat(protocol::Heartbeat heartbeat);
   Async<Result<>> renew_if_due();
@@ -46,6 +48,7 @@ class ManagerLink {
   std::optional<protocol::Channel> channel_;
   NodeId manager_id_;
   Duration patience_{};
+  Instant heard_at_;
   Timestamp renew_at_;
   std::optional<pki::KeyPair> next_key_;
   std::optional<protocol::Certified> certified_;

@@ -58,6 +58,10 @@ Async<Result<>> create_container(Workshop& workshop, const Order& order) {
   if (!node) co_return fail(ErrorKind::unavailable, "waiting for the Docker engine to describe this node");
   const TemplateScope scope{order.task, order.blueprint, node->hostname, node->platform};
 
+  for (const Interface& interface : order.task.interfaces) {
+    if (const auto usable = workshop.data_plane.check_usable(interface); !usable) co_return usable;
+  }
+
   const auto greeting = co_await workshop.engine.greet();
   if (!greeting) co_return pass_on(greeting);
   auto files = co_await workshop.files.write(scope, order.view->blobs);

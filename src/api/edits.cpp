@@ -45,6 +45,12 @@ Result<Command> update_swarm(const Request& request) {
   return std::move(*update);
 }
 
+Result<Command> change_settings(const Request& request) {
+  auto values = request.decoded<Labels>();
+  if (!values) return pass_on(values);
+  return ChangeSettings{std::move(*values)};
+}
+
 Result<Command> update_node(const Request& request) {
   auto update = read_update<UpdateNode>(request, "node");
   if (!update) return pass_on(update);

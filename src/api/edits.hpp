@@ -7,6 +7,7 @@
 namespace shoal::api {
 
 [[nodiscard]] Result<Command> update_swarm(const Request& request);
+[[nodiscard]] Result<Command> change_settings(const Request& request);
 [[nodiscard]] Result<Command> update_node(const Request& request);
 [[nodiscard]] Result<Command> remove_node(const Request& request);
 [[nodiscard]] Result<Command> create_service(const Request& request);

@@ -77,6 +77,8 @@ Answer show_unlock_key(const Query& query) {
   return Json{Json::Object{{"UnlockKey", query.snapshot.cluster().unlock_key}}}.dump();
 }
 
+Answer show_settings(const Query& query) { return encode(settings_of(query.snapshot.cluster())); }
+
 Answer list_nodes(const Query& query) {
   const auto filters =
       Filters::parse(query.request.parameter("filters"), {"id", "name", "role", "membership", "label", "node.label"});

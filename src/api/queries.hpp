@@ -16,6 +16,7 @@ using Answer = Result<std::string>;
 
 [[nodiscard]] Answer inspect_swarm(const Query& query);
 [[nodiscard]] Answer show_unlock_key(const Query& query);
+[[nodiscard]] Answer show_settings(const Query& query);
 [[nodiscard]] Answer list_nodes(const Query& query);
 [[nodiscard]] Answer inspect_node(const Query& query);
 [[nodiscard]] Answer list_services(const Query& query);

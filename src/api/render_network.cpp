@@ -23,7 +23,7 @@ Json describe_tasks(const ServiceId& service, const NetworkId& network, const To
     task.set("EndpointID", id.text);
     task.set("EndpointIP", to_string(interface->address.address));
     if (const Peer* peer = find_in(topology.peers, endpoint->node)) {
-      task.edit("Info").set("Host IP", to_string(peer->address));
+      task.edit("Info").set("Host IP", to_string(address_in_use(*peer, topology)));
     }
     tasks.push_back(std::move(task));
   }
@@ -87,7 +87,7 @@ Json describe_peers(const Network& network, const Topology& topology) {
   Json peers = Json::Array{};
   for (const auto& [id, peer] : topology.peers) {
     if (!network.spec.ingress && !nodes.contains(id)) continue;
-    peers.push_back(Json::Object{{"Name", peer->hostname}, {"IP", to_string(peer->address)}});
+    peers.push_back(Json::Object{{"Name", peer->hostname}, {"IP", to_string(address_in_use(*peer, topology))}});
   }
   return peers;
 }

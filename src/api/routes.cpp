@@ -60,6 +60,8 @@ constexpr Route routes[] = {
     {"GET", "/info", show_info},
     {"GET", "/events", stream_events},
     {"GET", "/shoal/doctor", show_diagnosis},
+    {"GET", "/shoal/settings", query<show_settings>},
+    {"POST", "/shoal/settings", edit<change_settings>},
 
     {"GET", "/swarm", query<inspect_swarm>},
     {"POST", "/swarm/init", init_swarm},

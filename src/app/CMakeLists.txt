@@ -1,5 +1,7 @@
 shoal_library(app
-  SOURCES addresses.cpp addresses_linux.cpp daemon.cpp data_folder.cpp doctor.cpp life.cpp member.cpp remote_api.cpp
+  SOURCES
+    addresses.cpp addresses_linux.cpp daemon.cpp daemon_client.cpp data_folder.cpp doctor.cpp life.cpp member.cpp
+    remote_api.cpp settings.cpp
   USES agent api manager
   TESTS addresses_test.cpp)
 target_compile_definitions(shoal_app PUBLIC SHOAL_VERSION="${PROJECT_VERSION}")

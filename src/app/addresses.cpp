@@ -7,8 +7,6 @@
 namespace shoal::app {
 namespace {
 
-constexpr Cidr link_local{Ipv4::of(169, 254, 0, 0), 16};
-
 struct Given {
   std::optional<Ipv4> address;  // None for no address, or for one that stands for all.
   std::uint16_t port = 0;
@@ -44,7 +42,7 @@ Result<Resolved> resolve_all(const NodeAddresses& given, const std::vector<HostI
 
 bool may_reach_other_nodes(const HostInterface& interface) {
   const bool is_the_engines = interface.name.starts_with("docker") || interface.name.starts_with("br-");
-  return !is_the_engines && !interface.address.is_loopback() && !link_local.contains(interface.address);
+  return !is_the_engines && is_routable(interface.address);
 }
 
 // Of a public and a private address, either may be the wrong one, so this does not guess.
@@ -83,6 +81,11 @@ Result<std::optional<Ipv4>> choose_worker_address(const NodeAddresses& given,
     if (each.address) return each.address;
   }
   return std::nullopt;
+}
+
+bool pins_data_path(const NodeAddresses& given, const std::vector<HostInterface>& interfaces) {
+  const auto resolved = resolve_all(given, interfaces);
+  return resolved && resolved->data_path.address;
 }
 
 Result<HostPort> parse_manager_address(std::string_view text) {

@@ -26,6 +26,9 @@ struct ManagerAddresses {
 [[nodiscard]] Result<std::optional<Ipv4>> choose_worker_address(const NodeAddresses& given,
                                                                 const std::vector<HostInterface>& interfaces);
 
+// Whether --data-path-addr names an address, which is then the only one that other nodes use.
+bool pins_data_path(const NodeAddresses& given, const std::vector<HostInterface>& interfaces);
+
 [[nodiscard]] Result<HostPort> parse_manager_address(std::string_view text);
 
 }  // namespace shoal::app

@@ -50,9 +50,8 @@ Fields<ManagerIdentity> ManagerIdentity::fields() {
 
 Fields<Identity> Identity::fields() {
   return {
-      field<&Identity::credentials>("Credentials"),
-      field<&Identity::manager_address>("ManagerAddress"),
-      field<&Identity::data_address>("DataAddress"),
+      field<&Identity::credentials>("Credentials"),  field<&Identity::manager_address>("ManagerAddress"),
+      field<&Identity::data_address>("DataAddress"), field<&Identity::is_pinned>("Pinned"),
       field<&Identity::manager>("Manager"),
   };
 }

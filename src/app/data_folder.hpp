@@ -25,6 +25,7 @@ struct Identity {
   std::optional<Ipv4> data_address;
   std::optional<ManagerIdentity> manager;
   std::string unlock_key;  // If set, what the rest is sealed with on disk. Never saved itself.
+  bool is_pinned = false;  // `data_address` came from --data-path-addr.
 
   static Fields<Identity> fields();
 };

@@ -2,34 +2,13 @@
 
 #include <algorithm>
 
+#include "app/daemon_client.hpp"
 #include "base/codec.hpp"
 #include "base/text.hpp"
-#include "io/http_connection.hpp"
-#include "io/job.hpp"
-#include "io/socket.hpp"
+#include "model/finding.hpp"
 
 namespace shoal::app {
 namespace {
-
-constexpr Duration answer_limit = 1min;
-constexpr std::size_t largest_answer = std::size_t{256} << 20;
-
-Async<Result<Diagnosis>> ask_daemon(std::string socket) {
-  auto stream = co_await io::connect_local(socket);
-  if (!stream) co_return pass_on(stream);
-  io::HttpConnection connection{std::move(*stream)};
-  io::Request request{.method = "GET", .target = "/shoal/doctor"};
-  request.headers.set("Host", "localhost");
-  auto response = co_await connection.call(std::move(request));
-  if (!response) co_return pass_on(response);
-  auto body = co_await connection.read_body(largest_answer);
-  if (!body) co_return pass_on(body);
-  if (response->status == 200) co_return decode<Diagnosis>(*body);
-  co_return fail(
-      ErrorKind::unsupported,
-      "{} answered with status {}; restart `shoal daemon` if it is an older release, or name its socket with --socket",
-      socket, response->status);
-}
 
 // Some of the text comes from containers and from other nodes, and must not drive the terminal.
 std::string printable(std::string text) {
@@ -37,10 +16,36 @@ std::string printable(std::string text) {
   return text;
 }
 
-}  // namespace
+using Row = std::array<std::string, 6>;
+
+Row row_of(const PathReport& path) {
+  const std::chrono::duration<double, std::milli> round_trip = path.round_trip;
+  return {printable(path.from),
+          printable(path.to),
+          std::string{to_string(path.kind)},
+          path.via.empty() ? "-" : printable(path.via),
+          path.round_trip == 0s ? "-" : fmt::format("{:.1f} ms", round_trip.count()),
+          path.mtu == 0 ? "-" : std::to_string(path.mtu)};
+}
+
+std::string table_of(const std::vector<PathReport>& paths) {
+  if (paths.empty()) return "";
+  std::vector<Row> rows{{"FROM", "TO", "PATH", "VIA", "ROUND TRIP", "MTU"}};
+  std::ranges::transform(paths, std::back_inserter(rows), row_of);
+  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) text += fmt::format("{:{}}  ", row[i], widths[i]);
+    text += row.back() + "\n";
+  }
+  return text + "\n";
+}
 
 std::string to_text(const Diagnosis& diagnosis) {
-  std::string text;
+  std::string text = table_of(diagnosis.paths);
   for (const Finding& finding : diagnosis.findings) {
     const std::string title =
         finding.node.empty() ? finding.subject : fmt::format("{}: {}", finding.node, finding.subject);
@@ -52,9 +57,12 @@ std::string to_text(const Diagnosis& diagnosis) {
                             diagnosis.findings.empty() ? " All is as it should be." : "");
 }
 
+}  // namespace
+
 Async<Result<>> run_doctor(DoctorOptions options) {
-  auto asking = io::within(answer_limit, "the daemon's answer", ask_daemon(options.socket));
-  auto diagnosis = co_await asking;
+  auto calling = call_daemon(options.socket, "GET", "/shoal/doctor");
+  const auto body = co_await calling;
+  auto diagnosis = body ? decode<Diagnosis>(*body) : pass_on(body);
   if (!diagnosis) {
     diagnosis =
         Diagnosis{.findings = {to_finding("daemon", diagnosis.error().message,

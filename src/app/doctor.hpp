@@ -2,7 +2,6 @@
 #pragma once
 
 #include "io/async.hpp"
-#include "model/finding.hpp"
 
 namespace shoal::app {
 
@@ -13,7 +12,5 @@ struct DoctorOptions {
 
 // Fails if there is any finding. A daemon that cannot be reached is one.
 Async<Result<>> run_doctor(DoctorOptions options);
-
-std::string to_text(const Diagnosis& diagnosis);
 
 }  // namespace shoal::app

@@ -20,7 +20,7 @@ Failure locked() {
               "to unlock it.");
 }
 
-Result<manager::Founding> plan_founding(InitRequest request, NodeDescription description,
+Result<manager::Founding> plan_founding(InitRequest request, NodeDescription description, Reach reach,
                                         const ManagerAddresses& addresses) {
   if (request.force_new_cluster) {
     return fail(ErrorKind::unsupported,
@@ -36,6 +36,7 @@ Result<manager::Founding> plan_founding(InitRequest request, NodeDescription des
   Node founder;
   founder.spec.availability = request.availability;
   founder.description = std::move(description);
+  founder.reach = std::move(reach);
   founder.data_address = addresses.data_path;
   founder.manager_address = addresses.advertise;
   return manager::found(std::move(settings), std::move(founder), manager::live_context());
@@ -120,7 +121,9 @@ Async<Result<NodeId>> Life::found_cluster(InitRequest request) {
   if (!description) co_return pass_on(description);
   const auto addresses = choose_manager_addresses(request, host_interfaces());
   if (!addresses) co_return pass_on(addresses);
-  const auto founding = plan_founding(std::move(request), *description, *addresses);
+  const bool is_pinned = pins_data_path(request, host_interfaces());
+  Reach reach = co_await data_plane_.survey();
+  const auto founding = plan_founding(std::move(request), *description, std::move(reach), *addresses);
   if (!founding) co_return pass_on(founding);
   auto listener = listen_for_nodes(addresses->listen);
   if (!listener) co_return pass_on(listener);
@@ -132,8 +135,12 @@ Async<Result<NodeId>> Life::found_cluster(InitRequest request) {
   const auto committed = co_await store->commit();
   if (!committed) co_return pass_on(committed);
 
-  const Identity identity{founding->credentials, addresses->advertise, addresses->data_path,
-                          ManagerIdentity{addresses->listen, store_key}, store->durable().cluster().unlock_key};
+  const Identity identity{founding->credentials,
+                          addresses->advertise,
+                          addresses->data_path,
+                          ManagerIdentity{addresses->listen, store_key},
+                          store->durable().cluster().unlock_key,
+                          is_pinned};
   const auto entered = co_await enter(identity);
   if (!entered) co_return pass_on(entered);
   member_->start_manager(std::move(*store), std::move(*listener));
@@ -152,6 +159,7 @@ Async<Result<>> Life::join_cluster(JoinRequest request) {
   auto identity = co_await get_certified(request.remote_addresses, join);
   if (!identity) co_return pass_on(identity);
   identity->data_address = *data_address;
+  identity->is_pinned = pins_data_path(request, host_interfaces());
   const auto entered = co_await enter(*identity);
   if (entered) co_await until_in_session();
   co_return entered;
@@ -195,17 +203,16 @@ Async<Diagnosis> Life::diagnose() {
     Diagnosis whole = co_await (*own)->diagnose();
     co_return whole;
   }
-  Diagnosis diagnosis;
+  Diagnosis diagnosis = co_await agent_.examine();
   if (is_locked_) diagnosis.findings.push_back({{}, "node", "its manager is locked", "run `docker swarm unlock`"});
   if (const std::string trouble = member_ ? member_->trouble() : ""; !trouble.empty()) {
     diagnosis.findings.push_back(
         to_finding("node", trouble, "check that the manager runs, and that its port is open to this node"));
   }
-  Findings findings = co_await agent_.examine();
-  std::ranges::move(findings, std::back_inserter(diagnosis.findings));
   const auto& description = agent_.outbox().report().description;
   diagnosis.nodes = {description ? description->hostname : "this node"};
   for (Finding& finding : diagnosis.findings) finding.node = diagnosis.nodes.front();
+  for (PathReport& path : diagnosis.paths) path.from = diagnosis.nodes.front();
   co_return diagnosis;
 }
 

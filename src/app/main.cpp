@@ -3,6 +3,7 @@
 
 #include "app/daemon.hpp"
 #include "app/doctor.hpp"
+#include "app/settings.hpp"
 #include "base/log.hpp"
 #include "io/loop.hpp"
 #include "io/process.hpp"
@@ -50,6 +51,16 @@ int run_command_line(int argc, char** argv) {
   doctor->add_option("--socket", doctor_options.socket, "The daemon's socket");
   doctor->add_flag("--json", doctor_options.json, "Print JSON");
 
+  std::string setting;
+  std::vector<std::string> assignments;
+  CLI::App* settings = app.add_subcommand("settings", "Show or change the cluster's settings, on a manager");
+  settings->require_subcommand(1)->fallthrough();
+  settings->add_option("--socket", options.socket, "The daemon's socket");
+  CLI::App* get = settings->add_subcommand("get", "Print one setting, or all");
+  get->add_option("NAME", setting);
+  CLI::App* set = settings->add_subcommand("set", "Change settings. encrypt=true encrypts all traffic between nodes");
+  set->add_option("SETTING", assignments, "NAME=VALUE")->required();
+
   network::Folders folders;
   CLI::App* resolver = app.add_subcommand("resolver", "Answer tasks' DNS queries; the daemon starts this itself");
   resolver->group("");
@@ -59,6 +70,8 @@ int run_command_line(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
   log::set_level(levels.at(level));
   if (doctor->parsed()) return run_to_end(run_doctor(doctor_options));
+  if (get->parsed()) return run_to_end(get_settings(options.socket, setting));
+  if (set->parsed()) return run_to_end(set_settings(options.socket, assignments));
   return run_to_end(daemon->parsed() ? run_daemon(options) : network::run_resolver(folders));
 }
 

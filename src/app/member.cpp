@@ -36,6 +36,7 @@ Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, netwo
       link_(agent, identity_.credentials,
             {.manager = address_to_dial(identity_),
              .data_address = identity_.data_address,
+             .is_pinned = identity_.is_pinned,
              .save_renewed = std::bind_front(&Member::save_renewed, this)}) {}
 
 void Member::start_manager(store::Store store, io::ListenerPtr listener) {

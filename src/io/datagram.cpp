@@ -63,7 +63,9 @@ class AsioDatagramSocket final : public DatagramSocket {
   bool is_v6_;
 };
 
-enum class Role { bound, shared, connected };
+using MtuDiscovery = asio::detail::socket_option::integer<IPPROTO_IP, IP_MTU_DISCOVER>;
+
+enum class Role { bound, shared, unfragmented, connected };
 
 Result<DatagramSocketPtr> open(const HostPort& where, Role role) {
   ErrorCode error;
@@ -74,6 +76,7 @@ Result<DatagramSocketPtr> open(const HostPort& where, Role role) {
   if (!error) socket.non_blocking(true, error);
   if (!error && is_v6) socket.set_option(asio::ip::v6_only{false}, error);
   if (!error && role == Role::shared) socket.set_option(SharePort{true}, error);
+  if (!error && role == Role::unfragmented) socket.set_option(MtuDiscovery{IP_PMTUDISC_PROBE}, error);
   if (!error) role == Role::connected ? socket.connect(endpoint, error) : socket.bind(endpoint, error);
   if (error) return fail_socket(error, fmt::format("opening a UDP socket for {}", where));
   return std::make_unique<AsioDatagramSocket<Udp>>(std::move(socket), is_v6);
@@ -84,6 +87,8 @@ Result<DatagramSocketPtr> open(const HostPort& where, Role role) {
 Result<DatagramSocketPtr> bind_udp(const HostPort& where, Sharing sharing) {
   return open(where, sharing == Sharing::shared ? Role::shared : Role::bound);
 }
+
+Result<DatagramSocketPtr> bind_unfragmented_udp(const HostPort& where) { return open(where, Role::unfragmented); }
 
 Result<DatagramSocketPtr> connect_udp(const HostPort& peer) { return open(peer, Role::connected); }
 

@@ -31,6 +31,9 @@ using DatagramSocketPtr = std::unique_ptr<DatagramSocket>;
 
 [[nodiscard]] Result<DatagramSocketPtr> bind_udp(const HostPort& where, Sharing sharing = Sharing::exclusive);
 
+// For measuring a path: a datagram that is too large for it is lost, whatever the system has learnt of its MTU.
+[[nodiscard]] Result<DatagramSocketPtr> bind_unfragmented_udp(const HostPort& where);
+
 // On a port of the system's choice, hearing only `peer`. If nothing listens there, `receive` fails at once.
 [[nodiscard]] Result<DatagramSocketPtr> connect_udp(const HostPort& peer);
 

@@ -5,11 +5,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <system_error>
 #include <thread>
 
+#include "base/text.hpp"
 #include "io/file.hpp"
 #include "io/loop.hpp"
 #include "io/process.hpp"
@@ -85,6 +87,13 @@ Result<> start_detached(const std::vector<std::string>& arguments) {
   if (!child) return pass_on(child);
   std::thread{wait_for, *child}.detach();  // So that it leaves no zombie if it ends before we do.
   return {};
+}
+
+bool is_installed(std::string_view program) {
+  const char* path = ::secure_getenv("PATH");
+  return std::ranges::any_of(split(path != nullptr ? path : "/bin:/usr/bin", ':'), [program](std::string_view folder) {
+    return ::access(fmt::format("{}/{}", folder, program).c_str(), X_OK) == 0;
+  });
 }
 
 std::string own_program() { return real_path("/proc/self/exe"); }

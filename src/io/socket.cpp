@@ -16,6 +16,7 @@ namespace asio = boost::asio;
 using Acceptor = asio::basic_socket_acceptor<asio::generic::stream_protocol>;
 using Endpoint = Socket::endpoint_type;
 using Tcp = asio::ip::tcp;
+using LargestSegment = asio::detail::socket_option::integer<IPPROTO_TCP, TCP_MAXSEG>;
 
 StreamPtr to_stream(std::shared_ptr<Socket> socket) {
   ErrorCode not_tcp;
@@ -64,8 +65,13 @@ void remove_if_stale(const std::string& path, const Endpoint& endpoint) {
   if (error == asio::error::connection_refused) std::ignore = remove_all(path);
 }
 
-Async<Result<StreamPtr>> connect(Endpoint endpoint, std::string name) {
+Async<Result<StreamPtr>> connect(Endpoint endpoint, std::string name, int largest_segment = 0) {
   Socket socket{context()};
+  if (largest_segment != 0) {
+    ErrorCode ignored;  // Connecting opens it again if need be, and says what is wrong.
+    socket.open(endpoint.protocol(), ignored);
+    socket.set_option(LargestSegment{largest_segment}, ignored);
+  }
   const Future<ErrorCode> connected;
   socket.async_connect(endpoint, [promise = connected.promise()](ErrorCode error) { promise.set(error); });
   const ErrorCode error = co_await connected;
@@ -125,13 +131,13 @@ Result<ListenerPtr> listen_local(const std::string& path, const std::string& gro
   return std::make_unique<SocketListener>(std::move(acceptor));
 }
 
-Async<Result<StreamPtr>> connect_tcp(HostPort where) {
+Async<Result<StreamPtr>> connect_tcp(HostPort where, int largest_segment) {
   const std::string name = to_string(where);
   const auto endpoints = co_await resolve(where);
   if (!endpoints) co_return pass_on(endpoints);
   Result<StreamPtr> stream = fail(ErrorKind::unavailable, "{} has no address", where.host);
   for (const Endpoint& endpoint : *endpoints) {
-    stream = co_await connect(endpoint, name);
+    stream = co_await connect(endpoint, name, largest_segment);
     if (stream) break;
   }
   co_return stream;

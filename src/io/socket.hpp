@@ -24,8 +24,8 @@ using ListenerPtr = std::unique_ptr<Listener>;
 // Replaces a socket file that nobody listens on. Only its owner can connect, and `group` if given and it exists.
 [[nodiscard]] Result<ListenerPtr> listen_local(const std::string& path, const std::string& group = {});
 
-// The host may be a name. Neither has a deadline of its own.
-Async<Result<StreamPtr>> connect_tcp(HostPort where);
+// The host may be a name. Neither has a deadline of its own. `largest_segment` binds both ends; zero leaves it to them.
+Async<Result<StreamPtr>> connect_tcp(HostPort where, int largest_segment = 0);
 Async<Result<StreamPtr>> connect_local(std::string path);
 
 // Gives each connection to `handle`, until cancelled. With `limit` connections open, it closes new ones at once.

@@ -43,7 +43,7 @@ Result<Grant> enrol(const Snapshot& snapshot, Node node, std::string_view public
 Result<Founding> found(Cluster settings, Node founder, const plan::Context& context) {
   const auto key = pki::generate_key();
   if (!key) return pass_on(key);
-  auto batch = plan::found_cluster(std::move(settings), context);
+  auto batch = plan::found_cluster(std::move(settings), context, founder.reach.ranges);
   if (!batch) return pass_on(batch);
 
   Snapshot founded;

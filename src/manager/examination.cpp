@@ -14,7 +14,7 @@ constexpr std::size_t most_findings_per_node = 1000;
 
 struct Examination {
   std::string hostname;
-  io::Future<Findings> findings;
+  io::Future<protocol::Examined> answer;
   io::Job deadline;
 };
 
@@ -24,13 +24,23 @@ Finding unexamined(std::string cause) {
 
 void ask(Seat& seat, Examination& examination) {
   const std::string id = random_id();
-  const auto promise = examination.findings.promise();
+  const auto promise = examination.answer.promise();
   std::erase_if(seat.examinations, [](const auto& entry) { return !entry.second.is_awaited(); });
   seat.examinations.emplace(id, promise);
   seat.send(protocol::Examine{id});
   examination.deadline = io::Job{
-      io::sleep_for(examination_limit),
-      [promise] { promise.set({unexamined("it did not answer within " + format_duration(examination_limit))}); }};
+      io::sleep_for(examination_limit), [promise] {
+        promise.set({.findings = {unexamined("it did not answer within " + format_duration(examination_limit))}});
+      }};
+}
+
+// A node speaks only for itself.
+void add_answer(Diagnosis& diagnosis, const std::string& hostname, protocol::Examined answer, std::size_t most_paths) {
+  answer.findings.resize(std::min(answer.findings.size(), most_findings_per_node));
+  answer.paths.resize(std::min(answer.paths.size(), most_paths));
+  diagnosis.nodes.push_back(hostname);
+  for (Finding& finding : answer.findings) diagnosis.findings.emplace_back(std::move(finding)).node = hostname;
+  for (PathReport& path : answer.paths) diagnosis.paths.emplace_back(std::move(path)).from = hostname;
 }
 
 }  // namespace
@@ -38,6 +48,7 @@ void ask(Seat& seat, Examination& examination) {
 // Nothing after the first wait touches the manager, which may be gone by then.
 Async<Diagnosis> Manager::diagnose() {
   Diagnosis diagnosis{.findings = plan::diagnose(snapshot(), io::wall_time())};
+  const std::size_t most_paths_per_node = 2 * snapshot().all<Node>().size();
   std::list<Examination> examinations;
   for (const auto& [id, node] : snapshot().all<Node>()) {
     if (const auto seat = roster_.find(id)) {
@@ -49,15 +60,11 @@ Async<Diagnosis> Manager::diagnose() {
     }
   }
   for (const Examination& examination : examinations) {
-    Findings findings = co_await examination.findings;
-    findings.resize(std::min(findings.size(), most_findings_per_node));
-    diagnosis.nodes.push_back(examination.hostname);
-    for (Finding& finding : findings) {
-      finding.node = examination.hostname;  // A node speaks only for itself.
-      diagnosis.findings.push_back(std::move(finding));
-    }
+    protocol::Examined answer = co_await examination.answer;
+    add_answer(diagnosis, examination.hostname, std::move(answer), most_paths_per_node);
   }
   std::ranges::sort(diagnosis.nodes);
+  std::ranges::stable_sort(diagnosis.paths, {}, &PathReport::from);
   co_return diagnosis;
 }
 

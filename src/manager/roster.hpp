@@ -19,7 +19,7 @@ struct Seat {
   bool is_closed = false;
   Instant taken_at = io::now();
   std::optional<protocol::NodeReport> report;
-  std::map<std::string, io::Promise<Findings>> examinations;  // That the node has been asked for, by ID.
+  std::map<std::string, io::Promise<protocol::Examined>> examinations;  // That the node has been asked for, by ID.
 
   void send(protocol::Message message);
   void close();

@@ -1,5 +1,7 @@
 #include "manager/session.hpp"
 
+#include <algorithm>
+
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "manager/admission.hpp"
@@ -39,6 +41,8 @@ void Session::greet(const protocol::Hello& hello) {
     node.answers_probes = hello.answers_probes;
     if (!node.manager_address) node.status.address = origin;
     node.data_address = hello.data_address.value_or(Ipv4::parse(origin).value_or(node.data_address));
+    node.is_pinned = hello.is_pinned;
+    node.dials = hello.dials;
     node.keys = {principal_.key_digest};
     node.description.tls = issuer_of(control_.draft().cluster(), principal_).tls;
   });
@@ -84,6 +88,19 @@ Async<> Session::receive() {
   }
 }
 
+// WireGuard tells peers apart by their keys, so a node that claimed another's would cut that one off.
+void Session::take_reach(Reach reach) {
+  const auto has_that_key = [&](const auto& entry) {
+    return entry.first != principal_.node && entry.second->reach.wireguard_key == reach.wireguard_key;
+  };
+  edit_node([&](Node& node) {
+    if (reach.wireguard_key != node.reach.wireguard_key &&
+        std::ranges::any_of(control_.draft().all<Node>(), has_that_key))
+      reach.wireguard_key = {};
+    node.reach = std::move(reach);
+  });
+}
+
 void Session::handle(const protocol::Message& message) {
   const Overloaded visitor{
       [this](const protocol::Statuses& statuses) {
@@ -96,11 +113,12 @@ void Session::handle(const protocol::Message& message) {
       [this](const protocol::NodeReport& report) {
         if (report.description && is_plausible(*report.description))
           edit_node([&report](Node& node) { adopt(*report.description, node); });
+        if (report.reach) take_reach(within_limits(*report.reach));
         seat_->report = report;
         seat_->has_news.nudge();
       },
       [this](const protocol::Examined& examined) {
-        if (const auto asked = seat_->examinations.extract(examined.id)) asked.mapped().set(examined.findings);
+        if (const auto asked = seat_->examinations.extract(examined.id)) asked.mapped().set(examined);
       },
       [this](const protocol::RequestLease& request) {
         const auto granted = plan::grant_lease(control_.draft(), principal_.node, request.id,

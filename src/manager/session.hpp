@@ -20,6 +20,7 @@ class Session {
   Async<> send_news();
   Async<> send_heartbeats();
   Async<> receive();
+  void take_reach(Reach reach);
   void handle(const protocol::Message& message);
   void edit_node(const std::function<void(Node&)>& edit);
   Async<> renew_certificate(std::string public_key);

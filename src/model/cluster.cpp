@@ -4,6 +4,10 @@
 
 namespace shoal {
 
+Labels settings_of(const Cluster& cluster) {
+  return {{std::string{encrypt_setting}, cluster.encrypts_all ? "true" : "false"}};
+}
+
 Fields<OrchestrationConfig> OrchestrationConfig::fields() {
   return {field<&OrchestrationConfig::task_history_limit>("TaskHistoryRetentionLimit")};
 }
@@ -68,6 +72,7 @@ Fields<Cluster> Cluster::fields() {
       field<&Cluster::address_pools>("DefaultAddrPool"),
       field<&Cluster::subnet_size>("SubnetSize"),
       field<&Cluster::data_path_port>("DataPathPort"),
+      field<&Cluster::encrypts_all>("EncryptsAll"),
   };
 }
 

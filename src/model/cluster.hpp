@@ -104,10 +104,15 @@ struct Cluster {
   std::vector<Cidr> address_pools;
   int subnet_size = 0;
   std::uint16_t data_path_port = 0;
+  bool encrypts_all = false;  // The setting `encrypt`.
 
   bool operator==(const Cluster&) const = default;
   static Fields<Cluster> fields();
 };
+
+// Shoal's own settings, for which Docker's API has no place, by name.
+inline constexpr std::string_view encrypt_setting = "encrypt";
+Labels settings_of(const Cluster& cluster);
 
 inline const Authority& signer_of(const Cluster& cluster) {
   return cluster.next_authority ? *cluster.next_authority : cluster.authority;

@@ -79,8 +79,13 @@ struct UpdateCluster {
   bool rotate_unlock_key = false;
 };
 
+// Those that it does not name stay as they are.
+struct ChangeSettings {
+  Labels values;
+};
+
 using Command = std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob,
-                             UpdateBlob, RemoveBlob, UpdateNode, RemoveNode, UpdateCluster>;
+                             UpdateBlob, RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings>;
 
 // What a command that succeeded tells its client.
 struct Receipt {

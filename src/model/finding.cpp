@@ -27,8 +27,20 @@ Fields<Finding> Finding::fields() {
   };
 }
 
+Fields<PathReport> PathReport::fields() {
+  return {
+      field<&PathReport::from>("From", always),
+      field<&PathReport::to>("To", always),
+      field<&PathReport::kind>("Kind", always),
+      field<&PathReport::via>("Via", always),
+      field<&PathReport::round_trip>("RoundTrip", always),
+      field<&PathReport::mtu>("MTU", always),
+  };
+}
+
 Fields<Diagnosis> Diagnosis::fields() {
-  return {field<&Diagnosis::nodes>("Nodes", always), field<&Diagnosis::findings>("Findings", always)};
+  return {field<&Diagnosis::nodes>("Nodes", always), field<&Diagnosis::findings>("Findings", always),
+          field<&Diagnosis::paths>("Paths", always)};
 }
 
 }  // namespace shoal

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "base/enum.hpp"
 #include "model/object.hpp"
 
 namespace shoal {
@@ -23,9 +24,26 @@ using Findings = std::vector<Finding>;
 // From one of our messages, which are written "cause; remedy". `remedy` is for one that names none.
 Finding to_finding(std::string subject, std::string_view message, std::string_view remedy);
 
+enum class PathKind { none, direct, wireguard, relayed };
+constexpr auto names(PathKind /*kind*/) { return std::array{"none", "direct", "wireguard", "relayed"}; }
+
+// One way in which one node sends to another. Nodes are named by their host names.
+struct PathReport {
+  std::string from;
+  std::string to;
+  PathKind kind = PathKind::none;
+  std::string via;        // The peer's address, or the relay.
+  Duration round_trip{};  // Zero until it has been measured.
+  std::uint32_t mtu = 0;  // On the wire.
+
+  bool operator==(const PathReport&) const = default;
+  static Fields<PathReport> fields();
+};
+
 struct Diagnosis {
   std::vector<std::string> nodes;  // The host names of those whose engine and kernel were examined.
   Findings findings;
+  std::vector<PathReport> paths;
 
   static Fields<Diagnosis> fields();
 };

@@ -4,6 +4,11 @@
 
 namespace shoal {
 
+bool is_encrypted(const Network& network) {
+  const auto option = network.spec.options.find("encrypted");
+  return is_overlay(network) && option != network.spec.options.end() && option->second != "false";
+}
+
 const IpamRange* range_of(const Network& network, Ipv4 address) {
   for (const IpamRange& range : network.ranges) {
     if (range.subnet && range.subnet->contains(address)) return &range;

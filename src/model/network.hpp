@@ -70,6 +70,9 @@ struct Network {
 
 inline bool is_overlay(const Network& network) { return network.spec.driver == overlay_driver; }
 
+// Whether its traffic must never pass between nodes in plain text.
+bool is_encrypted(const Network& network);
+
 // The range whose subnet holds the address, or nullptr.
 const IpamRange* range_of(const Network& network, Ipv4 address);
 

@@ -4,6 +4,7 @@
 #include "base/address.hpp"
 #include "base/encoding.hpp"
 #include "base/enum.hpp"
+#include "model/reach.hpp"
 #include "model/resources.hpp"
 
 namespace shoal {
@@ -86,7 +87,10 @@ struct Node {
   NodeStatus status;
   Timestamp state_since;
   NodeNumber number = 0;
-  Ipv4 data_address;  // Where other nodes send it overlay traffic.
+  Ipv4 data_address;       // The one that it was given, or else the one that the manager sees.
+  bool is_pinned = false;  // That came from --data-path-addr, so no other is to be used.
+  Reach reach;
+  std::optional<Ipv4> dials;  // The address at which it reaches the manager.
   std::optional<HostPort> manager_address;
   // Digests of the keys that may speak for it: one, or two while a renewed certificate has not been used yet.
   std::vector<std::string> keys;
@@ -97,5 +101,8 @@ struct Node {
   bool operator==(const Node&) const = default;
   static Fields<Node> fields();
 };
+
+// An earlier release would take an encrypted network for a plain one.
+inline bool knows_encryption(const Node& node) { return !node.reach.probe_key.empty(); }
 
 }  // namespace shoal

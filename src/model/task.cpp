@@ -41,6 +41,7 @@ Fields<Interface> Interface::fields() {
       field<&Interface::network>("NetworkID"),
       field<&Interface::address>("Address"),
       field<&Interface::primary>("Primary"),
+      field<&Interface::encrypted>("Encrypted"),
   };
 }
 

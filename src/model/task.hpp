@@ -72,8 +72,9 @@ struct Blueprint {
 // A task's address on one overlay network.
 struct Interface {
   NetworkId network;
-  Cidr address;          // With the prefix length of its subnet.
-  bool primary = false;  // Has the default route, and so the published ports. One for each task.
+  Cidr address;            // With the prefix length of its subnet.
+  bool primary = false;    // Has the default route, and so the published ports. One for each task.
+  bool encrypted = false;  // Its network is, which holds even once that has been removed.
 
   bool operator==(const Interface&) const = default;
   static Fields<Interface> fields();

@@ -1,12 +1,42 @@
 #include "model/topology.hpp"
 
+#include <algorithm>
+
 #include "base/codec.hpp"
 #include "base/versioned.hpp"
 
 namespace shoal {
 namespace {
+
 constexpr int topology_format = 1;
+
+// Peers at different sites see different ones, so this is the commonest.
+std::optional<Ipv4> own_address(const Topology& topology) {
+  std::map<Ipv4, std::size_t> votes;
+  for (const auto& [peer, path] : topology.paths) {
+    if (path.seen_as) ++votes[*path.seen_as];
+  }
+  if (votes.empty()) return std::nullopt;
+  return std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
 }  // namespace
+
+const Path& path_to(const NodeId& peer, const Topology& topology) {
+  static const Path none;
+  const auto found = topology.paths.find(peer);
+  return found != topology.paths.end() ? found->second : none;
+}
+
+Ipv4 address_in_use(const Peer& peer, const Topology& topology) {
+  if (peer.id == topology.settings.self)
+    return peer.is_pinned ? peer.address : own_address(topology).value_or(peer.address);
+  const Path& path = path_to(peer.id, topology);
+  if (path.direct) return path.direct->address;
+  const bool is_relayed = path.sealed && path.sealed->is_relayed;
+  const auto& wireguard = is_relayed ? path_to(topology.settings.relay, topology).wireguard : path.wireguard;
+  return wireguard ? Ipv4::parse(wireguard->host).value_or(peer.address) : peer.address;
+}
 
 std::string save_topology(const Topology& topology) { return encode_versioned(topology, topology_format); }
 
@@ -28,6 +58,10 @@ Fields<Peer> Peer::fields() {
       field<&Peer::address>("Address"),
       field<&Peer::answers_probes>("AnswersProbes"),
       field<&Peer::fenced>("Fenced"),
+      field<&Peer::is_pinned>("Pinned"),
+      field<&Peer::other_addresses>("OtherAddresses"),
+      field<&Peer::probe_key>("ProbeKey"),
+      field<&Peer::wireguard_key>("WireGuardKey"),
   };
 }
 
@@ -71,6 +105,8 @@ Fields<Settings> Settings::fields() {
       field<&Settings::data_path_port>("DataPathPort"),
       field<&Settings::default_log_driver>("DefaultLogDriver"),
       field<&Settings::trusted>("Trusted"),
+      field<&Settings::encryption>("Encryption"),
+      field<&Settings::relay>("Relay"),
   };
 }
 
@@ -79,7 +115,7 @@ Fields<Topology> Topology::fields() {
       field<&Topology::stamp>("Stamp"),         field<&Topology::settings>("Settings"),
       field<&Topology::peers>("Peers"),         field<&Topology::networks>("Networks"),
       field<&Topology::endpoints>("Endpoints"), field<&Topology::balancers>("Balancers"),
-      field<&Topology::silent>("Silent"),
+      field<&Topology::silent>("Silent"),       field<&Topology::paths>("Paths"),
   };
 }
 

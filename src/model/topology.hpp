@@ -5,6 +5,7 @@
 
 #include "model/lease.hpp"
 #include "model/node.hpp"
+#include "model/path.hpp"
 #include "model/port.hpp"
 #include "model/task.hpp"
 
@@ -24,9 +25,13 @@ struct Peer {
   NodeId id;
   NodeNumber number = 0;
   std::string hostname;
-  Ipv4 address;  // Where to send its overlay traffic.
+  Ipv4 address;  // As Node::data_address.
   bool answers_probes = false;
   bool fenced = false;  // None of its traffic is to be taken.
+  bool is_pinned = false;
+  std::vector<Ipv4> other_addresses;  // At which it may or may not be found.
+  Bytes probe_key;                    // These two are as in Reach.
+  Bytes wireguard_key;
 
   bool operator==(const Peer&) const = default;
   static Fields<Peer> fields();
@@ -74,12 +79,18 @@ struct Balancer {
   static Fields<Balancer> fields();
 };
 
+// Which of the cluster's networks are encrypted.
+enum class Encryption { none, some, all };
+constexpr auto names(Encryption /*encryption*/) { return std::array{"none", "some", "all"}; }
+
 // What the node is told about itself and the cluster.
 struct Settings {
   NodeId self;
   std::uint16_t data_path_port = 0;
   std::optional<Driver> default_log_driver;
   std::string trusted;  // The CAs to trust. A node that trusts others renews its certificate.
+  Encryption encryption = Encryption::none;
+  NodeId relay;  // Carries the traffic of nodes that cannot reach each other.
 
   bool operator==(const Settings&) const = default;
   static Fields<Settings> fields();
@@ -95,9 +106,15 @@ struct Topology {
   Table<Balancer> balancers;  // Likewise.
   // The peers whose routers have stopped answering, and whose tasks are therefore no backends. The node adds this.
   std::vector<NodeId> silent;
+  std::map<NodeId, Path> paths;  // To each other peer. The node adds this too.
 
   static Fields<Topology> fields();
 };
+
+// The way to a peer. It has no legs until one is proven.
+const Path& path_to(const NodeId& peer, const Topology& topology);
+// Where this node sends a peer's traffic; or for itself, where others send theirs.
+Ipv4 address_in_use(const Peer& peer, const Topology& topology);
 
 // Those who are to be probed; or, as the answer, those of them who replied.
 struct Probe {

@@ -7,7 +7,10 @@ shoal_library(network
     linux/conntrack.cpp linux/data_plane.cpp linux/flows.cpp linux/host_firewall.cpp linux/host_rules.cpp
     linux/layout.cpp linux/links.cpp linux/namespace.cpp linux/netlink.cpp linux/nftables.cpp linux/plugin.cpp
     linux/prober.cpp linux/resolver.cpp linux/router.cpp linux/router_rules.cpp linux/routes.cpp linux/routing.cpp
-    linux/ruleset.cpp linux/saved_topology.cpp linux/wiring.cpp
+    linux/ruleset.cpp linux/saved_state.cpp linux/scout.cpp linux/sealing.cpp linux/surveyor.cpp linux/wireguard.cpp
+    linux/wiring.cpp
+    paths/course.cpp paths/gauge.cpp paths/keys.cpp paths/pathfinder.cpp paths/probe.cpp paths/report.cpp
+    paths/trial.cpp
   USES model io
-  PRIVATE PkgConfig::kernel_networking
-  TESTS dns_test.cpp kernel_plan_test.cpp plugin_test.cpp)
+  PRIVATE PkgConfig::kernel_networking OpenSSL::Crypto
+  TESTS dns_test.cpp kernel_plan_test.cpp paths_test.cpp plugin_test.cpp)

@@ -22,7 +22,8 @@ class DataPlane {
   // Removes all that it made, for a node that has left its cluster. `apply` may follow.
   virtual Async<Result<>> clear() = 0;
 
-  // The topology that it is acting on, which after a restart is the saved one. Null on a node in no cluster.
+  // The topology that it is acting on, with the paths that it has found. After a restart that is the saved one. Null
+  // on a node in no cluster.
   virtual Ptr<Topology> topology() const = 0;
 
   // What is wrong on this node at the moment, each with its remedy.
@@ -30,10 +31,17 @@ class DataPlane {
 
   // The addresses of local, serving tasks whose links have gone, as of a moment ago.
   virtual const std::set<Ipv4>& unlinked() const = 0;
-  // Reads the kernel afresh, and says where it differs from the topology. It repairs nothing.
-  virtual Async<Findings> inspect() = 0;
+  // Reads the kernel afresh and tries each path, and says where they differ from the topology. It repairs nothing.
+  virtual Async<Diagnosis> inspect() = 0;
   // Sends one probe to each, and gives those who have replied when `patience` is over. Calls may overlap.
   virtual Async<Probe> probe(Probe wanted, Duration patience) = 0;
+
+  // What others need to know of this node's network. It is cheap while that stays the same, and needs no topology.
+  virtual Async<Reach> survey() = 0;
+  // When a peer last saw this node's packets come from a new address.
+  virtual Instant moved_at() const = 0;
+  // Fails if the interface's traffic must be encrypted, and this node cannot do that.
+  [[nodiscard]] virtual Result<> check_usable(const Interface& interface) const = 0;
 
   // Whether connections are still open to a local endpoint.
   virtual Async<bool> has_connections(Endpoint endpoint) = 0;

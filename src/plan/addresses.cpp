@@ -3,7 +3,6 @@
 #include <deque>
 #include <tuple>
 
-#include "plan/encryption.hpp"
 #include "plan/ports.hpp"
 #include "plan/subnets.hpp"
 #include "plan/writes.hpp"
@@ -128,7 +127,6 @@ const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Servic
 }
 
 Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted) {
-  if (const auto reason = lacks_encryption(network)) return fail(ErrorKind::unsupported, "{}", *reason);
   if (!wanted) {
     if (Supply supply{snapshot, network}; supply.has_next()) return supply.take();
     return fail(ErrorKind::conflict,
@@ -154,7 +152,6 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
   std::map<const Network*, Supply> supplies;
   const auto obstacle_on = [&](const Networks& overlays) -> std::optional<std::string> {
     for (const Network* network : overlays) {
-      if (auto reason = lacks_encryption(*network)) return reason;
       if (supplies.try_emplace(network, snapshot, *network).first->second.has_next()) continue;
       return fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
                          network->spec.name, *network->ranges.front().subnet);
@@ -173,7 +170,7 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
     task.may_leave = std::ranges::any_of(overlays, leads_out);
     const Network* primary = primary_of(overlays);
     for (const Network* network : overlays) {
-      task.interfaces.push_back({network->id, supplies.at(network).take(), network == primary});
+      task.interfaces.push_back({network->id, supplies.at(network).take(), network == primary, is_encrypted(*network)});
     }
     advance(task, TaskState::pending, "pending task scheduling", context);
     put_edited(batch, std::move(task), snapshot, context);

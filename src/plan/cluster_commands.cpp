@@ -75,9 +75,21 @@ Result<> rotate_if_asked(Cluster& cluster, const CaConfig& wanted, const Context
   return {};
 }
 
+// Such a node would be cut off from the rest.
+Result<> check_all_can_encrypt(const Snapshot& snapshot) {
+  std::set<std::string_view> unable;
+  for (const auto& [id, node] : snapshot.all<Node>()) {
+    if (node->reach.wireguard_key.empty()) unable.insert(node->description.hostname);
+  }
+  if (unable.empty()) return {};
+  return fail(ErrorKind::conflict,
+              "there is no WireGuard on {}; install wireguard-tools there, and wireguard-go if the kernel lacks it",
+              join(unable, ", "));
+}
+
 }  // namespace
 
-Result<Batch> found_cluster(Cluster cluster, const Context& context) {
+Result<Batch> found_cluster(Cluster cluster, const Context& context, const std::vector<Cidr>& to_avoid) {
   auto spec = normalised(std::move(cluster.spec));
   if (!spec) return pass_on(spec);
   cluster.spec = std::move(*spec);
@@ -85,7 +97,7 @@ Result<Batch> found_cluster(Cluster cluster, const Context& context) {
   give_default(cluster.subnet_size, 24);
   give_default(cluster.data_path_port, default_data_path_port);
   if (const auto valid = check_addressing(cluster); !valid) return pass_on(valid);
-  auto ranges = choose_ranges(cluster, {}, {});
+  auto ranges = choose_ranges(cluster, {}, {}, to_avoid);
   if (!ranges) return pass_on(ranges);
 
   const Meta meta = new_meta(Snapshot{}, context);
@@ -129,6 +141,21 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const C
   follow_autolock(cluster, command.rotate_unlock_key, context);
   if (command.rotate_worker_token) cluster.tokens.worker = context.mint_join_token(cluster.authority);
   if (command.rotate_manager_token) cluster.tokens.manager = context.mint_join_token(cluster.authority);
+  return storing(std::move(cluster), snapshot, context);
+}
+
+Result<Edit> run(const Snapshot& snapshot, const ChangeSettings& command, const Context& context) {
+  Cluster cluster = snapshot.cluster();
+  for (const auto& [name, value] : command.values) {
+    if (name != encrypt_setting)
+      return fail(ErrorKind::invalid, "unknown setting \"{}\"; the only one is {}", name, encrypt_setting);
+    if (value != "true" && value != "false")
+      return fail(ErrorKind::invalid, "setting {} cannot be \"{}\"; use true or false", name, value);
+    cluster.encrypts_all = value == "true";
+  }
+  if (cluster.encrypts_all && !snapshot.cluster().encrypts_all) {
+    if (const auto able = check_all_can_encrypt(snapshot); !able) return pass_on(able);
+  }
   return storing(std::move(cluster), snapshot, context);
 }
 

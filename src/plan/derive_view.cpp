@@ -12,7 +12,37 @@ namespace shoal::plan {
 namespace {
 
 Peer peer_of(const Node& node) {
-  return {node.id, node.number, node.description.hostname, node.data_address, node.answers_probes, node.fenced};
+  Peer peer{.id = node.id,
+            .number = node.number,
+            .hostname = node.description.hostname,
+            .address = node.data_address,
+            .answers_probes = node.answers_probes,
+            .fenced = node.fenced,
+            .is_pinned = node.is_pinned,
+            .probe_key = node.reach.probe_key,
+            .wireguard_key = node.reach.wireguard_key};
+  if (node.is_pinned) return peer;
+  peer.other_addresses = node.reach.addresses;
+  if (const auto seen = Ipv4::parse(node.status.address)) peer.other_addresses.push_back(*seen);
+  return peer;
+}
+
+void add_peers(Topology& topology, const Snapshot& snapshot, const Node* self) {
+  for (const auto& [id, node] : snapshot.all<Node>()) {
+    Peer peer = peer_of(*node);
+    if (node->manager_address) {
+      topology.settings.relay = id;
+      // It may be a floating IP of which the manager knows nothing.
+      if (self != nullptr && self->dials && !peer.is_pinned) peer.other_addresses.push_back(*self->dials);
+    }
+    topology.peers.emplace(id, share(std::move(peer)));
+  }
+}
+
+Encryption encryption_of(const Snapshot& snapshot) {
+  if (snapshot.cluster().encrypts_all) return Encryption::all;
+  const auto asks = [](const auto& entry) { return is_encrypted(*entry.second); };
+  return std::ranges::any_of(snapshot.all<Network>(), asks) ? Encryption::some : Encryption::none;
 }
 
 bool is_endpoint(const Task& task) { return occupies_node(task) && !task.disowned && !task.interfaces.empty(); }
@@ -43,11 +73,14 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& no
   return endpoint;
 }
 
-Endpoint endpoint_for(const Lease& lease) {
+Endpoint endpoint_for(const Snapshot& snapshot, const Lease& lease) {
+  const Network* network = snapshot.find(lease.network);
   return {.id = {lease.id.text},
           .node = lease.node,
           .names = lease.guest.names,
-          .interfaces = {{lease.network, *lease.address}},
+          .interfaces = {{.network = lease.network,
+                          .address = *lease.address,
+                          .encrypted = network != nullptr && is_encrypted(*network)}},
           .serving = lease.guest.running,
           .guest = lease.guest};
 }
@@ -122,7 +155,7 @@ void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, std::s
   }
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (!lease->address || !joined.contains(lease->network)) continue;
-    view.topology.endpoints.emplace(TaskId{id.text}, share(endpoint_for(*lease)));
+    view.topology.endpoints.emplace(TaskId{id.text}, share(endpoint_for(snapshot, *lease)));
   }
 }
 
@@ -141,7 +174,9 @@ void add_balancers(Topology& topology, const Snapshot& snapshot, const std::set<
 // Whether a change shows in the views of nodes that have no task of its own.
 
 bool is_public(const Change<Cluster>& /*change*/) { return true; }
-bool is_public(const Change<Network>& change) { return change.before || change.after->spec.ingress; }
+bool is_public(const Change<Network>& change) {
+  return change.before || change.after->spec.ingress || is_encrypted(*change.after);
+}
 bool is_public(const Change<Blob>& change) { return change.before != nullptr; }
 bool is_public(const Change<Lease>& /*change*/) { return true; }
 bool is_public(const Change<Forward>& /*change*/) { return true; }
@@ -150,6 +185,7 @@ bool is_public(const Change<Blueprint>& /*change*/) { return false; }
 
 bool is_public(const Change<Node>& change) {
   return !change.before || !change.after || peer_of(*change.before) != peer_of(*change.after) ||
+         change.before->dials != change.after->dials ||
          change.before->description.platform != change.after->description.platform;
 }
 
@@ -173,8 +209,10 @@ View derive_view(const Snapshot& snapshot, const NodeId& node) {
   View view;
   Topology& topology = view.topology;
   topology.stamp = {cluster.id, cluster.epoch, snapshot.revision()};
-  topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_by(cluster)};
-  for (const auto& [id, peer] : snapshot.all<Node>()) topology.peers.emplace(id, share(peer_of(*peer)));
+  topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_by(cluster),
+                       encryption_of(snapshot)};
+  const Node* self = snapshot.find(node);
+  add_peers(topology, snapshot, self);
   if (const Network* ingress = ingress_network(snapshot)) copy_entry(topology.networks, snapshot, ingress->id);
 
   std::set<NetworkId> joined;
@@ -186,6 +224,11 @@ View derive_view(const Snapshot& snapshot, const NodeId& node) {
   add_leases(view, snapshot, node, joined);
   for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
   add_balancers(topology, snapshot, joined);
+  if (self != nullptr && !knows_encryption(*self)) {  // It would send their published traffic in plain text.
+    std::erase_if(topology.endpoints, [](const auto& entry) {
+      return std::ranges::any_of(entry.second->interfaces, &Interface::encrypted);
+    });
+  }
   return view;
 }
 

@@ -1,5 +1,8 @@
 #include "plan/diagnose.hpp"
 
+#include <algorithm>
+
+#include "plan/subnets.hpp"
 #include "plan/writes.hpp"
 
 namespace shoal::plan {
@@ -48,6 +51,8 @@ Findings diagnose(const Snapshot& snapshot, Timestamp now) {
     findings.push_back(to_finding("node", message, "bring it back, or remove it with `docker node rm`"));
     findings.back().node = node->description.hostname;
   }
+  for (const auto& [id, network] : snapshot.all<Network>())
+    std::ranges::move(find_overlaps(snapshot, *network), std::back_inserter(findings));
   for (const auto& [id, service] : snapshot.all<Service>()) {
     const auto& update = service->update_status;
     if (!update || (update->state != UpdateState::paused && update->state != UpdateState::rollback_paused)) continue;

@@ -14,6 +14,7 @@ std::string describe(Obstacle obstacle, std::size_t count) {
     case Obstacle::unavailable: return nodes + " not available for new tasks";
     case Obstacle::resources: return "insufficient resources on " + nodes;
     case Obstacle::plugin: return "missing plugin on " + nodes;
+    case Obstacle::encryption: return "Shoal is too old to encrypt on " + nodes;
     case Obstacle::constraints: return "scheduling constraints not satisfied on " + nodes;
     case Obstacle::platform: return "unsupported platform on " + nodes;
     case Obstacle::host_port: return "host-mode port already in use on " + nodes;
@@ -38,6 +39,13 @@ std::vector<EnginePlugin> plugins_of(const Snapshot& snapshot, const TaskSpec& s
     plugins.push_back({"Log", spec.log_driver->name});
   }
   return plugins;
+}
+
+bool has_encrypted_network(const Snapshot& snapshot, const TaskSpec& spec) {
+  return std::ranges::any_of(spec.networks, [&](const NetworkAttachment& attachment) {
+    const Network* network = snapshot.find(attachment.target);
+    return network != nullptr && is_encrypted(*network);
+  });
 }
 
 // `offered` is a node's own claim, so it may be anything.
@@ -86,7 +94,10 @@ std::string describe_obstacles(const std::map<Obstacle, std::size_t>& counts) {
 }
 
 Needs::Needs(const Snapshot& snapshot, const Blueprint& blueprint)
-    : blueprint_(blueprint), selector_(blueprint.spec.placement), plugins_(plugins_of(snapshot, blueprint.spec)) {
+    : blueprint_(blueprint),
+      selector_(blueprint.spec.placement),
+      plugins_(plugins_of(snapshot, blueprint.spec)),
+      encrypts_(has_encrypted_network(snapshot, blueprint.spec)) {
   if (blueprint.spec.resources) reservations_ = blueprint.spec.resources->reservations.value_or(Resources{});
   const auto needs_number = [](const PortConfig& port) {
     return port.mode == PublishMode::host && port.published == 0;
@@ -99,6 +110,7 @@ std::optional<Obstacle> Needs::obstacle_on(const Node& node, const NodeLoad& loa
     return Obstacle::unavailable;
   if (!has_resources(node, load)) return Obstacle::resources;
   if (!has_plugins(node)) return Obstacle::plugin;
+  if (encrypts_ && !knows_encryption(node)) return Obstacle::encryption;
   if (!selector_.meets_constraints(node)) return Obstacle::constraints;
   if (!selector_.supports_platform(node)) return Obstacle::platform;
   if (!choose_host_ports(blueprint_.endpoint.ports, load, ingress_ports_)) return Obstacle::host_port;

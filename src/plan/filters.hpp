@@ -7,7 +7,7 @@
 namespace shoal::plan {
 
 // A node's obstacle is the first of these that applies.
-enum class Obstacle { unavailable, resources, plugin, constraints, platform, host_port, max_replicas };
+enum class Obstacle { unavailable, resources, plugin, encryption, constraints, platform, host_port, max_replicas };
 
 // "no suitable node (...)" in Swarm's words, from the number of nodes that each obstacle ruled out.
 std::string describe_obstacles(const std::map<Obstacle, std::size_t>& counts);
@@ -29,6 +29,7 @@ class Needs {
   NodeSelector selector_;
   Resources reservations_;
   std::vector<EnginePlugin> plugins_;
+  bool encrypts_;
   std::set<PortKey> ingress_ports_;
 };
 

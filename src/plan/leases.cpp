@@ -40,6 +40,10 @@ Result<Batch> grant_lease(const Snapshot& snapshot, const NodeId& node, const Le
                 "attachable; create it with --attachable, or run the container as a service",
                 wanted.spec.name);
   }
+  if (is_encrypted(wanted) && !knows_encryption(*snapshot.find(node))) {
+    return fail(ErrorKind::unsupported, "network {} is encrypted, which this node's release cannot do; upgrade Shoal",
+                wanted.spec.name);
+  }
   Lease lease{.id = id, .node = node, .network = wanted.id, .fence = next_revision(snapshot)};
   if (is_overlay(wanted)) {
     const auto chosen = choose_address(snapshot, wanted, address);

@@ -2,7 +2,6 @@
 #include "model/validate.hpp"
 #include "plan/addresses.hpp"
 #include "plan/commands.hpp"
-#include "plan/encryption.hpp"
 #include "plan/ports.hpp"
 #include "plan/refusal.hpp"
 #include "plan/subnets.hpp"
@@ -80,12 +79,16 @@ Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const C
     return fail(ErrorKind::conflict, "network with name {} already exists", spec.name);
   }
   if (is_overlay(network)) {
-    auto ranges = choose_ranges(snapshot.cluster(), snapshot.all<Network>(), spec.ipam.ranges);
+    auto ranges =
+        choose_ranges(snapshot.cluster(), snapshot.all<Network>(), spec.ipam.ranges, ranges_of_nodes(snapshot));
     if (!ranges) return pass_on(ranges);
     network.ranges = std::move(*ranges);
   }
   Edit edit = storing(network, snapshot, context);
-  if (const auto warning = lacks_encryption(network)) edit.receipt.warnings.push_back(*warning);
+  if (const Findings overlaps = find_overlaps(snapshot, network); !overlaps.empty()) {
+    const Finding& first = overlaps.front();
+    edit.receipt.warnings.push_back(fmt::format("on node {}, {}; {}", first.node, first.cause, first.remedy));
+  }
   return edit;
 }
 

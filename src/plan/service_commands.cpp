@@ -3,7 +3,6 @@
 #include "plan/addresses.hpp"
 #include "plan/adopt_spec.hpp"
 #include "plan/commands.hpp"
-#include "plan/encryption.hpp"
 #include "plan/homes.hpp"
 #include "plan/refusal.hpp"
 
@@ -58,9 +57,6 @@ Edit storing_service(Service service, const Snapshot& snapshot, const Context& c
   if (const Network* full = network_lacking_virtual_ip(snapshot, service)) {
     warnings.push_back(fmt::format(
         "network {} is full, so the service gets its virtual IP there only when an address is free", full->spec.name));
-  }
-  for (const NetworkAttachment& attachment : networks_of(service.spec)) {
-    if (const auto warning = lacks_encryption(*snapshot.find(attachment.target))) warnings.push_back(*warning);
   }
   return edit;
 }

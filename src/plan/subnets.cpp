@@ -29,6 +29,14 @@ Result<Cidr> lowest_free_subnet(const Cluster& cluster, const Taken& taken) {
               "network; remove a network, or give --subnet");
 }
 
+Result<Cidr> best_free_subnet(const Cluster& cluster, const Taken& taken, std::vector<Cidr> to_avoid) {
+  for (const auto& [subnet, name] : taken) to_avoid.push_back(subnet);
+  Taken unwanted;
+  for (const Cidr range : outermost(std::move(to_avoid))) unwanted.emplace(range, "");
+  const auto clear = lowest_free_subnet(cluster, unwanted);
+  return clear ? clear : lowest_free_subnet(cluster, taken);
+}
+
 Result<Ipv4> first_address(const IpamRange& range) {
   const Cidr span = range.range.value_or(*range.subnet);
   for (Ipv4 address = span.first(); address <= span.last(); address = address + 1) {
@@ -40,14 +48,14 @@ Result<Ipv4> first_address(const IpamRange& range) {
 }  // namespace
 
 Result<std::vector<IpamRange>> choose_ranges(const Cluster& cluster, const Table<Network>& networks,
-                                             std::vector<IpamRange> ranges) {
+                                             std::vector<IpamRange> ranges, const std::vector<Cidr>& to_avoid) {
   Taken taken;
   for (const auto& [id, network] : networks) {
     for (const IpamRange& range : network->ranges) taken.emplace(*range.subnet, network->spec.name);
   }
   if (ranges.empty()) ranges.emplace_back();
   for (IpamRange& range : ranges) {
-    const auto subnet = range.subnet ? range.subnet->subnet() : lowest_free_subnet(cluster, taken);
+    const auto subnet = range.subnet ? range.subnet->subnet() : best_free_subnet(cluster, taken, to_avoid);
     if (!subnet) return pass_on(subnet);
     if (const auto* other = overlap(taken, *subnet)) {
       return fail(ErrorKind::forbidden,
@@ -62,6 +70,27 @@ Result<std::vector<IpamRange>> choose_ranges(const Cluster& cluster, const Table
     range.gateway = *gateway;
   }
   return ranges;
+}
+
+std::vector<Cidr> ranges_of_nodes(const Snapshot& snapshot) {
+  std::vector<Cidr> ranges;
+  for (const auto& [id, node] : snapshot.all<Node>()) std::ranges::copy(node->reach.ranges, std::back_inserter(ranges));
+  return ranges;
+}
+
+Findings find_overlaps(const Snapshot& snapshot, const Network& network) {
+  Findings findings;
+  for (const IpamRange& range : network.ranges) {
+    for (const auto& [id, node] : snapshot.all<Node>()) {
+      const auto met = std::ranges::find_if(node->reach.ranges, [&](Cidr own) { return own.overlaps(*range.subnet); });
+      if (met == node->reach.ranges.end()) continue;
+      findings.push_back({node->description.hostname, "network " + network.spec.name,
+                          fmt::format("the subnet {} overlaps the host's {}, so tasks may not reach machines there",
+                                      *range.subnet, *met),
+                          "create the network with another --subnet"});
+    }
+  }
+  return findings;
 }
 
 bool hands_out(const IpamRange& range, Ipv4 address) {

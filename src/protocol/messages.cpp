@@ -14,7 +14,12 @@ Fields<Join> Join::fields() {
 }
 
 Fields<Hello> Hello::fields() {
-  return {field<&Hello::data_address>("DataAddress"), field<&Hello::answers_probes>("AnswersProbes")};
+  return {
+      field<&Hello::data_address>("DataAddress"),
+      field<&Hello::answers_probes>("AnswersProbes"),
+      field<&Hello::is_pinned>("Pinned"),
+      field<&Hello::dials>("Dials"),
+  };
 }
 
 Fields<NodeReport> NodeReport::fields() {
@@ -23,6 +28,7 @@ Fields<NodeReport> NodeReport::fields() {
       field<&NodeReport::problems>("Problems"),
       field<&NodeReport::has_lost_engine>("HasLostEngine"),
       field<&NodeReport::is_engine_away>("IsEngineAway"),
+      field<&NodeReport::reach>("Reach"),
   };
 }
 
@@ -76,6 +82,8 @@ Fields<LeaseRefused> LeaseRefused::fields() {
 
 Fields<Examine> Examine::fields() { return {field<&Examine::id>("ID")}; }
 
-Fields<Examined> Examined::fields() { return {field<&Examined::id>("ID"), field<&Examined::findings>("Findings")}; }
+Fields<Examined> Examined::fields() {
+  return {field<&Examined::id>("ID"), field<&Examined::findings>("Findings"), field<&Examined::paths>("Paths")};
+}
 
 }  // namespace shoal::protocol

@@ -36,6 +36,8 @@ struct Join {
 struct Hello {
   std::optional<Ipv4> data_address;  // If none, the one that the manager sees the node come from.
   bool answers_probes = false;
+  bool is_pinned = false;  // These two are as in Node.
+  std::optional<Ipv4> dials;
 
   static Fields<Hello> fields();
 };
@@ -46,6 +48,7 @@ struct NodeReport {
   std::vector<std::string> problems;
   bool has_lost_engine = false;  // For long enough that its tasks should run elsewhere.
   bool is_engine_away = false;   // For however long, so that it should get no new ones.
+  std::optional<Reach> reach;    // None until the node has looked.
 
   bool operator==(const NodeReport&) const = default;
   static Fields<NodeReport> fields();
@@ -90,6 +93,7 @@ struct Guests {
 struct Examined {
   std::string id;
   Findings findings;
+  std::vector<PathReport> paths;
 
   static Fields<Examined> fields();
 };

@@ -13,6 +13,9 @@ constexpr std::size_t stranger_message_limit = 256 << 10;
 constexpr std::size_t member_message_limit = 16 << 20;
 constexpr std::size_t manager_message_limit = 1 << 30;
 
+// TCP does not find a path that silently drops large packets. This fits any path that IPv6 or a VPN could use.
+constexpr int largest_segment = 1160;
+
 // The CA's certificate goes along, for a joining node to check against its token.
 io::TlsOptions tls_options(const Credentials& credentials) {
   return {.certificates = credentials.certificate + credentials.trusted,
@@ -24,7 +27,7 @@ io::TlsOptions tls_options(const Credentials& credentials) {
 Async<Result<io::Secured>> connect_securely(HostPort address, io::TlsOptions options) {
   const auto context = io::TlsContext::create(options);
   if (!context) co_return pass_on(context);
-  auto plain = co_await io::connect_tcp(std::move(address));
+  auto plain = co_await io::connect_tcp(std::move(address), largest_segment);
   if (!plain) co_return pass_on(plain);
   auto secured = co_await context->connect(std::move(*plain));
   co_return secured;

@@ -1,5 +1,8 @@
 """`shoal doctor`."""
 
+import re
+from itertools import permutations
+
 import pytest
 
 from lab import ROUTER, wait_until
@@ -27,10 +30,19 @@ def web(cluster, manager):
     return service
 
 
-def test_a_sound_cluster_has_no_findings(manager, worker, web):
+def test_a_sound_cluster_has_no_findings(cluster, manager, worker, web):
     worker.run("nft add table ip other; delete table ip other")  # So that the tables are really compared.
-    assert manager.doctor().lines == ["Examined n1, n2, n3. All is as it should be."]
-    assert worker.doctor("--json").json == {"Nodes": ["n2"], "Findings": []}
+    title, *rows, verdict = filter(None, manager.doctor().lines)
+    assert title.split() == "FROM TO PATH VIA ROUND TRIP MTU".split()
+    for row, (source, target) in zip(rows, permutations(cluster.nodes, 2), strict=True):
+        assert re.fullmatch(rf"{source} +{target} +direct +{target.address} +\d+\.\d ms +1500", row)
+    assert verdict == "Examined n1, n2, n3. All is as it should be."
+
+    own = worker.doctor("--json").json
+    assert all(path.pop("RoundTrip") > 0 for path in own["Paths"])
+    assert own == {"Nodes": ["n2"], "Findings": [], "Paths": [
+        {"From": "n2", "To": peer.name, "Kind": "direct", "Via": peer.address, "MTU": 1500}
+        for peer in cluster.nodes if peer is not worker]}
 
 
 def test_a_stuck_task_is_named_with_its_cause_and_a_remedy(cluster, manager):
@@ -38,9 +50,9 @@ def test_a_stuck_task_is_named_with_its_cause_and_a_remedy(cluster, manager):
     wait_until(stuck.errors, "a reason")
     result = manager.doctor(check=False)
     assert "found 1 problem" in result.error
-    assert result.lines[:2] == [f"task stuck.1.{stuck.tasks()[0]['ID']}",
-                                "  cause:  no suitable node (scheduling constraints not satisfied on 3 nodes)"]
-    assert result.lines[2].startswith("  remedy: compare the service's placement")
+    assert (f"\ntask stuck.1.{stuck.tasks()[0]['ID']}\n"
+            "  cause:  no suitable node (scheduling constraints not satisfied on 3 nodes)\n"
+            "  remedy: compare the service's placement") in result.stdout
 
 
 @pytest.mark.parametrize("damage, cause", [
@@ -56,15 +68,6 @@ def test_a_difference_in_a_workers_kernel_is_seen_from_the_manager(manager, work
 
     wait_until(is_seen, "the doctor to see the damage")
     wait_until(manager.doctor, "the doctor to find it repaired")
-
-
-def test_a_blocked_data_path_is_named(cluster, manager, worker, web):
-    worker.run("iptables --insert INPUT --protocol udp --dport 4789 --jump DROP")
-    blocked = [finding for finding in findings(manager) if "4789/udp" in finding["Remedy"]]
-    assert {(finding["Node"], finding["Subject"]) for finding in blocked} == {
-        ("n1", "path to n2"), ("n3", "path to n2"), ("n2", "path to n1"), ("n2", "path to n3")}
-    worker.run("iptables --delete INPUT 1")
-    wait_until(manager.doctor, "the doctor to find nothing")
 
 
 def test_a_daemon_that_is_down_is_a_finding_there_and_on_the_manager(manager, worker):

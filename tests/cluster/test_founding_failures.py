@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from lab import TRAEFIK, WHOAMI, Client, churn, wait_until_equal
+from lab import TRAEFIK, WHOAMI, Client, Mesh, churn, wait_until_equal
 
 pytestmark = pytest.mark.shoal_only
 
@@ -93,3 +93,20 @@ def test_founding_failure_2_stuck_teardown_under_faults(boot):
 
     cluster.deploy("churn", churn.STACK)
     cluster.service("churn_stubborn").wait_running(4)
+
+
+def test_founding_failure_3_floating_addresses(boot):
+    """In Swarm, the worker gives its private address, and nothing crosses the overlay. Here both have the same one."""
+    cluster = boot(0)
+    first, second = [cluster.add_node(cluster.add_site(), floating=True) for _ in range(2)]
+    cluster.boot(cluster.nodes)
+    cluster.form()
+
+    mesh = Mesh(cluster)
+    mesh.wait()
+    mesh.check_names()
+    mesh.check_bulk()
+    for node in cluster.nodes:
+        peers = node.docker("network inspect ingress").json[0]["Peers"]
+        assert {peer["Name"]: peer["IP"] for peer in peers} == {"n1": first.public_address, "n2": second.public_address}
+    first.doctor()

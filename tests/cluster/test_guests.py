@@ -96,15 +96,6 @@ def test_what_cannot_be_attached_is_refused(cluster, worker):
         assert reason in worker.docker(f"run --rm {flags} {BUSYBOX} true", check=False).error
 
 
-def test_nothing_runs_in_plain_text_on_a_network_that_asks_for_encryption(cluster, manager, worker):
-    reason = "encrypted overlays are not supported"
-    cluster.create_network("private", "--attachable --opt encrypted")
-    assert reason in manager.docker(f"service create --detach --name web --network private {WHOAMI}").stderr
-    assert reason in cluster.service("web").errors()
-    assert reason in worker.docker(f"run --rm --network private {BUSYBOX} true", check=False).error
-    assert cluster.task_containers() == []
-
-
 def test_a_container_on_an_internal_network_has_no_way_out(cluster, manager, worker):
     cluster.create_network("shared", "--attachable --internal")
     task = cluster.create_service("web", "--network shared", on=manager).wait_task()

@@ -1,16 +1,14 @@
 """Who may use the socket, and what protects the traffic between nodes."""
 
-import contextlib
-import socket
 import ssl
 import stat
 
 import pytest
 
 from lab import Client
+from lab.capture import capture
 
 CONTROL_PORT = 2377
-ETH_P_ALL = 0x0003
 
 
 def docker_ps_as_nobody(node, groups):
@@ -51,22 +49,10 @@ def test_the_manager_asks_for_a_certificate_and_refuses_one_from_another_ca(clus
     assert "SSL alert number" in handshake.error
 
 
-def captured_so_far(capture):
-    capture.setblocking(False)
-    frames = []
-    with contextlib.suppress(BlockingIOError):
-        while True:
-            frames.append(capture.recv(65536))
-    return b"".join(frames)
-
-
 def test_an_assignment_does_not_cross_the_wire_in_the_clear(cluster, manager, worker):
-    with worker.net.entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as capture:
-        capture.bind(("eth0", ETH_P_ALL))
+    with capture(cluster.switch) as packets:
         task = cluster.create_service("web", "--env PASSWORD=open-sesame", on=worker).wait_task()
-        wire = captured_so_far(capture)
-    port = CONTROL_PORT.to_bytes(2, "big")
-    from_the_control_port = socket.inet_aton(manager.address) + socket.inet_aton(worker.address) + port
     assert task.run("sh -c 'echo $PASSWORD'").stdout == "open-sesame"
-    assert from_the_control_port in wire
-    assert b"open-sesame" not in wire
+    assert any((packet.source, packet.destination) == (manager.address, worker.address)
+               and packet.data.startswith(CONTROL_PORT.to_bytes(2, "big")) for packet in packets)
+    assert not any(b"open-sesame" in packet.data for packet in packets)

@@ -32,7 +32,10 @@ class DataPlane final : public network::DataPlane {
   Ptr<Topology> topology() const override { return kernel_.topology; }
   std::vector<std::string> problems() const override { return {}; }
   const std::set<Ipv4>& unlinked() const override { return unlinked_ = kernel_.unlinked(); }
-  Async<Findings> inspect() override { co_return Findings{}; }
+  Async<Diagnosis> inspect() override { co_return Diagnosis{}; }
+  Async<Reach> survey() override { co_return Reach{}; }
+  Instant moved_at() const override { return {}; }
+  Result<> check_usable(const Interface& /*interface*/) const override { return {}; }
   Async<Probe> probe(Probe wanted, Duration patience) override;
   Async<bool> has_connections(Endpoint endpoint) override;
   Json backing_network(const Network& /*network*/) const override { return Json::Object{}; }

@@ -123,7 +123,9 @@ Async<Result<io::StreamPtr>> io::connect_local(std::string path) {
   co_return listener->second->call_from(listener->second->host());
 }
 
-Async<Result<io::StreamPtr>> io::connect_tcp(HostPort where) { co_return simulation::refused(where.host); }
+Async<Result<io::StreamPtr>> io::connect_tcp(HostPort where, int /*largest_segment*/) {
+  co_return simulation::refused(where.host);
+}
 
 Async<Result<protocol::Caller>> protocol::accept_node(io::StreamPtr plain, Credentials /*credentials*/) {
   const Principal& principal = simulation::host_named(plain->remote_address().host).principal;

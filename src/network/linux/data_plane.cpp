@@ -10,13 +10,19 @@
 #include "network/linux/prober.hpp"
 #include "network/linux/resolver.hpp"
 #include "network/linux/router.hpp"
-#include "network/linux/saved_topology.hpp"
+#include "network/linux/saved_state.hpp"
+#include "network/linux/scout.hpp"
+#include "network/linux/surveyor.hpp"
+#include "network/linux/wireguard.hpp"
+#include "network/paths/report.hpp"
 
 namespace shoal::network {
 namespace {
 
 constexpr Duration check_interval = 2s;
 constexpr std::size_t most_engine_connections = 1024;
+constexpr int examination_rounds = 3;
+constexpr Duration examination_patience = 300ms;
 
 // Where a local address stands in a topology. It points into that topology.
 struct Place {
@@ -68,22 +74,22 @@ std::string port_problem(Port port, std::string_view owner, const Error& error) 
 
 class LinuxDataPlane final : public DataPlane, private Attachments {
  public:
-  LinuxDataPlane(const Folders& folders, Ptr<Topology> saved, io::ListenerPtr plugin)
+  LinuxDataPlane(const Folders& folders, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
       : folders_(folders),
         resolver_(folders, [this] { look_again_.nudge(); }),
         plugin_(serve_engine(std::move(plugin))),
         upkeep_(keep_up()) {
-    act_on(std::move(saved));
+    use_keys(std::move(keys));
+    if (saved) follow(*saved);
+    act_on(saved ? with_paths(*saved) : nullptr);
   }
 
   Async<Result<>> apply(Ptr<Topology> topology) override {
     const auto turn = co_await turns_.acquire();
-    const auto save = [this, topology] { return save_topology_files(*topology, folders_); };
-    const Saved saved = co_await worker_.run(save);
-    saved_to_disk_ = saved.lasting;
-    act_on(topology);
+    follow(*topology);
+    const auto adopted = co_await adopt(with_paths(*topology));
     const auto converged = co_await converge();
-    co_return saved.live ? converged : saved.live;
+    co_return adopted ? converged : adopted;
   }
 
   Async<Result<>> clear() override {
@@ -94,6 +100,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     unlinked_.clear();
     saved_to_disk_ = {};
     prober_.close();
+    scout_.reset();
+    use_keys(make_keys());
     const auto stopped = co_await resolver_.stop();
     if (!stopped) co_return stopped;
     const auto remove = [this] { return remove_everything(); };
@@ -107,26 +115,41 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 
   const std::set<Ipv4>& unlinked() const override { return unlinked_; }
 
-  Async<Findings> inspect() override {
-    const auto turn = co_await turns_.acquire();
-    if (!topology_) co_return Findings{};
-    const auto look = [this, topology = topology_] {
-      return router_ ? router_->differences(*topology) : Problems{"there is no router"};
-    };
-    const Problems differences = co_await worker_.run(look);
-    Findings findings;
+  Async<Diagnosis> inspect() override {
+    const Problems differences = co_await read_differences();
+    const std::set<NodeId> unanswering = co_await find_unanswering_routers();
+    if (!topology_) co_return Diagnosis{};
+    Diagnosis diagnosis = report_paths(*topology_, scout_->pathfinder().standings(io::now()), unanswering);
     for (const std::string& difference : differences) {
-      findings.push_back(
+      diagnosis.findings.push_back(
           {{},
            "kernel",
            difference,
            "Shoal repairs this within seconds; if it comes back, stop whatever changes the node's network"});
     }
-    co_return findings;
+    co_return diagnosis;
   }
 
   Async<Probe> probe(Probe wanted, Duration patience) override {
     return prober_.probe(topology_, std::move(wanted), patience);
+  }
+
+  Async<Reach> survey() override {
+    const auto look = [this] { return std::pair{surveyor_.survey(), check_wireguard_is_installed()}; };
+    auto found = co_await worker_.run(look);
+    wireguard_ = std::move(found.second);
+    Reach reach = std::move(found.first);
+    reach.probe_key = public_keys_.probe;
+    if (wireguard_) reach.wireguard_key = public_keys_.wireguard;
+    co_return reach;
+  }
+
+  Instant moved_at() const override { return scout_ ? scout_->pathfinder().moved_at() : Instant{}; }
+
+  Result<> check_usable(const Interface& interface) const override {
+    const bool encrypts_all = topology_ && topology_->settings.encryption == Encryption::all;
+    if (wireguard_ || !(interface.encrypted || encrypts_all)) return {};
+    return fail(ErrorKind::invalid, "its network is encrypted, and on this node {}", wireguard_.error().message);
   }
 
   Async<bool> has_connections(Endpoint endpoint) override {
@@ -146,10 +169,56 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
  private:
+  void use_keys(Keys keys) {
+    keys_ = std::move(keys);
+    public_keys_ = {public_half(keys_.probe), public_half(keys_.wireguard)};
+  }
+
+  void follow(const Topology& topology) {
+    if (!scout_) scout_.emplace(keys_.probe, router_path(folders_), [this] { look_again_.nudge(); });
+    scout_->follow(topology);
+  }
+
+  Ptr<Topology> with_paths(Topology topology) const {
+    topology.paths = scout_->pathfinder().paths();
+    return share(std::move(topology));
+  }
+
+  // The caller has the turn. It fails only if the resolver cannot be told.
+  Async<Result<>> adopt(Ptr<Topology> topology) {
+    const auto save = [this, topology, keys = keys_] { return save_state(*topology, keys, folders_); };
+    const Saved saved = co_await worker_.run(save);
+    saved_to_disk_ = saved.lasting;
+    act_on(std::move(topology));
+    co_return saved.live;
+  }
+
   void act_on(Ptr<Topology> topology) {
     topology_ = std::move(topology);
     published_.clear();
     if (topology_) published_ = publications(*topology_);
+  }
+
+  Async<Problems> read_differences() {
+    const auto turn = co_await turns_.acquire();
+    if (!topology_) co_return Problems{};
+    const auto look = [this, topology = topology_] {
+      return router_ ? router_->differences(*topology) : Problems{"there is no router"};
+    };
+    Problems differences = co_await worker_.run(look);
+    co_return differences;
+  }
+
+  Async<std::set<NodeId>> find_unanswering_routers() {
+    Probe left;
+    for (const Peer* peer : topology_ ? remote_peers(*topology_) : std::vector<const Peer*>{}) {
+      if (peer->answers_probes && !peer->fenced) left.routers.insert(peer->id);
+    }
+    for (int round = 0; round < examination_rounds && !left.routers.empty(); ++round) {
+      const Probe replies = co_await probe(left, examination_patience);
+      for (const NodeId& id : replies.routers) left.routers.erase(id);
+    }
+    co_return left.routers;
   }
 
   Async<> keep_up() {
@@ -163,10 +232,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<Result<>> check() {
     const auto turn = co_await turns_.acquire();
     if (!topology_) co_return Result<>{};
-    if (!saved_to_disk_) {
-      const auto save = [this, topology = topology_] { return save_topology_files(*topology, folders_).lasting; };
-      saved_to_disk_ = co_await worker_.run(save);
-    }
+    if (!saved_to_disk_ || topology_->paths != scout_->pathfinder().paths())
+      std::ignore = co_await adopt(with_paths(*topology_));
     auto converged = co_await converge();
     co_return converged;
   }
@@ -182,7 +249,9 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 
   // The caller has the turn, and there is a topology.
   Async<Result<>> converge() {
-    const auto converge_kernel = [this, topology = topology_, held = hold_ports(), now = io::now()] {
+    const auto probe_port = scout_->listening_port();
+    const Holdings held{hold_ports(), probe_port.value_or(0), keys_.wireguard};
+    const auto converge_kernel = [this, topology = topology_, held, now = io::now()] {
       const auto router = open_router();
       return router ? (*router)->converge(topology, held, now) : pass_on(router);
     };
@@ -197,6 +266,9 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
           fmt::format("after a reboot this node would start from an old topology: {}; free some space on that disk",
                       saved_to_disk_.error().message));
     }
+    if (!probe_port) problems_.push_back("paths to other nodes cannot be found: " + probe_port.error().message);
+    if (!wireguard_ && topology_->settings.encryption != Encryption::none)
+      problems_.push_back("this node can take no part in encrypted networks, as " + wireguard_.error().message);
     if (!outcome) problems_.push_back("the overlay networks are not up to date: " + outcome.error().message);
     for (const auto& [port, error] : refused_ports_) {
       problems_.push_back(port_problem(port, published_.at(port).owner, error));
@@ -222,7 +294,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
       if (auto removed = (*router)->remove(); !removed) return removed;
       router_.reset();
     }
-    return remove_topology_files(folders_);
+    return remove_state(folders_);
   }
 
   Async<> serve_engine(io::ListenerPtr listener) {
@@ -244,6 +316,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<Result<>> create(std::string id, Ipv4 address) override {
     const auto place = place_of(address, topology_.get());
     if (!place) co_return pass_on(place);
+    if (const auto usable = check_usable(*place->interface); !usable) co_return usable;
     const auto attach = [address, mtu = task_mtu(*place->network)](Wiring& wiring, const TaskLinkNames& names) {
       return wiring.attach(names, address, mtu);
     };
@@ -292,12 +365,18 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Problems problems_;
   Result<> saved_to_disk_;
   std::set<Ipv4> unlinked_;
+  Keys keys_;
+  Keys public_keys_;
+  Result<> wireguard_;  // Whether it is installed.
   Prober prober_{router_path(folders_)};
   io::Semaphore turns_{1};
   io::Nudge look_again_;
   Resolver resolver_;
+  std::optional<Scout> scout_;  // There is one whenever there is a topology.
 
-  std::optional<Router> router_;  // Only the worker touches it.
+  // Only the worker touches these two.
+  std::optional<Router> router_;
+  Surveyor surveyor_;
   io::Worker worker_;
   io::Job plugin_;
   io::Job upkeep_;
@@ -308,6 +387,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& folders) {
   auto saved = restore_topology_files(folders);
   if (!saved) return pass_on(saved);
+  auto keys = restore_keys(folders);
+  if (!keys) return pass_on(keys);
   const std::string socket{plugin_socket};
   if (const auto made = io::make_folder(io::parent_folder(socket)); !made) return pass_on(made);
   auto plugin = io::listen_local(socket);
@@ -315,7 +396,7 @@ Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& folders) {
     return fail(ErrorKind::conflict, "another Shoal daemon is serving {}; a machine has room for one", socket);
   }
   if (!plugin) return pass_on(plugin);
-  return std::make_unique<LinuxDataPlane>(folders, std::move(*saved), std::move(*plugin));
+  return std::make_unique<LinuxDataPlane>(folders, std::move(*saved), std::move(*keys), std::move(*plugin));
 }
 
 }  // namespace shoal::network

@@ -1,5 +1,6 @@
 #include "network/linux/layout.hpp"
 #include "network/linux/rules.hpp"
+#include "network/paths/probe.hpp"
 
 namespace shoal::network {
 namespace {
@@ -12,11 +13,21 @@ std::vector<Cidr> overlay_subnets(const Topology& topology) {
   for (const auto& [id, endpoint] : topology.endpoints) {
     for (const Interface& interface : endpoint->interfaces) all.insert(interface.address.subnet());
   }
-  std::vector<Cidr> outermost;
-  for (const Cidr subnet : all) {  // A subnet sorts just ahead of those inside it.
-    if (outermost.empty() || !outermost.back().overlaps(subnet)) outermost.push_back(subnet);
-  }
-  return outermost;
+  return outermost({all.begin(), all.end()});
+}
+
+std::string is_probe() { return fmt::format("@th,64,32 {:#x}", probe_magic); }
+
+// The kernel's own sockets hold the two ports. Probes are diverted after the host's firewall has had its say.
+void add_probe_chains(Ruleset& rules, std::uint16_t data_path_port, std::uint16_t listener) {
+  auto& arriving = rules.chains["divert_probes"] = {"type filter hook input priority 100"};
+  auto& leaving = rules.chains["disguise_probes"] = {"type filter hook output priority raw"};
+  if (listener == 0) return;
+  // One that was answered there would prove a port that carries no traffic.
+  arriving.rules = {fmt::format("udp dport {} {} drop", listener, is_probe())};
+  for (const std::uint16_t port : {data_path_port, wireguard_port})
+    arriving.rules.push_back(fmt::format("udp dport {} {} udp dport set {}", port, is_probe(), listener));
+  leaving.rules = {fmt::format("udp sport {} {} udp sport set {}", listener, is_probe(), wireguard_port)};
 }
 
 void add_nat_chains(Ruleset& rules) {
@@ -33,9 +44,10 @@ void add_nat_chains(Ruleset& rules) {
 
 // A VXLAN packet can claim to be from any task, and one that a container sends would leave with this node's address.
 void add_filter_chains(Ruleset& rules) {
-  rules.chains["input"] = {"type filter hook input priority filter",
-                           {"udp dport @tunnel_port ip saddr != @peers drop",  //
-                            "udp dport @tunnel_port iifname @container_links drop"}};
+  rules.chains["input"] = {
+      "type filter hook input priority filter",
+      {"udp dport @tunnel_port iifname @container_links drop",
+       fmt::format("udp dport @tunnel_port {} accept", is_probe()), "udp dport @tunnel_port ip saddr != @peers drop"}};
   rules.chains["forward"] = {
       "type filter hook forward priority filter",
       {"udp dport @data_path_port iifname @container_links oifname != @container_links drop",
@@ -49,6 +61,7 @@ Ruleset host_rules(const Topology& topology, const Circumstances& circumstances)
   Ruleset rules;
   add_nat_chains(rules);
   add_filter_chains(rules);
+  add_probe_chains(rules, topology.settings.data_path_port, circumstances.probe_port);
   const auto declare = [&](const char* name, Kind kind, const char* type) -> Ruleset::Set& {
     return rules.sets[name] = {kind, type};
   };
@@ -61,7 +74,8 @@ Ruleset host_rules(const Topology& topology, const Circumstances& circumstances)
 
   auto& peers = declare("peers", Kind::set, "type ipv4_addr");
   for (const Peer* peer : remote_peers(topology)) {
-    if (!peer->fenced) peers.add(to_string(peer->address));
+    if (peer->fenced) continue;
+    for (const Ipv4 source : path_to(peer->id, topology).sources) peers.add(to_string(source));
   }
 
   auto& links = declare("container_links", Kind::set, "type ifname");

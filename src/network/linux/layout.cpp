@@ -7,9 +7,7 @@
 namespace shoal::network {
 namespace {
 
-constexpr std::uint32_t ethernet_mtu = 1500;
 constexpr std::uint32_t least_mtu = 576;
-constexpr std::uint32_t vxlan_overhead = 50;
 
 Mac derive_mac(std::uint8_t kind, Ipv4 address) {
   constexpr std::uint8_t locally_administered = 0x02;
@@ -30,14 +28,16 @@ Mac mac_facing(Ipv4 task) { return derive_mac(0x53, task); }
 
 Ipv4 address_in(const Mac& mac) { return Ipv4::of(mac.bytes[2], mac.bytes[3], mac.bytes[4], mac.bytes[5]); }
 
-bool is_addressable(const Peer& peer) {
-  return peer.address != Ipv4{} && !peer.address.is_loopback() && node_addresses.contains(node_address(peer.number));
+NodeNumber own_number(const Topology& topology) {
+  const Peer* self = find_in(topology.peers, topology.settings.self);
+  return self != nullptr ? self->number : 0;
 }
 
 std::vector<const Peer*> remote_peers(const Topology& topology) {
   std::vector<const Peer*> peers;
   for (const auto& [id, peer] : topology.peers) {
-    if (id != topology.settings.self && is_addressable(*peer)) peers.push_back(peer.get());
+    if (id != topology.settings.self && node_addresses.contains(node_address(peer->number)))
+      peers.push_back(peer.get());
   }
   return peers;
 }
@@ -46,7 +46,8 @@ std::uint32_t task_mtu(const Network& network) {
   const auto option = network.spec.options.find("com.docker.network.driver.mtu");
   const auto asked = option != network.spec.options.end() ? parse_integer<std::uint16_t>(option->second) : std::nullopt;
   const std::uint32_t wire = asked.value_or(0) == 0 ? ethernet_mtu : std::max<std::uint32_t>(*asked, least_mtu);
-  return wire - vxlan_overhead;
+  if (!is_encrypted(network)) return wire - vxlan_overhead;
+  return room_in_wireguard(wire) - vxlan_overhead;
 }
 
 std::uint32_t tunnel_mtu(const Topology& topology) {

@@ -23,6 +23,12 @@ std::optional<Link> parse_link(const ifinfomsg& header, const netlink::Attribute
   return link;
 }
 
+std::optional<LinkAddress> parse_address(const ifaddrmsg& /*header*/, const netlink::Attributes& attributes) {
+  const auto bits = attributes.get<std::uint32_t>(IFA_LOCAL);
+  if (!bits) return std::nullopt;
+  return LinkAddress{attributes.text(IFA_LABEL), {ntohl(*bits)}};
+}
+
 Request& describe(Request& request, const NewLink& link) {
   return request.put_text(IFLA_IFNAME, link.name).put(IFLA_ADDRESS, link.mac).put(IFLA_MTU, link.mtu);
 }
@@ -31,6 +37,10 @@ Request& describe(Request& request, const NewLink& link) {
 
 Result<std::vector<Link>> list_links(netlink::Socket& socket) {
   return socket.fetch({RTM_GETLINK, NLM_F_DUMP, ifinfomsg{}}, "listing links", parse_link);
+}
+
+Result<std::vector<LinkAddress>> list_addresses(netlink::Socket& socket) {
+  return socket.fetch({RTM_GETADDR, NLM_F_DUMP, ifaddrmsg{.ifa_family = AF_INET}}, "listing addresses", parse_address);
 }
 
 Result<Link> get_link(netlink::Socket& socket, std::string_view name) {
@@ -57,6 +67,18 @@ Result<> create_vxlan(netlink::Socket& socket, const NewLink& link, std::uint16_
   request.put(IFLA_VXLAN_ID, vxlan_id).put(IFLA_VXLAN_LEARNING, std::uint8_t{0});
   request.put<std::uint16_t>(IFLA_VXLAN_PORT, htons(port));
   return socket.send(request.end().end(), "creating the VXLAN link");
+}
+
+Result<> create_link(netlink::Socket& socket, std::string_view name, std::string_view kind, int far) {
+  Request request{RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL, ifinfomsg{}};
+  request.put_text(IFLA_IFNAME, name).put(IFLA_NET_NS_FD, far);
+  request.begin(IFLA_LINKINFO).put_text(IFLA_INFO_KIND, kind).end();
+  return socket.send(request, fmt::format("creating the link {}", name));
+}
+
+Result<> move_link(netlink::Socket& socket, const Link& link, int far) {
+  Request request{RTM_SETLINK, 0, ifinfomsg{.ifi_index = link.index}};
+  return socket.send(request.put(IFLA_NET_NS_FD, far), fmt::format("moving the link {}", link.name));
 }
 
 Result<> bring_up(netlink::Socket& socket, const Link& link, std::uint32_t mtu) {

@@ -16,6 +16,11 @@ struct Link {
   std::uint16_t vxlan_port = 0;
 };
 
+struct LinkAddress {
+  std::string link;
+  Ipv4 address;
+};
+
 struct NewLink {
   std::string_view name;
   Mac mac;
@@ -23,12 +28,17 @@ struct NewLink {
 };
 
 [[nodiscard]] Result<std::vector<Link>> list_links(netlink::Socket& socket);
+[[nodiscard]] Result<std::vector<LinkAddress>> list_addresses(netlink::Socket& socket);
 [[nodiscard]] Result<Link> get_link(netlink::Socket& socket, std::string_view name);
 
 // Both are born down. `far` is a descriptor of the namespace that the far end is born in.
 [[nodiscard]] Result<> create_veth(netlink::Socket& socket, const NewLink& near_end, const NewLink& far_end, int far);
 // Its UDP socket stays in the namespace of `socket`, and is opened when the link comes up.
 [[nodiscard]] Result<> create_vxlan(netlink::Socket& socket, const NewLink& link, std::uint16_t port, int far);
+
+// A link of a kind that needs no settings. Its sockets too stay in the namespace of `socket`.
+[[nodiscard]] Result<> create_link(netlink::Socket& socket, std::string_view name, std::string_view kind, int far);
+[[nodiscard]] Result<> move_link(netlink::Socket& socket, const Link& link, int far);
 
 // These do nothing if there is nothing to do.
 [[nodiscard]] Result<> bring_up(netlink::Socket& socket, const Link& link, std::uint32_t mtu);

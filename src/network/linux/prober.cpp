@@ -44,7 +44,7 @@ Async<Probe> Prober::probe(Ptr<Topology> topology, Probe wanted, Duration patien
   std::map<NodeId, Ipv4> routers;
   for (const NodeId& id : wanted.routers) {
     const Peer* peer = topology ? find_in(topology->peers, id) : nullptr;
-    if (peer == nullptr || !is_addressable(*peer)) continue;
+    if (peer == nullptr) continue;
     send(routers[id] = node_address(peer->number));
     if (routers.size() % burst == 0) co_await io::sleep_for(1ms);
   }

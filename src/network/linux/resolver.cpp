@@ -8,7 +8,7 @@
 #include "network/dns/server.hpp"
 #include "network/linux/layout.hpp"
 #include "network/linux/namespace.hpp"
-#include "network/linux/saved_topology.hpp"
+#include "network/linux/saved_state.hpp"
 
 namespace shoal::network {
 namespace {

@@ -5,12 +5,14 @@
 #include "network/linux/conntrack.hpp"
 #include "network/linux/host_firewall.hpp"
 #include "network/linux/rules.hpp"
+#include "network/linux/sealing.hpp"
+#include "network/linux/wireguard.hpp"
 
 namespace shoal::network {
 namespace {
 
-// A change through legacy iptables is announced to nobody, and looking means running a program.
-constexpr Duration firewall_check_interval = 20s;
+// A change through legacy iptables or to WireGuard is announced to nobody, and looking means running a program.
+constexpr Duration thorough_check_interval = 20s;
 
 Result<> start_forwarding() {
   // A packet that conntrack takes for out of its window would miss its translation, and reset the connection.
@@ -26,6 +28,12 @@ std::string tunnel_problem(const Error& error, std::uint16_t port) {
       "tasks on other nodes cannot be reached, because UDP port {} is in use; stop the program that holds it, or "
       "create the cluster with another --data-path-port",
       port);
+}
+
+std::string wireguard_problem(const Error& error) {
+  return fmt::format(
+      "encrypted networks and nodes behind NAT cannot be reached: {}; {}", error.message,
+      error.kind == ErrorKind::conflict ? "stop the program that holds it" : "check that WireGuard works on this node");
 }
 
 }  // namespace
@@ -46,21 +54,24 @@ Result<Router> Router::open(const std::string& namespace_path) {
   return Router{namespace_path, std::move(*wiring), std::move(*host_table), std::move(*router_table)};
 }
 
-Result<Converged> Router::converge(const Ptr<Topology>& topology, const std::set<Port>& held_ports, Instant now) {
+Result<Converged> Router::converge(const Ptr<Topology>& topology, const Holdings& holdings, Instant now) {
+  const bool is_thorough = now >= next_thorough_check_;
+  if (is_thorough) next_thorough_check_ = now + thorough_check_interval;
   // This comes before our own table, as iptables may disturb that.
-  if (now >= next_firewall_check_ || host_table_.was_disturbed()) {
-    host_firewall_ = open_host_firewall();
-    next_firewall_check_ = now + firewall_check_interval;
+  if (is_thorough || host_table_.was_disturbed()) host_firewall_ = open_host_firewall();
+  if (is_thorough && wireguard_) {
+    wireguard_.reset();
+    if (!seal(*topology, holdings.wireguard_key)) topology_ = nullptr;
   }
   Problems problems;
-  if (wiring_.has_changed() || topology != topology_ || held_ports != held_ports_ || host_table_.was_disturbed() ||
+  if (wiring_.has_changed() || topology != topology_ || holdings != holdings_ || host_table_.was_disturbed() ||
       router_table_.was_disturbed()) {
     topology_ = nullptr;
-    auto rebuilt = rebuild(*topology, held_ports);
+    auto rebuilt = rebuild(*topology, holdings);
     if (!rebuilt) return pass_on(rebuilt);
     problems = std::move(*rebuilt);
     if (problems.empty()) topology_ = topology;
-    held_ports_ = held_ports;
+    holdings_ = holdings;
   }
   if (!host_firewall_) {
     problems.push_back(
@@ -84,9 +95,24 @@ Problems Router::differences(const Topology& topology) {
   return all;
 }
 
-Result<Problems> Router::rebuild(const Topology& topology, const std::set<Port>& held_ports) {
+// Returns whether WireGuard is running. It is started only once a path needs it.
+Result<bool> Router::seal(const Topology& topology, const Bytes& private_key) {
+  if (!uses_wireguard(topology) && !wiring_.has_wireguard()) return false;
+  const auto link = wiring_.connect_sealed(topology);
+  if (!link) return pass_on(link);
+  std::pair wanted{*link, wireguard_config(topology, private_key)};
+  if (wanted == wireguard_) return true;
+  wireguard_.reset();
+  const auto configure = [&] { return configure_wireguard(wanted.second, namespace_path_ + ".wg"); };
+  if (const auto configured = wiring_.router_namespace().enter(configure); !configured) return pass_on(configured);
+  wireguard_ = std::move(wanted);
+  return true;
+}
+
+Result<Problems> Router::rebuild(const Topology& topology, const Holdings& holdings) {
   if (const auto connected = wiring_.connect_host(topology); !connected) return pass_on(connected);
   const auto tunnel = wiring_.connect_peers(topology);
+  const auto sealed = seal(topology, holdings.wireguard_key);
   const auto bridges = wiring_.engine_bridges();
   if (!bridges) return pass_on(bridges);
 
@@ -95,7 +121,12 @@ Result<Problems> Router::rebuild(const Topology& topology, const std::set<Port>&
   const auto unlinked = wiring_.route(topology);
   if (!unlinked) return pass_on(unlinked);
   unlinked_ = *unlinked;
-  const Circumstances circumstances{held_ports, tunnel.has_value(), *bridges, unlinked_};
+  const Circumstances circumstances{.held_ports = holdings.ports,
+                                    .has_tunnel = tunnel.has_value(),
+                                    .has_wireguard = sealed.value_or(false),
+                                    .probe_port = holdings.probe_port,
+                                    .engine_bridges = *bridges,
+                                    .unlinked = unlinked_};
   auto done = router_table_.set(router_rules(topology, circumstances));
   if (done) done = wiring_.router_namespace().enter(start_forwarding);
   if (done) done = host_table_.set(host_rules(topology, circumstances));
@@ -103,7 +134,8 @@ Result<Problems> Router::rebuild(const Topology& topology, const std::set<Port>&
 
   Problems problems;
   if (!tunnel) problems.push_back(tunnel_problem(tunnel.error(), topology.settings.data_path_port));
-  if (const auto swept = forget_stale_flows(topology, held_ports); !swept) {
+  if (!sealed) problems.push_back(wireguard_problem(sealed.error()));
+  if (const auto swept = forget_stale_flows(topology, holdings.ports); !swept) {
     problems.push_back("UDP clients may stay with tasks that have gone: " + swept.error().message);
   }
   return problems;

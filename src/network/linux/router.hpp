@@ -16,13 +16,21 @@ struct Converged {
   std::set<Ipv4> unlinked;  // See DataPlane::unlinked.
 };
 
+// What the daemon has that the kernel must know of.
+struct Holdings {
+  std::set<Port> ports;
+  std::uint16_t probe_port = 0;
+  Bytes wireguard_key;  // Private.
+
+  bool operator==(const Holdings&) const = default;
+};
+
 class Router {
  public:
   [[nodiscard]] static Result<Router> open(const std::string& namespace_path);
 
   // When neither the arguments nor the kernel have changed since the last call, this costs four system calls or so.
-  [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const std::set<Port>& held_ports,
-                                           Instant now);
+  [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const Holdings& holdings, Instant now);
 
   // Reads everything afresh, and changes nothing.
   Problems differences(const Topology& topology);
@@ -34,7 +42,8 @@ class Router {
 
  private:
   Router(std::string namespace_path, Wiring wiring, Nftables host_table, Nftables router_table);
-  Result<Problems> rebuild(const Topology& topology, const std::set<Port>& held_ports);
+  Result<Problems> rebuild(const Topology& topology, const Holdings& holdings);
+  Result<bool> seal(const Topology& topology, const Bytes& private_key);
   Result<> forget_stale_flows(const Topology& topology, const std::set<Port>& held_ports);
 
   std::string namespace_path_;
@@ -44,14 +53,16 @@ class Router {
 
   // What the last call achieved. The topology is null if it fell short.
   Ptr<Topology> topology_;
-  std::set<Port> held_ports_;
+  Holdings holdings_;
   std::set<Ipv4> unlinked_;
+  // What WireGuard was last told, and on which link.
+  std::optional<std::pair<LinkIndex, std::string>> wireguard_;
   // What the tracked connections were last checked against.
   std::optional<Backends> swept_backends_;
   std::set<Port> swept_ports_;
 
   Result<> host_firewall_;
-  Instant next_firewall_check_;
+  Instant next_thorough_check_;
 };
 
 }  // namespace shoal::network

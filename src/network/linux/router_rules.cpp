@@ -3,6 +3,7 @@
 
 #include "network/linux/layout.hpp"
 #include "network/linux/rules.hpp"
+#include "network/linux/sealing.hpp"
 
 namespace shoal::network {
 namespace {
@@ -16,6 +17,11 @@ void declare_sets(Ruleset& rules) {
   declare("members", Kind::set, "type ipv4_addr . mark");
   declare("idle_vips", Kind::set, "type ipv4_addr");
   declare("node_of", Kind::map, "type ether_addr : mark");
+  declare("sealed_node_of", Kind::map, "type ether_addr : mark");
+  declare("sealed_peers", Kind::set, "type ipv4_addr");
+  // The addresses on encrypted networks; and those whose published ports are encrypted, with the mark that leads there.
+  declare("secret", Kind::set, "type ipv4_addr");
+  declare("sealed_targets", Kind::map, "type ipv4_addr : mark");
   declare("probe_address", Kind::set, "type ipv4_addr");
   // The rest hold local tasks only.
   declare("published", Kind::set, "type ipv4_addr . inet_proto . inet_service");
@@ -31,11 +37,15 @@ void declare_sets(Ruleset& rules) {
 Ruleset::Chain chain(std::string hook, NodeNumber self, std::initializer_list<std::string_view> rules) {
   Ruleset::Chain written{std::move(hook)};
   const std::string tasks = fmt::format("\"{}*\"", task_link_prefix);
+  const std::string wireguard = fmt::format("\"{}\"", wireguard_link);
   for (const std::string_view rule : rules) {
-    written.rules.push_back(fmt::format(fmt::runtime(rule), fmt::arg("uplink", uplink), fmt::arg("tunnel", tunnel_link),
-                                        fmt::arg("tasks", tasks), fmt::arg("host", host_address),
-                                        fmt::arg("router", router_address), fmt::arg("resolver", resolver_address),
-                                        fmt::arg("nodes", node_addresses), fmt::arg("self", node_address(self))));
+    written.rules.push_back(fmt::format(
+        fmt::runtime(rule), fmt::arg("uplink", uplink), fmt::arg("tunnel", "\"vx*\""), fmt::arg("plain", tunnel_link),
+        fmt::arg("sealed", sealed_link), fmt::arg("wireguard", wireguard), fmt::arg("inner_vxlan", inner_vxlan_port),
+        fmt::arg("inner_probes", inner_probe_port), fmt::arg("tasks", tasks), fmt::arg("host", host_address),
+        fmt::arg("router", router_address), fmt::arg("resolver", resolver_address), fmt::arg("nodes", node_addresses),
+        fmt::arg("tunnels", tunnel_addresses), fmt::arg("relayed", relayed_addresses),
+        fmt::arg("self", node_address(self))));
   }
   return written;
 }
@@ -44,11 +54,19 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
   // A connection remembers the node that it came from, and a routing rule for that mark leads its replies back there.
   // That is what lets a task see the client's own address. Any packet renews the mark, as a client may use the same
   // source port through another node.
-  rules.chains["mark_replies"] = chain("type filter hook prerouting priority mangle", self,
-                                       {"iifname {tunnel} ct direction original ct mark set ether saddr map @node_of",
-                                        "ct direction reply meta mark set ct mark"});
+  rules.chains["mark_replies"] =
+      chain("type filter hook prerouting priority mangle", self,
+            {"iifname {plain} jump keep_secrets",
+             "iifname {plain} ct direction original ct mark set ether saddr map @node_of",
+             "iifname {sealed} ct direction original ct mark set ether saddr map @sealed_node_of",
+             "ct direction reply meta mark set ct mark"});
   rules.chains["mark_errors"] =
       chain("type route hook output priority mangle", self, {"ct direction reply meta mark set ct mark"});
+
+  // "Too large for this path" must come from an address that the task accepts on that interface.
+  rules.chains["sign_errors"] = chain("type filter hook output priority filter", self,
+                                      {"oifname {tasks} icmp type destination-unreachable icmp code frag-needed ip "
+                                       "saddr set ip daddr map @gateway_of"});
 
   rules.chains["balance"] =
       chain("type nat hook prerouting priority dstnat", self,
@@ -70,17 +88,36 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
              "ip saddr . ip daddr @itself snat to ct original ip daddr"});
 }
 
+// Routes alone would do, but they change a moment apart from each other and from the topology.
+void add_sealing_chains(Ruleset& rules, NodeNumber self) {
+  rules.chains["keep_secrets"] = chain("", self,
+                                       {"ip saddr @secret drop", "ip daddr @secret drop",
+                                        "ct reply ip saddr @sealed_targets ct original ip saddr != @network_of drop"});
+  // It runs once a backend has been drawn, and before the route is looked up.
+  rules.chains["steer"] = chain("type filter hook prerouting priority filter", self,
+                                {"iifname {uplink} ct direction original meta mark set ip daddr map @sealed_targets"});
+  // The packets that carry a tunnel would inherit the mark, and be routed by it.
+  rules.chains["enter_tunnel"] = chain(
+      "type filter hook postrouting priority mangle", self,
+      {"oifname {plain} jump keep_secrets", "oifname {tunnel} meta mark set 0", "oifname {uplink} meta mark != 0 drop",
+       "oifname {uplink} ip daddr {{ {nodes}, {tunnels}, {relayed} }} drop"});
+  rules.chains["enter_wireguard"] =
+      chain("type filter hook output priority raw", self, {"oifname {wireguard} notrack"});
+}
+
 // Chains end in `drop` instead of having it as their policy, which takes effect apart from the rest of a transaction.
-void add_filter_chains(Ruleset& rules, NodeNumber self) {
+void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_relay) {
   rules.chains["screen"] = chain("type filter hook prerouting priority raw", self,
                                  {"iifname {uplink} ip daddr != {router} drop",  //
-                                  "iifname {uplink} ip saddr @network_of drop"});
+                                  "iifname {uplink} ip saddr @network_of drop", "iifname {wireguard} notrack"});
 
   rules.chains["refuse"] = chain("", self, {"meta l4proto tcp reject with tcp reset", "reject"});
 
   rules.chains["input"] =
       chain("type filter hook input priority filter", self,
             {"iifname {tasks} ip daddr {resolver} meta l4proto {{ tcp, udp }} th dport 53 accept",
+             "iifname {wireguard} udp dport {inner_vxlan} ip saddr @sealed_peers accept",
+             "iifname {wireguard} udp dport {inner_probes} accept",
              "iifname {tunnel} ip saddr {nodes} ip daddr @probe_address icmp type echo-request accept",
              "icmp type echo-reply ct state established accept",
              "iifname {uplink} ct state new goto refuse",  // A published port without backends.
@@ -88,7 +125,8 @@ void add_filter_chains(Ruleset& rules, NodeNumber self) {
 
   rules.chains["leave"] = chain(
       "", self,
-      {"ip daddr @idle_vips goto refuse",
+      {"iifname {uplink} drop",  // Its backend has no route.
+       "ip daddr @idle_vips goto refuse",
        // An address of the task's own network that nobody holds.
        "ip saddr . ip daddr @own_subnets reject with icmp type host-unreachable", "ct state established,related accept",
        "iifname {tasks} ct state new ip saddr @may_leave accept",  //
@@ -96,7 +134,8 @@ void add_filter_chains(Ruleset& rules, NodeNumber self) {
 
   rules.chains["forward"] = chain(
       "type filter hook forward priority filter", self,
-      {"tcp flags syn tcp option maxseg size set rt mtu",  //
+      {is_relay ? "iifname {wireguard} oifname {wireguard} accept" : "iifname {wireguard} drop",
+       "tcp flags syn tcp option maxseg size set rt mtu",  //
        "oifname {uplink} goto leave", "ct state established,related meta mark set 0 accept", "ct state invalid drop",
        "iifname {tunnel} oifname {tunnel} drop", "iifname {uplink} ct status dnat accept",
        "iifname {tunnel} ip daddr . meta l4proto . th dport @published accept",
@@ -124,7 +163,30 @@ void add_members(Ruleset& rules, const Topology& topology) {
       const std::uint32_t number = numbers.of(interface.network);
       rules.sets["network_of"].add(to_string(interface.address.address), std::to_string(number));
       rules.sets["members"].add(fmt::format("{} . {}", interface.address.address, number));
+      if (interface.encrypted) rules.sets["secret"].add(to_string(interface.address.address));
     }
+  }
+}
+
+void add_sealed_targets(Ruleset& rules, const Topology& topology) {
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    const Balancer* balancer = find_in(topology.balancers, endpoint->service);
+    const Interface* primary = primary_interface(*endpoint);
+    const Peer* peer = find_in(topology.peers, endpoint->node);
+    if (!balancer || balancer->ports.empty() || !primary || !peer || !publishes_sealed(*endpoint, topology)) continue;
+    const std::uint32_t mark = is_local(*endpoint, topology) ? 0 : sealed_mark(peer->number);
+    rules.sets["sealed_targets"].add(to_string(primary->address.address), std::to_string(mark));
+  }
+}
+
+void add_peers(Ruleset& rules, const Topology& topology) {
+  for (const Peer* peer : remote_peers(topology)) {
+    const std::string mac = to_string(mac_of(node_address(peer->number)));
+    rules.sets["node_of"].add(mac, std::to_string(usual_mark(peer->number)));
+    rules.sets["sealed_node_of"].add(mac, std::to_string(sealed_mark(peer->number)));
+    if (peer->fenced) continue;
+    rules.sets["sealed_peers"].add(to_string(tunnel_address(peer->number)));
+    rules.sets["sealed_peers"].add(to_string(relayed_address(peer->number)));
   }
 }
 
@@ -191,7 +253,8 @@ class Balancing {
   std::string field_;
 };
 
-using Usable = std::function<bool(const Endpoint&)>;
+// Whether an endpoint can be reached, by traffic that must or need not be encrypted.
+using Usable = std::function<bool(const Endpoint&, bool is_secret)>;
 
 void add_frontend(Ruleset& rules, Balancing& balancing, const Frontend& frontend,
                   const std::vector<std::string>& backends) {
@@ -215,7 +278,8 @@ void add_vips(Ruleset& rules, const Topology& topology, const Usable& is_usable)
       std::vector<std::string> backends;
       for (const Endpoint* endpoint : serving[id]) {
         const Interface* interface = interface_on(*endpoint, frontend.network);
-        if (interface && is_usable(*endpoint)) backends.push_back(to_string(interface->address.address));
+        if (interface && is_usable(*endpoint, interface->encrypted))
+          backends.push_back(to_string(interface->address.address));
       }
       add_frontend(rules, balancing, frontend, backends);
     }
@@ -232,7 +296,8 @@ void add_ports(Ruleset& rules, const Topology& topology, const Usable& is_usable
   for (const auto& [port, publication] : publications(topology)) {
     std::vector<std::string> backends;
     for (const auto& [endpoint, address, target] : publication.targets) {
-      if (is_usable(*endpoint)) backends.push_back(fmt::format("{} . {}", address, target));
+      if (is_usable(*endpoint, publishes_sealed(*endpoint, topology)))
+        backends.push_back(fmt::format("{} . {}", address, target));
     }
     if (!backends.empty()) by_protocol[std::to_underlying(port.protocol)].add(std::to_string(port.number), backends);
   }
@@ -252,27 +317,26 @@ bool has_lost_all_tasks(const Topology& topology, const Circumstances& circumsta
 }  // namespace
 
 Ruleset router_rules(const Topology& topology, const Circumstances& circumstances) {
-  const Peer* self = find_in(topology.peers, topology.settings.self);
-  const NodeNumber number = self != nullptr ? self->number : 0;
+  const NodeNumber number = own_number(topology);
   Ruleset rules;
   declare_sets(rules);
   add_routing_chains(rules, number);
-  add_filter_chains(rules, number);
+  add_sealing_chains(rules, number);
+  add_filter_chains(rules, number, topology.settings.self == topology.settings.relay);
 
-  std::set<NodeId> reachable{topology.settings.self};
-  for (const Peer* peer : remote_peers(topology)) {
-    rules.sets["node_of"].add(to_string(mac_of(node_address(peer->number))), std::to_string(peer->number));
-    if (circumstances.has_tunnel) reachable.insert(peer->id);
-  }
+  add_peers(rules, topology);
   add_members(rules, topology);
+  add_sealed_targets(rules, topology);
   for (const auto& [id, endpoint] : topology.endpoints) {
     if (is_local(*endpoint, topology)) add_local_endpoint(rules, *endpoint, topology);
   }
-  const Usable is_usable = [&](const Endpoint& endpoint) {
+  const Usable is_usable = [&](const Endpoint& endpoint, bool is_secret) {
     const auto is_unlinked = [&](const Interface& interface) {
       return circumstances.unlinked.contains(interface.address.address);
     };
-    return reachable.contains(endpoint.node) && std::ranges::none_of(endpoint.interfaces, is_unlinked);
+    if (is_local(endpoint, topology)) return std::ranges::none_of(endpoint.interfaces, is_unlinked);
+    const Path& path = path_to(endpoint.node, topology);
+    return (path.sealed && circumstances.has_wireguard) || (!is_secret && path.direct && circumstances.has_tunnel);
   };
   add_vips(rules, topology, is_usable);
   add_ports(rules, topology, is_usable);

@@ -29,8 +29,15 @@ using Entry = std::optional<std::pair<Key, Value>>;
 Entry<Routing::Destination, Routing::NextHop> parse_route(const rtmsg& header, const Attributes& attributes) {
   const std::uint32_t table = attributes.get<std::uint32_t>(RTA_TABLE).value_or(header.rtm_table);
   if (table == RT_TABLE_LOCAL || (header.rtm_flags & RTM_F_CLONED) != 0) return std::nullopt;
-  return {{{table, {address_of(attributes, RTA_DST).value_or(Ipv4{}), header.rtm_dst_len}},
-           {attributes.get<LinkIndex>(RTA_OIF).value_or(0), address_of(attributes, RTA_GATEWAY)}}};
+  return {
+      {{table, {address_of(attributes, RTA_DST).value_or(Ipv4{}), header.rtm_dst_len}},
+       {attributes.get<LinkIndex>(RTA_OIF).value_or(0), address_of(attributes, RTA_GATEWAY),
+        attributes.nested(RTA_METRICS).get<std::uint32_t>(RTAX_MTU).value_or(0), address_of(attributes, RTA_PREFSRC)}}};
+}
+
+std::optional<Cidr> parse_range(const rtmsg& header, const Attributes& attributes) {
+  const auto route = header.rtm_type == RTN_UNICAST ? parse_route(header, attributes) : std::nullopt;
+  return route ? std::optional{route->first.range} : std::nullopt;
 }
 
 Request request_for(Change change, const Routing::Destination& destination, const Routing::NextHop& hop) {
@@ -46,6 +53,10 @@ Request request_for(Change change, const Routing::Destination& destination, cons
   Request request{change == Change::put ? RTM_NEWROUTE : RTM_DELROUTE, flags_of(change), header};
   request.put(RTA_TABLE, destination.table).put(RTA_DST, on_wire(destination.range.address)).put(RTA_OIF, hop.link);
   if (hop.gateway) request.put(RTA_GATEWAY, on_wire(*hop.gateway));
+  if (hop.source) request.put(RTA_PREFSRC, on_wire(*hop.source));
+  // Older kernels heed a route's MTU for forwarded packets only if it is locked.
+  if (hop.mtu != 0 && change == Change::put)
+    request.begin(RTA_METRICS).put(RTAX_LOCK, std::uint32_t{1} << RTAX_MTU).put(RTAX_MTU, hop.mtu).end();
   return request;
 }
 
@@ -145,6 +156,10 @@ Result<Routing> read_routing(netlink::Socket& socket) {
   if (read) read = read_table(socket, RTM_GETRULE, fib_rule_hdr{.family = AF_INET}, parse_rule, routing.tables);
   if (!read) return pass_on(read);
   return routing;
+}
+
+Result<std::vector<Cidr>> list_routed_ranges(netlink::Socket& socket) {
+  return socket.fetch({RTM_GETROUTE, NLM_F_DUMP, rtmsg{.rtm_family = AF_INET}}, "listing routes", parse_range);
 }
 
 Result<> change_routing(netlink::Socket& socket, const Routing& present, const Routing& wanted) {

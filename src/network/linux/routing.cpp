@@ -14,16 +14,42 @@ Routing::NextHop add_gateway(Routing& routing, LinkIndex link, Ipv4 gateway) {
   return {link, gateway};
 }
 
-Routing::NextHop add_peer(Routing& routing, LinkIndex tunnel, const Peer& peer) {
+struct Hops {
+  std::optional<Routing::NextHop> usual;
+  std::optional<Routing::NextHop> sealed;
+};
+
+Hops add_peer(Routing& routing, const RouterLinks& links, const Peer& peer, const Path& path, std::uint32_t link_mtu) {
   const Ipv4 router = node_address(peer.number);
-  const Routing::NextHop hop = add_gateway(routing, tunnel, router);
-  routing.paths[{tunnel, mac_of(router)}] = peer.address;
-  routing.routes[{main_table, {router}}] = hop;  // For probes.
-  // Replies that are marked with the peer's number go back to it, whatever their destination.
-  const std::uint32_t table = first_peer_table + peer.number;
-  routing.tables[{peer.number}] = table;
-  routing.routes[{table, everywhere}] = hop;
-  return hop;
+  const auto add_leg = [&](LinkIndex link, Ipv4 end, std::uint32_t mtu) {
+    Routing::NextHop hop = add_gateway(routing, link, router);
+    if (mtu - vxlan_overhead < link_mtu) hop.mtu = mtu - vxlan_overhead;
+    routing.paths[{link, mac_of(router)}] = end;
+    return hop;
+  };
+  Hops hops;
+  if (path.sealed && links.sealed && links.wireguard) {
+    const Ipv4 end = path.sealed->is_relayed ? relayed_address(peer.number) : tunnel_address(peer.number);
+    hops.usual = hops.sealed = add_leg(*links.sealed, end, path.sealed->mtu);
+  }
+  if (path.direct && links.tunnel) hops.usual = add_leg(*links.tunnel, path.direct->address, path.direct->mtu);
+  if (!hops.usual) return hops;
+
+  routing.routes[{main_table, {router}}] = *hops.usual;  // For probes.
+  // What bears one of the peer's marks goes to it, whatever its destination.
+  const auto add_table = [&](std::uint32_t mark, const Routing::NextHop& hop) {
+    routing.tables[{mark}] = first_peer_table + mark;
+    routing.routes[{first_peer_table + mark, everywhere}] = hop;
+  };
+  add_table(usual_mark(peer.number), *hops.usual);
+  // A peer may send by WireGuard a moment before this node does. The filter stops what must not go back in plain text.
+  if (links.sealed) add_table(sealed_mark(peer.number), hops.sealed.value_or(*hops.usual));
+  return hops;
+}
+
+void add_wireguard_routes(Routing& routing, LinkIndex link, NodeNumber self) {
+  routing.routes[{main_table, tunnel_addresses}] = {.link = link, .source = tunnel_address(self)};
+  routing.routes[{main_table, relayed_addresses}] = {.link = link, .source = relayed_address(self)};
 }
 
 std::string describe(const Routing::Destination& destination) {
@@ -57,16 +83,18 @@ Routing plan_routing(const Topology& topology, const RouterLinks& links) {
   Routing routing;
   routing.routes[{main_table, everywhere}] = add_gateway(routing, links.uplink, host_address);
 
-  std::map<NodeId, Routing::NextHop> hops;
-  if (links.tunnel) {
-    for (const Peer* peer : remote_peers(topology)) hops[peer->id] = add_peer(routing, *links.tunnel, *peer);
-  }
+  if (links.wireguard) add_wireguard_routes(routing, *links.wireguard, own_number(topology));
+
+  std::map<NodeId, Hops> hops;
+  const std::uint32_t link_mtu = tunnel_mtu(topology);
+  for (const Peer* peer : remote_peers(topology))
+    hops[peer->id] = add_peer(routing, links, *peer, path_to(peer->id, topology), link_mtu);
   for (const auto& [id, endpoint] : topology.endpoints) {
-    const auto hop = hops.find(endpoint->node);
+    const Hops& to_node = hops[endpoint->node];
     for (const Interface& interface : endpoint->interfaces) {
       const Ipv4 address = interface.address.address;
-      if (hop != hops.end()) {
-        routing.routes[{main_table, {address}}] = hop->second;
+      if (const auto& hop = interface.encrypted ? to_node.sealed : to_node.usual) {
+        routing.routes[{main_table, {address}}] = *hop;
       } else if (is_local(*endpoint, topology) && links.tasks.contains(address)) {
         add_task_route(routing, address, links.tasks.at(address));
       }

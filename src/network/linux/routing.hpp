@@ -19,6 +19,8 @@ struct Routing {
   struct NextHop {
     LinkIndex link = 0;
     std::optional<Ipv4> gateway;
+    std::uint32_t mtu = 0;  // Zero for that of the link.
+    std::optional<Ipv4> source;
     bool operator==(const NextHop&) const = default;
   };
   struct Neighbour {
@@ -38,7 +40,7 @@ struct Routing {
 
   std::map<Destination, NextHop> routes;
   std::map<Neighbour, Mac> neighbours;
-  std::map<TunnelEnd, Ipv4> paths;  // The host that each other router is on.
+  std::map<TunnelEnd, Ipv4> paths;  // Where each other router's end of a tunnel is.
   std::map<Mark, std::uint32_t> tables;
 };
 
@@ -46,6 +48,8 @@ struct Routing {
 struct RouterLinks {
   LinkIndex uplink = 0;
   std::optional<LinkIndex> tunnel;
+  std::optional<LinkIndex> sealed;
+  std::optional<LinkIndex> wireguard;
   std::map<Ipv4, LinkIndex> tasks;
 };
 

@@ -13,7 +13,9 @@ namespace shoal::network {
 // What the rules depend on besides the topology.
 struct Circumstances {
   std::set<Port> held_ports;  // No other port is published.
-  bool has_tunnel = false;    // Without it, only local tasks are backends.
+  bool has_tunnel = false;    // Without these, the legs that need them lead nowhere.
+  bool has_wireguard = false;
+  std::uint16_t probe_port = 0;  // Where the daemon listens for probes. Zero if it does not.
   std::set<std::string> engine_bridges;
   std::set<Ipv4> unlinked;  // The addresses of local, serving tasks that have no link.
 };
@@ -21,7 +23,7 @@ struct Circumstances {
 // Balances, keeps networks apart, and sends replies back the way that the request came.
 Ruleset router_rules(const Topology& topology, const Circumstances& circumstances);
 
-// Hands published ports to the router, lets its traffic out, and guards the tunnel.
+// Hands published ports to the router, lets its traffic out, guards the tunnel, and diverts probes.
 Ruleset host_rules(const Topology& topology, const Circumstances& circumstances);
 
 }  // namespace shoal::network

@@ -3,12 +3,12 @@
 #include <linux/rtnetlink.h>
 
 #include "network/linux/routes.hpp"
+#include "network/linux/sealing.hpp"
+#include "network/linux/wireguard.hpp"
 #include "network/publishing.hpp"
 
 namespace shoal::network {
 namespace {
-
-constexpr std::uint32_t ethernet_mtu = 1500;
 
 // A new namespace copies some of these from the host's, so none is left to chance.
 Result<> set_router_parameters() {
@@ -55,6 +55,8 @@ RouterLinks usable_links(const std::vector<Link>& links) {
   for (const Link& link : links) {
     if (link.name == uplink) usable.uplink = link.index;
     if (link.name == tunnel_link && link.is_up) usable.tunnel = link.index;
+    if (link.name == sealed_link && link.is_up) usable.sealed = link.index;
+    if (link.name == wireguard_link && link.is_up) usable.wireguard = link.index;
     if (is_task_link(link) && link.is_up) usable.tasks[address_in(link.mac)] = link.index;
   }
   return usable;
@@ -132,26 +134,40 @@ Result<> Wiring::connect_host(const Topology& topology) {
   return change_routing(host_.requests, {}, to_router);
 }
 
-Result<Link> Wiring::tunnel_like(const NewLink& wanted, std::uint16_t port) {
-  if (auto link = get_link(router_.requests, wanted.name);
-      link && link->mac == wanted.mac && link->vxlan_port == port) {
-    return link;
+// `outside` is where the packets that carry it come and go.
+Result<> Wiring::connect_tunnel(Side& outside, std::string_view name, std::uint16_t port, const Topology& topology) {
+  if (!topology.peers.contains(topology.settings.self))
+    return fail(ErrorKind::invalid, "the cluster does not list this node");
+  const Ipv4 address = node_address(own_number(topology));
+  const NewLink wanted{name, mac_of(address), tunnel_mtu(topology)};
+  if (const auto link = get_link(router_.requests, name);
+      !link || link->mac != wanted.mac || link->vxlan_port != port) {
+    auto made = delete_link(router_.requests, name);
+    if (made) made = create_vxlan(outside.requests, wanted, port, namespace_.descriptor());
+    if (!made) return made;
   }
-  auto made = delete_link(router_.requests, wanted.name);
-  if (made) made = create_vxlan(host_.requests, wanted, port, namespace_.descriptor());
-  if (!made) return pass_on(made);
-  return get_link(router_.requests, wanted.name);
+  if (const auto up = bring_up_at(router_.requests, name, address, wanted.mtu); !up) return pass_on(up);
+  return {};
 }
 
 Result<> Wiring::connect_peers(const Topology& topology) {
-  const Peer* self = find_in(topology.peers, topology.settings.self);
-  if (self == nullptr) return fail(ErrorKind::invalid, "the cluster does not list this node");
-  const NewLink wanted{tunnel_link, mac_of(node_address(self->number)), tunnel_mtu(topology)};
-  const auto link = tunnel_like(wanted, topology.settings.data_path_port);
-  if (!link) return pass_on(link);
-  if (const auto up = bring_up_at(router_.requests, tunnel_link, node_address(self->number), wanted.mtu); !up)
-    return pass_on(up);
-  return {};
+  return connect_tunnel(host_, tunnel_link, topology.settings.data_path_port, topology);
+}
+
+bool Wiring::has_wireguard() { return get_link(router_.requests, wireguard_link).has_value(); }
+
+Result<LinkIndex> Wiring::connect_sealed(const Topology& topology) {
+  if (!has_wireguard()) {
+    if (const auto created = create_wireguard(host_.requests, namespace_.descriptor()); !created)
+      return pass_on(created);
+  }
+  const NodeNumber self = own_number(topology);
+  auto link = bring_up_at(router_.requests, wireguard_link, tunnel_address(self), wireguard_mtu);
+  if (!link) return link;
+  auto done = add_address(router_.requests, *link, relayed_address(self));
+  if (done) done = connect_tunnel(router_, sealed_link, inner_vxlan_port, topology);
+  if (!done) return pass_on(done);
+  return link;
 }
 
 Result<Link> Wiring::bring_up_task_link(const std::string& name) {
@@ -192,7 +208,14 @@ Result<std::vector<std::string>> Wiring::differences(const Topology& topology) {
   std::vector<std::string> differences;
   if (const auto link = get_link(host_.requests, host_link); !link || !link->has_carrier)
     differences.push_back(fmt::format("the link {} is missing or down", host_link));
-  if (!usable.tunnel) differences.push_back(fmt::format("the router's link {} is missing or down", tunnel_link));
+  const auto require = [&](std::string_view name, std::optional<LinkIndex> link) {
+    if (!link) differences.push_back(fmt::format("the router's link {} is missing or down", name));
+  };
+  require(tunnel_link, usable.tunnel);
+  if (uses_wireguard(topology)) {
+    require(wireguard_link, usable.wireguard);
+    require(sealed_link, usable.sealed);
+  }
   for (const Ipv4 address : unlinked_addresses(topology, usable))
     differences.push_back(fmt::format("the link of the task at {} is missing or down", address));
   const std::set<Ipv4> local = local_addresses(topology);
@@ -244,9 +267,11 @@ Result<> Wiring::delete_links() {
   const auto links = list_links(router_.requests);
   if (!links) return pass_on(links);
   for (const Link& link : *links) {
-    if (link.name != tunnel_link && !is_task_link(link)) continue;
+    if (link.name != tunnel_link && link.name != sealed_link && link.name != wireguard_link && !is_task_link(link))
+      continue;
     if (auto deleted = delete_link(router_.requests, link.name); !deleted) return deleted;
   }
+  if (auto deleted = delete_link(host_.requests, wireguard_link); !deleted) return deleted;
   return delete_link(host_.requests, host_link);
 }
 

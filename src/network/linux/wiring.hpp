@@ -27,6 +27,9 @@ class Wiring {
 
   [[nodiscard]] Result<> connect_host(const Topology& topology);
   [[nodiscard]] Result<> connect_peers(const Topology& topology);
+  // Starts WireGuard if it is not running, and returns its link. That then stays until `delete_links`.
+  [[nodiscard]] Result<LinkIndex> connect_sealed(const Topology& topology);
+  bool has_wireguard();
   // Also deletes the links that the engine left behind. Returns the addresses of the serving tasks that have no link.
   [[nodiscard]] Result<std::set<Ipv4>> route(const Topology& topology);
   [[nodiscard]] Result<std::set<std::string>> engine_bridges();
@@ -47,7 +50,7 @@ class Wiring {
 
   Wiring(Namespace router_namespace, Side host, Side router);
   Result<> create_uplink(std::uint32_t mtu);
-  Result<Link> tunnel_like(const NewLink& wanted, std::uint16_t port);
+  Result<> connect_tunnel(Side& outside, std::string_view name, std::uint16_t port, const Topology& topology);
   Result<Link> bring_up_task_link(const std::string& name);
 
   Namespace namespace_;

@@ -3,6 +3,7 @@
 #include "network/linux/flows.hpp"
 #include "network/linux/routing.hpp"
 #include "network/linux/rules.hpp"
+#include "network/linux/sealing.hpp"
 #include "network/sample.hpp"
 
 namespace shoal::network {
@@ -143,10 +144,51 @@ TEST_F(Plan, RoutesLocalTasksToTheirLinksAndOthersToTheirNodes) {
   EXPECT_EQ(routing.routes.at({routing.tables.at({2}), cidr("0.0.0.0/0")}), to_peer);
 }
 
-TEST_F(Plan, SendsNothingToAPeerOnLoopback) {
-  edit(topology.peers, "n2").address = ip("127.0.0.1");
+TEST_F(Plan, HasNoDealingsWithAPeerUntilAPathIsProven) {
+  topology.paths.clear();
   EXPECT_TRUE(plan_routing(topology, {.uplink = 2, .tunnel = 3}).paths.empty());
   EXPECT_EQ(in_host("peers"), Elements{});
+  EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.11 . 80"}}));
+}
+
+TEST_F(Plan, RoutesAnEncryptedAddressThroughWireGuardOrNotAtAll) {
+  const RouterLinks links{.uplink = 2, .tunnel = 3, .sealed = 4, .wireguard = 5};
+  const Routing::Destination secret{main_table, {ip("10.0.2.12")}};
+  circumstances.has_wireguard = true;
+  task("web.2").interfaces.at(1).encrypted = true;
+  EXPECT_FALSE(plan_routing(topology, links).routes.contains(secret));
+  EXPECT_EQ(in_router("secret"), (Elements{{"10.0.2.12", ""}}));
+  EXPECT_EQ(in_router("vip_chains"), (Elements{{"10.0.1.2", "goto vip_2"}, {"10.0.2.2", "goto vip_1"}}));
+  EXPECT_EQ(in_router("tcp_backends").size(), 1) << "its port is encrypted too";
+
+  topology.paths[{"n2"}].sealed = SealedLeg{.is_relayed = true, .mtu = 1200};
+  const Routing routing = plan_routing(topology, links);
+  const Routing::NextHop sealed{4, node_address(2), 1150};
+  EXPECT_EQ(routing.routes.at(secret), sealed);
+  EXPECT_EQ(routing.routes.at({main_table, {ip("10.0.1.12")}}).link, 3);
+  EXPECT_EQ(routing.paths.at({4, mac_of(node_address(2))}), relayed_address(2));
+  EXPECT_EQ(in_router("sealed_targets"), (Elements{{"10.0.1.12", std::to_string(sealed_mark(2))}}));
+  EXPECT_EQ(routing.routes.at({routing.tables.at({sealed_mark(2)}), cidr("0.0.0.0/0")}), sealed);
+}
+
+TEST_F(Plan, EncryptsEveryPortIfIngressIsEncrypted) {
+  topology.settings.encryption = Encryption::some;
+  EXPECT_EQ(in_router("sealed_targets"), Elements{});
+  edit(topology.networks, "ingress").spec.options["encrypted"] = "";
+  EXPECT_EQ(in_router("sealed_targets").size(), 2);
+}
+
+TEST_F(Plan, LetsOnlyTheRelaySpeakForOthers) {
+  edit(topology.peers, "n2").wireguard_key = {std::string(public_key_size, 'k')};
+  topology.paths[{"n2"}].wireguard = HostPort{"192.0.2.2", 40000};
+  const std::pair<const char*, const char*> cases[] = {{"n3", "AllowedIPs = 240.83.0.2/32\n"},
+                                                       {"n2", "AllowedIPs = 240.83.0.2/32, 240.83.64.0/18\n"},
+                                                       {"n1", "AllowedIPs = 240.83.0.2/32, 240.83.64.2/32\n"}};
+  for (const auto& [relay, allowed] : cases) {
+    topology.settings.relay = {relay};
+    EXPECT_TRUE(wireguard_config(topology, {}).contains(std::string{"Endpoint = 192.0.2.2:40000\n"} + allowed))
+        << relay;
+  }
 }
 
 TEST_F(Plan, LeavesRoomForVxlanInTheMtu) {
@@ -157,6 +199,10 @@ TEST_F(Plan, LeavesRoomForVxlanInTheMtu) {
     EXPECT_EQ(task_mtu(network), mtu);
     EXPECT_EQ(tunnel_mtu(topology), std::max(mtu, 1450U));
   }
+  Network secret{.spec = {.driver = "overlay", .options = {{"encrypted", ""}}}};
+  EXPECT_EQ(task_mtu(secret), 1370);
+  secret.spec.options["com.docker.network.driver.mtu"] = "1280";
+  EXPECT_EQ(task_mtu(secret), 1166);
 }
 
 TEST_F(Plan, LetsTcpFinishWithAStoppingTaskButMovesUdpOn) {

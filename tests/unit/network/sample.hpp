@@ -14,6 +14,7 @@ struct Sample {
   Sample() {
     add(topology.peers, Peer{{"n1"}, 1, "one", ip("192.0.2.1")});
     add(topology.peers, Peer{{"n2"}, 2, "two", ip("192.0.2.2")});
+    topology.paths[{"n2"}] = {.direct = DirectLeg{ip("192.0.2.2"), 1500}, .sources = {ip("192.0.2.2")}};
     add_network("ingress", "10.0.0.0/24");
     add_network("front", "10.0.1.0/24");
     add_network("back", "10.0.2.0/24");

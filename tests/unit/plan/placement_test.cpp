@@ -1,5 +1,6 @@
 // Where tasks go, what they are given there, and what the nodes are told.
 #include "plan/derive_view.hpp"
+#include "plan/subnets.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {
@@ -135,6 +136,16 @@ TEST(Subnets, ComeFromThePoolsAroundThoseInUse) {
   }
   EXPECT_FALSE(world.attempt(CreateNetwork{network_of("more")}));
   EXPECT_TRUE(world.attempt(CreateNetwork{network_of("lan", R"("Driver":"macvlan")")}));
+}
+
+TEST(Subnets, KeepClearOfNodesRangesWhileThePoolsHaveRoom) {
+  const Cluster cluster{.address_pools = {*Cidr::parse("10.0.0.0/22")}, .subnet_size = 24};
+  const auto chosen = [&](const char* in_use) {
+    return to_string(*choose_ranges(cluster, {}, {}, {*Cidr::parse(in_use)})->at(0).subnet);
+  };
+  EXPECT_EQ(chosen("10.0.0.128/25"), "10.0.1.0/24");
+  EXPECT_EQ(chosen("10.0.0.0/23"), "10.0.2.0/24");
+  EXPECT_EQ(chosen("10.0.0.0/16"), "10.0.0.0/24") << "an overlap, which is reported, is better than no network";
 }
 
 TEST(Addresses, RespectRangeGatewayAndReservations) {

@@ -1,4 +1,4 @@
-#include "network/linux/saved_topology.hpp"
+#include "network/linux/saved_state.hpp"
 
 #include "base/log.hpp"
 #include "io/file.hpp"
@@ -7,6 +7,8 @@ namespace shoal::network {
 namespace {
 
 std::string lasting_path(const Folders& folders) { return folders.data + "/topology.json"; }
+
+std::string keys_path(const Folders& folders) { return folders.data + "/network-keys.json"; }
 
 Result<Ptr<Topology>> load(const std::string& path) {
   const auto text = io::read_file(path);
@@ -22,9 +24,13 @@ Result<Ptr<Topology>> load(const std::string& path) {
 
 }  // namespace
 
-Saved save_topology_files(const Topology& topology, const Folders& folders) {
+Saved save_state(const Topology& topology, const Keys& keys, const Folders& folders) {
   const std::string text = save_topology(topology);
-  return {io::replace_file(live_topology_path(folders), text), io::replace_file(lasting_path(folders), text)};
+  Saved saved{.live = io::replace_file(live_topology_path(folders), text)};
+  if (!io::exists(keys_path(folders)))
+    saved.lasting = io::replace_file(keys_path(folders), save_keys(keys), {.durable = true});
+  if (saved.lasting) saved.lasting = io::replace_file(lasting_path(folders), text);
+  return saved;
 }
 
 Result<Ptr<Topology>> restore_topology_files(const Folders& folders) {
@@ -40,7 +46,21 @@ Result<Ptr<Topology>> restore_topology_files(const Folders& folders) {
   return lasting;
 }
 
-Result<> remove_topology_files(const Folders& folders) {
+Result<Keys> restore_keys(const Folders& folders) {
+  const auto text = io::read_file(keys_path(folders));
+  if (failed_with(text, ErrorKind::not_found)) return make_keys();
+  if (!text) return pass_on(text);
+  auto keys = load_keys(*text);
+  if (keys) return keys;
+  if (failed_with(keys, ErrorKind::unsupported)) return pass_on(keys, keys_path(folders));
+  // The manager tells the other nodes of the new ones.
+  log::warning("replacing {}: {}", keys_path(folders), keys.error().message);
+  if (const auto removed = io::remove_all(keys_path(folders)); !removed) return pass_on(removed);
+  return make_keys();
+}
+
+Result<> remove_state(const Folders& folders) {
+  if (auto removed = io::remove_all(keys_path(folders)); !removed) return removed;
   if (auto removed = io::remove_all(live_topology_path(folders)); !removed) return removed;
   return io::remove_all(lasting_path(folders));
 }

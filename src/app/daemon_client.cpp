@@ -1,0 +1,41 @@
+#include "app/daemon_client.hpp"
+
+#include "base/json.hpp"
+#include "io/http_connection.hpp"
+#include "io/job.hpp"
+#include "io/socket.hpp"
+
+namespace shoal::app {
+namespace {
+
+constexpr Duration answer_limit = 1min;
+constexpr std::size_t largest_answer = std::size_t{256} << 20;
+
+Async<Result<std::string>> exchange(std::string socket, io::Request request) {
+  auto stream = co_await io::connect_local(socket);
+  if (!stream) co_return pass_on(stream);
+  io::HttpConnection connection{std::move(*stream)};
+  auto response = co_await connection.call(std::move(request));
+  if (!response) co_return pass_on(response);
+  auto body = co_await connection.read_body(largest_answer);
+  if (!body || response->status == 200) co_return body;
+
+  const ErrorKind kind = error_kind_of(response->status);
+  const std::string message = Json::parse(*body).value_or(Json{})["message"].string();
+  if (kind != ErrorKind::not_found && !message.empty()) co_return fail(kind, "{}", message);
+  co_return fail(
+      ErrorKind::unsupported,
+      "{} answered with status {}; restart `shoal daemon` if it is an older release, or name its socket with --socket",
+      socket, response->status);
+}
+
+}  // namespace
+
+Async<Result<std::string>> call_daemon(std::string socket, std::string method, std::string path, std::string body) {
+  io::Request request{.method = std::move(method), .target = std::move(path), .body = std::move(body)};
+  request.headers.set("Host", "localhost");
+  if (!request.body.empty()) request.headers.set("Content-Type", "application/json");
+  return io::within(answer_limit, "the daemon's answer", exchange(std::move(socket), std::move(request)));
+}
+
+}  // namespace shoal::app

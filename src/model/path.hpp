@@ -1,0 +1,51 @@
+// The ways from one node to another that probes have shown to work.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "base/address.hpp"
+#include "base/fields.hpp"
+
+namespace shoal {
+
+inline constexpr std::uint32_t wireguard_overhead = 60;
+inline constexpr std::uint32_t wireguard_mtu = 1420;  // Inside it. Both implementations start with this.
+
+// What fits inside WireGuard on a wire of this MTU. It pads what it carries to a multiple of 16 bytes.
+constexpr std::uint32_t room_in_wireguard(std::uint32_t wire_mtu) {
+  return std::min((wire_mtu - wireguard_overhead) / 16 * 16, wireguard_mtu);
+}
+
+// Plain VXLAN, from host to host.
+struct DirectLeg {
+  Ipv4 address;
+  std::uint32_t mtu = 0;
+
+  bool operator==(const DirectLeg&) const = default;
+  static Fields<DirectLeg> fields();
+};
+
+// VXLAN inside WireGuard.
+struct SealedLeg {
+  bool is_relayed = false;
+  std::uint32_t mtu = 0;  // Inside WireGuard.
+
+  bool operator==(const SealedLeg&) const = default;
+  static Fields<SealedLeg> fields();
+};
+
+// Encrypted networks take the sealed leg. Others take the direct one if there is one.
+struct Path {
+  std::optional<DirectLeg> direct;
+  std::optional<SealedLeg> sealed;
+  std::optional<HostPort> wireguard;  // Where the peer's is, which behind NAT may be any port.
+  std::vector<Ipv4> sources;          // The addresses that are proven to be the peer's. Only they may send VXLAN.
+  std::optional<Ipv4> seen_as;        // This node's address, as the peer sees it.
+
+  bool operator==(const Path&) const = default;
+  static Fields<Path> fields();
+};
+
+}  // namespace shoal

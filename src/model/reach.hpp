@@ -1,0 +1,36 @@
+// What a node says about its own network, so that others can reach it and overlays keep clear of it.
+#pragma once
+
+#include <vector>
+
+#include "base/address.hpp"
+#include "base/encoding.hpp"
+#include "base/fields.hpp"
+
+namespace shoal {
+
+inline constexpr std::uint16_t wireguard_port = 7946;
+inline constexpr std::size_t public_key_size = 32;
+
+struct Reach {
+  std::vector<Ipv4> addresses;  // Its own.
+  std::vector<Cidr> ranges;     // Those that its host has routes to: its LAN, VPNs and bridges.
+  Bytes probe_key;              // Public. Empty for a release that neither searches for paths nor encrypts.
+  Bytes wireguard_key;          // Public. Empty if WireGuard is not installed.
+
+  bool operator==(const Reach&) const = default;
+  static Fields<Reach> fields();
+};
+
+// Without what is of no use to others, and of a bounded size. A worker may claim anything.
+Reach within_limits(Reach reach);
+
+// Whether another machine could send to it.
+bool is_routable(Ipv4 address);
+// Whether it is set aside for use inside a site (RFC 1918 and RFC 6598).
+bool is_private(Ipv4 address);
+
+// Sorted, and without those that lie inside another.
+std::vector<Cidr> outermost(std::vector<Cidr> ranges);
+
+}  // namespace shoal

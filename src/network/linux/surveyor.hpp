@@ -1,0 +1,24 @@
+// Keeps track of the host's own addresses, and of the ranges that it has routes to. Every call blocks.
+#pragma once
+
+#include "base/time.hpp"
+#include "model/reach.hpp"
+#include "network/linux/netlink.hpp"
+
+namespace shoal::network {
+
+class Surveyor {
+ public:
+  // Has no keys. It reads the kernel's tables only if they have changed, and gives the last reading if that fails.
+  const Reach& survey();
+
+ private:
+  Result<> read();
+
+  std::optional<netlink::Socket> news_;
+  bool is_stale_ = true;
+  Instant next_reading_;
+  Reach reach_;
+};
+
+}  // namespace shoal::network

@@ -1,0 +1,274 @@
+#include "network/paths/course.hpp"
+
+#include <algorithm>
+
+namespace shoal::network {
+namespace {
+
+constexpr Duration hurry_for = 3s;
+constexpr int spare_pace_factor = 10;  // Spots that are not in use, and the MTU, are checked this much less often.
+constexpr Duration pace_slack = 50ms;
+
+constexpr Duration tunnel_after = 2s;  // Of answers, but none by plain VXLAN.
+constexpr Duration relay_after = 10s;  // Longer than a daemon takes to restart, or a dead node to be fenced.
+constexpr Duration tunnel_lingers = 30s;
+// Two handshakes that cross both fail, and WireGuard tries again only after 5 s.
+constexpr Duration second_dialler_waits = 400ms;
+constexpr Duration upgrade_grace = 5s;
+
+constexpr Duration sources_last = 30s;
+constexpr std::size_t most_sources = 32;
+constexpr Duration long_silence = 5s;
+
+constexpr Spot tunnel{Medium::tunnel};
+constexpr Spot relay{Medium::relay};
+
+// Whether it is a release that knows nothing of probes, and is simply where the manager says.
+bool is_taken_on_trust(const Peer& peer) { return peer.probe_key.empty(); }
+
+bool is_somewhere(Ipv4 address) { return address != Ipv4{} && !address.is_loopback(); }
+
+Path path_on_trust(const Terms& terms) {
+  const Ipv4 address = terms.peer->address;
+  if (terms.encryption == Encryption::all || !is_somewhere(address)) return {};
+  return {.direct = DirectLeg{address, terms.widest}, .sources = {address}};
+}
+
+}  // namespace
+
+Course::Course(Terms terms, Path saved) : terms_(std::move(terms)), path_(std::move(saved)) {
+  if (!is_taken_on_trust(*terms_.peer)) presume(path_, Instant::max());
+}
+
+void Course::presume(const Path& path, Instant deadline) {
+  const auto presume_at = [&](const Spot& spot, bool is_welcome) -> Gauge& {
+    trials_[spot].presume(is_welcome, deadline);
+    return trials_[spot].gauge();
+  };
+  for (const Ipv4 source : path.sources) presume_at({Medium::vxlan, source, terms_.data_path_port}, false);
+  if (path.direct)
+    presume_at({Medium::vxlan, path.direct->address, terms_.data_path_port}, true) = Gauge{path.direct->mtu};
+  if (path.sealed) presume_at(path.sealed->is_relayed ? relay : tunnel, true) = Gauge{path.sealed->mtu};
+  if (const auto address = path.wireguard ? Ipv4::parse(path.wireguard->host).value_or(Ipv4{}) : Ipv4{};
+      is_somewhere(address)) {
+    dial_ = Spot{Medium::wireguard, address, path.wireguard->port};
+    presume_at(*dial_, true);
+    is_tunnel_asked_for_ = true;
+  }
+}
+
+void Course::set_terms(Terms terms, Instant now) {
+  if (is_taken_on_trust(*terms_.peer) && !is_taken_on_trust(*terms.peer)) presume(path_, now + upgrade_grace);
+  if (*terms.peer != *terms_.peer || terms.encryption != terms_.encryption ||
+      terms.relay_mtu.has_value() != terms_.relay_mtu.has_value()) {
+    hurried_at_ = now;
+  }
+  terms_ = std::move(terms);
+  if (is_taken_on_trust(*terms_.peer)) {
+    *this = Course{terms_, path_on_trust(terms_)};
+    return;
+  }
+  update_spots(now);
+  decide(now);
+}
+
+// A spot stays for as long as the manager names it, the peer's questions come from it, or it works.
+void Course::update_spots(Instant now) {
+  std::erase_if(heard_from_, [now](const auto& entry) { return now - entry.second > sources_last; });
+  std::set<Spot> spots{tunnel, relay};
+  std::vector<Ipv4> addresses = terms_.peer->other_addresses;
+  addresses.push_back(terms_.peer->address);
+  for (const Ipv4 address : addresses) {
+    if (!is_somewhere(address)) continue;
+    spots.insert({Medium::vxlan, address, terms_.data_path_port});
+    spots.insert({Medium::wireguard, address, wireguard_port});
+  }
+  for (const auto& [spot, when] : heard_from_) spots.insert(spot);
+  std::erase_if(trials_, [&](const auto& entry) {
+    return !spots.contains(entry.first) && !entry.second.works() && !is_in_use(entry.first);
+  });
+  for (const Spot& spot : spots) trials_.try_emplace(spot);
+}
+
+// Deciding
+
+void Course::decide(Instant now) {
+  if (needs_tunnel(now) || (terms_.can_seal && is_tunnel_asked_for_)) {
+    if (now >= tunnel_until_) hurried_at_ = now;
+    tunnel_until_ = now + tunnel_lingers;
+  }
+  choose_dial(now);
+  for (auto& [spot, trial] : trials_) {
+    if (!is_worth_trying(spot.medium, now)) trial = {};
+  }
+  direct_ = best_of(Medium::vxlan);
+  if (direct_) lacking_direct_since_.reset();
+  sealed_ = trials_.at(tunnel).works() ? best_of(Medium::tunnel) : best_of(Medium::relay);
+
+  if (direct_) trials_.at(*direct_).gauge().limit(terms_.widest);
+  if (dial_) trials_.at(tunnel).gauge().limit(room_in_wireguard(trials_.at(*dial_).gauge().mtu()));
+  if (terms_.relay_mtu) trials_.at(relay).gauge().limit(*terms_.relay_mtu);
+  if (Path chosen = path_of_choices(); chosen != path_) {
+    path_ = std::move(chosen);
+    hurried_at_ = now;
+  }
+
+  const bool lacks_a_leg = !sealed_ && (!direct_ || now < tunnel_until_);
+  const bool has_a_doubt = std::ranges::any_of(
+      trials_, [&](const auto& entry) { return is_in_use(entry.first) && entry.second.is_overdue(now); });
+  if (!lacks_a_leg && !has_a_doubt) {
+    unsettled_since_.reset();
+  } else if (!unsettled_since_) {
+    unsettled_since_ = hurried_at_ = now;
+  }
+}
+
+void Course::choose_dial(Instant now) {
+  const bool is_wanted = terms_.can_seal && now < tunnel_until_;
+  const std::optional<Spot> best = is_wanted ? best_of(Medium::wireguard) : std::nullopt;
+  if (!best) {
+    could_dial_since_.reset();
+    if (!is_wanted || !trials_.at(tunnel).works()) dial_.reset();  // A tunnel that works is proof enough.
+    return;
+  }
+  if (!could_dial_since_) could_dial_since_ = now;
+  if (dial_ || terms_.dials_first || now - *could_dial_since_ >= second_dialler_waits) dial_ = best;
+}
+
+// A private address stays within the site. Among equals, the one that the node itself gave comes first.
+std::optional<Spot> Course::best_of(Medium medium) const {
+  const Peer& peer = *terms_.peer;
+  const auto rank = [&peer](const Spot& spot) {
+    return std::pair{is_private(spot.address), spot.address == peer.address};
+  };
+  std::optional<Spot> best;
+  for (const auto& [spot, trial] : trials_) {
+    if (spot.medium != medium || !trial.is_usable()) continue;
+    if (peer.is_pinned && is_somewhere(spot.address) && spot.address != peer.address) continue;
+    if (!best || rank(spot) > rank(*best)) best = spot;
+  }
+  return best;
+}
+
+Path Course::path_of_choices() const {
+  Path path;
+  if (direct_) path.direct = {direct_->address, trials_.at(*direct_).gauge().mtu()};
+  if (sealed_) path.sealed = {sealed_ == relay, trials_.at(*sealed_).gauge().mtu()};
+  if (dial_) path.wireguard = {to_string(dial_->address), dial_->port};
+  for (const auto& [spot, trial] : trials_) {
+    if (spot.medium == Medium::vxlan && trial.works()) path.sources.push_back(spot.address);
+  }
+  if (const std::optional<Spot> outer = direct_ ? direct_ : dial_) {
+    const std::optional<Ipv4> seen_as = trials_.at(*outer).seen_as();
+    path.seen_as = seen_as ? seen_as : path_.seen_as;
+  }
+  return path;
+}
+
+bool Course::needs_tunnel(Instant now) const {
+  return terms_.can_seal && (terms_.encryption != Encryption::none || terms_.is_needed_as_relay ||
+                             (lacking_direct_since_ && now - *lacking_direct_since_ >= tunnel_after));
+}
+
+bool Course::needs_relay(Instant now) const {
+  if (sealed_ == relay) return true;
+  return terms_.can_seal && !terms_.peer->fenced && unsettled_since_ && now - *unsettled_since_ >= relay_after;
+}
+
+// Asking
+
+// While there is doubt every medium is tried, since an answer by one is what shows that another has failed.
+bool Course::is_worth_trying(Medium medium, Instant now) const {
+  const bool may_seal = terms_.can_seal && (now < tunnel_until_ || unsettled_since_);
+  switch (medium) {
+    case Medium::vxlan: return terms_.encryption != Encryption::all;
+    case Medium::wireguard: return may_seal;
+    case Medium::tunnel: return dial_.has_value();
+    case Medium::relay:
+      return terms_.can_seal && terms_.relay_mtu &&
+             (unsettled_since_ || (trials_.at(relay).works() && (may_seal || !direct_) && sealed_ != tunnel));
+  }
+  std::unreachable();
+}
+
+bool Course::is_measuring(const Spot& spot, const Trial& trial, Instant now) const {
+  return is_in_use(spot) && trial.gauge().is_due(now) && !trial.is_overdue(now);
+}
+
+Duration Course::pace_of(const Spot& spot, const Trial& trial, Instant now) const {
+  if (trial.is_new() || is_measuring(spot, trial, now) || (unsettled_since_ && now - hurried_at_ < hurry_for))
+    return quick_pace;
+  const bool is_about_to_change = trial.works() ? trial.is_overdue(now) || !trial.is_usable() : spot == tunnel;
+  return unsettled_since_ || is_in_use(spot) || is_about_to_change ? terms_.steady_pace
+                                                                   : terms_.steady_pace * spare_pace_factor;
+}
+
+std::vector<Question> Course::questions_due(Instant now) {
+  std::vector<Question> questions;
+  for (auto& [spot, trial] : trials_) {
+    if (!is_worth_trying(spot.medium, now) || now < trial.asked_at() + pace_of(spot, trial, now) - pace_slack) continue;
+    if (is_measuring(spot, trial, now)) {
+      for (const std::uint32_t size : trial.gauge().next_round(now, terms_.steady_pace * spare_pace_factor))
+        questions.push_back({spot, size});
+    }
+    questions.push_back({spot});
+    trial.note_question(now);
+  }
+  return questions;
+}
+
+bool Course::is_busy(Instant now) const {
+  return std::ranges::any_of(trials_, [&](const auto& entry) {
+    return is_worth_trying(entry.first.medium, now) && pace_of(entry.first, entry.second, now) == quick_pace;
+  });
+}
+
+// Hearing
+
+// Anyone who has seen a question can repeat it from elsewhere, so its source is only one more spot to try.
+bool Course::hear_question(const PathProbe& question, const Spot& source, Instant now) {
+  const Instant hurried_before = hurried_at_;
+  if (now - std::exchange(heard_at_, now) > long_silence) hurried_at_ = now;
+  is_tunnel_asked_for_ = question.wants_tunnel;
+  bool is_fresh_source = false;
+  if (is_somewhere(source.address) && (heard_from_.size() < most_sources || heard_from_.contains(source))) {
+    is_fresh_source = heard_from_.insert_or_assign(source, now).second;
+    if (Trial& trial = trials_[source]; is_fresh_source && !trial.works() && !is_in_use(source)) trial = {};
+  }
+  decide(now);
+  return is_fresh_source || hurried_at_ != hurried_before;
+}
+
+void Course::hear_answer(const PathProbe& answer, Instant asked, Instant now) {
+  const auto answered = trials_.find(answer.spot);
+  if (answered == trials_.end()) return;
+  heard_at_ = now;
+  is_tunnel_asked_for_ = answer.wants_tunnel;
+  if (const auto before = answered->second.seen_as(); before && *before != answer.seen_as) moved_at_ = now;
+  answered->second.note_answer(answer, asked, now);
+  for (auto& [spot, trial] : trials_) trial.note_answer_elsewhere(asked, now);
+  if (!lacking_direct_since_) lacking_direct_since_ = now;
+  decide(now);
+}
+
+bool Course::welcomes(const Spot& source) const {
+  return source.medium != Medium::vxlan || std::ranges::count(path_.sources, source.address) > 0;
+}
+
+Standing Course::standing(Instant now) const {
+  Standing standing;
+  const auto is_recent = [&](const auto& entry) {
+    return entry.first.medium == Medium::vxlan && now - entry.second < 3 * terms_.steady_pace;
+  };
+  standing.is_heard = std::ranges::any_of(heard_from_, is_recent);
+  if (direct_) standing.direct_round_trip = trials_.at(*direct_).round_trip();
+  if (sealed_) {
+    const Trial& inner = trials_.at(*sealed_);
+    standing.sealed_round_trip = inner.round_trip();
+    standing.sealed_wire_mtu =
+        sealed_ == tunnel ? trials_.at(*dial_).gauge().mtu() : inner.gauge().mtu() + wireguard_overhead;
+  }
+  return standing;
+}
+
+}  // namespace shoal::network

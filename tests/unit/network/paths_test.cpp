@@ -1,0 +1,291 @@
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <random>
+
+#include "network/paths/keys.hpp"
+#include "network/paths/pathfinder.hpp"
+#include "network/sample.hpp"
+
+namespace shoal::network {
+namespace {
+
+// Pathfinders on a make-believe network without delay. Node N has the number N + 1, and node 0 is the relay.
+class Paths : public testing::Test {
+ protected:
+  struct Host {
+    Keys keys = make_keys();
+    Peer peer;
+    Ipv4 outer;  // What other sites see.
+    std::optional<Ipv4> inner;
+    int site = 0;
+    std::set<Medium> closed;  // To what comes from other sites unasked.
+    bool is_running = true;
+    std::optional<Pathfinder> finder;
+    Instant next_round;
+  };
+
+  Host& add(const char* outer, const char* inner = nullptr, int site = 0) {
+    const auto number = static_cast<NodeNumber>(hosts.size() + 1);
+    Host& host = hosts.emplace_back(Host{.outer = ip(outer), .site = site});
+    host.peer = {.id = {fmt::format("n{}", number)},
+                 .number = number,
+                 .address = host.outer,
+                 .probe_key = public_half(host.keys.probe),
+                 .wireguard_key = public_half(host.keys.wireguard)};
+    if (inner != nullptr) host.peer.other_addresses = {*(host.inner = ip(inner))};
+    host.finder.emplace(host.keys.probe, random());
+    return host;
+  }
+
+  Topology view_of(const Host& self) const {
+    Topology topology{
+        .settings = {.self = self.peer.id, .data_path_port = 4789, .encryption = encryption, .relay = {"n1"}},
+        .paths = self.finder->paths()};
+    for (const Host& host : hosts) Sample::add(topology.peers, host.peer);
+    return topology;
+  }
+
+  void announce() {
+    for (Host& host : hosts) host.finder->follow(view_of(host), 1500, now);
+  }
+
+  void restart(Host& host) {
+    const Topology saved = load_topology(save_topology(view_of(host))).value();
+    host.finder.emplace(host.keys.probe, random()).follow(saved, 1500, now);
+    host.is_running = true;
+  }
+
+  void pass(Duration span, const std::function<void()>& check = [] {}) {
+    for (const Instant end = now + span; now < end; now += 10ms) {
+      for (Host& host : hosts) {
+        if (!host.is_running || now < host.next_round) continue;
+        host.next_round = now + 1h;
+        for (const Dispatch& question : host.finder->ask(now)) carry(host, question, false);
+        host.next_round = std::min(host.next_round, now + host.finder->pause(now));
+      }
+      check();
+    }
+  }
+
+  static Path path(const Host& from, const Host& to) { return from.finder->paths().at(to.peer.id); }
+  static std::optional<Ipv4> direct(const Host& from, const Host& to) {
+    const auto leg = path(from, to).direct;
+    return leg ? std::optional{leg->address} : std::nullopt;
+  }
+
+  std::deque<Host> hosts;
+  Instant now{1h};
+  Encryption encryption = Encryption::none;
+  std::size_t wire_mtu = 1500;
+  double loss = 0;
+  std::size_t sent = 0;
+
+ private:
+  static bool have_tunnel(const Host& a, const Host& b) { return path(a, b).wireguard && path(b, a).wireguard; }
+
+  void carry(const Host& from, const Dispatch& dispatch, bool is_answer) {
+    ++sent;
+    const Spot& spot = dispatch.spot;
+    const std::size_t size = dispatch.datagram.size() + 28 + (spot.medium >= Medium::tunnel ? wireguard_overhead : 0);
+    if (size > wire_mtu || std::bernoulli_distribution{loss}(random)) return;
+    for (Host& to : hosts) {
+      if (&to == &from) continue;
+      const bool is_meant = to.peer.number == dispatch.peer;
+      const bool is_open = !to.closed.contains(spot.medium) || (is_answer && spot.medium == Medium::wireguard) ||
+                           (spot.medium == Medium::wireguard && path(to, from).wireguard);
+      if (spot.medium == Medium::tunnel && is_meant && have_tunnel(from, to)) deliver(to, dispatch, {});
+      if (spot.medium == Medium::relay && is_meant && have_tunnel(from, hosts[0]) && have_tunnel(to, hosts[0]))
+        deliver(to, dispatch, {});
+      if (spot.address == to.inner && from.site == to.site && from.inner) deliver(to, dispatch, *from.inner);
+      if (spot.address == to.outer && is_open) deliver(to, dispatch, from.outer);
+    }
+  }
+
+  void deliver(Host& to, const Dispatch& dispatch, Ipv4 source) {
+    if (!to.is_running) return;
+    const Hearing hearing = to.finder->hear(dispatch.datagram, source, wireguard_port, now);
+    if (hearing.has_news) to.next_round = now;
+    if (hearing.answer) carry(to, *hearing.answer, true);
+  }
+
+  std::mt19937_64 random{testing::UnitTest::GetInstance()->random_seed() + 1U};
+};
+
+TEST_F(Paths, PreferThePrivateAddressButOnlyIfTheRightNodeAnswersThere) {
+  const Host& far = add("203.0.113.1", "10.0.0.5", 1);
+  const Host& twin = add("203.0.113.2", "10.0.0.5", 2);
+  const Host& near = add("203.0.113.3", "10.0.0.6", 2);
+  announce();
+  pass(1s);
+  EXPECT_EQ(direct(near, twin), twin.inner);
+  EXPECT_EQ(direct(near, far), far.outer);
+  EXPECT_EQ(path(near, far).sources, std::vector{far.outer});
+  EXPECT_EQ(path(far, near).seen_as, far.outer);
+  EXPECT_EQ(path(near, far).wireguard, std::nullopt) << "nothing calls for it";
+}
+
+TEST_F(Paths, GoOnlyToAPinnedAddressThoughTrafficMayComeFromAnother) {
+  const Host& one = add("203.0.113.1", "10.0.0.5");
+  Host& pinned = add("203.0.113.2", "10.0.0.6");
+  pinned.peer.is_pinned = true;
+  pinned.peer.other_addresses.clear();
+  announce();
+  pass(2s);
+  EXPECT_EQ(direct(one, pinned), pinned.outer);
+  EXPECT_EQ(direct(pinned, one), one.inner);
+}
+
+TEST_F(Paths, FollowAMovedAddressWithoutTheManager) {
+  const Host& one = add("203.0.113.1");
+  Host& other = add("203.0.113.2");
+  announce();
+  pass(1min);
+  other.outer = ip("203.0.113.99");
+  const Instant moved = now;
+  pass(5s);
+  EXPECT_EQ(direct(one, other), other.outer);
+  EXPECT_EQ(direct(other, one), one.outer);
+  EXPECT_EQ(path(one, other).sources, std::vector{other.outer});
+  EXPECT_GE(other.finder->moved_at(), moved);
+}
+
+TEST_F(Paths, GoByWireGuardOrTheRelayWhereNoPortIsOpenAndOutliveEveryDaemon) {
+  const Host& relay = add("203.0.113.1");
+  for (const char* address : {"203.0.113.2", "203.0.113.3"}) add(address).closed = {Medium::vxlan, Medium::wireguard};
+  announce();
+  pass(6s);
+  EXPECT_EQ(path(hosts[1], relay).sealed, (SealedLeg{false, wireguard_mtu}));
+  EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (SealedLeg{true, wireguard_mtu}));
+  EXPECT_EQ(direct(relay, hosts[1]), std::nullopt);
+
+  const auto all_paths = [&] {
+    return std::vector{relay.finder->paths(), hosts[1].finder->paths(), hosts[2].finder->paths()};
+  };
+  const auto before = all_paths();
+  const auto is_unchanged = [&] { ASSERT_TRUE(all_paths() == before); };
+  for (Host& host : hosts) {
+    host.is_running = false;
+    pass(40s, is_unchanged);
+    restart(host);
+    pass(5s, is_unchanged);
+  }
+}
+
+TEST_F(Paths, TurnToTheRelayWhenAPairIsCutOffAndLetGoOfItAfterwards) {
+  for (const char* address : {"203.0.113.1", "203.0.113.2", "203.0.113.3"}) add(address);
+  announce();
+  pass(2s);
+  for (Host* host : {&hosts[1], &hosts[2]}) host->closed = {Medium::vxlan, Medium::wireguard};
+  pass(20s);
+  EXPECT_EQ(direct(hosts[1], hosts[2]), std::nullopt);
+  EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (SealedLeg{true, wireguard_mtu}));
+  for (Host& host : hosts) host.closed = {};
+  pass(2min);
+  for (const Host& host : hosts) {
+    for (const auto& [peer, way] : host.finder->paths())
+      EXPECT_TRUE(way.direct && !way.sealed && !way.wireguard) << peer.text;
+  }
+}
+
+TEST_F(Paths, AreOnlySealedWhenAllIsEncrypted) {
+  const Host& one = add("203.0.113.1");
+  const Host& other = add("203.0.113.2");
+  announce();
+  pass(2s);
+  encryption = Encryption::all;
+  announce();
+  EXPECT_EQ(path(one, other), Path{}) << "at once";
+  pass(2s);
+  EXPECT_TRUE(path(one, other).sealed && !path(one, other).direct && path(one, other).sources.empty());
+}
+
+TEST_F(Paths, AreMeasuredToTheByte) {
+  const Host& one = add("203.0.113.1");
+  const Host& other = add("203.0.113.2");
+  encryption = Encryption::some;
+  announce();
+  for (const std::uint32_t mtu : {1280, 1499, 700, 1500, 1281}) {
+    wire_mtu = mtu;
+    pass(15s);
+    EXPECT_EQ(path(one, other).direct->mtu, mtu);
+    EXPECT_EQ(path(one, other).sealed->mtu, std::min((mtu - wireguard_overhead) / 16 * 16, wireguard_mtu));
+  }
+}
+
+TEST_F(Paths, StandStillUnderSomeLossAndCostLittle) {
+  const Host& one = add("203.0.113.1", "10.0.0.5");
+  const Host& other = add("203.0.113.2", "10.0.0.6");
+  announce();
+  pass(5s);
+  sent = 0;
+  pass(1min);
+  EXPECT_LT(sent, 60 * 6) << "a question and an answer each way each second, and a few more";
+  loss = 0.02;
+  const Path before = path(one, other);
+  pass(5min, [&] { ASSERT_EQ(path(one, other).direct, before.direct); });
+}
+
+TEST_F(Paths, LeadToAnOlderReleaseOnTrustAndHoldThroughItsUpgrade) {
+  const Host& one = add("203.0.113.1");
+  const Host& old = add("203.0.113.2");
+  for (Host& host : hosts) host.peer.probe_key = {};
+  const auto holds = [&] { ASSERT_EQ(direct(one, old), old.outer); };
+  announce();
+  pass(1s, holds);
+  for (Host& host : hosts) host.peer.probe_key = public_half(host.keys.probe);
+  announce();
+  pass(10s, holds);
+}
+
+TEST_F(Paths, AreNotTakenOnTrustForLongFromANodeThatHasAKey) {
+  const Host& one = add("203.0.113.1");
+  Host& joiner = add("203.0.113.2");
+  const Bytes key = std::exchange(joiner.peer.probe_key, {});
+  announce();
+  joiner.peer.probe_key = key;
+  joiner.is_running = false;
+  announce();
+  pass(8s);
+  EXPECT_EQ(path(one, joiner), Path{});
+}
+
+TEST_F(Paths, AreNotProvenByAForgedOrAStaleAnswer) {
+  Host& one = add("203.0.113.1");
+  Host& other = add("203.0.113.2");
+  announce();
+  const std::string question = one.finder->ask(now).at(0).datagram;
+  const std::string answer = other.finder->hear(question, one.outer, 1, now).answer->datagram;
+  const auto sources_after = [&](const std::string& datagram, Duration delay) {
+    one.finder->hear(datagram, other.outer, 1, now + delay);
+    return path(one, other).sources.size();
+  };
+  for (std::size_t i = 0; i < answer.size(); ++i) {
+    std::string forged = answer;
+    forged[i] ^= 1;
+    EXPECT_EQ(sources_after(forged, 0s), 0) << i;
+    EXPECT_EQ(sources_after(answer.substr(0, i), 0s), 0) << i;
+  }
+  EXPECT_EQ(sources_after(question, 0s), 0) << "its own, reflected";
+  EXPECT_EQ(sources_after(answer, 1min), 0);
+  EXPECT_EQ(sources_after(answer, 0s), 1);
+}
+
+TEST(PathProbe, KeepsItsWireFormat) {
+  const PathProbe probe{true, 1, 2, true, {Medium::wireguard, ip("203.0.113.9"), 7946}, 1280, 5, ip("10.0.0.1"), true};
+  const std::string datagram = write_probe(probe, {"secret"});
+  EXPECT_EQ(to_base64(datagram), "U0hPTAcBAAEAAssAcQkfCgUAAAAAAAAAAAUKAAABP4pl+fqqikRCKK4ukKOHTw==");
+  EXPECT_EQ(read_probe(datagram), probe);
+}
+
+TEST(Keys, AreStoredAndAWorthlessOneGivesNoSecret) {
+  const Keys keys = make_keys();
+  EXPECT_EQ(load_keys(save_keys(keys))->wireguard, keys.wireguard);
+  EXPECT_TRUE(failed_with(load_keys(R"({"Format":1,"Probe":"AA=="})"), ErrorKind::invalid));
+  EXPECT_TRUE(failed_with(load_keys(R"({"Format":2})"), ErrorKind::unsupported));
+  EXPECT_EQ(shared_secret(keys.probe, {std::string(public_key_size, '\0')}), std::nullopt);
+  EXPECT_EQ(shared_secret(keys.probe, {"short"}), std::nullopt);
+}
+
+}  // namespace
+}  // namespace shoal::network

@@ -171,6 +171,17 @@ void add_balancers(Topology& topology, const Snapshot& snapshot, const std::set<
   }
 }
 
+// For a node whose release would send their traffic in plain text.
+void withhold_secrets(Topology& topology, const Snapshot& snapshot) {
+  const Network* ingress = ingress_network(snapshot);
+  const bool are_all_secret = snapshot.cluster().encrypts_all || (ingress != nullptr && is_encrypted(*ingress));
+  std::erase_if(topology.endpoints, [&](const auto& entry) {
+    const Endpoint& endpoint = *entry.second;
+    return endpoint.node != topology.settings.self &&
+           (are_all_secret || std::ranges::any_of(endpoint.interfaces, &Interface::encrypted));
+  });
+}
+
 // Whether a change shows in the views of nodes that have no task of its own.
 
 bool is_public(const Change<Cluster>& /*change*/) { return true; }
@@ -224,11 +235,7 @@ View derive_view(const Snapshot& snapshot, const NodeId& node) {
   add_leases(view, snapshot, node, joined);
   for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
   add_balancers(topology, snapshot, joined);
-  if (self != nullptr && !knows_encryption(*self)) {  // It would send their published traffic in plain text.
-    std::erase_if(topology.endpoints, [](const auto& entry) {
-      return std::ranges::any_of(entry.second->interfaces, &Interface::encrypted);
-    });
-  }
+  if (self != nullptr && !knows_encryption(*self)) withhold_secrets(topology, snapshot);
   return view;
 }
 

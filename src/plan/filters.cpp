@@ -97,7 +97,7 @@ Needs::Needs(const Snapshot& snapshot, const Blueprint& blueprint)
     : blueprint_(blueprint),
       selector_(blueprint.spec.placement),
       plugins_(plugins_of(snapshot, blueprint.spec)),
-      encrypts_(has_encrypted_network(snapshot, blueprint.spec)) {
+      encrypts_(snapshot.cluster().encrypts_all || has_encrypted_network(snapshot, blueprint.spec)) {
   if (blueprint.spec.resources) reservations_ = blueprint.spec.resources->reservations.value_or(Resources{});
   const auto needs_number = [](const PortConfig& port) {
     return port.mode == PublishMode::host && port.published == 0;

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab import OUTSIDE_ADDRESS, OUTSIDE_NAME, ROUTER, wait_until, wait_until_equal
+from lab import OUTSIDE_ADDRESS, OUTSIDE_NAME, ROUTER, WHOAMI, wait_until, wait_until_equal
 from lab.netns import NetworkNamespace
 
 pytestmark = pytest.mark.shoal_only
@@ -154,9 +154,13 @@ def test_vxlan_is_taken_only_from_other_nodes(cluster, manager, worker, pair):
         (link,) = worker.run(f"{ROUTER} ip -json -details link show vx0").json
         headers = struct.pack("!II", 1 << 27, link["linkinfo"]["info_data"]["id"] << 8)
         headers += b"\xff" * 6 + b"\x02\0\0\0\0\1" + b"\x88\xb5"
-        senders = {"outsider": cluster.client, "task elsewhere": client, "task here": server, "node": manager}
+        manager.engine.docker("network create --opt com.docker.network.bridge.name=odd odd")
+        manager.engine.docker(f"run --detach --name plain --network odd {WHOAMI}")
+        pid = manager.engine.api.get("/containers/plain/json")["State"]["Pid"]
+        senders = {"outsider": cluster.client.net, "task elsewhere": client.net, "task here": server.net,
+                   "container": NetworkNamespace(manager.path(f"/proc/{pid}/ns/net")), "node": manager.net}
         for name, sender in senders.items():
-            with sender.net.entered(), socket.socket(type=socket.SOCK_DGRAM) as udp:
+            with sender.entered(), socket.socket(type=socket.SOCK_DGRAM) as udp:
                 udp.sendto(headers + name.encode(), (worker.address, VXLAN_PORT))
         assert ear.recv(100)[14:] == b"node"
 

@@ -153,13 +153,15 @@ def test_a_path_that_silently_drops_large_packets_is_measured(boot):
 
 
 def test_an_explicit_data_path_address_is_obeyed_though_a_private_one_works(boot):
-    cluster = boot(2)
-    n1, n2 = cluster.nodes
+    cluster = boot(3)
+    n1, n2, n3 = cluster.nodes
     for number, node in enumerate(cluster.nodes, 1):
         node.run(f"ip address add 172.30.0.{number}/24 dev eth0")
-    cluster.form(join_flags=f"--data-path-addr {n2.address}")
-    expected = {"n1 n2": ("direct", n2.address), "n2 n1": ("direct", "172.30.0.1")}
-    wait_until_equal(lambda: ways(n1), expected, "the paths")
+    cluster.form([n2], join_flags=f"--data-path-addr {n2.address}")
+    cluster.join(n3, flags=f"--advertise-addr {n3.address}")
+    expected = {"n1 n2": n2.address, "n2 n1": n1.address, "n3 n2": n2.address, "n2 n3": n3.address,
+                "n1 n3": "172.30.0.3", "n3 n1": "172.30.0.1"}
+    wait_until_equal(lambda: {pair: via for pair, (_, via) in ways(n1).items()}, expected, "the paths")
     Mesh(cluster).wait()
 
 
@@ -185,6 +187,18 @@ def test_a_closed_port_is_got_round_or_else_named(boot):
     n2.run("iptables --flush INPUT")
     wait_until_equal(lambda: kinds(n1), both_ways({"n1 n2": "direct"}), "the paths")
     mesh.wait()
+
+
+def test_a_data_path_port_that_another_program_holds_is_got_round(boot):
+    cluster = boot(2)
+    n1, n2 = cluster.nodes
+    with n2.net.entered():
+        taken = socket.socket(type=socket.SOCK_DGRAM)
+    with taken:
+        taken.bind(("", 4789))
+        cluster.form()
+        Mesh(cluster).wait()
+        assert kinds(n1) == both_ways({"n1 n2": "wireguard"})
 
 
 def test_a_node_that_has_left_is_shut_out_and_keeps_nothing(boot):

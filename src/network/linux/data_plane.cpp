@@ -139,8 +139,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     auto found = co_await worker_.run(look);
     wireguard_ = std::move(found.second);
     Reach reach = std::move(found.first);
-    reach.probe_key = public_keys_.probe;
-    if (wireguard_) reach.wireguard_key = public_keys_.wireguard;
+    reach.probe_key = public_keys_.probe_key;
+    if (wireguard_) reach.wireguard_key = public_keys_.wireguard_key;
     co_return reach;
   }
 
@@ -171,7 +171,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
  private:
   void use_keys(Keys keys) {
     keys_ = std::move(keys);
-    public_keys_ = {public_half(keys_.probe), public_half(keys_.wireguard)};
+    public_keys_ = {.probe_key = public_half(keys_.probe), .wireguard_key = public_half(keys_.wireguard)};
   }
 
   void follow(const Topology& topology) {
@@ -366,7 +366,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Result<> saved_to_disk_;
   std::set<Ipv4> unlinked_;
   Keys keys_;
-  Keys public_keys_;
+  Reach public_keys_;
   Result<> wireguard_;  // Whether it is installed.
   Prober prober_{router_path(folders_)};
   io::Semaphore turns_{1};

@@ -19,14 +19,14 @@ std::vector<Cidr> overlay_subnets(const Topology& topology) {
 std::string is_probe() { return fmt::format("@th,64,32 {:#x}", probe_magic); }
 
 // The kernel's own sockets hold the two ports. Probes are diverted after the host's firewall has had its say.
-void add_probe_chains(Ruleset& rules, std::uint16_t data_path_port, std::uint16_t listener) {
+void add_probe_chains(Ruleset& rules, std::uint16_t listener) {
   auto& arriving = rules.chains["divert_probes"] = {"type filter hook input priority 100"};
   auto& leaving = rules.chains["disguise_probes"] = {"type filter hook output priority raw"};
   if (listener == 0) return;
-  // One that was answered there would prove a port that carries no traffic.
-  arriving.rules = {fmt::format("udp dport {} {} drop", listener, is_probe())};
-  for (const std::uint16_t port : {data_path_port, wireguard_port})
-    arriving.rules.push_back(fmt::format("udp dport {} {} udp dport set {}", port, is_probe(), listener));
+  // One that was answered at the listener's own port would prove a port that carries no traffic.
+  arriving.rules = {fmt::format("udp dport {} {} drop", listener, is_probe()),
+                    fmt::format("udp dport @tunnel_port {} udp dport set {}", is_probe(), listener),
+                    fmt::format("udp dport {} {} udp dport set {}", wireguard_port, is_probe(), listener)};
   leaving.rules = {fmt::format("udp sport {} {} udp sport set {}", listener, is_probe(), wireguard_port)};
 }
 
@@ -51,6 +51,9 @@ void add_filter_chains(Ruleset& rules) {
   rules.chains["forward"] = {
       "type filter hook forward priority filter",
       {"udp dport @data_path_port iifname @container_links oifname != @container_links drop",
+       // A bridge may have any name. A node may also be the gateway of others.
+       fmt::format("udp dport @data_path_port {} accept", is_probe()),
+       "udp dport @data_path_port ip daddr @peers ip saddr != @peers drop",
        // As from any other network of the engine's, its containers are reached only at their published ports.
        fmt::format("iifname {} oifname @container_links ct state new ct status ! dnat drop", host_link)}};
 }
@@ -61,7 +64,7 @@ Ruleset host_rules(const Topology& topology, const Circumstances& circumstances)
   Ruleset rules;
   add_nat_chains(rules);
   add_filter_chains(rules);
-  add_probe_chains(rules, topology.settings.data_path_port, circumstances.probe_port);
+  add_probe_chains(rules, circumstances.probe_port);
   const auto declare = [&](const char* name, Kind kind, const char* type) -> Ruleset::Set& {
     return rules.sets[name] = {kind, type};
   };

@@ -89,10 +89,11 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
 }
 
 // Routes alone would do, but they change a moment apart from each other and from the topology.
-void add_sealing_chains(Ruleset& rules, NodeNumber self) {
+void add_sealing_chains(Ruleset& rules, NodeNumber self, Encryption encryption) {
   rules.chains["keep_secrets"] = chain("", self,
                                        {"ip saddr @secret drop", "ip daddr @secret drop",
                                         "ct reply ip saddr @sealed_targets ct original ip saddr != @network_of drop"});
+  if (encryption == Encryption::all) rules.chains["keep_secrets"].rules = {"drop"};
   // It runs once a backend has been drawn, and before the route is looked up.
   rules.chains["steer"] = chain("type filter hook prerouting priority filter", self,
                                 {"iifname {uplink} ct direction original meta mark set ip daddr map @sealed_targets"});
@@ -168,12 +169,12 @@ void add_members(Ruleset& rules, const Topology& topology) {
   }
 }
 
+// Published or not: connections outlast the port that they came by.
 void add_sealed_targets(Ruleset& rules, const Topology& topology) {
   for (const auto& [id, endpoint] : topology.endpoints) {
-    const Balancer* balancer = find_in(topology.balancers, endpoint->service);
     const Interface* primary = primary_interface(*endpoint);
     const Peer* peer = find_in(topology.peers, endpoint->node);
-    if (!balancer || balancer->ports.empty() || !primary || !peer || !publishes_sealed(*endpoint, topology)) continue;
+    if (!primary || !peer || !publishes_sealed(*endpoint, topology)) continue;
     const std::uint32_t mark = is_local(*endpoint, topology) ? 0 : sealed_mark(peer->number);
     rules.sets["sealed_targets"].add(to_string(primary->address.address), std::to_string(mark));
   }
@@ -321,7 +322,7 @@ Ruleset router_rules(const Topology& topology, const Circumstances& circumstance
   Ruleset rules;
   declare_sets(rules);
   add_routing_chains(rules, number);
-  add_sealing_chains(rules, number);
+  add_sealing_chains(rules, number, topology.settings.encryption);
   add_filter_chains(rules, number, topology.settings.self == topology.settings.relay);
 
   add_peers(rules, topology);

@@ -20,6 +20,8 @@ constexpr Duration sources_last = 30s;
 constexpr std::size_t most_sources = 32;
 constexpr Duration long_silence = 5s;
 
+constexpr Cidr carrier_range{Ipv4::of(100, 64, 0, 0), 10};  // Mesh VPNs use it, so a LAN is likely to be shorter.
+
 constexpr Spot tunnel{Medium::tunnel};
 constexpr Spot relay{Medium::relay};
 
@@ -135,17 +137,29 @@ void Course::choose_dial(Instant now) {
   if (dial_ || terms_.dials_first || now - *could_dial_since_ >= second_dialler_waits) dial_ = best;
 }
 
-// A private address stays within the site. Among equals, the one that the node itself gave comes first.
+bool Course::is_better(const Spot& spot, const Spot& other) const {
+  const auto rank = [this](const Spot& ranked) {
+    const std::optional<Ipv4> seen_as = trials_.at(ranked).seen_as();
+    const bool leaves_by_own_pin = terms_.own_pin && terms_.own_pin == (seen_as ? seen_as : path_.seen_as);
+    return std::tuple{leaves_by_own_pin, is_private(ranked.address), ranked.address == terms_.peer->address,
+                      !carrier_range.contains(ranked.address)};
+  };
+  if (rank(spot) != rank(other)) return rank(spot) > rank(other);
+  // Only a clear gain is worth a change.
+  const auto cost = [this](const Spot& costed) {
+    const Duration round_trip = trials_.at(costed).round_trip();
+    return is_in_use(costed) ? round_trip : 2 * round_trip + 1ms;
+  };
+  return cost(spot) < cost(other);
+}
+
 std::optional<Spot> Course::best_of(Medium medium) const {
   const Peer& peer = *terms_.peer;
-  const auto rank = [&peer](const Spot& spot) {
-    return std::pair{is_private(spot.address), spot.address == peer.address};
-  };
   std::optional<Spot> best;
   for (const auto& [spot, trial] : trials_) {
     if (spot.medium != medium || !trial.is_usable()) continue;
     if (peer.is_pinned && is_somewhere(spot.address) && spot.address != peer.address) continue;
-    if (!best || rank(spot) > rank(*best)) best = spot;
+    if (!best || is_better(spot, *best)) best = spot;
   }
   return best;
 }
@@ -184,9 +198,10 @@ bool Course::is_worth_trying(Medium medium, Instant now) const {
     case Medium::vxlan: return terms_.encryption != Encryption::all;
     case Medium::wireguard: return may_seal;
     case Medium::tunnel: return dial_.has_value();
-    case Medium::relay:
-      return terms_.can_seal && terms_.relay_mtu &&
-             (unsettled_since_ || (trials_.at(relay).works() && (may_seal || !direct_) && sealed_ != tunnel));
+    case Medium::relay: {
+      const bool has_a_use = (may_seal || !direct_) && sealed_ != tunnel;
+      return terms_.can_seal && terms_.relay_mtu && (unsettled_since_ || (has_a_use && trials_.at(relay).works()));
+    }
   }
   std::unreachable();
 }

@@ -14,6 +14,7 @@ inline constexpr Duration quick_pace = 200ms;
 // What the rest of the cluster means for one pair.
 struct Terms {
   Ptr<Peer> peer;
+  std::optional<Ipv4> own_pin;  // The address that this node was told to use.
   std::uint16_t data_path_port = 0;
   Encryption encryption = Encryption::none;
   bool can_seal = false;     // Both have WireGuard.
@@ -69,6 +70,7 @@ class Course {
   std::optional<Spot> best_of(Medium medium) const;
   Path path_of_choices() const;
   bool is_in_use(const Spot& spot) const { return spot == direct_ || spot == dial_ || spot == sealed_; }
+  bool is_better(const Spot& spot, const Spot& other) const;
   bool is_worth_trying(Medium medium, Instant now) const;
   bool is_measuring(const Spot& spot, const Trial& trial, Instant now) const;
   Duration pace_of(const Spot& spot, const Trial& trial, Instant now) const;

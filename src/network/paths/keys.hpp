@@ -9,7 +9,7 @@
 
 namespace shoal::network {
 
-// The private halves, unless a name says otherwise.
+// The private halves.
 struct Keys {
   Bytes probe;
   Bytes wireguard;

@@ -25,6 +25,7 @@ void Pathfinder::follow(const Topology& topology, std::uint32_t widest, Instant 
     if (id == self->id) continue;
     if (id == topology.settings.relay) relay_ = peer->number;
     Terms terms{.peer = peer,
+                .own_pin = self->is_pinned ? std::optional{self->address} : std::nullopt,
                 .data_path_port = topology.settings.data_path_port,
                 .encryption = topology.settings.encryption,
                 .can_seal = !self->wireguard_key.empty() && !peer->wireguard_key.empty(),

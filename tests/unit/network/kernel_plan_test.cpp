@@ -175,7 +175,9 @@ TEST_F(Plan, EncryptsEveryPortIfIngressIsEncrypted) {
   topology.settings.encryption = Encryption::some;
   EXPECT_EQ(in_router("sealed_targets"), Elements{});
   edit(topology.networks, "ingress").spec.options["encrypted"] = "";
-  EXPECT_EQ(in_router("sealed_targets").size(), 2);
+  EXPECT_EQ(in_router("sealed_targets").size(), topology.endpoints.size());
+  topology.balancers.clear();
+  EXPECT_EQ(in_router("sealed_targets").size(), topology.endpoints.size()) << "connections outlast their ports";
 }
 
 TEST_F(Plan, LetsOnlyTheRelaySpeakForOthers) {

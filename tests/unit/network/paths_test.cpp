@@ -125,7 +125,7 @@ TEST_F(Paths, PreferThePrivateAddressButOnlyIfTheRightNodeAnswersThere) {
   EXPECT_EQ(path(near, far).wireguard, std::nullopt) << "nothing calls for it";
 }
 
-TEST_F(Paths, GoOnlyToAPinnedAddressThoughTrafficMayComeFromAnother) {
+TEST_F(Paths, GoToAndFromAPinnedAddress) {
   const Host& one = add("203.0.113.1", "10.0.0.5");
   Host& pinned = add("203.0.113.2", "10.0.0.6");
   pinned.peer.is_pinned = true;
@@ -133,7 +133,7 @@ TEST_F(Paths, GoOnlyToAPinnedAddressThoughTrafficMayComeFromAnother) {
   announce();
   pass(2s);
   EXPECT_EQ(direct(one, pinned), pinned.outer);
-  EXPECT_EQ(direct(pinned, one), one.inner);
+  EXPECT_EQ(direct(pinned, one), one.outer);
 }
 
 TEST_F(Paths, FollowAMovedAddressWithoutTheManager) {

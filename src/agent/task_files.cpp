@@ -32,7 +32,7 @@ Result<std::vector<File>> files_of(const TemplateScope& scope, const Table<Blob>
   std::vector<File> files;
   for (const BlobReference* reference : blob_references(scope.blueprint.spec.container)) {
     if (!reference->file) continue;
-    const Blob* blob = find_in(blobs, reference->id);
+    const Blob* blob = find_in(blobs, pinned_id(scope.blueprint.pins, reference->id));
     if (blob == nullptr) return fail(ErrorKind::not_found, "the secret or config {} has been removed", reference->name);
     auto file = to_file(*reference->file, *blob, scope, blobs);
     if (!file) return pass_on(file);

@@ -70,7 +70,8 @@ Result<Command> remove_node(const Request& request) { return RemoveNode{request.
 Result<Command> create_service(const Request& request) {
   auto spec = request.decoded<ServiceSpec>();
   if (!spec) return pass_on(spec);
-  return CreateService{std::move(*spec), registry_auth(request)};
+  return CreateService{std::move(*spec), registry_auth(request), request.replaces,
+                       request.client() == Client::terraform};
 }
 
 Result<Command> update_service(const Request& request) {
@@ -87,6 +88,7 @@ Result<Command> update_service(const Request& request) {
   update->rollback = rollback == "previous";
   update->registry_auth = registry_auth(request);
   update->auth_source = *auth_source;
+  update->keeps_network_names = request.client() == Client::terraform;
   return std::move(*update);
 }
 
@@ -96,7 +98,7 @@ template <BlobKind Kind>
 Result<Command> create_blob(const Request& request) {
   auto spec = request.decoded<BlobSpec>();
   if (!spec) return pass_on(spec);
-  return CreateBlob{Kind, std::move(*spec)};
+  return CreateBlob{Kind, std::move(*spec), request.replaces};
 }
 
 template <BlobKind Kind>

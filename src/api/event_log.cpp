@@ -12,8 +12,11 @@ std::string_view type_of(const Node& /*node*/) { return "node"; }
 std::string_view type_of(const Network& /*network*/) { return "network"; }
 std::string_view type_of(const Blob& blob) { return to_string(blob.kind); }
 
-const std::string& name_of(const Node& node) { return node.description.hostname; }
-const std::string& name_of(const auto& object) { return object.spec.name; }
+std::string name_of(const Node& node) { return node.description.hostname; }
+std::string name_of(const auto& object) { return shown_name(object); }
+
+bool is_seen(const Ptr<Node>& node) { return node != nullptr; }
+bool is_seen(const auto& object) { return object && !is_deleted(*object); }
 
 Labels properties_of(const Service& service) {
   Labels properties{{"image", service.spec.task.container.image}};
@@ -49,10 +52,11 @@ void add_events(std::deque<Event>& events, const Changes<T>& changes, Timestamp 
     if constexpr (std::same_as<T, Network>) {
       if (object.predefined) continue;
     }
+    if (!is_seen(change.before) && !is_seen(change.after)) continue;
     Event event{type_of(object), "update", object.id.text, {{"name", name_of(object)}}, now};
     if (!change.before) {
       event.action = "create";
-    } else if (!change.after) {
+    } else if (!is_seen(change.after)) {
       event.action = "remove";
     } else {
       add_differences(event.attributes, properties_of(*change.before), properties_of(*change.after));

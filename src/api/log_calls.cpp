@@ -67,7 +67,7 @@ class LogStreamer {
       readers_.spawn(read_source({task, !snapshot->blueprint_of(*task).spec.container.tty, options}));
     }
     if (subject_.task) return started_.empty() && !has_ended(*subject_.task);
-    return snapshot->find(subject_.service) != nullptr;
+    return find_undeleted(*snapshot, subject_.service) != nullptr;
   }
 
   Async<> follow_new_tasks() {

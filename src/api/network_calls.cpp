@@ -2,6 +2,7 @@
 
 #include "api/network_filters.hpp"
 #include "api/render_network.hpp"
+#include "api/showing.hpp"
 #include "io/loop.hpp"
 #include "model/backing.hpp"
 #include "model/lookup.hpp"
@@ -58,7 +59,7 @@ void add_details(Json& shown, const Network& network, const Call& call, bool ver
 }
 
 Handled show_cluster_network(Call& call, Ptr<Network> network, bool verbose) {
-  Json shown = describe_network(*network);
+  Json shown = describe_network(as_shown(*network, call.request.client()));
   const auto backing = co_await inspect_in_engine(call.context, backing_name(*network));
   if (backing && !network->predefined) shown.set("Containers", (*backing)["Containers"].members());
   add_details(shown, *network, call, verbose);
@@ -76,7 +77,7 @@ Handled create_local_network(Call& call, Json body) {
     co_return fail(ErrorKind::forbidden, "the name {} has the form that Shoal keeps for itself; choose another", name);
   }
   for (const auto& [id, network] : known_networks(call.context)) {
-    if (!network->predefined && network->spec.name == name) co_return name_taken(name);
+    if (!network->predefined && holds_name(*network) && network->spec.name == name) co_return name_taken(name);
   }
   // Such a client leaves this out, and an older engine would then allow a second network of the same name.
   if (call.request.version >= always_checks_duplicates) body.set("CheckDuplicate", true);
@@ -104,7 +105,7 @@ Handled create_cluster_network(Call& call, Json body) {
     const auto local = co_await inspect_in_engine(call.context, name);
     if (local && (*local)["Name"].string() == name) co_return name_taken(name);
   }
-  Command command = CreateNetwork{std::move(*spec)};
+  Command command = CreateNetwork{std::move(*spec), call.request.replaces};
   auto submitted = co_await call.submit(std::move(command));
   co_return submitted;
 }
@@ -130,12 +131,12 @@ Async<Result<>> prune_cluster(Context& context, const PruneFilter& filter, Json&
   for (const auto& [id, network] : networks) {
     const Snapshot* snapshot = context.snapshot();
     if (snapshot == nullptr) break;
-    if (network->predefined || is_in_use(*network, *snapshot)) continue;
+    if (network->predefined || is_deleted(*network) || is_in_use(*network, *snapshot)) continue;
     if (!filter.allows(network->spec.labels, network->meta.created_at)) continue;
     const Command command = RemoveNetwork{id.text};
     const auto removed = co_await context.backend.submit(command);
     if (removed) {
-      deleted.push_back(network->spec.name);
+      deleted.push_back(shown_name(*network));
     } else if (!failed_with(removed, ErrorKind::invalid) && !failed_with(removed, ErrorKind::not_found)) {
       co_return pass_on(removed);
     }
@@ -169,7 +170,7 @@ Async<Result<Ptr<Network>>> resolve_network(Context& context, std::string refere
   const Table<Network> networks = known_networks(context);
   const auto found = look_up_network(networks, reference);
   const Ptr<Network> ours = found ? networks.at((*found)->id) : nullptr;
-  if (ours && (ours->id.text == reference || (ours->spec.name == reference && !ours->predefined))) co_return ours;
+  if (ours && (ours->id.text == reference || (shown_name(*ours) == reference && !ours->predefined))) co_return ours;
 
   // What is left is at most the prefix of an ID, and a local network's name comes before that.
   const auto local = co_await inspect_in_engine(context, reference);
@@ -213,7 +214,9 @@ Handled list_networks(Call& call) {
   for (const auto& [id, network] : known_networks(call.context)) {
     // A worker knows only the networks that it uses.
     const bool in_use = filter->asks_about_use() && (snapshot == nullptr || is_in_use(*network, *snapshot));
-    if (filter->allows(*network, in_use)) shown.push_back(describe_network(*network));
+    if (!is_listed(*network, call.request.client())) continue;
+    const Network listed = as_shown(*network, call.request.client());
+    if (filter->allows(listed, in_use)) shown.push_back(describe_network(listed));
   }
   const Json list = std::move(shown);
   co_await call.reply(list.dump());

@@ -3,6 +3,7 @@
 #include "api/filters.hpp"
 #include "api/json_scope.hpp"
 #include "api/render.hpp"
+#include "api/showing.hpp"
 #include "api/task_selection.hpp"
 #include "model/lookup.hpp"
 
@@ -21,7 +22,7 @@ std::string list_of(const Table<T>& table, Keep keep, Render render) {
 
 template <class T>
 bool passes_common(const Filters& filters, const T& object) {
-  return filters.allows_prefix_of("id", object.id.text) && filters.allows_prefix_of("name", object.spec.name) &&
+  return filters.allows_prefix_of("id", object.id.text) && filters.allows_prefix_of("name", shown_name(object)) &&
          filters.allows_labels("label", object.spec.labels);
 }
 
@@ -105,8 +106,14 @@ Answer list_services(const Query& query) {
     return passes_common(*filters, service) && filters->allows("mode", to_string(kind_of(service.spec.mode))) &&
            filters->allows("runtime", to_string(service.spec.task.runtime));
   };
-  return list_of<Service>(query.snapshot.all<Service>(), keep, [&](JsonWriter& out, const Service& service) {
-    render_service(out, service, *with_status ? std::optional{count_tasks(query.snapshot, service)} : std::nullopt);
+  const Client client = query.request.client();
+  return written([&](JsonWriter& out) {
+    const InArray list{out};
+    for (const Service* service : listed_services(query.snapshot, client)) {
+      if (!keep(*service)) continue;
+      render_service(out, as_shown(query.snapshot, *service, client),
+                     *with_status ? std::optional{count_tasks(query.snapshot, *service)} : std::nullopt);
+    }
   });
 }
 
@@ -115,7 +122,7 @@ Answer inspect_service(const Query& query) {
   if (!with_defaults) return pass_on(with_defaults);
   const auto stored = look_up_service(query.snapshot, query.request.reference);
   if (!stored) return pass_on(stored);
-  Service shown = **stored;
+  Service shown = as_shown(query.snapshot, **stored, query.request.client());
   if (*with_defaults) insert_defaults(shown.spec);
   return written([&](JsonWriter& out) { render_service(out, shown); });
 }
@@ -143,7 +150,8 @@ Answer list_blobs(const Query& query) {
                                                 : Filters::parse(text, {"id", "name", "label"});
   if (!filters) return pass_on(filters);
   const auto keep = [&](const Blob& blob) {
-    return blob.kind == Kind && passes_common(*filters, blob) && filters->allows("names", blob.spec.name);
+    return blob.kind == Kind && !is_deleted(blob) && passes_common(*filters, blob) &&
+           filters->allows("names", shown_name(blob));
   };
   return list_of<Blob>(query.snapshot.all<Blob>(), keep, render_blob);
 }

@@ -118,7 +118,7 @@ void render_blob(JsonWriter& out, const Blob& blob) {
   const InObject object{out};
   write_identity(out, blob);
   const InObject spec{out, "Spec"};
-  write_member(out, "Name", blob.spec.name);
+  write_member(out, "Name", shown_name(blob));
   write_member(out, "Labels", blob.spec.labels);
   if (blob.kind == BlobKind::config) write_member(out, "Data", blob.spec.data, omit_empty);
   write_member(out, "Driver", blob.spec.driver, omit_empty);

@@ -7,13 +7,18 @@
 
 namespace shoal::api {
 
+// Two programs are shown things their own way. See docs/terraform.md.
+enum class Client { other, terraform, traefik };
+
 struct Request {
   ApiVersion version;     // The advertised one if the client named none.
   io::Target target;      // Without the version.
   std::string reference;  // What stands for the route's `*`.
   io::Headers headers;
-  std::string body;  // Empty until a handler has read it.
+  std::string body;       // Empty until a handler has read it.
+  bool replaces = false;  // It came by replace.sock, or under /replace.
 
+  Client client() const;
   std::string_view parameter(std::string_view key) const { return target.parameter(key); }
   // True unless it is absent or spells "no".
   bool flag(std::string_view key) const;

@@ -7,6 +7,7 @@ namespace shoal::api {
 namespace {
 
 constexpr std::size_t most_connections = 4096;
+constexpr std::string_view replace_prefix = "/replace/";
 
 // Counts a connection for as long as it lives.
 class Tally {
@@ -20,9 +21,14 @@ class Tally {
   std::size_t& count_;
 };
 
-Handled dispatch(Context& context, io::Exchange& exchange) {
+Handled dispatch(Context& context, io::Exchange& exchange, bool replaces) {
   const io::Request& head = exchange.request();
-  const auto split = split_version(head.target, advertised_version(context.greeting));
+  std::string_view whole_target = head.target;
+  if (whole_target.starts_with(replace_prefix)) {
+    whole_target.remove_prefix(replace_prefix.size() - 1);
+    replaces = true;
+  }
+  const auto split = split_version(whole_target, advertised_version(context.greeting));
   if (!split) co_return pass_on(split);
   auto target = io::Target::parse(split->rest);
   if (!target) co_return pass_on(target);
@@ -36,7 +42,7 @@ Handled dispatch(Context& context, io::Exchange& exchange) {
   const auto match = find_route(head.method, target->path);
   Call call{.context = context,
             .exchange = exchange,
-            .request = {version, *target, std::string{match ? match->reference : ""}, head.headers},
+            .request = {version, *target, std::string{match ? match->reference : ""}, head.headers, {}, replaces},
             .engine_target = std::string{split->rest},
             .names_version = split->version.has_value()};
   Handled handling = match ? match->handler(call) : call.forward();
@@ -44,9 +50,9 @@ Handled dispatch(Context& context, io::Exchange& exchange) {
   co_return handled;
 }
 
-Async<> handle(Context& context, io::Exchange& exchange) {
+Async<> handle(Context& context, io::Exchange& exchange, bool replaces) {
   describe_server(context, exchange.response_headers());
-  const auto handled = co_await dispatch(context, exchange);
+  const auto handled = co_await dispatch(context, exchange, replaces);
   if (handled) co_return;
   io::Response response = error_response(handled.error());
   co_await exchange.respond(std::move(response));
@@ -77,9 +83,11 @@ Server::~Server() {
   parts_->context.backend.on_change([](const Diff& /*diff*/) {});
 }
 
-Async<> Server::serve(io::StreamPtr connection) {
+Async<> Server::serve(bool replaces, io::StreamPtr connection) {
   const Tally tally{parts_->connections};
-  io::HttpHandler handler = [&context = parts_->context](io::Exchange& exchange) { return handle(context, exchange); };
+  io::HttpHandler handler = [&context = parts_->context, replaces](io::Exchange& exchange) {
+    return handle(context, exchange, replaces);
+  };
   if (parts_->connections > most_connections) handler = turn_away;
   co_await io::serve_http(std::move(connection), handler);
 }

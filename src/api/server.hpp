@@ -13,8 +13,8 @@ class Server {
   Server(Backend& backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version);
   ~Server();
 
-  // Serves one client's connection to its end.
-  Async<> serve(io::StreamPtr connection);
+  // Serves one client's connection to its end. With `replaces`, whatever it creates may take a name that is in use.
+  Async<> serve(bool replaces, io::StreamPtr connection);
 
  private:
   struct Parts;

@@ -1,5 +1,7 @@
 #include "api/task_selection.hpp"
 
+#include <algorithm>
+
 #include "api/filters.hpp"
 #include "model/lookup.hpp"
 #include "model/outdated.hpp"
@@ -9,7 +11,7 @@ namespace {
 
 // `docker stack rm --detach=false` counts the replies that hold a terminal task, and spins forever if it overshoots.
 bool is_shown(const Snapshot& snapshot, const Task& task) {
-  return !is_terminal(task.status.state) || snapshot.find(task.service) != nullptr;
+  return !is_terminal(task.status.state) || find_undeleted(snapshot, task.service) != nullptr;
 }
 
 // The progress bar of a global service waits for a running task on every node that has a listed one.
@@ -45,6 +47,23 @@ Result<std::set<Id<T>>> resolve_all(const Snapshot& snapshot, const Filters::Val
   return ids;
 }
 
+// A deleted predecessor still has tasks, and Traefik knows its ID.
+Result<const Service*> look_up_task_owner(const Snapshot& snapshot, std::string_view reference) {
+  if (const Service* service = snapshot.find(ServiceId{std::string{reference}})) return service;
+  return look_up_service(snapshot, reference);
+}
+
+// Terraform lists a service's tasks by nothing but its name, deletes it by ID, and fails unless those containers go.
+// While two share the name it may mean either, and the predecessor's containers do not go at once.
+bool is_asked_before_a_delete(const Snapshot& snapshot, const Filters& filters, std::string_view text) {
+  const Filters::Values& references = filters.values("service");
+  if (references.size() != 1 || !Filters::parse(text, {"service"})) return false;
+  const auto service = look_up_service(snapshot, *references.begin());
+  if (!service || shown_name(**service) != *references.begin()) return false;
+  return std::ranges::count_if(snapshot.line_of(**service),
+                               [](const Service* member) { return !is_deleted(*member); }) > 1;
+}
+
 Result<> check_desired_states(const Filters& filters) {
   for (const std::string& state : filters.values("desired-state")) {
     if (parse_enum<TaskState>(state)) continue;
@@ -61,12 +80,13 @@ Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::str
       filters_text, {"id", "name", "service", "node", "label", "desired-state", "runtime", "_up-to-date"});
   if (!filters) return pass_on(filters);
   if (const auto known = check_desired_states(*filters); !known) return pass_on(known);
-  const auto services = resolve_all(snapshot, filters->values("service"), look_up_service);
+  const auto services = resolve_all(snapshot, filters->values("service"), look_up_task_owner);
   if (!services) return pass_on(services);
   const auto nodes = resolve_all(snapshot, filters->values("node"), look_up_node);
   if (!nodes) return pass_on(nodes);
 
   std::vector<const Task*> selected;
+  if (is_asked_before_a_delete(snapshot, *filters, filters_text)) return selected;
   const auto select_from = [&](const Table<Task>& tasks) {
     for (const auto& [id, task] : tasks) {
       const bool on_node = nodes->empty() || nodes->contains(task->node);

@@ -20,6 +20,7 @@ struct Claims {
   std::vector<io::Fd> locks;
   std::string socket_path;
   io::ListenerPtr socket;
+  io::ListenerPtr replace_socket;
   std::optional<RemoteApi> remote;
   bool is_first_since_boot = false;
 };
@@ -53,9 +54,13 @@ Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine)
     claims.locks.push_back(std::move(*lock));
   }
   if (const auto made = io::make_folder(io::parent_folder(claims.socket_path), 0755); !made) return pass_on(made);
-  auto socket = io::listen_local(claims.socket_path, "docker");
-  if (!socket) return fail(socket.error().kind, "{}; choose another path with --socket", socket.error().message);
-  claims.socket = std::move(*socket);
+  const std::string replace_path = io::parent_folder(claims.socket_path) + "/replace.sock";
+  for (auto [path, listener] :
+       {std::pair{claims.socket_path, &claims.socket}, {replace_path, &claims.replace_socket}}) {
+    auto socket = io::listen_local(path, "docker");
+    if (!socket) return fail(socket.error().kind, "{}; choose another path with --socket", socket.error().message);
+    *listener = std::move(*socket);
+  }
   return claims;
 }
 
@@ -73,7 +78,9 @@ Async<Result<>> serve(Claims& claims, engine::Client& engine) {
   if (!resumed) co_return resumed;
 
   log::info("shoal {} is serving on {}", SHOAL_VERSION, claims.socket_path);
-  const RemoteApi::Handler handler = std::bind_front(&api::Server::serve, &api);
+  const RemoteApi::Handler handler = std::bind_front(&api::Server::serve, &api, false);
+  const io::Job replacing{
+      io::serve(*claims.replace_socket, std::bind_front(&api::Server::serve, &api, true), api_connection_limit)};
   io::Job remote;
   if (claims.remote) remote = io::Job{claims.remote->serve(handler, api_connection_limit)};
   co_await io::serve(*claims.socket, handler, api_connection_limit);

@@ -4,6 +4,17 @@
 
 namespace shoal {
 
+Revision pinned_edition(const Pins& pins, const BlobId& blob) {
+  const auto found = pins.find(blob);
+  return found != pins.end() ? found->second : 0;
+}
+
+BlobId archive_id(const BlobId& blob, Revision edition) { return {fmt::format("{}.{}", blob, edition)}; }
+
+BlobId pinned_id(const Pins& pins, const BlobId& blob) {
+  return pins.contains(blob) ? archive_id(blob, pins.at(blob)) : blob;
+}
+
 Fields<BlobSpec> BlobSpec::fields() {
   return {
       field<&BlobSpec::name>("Name"),     field<&BlobSpec::labels>("Labels", always), field<&BlobSpec::data>("Data"),
@@ -17,6 +28,9 @@ Fields<Blob> Blob::fields() {
       field<&Blob::meta>("Meta"),
       field<&Blob::kind>("Kind"),
       field<&Blob::spec>("Spec"),
+      field<&Blob::tenure>("Tenure"),
+      field<&Blob::edition>("Edition"),
+      field<&Blob::edition_of>("EditionOf"),
   };
 }
 

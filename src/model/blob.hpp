@@ -5,7 +5,7 @@
 
 #include "base/encoding.hpp"
 #include "base/enum.hpp"
-#include "model/object.hpp"
+#include "model/tenure.hpp"
 
 namespace shoal {
 
@@ -28,9 +28,21 @@ struct Blob {
   Meta meta;
   BlobKind kind = BlobKind::secret;
   BlobSpec spec;
+  Tenure tenure;
+  Revision edition = 0;  // The revision that first stored this content. Zero for what it was created with.
+  BlobId edition_of;     // Set for earlier content that a service still pins. That counts as a deleted blob.
 
   bool operator==(const Blob&) const = default;
   static Fields<Blob> fields();
 };
+
+// The edition that a service or a task uses, of each blob for which that is not zero.
+using Pins = std::map<BlobId, Revision>;
+Revision pinned_edition(const Pins& pins, const BlobId& blob);
+
+// Under which ID earlier content is stored.
+BlobId archive_id(const BlobId& blob, Revision edition);
+// Under which ID a view holds the content that is pinned. A node may need two editions at once.
+BlobId pinned_id(const Pins& pins, const BlobId& blob);
 
 }  // namespace shoal

@@ -2,6 +2,7 @@
 //
 // A `reference` is what the client wrote: an ID, a name or an ID's prefix. It is resolved when the command runs.
 // A `version` is the one that the client read; the command is refused if the object has been edited since.
+// A create that `replaces` may take a name that is in use, as may one with the label shoal.replace.
 #pragma once
 
 #include <variant>
@@ -17,6 +18,8 @@ namespace shoal {
 struct CreateService {
   ServiceSpec spec;
   std::string registry_auth;
+  bool replaces = false;
+  bool keeps_network_names = false;
 };
 
 enum class AuthSource { spec, previous_spec };
@@ -29,6 +32,7 @@ struct UpdateService {
   bool rollback = false;  // Go back to the previous spec; `spec` is only validated.
   std::string registry_auth;
   AuthSource auth_source = AuthSource::spec;  // Used if `registry_auth` is empty.
+  bool keeps_network_names = false;
 };
 
 struct RemoveService {
@@ -37,6 +41,7 @@ struct RemoveService {
 
 struct CreateNetwork {
   NetworkSpec spec;
+  bool replaces = false;
 };
 
 struct RemoveNetwork {
@@ -46,6 +51,7 @@ struct RemoveNetwork {
 struct CreateBlob {
   BlobKind kind = BlobKind::secret;
   BlobSpec spec;
+  bool replaces = false;
 };
 
 struct UpdateBlob {

@@ -11,12 +11,14 @@ constexpr std::string_view prefix = "shoal.";
 constexpr std::string_view publish_source = "shoal.publish.source";
 constexpr std::string_view failover = "shoal.failover";
 constexpr std::string_view forward = "shoal.forward";
+constexpr std::string_view replace = "shoal.replace";
 
 struct Extension {
   std::string_view key;
   LabelSite site;
   bool (*accepts)(std::string_view value);
   std::string_view values;
+  bool suits_all_named = false;  // Networks, secrets and configs too.
 };
 
 constexpr std::array extensions{
@@ -28,6 +30,8 @@ constexpr std::array extensions{
     Extension{forward, LabelSite::service,
               [](std::string_view value) { return value == "off" || parse_duration(value); },
               "a duration such as 90s or 10m, or off"},
+    Extension{replace, LabelSite::service, [](std::string_view value) { return value == "true" || value == "false"; },
+              "true or false", true},
 };
 
 std::string_view value_of(const Labels& labels, std::string_view key, std::string_view otherwise) {
@@ -55,7 +59,7 @@ Result<> check_label(std::string_view key, std::string_view value, LabelSite sit
     return fail(ErrorKind::invalid, "unknown label {}; the nearest that Shoal knows is the {} label {}", key,
                 nearest.site, nearest.key);
   }
-  if (nearest.site != site) {
+  if (nearest.site != site && (!nearest.suits_all_named || site == LabelSite::container)) {
     return fail(ErrorKind::invalid, "label {} means nothing on a {}; put it on the {}", key, site, nearest.site);
   }
   if (nearest.accepts(value)) return {};
@@ -71,6 +75,8 @@ Result<> check_labels(const Labels& labels, LabelSite site) {
   }
   return {};
 }
+
+bool wants_to_replace(const Labels& labels) { return value_of(labels, replace, "false") == "true"; }
 
 bool wants_source_nat(const Labels& service_labels) {
   return value_of(service_labels, publish_source, "client") == "node";

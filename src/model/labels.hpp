@@ -7,11 +7,14 @@
 
 namespace shoal {
 
-enum class LabelSite { service, container, network };
-constexpr auto names(LabelSite /*site*/) { return std::array{"service", "container", "network"}; }
+enum class LabelSite { service, container, network, blob };
+constexpr auto names(LabelSite /*site*/) { return std::array{"service", "container", "network", "secret or config"}; }
 
 // Refuses a label of ours that is unknown, misplaced or has a bad value, so that a typing mistake is never ignored.
 [[nodiscard]] Result<> check_labels(const Labels& labels, LabelSite site);
+
+// Whether a new object may take a name that is in use.
+bool wants_to_replace(const Labels& labels);
 
 // Whether a service's tasks are to see the entry node's address rather than the client's.
 bool wants_source_nat(const Labels& service_labels);

@@ -39,13 +39,15 @@ Result<const T*> look_up(const Table<T>& table, std::string_view kind, std::stri
 }
 
 auto has_name(std::string_view name) {
-  return [name](const auto& object) { return object.spec.name == name; };
+  return [name](const auto& object) { return shown_name(object) == name; };
 }
+
+constexpr auto undeleted = [](const auto& object) { return !is_deleted(object); };
 
 }  // namespace
 
 Result<const Service*> look_up_service(const Snapshot& snapshot, std::string_view reference) {
-  return look_up(snapshot.all<Service>(), "service", reference, has_name(reference), anything);
+  return look_up(snapshot.all<Service>(), "service", reference, has_name(reference), undeleted);
 }
 
 Result<const Task*> look_up_task(const Snapshot& snapshot, std::string_view reference) {
@@ -67,12 +69,12 @@ Result<const Node*> look_up_node(const Snapshot& snapshot, std::string_view refe
 }
 
 Result<const Blob*> look_up_blob(const Snapshot& snapshot, BlobKind kind, std::string_view reference) {
-  const auto of_kind = [kind](const Blob& blob) { return blob.kind == kind; };
+  const auto of_kind = [kind](const Blob& blob) { return blob.kind == kind && !is_deleted(blob); };
   return look_up(snapshot.all<Blob>(), to_string(kind), reference, has_name(reference), of_kind);
 }
 
 Result<const Network*> look_up_network(const Table<Network>& networks, std::string_view reference) {
-  return look_up(networks, "network", reference, has_name(reference), anything);
+  return look_up(networks, "network", reference, has_name(reference), undeleted);
 }
 
 }  // namespace shoal

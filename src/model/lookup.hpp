@@ -1,4 +1,5 @@
-// Finds an object by what a client wrote: a full ID, else an exact name, else a prefix of an ID.
+// Finds an object by what a client wrote: a full ID, else an exact name, else a prefix of an ID. It finds nothing
+// that is deleted.
 // Fails with Docker's wording: "<kind> X not found" (404), or "<kind> X is ambiguous (N matches found)" (400).
 #pragma once
 

@@ -4,6 +4,20 @@
 
 namespace shoal {
 
+const NetworkId& realm_of(const NetworkId& network, const Table<Network>& networks) {
+  const Network* known = find_in(networks, network);
+  return known != nullptr ? realm_of(*known) : network;
+}
+
+std::vector<const Network*> realm_around(const Network& network, const Table<Network>& networks) {
+  std::vector<const Network*> realm{&network};
+  if (network.kin.empty() && holds_name(network)) return realm;
+  for (const auto& [id, other] : networks) {
+    if (id != network.id && realm_of(*other) == realm_of(network)) realm.push_back(other.get());
+  }
+  return realm;
+}
+
 bool is_encrypted(const Network& network) {
   const auto option = network.spec.options.find("encrypted");
   return is_overlay(network) && option != network.spec.options.end() && option->second != "false";
@@ -58,6 +72,8 @@ Fields<Network> Network::fields() {
       field<&Network::spec>("Spec"),
       field<&Network::ranges>("Ranges"),
       field<&Network::predefined>("Predefined"),
+      field<&Network::tenure>("Tenure"),
+      field<&Network::kin>("Kin"),
   };
 }
 

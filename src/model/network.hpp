@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/address.hpp"
-#include "model/object.hpp"
+#include "model/tenure.hpp"
 
 namespace shoal {
 
@@ -63,12 +63,20 @@ struct Network {
   NetworkSpec spec;
   std::vector<IpamRange> ranges;  // An overlay's, each with its subnet and gateway.
   bool predefined = false;        // Stands for every engine's own "host" or "bridge". Never listed.
+  Tenure tenure;
+  NetworkId kin;  // The first of the predecessors that its tasks can reach. Empty if there is none.
 
   bool operator==(const Network&) const = default;
   static Fields<Network> fields();
 };
 
 inline bool is_overlay(const Network& network) { return network.spec.driver == overlay_driver; }
+
+// Networks of one realm are as one to their tasks, so that services can move to a successor one by one.
+inline const NetworkId& realm_of(const Network& network) { return network.kin.empty() ? network.id : network.kin; }
+const NetworkId& realm_of(const NetworkId& network, const Table<Network>& networks);
+// The network itself, and then the others of its realm.
+std::vector<const Network*> realm_around(const Network& network, const Table<Network>& networks);
 
 // Whether its traffic must never pass between nodes in plain text.
 bool is_encrypted(const Network& network);

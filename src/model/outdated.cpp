@@ -17,6 +17,12 @@ void sort_by_key(std::vector<std::string>& env) {
 
 }  // namespace
 
+bool is_same_spec(ServiceSpec one, ServiceSpec other) {
+  sort_by_key(one.task.container.env);
+  sort_by_key(other.task.container.env);
+  return one == other;
+}
+
 bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& task) {
   return OutdatedCheck{snapshot, service}(task);
 }
@@ -38,7 +44,8 @@ OutdatedCheck::Difference OutdatedCheck::compare(const Blueprint& blueprint) con
   TaskSpec spec = blueprint.spec;
   sort_by_key(spec.container.env);
   const auto placement = std::exchange(spec.placement, current_.spec.placement);
-  if (spec != current_.spec || blueprint.endpoint != current_.endpoint) return Difference::more;
+  if (spec != current_.spec || blueprint.endpoint != current_.endpoint || blueprint.pins != current_.pins)
+    return Difference::more;
   return placement == current_.spec.placement ? Difference::none : Difference::placement;
 }
 
@@ -47,7 +54,8 @@ Blueprint draw_blueprint(const Service& service) {
                       .service_name = service.spec.name,
                       .service_labels = service.spec.labels,
                       .spec = service.spec.task,
-                      .endpoint = endpoint_of(service.spec)};
+                      .endpoint = endpoint_of(service.spec),
+                      .pins = service.pins};
   blueprint.spec.networks = networks_of(service.spec);
   return blueprint;
 }

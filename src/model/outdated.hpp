@@ -7,7 +7,8 @@
 namespace shoal {
 
 // Whether the service's current spec would replace the task, whatever state that is in. Any difference in the task
-// template or the endpoint spec counts, except the order of unique Env keys, and a placement that its node still meets.
+// template, the endpoint spec or the pins counts, except the order of unique Env keys, and a placement that its node
+// still meets.
 bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& task);
 
 // The same question for many tasks of one service. It compares each blueprint only once.
@@ -25,6 +26,9 @@ class OutdatedCheck {
   NodeSelector selector_;
   std::map<BlueprintId, Difference> differences_;
 };
+
+// Equal but for the order of unique Env keys.
+bool is_same_spec(ServiceSpec one, ServiceSpec other);
 
 // What a task made now would be made from. It has no ID yet.
 Blueprint draw_blueprint(const Service& service);

@@ -94,6 +94,11 @@ Fields<Service> Service::fields() {
       field<&Service::update_status>("UpdateStatus"),
       field<&Service::job_status>("JobStatus"),
       field<&Service::update_tally>("UpdateTally"),
+      field<&Service::pins>("Pins"),
+      field<&Service::previous_pins>("PreviousPins"),
+      field<&Service::network_names>("NetworkNames"),
+      field<&Service::tenure>("Tenure"),
+      field<&Service::is_retired>("Retired"),
   };
 }
 

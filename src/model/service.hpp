@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/address.hpp"
+#include "model/blob.hpp"
 #include "model/port.hpp"
 #include "model/task_spec.hpp"
 
@@ -133,6 +134,11 @@ struct Service {
   std::optional<UpdateStatus> update_status;
   std::optional<JobStatus> job_status;
   UpdateTally update_tally;
+  Pins pins;
+  Pins previous_pins;
+  std::map<NetworkId, std::string> network_names;  // Those by which Terraform gave its networks, and wants them back.
+  Tenure tenure;
+  bool is_retired = false;  // A successor has taken over, so it has no tasks unless it gets its name back.
 
   bool operator==(const Service&) const = default;
   static Fields<Service> fields();

@@ -1,5 +1,7 @@
 #include "model/snapshot.hpp"
 
+#include <algorithm>
+
 namespace shoal {
 namespace {
 
@@ -50,6 +52,15 @@ const Table<Task>& Snapshot::tasks_on(const NodeId& node) const { return group(t
 
 const Table<Task>& Snapshot::tasks_in(const NetworkId& network) const { return group(tasks_by_network_, network); }
 
+std::vector<const Service*> Snapshot::line_of(const Service& service) const {
+  std::vector<const Service*> line;
+  const auto [first, last] = services_by_name_.equal_range(service.spec.name);
+  for (auto at = first; at != last; ++at) line.push_back(find(at->second));
+  std::ranges::sort(line, std::greater{},
+                    [](const Service* member) { return std::pair{!is_succeeded(*member), member->tenure.ended}; });
+  return line;
+}
+
 const NodeLoad& Snapshot::load_on(const NodeId& node) const {
   static const NodeLoad idle;
   const auto found = loads_.find(node);
@@ -91,6 +102,13 @@ void Snapshot::index(const Change<Task>& change) {
 }
 
 void Snapshot::index(const Change<Service>& change) {
+  const Service& service = change.latest();  // Its name never changes.
+  if (!change.before) services_by_name_.emplace(service.spec.name, service.id);
+  if (!change.after) {
+    auto at = services_by_name_.lower_bound(service.spec.name);
+    while (at->second != service.id) ++at;
+    services_by_name_.erase(at);
+  }
   if (change.after) {
     for (const VirtualIp& vip : change.after->virtual_ips) addresses_.hold(vip.address.address);
   }
@@ -145,6 +163,29 @@ void Snapshot::index_use(const Change<Task>& change) {
   }
   if (!change.before) ++use.tasks;
   if (!change.after && --use.tasks == 0) uses_.erase(task.blueprint);
+}
+
+const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id) {
+  const Service* service = snapshot.find(id);
+  return service != nullptr && !is_deleted(*service) ? service : nullptr;
+}
+
+Ptr<Blob> find_edition(const Snapshot& snapshot, const BlobId& blob, Revision edition) {
+  for (const BlobId& id : {blob, archive_id(blob, edition)}) {
+    const auto found = snapshot.all<Blob>().find(id);
+    if (found != snapshot.all<Blob>().end() && found->second->edition == edition) return found->second;
+  }
+  return nullptr;
+}
+
+const Service& bearer_of(const Snapshot& snapshot, const Service& service) {
+  const std::vector<const Service*> line = snapshot.line_of(service);
+  const auto serves = [](const auto& entry) { return is_serving(*entry.second); };
+  for (std::size_t i = line.size(); i > 1; --i) {
+    const Service& predecessor = *line[i - 1];
+    if (!predecessor.is_retired && std::ranges::any_of(snapshot.tasks_of(predecessor.id), serves)) return predecessor;
+  }
+  return *line.front();
 }
 
 }  // namespace shoal

@@ -30,6 +30,8 @@ class Snapshot {
   const Table<Task>& tasks_on(const NodeId& node) const;
   // The tasks that hold an address on a network, which may have been removed.
   const Table<Task>& tasks_in(const NetworkId& network) const;
+  // The services of this one's name, itself too: the holder first, and then ever older predecessors.
+  std::vector<const Service*> line_of(const Service& service) const;
   const NodeLoad& load_on(const NodeId& node) const;
   // Covers tasks, virtual IPs and leases.
   const AddressBook& addresses() const { return addresses_; }
@@ -57,6 +59,7 @@ class Snapshot {
 
   Revision revision_ = 0;
   PerKind<Table> tables_;
+  std::multimap<std::string, ServiceId> services_by_name_;
   std::map<ServiceId, Table<Task>> tasks_by_service_;
   std::map<NodeId, Table<Task>> tasks_by_node_;
   std::map<NetworkId, Table<Task>> tasks_by_network_;
@@ -64,5 +67,14 @@ class Snapshot {
   std::map<BlueprintId, BlueprintUse> uses_;
   AddressBook addresses_;
 };
+
+// Null if there is none, or if clients are not to see it.
+const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id);
+
+// Which of the service's line gets the traffic for their name: the oldest that still serves, or else the holder.
+const Service& bearer_of(const Snapshot& snapshot, const Service& service);
+
+// The blob as it was in that edition. Null if that is not stored.
+Ptr<Blob> find_edition(const Snapshot& snapshot, const BlobId& blob, Revision edition);
 
 }  // namespace shoal

@@ -1,8 +1,13 @@
 #include "model/task.hpp"
 
 #include "base/codec.hpp"
+#include "model/health.hpp"
 
 namespace shoal {
+
+bool is_serving(const Task& task) {
+  return task.status.state == TaskState::running && is_wanted(task.desired) && task.status.error != unhealthy_error;
+}
 
 std::string task_name(const Task& task, const Blueprint& blueprint) {
   const std::string place = task.slot != 0 ? std::to_string(task.slot) : task.node.text;
@@ -33,6 +38,7 @@ Fields<Blueprint> Blueprint::fields() {
       field<&Blueprint::service_labels>("ServiceLabels"),
       field<&Blueprint::spec>("Spec"),
       field<&Blueprint::endpoint>("EndpointSpec"),
+      field<&Blueprint::pins>("Pins"),
   };
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/address.hpp"
+#include "model/blob.hpp"
 #include "model/port.hpp"
 #include "model/task_spec.hpp"
 
@@ -64,6 +65,7 @@ struct Blueprint {
   Labels service_labels;
   TaskSpec spec;  // With the service's networks, wherever its spec gave them.
   EndpointSpec endpoint;
+  Pins pins;
 
   bool operator==(const Blueprint&) const = default;
   static Fields<Blueprint> fields();
@@ -123,6 +125,9 @@ inline bool is_assigned(const Task& task) { return task.status.state >= TaskStat
 inline bool occupies_node(const Task& task) { return is_assigned(task) && !is_terminal(task.status.state); }
 // Whether it is meant to run and has not ended.
 inline bool is_live(const Task& task) { return is_wanted(task.desired) && !is_terminal(task.status.state); }
+
+// Whether it is running, healthy and meant to stay so.
+bool is_serving(const Task& task);
 
 // "<service>.<slot>.<task ID>", with the node's ID in place of slot 0. It is also the container's name.
 std::string task_name(const Task& task, const Blueprint& blueprint);

@@ -34,10 +34,10 @@ std::vector<std::string*> templates_in(Mount& mount) {
 
 template <class Reference>
 Result<std::string> data_at(const std::string& target, const std::vector<Reference>& references, BlobKind kind,
-                            const Table<Blob>& blobs) {
+                            const Table<Blob>& blobs, const Pins& pins) {
   for (const BlobReference& reference : references) {
     if (!reference.file || reference.file->name != target) continue;
-    if (const Blob* blob = find_in(blobs, reference.id)) return blob->spec.data.data;
+    if (const Blob* blob = find_in(blobs, pinned_id(pins, reference.id))) return blob->spec.data.data;
   }
   return fail(ErrorKind::invalid, "{0} target {1} not found; give the service that {0}", kind, target);
 }
@@ -90,10 +90,10 @@ Result<std::string> expand_blob(const Blob& blob, const TemplateScope& scope, co
     return value_of(name, container->env);
   };
   data.functions["secret"] = [&](const std::string& target) {
-    return data_at(target, container->secrets, BlobKind::secret, blobs);
+    return data_at(target, container->secrets, BlobKind::secret, blobs, scope.blueprint.pins);
   };
   data.functions["config"] = [&](const std::string& target) {
-    return data_at(target, container->configs, BlobKind::config, blobs);
+    return data_at(target, container->configs, BlobKind::config, blobs, scope.blueprint.pins);
   };
   auto text = render_template(blob.spec.data.data, data);
   if (!text) return pass_on(text, fmt::format("failed to expand templated {} {}", blob.kind, blob.spec.name));

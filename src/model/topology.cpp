@@ -96,6 +96,7 @@ Fields<Balancer> Balancer::fields() {
       field<&Balancer::frontends>("Frontends"),
       field<&Balancer::ports>("Ports"),
       field<&Balancer::source_nat>("SourceNAT"),
+      field<&Balancer::standby_ports>("StandbyPorts"),
   };
 }
 

@@ -74,6 +74,8 @@ struct Balancer {
   std::vector<Frontend> frontends;
   std::vector<PortConfig> ports;  // Ingress ports, to publish on every node.
   bool source_nat = false;        // Tasks see the entry node rather than the client.
+  // Ports that lead to another service of its name. Nodes learn of a handover a moment apart, so its tasks take them.
+  std::vector<PortConfig> standby_ports;
 
   bool operator==(const Balancer&) const = default;
   static Fields<Balancer> fields();

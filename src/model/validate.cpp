@@ -86,6 +86,7 @@ Result<> validate(const NetworkSpec& spec) {
 
 Result<> validate(const BlobSpec& spec, BlobKind kind) {
   if (auto named = check_blob_name(spec.name); !named) return named;
+  if (auto labelled = check_labels(spec.labels, LabelSite::blob); !labelled) return labelled;
   if (spec.driver && !spec.driver->name.empty()) {
     return fail(ErrorKind::unsupported, "secret drivers are not supported; give the {} its data instead", kind);
   }

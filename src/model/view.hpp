@@ -22,7 +22,7 @@ struct View {
   Table<Assignment> assignments;
   Table<Blueprint> blueprints;  // Of every assignment.
   Table<Lease> leases;          // This node's.
-  Table<Blob> blobs;            // Only those that a task here still needs.
+  Table<Blob> blobs;            // Only those that a task here still needs, by `pinned_id`.
 
   static Fields<View> fields();
 };

@@ -64,9 +64,13 @@ const Interface* primary_interface(const Endpoint& endpoint) {
   return found != endpoint.interfaces.end() ? &*found : nullptr;
 }
 
-const Interface* interface_on(const Endpoint& endpoint, const NetworkId& network) {
-  const auto found = std::ranges::find(endpoint.interfaces, network, &Interface::network);
-  return found != endpoint.interfaces.end() ? &*found : nullptr;
+const Interface* interface_on(const Endpoint& endpoint, const NetworkId& network, const Topology& topology) {
+  const Interface* akin = nullptr;
+  for (const Interface& interface : endpoint.interfaces) {
+    if (interface.network == network) return &interface;
+    if (realm_of(interface.network, topology.networks) == realm_of(network, topology.networks)) akin = &interface;
+  }
+  return akin;
 }
 
 }  // namespace shoal::network

@@ -47,6 +47,7 @@ inline bool is_local_backend(const Endpoint& endpoint, const Topology& topology)
 
 // These give nullptr if there is none.
 const Interface* primary_interface(const Endpoint& endpoint);
-const Interface* interface_on(const Endpoint& endpoint, const NetworkId& network);
+// On that network, or else on another of its realm.
+const Interface* interface_on(const Endpoint& endpoint, const NetworkId& network, const Topology& topology);
 
 }  // namespace shoal::network

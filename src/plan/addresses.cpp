@@ -15,18 +15,23 @@ using Networks = std::vector<const Network*>;
 // One network's free addresses, in the order in which they are to be used.
 class Supply {
  public:
-  Supply(const Snapshot& snapshot, const Network& network) : snapshot_(snapshot), network_(network) {}
+  // A network and its successor may share a subnet, so the supplies of one batch share `taken`.
+  Supply(const Snapshot& snapshot, const Network& network, std::set<Ipv4>& taken)
+      : snapshot_(snapshot), network_(network), taken_(taken) {}
 
   bool has_next() {
-    while (queue_.empty() && range_ < network_.ranges.size()) try_untouched();
-    if (queue_.empty() && !std::exchange(recycling_, true)) queue_released();
-    return !queue_.empty();
+    while (true) {
+      while (queue_.empty() && range_ < network_.ranges.size()) try_untouched();
+      if (queue_.empty() && !std::exchange(recycling_, true)) queue_released();
+      if (queue_.empty() || !taken_.contains(queue_.front().address)) return !queue_.empty();
+      queue_.pop_front();
+    }
   }
 
   // Only after `has_next` said yes.
   Cidr take() {
     const Cidr address = queue_.front();
-    queue_.pop_front();
+    taken_.insert(address.address);
     return address;
   }
 
@@ -57,6 +62,7 @@ class Supply {
 
   const Snapshot& snapshot_;
   const Network& network_;
+  std::set<Ipv4>& taken_;
   std::size_t range_ = 0;
   std::uint32_t offset_ = 0;
   bool recycling_ = false;
@@ -87,10 +93,30 @@ const Network* primary_of(const Networks& overlays) {
                           [](const Network* network) { return std::tie(network->spec.internal, network->spec.name); });
 }
 
+// Clients on any network of a realm find the service in their own subnet.
 Networks balanced_networks(const Snapshot& snapshot, const Service& service) {
   const EndpointSpec& endpoint = endpoint_of(service.spec);
   if (endpoint.mode != ResolutionMode::vip) return {};
-  return overlays_of(snapshot, networks_of(service.spec), endpoint);
+  Networks networks = overlays_of(snapshot, networks_of(service.spec), endpoint);
+  for (const Network* own : Networks{networks}) {
+    for (const Network* akin : realm_around(*own, snapshot.all<Network>())) {
+      if (std::ranges::count(networks, akin) == 0) networks.push_back(akin);
+    }
+  }
+  return networks;
+}
+
+// One that clients may have cached: from those given, on any network of the realm, if this one could give it out.
+std::optional<Cidr> inherited_address(const Snapshot& snapshot, const Network& network,
+                                      const std::vector<VirtualIp>& known) {
+  for (const VirtualIp& vip : known) {
+    const IpamRange* range = range_of(network, vip.address.address);
+    if (range != nullptr && realm_of(vip.network, snapshot.all<Network>()) == realm_of(network) &&
+        hands_out(*range, vip.address.address)) {
+      return Cidr{vip.address.address, range->subnet->prefix};
+    }
+  }
+  return std::nullopt;
 }
 
 const VirtualIp* virtual_ip_on(const Service& service, const Network& network) {
@@ -108,12 +134,18 @@ const Network* ingress_network(const Snapshot& snapshot) {
 }
 
 std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service) {
+  std::vector<VirtualIp> known = service.virtual_ips;
+  for (const Service* member : snapshot.line_of(service))
+    std::ranges::copy(member->virtual_ips, std::back_inserter(known));
   std::vector<VirtualIp> chosen;
+  std::set<Ipv4> taken;
   for (const Network* network : balanced_networks(snapshot, service)) {
     if (const VirtualIp* kept = virtual_ip_on(service, *network)) {
       chosen.push_back(*kept);
-    } else if (Supply supply{snapshot, *network}; supply.has_next()) {
-      chosen.push_back({network->id, supply.take()});
+    } else if (const auto inherited = inherited_address(snapshot, *network, known)) {
+      chosen.push_back({network->id, *inherited});
+    } else if (Supply supply{snapshot, *network, taken}; supply.has_next()) {
+      known.push_back(chosen.emplace_back(VirtualIp{network->id, supply.take()}));
     }
   }
   return chosen;
@@ -128,7 +160,8 @@ const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Servic
 
 Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted) {
   if (!wanted) {
-    if (Supply supply{snapshot, network}; supply.has_next()) return supply.take();
+    std::set<Ipv4> taken;
+    if (Supply supply{snapshot, network, taken}; supply.has_next()) return supply.take();
     return fail(ErrorKind::conflict,
                 "network {} has no free address; remove containers from it, or use a larger subnet", network.spec.name);
   }
@@ -149,27 +182,26 @@ Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, st
 }
 
 Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
+  std::set<Ipv4> taken;
   std::map<const Network*, Supply> supplies;
-  const auto obstacle_on = [&](const Networks& overlays) -> std::optional<std::string> {
-    for (const Network* network : overlays) {
-      if (supplies.try_emplace(network, snapshot, *network).first->second.has_next()) continue;
-      return fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
-                         network->spec.name, *network->ranges.front().subnet);
-    }
-    return std::nullopt;
+  const auto is_full = [&](const Network* network) {
+    return !supplies.try_emplace(network, snapshot, *network, taken).first->second.has_next();
   };
   Batch batch;
   for (const Task* waiting : oldest_first(snapshot, tasks)) {
     const Blueprint& blueprint = snapshot.blueprint_of(*waiting);
     const Networks overlays = overlays_of(snapshot, blueprint.spec.networks, blueprint.endpoint);
-    if (const auto obstacle = obstacle_on(overlays)) {
-      explain(batch, *waiting, *obstacle, snapshot, context);
+    if (const auto full = std::ranges::find_if(overlays, is_full); full != overlays.end()) {
+      explain(batch, *waiting,
+              fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
+                          (*full)->spec.name, *(*full)->ranges.front().subnet),
+              snapshot, context);
       continue;
     }
     Task task = *waiting;
     task.may_leave = std::ranges::any_of(overlays, leads_out);
     const Network* primary = primary_of(overlays);
-    for (const Network* network : overlays) {
+    for (const Network* network : overlays) {  // No two of them overlap.
       task.interfaces.push_back({network->id, supplies.at(network).take(), network == primary, is_encrypted(*network)});
     }
     advance(task, TaskState::pending, "pending task scheduling", context);

@@ -12,7 +12,7 @@ namespace shoal::plan {
 
 const Network* ingress_network(const Snapshot& snapshot);
 
-// Keeps those that the service has and still needs. A network that is full is left out.
+// Keeps those that the service has and still needs, and shares those of its line. A network that is full is left out.
 std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service);
 const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Service& service);
 

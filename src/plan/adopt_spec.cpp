@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "model/lookup.hpp"
 #include "plan/addresses.hpp"
+#include "plan/leftovers.hpp"
 #include "plan/ports.hpp"
 #include "plan/refusal.hpp"
 
@@ -10,7 +11,7 @@ namespace shoal::plan {
 namespace {
 
 Result<> resolve_networks(const Snapshot& snapshot, std::vector<NetworkAttachment>& attachments) {
-  std::set<NetworkId> seen;
+  std::set<std::string> seen;
   for (NetworkAttachment& attachment : attachments) {
     const auto found = look_up_network(snapshot.all<Network>(), attachment.target.text);
     if (!found) return pass_on(found);
@@ -20,7 +21,7 @@ Result<> resolve_networks(const Snapshot& snapshot, std::vector<NetworkAttachmen
                     "Service cannot be explicitly attached to the ingress network \"{}\"; publish a port instead",
                     network.spec.name);
     }
-    if (!seen.insert(network.id).second) {
+    if (!seen.insert(network.spec.name).second) {
       return refuse(ErrorKind::invalid, "network {} is attached twice; list it once", network.spec.name);
     }
     attachment.target = network.id;
@@ -33,7 +34,8 @@ Result<> check_blobs(const Snapshot& snapshot, const std::vector<Reference>& ref
   std::vector<std::string_view> missing;
   for (const BlobReference& reference : references) {
     const Blob* blob = snapshot.find(reference.id);
-    if (blob == nullptr || blob->kind != kind || blob->spec.name != reference.name) missing.push_back(reference.name);
+    if (blob == nullptr || blob->kind != kind || !blob->edition_of.empty() || blob->spec.name != reference.name)
+      missing.push_back(reference.name);
   }
   if (missing.empty()) return {};
   return refuse(ErrorKind::invalid, "{0}{1} not found: {2}; see `docker {0} ls` for names and IDs", kind,
@@ -54,6 +56,14 @@ Result<> resolve_references(const Snapshot& snapshot, ServiceSpec& spec) {
   return {};
 }
 
+Pins newest_editions(const Snapshot& snapshot, const ContainerSpec& container) {
+  Pins pins;
+  for (const BlobReference* reference : blob_references(container)) {
+    if (const Revision edition = snapshot.find(reference->id)->edition; edition != 0) pins[reference->id] = edition;
+  }
+  return pins;
+}
+
 }  // namespace
 
 Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpec spec, std::string registry_auth) {
@@ -63,11 +73,19 @@ Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpe
 
   service.previous_spec = std::exchange(service.spec, std::move(spec));
   service.previous_registry_auth = std::exchange(service.registry_auth, std::move(registry_auth));
+  service.previous_pins = std::exchange(service.pins, newest_editions(snapshot, service.spec.task.container));
+  std::erase_if(service.network_names, [&](const auto& entry) { return !attaches_to(service.spec, entry.first); });
   service.ports = std::move(*ports);
   service.virtual_ips = choose_virtual_ips(snapshot, service);
   service.update_status.reset();
   service.update_tally = {};
   return service;
+}
+
+Result<Service> adopt_previous_spec(const Snapshot& snapshot, const Service& service) {
+  auto restored = adopt_spec(snapshot, service, *service.previous_spec, service.previous_registry_auth);
+  if (restored) restored->pins = service.previous_pins;
+  return restored;
 }
 
 }  // namespace shoal::plan

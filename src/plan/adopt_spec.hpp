@@ -6,8 +6,12 @@
 namespace shoal::plan {
 
 // Checks that all the spec names exists, settles its ports and virtual IPs, and forgets any update in progress.
-// The service's old spec and credentials become its previous ones.
+// It pins the newest edition of each secret and config. The service's old spec and credentials become its previous
+// ones.
 [[nodiscard]] Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpec spec,
                                          std::string registry_auth);
+
+// The same for its previous spec, with the credentials and the editions of secrets and configs that went with it.
+[[nodiscard]] Result<Service> adopt_previous_spec(const Snapshot& snapshot, const Service& service);
 
 }  // namespace shoal::plan

@@ -1,46 +1,81 @@
 #include "model/lookup.hpp"
 #include "model/validate.hpp"
 #include "plan/commands.hpp"
+#include "plan/leftovers.hpp"
+#include "plan/lines.hpp"
 #include "plan/refusal.hpp"
 
 namespace shoal::plan {
 namespace {
 
-std::vector<std::string_view> services_using(const Snapshot& snapshot, const BlobId& blob) {
-  std::vector<std::string_view> users;
+std::vector<std::string> services_using(const Snapshot& snapshot, const BlobId& blob) {
+  std::vector<std::string> users;
   for (const auto& [id, service] : snapshot.all<Service>()) {
-    const auto references = blob_references(service->spec.task.container);
-    if (std::ranges::find(references, blob, &BlobReference::id) != references.end())
-      users.push_back(service->spec.name);
+    if (!is_deleted(*service) && refers_to(service->spec.task, blob)) users.push_back(shown_name(*service));
   }
   std::ranges::sort(users);
   return users;
+}
+
+bool have_same_content(const BlobSpec& one, const BlobSpec& other) {
+  return one.data == other.data && one.templating.value_or(Driver{}) == other.templating.value_or(Driver{});
+}
+
+// The content that it has is kept for those who pin it. Content that it has had before is that edition again, so that
+// the services which still pin it are not restarted.
+void start_edition(Batch& batch, Blob& blob, const BlobSpec& spec, const Snapshot& snapshot) {
+  Blob archived = blob;
+  archived.id = archive_id(blob.id, blob.edition);
+  archived.edition_of = blob.id;
+  archived.tenure = {.is_deleted = true};
+  batch.put(std::move(archived));
+
+  blob.edition = next_revision(snapshot);
+  for (const auto& [id, other] : snapshot.all<Blob>()) {
+    if (other->edition_of != blob.id || !have_same_content(other->spec, spec)) continue;
+    blob.edition = other->edition;
+    batch.erase(id);
+  }
+  blob.spec.data = spec.data;
+  blob.spec.templating = spec.templating;
 }
 
 }  // namespace
 
 Result<Edit> run(const Snapshot& snapshot, const CreateBlob& command, const Context& context) {
   if (const auto valid = validate(command.spec, command.kind); !valid) return as_rpc(valid.error());
-  for (const auto& [id, other] : snapshot.all<Blob>()) {
-    if (other->kind != command.kind || !equal_ignoring_case(other->spec.name, command.spec.name)) continue;
-    return refuse(ErrorKind::conflict, "{} {} already exists; remove it, or choose another name", command.kind,
-                  command.spec.name);
+  const Blob blob{{context.mint_id()}, new_meta(snapshot, context), command.kind, command.spec};
+  const Blob* holder = holder_in_the_way(snapshot, blob);
+  if (holder != nullptr && !may_succeed(command.replaces, blob.spec, *holder)) {
+    return refuse(ErrorKind::conflict, "{} {} already exists; {}", command.kind, command.spec.name, how_to_replace);
   }
-  return storing(Blob{{context.mint_id()}, new_meta(snapshot, context), command.kind, command.spec}, snapshot, context);
+  Edit edit = storing(blob, snapshot, context);
+  if (holder != nullptr) end_tenure(edit.batch, *holder, holder->spec == blob.spec, snapshot);
+  return edit;
 }
 
 Result<Edit> run(const Snapshot& snapshot, const UpdateBlob& command, const Context& context) {
   const auto found = look_up_blob(snapshot, command.kind, command.reference);
   if (!found) return pass_on(found);
   Blob blob = **found;
-  const BlobSpec& spec = command.spec;
-  if (spec.name != blob.spec.name || (!spec.data.empty() && spec.data != blob.spec.data)) {
-    return refuse(ErrorKind::invalid, "only updates to Labels are allowed; give new data a {} with a new name",
+  BlobSpec spec = command.spec;
+  if (spec.name != shown_name(blob)) {
+    return refuse(ErrorKind::invalid, "only updates to Labels are allowed, and to Data; a {} cannot be renamed",
                   command.kind);
   }
   if (command.version != blob.meta.version) return out_of_sequence();
+  spec.name = blob.spec.name;
+  // Nobody can read a secret's data, so a client that edits its labels sends none.
+  const bool has_new_content = !spec.data.empty() && !have_same_content(spec, blob.spec);
+  if (spec.data.empty()) spec.data = blob.spec.data;
+  if (const auto valid = validate(spec, blob.kind); !valid) return as_rpc(valid.error());
+
+  Batch archiving;
+  if (has_new_content) start_edition(archiving, blob, spec, snapshot);
   blob.spec.labels = spec.labels;
-  return storing(std::move(blob), snapshot, context);
+  Edit edit = storing(std::move(blob), snapshot, context);
+  edit.batch.merge(archiving);
+  return edit;
 }
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveBlob& command, const Context& /*context*/) {
@@ -48,7 +83,12 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveBlob& command, const Cont
   if (!found) return pass_on(found);
   const Blob& blob = **found;
   const auto users = services_using(snapshot, blob.id);
-  if (users.empty()) return erasing(blob.id);
+  if (users.empty()) {
+    Edit edit = erasing(blob.id);
+    if (is_needed(snapshot, blob)) keep_as_deleted(edit.batch, blob);
+    give_name_back(edit.batch, blob, snapshot);
+    return edit;
+  }
   return refuse(
       ErrorKind::invalid,
       "{0} '{1}' is in use by the following service{2}: {3}; run `docker service update --{0}-rm {1} {4}` first",

@@ -36,10 +36,4 @@ Edit erasing(const Id<T>& id) {
   return edit;
 }
 
-template <class T>
-bool is_name_taken(const Table<T>& table, std::string_view name) {
-  return std::ranges::any_of(table,
-                             [name](const auto& entry) { return equal_ignoring_case(entry.second->spec.name, name); });
-}
-
 }  // namespace shoal::plan

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "model/health.hpp"
-#include "model/labels.hpp"
 #include "model/template.hpp"
 #include "plan/addresses.hpp"
+#include "plan/balancers.hpp"
 #include "plan/ports.hpp"
 
 namespace shoal::plan {
@@ -46,9 +45,6 @@ Encryption encryption_of(const Snapshot& snapshot) {
 }
 
 bool is_endpoint(const Task& task) { return occupies_node(task) && !task.disowned && !task.interfaces.empty(); }
-bool is_serving(const Task& task) {
-  return task.status.state == TaskState::running && is_wanted(task.desired) && task.status.error != unhealthy_error;
-}
 
 std::string short_id(const Task& task) {
   return task.status.container ? task.status.container->container_id.substr(0, short_id_length) : "";
@@ -85,39 +81,6 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Lease& lease) {
           .guest = lease.guest};
 }
 
-using ForwardedAddresses = std::map<std::pair<ServiceId, NetworkId>, std::vector<Ipv4>>;
-
-ForwardedAddresses forwarded_addresses(const Snapshot& snapshot, const std::set<NetworkId>& joined) {
-  ForwardedAddresses addresses;
-  for (const auto& [id, forward] : snapshot.all<Forward>()) {
-    if (joined.contains(forward->network)) addresses[{forward->service, forward->network}].push_back(forward->address);
-  }
-  return addresses;
-}
-
-Balancer balancer_of(const Snapshot& snapshot, const Service& service, const ForwardedAddresses& forwarded) {
-  Balancer balancer{.id = service.id, .name = service.spec.name, .source_nat = wants_source_nat(service.spec.labels)};
-  for (const NetworkAttachment& attachment : networks_of(service.spec)) {
-    const Network* network = snapshot.find(attachment.target);
-    if (network == nullptr) continue;
-    if (is_overlay(*network)) balancer.frontends.push_back({network->id, {}, attachment.aliases});
-    // The default route may be that network's, and replies to a client's own address would then go astray.
-    balancer.source_nat = balancer.source_nat || !is_overlay(*network);
-  }
-  for (const VirtualIp& vip : service.virtual_ips) {
-    const auto known = std::ranges::find(balancer.frontends, vip.network, &Frontend::network);
-    Frontend& frontend =
-        known != balancer.frontends.end() ? *known : balancer.frontends.emplace_back(Frontend{vip.network});
-    frontend.vip = vip.address.address;
-    if (const auto found = forwarded.find({service.id, vip.network}); found != forwarded.end())
-      frontend.forwards = found->second;
-  }
-  for (const PortConfig& port : service.ports) {
-    if (port.mode == PublishMode::ingress) balancer.ports.push_back(port);
-  }
-  return balancer;
-}
-
 template <class T>
 void copy_entry(Table<T>& table, const Snapshot& snapshot, const Id<T>& id) {
   if (const auto found = snapshot.all<T>().find(id); found != snapshot.all<T>().end()) table.insert(*found);
@@ -127,13 +90,16 @@ void add_assignment(View& view, const Snapshot& snapshot, const Task& task) {
   const Service* service = snapshot.find(task.service);
   Assignment assignment{.id = task.id, .task = task, .drain = service != nullptr};
   copy_entry(view.blueprints, snapshot, task.blueprint);
-  const TaskSpec& spec = snapshot.blueprint_of(task).spec;
+  const Blueprint& blueprint = snapshot.blueprint_of(task);
+  const TaskSpec& spec = blueprint.spec;
   for (const NetworkAttachment& attachment : spec.networks)
     copy_entry(view.topology.networks, snapshot, attachment.target);
   if (!is_terminal(task.status.state)) {
     if (service != nullptr) assignment.registry_auth = service->registry_auth;
-    for (const BlobReference* reference : blob_references(spec.container))
-      copy_entry(view.blobs, snapshot, reference->id);
+    for (const BlobReference* reference : blob_references(spec.container)) {
+      if (auto blob = find_edition(snapshot, reference->id, pinned_edition(blueprint.pins, reference->id)))
+        view.blobs.emplace(pinned_id(blueprint.pins, reference->id), std::move(blob));
+    }
   }
   view.assignments.emplace(task.id, share(std::move(assignment)));
 }
@@ -153,9 +119,24 @@ void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, std::s
     copy_entry(view.topology.networks, snapshot, lease->network);
     joined.insert(lease->network);
   }
+}
+
+void add_guests(View& view, const Snapshot& snapshot, const std::set<NetworkId>& joined) {
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (!lease->address || !joined.contains(lease->network)) continue;
     view.topology.endpoints.emplace(TaskId{id.text}, share(endpoint_for(snapshot, *lease)));
+  }
+}
+
+// A node that has a part in one network of a realm is told of all.
+void join_realms(Topology& topology, const Snapshot& snapshot, std::set<NetworkId>& joined) {
+  for (const NetworkId& id : std::set{joined}) {
+    const Network* network = snapshot.find(id);
+    if (network == nullptr) continue;
+    for (const Network* akin : realm_around(*network, snapshot.all<Network>())) {
+      joined.insert(akin->id);
+      copy_entry(topology.networks, snapshot, akin->id);
+    }
   }
 }
 
@@ -202,7 +183,8 @@ bool is_public(const Change<Node>& change) {
 
 bool is_public(const Change<Service>& change) {
   if (!change.before || !change.after) return true;
-  return change.before->meta.version != change.after->meta.version ||
+  return change.before->meta.version != change.after->meta.version || change.before->tenure != change.after->tenure ||
+         change.before->is_retired != change.after->is_retired ||
          change.before->virtual_ips != change.after->virtual_ips;
 }
 
@@ -233,6 +215,8 @@ View derive_view(const Snapshot& snapshot, const NodeId& node) {
     for (const Interface& interface : task->interfaces) joined.insert(interface.network);
   }
   add_leases(view, snapshot, node, joined);
+  join_realms(topology, snapshot, joined);
+  add_guests(view, snapshot, joined);
   for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
   add_balancers(topology, snapshot, joined);
   if (self != nullptr && !knows_encryption(*self)) withhold_secrets(topology, snapshot);

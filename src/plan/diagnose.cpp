@@ -41,6 +41,21 @@ std::optional<Finding> examine(const Task& task, const Blueprint& blueprint, con
                                                              : "check that its node can pull the image");
 }
 
+// A succession takes a few seconds, or a few minutes with a large image.
+std::optional<Finding> examine(const Service& predecessor, const Service& holder, Timestamp now) {
+  if (now - holder.meta.created_at < patience) return std::nullopt;
+  const std::string name = shown_name(predecessor);
+  if (!predecessor.is_retired) {
+    return Finding{{},
+                   "service " + holder.spec.name,
+                   fmt::format("it has not become healthy, so its predecessor {} is still running", name),
+                   fmt::format("see `docker service ps {}`, then update it or remove it", holder.spec.name)};
+  }
+  if (is_deleted(predecessor)) return std::nullopt;
+  return Finding{
+      {}, "service " + name, "it has been replaced, but not removed", fmt::format("run `docker service rm {}`", name)};
+}
+
 }  // namespace
 
 Findings diagnose(const Snapshot& snapshot, Timestamp now) {
@@ -54,6 +69,11 @@ Findings diagnose(const Snapshot& snapshot, Timestamp now) {
   for (const auto& [id, network] : snapshot.all<Network>())
     std::ranges::move(find_overlaps(snapshot, *network), std::back_inserter(findings));
   for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (is_succeeded(*service)) {
+      if (auto finding = examine(*service, *snapshot.line_of(*service).front(), now))
+        findings.push_back(std::move(*finding));
+      continue;
+    }
     const auto& update = service->update_status;
     if (!update || (update->state != UpdateState::paused && update->state != UpdateState::rollback_paused)) continue;
     findings.push_back({{},

@@ -4,19 +4,18 @@
 
 #include "base/text.hpp"
 #include "model/labels.hpp"
+#include "plan/holdings.hpp"
 
 namespace shoal::plan {
 namespace {
 
 constexpr std::size_t most_vacant_homes = 10'000;
 
-// A volume that is named after its task is new each time.
 std::vector<std::string> lasting_volumes(const Task& task, const Blueprint& blueprint) {
   if (task.slot == 0 || task.job_iteration) return {};
   std::set<std::string> names;
   for (const Mount& mount : blueprint.spec.container.mounts) {
-    const bool is_lasting = !mount.source.contains(".Task.ID") && !mount.source.contains(".Task.Name");
-    if (is_named_volume(mount) && !mount.read_only && is_lasting) names.insert(mount.source);
+    if (is_lasting_volume(mount)) names.insert(mount.source);
   }
   return {names.begin(), names.end()};
 }

@@ -1,7 +1,10 @@
 #include "model/lookup.hpp"
 #include "model/validate.hpp"
 #include "plan/addresses.hpp"
+#include "plan/adopt_spec.hpp"
 #include "plan/commands.hpp"
+#include "plan/leftovers.hpp"
+#include "plan/lines.hpp"
 #include "plan/ports.hpp"
 #include "plan/refusal.hpp"
 #include "plan/subnets.hpp"
@@ -17,27 +20,55 @@ bool includes(const std::vector<NetworkAttachment>& attachments, const Network& 
   return std::ranges::find(attachments, network.id, &NetworkAttachment::target) != attachments.end();
 }
 
+// Terraform does not touch a service that gave a network by name when it replaces that network.
+bool follows_name(const Service& service, const Network& network) {
+  const auto written = service.network_names.find(network.id);
+  return is_succeeded(network) && holds_name(service) && written != service.network_names.end() &&
+         written->second == network.spec.name;
+}
+
+Result<Service> moved_to_successor(const Snapshot& snapshot, const Service& service, const Network& network) {
+  ServiceSpec spec = service.spec;
+  const auto successor = look_up_network(snapshot.all<Network>(), network.spec.name);
+  if (!successor) return pass_on(successor);
+  for (auto* attachments : {&spec.task.networks, &spec.networks}) {
+    for (NetworkAttachment& attachment : *attachments) {
+      if (attachment.target == network.id) attachment.target = (*successor)->id;
+    }
+  }
+  auto moved = adopt_spec(snapshot, service, std::move(spec), service.registry_auth);
+  if (!moved) return moved;
+  moved->network_names[(*successor)->id] = network.spec.name;
+  // Several may move in one batch, and must not be given the same free address. The planner fills in what is lacking.
+  std::erase_if(moved->virtual_ips,
+                [&](const VirtualIp& vip) { return !snapshot.addresses().is_held(vip.address.address); });
+  return moved;
+}
+
 Result<> check_no_service_uses(const Snapshot& snapshot, const Network& network) {
   for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (is_deleted(*service)) continue;
     if (network.spec.ingress && has_ingress_port(service->ports)) {
       return refuse_for_now(
           "ingress network cannot be removed because service {} depends on it; remove the published ports of {} first",
           id, service->spec.name);
     }
-    if (includes(service->spec.task.networks, network) || includes(service->spec.networks, network)) {
-      return refuse_for_now("network {} is in use by service {}; remove {}, or detach it with --network-rm", network.id,
-                            id, service->spec.name);
-    }
+    if (!attaches_to(service->spec, network.id) || follows_name(*service, network)) continue;
+    // Terraform tries again for a while if it reads this, and may be about to remove that service.
+    const bool is_replacing = is_succeeded(network) || is_succeeded(*service);
+    return refuse_for_now("network {} {}is in use by service {}; remove {}, or detach it with --network-rm", network.id,
+                          is_replacing ? "has active endpoints: it " : "", id, shown_name(*service));
   }
   return {};
 }
 
-// Tasks that were told to stop do not count.
+// Tasks that were told to stop do not count. A network that has been replaced waits for the others by itself.
 Result<> check_no_task_uses(const Snapshot& snapshot, const Network& network) {
+  if (is_succeeded(network)) return {};
   const Table<Task>& holders = snapshot.tasks_in(network.id);
   for (const auto& [id, blueprint] : snapshot.all<Blueprint>()) {
     const bool attaches = includes(blueprint->spec.networks, network);
-    if (snapshot.find(blueprint->service) == nullptr || !(attaches || network.spec.ingress)) continue;
+    if (find_undeleted(snapshot, blueprint->service) == nullptr || !(attaches || network.spec.ingress)) continue;
     for (const auto& [task_id, task] : snapshot.tasks_of(blueprint->service)) {
       if (task->blueprint != id || !is_live(*task) || !(attaches || holders.contains(task_id))) continue;
       return refuse_for_now("network {} is in use by task {}; let the update of {} finish", network.id, task_id,
@@ -51,11 +82,32 @@ Result<> check_no_guest_uses(const Snapshot& snapshot, const Network& network) {
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (lease->network != network.id || !is_active(*lease)) continue;
     return refuse_for_now(
-        "network {} is in use by task {}, which is the container {} on node {}; stop or disconnect it", network.id, id,
+        "network {} {}is in use by task {}, which is the container {} on node {}; stop or disconnect it", network.id,
+        is_succeeded(network) ? "has active endpoints: it " : "", id,
         lease->guest.names.empty() ? "being created" : lease->guest.names.front(),
         snapshot.find(lease->node)->description.hostname);
   }
   return {};
+}
+
+// An encrypted network is joined to no other kind, or its traffic would go in plain text.
+bool can_be_kin(const Network& one, const Network& other) {
+  return is_overlay(one) && is_overlay(other) && is_encrypted(one) == is_encrypted(other);
+}
+
+// It may overlap its predecessors, and networks that are only waiting to go. With no subnet asked for on either
+// side, it keeps that of the one it succeeds.
+Result<std::vector<IpamRange>> ranges_for(const Snapshot& snapshot, const NetworkSpec& spec, const Network* holder) {
+  const auto is_named = [](const IpamRange& range) { return range.subnet.has_value(); };
+  const bool is_automatic = std::ranges::none_of(spec.ipam.ranges, is_named);
+  if (is_automatic && holder != nullptr && is_overlay(*holder) && holder->spec.ipam.ranges == spec.ipam.ranges)
+    return holder->ranges;
+  Table<Network> others = snapshot.all<Network>();
+  if (!is_automatic) {
+    std::erase_if(others,
+                  [&](const auto& entry) { return is_deleted(*entry.second) || entry.second->spec.name == spec.name; });
+  }
+  return choose_ranges(snapshot.cluster(), others, spec.ipam.ranges, ranges_of_nodes(snapshot));
 }
 
 }  // namespace
@@ -75,16 +127,19 @@ Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const C
     return refuse(ErrorKind::conflict, "ingress network ({}) is already present; run `docker network rm {}` first",
                   ingress->id, ingress->spec.name);
   }
-  if (is_name_taken(snapshot.all<Network>(), spec.name)) {
+  const Network* holder = holder_in_the_way(snapshot, network);
+  if (holder != nullptr && (holder->spec.ingress || spec.ingress))
     return fail(ErrorKind::conflict, "network with name {} already exists", spec.name);
-  }
+  if (holder != nullptr && !may_succeed(command.replaces, spec, *holder))
+    return fail(ErrorKind::conflict, "network with name {} already exists; {}", spec.name, how_to_replace);
+  if (holder != nullptr && can_be_kin(network, *holder)) network.kin = realm_of(*holder);
   if (is_overlay(network)) {
-    auto ranges =
-        choose_ranges(snapshot.cluster(), snapshot.all<Network>(), spec.ipam.ranges, ranges_of_nodes(snapshot));
+    auto ranges = ranges_for(snapshot, spec, holder);
     if (!ranges) return pass_on(ranges);
     network.ranges = std::move(*ranges);
   }
   Edit edit = storing(network, snapshot, context);
+  if (holder != nullptr) end_tenure(edit.batch, *holder, holder->spec == spec, snapshot);
   if (const Findings overlaps = find_overlaps(snapshot, network); !overlaps.empty()) {
     const Finding& first = overlaps.front();
     edit.receipt.warnings.push_back(fmt::format("on node {}, {}; {}", first.node, first.cause, first.remedy));
@@ -92,7 +147,7 @@ Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const C
   return edit;
 }
 
-Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const Context& /*context*/) {
+Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const Context& context) {
   const auto found = look_up_network(snapshot.all<Network>(), command.reference);
   if (!found) return pass_on(found);
   const Network& network = **found;
@@ -102,7 +157,16 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const C
   if (const auto unused = check_no_service_uses(snapshot, network); !unused) return pass_on(unused);
   if (const auto unused = check_no_task_uses(snapshot, network); !unused) return pass_on(unused);
   if (const auto unused = check_no_guest_uses(snapshot, network); !unused) return pass_on(unused);
-  return erasing(network.id);
+  Edit edit = erasing(network.id);
+  if (is_needed(snapshot, network)) keep_as_deleted(edit.batch, network);
+  give_name_back(edit.batch, network, snapshot);
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (!follows_name(*service, network)) continue;
+    auto moved = moved_to_successor(snapshot, *service, network);
+    if (!moved) return pass_on(moved);
+    put_edited(edit.batch, std::move(*moved), snapshot, context);
+  }
+  return edit;
 }
 
 }  // namespace shoal::plan

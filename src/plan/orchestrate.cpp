@@ -2,6 +2,7 @@
 
 #include "plan/addresses.hpp"
 #include "plan/homes.hpp"
+#include "plan/succession.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -65,14 +66,22 @@ void trim_history(Roster& roster) {
   }
 }
 
+using Step = void (*)(Roster&);
+
+// A predecessor keeps the tasks that it has running, but makes up for none that gave way to its successor's.
+std::vector<Step> steps_for(const Service& service) {
+  if (service.is_retired) return {orphan, wind_down};
+  if (is_succeeded(service)) return {complete_virtual_ips, note_homes, supervise, evacuate, orphan, trim_history};
+  return {complete_virtual_ips, note_homes, supervise, scale, evacuate, roll_out, take_over, orphan, trim_history};
+}
+
 }  // namespace
 
 Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Context& context) {
   Decision decision;
   if (const Service* service = snapshot.find(id)) {
     Roster roster{snapshot, *service, context, decision};
-    for (const auto step :
-         {complete_virtual_ips, note_homes, supervise, scale, evacuate, roll_out, orphan, trim_history}) {
+    for (const Step step : steps_for(*service)) {
       if (decision.batch.empty()) step(roster);
     }
     return decision;

@@ -24,6 +24,7 @@ void keep_if(std::set<Key>& set, const Key& key, bool belongs) {
 bool is_turning_point(const Change<Task>& change) {
   if (!change.before || !change.after) return true;
   return is_wanted(change.before->desired) != is_wanted(change.after->desired) ||
+         change.before->disowned != change.after->disowned ||
          is_terminal(change.before->status.state) != is_terminal(change.after->status.state);
 }
 
@@ -57,6 +58,8 @@ bool affects_placement(const Change<Node>& change) {
 void Planner::review_all(const Snapshot& snapshot) {
   *this = {};
   for (const auto& [id, service] : snapshot.all<Service>()) notice(snapshot, Change<Service>{nullptr, service});
+  for (const auto& [id, network] : snapshot.all<Network>()) notice(snapshot, Change<Network>{nullptr, network});
+  for (const auto& [id, blob] : snapshot.all<Blob>()) notice(Change<Blob>{nullptr, blob});
   for (const auto& [id, blueprint] : snapshot.all<Blueprint>()) maybe_unused_.insert(id);
   for (const auto& [id, task] : snapshot.all<Task>()) {
     notice(snapshot, Change<Task>{nullptr, task});
@@ -69,6 +72,8 @@ void Planner::notice(const Snapshot& snapshot, const Diff& diff) {
   for (const auto& change : diff.of<Task>()) notice(snapshot, change);
   for (const auto& change : diff.of<Service>()) notice(snapshot, change);
   for (const auto& change : diff.of<Node>()) notice(snapshot, change);
+  for (const auto& change : diff.of<Network>()) notice(snapshot, change);
+  for (const auto& change : diff.of<Blob>()) notice(change);
   if (!diff.of<Cluster>().empty()) {
     for (const auto& [id, service] : snapshot.all<Service>()) services_.insert(id);
   }
@@ -91,10 +96,31 @@ void Planner::notice(const Snapshot& snapshot, const Change<Task>& change) {
   if (live && task.status.state == TaskState::pending) unplaced_.stirred = true;
   if (!change.after) maybe_unused_.insert(task.blueprint);
   if (!removed && concerns_service(snapshot, change)) services_.insert(task.service);
+  if (const Service* service = snapshot.find(task.service)) review_holder_of(snapshot, *service);
+}
+
+// While it has predecessors, any step of any task in the line may be what it waits for.
+void Planner::review_holder_of(const Snapshot& snapshot, const Service& service) {
+  if (const auto line = snapshot.line_of(service); line.size() > 1) services_.insert(line.front()->id);
+}
+
+// Services have a virtual IP on each network of a realm.
+void Planner::notice(const Snapshot& snapshot, const Change<Network>& change) {
+  const Network& network = change.latest();
+  keep_if(leftovers_.networks, network.id, change.after && is_deleted(network));
+  sweep_.stirred = true;
+  if (network.kin.empty() && holds_name(network)) return;
+  for (const auto& [id, service] : snapshot.all<Service>()) notice(snapshot, Change<Service>{service, service});
+}
+
+void Planner::notice(const Change<Blob>& change) {
+  keep_if(leftovers_.blobs, change.latest().id, change.after && is_deleted(*change.after));
+  sweep_.stirred = true;
 }
 
 void Planner::notice(const Snapshot& snapshot, const Change<Service>& change) {
   const Service& service = change.latest();
+  review_holder_of(snapshot, service);
   services_.insert(service.id);
   keep_if(lacking_virtual_ips_, service.id, change.after && network_lacking_virtual_ip(snapshot, service) != nullptr);
 }
@@ -113,7 +139,7 @@ void Planner::notice(const Snapshot& snapshot, const Change<Node>& change) {
 }
 
 void Planner::stir() {
-  unaddressed_.stirred = unplaced_.stirred = unstarted_.stirred = forwards_.stirred = true;
+  unaddressed_.stirred = unplaced_.stirred = unstarted_.stirred = forwards_.stirred = sweep_.stirred = true;
   services_.insert(lacking_virtual_ips_.begin(), lacking_virtual_ips_.end());
 }
 
@@ -136,6 +162,7 @@ std::optional<Batch> Planner::next(const Snapshot& snapshot, const Context& cont
   try_next(unplaced_, [&] { return schedule(snapshot, unplaced_.tasks, context); });
   try_next(unstarted_, [&] { return start_tasks(snapshot, unstarted_.tasks, context); });
   try_next(forwards_, [&] { return end_forwards(snapshot, context); });
+  try_next(sweep_, [&] { return Decision{erase_unneeded(snapshot, leftovers_)}; });
   if (batch.empty()) return std::nullopt;
   return batch;
 }

@@ -4,6 +4,7 @@
 //   while (auto batch = planner.next(snapshot, context)) planner.notice(snapshot, snapshot.apply(*batch));
 #pragma once
 
+#include "plan/leftovers.hpp"
 #include "plan/writes.hpp"
 
 namespace shoal::plan {
@@ -39,6 +40,9 @@ class Planner {
   void notice(const Snapshot& snapshot, const Change<Task>& change);
   void notice(const Snapshot& snapshot, const Change<Service>& change);
   void notice(const Snapshot& snapshot, const Change<Node>& change);
+  void notice(const Snapshot& snapshot, const Change<Network>& change);
+  void notice(const Change<Blob>& change);
+  void review_holder_of(const Snapshot& snapshot, const Service& service);
   void stir();
   void set_alarm(const ServiceId& service, std::optional<Timestamp> due);
   void ring_alarms(Timestamp now);
@@ -54,6 +58,8 @@ class Planner {
   Queue unplaced_;
   Queue unstarted_;
   Trigger forwards_;
+  Leftovers leftovers_;
+  Trigger sweep_;
 };
 
 }  // namespace shoal::plan

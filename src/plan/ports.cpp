@@ -62,10 +62,10 @@ std::vector<PortConfig> ports_in_use(const Snapshot& snapshot, const Service& se
   return ports;
 }
 
-std::map<PortKey, Claim> claims_of_others(const Snapshot& snapshot, const ServiceId& self) {
+std::map<PortKey, Claim> claims_of_others(const Snapshot& snapshot, std::string_view name) {
   std::map<PortKey, Claim> claims;
   for (const auto& [id, service] : snapshot.all<Service>()) {
-    if (id == self) continue;
+    if (service->spec.name == name || is_deleted(*service)) continue;
     for (const PortConfig& port : ports_in_use(snapshot, *service))
       claims.emplace(key_of(port), Claim{service.get(), port.mode});
   }
@@ -95,14 +95,14 @@ Result<std::vector<PortConfig>> publish_ports(const Snapshot& snapshot, const Se
                                               const EndpointSpec& endpoint) {
   std::vector<PortConfig> ports = endpoint.ports;
   if (ports.empty()) return ports;
-  const auto claims = claims_of_others(snapshot, service.id);
+  const auto claims = claims_of_others(snapshot, service.spec.name);
   for (const PortConfig& port : ports) {
     const auto found = claims.find(key_of(port));
     if (found == claims.end()) continue;
     const auto& [owner, mode] = found->second;
     if (mode == PublishMode::host && !is_ingress(port)) continue;
     return refuse(ErrorKind::invalid, "port '{}' is already in use by service '{}' ({}) as {} port; publish another",
-                  port.published, owner->spec.name, owner->id,
+                  port.published, shown_name(*owner), owner->id,
                   mode == PublishMode::host ? "a host-published" : "an ingress");
   }
   keep_chosen_numbers(service, ports);

@@ -10,7 +10,7 @@ bool has_ingress_port(const std::vector<PortConfig>& ports);
 std::set<PortKey> ingress_ports(const Snapshot& snapshot);
 
 // The endpoint's ports with a number for each ingress one, or the conflict with another service. A number that was
-// chosen for the service before is kept.
+// chosen for the service before is kept. The services of one name share their ports.
 [[nodiscard]] Result<std::vector<PortConfig>> publish_ports(const Snapshot& snapshot, const Service& service,
                                                             const EndpointSpec& endpoint);
 

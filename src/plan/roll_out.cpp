@@ -38,10 +38,11 @@ void pause(Roster& roster, std::string_view remark) {
 void roll_back(Roster& roster) {
   const Service& service = roster.service;
   if (!service.previous_spec) return pause(roster, "; there is no previous spec to roll back to");
-  auto restored = adopt_spec(roster.snapshot, service, *service.previous_spec, service.previous_registry_auth);
+  auto restored = adopt_previous_spec(roster.snapshot, service);
   if (!restored) return pause(roster, "; it cannot be rolled back: " + restored.error().message);
   restored->previous_spec.reset();
   restored->previous_registry_auth.clear();
+  restored->previous_pins.clear();
   restored->update_status =
       UpdateStatus{UpdateState::rollback_started, service.update_status->started_at, std::nullopt,
                    fmt::format("update rolled back due to failure or early termination of task {}",

@@ -2,6 +2,7 @@
 
 #include "plan/filters.hpp"
 #include "plan/homes.hpp"
+#include "plan/succession.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -80,6 +81,9 @@ class Scheduler {
   void place(const std::vector<const Task*>& tasks) {
     const Blueprint& blueprint = snapshot_.blueprint_of(*tasks.front());
     const Needs needs{snapshot_, blueprint};
+    // They stop before these start, so their share of a node is free to these, though not to others.
+    const std::vector<const Task*> displaced = displaced_by(snapshot_, blueprint);
+    for (const Task* task : displaced) edit_load(task->node).subtract(*task);
     std::vector<const Task*> free;
     for (const Task* task : tasks) {
       if (!task->node.empty()) {
@@ -89,6 +93,7 @@ class Scheduler {
       }
     }
     if (!free.empty()) spread(free, blueprint, needs);
+    for (const Task* task : displaced) edit_load(task->node).add(*task);
   }
 
   Decision finish() { return std::move(decision_); }
@@ -148,7 +153,7 @@ class Scheduler {
   }
 
   void assign(Task task, const Node& node, const Needs& needs) {
-    NodeLoad& load = loads_.try_emplace(node.id, snapshot_.load_on(node.id)).first->second;
+    NodeLoad& load = edit_load(node.id);
     needs.reserve(task, node, load);
     task.node = node.id;
     task.fence = next_revision(snapshot_);
@@ -156,6 +161,8 @@ class Scheduler {
     load.add(task);
     put_edited(decision_.batch, std::move(task), snapshot_, context_);
   }
+
+  NodeLoad& edit_load(const NodeId& node) { return loads_.try_emplace(node, snapshot_.load_on(node)).first->second; }
 
   const NodeLoad& load_on(const NodeId& node) const {
     const auto found = loads_.find(node);

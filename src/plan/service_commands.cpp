@@ -4,7 +4,9 @@
 #include "plan/adopt_spec.hpp"
 #include "plan/commands.hpp"
 #include "plan/homes.hpp"
+#include "plan/lines.hpp"
 #include "plan/refusal.hpp"
+#include "plan/succession.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -39,12 +41,22 @@ Result<Service> rolled_back(const Snapshot& snapshot, const Service& service, co
   if (!service.previous_spec) {
     return refuse_for_now("service {} does not have a previous spec; use `docker service update` instead", service.id);
   }
-  auto restored = adopt_spec(snapshot, service, *service.previous_spec, service.previous_registry_auth);
+  auto restored = adopt_previous_spec(snapshot, service);
   if (restored && !is_job(service.spec.mode)) {
     restored->update_status =
         UpdateStatus{UpdateState::rollback_started, context.now, {}, "manually requested rollback"};
   }
   return restored;
+}
+
+// `written` is the spec before its networks were resolved.
+void keep_network_names(Service& service, const ServiceSpec& written) {
+  service.network_names.clear();
+  const std::vector<NetworkAttachment>& resolved = networks_of(service.spec);
+  for (std::size_t i = 0; i < resolved.size(); ++i) {
+    const NetworkId& given = networks_of(written).at(i).target;
+    if (given != resolved[i].target) service.network_names[resolved[i].target] = given.text;
+  }
 }
 
 // Every write of a job runs it again.
@@ -64,38 +76,52 @@ Edit storing_service(Service service, const Snapshot& snapshot, const Context& c
 }  // namespace
 
 Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const Context& context) {
-  const Service blank{.id = {context.mint_id()}, .meta = new_meta(snapshot, context)};
+  Service blank{.id = {context.mint_id()}, .meta = new_meta(snapshot, context)};
   auto spec = normalised(command.spec, "service_" + blank.id.text);
   if (!spec) return pass_on(spec);
-  if (is_name_taken(snapshot.all<Service>(), spec->name)) {
-    return refuse(
-        ErrorKind::conflict,
-        "name conflicts with an existing object: service {} already exists; update it, or choose another name",
-        spec->name);
+  blank.spec.name = spec->name;
+  const Service* holder = holder_in_the_way(snapshot, blank);
+  if (holder != nullptr) {
+    if (!may_succeed(command.replaces, *spec, *holder)) {
+      return refuse(ErrorKind::conflict,
+                    "name conflicts with an existing object: service {} already exists; update it, or {}", spec->name,
+                    how_to_replace);
+    }
+    // So that it keeps the port numbers that were chosen for that one.
+    blank.spec.endpoint = holder->spec.endpoint;
+    blank.ports = holder->ports;
   }
   auto service = adopt_spec(snapshot, blank, std::move(*spec), command.registry_auth);
   if (!service) return pass_on(service);
   service->previous_spec.reset();
-  return storing_service(std::move(*service), snapshot, context);
+  if (command.keeps_network_names) keep_network_names(*service, command.spec);
+  Edit edit = storing_service(*service, snapshot, context);
+  if (holder != nullptr) end_tenure(edit.batch, *holder, is_same_spec(holder->spec, service->spec), snapshot);
+  return edit;
 }
 
 Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const Context& context) {
   const auto found = look_up_service(snapshot, command.reference);
   if (!found) return pass_on(found);
   const Service& old = **found;
+  if (is_succeeded(old)) {
+    return refuse_for_now("service {} has been replaced; update {}, or remove that to bring this one back",
+                          shown_name(old), old.spec.name);
+  }
   auto spec = normalised(command.spec, old.spec.name);
   if (!spec) return pass_on(spec);
   if (command.version != old.meta.version) return out_of_sequence();
   auto service =
       command.rollback ? rolled_back(snapshot, old, context) : updated(snapshot, old, std::move(*spec), command);
   if (!service) return pass_on(service);
+  if (command.keeps_network_names && !command.rollback) keep_network_names(*service, command.spec);
   return storing_service(std::move(*service), snapshot, context);
 }
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const Context& /*context*/) {
   const auto service = look_up_service(snapshot, command.reference);
   if (!service) return pass_on(service);
-  Edit edit = erasing((*service)->id);
+  Edit edit{delete_service(snapshot, **service), {(*service)->id.text}};
   forget_oldest_homes(edit.batch, snapshot);
   return edit;
 }

@@ -1,7 +1,8 @@
 #include "plan/start.hpp"
 
-#include "model/template.hpp"
+#include "plan/holdings.hpp"
 #include "plan/orchestrate.hpp"
+#include "plan/succession.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -13,61 +14,22 @@ bool needs_exclusive_use(const Blueprint& blueprint) {
          std::ranges::count(blueprint.endpoint.ports, PublishMode::host, &PortConfig::mode) > 0;
 }
 
-// The task's named volumes, and whether it writes to each.
-std::map<std::string, bool> volumes_of(const Snapshot& snapshot, const Task& task, const Node& node) {
-  const Blueprint& blueprint = snapshot.blueprint_of(task);
-  const TemplateScope scope{task, blueprint, node.description.hostname, node.description.platform};
-  std::map<std::string, bool> volumes;
-  for (const Mount& mount : blueprint.spec.container.mounts) {
-    if (is_named_volume(mount))
-      volumes[expand_template(mount.source, scope).value_or(mount.source)] |= !mount.read_only;
-  }
-  return volumes;
+Holdings held_by_stopping_tasks(const Snapshot& snapshot, const NodeId& node) {
+  Holdings holdings{snapshot, *snapshot.find(node)};
+  for (const TaskId& id : snapshot.load_on(node).stopping) holdings.add(*snapshot.find(id));
+  return holdings;
 }
 
-// What the stopping tasks of one node still hold.
-class Holdings {
- public:
-  Holdings(const Snapshot& snapshot, const Node& node) : snapshot_(snapshot), node_(node) {
-    for (const TaskId& id : snapshot.load_on(node.id).stopping) {
-      const Task* task = snapshot.find(id);
-      for (const PortConfig& port : task->host_ports) ports_.emplace(key_of(port), task);
-      for (const auto& [name, writes] : volumes_of(snapshot, *task, node)) {
-        if (writes) writers_[name].emplace(task->service, task);
-      }
-    }
+// Of two that are both waiting, the older service's goes first, and is stopped for the other in its turn.
+Holdings held_by_rivals(const Snapshot& snapshot, const Task& task, const Service& service) {
+  Holdings holdings{snapshot, *snapshot.find(task.node)};
+  for (const Task* rival : rivals_of(snapshot, task)) {
+    const Service& other = *snapshot.find(rival->service);
+    const bool is_older = is_succeeded(other) && (!is_succeeded(service) || other.tenure.ended < service.tenure.ended);
+    if (is_older || rival->desired != TaskState::ready) holdings.add(*rival);
   }
-
-  // Why the task cannot start yet, or "".
-  std::string obstacle_to(const Task& task, const Service& service) const {
-    for (const PortConfig& port : task.host_ports) {
-      const auto holder = ports_.find(key_of(port));
-      if (holder != ports_.end())
-        return waiting_for(*holder->second, fmt::format("port {}/{}", port.published, port.protocol));
-    }
-    if (writers_.empty()) return "";
-    const bool overlaps = update_config_of(service).order == UpdateOrder::start_first;
-    for (const auto& [name, writes] : volumes_of(snapshot_, task, node_)) {
-      const auto found = writers_.find(name);
-      if (found == writers_.end()) continue;
-      for (const auto& [owner, writer] : found->second) {
-        if (!overlaps || owner != service.id) return waiting_for(*writer, "volume " + name);
-      }
-    }
-    return "";
-  }
-
- private:
-  std::string waiting_for(const Task& holder, std::string_view what) const {
-    return fmt::format("waiting for {}, which task {} holds until it has stopped", what,
-                       task_name(holder, snapshot_.blueprint_of(holder)));
-  }
-
-  const Snapshot& snapshot_;
-  const Node& node_;
-  std::map<PortKey, const Task*> ports_;
-  std::map<std::string, std::map<ServiceId, const Task*>> writers_;  // By volume: one from each service.
-};
+  return holdings;
+}
 
 // A node that is down will not report, so its tasks are not waited for; nor is one that a silent node never started.
 std::set<std::pair<ServiceId, SlotKey>> slots_being_vacated(const Snapshot& snapshot) {
@@ -109,8 +71,9 @@ Decision start_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, co
     std::string obstacle;
     if (needs_exclusive_use(snapshot.blueprint_of(held))) {
       if (!is_assigned(held)) continue;
-      const Node& node = *snapshot.find(held.node);
-      obstacle = holdings.try_emplace(node.id, snapshot, node).first->second.obstacle_to(held, service);
+      if (!holdings.contains(held.node)) holdings.emplace(held.node, held_by_stopping_tasks(snapshot, held.node));
+      obstacle = holdings.at(held.node).obstacle_to(held, update_config_of(service).order == UpdateOrder::start_first);
+      if (obstacle.empty()) obstacle = held_by_rivals(snapshot, held, service).obstacle_to(held, false);
     }
     if (held.crashes > 1 && context.now < held.start_after) obstacle = explain_back_off(held);
     Timestamp earliest = held.start_after;

@@ -7,8 +7,9 @@
 namespace shoal::store {
 namespace {
 
-// Format 2 added forwards and homes, so format 1 reads as it is.
-constexpr int store_format = 2;
+// Each format only added to the one before, which therefore reads as it is: 2 added forwards and homes, and 3 added
+// encryption, predecessors and editions.
+constexpr int store_format = 3;
 constexpr std::string_view header_key = "header";
 
 struct Header {

@@ -45,9 +45,11 @@ def test_a_stored_cluster_opens_and_runs(node, folder):
         assert keeps(stored, now[path]), f"{path} was {stored}\nand is {now[path]}"
 
     node.docker(f"node update --label-add run=yes {node.id}")
-    node.docker("service update --quiet --update-monitor 1ms --replicas 1 web")
-    (container,) = node.docker("ps --quiet").lines
+    wait_until_equal(lambda: len(node.docker("ps --quiet").lines), 2, "the number of containers")
+    container = node.docker("ps --quiet").lines[0]
     assert node.docker(f"exec {container} cat /run/secrets/password").stdout == SECRET
+    node.docker("service update --quiet --update-monitor 1ms --replicas 1 web")
+    assert len(node.docker("ps --quiet").lines) == 1
 
 
 def test_a_newer_format_is_refused_and_left_alone(node):
@@ -74,6 +76,12 @@ def record(folder):
         cluster.create_service("web", "--constraint node.labels.run==yes --network back --publish 8080:80 --secret "
                                       "password --config settings --env A=1 --mount source=data,target=/data")
         node.docker("service update --detach --replicas 2 web")
+        # Content that only a pin keeps, and a predecessor of each kind.
+        secret = node.api.get("/secrets/password")
+        node.api.post("/secrets/password/update", secret["Spec"] | {"Data": "bmV3"}, version=secret["Version"]["Index"])
+        node.docker("config create --label shoal.replace=true settings -", stdin="colour = red")
+        cluster.create_network("back", "--label shoal.replace=true")
+        cluster.create_service("db", "--network back --replicas 0 --label shoal.replace=true")
         stored = replies(node)
         node.daemon.stop()
         shutil.copytree(node.daemon.data_dir, folder / "data", ignore=shutil.ignore_patterns("*.lock"))

@@ -127,12 +127,13 @@ void Checks::check_single_holders(const Snapshot& state) const {
     const std::string& first = holders.try_emplace(address, holder).first->second;
     check(first == holder, "{} is held by both {} and {}", address, first, holder);
   };
-  std::set<PortKey> ports;
+  std::map<PortKey, std::string> ports;  // The services of one name share their addresses and ports.
   for (const auto& [id, service] : state.all<Service>()) {
     for (const VirtualIp& vip : service->virtual_ips) hold(vip.address.address, service->spec.name);
     for (const PortConfig& port : service->ports)
-      check(port.mode == PublishMode::host || ports.insert(key_of(port)).second, "port {} is published twice",
-            port.published);
+      check(port.mode == PublishMode::host || is_deleted(*service) ||
+                ports.try_emplace(key_of(port), service->spec.name).first->second == service->spec.name,
+            "port {} is published twice", port.published);
   }
   for (const auto& [id, task] : state.all<Task>()) {
     if (is_terminal(task->status.state)) continue;
@@ -147,6 +148,7 @@ void Checks::check_single_holders(const Snapshot& state) const {
 std::string find_unconverged(Cluster& cluster) {
   const Snapshot& state = cluster.first().manager()->snapshot();
   for (const auto& [id, service] : state.all<Service>()) {
+    if (is_succeeded(*service)) return fmt::format("{} has not gone", shown_name(*service));
     if (auto objection = find_fault_of(cluster, state, *service); !objection.empty()) return objection;
   }
   return "";

@@ -91,10 +91,40 @@ Async<> Workload::deploy(std::string name, bool must_run) {
   const auto known = look_up_service(*state(), name);
   Command command = CreateService{spec};
   if (known) command = UpdateService{name, (*known)->meta.version, spec};
+  if (known && one_in(3)) command = CreateService{.spec = spec, .replaces = true};
   co_await write(name, edition, std::move(command));
+  if (must_run || !one_in(4)) co_await remove_predecessors(name);
 }
 
-Async<> Workload::remove(std::string name) { return write(name, "", RemoveService{name}); }
+Async<bool> Workload::remove_predecessors(std::string name) {
+  while (state() != nullptr) {
+    const auto is_left = [&name](const auto& entry) {
+      return entry.second->spec.name == name && is_succeeded(*entry.second) && !is_deleted(*entry.second);
+    };
+    const auto left = std::ranges::find_if(state()->all<Service>(), is_left);
+    if (left == state()->all<Service>().end()) co_return true;
+    const Command removal = RemoveService{left->first.text};
+    const auto removed = co_await submit(removal);
+    if (!removed) break;
+  }
+  co_return false;
+}
+
+// Or one of them would come back, at an edition of its own.
+Async<> Workload::remove(std::string name) {
+  const bool is_alone = co_await remove_predecessors(name);
+  Command removal = RemoveService{name};
+  if (is_alone) co_await write(name, "", std::move(removal));
+}
+
+Async<> Workload::edit_secret() {
+  if (state() == nullptr) co_return;
+  const Blob& secret = *state()->find(secret_);
+  UpdateBlob update{secret.kind, secret.id.text, secret.meta.version, secret.spec};
+  update.spec.data = {fmt::format("hunter{}", pick(3))};
+  const Command command = update;
+  co_await submit(command);
+}
 
 Async<> Workload::replace_network() {
   const Command removal = RemoveNetwork{"small"};
@@ -117,6 +147,7 @@ Async<> Workload::keep_changing() {
   while (true) {
     co_await hesitate();
     const std::size_t choice = pick(10);
+    if (one_in(5)) co_await edit_secret();
     if (choice < 6) {
       co_await deploy(random_service(), false);
     } else if (choice < 7) {
@@ -148,7 +179,8 @@ Async<> Workload::make_all_sound() {
   for (const Machine& machine : cluster_.machines)
     co_await set_availability(machine.host.principal.node, Availability::active);
   for (const char* name : service_names) co_await deploy(name, true);
-  check(state()->all<Service>().size() == service_names.size(), "a sound service was refused");
+  for (const char* name : service_names)
+    check(look_up_service(*state(), name).has_value(), "a sound service was refused");
 }
 
 Async<> Workload::remove_all() {

@@ -24,6 +24,9 @@ class Workload {
  private:
   Async<> deploy(std::string name, bool must_run);
   Async<> remove(std::string name);
+  // Says whether none is left.
+  Async<bool> remove_predecessors(std::string name);
+  Async<> edit_secret();
   Async<> replace_network();
   Async<> set_availability(NodeId node, Availability availability);
   Async<> write(std::string service, std::string edition, Command command);

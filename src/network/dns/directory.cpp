@@ -55,7 +55,8 @@ void Directory::add_service(const Balancer& balancer, std::span<const Endpoint* 
     if (zone == zones_.end()) continue;
     Addresses tasks;
     for (const Endpoint* endpoint : serving) {
-      if (const Interface* on = interface_on(*endpoint, frontend.network)) tasks.push_back(on->address.address);
+      if (const Interface* on = interface_on(*endpoint, frontend.network, *topology_))
+        tasks.push_back(on->address.address);
     }
     auto names = in_lower_case(frontend.aliases);
     names.insert(to_lower(balancer.name));
@@ -73,14 +74,18 @@ void Directory::add_task(const Endpoint& endpoint) {
     if (is_local(endpoint, *topology_) && endpoint.guest && !endpoint.guest->container.empty()) {
       guest_interfaces_[endpoint.guest->container].push_back(interface);
     }
-    const auto zone = zones_.find(interface.network);
-    if (zone == zones_.end() || endpoint.names.empty()) continue;
-    zone->second.hosts[address] = endpoint.names.front();
-    for (const std::string& name : in_lower_case(endpoint.names)) {
-      // A task and its successor have the same host name, which then means the one that is serving.
-      Addresses& addresses = zone->second.tasks[name];
-      if (endpoint.serving || addresses.empty()) addresses.push_back(address);
-    }
+    if (!zones_.contains(interface.network) || endpoint.names.empty()) continue;
+    for (const Network* network : realm_around(*topology_->networks.at(interface.network), topology_->networks))
+      zones_.at(network->id).add_task(endpoint, address);
+  }
+}
+
+void Directory::Zone::add_task(const Endpoint& endpoint, Ipv4 address) {
+  hosts[address] = endpoint.names.front();
+  for (const std::string& task_name : in_lower_case(endpoint.names)) {
+    // A task and its successor have the same host name, which then means the one that is serving.
+    Addresses& addresses = tasks[task_name];
+    if (endpoint.serving || addresses.empty()) addresses.push_back(address);
   }
 }
 

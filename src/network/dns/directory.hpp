@@ -36,6 +36,7 @@ class Directory {
     std::map<std::string, Addresses, std::less<>> tasks;
     std::map<Ipv4, std::string> hosts;
 
+    void add_task(const Endpoint& endpoint, Ipv4 address);
     const Addresses* find(std::string_view wanted) const;
   };
 

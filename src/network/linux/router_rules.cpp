@@ -31,6 +31,7 @@ void declare_sets(Ruleset& rules) {
   declare("gateway_of", Kind::map, "type ipv4_addr : ipv4_addr");
   declare("guest_resolvers", Kind::set, "type ipv4_addr . ipv4_addr");
   declare("source_nat", Kind::set, "type ipv4_addr");
+  declare("in_wider_realm", Kind::set, "type ipv4_addr");
 }
 
 // Writes the layout's names and addresses into rules.
@@ -84,6 +85,9 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
              // Where the client's address is lost or unwanted, the task sees its gateway, which it can always reach.
              "ip saddr {{ {host}, {nodes} }} snat to ip daddr map @gateway_of",
              "ip daddr @source_nat ip saddr != @network_of snat to ip daddr map @gateway_of",
+             // It has no route to the other subnets of its realm, unless by chance.
+             "ip daddr @in_wider_realm ip saddr @network_of ip daddr . ip saddr != @own_subnets snat to ip daddr map "
+             "@gateway_of",
              // A task that drew itself from its VIP would otherwise answer itself directly.
              "ip saddr . ip daddr @itself snat to ct original ip daddr"});
 }
@@ -161,7 +165,7 @@ void add_members(Ruleset& rules, const Topology& topology) {
   NetworkNumbers numbers;
   for (const auto& [id, endpoint] : topology.endpoints) {
     for (const Interface& interface : endpoint->interfaces) {
-      const std::uint32_t number = numbers.of(interface.network);
+      const std::uint32_t number = numbers.of(realm_of(interface.network, topology.networks));
       rules.sets["network_of"].add(to_string(interface.address.address), std::to_string(number));
       rules.sets["members"].add(fmt::format("{} . {}", interface.address.address, number));
       if (interface.encrypted) rules.sets["secret"].add(to_string(interface.address.address));
@@ -214,6 +218,8 @@ void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology
     if (const auto resolver = endpoint.guest && network ? guest_resolver(*network, address) : std::nullopt) {
       rules.sets["guest_resolvers"].add(fmt::format("{} . {}", address, *resolver));
     }
+    if (network && realm_around(*network, topology.networks).size() > 1)
+      rules.sets["in_wider_realm"].add(to_string(address));
     if (endpoint.may_leave) rules.sets["may_leave"].add(to_string(address));
   }
   const Interface* primary = primary_interface(endpoint);
@@ -222,8 +228,9 @@ void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology
   const Ipv4 address = primary->address.address;
   if (balancer->source_nat) rules.sets["source_nat"].add(to_string(address));
   // Serving or not: other nodes learn of a change a moment earlier or later than this one.
-  for (const PortConfig& port : balancer->ports) {
-    rules.sets["published"].add(fmt::format("{} . {} . {}", address, port.protocol, port.target));
+  for (const auto* ports : {&balancer->ports, &balancer->standby_ports}) {
+    for (const PortConfig& port : *ports)
+      rules.sets["published"].add(fmt::format("{} . {} . {}", address, port.protocol, port.target));
   }
 }
 
@@ -278,7 +285,7 @@ void add_vips(Ruleset& rules, const Topology& topology, const Usable& is_usable)
       if (!frontend.vip || !topology.networks.contains(frontend.network)) continue;
       std::vector<std::string> backends;
       for (const Endpoint* endpoint : serving[id]) {
-        const Interface* interface = interface_on(*endpoint, frontend.network);
+        const Interface* interface = interface_on(*endpoint, frontend.network, topology);
         if (interface && is_usable(*endpoint, interface->encrypted))
           backends.push_back(to_string(interface->address.address));
       }

@@ -142,7 +142,7 @@ TEST(Commands, GuardSecretsAndConfigs) {
   expect_refusal(world, RemoveBlob{BlobKind::config, id}, not_found, "not found");
 
   const Revision version = world.state.find(BlobId{id})->meta.version;
-  expect_refusal(world, UpdateBlob{BlobKind::secret, id, version, {.name = "key", .data = {"new"}}}, invalid,
+  expect_refusal(world, UpdateBlob{BlobKind::secret, id, version, {.name = "other"}}, invalid,
                  "only updates to Labels");
   world.run(UpdateBlob{BlobKind::secret, id, version, {.name = "key", .labels = {{"a", "b"}}}});
   EXPECT_EQ(world.state.find(BlobId{id})->spec, (BlobSpec{"key", {{"a", "b"}}, {"data"}}));

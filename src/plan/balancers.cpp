@@ -1,0 +1,92 @@
+#include "plan/balancers.hpp"
+
+#include <algorithm>
+
+#include "model/labels.hpp"
+
+namespace shoal::plan {
+namespace {
+
+Frontend& frontend_on(Balancer& balancer, const NetworkId& network) {
+  const auto known = std::ranges::find(balancer.frontends, network, &Frontend::network);
+  return known != balancer.frontends.end() ? *known : balancer.frontends.emplace_back(Frontend{network});
+}
+
+// As if it were alone in its line.
+Balancer claims_of(const Snapshot& snapshot, const Service& service, const ForwardedAddresses& forwarded) {
+  Balancer balancer{.id = service.id, .name = service.spec.name, .source_nat = wants_source_nat(service.spec.labels)};
+  for (const NetworkAttachment& attachment : networks_of(service.spec)) {
+    const Network* network = snapshot.find(attachment.target);
+    if (network == nullptr) continue;
+    if (!is_overlay(*network)) {
+      // The default route may be that network's, and replies to a client's own address would then go astray.
+      balancer.source_nat = true;
+      continue;
+    }
+    for (const Network* akin : realm_around(*network, snapshot.all<Network>()))
+      frontend_on(balancer, akin->id).aliases = attachment.aliases;
+  }
+  for (const VirtualIp& vip : service.virtual_ips) {
+    Frontend& frontend = frontend_on(balancer, vip.network);
+    frontend.vip = vip.address.address;
+    if (const auto found = forwarded.find({service.id, vip.network}); found != forwarded.end())
+      frontend.forwards = found->second;
+  }
+  for (const PortConfig& port : service.ports) {
+    if (port.mode == PublishMode::ingress) balancer.ports.push_back(port);
+  }
+  return balancer;
+}
+
+void yield_ports(Balancer& balancer, const std::vector<PortConfig>& to) {
+  std::set<PortKey> taken;
+  for (const PortConfig& port : to) taken.insert(key_of(port));
+  const auto yielded = std::ranges::stable_partition(
+      balancer.ports, [&](const PortConfig& port) { return !taken.contains(key_of(port)); });
+  std::ranges::copy(yielded, std::back_inserter(balancer.standby_ports));
+  balancer.ports.erase(yielded.begin(), yielded.end());
+}
+
+void yield_frontends(Balancer& balancer, const Balancer& to) {
+  std::erase_if(balancer.frontends, [&](const Frontend& frontend) {
+    return std::ranges::count(to.frontends, frontend.network, &Frontend::network) > 0;
+  });
+}
+
+}  // namespace
+
+ForwardedAddresses forwarded_addresses(const Snapshot& snapshot, const std::set<NetworkId>& networks) {
+  ForwardedAddresses addresses;
+  for (const auto& [id, forward] : snapshot.all<Forward>()) {
+    if (networks.contains(forward->network))
+      addresses[{forward->service, forward->network}].push_back(forward->address);
+  }
+  return addresses;
+}
+
+Balancer balancer_of(const Snapshot& snapshot, const Service& service, const ForwardedAddresses& forwarded) {
+  Balancer balancer = claims_of(snapshot, service, forwarded);
+  if (service.is_retired) {
+    balancer.frontends.clear();
+    balancer.standby_ports = std::exchange(balancer.ports, {});
+    return balancer;
+  }
+  std::vector<const Service*> line = snapshot.line_of(service);
+  const Service* bearer = &bearer_of(snapshot, service);
+  std::ranges::stable_partition(line, [bearer](const Service* member) { return member == bearer; });
+  for (const Service* ahead : line) {
+    if (ahead == &service) break;
+    if (ahead->is_retired) continue;
+    yield_ports(balancer, ahead->ports);
+    yield_frontends(balancer, claims_of(snapshot, *ahead, {}));
+  }
+  // To clients it is gone, so its ports are anyone's to take.
+  if (is_deleted(service)) {
+    for (const auto& [id, other] : snapshot.all<Service>()) {
+      if (other->spec.name != service.spec.name && !is_deleted(*other)) yield_ports(balancer, other->ports);
+    }
+  }
+  return balancer;
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,32 @@
+// The host ports and volumes that a task has to wait for.
+#pragma once
+
+#include "model/snapshot.hpp"
+
+namespace shoal::plan {
+
+// The task's named volumes, and whether it writes to each.
+std::map<std::string, bool> volumes_of(const Snapshot& snapshot, const Task& task, const Node& node);
+
+// Whether it is a writable named volume that the slot's next task will have too.
+bool is_lasting_volume(const Mount& mount);
+
+// What some tasks of one node hold.
+class Holdings {
+ public:
+  Holdings(const Snapshot& snapshot, const Node& node) : snapshot_(snapshot), node_(node) {}
+
+  void add(const Task& holder);
+  // Why the task cannot start yet, or "". `overlaps` lets it share volumes with the tasks of its own service.
+  std::string obstacle_to(const Task& task, bool overlaps) const;
+
+ private:
+  std::string waiting_for(const Task& holder, std::string_view what) const;
+
+  const Snapshot& snapshot_;
+  const Node& node_;
+  std::map<PortKey, const Task*> ports_;
+  std::map<std::string, std::map<ServiceId, const Task*>> writers_;  // By volume: one from each service.
+};
+
+}  // namespace shoal::plan

@@ -80,8 +80,8 @@ class Service:
         return _without_prefix_length(vips[network_id])
 
     def tasks(self) -> list[Any]:
-        """As the API lists them, history included."""
-        return list(self.manager.api.get("/tasks", filters={"service": [self.name]}))
+        """As the API lists them, history included. By its name alone, a service that has a predecessor shows none."""
+        return list(self.manager.api.get("/tasks", filters={"service": [self.name], "runtime": ["container"]}))
 
     def errors(self) -> str:
         """What `docker service ps` has in its ERROR column."""

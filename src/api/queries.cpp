@@ -128,7 +128,7 @@ Answer inspect_service(const Query& query) {
 }
 
 Answer list_tasks(const Query& query) {
-  const auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"));
+  const auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"), query.request.client());
   if (!tasks) return pass_on(tasks);
   return written([&](JsonWriter& out) {
     TaskRenderer renderer{query.snapshot};

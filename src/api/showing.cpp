@@ -27,7 +27,9 @@ std::vector<const Service*> listed_services(const Snapshot& snapshot, Client cli
     if (client == Client::traefik ? &bearer_of(snapshot, *service) == service.get() : !is_deleted(*service))
       listed.push_back(service.get());
   }
-  std::ranges::stable_partition(listed, [](const Service* service) { return is_succeeded(*service); });
+  std::ranges::sort(listed, {}, [](const Service* service) {
+    return std::pair{!is_succeeded(*service), std::string_view{service->id.text}};
+  });
   return listed;
 }
 

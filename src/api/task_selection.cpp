@@ -55,13 +55,15 @@ Result<const Service*> look_up_task_owner(const Snapshot& snapshot, std::string_
 
 // Terraform lists a service's tasks by nothing but its name, deletes it by ID, and fails unless those containers go.
 // While two share the name it may mean either, and the predecessor's containers do not go at once.
-bool is_asked_before_a_delete(const Snapshot& snapshot, const Filters& filters, std::string_view text) {
+bool is_asked_before_a_delete(const Snapshot& snapshot, const Filters& filters, std::string_view text, Client client) {
   const Filters::Values& references = filters.values("service");
   if (references.size() != 1 || !Filters::parse(text, {"service"})) return false;
   const auto service = look_up_service(snapshot, *references.begin());
   if (!service || shown_name(**service) != *references.begin()) return false;
-  return std::ranges::count_if(snapshot.line_of(**service),
-                               [](const Service* member) { return !is_deleted(*member); }) > 1;
+  const auto may_be_meant = [client](const Service* member) {
+    return !is_deleted(*member) || (client == Client::terraform && member->tenure.was_repeated);
+  };
+  return std::ranges::count_if(snapshot.line_of(**service), may_be_meant) > 1;
 }
 
 Result<> check_desired_states(const Filters& filters) {
@@ -75,7 +77,7 @@ Result<> check_desired_states(const Filters& filters) {
 
 }  // namespace
 
-Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text) {
+Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text, Client client) {
   const auto filters = Filters::parse(
       filters_text, {"id", "name", "service", "node", "label", "desired-state", "runtime", "_up-to-date"});
   if (!filters) return pass_on(filters);
@@ -86,7 +88,7 @@ Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::str
   if (!nodes) return pass_on(nodes);
 
   std::vector<const Task*> selected;
-  if (is_asked_before_a_delete(snapshot, *filters, filters_text)) return selected;
+  if (is_asked_before_a_delete(snapshot, *filters, filters_text, client)) return selected;
   const auto select_from = [&](const Table<Task>& tasks) {
     for (const auto& [id, task] : tasks) {
       const bool on_node = nodes->empty() || nodes->contains(task->node);

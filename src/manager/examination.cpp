@@ -64,7 +64,7 @@ Async<Diagnosis> Manager::diagnose() {
     add_answer(diagnosis, examination.hostname, std::move(answer), most_paths_per_node);
   }
   std::ranges::sort(diagnosis.nodes);
-  std::ranges::stable_sort(diagnosis.paths, {}, &PathReport::from);
+  std::ranges::sort(diagnosis.paths, {}, [](const PathReport& row) { return std::tie(row.from, row.to, row.kind); });
   co_return diagnosis;
 }
 

@@ -28,8 +28,8 @@ Reach within_limits(Reach reach) {
   reach.ranges = outermost(std::move(reach.ranges));
   if (reach.ranges.size() > most_ranges) {
     // Overlays are nearly always private, and a wide range is more likely to meet one.
-    std::ranges::stable_sort(reach.ranges, {},
-                             [](Cidr range) { return std::pair{!is_private(range.address), range.prefix}; });
+    std::ranges::sort(reach.ranges, {},
+                      [](Cidr range) { return std::tuple{!is_private(range.address), range.prefix, range.address}; });
     reach.ranges.resize(most_ranges);
   }
 

@@ -29,12 +29,19 @@ Result<> resolve_networks(const Snapshot& snapshot, std::vector<NetworkAttachmen
   return {};
 }
 
+// One that has been deleted is kept only for those that have it already.
+bool is_open_to(const Service& service, const Blob& blob) {
+  return !is_deleted(blob) || refers_to(service.spec.task, blob.id) ||
+         (service.previous_spec && refers_to(service.previous_spec->task, blob.id));
+}
+
 template <class Reference>
-Result<> check_blobs(const Snapshot& snapshot, const std::vector<Reference>& references, BlobKind kind) {
+Result<> check_blobs(const Snapshot& snapshot, const Service& service, const std::vector<Reference>& references,
+                     BlobKind kind) {
   std::vector<std::string_view> missing;
   for (const BlobReference& reference : references) {
     const Blob* blob = snapshot.find(reference.id);
-    if (blob == nullptr || blob->kind != kind || !blob->edition_of.empty() || blob->spec.name != reference.name)
+    if (blob == nullptr || blob->kind != kind || !is_open_to(service, *blob) || blob->spec.name != reference.name)
       missing.push_back(reference.name);
   }
   if (missing.empty()) return {};
@@ -42,12 +49,12 @@ Result<> check_blobs(const Snapshot& snapshot, const std::vector<Reference>& ref
                 missing.size() > 1 ? "s" : "", join(missing, ", "));
 }
 
-Result<> resolve_references(const Snapshot& snapshot, ServiceSpec& spec) {
+Result<> resolve_references(const Snapshot& snapshot, const Service& service, ServiceSpec& spec) {
   const ContainerSpec& container = spec.task.container;
   if (auto resolved = resolve_networks(snapshot, spec.task.networks); !resolved) return resolved;
   if (auto resolved = resolve_networks(snapshot, spec.networks); !resolved) return resolved;
-  if (auto found = check_blobs(snapshot, container.secrets, BlobKind::secret); !found) return found;
-  if (auto found = check_blobs(snapshot, container.configs, BlobKind::config); !found) return found;
+  if (auto found = check_blobs(snapshot, service, container.secrets, BlobKind::secret); !found) return found;
+  if (auto found = check_blobs(snapshot, service, container.configs, BlobKind::config); !found) return found;
   if (has_ingress_port(endpoint_of(spec).ports) && ingress_network(snapshot) == nullptr) {
     return refuse_for_now(
         "service needs ingress network, but no ingress network is present; run `docker network create --driver "
@@ -67,7 +74,7 @@ Pins newest_editions(const Snapshot& snapshot, const ContainerSpec& container) {
 }  // namespace
 
 Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpec spec, std::string registry_auth) {
-  if (const auto resolved = resolve_references(snapshot, spec); !resolved) return pass_on(resolved);
+  if (const auto resolved = resolve_references(snapshot, service, spec); !resolved) return pass_on(resolved);
   auto ports = publish_ports(snapshot, service, endpoint_of(spec));
   if (!ports) return pass_on(ports);
 

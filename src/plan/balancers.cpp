@@ -41,10 +41,8 @@ Balancer claims_of(const Snapshot& snapshot, const Service& service, const Forwa
 void yield_ports(Balancer& balancer, const std::vector<PortConfig>& to) {
   std::set<PortKey> taken;
   for (const PortConfig& port : to) taken.insert(key_of(port));
-  const auto yielded = std::ranges::stable_partition(
-      balancer.ports, [&](const PortConfig& port) { return !taken.contains(key_of(port)); });
-  std::ranges::copy(yielded, std::back_inserter(balancer.standby_ports));
-  balancer.ports.erase(yielded.begin(), yielded.end());
+  for (const PortConfig& port : std::exchange(balancer.ports, {}))
+    (taken.contains(key_of(port)) ? balancer.standby_ports : balancer.ports).push_back(port);
 }
 
 void yield_frontends(Balancer& balancer, const Balancer& to) {
@@ -72,8 +70,7 @@ Balancer balancer_of(const Snapshot& snapshot, const Service& service, const For
     return balancer;
   }
   std::vector<const Service*> line = snapshot.line_of(service);
-  const Service* bearer = &bearer_of(snapshot, service);
-  std::ranges::stable_partition(line, [bearer](const Service* member) { return member == bearer; });
+  line.insert(line.begin(), &bearer_of(snapshot, service));
   for (const Service* ahead : line) {
     if (ahead == &service) break;
     if (ahead->is_retired) continue;

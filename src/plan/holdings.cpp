@@ -1,8 +1,15 @@
 #include "plan/holdings.hpp"
 
+#include <algorithm>
+
 #include "model/template.hpp"
 
 namespace shoal::plan {
+
+bool needs_exclusive_use(const Blueprint& blueprint) {
+  return std::ranges::any_of(blueprint.spec.container.mounts, is_named_volume) ||
+         std::ranges::count(blueprint.endpoint.ports, PublishMode::host, &PortConfig::mode) > 0;
+}
 
 std::map<std::string, bool> volumes_of(const Snapshot& snapshot, const Task& task, const Node& node) {
   const Blueprint& blueprint = snapshot.blueprint_of(task);

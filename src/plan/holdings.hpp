@@ -5,6 +5,9 @@
 
 namespace shoal::plan {
 
+// Whether its tasks have host ports or named volumes.
+bool needs_exclusive_use(const Blueprint& blueprint);
+
 // The task's named volumes, and whether it writes to each.
 std::map<std::string, bool> volumes_of(const Snapshot& snapshot, const Task& task, const Node& node);
 

@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "model/labels.hpp"
+#include "plan/leftovers.hpp"
 #include "plan/writes.hpp"
 
 namespace shoal::plan {
@@ -69,12 +70,17 @@ void keep_as_deleted(Batch& batch, T object) {
 template <class T>
 void give_name_back(Batch& batch, const T& object, const Snapshot& snapshot) {
   if (!holds_name(object)) return;
-  if (const T* heir = heir_of(snapshot, object)) {
+  const T* heir = heir_of(snapshot, object);
+  const std::vector<const T*> predecessors = predecessors_of(snapshot, object);
+  for (const T* repeated : predecessors) {
+    if (heir == nullptr && !is_deleted(*repeated) && is_needed(snapshot, *repeated)) heir = repeated;
+  }
+  if (heir != nullptr) {
     T restored = *heir;
     restored.tenure = {};
     return batch.put(std::move(restored));
   }
-  for (const T* predecessor : predecessors_of(snapshot, object)) keep_as_deleted(batch, *predecessor);
+  for (const T* predecessor : predecessors) keep_as_deleted(batch, *predecessor);
 }
 
 }  // namespace shoal::plan

@@ -1,7 +1,6 @@
 #include "model/lookup.hpp"
 #include "model/validate.hpp"
 #include "plan/addresses.hpp"
-#include "plan/adopt_spec.hpp"
 #include "plan/commands.hpp"
 #include "plan/leftovers.hpp"
 #include "plan/lines.hpp"
@@ -27,22 +26,23 @@ bool follows_name(const Service& service, const Network& network) {
          written->second == network.spec.name;
 }
 
-Result<Service> moved_to_successor(const Snapshot& snapshot, const Service& service, const Network& network) {
-  ServiceSpec spec = service.spec;
-  const auto successor = look_up_network(snapshot.all<Network>(), network.spec.name);
-  if (!successor) return pass_on(successor);
+void retarget(ServiceSpec& spec, const NetworkId& from, const NetworkId& to) {
   for (auto* attachments : {&spec.task.networks, &spec.networks}) {
     for (NetworkAttachment& attachment : *attachments) {
-      if (attachment.target == network.id) attachment.target = (*successor)->id;
+      if (attachment.target == from) attachment.target = to;
     }
   }
-  auto moved = adopt_spec(snapshot, service, std::move(spec), service.registry_auth);
-  if (!moved) return moved;
-  moved->network_names[(*successor)->id] = network.spec.name;
-  // Several may move in one batch, and must not be given the same free address. The planner fills in what is lacking.
-  std::erase_if(moved->virtual_ips,
-                [&](const VirtualIp& vip) { return !snapshot.addresses().is_held(vip.address.address); });
-  return moved;
+}
+
+// All else stays, so a rollback still undoes the user's last update. The planner sees to its virtual IPs.
+Service moved(Service service, const Network& from, const Network& to) {
+  retarget(service.spec, from.id, to.id);
+  if (service.previous_spec) retarget(*service.previous_spec, from.id, to.id);
+  service.network_names.erase(from.id);
+  service.network_names[to.id] = to.spec.name;
+  service.update_status.reset();
+  service.update_tally = {};
+  return service;
 }
 
 Result<> check_no_service_uses(const Snapshot& snapshot, const Network& network) {
@@ -162,9 +162,9 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const C
   give_name_back(edit.batch, network, snapshot);
   for (const auto& [id, service] : snapshot.all<Service>()) {
     if (!follows_name(*service, network)) continue;
-    auto moved = moved_to_successor(snapshot, *service, network);
-    if (!moved) return pass_on(moved);
-    put_edited(edit.batch, std::move(*moved), snapshot, context);
+    const auto successor = look_up_network(snapshot.all<Network>(), network.spec.name);
+    if (!successor) return pass_on(successor);
+    put_edited(edit.batch, moved(*service, network, **successor), snapshot, context);
   }
   return edit;
 }

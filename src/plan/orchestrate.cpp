@@ -1,6 +1,7 @@
 #include "plan/orchestrate.hpp"
 
 #include "plan/addresses.hpp"
+#include "plan/holdings.hpp"
 #include "plan/homes.hpp"
 #include "plan/succession.hpp"
 
@@ -68,10 +69,15 @@ void trim_history(Roster& roster) {
 
 using Step = void (*)(Roster&);
 
-// A predecessor keeps the tasks that it has running, but makes up for none that gave way to its successor's.
+// A predecessor must not make up for the tasks that gave way to its successor's.
+void scale_unless_displaced(Roster& roster) {
+  if (!needs_exclusive_use(draw_blueprint(roster.service))) scale(roster);
+}
+
 std::vector<Step> steps_for(const Service& service) {
   if (service.is_retired) return {orphan, wind_down};
-  if (is_succeeded(service)) return {complete_virtual_ips, note_homes, supervise, evacuate, orphan, trim_history};
+  if (is_succeeded(service))
+    return {complete_virtual_ips, note_homes, supervise, scale_unless_displaced, evacuate, orphan, trim_history};
   return {complete_virtual_ips, note_homes, supervise, scale, evacuate, roll_out, take_over, orphan, trim_history};
 }
 

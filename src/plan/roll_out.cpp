@@ -1,5 +1,6 @@
 // Rolling updates. No worker or timer is kept: which slots are being replaced, and until when, is read from the tasks.
 #include "plan/adopt_spec.hpp"
+#include "plan/holdings.hpp"
 #include "plan/orchestrate.hpp"
 
 namespace shoal::plan {
@@ -113,6 +114,16 @@ Progress progress_of(Roster& roster, const UpdateConfig& config) {
   return progress;
 }
 
+// Moving off a network that has been replaced was not the user's own update, so it is to cost no downtime.
+UpdateOrder order_for(const Roster& roster, const Slot& slot, const UpdateConfig& config) {
+  if (slot.head == nullptr || needs_exclusive_use(roster.snapshot.blueprint_of(*slot.head))) return config.order;
+  const bool is_evicted = std::ranges::any_of(slot.head->interfaces, [&](const Interface& interface) {
+    const Network* network = roster.snapshot.find(interface.network);
+    return network != nullptr && is_deleted(*network);
+  });
+  return is_evicted ? UpdateOrder::start_first : config.order;
+}
+
 void proceed(Roster& roster, const std::vector<const Slot*>& outdated, const UpdateConfig& config) {
   auto [busy, watched_until] = progress_of(roster, config);
   if (outdated.empty() && busy == 0) {
@@ -121,7 +132,7 @@ void proceed(Roster& roster, const std::vector<const Slot*>& outdated, const Upd
   }
   for (const Slot* slot : outdated) {
     if (config.parallelism != 0 && busy++ >= config.parallelism) return;
-    roster.replace(*slot, TaskOrigin::update, config.order);
+    roster.replace(*slot, TaskOrigin::update, order_for(roster, *slot, config));
   }
 }
 

@@ -119,7 +119,9 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
 }
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const Context& /*context*/) {
-  const auto service = look_up_service(snapshot, command.reference);
+  const Service* exact = snapshot.find(ServiceId{command.reference});
+  const auto service =
+      exact != nullptr && exact->tenure.was_repeated ? exact : look_up_service(snapshot, command.reference);
   if (!service) return pass_on(service);
   Edit edit{delete_service(snapshot, **service), {(*service)->id.text}};
   forget_oldest_homes(edit.batch, snapshot);

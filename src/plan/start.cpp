@@ -9,11 +9,6 @@ namespace {
 
 constexpr Duration predecessor_patience = 1min;
 
-bool needs_exclusive_use(const Blueprint& blueprint) {
-  return std::ranges::any_of(blueprint.spec.container.mounts, is_named_volume) ||
-         std::ranges::count(blueprint.endpoint.ports, PublishMode::host, &PortConfig::mode) > 0;
-}
-
 Holdings held_by_stopping_tasks(const Snapshot& snapshot, const NodeId& node) {
   Holdings holdings{snapshot, *snapshot.find(node)};
   for (const TaskId& id : snapshot.load_on(node).stopping) holdings.add(*snapshot.find(id));

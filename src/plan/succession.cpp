@@ -8,6 +8,9 @@
 namespace shoal::plan {
 namespace {
 
+// The client may know of a repeated service after all, and be about to delete it. That must not fail.
+constexpr Duration repeats_linger = 10min;
+
 // A task without a health check is running from its first moment, even if it crashes in the next.
 bool is_steady(Roster& roster, const Task* task) {
   if (task == nullptr || !is_serving(*task) || !task->running_since) return false;
@@ -70,6 +73,7 @@ void retire(Roster& roster, Service predecessor) {
     if (is_active(*task)) roster.stop(*task);
   }
   predecessor.is_retired = true;
+  if (predecessor.tenure.was_repeated) predecessor.tenure.is_deleted = true;
   roster.decision.batch.put(std::move(predecessor));
 }
 
@@ -79,7 +83,11 @@ void make_way(Roster& roster) {
   std::uint64_t busy = 0;
   std::vector<std::vector<const Task*>> in_the_way;
   for (const auto& [key, slot] : roster.slots()) {
-    if (slot.head == nullptr || !is_assigned(*slot.head) || is_steady(roster, slot.head)) continue;
+    if (is_steady(roster, slot.head)) continue;
+    if (slot.head == nullptr || !is_assigned(*slot.head)) {
+      if (slot.tasks.size() > 1 || slot.head == nullptr) ++busy;  // It has had a task, which failed.
+      continue;
+    }
     auto rivals = rivals_of(roster.snapshot, *slot.head);
     if (rivals.empty()) ++busy;
     if (!rivals.empty() && slot.head->status.state >= TaskState::ready && is_live(*slot.head))
@@ -116,6 +124,10 @@ void take_over(Roster& roster) {
 
 // It stays while its tasks stop, so that requests in flight can finish.
 void wind_down(Roster& roster) {
+  if (roster.service.tenure.was_repeated) {
+    const Timestamp end = roster.snapshot.line_of(roster.service).front()->meta.created_at + repeats_linger;
+    if (roster.context.now < end) return roster.decision.revisit_at(end);
+  }
   const auto is_stopping = [](const auto& entry) { return occupies_node(*entry.second) && !entry.second->disowned; };
   if (is_deleted(roster.service) && std::ranges::none_of(roster.snapshot.tasks_of(roster.service.id), is_stopping))
     roster.decision.batch.erase(roster.service.id);
@@ -123,6 +135,7 @@ void wind_down(Roster& roster) {
 
 std::vector<const Task*> rivals_of(const Snapshot& snapshot, const Task& task) {
   std::vector<const Task*> rivals;
+  if (snapshot.find(task.node) == nullptr) return rivals;
   for (const Service* member : snapshot.line_of(*snapshot.find(task.service))) {
     if (member->id == task.service) continue;
     for (const auto& [id, other] : snapshot.tasks_of(member->id)) {
@@ -156,7 +169,9 @@ Batch delete_service(const Snapshot& snapshot, const Service& service) {
     // One that never took over goes at once, unless it may yet be all that there is.
     const Service& bearer = bearer_of(snapshot, service);
     const bool is_spare = !service.is_retired && is_succeeded(bearer) && &bearer != &service;
-    is_spare ? batch.erase(service.id) : keep_as_deleted(batch, service);
+    Service deleted = service;
+    deleted.tenure.was_repeated = false;
+    is_spare ? batch.erase(service.id) : keep_as_deleted(batch, std::move(deleted));
     return batch;
   }
   batch.erase(service.id);

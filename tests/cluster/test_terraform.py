@@ -30,6 +30,7 @@ class App:
     password: str = "first"
     health: str = "true"
     network_by: str = "id"
+    order: str = "start-first"
 
     @property
     def name(self):
@@ -84,7 +85,7 @@ resource "docker_service" "{self.name}" {{
     networks_advanced {{ {network_key} = docker_network.{self.name}.{self.network_by} }}
   }}
   update_config {{
-    order   = "start-first"
+    order   = "{self.order}"
     monitor = "1s"
   }}
   endpoint_spec {{
@@ -109,11 +110,12 @@ def load_on(cluster, apps):
 
 
 def settled_task(cluster, app):
-    """Waits until the app has one container in the whole cluster, which answers through every node."""
+    """Waits until the app has one running container in the whole cluster, which answers through every node."""
 
     def check():
         (task,) = cluster.service(app.name).running()
-        assert len([name for name in cluster.task_containers() if name.startswith(f"/{app.name}.")]) == 1
+        assert [found["Id"] for node in cluster.nodes for found in node.engine.api.get("/containers/json")
+                if found["Names"][0].startswith(f"/{app.name}.")] == [task.container_id]
         assert {cluster.client.net.ask(node.address, app.port).host for node in cluster.nodes} == {task.host}
         return task
 
@@ -228,6 +230,7 @@ def test_a_second_apply_finishes_what_a_killed_manager_cut_short(boot, provider)
         assert terraform.changes() == ""
         for app in apps:
             assert settled_task(cluster, app).container()["Config"]["Labels"]["release"] == "2"
+        assert len(manager.api.get("/services")) == len(apps)
         load.wait_for_more()
     assert load.failures == []
 
@@ -243,7 +246,7 @@ def test_a_service_that_gives_its_network_by_name_follows_it_over_tcp(boot, prov
     node.daemon.start("--listen", "tcp://127.0.0.1:2375")
     cluster.form()
     terraform = Terraform(node, provider)
-    app = App(provider, network_by="name")
+    app = App(provider, network_by="name", order="stop-first")
     terraform.apply(text_of(app, host="tcp://127.0.0.1:2375"))
     assert terraform.changes() == ""
     settled_task(cluster, app)

@@ -77,6 +77,9 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
              "iifname {uplink} tcp dport vmap @tcp_chains",  //
              "iifname {uplink} udp dport vmap @udp_chains"});
 
+  // A task has no route to the other subnets of its realm, unless by chance.
+  rules.chains["cross_subnets"] =
+      chain("", self, {"ip daddr . ip saddr != @own_subnets snat to ip daddr map @gateway_of"});
   rules.chains["rewrite_source"] =
       chain("type nat hook postrouting priority srcnat", self,
             {"oifname {uplink} snat to {router}",
@@ -85,9 +88,7 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
              // Where the client's address is lost or unwanted, the task sees its gateway, which it can always reach.
              "ip saddr {{ {host}, {nodes} }} snat to ip daddr map @gateway_of",
              "ip daddr @source_nat ip saddr != @network_of snat to ip daddr map @gateway_of",
-             // It has no route to the other subnets of its realm, unless by chance.
-             "ip daddr @in_wider_realm ip saddr @network_of ip daddr . ip saddr != @own_subnets snat to ip daddr map "
-             "@gateway_of",
+             "ip daddr @in_wider_realm ip saddr @network_of jump cross_subnets",
              // A task that drew itself from its VIP would otherwise answer itself directly.
              "ip saddr . ip daddr @itself snat to ct original ip daddr"});
 }

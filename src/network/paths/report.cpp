@@ -83,7 +83,7 @@ Diagnosis report_paths(const Topology& topology, const std::map<NodeId, Standing
     add_rows(diagnosis.paths, pair);
     if (auto fault = fault_of(pair, unanswering.contains(id))) diagnosis.findings.push_back(std::move(*fault));
   }
-  std::ranges::stable_sort(diagnosis.paths, {}, &PathReport::to);
+  std::ranges::sort(diagnosis.paths, {}, [](const PathReport& row) { return std::tie(row.to, row.kind); });
   std::ranges::sort(diagnosis.findings, {}, &Finding::subject);
   return diagnosis;
 }

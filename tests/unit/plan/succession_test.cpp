@@ -90,12 +90,17 @@ TEST_F(Succession, KeepsTheOneThatServesThroughAChainOfFailures) {
 
 TEST_F(Succession, DoesNotBringBackWhatARetryLeftBehind) {
   const std::string first = deploy("old");
-  deploy("new");  // The client never hears of it.
+  const std::string lost = deploy("new");  // The client never hears of it.
+  const std::string tainted = deploy("new");
   deploy("new");
   run(RemoveService{first});
   wait(1min);
+  EXPECT_FALSE(look_up_service(state, lost));
+  EXPECT_TRUE(attempt(RemoveService{tainted})) << "it did hear of this one";
+  EXPECT_EQ(state.all<Service>().size(), 2);
+  wait(10min);
+  EXPECT_EQ(state.all<Service>().size(), 1);
   run(RemoveService{"web"});
-  EXPECT_TRUE(state.all<Service>().empty());
 
   const std::string same = deploy("app");
   run(RemoveService{deploy("app")});
@@ -107,11 +112,27 @@ TEST_F(Succession, CostsOneHostPortTaskIfItFailsAndGivesThatBack) {
   deploy("slow", on_host);
   wait(10min);
   EXPECT_EQ(images("web"), (Strings{"old", "old"}));
+  for (int crashes = 0; crashes < 4; ++crashes) {
+    for (const Task& task : live("web")) {
+      if (task.status.state == TaskState::starting) report(task, TaskState::failed);
+    }
+    wait(3min);
+  }
+  EXPECT_EQ(images("web"), (Strings{"old", "old"}));
   run(RemoveService{"web"});
   EXPECT_EQ(images("web"), Strings(3, "old"));
   deploy("new", on_host);
   wait(1min);
   EXPECT_EQ(images("web"), Strings(3, "new"));
+}
+
+TEST_F(Succession, LetsAGlobalPredecessorReturnToANode) {
+  constexpr std::string_view global = R"("Mode":{"Global":{}})";
+  deploy("old", global);
+  deploy("slow", global);
+  set_state("n2", NodeState::down);
+  set_state("n2", NodeState::ready);
+  EXPECT_EQ(images("web"), Strings(3, "old"));
 }
 
 TEST_F(Succession, NeverHasTwoWritersOfAVolume) {
@@ -178,6 +199,7 @@ TEST_F(Succession, KeepsWhatADeletedPredecessorUsesUntilItHasGone) {
        std::vector<Command>{RemoveService{old}, RemoveNetwork{"net"}, RemoveBlob{.reference = "key"}})
     run(removal);
   EXPECT_FALSE(look_up_network(state.all<Network>(), network.text));
+  EXPECT_FALSE(attempt(CreateService{spec_of("other", "", "", with_secret(secret.text))}));
   report(running("web").at(0), TaskState::failed);
   restart_manager();
   wait(10s);

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lab.clients import CONDA_FORGE, Client
+from lab.errors import LabError
 from lab.node import Node
 from lab.process import Process, Result
 
@@ -53,10 +54,10 @@ class Terraform:
         self.write(text)
         return self.node.spawn(f"{Client.TOFU.path} -chdir={self.folder} {APPLY}", log=self.folder.name)
 
-    def changes(self) -> str:
-        """What the next apply would do; empty if nothing."""
+    def assert_no_changes(self) -> None:
         plan = self.run("plan -no-color -detailed-exitcode -parallelism=30", check=False)
-        return "" if plan.status == 0 else plan.stdout + plan.stderr
+        if plan.status != 0:
+            raise LabError(f"the plan is not empty:\n{plan.stdout}{plan.stderr}")
 
     def destroy(self) -> None:
         self.run(APPLY + " -destroy")

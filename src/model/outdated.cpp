@@ -15,6 +15,15 @@ void sort_by_key(std::vector<std::string>& env) {
   env = std::move(sorted);
 }
 
+// Terraform reads back the number that was chosen for an ingress port, and names it in its next update.
+EndpointSpec with_numbers_of(const EndpointSpec& later, EndpointSpec earlier) {
+  for (std::size_t i = 0; i < std::min(earlier.ports.size(), later.ports.size()); ++i) {
+    PortConfig& port = earlier.ports[i];
+    if (port.mode == PublishMode::ingress && port.published == 0) port.published = later.ports[i].published;
+  }
+  return earlier;
+}
+
 }  // namespace
 
 bool is_same_spec(ServiceSpec one, ServiceSpec other) {
@@ -44,7 +53,8 @@ OutdatedCheck::Difference OutdatedCheck::compare(const Blueprint& blueprint) con
   TaskSpec spec = blueprint.spec;
   sort_by_key(spec.container.env);
   const auto placement = std::exchange(spec.placement, current_.spec.placement);
-  if (spec != current_.spec || blueprint.endpoint != current_.endpoint || blueprint.pins != current_.pins)
+  if (spec != current_.spec || with_numbers_of(current_.endpoint, blueprint.endpoint) != current_.endpoint ||
+      blueprint.pins != current_.pins)
     return Difference::more;
   return placement == current_.spec.placement ? Difference::none : Difference::placement;
 }

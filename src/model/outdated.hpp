@@ -7,8 +7,8 @@
 namespace shoal {
 
 // Whether the service's current spec would replace the task, whatever state that is in. Any difference in the task
-// template, the endpoint spec or the pins counts, except the order of unique Env keys, and a placement that its node
-// still meets.
+// template, the endpoint spec or the pins counts, except the order of unique Env keys, a placement that its node
+// still meets, and naming an ingress port that was left to be chosen.
 bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& task);
 
 // The same question for many tasks of one service. It compares each blueprint only once.

@@ -96,7 +96,10 @@ void Planner::notice(const Snapshot& snapshot, const Change<Task>& change) {
   if (live && task.status.state == TaskState::pending) unplaced_.stirred = true;
   if (!change.after) maybe_unused_.insert(task.blueprint);
   if (!removed && concerns_service(snapshot, change)) services_.insert(task.service);
-  if (const Service* service = snapshot.find(task.service)) review_holder_of(snapshot, *service);
+  if (const Service* service = snapshot.find(task.service)) {
+    review_holder_of(snapshot, *service);
+    if (service->is_retired) services_.insert(service->id);  // It waits for all of them, also those scaled away.
+  }
 }
 
 // While it has predecessors, any step of any task in the line may be what it waits for.

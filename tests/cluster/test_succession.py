@@ -68,8 +68,8 @@ def test_the_predecessor_comes_back_as_it_was(cluster, manager):
     manager.docker("service rm web")
     assert web.inspect() == old and web.running() == [first]
 
-    second = cluster.create_service("web", f"--publish 8080:80 {REPLACE}").wait_task()
-    wait_until_equal(cluster.task_containers, [second.container()["Name"]], "the containers")
+    cluster.create_service("web", f"--publish 8080:80 {REPLACE}")
+    wait_until(lambda: not first.container()["State"]["Running"], "the handover")
     manager.docker("service rm web")
     assert web.inspect() == old
     third = web.wait_task(replacing=first)

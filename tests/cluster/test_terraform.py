@@ -143,7 +143,7 @@ def test_founding_failure_4_replacement_under_the_same_name(boot, provider):
         apps[:] = [replace(app, **changes) for app in apps]
         before = {service["Spec"]["Name"]: service["ID"] for service in cluster.manager.api.get("/services")}
         terraform.apply(text_of(*apps))
-        assert terraform.changes() == ""
+        terraform.assert_no_changes()
         return [cluster.service(app.name).inspect()["ID"] != before.get(app.name) for app in apps]
 
     def tasks():
@@ -195,7 +195,7 @@ def test_a_successor_that_never_becomes_healthy_costs_no_request(boot, provider)
             assert cluster.client.net.hosts_behind(cluster.manager.address, app.port) == {task.host}
 
         terraform.apply(text_of(*(replace(app, release="3") for app in apps)))
-        assert terraform.changes() == ""
+        terraform.assert_no_changes()
         for app in apps:
             assert settled_task(cluster, app).container()["Config"]["Labels"]["release"] == "3"
         load.wait_for_more()
@@ -227,7 +227,7 @@ def test_a_second_apply_finishes_what_a_killed_manager_cut_short(boot, provider)
         cluster.wait_ready()
 
         terraform.apply(text)
-        assert terraform.changes() == ""
+        terraform.assert_no_changes()
         for app in apps:
             assert settled_task(cluster, app).container()["Config"]["Labels"]["release"] == "2"
         assert len(manager.api.get("/services")) == len(apps)
@@ -248,14 +248,14 @@ def test_a_service_that_gives_its_network_by_name_follows_it_over_tcp(boot, prov
     terraform = Terraform(node, provider)
     app = App(provider, network_by="name", order="stop-first")
     terraform.apply(text_of(app, host="tcp://127.0.0.1:2375"))
-    assert terraform.changes() == ""
+    terraform.assert_no_changes()
     settled_task(cluster, app)
     refusal = terraform.apply(text_of(replace(app, release="2"), host="tcp://127.0.0.1:2375"), check=False).error
     assert "name conflicts with an existing object" in refusal and "shoal.replace=true" in refusal
 
     with load_on(cluster, [app]) as load:
         terraform.apply(text_of(replace(app, subnet=1), host="tcp://127.0.0.1:2375/replace"))
-        assert terraform.changes() == ""
+        terraform.assert_no_changes()
         wait_until(lambda: settled_task(cluster, app).addresses[app.name].startswith("10.1.1."), "the task to move")
         load.wait_for_more()
     assert load.failures == []
@@ -263,12 +263,113 @@ def test_a_service_that_gives_its_network_by_name_follows_it_over_tcp(boot, prov
     assert_nothing_is_left(cluster)
 
 
+FULL_SPEC = """
+resource "docker_network" "back" {
+  name       = "back"
+  driver     = "overlay"
+  attachable = true
+  options    = { "com.docker.network.driver.mtu" = "1400" }
+}
+resource "docker_config" "page" {
+  name = "page"
+  data = base64encode("hello")
+}
+resource "docker_service" "bare" {
+  name = "bare"
+  task_spec {
+    container_spec { image = "IMAGE" }
+  }
+}
+resource "docker_service" "full" {
+  name = "full"
+  labels {
+    label = "shoal.replace"
+    value = "true"
+  }
+  task_spec {
+    container_spec {
+      image       = "IMAGE"
+      hostname    = "full"
+      env         = { A = "1", B = "2", C = "3", D = "4", E = "5" }
+      dir         = "/"
+      stop_signal = "SIGTERM"
+      sysctl      = { "net.core.somaxconn" = "512" }
+      hosts {
+        host = "db"
+        ip   = "192.0.2.99"
+      }
+      dns_config { nameservers = ["192.0.2.1"] }
+      mounts {
+        type   = "tmpfs"
+        target = "/scratch"
+      }
+      configs {
+        config_id   = docker_config.page.id
+        config_name = docker_config.page.name
+        file_name   = "/page"
+      }
+    }
+    resources {
+      limits { memory_bytes = 67108864 }
+    }
+    restart_policy {
+      condition = "on-failure"
+      delay     = "3s"
+      window    = "1m"
+    }
+    placement {
+      constraints = ["node.role==manager"]
+      platforms {
+        architecture = "amd64"
+        os           = "linux"
+      }
+    }
+    log_driver { name = "json-file" }
+    networks_advanced {
+      NETWORK_KEY = docker_network.back.id
+      aliases     = ["www"]
+    }
+  }
+  mode {
+    replicated { replicas = REPLICAS }
+  }
+  rollback_config { parallelism = 2 }
+  endpoint_spec {
+    ports {
+      target_port    = 80
+      published_port = 9090
+    }
+    ports { target_port = 81 }
+    ports {
+      target_port    = 80
+      published_port = 8080
+      protocol       = "udp"
+    }
+  }
+}
+"""
+
+
+@each_provider
+def test_a_bare_and_a_full_spec_read_back_as_written_and_scaling_restarts_nothing(cluster, manager, provider):
+    terraform = Terraform(manager, provider)
+    text = preamble(manager.docker_host) + FULL_SPEC.replace("IMAGE", IMAGE).replace(
+        "NETWORK_KEY", "name" if provider.startswith("3") else "id")
+    terraform.apply(text.replace("REPLICAS", "1"))
+    terraform.assert_no_changes()
+    first = cluster.service("full").wait_task()
+    terraform.apply(text.replace("REPLICAS", "2"))
+    terraform.assert_no_changes()
+    assert first in cluster.service("full").wait_running(2) and len(cluster.service("full").tasks()) == 2
+    terraform.destroy()
+
+
 def test_the_example(cluster, manager):
     terraform = Terraform(manager, PROVIDERS[-1])
     terraform.write(EXAMPLE.read_text())
     (terraform.folder / "terraform.tfvars").write_text(f'image = "{IMAGE}"')
     terraform.run("apply -auto-approve")
-    assert terraform.changes() == ""
+    terraform.assert_no_changes()
     first = cluster.service("web").wait_running(2)
     terraform.run("apply -auto-approve -var release=2")
     cluster.service("web").wait_running(2, replacing=first)

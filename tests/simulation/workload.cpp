@@ -1,6 +1,7 @@
 #include "simulation/workload.hpp"
 
 #include "model/lookup.hpp"
+#include "plan/roster.hpp"
 #include "simulation/runtime.hpp"
 
 namespace shoal::simulation {
@@ -173,12 +174,32 @@ Async<> Workload::make_networks_and_secret() {
   secret_ = {must(std::move(receipt)).id};
 }
 
+// A predecessor rightly stays while its successor cannot fit beside it, as on the small network. Nothing else may keep
+// it.
+Async<> Workload::end_successions() {
+  const auto is_contested = [](const auto& entry) { return is_succeeded(*entry.second) && !entry.second->is_retired; };
+  const auto lacks_room = [](const auto& entry) {
+    return is_live(*entry.second) && plan::finds_no_place(*entry.second);
+  };
+  for (int waited = 0; std::ranges::any_of(state()->all<Service>(), is_contested); ++waited) {
+    check(waited < 360, "a succession does not end");
+    co_await pause(1s, 1s);
+    if (waited < 30 || std::ranges::none_of(state()->all<Task>(), lacks_room)) continue;
+    const auto contested = std::ranges::find_if(state()->all<Service>(), is_contested);
+    if (contested == state()->all<Service>().end()) break;
+    const std::string name = contested->second->spec.name;
+    co_await remove(name);
+    co_await deploy(name, true);
+  }
+}
+
 Async<> Workload::make_all_sound() {
   const Command network = small_network();
   co_await submit(network);
   for (const Machine& machine : cluster_.machines)
     co_await set_availability(machine.host.principal.node, Availability::active);
   for (const char* name : service_names) co_await deploy(name, true);
+  co_await end_successions();
   for (const char* name : service_names)
     check(look_up_service(*state(), name).has_value(), "a sound service was refused");
 }

@@ -27,6 +27,7 @@ class Workload {
   // Says whether none is left.
   Async<bool> remove_predecessors(std::string name);
   Async<> edit_secret();
+  Async<> end_successions();
   Async<> replace_network();
   Async<> set_availability(NodeId node, Availability availability);
   Async<> write(std::string service, std::string edition, Command command);

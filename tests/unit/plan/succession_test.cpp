@@ -126,6 +126,17 @@ TEST_F(Succession, CostsOneHostPortTaskIfItFailsAndGivesThatBack) {
   EXPECT_EQ(images("web"), Strings(3, "new"));
 }
 
+TEST_F(Succession, ErasesAPredecessorOnceEvenATaskThatWasScaledAwayHasEnded) {
+  const std::string old = deploy("old", replicas(1));
+  silent = {running("web").at(0).node.text};
+  update("web", [](ServiceSpec& spec) { spec.mode.replicated->replicas = 0; });
+  deploy("new", replicas(0));
+  run(RemoveService{old});
+  silent.clear();
+  settle();
+  EXPECT_EQ(state.all<Service>().size(), 1);
+}
+
 TEST_F(Succession, LetsAGlobalPredecessorReturnToANode) {
   constexpr std::string_view global = R"("Mode":{"Global":{}})";
   deploy("old", global);

@@ -55,7 +55,7 @@ Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine)
   }
   if (const auto made = io::make_folder(io::parent_folder(claims.socket_path), 0755); !made) return pass_on(made);
   const std::string replace_path = io::parent_folder(claims.socket_path) + "/replace.sock";
-  for (auto [path, listener] :
+  for (const auto& [path, listener] :
        {std::pair{claims.socket_path, &claims.socket}, {replace_path, &claims.replace_socket}}) {
     auto socket = io::listen_local(path, "docker");
     if (!socket) return fail(socket.error().kind, "{}; choose another path with --socket", socket.error().message);

@@ -1,5 +1,6 @@
 """Published ports, on every node."""
 
+import contextlib
 import json
 import socket
 
@@ -28,6 +29,26 @@ def test_a_task_sees_the_clients_address_through_any_node(cluster, worker, netwo
         over_udp = wait_until(lambda: client.net.ask_udp(node.address, 5353), f"UDP through {node}")
         assert (over_tcp.host, over_tcp.client) == (task.host, client.address)
         assert over_udp == over_tcp
+
+
+@pytest.mark.shoal_only
+def test_one_source_port_is_used_through_every_node_at_once(cluster, manager):
+    task = cluster.create_service("web", "--publish 8080:80", on=manager).wait_task()
+    with contextlib.ExitStack() as stack:
+        connections = []
+        for node in reversed(cluster.nodes):
+            wait_until(lambda: cluster.client.net.ask(node.address, 8080), "the port to answer")
+            with cluster.client.net.entered():
+                connection = stack.enter_context(socket.socket())
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            connection.settimeout(5)
+            connection.bind(("", 20080))
+            connection.connect((node.address, 8080))
+            connections.append(connection)
+        for connection in connections:
+            connection.sendall(b"GET / HTTP/1.0\r\n\r\n")
+            reply = connection.recv(1000).decode()
+            assert task.host in reply and cluster.client.address in reply
 
 
 def test_a_node_reaches_a_port_on_localhost_and_on_its_own_address(cluster, worker):

@@ -18,6 +18,7 @@ void declare_sets(Ruleset& rules) {
   declare("idle_vips", Kind::set, "type ipv4_addr");
   declare("node_of", Kind::map, "type ether_addr : mark");
   declare("sealed_node_of", Kind::map, "type ether_addr : mark");
+  declare("zone_of", Kind::map, "typeof ether saddr : ct zone");
   declare("sealed_peers", Kind::set, "type ipv4_addr");
   // The addresses on encrypted networks; and those whose published ports are encrypted, with the mark that leads there.
   declare("secret", Kind::set, "type ipv4_addr");
@@ -53,14 +54,17 @@ Ruleset::Chain chain(std::string hook, NodeNumber self, std::initializer_list<st
 
 void add_routing_chains(Ruleset& rules, NodeNumber self) {
   // A connection remembers the node that it came from, and a routing rule for that mark leads its replies back there.
-  // That is what lets a task see the client's own address. Any packet renews the mark, as a client may use the same
-  // source port through another node.
+  // That is what lets a task see the client's own address. Any packet renews the mark, as the path may change.
   rules.chains["mark_replies"] =
       chain("type filter hook prerouting priority mangle", self,
             {"iifname {plain} jump keep_secrets",
              "iifname {plain} ct direction original ct mark set ether saddr map @node_of",
              "iifname {sealed} ct direction original ct mark set ether saddr map @sealed_node_of",
              "ct direction reply meta mark set ct mark"});
+  // A client may use one source port through two nodes at once. Tracked apart, the second is given another port.
+  rules.chains["tell_apart"] =
+      chain("type filter hook prerouting priority raw", self,
+            {"iifname {tunnel} ip saddr != @network_of ct original zone set ether saddr map @zone_of"});
   rules.chains["mark_errors"] =
       chain("type route hook output priority mangle", self, {"ct direction reply meta mark set ct mark"});
 
@@ -189,6 +193,7 @@ void add_peers(Ruleset& rules, const Topology& topology) {
   for (const Peer* peer : remote_peers(topology)) {
     const std::string mac = to_string(mac_of(node_address(peer->number)));
     rules.sets["node_of"].add(mac, std::to_string(usual_mark(peer->number)));
+    rules.sets["zone_of"].add(mac, std::to_string(peer->number));
     rules.sets["sealed_node_of"].add(mac, std::to_string(sealed_mark(peer->number)));
     if (peer->fenced) continue;
     rules.sets["sealed_peers"].add(to_string(tunnel_address(peer->number)));

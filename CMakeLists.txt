@@ -9,7 +9,7 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
-foreach(folder base model plan io pki store protocol engine network manager agent api app)
+foreach(folder base model plan io pki store protocol engine network manager council agent api app)
   add_subdirectory(src/${folder})
 endforeach()
 

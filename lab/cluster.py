@@ -38,6 +38,7 @@ class Cluster:
         self.nodes: list[Node] = []
         self.sites: list[Site] = []
         self._nodes_by_id: dict[str, Node] = {}
+        self._manager: Node | None = None
         self.folder = Path(tempfile.mkdtemp(prefix="shoal-lab-", dir=LABS))
         self.folder.chmod(0o755)
         self.switch = Switch(self.folder / "switch")
@@ -70,7 +71,12 @@ class Cluster:
 
     @property
     def manager(self) -> Node:
-        return self.nodes[0]
+        """The one that this object talks to: the first node, unless another has been set."""
+        return self._manager or self.nodes[0]
+
+    @manager.setter
+    def manager(self, node: Node) -> None:
+        self._manager = self._nodes_by_id[node.id] = node
 
     @property
     def workers(self) -> list[Node]:
@@ -115,6 +121,16 @@ class Cluster:
         self._nodes_by_id[self.manager.id] = self.manager
         in_parallel(lambda node: self.join(node, flags=join_flags), self.workers if workers is None else workers)
         self.wait_ready()
+
+    def form_with_managers(self, count: int, init_flags: str = "") -> list[Node]:
+        """Makes the first `count` nodes managers, which it returns, and the rest workers."""
+        self.form(self.nodes[count:], init_flags=init_flags)
+        in_parallel(self.join_as_manager, self.nodes[1:count])
+        self.wait_ready()
+        return self.nodes[:count]
+
+    def join_as_manager(self, node: Node, **options: Any) -> Result:
+        return self.join(node, self.manager.api.get("/swarm")["JoinTokens"]["Manager"], **options)
 
     def join(self, node: Node, token: str | None = None, flags: str = "", **options: Any) -> Result:
         """Runs `docker swarm join` on `node`, by default with the workers' token."""

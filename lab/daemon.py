@@ -39,6 +39,12 @@ class Daemon:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
+    @property
+    def etcd_pid(self) -> int | None:
+        """As this machine numbers it."""
+        children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        return next((int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "etcd\n"), None)
+
     def start(self, *flags: str, env: Mapping[str, str] | None = None) -> None:
         """Returns once the socket answers."""
         if not self.binary.exists():

@@ -85,9 +85,17 @@ class Node(Host):
         self.daemon.start()
         return self.engine_proxy
 
+    def shoal(self, command: str, *arguments: str | Path, **options: Any) -> Result:
+        """Runs one of Shoal's own commands. The options are those of Host.run."""
+        return self.run(self.daemon.binary, *shlex.split(command), *arguments, **options)
+
     def doctor(self, flags: str = "", **options: Any) -> Result:
-        """Runs `shoal doctor`. The options are those of Host.run."""
-        return self.run(self.daemon.binary, "doctor", *shlex.split(flags), **options)
+        return self.shoal(f"doctor {flags}", **options)
+
+    def managers(self) -> dict[str, str]:
+        """What `docker node ls` says here of each manager, by host name: leader, reachable or unreachable."""
+        return {node["Description"]["Hostname"]: "leader" if status.get("Leader") else status["Reachability"]
+                for node in self.api.get("/nodes") if (status := node.get("ManagerStatus"))}
 
     def paths(self) -> dict[tuple[str, str], list[Any]]:
         """The doctor's rows for each pair, whether or not it finds fault. A manager knows those of all nodes."""

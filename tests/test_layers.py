@@ -20,9 +20,10 @@ USES = {
     "engine": ["model", "io"],
     "network": ["model", "io", "engine"],
     "manager": ["plan", "store", "protocol"],
+    "council": ["manager"],
     "agent": ["protocol", "engine", "network"],
     "api": ["model", "io", "engine"],
-    "app": ["manager", "agent", "api"],
+    "app": ["council", "agent", "api"],
 }
 PURE = {"base", "model", "plan", "pki"}
 # Any other header that ends in .h is taken for the operating system's, so that a new one cannot slip through.

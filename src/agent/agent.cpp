@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/strays.hpp"
 #include "base/log.hpp"
 #include "engine/describe.hpp"
 #include "io/url.hpp"
@@ -17,8 +18,9 @@ constexpr Duration ping_interval = 2s;
 constexpr Duration ping_limit = 4s;
 constexpr Duration survey_limit = 20s;
 
-bool is_older(const Stamp& stamp, const Stamp& than) {
-  return stamp.cluster == than.cluster && std::tie(stamp.epoch, stamp.revision) < std::tie(than.epoch, than.revision);
+// Whether their revisions can be compared.
+bool is_same_history(const Stamp& one, const Stamp& other) {
+  return one.cluster == other.cluster && one.epoch == other.epoch;
 }
 
 // Every node is told of ingress, but needs it in its engine only for a task of its own.
@@ -60,17 +62,27 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, Surrounding
 
 Ptr<View> Agent::view() const { return is_standing_down_ ? nullptr : workshop_.view; }
 
+Stamp Agent::stamp() const {
+  const Ptr<Topology> known = workshop_.data_plane.topology();
+  return known ? known->stamp : Stamp{};
+}
+
 Result<> Agent::accept(View view) {
   const Stamp& stamp = view.topology.stamp;
   const Ptr<Topology> known = workshop_.data_plane.topology();
   if (known && is_older(stamp, known->stamp)) {
     return fail(ErrorKind::conflict,
                 "the manager is at revision {}, but this node has seen {}, so the manager's data was replaced by an "
-                "older copy; put the current data back, or run `docker swarm leave` here and join again",
+                "older copy; run `docker swarm init --force-new-cluster` on the manager to go on from that copy",
                 stamp.revision, known->stamp.revision);
   }
   is_standing_down_ = false;
+  const Table<Endpoint> strays = known ? find_strays(*known, view.topology) : Table<Endpoint>{};
   adopt(std::move(view));
+  for (const auto& [id, stray] : strays) {
+    strays_.emplace(id, stray);
+    if (!stray->guest) look_at(id, stray->names.front());
+  }
   return {};
 }
 
@@ -89,7 +101,7 @@ void Agent::settle(Revision revision) {
 void Agent::adopt(View view) {
   const Ptr<View> before = std::exchange(workshop_.view, share(std::move(view)));
   const View& after = *workshop_.view;
-  if (!before || before->topology.stamp.cluster != after.topology.stamp.cluster) {
+  if (!before || !is_same_history(before->topology.stamp, after.topology.stamp)) {
     workshop_.applied = workshop_.settled = 0;
     survey_soon();
   }
@@ -173,8 +185,9 @@ Async<> Agent::keep_network_applied() {
     if (!view || (std::exchange(applied, view) == view && !is_standing_down_)) continue;
     is_cleared_ = is_standing_down_ && view == workshop_.view;
     if (is_standing_down_) reach_due_.nudge();  // Its keys have gone with the rest.
-    if (view->topology.stamp.cluster == workshop_.view->topology.stamp.cluster) {
+    if (is_same_history(view->topology.stamp, workshop_.view->topology.stamp)) {
       workshop_.applied = view->topology.stamp.revision;
+      report_problems();  // The report of this view's strays goes ahead of its acknowledgement.
       workshop_.outbox.set_applied(workshop_.applied);
     }
     workshop_.progressed.notify_all();
@@ -275,8 +288,12 @@ void Agent::report_problems() {
   for (const std::string& problem : problems) {
     if (std::ranges::find(report.problems, problem) == report.problems.end()) log::warning("{}", problem);
   }
-  workshop_.outbox.set_report(
-      {report.description, std::move(problems), health.is_lost(io::now()), health.is_away(), reach_});
+  // A stray is gone when the router has dropped it, and its runner has removed its container.
+  if (workshop_.applied != 0)
+    std::erase_if(strays_, [this](const auto& stray) { return !runners_.contains(stray.first); });
+  workshop_.outbox.set_report({report.description, std::move(problems), health.is_lost(io::now()), health.is_away(),
+                               reach_, workshop_.view ? workshop_.view->topology.stamp.epoch : 0,
+                               addresses_of(strays_)});
 }
 
 Async<> Agent::until_clean() {

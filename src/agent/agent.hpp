@@ -20,6 +20,8 @@ class Agent {
   void settle(Revision revision);
   // Null until there is one, and again after `stand_down`.
   Ptr<View> view() const;
+  // Of the view that it has acted on, perhaps before a restart.
+  Stamp stamp() const;
   Outbox& outbox() { return workshop_.outbox; }
   Guests& guests() { return guests_; }
   Instant moved_at() const { return workshop_.data_plane.moved_at(); }
@@ -60,6 +62,7 @@ class Agent {
   bool is_survey_due_ = false;
   std::set<NetworkId> needed_networks_;
   std::optional<Reach> reach_;
+  Table<Endpoint> strays_;
   io::Nudge view_changed_;
   io::Nudge engine_changed_;
   io::Nudge sweep_due_;

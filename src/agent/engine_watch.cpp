@@ -2,7 +2,7 @@
 
 #include "agent/marks.hpp"
 #include "base/log.hpp"
-#include "engine/json_lines.hpp"
+#include "io/json_lines.hpp"
 #include "io/sync.hpp"
 #include "io/url.hpp"
 
@@ -57,7 +57,7 @@ Async<Result<>> EngineWatch::follow_events() {
   if (!opened) co_return pass_on(opened);
   listener_.anything_may_have_changed();
 
-  engine::JsonLines events{std::move(*opened)};
+  io::JsonLines events{std::move(opened->connection)};
   while (true) {
     const auto event = co_await events.next();
     if (!event || !*event) listener_.engine_exited();

@@ -1,11 +1,14 @@
 #include "agent/manager_link.hpp"
 
+#include <algorithm>
+
 #include "base/log.hpp"
 
 namespace shoal::agent {
 namespace {
 
 constexpr Duration goodbye_limit = 2s;
+constexpr Duration suspicious_silence = 2 * protocol::longest_heartbeat_gap;
 
 Async<> copy_body(io::HttpConnection& from, io::Stream& to) {
   while (true) {
@@ -19,45 +22,77 @@ Async<> copy_body(io::HttpConnection& from, io::Stream& to) {
 }  // namespace
 
 ManagerLink::ManagerLink(Agent& agent, const protocol::Credentials& credentials, Options options)
-    : agent_(agent), credentials_(credentials), options_(std::move(options)), job_(run()) {}
+    : agent_(agent),
+      credentials_(credentials),
+      options_(std::move(options)),
+      address_(options_.managers().front()),
+      job_(run()) {}
+
+bool ManagerLink::is_in_touch() const { return channel_ && io::now() - heard_at_ < suspicious_silence; }
 
 Async<> ManagerLink::run() {
   io::Backoff backoff{50ms, 2s};
-  while (!is_leaving_) {
-    const Instant began = io::now();
-    const auto held = co_await hold_session();
-    channel_.reset();
-    session_ended_.notify_all();
-    if (!held && held.error().message != trouble_ && !is_leaving_) {
-      trouble_ = held.error().message;
-      log::warning("no session with the manager at {}: {}", options_.manager, trouble_);
+  while (!has_said_goodbye_) {
+    while (!found_) {
+      auto seeking = io::race(seek({}), managers_changed_.wait());
+      co_await seeking;
     }
-    if (io::now() - began > protocol::opening_limit) backoff.reset();
-    co_await io::sleep_for(backoff.next());
+    const Instant began = io::now();
+    auto holding = hold_session(*std::exchange(found_, std::nullopt));
+    const auto held = co_await holding;
+    if (!held && !has_said_goodbye_) note_trouble(held.error());
+    if (held || io::now() - began > protocol::opening_limit) backoff.reset();
+    if (!found_) co_await io::sleep_for(backoff.next());
   }
 }
 
-// Succeeds if the session was ended on purpose.
-Async<Result<>> ManagerLink::hold_session() {
-  auto callee = co_await protocol::dial_manager(options_.manager, credentials_);
-  if (!callee) co_return pass_on(callee);
-  channel_ = std::move(callee->channel);
-  manager_id_ = callee->manager;
-  protocol::Hello hello{.data_address = options_.data_address, .answers_probes = true, .is_pinned = options_.is_pinned};
-  if (const auto dialled = Ipv4::parse(channel_->stream().remote_address().host)) hello.dials = *dialled;
-  const protocol::Message greeting = hello;
-  const auto sent = co_await channel_->send(greeting);
-  if (!sent) co_return sent;
+Async<> ManagerLink::seek(NodeId excluded) {
+  protocol::Search search{options_.managers(), credentials_, std::bind_front(&ManagerLink::greeting, this)};
+  // What it remembers of a cluster that it has left says nothing about this one.
+  if (protocol::principal_of(credentials_.certificate).value_or(protocol::Principal{}).cluster ==
+      agent_.stamp().cluster)
+    search.known = agent_.stamp();
+  if (excluded.empty()) {
+    const auto last = std::ranges::find(search.addresses, address_);
+    if (last != search.addresses.end()) std::iter_swap(last, search.addresses.begin());
+    address_ = search.addresses.front();
+    search.on_setback = std::bind_front(&ManagerLink::note_trouble, this);
+  }
+  search.excluded = std::move(excluded);
+  found_ = co_await protocol::seek_leader(std::move(search));
+}
 
+protocol::Message ManagerLink::greeting(const protocol::Channel& channel) const {
+  protocol::Hello hello{.data_address = options_.data_address, .answers_probes = true, .is_pinned = options_.is_pinned};
+  if (const auto dialled = Ipv4::parse(channel.stream().remote_address().host)) hello.dials = *dialled;
+  return hello;
+}
+
+void ManagerLink::note_trouble(const Error& error) {
+  if (std::exchange(trouble_, error.message) != error.message)
+    log::warning("no session with the manager at {}: {}", address_, trouble_);
+}
+
+// Succeeds if the session was ended on purpose.
+Async<Result<>> ManagerLink::hold_session(protocol::Found leader) {
+  channel_ = std::move(leader.callee.channel);
+  leader_ = leader.callee.manager;
+  address_ = leader.address;
   patience_ = protocol::opening_limit;
   heard_at_ = io::now();
   next_key_.reset();
   renew_at_ = protocol::renewal_time(credentials_);
+  certified_role_ = protocol::principal_of(credentials_.certificate).value_or(protocol::Principal{}).role;
   agent_.outbox().resend_all();
-  auto talking = io::race(io::race(send_news(), receive()), watch_for_move());
+  session_changed_.notify_all();
+  auto talking = io::race(io::race(send_news(), receive(std::move(leader.answer))),
+                          io::race(watch_for_move(), watch_for_successor()));
   auto ended = co_await talking;
+  channel_.reset();
+  session_changed_.notify_all();
   // Outside the race, which could cancel it with the new key on disk and the old one in memory.
-  if (const auto certified = std::exchange(certified_, std::nullopt)) ended = co_await adopt_certificate(*certified);
+  if (const auto certified = std::exchange(certified_, std::nullopt); certified && !found_)
+    ended = co_await adopt_certificate(*certified);
   co_return ended;
 }
 
@@ -71,13 +106,12 @@ Async<Result<>> ManagerLink::send_news() {
   }
 }
 
-Async<Result<>> ManagerLink::receive() {
-  while (true) {
-    auto message = co_await channel_->receive(patience_);
-    if (!message) co_return pass_on(message);
+Async<Result<>> ManagerLink::receive(protocol::Message first) {
+  Result<protocol::Message> message = std::move(first);
+  while (message) {
     heard_at_ = io::now();
     // A renewed certificate is put to use at once, so that the manager can forget the old key.
-    if (auto* certified = std::get_if<protocol::Certified>(&*message)) {
+    if (auto* certified = std::get_if<protocol::Certified>(&*message); certified != nullptr && !has_said_goodbye_) {
       certified_ = std::move(*certified);
       co_return {};
     }
@@ -85,41 +119,65 @@ Async<Result<>> ManagerLink::receive() {
     if (!handled) co_return handled;
     const auto asked = co_await renew_if_due();
     if (!asked) co_return asked;
+    message = co_await channel_->receive(patience_);
   }
+  co_return pass_on(message);
 }
 
 // A connection does not survive a change of address, and would take many seconds to time out.
 Async<Result<>> ManagerLink::watch_for_move() {
-  while (agent_.moved_at() <= heard_at_ || io::now() - heard_at_ < 2 * protocol::longest_heartbeat_gap)
-    co_await io::sleep_for(protocol::longest_heartbeat_gap);
+  while (agent_.moved_at() <= heard_at_ || is_in_touch()) co_await io::sleep_for(protocol::longest_heartbeat_gap);
   co_return fail(ErrorKind::unavailable, "this node's address has changed");
+}
+
+// A leader that falls silent keeps its session, in case it is only busy, until another manager says that it leads.
+Async<Result<>> ManagerLink::watch_for_successor() {
+  while (!found_) {
+    while (is_in_touch()) co_await io::sleep_until(heard_at_ + suspicious_silence);
+    co_await io::race(io::race(seek(leader_), managers_changed_.wait()), until_in_touch());
+  }
+  co_return fail(ErrorKind::unavailable, "another manager has taken the lead");
+}
+
+Async<> ManagerLink::until_in_touch() {
+  while (!is_in_touch()) co_await io::sleep_for(protocol::longest_heartbeat_gap);
 }
 
 Async<Result<>> ManagerLink::handle(protocol::Message message) {
   Result<> outcome;
   if (auto* whole = std::get_if<protocol::WholeView>(&message)) {
-    outcome = agent_.accept(std::move(whole->view));
+    outcome = take_view(std::move(whole->view));
     is_refused_ = !outcome;
-    if (outcome && !std::exchange(trouble_, {}).empty())
-      log::info("in session with the manager at {}", options_.manager);
+    if (outcome && !std::exchange(trouble_, {}).empty()) log::info("in session with the manager at {}", address_);
   } else if (const auto* changes = std::get_if<ViewChanges>(&message); changes != nullptr && agent_.view()) {
-    outcome = agent_.accept(updated(*agent_.view(), *changes));
+    outcome = take_view(updated(*agent_.view(), *changes));
   } else if (const auto* settled = std::get_if<protocol::Settled>(&message)) {
     agent_.settle(settled->revision);
   } else if (const auto* request = std::get_if<protocol::SendLogs>(&message)) {
     errands_.spawn(send_logs(*request));
   } else if (const auto* examine = std::get_if<protocol::Examine>(&message)) {
     errands_.spawn(answer_examination(examine->id));
+  } else if (std::holds_alternative<protocol::Canvass>(message)) {
+    tell(options_.candidacy());
   } else if (const auto* refusal = std::get_if<protocol::LeaseRefused>(&message)) {
     agent_.guests().refuse(*refusal);
   } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
     outcome = co_await answer_heartbeat(*heartbeat);
   } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
-    if (refused->removed && refused->reason != trouble_) agent_.stand_down();
+    if (refused->removed && refused->reason != trouble_) {
+      agent_.stand_down();
+      options_.on_removed(*refused);
+    }
     is_refused_ = true;
     outcome = fail(ErrorKind::forbidden, "{}", refused->reason);
   }
   co_return outcome;
+}
+
+Result<> ManagerLink::take_view(View view) {
+  auto accepted = agent_.accept(std::move(view));
+  if (accepted) options_.on_view(*agent_.view());
+  return accepted;
 }
 
 Async<Result<>> ManagerLink::answer_heartbeat(protocol::Heartbeat heartbeat) {
@@ -127,11 +185,17 @@ Async<Result<>> ManagerLink::answer_heartbeat(protocol::Heartbeat heartbeat) {
   return channel_->send(heartbeat);
 }
 
-Async<Result<>> ManagerLink::renew_if_due() {
+// A demoted node must not keep a certificate with which it could pose as a manager.
+bool ManagerLink::is_certificate_outdated() const {
   const Ptr<View> view = agent_.view();
-  const bool trusts_others = trouble_.empty() && view && view->topology.settings.trusted != credentials_.trusted;
-  const bool is_old = trouble_.empty() && io::wall_time() > renew_at_;
-  if (next_key_ || !(is_old || trusts_others)) co_return {};
+  if (!trouble_.empty() || !view) return false;
+  const Settings& settings = view->topology.settings;
+  const NodeRole role = view->managers.contains(settings.self) ? NodeRole::manager : NodeRole::worker;
+  return io::wall_time() > renew_at_ || settings.trusted != credentials_.trusted || role != certified_role_;
+}
+
+Async<Result<>> ManagerLink::renew_if_due() {
+  if (next_key_ || has_said_goodbye_ || !is_certificate_outdated()) co_return {};
 
   const auto key = pki::generate_key();
   if (!key) co_return pass_on(key);
@@ -151,7 +215,7 @@ Async<Result<>> ManagerLink::adopt_certificate(protocol::Certified certified) {
 }
 
 Async<> ManagerLink::send_logs(protocol::SendLogs request) {
-  auto callee = co_await protocol::dial_manager(options_.manager, credentials_);
+  auto callee = co_await protocol::dial_manager(address_, credentials_);
   if (!callee) co_return;
   protocol::Channel& channel = callee->channel;
   auto opening = io::within(engine::default_limit, "opening the log", agent_.open_logs(request.task, request.query));
@@ -165,21 +229,25 @@ Async<> ManagerLink::send_logs(protocol::SendLogs request) {
 
 Async<> ManagerLink::answer_examination(std::string id) {
   Diagnosis own = co_await agent_.examine();
-  const protocol::Message examined = protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths)};
-  if (channel_) co_await channel_->send(examined);
+  tell(protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths)});
 }
 
-Async<> ManagerLink::say_goodbye() {
-  is_leaving_ = true;
-  return io::race(announce_leaving(), io::sleep_for(goodbye_limit));
+void ManagerLink::tell(protocol::Message message) { errands_.spawn(send(std::move(message))); }
+
+Async<> ManagerLink::send(protocol::Message message) {
+  if (channel_) co_await channel_->send(message);
 }
+
+Async<> ManagerLink::say_goodbye() { return io::race(announce_leaving(), io::sleep_for(goodbye_limit)); }
 
 // The manager closes the session once it has read this.
 Async<> ManagerLink::announce_leaving() {
-  if (!channel_) co_return;
+  if (is_refused_) co_return;
+  while (!channel_ || certified_) co_await session_changed_.wait();
+  has_said_goodbye_ = true;
   const protocol::Message leaving = protocol::Leaving{};
   const auto sent = co_await channel_->send(leaving);
-  if (sent && channel_) co_await session_ended_.wait();
+  if (sent && channel_) co_await session_changed_.wait();
 }
 
 }  // namespace shoal::agent

@@ -25,6 +25,11 @@ class Backend {
   virtual Async<Result<>> join(JoinRequest request) = 0;
   virtual Async<Result<>> leave(bool force) = 0;
   virtual Async<Result<>> unlock(std::string key) = 0;
+  virtual Async<Result<NodeId>> restore(RestoreRequest request) = 0;
+
+  // On one of several managers, finishes once `snapshot` shows all that any of them has acknowledged, or fails for
+  // lack of a quorum. On any other node it does nothing.
+  virtual Async<Result<>> catch_up() = 0;
 
   // For a container that is about to join an attachable network. Fails as `not_found` if the cluster has no such one.
   virtual Async<Result<Stay>> admit_guest(StayRequest request) = 0;
@@ -38,6 +43,9 @@ class Backend {
 
   // What is durably stored. The pointer lasts only until the caller next waits.
   [[nodiscard]] virtual Result<const Snapshot*> snapshot() const = 0;
+
+  // The content of the file that `restore` takes.
+  [[nodiscard]] virtual Result<std::string> backup() const = 0;
 
   // Finishes once the edit is durable and shows in `snapshot`.
   virtual Async<Result<Receipt>> submit(Command command) = 0;

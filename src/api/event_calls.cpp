@@ -2,8 +2,8 @@
 
 #include "api/disguise.hpp"
 #include "api/network_calls.hpp"
-#include "engine/json_lines.hpp"
 #include "io/job.hpp"
+#include "io/json_lines.hpp"
 
 namespace shoal::api {
 namespace {
@@ -70,7 +70,7 @@ class EventStream {
         next_(selection_.replays() ? context_.events.replay_start() : context_.events.end()) {}
 
   // `engine` is absent if no event of the engine's could pass the filters.
-  Async<> run(std::optional<engine::JsonLines> engine) {
+  Async<> run(std::optional<io::JsonLines> engine) {
     Result<> outcome;
     if (engine) {
       outcome = co_await io::race(relay_engine(*engine), relay_cluster_after_replay());
@@ -118,7 +118,7 @@ class EventStream {
   }
 
   // The engine ends its stream at `until`, and with it ours.
-  Async<Result<>> relay_engine(engine::JsonLines& engine) {
+  Async<Result<>> relay_engine(io::JsonLines& engine) {
     while (true) {
       auto next = co_await engine.next();
       if (!next) co_return pass_on(next);
@@ -167,11 +167,11 @@ Handled stream_events(Call& call) {
   const std::string_view content_type = event_content_type(call.request.version, call.request.headers.get("Accept"));
   EventStream stream{call, *selection, content_type};
 
-  std::optional<engine::JsonLines> engine;
+  std::optional<io::JsonLines> engine;
   if (selection->needs_engine()) {
     auto opened = co_await open_engine_events(call, selection->filters);
     if (!opened) co_return pass_on(opened);
-    engine.emplace(std::move(*opened));
+    engine.emplace(std::move(opened->connection));
   }
   io::Response head;
   head.headers.set("Content-Type", content_type);

@@ -31,6 +31,10 @@ Labels properties_of(const Node& node) {
   properties["availability"] = to_string(node.spec.availability);
   properties["role"] = to_string(node.spec.role);
   properties["state"] = to_string(node.status.state);
+  if (node.manager_address) {
+    properties["leader"] = node.leads ? "true" : "false";
+    properties["reachability"] = reachability_of(node);
+  }
   return properties;
 }
 

@@ -88,13 +88,13 @@ Answer list_nodes(const Query& query) {
   if (const auto known = filters->check_values("membership", {"accepted", "pending"}); !known) return pass_on(known);
   return list_of<Node>(
       query.snapshot.all<Node>(), [&](const Node& node) { return passes(*filters, node); },
-      [&](JsonWriter& out, const Node& node) { render_node(out, node, query.leader); });
+      [&](JsonWriter& out, const Node& node) { render_node(out, node); });
 }
 
 Answer inspect_node(const Query& query) {
   const auto node = look_up_node(query.snapshot, query.request.reference);
   if (!node) return pass_on(node);
-  return written([&](JsonWriter& out) { render_node(out, **node, query.leader); });
+  return written([&](JsonWriter& out) { render_node(out, **node); });
 }
 
 Answer list_services(const Query& query) {

@@ -9,7 +9,6 @@ namespace shoal::api {
 struct Query {
   const Snapshot& snapshot;
   const Request& request;
-  NodeId leader;
 };
 
 using Answer = Result<std::string>;

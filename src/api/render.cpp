@@ -75,8 +75,6 @@ void write_attached_network(JsonWriter& out, const Network& network) {
   write_ipam_options(out, spec.ipam, network.ranges);
 }
 
-bool is_manager(const Node& node) { return node.spec.role == NodeRole::manager; }
-
 }  // namespace
 
 void render_service(JsonWriter& out, const Service& service, const std::optional<ServiceStatus>& status) {
@@ -99,18 +97,16 @@ void render_service(JsonWriter& out, const Service& service, const std::optional
   }
 }
 
-void render_node(JsonWriter& out, const Node& node, const NodeId& leader) {
+void render_node(JsonWriter& out, const Node& node) {
   const InObject object{out};
   write_identity(out, node);
   write_member(out, "Spec", node.spec);
   write_member(out, "Description", node.description);
   write_member(out, "Status", node.status);
   if (!node.manager_address) return;
-  const bool leads = node.id == leader;
-  const bool reachable = leads || node.status.state == NodeState::ready;
   const InObject manager{out, "ManagerStatus"};
-  write_member(out, "Leader", leads, omit_empty);
-  write_member(out, "Reachability", std::string{reachable ? "reachable" : "unreachable"});
+  write_member(out, "Leader", node.leads, omit_empty);
+  write_member(out, "Reachability", std::string{reachability_of(node)});
   write_member(out, "Addr", node.manager_address);
 }
 

@@ -17,7 +17,7 @@ struct ServiceStatus {
 };
 
 void render_service(JsonWriter& out, const Service& service, const std::optional<ServiceStatus>& status = {});
-void render_node(JsonWriter& out, const Node& node, const NodeId& leader);
+void render_node(JsonWriter& out, const Node& node);
 void render_blob(JsonWriter& out, const Blob& blob);
 
 enum class Tokens { hidden, shown };

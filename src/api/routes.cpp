@@ -14,8 +14,7 @@ namespace {
 Handled serve_query(Call& call, Answer (*answer)(const Query&)) {
   const auto snapshot = call.context.backend.snapshot();
   if (!snapshot) co_return pass_on(snapshot);
-  // A cluster has one manager, so the node that answers leads.
-  const Query query{**snapshot, call.request, call.context.backend.status().node};
+  const Query query{**snapshot, call.request};
   auto json = answer(query);
   if (!json) co_return pass_on(json);
   co_await call.reply(std::move(*json));
@@ -33,14 +32,29 @@ Handled serve_edit(Call& call, Result<Command> (*to_command)(const Request&)) {
   co_return submitted;
 }
 
+enum class Quorum { needed, wanted };
+
+Handled after_catching_up(Call& call, Quorum quorum, Handled handling) {
+  const auto caught_up = co_await call.context.backend.catch_up();
+  if (!caught_up && quorum == Quorum::needed) co_return caught_up;
+  auto handled = co_await handling;
+  co_return handled;
+}
+
+// The handler must read nothing before it is awaited.
+template <Quorum Need, auto Handle>
+Handled current(Call& call) {
+  return after_catching_up(call, Need, Handle(call));
+}
+
 template <auto Answer>
 Handled query(Call& call) {
-  return serve_query(call, Answer);
+  return after_catching_up(call, Quorum::needed, serve_query(call, Answer));
 }
 
 template <auto ToCommand>
 Handled edit(Call& call) {
-  return serve_edit(call, ToCommand);
+  return after_catching_up(call, Quorum::needed, serve_edit(call, ToCommand));
 }
 
 struct Route {
@@ -49,6 +63,8 @@ struct Route {
   Handler handler;
 };
 
+constexpr Quorum needed = Quorum::needed;
+constexpr Quorum wanted = Quorum::wanted;  // The engine can answer a part.
 constexpr BlobKind secret = BlobKind::secret;
 constexpr BlobKind config = BlobKind::config;
 
@@ -57,11 +73,13 @@ constexpr Route routes[] = {
     {"GET", "/_ping", ping},
     {"HEAD", "/_ping", ping},
     {"GET", "/version", show_version},
-    {"GET", "/info", show_info},
+    {"GET", "/info", current<wanted, show_info>},
     {"GET", "/events", stream_events},
     {"GET", "/shoal/doctor", show_diagnosis},
     {"GET", "/shoal/settings", query<show_settings>},
     {"POST", "/shoal/settings", edit<change_settings>},
+    {"GET", "/shoal/backup", current<needed, send_backup>},
+    {"POST", "/shoal/restore", restore_backup},
 
     {"GET", "/swarm", query<inspect_swarm>},
     {"POST", "/swarm/init", init_swarm},
@@ -77,14 +95,14 @@ constexpr Route routes[] = {
     {"DELETE", "/nodes/*", edit<remove_node>},
 
     {"GET", "/services", query<list_services>},
-    {"GET", "/services/*/logs", stream_service_logs},
+    {"GET", "/services/*/logs", current<needed, stream_service_logs>},
     {"GET", "/services/*", query<inspect_service>},
     {"POST", "/services/create", edit<create_service>},
     {"POST", "/services/*/update", edit<update_service>},
     {"DELETE", "/services/*", edit<remove_service>},
 
     {"GET", "/tasks", query<list_tasks>},
-    {"GET", "/tasks/*/logs", stream_task_logs},
+    {"GET", "/tasks/*/logs", current<needed, stream_task_logs>},
     {"GET", "/tasks/*", query<inspect_task>},
 
     {"GET", "/secrets", query<list_blobs<secret>>},
@@ -99,14 +117,14 @@ constexpr Route routes[] = {
     {"POST", "/configs/*/update", edit<update_blob<config>>},
     {"DELETE", "/configs/*", edit<remove_blob<config>>},
 
-    {"GET", "/networks", list_networks},
-    {"GET", "/networks/", list_networks},
-    {"GET", "/networks/*", inspect_network},
+    {"GET", "/networks", current<wanted, list_networks>},
+    {"GET", "/networks/", current<wanted, list_networks>},
+    {"GET", "/networks/*", current<wanted, inspect_network>},
     {"POST", "/networks/create", create_network},
-    {"POST", "/networks/prune", prune_networks},
+    {"POST", "/networks/prune", current<wanted, prune_networks>},
     {"POST", "/networks/*/connect", connect_container},
     {"POST", "/networks/*/disconnect", disconnect_container},
-    {"DELETE", "/networks/*", remove_network},
+    {"DELETE", "/networks/*", current<wanted, remove_network>},
 
     {"GET", "/containers/json", list_containers},
     {"GET", "/containers/*/json", inspect_container},

@@ -12,6 +12,8 @@ constexpr std::string_view own_os = "windows";
 constexpr std::string_view own_os = "linux";
 #endif
 
+constexpr std::size_t largest_backup = std::size_t{2} << 30;
+
 std::string swarm_header(const LocalStatus& status) {
   if (status.state != LocalState::active) return std::string{to_string(status.state)};
   return status.is_manager ? "active/manager" : "active/worker";
@@ -127,6 +129,29 @@ Handled unlock_swarm(Call& call) {
   const auto unlocked = co_await call.context.backend.unlock((*json)["UnlockKey"].string());
   if (!unlocked) co_return unlocked;
   co_await call.reply_empty();
+  co_return {};
+}
+
+Handled send_backup(Call& call) {
+  auto backup = call.context.backend.backup();
+  if (!backup) co_return pass_on(backup);
+  io::Response response{.body = std::move(*backup)};
+  response.headers.set("Content-Type", "application/octet-stream");
+  co_await call.reply(std::move(response));
+  co_return {};
+}
+
+Handled restore_backup(Call& call) {
+  auto body = co_await call.exchange.read_body(largest_backup);
+  if (!body) co_return pass_on(body);
+  RestoreRequest request{.backup = std::move(*body),
+                         .unlock_key = std::string{call.request.headers.get("X-Unlock-Key")}};
+  request.listen = call.request.parameter("listenAddr");
+  request.advertise = call.request.parameter("advertiseAddr");
+  request.data_path = call.request.parameter("dataPathAddr");
+  const auto node = co_await call.context.backend.restore(std::move(request));
+  if (!node) co_return pass_on(node);
+  co_await call.reply(encode(*node));
   co_return {};
 }
 

@@ -18,5 +18,7 @@ Handled init_swarm(Call& call);
 Handled join_swarm(Call& call);
 Handled leave_swarm(Call& call);
 Handled unlock_swarm(Call& call);
+Handled send_backup(Call& call);
+Handled restore_backup(Call& call);
 
 }  // namespace shoal::api

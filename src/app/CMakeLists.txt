@@ -1,8 +1,8 @@
 shoal_library(app
   SOURCES
-    addresses.cpp addresses_linux.cpp daemon.cpp daemon_client.cpp data_folder.cpp doctor.cpp life.cpp member.cpp
-    remote_api.cpp settings.cpp
-  USES agent api manager
+    addresses.cpp addresses_linux.cpp backup.cpp daemon.cpp daemon_client.cpp data_folder.cpp doctor.cpp life.cpp
+    life_recovery.cpp member.cpp remote_api.cpp settings.cpp
+  USES agent api council
   TESTS addresses_test.cpp)
 target_compile_definitions(shoal_app PUBLIC SHOAL_VERSION="${PROJECT_VERSION}")
 

@@ -59,18 +59,27 @@ Result<Ipv4> only_address(std::vector<HostInterface> interfaces) {
 
 }  // namespace
 
-Result<ManagerAddresses> choose_manager_addresses(const NodeAddresses& given,
-                                                  const std::vector<HostInterface>& interfaces) {
+Result<CandidateAddresses> choose_candidate_addresses(const NodeAddresses& given,
+                                                      const std::vector<HostInterface>& interfaces) {
   const auto resolved = resolve_all(given, interfaces);
   if (!resolved) return pass_on(resolved);
   const auto& [listen, advertise, data_path] = *resolved;
   const auto chosen = advertise.address ? advertise.address : listen.address;
-  const Result<Ipv4> address = chosen ? *chosen : only_address(interfaces);
-  if (!address) return pass_on(address);
   const std::uint16_t port = listen.port != 0 ? listen.port : default_control_port;
-  return ManagerAddresses{.listen = {to_string(listen.address.value_or(Ipv4{})), port},
-                          .advertise = {to_string(*address), advertise.port != 0 ? advertise.port : port},
-                          .data_path = data_path.address.value_or(*address)};
+  return CandidateAddresses{{to_string(listen.address.value_or(Ipv4{})), port},
+                            {chosen ? to_string(*chosen) : "", advertise.port != 0 ? advertise.port : port}};
+}
+
+Result<ManagerAddresses> choose_manager_addresses(const NodeAddresses& given,
+                                                  const std::vector<HostInterface>& interfaces) {
+  const auto candidate = choose_candidate_addresses(given, interfaces);
+  if (!candidate) return pass_on(candidate);
+  const auto& [listen, advertise] = *candidate;
+  const Result<Ipv4> address = advertise.host.empty() ? only_address(interfaces) : Ipv4::parse(advertise.host);
+  if (!address) return pass_on(address);
+  return ManagerAddresses{.listen = listen,
+                          .advertise = {to_string(*address), advertise.port},
+                          .data_path = choose_worker_address(given, interfaces)->value_or(*address)};
 }
 
 Result<std::optional<Ipv4>> choose_worker_address(const NodeAddresses& given,

@@ -26,6 +26,15 @@ struct ManagerAddresses {
 [[nodiscard]] Result<std::optional<Ipv4>> choose_worker_address(const NodeAddresses& given,
                                                                 const std::vector<HostInterface>& interfaces);
 
+// Where a node that joins would listen as a manager, and what it would advertise. With no host in the latter, it is
+// to use the one that the leader sees.
+struct CandidateAddresses {
+  HostPort listen;
+  HostPort advertise;
+};
+[[nodiscard]] Result<CandidateAddresses> choose_candidate_addresses(const NodeAddresses& given,
+                                                                    const std::vector<HostInterface>& interfaces);
+
 // Whether --data-path-addr names an address, which is then the only one that other nodes use.
 bool pins_data_path(const NodeAddresses& given, const std::vector<HostInterface>& interfaces);
 

@@ -70,7 +70,7 @@ Async<Result<>> serve(Claims& claims, engine::Client& engine) {
   if (!data_plane) co_return pass_on(data_plane);
 
   const engine::SocketRedirect redirect{engine.socket_path(), claims.socket_path};
-  DataFolder folder{claims.folders.data};
+  DataFolder folder{claims.folders.data, claims.folders.run};
   agent::Agent agent{engine, **data_plane, {redirect, claims.folders.run + "/files", claims.is_first_since_boot}};
   Life life{folder, engine, **data_plane, agent};
   api::Server api{life, engine, redirect, SHOAL_VERSION};

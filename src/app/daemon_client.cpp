@@ -8,8 +8,8 @@
 namespace shoal::app {
 namespace {
 
-constexpr Duration answer_limit = 1min;
-constexpr std::size_t largest_answer = std::size_t{256} << 20;
+constexpr Duration answer_limit = 3min;
+constexpr std::size_t largest_answer = std::size_t{2} << 30;
 
 Async<Result<std::string>> exchange(std::string socket, io::Request request) {
   auto stream = co_await io::connect_local(socket);
@@ -31,10 +31,13 @@ Async<Result<std::string>> exchange(std::string socket, io::Request request) {
 
 }  // namespace
 
-Async<Result<std::string>> call_daemon(std::string socket, std::string method, std::string path, std::string body) {
-  io::Request request{.method = std::move(method), .target = std::move(path), .body = std::move(body)};
+Async<Result<std::string>> call_daemon(std::string socket, std::string method, std::string path, std::string body,
+                                       io::Headers headers) {
+  io::Request request{
+      .method = std::move(method), .target = std::move(path), .headers = std::move(headers), .body = std::move(body)};
   request.headers.set("Host", "localhost");
-  if (!request.body.empty()) request.headers.set("Content-Type", "application/json");
+  if (!request.body.empty() && !request.headers.has("Content-Type"))
+    request.headers.set("Content-Type", "application/json");
   return io::within(answer_limit, "the daemon's answer", exchange(std::move(socket), std::move(request)));
 }
 

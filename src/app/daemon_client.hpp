@@ -2,10 +2,12 @@
 #pragma once
 
 #include "io/async.hpp"
+#include "io/http_message.hpp"
 
 namespace shoal::app {
 
 // The body of the answer. A refusal fails with the daemon's own message.
-Async<Result<std::string>> call_daemon(std::string socket, std::string method, std::string path, std::string body = {});
+Async<Result<std::string>> call_daemon(std::string socket, std::string method, std::string path, std::string body = {},
+                                       io::Headers headers = {});
 
 }  // namespace shoal::app

@@ -8,14 +8,10 @@
 namespace shoal::app {
 namespace {
 
-constexpr int identity_format = 1;
+// Format 2 added what several managers need. Format 1 reads as it is.
+constexpr int identity_format = 2;
 constexpr std::string_view identity_file = "node.json";
-constexpr std::string_view store_folder = "store";
 constexpr std::string_view leaving_file = "leaving";
-
-store::Cipher cipher_for(const Bytes& key) {
-  return {.seal = std::bind_front(pki::seal, key.data), .unseal = std::bind_front(pki::unseal, key.data)};
-}
 
 struct SealedIdentity {
   Bytes sealed;
@@ -44,15 +40,13 @@ Result<Identity> from_text(const std::string& text, const std::string& unlock_ke
 
 }  // namespace
 
-Fields<ManagerIdentity> ManagerIdentity::fields() {
-  return {field<&ManagerIdentity::listen>("ListenAddress"), field<&ManagerIdentity::store_key>("StoreKey")};
-}
-
 Fields<Identity> Identity::fields() {
   return {
       field<&Identity::credentials>("Credentials"),  field<&Identity::manager_address>("ManagerAddress"),
       field<&Identity::data_address>("DataAddress"), field<&Identity::is_pinned>("Pinned"),
-      field<&Identity::manager>("Manager"),
+      field<&Identity::manager>("Manager"),          field<&Identity::managers>("Managers"),
+      field<&Identity::listen>("ListenAddress"),     field<&Identity::advertise>("AdvertiseAddress"),
+      field<&Identity::shut_out>("ShutOut"),
   };
 }
 
@@ -77,33 +71,15 @@ Async<Result<>> DataFolder::save_identity(const Identity& identity) {
   });
 }
 
-Async<Result<store::Store>> DataFolder::open_store(Bytes key) {
-  auto opening = worker_.run(std::bind_front(store::open_sqlite, path_of(store_folder) + "/state.db"));
-  auto backend = co_await opening;
-  if (!backend) co_return pass_on(backend);
-  auto loading = store::Store::open(std::move(*backend), cipher_for(key));
-  auto store = co_await loading;
-  if (!store) co_return pass_on(store, "cannot read " + path_of(store_folder));
-  co_return store;
-}
-
-Async<Result<store::Store>> DataFolder::create_store(Bytes key) {
-  auto emptying = worker_.run([folder = path_of(store_folder)] {
-    const auto removed = io::remove_all(folder);
-    return removed ? io::make_folder(folder) : removed;
-  });
-  const auto emptied = co_await emptying;
-  if (!emptied) co_return pass_on(emptied);
-  auto store = co_await open_store(std::move(key));
-  co_return store;
-}
-
 Async<Result<>> DataFolder::begin_leaving() {
-  return worker_.run([this]() -> Result<> {
-    if (auto marked = io::replace_file(path_of(leaving_file), "", {.durable = true}); !marked) return marked;
-    if (auto removed = io::remove_all(path_of(identity_file)); !removed) return removed;
-    return io::remove_all(path_of(store_folder));
+  auto forgetting = worker_.run([this] {
+    const auto marked = io::replace_file(path_of(leaving_file), "", {.durable = true});
+    return marked ? io::remove_all(path_of(identity_file)) : marked;
   });
+  auto removed = co_await forgetting;
+  if (removed) removed = co_await vault_.remove_sqlite();
+  if (removed) removed = co_await vault_.remove_etcd();
+  co_return removed;
 }
 
 bool DataFolder::is_leaving() const { return io::exists(path_of(leaving_file)); }

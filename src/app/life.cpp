@@ -1,7 +1,9 @@
 #include "app/life.hpp"
 
-#include "app/addresses.hpp"
+#include <algorithm>
+
 #include "base/log.hpp"
+#include "council/backup.hpp"
 #include "engine/describe.hpp"
 #include "manager/admission.hpp"
 #include "pki/secret.hpp"
@@ -22,11 +24,6 @@ Failure locked() {
 
 Result<manager::Founding> plan_founding(InitRequest request, NodeDescription description, Reach reach,
                                         const ManagerAddresses& addresses) {
-  if (request.force_new_cluster) {
-    return fail(ErrorKind::unsupported,
-                "--force-new-cluster recovers from the loss of other managers, and this version of Shoal runs one; "
-                "leave it out");
-  }
   request.spec.encryption.auto_lock_managers |= request.auto_lock_managers;
   Cluster settings;
   settings.spec = std::move(request.spec);
@@ -43,17 +40,27 @@ Result<manager::Founding> plan_founding(InitRequest request, NodeDescription des
 }
 
 // Tries each address until a manager answers.
-Async<Result<Identity>> get_certified(std::vector<std::string> managers, protocol::Join request) {
-  Result<Identity> identity = fail(ErrorKind::invalid, "at least 1 RemoteAddr is required to join");
+Async<Result<>> get_certified(Identity& identity, std::vector<std::string> managers, protocol::Join request) {
+  Result<> outcome = fail(ErrorKind::invalid, "at least 1 RemoteAddr is required to join");
   for (const std::string& text : managers) {
     const auto address = parse_manager_address(text);
     if (!address) co_return pass_on(address);
     const auto credentials = co_await protocol::join_cluster(*address, request);
-    if (credentials) co_return Identity{.credentials = *credentials, .manager_address = *address};
-    identity = pass_on(credentials);
+    if (credentials) {
+      identity.credentials = *credentials;
+      identity.manager_address = *address;
+      co_return {};
+    }
+    outcome = pass_on(credentials);
     if (credentials.error().kind != ErrorKind::unavailable) break;
   }
-  co_return identity;
+  co_return outcome;
+}
+
+bool has_other_managers(const Snapshot& snapshot, const NodeId& self) {
+  return std::ranges::any_of(snapshot.all<Node>(), [&](const auto& entry) {
+    return entry.first != self && is_manager(*entry.second) && entry.second->is_enrolled;
+  });
 }
 
 }  // namespace
@@ -65,7 +72,7 @@ Async<Result<>> Life::resume(std::string unlock_key) {
   if (!identity) co_return pass_on(identity);
   if (*identity) {
     member_ = std::make_unique<Member>(std::move(**identity), folder_, agent_, data_plane_, on_change_);
-    if (member_->is_manager()) co_await member_->resume_manager();
+    co_await member_->start();
   } else if (folder_.is_leaving()) {
     const auto begun = co_await folder_.begin_leaving();
     if (!begun) co_return begun;
@@ -77,7 +84,7 @@ Async<Result<>> Life::resume(std::string unlock_key) {
 
 Async<Result<>> Life::unlock_manager(std::string key) {
   if (!is_locked_) {
-    if (!member_) co_return pass_on(manager());
+    if (!member_) co_return pass_on(office());
     co_return fail(ErrorKind::conflict, "swarm is not locked");
   }
   if (const auto readable = pki::read_unlock_key(key); !readable) co_return pass_on(readable);
@@ -111,12 +118,29 @@ Async<Result<>> Life::enter(Identity identity) {
   cleaning_ = {};
   member_ = std::make_unique<Member>(std::move(identity), folder_, agent_, data_plane_, on_change_);
   log::info("this is now node {}", member_->id());
+  co_await member_->start();
   co_return {};
+}
+
+// The store has been written, and no longer is open.
+Async<Result<NodeId>> Life::enter_as_lone_manager(Identity identity, ManagerAddresses addresses, Bytes store_key) {
+  identity.manager_address = identity.advertise = addresses.advertise;
+  identity.listen = addresses.listen;
+  identity.data_address = addresses.data_path;
+  identity.manager = council::Papers{addresses.listen, std::move(store_key)};
+  const auto entered = co_await enter(std::move(identity));
+  if (!entered) co_return pass_on(entered);
+  co_await until_in_session();
+  co_return member_->id();
 }
 
 Async<> Life::until_in_session() { return io::race(agent_.until_first_view(), io::sleep_for(first_view_limit)); }
 
 Async<Result<NodeId>> Life::found_cluster(InitRequest request) {
+  if (request.force_new_cluster && member_) {
+    auto recovered = co_await force_new_cluster(std::move(request));
+    co_return recovered;
+  }
   const auto description = co_await prepare_to_enter();
   if (!description) co_return pass_on(description);
   const auto addresses = choose_manager_addresses(request, host_interfaces());
@@ -125,44 +149,55 @@ Async<Result<NodeId>> Life::found_cluster(InitRequest request) {
   Reach reach = co_await data_plane_.survey();
   const auto founding = plan_founding(std::move(request), *description, std::move(reach), *addresses);
   if (!founding) co_return pass_on(founding);
-  auto listener = listen_for_nodes(addresses->listen);
-  if (!listener) co_return pass_on(listener);
+  if (const auto free = council::listen_for_nodes(addresses->listen); !free) co_return pass_on(free);
 
+  Snapshot founded;
+  founded.apply(founding->batch);
   const Bytes store_key{pki::random_bytes(pki::sealing_key_size)};
-  auto store = co_await folder_.create_store(store_key);
-  if (!store) co_return pass_on(store);
-  store->stage(founding->batch);
-  const auto committed = co_await store->commit();
-  if (!committed) co_return pass_on(committed);
-
-  const Identity identity{founding->credentials,
-                          addresses->advertise,
-                          addresses->data_path,
-                          ManagerIdentity{addresses->listen, store_key},
-                          store->durable().cluster().unlock_key,
-                          is_pinned};
-  const auto entered = co_await enter(identity);
-  if (!entered) co_return pass_on(entered);
-  member_->start_manager(std::move(*store), std::move(*listener));
-  co_await until_in_session();
-  co_return member_->id();
+  const auto created = co_await folder_.vault().create_sqlite(store_key, founded);
+  if (!created) co_return pass_on(created);
+  const Identity identity{
+      .credentials = founding->credentials, .is_pinned = is_pinned, .unlock_key = founded.cluster().unlock_key};
+  auto entered = co_await enter_as_lone_manager(identity, *addresses, store_key);
+  co_return entered;
 }
 
 Async<Result<>> Life::join_cluster(JoinRequest request) {
+  const auto followed = co_await follow_moved_cluster(request);
+  if (!followed) co_return pass_on(followed);
+  if (*followed) co_return {};
   const auto description = co_await prepare_to_enter();
   if (!description) co_return pass_on(description);
   if (const auto valid = pki::check_join_token(request.token); !valid) co_return valid;
-  const auto data_address = choose_worker_address(request, host_interfaces());
-  if (!data_address) co_return pass_on(data_address);
+  const auto interfaces = host_interfaces();
+  const auto as_manager = choose_candidate_addresses(request, interfaces);
+  if (!as_manager) co_return pass_on(as_manager);
 
-  const protocol::Join join{.token = request.token, .description = *description, .availability = request.availability};
-  auto identity = co_await get_certified(request.remote_addresses, join);
-  if (!identity) co_return pass_on(identity);
-  identity->data_address = *data_address;
-  identity->is_pinned = pins_data_path(request, host_interfaces());
-  const auto entered = co_await enter(*identity);
-  if (entered) co_await until_in_session();
-  co_return entered;
+  Identity identity{.data_address = *choose_worker_address(request, interfaces),
+                    .is_pinned = pins_data_path(request, interfaces),
+                    .listen = as_manager->listen,
+                    .advertise = as_manager->advertise};
+  const protocol::Join join{request.token, {}, *description, request.availability, candidacy_of(identity)};
+  auto joined = co_await get_certified(identity, request.remote_addresses, join);
+  if (joined) joined = co_await enter(identity);
+  if (!joined) co_return joined;
+  co_await until_in_session();
+  joined = co_await member_->until_role_settled();
+  co_return joined;
+}
+
+// A manager that only went away would leave the others with a vote that is never cast.
+Async<Result<>> Life::resign() {
+  const auto caught_up = co_await catch_up();
+  const auto state = snapshot();
+  if (!caught_up || !state || !has_other_managers(**state, member_->id())) co_return {};
+  const Node& self = *(*state)->find(member_->id());
+  UpdateNode demotion{self.id.text, self.meta.version, self.spec};
+  demotion.spec.role = NodeRole::worker;
+  const Command command = demotion;
+  const auto demoted = co_await execute(command);
+  if (!demoted) co_return pass_on(demoted);
+  co_return {};
 }
 
 Async<Result<>> Life::leave_cluster(bool force) {
@@ -171,12 +206,19 @@ Async<Result<>> Life::leave_cluster(bool force) {
                    "Swarm is encrypted and locked. Please unlock it first or use `--force` to ignore this message.");
   }
   if (!is_locked_ && !member_) co_return fail(ErrorKind::unavailable, "This node is not part of a swarm");
-  if (member_ && member_->is_manager() && !force) {
-    co_return fail(ErrorKind::unavailable,
-                   "You are attempting to leave the swarm on a node that is participating as a manager. Removing the "
-                   "last manager erases all current state of the swarm. Use `--force` to ignore this message. ");
+  if (member_ && member_->is_manager()) {
+    if (!force) {
+      co_return fail(ErrorKind::unavailable,
+                     "You are attempting to leave the swarm on a node that is participating as a manager. {} Use "
+                     "`--force` to ignore this message. ",
+                     member_->identity().managers.size() > 1
+                         ? "Demote it first with `docker node demote`."
+                         : "Removing the last manager erases all current state of the swarm.");
+    }
+    const auto resigned = co_await resign();
+    if (!resigned) co_return resigned;
   }
-  // A manager that said goodbye would only start moving its tasks to nodes that are about to lose it.
+  // The last manager's goodbye would only start moving its tasks to nodes that are about to lose it.
   if (member_ && !member_->is_manager()) co_await member_->say_goodbye();
   member_.reset();
   is_locked_ = false;
@@ -199,11 +241,14 @@ Async<> Life::clean_up() {
 }
 
 Async<Diagnosis> Life::diagnose() {
-  if (const auto own = manager()) {
-    Diagnosis whole = co_await (*own)->diagnose();
-    co_return whole;
+  Result<Diagnosis> whole;
+  if (const auto own = office()) {
+    whole = co_await (*own)->diagnose();
+    if (whole) co_return std::move(*whole);
   }
   Diagnosis diagnosis = co_await agent_.examine();
+  if (!whole)
+    diagnosis.findings.push_back(to_finding("manager", whole.error().message, "see `docker info` on each manager"));
   if (is_locked_) diagnosis.findings.push_back({{}, "node", "its manager is locked", "run `docker swarm unlock`"});
   if (const std::string trouble = member_ ? member_->trouble() : ""; !trouble.empty()) {
     diagnosis.findings.push_back(
@@ -216,8 +261,8 @@ Async<Diagnosis> Life::diagnose() {
   co_return diagnosis;
 }
 
-Result<manager::Manager*> Life::manager() const {
-  if (member_) return member_->manager();
+Result<council::Office*> Life::office() const {
+  if (member_) return member_->office();
   if (is_locked_) return locked();
   return fail(
       ErrorKind::unavailable,
@@ -225,10 +270,23 @@ Result<manager::Manager*> Life::manager() const {
       "to swarm and try again.");
 }
 
+Async<Result<>> Life::catch_up() {
+  const auto found = office();
+  if (!found) co_return {};
+  auto caught_up = co_await (*found)->catch_up();
+  co_return caught_up;
+}
+
 Result<const Snapshot*> Life::snapshot() const {
-  const auto found = manager();
+  const auto found = office();
   if (!found) return pass_on(found);
-  return &(*found)->snapshot();
+  return (*found)->snapshot();
+}
+
+Result<std::string> Life::backup() const {
+  const auto state = snapshot();
+  if (!state) return pass_on(state);
+  return council::write_backup(**state);
 }
 
 Async<Result<Receipt>> Life::submit(Command command) {
@@ -246,14 +304,14 @@ Async<Result<Receipt>> Life::update_cluster(Command command) {
 }
 
 Async<Result<Receipt>> Life::execute(Command command) {
-  const auto found = manager();
+  const auto found = office();
   if (!found) co_return pass_on(found);
   auto receipt = co_await (*found)->submit(std::move(command));
   co_return receipt;
 }
 
 Async<Result<io::StreamPtr>> Life::open_logs(TaskId task, std::string query) {
-  const auto found = manager();
+  const auto found = office();
   if (!found) co_return pass_on(found);
   auto stream = co_await (*found)->open_logs(std::move(task), std::move(query));
   co_return stream;

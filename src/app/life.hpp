@@ -1,7 +1,9 @@
-// A node's life: in no cluster, then in one by init or join, then in none again. It is the API's way to the cluster.
+// A node's life: in no cluster, then in one by init, join or restore, then in none again. It is the API's way to the
+// cluster.
 #pragma once
 
 #include "api/backend.hpp"
+#include "app/addresses.hpp"
 #include "app/member.hpp"
 
 namespace shoal::app {
@@ -17,6 +19,9 @@ class Life final : public api::Backend {
   LocalStatus status() const override;
   Ptr<Topology> topology() const override { return member_ || is_locked_ ? data_plane_.topology() : nullptr; }
   Async<Result<NodeId>> init(InitRequest request) override { return in_turn(found_cluster(std::move(request))); }
+  Async<Result<NodeId>> restore(RestoreRequest request) override {
+    return in_turn(restore_cluster(std::move(request)));
+  }
   Async<Result<>> join(JoinRequest request) override { return in_turn(join_cluster(std::move(request))); }
   Async<Result<>> leave(bool force) override { return in_turn(leave_cluster(force)); }
   Async<Result<>> unlock(std::string key) override { return in_turn(unlock_manager(std::move(key))); }
@@ -24,7 +29,9 @@ class Life final : public api::Backend {
   Async<> until_guests_known() override { return agent_.guests().until_current(); }
   Async<Diagnosis> diagnose() override;
 
+  Async<Result<>> catch_up() override;
   Result<const Snapshot*> snapshot() const override;
+  Result<std::string> backup() const override;
   Async<Result<Receipt>> submit(Command command) override;
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) override;
   void on_change(std::function<void(const Diff&)> listener) override { on_change_ = std::move(listener); }
@@ -39,14 +46,23 @@ class Life final : public api::Backend {
   Async<Result<NodeId>> found_cluster(InitRequest request);
   Async<Result<>> join_cluster(JoinRequest request);
   Async<Result<>> leave_cluster(bool force);
+  Async<Result<>> resign();
   Async<Result<>> unlock_manager(std::string key);
   Async<Result<Receipt>> execute(Command command);
   Async<Result<Receipt>> update_cluster(Command command);
   Async<Result<NodeDescription>> prepare_to_enter();
   Async<Result<>> enter(Identity identity);
+  Async<Result<NodeId>> enter_as_lone_manager(Identity identity, ManagerAddresses addresses, Bytes store_key);
   Async<> until_in_session();
   Async<> clean_up();
-  Result<manager::Manager*> manager() const;
+  Result<council::Office*> office() const;
+
+  // life_recovery.cpp
+  Async<Result<NodeId>> force_new_cluster(InitRequest request);
+  Async<Result<NodeId>> take_over(Identity identity, NodeId self, ManagerAddresses addresses);
+  Async<Result<NodeId>> restore_cluster(RestoreRequest request);
+  Async<Result<NodeId>> recover(Identity identity, Node heir, ManagerAddresses addresses, Bytes store_key);
+  Async<Result<bool>> follow_moved_cluster(JoinRequest request);
 
   DataFolder& folder_;
   engine::Client& engine_;

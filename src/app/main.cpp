@@ -1,6 +1,7 @@
 // The command line. Cluster commands are Docker's own, so there is little here.
 #include <CLI/CLI.hpp>
 
+#include "app/backup.hpp"
 #include "app/daemon.hpp"
 #include "app/doctor.hpp"
 #include "app/settings.hpp"
@@ -61,6 +62,20 @@ int run_command_line(int argc, char** argv) {
   CLI::App* set = settings->add_subcommand("set", "Change settings. encrypt=true encrypts all traffic between nodes");
   set->add_option("SETTING", assignments, "NAME=VALUE")->required();
 
+  std::string file;
+  CLI::App* backup =
+      app.add_subcommand("backup", "Write the cluster's state to a file, on a manager. It holds no volume");
+  backup->add_option("FILE", file)->required();
+  backup->add_option("--socket", options.socket, "The daemon's socket");
+
+  NodeAddresses addresses;
+  CLI::App* restore = app.add_subcommand("restore", "Bring a cluster back from a backup, on a node that is in none");
+  restore->add_option("FILE", file)->required();
+  restore->add_option("--socket", options.socket, "The daemon's socket");
+  restore->add_option("--advertise-addr", addresses.advertise, "As for `docker swarm init`");
+  restore->add_option("--listen-addr", addresses.listen, "As for `docker swarm init`");
+  restore->add_option("--data-path-addr", addresses.data_path, "As for `docker swarm init`");
+
   network::Folders folders;
   CLI::App* resolver = app.add_subcommand("resolver", "Answer tasks' DNS queries; the daemon starts this itself");
   resolver->group("");
@@ -70,6 +85,8 @@ int run_command_line(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
   log::set_level(levels.at(level));
   if (doctor->parsed()) return run_to_end(run_doctor(doctor_options));
+  if (backup->parsed()) return run_to_end(run_backup(options.socket, file));
+  if (restore->parsed()) return run_to_end(run_restore(options.socket, file, addresses));
   if (get->parsed()) return run_to_end(get_settings(options.socket, setting));
   if (set->parsed()) return run_to_end(set_settings(options.socket, assignments));
   return run_to_end(daemon->parsed() ? run_daemon(options) : network::run_resolver(folders));

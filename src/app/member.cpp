@@ -1,28 +1,36 @@
 #include "app/member.hpp"
 
+#include <algorithm>
+
 #include "base/log.hpp"
+#include "plan/managers.hpp"
 
 namespace shoal::app {
 namespace {
 
 constexpr Duration retry_interval = 2s;
+constexpr Duration poll_interval = 50ms;
+constexpr Duration lookout_interval = 3s;
+// The call that demoted this node may be among those that it is still serving.
+constexpr Duration last_calls_limit = 15s;
+constexpr Duration enrolment_limit = 3min;
 
-// A manager's own agent dials it like any other, but not through an address that may be a floating IP.
-HostPort address_to_dial(const Identity& identity) {
-  if (!identity.manager) return identity.manager_address;
-  const HostPort& listen = identity.manager->listen;
-  return {listen.host == to_string(Ipv4{}) ? "127.0.0.1" : listen.host, listen.port};
+Async<std::optional<protocol::Message>> first_answer(protocol::Search search) {
+  protocol::Found found = co_await protocol::seek_leader(std::move(search));
+  co_return std::move(found.answer);
+}
+
+Async<std::optional<protocol::Message>> no_answer_for(Duration limit) {
+  co_await io::sleep_for(limit);
+  co_return std::nullopt;
 }
 
 }  // namespace
 
-Result<io::ListenerPtr> listen_for_nodes(const HostPort& address) {
-  auto listener = io::listen_tcp(address);
-  if (listener) return listener;
-  const bool is_taken = listener.error().kind == ErrorKind::conflict;
-  return fail(ErrorKind::invalid, "{}; {}", listener.error().message,
-              is_taken ? "stop what holds that port (`ss -ltnp` names it), or choose another with --listen-addr"
-                       : "--listen-addr must be an address of this machine");
+protocol::Candidacy candidacy_of(const Identity& identity) {
+  // One that is being demoted holds the ports itself.
+  const auto able = identity.manager ? store::check_etcd_is_installed() : council::check_can_manage(identity.listen);
+  return {identity.advertise, able ? std::nullopt : std::optional{protocol::Fault::of(able.error())}};
 }
 
 Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, network::DataPlane& data_plane,
@@ -33,50 +41,253 @@ Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, netwo
       agent_(agent),
       data_plane_(data_plane),
       on_change_(std::move(on_change)),
+      managers_(identity_.managers),
+      shut_out_(identity_.shut_out),
       link_(agent, identity_.credentials,
-            {.manager = address_to_dial(identity_),
+            {.managers = std::bind_front(&Member::addresses_to_dial, this),
              .data_address = identity_.data_address,
              .is_pinned = identity_.is_pinned,
-             .save_renewed = std::bind_front(&Member::save_renewed, this)}) {}
+             .save_renewed =
+                 [this](protocol::Credentials renewed) {
+                   return edit_identity([renewed](Identity& edited) { edited.credentials = renewed; });
+                 },
+             .candidacy = [this] { return candidacy_of(identity_); },
+             .on_view = std::bind_front(&Member::take_view, this),
+             .on_removed = std::bind_front(&Member::take_refusal, this)}) {}
 
-void Member::start_manager(store::Store store, io::ListenerPtr listener) {
-  manager_.emplace(id_, std::move(store), std::move(listener),
-                   std::bind_front(&network::DataPlane::probe, &data_plane_), on_change_);
-  manager_error_.clear();
+Async<> Member::start() {
+  if (is_manager()) co_await open_office();
+  loops_.spawn(keep_following());
+  loops_.spawn(watch_for_recovery());
 }
 
-Async<> Member::resume_manager() {
-  co_await try_to_start_manager();
-  retrying_ = io::Job{keep_trying()};
+// What the cluster says
+
+std::vector<HostPort> Member::addresses_to_dial() const {
+  std::vector<HostPort> addresses;
+  if (identity_.manager) {
+    // Its agent dials it like any other, but not through an address that may be a floating IP.
+    const HostPort& listen = identity_.manager->listen;
+    addresses.push_back({listen.host == to_string(Ipv4{}) ? "127.0.0.1" : listen.host, listen.port});
+    if (!identity_.manager->is_replicated) return addresses;
+  }
+  const auto is_own = [this](const HostPort& address) {
+    return managers_.contains(id_) && std::ranges::count(managers_.at(id_).addresses, address) > 0;
+  };
+  if (!is_own(identity_.manager_address) || addresses.empty()) addresses.push_back(identity_.manager_address);
+  for (const auto& [id, contact] : managers_) {
+    if (id != id_) std::ranges::copy(contact.addresses, std::back_inserter(addresses));
+  }
+  return addresses;
 }
 
-Async<> Member::keep_trying() {
-  while (!manager_) {
-    co_await io::sleep_for(retry_interval);
-    co_await try_to_start_manager();
+// A manager hears both from its session and from its replica, and either may be the later.
+void Member::learn(const Stamp& stamp, Contacts managers) {
+  if (managers.empty() || (managers_stamp_ && is_older(stamp, *managers_stamp_))) return;
+  managers_stamp_ = stamp;
+  if (managers == managers_) return;
+  managers_ = std::move(managers);
+  if (office_) office_->set_contacts(managers_);
+  link_.look_again();
+  news_.nudge();
+}
+
+void Member::take_view(const View& view) {
+  Contacts managers;
+  for (const auto& [id, contact] : view.managers) managers.emplace(id, *contact);
+  const bool is_first = !managers_stamp_;
+  learn(view.topology.stamp, std::move(managers));
+  if (is_first) news_.nudge();
+}
+
+void Member::take_change(const Diff& diff) {
+  on_change_(diff);
+  const Snapshot* state = snapshot();
+  if (state != nullptr && !diff.of<Node>().empty()) learn(plan::stamp_of(*state), contacts_of(state->all<Node>()));
+  if (!diff.of<Cluster>().empty()) news_.nudge();
+}
+
+void Member::take_refusal(const protocol::Refused& refusal) {
+  if (!identity_.manager || !shut_out_.empty()) return;
+  log::error("this manager stops: {}", refusal.reason);
+  shut_out_ = refusal.reason;
+  news_.nudge();
+}
+
+const Snapshot* Member::snapshot() const { return office_ ? office_->snapshot().value_or(nullptr) : nullptr; }
+
+// Managers that come back together after a recovery have a quorum, and would run every service a second time. To them,
+// the survivor is a manager that does not answer.
+Async<> Member::watch_for_recovery() {
+  while (true) {
+    protocol::Search search{.credentials = identity_.credentials,
+                            .opening = [](const protocol::Channel& /*channel*/) { return protocol::Inquire{}; }};
+    if (const Snapshot* state = snapshot()) {
+      search.known = plan::stamp_of(*state);
+      for (const auto& [id, contact] : managers_) {
+        const Node* node = state->find(id);
+        if (id == id_ || node == nullptr || node->is_reachable) continue;
+        std::ranges::copy(contact.addresses, std::back_inserter(search.addresses));
+      }
+    }
+    const std::uint64_t epoch = search.known.epoch;
+    auto asking = io::race(first_answer(std::move(search)), no_answer_for(lookout_interval));
+    const auto answer = co_await asking;
+    if (!answer) continue;
+    const auto* refusal = std::get_if<protocol::Refused>(&*answer);
+    if (refusal != nullptr && refusal->removed && refusal->stamp.epoch > epoch) take_refusal(*refusal);
+    co_await io::sleep_for(lookout_interval);
   }
 }
 
-Async<> Member::try_to_start_manager() {
-  auto listener = listen_for_nodes(identity_.manager->listen);
-  Result<store::Store> store = Failure{listener ? Error{} : listener.error()};
-  if (listener) store = co_await folder_.open_store(identity_.manager->store_key);
-  if (store && store->durable().all<Cluster>().empty()) {
-    store =
-        fail(ErrorKind::internal, "its store is empty; put the data folder back, or run `docker swarm leave --force`");
-  }
-  if (store) {
-    start_manager(std::move(*store), std::move(*listener));
-    const auto followed = co_await follow_autolock();  // The last run may have ended between the two writes.
-    if (!followed) log::error("{}", followed.error().message);
-  } else if (std::exchange(manager_error_, store.error().message) != store.error().message) {
-    log::error("the manager cannot start: {}", manager_error_);
+// Following it
+
+bool Member::is_manager() const {
+  return identity_.manager && shut_out_.empty() && (!managers_stamp_ || managers_.contains(id_));
+}
+
+Async<> Member::keep_following() {
+  std::string last_error;
+  while (true) {
+    const auto followed = co_await follow_role();
+    const std::string error = followed ? "" : followed.error().message;
+    if (std::exchange(last_error, error) != error && !followed) log::error("{}", error);
+    if (identity_.manager || !followed) {
+      co_await news_.wait_until(io::now() + retry_interval);
+    } else {
+      co_await news_.wait();
+    }
   }
 }
 
-Result<manager::Manager*> Member::manager() {
-  if (manager_) return &*manager_;
-  if (is_manager()) return fail(ErrorKind::unavailable, "This node's manager cannot start: {}", manager_error_);
+Async<Result<>> Member::follow_role() {
+  if (!shut_out_.empty()) office_.reset();
+  Result<> outcome;
+  if (managers_ != identity_.managers || shut_out_ != identity_.shut_out) {
+    auto saving = edit_identity([this](Identity& identity) {
+      identity.managers = managers_;
+      identity.shut_out = shut_out_;
+    });
+    outcome = co_await saving;
+  }
+  if (!outcome || !shut_out_.empty()) co_return outcome;
+  if (managers_stamp_ && managers_.contains(id_) != identity_.manager.has_value()) {
+    auto changing = identity_.manager ? become_worker() : become_manager();
+    outcome = co_await changing;
+  }
+  if (!is_manager()) co_return outcome;
+  if (!office_) co_await open_office();
+  const auto listed = managers_.find(id_);
+  if (office_ && listed != managers_.end() && listed->second.certificate != identity_.manager->peer_certificate)
+    link_.tell(protocol::Enlist{identity_.manager->peer_certificate});
+  outcome = co_await follow_autolock();
+  co_return outcome;
+}
+
+Async<Result<>> Member::become_manager() {
+  const auto papers = council::Papers{identity_.listen}.replicated(id_);
+  if (!papers) co_return pass_on(papers);
+  auto ready = co_await folder_.vault().remove_etcd();
+  if (ready) ready = co_await folder_.vault().remove_sqlite();
+  if (!ready) co_return ready;
+  log::info("this node is becoming a manager");
+  auto saving = edit_identity([&papers](Identity& identity) { identity.manager = *papers; });
+  auto saved = co_await saving;
+  link_.look_again();
+  co_return saved;
+}
+
+// The store goes before the key that autolock guards it with.
+Async<Result<>> Member::become_worker() {
+  log::info("this node is no longer a manager");
+  if (office_) co_await io::race(office_->until_idle(), io::sleep_for(last_calls_limit));
+  office_.reset();
+  office_error_.clear();
+  on_change_({});
+  const auto removed = co_await folder_.vault().remove_etcd();
+  if (!removed) co_return removed;
+  auto saving = edit_identity([](Identity& identity) {
+    identity.listen = identity.manager->listen;
+    identity.manager.reset();
+    identity.unlock_key.clear();
+  });
+  auto saved = co_await saving;
+  news_.nudge();  // It may have been promoted again meanwhile.
+  co_return saved;
+}
+
+Async<> Member::open_office() {
+  const auto save = [this](council::Papers papers, std::string unlock_key) {
+    return edit_identity([papers, unlock_key](Identity& identity) {
+      identity.manager = papers;
+      identity.unlock_key = unlock_key;
+    });
+  };
+  council::Office::Premises premises{id_, folder_.vault(), std::bind_front(&network::DataPlane::probe, &data_plane_),
+                                     std::bind_front(&Member::take_change, this), save};
+  auto opening = council::Office::open(std::move(premises), *identity_.manager);
+  auto office = co_await opening;
+  const std::string error = office ? "" : office.error().message;
+  if (std::exchange(office_error_, error) != error && !office) log::error("the manager cannot start: {}", error);
+  if (!office) co_return;
+  office_ = std::move(*office);
+  office_->set_contacts(managers_);
+  link_.look_again();
+}
+
+Async<Result<>> Member::until_role_settled() {
+  const auto principal = protocol::principal_of(identity_.credentials.certificate);
+  if (!principal || principal->role != NodeRole::manager) co_return {};
+  const Instant deadline = io::now() + enrolment_limit;
+  while (io::now() < deadline && (!managers_stamp_ || managers_.contains(id_))) {
+    const Node* self = snapshot() != nullptr ? snapshot()->find(id_) : nullptr;
+    if (self != nullptr && self->is_reachable) co_return {};
+    co_await io::sleep_for(poll_interval);
+  }
+  co_return fail(ErrorKind::unavailable,
+                 "this node has joined, but has not become a manager; check that the managers can reach its port "
+                 "{}/tcp, and run `docker node promote` on one, which names the cause",
+                 council::peer_port);
+}
+
+Async<Result<>> Member::follow_autolock() {
+  if (snapshot() == nullptr) co_return {};
+  const std::string key = snapshot()->cluster().unlock_key;
+  if (key == identity_.unlock_key) co_return {};
+  if (!key.empty()) log::warning("locking this manager's data with the key that `docker swarm unlock-key` prints");
+  auto saving = edit_identity([key](Identity& identity) { identity.unlock_key = key; });
+  const auto saved = co_await saving;
+  if (!saved)
+    co_return pass_on(saved,
+                      "the change is stored, but this manager's disk has yet to follow it; keep both your old unlock "
+                      "key and what `docker swarm unlock-key` prints");
+  co_return {};
+}
+
+Async<Result<>> Member::redirect(HostPort manager) {
+  auto saving = edit_identity([manager](Identity& identity) { identity.manager_address = manager; });
+  auto saved = co_await saving;
+  link_.look_again();
+  co_return saved;
+}
+
+Async<Result<>> Member::edit_identity(std::function<void(Identity&)> edit) {
+  const auto turn = co_await saving_.acquire();
+  Identity edited = identity_;
+  edit(edited);
+  const auto saved = co_await folder_.save_identity(edited);
+  if (!saved) co_return saved;
+  identity_ = std::move(edited);
+  news_.nudge();
+  co_return {};
+}
+
+// What it tells others
+
+Result<council::Office*> Member::office() const {
+  if (is_manager() && office_) return office_.get();
+  if (is_manager()) return fail(ErrorKind::unavailable, "This node's manager cannot start: {}", office_error_);
+  if (!shut_out_.empty()) return fail(ErrorKind::unavailable, "This node is not a swarm manager. The {}", shut_out_);
   return fail(
       ErrorKind::unavailable,
       "This node is not a swarm manager. Worker nodes can't be used to view or modify cluster state. Please run "
@@ -86,19 +297,24 @@ Result<manager::Manager*> Member::manager() {
 LocalStatus Member::status() const {
   LocalStatus status{.state = LocalState::active,
                      .node = id_,
-                     .is_manager = manager_.has_value(),
-                     .error = link_.is_refused() ? link_.trouble() : manager_error_,
-                     .managers = {{is_manager() ? id_ : link_.manager_id(), identity_.manager_address}},
+                     .is_manager = office().has_value(),
+                     .error = shut_out_.empty() ? office_error_ : shut_out_,
                      .warnings = agent_.outbox().report().problems};
+  if (link_.is_refused()) status.error = link_.trouble();
+  for (const auto& [id, contact] : managers_) status.managers.push_back({id, contact.addresses.front()});
+  if (managers_.empty()) status.managers = {{is_manager() ? id_ : NodeId{}, identity_.manager_address}};
   if (identity_.data_address) status.address = to_string(*identity_.data_address);
   if (const Ptr<View> view = agent_.view()) {
     if (const Peer* self = find_in(view->topology.peers, id_)) status.address = to_string(self->address);
   }
-  if (is_manager()) status.address = identity_.manager_address.host;
+  if (const auto own = std::ranges::find(status.managers, id_, &RemoteManager::node); own != status.managers.end())
+    status.address = own->address.host;
 
   if (!status.error.empty()) {
     status.state = LocalState::error;
-  } else if (!link_.trouble().empty() && !is_manager()) {
+  } else if (status.is_manager) {
+    if (const auto hopeful = office_->outlook(); !hopeful) status.error = hopeful.error().message;
+  } else if (!link_.trouble().empty()) {
     if (!agent_.view()) status.state = LocalState::pending;
     status.warnings.push_back(trouble());
   }
@@ -106,35 +322,10 @@ LocalStatus Member::status() const {
 }
 
 std::string Member::trouble() const {
-  if (!manager_error_.empty()) return "the manager cannot start: " + manager_error_;
+  if (!shut_out_.empty()) return shut_out_;
+  if (!office_error_.empty()) return "the manager cannot start: " + office_error_;
   if (link_.trouble().empty()) return "";
-  return fmt::format("no session with the manager at {}: {}", identity_.manager_address, link_.trouble());
-}
-
-Async<Result<>> Member::follow_autolock() {
-  const std::string key = manager_->snapshot().cluster().unlock_key;
-  if (key == identity_.unlock_key) co_return {};
-  if (!key.empty()) log::warning("locking this manager's data with the key that `docker swarm unlock-key` prints");
-  auto saving = edit_identity([key](Identity& identity) { identity.unlock_key = key; });
-  const auto saved = co_await saving;
-  if (!saved)
-    co_return pass_on(saved,
-                      "the change is stored, but the disk follows it only at the next `docker swarm update` or start; "
-                      "keep both your old unlock key and what `docker swarm unlock-key` prints");
-  co_return {};
-}
-
-Async<Result<>> Member::save_renewed(protocol::Credentials credentials) {
-  return edit_identity([credentials](Identity& identity) { identity.credentials = credentials; });
-}
-
-Async<Result<>> Member::edit_identity(std::function<void(Identity&)> edit) {
-  const auto turn = co_await saving_.acquire();
-  Identity edited = identity_;
-  edit(edited);
-  const auto saved = co_await folder_.save_identity(edited);
-  if (saved) identity_ = std::move(edited);
-  co_return saved;
+  return fmt::format("no session with the manager at {}: {}", link_.address(), link_.trouble());
 }
 
 }  // namespace shoal::app

@@ -1,36 +1,57 @@
-// A node while it is in one cluster: its identity, its link to the manager, and the manager itself if it is that.
+// A node while it is in one cluster: its identity, its link to the leader, and its office for as long as the cluster
+// lists it among the managers.
 #pragma once
 
 #include "agent/manager_link.hpp"
 #include "app/data_folder.hpp"
-#include "manager/manager.hpp"
 #include "model/membership.hpp"
 
 namespace shoal::app {
+
+// Whether a node with these addresses could be a further manager.
+protocol::Candidacy candidacy_of(const Identity& identity);
 
 class Member {
  public:
   Member(Identity identity, DataFolder& folder, agent::Agent& agent, network::DataPlane& data_plane,
          std::function<void(const Diff&)> on_change);
 
-  // For a manager: after an init, or else from its data folder. If that fails, it goes on trying in the background.
-  void start_manager(store::Store store, io::ListenerPtr listener);
-  Async<> resume_manager();
+  // Opens a manager's office. If that fails, it goes on trying in the background.
+  Async<> start();
 
   const NodeId& id() const { return id_; }
-  bool is_manager() const { return identity_.manager.has_value(); }
-  [[nodiscard]] Result<manager::Manager*> manager();
+  const Identity& identity() const { return identity_; }
+  bool is_manager() const;
+  // It lasts until the caller next waits.
+  [[nodiscard]] Result<council::Office*> office() const;
   LocalStatus status() const;
   // Why it has no manager to talk to; empty if it has.
   std::string trouble() const;
-  Async<> say_goodbye() { return link_.say_goodbye(); }
+  bool is_in_touch() const { return link_.is_in_touch(); }
+  Async<> until_in_touch() { return link_.until_in_touch(); }
+
+  // For a node that has just joined: until it is a manager with a vote, or is known to be a worker.
+  Async<Result<>> until_role_settled();
   // Seals or unseals this manager's identity on disk, as the cluster's autolock setting now asks.
   Async<Result<>> follow_autolock();
+  // Has it look for its cluster at another address too.
+  Async<Result<>> redirect(HostPort manager);
+  Async<> say_goodbye() { return link_.say_goodbye(); }
 
  private:
-  Async<> try_to_start_manager();
-  Async<> keep_trying();
-  Async<Result<>> save_renewed(protocol::Credentials credentials);
+  std::vector<HostPort> addresses_to_dial() const;
+  void learn(const Stamp& stamp, Contacts managers);
+  void take_view(const View& view);
+  void take_change(const Diff& diff);
+  void take_refusal(const protocol::Refused& refusal);
+  const Snapshot* snapshot() const;
+
+  Async<> keep_following();
+  Async<Result<>> follow_role();
+  Async<Result<>> become_manager();
+  Async<Result<>> become_worker();
+  Async<> open_office();
+  Async<> watch_for_recovery();
   Async<Result<>> edit_identity(std::function<void(Identity&)> edit);
 
   Identity identity_;
@@ -39,14 +60,16 @@ class Member {
   agent::Agent& agent_;
   network::DataPlane& data_plane_;
   std::function<void(const Diff&)> on_change_;
-  std::optional<manager::Manager> manager_;
-  std::string manager_error_;
+  // These are ahead of `identity_` until that has been saved.
+  Contacts managers_;
+  std::optional<Stamp> managers_stamp_;  // None until the cluster has been heard in this run.
+  std::string shut_out_;
+  std::string office_error_;
+  io::Nudge news_;
   io::Semaphore saving_{1};
-  io::Job retrying_;
+  std::unique_ptr<council::Office> office_;
   agent::ManagerLink link_;
+  io::Jobs loops_;
 };
-
-// Where a manager takes its nodes' connections.
-[[nodiscard]] Result<io::ListenerPtr> listen_for_nodes(const HostPort& address);
 
 }  // namespace shoal::app

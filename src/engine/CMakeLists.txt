@@ -1,4 +1,4 @@
 shoal_library(engine
-  SOURCES client.cpp containers.cpp describe.cpp images.cpp json_lines.cpp socket_redirect.cpp
+  SOURCES client.cpp containers.cpp describe.cpp images.cpp socket_redirect.cpp
   USES model io
   TESTS engine_test.cpp)

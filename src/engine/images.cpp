@@ -1,8 +1,8 @@
 #include "engine/images.hpp"
 
 #include "base/log.hpp"
-#include "engine/json_lines.hpp"
 #include "io/job.hpp"
+#include "io/json_lines.hpp"
 #include "io/url.hpp"
 
 namespace shoal::engine {
@@ -18,7 +18,7 @@ Async<Result<>> pull(Client& client, std::string image, std::string registry_aut
   auto opened = co_await opening;
   if (!opened) co_return pass_on(opened);
 
-  JsonLines progress{std::move(*opened)};
+  io::JsonLines progress{std::move(opened->connection)};
   while (true) {
     auto reading = io::within(longest_silence, "the next step of the pull", progress.next());
     const auto line = co_await reading;

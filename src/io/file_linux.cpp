@@ -110,6 +110,19 @@ Result<std::vector<std::string>> list_folder(const std::string& path) {
   return names;
 }
 
+Result<> make_empty_folder(const std::string& path) {
+  if (auto removed = remove_all(path); !removed) return removed;
+  if (auto made = make_folder(path); !made) return made;
+  return sync_folder(parent_folder(path));
+}
+
+Result<> copy_folder(const std::string& from, const std::string& to) {
+  std::error_code error;
+  fs::copy(from, to, fs::copy_options::recursive, error);
+  if (error) return fail_file("copying", from, error);
+  return {};
+}
+
 Result<> remove_all(const std::string& path) {
   std::error_code error;
   fs::remove_all(path, error);
@@ -118,6 +131,11 @@ Result<> remove_all(const std::string& path) {
 }
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+bool is_regular_file(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
 
 bool is_socket(const std::string& path) {
   std::error_code ignored;

@@ -20,8 +20,9 @@ struct Finished {
 // Starts a program that outlives this process, in a session of its own. It keeps only our standard error.
 [[nodiscard]] Result<> start_detached(const std::vector<std::string>& arguments);
 
-// Whether a program of this name is on the PATH.
-bool is_installed(std::string_view program);
+// Looks along the PATH.
+std::optional<std::string> find_program(std::string_view name);
+inline bool is_installed(std::string_view program) { return find_program(program).has_value(); }
 std::string own_program();
 bool is_root();
 

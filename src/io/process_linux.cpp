@@ -89,11 +89,13 @@ Result<> start_detached(const std::vector<std::string>& arguments) {
   return {};
 }
 
-bool is_installed(std::string_view program) {
-  const char* path = ::secure_getenv("PATH");
-  return std::ranges::any_of(split(path != nullptr ? path : "/bin:/usr/bin", ':'), [program](std::string_view folder) {
-    return ::access(fmt::format("{}/{}", folder, program).c_str(), X_OK) == 0;
-  });
+std::optional<std::string> find_program(std::string_view name) {
+  const char* folders = ::secure_getenv("PATH");
+  for (const std::string_view folder : split(folders != nullptr ? folders : "/bin:/usr/bin", ':')) {
+    std::string path = fmt::format("{}/{}", folder, name);
+    if (::access(path.c_str(), X_OK) == 0) return path;
+  }
+  return std::nullopt;
 }
 
 std::string own_program() { return real_path("/proc/self/exe"); }

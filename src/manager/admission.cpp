@@ -5,7 +5,9 @@
 #include "base/codec.hpp"
 #include "pki/secret.hpp"
 #include "plan/found.hpp"
+#include "plan/managers.hpp"
 #include "plan/reports.hpp"
+#include "plan/writes.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -18,7 +20,8 @@ Result<std::string> issue(const Cluster& cluster, const Authority& signer, const
 
 // Issues the node a certificate, and adds the key to those that may speak for it.
 Result<protocol::Certified> certify(const Cluster& cluster, Node& node, std::string_view public_key, Timestamp now) {
-  const auto certificate = issue(cluster, signer_of(cluster), node.id, node.spec.role, public_key, now);
+  const NodeRole role = is_manager(node) || node.manager_address ? NodeRole::manager : NodeRole::worker;
+  const auto certificate = issue(cluster, signer_of(cluster), node.id, role, public_key, now);
   if (!certificate) return pass_on(certificate);
   const auto principal = protocol::principal_of(*certificate);
   if (!principal) return pass_on(principal);
@@ -38,41 +41,101 @@ Result<Grant> enrol(const Snapshot& snapshot, Node node, std::string_view public
   return Grant{std::move(*batch), std::move(*certified)};
 }
 
+// What users gave the node stays, and what it says of itself is replaced.
+Result<Grant> reinstate(const Snapshot& snapshot, const Node& manager, std::string_view public_key,
+                        const plan::Context& context) {
+  Node node = *snapshot.find(manager.id);
+  node.spec.role = NodeRole::manager;
+  node.manager_address = manager.manager_address;
+  node.status.address = manager.manager_address->host;
+  node.data_address = manager.data_address;
+  node.unheard_since = manager.unheard_since;
+  node.keys = manager.keys;
+  node.peer_certificate.clear();
+  auto certified = certify(snapshot.cluster(), node, public_key, context.now);
+  if (!certified) return pass_on(certified);
+  Grant grant{.certified = std::move(*certified)};
+  plan::put_edited(grant.batch, std::move(node), snapshot, context);
+  return grant;
+}
+
+// `batch` has been applied to `state` without raising its revision, so that one revision holds both.
+Result<Founding> add_manager(const Snapshot& state, Batch batch, Node manager, const plan::Context& context) {
+  const auto key = pki::generate_key();
+  if (!key) return pass_on(key);
+  manager.spec.role = NodeRole::manager;
+  const auto grant = manager.id.empty() ? enrol(state, std::move(manager), key->public_key, context)
+                                        : reinstate(state, manager, key->public_key, context);
+  if (!grant) return pass_on(grant);
+  batch.merge(grant->batch);
+  return Founding{std::move(batch), {grant->certified.trusted, grant->certified.certificate, key->private_key}};
+}
+
+// A recovery may have forgotten a renewal, but never the replacement of a key that it still lists.
+bool is_newer_than_record(const Node& node, const protocol::Principal& principal) {
+  const auto facts = pki::read_certificate(principal.certificate);
+  return node.unheard_since && facts && facts->issued_at >= *node.unheard_since;
+}
+
 }  // namespace
 
 Result<Founding> found(Cluster settings, Node founder, const plan::Context& context) {
-  const auto key = pki::generate_key();
-  if (!key) return pass_on(key);
   auto batch = plan::found_cluster(std::move(settings), context, founder.reach.ranges);
   if (!batch) return pass_on(batch);
-
   Snapshot founded;
-  founded.apply(*batch, 0);  // The founder's record goes into the same, first, revision.
-  founder.spec.role = NodeRole::manager;
-  const auto grant = enrol(founded, std::move(founder), key->public_key, context);
-  if (!grant) return pass_on(grant);
-  batch->merge(grant->batch);
-  return Founding{std::move(*batch), {grant->certified.trusted, grant->certified.certificate, key->private_key}};
+  founded.apply(*batch, 0);
+  return add_manager(founded, std::move(*batch), std::move(founder), context);
+}
+
+Result<Founding> recover(const Snapshot& snapshot, Node heir, const plan::Context& context) {
+  Batch batch = plan::begin_epoch(snapshot, heir.id, context);
+  Snapshot recovered = snapshot;
+  recovered.apply(batch, snapshot.revision());
+  heir.unheard_since = context.now;
+  return add_manager(recovered, std::move(batch), std::move(heir), context);
 }
 
 bool is_plausible(const NodeDescription& description) {
   return description.hostname.size() <= 255 && encode(description).size() <= std::size_t{256} * 1024;
 }
 
-Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
-                    const plan::Context& context) {
-  const JoinTokens& tokens = snapshot.cluster().tokens;
-  if (pki::equal_secrets(request.token, tokens.manager)) {
-    return fail(ErrorKind::unsupported,
-                "this version of Shoal runs one manager; join with the token from `docker swarm join-token worker`");
-  }
-  if (!pki::equal_secrets(request.token, tokens.worker)) {
+Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& request) {
+  const bool is_for_manager = pki::equal_secrets(request.token, cluster.tokens.manager);
+  if (!is_for_manager && !pki::equal_secrets(request.token, cluster.tokens.worker)) {
     return fail(ErrorKind::invalid,
                 "A valid join token is necessary to join this cluster; get the current one from `docker swarm "
-                "join-token worker` on the manager");
+                "join-token worker` on a manager");
   }
   if (!is_plausible(request.description)) return fail(ErrorKind::invalid, "the node's host name is too long");
-  Node node{.spec = {.availability = request.availability}, .description = request.description, .data_address = origin};
+  if (!is_for_manager) return NodeRole::worker;
+  if (const auto& fault = request.candidacy.fault)
+    return fail(ErrorKind::invalid, "this node cannot be a manager: {}", fault->message);
+  if (request.candidacy.address.port == 0)
+    return fail(ErrorKind::invalid, "this node's release cannot be one of several managers; upgrade Shoal");
+  return NodeRole::manager;
+}
+
+Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
+                    const plan::Context& context) {
+  const auto role = check_join(snapshot.cluster(), request);
+  if (!role) return pass_on(role);
+  Node node{.spec = {.role = *role, .availability = request.availability},
+            .description = request.description,
+            .data_address = origin};
+  if (*role == NodeRole::manager) {
+    node.manager_address = request.candidacy.address;
+    if (node.manager_address->host.empty()) node.manager_address->host = to_string(origin);
+    for (const auto& [id, known] : snapshot.all<Node>()) {
+      if (known->manager_address != node.manager_address) continue;
+      if (known->is_reachable) {
+        return fail(ErrorKind::conflict,
+                    "the manager {} is running at {}; give this node an --advertise-addr of its own",
+                    known->description.hostname, *node.manager_address);
+      }
+      if (known->description.hostname == node.description.hostname) node.id = id;
+    }
+  }
+  if (!node.id.empty()) return reinstate(snapshot, node, request.public_key, context);
   return enrol(snapshot, std::move(node), request.public_key, context);
 }
 
@@ -87,14 +150,16 @@ Result<Grant> renew(const Snapshot& snapshot, const protocol::Principal& princip
 }
 
 std::optional<protocol::Refused> vet(const Snapshot& snapshot, const protocol::Principal& principal) {
-  constexpr std::string_view remedy = "run `docker swarm leave` on it, and join again";
+  const auto refusal = [&](std::string_view cause, bool removed) {
+    return protocol::Refused{
+        fmt::format("node {} {}; run `docker swarm leave` on it, and join again", principal.node, cause), removed,
+        plan::stamp_of(snapshot)};
+  };
   const Node* node = snapshot.find(principal.node);
-  if (node == nullptr) {
-    return protocol::Refused{fmt::format("node {} was removed from the cluster; {}", principal.node, remedy), true};
-  }
-  if (std::ranges::find(node->keys, principal.key_digest) == node->keys.end()) {
-    return protocol::Refused{fmt::format("node {} has had a newer certificate than this; {}", principal.node, remedy)};
-  }
+  if (node == nullptr) return refusal("was removed from the cluster", true);
+  if (node->keys.empty()) return refusal("was a manager before the cluster was recovered without it", true);
+  if (std::ranges::count(node->keys, principal.key_digest) == 0 && !is_newer_than_record(*node, principal))
+    return refusal("has had a newer certificate than this", false);
   return std::nullopt;
 }
 

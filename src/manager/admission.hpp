@@ -15,17 +15,23 @@ struct Grant {
 };
 
 struct Founding {
-  Batch batch;  // For an empty store.
+  Batch batch;
   protocol::Credentials credentials;
 };
 
-// Makes the CA, and a cluster with these settings whose only member is `founder`.
+// Makes the CA, and a cluster with these settings whose only member is `founder`. The batch is for an empty store.
 [[nodiscard]] Result<Founding> found(Cluster settings, Node founder, const plan::Context& context);
+
+// Makes `heir` the only manager of a cluster that has lost the others. If it has an ID, it takes over that record.
+[[nodiscard]] Result<Founding> recover(const Snapshot& snapshot, Node heir, const plan::Context& context);
 
 // Whether a description is of a size that a real node could have. It is stored, and part of it goes to every node.
 bool is_plausible(const NodeDescription& description);
 
-// `origin` is where the request came from.
+// The role that the request would be admitted in.
+[[nodiscard]] Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& request);
+
+// `origin` is where the request came from. A manager that has lost its data folder gets its old record back.
 [[nodiscard]] Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
                                   const plan::Context& context);
 

@@ -19,8 +19,8 @@ Control::Control(store::Store store, Listener listener)
 }
 
 Control::~Control() {
-  answer_waiters(
-      fail(ErrorKind::unavailable, "the manager stopped, and may not have stored the change; check and retry"));
+  answer_waiters(fail(ErrorKind::unavailable,
+                      "the manager stopped leading, and may not have stored the change; check, and retry"));
 }
 
 void Control::stage(const Batch& batch) {
@@ -41,16 +41,25 @@ Async<Result<>> Control::write(Batch batch) {
 Async<Result<Receipt>> Control::submit(Command command) {
   auto edit = plan::execute(draft(), command, live_context());
   if (!edit) co_return pass_on(edit);
+  edit->receipt.revision = draft().revision() + (edit->batch.empty() ? 0 : 1);
   const auto written = co_await write(std::move(edit->batch));
   if (!written) co_return pass_on(written);
   co_return std::move(edit->receipt);
 }
 
+Async<Result<>> Control::move_store(store::Store::Mover mover) {
+  const auto permit = co_await committing_.acquire();
+  auto moved = co_await store_.move(std::move(mover));
+  co_return moved;
+}
+
 Async<> Control::run() {
   io::Backoff backoff{100ms, 5s};
   while (true) {
+    auto permit = co_await committing_.acquire();
     co_await plan_until_settled();
     const auto diff = co_await store_.commit();
+    permit.reset();
     if (diff) {
       backoff.reset();
       listener_.committed(*diff);

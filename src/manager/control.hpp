@@ -32,6 +32,8 @@ class Control {
   // The same, finishing once it is durable. The caller may outlive this object.
   Async<Result<>> write(Batch batch);
   Async<Result<Receipt>> submit(Command command);
+  // Writes wait meanwhile, and none is lost.
+  Async<Result<>> move_store(store::Store::Mover mover);
 
  private:
   Async<> run();
@@ -49,6 +51,7 @@ class Control {
   plan::Planner planner_;
   Timestamp awake_since_ = io::wall_time();
   std::vector<Waiter> waiters_;
+  io::Semaphore committing_{1};
   io::Nudge work_;
   io::Job loop_;
 };

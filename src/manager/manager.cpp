@@ -3,11 +3,14 @@
 #include "base/log.hpp"
 #include "manager/admission.hpp"
 #include "manager/session.hpp"
+#include "plan/managers.hpp"
 
 namespace shoal::manager {
 namespace {
 
-constexpr std::size_t connection_limit = 16384;
+constexpr Duration canvass_limit = 5s;
+constexpr Duration missing_limit = 8s;
+constexpr Duration poll_interval = 20ms;
 constexpr Duration tunnel_limit = 5s;
 
 Async<> refuse(protocol::Channel channel, protocol::Refused refusal) {
@@ -22,71 +25,88 @@ Async<> refuse(protocol::Channel channel, std::string reason) {
 
 }  // namespace
 
-Manager::Manager(NodeId self, store::Store store, io::ListenerPtr listener, Prober prober,
-                 std::function<void(const Diff&)> on_change)
-    : self_(std::move(self)),
+Manager::Manager(NodeId self, store::Store store, Hooks hooks)
+    : hooks_(std::move(hooks)),
       control_(std::move(store), {.committed =
-                                      [this, on_change = std::move(on_change)](const Diff& diff) {
+                                      [this](const Diff& diff) {
                                         roster_.publish(diff);
-                                        on_change(diff);
+                                        hooks_.on_change(diff);
                                       },
                                   // Agents report everything again when they reconnect.
                                   .lost_writes = [this] { roster_.close_all(); }}),
-      roster_(self_, control_, std::move(prober)),
-      listener_(std::move(listener)),
-      serving_(io::serve(*listener_, std::bind_front(&Manager::serve, this), connection_limit)) {}
-
-void Manager::refresh_credentials() {
-  const Cluster& cluster = snapshot().cluster();
-  const Timestamp now = io::wall_time();
-  if (credentials_.trusted == trusted_by(cluster) && now < protocol::renewal_time(credentials_)) return;
-  auto fresh = make_serving_credentials(cluster, self_, now);
-  if (!fresh) return log::error("making the manager's certificate: {}", fresh.error().message);
-  credentials_ = std::move(*fresh);
+      roster_(self, control_, hooks_.prober) {
+  control_.stage(plan::take_lead(control_.draft(), self, live_context()));
 }
 
-Async<> Manager::serve(io::StreamPtr connection) {
-  refresh_credentials();
-  auto caller = co_await protocol::accept_node(std::move(connection), credentials_);
-  if (!caller) {
-    log::debug("dropping a connection: {}", caller.error().message);
-    co_return;
-  }
-  auto first = co_await caller->channel.receive(protocol::opening_limit);
-  if (!first) {
-    if (first.error().kind == ErrorKind::unsupported)
-      co_await refuse(std::move(caller->channel), first.error().message);
-    co_return;
-  }
+void Manager::attend(protocol::Caller caller, protocol::Message first) {
+  connections_.spawn(serve(std::move(caller), std::move(first)));
+}
 
-  if (auto* request = std::get_if<protocol::Join>(&*first)) {
-    co_await answer_join(std::move(caller->channel), std::move(*request));
-  } else if (!caller->principal) {
-    co_await refuse(std::move(caller->channel), "only a node with a certificate may do that; join the cluster first");
-  } else if (auto refusal = vet(control_.durable(), *caller->principal)) {
-    co_await refuse(std::move(caller->channel), std::move(*refusal));
-  } else if (const auto* tunnel = std::get_if<protocol::Tunnel>(&*first)) {
-    hand_over(std::move(*caller), *tunnel);
-  } else if (const auto* hello = std::get_if<protocol::Hello>(&*first)) {
-    Session session{control_, roster_, std::move(caller->channel), *caller->principal};
+Async<> Manager::serve(protocol::Caller caller, protocol::Message first) {
+  if (auto* request = std::get_if<protocol::Join>(&first)) {
+    auto admitting = let_in(std::move(*request), caller.channel.stream().remote_address().host);
+    const auto certified = co_await admitting;
+    const protocol::Message answer = certified.value_or(protocol::Certified{});
+    if (certified) co_await caller.channel.send(answer);
+    if (!certified) co_await refuse(std::move(caller.channel), certified.error().message);
+  } else if (!caller.principal) {
+    co_await refuse(std::move(caller.channel), "only a node with a certificate may do that; join the cluster first");
+  } else if (auto refusal = vet(control_.durable(), *caller.principal)) {
+    co_await refuse(std::move(caller.channel), std::move(*refusal));
+  } else if (const auto* tunnel = std::get_if<protocol::Tunnel>(&first)) {
+    hand_over(std::move(caller), *tunnel);
+  } else if (const auto* hello = std::get_if<protocol::Hello>(&first)) {
+    Session session{control_, roster_, std::move(caller.channel), *caller.principal};
     co_await session.run(*hello);
   }
 }
 
-Async<> Manager::answer_join(protocol::Channel channel, protocol::Join request) {
-  const auto origin = Ipv4::parse(channel.stream().remote_address().host);
-  Result<Grant> grant = fail(ErrorKind::unsupported, "nodes talk over IPv4; join through the manager's IPv4 address");
-  if (origin) grant = admit(control_.draft(), request, *origin, live_context());
-  if (grant) {
-    const auto stored = co_await control_.write(grant->batch);
-    if (!stored) grant = pass_on(stored);
+Async<Result<protocol::Certified>> Manager::let_in(protocol::Join request, std::string origin) {
+  const auto address = Ipv4::parse(origin);
+  if (!address) co_return fail(ErrorKind::unsupported, "nodes talk over IPv4; join through the manager's IPv4 address");
+  if (check_join(control_.draft().cluster(), request) == NodeRole::manager) {
+    const auto replicated = co_await hooks_.replicate();
+    if (!replicated) co_return pass_on(replicated);
   }
-  if (!grant) {
-    co_await refuse(std::move(channel), grant.error().message);
-    co_return;
+  // A manager that has lost its data folder may be back before it has been missed.
+  const Instant deadline = io::now() + missing_limit;
+  auto grant = admit(control_.draft(), request, *address, live_context());
+  while (failed_with(grant, ErrorKind::conflict) && io::now() < deadline) {
+    co_await io::sleep_for(poll_interval);
+    grant = admit(control_.draft(), request, *address, live_context());
   }
-  const protocol::Message certified = grant->certified;
-  co_await channel.send(certified);
+  if (!grant) co_return pass_on(grant);
+  const auto stored = co_await control_.write(std::move(grant->batch));
+  if (!stored) co_return pass_on(stored);
+  co_return std::move(grant->certified);
+}
+
+Async<Result<HostPort>> Manager::canvass(NodeId node) {
+  // It may be between two sessions, as after an election.
+  const Instant deadline = io::now() + canvass_limit;
+  while (io::now() < deadline) {
+    const io::Future<std::optional<protocol::Candidacy>> answered;
+    const std::weak_ptr<Seat> seat = roster_.find(node);
+    if (!seat.expired()) {
+      seat.lock()->canvassers.push_back(answered.promise());
+      seat.lock()->send(protocol::Canvass{});
+    }
+    const io::Job asking_again{io::sleep_for(seat.expired() ? poll_interval : 1s),
+                               [promise = answered.promise()] { promise.set(std::nullopt); }};
+    const auto candidacy = co_await answered;
+    if (candidacy && candidacy->fault) co_return candidacy->fault->failure();
+    if (candidacy) co_return candidacy->address;
+  }
+  co_return fail(ErrorKind::unavailable, "it does not answer; check that `shoal daemon` runs there, and is up to date");
+}
+
+Async<> Manager::until_informed(NodeId node) {
+  const Revision revision = snapshot().revision();
+  const auto is_informed = [&] {
+    const auto seat = roster_.find(node);
+    return seat && seat->feed.has_applied_any() && seat->feed.confirmed(snapshot().revision()) >= revision;
+  };
+  while (!is_informed()) co_await io::sleep_for(poll_interval);
 }
 
 Async<Result<io::StreamPtr>> Manager::open_logs(TaskId task, std::string query) {

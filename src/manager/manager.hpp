@@ -1,31 +1,43 @@
-// A cluster's manager: it owns the state, runs the planners, and serves the agents.
+// A manager while it leads: it owns the state, runs the planners, and serves the agents.
 #pragma once
 
-#include "io/socket.hpp"
 #include "manager/roster.hpp"
 #include "protocol/transport.hpp"
 
 namespace shoal::manager {
 
-// A call that is waiting when the manager is destroyed fails, so callers may outlive it.
+// A client's call that is waiting when the manager is destroyed fails, so callers may outlive it.
 class Manager {
  public:
-  // `on_change` hears of every commit.
-  Manager(NodeId self, store::Store store, io::ListenerPtr listener, Prober prober,
-          std::function<void(const Diff&)> on_change);
+  struct Hooks {
+    Prober prober;
+    std::function<void(const Diff&)> on_change;  // Hears of every commit.
+    std::function<Async<Result<>>()> replicate;  // Makes the store one that another manager can share.
+  };
+
+  Manager(NodeId self, store::Store store, Hooks hooks);
 
   const Snapshot& snapshot() const { return control_.durable(); }
   Async<Result<Receipt>> submit(Command command) { return control_.submit(std::move(command)); }
-
   // Has the task's node dial in with the engine's log stream.
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query);
   // Has every connected node examine itself, and adds what the cluster's state shows.
   Async<Diagnosis> diagnose();
 
+  // Serves a node's connection, whose first message has been read.
+  void attend(protocol::Caller caller, protocol::Message first);
+
+  // These are for the manager's owner, and must not outlive it.
+  Control& control() { return control_; }
+  const Control& control() const { return control_; }
+  // The address that the node would advertise as a manager, or why it cannot be one.
+  Async<Result<HostPort>> canvass(NodeId node);
+  // Until the node is in session, and acts on a view of all that is stored now.
+  Async<> until_informed(NodeId node);
+
  private:
-  void refresh_credentials();
-  Async<> serve(io::StreamPtr connection);
-  Async<> answer_join(protocol::Channel channel, protocol::Join request);
+  Async<> serve(protocol::Caller caller, protocol::Message first);
+  Async<Result<protocol::Certified>> let_in(protocol::Join request, std::string origin);
   void hand_over(protocol::Caller caller, const protocol::Tunnel& tunnel);
 
   struct AwaitedTunnel {
@@ -33,13 +45,11 @@ class Manager {
     io::Promise<Result<io::StreamPtr>> promise;
   };
 
-  NodeId self_;
+  Hooks hooks_;
   Control control_;
   Roster roster_;
-  io::ListenerPtr listener_;
-  protocol::Credentials credentials_;
   std::map<std::string, AwaitedTunnel> tunnels_;
-  io::Job serving_;
+  io::Jobs connections_;
 };
 
 }  // namespace shoal::manager

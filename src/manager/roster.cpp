@@ -23,7 +23,8 @@ void Seat::close() {
 }
 
 Roster::Roster(NodeId self, Control& control, Prober prober)
-    : control_(control),
+    : self_(self),
+      control_(control),
       prober_(std::move(prober)),
       liveness_(std::move(self)),
       published_(control.durable().revision()) {

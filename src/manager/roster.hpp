@@ -20,6 +20,7 @@ struct Seat {
   Instant taken_at = io::now();
   std::optional<protocol::NodeReport> report;
   std::map<std::string, io::Promise<protocol::Examined>> examinations;  // That the node has been asked for, by ID.
+  std::vector<io::Promise<std::optional<protocol::Candidacy>>> canvassers;
 
   void send(protocol::Message message);
   void close();
@@ -31,6 +32,8 @@ using Prober = std::function<Async<Probe>(Probe, Duration)>;
 class Roster {
  public:
   Roster(NodeId self, Control& control, Prober prober);
+
+  const NodeId& self() const { return self_; }
 
   // Seats a node for as long as the pointer is held, closing any session that it had before.
   std::shared_ptr<Seat> seat(const NodeId& node);
@@ -56,6 +59,7 @@ class Roster {
   Async<> watch_nodes();
   void set_standing(const Node& node, Standing standing);
 
+  NodeId self_;
   Control& control_;
   std::map<NodeId, std::weak_ptr<Seat>> seats_;
   Prober prober_;

@@ -6,6 +6,7 @@
 #include "base/overloaded.hpp"
 #include "manager/admission.hpp"
 #include "plan/leases.hpp"
+#include "plan/managers.hpp"
 #include "plan/reports.hpp"
 
 namespace shoal::manager {
@@ -36,16 +37,24 @@ Async<> Session::run(protocol::Hello hello) {
 }
 
 void Session::greet(const protocol::Hello& hello) {
-  const std::string origin = channel_.stream().remote_address().host;
+  // Where the leader's own agent comes from tells nothing.
+  const bool is_own = principal_.node == roster_.self();
+  const auto origin = Ipv4::parse(is_own ? "" : channel_.stream().remote_address().host);
   edit_node([&](Node& node) {
     node.answers_probes = hello.answers_probes;
-    if (!node.manager_address) node.status.address = origin;
-    node.data_address = hello.data_address.value_or(Ipv4::parse(origin).value_or(node.data_address));
+    if (origin && !node.manager_address) node.status.address = to_string(*origin);
+    if (origin) plan::note_sighting(node, *origin);
+    node.data_address = hello.data_address.value_or(origin.value_or(node.data_address));
     node.is_pinned = hello.is_pinned;
     node.dials = hello.dials;
     node.keys = {principal_.key_digest};
     node.description.tls = issuer_of(control_.draft().cluster(), principal_).tls;
   });
+  const Node* caller = control_.draft().find(principal_.node);
+  if (is_own || !hello.dials || caller == nullptr || !is_manager(*caller)) return;
+  Node leader = *control_.draft().find(roster_.self());
+  plan::note_sighting(leader, *hello.dials);
+  control_.stage(plan::record_node(control_.draft(), std::move(leader), live_context()));
 }
 
 Async<> Session::send_news() {
@@ -68,7 +77,7 @@ Async<> Session::send_news() {
 Async<> Session::send_heartbeats() {
   while (true) {
     const Duration period = heartbeat_period();
-    const protocol::Message heartbeat = protocol::Heartbeat{period};
+    const protocol::Message heartbeat = protocol::Heartbeat{period, control_.durable().cluster().epoch};
     co_await channel_.send(heartbeat);
     co_await io::sleep_for(std::min(period, protocol::longest_heartbeat_gap));
   }
@@ -101,6 +110,15 @@ void Session::take_reach(Reach reach) {
   });
 }
 
+// Every manager is to trust it, and one that does not parse would leave them trusting nobody.
+void Session::take_peer_certificate(const std::string& certificate) {
+  const auto named = protocol::principal_of(certificate);
+  if (!named || named->node != principal_.node || certificate.size() > longest_message) return;
+  edit_node([&](Node& node) {
+    if (is_manager(node)) node.peer_certificate = certificate;
+  });
+}
+
 void Session::handle(const protocol::Message& message) {
   const Overloaded visitor{
       [this](const protocol::Statuses& statuses) {
@@ -108,18 +126,27 @@ void Session::handle(const protocol::Message& message) {
       },
       [this](const protocol::Applied& applied) {
         seat_->feed.acknowledge(applied.revision);
+        // An earlier release reports no strays, but its router has dropped them by now.
+        if (seat_->feed.has_applied_any() && seat_->report && seat_->report->epoch == 0)
+          edit_node([](Node& node) { plan::take_strays(node, {}); });
         roster_.review_settled();
       },
       [this](const protocol::NodeReport& report) {
         if (report.description && is_plausible(*report.description))
           edit_node([&report](Node& node) { adopt(*report.description, node); });
         if (report.reach) take_reach(within_limits(*report.reach));
+        if (report.epoch == control_.draft().cluster().epoch)
+          edit_node([&report](Node& node) { plan::take_strays(node, report.strays); });
         seat_->report = report;
         seat_->has_news.nudge();
       },
       [this](const protocol::Examined& examined) {
         if (const auto asked = seat_->examinations.extract(examined.id)) asked.mapped().set(examined);
       },
+      [this](const protocol::Candidacy& candidacy) {
+        for (const auto& canvasser : std::exchange(seat_->canvassers, {})) canvasser.set(candidacy);
+      },
+      [this](const protocol::Enlist& enlist) { take_peer_certificate(enlist.peer_certificate); },
       [this](const protocol::RequestLease& request) {
         const auto granted = plan::grant_lease(control_.draft(), principal_.node, request.id,
                                                request.network.substr(0, longest_message), request.address);

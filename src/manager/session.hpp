@@ -21,6 +21,7 @@ class Session {
   Async<> send_heartbeats();
   Async<> receive();
   void take_reach(Reach reach);
+  void take_peer_certificate(const std::string& certificate);
   void handle(const protocol::Message& message);
   void edit_node(const std::function<void(Node&)>& edit);
   Async<> renew_certificate(std::string public_key);

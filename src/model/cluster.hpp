@@ -16,7 +16,7 @@ struct OrchestrationConfig {
   static Fields<OrchestrationConfig> fields();
 };
 
-// Shoal has no Raft log. Tools set these and read them back, so they are kept.
+// These do not tune etcd. Tools set them and read them back, so they are kept.
 struct RaftConfig {
   std::uint64_t snapshot_interval = 0;
   std::optional<std::uint64_t> keep_old_snapshots;
@@ -95,7 +95,7 @@ struct Cluster {
   ClusterId id;
   Meta meta;
   ClusterSpec spec;
-  std::uint64_t epoch = 1;  // Outranks the revision when a node compares two views.
+  std::uint64_t epoch = 1;  // Raised by each recovery. It outranks the revision when a node compares two views.
   Authority authority;
   // Set during a rotation. It signs all new certificates, and takes over once every node holds one of them.
   std::optional<Authority> next_authority;

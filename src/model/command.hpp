@@ -20,6 +20,8 @@ struct CreateService {
   std::string registry_auth;
   bool replaces = false;
   bool keeps_network_names = false;
+
+  static Fields<CreateService> fields();
 };
 
 enum class AuthSource { spec, previous_spec };
@@ -33,25 +35,35 @@ struct UpdateService {
   std::string registry_auth;
   AuthSource auth_source = AuthSource::spec;  // Used if `registry_auth` is empty.
   bool keeps_network_names = false;
+
+  static Fields<UpdateService> fields();
 };
 
 struct RemoveService {
   std::string reference;
+
+  static Fields<RemoveService> fields();
 };
 
 struct CreateNetwork {
   NetworkSpec spec;
   bool replaces = false;
+
+  static Fields<CreateNetwork> fields();
 };
 
 struct RemoveNetwork {
   std::string reference;
+
+  static Fields<RemoveNetwork> fields();
 };
 
 struct CreateBlob {
   BlobKind kind = BlobKind::secret;
   BlobSpec spec;
   bool replaces = false;
+
+  static Fields<CreateBlob> fields();
 };
 
 struct UpdateBlob {
@@ -59,22 +71,31 @@ struct UpdateBlob {
   std::string reference;
   Revision version = 0;
   BlobSpec spec;
+
+  static Fields<UpdateBlob> fields();
 };
 
 struct RemoveBlob {
   BlobKind kind = BlobKind::secret;
   std::string reference;
+
+  static Fields<RemoveBlob> fields();
 };
 
 struct UpdateNode {
   std::string reference;
   Revision version = 0;
   NodeSpec spec;
+  HostPort manager_address;  // For a promotion: what the node says that it would advertise. The leader fills it in.
+
+  static Fields<UpdateNode> fields();
 };
 
 struct RemoveNode {
   std::string reference;
   bool force = false;
+
+  static Fields<RemoveNode> fields();
 };
 
 struct UpdateCluster {
@@ -83,11 +104,15 @@ struct UpdateCluster {
   bool rotate_worker_token = false;
   bool rotate_manager_token = false;
   bool rotate_unlock_key = false;
+
+  static Fields<UpdateCluster> fields();
 };
 
 // Those that it does not name stay as they are.
 struct ChangeSettings {
   Labels values;
+
+  static Fields<ChangeSettings> fields();
 };
 
 using Command = std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob,
@@ -97,6 +122,7 @@ using Command = std::variant<CreateService, UpdateService, RemoveService, Create
 struct Receipt {
   std::string id;  // Of the object that it made, changed or removed.
   std::vector<std::string> warnings;
+  Revision revision = 0;  // One that holds the edit, once that is durable.
 };
 
 }  // namespace shoal

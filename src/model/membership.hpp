@@ -34,6 +34,12 @@ struct JoinRequest : NodeAddresses {
   static Fields<JoinRequest> fields();
 };
 
+// What `shoal restore` sends.
+struct RestoreRequest : NodeAddresses {
+  std::string backup;
+  std::string unlock_key;
+};
+
 enum class LocalState { inactive, pending, active, error, locked };
 constexpr auto names(LocalState /*state*/) { return std::array{"inactive", "pending", "active", "error", "locked"}; }
 

@@ -66,6 +66,13 @@ Fields<Node> Node::fields() {
       field<&Node::keys>("Keys"),
       field<&Node::answers_probes>("AnswersProbes"),
       field<&Node::fenced>("Fenced"),
+      field<&Node::sightings>("Sightings"),
+      field<&Node::peer_certificate>("PeerCertificate"),
+      field<&Node::is_enrolled>("Enrolled"),
+      field<&Node::is_reachable>("Reachable"),
+      field<&Node::leads>("Leads"),
+      field<&Node::unheard_since>("UnheardSince"),
+      field<&Node::strays>("Strays"),
   };
 }
 

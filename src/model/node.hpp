@@ -90,17 +90,37 @@ struct Node {
   Ipv4 data_address;       // The one that it was given, or else the one that the manager sees.
   bool is_pinned = false;  // That came from --data-path-addr, so no other is to be used.
   Reach reach;
-  std::optional<Ipv4> dials;  // The address at which it reaches the manager.
-  std::optional<HostPort> manager_address;
+  std::optional<Ipv4> dials;  // The address at which it reaches the leader.
   // Digests of the keys that may speak for it: one, or two while a renewed certificate has not been used yet.
+  // None for a manager from before a recovery.
   std::vector<std::string> keys;
   bool answers_probes = false;  // Its release has a router that does.
   // It fell silent, so its view may be stale and its tasks have been replaced. Other nodes take none of its traffic.
   bool fenced = false;
 
+  // Of a manager. `spec.role` is what was asked for, and these are how far it has come.
+  std::optional<HostPort> manager_address;  // Set until its demotion is complete.
+  std::vector<Ipv4> sightings;              // Further addresses at which other managers have met it.
+  std::string peer_certificate;             // What it shows to other managers. Empty until it has sent one.
+  bool is_enrolled = false;                 // It has had a copy of the store, and a vote.
+  bool is_reachable = false;                // It has both now, as the leader last found.
+  bool leads = false;
+
+  // Set by a recovery, until the node has reported its strays: when its record was last known to be true.
+  std::optional<Timestamp> unheard_since;
+  std::vector<Ipv4> strays;  // The addresses of its containers that a recovery has forgotten, until they are gone.
+
   bool operator==(const Node&) const = default;
   static Fields<Node> fields();
 };
+
+inline bool is_manager(const Node& node) { return node.spec.role == NodeRole::manager; }
+
+// In Docker's words.
+inline std::string_view reachability_of(const Node& manager) {
+  if (manager.is_reachable) return "reachable";
+  return manager.is_enrolled ? "unreachable" : "unknown";
+}
 
 // An earlier release would take an encrypted network for a plain one.
 inline bool knows_encryption(const Node& node) { return !node.reach.probe_key.empty(); }

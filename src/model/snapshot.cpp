@@ -89,6 +89,7 @@ Diff Snapshot::apply(const Batch& batch, Revision revision) {
   for (const auto& change : diff.of<Task>()) index(change);
   for (const auto& change : diff.of<Service>()) index(change);
   for (const auto& change : diff.of<Lease>()) index(change);
+  for (const auto& change : diff.of<Node>()) index(change);
   for (const auto& change : diff.of<Forward>()) index(change);
   return diff;
 }
@@ -120,6 +121,15 @@ void Snapshot::index(const Change<Service>& change) {
 void Snapshot::index(const Change<Lease>& change) {
   if (change.after && change.after->address) addresses_.hold(change.after->address->address);
   if (change.before && change.before->address) addresses_.release(change.before->address->address);
+}
+
+void Snapshot::index(const Change<Node>& change) {
+  if (change.after) {
+    for (const Ipv4 stray : change.after->strays) addresses_.hold(stray);
+  }
+  if (change.before) {
+    for (const Ipv4 stray : change.before->strays) addresses_.release(stray);
+  }
 }
 
 void Snapshot::index(const Change<Forward>& change) {
@@ -163,6 +173,19 @@ void Snapshot::index_use(const Change<Task>& change) {
   }
   if (!change.before) ++use.tasks;
   if (!change.after && --use.tasks == 0) uses_.erase(task.blueprint);
+}
+
+Batch difference(const Snapshot& from, const Snapshot& to) {
+  Batch batch;
+  for_each_kind([&]<class T>() {
+    for (const auto& [id, object] : to.all<T>()) {
+      if (const T* known = from.find(id); known == nullptr || *known != *object) batch.put(*object);
+    }
+    for (const auto& [id, object] : from.all<T>()) {
+      if (to.find(id) == nullptr) batch.erase(id);
+    }
+  });
+  return batch;
 }
 
 const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id) {

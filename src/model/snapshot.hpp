@@ -33,7 +33,7 @@ class Snapshot {
   // The services of this one's name, itself too: the holder first, and then ever older predecessors.
   std::vector<const Service*> line_of(const Service& service) const;
   const NodeLoad& load_on(const NodeId& node) const;
-  // Covers tasks, virtual IPs and leases.
+  // Covers tasks, virtual IPs, leases and strays.
   const AddressBook& addresses() const { return addresses_; }
   bool is_used(const BlueprintId& blueprint) const { return uses_.contains(blueprint); }
   // Whether the blueprint's tasks have failed on the node five times since then, even if history has dropped them.
@@ -52,6 +52,7 @@ class Snapshot {
   void index(const Change<Task>& change);
   void index(const Change<Service>& change);
   void index(const Change<Lease>& change);
+  void index(const Change<Node>& change);
   void index(const Change<Forward>& change);
   void index_addresses(const Change<Task>& change);
   void index_load(const Change<Task>& change);
@@ -67,6 +68,9 @@ class Snapshot {
   std::map<BlueprintId, BlueprintUse> uses_;
   AddressBook addresses_;
 };
+
+// The writes that turn one state into the other.
+Batch difference(const Snapshot& from, const Snapshot& to);
 
 // Null if there is none, or if clients are not to see it.
 const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id);

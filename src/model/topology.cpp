@@ -42,6 +42,10 @@ std::string save_topology(const Topology& topology) { return encode_versioned(to
 
 Result<Topology> load_topology(std::string_view saved) { return decode_versioned<Topology>(saved, topology_format); }
 
+bool is_older(const Stamp& stamp, const Stamp& than) {
+  return stamp.cluster == than.cluster && std::tie(stamp.epoch, stamp.revision) < std::tie(than.epoch, than.revision);
+}
+
 Fields<Stamp> Stamp::fields() {
   return {
       field<&Stamp::cluster>("ClusterID"),

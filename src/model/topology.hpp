@@ -21,6 +21,9 @@ struct Stamp {
   static Fields<Stamp> fields();
 };
 
+// Views of different clusters are in no order.
+bool is_older(const Stamp& stamp, const Stamp& than);
+
 struct Peer {
   NodeId id;
   NodeNumber number = 0;

@@ -16,6 +16,7 @@ void for_each_table(Visit visit, Views&... views) {
   visit(views.blueprints...);
   visit(views.leases...);
   visit(views.blobs...);
+  visit(views.managers...);
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ Fields<View> View::fields() {
   return {
       field<&View::topology>("Topology"),     field<&View::assignments>("Assignments"),
       field<&View::blueprints>("Blueprints"), field<&View::leases>("Leases"),
-      field<&View::blobs>("Blobs"),
+      field<&View::blobs>("Blobs"),           field<&View::managers>("Managers"),
   };
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/blob.hpp"
+#include "model/contact.hpp"
 #include "model/topology.hpp"
 
 namespace shoal {
@@ -23,6 +24,7 @@ struct View {
   Table<Blueprint> blueprints;  // Of every assignment.
   Table<Lease> leases;          // This node's.
   Table<Blob> blobs;            // Only those that a task here still needs, by `pinned_id`.
+  Table<Contact> managers;
 
   static Fields<View> fields();
 };

@@ -126,6 +126,15 @@ Result<std::string> sign(const Draft& draft, X509* issuer, EVP_PKEY* issuer_key)
   return written_by([&](BIO* bio) { PEM_write_bio_X509(bio, certificate); });
 }
 
+Result<Authority> create_root(const Subject& subject, Timestamp now, std::span<const Extension> extensions) {
+  const auto pair = generate_key();
+  if (!pair) return pass_on(pair);
+  const auto key = from_pem<Key>(pair->private_key, PEM_read_bio_PrivateKey);
+  const auto certificate = sign({subject, key.get(), now, authority_lifetime, extensions}, nullptr, key.get());
+  if (!certificate) return pass_on(certificate);
+  return Authority{*certificate, pair->private_key};
+}
+
 }  // namespace
 
 Result<KeyPair> generate_key() {
@@ -137,14 +146,11 @@ Result<KeyPair> generate_key() {
 }
 
 Result<Authority> create_authority(Timestamp now) {
-  const auto pair = generate_key();
-  if (!pair) return pass_on(pair);
-  const auto key = from_pem<Key>(pair->private_key, PEM_read_bio_PrivateKey);
-  const Subject subject{.node = "swarm-ca"};
-  const auto certificate =
-      sign({subject, key.get(), now, authority_lifetime, authority_extensions}, nullptr, key.get());
-  if (!certificate) return pass_on(certificate);
-  return Authority{*certificate, pair->private_key};
+  return create_root({.node = "swarm-ca"}, now, authority_extensions);
+}
+
+Result<Authority> create_self_signed(const Subject& subject, Timestamp now) {
+  return create_root(subject, now, std::span{node_extensions}.first(node_extensions.size() - 1));  // It has no issuer.
 }
 
 Result<Authority> adopt_authority(const Authority& supplied, Timestamp now) {

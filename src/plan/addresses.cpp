@@ -3,6 +3,7 @@
 #include <deque>
 #include <tuple>
 
+#include "plan/managers.hpp"
 #include "plan/ports.hpp"
 #include "plan/subnets.hpp"
 #include "plan/writes.hpp"
@@ -144,7 +145,7 @@ std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Servic
       chosen.push_back(*kept);
     } else if (const auto inherited = inherited_address(snapshot, *network, known)) {
       chosen.push_back({network->id, *inherited});
-    } else if (Supply supply{snapshot, *network, taken}; supply.has_next()) {
+    } else if (Supply supply{snapshot, *network, taken}; supply.has_next() && !why_allocation_waits(snapshot)) {
       known.push_back(chosen.emplace_back(VirtualIp{network->id, supply.take()}));
     }
   }
@@ -159,6 +160,7 @@ const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Servic
 }
 
 Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted) {
+  if (const auto reason = why_allocation_waits(snapshot)) return fail(ErrorKind::unavailable, "{}", *reason);
   if (!wanted) {
     std::set<Ipv4> taken;
     if (Supply supply{snapshot, network, taken}; supply.has_next()) return supply.take();
@@ -187,10 +189,15 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
   const auto is_full = [&](const Network* network) {
     return !supplies.try_emplace(network, snapshot, *network, taken).first->second.has_next();
   };
+  const auto pause = tasks.empty() ? std::nullopt : why_allocation_waits(snapshot);
   Batch batch;
   for (const Task* waiting : oldest_first(snapshot, tasks)) {
     const Blueprint& blueprint = snapshot.blueprint_of(*waiting);
     const Networks overlays = overlays_of(snapshot, blueprint.spec.networks, blueprint.endpoint);
+    if (pause && !overlays.empty()) {
+      explain(batch, *waiting, *pause, snapshot, context);
+      continue;
+    }
     if (const auto full = std::ranges::find_if(overlays, is_full); full != overlays.end()) {
       explain(batch, *waiting,
               fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",

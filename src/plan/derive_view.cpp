@@ -5,6 +5,7 @@
 #include "model/template.hpp"
 #include "plan/addresses.hpp"
 #include "plan/balancers.hpp"
+#include "plan/managers.hpp"
 #include "plan/ports.hpp"
 
 namespace shoal::plan {
@@ -23,18 +24,21 @@ Peer peer_of(const Node& node) {
   if (node.is_pinned) return peer;
   peer.other_addresses = node.reach.addresses;
   if (const auto seen = Ipv4::parse(node.status.address)) peer.other_addresses.push_back(*seen);
+  std::ranges::copy(node.sightings, std::back_inserter(peer.other_addresses));
   return peer;
 }
 
-void add_peers(Topology& topology, const Snapshot& snapshot, const Node* self) {
+// The leader is the relay, because every node has been seen to reach it.
+void add_peers(View& view, const Snapshot& snapshot, const Node* self) {
   for (const auto& [id, node] : snapshot.all<Node>()) {
     Peer peer = peer_of(*node);
-    if (node->manager_address) {
-      topology.settings.relay = id;
-      // It may be a floating IP of which the manager knows nothing.
+    if (node->leads) {
+      view.topology.settings.relay = id;
+      // It may be a floating IP of which the leader knows nothing.
       if (self != nullptr && self->dials && !peer.is_pinned) peer.other_addresses.push_back(*self->dials);
     }
-    topology.peers.emplace(id, share(std::move(peer)));
+    view.topology.peers.emplace(id, share(std::move(peer)));
+    if (auto contact = contact_of(*node)) view.managers.emplace(id, share(std::move(*contact)));
   }
 }
 
@@ -177,7 +181,8 @@ bool is_public(const Change<Blueprint>& /*change*/) { return false; }
 
 bool is_public(const Change<Node>& change) {
   return !change.before || !change.after || peer_of(*change.before) != peer_of(*change.after) ||
-         change.before->dials != change.after->dials ||
+         change.before->dials != change.after->dials || change.before->leads != change.after->leads ||
+         contact_of(*change.before) != contact_of(*change.after) ||
          change.before->description.platform != change.after->description.platform;
 }
 
@@ -201,11 +206,11 @@ View derive_view(const Snapshot& snapshot, const NodeId& node) {
   const Cluster& cluster = snapshot.cluster();
   View view;
   Topology& topology = view.topology;
-  topology.stamp = {cluster.id, cluster.epoch, snapshot.revision()};
+  topology.stamp = stamp_of(snapshot);
   topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_by(cluster),
                        encryption_of(snapshot)};
   const Node* self = snapshot.find(node);
-  add_peers(topology, snapshot, self);
+  add_peers(view, snapshot, self);
   if (const Network* ingress = ingress_network(snapshot)) copy_entry(topology.networks, snapshot, ingress->id);
 
   std::set<NetworkId> joined;

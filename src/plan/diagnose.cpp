@@ -61,6 +61,10 @@ std::optional<Finding> examine(const Service& predecessor, const Service& holder
 Findings diagnose(const Snapshot& snapshot, Timestamp now) {
   Findings findings;
   for (const auto& [id, node] : snapshot.all<Node>()) {
+    if (is_manager(*node) && !node->is_reachable) {
+      findings.push_back({node->description.hostname, "manager", "it does not count towards the quorum",
+                          "see `docker info` there and check that its port 7946/tcp is open, or demote it"});
+    }
     if (node->status.state == NodeState::ready) continue;
     const std::string message = fmt::format("it is {}: {}", node->status.state, node->status.message);
     findings.push_back(to_finding("node", message, "bring it back, or remove it with `docker node rm`"));

@@ -9,11 +9,16 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateNode& command, const Cont
   if (!found) return pass_on(found);
   Node node = **found;
   if (command.version != node.meta.version) return out_of_sequence();
-  if (node.spec.role == NodeRole::manager && command.spec.role == NodeRole::worker) {
-    return refuse_for_now("attempting to demote the last manager of the swarm");
+  if (is_manager(node) && command.spec.role == NodeRole::worker) {
+    const auto could_go_on = [&](const auto& entry) {
+      return entry.first != node.id && is_manager(*entry.second) && entry.second->is_enrolled;
+    };
+    if (std::ranges::none_of(snapshot.all<Node>(), could_go_on))
+      return refuse_for_now("attempting to demote the last manager of the swarm");
   }
-  if (node.spec.role == NodeRole::worker && command.spec.role == NodeRole::manager) {
-    return refuse(ErrorKind::unsupported, "promoting a second manager is not supported; a cluster has one manager");
+  if (command.spec.role == NodeRole::manager && !node.manager_address) {
+    node.manager_address = command.manager_address;
+    if (node.manager_address->host.empty()) node.manager_address->host = node.status.address;
   }
   node.spec = command.spec;
   return storing(std::move(node), snapshot, context);
@@ -23,7 +28,7 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Cont
   const auto found = look_up_node(snapshot, command.reference);
   if (!found) return pass_on(found);
   const Node& node = **found;
-  if (node.spec.role == NodeRole::manager) {
+  if (is_manager(node) || node.manager_address) {
     return refuse_for_now(
         "node {} is a cluster manager and is a member of the raft cluster. It must be demoted to worker before removal",
         node.id);

@@ -43,12 +43,7 @@ Task with_status(Task task, TaskStatus status) {
 Result<Batch> admit_node(const Snapshot& snapshot, Node node, const Context& context) {
   if (snapshot.find(node.id) != nullptr) return fail(ErrorKind::conflict, "node {} has joined already", node.id);
   std::set<NodeNumber> numbers;
-  for (const auto& [id, other] : snapshot.all<Node>()) {
-    if (node.spec.role == NodeRole::manager && other->spec.role == NodeRole::manager) {
-      return fail(ErrorKind::unsupported, "a second manager is not supported; join with the worker token");
-    }
-    numbers.insert(other->number);
-  }
+  for (const auto& [id, other] : snapshot.all<Node>()) numbers.insert(other->number);
   if (numbers.size() + 1 >= std::numeric_limits<NodeNumber>::max()) {
     return fail(ErrorKind::unavailable, "the cluster has {} nodes, which is the limit; remove some", numbers.size());
   }

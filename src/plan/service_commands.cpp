@@ -5,6 +5,7 @@
 #include "plan/commands.hpp"
 #include "plan/homes.hpp"
 #include "plan/lines.hpp"
+#include "plan/managers.hpp"
 #include "plan/refusal.hpp"
 #include "plan/succession.hpp"
 
@@ -67,8 +68,8 @@ Edit storing_service(Service service, const Snapshot& snapshot, const Context& c
   Edit edit = storing(service, snapshot, context);
   std::vector<std::string>& warnings = edit.receipt.warnings;
   if (const Network* full = network_lacking_virtual_ip(snapshot, service)) {
-    warnings.push_back(fmt::format(
-        "network {} is full, so the service gets its virtual IP there only when an address is free", full->spec.name));
+    warnings.push_back(why_allocation_waits(snapshot).value_or(fmt::format(
+        "network {} is full, so the service gets its virtual IP there only when an address is free", full->spec.name)));
   }
   return edit;
 }

@@ -1,4 +1,4 @@
 shoal_library(protocol
-  SOURCES channel.cpp credentials.cpp messages.cpp transport.cpp wire.cpp
+  SOURCES channel.cpp commands.cpp credentials.cpp messages.cpp seek.cpp transport.cpp wire.cpp
   USES model io pki
   TESTS protocol_test.cpp)

@@ -34,6 +34,14 @@ Async<Result<Message>> Channel::receive(Duration patience) {
   return io::within(patience, "hearing from the other node", read_message());
 }
 
+Async<Result<Message>> Channel::ask(Message question, Duration patience) {
+  auto sending = io::within(patience, "sending to the other node", send(question));
+  const auto sent = co_await sending;
+  if (!sent) co_return pass_on(sent);
+  auto answer = co_await receive(patience);
+  co_return answer;
+}
+
 Async<Result<Message>> Channel::read_message() {
   while (true) {
     auto message = take_frame(input_, size_limit_);

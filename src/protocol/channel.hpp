@@ -15,6 +15,9 @@ class Channel {
   // Fails if no message is complete within `patience`. The channel is then of no further use.
   Async<Result<Message>> receive(Duration patience);
 
+  // One and then the other.
+  Async<Result<Message>> ask(Message question, Duration patience);
+
   io::Stream& stream() const { return *stream_; }
 
   // For a connection on which raw bytes follow the messages.

@@ -10,6 +10,7 @@ Fields<Join> Join::fields() {
       field<&Join::public_key>("PublicKey"),
       field<&Join::description>("Description"),
       field<&Join::availability>("Availability"),
+      field<&Join::candidacy>("Candidacy"),
   };
 }
 
@@ -29,6 +30,8 @@ Fields<NodeReport> NodeReport::fields() {
       field<&NodeReport::has_lost_engine>("HasLostEngine"),
       field<&NodeReport::is_engine_away>("IsEngineAway"),
       field<&NodeReport::reach>("Reach"),
+      field<&NodeReport::epoch>("Epoch"),
+      field<&NodeReport::strays>("Strays"),
   };
 }
 
@@ -46,7 +49,9 @@ Fields<Certified> Certified::fields() {
   return {field<&Certified::certificate>("Certificate"), field<&Certified::trusted>("Trusted")};
 }
 
-Fields<Refused> Refused::fields() { return {field<&Refused::reason>("Reason"), field<&Refused::removed>("Removed")}; }
+Fields<Refused> Refused::fields() {
+  return {field<&Refused::reason>("Reason"), field<&Refused::removed>("Removed"), field<&Refused::stamp>("Stamp")};
+}
 
 Fields<WholeView> WholeView::fields() { return {field<&WholeView::view>("View")}; }
 
@@ -60,7 +65,9 @@ Fields<SendLogs> SendLogs::fields() {
   };
 }
 
-Fields<Heartbeat> Heartbeat::fields() { return {field<&Heartbeat::period>("Period")}; }
+Fields<Heartbeat> Heartbeat::fields() {
+  return {field<&Heartbeat::period>("Period"), field<&Heartbeat::epoch>("Epoch")};
+}
 
 Fields<Unknown> Unknown::fields() { return {}; }
 
@@ -85,5 +92,38 @@ Fields<Examine> Examine::fields() { return {field<&Examine::id>("ID")}; }
 Fields<Examined> Examined::fields() {
   return {field<&Examined::id>("ID"), field<&Examined::findings>("Findings"), field<&Examined::paths>("Paths")};
 }
+
+Fields<Elsewhere> Elsewhere::fields() { return {field<&Elsewhere::leader>("Leader")}; }
+
+Fields<Canvass> Canvass::fields() { return {}; }
+
+Fields<Candidacy> Candidacy::fields() {
+  return {field<&Candidacy::address>("Address"), field<&Candidacy::fault>("Fault")};
+}
+
+Fields<Enlist> Enlist::fields() { return {field<&Enlist::peer_certificate>("PeerCertificate")}; }
+
+Fields<Raft> Raft::fields() { return {}; }
+
+Fields<Inquire> Inquire::fields() { return {}; }
+
+Fields<Health> Health::fields() {
+  return {field<&Health::has_store>("HasStore"), field<&Health::is_in_step>("IsInStep"),
+          field<&Health::trouble>("Trouble")};
+}
+
+Fields<Invite> Invite::fields() {
+  return {field<&Invite::other_members>("OtherMembers"), field<&Invite::store_key>("StoreKey"),
+          field<&Invite::unlock_key>("UnlockKey")};
+}
+
+Fields<Submit> Submit::fields() { return {field<&Submit::command>("Command")}; }
+
+Fields<Done> Done::fields() {
+  return {field<&Done::fault>("Fault"), field<&Done::id>("ID"), field<&Done::warnings>("Warnings"),
+          field<&Done::revision>("Revision")};
+}
+
+Fields<Diagnosed> Diagnosed::fields() { return {field<&Diagnosed::diagnosis>("Diagnosis")}; }
 
 }  // namespace shoal::protocol

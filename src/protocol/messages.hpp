@@ -1,12 +1,21 @@
-// What nodes say to each other. The worker always dials, and its first message says what the connection is for:
+// What nodes say to each other. The first message of a connection says what it is for. An agent dials a manager with:
 //
 //   Join     gets Certified or Refused, and ends. The only one that needs no certificate.
-//   Hello    opens the node's session. The manager sends the view whole, then its changes.
+//   Hello    opens the node's session. The leader sends the view whole, then its changes.
 //   Tunnel   answers a SendLogs. Raw bytes follow.
+//   Inquire  gets Refused if the caller is no member, and otherwise nothing.
+//
+// A manager that does not lead answers each with Elsewhere. On their own port, managers dial each other with:
+//
+//   Raft      raw bytes follow, between their etcds.
+//   Inquire   gets Health.
+//   Invite    gets Done.
+//   Submit    gets Done, SendLogs gets Tunnel, and Examine gets Diagnosed; or any of the three gets Elsewhere.
 #pragma once
 
 #include <variant>
 
+#include "base/json.hpp"
 #include "model/finding.hpp"
 #include "model/view.hpp"
 
@@ -24,11 +33,20 @@ struct Fault {
 
 // From an agent
 
+// Whether the node could be a manager.
+struct Candidacy {
+  HostPort address;            // What it would advertise. With no host, where the leader sees it come from.
+  std::optional<Fault> fault;  // What stands in the way.
+
+  static Fields<Candidacy> fields();
+};
+
 struct Join {
   std::string token;
   std::string public_key;
   NodeDescription description;
   Availability availability = Availability::active;
+  Candidacy candidacy;  // A token does not tell its holder which role it gives.
 
   static Fields<Join> fields();
 };
@@ -49,6 +67,8 @@ struct NodeReport {
   bool has_lost_engine = false;  // For long enough that its tasks should run elsewhere.
   bool is_engine_away = false;   // For however long, so that it should get no new ones.
   std::optional<Reach> reach;    // None until the node has looked.
+  std::uint64_t epoch = 0;       // Of the view that `strays` were found against.
+  std::vector<Ipv4> strays;      // As in Node.
 
   bool operator==(const NodeReport&) const = default;
   static Fields<NodeReport> fields();
@@ -98,6 +118,13 @@ struct Examined {
   static Fields<Examined> fields();
 };
 
+// From a node that has been made a manager.
+struct Enlist {
+  std::string peer_certificate;
+
+  static Fields<Enlist> fields();
+};
+
 struct Leaving {
   static Fields<Leaving> fields();
 };
@@ -121,8 +148,21 @@ struct Certified {
 struct Refused {
   std::string reason;
   bool removed = false;  // The node is no member any more, and its tasks' addresses may go to others.
+  Stamp stamp;           // What the manager went by. One that has been deposed may not know it yet.
 
   static Fields<Refused> fields();
+};
+
+// The request has not been acted on.
+struct Elsewhere {
+  std::vector<HostPort> leader;  // Empty if there is none.
+
+  static Fields<Elsewhere> fields();
+};
+
+// The node answers with its Candidacy.
+struct Canvass {
+  static Fields<Canvass> fields();
 };
 
 struct LeaseRefused {
@@ -160,9 +200,59 @@ struct Examine {
   static Fields<Examine> fields();
 };
 
+// Between managers
+
+struct Raft {
+  static Fields<Raft> fields();
+};
+
+struct Inquire {
+  static Fields<Inquire> fields();
+};
+
+struct Health {
+  bool has_store = false;   // If not, it waits to be invited.
+  bool is_in_step = false;  // It has just read through the quorum.
+  std::string trouble;
+
+  static Fields<Health> fields();
+};
+
+// The node has been added to etcd, and is to start its own.
+struct Invite {
+  std::vector<std::string> other_members;
+  Bytes store_key;
+  std::string unlock_key;
+
+  static Fields<Invite> fields();
+};
+
+struct Submit {
+  Json command;  // See commands.hpp.
+
+  static Fields<Submit> fields();
+};
+
+// If there is no fault, the rest is the receipt of a Submit.
+struct Done {
+  std::optional<Fault> fault;
+  std::string id;
+  std::vector<std::string> warnings;
+  Revision revision = 0;
+
+  static Fields<Done> fields();
+};
+
+struct Diagnosed {
+  Diagnosis diagnosis;
+
+  static Fields<Diagnosed> fields();
+};
+
 // From both: the manager sends at least one each period, and the agent echoes it.
 struct Heartbeat {
   Duration period{};
+  std::uint64_t epoch = 0;
 
   static Fields<Heartbeat> fields();
 };
@@ -179,6 +269,7 @@ struct Unknown {
 
 using Message = std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, Certified,
                              Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, Guests,
-                             LeaseRefused, Examine, Examined>;
+                             LeaseRefused, Examine, Examined, Elsewhere, Canvass, Candidacy, Enlist, Raft, Inquire,
+                             Health, Invite, Submit, Done, Diagnosed>;
 
 }  // namespace shoal::protocol

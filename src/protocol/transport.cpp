@@ -11,10 +11,12 @@ namespace {
 // What each kind of peer may make us hold in memory.
 constexpr std::size_t stranger_message_limit = 256 << 10;
 constexpr std::size_t member_message_limit = 16 << 20;
-constexpr std::size_t manager_message_limit = 1 << 30;
 
-// TCP does not find a path that silently drops large packets. This fits any path that IPv6 or a VPN could use.
-constexpr int largest_segment = 1160;
+// The second manager's join is answered once the store has moved to etcd.
+constexpr Duration join_limit = 2min;
+constexpr Duration election_limit = 15s;
+constexpr Duration election_poll_interval = 250ms;
+constexpr Duration redirect_limit = 2s;  // For each of the leader's addresses, of which some lead nowhere.
 
 // The CA's certificate goes along, for a joining node to check against its token.
 io::TlsOptions tls_options(const Credentials& credentials) {
@@ -33,9 +35,8 @@ Async<Result<io::Secured>> connect_securely(HostPort address, io::TlsOptions opt
   co_return secured;
 }
 
-Async<Result<io::Secured>> dial(const HostPort& address, io::TlsOptions options) {
-  return io::within(opening_limit, fmt::format("connecting to {}", address),
-                    connect_securely(address, std::move(options)));
+Async<Result<io::Secured>> dial(const HostPort& address, io::TlsOptions options, Duration limit = opening_limit) {
+  return io::within(limit, fmt::format("connecting to {}", address), connect_securely(address, std::move(options)));
 }
 
 // Workers hold certificates of the same CA, and must not be able to pose as its manager.
@@ -56,15 +57,47 @@ Result<> check_token_vouches(const std::vector<std::string>& chain, std::string_
               address);
 }
 
-Async<Result<Certified>> ask_to_join(io::StreamPtr stream, Message request) {
-  Channel channel{std::move(stream), stranger_message_limit};
-  const auto sent = co_await channel.send(request);
-  if (!sent) co_return pass_on(sent);
-  const auto answer = co_await channel.receive(opening_limit);
-  if (!answer) co_return pass_on(answer);
-  if (const auto* certified = std::get_if<Certified>(&*answer)) co_return *certified;
-  if (const auto* refused = std::get_if<Refused>(&*answer)) co_return fail(ErrorKind::invalid, "{}", refused->reason);
-  co_return fail(ErrorKind::unsupported, "the manager's answer is not known to this Shoal; upgrade it");
+Async<Result<Channel>> dial_to_join(HostPort address, std::string token, Duration limit) {
+  auto dialling = dial(address, {}, limit);
+  auto secured = co_await dialling;
+  if (!secured) {
+    co_return fail(ErrorKind::unavailable,
+                   "cannot reach a manager ({}); check the address, that `shoal daemon` runs there, and that its port "
+                   "{}/tcp is open to this node",
+                   secured.error().message, address.port);
+  }
+  const auto vouched = check_token_vouches(secured->peer_chain, token, address);
+  if (!vouched) co_return pass_on(vouched);
+  if (const auto manager = identify_manager(secured->peer_chain, address); !manager) co_return pass_on(manager);
+  co_return Channel{std::move(secured->stream), stranger_message_limit};
+}
+
+// Asks the manager at that address, and then the leader if it names one.
+Async<Result<Message>> ask_to_join(const HostPort& address, const Join& request) {
+  auto channel = co_await dial_to_join(address, request.token, opening_limit);
+  if (!channel) co_return pass_on(channel);
+  const Message question = request;
+  auto answer = co_await channel->ask(question, join_limit);
+  const auto* elsewhere = answer ? std::get_if<Elsewhere>(&*answer) : nullptr;
+  if (elsewhere == nullptr) co_return answer;
+  for (const HostPort& leader : elsewhere->leader) {
+    channel = co_await dial_to_join(leader, request.token, redirect_limit);
+    if (!channel) continue;
+    auto second = co_await channel->ask(question, join_limit);
+    co_return second;
+  }
+  co_return answer;
+}
+
+Result<Certified> read_admission(const Message& answer) {
+  if (const auto* certified = std::get_if<Certified>(&answer)) return *certified;
+  if (const auto* refused = std::get_if<Refused>(&answer)) return fail(ErrorKind::invalid, "{}", refused->reason);
+  if (std::holds_alternative<Elsewhere>(answer)) {
+    return fail(ErrorKind::unavailable,
+                "the managers have no leader that this node can reach; check `docker node ls` there, and that every "
+                "manager's port is open to this node");
+  }
+  return fail(ErrorKind::unsupported, "the manager's answer is not known to this Shoal; upgrade it");
 }
 
 }  // namespace
@@ -95,20 +128,13 @@ Async<Result<Credentials>> join_cluster(HostPort address, Join request) {
   if (!key) co_return pass_on(key);
   request.public_key = key->public_key;
 
-  auto dialling = dial(address, {});
-  auto secured = co_await dialling;
-  if (!secured) {
-    co_return fail(ErrorKind::unavailable,
-                   "cannot reach a manager ({}); check the address, that `shoal daemon` runs there, and that its port "
-                   "{}/tcp is open to this node",
-                   secured.error().message, address.port);
+  const Instant deadline = io::now() + election_limit;
+  auto answer = co_await ask_to_join(address, request);
+  while (answer && std::holds_alternative<Elsewhere>(*answer) && io::now() < deadline) {
+    co_await io::sleep_for(election_poll_interval);
+    answer = co_await ask_to_join(address, request);
   }
-  const auto vouched = check_token_vouches(secured->peer_chain, request.token, address);
-  if (!vouched) co_return pass_on(vouched);
-  if (const auto manager = identify_manager(secured->peer_chain, address); !manager) co_return pass_on(manager);
-
-  auto asking = ask_to_join(std::move(secured->stream), std::move(request));
-  const auto certified = co_await asking;
+  const auto certified = answer ? read_admission(*answer) : pass_on(answer);
   if (!certified) co_return pass_on(certified);
   co_return Credentials{certified->trusted, certified->certificate, key->private_key};
 }

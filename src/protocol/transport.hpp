@@ -12,6 +12,11 @@ namespace shoal::protocol {
 // The time allowed for a handshake, and for each message that opens a connection.
 inline constexpr Duration opening_limit = 10s;
 
+// TCP does not find a path that silently drops large packets. This fits any path that IPv6 or a VPN could use.
+inline constexpr int largest_segment = 1160;
+// What a manager may make another node hold in memory.
+inline constexpr std::size_t manager_message_limit = 1 << 30;
+
 struct Caller {
   Channel channel;
   std::optional<Principal> principal;  // None for a node that has yet to join.
@@ -29,6 +34,7 @@ struct Callee {
 Async<Result<Callee>> dial_manager(HostPort address, Credentials credentials);
 
 // Makes a key, and gets a certificate for it. The token is sent only to a manager of the CA that it vouches for.
+// Any manager will do, since it points to the leader.
 Async<Result<Credentials>> join_cluster(HostPort address, Join request);
 
 }  // namespace shoal::protocol

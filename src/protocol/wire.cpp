@@ -14,7 +14,9 @@ constexpr std::size_t length_size = 4;
 constexpr auto type_names = std::to_array<std::string_view>(
     {"unknown",   "join",      "hello",         "node-report", "statuses",      "applied",      "renew",
      "leaving",   "tunnel",    "certified",     "refused",     "whole-view",    "view-changes", "settled",
-     "send-logs", "heartbeat", "request-lease", "guests",      "lease-refused", "examine",      "examined"});
+     "send-logs", "heartbeat", "request-lease", "guests",      "lease-refused", "examine",      "examined",
+     "elsewhere", "canvass",   "candidacy",     "enlist",      "raft",          "inquire",      "health",
+     "invite",    "submit",    "done",          "diagnosed"});
 static_assert(type_names.size() == std::variant_size_v<Message>);
 
 template <std::size_t Index = 1>

@@ -1,5 +1,5 @@
 shoal_library(store
-  SOURCES records.cpp sqlite.cpp store.cpp
+  SOURCES etcd.cpp etcd_backend.cpp etcd_server.cpp records.cpp replica.cpp sqlite.cpp store.cpp
   USES model io
   PRIVATE SQLite::SQLite3
-  TESTS store_test.cpp)
+  TESTS etcd_test.cpp store_test.cpp)

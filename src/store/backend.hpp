@@ -22,7 +22,7 @@ class Backend {
 
   // Everything, in the order of the keys.
   virtual Async<Result<std::vector<Entry>>> load() = 0;
-  // All or nothing, and durable on success.
+  // All or nothing, and durable on success. After a failure as `timed_out`, either may be the case.
   virtual Async<Result<>> commit(std::vector<Entry> entries) = 0;
 };
 

@@ -7,10 +7,9 @@
 namespace shoal::store {
 namespace {
 
-// Each format only added to the one before, which therefore reads as it is: 2 added forwards and homes, and 3 added
-// encryption, predecessors and editions.
-constexpr int store_format = 3;
-constexpr std::string_view header_key = "header";
+// Each format only added to the one before, which therefore reads as it is: 2 added forwards and homes, 3 added
+// encryption, predecessors and editions, and 4 added further managers and recoveries.
+constexpr int store_format = 4;
 
 struct Header {
   Revision revision = 0;
@@ -38,11 +37,14 @@ Result<> put_decoded(std::string_view json, Batch& batch) {
 }
 
 Result<> read_object(const Entry& entry, const Cipher& cipher, Batch& batch) {
-  const auto json = cipher.unseal(entry.key, *entry.value);
+  const auto [kind, id] = cut(entry.key, '/');
+  const auto json = entry.value ? cipher.unseal(entry.key, *entry.value) : "";
   if (!json) return pass_on(json);
   Result<> outcome = fail(ErrorKind::invalid, "it is of no known kind");
   for_each_kind([&]<class T>() {
-    if (cut(entry.key, '/').before == kind_of(std::type_identity<T>{})) outcome = put_decoded<T>(*json, batch);
+    if (!id || kind != kind_of(std::type_identity<T>{})) return;
+    outcome = entry.value ? put_decoded<T>(*json, batch) : Result<>{};
+    if (!entry.value) batch.erase(Id<T>{std::string{*id}});
   });
   return outcome;
 }
@@ -61,19 +63,29 @@ std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Ciphe
   return entries;
 }
 
+std::vector<Entry> to_entries(const Snapshot& snapshot, const Cipher& cipher) {
+  return to_entries(difference({}, snapshot), snapshot.revision(), cipher);
+}
+
+Result<Commit> read_commit(const std::vector<Entry>& entries, const Cipher& cipher) {
+  const auto found = std::ranges::find(entries, header_key, &Entry::key);
+  const auto header =
+      decode_versioned<Header>(found != entries.end() ? found->value.value_or("{}") : "{}", store_format);
+  if (!header) return pass_on(header);
+  Commit commit{.revision = header->revision};
+  for (const Entry& entry : entries) {
+    if (entry.key == header_key) continue;
+    if (const auto read = read_object(entry, cipher, commit.batch); !read) return pass_on(read, "record " + entry.key);
+  }
+  return commit;
+}
+
 Result<Snapshot> from_entries(const std::vector<Entry>& entries, const Cipher& cipher) {
   Snapshot snapshot;
   if (entries.empty()) return snapshot;
-  const auto found = std::ranges::find(entries, header_key, &Entry::key);
-  const auto header = decode_versioned<Header>(found != entries.end() ? *found->value : "{}", store_format);
-  if (!header) return pass_on(header);
-
-  Batch everything;
-  for (const Entry& entry : entries) {
-    if (entry.key == header_key) continue;
-    if (const auto read = read_object(entry, cipher, everything); !read) return pass_on(read, "record " + entry.key);
-  }
-  snapshot.apply(everything, header->revision);
+  const auto everything = read_commit(entries, cipher);
+  if (!everything) return pass_on(everything);
+  snapshot.apply(everything->batch, everything->revision);
   return snapshot;
 }
 

@@ -11,6 +11,8 @@
 
 namespace shoal::store {
 
+inline constexpr std::string_view header_key = "header";  // Every commit writes it.
+
 // Each is given the record's key and then its value.
 struct Cipher {
   std::function<std::string(std::string_view, std::string_view)> seal;
@@ -18,6 +20,14 @@ struct Cipher {
 };
 
 std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher);
+std::vector<Entry> to_entries(const Snapshot& snapshot, const Cipher& cipher);
+
+// The writes of one commit.
+struct Commit {
+  Batch batch;
+  Revision revision = 0;
+};
+[[nodiscard]] Result<Commit> read_commit(const std::vector<Entry>& entries, const Cipher& cipher);
 
 // Fails rather than return a part. No entries at all give an empty snapshot.
 [[nodiscard]] Result<Snapshot> from_entries(const std::vector<Entry>& entries, const Cipher& cipher);

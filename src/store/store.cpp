@@ -25,7 +25,20 @@ Async<Result<Diff>> Store::commit() {
   if (written) co_return durable_.apply(batch, revision);
   staged_ = {};
   draft_ = durable_;
-  co_return pass_on(written, "the change could not be stored, and was not made");
+  if (written.error().kind != ErrorKind::timed_out)
+    co_return pass_on(written, "the change could not be stored, and was not made");
+  co_return fail(ErrorKind::unavailable, "the change may or may not have been stored ({}); check, and retry",
+                 written.error().message);
+}
+
+Async<Result<>> Store::move(Mover mover) {
+  auto entries = co_await backend_->load();
+  if (!entries) co_return pass_on(entries);
+  auto moving = mover(std::move(*entries));
+  auto next = co_await moving;
+  if (!next) co_return pass_on(next);
+  backend_ = std::move(*next);
+  co_return {};
 }
 
 }  // namespace shoal::store

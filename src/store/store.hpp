@@ -11,6 +11,9 @@ namespace shoal::store {
 class Store {
  public:
   static Async<Result<Store>> open(std::unique_ptr<Backend> backend, Cipher cipher);
+  // `loaded` is what the backend holds.
+  Store(std::unique_ptr<Backend> backend, Cipher cipher, const Snapshot& loaded)
+      : backend_(std::move(backend)), cipher_(std::move(cipher)), durable_(loaded), draft_(loaded) {}
 
   const Snapshot& draft() const { return draft_; }
   const Snapshot& durable() const { return durable_; }
@@ -22,10 +25,12 @@ class Store {
   // If it fails, the draft goes back to the durable state, losing what was staged meanwhile too. One at a time.
   Async<Result<Diff>> commit();
 
- private:
-  Store(std::unique_ptr<Backend> backend, Cipher cipher, const Snapshot& loaded)
-      : backend_(std::move(backend)), cipher_(std::move(cipher)), durable_(loaded), draft_(loaded) {}
+  // Given all the records, it gives a backend that holds them.
+  using Mover = std::function<Async<Result<std::unique_ptr<Backend>>>(std::vector<Entry>)>;
+  // Goes on with that backend, or on failure with this one. Not during a commit.
+  Async<Result<>> move(Mover mover);
 
+ private:
   std::unique_ptr<Backend> backend_;
   Cipher cipher_;
   Snapshot durable_;

@@ -67,10 +67,9 @@ def test_a_wrong_token(boot, template):
 
 
 @pytest.mark.shoal_only
-def test_what_needs_more_than_one_manager_or_another_ca(node):
-    for flags, named in [("--force-new-cluster", "--force-new-cluster"),
-                         ("--external-ca protocol=cfssl,url=https://ca.example", "external CAs")]:
-        assert named in node.docker(f"swarm init {flags}", check=False).error
+def test_an_external_ca(node):
+    assert "external CAs" in node.docker("swarm init --external-ca protocol=cfssl,url=https://ca.example",
+                                         check=False).error
     assert node.id == ""
 
 

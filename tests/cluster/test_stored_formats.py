@@ -1,7 +1,7 @@
 """What any released version stored opens, whole, in this one.
 
-Each folder in formats/ is the data folder of a throwaway cluster, with the API's replies about it. Never edit one. When
-a format changes, add another:
+Each folder in formats/ holds the data folder or the backup of a throwaway cluster, with the API's replies about it.
+Never edit one. When a format changes, add NAME, NAME-backup and NAME-etcd:
 
     sudo PYTHONPATH=. python3 tests/cluster/test_stored_formats.py NAME
 """
@@ -9,11 +9,12 @@ a format changes, add another:
 import json
 import shutil
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
 
-from lab import Cluster, wait_until_equal
+from lab import Cluster, wait_until, wait_until_equal
 
 FORMATS = Path(__file__).with_name("formats")
 SECRET = "kept through every upgrade"
@@ -35,12 +36,22 @@ def keeps(stored, now):
     return stored == now
 
 
+def install(folder, node):
+    if (folder / "backup").exists():
+        node.shoal("restore", folder / "backup")
+        return
+    node.daemon.stop()
+    if (folder / "data").exists():
+        shutil.copytree(folder / "data", node.daemon.data_dir, dirs_exist_ok=True)
+    else:
+        shutil.unpack_archive(folder / "data.tar.xz", node.daemon.data_dir)
+    node.daemon.start()
+
+
 @pytest.mark.parametrize("folder", sorted(FORMATS.iterdir()), ids=lambda folder: folder.name)
 def test_a_stored_cluster_opens_and_runs(node, folder):
-    node.daemon.stop()
-    shutil.copytree(folder / "data", node.daemon.data_dir, dirs_exist_ok=True)
-    node.daemon.start()
-    now = replies(node)
+    install(folder, node)
+    now = wait_until(lambda: replies(node), "the store to open")
     for path, stored in json.loads((folder / "replies.json").read_text()).items():
         assert keeps(stored, now[path]), f"{path} was {stored}\nand is {now[path]}"
 
@@ -61,10 +72,17 @@ def test_a_newer_format_is_refused_and_left_alone(node):
     assert identity.read_text() == '{"Format": 99}'
 
 
-def record(folder):
-    with Cluster(1) as cluster:
-        cluster.form()
-        node = cluster.manager
+def new_folder(name, node):
+    folder = FORMATS / name
+    folder.mkdir()
+    (folder / "replies.json").write_text(json.dumps(replies(node), indent=1) + "\n")
+    return folder
+
+
+def record(name):
+    with Cluster(2) as cluster:
+        cluster.form([])
+        node, second = cluster.nodes
         cluster.create_network("back", "--attachable --label tier=back")
         node.docker("secret create password -", stdin=SECRET)
         node.docker("config create settings -", stdin="colour = blue")
@@ -82,11 +100,21 @@ def record(folder):
         node.docker("config create --label shoal.replace=true settings -", stdin="colour = red")
         cluster.create_network("back", "--label shoal.replace=true")
         cluster.create_service("db", "--network back --replicas 0 --label shoal.replace=true")
-        stored = replies(node)
+        node.shoal("backup", new_folder(f"{name}-backup", node) / "backup")
+
+        folder = new_folder(name, node)
         node.daemon.stop()
         shutil.copytree(node.daemon.data_dir, folder / "data", ignore=shutil.ignore_patterns("*.lock"))
-        (folder / "replies.json").write_text(json.dumps(stored, indent=1) + "\n")
+        node.daemon.start()
+
+        cluster.join_as_manager(second)
+        second.docker("swarm leave --force")
+        node.docker(f"node rm {second}")
+        folder = new_folder(f"{name}-etcd", node)
+        node.daemon.stop()
+        with tarfile.open(folder / "data.tar.xz", "w:xz") as archive:  # etcd's log is 64 MB, nearly all zeros.
+            archive.add(node.daemon.data_dir, ".", filter=lambda entry: None if entry.name.endswith(".tmp") else entry)
 
 
 if __name__ == "__main__":
-    record(FORMATS / sys.argv[1])
+    record(sys.argv[1])

@@ -70,17 +70,20 @@ Machine::Daemon::Daemon(Machine& machine)
                  [&machine] { machine.cluster_.witness.on_apply(machine); }),
       agent(client, data_plane,
             {{"", "/shoal.sock"}, machine.files_folder_, std::exchange(machine.has_just_booted_, false)}),
-      link(agent, machine.credentials_, {.manager = {machine.host.name}}) {
+      link(agent, machine.credentials_,
+           {.managers = [&machine] { return std::vector<HostPort>{{machine.host.name}}; }}) {
   if (machine.is_manager()) starting = io::Job{machine.start_manager(*this)};
 }
 
 Async<> Machine::start_manager(Daemon& daemon) {
   auto opening = store::Store::open(std::make_unique<DiskBackend>(cluster_.disk), in_the_clear);
   auto store = co_await opening;
+  const auto on_change = [this](const Diff& /*diff*/) { cluster_.witness.on_commit(manager()->snapshot()); };
   daemon.manager.emplace(host.principal.node, must(std::move(store)),
-                         std::make_unique<Listener>(Listener::manager, host),
-                         std::bind_front(&DataPlane::probe, &daemon.data_plane),
-                         [this](const Diff& /*diff*/) { cluster_.witness.on_commit(manager()->snapshot()); });
+                         manager::Manager::Hooks{std::bind_front(&DataPlane::probe, &daemon.data_plane), on_change});
+  daemon.reception.emplace(
+      host.principal.node, std::make_unique<Listener>(Listener::manager, host),
+      manager::Reception::Sources{[this] { return &manager()->snapshot(); }, [this] { return manager(); }});
   cluster_.witness.on_commit(daemon.manager->snapshot());
 }
 

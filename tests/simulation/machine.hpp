@@ -4,7 +4,7 @@
 #include <list>
 
 #include "agent/manager_link.hpp"
-#include "manager/manager.hpp"
+#include "manager/reception.hpp"
 #include "simulation/engine.hpp"
 
 namespace shoal::simulation {
@@ -54,6 +54,7 @@ class Machine {
     DataPlane data_plane;
     agent::Agent agent;
     std::optional<manager::Manager> manager;
+    std::optional<manager::Reception> reception;
     agent::ManagerLink link;
     io::Job starting;
   };

@@ -53,7 +53,7 @@ class Objects : public testing::Test {
 
   Answer try_ask(Answer (*answer)(const Query&), const std::string& query = "", std::string reference = "") const {
     const Request request{.target = io::Target::parse("/?" + query).value(), .reference = std::move(reference)};
-    return answer({snapshot_, request, {"node1"}});
+    return answer({snapshot_, request});
   }
 
   Json ask(Answer (*answer)(const Query&), const std::string& query = "", std::string reference = "") const {

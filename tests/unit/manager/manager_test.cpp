@@ -5,6 +5,7 @@
 #include "manager/live_context.hpp"
 #include "plan/execute.hpp"
 #include "plan/leases.hpp"
+#include "plan/managers.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -23,8 +24,9 @@ class Founded : public testing::Test {
     return protocol::principal_of(grant->certified.certificate);
   }
 
-  Result<protocol::Principal> join(const std::string& token) {
-    return take(admit(snapshot, {token, pki::generate_key()->public_key}, Ipv4::of(192, 0, 2, 12), live_context()));
+  Result<protocol::Principal> join(const std::string& token, const protocol::Candidacy& candidacy = {}) {
+    const protocol::Join request{.token = token, .public_key = pki::generate_key()->public_key, .candidacy = candidacy};
+    return take(admit(snapshot, request, Ipv4::of(192, 0, 2, 12), live_context()));
   }
 
   void run(const Command& command) { snapshot.apply(plan::execute(snapshot, command, live_context())->batch); }
@@ -33,14 +35,44 @@ class Founded : public testing::Test {
   protocol::Principal founder;
 };
 
-TEST_F(Founded, OnlyTheWorkerTokenAdmits) {
+TEST_F(Founded, EachTokenAdmitsInItsOwnRole) {
   const JoinTokens tokens = snapshot.cluster().tokens;
   EXPECT_TRUE(failed_with(join(""), ErrorKind::invalid));
-  EXPECT_TRUE(failed_with(join(tokens.manager), ErrorKind::unsupported));
+  EXPECT_EQ(join(tokens.manager, {{"", 2377}, protocol::Fault{501, "no etcd"}}).error().message,
+            "this node cannot be a manager: no etcd");
   EXPECT_EQ(snapshot.all<Node>().size(), 1);
   const auto worker = join(tokens.worker);
   EXPECT_EQ(worker->role, NodeRole::worker);
   EXPECT_FALSE(vet(snapshot, *worker));
+  const auto manager = join(tokens.manager, {{"", 2377}});
+  EXPECT_EQ(manager->role, NodeRole::manager);
+  EXPECT_EQ(snapshot.find(manager->node)->manager_address, (HostPort{"192.0.2.12", 2377}));
+}
+
+TEST_F(Founded, AManagerThatJoinsAgainReplacesItself) {
+  const auto first = join(snapshot.cluster().tokens.manager, {{"", 2377}});
+  const auto second = join(snapshot.cluster().tokens.manager, {{"", 2377}});
+  EXPECT_EQ(first->node, second->node);
+  EXPECT_TRUE(vet(snapshot, *first));
+  EXPECT_FALSE(vet(snapshot, *second));
+
+  snapshot.apply(plan::take_lead(snapshot, second->node, live_context()));
+  EXPECT_TRUE(failed_with(join(snapshot.cluster().tokens.manager, {{"", 2377}}), ErrorKind::conflict)) << "it is alive";
+}
+
+TEST_F(Founded, ARestoreShutsOutTheManagersButNotAWorkerThatHasRenewedSince) {
+  const auto replaced = join(snapshot.cluster().tokens.worker);
+  const auto manager = join(snapshot.cluster().tokens.manager, {{"", 2377}});
+  const Snapshot backup = snapshot;
+  plan::Context later = live_context();
+  later.now += 1h;
+  const auto renewed = take(renew(snapshot, *replaced, pki::generate_key()->public_key, later));
+
+  snapshot = backup;
+  EXPECT_TRUE(vet(snapshot, *renewed));
+  snapshot.apply(recover(backup, {.manager_address = HostPort{"192.0.2.9", 2377}}, later)->batch);
+  EXPECT_FALSE(vet(snapshot, *renewed));
+  EXPECT_TRUE(vet(snapshot, *manager)->removed);
 }
 
 TEST_F(Founded, ARenewalThatIsLostLocksNobodyOut) {

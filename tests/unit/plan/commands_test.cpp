@@ -187,7 +187,11 @@ TEST(Commands, GuardNodes) {
   World world;
   const auto version = [&](const char* id) { return world.state.find(NodeId{id})->meta.version; };
   expect_refusal(world, UpdateNode{"n1", version("n1"), {}}, invalid, "demote the last manager");
-  expect_refusal(world, UpdateNode{"n2", version("n2"), {.role = NodeRole::manager}}, unsupported, "second manager");
+  world.run(UpdateNode{"n3", version("n3"), {.role = NodeRole::manager}});
+  expect_refusal(world, UpdateNode{"n1", version("n1"), {}}, invalid,
+                 "demote the last manager");  // n3 has no vote yet.
+  world.run(UpdateNode{"n3", version("n3"), {}});
+  expect_refusal(world, RemoveNode{"n3", true}, invalid, "is a cluster manager");  // Until it has left etcd.
   expect_refusal(world, RemoveNode{"n1", true}, invalid, "is a cluster manager");
   expect_refusal(world, RemoveNode{"n2"}, invalid, "is not down");
   world.run(RemoveNode{"n2", true});

@@ -1,6 +1,7 @@
 #include "io/socket.hpp"
 #include "mutate.hpp"
 #include "pki/token.hpp"
+#include "protocol/commands.hpp"
 #include "protocol/transport.hpp"
 #include "protocol/wire.hpp"
 #include "support.hpp"
@@ -40,6 +41,19 @@ TEST(Wire, SkipsWhatALaterReleaseAddsButRefusesALaterFormat) {
 TEST(Wire, RefusesALongMessageFromItsLengthAlone) {
   std::string input = "\x7f\xff\xff\xff";
   EXPECT_TRUE(failed_with(take_frame(input, limit), ErrorKind::too_large));
+}
+
+TEST(Wire, CarriesACommandToTheLeader) {
+  UpdateService sent{"web", 7, {.name = "web"}, true, "login", AuthSource::previous_spec, true};
+  sent.spec.mode.replicated.emplace().replicas = 0;
+  std::string frame = to_frame(pack(Command{sent}));
+  const auto arrived = std::get<UpdateService>(*unpack(std::get<Submit>(**take_frame(frame, limit))));
+  const auto parts = [](const UpdateService& command) {
+    const auto& [reference, version, spec, rollback, auth, source, keeps_names] = command;
+    return std::tie(reference, version, spec, rollback, auth, source, keeps_names);
+  };
+  EXPECT_TRUE(parts(arrived) == parts(sent));
+  EXPECT_TRUE(failed_with(unpack(Submit{*Json::parse(R"({"Teleport":{}})")}), ErrorKind::unsupported));
 }
 
 TEST(Wire, CarriesTheChangesBetweenTwoViews) {

@@ -1,24 +1,9 @@
 #include "store/store.hpp"
 
-#include "support.hpp"
+#include "store/support.hpp"
 
 namespace shoal::store {
 namespace {
-
-// Enough of a cipher to show that every value passes through it, bound to its key.
-Cipher toy_cipher() {
-  return {.seal = [](std::string_view key, std::string_view value) { return fmt::format("{}|{}", key, value); },
-          .unseal = [](std::string_view key, std::string_view sealed) -> Result<std::string> {
-            if (!sealed.starts_with(fmt::format("{}|", key))) return fail(ErrorKind::invalid, "damaged");
-            return std::string{sealed.substr(key.size() + 1)};
-          }};
-}
-
-Batch putting_node(const std::string& id) {
-  Batch batch;
-  batch.put(Node{.id = {id}, .description = {.hostname = "host of " + id}});
-  return batch;
-}
 
 Async<Result<Store>> open_in(const testing::ScratchFolder& folder) {
   return Store::open(*open_sqlite(folder.path() + "/state.db"), toy_cipher());
@@ -27,16 +12,12 @@ Async<Result<Store>> open_in(const testing::ScratchFolder& folder) {
 Async<> keeps_the_backend_contract() {
   const testing::ScratchFolder folder;
   const std::string path = folder.path() + "/state.db";
-  const std::vector<Entry> first{{"b", std::string{"\0binary", 7}}, {"a'; DROP TABLE records; --", ""}, {"c", "3"}};
-  const std::vector<Entry> second{{"c", std::nullopt}, {"missing", std::nullopt}};
   {
     const auto backend = *open_sqlite(path);
-    co_await backend->commit(first);
-    co_await backend->commit(second);
+    co_await write_the_contract(*backend);
   }
   const auto reopened = *open_sqlite(path);
-  const auto loaded = co_await reopened->load();
-  EXPECT_EQ(loaded, (std::vector<Entry>{first[1], first[0]}));
+  co_await read_the_contract(*reopened);
 }
 TEST(Sqlite, KeepsTheBackendContract) { testing::run(keeps_the_backend_contract()); }
 
@@ -85,7 +66,7 @@ TEST(Store, AFailedCommitLeavesNoTrace) { testing::run(rolls_back()); }
 TEST(Records, RefuseRatherThanLoadAPart) {
   const Entry header{"header", R"({"Format":1,"Revision":7})"};
   const std::pair<std::vector<Entry>, const char*> cases[] = {
-      {{{"header", R"({"Format":99})"}}, "it has format 99, and this Shoal reads up to format 3; upgrade Shoal"},
+      {{{"header", R"({"Format":99})"}}, "it has format 99, and this Shoal reads up to format 4; upgrade Shoal"},
       {{{"node/a", "node/a|{}"}}, "it has no format version, so Shoal did not write it"},
       {{header, {"node/a", "node/b|{}"}}, "record node/a: damaged"},
       {{header, {"comet/a", "comet/a|{}"}}, "record comet/a: it is of no known kind"}};

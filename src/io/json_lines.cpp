@@ -1,19 +1,20 @@
-#include "engine/json_lines.hpp"
+#include "io/json_lines.hpp"
 
-namespace shoal::engine {
+namespace shoal::io {
 
 Async<Result<std::optional<Json>>> JsonLines::next() {
-  while (!input_.contains('\n')) {
+  std::size_t end = input_.find('\n');
+  while (end == std::string::npos) {
     const auto part = co_await connection_->read_part();
-    if (!part) co_return pass_on(part, "the engine's stream broke");
+    if (!part) co_return pass_on(part, "the stream broke");
     if (part->empty()) co_return std::nullopt;
     input_.append(*part);
+    end = input_.find('\n', input_.size() - part->size());
   }
-  const std::size_t end = input_.find('\n');
   auto value = Json::parse(std::string_view{input_}.substr(0, end));
   input_.erase(0, end + 1);
   if (!value) co_return pass_on(value);
   co_return std::optional{std::move(*value)};
 }
 
-}  // namespace shoal::engine
+}  // namespace shoal::io

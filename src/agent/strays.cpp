@@ -1,0 +1,22 @@
+#include "agent/strays.hpp"
+
+namespace shoal::agent {
+
+Table<Endpoint> find_strays(const Topology& known, const Topology& next) {
+  Table<Endpoint> strays;
+  if (known.stamp.cluster != next.stamp.cluster || known.stamp.epoch == next.stamp.epoch) return strays;
+  for (const auto& [id, endpoint] : known.endpoints) {
+    if (endpoint->node == known.settings.self && !next.endpoints.contains(id)) strays.emplace(id, endpoint);
+  }
+  return strays;
+}
+
+std::vector<Ipv4> addresses_of(const Table<Endpoint>& endpoints) {
+  std::vector<Ipv4> addresses;
+  for (const auto& [id, endpoint] : endpoints) {
+    for (const Interface& interface : endpoint->interfaces) addresses.push_back(interface.address.address);
+  }
+  return addresses;
+}
+
+}  // namespace shoal::agent

@@ -1,0 +1,62 @@
+// Keeps this manager's etcd running and small, and its replica in step.
+#pragma once
+
+#include "io/errands.hpp"
+#include "store/etcd_server.hpp"
+#include "store/replica.hpp"
+
+namespace shoal::council {
+
+// In Swarm's words, which clients match.
+[[nodiscard]] Failure no_leader();
+
+// Callers may outlive it.
+class Keeper {
+ public:
+  struct Options {
+    store::EtcdPlace place;
+    store::Cipher cipher;
+    store::EtcdStart first_start = store::EtcdStart::resume;
+    std::vector<std::string> other_members;
+    std::function<void(const Diff&)> on_change;
+    std::function<void()> on_status;  // After each look at etcd.
+  };
+
+  explicit Keeper(Options options);
+
+  // Null until it has been loaded.
+  const Snapshot* snapshot() const { return replica_.snapshot(); }
+  // False if the data is gone, or etcd keeps failing on it. It goes on trying, and discards nothing.
+  bool has_store() const;
+  const std::string& last_failure() const { return last_failure_; }
+  bool is_elected() const { return !status_.leader.empty() && status_.leader == status_.self; }
+  // Fails once there has been no leader for longer than an election takes, or the records cannot be read.
+  [[nodiscard]] Result<> outlook() const;
+
+  // As Replica's, but they end: the first with the outlook, and the second soon.
+  Async<Result<>> catch_up();
+  Async<Result<>> until_revision(Revision revision);
+
+ private:
+  Async<> supervise();
+  Async<Result<>> run_once(store::EtcdStart how);
+  Async<Result<>> watch_status();
+  Async<Result<>> follow();
+  Async<> keep_small();
+  void note(const store::Etcd::Status& status);
+  Async<Result<>> until_hopeless();
+
+  Options options_;
+  store::Etcd etcd_;
+  store::Replica replica_;
+  store::Etcd::Status status_;
+  std::optional<Instant> leaderless_since_ = io::now();
+  int failures_ = 0;
+  std::string last_failure_;
+  std::optional<Error> too_new_;
+  io::Condition looked_;
+  io::Errands errands_{no_leader().error()};
+  io::Job supervising_;
+};
+
+}  // namespace shoal::council

@@ -1,0 +1,117 @@
+// A node's work as a manager: it holds the store, leads when it is its turn, and otherwise passes calls to the leader.
+//
+// A lone manager on SQLite always leads. On etcd, the leader is the manager whose etcd leads. Safety does not rest on
+// that: each term begins with a claim on the store, which voids all earlier ones.
+#pragma once
+
+#include "council/keeper.hpp"
+#include "council/term.hpp"
+#include "council/vault.hpp"
+#include "manager/reception.hpp"
+
+namespace shoal::council {
+
+// What a manager keeps beside its node's identity.
+struct Papers {
+  HostPort listen;
+  Bytes store_key;             // Empty until a new manager has been invited.
+  bool is_replicated = false;  // The store is in etcd.
+  std::string peer_certificate;
+  std::string peer_key;
+
+  // Gives them a peer certificate, and makes them those of one of several managers.
+  [[nodiscard]] Result<Papers> replicated(const NodeId& self) const;
+  static Fields<Papers> fields();
+};
+
+// Where a manager takes its nodes' connections.
+[[nodiscard]] Result<io::ListenerPtr> listen_for_nodes(const HostPort& address);
+
+// What stands in the way of becoming a further manager that listens there.
+[[nodiscard]] Result<> check_can_manage(const HostPort& listen);
+
+class Office {
+ public:
+  struct Premises {
+    NodeId self;
+    Vault& vault;
+    manager::Prober prober;
+    std::function<void(const Diff&)> on_change;  // Hears of every change to `snapshot`.
+    // Durably, and sealed with the unlock key if there is one.
+    std::function<Async<Result<>>(Papers, std::string unlock_key)> save;
+  };
+
+  static Async<Result<std::unique_ptr<Office>>> open(Premises premises, Papers papers);
+  Office(Premises premises, Papers papers);
+
+  void set_contacts(Contacts contacts);
+
+  // What is stored, as far as this manager knows. It lasts until the caller next waits.
+  [[nodiscard]] Result<const Snapshot*> snapshot() const;
+  // Fails if a call would fail at once.
+  [[nodiscard]] Result<> outlook() const;
+
+  // The callers of these may outlive this object, as long as they await the call straight away.
+
+  // Finishes once `snapshot` shows every write that any manager has acknowledged.
+  Async<Result<>> catch_up() { return errands_.run(read_through_quorum()); }
+  Async<Result<Receipt>> submit(Command command) { return errands_.run(route(std::move(command))); }
+  Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) {
+    return errands_.run(fetch_logs(std::move(task), std::move(query)));
+  }
+  Async<Result<Diagnosis>> diagnose() { return errands_.run(fetch_diagnosis()); }
+
+  Async<> until_idle() { return errands_.until_idle(); }
+
+ private:
+  // office.cpp: the store, and the lead.
+  Async<Result<>> take_up();
+  Result<> open_peers(const Papers& papers);
+  void start_keeper(store::EtcdStart how, std::vector<std::string> other_members = {});
+  void begin_term(store::Store store);
+  std::unique_ptr<store::Backend> backend_under(store::EtcdRevision claim);
+  Async<Result<>> replicate();
+  Async<Result<std::unique_ptr<store::Backend>>> fill_etcd(Papers next, std::vector<store::Entry> entries);
+  Async<Result<>> accept_invitation(protocol::Invite invite);
+  Async<> follow_elections();
+  bool is_deposed() const;
+  Async<Result<>> take_lead();
+  Async<> pass_lead_on();
+
+  // office_calls.cpp: calls on their way to the leader, and from other managers.
+  struct Reply {
+    protocol::Channel channel;
+    protocol::Message message;
+  };
+  NodeId leader() const;
+  bool is_being_demoted() const;
+  Async<Result<>> read_through_quorum();
+  Async<Result<Receipt>> route(Command command);
+  Async<Result<std::optional<Receipt>>> submit_to_leader(Command command);
+  Async<Result<io::StreamPtr>> fetch_logs(TaskId task, std::string query);
+  Async<Result<Diagnosis>> fetch_diagnosis();
+  Async<Result<std::optional<Reply>>> ask_leader(protocol::Message question);
+  template <class T>
+  Async<Result<T>> until_replaced(NodeId asked, Duration grace);
+  Async<> attend_peer(protocol::Channel channel, protocol::Message call);
+  Async<protocol::Message> answer_peer(protocol::Message call);
+  Async<protocol::Health> check_health();
+  Async<> pass_logs_on(protocol::Channel& channel, protocol::SendLogs request);
+
+  Premises premises_;
+  Papers papers_;
+  store::EtcdPlace place_;
+  store::Etcd etcd_;
+  Contacts contacts_;
+  bool has_lost_claim_ = false;
+  io::Nudge election_news_;
+  io::Semaphore changing_store_{1};
+  std::optional<Keeper> keeper_;
+  std::optional<Peers> peers_;
+  std::optional<Term> term_;
+  std::optional<manager::Reception> reception_;
+  io::Errands errands_;
+  io::Job electing_;
+};
+
+}  // namespace shoal::council

@@ -1,0 +1,178 @@
+#include "council/peers.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "protocol/transport.hpp"
+#include "store/etcd.hpp"
+
+namespace shoal::council {
+namespace {
+
+constexpr Duration dial_limit = 3s;
+constexpr Duration stagger = 30ms;
+// etcd dials again at once, however often that fails.
+constexpr Duration redial_pause = 200ms;
+// etcd's streams are never silent for 2 s, and it sets no deadline of its own on a local socket.
+constexpr Duration longest_silence = 8s;
+constexpr std::size_t most_connections = 1024;
+
+Async<> pump(io::Stream& from, io::Stream& to, Instant& moved_at) {
+  while (true) {
+    auto data = co_await from.read();
+    if (!data || data->empty()) co_return;
+    moved_at = io::now();
+    const auto written = co_await to.write(std::move(*data));
+    if (!written) co_return;
+  }
+}
+
+Async<> until_silent(const Instant& moved_at) {
+  while (io::now() < moved_at + longest_silence) co_await io::sleep_until(moved_at + longest_silence);
+}
+
+Async<> relay(io::Stream& one, io::Stream& other) {
+  Instant moved_at = io::now();
+  co_await io::race(io::race(pump(one, other, moved_at), pump(other, one, moved_at)), until_silent(moved_at));
+}
+
+Async<Result<io::StreamPtr>> connect(io::TlsContext tls, HostPort address, std::string certificate) {
+  auto plain = co_await io::connect_tcp(address, protocol::largest_segment);
+  if (!plain) co_return pass_on(plain);
+  auto secured = co_await tls.connect(std::move(*plain));
+  if (!secured) co_return pass_on(secured);
+  if (secured->peer_chain.front() != certificate)
+    co_return fail(ErrorKind::forbidden, "another manager is at {}", address);
+  co_return std::move(secured->stream);
+}
+
+// One dial among several to the same manager.
+struct Attempts {
+  std::size_t left = 0;
+  std::optional<Error> first_error;
+  io::Promise<Result<io::StreamPtr>> outcome;
+};
+
+Async<> attempt(Duration delay, Async<Result<io::StreamPtr>> connecting, Attempts& attempts) {
+  if (delay > 0s) co_await io::sleep_for(delay);
+  auto stream = co_await connecting;
+  if (stream) {
+    attempts.outcome.set(std::move(stream));
+    co_return;
+  }
+  if (!attempts.first_error) attempts.first_error = stream.error();
+  if (--attempts.left == 0) attempts.outcome.set(Failure{*attempts.first_error});
+}
+
+// From inside a site, its own floating addresses often lead nowhere, and from outside its private ones never do.
+Async<Result<io::StreamPtr>> connect_to_any(io::TlsContext tls, Contact contact) {
+  const io::Future<Result<io::StreamPtr>> connected;
+  Attempts attempts{contact.addresses.size(), std::nullopt, connected.promise()};
+  io::Jobs jobs;
+  for (const HostPort& address : contact.addresses)
+    jobs.spawn(attempt(stagger * static_cast<int>(jobs.size()),
+                       connect(tls, {address.host, peer_port}, contact.certificate), attempts));
+  auto stream = co_await connected;
+  co_return stream;
+}
+
+}  // namespace
+
+Result<io::ListenerPtr> listen_for_peers(const HostPort& control) {
+  auto listener = io::listen_tcp({control.host, peer_port});
+  if (listener) return listener;
+  return fail(ErrorKind::invalid, "{}; managers need that port, so stop what holds it (`ss -ltnp` names it)",
+              listener.error().message);
+}
+
+Peers::Peers(NodeId self, pki::Authority identity, io::ListenerPtr listener, std::string socket_folder, Handler handler)
+    : self_(std::move(self)),
+      identity_(std::move(identity)),
+      listener_(std::move(listener)),
+      socket_folder_(std::move(socket_folder)),
+      handler_(std::move(handler)),
+      serving_(io::serve(*listener_, std::bind_front(&Peers::receive, this), most_connections)) {}
+
+void Peers::set_contacts(const Contacts& contacts) {
+  std::erase_if(peers_, [&](const auto& entry) {
+    const auto found = contacts.find(entry.first);
+    return found == contacts.end() || found->second.certificate != entry.second.contact.certificate;
+  });
+  std::string trusted = identity_.certificate;
+  for (const auto& [id, contact] : contacts) {
+    if (id == self_ || contact.certificate.empty() || contact.addresses.empty()) continue;
+    trusted += contact.certificate;
+    Peer& peer = peers_[id];
+    peer.contact = contact;
+    if (peer.from_etcd) continue;
+    auto listener = io::listen_local(socket_folder_ + "/" + store::socket_name(id.text));
+    if (!listener) {
+      log::error("{}", listener.error().message);
+      continue;
+    }
+    peer.from_etcd = std::move(*listener);
+    peer.dialling = io::Job{io::serve(*peer.from_etcd, std::bind_front(&Peers::relay_out, this, id), most_connections)};
+  }
+  tls_ = io::TlsContext::create({.certificates = identity_.certificate,
+                                 .key = identity_.key,
+                                 .trusted = trusted,
+                                 .requires_certificate = true,
+                                 .ignore_dates = true});
+}
+
+Async<Result<protocol::Channel>> Peers::dial(NodeId manager) {
+  if (!tls_) co_return pass_on(tls_);
+  const auto peer = peers_.find(manager);
+  if (peer == peers_.end()) co_return fail(ErrorKind::unavailable, "it has not taken up its role");
+  const Contact& contact = peer->second.contact;
+  auto connecting =
+      io::within(dial_limit, fmt::format("connecting to {}:{}", contact.addresses.front().host, peer_port),
+                 connect_to_any(*tls_, contact));
+  auto stream = co_await connecting;
+  if (!stream) co_return pass_on(stream);
+  co_return protocol::Channel{std::move(*stream), protocol::manager_message_limit};
+}
+
+Async<Result<protocol::Message>> Peers::ask(NodeId manager, protocol::Message question, Duration patience) {
+  auto channel = co_await dial(std::move(manager));
+  if (!channel) co_return pass_on(channel);
+  auto answer = co_await channel->ask(std::move(question), patience);
+  co_return answer;
+}
+
+Async<> Peers::receive(io::StreamPtr connection) {
+  if (!tls_) co_return;
+  auto handshake = io::within(protocol::opening_limit, "the TLS handshake", tls_->accept(std::move(connection)));
+  auto secured = co_await handshake;
+  if (!secured) co_return;
+  protocol::Channel channel{std::move(secured->stream), protocol::manager_message_limit};
+  auto first = co_await channel.receive(protocol::opening_limit);
+  const auto caller = std::ranges::find(peers_, secured->peer_chain.front(),
+                                        [](const auto& entry) { return entry.second.contact.certificate; });
+  if (!first || caller == peers_.end()) co_return;
+  if (std::holds_alternative<protocol::Raft>(*first)) {
+    caller->second.relaying.spawn(relay_in(std::move(channel).into_stream()));
+  } else {
+    co_await handler_(std::move(channel), std::move(*first));
+  }
+}
+
+Async<> Peers::relay_out(NodeId manager, io::StreamPtr from_etcd) {
+  auto channel = co_await dial(std::move(manager));
+  if (!channel) {
+    co_await io::sleep_for(redial_pause);
+    co_return;
+  }
+  const protocol::Message raft = protocol::Raft{};
+  const auto sent = co_await channel->send(raft);
+  if (sent) co_await relay(*from_etcd, channel->stream());
+}
+
+Async<> Peers::relay_in(io::StreamPtr from_peer) {
+  const std::string path = socket_folder_ + "/" + store::socket_name(self_.text);
+  const auto to_etcd = co_await io::connect_local(path);
+  if (to_etcd) co_await relay(*from_peer, **to_etcd);
+  if (!to_etcd) co_await io::sleep_for(redial_pause);
+}
+
+}  // namespace shoal::council

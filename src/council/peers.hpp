@@ -1,0 +1,57 @@
+// The connections between managers, their etcds' among them.
+//
+// Each manager has a certificate of its own making, which the leader passes round. Those are all that is trusted here,
+// so a worker's cannot pass, and a manager's stops passing when it is demoted.
+#pragma once
+
+#include "io/job.hpp"
+#include "io/socket.hpp"
+#include "io/tls.hpp"
+#include "model/contact.hpp"
+#include "pki/certificate.hpp"
+#include "protocol/channel.hpp"
+
+namespace shoal::council {
+
+inline constexpr std::uint16_t peer_port = 7946;
+
+// At the host that the control port has.
+[[nodiscard]] Result<io::ListenerPtr> listen_for_peers(const HostPort& control);
+
+class Peers {
+ public:
+  // Is given each call that is not for etcd, with its first message.
+  using Handler = std::function<Async<>(protocol::Channel, protocol::Message)>;
+
+  // `socket_folder` is etcd's.
+  Peers(NodeId self, pki::Authority identity, io::ListenerPtr listener, std::string socket_folder, Handler handler);
+
+  void set_contacts(const Contacts& contacts);
+
+  // Both have deadlines.
+  Async<Result<protocol::Channel>> dial(NodeId manager);
+  Async<Result<protocol::Message>> ask(NodeId manager, protocol::Message question, Duration patience);
+
+ private:
+  struct Peer {
+    Contact contact;
+    io::ListenerPtr from_etcd;
+    io::Job dialling;
+    io::Jobs relaying;
+  };
+
+  Async<> receive(io::StreamPtr connection);
+  Async<> relay_out(NodeId manager, io::StreamPtr from_etcd);
+  Async<> relay_in(io::StreamPtr from_peer);
+
+  NodeId self_;
+  pki::Authority identity_;
+  io::ListenerPtr listener_;
+  std::string socket_folder_;
+  Handler handler_;
+  Result<io::TlsContext> tls_ = fail(ErrorKind::unavailable, "no other manager is known yet");
+  std::map<NodeId, Peer> peers_;
+  io::Job serving_;
+};
+
+}  // namespace shoal::council

@@ -1,0 +1,269 @@
+#include "council/steward.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "model/lookup.hpp"
+#include "plan/execute.hpp"
+#include "plan/managers.hpp"
+#include "plan/refusal.hpp"
+#include "plan/reports.hpp"
+#include "plan/writes.hpp"
+
+namespace shoal::council {
+namespace {
+
+constexpr Duration idle_interval = 1s;
+constexpr Duration busy_interval = 100ms;
+constexpr Duration inquiry_limit = 4s;
+// A roll that took longer was called across a pause, and says nothing about the present.
+constexpr Duration roll_limit = 10s;
+constexpr Duration invitation_limit = 30s;
+constexpr Duration candidate_limit = 20s;  // To answer at all.
+constexpr Duration enrolment_limit = 2min;
+constexpr Duration rest = 5s;
+constexpr Duration shortest_term = 1s;
+constexpr Duration change_limit = 3min;
+constexpr Duration informing_limit = 5s;
+
+Shape shape_of(const protocol::Health& health) {
+  if (!health.has_store) return Shape::empty;
+  return health.is_in_step ? Shape::in_step : Shape::behind;
+}
+
+bool is_settled(const Colleague& colleague) { return colleague.is_wanted && colleague.place == Place::voter; }
+
+Async<> note_end(Async<> work, std::size_t& running, io::Condition& ended) {
+  co_await work;
+  --running;
+  ended.notify_all();
+}
+
+}  // namespace
+
+Steward::Steward(NodeId self, manager::Manager& manager, Peers& peers, store::Etcd etcd, Bytes store_key)
+    : self_(std::move(self)),
+      manager_(manager),
+      peers_(peers),
+      etcd_(std::move(etcd)),
+      store_key_(std::move(store_key)),
+      running_(run()) {}
+
+Async<> Steward::run() {
+  while (!successor_) {
+    auto turn = co_await turn_.acquire();
+    const auto stepped = co_await step();
+    turn.reset();
+    if (!stepped) log::warning("{}", stepped.error().message);
+    const Duration pause = is_busy_ && stepped ? busy_interval : idle_interval;
+    co_await io::sleep_for(pause);
+  }
+}
+
+Async<Result<std::optional<Receipt>>> Steward::change_role(UpdateNode command) {
+  // The last leader's demotion goes first. Two that each demote themselves would otherwise only trade the lead.
+  const auto named = look_up_node(state(), command.reference);
+  if (named && (*named)->id == self_) co_await io::sleep_until(appointed_at_ + shortest_term);
+  const auto turn = co_await turn_.acquire();
+  if (successor_) co_return std::nullopt;
+  const auto trial = plan::execute(state(), command, manager::live_context());
+  if (!trial) co_return pass_on(trial);
+  const NodeId node{trial->receipt.id};
+  bool is_there = true;
+  if (command.spec.role == NodeRole::worker) {
+    const auto roll = co_await call_roll();
+    if (!roll) co_return pass_on(roll);
+    if (!can_spare(*roll, node) || (node == self_ && successor_to(*roll, self_) == nullptr)) {
+      co_return plan::refuse_for_now(
+          "can't remove member from the raft: this would result in a loss of quorum; first bring back or demote the "
+          "managers that `docker node ls` shows as Unreachable");
+    }
+    if (node == self_) {
+      successor_ = successor_to(*roll, self_)->member;
+      co_return std::nullopt;
+    }
+    is_there = std::ranges::any_of(
+        *roll, [&](const Colleague& one) { return one.node == node && one.shape != Shape::silent; });
+  }
+  const Command update = command;
+  auto receipt = co_await manager_.submit(update);
+  if (!receipt) co_return pass_on(receipt);
+  const auto changed = co_await see_through(node, command.spec.role);
+  if (!changed) co_return pass_on(changed);
+  receipt->revision = manager_.snapshot().revision();
+  // The client's next command may well be run on that node.
+  if (is_there) co_await io::race(manager_.until_informed(node), io::sleep_for(informing_limit));
+  co_return std::move(*receipt);
+}
+
+Async<Result<>> Steward::see_through(NodeId node, NodeRole role) {
+  const Instant deadline = io::now() + change_limit;
+  withdrawn_.erase(node);
+  while (io::now() < deadline) {
+    const auto stepped = co_await step();
+    if (!stepped) log::warning("{}", stepped.error().message);
+    const Node* known = manager_.snapshot().find(node);
+    if (known != nullptr && known->manager_address) {
+      if (role == NodeRole::manager && is_manager(*known) && known->is_reachable) co_return {};
+    } else if (role == NodeRole::worker) {
+      co_return {};
+    } else {
+      co_return plan::refuse_for_now("node {} stays a worker: {}", node, withdrawn_[node]);
+    }
+    const Duration pause = stepped ? busy_interval : idle_interval;
+    co_await io::sleep_for(pause);
+  }
+  co_return fail(ErrorKind::unavailable,
+                 "the new role of node {} is stored, but has not taken effect; see `shoal doctor`", node);
+}
+
+Async<Result<Roll>> Steward::call_roll() {
+  const Instant began = io::now();
+  const auto members = co_await etcd_.members();
+  if (!members) co_return pass_on(members);
+  std::map<NodeId, Colleague> colleagues;
+  for (const auto& [id, node] : manager_.snapshot().all<Node>()) {
+    if (node->manager_address) colleagues[id].is_wanted = is_manager(*node);
+  }
+  for (const store::Etcd::Member& member : *members) {
+    Colleague& colleague = colleagues[{member.name}];
+    colleague.place = member.is_learner ? Place::learner : Place::voter;
+    colleague.member = member.id;
+  }
+  Roll roll;
+  for (auto& [id, colleague] : colleagues) {
+    colleague.node = id;
+    colleague.is_resting = resting_until_.contains(id) && io::now() < resting_until_.at(id);
+    roll.push_back(std::move(colleague));
+  }
+  std::size_t running = roll.size();
+  io::Condition answered;
+  io::Jobs inquiries;
+  for (Colleague& colleague : roll) inquiries.spawn(note_end(inquire(colleague), running, answered));
+  while (running > 0) co_await answered.wait();
+  if (io::now() > began + roll_limit)
+    co_return fail(ErrorKind::unavailable, "this manager has been stalled; try again");
+  co_return roll;
+}
+
+Async<> Steward::inquire(Colleague& colleague) {
+  if (colleague.node == self_) colleague.shape = Shape::in_step;
+  if (colleague.node == self_ || (!colleague.is_wanted && colleague.place == Place::none)) co_return;
+  const protocol::Message inquiry = protocol::Inquire{};
+  const auto answer = co_await peers_.ask(colleague.node, inquiry, inquiry_limit);
+  const auto* health = answer ? std::get_if<protocol::Health>(&*answer) : nullptr;
+  colleague.shape = health != nullptr ? shape_of(*health) : Shape::silent;
+  if (health != nullptr) colleague.trouble = health->trouble;
+  if (!answer) {
+    colleague.trouble = fmt::format("the leader cannot reach it ({}); open its port {}/tcp to the other managers",
+                                    answer.error().message, peer_port);
+  }
+}
+
+Async<> Steward::keep_inquiring(Colleague& colleague) {
+  while (true) {
+    co_await io::sleep_for(idle_interval);
+    co_await inquire(colleague);
+  }
+}
+
+void Steward::stage(Node node) {
+  manager_.control().stage(plan::record_node(state(), std::move(node), manager::live_context()));
+}
+
+void Steward::record(const Roll& roll) {
+  std::map<NodeId, Instant> awaited;
+  for (const Colleague& colleague : roll) {
+    const Node* known = state().find(colleague.node);
+    if (known == nullptr || !known->manager_address) continue;
+    Node node = *known;
+    node.is_enrolled |= colleague.place == Place::voter;
+    node.is_reachable = colleague.place == Place::voter && colleague.shape == Shape::in_step;
+    const bool is_awaited = !node.is_enrolled && colleague.shape != Shape::empty;
+    stage(std::move(node));
+    if (!is_awaited) continue;
+    const Instant since = awaited[colleague.node] = awaited_since_.try_emplace(colleague.node, io::now()).first->second;
+    if (io::now() > since + candidate_limit) withdraw(colleague.node, colleague.trouble);
+  }
+  awaited_since_ = std::move(awaited);
+  is_busy_ = !std::ranges::all_of(roll, is_settled);
+}
+
+// One that has been a manager before keeps its role, since its users may be mending it.
+void Steward::withdraw(const NodeId& candidate, const std::string& cause) {
+  const Node* known = state().find(candidate);
+  if (known == nullptr || known->is_enrolled || !is_manager(*known)) return;
+  log::warning("node {} ({}) stays a worker: {}", known->description.hostname, candidate, cause);
+  withdrawn_[candidate] = cause;
+  Node node = *known;
+  node.spec.role = NodeRole::worker;
+  Batch batch;
+  plan::put_edited(batch, std::move(node), state(), manager::live_context());
+  manager_.control().stage(batch);
+}
+
+Async<Result<>> Steward::step() {
+  const auto roll = co_await call_roll();
+  if (!roll) co_return pass_on(roll);
+  record(*roll);
+  Result<> taken;
+  if (const auto next = next_step(*roll, self_)) {
+    is_busy_ = true;
+    taken = co_await take(*next, *roll);
+  }
+  auto storing = manager_.control().write({});
+  const auto stored = co_await storing;
+  co_return taken ? stored : taken;
+}
+
+Async<Result<>> Steward::take(Step step, Roll roll) {
+  const NodeId& node = step.subject.node;
+  Result<> outcome;
+  switch (step.kind) {
+    case Step::Kind::remove:
+      log::info("removing node {} from etcd", node);
+      outcome = co_await etcd_.remove(step.subject.member);
+      break;
+    case Step::Kind::hand_over: successor_ = step.subject.member; break;
+    case Step::Kind::release:
+      if (const Node* known = state().find(node); known != nullptr && !is_manager(*known))
+        stage(plan::as_worker(*known));
+      break;
+    case Step::Kind::enrol:
+      log::info("adding node {} to etcd", node);
+      outcome = co_await enrol(step.subject, std::move(roll));
+      if (outcome) break;
+      resting_until_[node] = io::now() + rest;
+      withdraw(node, outcome.error().message);
+      break;
+  }
+  co_return outcome;
+}
+
+Async<Result<>> Steward::enrol(Colleague candidate, Roll roll) {
+  const auto learner = co_await etcd_.add_learner(candidate.node.text);
+  if (!learner) co_return pass_on(learner);
+  protocol::Invite invite{.store_key = store_key_, .unlock_key = state().cluster().unlock_key};
+  for (const Colleague& other : roll) {
+    if (other.place != Place::none) invite.other_members.push_back(other.node.text);
+  }
+  const protocol::Message invitation = std::move(invite);
+  const auto answer = co_await peers_.ask(candidate.node, invitation, invitation_limit);
+  if (!answer) co_return pass_on(answer);
+  if (const auto* done = std::get_if<protocol::Done>(&*answer); done != nullptr && done->fault)
+    co_return done->fault->failure();
+
+  candidate.shape = Shape::behind;
+  const Instant deadline = io::now() + enrolment_limit;
+  const io::Job watching{keep_inquiring(candidate)};
+  while (io::now() < deadline) {
+    const auto promoted = co_await etcd_.promote(*learner);
+    if (promoted) co_return {};
+    if (candidate.shape < Shape::behind) co_return fail(ErrorKind::unavailable, "{}", candidate.trouble);
+    co_await io::sleep_for(busy_interval);
+  }
+  co_return fail(ErrorKind::timed_out, "it did not catch up within {}; check its disk and its link",
+                 format_duration(enrolment_limit));
+}
+
+}  // namespace shoal::council

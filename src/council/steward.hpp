@@ -1,0 +1,51 @@
+// Makes etcd's members the nodes whose role is manager. The leader runs it. See roll.hpp for the rules.
+#pragma once
+
+#include "council/peers.hpp"
+#include "council/roll.hpp"
+#include "manager/manager.hpp"
+#include "store/etcd.hpp"
+
+namespace shoal::council {
+
+class Steward {
+ public:
+  Steward(NodeId self, manager::Manager& manager, Peers& peers, store::Etcd etcd, Bytes store_key);
+
+  // One at a time, and each finishes only when etcd agrees, so that the next is judged by what is then true.
+  // Nothing if the command is for the next leader to run.
+  Async<Result<std::optional<Receipt>>> change_role(UpdateNode command);
+
+  // Set once this manager should hand the lead to that member.
+  const std::optional<store::MemberId>& successor() const { return successor_; }
+
+ private:
+  Async<> run();
+  Async<Result<Roll>> call_roll();
+  Async<> inquire(Colleague& colleague);
+  Async<> keep_inquiring(Colleague& colleague);
+  void record(const Roll& roll);
+  Async<Result<>> step();
+  Async<Result<>> take(Step step, Roll roll);
+  Async<Result<>> enrol(Colleague candidate, Roll roll);
+  void withdraw(const NodeId& candidate, const std::string& cause);
+  Async<Result<>> see_through(NodeId node, NodeRole role);
+  const Snapshot& state() const { return manager_.control().draft(); }
+  void stage(Node node);
+
+  NodeId self_;
+  manager::Manager& manager_;
+  Peers& peers_;
+  store::Etcd etcd_;
+  Bytes store_key_;
+  Instant appointed_at_ = io::now();
+  std::optional<store::MemberId> successor_;
+  std::map<NodeId, Instant> awaited_since_;
+  std::map<NodeId, Instant> resting_until_;
+  std::map<NodeId, std::string> withdrawn_;  // Why.
+  bool is_busy_ = true;                      // Somebody is on the way in or out.
+  io::Semaphore turn_{1};
+  io::Job running_;
+};
+
+}  // namespace shoal::council

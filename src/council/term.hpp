@@ -1,0 +1,38 @@
+// One unbroken stretch of leading. A lone manager's lasts for as long as it runs.
+#pragma once
+
+#include "council/steward.hpp"
+#include "io/errands.hpp"
+
+namespace shoal::council {
+
+class Term {
+ public:
+  Term(NodeId self, store::Store store, manager::Manager::Hooks hooks);
+
+  manager::Manager& manager() { return manager_; }
+  const Snapshot& snapshot() const { return manager_.snapshot(); }
+  Revision draft_revision() const { return manager_.control().draft().revision(); }
+  // To be called once the store is etcd.
+  void appoint_steward(Peers& peers, store::Etcd etcd, Bytes store_key);
+
+  // Nothing if the command has not been run, and is for the next leader. The caller may outlive this object.
+  Async<Result<std::optional<Receipt>>> submit(Command command) { return errands_.run(run(std::move(command))); }
+  Async<> until_idle() { return errands_.until_idle(); }
+  std::optional<store::MemberId> successor() const { return steward_ ? steward_->successor() : std::nullopt; }
+
+ private:
+  Async<Result<std::optional<Receipt>>> run(Command command);
+  Async<Result<>> prepare_promotion(UpdateNode& command);
+
+  NodeId self_;
+  std::function<Async<Result<>>()> replicate_;
+  manager::Manager manager_;
+  std::optional<Steward> steward_;
+  io::Errands errands_;
+};
+
+// For a command that a leader took, and did not answer.
+[[nodiscard]] Failure outcome_unknown();
+
+}  // namespace shoal::council

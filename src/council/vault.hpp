@@ -1,0 +1,42 @@
+// Where a manager keeps the cluster's state on disk: in store/ while it is alone, and in etcd/ once it is not.
+// Its papers say which of the two counts, so to save them is the one step that moves the state.
+#pragma once
+
+#include "io/worker.hpp"
+#include "store/etcd_server.hpp"
+#include "store/store.hpp"
+
+namespace shoal::council {
+
+store::Cipher cipher_for(const Bytes& key);
+
+class Vault {
+ public:
+  // The worker runs its blocking calls.
+  Vault(const std::string& data_folder, const std::string& run_folder, io::Worker& worker);
+
+  // Fails if it holds no cluster.
+  Async<Result<store::Store>> open_sqlite(Bytes key);
+  // Discards what was there.
+  Async<Result<>> create_sqlite(Bytes key, Snapshot state);
+  Async<Result<>> remove_sqlite();
+
+  store::EtcdPlace etcd_place(const NodeId& self) const { return {self.text, etcd_folder_, socket_folder_}; }
+  // Gives a member an empty folder.
+  Async<Result<>> clear_etcd();
+  Async<Result<>> remove_etcd();
+  // The state as this member last knew it, read without a quorum. Its etcd must not be running, and is left as it is.
+  Async<Result<Snapshot>> salvage_etcd(NodeId self, Bytes key);
+
+ private:
+  Async<Result<std::unique_ptr<store::Backend>>> open_backend();
+  Async<Result<>> remove(std::string folder);
+
+  std::string sqlite_folder_;
+  std::string etcd_folder_;
+  std::string salvage_folder_;
+  std::string socket_folder_;
+  io::Worker& worker_;
+};
+
+}  // namespace shoal::council

@@ -1,0 +1,49 @@
+#include "protocol/commands.hpp"
+
+#include "base/codec.hpp"
+
+namespace shoal::protocol {
+namespace {
+
+// In the order of Command's alternatives.
+constexpr auto command_names = std::to_array<std::string_view>(
+    {"CreateService", "UpdateService", "RemoveService", "CreateNetwork", "RemoveNetwork", "CreateBlob", "UpdateBlob",
+     "RemoveBlob", "UpdateNode", "RemoveNode", "UpdateCluster", "ChangeSettings"});
+static_assert(command_names.size() == std::variant_size_v<Command>);
+
+template <std::size_t Index = 0>
+Result<Command> read_command(const Json& json) {
+  if constexpr (Index == command_names.size()) {
+    return fail(ErrorKind::unsupported,
+                "the leader runs an earlier release, which cannot do that; upgrade Shoal there");
+  } else {
+    const Json& body = json[command_names[Index]];
+    if (body.is_null()) return read_command<Index + 1>(json);
+    auto command = from_json<std::variant_alternative_t<Index, Command>>(body);
+    if (!command) return pass_on(command);
+    return std::move(*command);
+  }
+}
+
+}  // namespace
+
+Submit pack(const Command& command) {
+  Submit submit;
+  submit.command.set(command_names.at(command.index()),
+                     std::visit([](const auto& chosen) { return to_json(chosen); }, command));
+  return submit;
+}
+
+Result<Command> unpack(const Submit& submit) { return read_command(submit.command); }
+
+Done pack(const Result<Receipt>& outcome) {
+  if (!outcome) return {.fault = Fault::of(outcome.error())};
+  return {.id = outcome->id, .warnings = outcome->warnings, .revision = outcome->revision};
+}
+
+Result<Receipt> unpack(const Done& done) {
+  if (done.fault) return done.fault->failure();
+  return Receipt{done.id, done.warnings, done.revision};
+}
+
+}  // namespace shoal::protocol

@@ -1,0 +1,15 @@
+// A client's command on its way from the manager that took it to the leader.
+#pragma once
+
+#include "model/command.hpp"
+#include "protocol/messages.hpp"
+
+namespace shoal::protocol {
+
+Submit pack(const Command& command);
+[[nodiscard]] Result<Command> unpack(const Submit& submit);
+
+Done pack(const Result<Receipt>& outcome);
+[[nodiscard]] Result<Receipt> unpack(const Done& done);
+
+}  // namespace shoal::protocol

@@ -1,0 +1,80 @@
+// A client of the etcd on this machine, through its JSON gateway.
+//
+// The records are the keys under "state/". The key "leader" is the fence: to write it is to claim the store, and a
+// commit goes through only under the latest claim.
+#pragma once
+
+#include <functional>
+
+#include "base/json.hpp"
+#include "base/time.hpp"
+#include "store/backend.hpp"
+
+namespace shoal::store {
+
+// etcd's own count of its changes, which is not Shoal's revision.
+using EtcdRevision = std::int64_t;
+using MemberId = std::string;
+
+// Every call has a deadline. One that etcd may have acted on all the same fails as `timed_out`.
+class Etcd {
+ public:
+  explicit Etcd(std::string socket) : socket_(std::move(socket)) {}
+
+  struct Status {
+    MemberId self;
+    MemberId leader;  // Empty while it knows none.
+    EtcdRevision revision = 0;
+    std::int64_t size = 0;  // Of its database, in bytes.
+    std::int64_t size_in_use = 0;
+  };
+  Async<Result<Status>> status() const;
+
+  // The records as they were at one revision, or those that one revision changed.
+  struct Records {
+    std::vector<Entry> entries;
+    EtcdRevision revision = 0;
+  };
+  // These two need a quorum, and see every commit that has been acknowledged.
+  Async<Result<Records>> load() const;
+  Async<Result<EtcdRevision>> last_change_of(std::string key) const;
+  // Gives `take` each commit that follows `after`, in order, until either fails.
+  Async<Result<>> watch(EtcdRevision after, std::function<Result<>(Records)> take) const;
+
+  Async<Result<EtcdRevision>> claim(std::string claimant) const;
+  Async<Result<>> commit(std::vector<Entry> entries, EtcdRevision claim) const;
+
+  struct Member {
+    MemberId id;
+    std::string name;
+    bool is_learner = false;  // It is sent the log, but has no vote.
+  };
+  Async<Result<std::vector<Member>>> members() const;
+  Async<Result<MemberId>> add_learner(std::string name) const;
+  // Fails until the learner has caught up.
+  Async<Result<>> promote(const MemberId& learner) const;
+  Async<Result<>> remove(const MemberId& member) const;
+  Async<Result<>> hand_lead_to(const MemberId& member) const;
+
+  // Drops history from every member.
+  Async<Result<>> compact(EtcdRevision before) const;
+  // A write that changes no record.
+  Async<Result<>> touch() const;
+  // Gives this member's free space back to the disk. It serves nothing meanwhile.
+  Async<Result<>> defragment() const;
+
+ private:
+  Async<Result<Json>> call(std::string_view path, const Json& request, Duration limit) const;
+
+  std::string socket_;
+};
+
+// Members know each other by sockets in their working folders. etcd wants the name of one to look like HOST:PORT.
+inline std::string socket_name(std::string_view member) { return fmt::format("{}:0", member); }
+inline std::string url_of(std::string_view member) { return "unix://" + socket_name(member); }
+
+// Commits under that claim. After one failure nobody knows what the store holds, so it calls `on_failure` and
+// refuses all else.
+std::unique_ptr<Backend> open_etcd(Etcd etcd, EtcdRevision claim, std::function<void()> on_failure);
+
+}  // namespace shoal::store

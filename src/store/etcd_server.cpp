@@ -1,0 +1,110 @@
+#include "store/etcd_server.hpp"
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "io/file.hpp"
+#include "io/process.hpp"
+
+namespace shoal::store {
+namespace {
+
+constexpr Duration start_poll_interval = 50ms;
+constexpr std::size_t longest_line = 400;
+
+std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, const std::vector<std::string>& others) {
+  std::string cluster = fmt::format("{}={}", place.name, url_of(place.name));
+  for (const std::string& other : others) cluster += fmt::format(",{}={}", other, url_of(other));
+  return {
+      "etcd",
+      "--name=" + place.name,
+      "--data-dir=" + place.data_folder,
+      "--listen-client-urls=" + url_of("client"),
+      "--advertise-client-urls=" + url_of("client"),
+      "--listen-peer-urls=" + url_of(place.name),
+      "--initial-advertise-peer-urls=" + url_of(place.name),
+      "--initial-cluster=" + cluster,
+      fmt::format("--initial-cluster-state={}", how == EtcdStart::found ? "new" : "existing"),
+      fmt::format("--force-new-cluster={}", how == EtcdStart::go_solo),
+      // A leader is missed after 1.5 to 3 s. With a pre-vote, a member that was cut off cannot unseat a good one.
+      "--heartbeat-interval=150",
+      "--election-timeout=1500",
+      "--pre-vote=true",
+      // etcd's own check refuses every change for 5 s after the last. The leader asks each member instead.
+      "--strict-reconfig-check=false",
+      // A commit is one transaction, however large.
+      "--max-txn-ops=1000000",
+      "--max-request-bytes=268435456",
+      "--quota-backend-bytes=8589934592",
+      // It holds this many commits in memory.
+      "--snapshot-count=5000",
+      "--logger=zap",
+      "--log-level=warn",
+  };
+}
+
+}  // namespace
+
+bool EtcdPlace::has_data() const { return io::exists(data_folder + "/member/wal"); }
+
+Result<> check_etcd_is_installed() {
+  if (io::is_installed("etcd")) return {};
+  return fail(ErrorKind::unsupported,
+              "etcd is not installed, and each of several managers needs it; install etcd 3.4 or later (on Debian, "
+              "`apt install etcd-server`)");
+}
+
+Result<std::unique_ptr<EtcdServer>> EtcdServer::start(const EtcdPlace& place, EtcdStart how,
+                                                      const std::vector<std::string>& others) {
+  if (const auto installed = check_etcd_is_installed(); !installed) return pass_on(installed);
+  for (const std::string& own : {socket_name("client"), socket_name(place.name)}) {
+    if (const auto removed = io::remove_all(place.socket_folder + "/" + own); !removed) return pass_on(removed);
+  }
+  auto child = io::Child::start(command_for(place, how, others), place.socket_folder);
+  if (!child) return pass_on(child);
+  return std::make_unique<EtcdServer>(place.client(), std::move(*child));
+}
+
+EtcdServer::EtcdServer(Etcd client, std::unique_ptr<io::Child> child)
+    : client_(std::move(client)), child_(std::move(child)), reading_(read_log()) {}
+
+Async<Result<>> EtcdServer::until_serving() {
+  while (!has_exited_) {
+    const auto status = co_await client_.status();
+    if (status && !status->leader.empty()) co_return {};
+    co_await exited_.wait_until(io::now() + start_poll_interval);
+  }
+  auto exit = co_await until_exit();
+  co_return exit;
+}
+
+Async<Result<>> EtcdServer::until_exit() {
+  while (!has_exited_) co_await exited_.wait();
+  co_return fail(ErrorKind::internal, "etcd stopped{}{}", last_words_.empty() ? "" : ": ", last_words_);
+}
+
+Async<> EtcdServer::read_log() {
+  std::string input;
+  while (true) {
+    const auto data = co_await child_->output().read();
+    if (!data || data->empty()) break;
+    input += *data;
+    const std::size_t whole = input.rfind('\n') + 1;
+    for (const std::string_view line : split(std::string_view{input}.substr(0, whole), '\n')) take_line(line);
+    input.erase(0, whole);
+  }
+  has_exited_ = true;
+  exited_.notify_all();
+}
+
+// Its log is JSON, but a panic or a refused flag is plain text, of which the first line tells most.
+void EtcdServer::take_line(std::string_view line) {
+  if (trim(line).empty()) return;
+  const Json entry = Json::parse(line).value_or(Json{});
+  std::string text = entry.is_null() ? std::string{line} : entry["msg"].string();
+  if (!entry["error"].string().empty()) text += ": " + entry["error"].string();
+  text.resize(std::min(text.size(), longest_line));
+  log::debug("etcd: {}", text);
+  if (entry["level"].string() != "warn" && (!entry.is_null() || last_words_.empty())) last_words_ = std::move(text);
+}
+
+}  // namespace shoal::store

@@ -1,0 +1,57 @@
+// One run of etcd, as a child of this process.
+//
+// It opens no port. Clients and peers alike are sockets in a folder that only root can enter, and whoever starts it
+// leads each peer's socket to that peer.
+#pragma once
+
+#include "io/child.hpp"
+#include "io/job.hpp"
+#include "io/sync.hpp"
+#include "store/etcd.hpp"
+
+namespace shoal::store {
+
+struct EtcdPlace {
+  std::string name;
+  std::string data_folder;
+  std::string socket_folder;  // It must exist.
+
+  Etcd client() const { return Etcd{socket_folder + "/" + socket_name("client")}; }
+  bool has_data() const;
+};
+
+enum class EtcdStart {
+  found,    // A new cluster of one, in an empty folder.
+  join,     // As a member that the others have just added, in an empty folder.
+  resume,   // From its data. It never makes that anew, which would be a member that has forgotten its votes.
+  go_solo,  // From its data, dropping all other members.
+};
+
+// Says what to install, if that is needed.
+[[nodiscard]] Result<> check_etcd_is_installed();
+
+class EtcdServer {
+ public:
+  // `others` are the names of the other members, for `join`.
+  [[nodiscard]] static Result<std::unique_ptr<EtcdServer>> start(const EtcdPlace& place, EtcdStart how,
+                                                                 const std::vector<std::string>& others = {});
+  EtcdServer(Etcd client, std::unique_ptr<io::Child> child);
+
+  // It serves only once it has been in touch with a quorum.
+  Async<Result<>> until_serving();
+  // Always fails, with etcd's last words.
+  Async<Result<>> until_exit();
+
+ private:
+  Async<> read_log();
+  void take_line(std::string_view line);
+
+  Etcd client_;
+  std::unique_ptr<io::Child> child_;
+  std::string last_words_;
+  bool has_exited_ = false;
+  io::Condition exited_;
+  io::Job reading_;
+};
+
+}  // namespace shoal::store

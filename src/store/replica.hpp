@@ -1,0 +1,40 @@
+// A copy in memory of what etcd holds, kept up to date. Every manager answers reads from one.
+#pragma once
+
+#include "io/sync.hpp"
+#include "store/etcd.hpp"
+#include "store/records.hpp"
+
+namespace shoal::store {
+
+class Replica {
+ public:
+  // `on_change` hears of each change. The first load is none, and gives it an empty diff.
+  Replica(Etcd etcd, Cipher cipher, std::function<void(const Diff&)> on_change)
+      : etcd_(std::move(etcd)), cipher_(std::move(cipher)), on_change_(std::move(on_change)) {}
+
+  // Null until it has been loaded. It may be behind.
+  const Snapshot* snapshot() const { return snapshot_ ? &*snapshot_ : nullptr; }
+
+  // Loads and watches, through any absence of etcd. It ends only at records that it cannot read.
+  Async<Result<>> follow();
+
+  // Finishes once the snapshot holds every commit that was acknowledged before the call. That needs a quorum, and
+  // this has no deadline.
+  Async<> catch_up();
+  Async<> until_revision(Revision revision);
+
+ private:
+  Result<> take_all(const Etcd::Records& records);
+  Result<> take_commit(const Etcd::Records& records);
+  void advance(const Diff& diff, EtcdRevision revision);
+
+  Etcd etcd_;
+  Cipher cipher_;
+  std::function<void(const Diff&)> on_change_;
+  std::optional<Snapshot> snapshot_;
+  EtcdRevision seen_ = 0;
+  io::Condition advanced_;
+};
+
+}  // namespace shoal::store

@@ -1,0 +1,65 @@
+#include "plan/managers.hpp"
+
+#include <gmock/gmock.h>
+
+#include "plan/derive_view.hpp"
+#include "plan/world.hpp"
+
+namespace shoal::plan {
+namespace {
+
+using ::testing::HasSubstr;
+
+const NodeId n1{"n1"};
+const NodeId n2{"n2"};
+
+void make_managers(World& world) {
+  for (const char* id : {"n1", "n2"}) world.edit_node(id, [id](Node& node) { node.manager_address = {id, 2377}; });
+}
+
+TEST(Managers, OneLeadsAndIsEveryNodesRelay) {
+  World world;
+  make_managers(world);
+  for (const NodeId& leader : {n2, n1}) {
+    world.apply(take_lead(world.state, leader, world.context));
+    const View view = derive_view(world.state, NodeId{"n3"});
+    EXPECT_EQ(view.topology.settings.relay, leader);
+    EXPECT_EQ(view.managers.size(), 2);
+  }
+  EXPECT_FALSE(world.state.find(n2)->leads);
+}
+
+TEST(Recovery, ShutsOutTheOtherManagersAndOutranksEarlierRecoveries) {
+  World world;
+  make_managers(world);
+  const Snapshot backup = world.state;
+  world.apply(begin_epoch(world.state, n1, world.context));
+  EXPECT_TRUE(world.state.find(n2)->fenced);
+  EXPECT_EQ(contacts_of(world.state.all<Node>()).size(), 1);
+
+  world.context.now += 1s;
+  Snapshot again = backup;
+  again.apply(begin_epoch(backup, n1, world.context));
+  EXPECT_TRUE(is_older(stamp_of(world.state), stamp_of(again)));
+}
+
+TEST(Recovery, GivesOutNoAddressUntilEveryLiveNodeHasReportedItsStrays) {
+  World world;
+  world.run(CreateNetwork{network_of("back", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/24"}]})")});
+  world.apply(begin_epoch(world.state, n1, world.context));
+  world.create(spec_of("web", "", R"("Networks":[{"Target":"back"}])"));
+  world.edit_node("n2", [](Node& node) { take_strays(node, {Ipv4::of(10, 9, 0, 2), Ipv4::of(10, 9, 0, 3)}); });
+  EXPECT_THAT(world.tasks("web").at(0).status.error, HasSubstr("node n3 has not reported"));
+  EXPECT_TRUE(world.service("web").virtual_ips.empty());
+
+  world.edit_node("n3", [](Node& node) { node.fenced = true; });
+  EXPECT_EQ(to_string(world.service("web").virtual_ips.at(0).address), "10.9.0.4/24");
+  EXPECT_EQ(to_string(world.running("web").at(0).interfaces.at(0).address), "10.9.0.5/24");
+
+  world.edit_node("n2", [](Node& node) { take_strays(node, {Ipv4::of(10, 9, 0, 3), Ipv4::of(10, 9, 0, 9)}); });
+  EXPECT_EQ(world.state.find(n2)->strays, std::vector{Ipv4::of(10, 9, 0, 3)}) << "it cannot claim more later";
+  EXPECT_FALSE(world.state.addresses().is_held(Ipv4::of(10, 9, 0, 2)));
+}
+
+}  // namespace
+}  // namespace shoal::plan

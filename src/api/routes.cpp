@@ -32,39 +32,25 @@ Handled serve_edit(Call& call, Result<Command> (*to_command)(const Request&)) {
   co_return submitted;
 }
 
-enum class Quorum { needed, wanted };
-
-Handled after_catching_up(Call& call, Quorum quorum, Handled handling) {
-  const auto caught_up = co_await call.context.backend.catch_up();
-  if (!caught_up && quorum == Quorum::needed) co_return caught_up;
-  auto handled = co_await handling;
-  co_return handled;
-}
-
-// The handler must read nothing before it is awaited.
-template <Quorum Need, auto Handle>
-Handled current(Call& call) {
-  return after_catching_up(call, Need, Handle(call));
-}
-
 template <auto Answer>
 Handled query(Call& call) {
-  return after_catching_up(call, Quorum::needed, serve_query(call, Answer));
+  return serve_query(call, Answer);
 }
 
 template <auto ToCommand>
 Handled edit(Call& call) {
-  return after_catching_up(call, Quorum::needed, serve_edit(call, ToCommand));
+  return serve_edit(call, ToCommand);
 }
 
 struct Route {
   std::string_view method;
   std::string_view pattern;  // A `*` stands for any text but none, slashes included.
   Handler handler;
+  Quorum quorum = Quorum::unused;
 };
 
 constexpr Quorum needed = Quorum::needed;
-constexpr Quorum wanted = Quorum::wanted;  // The engine can answer a part.
+constexpr Quorum wanted = Quorum::wanted;
 constexpr BlobKind secret = BlobKind::secret;
 constexpr BlobKind config = BlobKind::config;
 
@@ -73,58 +59,58 @@ constexpr Route routes[] = {
     {"GET", "/_ping", ping},
     {"HEAD", "/_ping", ping},
     {"GET", "/version", show_version},
-    {"GET", "/info", current<wanted, show_info>},
+    {"GET", "/info", show_info, wanted},
     {"GET", "/events", stream_events},
     {"GET", "/shoal/doctor", show_diagnosis},
-    {"GET", "/shoal/settings", query<show_settings>},
-    {"POST", "/shoal/settings", edit<change_settings>},
-    {"GET", "/shoal/backup", current<needed, send_backup>},
+    {"GET", "/shoal/settings", query<show_settings>, needed},
+    {"POST", "/shoal/settings", edit<change_settings>, needed},
+    {"GET", "/shoal/backup", send_backup, needed},
     {"POST", "/shoal/restore", restore_backup},
 
-    {"GET", "/swarm", query<inspect_swarm>},
+    {"GET", "/swarm", query<inspect_swarm>, needed},
     {"POST", "/swarm/init", init_swarm},
     {"POST", "/swarm/join", join_swarm},
     {"POST", "/swarm/leave", leave_swarm},
-    {"POST", "/swarm/update", edit<update_swarm>},
+    {"POST", "/swarm/update", edit<update_swarm>, needed},
     {"POST", "/swarm/unlock", unlock_swarm},
-    {"GET", "/swarm/unlockkey", query<show_unlock_key>},
+    {"GET", "/swarm/unlockkey", query<show_unlock_key>, needed},
 
-    {"GET", "/nodes", query<list_nodes>},
-    {"GET", "/nodes/*", query<inspect_node>},
-    {"POST", "/nodes/*/update", edit<update_node>},
-    {"DELETE", "/nodes/*", edit<remove_node>},
+    {"GET", "/nodes", query<list_nodes>, needed},
+    {"GET", "/nodes/*", query<inspect_node>, needed},
+    {"POST", "/nodes/*/update", edit<update_node>, needed},
+    {"DELETE", "/nodes/*", edit<remove_node>, needed},
 
-    {"GET", "/services", query<list_services>},
-    {"GET", "/services/*/logs", current<needed, stream_service_logs>},
-    {"GET", "/services/*", query<inspect_service>},
-    {"POST", "/services/create", edit<create_service>},
-    {"POST", "/services/*/update", edit<update_service>},
-    {"DELETE", "/services/*", edit<remove_service>},
+    {"GET", "/services", query<list_services>, needed},
+    {"GET", "/services/*/logs", stream_service_logs, needed},
+    {"GET", "/services/*", query<inspect_service>, needed},
+    {"POST", "/services/create", edit<create_service>, needed},
+    {"POST", "/services/*/update", edit<update_service>, needed},
+    {"DELETE", "/services/*", edit<remove_service>, needed},
 
-    {"GET", "/tasks", query<list_tasks>},
-    {"GET", "/tasks/*/logs", current<needed, stream_task_logs>},
-    {"GET", "/tasks/*", query<inspect_task>},
+    {"GET", "/tasks", query<list_tasks>, needed},
+    {"GET", "/tasks/*/logs", stream_task_logs, needed},
+    {"GET", "/tasks/*", query<inspect_task>, needed},
 
-    {"GET", "/secrets", query<list_blobs<secret>>},
-    {"GET", "/secrets/*", query<inspect_blob<secret>>},
-    {"POST", "/secrets/create", edit<create_blob<secret>>},
-    {"POST", "/secrets/*/update", edit<update_blob<secret>>},
-    {"DELETE", "/secrets/*", edit<remove_blob<secret>>},
+    {"GET", "/secrets", query<list_blobs<secret>>, needed},
+    {"GET", "/secrets/*", query<inspect_blob<secret>>, needed},
+    {"POST", "/secrets/create", edit<create_blob<secret>>, needed},
+    {"POST", "/secrets/*/update", edit<update_blob<secret>>, needed},
+    {"DELETE", "/secrets/*", edit<remove_blob<secret>>, needed},
 
-    {"GET", "/configs", query<list_blobs<config>>},
-    {"GET", "/configs/*", query<inspect_blob<config>>},
-    {"POST", "/configs/create", edit<create_blob<config>>},
-    {"POST", "/configs/*/update", edit<update_blob<config>>},
-    {"DELETE", "/configs/*", edit<remove_blob<config>>},
+    {"GET", "/configs", query<list_blobs<config>>, needed},
+    {"GET", "/configs/*", query<inspect_blob<config>>, needed},
+    {"POST", "/configs/create", edit<create_blob<config>>, needed},
+    {"POST", "/configs/*/update", edit<update_blob<config>>, needed},
+    {"DELETE", "/configs/*", edit<remove_blob<config>>, needed},
 
-    {"GET", "/networks", current<wanted, list_networks>},
-    {"GET", "/networks/", current<wanted, list_networks>},
-    {"GET", "/networks/*", current<wanted, inspect_network>},
+    {"GET", "/networks", list_networks, wanted},
+    {"GET", "/networks/", list_networks, wanted},
+    {"GET", "/networks/*", inspect_network, wanted},
     {"POST", "/networks/create", create_network},
-    {"POST", "/networks/prune", current<wanted, prune_networks>},
+    {"POST", "/networks/prune", prune_networks, wanted},
     {"POST", "/networks/*/connect", connect_container},
     {"POST", "/networks/*/disconnect", disconnect_container},
-    {"DELETE", "/networks/*", current<wanted, remove_network>},
+    {"DELETE", "/networks/*", remove_network, wanted},
 
     {"GET", "/containers/json", list_containers},
     {"GET", "/containers/*/json", inspect_container},
@@ -148,7 +134,7 @@ std::optional<std::string_view> fit(std::string_view pattern, std::string_view p
 std::optional<Match> find_route(std::string_view method, std::string_view path) {
   for (const Route& route : routes) {
     if (route.method != method) continue;
-    if (const auto reference = fit(route.pattern, path)) return Match{route.handler, *reference};
+    if (const auto reference = fit(route.pattern, path)) return Match{route.handler, *reference, route.quorum};
   }
   return std::nullopt;
 }

@@ -5,9 +5,13 @@
 
 namespace shoal::api {
 
+// Whether a call first catches up with the other managers. One that only wants to can do with the engine's part.
+enum class Quorum { unused, wanted, needed };
+
 struct Match {
   Handler handler;
   std::string_view reference;  // Points into the path.
+  Quorum quorum;
 };
 
 // Takes the path without its version.

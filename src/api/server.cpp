@@ -40,6 +40,10 @@ Handled dispatch(Context& context, io::Exchange& exchange, bool replaces) {
   if (context.greeting && version > advertised) co_return too_new(to_string(version), advertised);
 
   const auto match = find_route(head.method, target->path);
+  if (match && match->quorum != Quorum::unused) {
+    const auto caught_up = co_await context.backend.catch_up();
+    if (!caught_up && match->quorum == Quorum::needed) co_return caught_up;
+  }
   Call call{.context = context,
             .exchange = exchange,
             .request = {version, *target, std::string{match ? match->reference : ""}, head.headers, {}, replaces},

@@ -61,7 +61,7 @@ std::optional<Finding> examine(const Service& predecessor, const Service& holder
 Findings diagnose(const Snapshot& snapshot, Timestamp now) {
   Findings findings;
   for (const auto& [id, node] : snapshot.all<Node>()) {
-    if (is_manager(*node) && !node->is_reachable) {
+    if (node->manager_address && !node->is_reachable) {
       findings.push_back({node->description.hostname, "manager", "it does not count towards the quorum",
                           "see `docker info` there and check that its port 7946/tcp is open, or demote it"});
     }

@@ -38,8 +38,7 @@ Result<Ptr<Topology>> restore_topology_files(const Folders& folders) {
   if (!lasting || !*lasting) return lasting;
   const Stamp& stamp = (*lasting)->stamp;
   auto live = load(live_topology_path(folders));
-  if (live && *live && (*live)->stamp.cluster == stamp.cluster && (*live)->stamp.revision >= stamp.revision)
-    return live;
+  if (live && *live && (*live)->stamp.cluster == stamp.cluster && !is_older((*live)->stamp, stamp)) return live;
   if (const auto copied = io::replace_file(live_topology_path(folders), save_topology(**lasting)); !copied) {
     log::warning("{}", copied.error().message);
   }

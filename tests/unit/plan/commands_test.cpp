@@ -187,6 +187,7 @@ TEST(Commands, GuardNodes) {
   World world;
   const auto version = [&](const char* id) { return world.state.find(NodeId{id})->meta.version; };
   expect_refusal(world, UpdateNode{"n1", version("n1"), {}}, invalid, "demote the last manager");
+  world.edit_node("n1", [](Node& node) { node.is_enrolled = true; });
   world.run(UpdateNode{"n3", version("n3"), {.role = NodeRole::manager}});
   expect_refusal(world, UpdateNode{"n1", version("n1"), {}}, invalid,
                  "demote the last manager");  // n3 has no vote yet.

@@ -1,10 +1,12 @@
-# shoal_library(NAME SOURCES ... [USES ...] [PRIVATE ...] [TESTS ...])
+# shoal_library(NAME SOURCES ... [LINUX ...] [WINDOWS ...] [USES ...] [PRIVATE ...] [TESTS ...])
 #
-# Declares one folder of src/. USES names other folders, PRIVATE outside libraries, and TESTS files in tests/unit/NAME.
+# Declares one folder of src/. LINUX and WINDOWS name sources for that system alone, USES other folders, PRIVATE outside
+# libraries, and TESTS files in tests/unit/NAME.
 function(shoal_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATE;TESTS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINUX;WINDOWS;USES;PRIVATE;TESTS")
   list(TRANSFORM arg_USES PREPEND shoal_)
-  add_library(shoal_${name} STATIC ${arg_SOURCES})
+  string(TOUPPER ${CMAKE_SYSTEM_NAME} system)
+  add_library(shoal_${name} STATIC ${arg_SOURCES} ${arg_${system}})
   target_include_directories(shoal_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(shoal_${name} PUBLIC ${arg_USES} fmt::fmt PRIVATE ${arg_PRIVATE})
 

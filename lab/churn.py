@@ -105,11 +105,12 @@ def leftovers_on(node: Node) -> list[str]:
     def mentions(command: str) -> list[str]:
         return [line.strip() for line in node.run(command).lines if PREFIX in line]
 
+    # The node's own. It starts WireGuard if a fault makes plain VXLAN seem blocked.
+    lasting = ("lo", "eth0", "docker0", "shoal0", "up0", "vx0", "vx1", "shoal-wg")
     found = {
         "container": [container["Names"][0] for container in node.engine.containers()],
         "network": [network["Name"] for network in node.engine.api.get("/networks") if network["Driver"] == "shoal"],
-        "link": [link for link in links("") + links(ROUTER)
-                 if link not in ("lo", "eth0", "docker0", "shoal0", "up0", "vx0")],
+        "link": [link for link in links("") + links(ROUTER) if link not in lasting],
         "route": mentions(f"{ROUTER} ip route show table all") + mentions(f"{ROUTER} ip neighbour"),
         "nftables element": mentions("nft list ruleset") + mentions(f"{ROUTER} nft list ruleset"),
         "secret file": [path.name for path in node.path("/run/shoal").glob("files/*")],

@@ -220,7 +220,7 @@ def _remove_containers_and_volumes(node: Node) -> None:
 def _remove_local_networks(node: Node) -> bool:
     """Raises while a swarm network on its way out still takes its configuration from one of them."""
     for network in node.api.get("/networks", filters={"type": ["custom"], "scope": ["local"]}):
-        if network["Name"] != "docker_gwbridge" or node.flavour is Flavour.SHOAL:  # Swarm never lets go of it.
+        if network["Name"] != ("shoal-relay" if node.flavour is Flavour.SHOAL else "docker_gwbridge"):  # They stay.
             node.engine.api.delete(f"/networks/{network['Id']}")
     return True
 

@@ -52,17 +52,16 @@ class Daemon:
         # ASan's reports go to files, so that those of the resolver are seen wherever its output goes.
         env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan:verify_asan_link_order=0",
                "UBSAN_OPTIONS": "print_stacktrace=1", **(env or {})}
-        shoal = self._process = self._host.spawn(self.binary, "daemon", "--data-dir", self.data_dir,
-                                                 "--log-level", "debug", *self.flags, *flags, log="shoal", env=env)
+        shoal = self._process = self._spawn(["--log-level", "debug", *self.flags, *flags], env)
         wait_until(lambda: shoal.status is not None or self.api.answers(), f"the daemon of {self._host} to answer")
         if shoal.status is not None:
             raise LabError(f"the daemon of {self._host} exited with {shoal.status}:\n{tail(self.log)}")
 
-    def stop(self) -> None:
-        """Sends SIGTERM, and insists on a clean exit."""
-        status = self._release().stop(signal.SIGTERM)
+    def stop(self, number: signal.Signals = signal.SIGTERM) -> None:
+        """Insists on a clean exit."""
+        status = self._release().stop(number)
         if status != 0:
-            raise LabError("\n".join([f"the daemon of {self._host} exited with {status} on SIGTERM", *self.faults()]))
+            raise LabError("\n".join([f"the daemon of {self._host} exited with {status} when stopped", *self.faults()]))
 
     def kill(self) -> None:
         self._release().stop(signal.SIGKILL)
@@ -84,6 +83,9 @@ class Daemon:
             if path.exists() and (report := SANITIZER_REPORT.search(path.read_text(errors="replace"))):
                 faults.append(f"a sanitizer reported on {self._host}:\n{report[0]}")
         return faults
+
+    def _spawn(self, flags: list[str], env: Mapping[str, str]) -> Process:
+        return self._host.spawn(self.binary, "daemon", "--data-dir", self.data_dir, *flags, log="shoal", env=env)
 
     def _release(self) -> Process:
         assert self._process, "the daemon is not running"

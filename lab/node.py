@@ -15,6 +15,7 @@ from lab.host import Host
 from lab.lan import Lan
 from lab.process import Process, Result
 from lab.switch import GATEWAY
+from lab.wine import WineDaemon
 
 ROUTER = "nsenter --net=/run/shoal/router"  # Put before a command.
 
@@ -84,6 +85,12 @@ class Node(Host):
         self.daemon.stop()
         self.daemon.start()
         return self.engine_proxy
+
+    def use_wine(self) -> WineDaemon:
+        """Before the first boot. Its engine is behind a proxy."""
+        self.engine_proxy = EngineProxy(self.folder / "proxy.sock", self.engine.api.socket_path)
+        self.daemon = WineDaemon(self, self.engine_proxy.path)
+        return self.daemon
 
     def shoal(self, command: str, *arguments: str | Path, **options: Any) -> Result:
         """Runs one of Shoal's own commands. The options are those of Host.run."""

@@ -18,7 +18,7 @@ USES = {
     "store": ["model", "io"],
     "protocol": ["model", "io", "pki"],
     "engine": ["model", "io"],
-    "network": ["model", "io", "engine"],
+    "network": ["engine", "pki"],
     "manager": ["plan", "store", "protocol"],
     "council": ["manager"],
     "agent": ["protocol", "engine", "network"],
@@ -39,6 +39,7 @@ def objection(source, include):
     path = PurePosixPath(source)
     folder, header = path.parts[0], include[1:-1]
     is_linux = source.startswith("network/linux/") or source.endswith("_linux.cpp")
+    is_windows = source == "io/windows.hpp" or source.endswith("_windows.cpp")
 
     if folder not in USES:
         return "its folder is not in the table of layers"
@@ -50,14 +51,16 @@ def objection(source, include):
             return f"{folder} may not use {used}"
         if header.startswith("network/linux/") and not is_linux:
             return "only Linux code may use network/linux/"
+        if header == "io/windows.hpp" and not is_windows:
+            return "only *_windows.cpp may use io/windows.hpp"
     elif header.startswith("boost/beast") and not (folder == "io" and path.suffix == ".cpp"):
         return "Beast is slow to compile, and stays in io/*.cpp"
     elif header.startswith("boost/json") and not (folder == "base" and path.suffix == ".cpp"):
         return "Boost.JSON stays in base/*.cpp"
     elif header.startswith("boost/asio") and folder in PURE:
         return f"{folder} does no I/O"
-    elif header.endswith(".h") and not header.startswith(PORTABLE_C_HEADERS) and not is_linux:
-        return "system headers stay in network/linux/ and *_linux.cpp"
+    elif header.endswith(".h") and not header.startswith(PORTABLE_C_HEADERS) and not (is_linux or is_windows):
+        return "system headers stay in network/linux/, *_linux.cpp and *_windows.cpp"
     return None
 
 
@@ -84,6 +87,7 @@ def test_the_application_may_use_every_layer():
     ("<boost/json/value.hpp>", "base/json.cpp", "model/service.cpp"),
     ("<boost/asio/awaitable.hpp>", "engine/client.hpp", "plan/schedule.cpp"),
     ("<unistd.h>", "io/process_linux.cpp", "io/process.cpp"),
+    ('"io/windows.hpp"', "app/platform_windows.cpp", "app/daemon.cpp"),
     ("<netlink/route/link.h>", "network/linux/links.hpp", "network/dns.cpp"),
 ])
 def test_the_rules_tell_good_from_bad(include, allowed_in, refused_in):

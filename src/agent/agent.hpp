@@ -24,6 +24,7 @@ class Agent {
   Stamp stamp() const;
   Outbox& outbox() { return workshop_.outbox; }
   Guests& guests() { return guests_; }
+  bool has_router() const { return !workshop_.data_plane.shared_network(); }
   Instant moved_at() const { return workshop_.data_plane.moved_at(); }
 
   // For a node that is no longer in its cluster: removes all that it made, retrying until that is seen to hold or

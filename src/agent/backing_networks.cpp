@@ -27,7 +27,7 @@ Json BackingNetworks::create_body(const Network& network) const {
 }
 
 Async<Result<>> BackingNetworks::ensure(Network network) {
-  if (network.predefined) co_return {};
+  if (network.predefined || (is_overlay(network) && data_plane_.shared_network())) co_return {};
   const std::string name = backing_name(network);
   const auto turn = turn_for(name);
   const auto permit = co_await turn->acquire();

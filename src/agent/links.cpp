@@ -23,10 +23,12 @@ Result<std::vector<Link>> links_of(const Task& task, const Blueprint& blueprint,
   }
 
   std::vector<Link> links;
+  const auto shared = data_plane.shared_network();
   for (auto& [id, entry] : settings) {
     const Network* network = find_in(topology.networks, id);
     if (network == nullptr) return fail(ErrorKind::not_found, "network {} has been removed", id);
-    links.push_back({backing_name(*network), std::move(entry)});
+    const std::string name = shared && is_overlay(*network) ? *shared : backing_name(*network);
+    if (std::ranges::count(links, name, &Link::network) == 0) links.push_back({name, std::move(entry)});
   }
   std::ranges::sort(links, {}, &Link::network);
   return links;

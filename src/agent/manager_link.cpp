@@ -63,7 +63,8 @@ Async<> ManagerLink::seek(NodeId excluded) {
 }
 
 protocol::Message ManagerLink::greeting(const protocol::Channel& channel) const {
-  protocol::Hello hello{.data_address = options_.data_address, .answers_probes = true, .is_pinned = options_.is_pinned};
+  protocol::Hello hello{
+      .data_address = options_.data_address, .answers_probes = agent_.has_router(), .is_pinned = options_.is_pinned};
   if (const auto dialled = Ipv4::parse(channel.stream().remote_address().host)) hello.dials = *dialled;
   return hello;
 }

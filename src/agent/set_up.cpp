@@ -12,6 +12,10 @@ Result<std::vector<Link>> links_for(const Workshop& workshop, const Order& order
   return links_of(order.task, order.blueprint, order.view->topology, workshop.data_plane);
 }
 
+bool copies_files(const Workshop& workshop, const NodeDescription& node) {
+  return workshop.copies_files || node.platform.os == "windows";
+}
+
 Result<Json> compose(const Workshop& workshop, const Order& order, const TemplateScope& scope, Fittings fittings) {
   const auto container = expand_container(scope);
   if (!container) return pass_on(container);
@@ -64,7 +68,8 @@ Async<Result<>> create_container(Workshop& workshop, const Order& order) {
 
   const auto greeting = co_await workshop.engine.greet();
   if (!greeting) co_return pass_on(greeting);
-  auto files = co_await workshop.files.write(scope, order.view->blobs);
+  Result<std::vector<Mount>> files;
+  if (!copies_files(workshop, *node)) files = co_await workshop.files.write(scope, order.view->blobs);
   if (!files) co_return pass_on(files);
   const auto body = compose(workshop, order, scope, {.files = std::move(*files), .engine_version = greeting->newest});
   if (!body) co_return pass_on(body);
@@ -77,6 +82,18 @@ Async<Result<>> create_container(Workshop& workshop, const Order& order) {
   // The name ends in the task's ID, so what holds it is our own earlier attempt, which the engine is still working on.
   if (failed_with(created, ErrorKind::conflict)) co_return fail(ErrorKind::unavailable, "{}", created.error().message);
   co_return created;
+}
+
+Async<Result<>> copy_files(Workshop& workshop, const Order& order, std::string container) {
+  const std::optional<NodeDescription> node = workshop.outbox.report().description;
+  if (!node) co_return fail(ErrorKind::unavailable, "waiting for the Docker engine to describe this node");
+  if (!copies_files(workshop, *node)) co_return {};
+  auto archive = archive_of_files({order.task, order.blueprint, node->hostname, node->platform}, order.view->blobs);
+  if (!archive) co_return pass_on(archive);
+  if (archive->empty()) co_return {};
+  const auto copied = co_await engine::copy_into_container(workshop.engine, std::move(container), std::move(*archive));
+  if (!copied) co_return pass_on(copied, "copying its secrets and configs");
+  co_return {};
 }
 
 bool lacks_networks(const Workshop& workshop, const Order& order, const engine::Container& container) {

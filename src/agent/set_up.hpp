@@ -34,4 +34,7 @@ Async<Result<>> relink(Workshop& workshop, const Order& order, engine::Container
 // The engine relays a container's lookups. Where the container outlives it, this lets it ask our resolver directly.
 Async<> keep_names_without_engine(Workshop& workshop, const Order& order, const engine::Container& container);
 
+// Before each start, on a node that does not mount them.
+Async<Result<>> copy_files(Workshop& workshop, const Order& order, std::string container);
+
 }  // namespace shoal::agent

@@ -1,5 +1,8 @@
 #include "agent/task_files.hpp"
 
+#include <algorithm>
+
+#include "agent/archive.hpp"
 #include "agent/resolv_conf.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -7,12 +10,6 @@
 
 namespace shoal::agent {
 namespace {
-
-struct File {
-  std::string target;
-  std::string data;
-  io::FileOptions options;
-};
 
 Result<File> to_file(const FileTarget& target, const Blob& blob, const TemplateScope& scope, const Table<Blob>& blobs) {
   const auto owner = parse_integer<std::uint32_t>(target.uid.empty() ? "0" : target.uid);
@@ -22,8 +19,9 @@ Result<File> to_file(const FileTarget& target, const Blob& blob, const TemplateS
   }
   auto data = expand_blob(blob, scope, blobs);
   if (!data) return pass_on(data);
-  const std::string_view base = blob.kind == BlobKind::secret ? "/run/secrets/" : "/";
-  return File{.target = target.name.starts_with('/') ? target.name : fmt::format("{}{}", base, target.name),
+  auto path = place_in_container(target.name, blob.kind, scope.platform.os);
+  if (!path) return pass_on(path);
+  return File{.path = std::move(*path),
               .data = std::move(*data),
               .options = {.mode = target.mode & 0777, .owner = *owner, .group = *group}};
 }
@@ -49,12 +47,32 @@ Result<std::vector<Mount>> write_files(const std::string& folder, const std::vec
   for (const File& file : files) {
     const std::string path = fmt::format("{}/{}", folder, mounts.size());
     if (const auto written = io::replace_file(path, file.data, file.options); !written) return pass_on(written);
-    mounts.push_back({.source = path, .target = file.target, .read_only = true});
+    mounts.push_back({.source = path, .target = file.path, .read_only = true});
   }
   return mounts;
 }
 
 }  // namespace
+
+Result<std::string> place_in_container(std::string target, BlobKind kind, std::string_view system) {
+  const bool is_windows = system == "windows";
+  if (is_windows) std::ranges::replace(target, '\\', '/');
+  if (is_windows && target.size() > 1 && target[1] == ':') {
+    if (!equal_ignoring_case(target.substr(0, 3), "c:/"))
+      return fail(ErrorKind::invalid, "a {} cannot be put at {}; choose a path on drive C:", kind, target);
+    target.erase(0, 2);
+  }
+  if (target.starts_with('/')) return target;
+  if (kind == BlobKind::config) return "/" + target;
+  return (is_windows ? "/ProgramData/Docker/secrets/" : "/run/secrets/") + target;
+}
+
+Result<std::string> archive_of_files(const TemplateScope& scope, const Table<Blob>& blobs) {
+  auto files = files_of(scope, blobs);
+  if (!files) return pass_on(files);
+  for (File& file : *files) file.path.erase(0, 1);
+  return files->empty() ? "" : to_archive(*files);
+}
 
 Async<Result<std::vector<Mount>>> TaskFiles::write(const TemplateScope& scope, const Table<Blob>& blobs) {
   auto files = files_of(scope, blobs);

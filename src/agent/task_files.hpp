@@ -1,10 +1,17 @@
 // A task's secrets and configs on its node: files in memory, in a folder for each task, which its container mounts.
+// Windows can neither keep files in memory nor mount one alone, so there they are copied into the container.
 #pragma once
 
 #include "io/worker.hpp"
 #include "model/template.hpp"
 
 namespace shoal::agent {
+
+// From the container's root, with forward slashes. `system` is the engine's.
+[[nodiscard]] Result<std::string> place_in_container(std::string target, BlobKind kind, std::string_view system);
+
+// For copying. Empty if the task has no files.
+[[nodiscard]] Result<std::string> archive_of_files(const TemplateScope& scope, const Table<Blob>& blobs);
 
 class TaskFiles {
  public:

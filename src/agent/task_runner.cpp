@@ -133,6 +133,8 @@ Async<Result<>> TaskRunner::start(const Order& order) {
   // A container that is only created does not keep `docker network prune` from taking its networks.
   const auto ensured = co_await ensure_networks(workshop_, order);
   if (!ensured) co_return ensured;
+  const auto copied = co_await copy_files(workshop_, order, container_->id);
+  if (!copied) co_return copied;
   const auto turn = co_await workshop_.take_turn();
   if (!is_still_wanted()) co_return {};
   const auto started = co_await engine::start_container(workshop_.engine, container_->id);
@@ -184,6 +186,7 @@ void TaskRunner::report(TaskState state, std::string error) {
                     .error = std::move(error),
                     .container = status_.container};
   if (container_) status.container = ContainerStatus{container_->id, container_->pid, container_->exit_code};
+  status.exposed_ports = container_ ? container_->exposed_ports : status_.exposed_ports;
   if (status == status_) return;
   status_ = std::move(status);
   log::debug("task {} is {}", id_, state);

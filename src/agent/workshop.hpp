@@ -14,6 +14,7 @@ struct Surroundings {
   engine::SocketRedirect redirect;
   std::string files_folder;      // For tasks' secrets and configs.
   bool has_just_booted = false;  // This is the first daemon since the machine started.
+  bool copies_files = false;     // Into containers, instead of mounting them from that folder.
 };
 
 struct Workshop {
@@ -25,6 +26,7 @@ struct Workshop {
         engine(client),
         data_plane(plane),
         redirect(std::move(surroundings.redirect)),
+        copies_files(surroundings.copies_files),
         files(std::move(surroundings.files_folder)) {}
 
   // A turn at creating or starting a container. It lasts as long as the job, but lapses if the call gets stuck.
@@ -42,6 +44,7 @@ struct Workshop {
   engine::Client& engine;
   network::DataPlane& data_plane;
   engine::SocketRedirect redirect;
+  bool copies_files;
   TaskFiles files;
   Images images{engine};
   BackingNetworks networks{engine, data_plane};

@@ -36,7 +36,9 @@ void write_endpoint(JsonWriter& out, const Service& service) {
 
 void write_task_status(JsonWriter& out, const Task& task) {
   const InObject status{out, "Status"};
-  Codec<TaskStatus>::write_members(out, task.status);
+  for (const Field<TaskStatus>& member : Codec<TaskStatus>::table()) {
+    if (member.name != "ExposedPorts") member.write(out, member, task.status);
+  }
   const InObject ports{out, "PortStatus"};
   write_member(out, "Ports", task.host_ports, omit_empty);
 }

@@ -1,7 +1,9 @@
 shoal_library(app
   SOURCES
-    addresses.cpp addresses_linux.cpp backup.cpp daemon.cpp daemon_client.cpp data_folder.cpp doctor.cpp life.cpp
+    addresses.cpp backup.cpp daemon.cpp daemon_client.cpp data_folder.cpp doctor.cpp life.cpp
     life_recovery.cpp member.cpp remote_api.cpp settings.cpp
+  LINUX platform_linux.cpp
+  WINDOWS platform_windows.cpp
   USES agent api council
   TESTS addresses_test.cpp)
 target_compile_definitions(shoal_app PUBLIC SHOAL_VERSION="${PROJECT_VERSION}")

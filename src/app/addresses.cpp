@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "network/host.hpp"
 
 namespace shoal::app {
 namespace {
@@ -58,6 +59,13 @@ Result<Ipv4> only_address(std::vector<HostInterface> interfaces) {
 }
 
 }  // namespace
+
+std::vector<HostInterface> host_interfaces() {
+  std::vector<HostInterface> interfaces;
+  for (const network::HostAddress& held : network::host_addresses())
+    interfaces.push_back({held.adapter, held.address.address});
+  return interfaces;
+}
 
 Result<CandidateAddresses> choose_candidate_addresses(const NodeAddresses& given,
                                                       const std::vector<HostInterface>& interfaces) {

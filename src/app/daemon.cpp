@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "io/file.hpp"
 #include "io/process.hpp"
+#include "network/relay/data_plane.hpp"
 
 namespace shoal::app {
 namespace {
@@ -25,6 +26,9 @@ struct Claims {
   bool is_first_since_boot = false;
 };
 
+// A pipe is no file.
+std::string whole_name(const std::string& socket) { return is_windows ? socket : io::real_path(socket); }
+
 std::string lock_path(const std::string& folder) { return folder + "/daemon.lock"; }
 
 Result<io::Fd> lock_folder(const std::string& folder, std::uint32_t mode) {
@@ -36,11 +40,14 @@ Result<io::Fd> lock_folder(const std::string& folder, std::uint32_t mode) {
 
 Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine) {
   if (!io::is_root()) {
-    return fail(ErrorKind::forbidden, "the daemon needs root, to manage this node's network; run it with sudo");
+    return fail(ErrorKind::forbidden, "the daemon needs {}",
+                is_windows ? "an administrator, to manage this node's network; run it from an elevated prompt"
+                           : "root, to manage this node's network; run it with sudo");
   }
-  Claims claims{.folders = {io::real_path(options.data_folder), std::string{run_folder}},
-                .socket_path = io::real_path(options.socket)};
-  if (!engine.socket_path().empty() && io::real_path(engine.socket_path()) == claims.socket_path) {
+  const std::string data_folder = io::real_path(options.data_folder);
+  Claims claims{.folders = {data_folder, is_windows ? data_folder + "/run" : std::string{run_folder}},
+                .socket_path = whole_name(options.socket)};
+  if (!engine.socket_path().empty() && whole_name(engine.socket_path()) == claims.socket_path) {
     return fail(ErrorKind::invalid, "--socket and --engine both name {}; Shoal needs a socket of its own",
                 options.socket);
   }
@@ -53,10 +60,12 @@ Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine)
     if (!lock) return pass_on(lock);
     claims.locks.push_back(std::move(*lock));
   }
-  if (const auto made = io::make_folder(io::parent_folder(claims.socket_path), 0755); !made) return pass_on(made);
-  const std::string replace_path = io::parent_folder(claims.socket_path) + "/replace.sock";
-  for (const auto& [path, listener] :
-       {std::pair{claims.socket_path, &claims.socket}, {replace_path, &claims.replace_socket}}) {
+  std::vector sockets{std::pair{claims.socket_path, &claims.socket}};
+  if (!is_windows) {  // Only a manager has a use for the second.
+    if (const auto made = io::make_folder(io::parent_folder(claims.socket_path), 0755); !made) return pass_on(made);
+    sockets.emplace_back(io::parent_folder(claims.socket_path) + "/replace.sock", &claims.replace_socket);
+  }
+  for (const auto& [path, listener] : sockets) {
     auto socket = io::listen_local(path, "docker");
     if (!socket) return fail(socket.error().kind, "{}; choose another path with --socket", socket.error().message);
     *listener = std::move(*socket);
@@ -64,14 +73,26 @@ Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine)
   return claims;
 }
 
-Async<Result<>> serve(Claims& claims, engine::Client& engine) {
+Result<std::unique_ptr<network::DataPlane>> open_data_plane(const DaemonOptions& options,
+                                                            const network::Folders& folders, engine::Client& engine) {
+  if (options.data_plane != "relay") {
+    if (options.relay_subnet.empty()) return network::open_data_plane(folders);
+    return fail(ErrorKind::invalid, "--relay-subnet is for the relay; add --dataplane relay");
+  }
+  const auto subnet = options.relay_subnet.empty() ? network::default_relay_subnet : Cidr::parse(options.relay_subnet);
+  if (!subnet) return pass_on(subnet, "--relay-subnet");
+  return network::open_relay(folders, engine, *subnet);
+}
+
+Async<Result<>> serve(const DaemonOptions& options, Claims& claims, engine::Client& engine) {
   // The plugin comes first: an engine that cannot find it stalls on every network and container of ours.
-  const auto data_plane = network::open_data_plane(claims.folders);
+  const auto data_plane = open_data_plane(options, claims.folders, engine);
   if (!data_plane) co_return pass_on(data_plane);
 
   const engine::SocketRedirect redirect{engine.socket_path(), claims.socket_path};
   DataFolder folder{claims.folders.data, claims.folders.run};
-  agent::Agent agent{engine, **data_plane, {redirect, claims.folders.run + "/files", claims.is_first_since_boot}};
+  agent::Agent agent{
+      engine, **data_plane, {redirect, claims.folders.run + "/files", claims.is_first_since_boot, is_windows}};
   Life life{folder, engine, **data_plane, agent};
   api::Server api{life, engine, redirect, SHOAL_VERSION};
   const auto resumed = co_await life.resume();
@@ -79,8 +100,11 @@ Async<Result<>> serve(Claims& claims, engine::Client& engine) {
 
   log::info("shoal {} is serving on {}", SHOAL_VERSION, claims.socket_path);
   const RemoteApi::Handler handler = std::bind_front(&api::Server::serve, &api, false);
-  const io::Job replacing{
-      io::serve(*claims.replace_socket, std::bind_front(&api::Server::serve, &api, true), api_connection_limit)};
+  io::Job replacing;
+  if (claims.replace_socket) {
+    replacing = io::Job{
+        io::serve(*claims.replace_socket, std::bind_front(&api::Server::serve, &api, true), api_connection_limit)};
+  }
   io::Job remote;
   if (claims.remote) remote = io::Job{claims.remote->serve(handler, api_connection_limit)};
   co_await io::serve(*claims.socket, handler, api_connection_limit);
@@ -89,7 +113,7 @@ Async<Result<>> serve(Claims& claims, engine::Client& engine) {
 
 Async<Result<>> until_told_to_stop() {
   co_await io::until_told_to_stop();
-  log::info("stopping; containers and their networks go on running");
+  log::info("stopping; containers go on running");
   co_return {};
 }
 
@@ -100,7 +124,7 @@ Async<Result<>> run_daemon(DaemonOptions options) {
   if (!engine) co_return pass_on(engine, "--engine");
   auto claims = claim(options, *engine);
   if (!claims) co_return pass_on(claims);
-  auto running = io::race(until_told_to_stop(), serve(*claims, *engine));
+  auto running = io::race(until_told_to_stop(), serve(options, *claims, *engine));
   auto outcome = co_await running;
   co_return outcome;
 }

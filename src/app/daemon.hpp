@@ -3,14 +3,17 @@
 
 #include <string>
 
+#include "app/platform.hpp"
 #include "app/remote_api.hpp"
 
 namespace shoal::app {
 
 struct DaemonOptions {
-  std::string data_folder = "/var/lib/shoal";
-  std::string socket = "/run/shoal/shoal.sock";
-  std::string engine = "unix:///var/run/docker.sock";
+  std::string data_folder = defaults().data_folder;
+  std::string socket = defaults().socket;
+  std::string engine = defaults().engine;
+  std::string data_plane = defaults().data_plane;
+  std::string relay_subnet;  // Empty for the default.
   RemoteOptions remote;
 };
 

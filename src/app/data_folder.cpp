@@ -52,7 +52,7 @@ Fields<Identity> Identity::fields() {
 
 Result<std::optional<Identity>> DataFolder::load_identity(const std::string& unlock_key) const {
   const std::string path = path_of(identity_file);
-  const auto text = io::read_file(path);
+  const auto text = io::read_secret_file(path);
   if (failed_with(text, ErrorKind::not_found) || is_leaving()) return std::nullopt;
   if (!text) return pass_on(text);
   auto identity = from_text(*text, unlock_key);
@@ -67,7 +67,7 @@ Async<Result<>> DataFolder::save_identity(const Identity& identity) {
     if (!text) return pass_on(text);
     // The new cluster's view clears away whatever the last leave has not yet.
     if (auto removed = io::remove_all(path_of(leaving_file)); !removed) return removed;
-    return io::replace_file(path_of(identity_file), *text, {.durable = true});
+    return io::replace_secret_file(path_of(identity_file), *text);
   });
 }
 

@@ -137,6 +137,7 @@ Async<Result<NodeId>> Life::enter_as_lone_manager(Identity identity, ManagerAddr
 Async<> Life::until_in_session() { return io::race(agent_.until_first_view(), io::sleep_for(first_view_limit)); }
 
 Async<Result<NodeId>> Life::found_cluster(InitRequest request) {
+  if (const auto able = check_can_lead(agent_); !able) co_return pass_on(able);
   if (request.force_new_cluster && member_) {
     auto recovered = co_await force_new_cluster(std::move(request));
     co_return recovered;
@@ -177,7 +178,7 @@ Async<Result<>> Life::join_cluster(JoinRequest request) {
                     .is_pinned = pins_data_path(request, interfaces),
                     .listen = as_manager->listen,
                     .advertise = as_manager->advertise};
-  const protocol::Join join{request.token, {}, *description, request.availability, candidacy_of(identity)};
+  const protocol::Join join{request.token, {}, *description, request.availability, candidacy_of(identity, agent_)};
   auto joined = co_await get_certified(identity, request.remote_addresses, join);
   if (joined) joined = co_await enter(identity);
   if (!joined) co_return joined;

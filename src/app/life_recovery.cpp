@@ -77,6 +77,7 @@ Async<Result<NodeId>> Life::take_over(Identity identity, NodeId self, ManagerAdd
 }
 
 Async<Result<NodeId>> Life::restore_cluster(RestoreRequest request) {
+  if (const auto able = check_can_lead(agent_); !able) co_return pass_on(able);
   auto state = council::read_backup(request.backup, request.unlock_key);
   if (!state) co_return pass_on(state);
   if (member_ || is_locked_) {

@@ -1,5 +1,6 @@
 // The command line. Cluster commands are Docker's own, so there is little here.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "app/backup.hpp"
 #include "app/daemon.hpp"
@@ -15,13 +16,17 @@ namespace {
 
 Async<> keep_outcome(Async<Result<>> command, Result<>& outcome) { outcome = co_await command; }
 
+int report(const Result<>& outcome) {
+  if (outcome) return EXIT_SUCCESS;
+  fmt::print(stderr, "shoal: {}\n", outcome.error().message);
+  return EXIT_FAILURE;
+}
+
 int run_to_end(Async<Result<>> command) {
   io::prepare_for_serving();
   Result<> outcome;
   io::run(keep_outcome(std::move(command), outcome));
-  if (outcome) return EXIT_SUCCESS;
-  fmt::print(stderr, "shoal: {}\n", outcome.error().message);
-  return EXIT_FAILURE;
+  return report(outcome);
 }
 
 int run_command_line(int argc, char** argv) {
@@ -39,7 +44,18 @@ int run_command_line(int argc, char** argv) {
   CLI::App* daemon = app.add_subcommand("daemon", "Run this node, in the foreground");
   daemon->add_option("--data-dir", options.data_folder, "Where the node keeps its identity and state");
   daemon->add_option("--socket", options.socket, "Where to serve the Docker API");
-  daemon->add_option("--engine", options.engine, "The Docker engine: unix:///PATH or tcp://HOST:PORT");
+  daemon->add_option("--engine", options.engine,
+                     "The Docker engine: unix:///PATH, npipe:////./pipe/NAME or tcp://HOST:PORT");
+  daemon->add_option("--dataplane", options.data_plane, "What carries tasks' traffic. Windows has only the relay")
+      ->check(CLI::IsMember({"router", "relay"}));
+  daemon->add_option("--relay-subnet", options.relay_subnet, "The relay's own addresses; by default 198.18.0.0/16");
+  const std::string service_group = is_windows ? "Service" : "";
+  bool registers = false;
+  bool unregisters = false;
+  daemon->add_flag("--register-service", registers, "Install as a Windows service, with the other flags")
+      ->group(service_group);
+  daemon->add_flag("--unregister-service", unregisters, "Stop that service, and remove it")->group(service_group);
+  const auto* is_service = daemon->add_flag("--run-service")->group("");
   daemon->add_option("--listen", options.remote.listen, "Also serve the API at tcp://HOST:PORT");
   daemon->add_option("--tlscacert", options.remote.ca_path, "The CA that signs the certificates of --listen's clients");
   daemon->add_option("--tlscert", options.remote.certificate_path, "The certificate for --listen");
@@ -82,8 +98,23 @@ int run_command_line(int argc, char** argv) {
   resolver->add_option("--data-dir", folders.data)->required();
   resolver->add_option("--run-dir", folders.run)->required();
 
-  CLI11_PARSE(app, argc, argv);
+  std::vector<std::string> arguments = io::own_arguments(argc, argv);
+  try {
+    app.parse(std::vector<std::string>{arguments.rbegin(), arguments.rend()});
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error);
+  }
   log::set_level(levels.at(level));
+  for (std::string* socket : {&options.socket, &doctor_options.socket}) {
+    constexpr std::string_view scheme = "npipe://";
+    if (socket->starts_with(scheme)) socket->erase(0, scheme.size());
+  }
+  if (registers) {
+    std::ranges::replace(arguments, "--register-service", "--run-service");
+    return report(register_service(arguments));
+  }
+  if (unregisters) return report(unregister_service());
+  if (*is_service) return report(run_service(options.data_folder, [&] { return run_to_end(run_daemon(options)); }));
   if (doctor->parsed()) return run_to_end(run_doctor(doctor_options));
   if (backup->parsed()) return run_to_end(run_backup(options.socket, file));
   if (restore->parsed()) return run_to_end(run_restore(options.socket, file, addresses));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/platform.hpp"
 #include "base/log.hpp"
 #include "plan/managers.hpp"
 
@@ -27,9 +28,17 @@ Async<std::optional<protocol::Message>> no_answer_for(Duration limit) {
 
 }  // namespace
 
-protocol::Candidacy candidacy_of(const Identity& identity) {
+Result<> check_can_lead(const agent::Agent& agent) {
+  if (agent.has_router()) return {};
+  return fail(ErrorKind::unsupported,
+              "{} can only be a worker; join it with the token from `docker swarm join-token worker`",
+              is_windows ? "a Windows node" : "a node with --dataplane relay");
+}
+
+protocol::Candidacy candidacy_of(const Identity& identity, const agent::Agent& agent) {
+  auto able = check_can_lead(agent);
   // One that is being demoted holds the ports itself.
-  const auto able = identity.manager ? store::check_etcd_is_installed() : council::check_can_manage(identity.listen);
+  if (able) able = identity.manager ? store::check_etcd_is_installed() : council::check_can_manage(identity.listen);
   return {identity.advertise, able ? std::nullopt : std::optional{protocol::Fault::of(able.error())}};
 }
 
@@ -51,7 +60,7 @@ Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, netwo
                  [this](protocol::Credentials renewed) {
                    return edit_identity([renewed](Identity& edited) { edited.credentials = renewed; });
                  },
-             .candidacy = [this] { return candidacy_of(identity_); },
+             .candidacy = [this] { return candidacy_of(identity_, agent_); },
              .on_view = std::bind_front(&Member::take_view, this),
              .on_removed = std::bind_front(&Member::take_refusal, this)}) {}
 

@@ -8,8 +8,10 @@
 
 namespace shoal::app {
 
+// Fails for a node that can be no manager of any cluster.
+[[nodiscard]] Result<> check_can_lead(const agent::Agent& agent);
 // Whether a node with these addresses could be a further manager.
-protocol::Candidacy candidacy_of(const Identity& identity);
+protocol::Candidacy candidacy_of(const Identity& identity, const agent::Agent& agent);
 
 class Member {
  public:

@@ -5,8 +5,12 @@
 
 #include <memory>
 
+#include "base/json.hpp"
+
 namespace shoal::log {
 namespace {
+
+bool is_json = false;
 
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
@@ -31,8 +35,17 @@ spdlog::level::level_enum to_spdlog(Level level) {
 
 void set_level(Level level) { logger().set_level(to_spdlog(level)); }
 
+void use_json() {
+  is_json = true;
+  logger().set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})", spdlog::pattern_time_type::utc);
+}
+
+bool uses_json() { return is_json; }
+
 void write(Level level, fmt::string_view format, fmt::format_args args) {
-  if (logger().should_log(to_spdlog(level))) logger().log(to_spdlog(level), fmt::vformat(format, args));
+  if (!logger().should_log(to_spdlog(level))) return;
+  const std::string message = fmt::vformat(format, args);
+  logger().log(to_spdlog(level), is_json ? Json{message}.dump() : message);
 }
 
 }  // namespace shoal::log

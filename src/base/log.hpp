@@ -8,6 +8,9 @@ namespace shoal::log {
 enum class Level { debug, info, warning, error };
 
 void set_level(Level level);
+// From now on each line is a JSON object, with `time`, `level` and `message`. Call it before any thread starts.
+void use_json();
+bool uses_json();
 void write(Level level, fmt::string_view format, fmt::format_args args);
 
 template <class... Args>

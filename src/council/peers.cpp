@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "io/pinned.hpp"
 #include "protocol/transport.hpp"
 #include "store/etcd.hpp"
 
@@ -10,7 +11,6 @@ namespace shoal::council {
 namespace {
 
 constexpr Duration dial_limit = 3s;
-constexpr Duration stagger = 30ms;
 // etcd dials again at once, however often that fails.
 constexpr Duration redial_pause = 200ms;
 // etcd's streams are never silent for 2 s, and it sets no deadline of its own on a local socket.
@@ -34,46 +34,6 @@ Async<> until_silent(const Instant& moved_at) {
 Async<> relay(io::Stream& one, io::Stream& other) {
   Instant moved_at = io::now();
   co_await io::race(io::race(pump(one, other, moved_at), pump(other, one, moved_at)), until_silent(moved_at));
-}
-
-Async<Result<io::StreamPtr>> connect(io::TlsContext tls, HostPort address, std::string certificate) {
-  auto plain = co_await io::connect_tcp(address, protocol::largest_segment);
-  if (!plain) co_return pass_on(plain);
-  auto secured = co_await tls.connect(std::move(*plain));
-  if (!secured) co_return pass_on(secured);
-  if (secured->peer_chain.front() != certificate)
-    co_return fail(ErrorKind::forbidden, "another manager is at {}", address);
-  co_return std::move(secured->stream);
-}
-
-// One dial among several to the same manager.
-struct Attempts {
-  std::size_t left = 0;
-  std::optional<Error> first_error;
-  io::Promise<Result<io::StreamPtr>> outcome;
-};
-
-Async<> attempt(Duration delay, Async<Result<io::StreamPtr>> connecting, Attempts& attempts) {
-  if (delay > 0s) co_await io::sleep_for(delay);
-  auto stream = co_await connecting;
-  if (stream) {
-    attempts.outcome.set(std::move(stream));
-    co_return;
-  }
-  if (!attempts.first_error) attempts.first_error = stream.error();
-  if (--attempts.left == 0) attempts.outcome.set(Failure{*attempts.first_error});
-}
-
-// From inside a site, its own floating addresses often lead nowhere, and from outside its private ones never do.
-Async<Result<io::StreamPtr>> connect_to_any(io::TlsContext tls, Contact contact) {
-  const io::Future<Result<io::StreamPtr>> connected;
-  Attempts attempts{contact.addresses.size(), std::nullopt, connected.promise()};
-  io::Jobs jobs;
-  for (const HostPort& address : contact.addresses)
-    jobs.spawn(attempt(stagger * static_cast<int>(jobs.size()),
-                       connect(tls, {address.host, peer_port}, contact.certificate), attempts));
-  auto stream = co_await connected;
-  co_return stream;
 }
 
 }  // namespace
@@ -124,10 +84,10 @@ Async<Result<protocol::Channel>> Peers::dial(NodeId manager) {
   if (!tls_) co_return pass_on(tls_);
   const auto peer = peers_.find(manager);
   if (peer == peers_.end()) co_return fail(ErrorKind::unavailable, "it has not taken up its role");
-  const Contact& contact = peer->second.contact;
-  auto connecting =
-      io::within(dial_limit, fmt::format("connecting to {}:{}", contact.addresses.front().host, peer_port),
-                 connect_to_any(*tls_, contact));
+  std::vector<HostPort> addresses = peer->second.contact.addresses;
+  for (HostPort& address : addresses) address.port = peer_port;
+  auto connecting = io::within(dial_limit, fmt::format("connecting to {}", addresses.front()),
+                               io::connect_pinned(*tls_, addresses, peer->second.contact.certificate));
   auto stream = co_await connecting;
   if (!stream) co_return pass_on(stream);
   co_return protocol::Channel{std::move(*stream), protocol::manager_message_limit};

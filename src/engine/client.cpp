@@ -59,13 +59,15 @@ Error to_error(const io::Response& response) {
 }
 
 Result<Client> Client::create(std::string_view address) {
-  constexpr std::string_view local = "unix://";
   constexpr std::string_view tcp = "tcp://";
   Client client;
-  if (address.starts_with(local)) client.socket_path_ = address.substr(local.size());
+  for (const std::string_view local : {"unix://", "npipe://"}) {
+    if (address.starts_with(local)) client.socket_path_ = address.substr(local.size());
+  }
   if (address.starts_with(tcp)) client.tcp_address_ = HostPort::parse(address.substr(tcp.size())).value_or(HostPort{});
   if (client.socket_path_.empty() && client.tcp_address_.port == 0) {
-    return fail(ErrorKind::invalid, "\"{}\" is not an engine's address; write unix:///PATH or tcp://HOST:PORT",
+    return fail(ErrorKind::invalid,
+                "\"{}\" is not an engine's address; write unix:///PATH, npipe:////./pipe/NAME or tcp://HOST:PORT",
                 address);
   }
   return client;
@@ -137,6 +139,13 @@ Async<Result<Json>> Client::fetch_json(io::Request request) {
   co_return Json::parse(response->body);
 }
 
+// Windows' network service is known to fail, or hang, under changes that overlap.
+Async<Result<Json>> Client::fetch_in_turn(io::Request request) {
+  const auto turn = co_await network_turn_->acquire();
+  auto reply = co_await fetch_json(std::move(request));
+  co_return reply;
+}
+
 Async<Result<Json>> Client::call(std::string_view method, std::string target, const Json& body, Duration limit) {
   io::Request request{.method = std::string{method}, .target = std::move(target)};
   if (!body.is_null()) {
@@ -144,7 +153,9 @@ Async<Result<Json>> Client::call(std::string_view method, std::string target, co
     request.body = body.dump();
   }
   const std::string what = describe(request);
-  return io::within(limit, what, fetch_json(std::move(request)));
+  const bool takes_turn =
+      greeting_ && greeting_->os == "windows" && method != "GET" && request.target.starts_with("/networks/");
+  return io::within(limit, what, takes_turn ? fetch_in_turn(std::move(request)) : fetch_json(std::move(request)));
 }
 
 }  // namespace shoal::engine

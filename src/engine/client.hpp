@@ -4,6 +4,7 @@
 #include "base/json.hpp"
 #include "base/time.hpp"
 #include "io/http_connection.hpp"
+#include "io/sync.hpp"
 
 namespace shoal::engine {
 
@@ -37,7 +38,7 @@ inline constexpr Duration removal_limit = 10s;
 // An engine that cannot be reached fails as `unavailable`, with a message that says so and what to do.
 class Client {
  public:
-  // Takes "unix://PATH" or "tcp://HOST:PORT". Nothing is connected yet.
+  // Takes "unix://PATH", "npipe://PATH" or "tcp://HOST:PORT". Nothing is connected yet.
   [[nodiscard]] static Result<Client> create(std::string_view address);
 
   // Empty if the engine is reached over TCP.
@@ -61,11 +62,13 @@ class Client {
  private:
   Client() = default;
   Async<Result<Json>> fetch_json(io::Request request);
+  Async<Result<Json>> fetch_in_turn(io::Request request);
   Async<Result<io::Response>> fetch(io::Request request);
 
   std::string socket_path_;
   HostPort tcp_address_;
   std::optional<Greeting> greeting_;
+  std::shared_ptr<io::Semaphore> network_turn_ = std::make_shared<io::Semaphore>(1);
 };
 
 // The engine's own message, with the kind that its status stands for.

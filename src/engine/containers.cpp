@@ -1,5 +1,6 @@
 #include "engine/containers.hpp"
 
+#include "io/job.hpp"
 #include "io/url.hpp"
 
 namespace shoal::engine {
@@ -42,6 +43,9 @@ Container to_container(const Json& json) {
     container.resolv_conf = path;
   if (state["Running"].boolean()) container.phase = Phase::running;
   for (const auto& [name, settings] : json["NetworkSettings"]["Networks"].members()) container.networks.insert(name);
+  for (const auto& [text, nothing] : json["Config"]["ExposedPorts"].members()) {
+    if (const auto port = parse_target_port(text)) container.exposed_ports.push_back(*port);
+  }
   return container;
 }
 
@@ -57,6 +61,15 @@ Async<Result<std::optional<Container>>> inspect_container(Client& client, std::s
 
 Async<Result<>> create_container(Client& client, const std::string& name, const Json& body) {
   return succeed_despite({}, client.call("POST", "/containers/create?name=" + io::escape(name), body, set_up_limit));
+}
+
+Async<Result<>> copy_into_container(Client& client, std::string reference, std::string archive) {
+  io::Request request{.method = "PUT", .target = path_of(reference) + "/archive?path=/", .body = std::move(archive)};
+  request.headers.set("Content-Type", "application/x-tar");
+  auto copying = io::within(set_up_limit, "copying files into the container", client.open_checked(std::move(request)));
+  const auto copied = co_await copying;
+  if (!copied) co_return pass_on(copied);
+  co_return {};
 }
 
 Async<Result<>> start_container(Client& client, const std::string& reference) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/client.hpp"
+#include "model/port.hpp"
 
 namespace shoal::engine {
 
@@ -19,6 +20,7 @@ struct Container {
   bool out_of_memory = false;
   Duration stop_timeout{};
   std::set<std::string> networks;
+  std::vector<PortConfig> exposed_ports;
   std::string resolv_conf;  // Its path on the host. Empty unless it is one that the engine made.
 };
 
@@ -26,6 +28,9 @@ struct Container {
 Async<Result<std::optional<Container>>> inspect_container(Client& client, std::string reference);
 
 Async<Result<>> create_container(Client& client, const std::string& name, const Json& body);
+
+// Unpacks a tar archive at the root of the container's file system.
+Async<Result<>> copy_into_container(Client& client, std::string reference, std::string archive);
 
 // These four succeed where the container is already as asked.
 Async<Result<>> start_container(Client& client, const std::string& reference);

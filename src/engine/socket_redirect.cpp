@@ -34,14 +34,22 @@ bool asks_for_sharing(std::string_view options) {
                              [](std::string_view option) { return option == "shared" || option == "rshared"; });
 }
 
+std::span<Json> entries(Json& host_config, std::string_view key) {
+  Json* list = host_config.find(key);
+  auto* array = list != nullptr ? list->get_if<Json::Array>() : nullptr;
+  return array != nullptr ? std::span{*array} : std::span<Json>{};
+}
+
+// Windows takes either slash, and either case. Empty if the path is not that of a pipe.
+std::string as_pipe(std::string_view path) {
+  std::string pipe = to_lower(path);
+  std::ranges::replace(pipe, '/', '\\');
+  return pipe.starts_with(R"(\\.\pipe\)") ? pipe : "";
+}
+
 std::vector<Bind> binds_of(Json& host_config) {
   std::vector<Bind> binds;
-  const auto entries = [&host_config](std::string_view key) {
-    Json* list = host_config.find(key);
-    auto* array = list != nullptr ? list->get_if<Json::Array>() : nullptr;
-    return array != nullptr ? std::span{*array} : std::span<Json>{};
-  };
-  for (Json& entry : entries("Binds")) {
+  for (Json& entry : entries(host_config, "Binds")) {
     const auto [source, rest] = cut(entry.string(), ':');
     if (!source.starts_with('/') || !rest) continue;
     const auto [target, options] = cut(*rest, ':');
@@ -49,7 +57,7 @@ std::vector<Bind> binds_of(Json& host_config) {
         {tidy(source), tidy(target), asks_for_sharing(options.value_or("")),
          [&entry, rest = std::string{*rest}](const auto& path) { entry = fmt::format("{}:{}", path, rest); }});
   }
-  for (Json& entry : entries("Mounts")) {
+  for (Json& entry : entries(host_config, "Mounts")) {
     if (entry["Type"].string() != "bind") continue;
     binds.push_back({tidy(entry["Source"].string()), tidy(entry["Target"].string()),
                      asks_for_sharing(entry["BindOptions"]["Propagation"].string()),
@@ -62,12 +70,37 @@ std::vector<Bind> binds_of(Json& host_config) {
 
 SocketRedirect::SocketRedirect(const std::string& engine_socket, std::string shoal_socket)
     : engine_sockets_{"/var/run/docker.sock", "/run/docker.sock"}, shoal_socket_(std::move(shoal_socket)) {
+  if (!as_pipe(shoal_socket_).empty()) {
+    engine_sockets_ = {as_pipe("//./pipe/docker_engine"), as_pipe(engine_socket)};
+    std::erase(engine_sockets_, "");
+    return;
+  }
   if (engine_socket.empty()) return;
   engine_sockets_.push_back(tidy(engine_socket));
   engine_sockets_.push_back(io::real_path(engine_socket));
 }
 
+bool SocketRedirect::apply_to_pipes(Json& host_config) const {
+  const auto is_the_engines = [this](std::string_view source) {
+    return std::ranges::count(engine_sockets_, as_pipe(source)) > 0;
+  };
+  bool changed = false;
+  for (Json& entry : entries(host_config, "Binds")) {
+    const auto [source, rest] = cut(entry.string(), ':');
+    if (!rest || !is_the_engines(source)) continue;
+    entry = fmt::format("{}:{}", as_pipe(shoal_socket_), *rest);
+    changed = true;
+  }
+  for (Json& entry : entries(host_config, "Mounts")) {
+    if (!is_the_engines(entry["Source"].string())) continue;
+    entry.set("Source", as_pipe(shoal_socket_));
+    changed = true;
+  }
+  return changed;
+}
+
 bool SocketRedirect::apply(Json& host_config) const {
+  if (!as_pipe(shoal_socket_).empty()) return apply_to_pipes(host_config);
   const std::vector<Bind> binds = binds_of(host_config);
   bool changed = false;
   std::set<std::string> to_cover;

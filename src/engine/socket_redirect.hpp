@@ -16,11 +16,14 @@ class SocketRedirect {
   // Rewrites `Binds` and `Mounts` in a container's HostConfig. A mounted folder that holds the engine's socket
   // directly, such as /var/run, gets Shoal's socket mounted over that entry, unless its propagation is shared:
   // that mount would reach the host, and cut Shoal off from its engine. Returns whether anything changed.
+  // If Shoal's socket is a named pipe, it is mounts of the engine's pipe that are rewritten.
   bool apply(Json& host_config) const;
 
   const std::string& shoal_socket() const { return shoal_socket_; }
 
  private:
+  bool apply_to_pipes(Json& host_config) const;
+
   std::vector<std::string> engine_sockets_;
   std::string shoal_socket_;
 };

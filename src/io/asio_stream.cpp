@@ -33,6 +33,7 @@ HostPort to_host_port(const Socket::endpoint_type& endpoint) {
 
 // What runs over TLS here frames its own messages, so a missing close_notify hides no truncation.
 bool is_end_of_stream(const ErrorCode& error) {
+  if (error == asio::error::broken_pipe) return true;  // Only a named pipe says so to a reader.
   return error == asio::error::eof || error == asio::ssl::error::stream_truncated;
 }
 

@@ -17,8 +17,16 @@ namespace shoal::io {
 using Socket = boost::asio::generic::stream_protocol::socket;
 using ErrorCode = boost::system::error_code;
 
-// SO_REUSEPORT, for which Asio has no name.
-using SharePort = boost::asio::detail::socket_option::boolean<SOL_SOCKET, SO_REUSEPORT>;
+template <int Name>
+using SocketFlag = boost::asio::detail::socket_option::boolean<SOL_SOCKET, Name>;
+// With OwnPort, a listener has its port to itself, and can have it again at once after a restart.
+#ifdef _WIN32
+using OwnPort = SocketFlag<SO_EXCLUSIVEADDRUSE>;
+using SharePort = SocketFlag<SO_REUSEADDR>;
+#else
+using OwnPort = SocketFlag<SO_REUSEADDR>;
+using SharePort = SocketFlag<SO_REUSEPORT>;
+#endif
 
 [[nodiscard]] Failure fail_socket(const ErrorCode& error, std::string_view what);
 HostPort to_host_port(const boost::asio::ip::address& address, std::uint16_t port);

@@ -63,7 +63,11 @@ class AsioDatagramSocket final : public DatagramSocket {
   bool is_v6_;
 };
 
-using MtuDiscovery = asio::detail::socket_option::integer<IPPROTO_IP, IP_MTU_DISCOVER>;
+#ifdef _WIN32
+const asio::detail::socket_option::boolean<IPPROTO_IP, IP_DONTFRAGMENT> never_fragment{true};
+#else
+const asio::detail::socket_option::integer<IPPROTO_IP, IP_MTU_DISCOVER> never_fragment{IP_PMTUDISC_PROBE};
+#endif
 
 enum class Role { bound, shared, unfragmented, connected };
 
@@ -75,8 +79,11 @@ Result<DatagramSocketPtr> open(const HostPort& where, Role role) {
   if (!error) socket.open(endpoint.protocol(), error);
   if (!error) socket.non_blocking(true, error);
   if (!error && is_v6) socket.set_option(asio::ip::v6_only{false}, error);
+#ifdef _WIN32
+  if (!error && role == Role::bound) socket.set_option(OwnPort{true}, error);
+#endif
   if (!error && role == Role::shared) socket.set_option(SharePort{true}, error);
-  if (!error && role == Role::unfragmented) socket.set_option(MtuDiscovery{IP_PMTUDISC_PROBE}, error);
+  if (!error && role == Role::unfragmented) socket.set_option(never_fragment, error);
   if (!error) role == Role::connected ? socket.connect(endpoint, error) : socket.bind(endpoint, error);
   if (error) return fail_socket(error, fmt::format("opening a UDP socket for {}", where));
   return std::make_unique<AsioDatagramSocket<Udp>>(std::move(socket), is_v6);

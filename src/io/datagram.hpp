@@ -12,6 +12,7 @@ namespace shoal::io {
 struct Datagram {
   std::string data;
   HostPort from;
+  HostPort to;  // Known only to a transparent socket.
 };
 
 class DatagramSocket {

@@ -40,10 +40,15 @@ struct FileOptions {
 // Readers see the old content or the new, never a part.
 [[nodiscard]] Result<> replace_file(const std::string& path, std::string_view data, const FileOptions& options = {});
 
+// For keys: durable, and only for the owner. On Windows, DPAPI also binds the content to this machine.
+[[nodiscard]] Result<> replace_secret_file(const std::string& path, std::string_view data);
+[[nodiscard]] Result<std::string> read_secret_file(const std::string& path);
+
 // Keeps the file itself, for one that is mounted somewhere.
 [[nodiscard]] Result<> overwrite_file(const std::string& path, std::string_view data);
 
-// Makes missing parents too. The mode is given to the last folder, if it is new.
+// Makes missing parents too. The mode is given to the last folder, if it is new. On Windows it is instead
+// always left to SYSTEM and the administrators.
 [[nodiscard]] Result<> make_folder(const std::string& path, std::uint32_t mode = 0700);
 // Makes a folder whose files stay in memory and never reach a disk.
 [[nodiscard]] Result<> make_memory_folder(const std::string& path);

@@ -11,17 +11,12 @@
 #include <filesystem>
 
 #include "io/file.hpp"
+#include "io/file_error.hpp"
 
 namespace shoal::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-Failure fail_file(std::string_view doing, const std::string& path,
-                  std::error_code error = {errno, std::generic_category()}) {
-  const bool missing = error == std::errc::no_such_file_or_directory;
-  return fail(missing ? ErrorKind::not_found : ErrorKind::internal, "{} {}: {}", doing, path, error.message());
-}
 
 Result<> write_all(const Fd& file, const std::string& path, std::string_view data) {
   while (!data.empty()) {
@@ -75,6 +70,12 @@ Result<> replace_file(const std::string& path, std::string_view data, const File
   return replaced && options.durable ? sync_folder(parent_folder(path)) : replaced;
 }
 
+Result<std::string> read_secret_file(const std::string& path) { return read_file(path); }
+
+Result<> replace_secret_file(const std::string& path, std::string_view data) {
+  return replace_file(path, data, {.durable = true});
+}
+
 Result<> overwrite_file(const std::string& path, std::string_view data) {
   const Fd file{::open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)};
   if (!file) return fail_file("opening", path);
@@ -100,57 +101,17 @@ Result<> make_memory_folder(const std::string& path) {
   return {};
 }
 
-Result<std::vector<std::string>> list_folder(const std::string& path) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry{path, error}; !error && entry != fs::directory_iterator{}; entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  if (error) return fail_file("listing", path, error);
-  return names;
-}
-
 Result<> make_empty_folder(const std::string& path) {
   if (auto removed = remove_all(path); !removed) return removed;
   if (auto made = make_folder(path); !made) return made;
   return sync_folder(parent_folder(path));
 }
 
-Result<> copy_folder(const std::string& from, const std::string& to) {
-  std::error_code error;
-  fs::copy(from, to, fs::copy_options::recursive, error);
-  if (error) return fail_file("copying", from, error);
-  return {};
-}
-
-Result<> remove_all(const std::string& path) {
-  std::error_code error;
-  fs::remove_all(path, error);
-  if (error) return fail_file("removing", path, error);
-  return {};
-}
-
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
-bool is_regular_file(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
 
 bool is_socket(const std::string& path) {
   std::error_code ignored;
   return fs::is_socket(path, ignored);
-}
-
-std::string parent_folder(const std::string& path) {
-  const fs::path parent = fs::path{path}.parent_path();
-  return parent.empty() ? "." : parent;
-}
-
-std::string real_path(const std::string& path) {
-  std::error_code error;
-  const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
-  return error ? path : real.string();
 }
 
 Result<> restrict_to_group(const std::string& path, const std::string& group) {

@@ -24,6 +24,9 @@ struct Finished {
 std::optional<std::string> find_program(std::string_view name);
 inline bool is_installed(std::string_view program) { return find_program(program).has_value(); }
 std::string own_program();
+// As UTF-8, and without the program's name.
+std::vector<std::string> own_arguments(int argc, char** argv);
+// On Windows, an administrator.
 bool is_root();
 
 // Lifts the limit on open files as far as allowed, and stops a closed pipe from killing the process.

@@ -100,6 +100,8 @@ std::optional<std::string> find_program(std::string_view name) {
 
 std::string own_program() { return real_path("/proc/self/exe"); }
 
+std::vector<std::string> own_arguments(int argc, char** argv) { return {argv + 1, argv + argc}; }
+
 bool is_root() { return ::geteuid() == 0; }
 
 void prepare_for_serving() {

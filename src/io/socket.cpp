@@ -1,22 +1,16 @@
 #include "io/socket.hpp"
 
-#include "io/asio_stream.hpp"
-#include "io/file.hpp"
+#include "io/asio_socket.hpp"
 #include "io/job.hpp"
 
-#include <boost/asio/basic_socket_acceptor.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 
 namespace shoal::io {
 namespace {
 
 namespace asio = boost::asio;
-using Acceptor = asio::basic_socket_acceptor<asio::generic::stream_protocol>;
-using Endpoint = Socket::endpoint_type;
 using Tcp = asio::ip::tcp;
-using LargestSegment = asio::detail::socket_option::integer<IPPROTO_TCP, TCP_MAXSEG>;
 
 StreamPtr to_stream(std::shared_ptr<Socket> socket) {
   ErrorCode not_tcp;
@@ -46,37 +40,17 @@ class SocketListener final : public Listener {
   Acceptor acceptor_;
 };
 
-Result<Endpoint> local_endpoint(const std::string& path) {
-  constexpr std::size_t longest = 107;
-  if (path.size() > longest) {
-    return fail(ErrorKind::invalid, "the socket path {} is longer than {} bytes; choose a shorter one", path, longest);
-  }
-  return Endpoint{asio::local::stream_protocol::endpoint{path}};
-}
-
-// Removes the file of a socket whose listener has gone, and nothing else.
-void remove_if_stale(const std::string& path, const Endpoint& endpoint) {
-  // An engine that starts first makes a folder of any missing path that a container mounts.
-  if (list_folder(path) == std::vector<std::string>{}) std::ignore = remove_all(path);
-  if (!is_socket(path)) return;
-  Socket probe{context()};
-  ErrorCode error;
-  probe.connect(endpoint, error);
-  if (error == asio::error::connection_refused) std::ignore = remove_all(path);
-}
-
-Async<Result<StreamPtr>> connect(Endpoint endpoint, std::string name, int largest_segment = 0) {
+Socket open_socket([[maybe_unused]] const Endpoint& endpoint, [[maybe_unused]] int largest_segment) {
   Socket socket{context()};
+#ifdef TCP_MAXSEG  // Windows has no such option, and finds narrow paths by itself.
+  using LargestSegment = asio::detail::socket_option::integer<IPPROTO_TCP, TCP_MAXSEG>;
   if (largest_segment != 0) {
     ErrorCode ignored;  // Connecting opens it again if need be, and says what is wrong.
     socket.open(endpoint.protocol(), ignored);
     socket.set_option(LargestSegment{largest_segment}, ignored);
   }
-  const Future<ErrorCode> connected;
-  socket.async_connect(endpoint, [promise = connected.promise()](ErrorCode error) { promise.set(error); });
-  const ErrorCode error = co_await connected;
-  if (error) co_return fail_socket(error, "connecting to " + name);
-  co_return to_stream(std::make_shared<Socket>(std::move(socket)));
+#endif
+  return socket;
 }
 
 Async<Result<std::vector<Endpoint>>> resolve(HostPort where) {
@@ -99,36 +73,29 @@ Async<Result<std::vector<Endpoint>>> resolve(HostPort where) {
 
 }  // namespace
 
+ListenerPtr to_listener(Acceptor acceptor) { return std::make_unique<SocketListener>(std::move(acceptor)); }
+
+Async<Result<StreamPtr>> connect(Socket socket, Endpoint endpoint, std::string name) {
+  const Future<ErrorCode> connected;
+  socket.async_connect(endpoint, [promise = connected.promise()](ErrorCode error) { promise.set(error); });
+  const ErrorCode error = co_await connected;
+  if (error) co_return fail_socket(error, "connecting to " + name);
+  co_return to_stream(std::make_shared<Socket>(std::move(socket)));
+}
+
 Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing) {
   ErrorCode error;
   const auto address = asio::ip::make_address(where.host, error);
   const Endpoint endpoint = Tcp::endpoint{address, where.port};
   Acceptor acceptor{context()};
   if (!error) acceptor.open(endpoint.protocol(), error);
-  if (!error) acceptor.set_option(Acceptor::reuse_address{true}, error);
+  if (!error) acceptor.set_option(OwnPort{true}, error);
   if (!error && sharing == Sharing::shared) acceptor.set_option(SharePort{true}, error);
   if (!error && address.is_v6()) acceptor.set_option(asio::ip::v6_only{false}, error);
   if (!error) acceptor.bind(endpoint, error);
   if (!error) acceptor.listen(Acceptor::max_listen_connections, error);
   if (error) return fail_socket(error, fmt::format("listening on {}", where));
-  return std::make_unique<SocketListener>(std::move(acceptor));
-}
-
-Result<ListenerPtr> listen_local(const std::string& path, const std::string& group) {
-  const auto endpoint = local_endpoint(path);
-  if (!endpoint) return pass_on(endpoint);
-  remove_if_stale(path, *endpoint);
-
-  ErrorCode error;
-  Acceptor acceptor{context()};
-  acceptor.open(endpoint->protocol(), error);
-  if (!error) acceptor.bind(*endpoint, error);
-  if (error) return fail_socket(error, "listening on " + path);
-  // Nobody can connect before `listen`, so the file is never open to more users than this allows.
-  if (const auto restricted = restrict_to_group(path, group); !restricted) return pass_on(restricted);
-  acceptor.listen(Acceptor::max_listen_connections, error);
-  if (error) return fail_socket(error, "listening on " + path);
-  return std::make_unique<SocketListener>(std::move(acceptor));
+  return to_listener(std::move(acceptor));
 }
 
 Async<Result<StreamPtr>> connect_tcp(HostPort where, int largest_segment) {
@@ -137,16 +104,10 @@ Async<Result<StreamPtr>> connect_tcp(HostPort where, int largest_segment) {
   if (!endpoints) co_return pass_on(endpoints);
   Result<StreamPtr> stream = fail(ErrorKind::unavailable, "{} has no address", where.host);
   for (const Endpoint& endpoint : *endpoints) {
-    stream = co_await connect(endpoint, name, largest_segment);
+    auto connecting = connect(open_socket(endpoint, largest_segment), endpoint, name);
+    stream = co_await connecting;
     if (stream) break;
   }
-  co_return stream;
-}
-
-Async<Result<StreamPtr>> connect_local(std::string path) {
-  const auto endpoint = local_endpoint(path);
-  if (!endpoint) co_return pass_on(endpoint);
-  auto stream = co_await connect(*endpoint, path);
   co_return stream;
 }
 

@@ -1,4 +1,5 @@
-// TCP and local sockets. A socket belongs to the network namespace that the thread is in when it is opened.
+// TCP and local sockets, which on Windows are named pipes. A socket belongs to the network namespace that the thread is
+// in when it is opened.
 //
 // An address that is in use fails as `conflict`, a lack of permission as `forbidden`, and all else as `unavailable`.
 #pragma once
@@ -22,7 +23,11 @@ using ListenerPtr = std::unique_ptr<Listener>;
 [[nodiscard]] Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing = Sharing::exclusive);
 
 // Replaces a socket file that nobody listens on. Only its owner can connect, and `group` if given and it exists.
+// A pipe is for administrators.
 [[nodiscard]] Result<ListenerPtr> listen_local(const std::string& path, const std::string& group = {});
+
+// TCP does not find a path that silently drops large packets. This fits any path that IPv6 or a VPN could use.
+inline constexpr int safe_segment = 1160;
 
 // The host may be a name. Neither has a deadline of its own. `largest_segment` binds both ends; zero leaves it to them.
 Async<Result<StreamPtr>> connect_tcp(HostPort where, int largest_segment = 0);

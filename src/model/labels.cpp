@@ -4,6 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "base/text.hpp"
+
 namespace shoal {
 namespace {
 
@@ -11,6 +13,7 @@ constexpr std::string_view prefix = "shoal.";
 constexpr std::string_view publish_source = "shoal.publish.source";
 constexpr std::string_view failover = "shoal.failover";
 constexpr std::string_view forward = "shoal.forward";
+constexpr std::string_view ports = "shoal.ports";
 constexpr std::string_view replace = "shoal.replace";
 
 struct Extension {
@@ -30,6 +33,12 @@ constexpr std::array extensions{
     Extension{forward, LabelSite::service,
               [](std::string_view value) { return value == "off" || parse_duration(value); },
               "a duration such as 90s or 10m, or off"},
+    Extension{ports, LabelSite::service,
+              [](std::string_view value) {
+                return std::ranges::all_of(split(value, ','),
+                                           [](auto port) { return parse_target_port(port).has_value(); });
+              },
+              "a list such as 5432,53/udp"},
     Extension{replace, LabelSite::service, [](std::string_view value) { return value == "true" || value == "false"; },
               "true or false", true},
 };
@@ -80,6 +89,14 @@ bool wants_to_replace(const Labels& labels) { return value_of(labels, replace, "
 
 bool wants_source_nat(const Labels& service_labels) {
   return value_of(service_labels, publish_source, "client") == "node";
+}
+
+std::vector<PortConfig> declared_ports(const Labels& service_labels) {
+  std::vector<PortConfig> declared;
+  for (const std::string_view text : split(value_of(service_labels, ports, ""), ',')) {
+    if (const auto port = parse_target_port(text)) declared.push_back(*port);
+  }
+  return declared;
 }
 
 std::optional<Duration> failover_delay(const Labels& service_labels) {

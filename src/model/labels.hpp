@@ -3,7 +3,7 @@
 
 #include "base/enum.hpp"
 #include "base/error.hpp"
-#include "model/object.hpp"
+#include "model/port.hpp"
 
 namespace shoal {
 
@@ -18,6 +18,9 @@ bool wants_to_replace(const Labels& labels);
 
 // Whether a service's tasks are to see the entry node's address rather than the client's.
 bool wants_source_nat(const Labels& service_labels);
+
+// The ports at which tasks on relay nodes are to reach the service, besides those that are published or exposed.
+std::vector<PortConfig> declared_ports(const Labels& service_labels);
 
 // How long a slot waits for the node that has its volumes. Nothing means for ever.
 std::optional<Duration> failover_delay(const Labels& service_labels);

@@ -123,6 +123,6 @@ inline std::string_view reachability_of(const Node& manager) {
 }
 
 // An earlier release would take an encrypted network for a plain one.
-inline bool knows_encryption(const Node& node) { return !node.reach.probe_key.empty(); }
+inline bool knows_encryption(const Node& node) { return !node.reach.probe_key.empty() || node.reach.is_relay_node; }
 
 }  // namespace shoal

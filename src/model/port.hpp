@@ -1,6 +1,7 @@
 // How a service is reached: its name's answers and its published ports.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/enum.hpp"
@@ -24,6 +25,9 @@ struct PortConfig {
   bool operator==(const PortConfig&) const = default;
   static Fields<PortConfig> fields();
 };
+
+// "80", "80/tcp" or "53/udp", as a target.
+std::optional<PortConfig> parse_target_port(std::string_view text);
 
 enum class ResolutionMode { vip, dnsrr };
 constexpr auto names(ResolutionMode /*mode*/) { return std::array{"vip", "dnsrr"}; }

@@ -8,6 +8,7 @@ namespace shoal {
 namespace {
 
 constexpr std::size_t most_addresses = 16;
+constexpr std::size_t longest_certificate = 2048;
 constexpr std::size_t most_ranges = 1024;
 // A route this wide says "send the rest here", not that the range is in use.
 constexpr int catch_all_prefix = 8;
@@ -36,6 +37,7 @@ Reach within_limits(Reach reach) {
   for (Bytes* key : {&reach.probe_key, &reach.wireguard_key}) {
     if (key->data.size() != public_key_size) *key = {};
   }
+  if (reach.relay_certificate.size() > longest_certificate) reach.relay_certificate.clear();
   return reach;
 }
 
@@ -59,10 +61,9 @@ std::vector<Cidr> outermost(std::vector<Cidr> ranges) {
 
 Fields<Reach> Reach::fields() {
   return {
-      field<&Reach::addresses>("Addresses"),
-      field<&Reach::ranges>("Ranges"),
-      field<&Reach::probe_key>("ProbeKey"),
-      field<&Reach::wireguard_key>("WireGuardKey"),
+      field<&Reach::addresses>("Addresses"),     field<&Reach::ranges>("Ranges"),
+      field<&Reach::probe_key>("ProbeKey"),      field<&Reach::wireguard_key>("WireGuardKey"),
+      field<&Reach::is_relay_node>("RelayNode"), field<&Reach::relay_certificate>("RelayCertificate"),
   };
 }
 

@@ -13,10 +13,12 @@ inline constexpr std::uint16_t wireguard_port = 7946;
 inline constexpr std::size_t public_key_size = 32;
 
 struct Reach {
-  std::vector<Ipv4> addresses;  // Its own.
-  std::vector<Cidr> ranges;     // Those that its host has routes to: its LAN, VPNs and bridges.
-  Bytes probe_key;              // Public. Empty for a release that neither searches for paths nor encrypts.
-  Bytes wireguard_key;          // Public. Empty if WireGuard is not installed.
+  std::vector<Ipv4> addresses;    // Its own.
+  std::vector<Cidr> ranges;       // Those that its host has routes to: its LAN, VPNs and bridges.
+  Bytes probe_key;                // Public. Empty for a release that neither searches for paths nor encrypts.
+  Bytes wireguard_key;            // Public. Empty if WireGuard is not installed.
+  bool is_relay_node = false;     // It has no router, and its daemon relays its tasks' traffic. See docs/windows.md.
+  std::string relay_certificate;  // Made once the cluster has a relay node.
 
   bool operator==(const Reach&) const = default;
   static Fields<Reach> fields();

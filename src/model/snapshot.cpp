@@ -75,6 +75,11 @@ bool Snapshot::keeps_failing(const BlueprintId& blueprint, const NodeId& node, T
   return found->second.size() == repeated_failures && *found->second.begin() >= since;
 }
 
+std::map<NodeId, Timestamp> Snapshot::rejections_of(const BlueprintId& blueprint) const {
+  const auto use = uses_.find(blueprint);
+  return use != uses_.end() ? use->second.latest_rejection : std::map<NodeId, Timestamp>{};
+}
+
 Diff Snapshot::apply(const Batch& batch, Revision revision) {
   revision_ = revision;
   Diff diff;
@@ -170,6 +175,10 @@ void Snapshot::index_use(const Change<Task>& change) {
     auto& times = use.latest_failures[task.node];
     times.insert(task.status.timestamp);
     if (times.size() > repeated_failures) times.erase(times.begin());
+    if (task.status.state == TaskState::rejected) {
+      Timestamp& latest = use.latest_rejection[task.node];
+      latest = std::max(latest, task.status.timestamp);
+    }
   }
   if (!change.before) ++use.tasks;
   if (!change.after && --use.tasks == 0) uses_.erase(task.blueprint);

@@ -38,6 +38,8 @@ class Snapshot {
   bool is_used(const BlueprintId& blueprint) const { return uses_.contains(blueprint); }
   // Whether the blueprint's tasks have failed on the node five times since then, even if history has dropped them.
   bool keeps_failing(const BlueprintId& blueprint, const NodeId& node, Timestamp since) const;
+  // When each node last rejected one of the blueprint's tasks, as it does if it cannot have the image.
+  std::map<NodeId, Timestamp> rejections_of(const BlueprintId& blueprint) const;
 
   // Makes the writes, and moves to `revision`.
   Diff apply(const Batch& batch, Revision revision);
@@ -47,6 +49,7 @@ class Snapshot {
   struct BlueprintUse {
     std::size_t tasks = 0;
     std::map<NodeId, std::multiset<Timestamp>> latest_failures;
+    std::map<NodeId, Timestamp> latest_rejection;
   };
 
   void index(const Change<Task>& change);

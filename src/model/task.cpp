@@ -26,7 +26,7 @@ Fields<TaskStatus> TaskStatus::fields() {
   return {
       field<&TaskStatus::timestamp>("Timestamp"),       field<&TaskStatus::state>("State"),
       field<&TaskStatus::message>("Message"),           field<&TaskStatus::error>("Err"),
-      field<&TaskStatus::container>("ContainerStatus"),
+      field<&TaskStatus::container>("ContainerStatus"), field<&TaskStatus::exposed_ports>("ExposedPorts"),
   };
 }
 

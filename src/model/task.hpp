@@ -51,6 +51,7 @@ struct TaskStatus {
   std::string message;
   std::string error;  // Why it failed, or why it is not moving. `docker service ps` shows this.
   std::optional<ContainerStatus> container;
+  std::vector<PortConfig> exposed_ports;  // By its image. Clients are not shown these.
 
   bool operator==(const TaskStatus&) const = default;
   static Fields<TaskStatus> fields();

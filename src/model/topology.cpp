@@ -66,6 +66,8 @@ Fields<Peer> Peer::fields() {
       field<&Peer::other_addresses>("OtherAddresses"),
       field<&Peer::probe_key>("ProbeKey"),
       field<&Peer::wireguard_key>("WireGuardKey"),
+      field<&Peer::is_relay_node>("RelayNode"),
+      field<&Peer::relay_certificate>("RelayCertificate"),
   };
 }
 
@@ -81,6 +83,7 @@ Fields<Endpoint> Endpoint::fields() {
       field<&Endpoint::host_ports>("HostPorts"),
       field<&Endpoint::nameservers>("Nameservers"),
       field<&Endpoint::guest>("Guest"),
+      field<&Endpoint::known_ports>("KnownPorts"),
   };
 }
 

@@ -33,8 +33,10 @@ struct Peer {
   bool fenced = false;  // None of its traffic is to be taken.
   bool is_pinned = false;
   std::vector<Ipv4> other_addresses;  // At which it may or may not be found.
-  Bytes probe_key;                    // These two are as in Reach.
+  Bytes probe_key;                    // These four are as in Reach.
   Bytes wireguard_key;
+  bool is_relay_node = false;
+  std::string relay_certificate;
 
   bool operator==(const Peer&) const = default;
   static Fields<Peer> fields();
@@ -54,6 +56,7 @@ struct Endpoint {
   std::vector<PortConfig> host_ports;    // To publish on its own node.
   std::vector<std::string> nameservers;  // For outside names; the host's if empty.
   std::optional<Guest> guest;            // Set for a lease.
+  std::vector<PortConfig> known_ports;   // Those that it may listen on. Only a relay node is told.
 
   bool operator==(const Endpoint&) const = default;
   static Fields<Endpoint> fields();

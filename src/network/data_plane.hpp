@@ -1,6 +1,7 @@
 // Carries one node's overlay traffic: links, routes, balancing, published ports and names.
 //
-// What it sets up stays in place when it is destroyed or the process is killed, and the next one adopts it.
+// What the router sets up stays in place when it is destroyed or the process is killed, and the next one adopts it.
+// The relay's listeners and connections go with the process.
 #pragma once
 
 #include "base/json.hpp"
@@ -40,12 +41,14 @@ class DataPlane {
   virtual Async<Reach> survey() = 0;
   // When a peer last saw this node's packets come from a new address.
   virtual Instant moved_at() const = 0;
-  // Fails if the interface's traffic must be encrypted, and this node cannot do that.
+  // Fails if this node cannot give the interface what its network promises; or as `unavailable`, if not yet.
   [[nodiscard]] virtual Result<> check_usable(const Interface& interface) const = 0;
 
   // Whether connections are still open to a local endpoint.
   virtual Async<bool> has_connections(Endpoint endpoint) = 0;
 
+  // The one engine network that stands for all overlays, if that is how it works. It makes and removes that itself.
+  virtual std::optional<std::string> shared_network() const { return std::nullopt; }
   // For the engine: the body that creates the backing network of an overlay, without `Name` and `Labels`.
   virtual Json backing_network(const Network& network) const = 0;
   // For the engine: the endpoint settings that put a container on a backing network at this interface's address.
@@ -59,8 +62,8 @@ struct Folders {
   std::string run;   // Does not.
 };
 
-// This platform's data plane. On return its engine plugin is listening, and answers from the saved topology once the
-// loop runs. Nothing else on the machine is changed while there is no topology.
+// The router, which only Linux has. On return its engine plugin is listening, and answers from the saved topology once
+// the loop runs. Nothing else on the machine is changed while there is no topology.
 [[nodiscard]] Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& folders);
 
 // The body of `shoal resolver --data-dir DATA --run-dir RUN`, a process that the data plane starts and that outlives

@@ -36,6 +36,15 @@ void add_host_ports(Publications& all, const Endpoint& endpoint) {
 
 std::string to_string(Port port) { return fmt::format("{}/{}", port.number, port.protocol); }
 
+std::string port_problem(Port port, std::string_view owner, const Error& error) {
+  if (error.kind != ErrorKind::conflict) {
+    return fmt::format("port {} of {} is not published on this node: {}", port, owner, error.message);
+  }
+  return fmt::format(
+      "port {} of {} is already in use on this node; stop the program that holds it, or publish another port", port,
+      owner);
+}
+
 Publications publications(const Topology& topology) {
   Publications all;
   add_ingress_ports(all, topology);

@@ -14,6 +14,8 @@ struct Port {
 };
 
 std::string to_string(Port port);
+// Why the port could not be had, and what to do.
+std::string port_problem(Port port, std::string_view owner, const Error& error);
 
 // The pointers in these point into the topology.
 struct Target {

@@ -79,7 +79,7 @@ Result<> rotate_if_asked(Cluster& cluster, const CaConfig& wanted, const Context
 Result<> check_all_can_encrypt(const Snapshot& snapshot) {
   std::set<std::string_view> unable;
   for (const auto& [id, node] : snapshot.all<Node>()) {
-    if (node->reach.wireguard_key.empty()) unable.insert(node->description.hostname);
+    if (node->reach.wireguard_key.empty() && !node->reach.is_relay_node) unable.insert(node->description.hostname);
   }
   if (unable.empty()) return {};
   return fail(ErrorKind::conflict,

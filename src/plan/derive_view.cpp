@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/labels.hpp"
 #include "model/template.hpp"
 #include "plan/addresses.hpp"
 #include "plan/balancers.hpp"
@@ -20,7 +21,9 @@ Peer peer_of(const Node& node) {
             .fenced = node.fenced,
             .is_pinned = node.is_pinned,
             .probe_key = node.reach.probe_key,
-            .wireguard_key = node.reach.wireguard_key};
+            .wireguard_key = node.reach.wireguard_key,
+            .is_relay_node = node.reach.is_relay_node,
+            .relay_certificate = node.reach.relay_certificate};
   if (node.is_pinned) return peer;
   peer.other_addresses = node.reach.addresses;
   if (const auto seen = Ipv4::parse(node.status.address)) peer.other_addresses.push_back(*seen);
@@ -156,6 +159,19 @@ void add_balancers(Topology& topology, const Snapshot& snapshot, const std::set<
   }
 }
 
+// A relay node cannot catch traffic, and has to listen for it.
+void add_known_ports(Topology& topology, const Snapshot& snapshot) {
+  for (auto& [id, known] : topology.endpoints) {
+    Endpoint endpoint = *known;
+    if (const Task* task = snapshot.find(id)) endpoint.known_ports = task->status.exposed_ports;
+    if (const Service* service = snapshot.find(endpoint.service)) {
+      std::ranges::copy(endpoint_of(service->spec).ports, std::back_inserter(endpoint.known_ports));
+      std::ranges::copy(declared_ports(service->spec.labels), std::back_inserter(endpoint.known_ports));
+    }
+    known = share(std::move(endpoint));
+  }
+}
+
 // For a node whose release would send their traffic in plain text.
 void withhold_secrets(Topology& topology, const Snapshot& snapshot) {
   const Network* ingress = ingress_network(snapshot);
@@ -225,6 +241,7 @@ View derive_view(const Snapshot& snapshot, const NodeId& node) {
   for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
   add_balancers(topology, snapshot, joined);
   if (self != nullptr && !knows_encryption(*self)) withhold_secrets(topology, snapshot);
+  if (self != nullptr && self->reach.is_relay_node) add_known_ports(topology, snapshot);
   return view;
 }
 

@@ -44,6 +44,11 @@ Result<Batch> grant_lease(const Snapshot& snapshot, const NodeId& node, const Le
     return fail(ErrorKind::unsupported, "network {} is encrypted, which this node's release cannot do; upgrade Shoal",
                 wanted.spec.name);
   }
+  if (is_overlay(wanted) && snapshot.find(node)->reach.is_relay_node) {
+    return fail(ErrorKind::unsupported,
+                "a plain container on a relay node cannot join network {}; run it as a service, or on another node",
+                wanted.spec.name);
+  }
   Lease lease{.id = id, .node = node, .network = wanted.id, .fence = next_revision(snapshot)};
   if (is_overlay(wanted)) {
     const auto chosen = choose_address(snapshot, wanted, address);

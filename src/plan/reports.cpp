@@ -9,6 +9,7 @@ namespace shoal::plan {
 namespace {
 
 constexpr std::size_t max_text_bytes = 4096;
+constexpr std::size_t most_exposed_ports = 64;
 constexpr std::size_t max_container_id_bytes = 64;
 
 // Cuts between UTF-8 characters.
@@ -30,6 +31,9 @@ Task with_status(Task task, TaskStatus status) {
   shorten(status.message);
   shorten(status.error);
   if (!status.container) status.container = task.status.container;
+  if (status.exposed_ports.empty()) status.exposed_ports = task.status.exposed_ports;
+  status.exposed_ports.resize(std::min(status.exposed_ports.size(), most_exposed_ports));
+  for (PortConfig& port : status.exposed_ports) port = {.protocol = port.protocol, .target = port.target};
   // A node does not know why the planner holds a task back, so its silence leaves that reason standing.
   task.blocked = task.blocked && status.error.empty() && !is_terminal(status.state);
   if (task.blocked) status.error = task.status.error;

@@ -13,6 +13,7 @@ constexpr Duration failure_memory = 10min;
 // The best node sorts first.
 struct Candidate {
   bool keeps_failing = false;
+  Timestamp system_rejected_at;  // The same for all nodes of one operating system.
   std::int64_t replicas = 0;
   std::int64_t tasks = 0;
   NodeId node;
@@ -126,6 +127,7 @@ class Scheduler {
   void spread(const std::vector<const Task*>& tasks, const Blueprint& blueprint, const Needs& needs) {
     Spreader spreader{blueprint.spec.placement};
     std::map<Obstacle, std::size_t> obstacles;
+    auto rejected_at = rejections_by_system(blueprint);
     const auto consider = [&](const Node& node) {
       const NodeLoad& load = load_on(node.id);
       if (const auto obstacle = needs.obstacle_on(node, load)) {
@@ -133,7 +135,8 @@ class Scheduler {
         return;
       }
       const bool keeps_failing = snapshot_.keeps_failing(blueprint.id, node.id, context_.now - failure_memory);
-      spreader.offer(node, {keeps_failing, load.replicas_of(blueprint.service), load.tasks, node.id});
+      spreader.offer(node, {keeps_failing, rejected_at[node.description.platform.os],
+                            load.replicas_of(blueprint.service), load.tasks, node.id});
     };
     for (const auto& [id, node] : snapshot_.all<Node>()) {
       spreader.count_replicas(*node, load_on(id).replicas_of(blueprint.service));
@@ -150,6 +153,19 @@ class Scheduler {
       spreader.count_replicas(node, 1);
       consider(node);
     }
+  }
+
+  // A spec names its image's platforms only if a registry was asked. Failing that, a rejection is the best hint that
+  // the image is for the other system.
+  std::map<std::string, Timestamp> rejections_by_system(const Blueprint& blueprint) const {
+    std::map<std::string, Timestamp> latest;
+    for (const auto& [id, time] : snapshot_.rejections_of(blueprint.id)) {
+      const Node* node = snapshot_.find(id);
+      if (node == nullptr || time < context_.now - failure_memory) continue;
+      Timestamp& known = latest[node->description.platform.os];
+      known = std::max(known, time);
+    }
+    return latest;
   }
 
   void assign(Task task, const Node& node, const Needs& needs) {

@@ -29,7 +29,7 @@ io::TlsOptions tls_options(const Credentials& credentials) {
 Async<Result<io::Secured>> connect_securely(HostPort address, io::TlsOptions options) {
   const auto context = io::TlsContext::create(options);
   if (!context) co_return pass_on(context);
-  auto plain = co_await io::connect_tcp(std::move(address), largest_segment);
+  auto plain = co_await io::connect_tcp(std::move(address), io::safe_segment);
   if (!plain) co_return pass_on(plain);
   auto secured = co_await context->connect(std::move(*plain));
   co_return secured;

@@ -12,8 +12,6 @@ namespace shoal::protocol {
 // The time allowed for a handshake, and for each message that opens a connection.
 inline constexpr Duration opening_limit = 10s;
 
-// TCP does not find a path that silently drops large packets. This fits any path that IPv6 or a VPN could use.
-inline constexpr int largest_segment = 1160;
 // What a manager may make another node hold in memory.
 inline constexpr std::size_t manager_message_limit = 1 << 30;
 

@@ -17,6 +17,13 @@ constexpr const char* set_up = R"(
   CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY NOT NULL, value BLOB NOT NULL);
 )";
 
+bool is_lack_of_space(int cause) {
+#ifdef EDQUOT
+  if (cause == EDQUOT) return true;
+#endif
+  return cause == ENOSPC;
+}
+
 // The blocking calls.
 class Database {
  public:
@@ -76,7 +83,7 @@ class Database {
     // Space that runs out in a sync, or a quota, is only an I/O error to SQLite.
     const int code = sqlite3_errcode(connection_.get());
     const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(connection_.get()) : 0;
-    const bool is_full = code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT;
+    const bool is_full = code == SQLITE_FULL || is_lack_of_space(cause);
     return fail(ErrorKind::internal, "{}: {}{}", path_, sqlite3_errmsg(connection_.get()),
                 is_full ? "; free some space on that disk" : "");
   }

@@ -76,15 +76,16 @@ def checked_cluster(size):
 class SharedCluster:
     """Keeps one cluster from test to test, until one of them leaves it in doubt."""
 
-    def __init__(self):
+    def __init__(self, populate):
+        self._populate = populate
         self._cluster = None
         self._cleanup = contextlib.ExitStack()
 
     def take(self):
         if self._cluster is None:
             with contextlib.ExitStack() as cleanup:
-                cluster = cleanup.enter_context(checked_cluster(3))
-                cluster.form()
+                cluster = cleanup.enter_context(checked_cluster(0))
+                self._populate(cluster)
                 self._cluster, self._cleanup = cluster, cleanup.pop_all()
         return self._cluster
 
@@ -102,10 +103,23 @@ class SharedCluster:
 
 
 @pytest.fixture(scope="session")
-def shared_cluster():
-    shared = SharedCluster()
-    yield shared
-    shared.discard()
+def share():
+    """A module that wants other nodes in `cluster` overrides `shared_cluster`, as below."""
+    def share(populate):
+        shared = SharedCluster(populate)
+        yield shared
+        shared.discard()
+
+    return share
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(share):
+    def populate(cluster):
+        cluster.boot([cluster.add_node() for _ in range(3)])
+        cluster.form()
+
+    yield from share(populate)
 
 
 @pytest.fixture

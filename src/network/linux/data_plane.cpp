@@ -12,9 +12,12 @@
 #include "network/linux/router.hpp"
 #include "network/linux/saved_state.hpp"
 #include "network/linux/scout.hpp"
+#include "network/linux/stand_in.hpp"
 #include "network/linux/surveyor.hpp"
 #include "network/linux/wireguard.hpp"
 #include "network/paths/report.hpp"
+#include "network/relay/identity.hpp"
+#include "network/saved_topology.hpp"
 
 namespace shoal::network {
 namespace {
@@ -63,15 +66,6 @@ Attachment attachment_at(const Place& place, std::string link) {
   return attachment;
 }
 
-std::string port_problem(Port port, std::string_view owner, const Error& error) {
-  if (error.kind != ErrorKind::conflict) {
-    return fmt::format("port {} of {} is not published on this node: {}", port, owner, error.message);
-  }
-  return fmt::format(
-      "port {} of {} is already in use on this node; stop the program that holds it, or publish another port", port,
-      owner);
-}
-
 class LinuxDataPlane final : public DataPlane, private Attachments {
  public:
   LinuxDataPlane(const Folders& folders, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
@@ -101,6 +95,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     saved_to_disk_ = {};
     prober_.close();
     scout_.reset();
+    stand_in_.reset();
     use_keys(make_keys());
     const auto stopped = co_await resolver_.stop();
     if (!stopped) co_return stopped;
@@ -120,6 +115,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     const std::set<NodeId> unanswering = co_await find_unanswering_routers();
     if (!topology_) co_return Diagnosis{};
     Diagnosis diagnosis = report_paths(*topology_, scout_->pathfinder().standings(io::now()), unanswering);
+    if (stand_in_) std::ranges::move(stand_in_->trunks().findings(), std::back_inserter(diagnosis.findings));
     for (const std::string& difference : differences) {
       diagnosis.findings.push_back(
           {{},
@@ -141,6 +137,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     Reach reach = std::move(found.first);
     reach.probe_key = public_keys_.probe_key;
     if (wireguard_) reach.wireguard_key = public_keys_.wireguard_key;
+    if (stand_in_) reach.relay_certificate = stand_in_->trunks().certificate();
     co_return reach;
   }
 
@@ -259,6 +256,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     if (kernel) unlinked_ = kernel->unlinked;
     Result<> outcome = kernel ? Result<>{} : pass_on(kernel);
     if (outcome) outcome = co_await resolver_.keep_running();
+    Result<> relaying;
+    if (kernel) relaying = co_await follow_relay_nodes();
 
     problems_ = kernel ? kernel->problems : Problems{};
     if (!saved_to_disk_) {
@@ -266,6 +265,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
           fmt::format("after a reboot this node would start from an old topology: {}; free some space on that disk",
                       saved_to_disk_.error().message));
     }
+    if (!relaying) problems_.push_back("tasks on relay nodes cannot be reached: " + relaying.error().message);
     if (!probe_port) problems_.push_back("paths to other nodes cannot be found: " + probe_port.error().message);
     if (!wireguard_ && topology_->settings.encryption != Encryption::none)
       problems_.push_back("this node can take no part in encrypted networks, as " + wireguard_.error().message);
@@ -274,6 +274,22 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
       problems_.push_back(port_problem(port, published_.at(port).owner, error));
     }
     co_return outcome;
+  }
+
+  Async<Result<>> follow_relay_nodes() {
+    if (!has_relay_nodes(*topology_)) {
+      stand_in_.reset();
+      co_return Result<>{};
+    }
+    if (!stand_in_) {
+      const auto provide = [this, self = topology_->settings.self] { return provide_relay_identity(folders_, self); };
+      const auto identity = co_await worker_.run(provide);
+      auto opened = identity ? StandIn::open(router_path(folders_), *identity) : pass_on(identity);
+      if (!opened) co_return pass_on(opened);
+      stand_in_ = std::move(*opened);
+    }
+    stand_in_->follow(topology_);
+    co_return Result<>{};
   }
 
   // On the worker.
@@ -294,6 +310,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
       if (auto removed = (*router)->remove(); !removed) return removed;
       router_.reset();
     }
+    if (auto removed = remove_relay_identity(folders_); !removed) return removed;
     return remove_state(folders_);
   }
 
@@ -373,6 +390,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   io::Nudge look_again_;
   Resolver resolver_;
   std::optional<Scout> scout_;  // There is one whenever there is a topology.
+  std::unique_ptr<StandIn> stand_in_;
 
   // Only the worker touches these two.
   std::optional<Router> router_;
@@ -385,6 +403,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 }  // namespace
 
 Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& folders) {
+  if (io::exists(relay_places_path(folders))) return refuse_to_switch("relay");
   auto saved = restore_topology_files(folders);
   if (!saved) return pass_on(saved);
   auto keys = restore_keys(folders);

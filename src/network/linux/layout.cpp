@@ -36,7 +36,7 @@ NodeNumber own_number(const Topology& topology) {
 std::vector<const Peer*> remote_peers(const Topology& topology) {
   std::vector<const Peer*> peers;
   for (const auto& [id, peer] : topology.peers) {
-    if (id != topology.settings.self && node_addresses.contains(node_address(peer->number)))
+    if (id != topology.settings.self && !peer->is_relay_node && node_addresses.contains(node_address(peer->number)))
       peers.push_back(peer.get());
   }
   return peers;

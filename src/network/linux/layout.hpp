@@ -32,6 +32,8 @@ inline constexpr Cidr relayed_addresses{Ipv4::of(240, 83, 64, 0), 18};
 inline constexpr std::uint16_t inner_vxlan_port = 4789;
 inline constexpr std::uint16_t inner_probe_port = 7947;
 
+inline constexpr std::uint16_t stand_in_port = 7946;  // At the resolver's address.
+
 inline constexpr std::uint32_t ethernet_mtu = 1500;
 inline constexpr std::uint32_t vxlan_overhead = 50;
 inline constexpr std::uint32_t vxlan_id = 0x53484f;  // Far above those that Swarm hands out.
@@ -61,7 +63,7 @@ constexpr std::uint32_t sealed_mark(NodeNumber number) { return 0x10000U + numbe
 
 // This node's number; zero if the topology does not list it.
 NodeNumber own_number(const Topology& topology);
-// The others, as far as the ranges above have room for them.
+// The others that have routers, as far as the ranges above have room for them.
 std::vector<const Peer*> remote_peers(const Topology& topology);
 
 // The MTU of a task's interface. As in Swarm, a network's option gives that of the wire, before encapsulation.

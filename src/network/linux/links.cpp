@@ -33,6 +33,13 @@ Request& describe(Request& request, const NewLink& link) {
   return request.put_text(IFLA_IFNAME, link.name).put(IFLA_ADDRESS, link.mac).put(IFLA_MTU, link.mtu);
 }
 
+Request address_request(int type, int flags, LinkIndex link, Ipv4 address) {
+  const ifaddrmsg header{.ifa_family = AF_INET, .ifa_prefixlen = 32, .ifa_index = static_cast<std::uint32_t>(link)};
+  Request request{type, flags, header};
+  request.put(IFA_LOCAL, htonl(address.bits));
+  return request;
+}
+
 }  // namespace
 
 Result<std::vector<Link>> list_links(netlink::Socket& socket) {
@@ -88,10 +95,15 @@ Result<> bring_up(netlink::Socket& socket, const Link& link, std::uint32_t mtu) 
 }
 
 Result<> add_address(netlink::Socket& socket, LinkIndex link, Ipv4 address) {
-  const ifaddrmsg header{.ifa_family = AF_INET, .ifa_prefixlen = 32, .ifa_index = static_cast<std::uint32_t>(link)};
-  Request request{RTM_NEWADDR, NLM_F_CREATE | NLM_F_EXCL, header};
-  auto added = socket.send(request.put(IFA_LOCAL, htonl(address.bits)), fmt::format("adding the address {}", address));
+  auto added = socket.send(address_request(RTM_NEWADDR, NLM_F_CREATE | NLM_F_EXCL, link, address),
+                           fmt::format("adding the address {}", address));
   return failed_with(added, ErrorKind::conflict) ? Result<>{} : added;
+}
+
+Result<> remove_address(netlink::Socket& socket, LinkIndex link, Ipv4 address) {
+  auto removed =
+      socket.send(address_request(RTM_DELADDR, 0, link, address), fmt::format("removing the address {}", address));
+  return failed_with(removed, ErrorKind::not_found) ? Result<>{} : removed;
 }
 
 Result<> delete_link(netlink::Socket& socket, std::string_view name) {

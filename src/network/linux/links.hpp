@@ -43,6 +43,7 @@ struct NewLink {
 // These do nothing if there is nothing to do.
 [[nodiscard]] Result<> bring_up(netlink::Socket& socket, const Link& link, std::uint32_t mtu);
 [[nodiscard]] Result<> add_address(netlink::Socket& socket, LinkIndex link, Ipv4 address);
+[[nodiscard]] Result<> remove_address(netlink::Socket& socket, LinkIndex link, Ipv4 address);
 [[nodiscard]] Result<> delete_link(netlink::Socket& socket, std::string_view name);
 
 }  // namespace shoal::network

@@ -4,6 +4,7 @@
 #include "network/linux/layout.hpp"
 #include "network/linux/rules.hpp"
 #include "network/linux/sealing.hpp"
+#include "network/relay/atlas.hpp"
 
 namespace shoal::network {
 namespace {
@@ -24,6 +25,7 @@ void declare_sets(Ruleset& rules) {
   declare("secret", Kind::set, "type ipv4_addr");
   declare("sealed_targets", Kind::map, "type ipv4_addr : mark");
   declare("probe_address", Kind::set, "type ipv4_addr");
+  declare("on_relay_nodes", Kind::set, "type ipv4_addr");
   // The rest hold local tasks only.
   declare("published", Kind::set, "type ipv4_addr . inet_proto . inet_service");
   declare("may_leave", Kind::set, "type ipv4_addr");
@@ -47,7 +49,7 @@ Ruleset::Chain chain(std::string hook, NodeNumber self, std::initializer_list<st
         fmt::arg("inner_probes", inner_probe_port), fmt::arg("tasks", tasks), fmt::arg("host", host_address),
         fmt::arg("router", router_address), fmt::arg("resolver", resolver_address), fmt::arg("nodes", node_addresses),
         fmt::arg("tunnels", tunnel_addresses), fmt::arg("relayed", relayed_addresses),
-        fmt::arg("self", node_address(self))));
+        fmt::arg("stand_in", stand_in_port), fmt::arg("self", node_address(self))));
   }
   return written;
 }
@@ -152,6 +154,26 @@ void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_relay) {
        "meta mark set ip saddr map @network_of ip daddr . meta mark @members meta mark set 0 accept", "drop"});
 }
 
+// The rules are there only in a cluster with a relay node, so that no other needs a kernel with tproxy.
+void add_stand_in_chains(Ruleset& rules, NodeNumber self, bool is_needed) {
+  // It runs once a backend has been drawn. Without the daemon, nothing may fall through to the router's own sockets.
+  rules.chains["stand_in"] = chain("type filter hook prerouting priority 10", self, {});
+  if (!is_needed) return;
+  rules.chains["stand_in"].rules =
+      chain("", self,
+            {"ip daddr != @on_relay_nodes accept", "ct direction reply accept",
+             "meta l4proto {{ tcp, udp }} tproxy to {resolver}:{stand_in} meta mark set 0 accept", "drop"})
+          .rules;
+  const auto accepted = chain("", self,
+                              {"iifname {tasks} ct direction reply accept",
+                               "iifname {uplink} ip daddr @on_relay_nodes ct status dnat accept",
+                               "iifname {tasks} ip daddr @on_relay_nodes meta mark set ip saddr map @network_of ip "
+                               "daddr . meta mark @members meta mark set 0 accept"})
+                            .rules;
+  std::vector<std::string>& input = rules.chains["input"].rules;
+  input.insert(input.begin(), accepted.begin(), accepted.end());
+}
+
 // Numbers the networks. A number depends on the ID alone unless two collide, so others' coming and going leaves it be.
 class NetworkNumbers {
  public:
@@ -173,6 +195,7 @@ void add_members(Ruleset& rules, const Topology& topology) {
       const std::uint32_t number = numbers.of(realm_of(interface.network, topology.networks));
       rules.sets["network_of"].add(to_string(interface.address.address), std::to_string(number));
       rules.sets["members"].add(fmt::format("{} . {}", interface.address.address, number));
+      if (is_on_relay_node(*endpoint, topology)) rules.sets["on_relay_nodes"].add(to_string(interface.address.address));
       if (interface.encrypted) rules.sets["secret"].add(to_string(interface.address.address));
     }
   }
@@ -337,6 +360,7 @@ Ruleset router_rules(const Topology& topology, const Circumstances& circumstance
   add_routing_chains(rules, number);
   add_sealing_chains(rules, number, topology.settings.encryption);
   add_filter_chains(rules, number, topology.settings.self == topology.settings.relay);
+  add_stand_in_chains(rules, number, has_relay_nodes(topology));
 
   add_peers(rules, topology);
   add_members(rules, topology);
@@ -349,6 +373,7 @@ Ruleset router_rules(const Topology& topology, const Circumstances& circumstance
       return circumstances.unlinked.contains(interface.address.address);
     };
     if (is_local(endpoint, topology)) return std::ranges::none_of(endpoint.interfaces, is_unlinked);
+    if (is_on_relay_node(endpoint, topology)) return true;
     const Path& path = path_to(endpoint.node, topology);
     return (path.sealed && circumstances.has_wireguard) || (!is_secret && path.direct && circumstances.has_tunnel);
   };

@@ -29,10 +29,10 @@ using Entry = std::optional<std::pair<Key, Value>>;
 Entry<Routing::Destination, Routing::NextHop> parse_route(const rtmsg& header, const Attributes& attributes) {
   const std::uint32_t table = attributes.get<std::uint32_t>(RTA_TABLE).value_or(header.rtm_table);
   if (table == RT_TABLE_LOCAL || (header.rtm_flags & RTM_F_CLONED) != 0) return std::nullopt;
-  return {
-      {{table, {address_of(attributes, RTA_DST).value_or(Ipv4{}), header.rtm_dst_len}},
-       {attributes.get<LinkIndex>(RTA_OIF).value_or(0), address_of(attributes, RTA_GATEWAY),
-        attributes.nested(RTA_METRICS).get<std::uint32_t>(RTAX_MTU).value_or(0), address_of(attributes, RTA_PREFSRC)}}};
+  return {{{table, {address_of(attributes, RTA_DST).value_or(Ipv4{}), header.rtm_dst_len}},
+           {attributes.get<LinkIndex>(RTA_OIF).value_or(0), address_of(attributes, RTA_GATEWAY),
+            attributes.nested(RTA_METRICS).get<std::uint32_t>(RTAX_MTU).value_or(0),
+            address_of(attributes, RTA_PREFSRC), header.rtm_type == RTN_LOCAL}}};
 }
 
 std::optional<Cidr> parse_range(const rtmsg& header, const Attributes& attributes) {
@@ -46,8 +46,9 @@ Request request_for(Change change, const Routing::Destination& destination, cons
                .rtm_scope = RT_SCOPE_NOWHERE};
   if (change == Change::put) {
     header.rtm_protocol = RTPROT_STATIC;
-    header.rtm_type = RTN_UNICAST;
+    header.rtm_type = hop.is_local ? RTN_LOCAL : RTN_UNICAST;
     header.rtm_scope = hop.gateway ? RT_SCOPE_UNIVERSE : RT_SCOPE_LINK;
+    if (hop.is_local) header.rtm_scope = RT_SCOPE_HOST;
     header.rtm_flags = hop.gateway ? RTNH_F_ONLINK : 0;
   }
   Request request{change == Change::put ? RTM_NEWROUTE : RTM_DELROUTE, flags_of(change), header};

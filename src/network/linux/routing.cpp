@@ -1,6 +1,6 @@
 #include "network/linux/routing.hpp"
 
-#include "network/publishing.hpp"
+#include "network/relay/atlas.hpp"
 
 namespace shoal::network {
 namespace {
@@ -93,7 +93,9 @@ Routing plan_routing(const Topology& topology, const RouterLinks& links) {
     const Hops& to_node = hops[endpoint->node];
     for (const Interface& interface : endpoint->interfaces) {
       const Ipv4 address = interface.address.address;
-      if (const auto& hop = interface.encrypted ? to_node.sealed : to_node.usual) {
+      if (is_on_relay_node(*endpoint, topology)) {
+        routing.routes[{main_table, {address}}] = {.link = loopback_link, .is_local = true};
+      } else if (const auto& hop = interface.encrypted ? to_node.sealed : to_node.usual) {
         routing.routes[{main_table, {address}}] = *hop;
       } else if (is_local(*endpoint, topology) && links.tasks.contains(address)) {
         add_task_route(routing, address, links.tasks.at(address));

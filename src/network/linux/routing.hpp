@@ -8,6 +8,7 @@ namespace shoal::network {
 using LinkIndex = int;
 
 inline constexpr std::uint32_t main_table = 254;
+inline constexpr LinkIndex loopback_link = 1;  // In every namespace.
 
 // Each table maps what the kernel tells entries apart by to what can be replaced in place.
 struct Routing {
@@ -21,6 +22,7 @@ struct Routing {
     std::optional<Ipv4> gateway;
     std::uint32_t mtu = 0;  // Zero for that of the link.
     std::optional<Ipv4> source;
+    bool is_local = false;  // The router takes the packet itself.
     bool operator==(const NextHop&) const = default;
   };
   struct Neighbour {

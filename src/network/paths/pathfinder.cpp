@@ -22,7 +22,7 @@ void Pathfinder::follow(const Topology& topology, std::uint32_t widest, Instant 
   self_ = self->number;
   relay_.reset();
   for (const auto& [id, peer] : topology.peers) {
-    if (id == self->id) continue;
+    if (id == self->id || peer->is_relay_node) continue;
     if (id == topology.settings.relay) relay_ = peer->number;
     Terms terms{.peer = peer,
                 .own_pin = self->is_pinned ? std::optional{self->address} : std::nullopt,

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "agent/task_files.hpp"
 #include "base/codec.hpp"
 
 namespace shoal::agent {
@@ -35,6 +36,29 @@ TEST(ContainerBody, AFieldGoesToAnEngineThatKnowsItAndIsRefusedOnAnOlderOne) {
 TEST(ContainerBody, ACredentialSpecBecomesASecurityOption) {
   const auto body = body_for(R"({"Privileges":{"CredentialSpec":{"Config":"id"}}})", {.credential_spec = "{}"});
   EXPECT_EQ((*body)["HostConfig"]["SecurityOpt"].dump(), R"(["credentialspec=raw://{}"])");
+}
+
+TEST(ContainerBody, WindowsSettingsAndPathsArriveAsWritten) {
+  const auto body = body_for(R"({"Isolation":"hyperv","Dir":"C:\\app",
+      "Privileges":{"CredentialSpec":{"File":"web.json"}},
+      "Mounts":[{"Type":"npipe","Source":"\\\\.\\pipe\\a","Target":"\\\\.\\pipe\\b"},
+                {"Type":"bind","Source":"D:\\data","Target":"C:\\data"}]})",
+                             {});
+  const Json& host = (*body)["HostConfig"];
+  EXPECT_EQ((*body)["WorkingDir"].string(), R"(C:\app)");
+  EXPECT_EQ(host["Isolation"].string(), "hyperv");
+  EXPECT_EQ(host["SecurityOpt"].dump(), R"(["credentialspec=file://web.json"])");
+  EXPECT_EQ(host["Mounts"].items()[0]["Type"].string(), "npipe");
+  EXPECT_EQ(host["Mounts"].items()[0]["Source"].string(), R"(\\.\pipe\a)");
+  EXPECT_EQ(host["Mounts"].items()[1]["Target"].string(), R"(C:\data)");
+}
+
+TEST(TaskFiles, GoWhereEachSystemExpectsThem) {
+  EXPECT_EQ(place_in_container("key", BlobKind::secret, "linux").value(), "/run/secrets/key");
+  EXPECT_EQ(place_in_container("key", BlobKind::secret, "windows").value(), "/ProgramData/Docker/secrets/key");
+  EXPECT_EQ(place_in_container("web.config", BlobKind::config, "windows").value(), "/web.config");
+  EXPECT_EQ(place_in_container(R"(c:\inetpub\key)", BlobKind::secret, "windows").value(), "/inetpub/key");
+  EXPECT_TRUE(failed_with(place_in_container(R"(D:\key)", BlobKind::secret, "windows"), ErrorKind::invalid));
 }
 
 }  // namespace

@@ -6,6 +6,16 @@
 namespace shoal::engine {
 namespace {
 
+TEST(SocketRedirect, GivesAContainerShoalsPipeForTheEngines) {
+  Json host_config =
+      Json::Object{{"Binds", Json::Array{R"(//./pipe/Docker_Engine:\\.\pipe\docker_engine)", R"(C:\data:C:\data)"}},
+                   {"Mounts", Json::Array{Json::Object{{"Type", "npipe"}, {"Source", R"(\\.\pipe\docker_engine)"}}}}};
+  EXPECT_TRUE((SocketRedirect{"", "//./pipe/shoal"}.apply(host_config)));
+  EXPECT_EQ(host_config["Binds"].items()[0].string(), R"(\\.\pipe\shoal:\\.\pipe\docker_engine)");
+  EXPECT_EQ(host_config["Binds"].items()[1].string(), R"(C:\data:C:\data)");
+  EXPECT_EQ(host_config["Mounts"].items()[0]["Source"].string(), R"(\\.\pipe\shoal)");
+}
+
 TEST(SocketRedirect, RewritesEverySpellingOfTheEnginesSocket) {
   struct Case {
     const char* name;

@@ -235,6 +235,19 @@ TEST(Ports, ChosenNumbersAreFreeAndStable) {
   EXPECT_EQ(world.service("b").ports.at(1).published, 30003);
 }
 
+TEST(Placement, AnImageThatOneSystemRejectsGoesToTheOther) {
+  World world{4};
+  for (const char* id : {"n2", "n3", "n4"})
+    world.edit_node(id, [](Node& node) { node.description.platform.os = "windows"; });
+  world.silent = {"n2", "n3", "n4"};
+  world.create(spec_of("web", replicas(4)));
+  for (const Task& task : world.live("web")) {
+    if (task.node.text != "n1") world.report(task, TaskState::rejected);
+  }
+  world.wait(10s);
+  EXPECT_EQ(world.spread("web"), (std::map<std::string, int>{{"n1", 4}}));
+}
+
 TEST(Views, TellANodeOnlyWhatItNeeds) {
   World world{2};
   const NetworkId net{world.run(CreateNetwork{network_of("net")})};

@@ -1,0 +1,41 @@
+# The targets of dependencies.cmake, for Windows; `scripts/deps windows` installs what they need.
+set(SHOAL_WINDOWS_LIBRARIES /var/cache/shoal/windows/Library CACHE PATH "OpenSSL and SQLite, built for Windows")
+if(NOT EXISTS ${SHOAL_WINDOWS_LIBRARIES}/lib/libssl.lib)
+  message(FATAL_ERROR "${SHOAL_WINDOWS_LIBRARIES} has no OpenSSL for Windows; run `sudo scripts/deps windows`")
+endif()
+
+# Debian's headers serve as they are. Linking to each folder keeps the rest of /usr/include out.
+set(headers ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${headers})
+foreach(folder boost CLI fmt spdlog)
+  file(CREATE_LINK /usr/include/${folder} ${headers}/${folder} SYMBOLIC)
+endforeach()
+include_directories(SYSTEM ${headers} ${SHOAL_WINDOWS_LIBRARIES}/include)
+add_compile_definitions(SPDLOG_FMT_EXTERNAL BOOST_ALL_NO_LIB)
+
+function(compile_library target source)
+  string(MAKE_C_IDENTIFIER ${target} name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${source}\n")
+  add_library(${name} STATIC ${PROJECT_BINARY_DIR}/${name}.cpp)
+  add_library(${target} ALIAS ${name})
+endfunction()
+compile_library(Boost::json "#include <boost/json/src.hpp>")
+compile_library(Boost::url "#include <boost/url/src.hpp>")
+# Header-only, fmt would bring all of itself into every file.
+compile_library(fmt::fmt "#include \"${PROJECT_SOURCE_DIR}/cmake/fmt_library.hpp\"")
+
+function(import_library target)
+  add_library(${target} INTERFACE IMPORTED)
+  target_link_libraries(${target} INTERFACE ${ARGN})
+endfunction()
+import_library(CLI11::CLI11)
+import_library(spdlog::spdlog)
+import_library(OpenSSL::Crypto ${SHOAL_WINDOWS_LIBRARIES}/lib/libcrypto.lib)
+import_library(OpenSSL::SSL ${SHOAL_WINDOWS_LIBRARIES}/lib/libssl.lib OpenSSL::Crypto)
+import_library(SQLite::SQLite3 ${SHOAL_WINDOWS_LIBRARIES}/lib/sqlite3.lib)
+import_library(Threads::Threads)
+link_libraries(crypt32 iphlpapi mswsock ws2_32)
+
+foreach(dll libcrypto-3-x64 libssl-3-x64 sqlite3 vcruntime140)
+  configure_file(${SHOAL_WINDOWS_LIBRARIES}/bin/${dll}.dll ${dll}.dll COPYONLY)
+endforeach()

@@ -1,0 +1,79 @@
+"""shoal.exe under Wine, beside a host's Linux engine.
+
+Wine has no Unix sockets, so socat joins the engine's and the API's to ports on loopback. It cannot add an address to
+an adapter either, so the host is told that the whole range of the relay's aliases is its own.
+"""
+
+import shutil
+import signal
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lab import process
+from lab.daemon import ROOT, SOCKET, Daemon
+from lab.errors import LabError
+from lab.host import Host
+from lab.images import CACHE
+from lab.process import Process, Result
+from lab.wait import wait_until
+
+PROGRAM = ROOT / "build" / "windows" / "shoal.exe"
+ENGINE_PORT = 2376
+API_PORT = 2375
+ADDRESS_FLAGS = ["--engine", f"tcp://127.0.0.1:{ENGINE_PORT}", "--listen", f"tcp://127.0.0.1:{API_PORT}"]
+ALIASES = "198.18.128.0/17"
+SETTINGS = {"WINEARCH": "win64", "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe="}
+
+
+def _installed_prefix() -> Path:
+    """Made once for each release of Wine, as that takes 10 s and 700 MB."""
+    env = {"PATH": process.SYSTEM_PATH, **SETTINGS}
+    prefix = CACHE / process.run(["wine", "--version"], env=env).stdout.split()[0]
+    if not prefix.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            process.run(["unshare", "--net", "sh", "-c", "wineboot --init && wineserver --wait"], timeout=300,
+                        env=env | {"HOME": scratch, "WINEPREFIX": f"{scratch}/prefix"})
+            Path(scratch, "prefix", "wineserver").unlink(missing_ok=True)  # It names a server, which no two may share.
+            if not prefix.exists():
+                Path(scratch, "prefix").rename(prefix)
+    return prefix
+
+
+class WineDaemon(Daemon):
+    def __init__(self, host: Host, engine_socket: Path) -> None:
+        super().__init__(host, PROGRAM)
+        self.engine_socket = engine_socket
+        prefix, installed = host.folder / "wine", _installed_prefix()
+        shutil.copytree(installed, prefix, symlinks=True, ignore=shutil.ignore_patterns("windows"))
+        (prefix / "drive_c" / "windows").symlink_to(installed / "drive_c" / "windows")
+        self.data_dir = prefix / "drive_c" / "ProgramData" / "Shoal"
+        self.env = {"WINEPREFIX": str(prefix), **SETTINGS}
+        self._bridges: list[Process] = []
+
+    def wine(self, *arguments: str | Path, **options: Any) -> Result:
+        return self._host.run("wine", *arguments, env=self.env, **options)
+
+    def prepare(self) -> None:
+        """Once after each boot. Wine's own processes start here, so that they hold no later command's output open."""
+        if self._bridges and self._bridges[0].status is None:
+            return
+        if not self.binary.exists():
+            raise LabError(f"{self.binary} does not exist; build the preset `windows`")
+        self._host.run(f"ip route add local {ALIASES} dev lo")
+        self._host.path(SOCKET).parent.mkdir(exist_ok=True)
+        self._bridges = [self._host.spawn("socat -t 86400", *ends, log="socat") for ends in [
+            (f"TCP-LISTEN:{ENGINE_PORT},bind=127.0.0.1,fork,backlog=128", f"UNIX-CONNECT:{self.engine_socket}"),
+            (f"UNIX-LISTEN:{SOCKET},fork,backlog=128", f"TCP:127.0.0.1:{API_PORT}")]]
+        self._host.spawn("sh -c 'wineserver --persistent && wineboot'", log="wine", env=self.env).wait(120)
+        wait_until(self._host.path(SOCKET).exists, "socat to listen")
+
+    def stop(self, number: signal.Signals = signal.SIGINT) -> None:
+        """That is Ctrl-C to a Windows program."""
+        super().stop(number)
+
+    def _spawn(self, flags: list[str], env: Mapping[str, str]) -> Process:
+        self.prepare()
+        return self._host.spawn("wine", self.binary, "daemon", *ADDRESS_FLAGS, *flags, log="shoal", env=self.env)

@@ -1,0 +1,26 @@
+// What each system does in its own way: its addresses, its name servers and its firewall. Every call blocks.
+#pragma once
+
+#include "network/dns/host_config.hpp"
+
+namespace shoal::network {
+
+struct HostAddress {
+  std::string adapter;
+  std::uint32_t adapter_index = 0;
+  Cidr address;
+};
+
+// IPv4 only, and of adapters that are switched on.
+std::vector<HostAddress> host_addresses();
+
+// An address for the host to listen at. It is never chosen as a source, and does not survive a reboot.
+[[nodiscard]] Result<> add_alias(std::uint32_t adapter_index, Cidr address);
+[[nodiscard]] Result<> remove_alias(std::uint32_t adapter_index, Ipv4 address);
+
+dns::HostConfig host_name_servers();
+
+// Makes the firewall let connections reach this program, or no longer. On Linux that is left to the administrator.
+[[nodiscard]] Result<> set_firewall_opening(bool is_open);
+
+}  // namespace shoal::network

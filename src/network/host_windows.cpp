@@ -1,0 +1,124 @@
+#include "io/windows.hpp"
+
+#include <ws2tcpip.h>
+
+#include <iphlpapi.h>
+#undef interface  // COM's word for `struct`.
+
+#include <functional>
+
+#include "base/text.hpp"
+#include "io/process.hpp"
+#include "network/data_plane.hpp"
+#include "network/dns/message.hpp"
+#include "network/host.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr Duration netsh_limit = 30s;
+
+Ipv4 address_of(const SOCKET_ADDRESS& address) {
+  return {ntohl(reinterpret_cast<const sockaddr_in*>(address.lpSockaddr)->sin_addr.s_addr)};
+}
+
+void for_each_adapter(const std::function<void(const IP_ADAPTER_ADDRESSES&)>& visit) {
+  std::vector<IP_ADAPTER_ADDRESSES> buffer;
+  ULONG size = 1 << 15;
+  ULONG code = ERROR_BUFFER_OVERFLOW;
+  while (code == ERROR_BUFFER_OVERFLOW) {
+    buffer.resize(size / sizeof(IP_ADAPTER_ADDRESSES) + 1);
+    code =
+        ::GetAdaptersAddresses(AF_INET, GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST, nullptr, buffer.data(), &size);
+  }
+  if (code != NO_ERROR) return;
+  for (const IP_ADAPTER_ADDRESSES* adapter = buffer.data(); adapter != nullptr; adapter = adapter->Next)
+    visit(*adapter);
+}
+
+// Wine has none of these, and a program that imported them would end at the first call.
+template <class Function>
+Function* find_function(const char* name) {
+  return reinterpret_cast<Function*>(
+      reinterpret_cast<void*>(::GetProcAddress(::GetModuleHandleW(L"iphlpapi.dll"), name)));
+}
+
+Result<> change_alias(const char* function, DWORD harmless, std::uint32_t adapter_index, Cidr address) {
+  auto* initialise = find_function<decltype(::InitializeUnicastIpAddressEntry)>("InitializeUnicastIpAddressEntry");
+  auto* change = find_function<decltype(::CreateUnicastIpAddressEntry)>(function);
+  if (initialise == nullptr || change == nullptr) return fail(ErrorKind::unsupported, "this system lacks {}", function);
+  MIB_UNICASTIPADDRESS_ROW row;
+  initialise(&row);
+  row.InterfaceIndex = adapter_index;
+  row.Address.Ipv4.sin_family = AF_INET;
+  row.Address.Ipv4.sin_addr.s_addr = htonl(address.address.bits);
+  row.OnLinkPrefixLength = static_cast<UINT8>(address.prefix);
+  row.SkipAsSource = TRUE;
+  row.DadState = IpDadStatePreferred;  // Nobody else can have it, so there is no need to wait and see.
+  const DWORD code = change(&row);
+  if (code == NO_ERROR || code == harmless) return {};
+  return io::fail_windows(fmt::format("changing the address {}", address.address), code);
+}
+
+Result<io::Finished> netsh(std::string verb, const std::vector<std::string>& settings = {}) {
+  std::vector<std::string> arguments{"netsh", "advfirewall", "firewall", std::move(verb), "rule", "name=Shoal"};
+  arguments.insert(arguments.end(), settings.begin(), settings.end());
+  return io::run_program(arguments, netsh_limit);
+}
+
+Failure no_router() {
+  return fail(ErrorKind::unsupported, "the router needs Linux; leave out --dataplane, or give it as relay");
+}
+
+}  // namespace
+
+std::vector<HostAddress> host_addresses() {
+  std::vector<HostAddress> addresses;
+  for_each_adapter([&](const IP_ADAPTER_ADDRESSES& adapter) {
+    for (const auto* entry = adapter.FirstUnicastAddress; entry != nullptr; entry = entry->Next)
+      addresses.push_back(
+          {io::narrow(adapter.FriendlyName), adapter.IfIndex, {address_of(entry->Address), entry->OnLinkPrefixLength}});
+  });
+  return addresses;
+}
+
+Result<> add_alias(std::uint32_t adapter_index, Cidr address) {
+  return change_alias("CreateUnicastIpAddressEntry", ERROR_OBJECT_ALREADY_EXISTS, adapter_index, address);
+}
+
+Result<> remove_alias(std::uint32_t adapter_index, Ipv4 address) {
+  return change_alias("DeleteUnicastIpAddressEntry", ERROR_NOT_FOUND, adapter_index, {address});
+}
+
+dns::HostConfig host_name_servers() {
+  std::string resolv_conf;
+  for_each_adapter([&](const IP_ADAPTER_ADDRESSES& adapter) {
+    if (adapter.OperStatus != IfOperStatusUp) return;
+    for (const auto* server = adapter.FirstDnsServerAddress; server != nullptr; server = server->Next) {
+      if (server->Address.lpSockaddr->sa_family == AF_INET)
+        resolv_conf += fmt::format("nameserver {}\n", address_of(server->Address));
+    }
+  });
+  return dns::parse_resolv_conf(resolv_conf);
+}
+
+// One rule for the program, so that none can outlast a port. netsh's words vary with the language, but a path does not.
+Result<> set_firewall_opening(bool is_open) {
+  const std::string program = io::own_program();
+  const auto shown = netsh("show", {"verbose"});
+  if (!shown) return pass_on(shown);
+  const bool has_rule = shown->exit_code == 0;
+  if (is_open && has_rule && to_lower(shown->output).contains(to_lower(program))) return {};
+  Result<io::Finished> changed;
+  if (has_rule) changed = netsh("delete");
+  if (changed && is_open) changed = netsh("add", {"dir=in", "action=allow", "program=" + program});
+  if (!changed) return pass_on(changed);
+  if (changed->exit_code != 0) return fail(ErrorKind::internal, "netsh failed: {}", trim(changed->output));
+  return {};
+}
+
+Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& /*folders*/) { return no_router(); }
+
+Async<Result<>> run_resolver(Folders /*folders*/) { co_return no_router(); }
+
+}  // namespace shoal::network

@@ -1,0 +1,34 @@
+// Stands in, inside the router, for the tasks of relay nodes.
+//
+// Their addresses are local to the router, whose rules balance and isolate as for any task and then hand the flow to
+// these sockets. A flow from such a task leaves with that task's address, so the two sides cannot tell the difference.
+#pragma once
+
+#include "io/datagram.hpp"
+#include "network/linux/namespace.hpp"
+#include "network/relay/trunks.hpp"
+
+namespace shoal::network {
+
+class StandIn {
+ public:
+  [[nodiscard]] static Result<std::unique_ptr<StandIn>> open(const std::string& router_path, pki::Authority identity);
+  StandIn(Namespace router, pki::Authority identity, io::ListenerPtr tcp, io::DatagramSocketPtr udp);
+
+  void follow(Ptr<Topology> topology);
+  const Trunks& trunks() const { return trunks_; }
+
+ private:
+  Async<> carry_connection(io::StreamPtr client);
+  Async<> carry(Protocol protocol, io::Stream& client);
+  Async<Result<io::StreamPtr>> connect(Opening opening);
+
+  Namespace router_;
+  Ptr<Topology> topology_;
+  io::ListenerPtr tcp_;
+  io::DatagramSocketPtr udp_;
+  Trunks trunks_;
+  io::Jobs serving_;
+};
+
+}  // namespace shoal::network

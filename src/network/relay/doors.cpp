@@ -1,0 +1,55 @@
+#include "network/relay/doors.hpp"
+
+#include "io/socket.hpp"
+#include "network/relay/datagrams.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr std::size_t most_connections = 16384;
+
+Async<> serve_tcp(io::ListenerPtr listener, std::function<Async<>(io::StreamPtr)> handle) {
+  co_await io::serve(*listener, handle, most_connections);
+}
+
+Async<> serve_udp(io::DatagramSocketPtr socket, std::function<Async<>(io::Stream&)> handle) {
+  auto serving = serve_datagrams(*socket, handle);
+  co_await serving;
+}
+
+}  // namespace
+
+std::map<Door, Error> Doors::keep_open(const std::set<Door>& wanted) {
+  std::erase_if(open_, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  std::map<Door, Error> refused;
+  for (const Door& door : wanted) {
+    if (open_.contains(door)) continue;
+    if (auto serving = open(door)) {
+      open_.emplace(door, std::move(*serving));
+    } else {
+      refused.emplace(door, serving.error());
+    }
+  }
+  return refused;
+}
+
+Result<io::Job> Doors::open(const Door& door) {
+  const HostPort where{to_string(door.address), door.port.number};
+  if (door.port.protocol == Protocol::tcp) {
+    auto listener = io::listen_tcp(where);
+    if (!listener) return pass_on(listener);
+    return io::Job{serve_tcp(std::move(*listener), std::bind_front(&Doors::admit, this, door))};
+  }
+  auto socket = io::bind_udp(where);
+  if (!socket) return pass_on(socket);
+  return io::Job{serve_udp(std::move(*socket), std::bind_front(handler_, door))};
+}
+
+Async<> Doors::admit(Door door, io::StreamPtr client) {
+  if (connections_.size() < most_connections) connections_.spawn(attend(door, std::move(client)));
+  co_return;
+}
+
+Async<> Doors::attend(Door door, io::StreamPtr client) { co_await handler_(door, *client); }
+
+}  // namespace shoal::network

@@ -1,0 +1,42 @@
+#include "network/relay/identity.hpp"
+
+#include "base/versioned.hpp"
+#include "io/file.hpp"
+#include "io/loop.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr int identity_format = 1;
+
+struct Saved : pki::Authority {
+  static Fields<Saved> fields() { return {field<&Saved::certificate>("Certificate"), field<&Saved::key>("Key")}; }
+};
+
+std::string path_in(const Folders& folders) { return folders.data + "/relay-key.json"; }
+
+pki::Subject subject_for(const NodeId& node) { return {.role = "relay", .node = node.text}; }
+
+}  // namespace
+
+Result<pki::Authority> provide_relay_identity(const Folders& folders, const NodeId& self) {
+  const auto saved = decode_versioned<Saved>(io::read_secret_file(path_in(folders)).value_or(""), identity_format);
+  if (failed_with(saved, ErrorKind::unsupported)) return pass_on(saved, path_in(folders));
+  if (saved && is_relay_certificate_of(self, saved->certificate)) return pki::Authority{saved->certificate, saved->key};
+  auto made = pki::create_self_signed(subject_for(self), io::wall_time());
+  if (!made) return made;
+  const auto written = io::replace_secret_file(path_in(folders), encode_versioned(Saved{*made}, identity_format));
+  if (!written) return pass_on(written);
+  return made;
+}
+
+Result<> remove_relay_identity(const Folders& folders) { return io::remove_all(path_in(folders)); }
+
+bool is_relay_certificate_of(const NodeId& node, std::string_view certificate) {
+  constexpr std::string_view last_line = "-----END CERTIFICATE-----\n";
+  if (certificate.rfind("-----BEGIN") != 0 || !certificate.ends_with(last_line)) return false;
+  const auto facts = pki::read_certificate(certificate);
+  return facts && facts->subject == subject_for(node);
+}
+
+}  // namespace shoal::network

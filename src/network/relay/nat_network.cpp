@@ -1,0 +1,49 @@
+#include "network/relay/nat_network.hpp"
+
+#include "network/relay/places.hpp"
+
+namespace shoal::network {
+namespace {
+
+std::string network_path() { return fmt::format("/networks/{}", nat_network_name); }
+
+}  // namespace
+
+Json nat_network_body(std::string_view system, Cidr subnet) {
+  Json body = Json::Object{
+      {"Name", nat_network_name}, {"CheckDuplicate", true}, {"Driver", system == "windows" ? "nat" : "bridge"}};
+  body.edit("IPAM").edit("Config").push_back(
+      Json::Object{{"Subnet", to_string(subnet)}, {"Gateway", to_string(gateway_of(subnet))}});
+  // The engine's name server would take the port of ours.
+  if (system == "windows") body.edit("Options").set("com.docker.network.windowsshim.disable_gatewaydns", "true");
+  return body;
+}
+
+Async<Result<>> ensure_nat_network(engine::Client& engine, Cidr subnet) {
+  auto inspecting = engine.call("GET", network_path());
+  const auto found = co_await inspecting;
+  if (found) {
+    for (const Json& range : (*found)["IPAM"]["Config"].items()) {
+      if (range["Subnet"].string() == to_string(subnet)) co_return {};
+    }
+    co_return fail(ErrorKind::conflict,
+                   "the engine has it with another subnet than {}; remove it with `docker network rm`", subnet);
+  }
+  if (found.error().kind != ErrorKind::not_found) co_return pass_on(found);
+  const auto greeting = co_await engine.greet();
+  if (!greeting) co_return pass_on(greeting);
+  auto creating = engine.call("POST", "/networks/create", nat_network_body(greeting->os, subnet));
+  const auto created = co_await creating;
+  if (!created) co_return pass_on(created);
+  co_return {};
+}
+
+Async<Result<>> remove_nat_network(engine::Client& engine) {
+  auto removing = engine.call("DELETE", network_path(), {}, engine::removal_limit);
+  const auto removed = co_await removing;
+  if (!removed && removed.error().kind != ErrorKind::not_found)
+    co_return pass_on(removed, fmt::format("removing network {}", nat_network_name));
+  co_return {};
+}
+
+}  // namespace shoal::network

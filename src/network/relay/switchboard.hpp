@@ -1,0 +1,53 @@
+// Where a relay node listens, and where each client that arrives may be taken. Pure.
+#pragma once
+
+#include "network/relay/atlas.hpp"
+#include "network/relay/places.hpp"
+
+namespace shoal::network {
+
+// An address of the host, and a port.
+struct Door {
+  Ipv4 address;
+  Port port;
+
+  auto operator<=>(const Door&) const = default;
+};
+
+struct Destination {
+  TaskId task;
+  NodeId node;
+  Opening opening;
+};
+
+class Switchboard {
+ public:
+  Switchboard(Ptr<Topology> topology, Places places);
+
+  const Atlas& atlas() const { return atlas_; }
+  const std::map<Port, Publication>& published() const { return published_; }
+
+  // Published ports are at each of `own_addresses` and not at all addresses, which would take them from the aliases.
+  std::set<Door> doors(const std::set<Ipv4>& own_addresses) const;
+
+  // Any of them will do. None if there is no backend, or if the client has no business there.
+  std::vector<Destination> destinations(const Door& door, Ipv4 client) const;
+
+ private:
+  // What an alias stands for.
+  struct Aim {
+    NetworkId network;
+    std::vector<const Endpoint*> servers;
+    std::set<Port> ports;
+  };
+
+  void add_aim(Ipv4 overlay_address, const NetworkId& network, const std::vector<const Endpoint*>& servers);
+
+  Atlas atlas_;
+  Places places_;
+  std::map<Port, Publication> published_;
+  std::map<Ipv4, Aim> aims_;
+  std::map<Ipv4, const Endpoint*> clients_;
+};
+
+}  // namespace shoal::network

@@ -1,0 +1,27 @@
+#include "network/saved_topology.hpp"
+
+#include "base/log.hpp"
+#include "io/file.hpp"
+
+namespace shoal::network {
+
+Result<Ptr<Topology>> read_topology(const std::string& path) {
+  const auto text = io::read_file(path);
+  if (failed_with(text, ErrorKind::not_found)) return nullptr;
+  if (!text) return pass_on(text);
+  auto topology = load_topology(*text);
+  if (topology) return share(std::move(*topology));
+  if (failed_with(topology, ErrorKind::unsupported)) return pass_on(topology, path);
+  // It is not synced to disk, so a power cut may spoil it. The manager sends it again.
+  log::warning("ignoring {}: {}", path, topology.error().message);
+  return nullptr;
+}
+
+Failure refuse_to_switch(std::string_view former) {
+  return fail(ErrorKind::conflict,
+              "this node joined its cluster with --dataplane {0}; start with that again, and run `docker swarm leave` "
+              "before you change it",
+              former);
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,90 @@
+#include <gmock/gmock.h>
+
+#include "network/relay/nat_network.hpp"
+#include "network/relay/switchboard.hpp"
+#include "network/sample.hpp"
+
+namespace shoal::network {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+constexpr Cidr subnet{Ipv4::of(198, 18, 0, 0), 24};
+constexpr Port http{Protocol::tcp, 80};
+
+TEST(Atlas, LetsATaskIntoItsOwnNetworksAndAnyoneElseOnlyToPublishedPorts) {
+  struct Case {
+    const char* opener;
+    const char* from;
+    const char* to;
+    std::uint16_t port;
+    const char* verdict;
+  };
+  const Case cases[] = {{"n1", "10.0.2.11", "10.0.2.21", 5432, "db.1"},
+                        {"n1", "10.0.1.31", "10.0.2.21", 5432, "10.0.1.31 and 10.0.2.21 share no network"},
+                        {"n1", "10.0.2.12", "10.0.2.21", 5432, "no task on node n1 has 10.0.2.12"},
+                        {"n1", "10.0.2.11", "10.0.2.99", 80, "no task has 10.0.2.99"},
+                        {"n3", "10.0.2.11", "10.0.2.21", 80, "node n3 is down"},
+                        {"n1", "", "10.0.1.12", 80, "web.2"},
+                        {"n1", "", "10.0.1.12", 22, "10.0.1.12 does not publish 22/tcp"},
+                        {"n1", "", "10.0.2.21", 80, "10.0.2.21 does not publish 80/tcp"}};
+  const Atlas atlas{share(Sample{}.topology)};
+  for (const Case& c : cases) {
+    Opening opening{.to = ip(c.to), .port = c.port};
+    if (const auto from = Ipv4::parse(c.from)) opening.from = *from;
+    const auto server = atlas.check({c.opener}, opening);
+    EXPECT_EQ(server ? (*server)->id.text : server.error().message, c.verdict);
+  }
+}
+
+TEST(Places, StayWhereTheyAreAndAreReusedLate) {
+  Sample sample;
+  const Places first = with_places_for(sample.topology, {subnet});
+  EXPECT_EQ(first.of_task({"proxy.1"}), ip("198.18.0.2"));
+  EXPECT_EQ(first.of_task({"web.2"}), std::nullopt);
+  EXPECT_TRUE(aliases_of(subnet).contains(first.alias_for(ip("10.0.2.21")).value()));
+
+  sample.topology.endpoints.erase({"proxy.1"});
+  sample.add_task("proxy.2", "n1", {{"front", "10.0.1.32/24"}});
+  const Places second = with_places_for(sample.topology, first);
+  EXPECT_EQ(second.of_task({"web.1"}), first.of_task({"web.1"}));
+  EXPECT_EQ(second.of_task({"proxy.2"}), ip("198.18.0.4"));
+  EXPECT_EQ(second.aliases, first.aliases);
+}
+
+TEST(Places, RunOutWithoutGivingOneTwice) {
+  Sample sample;
+  for (int slot = 2; slot < 200; ++slot) sample.add_task(fmt::format("proxy.{}", slot), "n1", {});
+  const Places places = with_places_for(sample.topology, {subnet});
+  std::set<Ipv4> distinct;
+  for (const auto& [task, address] : places.tasks.given) distinct.insert(address);
+  EXPECT_TRUE(places.is_full());
+  EXPECT_EQ(places.tasks.given.size(), 126);
+  EXPECT_EQ(distinct.size(), 126);
+}
+
+TEST(Switchboard, TakesEachClientOnlyWhereItMayGo) {
+  Sample sample;
+  sample.task("db.1").known_ports = {{.target = 80}};
+  const Places places = with_places_for(sample.topology, {subnet});
+  const Switchboard board{share(sample.topology), places};
+  const Door published{ip("192.0.2.1"), {Protocol::tcp, 8080}};
+  const Door database{places.alias_for(ip("10.0.2.21")).value(), http};
+  EXPECT_THAT(board.doors({published.address}), ElementsAre(published, database));
+
+  EXPECT_EQ(board.destinations(published, ip("203.0.113.9")).size(), 2);
+  const auto allowed = board.destinations(database, places.of_task({"web.1"}).value());
+  ASSERT_EQ(allowed.size(), 1);
+  EXPECT_EQ(allowed[0].opening, (Opening{Protocol::tcp, ip("10.0.2.11"), ip("10.0.2.21"), 80}));
+  EXPECT_THAT(board.destinations(database, places.of_task({"proxy.1"}).value()), IsEmpty());
+  EXPECT_THAT(board.destinations(database, ip("203.0.113.9")), IsEmpty());
+}
+
+TEST(NatNetwork, HasTheDriverOfTheEnginesSystem) {
+  EXPECT_EQ(nat_network_body("windows", subnet)["Driver"].string(), "nat");
+  EXPECT_EQ(nat_network_body("linux", subnet)["Driver"].string(), "bridge");
+}
+
+}  // namespace
+}  // namespace shoal::network

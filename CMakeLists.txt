@@ -18,8 +18,11 @@ foreach(folder base model plan io pki store protocol engine network manager coun
 endforeach()
 
 if(NOT WIN32)
+  add_subdirectory(tests/bench)
   add_subdirectory(tests/simulation)
 endif()
 if(SHOAL_TESTS OR SHOAL_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
+
+include(cmake/package.cmake)

@@ -28,6 +28,7 @@ class Daemon:
         self.binary = binary
         self.data_dir = host.folder / "shoal"
         self.flags: list[str] = []  # For every start.
+        self.log_level = "debug"
         self._host = host
         self._process: Process | None = None  # Set for as long as the daemon is meant to be running.
 
@@ -52,7 +53,7 @@ class Daemon:
         # ASan's reports go to files, so that those of the resolver are seen wherever its output goes.
         env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan:verify_asan_link_order=0",
                "UBSAN_OPTIONS": "print_stacktrace=1", **(env or {})}
-        shoal = self._process = self._spawn(["--log-level", "debug", *self.flags, *flags], env)
+        shoal = self._process = self._spawn(["--log-level", self.log_level, *self.flags, *flags], env)
         wait_until(lambda: shoal.status is not None or self.api.answers(), f"the daemon of {self._host} to answer")
         if shoal.status is not None:
             raise LabError(f"the daemon of {self._host} exited with {shoal.status}:\n{tail(self.log)}")

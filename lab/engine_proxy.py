@@ -63,9 +63,15 @@ class EngineProxy:
                     pass
 
 
-def _splice(one: socket.socket, other: socket.socket) -> None:
+def _splice(client: socket.socket, engine: socket.socket) -> None:
+    """Until the engine has finished. The client may finish first."""
+    sources = [client, engine]
     while True:
-        for source in select.select([one, other], [], [])[0]:
-            if not (data := source.recv(65536)):
+        for source in select.select(sources, [], [])[0]:
+            if data := source.recv(65536):
+                (engine if source is client else client).sendall(data)
+            elif source is engine:
                 return
-            (other if source is one else one).sendall(data)
+            else:
+                sources.remove(client)
+                engine.shutdown(socket.SHUT_WR)

@@ -1,12 +1,16 @@
 #include "api/server.hpp"
 
+#include "api/metrics.hpp"
 #include "api/routes.hpp"
 #include "api/system_calls.hpp"
+#include "io/job.hpp"
 
 namespace shoal::api {
 namespace {
 
 constexpr std::size_t most_connections = 4096;
+// Anyone may connect for metrics, so nobody keeps a connection for long.
+constexpr Duration longest_metrics_connection = 30s;
 constexpr std::string_view replace_prefix = "/replace/";
 
 // Counts a connection for as long as it lives.
@@ -68,6 +72,17 @@ Async<> turn_away(io::Exchange& exchange) {
   return exchange.respond(error_response(busy.error()));
 }
 
+Async<> show_metrics(const Context& context, io::Exchange& exchange) {
+  io::Response response{.status = 404, .body = "Shoal serves only GET /metrics here.\n"};
+  if (exchange.request().method == "GET" && cut(exchange.request().target, '?').before == "/metrics") {
+    const Ptr<Topology> topology = context.backend.topology();
+    response = {.body = render_metrics({context.shoal_version, context.backend.status(), topology.get(),
+                                        context.snapshot(), io::wall_time()})};
+  }
+  response.headers.set("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+  return exchange.respond(std::move(response));
+}
+
 }  // namespace
 
 struct Server::Parts {
@@ -94,6 +109,11 @@ Async<> Server::serve(bool replaces, io::StreamPtr connection) {
   };
   if (parts_->connections > most_connections) handler = turn_away;
   co_await io::serve_http(std::move(connection), handler);
+}
+
+Async<> Server::serve_metrics(io::StreamPtr connection) {
+  return io::race(io::serve_http(std::move(connection), std::bind_front(show_metrics, std::cref(parts_->context))),
+                  io::sleep_for(longest_metrics_connection));
 }
 
 }  // namespace shoal::api

@@ -15,6 +15,8 @@ class Server {
 
   // Serves one client's connection to its end. With `replaces`, whatever it creates may take a name that is in use.
   Async<> serve(bool replaces, io::StreamPtr connection);
+  // The same for a client that may read /metrics and nothing else.
+  Async<> serve_metrics(io::StreamPtr connection);
 
  private:
   struct Parts;

@@ -2,51 +2,39 @@
 
 #include "api/server.hpp"
 #include "app/life.hpp"
+#include "app/premises.hpp"
 #include "base/log.hpp"
-#include "io/file.hpp"
-#include "io/process.hpp"
-#include "network/relay/data_plane.hpp"
 
 namespace shoal::app {
 namespace {
 
-// There is one for each machine, whatever the flags say, because there is one router and one engine plugin.
-constexpr std::string_view run_folder = "/run/shoal";
 // Well above the API's own limit, past which it still answers, to say why it refuses.
 constexpr std::size_t api_connection_limit = 8192;
+constexpr std::size_t metrics_connection_limit = 64;
 
 // What the daemon must hold before it does anything else.
 struct Claims {
-  network::Folders folders;
-  std::vector<io::Fd> locks;
+  Premises premises;
   std::string socket_path;
   io::ListenerPtr socket;
   io::ListenerPtr replace_socket;
   std::optional<RemoteApi> remote;
-  bool is_first_since_boot = false;
+  io::ListenerPtr metrics;
 };
 
 // A pipe is no file.
 std::string whole_name(const std::string& socket) { return is_windows ? socket : io::real_path(socket); }
 
-std::string lock_path(const std::string& folder) { return folder + "/daemon.lock"; }
-
-Result<io::Fd> lock_folder(const std::string& folder, std::uint32_t mode) {
-  if (const auto made = io::make_folder(folder, mode); !made) return pass_on(made);
-  auto lock = io::lock_file(lock_path(folder));
-  if (!failed_with(lock, ErrorKind::conflict)) return lock;
-  return fail(ErrorKind::conflict, "{} is already in use by another `shoal daemon`; stop that one first", folder);
+Result<io::ListenerPtr> listen_for_metrics(const std::string& text) {
+  auto address = HostPort::parse(text).value_or(HostPort{});
+  if (address.port == 0) return fail(ErrorKind::invalid, "\"{}\" has no port; write HOST:PORT or :PORT", text);
+  if (address.host.empty()) address.host = "0.0.0.0";
+  if (address.host == "localhost") address.host = "127.0.0.1";
+  return io::listen_tcp(address);
 }
 
 Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine) {
-  if (!io::is_root()) {
-    return fail(ErrorKind::forbidden, "the daemon needs {}",
-                is_windows ? "an administrator, to manage this node's network; run it from an elevated prompt"
-                           : "root, to manage this node's network; run it with sudo");
-  }
-  const std::string data_folder = io::real_path(options.data_folder);
-  Claims claims{.folders = {data_folder, is_windows ? data_folder + "/run" : std::string{run_folder}},
-                .socket_path = whole_name(options.socket)};
+  Claims claims{.socket_path = whole_name(options.socket)};
   if (!engine.socket_path().empty() && whole_name(engine.socket_path()) == claims.socket_path) {
     return fail(ErrorKind::invalid, "--socket and --engine both name {}; Shoal needs a socket of its own",
                 options.socket);
@@ -54,12 +42,14 @@ Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine)
   auto remote = RemoteApi::open(options.remote);
   if (!remote) return pass_on(remote);
   claims.remote = std::move(*remote);
-  claims.is_first_since_boot = !io::exists(lock_path(claims.folders.run));
-  for (const auto& [folder, mode] : {std::pair{claims.folders.run, 0755}, std::pair{claims.folders.data, 0700}}) {
-    auto lock = lock_folder(folder, mode);
-    if (!lock) return pass_on(lock);
-    claims.locks.push_back(std::move(*lock));
+  if (!options.metrics_address.empty()) {
+    auto metrics = listen_for_metrics(options.metrics_address);
+    if (!metrics) return pass_on(metrics, "--metrics-addr");
+    claims.metrics = std::move(*metrics);
   }
+  auto premises = claim_premises(options.data_folder);
+  if (!premises) return pass_on(premises);
+  claims.premises = std::move(*premises);
   std::vector sockets{std::pair{claims.socket_path, &claims.socket}};
   if (!is_windows) {  // Only a manager has a use for the second.
     if (const auto made = io::make_folder(io::parent_folder(claims.socket_path), 0755); !made) return pass_on(made);
@@ -73,26 +63,15 @@ Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine)
   return claims;
 }
 
-Result<std::unique_ptr<network::DataPlane>> open_data_plane(const DaemonOptions& options,
-                                                            const network::Folders& folders, engine::Client& engine) {
-  if (options.data_plane != "relay") {
-    if (options.relay_subnet.empty()) return network::open_data_plane(folders);
-    return fail(ErrorKind::invalid, "--relay-subnet is for the relay; add --dataplane relay");
-  }
-  const auto subnet = options.relay_subnet.empty() ? network::default_relay_subnet : Cidr::parse(options.relay_subnet);
-  if (!subnet) return pass_on(subnet, "--relay-subnet");
-  return network::open_relay(folders, engine, *subnet);
-}
-
 Async<Result<>> serve(const DaemonOptions& options, Claims& claims, engine::Client& engine) {
   // The plugin comes first: an engine that cannot find it stalls on every network and container of ours.
-  const auto data_plane = open_data_plane(options, claims.folders, engine);
+  const auto data_plane = open_data_plane(options, claims.premises.folders, engine);
   if (!data_plane) co_return pass_on(data_plane);
+  announce_readiness();
 
   const engine::SocketRedirect redirect{engine.socket_path(), claims.socket_path};
-  DataFolder folder{claims.folders.data, claims.folders.run};
-  agent::Agent agent{
-      engine, **data_plane, {redirect, claims.folders.run + "/files", claims.is_first_since_boot, is_windows}};
+  DataFolder folder{claims.premises.folders.data, claims.premises.folders.run};
+  agent::Agent agent{engine, **data_plane, surroundings_of(claims.premises, redirect)};
   Life life{folder, engine, **data_plane, agent};
   api::Server api{life, engine, redirect, SHOAL_VERSION};
   const auto resumed = co_await life.resume();
@@ -104,6 +83,11 @@ Async<Result<>> serve(const DaemonOptions& options, Claims& claims, engine::Clie
   if (claims.replace_socket) {
     replacing = io::Job{
         io::serve(*claims.replace_socket, std::bind_front(&api::Server::serve, &api, true), api_connection_limit)};
+  }
+  io::Job metrics;
+  if (claims.metrics) {
+    metrics = io::Job{
+        io::serve(*claims.metrics, std::bind_front(&api::Server::serve_metrics, &api), metrics_connection_limit)};
   }
   io::Job remote;
   if (claims.remote) remote = io::Job{claims.remote->serve(handler, api_connection_limit)};

@@ -14,6 +14,7 @@ struct DaemonOptions {
   std::string engine = defaults().engine;
   std::string data_plane = defaults().data_plane;
   std::string relay_subnet;  // Empty for the default.
+  std::string metrics_address;
   RemoteOptions remote;
 };
 

@@ -82,6 +82,8 @@ Async<Result<>> DataFolder::begin_leaving() {
   co_return removed;
 }
 
+bool DataFolder::has_identity() const { return io::exists(path_of(identity_file)); }
+
 bool DataFolder::is_leaving() const { return io::exists(path_of(leaving_file)); }
 
 Async<Result<>> DataFolder::finish_leaving() {

@@ -35,6 +35,7 @@ class DataFolder {
 
   // Nothing for a node in no cluster. Fails as `unauthorized` if it is sealed, and this is not its key.
   [[nodiscard]] Result<std::optional<Identity>> load_identity(const std::string& unlock_key) const;
+  bool has_identity() const;
   Async<Result<>> save_identity(const Identity& identity);
 
   council::Vault& vault() { return vault_; }

@@ -4,7 +4,9 @@
 
 #include "app/backup.hpp"
 #include "app/daemon.hpp"
+#include "app/default_endpoint.hpp"
 #include "app/doctor.hpp"
+#include "app/reset.hpp"
 #include "app/settings.hpp"
 #include "base/log.hpp"
 #include "io/loop.hpp"
@@ -18,15 +20,27 @@ Async<> keep_outcome(Async<Result<>> command, Result<>& outcome) { outcome = co_
 
 int report(const Result<>& outcome) {
   if (outcome) return EXIT_SUCCESS;
-  fmt::print(stderr, "shoal: {}\n", outcome.error().message);
+  if (log::uses_json()) {
+    log::error("{}", outcome.error().message);
+  } else {
+    fmt::print(stderr, "shoal: {}\n", outcome.error().message);
+  }
   return EXIT_FAILURE;
 }
 
-int run_to_end(Async<Result<>> command) {
+Result<> outcome_of(Async<Result<>> command) {
   io::prepare_for_serving();
   Result<> outcome;
   io::run(keep_outcome(std::move(command), outcome));
-  return report(outcome);
+  return outcome;
+}
+
+int run_to_end(Async<Result<>> command) { return report(outcome_of(std::move(command))); }
+
+Result<> choose_endpoint(bool is_shoal, const std::string& socket) {
+  auto changed = is_shoal ? make_default_endpoint(socket) : restore_default_endpoint();
+  if (changed) fmt::print("From the next login, `docker` here talks to {}.\n", is_shoal ? "Shoal" : "the engine");
+  return changed;
 }
 
 int run_command_line(int argc, char** argv) {
@@ -61,6 +75,22 @@ int run_command_line(int argc, char** argv) {
   daemon->add_option("--tlscert", options.remote.certificate_path, "The certificate for --listen");
   daemon->add_option("--tlskey", options.remote.key_path, "The key of that certificate");
   daemon->add_option("--log-level", level, "The least that is worth logging")->check(CLI::IsMember(levels));
+  std::string format = "text";
+  daemon->add_option("--log-format", format, "How each line is written")->check(CLI::IsMember({"text", "json"}));
+  daemon->add_option("--metrics-addr", options.metrics_address, "Serve Prometheus metrics at HOST:PORT, to anyone");
+
+  bool force = false;
+  CLI::App* reset = app.add_subcommand("reset", "Remove all that Shoal made on this node, but no volume or image");
+  reset->add_flag("--force", force, "Even if the node is in a cluster");
+  reset->add_option("--data-dir", options.data_folder, "As the daemon had it");
+  reset->add_option("--socket", options.socket, "Likewise");
+  reset->add_option("--engine", options.engine, "Likewise");
+  reset->add_option("--relay-subnet", options.relay_subnet, "Likewise");
+
+  std::string choice;
+  CLI::App* endpoint = app.add_subcommand("default-endpoint", "Have `docker` on this host use Shoal, over ssh:// too");
+  endpoint->add_option("STATE", choice)->required()->check(CLI::IsMember({"on", "off"}));
+  endpoint->add_option("--socket", options.socket, "The daemon's socket");
 
   DoctorOptions doctor_options{.socket = options.socket};
   CLI::App* doctor =
@@ -97,6 +127,7 @@ int run_command_line(int argc, char** argv) {
   resolver->group("");
   resolver->add_option("--data-dir", folders.data)->required();
   resolver->add_option("--run-dir", folders.run)->required();
+  resolver->add_option("--log-format", format);
 
   std::vector<std::string> arguments = io::own_arguments(argc, argv);
   try {
@@ -105,6 +136,7 @@ int run_command_line(int argc, char** argv) {
     return app.exit(error);
   }
   log::set_level(levels.at(level));
+  if (format == "json") log::use_json();
   for (std::string* socket : {&options.socket, &doctor_options.socket}) {
     constexpr std::string_view scheme = "npipe://";
     if (socket->starts_with(scheme)) socket->erase(0, scheme.size());
@@ -114,7 +146,9 @@ int run_command_line(int argc, char** argv) {
     return report(register_service(arguments));
   }
   if (unregisters) return report(unregister_service());
-  if (*is_service) return report(run_service(options.data_folder, [&] { return run_to_end(run_daemon(options)); }));
+  if (*is_service) return report(run_service(options.data_folder, [&] { return outcome_of(run_daemon(options)); }));
+  if (reset->parsed()) return run_to_end(run_reset(options, force));
+  if (endpoint->parsed()) return report(choose_endpoint(choice == "on", options.socket));
   if (doctor->parsed()) return run_to_end(run_doctor(doctor_options));
   if (backup->parsed()) return run_to_end(run_backup(options.socket, file));
   if (restore->parsed()) return run_to_end(run_restore(options.socket, file, addresses));

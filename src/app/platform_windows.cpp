@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "app/platform.hpp"
+#include "base/log.hpp"
 #include "io/file.hpp"
 #include "io/process.hpp"
 
@@ -30,7 +31,7 @@ Result<ServiceHandle> open_service_manager() {
 }
 
 // The service manager calls plain functions.
-std::function<int()> the_daemon;
+std::function<Result<>()> the_daemon;
 SERVICE_STATUS_HANDLE the_status = nullptr;
 
 void report(DWORD state, int exit_code = 0) {
@@ -53,7 +54,9 @@ DWORD WINAPI obey(DWORD control, DWORD /*event*/, void* /*data*/, void* /*contex
 void WINAPI serve(DWORD /*count*/, wchar_t** /*arguments*/) {
   the_status = ::RegisterServiceCtrlHandlerExW(service_name, obey, nullptr);
   report(SERVICE_RUNNING);
-  report(SERVICE_STOPPED, the_daemon());
+  const Result<> outcome = the_daemon();
+  if (!outcome) log::error("{}", outcome.error().message);
+  report(SERVICE_STOPPED, outcome ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 std::string program_data() {
@@ -69,6 +72,8 @@ const Defaults& defaults() {
                                "relay"};
   return values;
 }
+
+void announce_readiness() {}
 
 Result<> register_service(std::vector<std::string> arguments) {
   const auto manager = open_service_manager();
@@ -98,12 +103,13 @@ Result<> unregister_service() {
   return {};
 }
 
-Result<> run_service(const std::string& data_folder, std::function<int()> daemon) {
+Result<> run_service(const std::string& data_folder, std::function<Result<>()> daemon) {
   if (auto made = io::make_folder(data_folder); !made) return made;
-  const std::wstring log = io::widen(data_folder + "/shoal.log");
-  ::MoveFileExW(log.c_str(), (log + L".1").c_str(), MOVEFILE_REPLACE_EXISTING);
-  if (::_wfreopen(log.c_str(), L"w", stderr) == nullptr) return fail_errno("opening the log in " + data_folder);
-  std::setvbuf(stderr, nullptr, _IONBF, 0);
+  const std::wstring path = io::widen(data_folder + "/shoal.log");
+  ::MoveFileExW(path.c_str(), (path + L".1").c_str(), MOVEFILE_REPLACE_EXISTING);
+  std::FILE* file = ::_wfopen(path.c_str(), L"w");
+  if (file == nullptr) return fail_errno("opening the log in " + data_folder);
+  log::use_file(file);
   the_daemon = std::move(daemon);
   std::wstring name = service_name;
   const std::array<SERVICE_TABLE_ENTRYW, 2> services{{{name.data(), serve}, {}}};

@@ -89,18 +89,20 @@ void JsonWriter::key(std::string_view name) {
 }
 
 void JsonWriter::string(std::string_view text) {
-  raw("\"");
-  for (const char c : text) {
-    if (c == '"' || c == '\\') text_.push_back('\\');
-    if (c == '\n') {
+  const auto is_special = [](char c) { return c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' '; };
+  open('"');
+  while (true) {
+    const auto plain = static_cast<std::size_t>(std::ranges::find_if(text, is_special) - text.begin());
+    text_.append(text.substr(0, plain));
+    if (plain == text.size()) return close('"');
+    const char special = text[plain];
+    text.remove_prefix(plain + 1);
+    if (special == '\n') {
       text_.append("\\n");
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      text_.append(fmt::format("\\u{:04x}", int{c}));
     } else {
-      text_.push_back(c);
+      text_.append(special < ' ' ? fmt::format("\\u{:04x}", int{special}) : std::string{'\\', special});
     }
   }
-  text_.push_back('"');
 }
 
 void JsonWriter::value(const Json& json) {

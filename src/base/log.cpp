@@ -12,10 +12,16 @@ namespace {
 
 bool is_json = false;
 
+void set_pattern(spdlog::logger& target) {
+  target.set_pattern(
+      is_json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})" : "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v",
+      spdlog::pattern_time_type::utc);
+}
+
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
     spdlog::logger made{"shoal", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
-    made.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %-7l %v", spdlog::pattern_time_type::utc);
+    set_pattern(made);
     return made;
   }();
   return instance;
@@ -37,7 +43,12 @@ void set_level(Level level) { logger().set_level(to_spdlog(level)); }
 
 void use_json() {
   is_json = true;
-  logger().set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})", spdlog::pattern_time_type::utc);
+  set_pattern(logger());
+}
+
+void use_file(std::FILE* file) {
+  logger().sinks() = {std::make_shared<spdlog::sinks::stdout_sink_base<spdlog::details::console_mutex>>(file)};
+  set_pattern(logger());
 }
 
 bool uses_json() { return is_json; }

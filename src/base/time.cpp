@@ -44,9 +44,19 @@ std::string format_timestamp(Timestamp time) {
   const auto midnight = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date{midnight};
   const chrono::hh_mm_ss clock{time - midnight};
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:09}Z", int{date.year()}, unsigned{date.month()},
-                     unsigned{date.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
-                     clock.subseconds().count());
+  // A list of tasks is mostly times, and fmt is slow at padding.
+  std::string text = "0000-00-00T00:00:00.000000000Z";
+  const auto put_before = [&text](std::size_t end, auto number) {
+    for (; number > 0; number /= 10) text[--end] = static_cast<char>('0' + (number % 10));
+  };
+  put_before(4, int{date.year()});
+  put_before(7, unsigned{date.month()});
+  put_before(10, unsigned{date.day()});
+  put_before(13, clock.hours().count());
+  put_before(16, clock.minutes().count());
+  put_before(19, clock.seconds().count());
+  put_before(29, clock.subseconds().count());
+  return text;
 }
 
 std::optional<Timestamp> parse_timestamp(std::string_view text) {

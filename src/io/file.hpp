@@ -52,6 +52,7 @@ struct FileOptions {
 [[nodiscard]] Result<> make_folder(const std::string& path, std::uint32_t mode = 0700);
 // Makes a folder whose files stay in memory and never reach a disk.
 [[nodiscard]] Result<> make_memory_folder(const std::string& path);
+[[nodiscard]] Result<> remove_memory_folder(const std::string& path);
 [[nodiscard]] Result<std::vector<std::string>> list_folder(const std::string& path);
 // Removes whatever was there first. It survives a power cut.
 [[nodiscard]] Result<> make_empty_folder(const std::string& path);

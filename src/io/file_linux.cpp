@@ -101,6 +101,11 @@ Result<> make_memory_folder(const std::string& path) {
   return {};
 }
 
+Result<> remove_memory_folder(const std::string& path) {
+  ::umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);  // It may have needed no mount.
+  return remove_all(path);
+}
+
 Result<> make_empty_folder(const std::string& path) {
   if (auto removed = remove_all(path); !removed) return removed;
   if (auto made = make_folder(path); !made) return made;

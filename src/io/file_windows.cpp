@@ -116,6 +116,8 @@ Result<> make_folder(const std::string& path, std::uint32_t /*mode*/) {
   return {};
 }
 
+Result<> remove_memory_folder(const std::string& path) { return remove_all(path); }
+
 Result<> make_empty_folder(const std::string& path) {
   const auto removed = remove_all(path);
   return removed ? make_folder(path) : removed;

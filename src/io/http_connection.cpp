@@ -109,7 +109,8 @@ Async<Result<>> HttpConnection::write_head(std::string first_line, const Headers
   std::string message;
   append_line(message, std::move(first_line));
   for (const auto& [name, value] : headers.entries()) append_line(message, fmt::format("{}: {}", name, value));
-  message.append("\r\n").append(framed(body));
+  message.append("\r\n");
+  writes_chunks_ ? message.append(framed(body)) : message.append(body);
   return stream_->write(std::move(message));
 }
 

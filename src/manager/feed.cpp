@@ -1,10 +1,9 @@
 #include "manager/feed.hpp"
 
-#include "plan/derive_view.hpp"
-
 namespace shoal::manager {
 
-void Feed::invalidate(Revision previous) {
+void Feed::note(const plan::News& news, Revision previous) {
+  view_.note(news);
   confirmed_ = confirmed(previous);
   is_stale_ = true;
 }
@@ -26,20 +25,27 @@ std::optional<protocol::Message> Feed::next(const Snapshot& snapshot, Revision s
 }
 
 std::optional<protocol::Message> Feed::refresh(const Snapshot& snapshot) {
-  View view = plan::derive_view(snapshot, node_);
-  std::optional<protocol::Message> message;
-  if (sent_) {
-    message = compare(*sent_, view);
-  } else {
-    message = protocol::WholeView{view};
-    first_sent_ = view.topology.stamp.revision;
+  if (!std::exchange(has_started_, true)) {
+    protocol::WholeView whole{view_.start(snapshot)};
+    first_sent_ = snapshot.revision();
+    note_sent(whole.view);
+    return whole;
   }
-  if (message) last_sent_ = view.topology.stamp.revision;
-  for (const auto& [id, assignment] : view.assignments)
-    highest_fence_ = std::max(highest_fence_, assignment->task.fence);
-  for (const auto& [id, lease] : view.leases) highest_fence_ = std::max(highest_fence_, lease->fence);
-  sent_ = std::move(view);
-  return message;
+  auto changes = view_.catch_up(snapshot);
+  if (!changes) return std::nullopt;
+  note_sent(changes->changed);
+  return std::move(*changes);
+}
+
+void Feed::note_sent(const View& view) {
+  last_sent_ = view.topology.stamp.revision;
+  for (const auto& [id, assignment] : view.assignments) {
+    if (assignment && !assignment->task.interfaces.empty())
+      highest_fence_ = std::max(highest_fence_, assignment->task.fence);
+  }
+  for (const auto& [id, lease] : view.leases) {
+    if (lease) highest_fence_ = std::max(highest_fence_, lease->fence);
+  }
 }
 
 }  // namespace shoal::manager

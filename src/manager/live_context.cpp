@@ -18,11 +18,22 @@ Result<Authority> make_authority(const CaConfig& settings) {
   return Authority{{made->certificate, {facts->raw_subject}, {facts->raw_public_key}}, made->key};
 }
 
+// The tasks of one decision are written together again and again. With IDs that begin alike, they are neighbours in
+// every index, in memory and on disk.
+std::function<std::string()> mint_neighbours() {
+  constexpr std::size_t stem_size = 2;
+  return [stem = std::string{}]() mutable {
+    std::string id = random_id();
+    if (stem.empty()) stem = id.substr(0, stem_size);
+    return id.replace(0, stem_size, stem);
+  };
+}
+
 }  // namespace
 
 plan::Context live_context() {
   return {.now = io::wall_time(),
-          .mint_id = random_id,
+          .mint_id = mint_neighbours(),
           .mint_join_token = [](const Authority& authority) { return pki::mint_join_token(authority.tls.trust_root); },
           .mint_unlock_key = pki::mint_unlock_key,
           .make_authority = make_authority};

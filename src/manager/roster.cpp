@@ -1,13 +1,15 @@
 #include "manager/roster.hpp"
 
 #include "base/log.hpp"
-#include "plan/derive_view.hpp"
 #include "plan/reports.hpp"
 
 namespace shoal::manager {
 namespace {
 
 constexpr std::size_t most_unsent_messages = 4096;
+constexpr Duration turn_interval = 1ms;
+constexpr int turns_at_once = 50;
+constexpr Duration settling_pause_per_seat = 20us;
 
 }  // namespace
 
@@ -96,13 +98,18 @@ void Roster::publish(const Diff& diff) {
     if (change.after) continue;
     if (const auto seat = find(change.before->id)) seat->close();
   }
-  const plan::Audience audience = plan::audience_of(diff);
+  const plan::News news = plan::news_of(control_.durable(), diff);
   for_each_seat([&](const NodeId& node, Seat& seat) {
-    if (!audience.everyone && !audience.nodes.contains(node)) return;
-    seat.feed.invalidate(previous);
+    if (!news.concerns(node)) return;
+    seat.feed.note(news, previous);
     seat.has_news.nudge();
   });
   review_settled();
+}
+
+Async<> Roster::until_turn_to_send() {
+  next_turn_ = std::max(next_turn_, io::now() - (turns_at_once * turn_interval)) + turn_interval;
+  if (next_turn_ > io::now()) co_await io::sleep_until(next_turn_);
 }
 
 Async<> Roster::track_settled() {
@@ -115,6 +122,7 @@ Async<> Roster::track_settled() {
     for_each_seat([this](const NodeId& /*node*/, Seat& seat) {
       if (seat.feed.wants(settled_)) seat.has_news.nudge();
     });
+    co_await io::sleep_for(settling_pause_per_seat * std::ssize(seats_));
   }
 }
 

@@ -49,6 +49,9 @@ class Roster {
   // To be called after each commit.
   void publish(const Diff& diff);
 
+  // Spaces out the messages to nodes, once there are many. Each then carries more, and clients are served between them.
+  Async<> until_turn_to_send();
+
   Revision settled() const { return settled_; }
   // To be called when a seat's confirmed revision may have risen, or a seat has gone.
   void review_settled() { progress_.nudge(); }
@@ -66,6 +69,7 @@ class Roster {
   Liveness liveness_;
   Revision published_;
   Revision settled_ = 0;
+  Instant next_turn_;
   io::Nudge progress_;
   io::Jobs loops_;
 };

@@ -63,6 +63,8 @@ Async<> Session::send_news() {
   auto storing = control_.write({});
   co_await storing;
   while (!seat_->is_closed) {
+    if (seat_->feed.has_news(roster_.settled())) co_await roster_.until_turn_to_send();
+    if (seat_->is_closed) co_return;
     auto messages = std::exchange(seat_->outbox, {});
     if (auto next = seat_->feed.next(control_.durable(), roster_.settled())) messages.push_back(std::move(*next));
     roster_.review_settled();

@@ -23,8 +23,10 @@ void ungroup(std::map<Key, Table<Task>>& groups, const Key& key, const TaskId& t
 
 template <class Key>
 void regroup(std::map<Key, Table<Task>>& groups, Key Task::* key, const Change<Task>& change) {
-  if (const Task* old = change.before.get()) ungroup(groups, old->*key, old->id);
-  if (const Task* fresh = change.after.get()) groups[fresh->*key].emplace(fresh->id, change.after);
+  const Task* old = change.before.get();
+  const Task* fresh = change.after.get();
+  if (old != nullptr && (fresh == nullptr || fresh->*key != old->*key)) ungroup(groups, old->*key, old->id);
+  if (fresh != nullptr) groups[fresh->*key].insert_or_assign(fresh->id, change.after);
 }
 
 bool holds_addresses(const Ptr<Task>& task) { return task && !is_terminal(task->status.state); }
@@ -86,10 +88,10 @@ Diff Snapshot::apply(const Batch& batch, Revision revision) {
   for_each_kind([&]<class T>() {
     auto& table = std::get<Table<T>>(tables_);
     for (const auto& [id, after] : batch.writes<T>()) {
-      const auto old = table.find(id);
-      if (old != table.end() || after) diff.add(Change<T>{old != table.end() ? old->second : nullptr, after});
+      const auto entry = table.try_emplace(id).first;
+      if (entry->second || after) diff.add(Change<T>{std::exchange(entry->second, after), after});
+      if (!after) table.erase(entry);
     }
-    apply_changes(table, batch.writes<T>());
   });
   for (const auto& change : diff.of<Task>()) index(change);
   for (const auto& change : diff.of<Service>()) index(change);

@@ -1,6 +1,7 @@
 #include "model/view.hpp"
 
 #include "base/codec.hpp"
+#include "model/table_changes.hpp"
 
 namespace shoal {
 namespace {
@@ -23,20 +24,18 @@ void for_each_table(Visit visit, Views&... views) {
 
 std::optional<ViewChanges> compare(const View& before, const View& after) {
   View changed{.topology = {.stamp = after.topology.stamp, .settings = after.topology.settings}};
-  bool differs = before.topology.settings != after.topology.settings;
-  const auto compare_table = [&differs](const auto& old, const auto& fresh, auto& changes) {
-    for (const auto& [id, entry] : fresh) {
-      const auto* known = find_in(old, id);
-      if (known == nullptr || (known != entry.get() && *known != *entry)) changes.emplace(id, entry);
-    }
-    for (const auto& [id, entry] : old) {
-      if (!fresh.contains(id)) changes.emplace(id, nullptr);
-    }
-    differs = differs || !changes.empty();
+  const auto compare_table = [](const auto& old, const auto& fresh, auto& changes) {
+    changes = changes_between(old, fresh);
   };
   for_each_table(compare_table, before, after, changed);
-  if (!differs) return std::nullopt;
+  if (before.topology.settings == after.topology.settings && !has_entries(changed)) return std::nullopt;
   return ViewChanges{std::move(changed)};
+}
+
+bool has_entries(const View& view) {
+  bool found = false;
+  for_each_table([&found](const auto& table) { found = found || !table.empty(); }, view);
+  return found;
 }
 
 View updated(View view, const ViewChanges& changes) {

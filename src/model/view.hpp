@@ -39,6 +39,8 @@ struct ViewChanges {
 // The changes that turn `before` into `after`, or nothing if only the stamps differ.
 std::optional<ViewChanges> compare(const View& before, const View& after);
 
+bool has_entries(const View& view);
+
 View updated(View view, const ViewChanges& changes);
 
 }  // namespace shoal

@@ -5,7 +5,8 @@ shoal_library(network
     relay/atlas.cpp relay/data_plane.cpp relay/datagrams.cpp relay/doors.cpp relay/identity.cpp relay/nat_network.cpp
     relay/places.cpp relay/switchboard.cpp relay/trunks.cpp
   LINUX
-    linux/conntrack.cpp linux/data_plane.cpp linux/flows.cpp linux/host.cpp linux/host_firewall.cpp linux/host_rules.cpp
+    linux/conntrack.cpp linux/data_plane.cpp linux/excerpt.cpp linux/flows.cpp linux/host.cpp
+    linux/host_firewall.cpp linux/host_rules.cpp
     linux/layout.cpp linux/links.cpp linux/namespace.cpp linux/netlink.cpp linux/nftables.cpp linux/plugin.cpp
     linux/prober.cpp linux/resolver.cpp linux/router.cpp linux/router_rules.cpp linux/routes.cpp linux/routing.cpp
     linux/ruleset.cpp linux/saved_state.cpp linux/scout.cpp linux/sealing.cpp linux/stand_in.cpp linux/surveyor.cpp

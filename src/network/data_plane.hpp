@@ -11,6 +11,9 @@
 
 namespace shoal::network {
 
+// Where the engine finds the router's network driver.
+inline constexpr std::string_view plugin_socket = "/run/docker/plugins/shoal.sock";
+
 class DataPlane {
  public:
   virtual ~DataPlane() = default;

@@ -12,35 +12,10 @@
 namespace shoal::plan {
 namespace {
 
-Peer peer_of(const Node& node) {
-  Peer peer{.id = node.id,
-            .number = node.number,
-            .hostname = node.description.hostname,
-            .address = node.data_address,
-            .answers_probes = node.answers_probes,
-            .fenced = node.fenced,
-            .is_pinned = node.is_pinned,
-            .probe_key = node.reach.probe_key,
-            .wireguard_key = node.reach.wireguard_key,
-            .is_relay_node = node.reach.is_relay_node,
-            .relay_certificate = node.reach.relay_certificate};
-  if (node.is_pinned) return peer;
-  peer.other_addresses = node.reach.addresses;
-  if (const auto seen = Ipv4::parse(node.status.address)) peer.other_addresses.push_back(*seen);
-  std::ranges::copy(node.sightings, std::back_inserter(peer.other_addresses));
-  return peer;
-}
-
 // The leader is the relay, because every node has been seen to reach it.
-void add_peers(View& view, const Snapshot& snapshot, const Node* self) {
+void add_managers(View& view, const Snapshot& snapshot) {
   for (const auto& [id, node] : snapshot.all<Node>()) {
-    Peer peer = peer_of(*node);
-    if (node->leads) {
-      view.topology.settings.relay = id;
-      // It may be a floating IP of which the leader knows nothing.
-      if (self != nullptr && self->dials && !peer.is_pinned) peer.other_addresses.push_back(*self->dials);
-    }
-    view.topology.peers.emplace(id, share(std::move(peer)));
+    if (node->leads) view.topology.settings.relay = id;
     if (auto contact = contact_of(*node)) view.managers.emplace(id, share(std::move(*contact)));
   }
 }
@@ -49,12 +24,6 @@ Encryption encryption_of(const Snapshot& snapshot) {
   if (snapshot.cluster().encrypts_all) return Encryption::all;
   const auto asks = [](const auto& entry) { return is_encrypted(*entry.second); };
   return std::ranges::any_of(snapshot.all<Network>(), asks) ? Encryption::some : Encryption::none;
-}
-
-bool is_endpoint(const Task& task) { return occupies_node(task) && !task.disowned && !task.interfaces.empty(); }
-
-std::string short_id(const Task& task) {
-  return task.status.container ? task.status.container->container_id.substr(0, short_id_length) : "";
 }
 
 Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& node) {
@@ -93,24 +62,6 @@ void copy_entry(Table<T>& table, const Snapshot& snapshot, const Id<T>& id) {
   if (const auto found = snapshot.all<T>().find(id); found != snapshot.all<T>().end()) table.insert(*found);
 }
 
-void add_assignment(View& view, const Snapshot& snapshot, const Task& task) {
-  const Service* service = snapshot.find(task.service);
-  Assignment assignment{.id = task.id, .task = task, .drain = service != nullptr};
-  copy_entry(view.blueprints, snapshot, task.blueprint);
-  const Blueprint& blueprint = snapshot.blueprint_of(task);
-  const TaskSpec& spec = blueprint.spec;
-  for (const NetworkAttachment& attachment : spec.networks)
-    copy_entry(view.topology.networks, snapshot, attachment.target);
-  if (!is_terminal(task.status.state)) {
-    if (service != nullptr) assignment.registry_auth = service->registry_auth;
-    for (const BlobReference* reference : blob_references(spec.container)) {
-      if (auto blob = find_edition(snapshot, reference->id, pinned_edition(blueprint.pins, reference->id)))
-        view.blobs.emplace(pinned_id(blueprint.pins, reference->id), std::move(blob));
-    }
-  }
-  view.assignments.emplace(task.id, share(std::move(assignment)));
-}
-
 void add_endpoints(Topology& topology, const Snapshot& snapshot, const Table<Task>& tasks) {
   for (const auto& [id, task] : tasks) {
     if (!is_endpoint(*task) || topology.endpoints.contains(id)) continue;
@@ -119,7 +70,7 @@ void add_endpoints(Topology& topology, const Snapshot& snapshot, const Table<Tas
   }
 }
 
-void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, std::set<NetworkId>& joined) {
+void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, NetworkIds& joined) {
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (lease->node != node) continue;
     view.leases.emplace(id, lease);
@@ -128,15 +79,15 @@ void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, std::s
   }
 }
 
-void add_guests(View& view, const Snapshot& snapshot, const std::set<NetworkId>& joined) {
+void add_guests(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (!lease->address || !joined.contains(lease->network)) continue;
-    view.topology.endpoints.emplace(TaskId{id.text}, share(endpoint_for(snapshot, *lease)));
+    topology.endpoints.emplace(TaskId{id.text}, share(endpoint_for(snapshot, *lease)));
   }
 }
 
 // A node that has a part in one network of a realm is told of all.
-void join_realms(Topology& topology, const Snapshot& snapshot, std::set<NetworkId>& joined) {
+void join_realms(Topology& topology, const Snapshot& snapshot, NetworkIds& joined) {
   for (const NetworkId& id : std::set{joined}) {
     const Network* network = snapshot.find(id);
     if (network == nullptr) continue;
@@ -147,15 +98,12 @@ void join_realms(Topology& topology, const Snapshot& snapshot, std::set<NetworkI
   }
 }
 
-void add_balancers(Topology& topology, const Snapshot& snapshot, const std::set<NetworkId>& joined) {
+void add_balancers(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
   const ForwardedAddresses forwarded = forwarded_addresses(snapshot, joined);
-  const auto is_joined = [&](const NetworkAttachment& attachment) { return joined.contains(attachment.target); };
   for (const auto& [id, service] : snapshot.all<Service>()) {
-    const bool published = has_ingress_port(service->ports);
-    if (published) add_endpoints(topology, snapshot, snapshot.tasks_of(id));
-    if (published || std::ranges::any_of(networks_of(service->spec), is_joined)) {
+    if (has_ingress_port(service->ports)) add_endpoints(topology, snapshot, snapshot.tasks_of(id));
+    if (has_balancer_within(*service, joined))
       topology.balancers.emplace(id, share(balancer_of(snapshot, *service, forwarded)));
-    }
   }
 }
 
@@ -183,53 +131,84 @@ void withhold_secrets(Topology& topology, const Snapshot& snapshot) {
   });
 }
 
-// Whether a change shows in the views of nodes that have no task of its own.
-
-bool is_public(const Change<Cluster>& /*change*/) { return true; }
-bool is_public(const Change<Network>& change) {
-  return change.before || change.after->spec.ingress || is_encrypted(*change.after);
-}
-bool is_public(const Change<Blob>& change) { return change.before != nullptr; }
-bool is_public(const Change<Lease>& /*change*/) { return true; }
-bool is_public(const Change<Forward>& /*change*/) { return true; }
-bool is_public(const Change<Home>& /*change*/) { return false; }
-bool is_public(const Change<Blueprint>& /*change*/) { return false; }
-
-bool is_public(const Change<Node>& change) {
-  return !change.before || !change.after || peer_of(*change.before) != peer_of(*change.after) ||
-         change.before->dials != change.after->dials || change.before->leads != change.after->leads ||
-         contact_of(*change.before) != contact_of(*change.after) ||
-         change.before->description.platform != change.after->description.platform;
-}
-
-bool is_public(const Change<Service>& change) {
-  if (!change.before || !change.after) return true;
-  return change.before->meta.version != change.after->meta.version || change.before->tenure != change.after->tenure ||
-         change.before->is_retired != change.after->is_retired ||
-         change.before->virtual_ips != change.after->virtual_ips;
-}
-
-bool is_public(const Change<Task>& change) {
-  const bool was = change.before && is_endpoint(*change.before);
-  const bool is = change.after && is_endpoint(*change.after);
-  if (!was || !is) return was || is;
-  return is_serving(*change.before) != is_serving(*change.after) || short_id(*change.before) != short_id(*change.after);
-}
-
 }  // namespace
 
-View derive_view(const Snapshot& snapshot, const NodeId& node) {
+Peer peer_of(const Node& node) {
+  Peer peer{.id = node.id,
+            .number = node.number,
+            .hostname = node.description.hostname,
+            .address = node.data_address,
+            .answers_probes = node.answers_probes,
+            .fenced = node.fenced,
+            .is_pinned = node.is_pinned,
+            .probe_key = node.reach.probe_key,
+            .wireguard_key = node.reach.wireguard_key,
+            .is_relay_node = node.reach.is_relay_node,
+            .relay_certificate = node.reach.relay_certificate};
+  if (node.is_pinned) return peer;
+  peer.other_addresses = node.reach.addresses;
+  if (const auto seen = Ipv4::parse(node.status.address)) peer.other_addresses.push_back(*seen);
+  std::ranges::copy(node.sightings, std::back_inserter(peer.other_addresses));
+  return peer;
+}
+
+// The node may dial the leader at a floating IP of which the leader knows nothing.
+Ptr<Peer> peer_as_seen_by(const Node* self, const Node& node) {
+  Peer peer = peer_of(node);
+  if (node.leads && self != nullptr && self->dials && !peer.is_pinned) peer.other_addresses.push_back(*self->dials);
+  return share(std::move(peer));
+}
+
+bool is_endpoint(const Task& task) { return occupies_node(task) && !task.disowned && !task.interfaces.empty(); }
+
+std::string short_id(const Task& task) {
+  return task.status.container ? task.status.container->container_id.substr(0, short_id_length) : "";
+}
+
+void add_assignment(View& view, const Snapshot& snapshot, const Task& task) {
+  const Service* service = snapshot.find(task.service);
+  Assignment assignment{.id = task.id, .task = task, .drain = service != nullptr};
+  copy_entry(view.blueprints, snapshot, task.blueprint);
+  const Blueprint& blueprint = snapshot.blueprint_of(task);
+  const TaskSpec& spec = blueprint.spec;
+  for (const NetworkAttachment& attachment : spec.networks)
+    copy_entry(view.topology.networks, snapshot, attachment.target);
+  if (!is_terminal(task.status.state)) {
+    if (service != nullptr) assignment.registry_auth = service->registry_auth;
+    for (const BlobReference* reference : blob_references(spec.container)) {
+      if (auto blob = find_edition(snapshot, reference->id, pinned_edition(blueprint.pins, reference->id)))
+        view.blobs.emplace(pinned_id(blueprint.pins, reference->id), std::move(blob));
+    }
+  }
+  view.assignments.emplace(task.id, share(std::move(assignment)));
+}
+
+Ptr<Endpoint> endpoint_within(const Snapshot& snapshot, const TaskId& id, const NetworkIds& joined) {
+  const Task* task = snapshot.find(id);
+  const Node* node = task != nullptr && is_endpoint(*task) ? snapshot.find(task->node) : nullptr;
+  if (node == nullptr) return nullptr;
+  const Service* service = snapshot.find(task->service);
+  const auto is_joined = [&](const Interface& interface) { return joined.contains(interface.network); };
+  const bool is_seen =
+      std::ranges::any_of(task->interfaces, is_joined) || (service != nullptr && has_ingress_port(service->ports));
+  return is_seen ? share(endpoint_for(snapshot, *task, *node)) : nullptr;
+}
+
+bool has_balancer_within(const Service& service, const NetworkIds& joined) {
+  const auto is_joined = [&](const NetworkAttachment& attachment) { return joined.contains(attachment.target); };
+  return has_ingress_port(service.ports) || std::ranges::any_of(networks_of(service.spec), is_joined);
+}
+
+NetworkIds add_own_part(View& view, const Snapshot& snapshot, const NodeId& node) {
   const Cluster& cluster = snapshot.cluster();
-  View view;
   Topology& topology = view.topology;
   topology.stamp = stamp_of(snapshot);
   topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_by(cluster),
                        encryption_of(snapshot)};
-  const Node* self = snapshot.find(node);
-  add_peers(view, snapshot, self);
+  add_managers(view, snapshot);
   if (const Network* ingress = ingress_network(snapshot)) copy_entry(topology.networks, snapshot, ingress->id);
 
-  std::set<NetworkId> joined;
+  NetworkIds joined;
   for (const auto& [id, task] : snapshot.tasks_on(node)) {
     if (is_assigned(*task)) add_assignment(view, snapshot, *task);
     if (!is_endpoint(*task)) continue;
@@ -237,23 +216,25 @@ View derive_view(const Snapshot& snapshot, const NodeId& node) {
   }
   add_leases(view, snapshot, node, joined);
   join_realms(topology, snapshot, joined);
-  add_guests(view, snapshot, joined);
-  for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
-  add_balancers(topology, snapshot, joined);
-  if (self != nullptr && !knows_encryption(*self)) withhold_secrets(topology, snapshot);
-  if (self != nullptr && self->reach.is_relay_node) add_known_ports(topology, snapshot);
-  return view;
+  return joined;
 }
 
-Audience audience_of(const Diff& diff) {
-  Audience audience;
-  for_each_kind([&]<class T>() {
-    for (const Change<T>& change : diff.of<T>()) audience.everyone = audience.everyone || is_public(change);
-  });
-  for (const auto& change : diff.of<Task>()) {
-    if (is_assigned(change.latest())) audience.nodes.insert(change.latest().node);
-  }
-  return audience;
+void add_shared_part(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
+  add_guests(topology, snapshot, joined);
+  for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
+  add_balancers(topology, snapshot, joined);
+  const Node* self = snapshot.find(topology.settings.self);
+  if (self != nullptr && !knows_encryption(*self)) withhold_secrets(topology, snapshot);
+  if (self != nullptr && self->reach.is_relay_node) add_known_ports(topology, snapshot);
+}
+
+View derive_view(const Snapshot& snapshot, const NodeId& node) {
+  View view;
+  const NetworkIds joined = add_own_part(view, snapshot, node);
+  add_shared_part(view.topology, snapshot, joined);
+  const Node* self = snapshot.find(node);
+  for (const auto& [id, peer] : snapshot.all<Node>()) view.topology.peers.emplace(id, peer_as_seen_by(self, *peer));
+  return view;
 }
 
 }  // namespace shoal::plan

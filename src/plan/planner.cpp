@@ -54,6 +54,16 @@ bool affects_placement(const Change<Node>& change) {
          before.unheard_since != after.unheard_since || before.strays != after.strays || before.fenced != after.fenced;
 }
 
+// If so, it has made no room for a task that found none before.
+bool only_adds_work(const Snapshot& snapshot, const Diff& diff) {
+  const auto is_new = [&](const Change<Service>& change) {
+    return !change.before && snapshot.line_of(*change.after).size() == 1;
+  };
+  const auto may_free_room = [](const Change<Task>& change) { return change.before && is_turning_point(change); };
+  return std::ranges::all_of(diff.of<Service>(), is_new) && std::ranges::none_of(diff.of<Task>(), may_free_room) &&
+         diff.of<Home>().empty() && std::ranges::none_of(diff.of<Node>(), affects_placement);
+}
+
 }  // namespace
 
 void Planner::review_all(const Snapshot& snapshot) {
@@ -81,7 +91,9 @@ void Planner::notice(const Snapshot& snapshot, const Diff& diff) {
   if (!diff.of<Service>().empty() || !diff.of<Forward>().empty() || !diff.of<Home>().empty() ||
       !diff.of<Lease>().empty() || std::ranges::any_of(diff.of<Task>(), is_turning_point) ||
       std::ranges::any_of(diff.of<Node>(), affects_placement)) {
+    const bool may_place_more = unplaced_.stirred || !only_adds_work(snapshot, diff);
     stir();
+    unplaced_.stirred = may_place_more;
   }
 }
 
@@ -94,7 +106,7 @@ void Planner::notice(const Snapshot& snapshot, const Change<Task>& change) {
   keep_if(unstarted_.tasks, task.id, live && task.desired == TaskState::ready);
   keep_if(finished_, task.id, change.after && removed && is_terminal(task.status.state));
   if (live && task.desired == TaskState::ready) unstarted_.stirred = true;
-  if (live && task.status.state == TaskState::pending) unplaced_.stirred = true;
+  keep_if(untried_, task.id, live && task.status.state == TaskState::pending);
   if (!change.after) maybe_unused_.insert(task.blueprint);
   if (!removed && concerns_service(snapshot, change)) services_.insert(task.service);
   if (const Service* service = snapshot.find(task.service)) {
@@ -163,12 +175,24 @@ std::optional<Batch> Planner::next(const Snapshot& snapshot, const Context& cont
     if (batch.empty()) batch = trigger.pull(context.now, decide);
   };
   try_next(unaddressed_, [&] { return Decision{address_tasks(snapshot, unaddressed_.tasks, context)}; });
-  try_next(unplaced_, [&] { return schedule(snapshot, unplaced_.tasks, context); });
+  if (batch.empty()) batch = place(snapshot, context);
   try_next(unstarted_, [&] { return start_tasks(snapshot, unstarted_.tasks, context); });
   try_next(forwards_, [&] { return end_forwards(snapshot, context); });
   try_next(sweep_, [&] { return Decision{erase_unneeded(snapshot, leftovers_)}; });
   if (batch.empty()) return std::nullopt;
   return batch;
+}
+
+Batch Planner::place(const Snapshot& snapshot, const Context& context) {
+  Batch batch = unplaced_.pull(context.now, [&] {
+    untried_.clear();
+    return schedule(snapshot, unplaced_.tasks, context);
+  });
+  if (untried_.empty()) return batch;
+  Decision decision = schedule(snapshot, std::exchange(untried_, {}), context);
+  if (unplaced_.due) decision.revisit_at(*unplaced_.due);
+  unplaced_.due = decision.due;
+  return std::move(decision.batch);
 }
 
 Batch Planner::Trigger::pull(Timestamp now, const std::function<Decision()>& decide) {

@@ -44,6 +44,7 @@ class Planner {
   void notice(const Change<Blob>& change);
   void review_holder_of(const Snapshot& snapshot, const Service& service);
   void stir();
+  Batch place(const Snapshot& snapshot, const Context& context);
   void set_alarm(const ServiceId& service, std::optional<Timestamp> due);
   void ring_alarms(Timestamp now);
   Batch reap(const Snapshot& snapshot);
@@ -56,6 +57,7 @@ class Planner {
   std::set<BlueprintId> maybe_unused_;
   Queue unaddressed_;
   Queue unplaced_;
+  std::set<TaskId> untried_;  // Those of `unplaced_` that have changed since it was last looked at.
   Queue unstarted_;
   Trigger forwards_;
   Leftovers leftovers_;

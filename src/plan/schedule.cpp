@@ -142,10 +142,12 @@ class Scheduler {
       spreader.count_replicas(*node, load_on(id).replicas_of(blueprint.service));
       consider(*node);
     }
+    std::string reason;
     for (const Task* task : tasks) {
       const auto best = spreader.take();
       if (!best) {
-        explain(decision_.batch, *task, describe_obstacles(obstacles), snapshot_, context_);
+        if (reason.empty()) reason = describe_obstacles(obstacles);
+        explain(decision_.batch, *task, reason, snapshot_, context_);
         continue;
       }
       const Node& node = *snapshot_.find(*best);

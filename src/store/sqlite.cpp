@@ -66,7 +66,7 @@ class Database {
   }
 
   Result<> write(const std::vector<Entry>& entries) const {
-    const Statement put = prepare("INSERT OR REPLACE INTO records (key, value) VALUES (?, ?)");
+    const Statement put = prepare("INSERT INTO records VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value");
     const Statement erase = prepare("DELETE FROM records WHERE key = ?");
     if (!put || !erase) return last_error();
     for (const auto& [key, value] : entries) {

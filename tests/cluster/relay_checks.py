@@ -33,19 +33,19 @@ def check_published_ports(cluster):
         wait_until(lambda: ":8001 " not in node.run("ss --listening --numeric --tcp --udp").stdout, "the port to close")
 
 
-def check_tasks_reach_each_other(cluster):
+def check_tasks_reach_each_other(cluster, sends_udp=lambda node: True):
     """By VIP and by the task's own address, with half-close and more data than any buffer holds."""
     cluster.create_network("mesh")
     tasks = one_task_on_each_node(cluster, lambda number: f"--network mesh {KNOWN_PORTS}")
     for source, target in permutations(tasks.values(), 2):
         for name in (f"on-{target.node}", f"tasks.on-{target.node}"):
             address = address_for(source, name)
-            for ask in (source.net.ask, source.net.ask_udp):
+            for ask in [source.net.ask] + [source.net.ask_udp] * sends_udp(source.node):
                 wait_until_equal(lambda: ask(address).host, target.host, f"{name} to answer {source.node}")
         echo_stream(source.net, (address, BULK_PORT), target, size=16 << 20)
-        echo_datagram(source.net, (address, BULK_PORT), target, 9000)
+        if sends_udp(source.node):
+            echo_datagram(source.net, (address, BULK_PORT), target, 9000)
         assert target.host in source.run("wget -qO-", f"on-{target.node}").stdout
-    return tasks
 
 
 def check_secrets(cluster, node):

@@ -59,8 +59,9 @@ def test_published_ports_answer_on_every_node_wherever_the_task_runs(cluster):
     relay_checks.check_published_ports(cluster)
 
 
-def test_tasks_reach_each_other(cluster):
-    relay_checks.check_tasks_reach_each_other(cluster)
+def test_tasks_reach_each_other(cluster, manager):
+    """Wine cannot bind a UDP socket to an alias."""
+    relay_checks.check_tasks_reach_each_other(cluster, sends_udp=lambda node: node is manager)
 
 
 def test_secrets_and_configs_are_copied_in(cluster, worker):

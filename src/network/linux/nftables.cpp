@@ -47,6 +47,14 @@ Result<> Nftables::set(Ruleset wanted) {
   return {};
 }
 
+Result<> Nftables::amend(Ruleset before, const Ruleset& after) {
+  const std::uint32_t known = std::exchange(present_generation_, std::nullopt).value();
+  const std::string script = network::amend(present_, std::move(before), after);
+  if (auto ran = run(script); !ran) return ran;
+  present_generation_ = known + (script.empty() ? 0 : 1);
+  return {};
+}
+
 Result<> Nftables::remove() {
   present_generation_.reset();
   return run(removal_script());

@@ -17,6 +17,8 @@ class Nftables {
   [[nodiscard]] static Result<Nftables> open();
 
   [[nodiscard]] Result<> set(Ruleset wanted);
+  // From two excerpts of the table, which must not have been disturbed.
+  [[nodiscard]] Result<> amend(Ruleset before, const Ruleset& after);
   [[nodiscard]] Result<> remove();
 
   // Whether anyone else has changed any table since `set`.

@@ -10,8 +10,6 @@
 
 namespace shoal::network {
 
-inline constexpr std::string_view plugin_socket = "/run/docker/plugins/shoal.sock";
-
 // What a container needs to know about one of its interfaces.
 struct Attachment {
   std::string link;             // In the host's namespace, for the engine to move.

@@ -154,8 +154,8 @@ Async<Result<>> Resolver::adopt_or_start() {
   const std::string path = control_path(folders_);
   auto running = co_await call(path);
   if (!running || running->greeting != greeting_for(folders_)) {
-    const std::vector<std::string> command{program_,      "resolver",  "--data-dir",
-                                           folders_.data, "--run-dir", folders_.run};
+    std::vector<std::string> command{program_, "resolver", "--data-dir", folders_.data, "--run-dir", folders_.run};
+    if (log::uses_json()) command.emplace_back("--log-format=json");
     const auto started = io::start_detached(command);
     if (!started) co_return started;
     do {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "network/linux/conntrack.hpp"
+#include "network/linux/excerpt.hpp"
 #include "network/linux/host_firewall.hpp"
-#include "network/linux/rules.hpp"
 #include "network/linux/sealing.hpp"
 #include "network/linux/wireguard.hpp"
 
@@ -64,9 +64,9 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const Holdings
     if (!seal(*topology, holdings.wireguard_key)) topology_ = nullptr;
   }
   Problems problems;
-  if (wiring_.has_changed() || topology != topology_ || holdings != holdings_ || host_table_.was_disturbed() ||
-      router_table_.was_disturbed()) {
+  if (was_disturbed() || topology != topology_ || holdings != holdings_ || (is_thorough && is_amended_)) {
     topology_ = nullptr;
+    is_amended_ = false;
     auto rebuilt = rebuild(*topology, holdings);
     if (!rebuilt) return pass_on(rebuilt);
     problems = std::move(*rebuilt);
@@ -79,7 +79,24 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const Holdings
                     "to and from {}",
                     host_firewall_.error().message, host_link));
   }
-  return Converged{std::move(problems), unlinked_};
+  return Converged{std::move(problems), circumstances_.unlinked};
+}
+
+bool Router::was_disturbed() {
+  return wiring_.has_changed() || host_table_.was_disturbed() || router_table_.was_disturbed();
+}
+
+void Router::amend(const Ptr<Topology>& topology) {
+  const Ptr<Topology> known = std::exchange(topology_, nullptr);
+  const auto excerpts = known && !was_disturbed() ? excerpts_of(*known, *topology) : std::nullopt;
+  if (!excerpts) return;
+  const auto& [before, after] = *excerpts;
+  if (host_rules(before, circumstances_).sets != host_rules(after, circumstances_).sets) return;
+  auto done = wiring_.reroute(before, after);
+  if (done) done = router_table_.amend(router_rules(before, circumstances_), router_rules(after, circumstances_));
+  if (done) done = forget_stale_flows(*topology, holdings_.ports);
+  if (done) topology_ = topology;
+  is_amended_ = true;
 }
 
 Problems Router::differences(const Topology& topology) {
@@ -120,16 +137,15 @@ Result<Problems> Router::rebuild(const Topology& topology, const Holdings& holdi
   // somewhere before the host hands it over.
   const auto unlinked = wiring_.route(topology);
   if (!unlinked) return pass_on(unlinked);
-  unlinked_ = *unlinked;
-  const Circumstances circumstances{.held_ports = holdings.ports,
-                                    .has_tunnel = tunnel.has_value(),
-                                    .has_wireguard = sealed.value_or(false),
-                                    .probe_port = holdings.probe_port,
-                                    .engine_bridges = *bridges,
-                                    .unlinked = unlinked_};
-  auto done = router_table_.set(router_rules(topology, circumstances));
+  circumstances_ = {.held_ports = holdings.ports,
+                    .has_tunnel = tunnel.has_value(),
+                    .has_wireguard = sealed.value_or(false),
+                    .probe_port = holdings.probe_port,
+                    .engine_bridges = *bridges,
+                    .unlinked = *unlinked};
+  auto done = router_table_.set(router_rules(topology, circumstances_));
   if (done) done = wiring_.router_namespace().enter(start_forwarding);
-  if (done) done = host_table_.set(host_rules(topology, circumstances));
+  if (done) done = host_table_.set(host_rules(topology, circumstances_));
   if (!done) return pass_on(done);
 
   Problems problems;

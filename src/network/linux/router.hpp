@@ -5,6 +5,7 @@
 
 #include "network/linux/flows.hpp"
 #include "network/linux/nftables.hpp"
+#include "network/linux/rules.hpp"
 #include "network/linux/wiring.hpp"
 
 namespace shoal::network {
@@ -32,6 +33,10 @@ class Router {
   // When neither the arguments nor the kernel have changed since the last call, this costs four system calls or so.
   [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const Holdings& holdings, Instant now);
 
+  // A short cut for a change to other nodes' tasks, after which `converge` has nothing to do. It leaves any other
+  // change to that call, and any failure too.
+  void amend(const Ptr<Topology>& topology);
+
   // Reads everything afresh, and changes nothing.
   Problems differences(const Topology& topology);
   [[nodiscard]] Result<> remove();
@@ -43,6 +48,7 @@ class Router {
  private:
   Router(std::string namespace_path, Wiring wiring, Nftables host_table, Nftables router_table);
   Result<Problems> rebuild(const Topology& topology, const Holdings& holdings);
+  bool was_disturbed();
   Result<bool> seal(const Topology& topology, const Bytes& private_key);
   Result<> forget_stale_flows(const Topology& topology, const std::set<Port>& held_ports);
 
@@ -54,7 +60,8 @@ class Router {
   // What the last call achieved. The topology is null if it fell short.
   Ptr<Topology> topology_;
   Holdings holdings_;
-  std::set<Ipv4> unlinked_;
+  Circumstances circumstances_;
+  bool is_amended_ = false;  // The next thorough check is to read the kernel again.
   // What WireGuard was last told, and on which link.
   std::optional<std::pair<LinkIndex, std::string>> wireguard_;
   // What the tracked connections were last checked against.

@@ -190,6 +190,7 @@ class NetworkNumbers {
 
 void add_members(Ruleset& rules, const Topology& topology) {
   NetworkNumbers numbers;
+  for (const auto& [id, network] : topology.networks) numbers.of(realm_of(*network));  // Whatever endpoints there are.
   for (const auto& [id, endpoint] : topology.endpoints) {
     for (const Interface& interface : endpoint->interfaces) {
       const std::uint32_t number = numbers.of(realm_of(interface.network, topology.networks));

@@ -103,6 +103,23 @@ std::string change_script(const Ruleset& present, const Ruleset& wanted) {
   return script;
 }
 
+std::string amend(Ruleset& present, Ruleset before, const Ruleset& after) {
+  before.chains.clear();
+  for (const auto& [name, chain] : after.chains) {
+    if (!present.chains.emplace(name, chain).second) before.chains.emplace(name, chain);
+  }
+  for (const auto& [name, set] : after.sets) {
+    auto& elements = present.sets.at(name).elements;
+    for (const auto& [key, value] : before.sets.at(name).elements) {
+      if (!holds(set, key, value)) elements.erase(key);
+    }
+    for (const auto& [key, value] : set.elements) {
+      if (!holds(before.sets.at(name), key, value)) elements[key] = value;
+    }
+  }
+  return change_script(before, after);
+}
+
 std::vector<std::string> compare_listings(std::string_view present, std::string_view wanted) {
   std::vector<std::string> differences;
   auto found = blocks_of(present);

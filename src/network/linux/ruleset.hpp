@@ -18,6 +18,7 @@ struct Ruleset {
     std::map<std::string, std::string> elements;  // Only those of a map have values.
 
     void add(std::string key, std::string value = {}) { elements.try_emplace(std::move(key), std::move(value)); }
+    bool operator==(const Set&) const = default;
   };
 
   struct Chain {
@@ -39,6 +40,10 @@ std::string replacement_script(const Ruleset& wanted);
 
 // Touches only what differs, and is empty if nothing does. Both have the same sets and hooks.
 std::string change_script(const Ruleset& present, const Ruleset& wanted);
+
+// Changes in `present` what differs between two excerpts of it, and gives the script that does the same. A chain that
+// this leaves unused stays.
+std::string amend(Ruleset& present, Ruleset before, const Ruleset& after);
 
 // From two outputs of `nft list table`: one sentence for each set, map or chain that differs.
 std::vector<std::string> compare_listings(std::string_view present, std::string_view wanted);

@@ -191,12 +191,18 @@ Result<std::set<Ipv4>> Wiring::route(const Topology& topology) {
       if (auto deleted = delete_link(router_.requests, link.name); !deleted) return pass_on(deleted);
     }
   }
-  const RouterLinks usable = usable_links(*links);
+  routed_links_ = usable_links(*links);
   const auto present = read_routing(router_.requests);
   if (!present) return pass_on(present);
-  if (const auto changed = change_routing(router_.requests, *present, plan_routing(topology, usable)); !changed)
+  if (const auto changed = change_routing(router_.requests, *present, plan_routing(topology, routed_links_)); !changed)
     return pass_on(changed);
-  return unlinked_addresses(topology, usable);
+  return unlinked_addresses(topology, routed_links_);
+}
+
+Result<> Wiring::reroute(const Topology& before, const Topology& after) {
+  auto done = change_routing(router_.requests, plan_routing(before, routed_links_), plan_routing(after, routed_links_));
+  router_.news.has_heard();  // Of this very change.
+  return done;
 }
 
 Result<std::vector<std::string>> Wiring::differences(const Topology& topology) {

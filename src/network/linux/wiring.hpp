@@ -5,6 +5,7 @@
 
 #include "network/linux/links.hpp"
 #include "network/linux/namespace.hpp"
+#include "network/linux/routing.hpp"
 
 namespace shoal::network {
 
@@ -32,6 +33,8 @@ class Wiring {
   bool has_wireguard();
   // Also deletes the links that the engine left behind. Returns the addresses of the serving tasks that have no link.
   [[nodiscard]] Result<std::set<Ipv4>> route(const Topology& topology);
+  // From two excerpts, if nothing has changed since `route`. It is the one call that trusts what it remembers.
+  [[nodiscard]] Result<> reroute(const Topology& before, const Topology& after);
   [[nodiscard]] Result<std::set<std::string>> engine_bridges();
   // Where the links and routes are not as the calls above would leave them.
   [[nodiscard]] Result<std::vector<std::string>> differences(const Topology& topology);
@@ -56,6 +59,7 @@ class Wiring {
   Namespace namespace_;
   Side host_;
   Side router_;
+  RouterLinks routed_links_;
 };
 
 }  // namespace shoal::network

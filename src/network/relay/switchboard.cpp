@@ -31,7 +31,10 @@ void Switchboard::add_aim(Ipv4 overlay_address, const NetworkId& network, const 
 std::set<Door> Switchboard::doors(const std::set<Ipv4>& own_addresses) const {
   std::set<Door> doors;
   for (const auto& [port, publication] : published_) {
-    for (const Ipv4 address : own_addresses) doors.insert({address, port});
+    for (const Ipv4 address : own_addresses) {
+      // Under Wine, a UDP port on loopback is that port everywhere.
+      if (port.protocol == Protocol::tcp || !address.is_loopback()) doors.insert({address, port});
+    }
   }
   for (const auto& [alias, aim] : aims_) {
     for (const Port port : aim.ports) doors.insert({alias, port});

@@ -115,13 +115,17 @@ TEST_F(Founded, AFeedSendsTheWholeViewAndThenOnlyWhatChanged) {
   feed.acknowledge(1);
 
   run(CreateBlob{.spec = {.name = "unused", .data = {"x"}}});
-  feed.invalidate(1);
+  feed.note({.is_sweeping = true}, 1);
   EXPECT_EQ(feed.confirmed(2), 1) << "until its view has been looked at";
   EXPECT_FALSE(feed.next(snapshot, 0));
   EXPECT_EQ(feed.confirmed(2), 2) << "a change that it need not hear of does not wait for it";
 
   std::ignore = join(snapshot.cluster().tokens.worker);
-  feed.invalidate(2);
+  plan::News news;
+  for (const auto& [id, node] : snapshot.all<Node>()) {
+    if (id != founder.node) news.peers.insert(id);
+  }
+  feed.note(news, 2);
   feed.acknowledge(99);
   EXPECT_EQ(std::get<ViewChanges>(*feed.next(snapshot, 0)).changed.topology.peers.size(), 1);
   EXPECT_EQ(feed.confirmed(3), 2) << "it cannot acknowledge ahead of what it was sent";

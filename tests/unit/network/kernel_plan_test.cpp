@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "network/linux/excerpt.hpp"
 #include "network/linux/flows.hpp"
 #include "network/linux/routing.hpp"
 #include "network/linux/rules.hpp"
@@ -241,6 +242,37 @@ TEST(Flows, InTheHostFollowAUdpPortAsItComesAndGoes) {
   EXPECT_FALSE(is_stale_in_host(masqueraded, port, port));
   EXPECT_TRUE(is_stale_in_host(to_the_router, port, {}));
   EXPECT_FALSE(is_stale_in_host(to_the_router, {}, {}));
+}
+
+TEST_F(Plan, ExcerptsChangeTheRulesAsTheWholeWould) {
+  const std::function<void()> changes[] = {
+      [&] { add_task("web.3", "n2", {{"front", "10.0.1.13/24"}, {"back", "10.0.2.13/24"}}); },
+      [&] { task("web.2").serving = false; }, [&] { service("web").frontends[0].forwards = {ip("10.0.1.99")}; },
+      [&] {
+        topology.endpoints.erase({"web.2"});
+        add_task("db.2", "n2", {{"back", "10.0.2.12/24"}});
+      }};
+  Ruleset amended = router();
+  for (const auto& change : changes) {
+    const Topology before = topology;
+    change();
+    const Excerpts excerpts = excerpts_of(before, topology).value();
+    EXPECT_FALSE(excerpts.after.endpoints.contains({"proxy.1"}));
+    EXPECT_NE(amend(amended, router_rules(excerpts.before, circumstances), router_rules(excerpts.after, circumstances)),
+              "");
+    EXPECT_TRUE(amended.sets == router().sets);
+    for (const auto& [name, chain] : router().chains) EXPECT_EQ(amended.chains.at(name).rules, chain.rules);
+  }
+}
+
+TEST_F(Plan, ThereAreNoExcerptsOfAChangeToLocalTasksPortsOrPaths) {
+  const std::function<void()> changes[] = {[&] { task("web.1").serving = false; },
+                                           [&] { service("web").ports.clear(); }, [&] { topology.paths.clear(); }};
+  for (const auto& change : changes) {
+    const Topology before = topology;
+    change();
+    EXPECT_FALSE(excerpts_of(before, topology));
+  }
 }
 
 TEST(Layout, KnowsTheEnginesBridgesFromTheHostsOwn) {

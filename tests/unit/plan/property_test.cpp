@@ -1,7 +1,7 @@
 // Random commands and faults against the real planner. A failure names its seed.
 #include <random>
 
-#include "plan/derive_view.hpp"
+#include "plan/view_tracker.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {
@@ -35,16 +35,27 @@ void check_states_advance(const Diff& diff) {
   }
 }
 
+// A node's view, as it makes it from what it is told.
+struct Mirror {
+  ViewTracker tracker;
+  View view;
+};
+
 class Trial {
  public:
   explicit Trial(int seed) : random_(static_cast<unsigned>(seed)) {
     make_network();
-    refresh_views({.everyone = true});
+    for (const auto& [id, node] : Table<Node>{world_.state.all<Node>()}) {
+      world_.edit_node(id.text, [](Node& edited) { edited.reach.probe_key = {"key"}; });
+    }
+    for (const auto& [id, node] : world_.state.all<Node>()) {
+      Mirror& mirror = mirrors_.emplace(id, Mirror{ViewTracker{id}}).first->second;
+      mirror.view = mirror.tracker.start(world_.state);
+    }
     world_.on_change = [this](const Diff& diff) {
       check_single_holders(world_.state);
       check_states_advance(diff);
-      missed_.everyone = missed_.everyone || audience_of(diff).everyone;
-      missed_.nodes.merge(audience_of(diff).nodes);
+      follow(news_of(world_.state, diff));
     };
   }
 
@@ -69,7 +80,6 @@ class Trial {
       case 9: check_nothing_was_overlooked(); break;
       default: world_.wait(std::chrono::seconds{pick(12)});
     }
-    refresh_views(std::exchange(missed_, {}));
   }
 
   // Once faults end and every service has a sound spec, each gets what it asks for; once they go, nothing is left.
@@ -157,19 +167,19 @@ class Trial {
     EXPECT_EQ(world_.state.revision(), before);
   }
 
-  // The view of a node outside the audience has not changed.
-  void refresh_views(const Audience& audience) {
-    for (const auto& [id, node] : world_.state.all<Node>()) {
-      View view = derive_view(world_.state, id);
-      EXPECT_TRUE(audience.everyone || audience.nodes.contains(id) || !compare(views_[id], view)) << id.text;
-      views_[id] = std::move(view);
+  // Now and then a node is slow, and hears of several changes at once.
+  void follow(const News& news) {
+    for (auto& [id, mirror] : mirrors_) {
+      if (news.concerns(id)) mirror.tracker.note(news);
+      if (pick(4) == 0) continue;
+      if (const auto changes = mirror.tracker.catch_up(world_.state)) mirror.view = updated(mirror.view, *changes);
+      EXPECT_FALSE(compare(mirror.view, derive_view(world_.state, id))) << id.text;
     }
   }
 
   std::mt19937 random_;
   World world_;
-  std::map<NodeId, View> views_;
-  Audience missed_;
+  std::map<NodeId, Mirror> mirrors_;
 };
 
 TEST(Planner, KeepsItsInvariantsAndConverges) {

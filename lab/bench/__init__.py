@@ -1,0 +1,1 @@
+"""The benchmarks of scripts/bench. docs/performance.md gives their methods."""

@@ -1,0 +1,60 @@
+#include "network/linux/excerpt.hpp"
+
+#include <algorithm>
+
+#include "model/table_changes.hpp"
+#include "network/publishing.hpp"
+
+namespace shoal::network {
+namespace {
+
+bool has_same_frame(const Topology& one, const Topology& other) {
+  return one.settings == other.settings && one.silent == other.silent && one.paths == other.paths &&
+         changes_between(one.peers, other.peers).empty() && changes_between(one.networks, other.networks).empty();
+}
+
+Balancer without_forwards(Balancer balancer) {
+  for (Frontend& frontend : balancer.frontends) frontend.forwards.clear();
+  return balancer;
+}
+
+Topology excerpt_of(const Topology& whole, const std::set<ServiceId>& services) {
+  Topology excerpt{whole.stamp, whole.settings, whole.peers, whole.networks, {}, {}, whole.silent, whole.paths};
+  for (const auto& entry : whole.endpoints) {
+    if (services.contains(entry.second->service)) excerpt.endpoints.insert(excerpt.endpoints.end(), entry);
+  }
+  for (const ServiceId& id : services) {
+    if (const auto balancer = whole.balancers.find(id); balancer != whole.balancers.end())
+      excerpt.balancers.insert(*balancer);
+  }
+  return excerpt;
+}
+
+}  // namespace
+
+std::optional<Excerpts> excerpts_of(const Topology& before, const Topology& after) {
+  if (!has_same_frame(before, after)) return std::nullopt;
+  const Table<Endpoint> endpoints = changes_between(before.endpoints, after.endpoints);
+  const Table<Balancer> balancers = changes_between(before.balancers, after.balancers);
+
+  std::set<ServiceId> services;
+  for (const auto& [id, fresh] : endpoints) {
+    for (const Endpoint* endpoint : {find_in(before.endpoints, id), fresh.get()}) {
+      if (endpoint == nullptr) continue;
+      if (is_local(*endpoint, after)) return std::nullopt;
+      services.insert(endpoint->service);
+    }
+  }
+  for (const auto& [id, fresh] : balancers) {
+    const Balancer* old = find_in(before.balancers, id);
+    if (old == nullptr || !fresh || without_forwards(*old) != without_forwards(*fresh)) return std::nullopt;
+    services.insert(id);
+  }
+  Excerpts excerpts{excerpt_of(before, services)};
+  excerpts.after = excerpts.before;
+  apply_changes(excerpts.after.endpoints, endpoints);
+  apply_changes(excerpts.after.balancers, balancers);
+  return excerpts;
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,6 @@
+add_executable(crowd crowd.cpp)
+target_link_libraries(crowd PRIVATE shoal_protocol)
+set_target_properties(crowd PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT SHOAL_TESTS)
+  set_target_properties(crowd PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

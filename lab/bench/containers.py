@@ -69,6 +69,8 @@ def deploy() -> list[Figure]:
 def single() -> list[Figure]:
     with formed(3) as cluster:
         node = cluster.workers[0]
+        node.engine.docker("network create plain")
+        published = {"NetworkMode": "plain", "PortBindings": {"80/tcp": [{"HostPort": str(PORT)}]}}
 
         def until_answering(start: Callable[[], object]) -> float:
             began = time.monotonic()
@@ -83,7 +85,7 @@ def single() -> list[Figure]:
             return took
 
         def plain() -> float:
-            took = until_answering(lambda: _run_plain(node, {"PortBindings": {"80/tcp": [{"HostPort": str(PORT)}]}}))
+            took = until_answering(lambda: _run_plain(node, published))
             _remove_plain(node, node.engine.containers()[0]["Id"])
             return took
 

@@ -16,7 +16,7 @@ from lab.netns import NetworkNamespace
 from lab.node import Flavour, Node
 from lab.process import Process
 
-ROUNDS = 1
+ROUNDS = 3
 REPLICAS = 100
 SO_TIMESTAMPNS = 35
 NETLINK_NETFILTER = 12

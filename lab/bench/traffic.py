@@ -4,7 +4,6 @@ import re
 import time
 from dataclasses import dataclass
 from statistics import median
-from typing import Any
 
 from lab.bench.measuring import Figure, cpu_seconds, formed, memory
 from lab.cluster import Cluster
@@ -28,7 +27,7 @@ class Route:
 
     def gigabits(self) -> float:
         command = f"{_beside(self.client)} iperf3 --json --time 1 --client {self.address}"
-        received: Any = wait_until(lambda: self.client.node.run(command).json["end"].get("sum_received"), "iperf3")
+        received = wait_until(lambda: dict(self.client.node.run(command).json["end"].get("sum_received", {})), "iperf3")
         return float(received["bits_per_second"]) / 1e9
 
     def connections(self) -> float:

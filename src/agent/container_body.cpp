@@ -50,12 +50,12 @@ Result<> check_engine_knows(const ContainerSpec& container, const Fittings& fitt
 
 Labels labels_of(const Task& task, const Blueprint& blueprint, Labels labels) {
   labels["com.docker.swarm.task"] = "";
-  labels["com.docker.swarm.task.id"] = task.id.text;
+  labels["com.docker.swarm.task.id"] = to_string(task.id);
   labels["com.docker.swarm.task.name"] = task_name(task, blueprint);
-  labels["com.docker.swarm.node.id"] = task.node.text;
-  labels["com.docker.swarm.service.id"] = task.service.text;
+  labels["com.docker.swarm.node.id"] = to_string(task.node);
+  labels["com.docker.swarm.service.id"] = to_string(task.service);
   labels["com.docker.swarm.service.name"] = blueprint.service_name;
-  labels[task_mark] = task.id.text;
+  labels[task_mark] = to_string(task.id);
   return labels;
 }
 

@@ -42,8 +42,8 @@ Findings compare_tasks(const Ptr<View>& view, const Census& census, const std::v
   for (const TaskId& id : with_files) {
     const auto order = find_order(view, id);
     if (order && !is_terminal(order->task.status.state)) continue;
-    findings.push_back(engine_finding("secrets of task " + id.text, "its task has ended, but its files are still there",
-                                      trouble_of(id)));
+    findings.push_back(engine_finding("secrets of task " + to_string(id),
+                                      "its task has ended, but its files are still there", trouble_of(id)));
   }
   return findings;
 }

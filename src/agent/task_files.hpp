@@ -26,7 +26,7 @@ class TaskFiles {
   Async<> add_fallback_resolver(std::string path, std::string server);
 
  private:
-  std::string folder_of(const TaskId& task) const { return folder_ + "/" + task.text; }
+  std::string folder_of(const TaskId& task) const { return folder_ + "/" + to_string(task); }
 
   std::string folder_;
   io::Worker worker_;

@@ -104,7 +104,7 @@ Async<Result<>> TaskRunner::take(Step step, const std::optional<Order>& order) {
     case Step::start: return start(*order);
     case Step::relink: return relink(workshop_, *order, *container_);
     case Step::stop: return stop(order);
-    case Step::remove: return engine::remove_container(workshop_.engine, container_->id);
+    case Step::remove: return engine::remove_container(workshop_.engine, container_->id, workshop_.keeps_volumes);
     case Step::release:
     case Step::forget: return workshop_.files.remove(id_);
     case Step::wait: break;

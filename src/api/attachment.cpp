@@ -24,7 +24,7 @@ std::set<std::string> networks_named_in(const Json& create_body) {
 Async<Result<std::optional<std::string>>> reference_for_manager(Context& context, std::string reference) {
   const auto known = co_await resolve_network(context, reference);
   if (!known) co_return pass_on(known);
-  if (*known != nullptr) co_return (*known)->id.text;
+  if (*known != nullptr) co_return to_string((*known)->id);
   const LocalStatus status = context.backend.status();
   if (status.is_manager || status.node.empty()) co_return std::nullopt;
   auto inspecting = context.engine.call("GET", "/networks/" + io::escape(reference));

@@ -21,7 +21,7 @@ void disguise_container(Json& container) {
     const auto backed = parse_backing_name(name);
     if (!backed) continue;
     if (mode == name || (!mode.empty() && mode == attachment["NetworkID"].string())) shown_mode = backed->name;
-    attachment.set("NetworkID", backed->id.text);
+    attachment.set("NetworkID", to_string(backed->id));
     name = backed->name;
   }
   if (shown_mode) container.edit("HostConfig").set("NetworkMode", *shown_mode);
@@ -32,7 +32,7 @@ void disguise_event(Json& event) {
   const auto backed = parse_backing_name(event["Actor"]["Attributes"]["name"].string());
   if (!backed) return;
   Json& actor = event.edit("Actor");
-  actor.set("ID", backed->id.text);
+  actor.set("ID", to_string(backed->id));
   Json& attributes = actor.edit("Attributes");
   attributes.set("name", backed->name);
   if (attributes["type"].string() == plugin_name) attributes.set("type", overlay_driver);

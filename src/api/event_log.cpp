@@ -57,7 +57,7 @@ void add_events(std::deque<Event>& events, const Changes<T>& changes, Timestamp 
       if (object.predefined) continue;
     }
     if (!is_seen(change.before) && !is_seen(change.after)) continue;
-    Event event{type_of(object), "update", object.id.text, {{"name", name_of(object)}}, now};
+    Event event{type_of(object), "update", to_string(object.id), {{"name", name_of(object)}}, now};
     if (!change.before) {
       event.action = "create";
     } else if (!is_seen(change.after)) {

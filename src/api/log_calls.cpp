@@ -190,7 +190,7 @@ class LogStreamer {
   std::string describe_problem(const NodeId& id, const Error& error) const {
     const Node* node = find(id);
     return fmt::format("logs from node {} are not available: {}",
-                       node != nullptr ? node->description.hostname : id.text, error.message);
+                       node != nullptr ? node->description.hostname : to_string(id), error.message);
   }
 
   bool has_ended(const TaskId& id) const {

@@ -133,7 +133,7 @@ Async<Result<>> prune_cluster(Context& context, const PruneFilter& filter, Json&
     if (snapshot == nullptr) break;
     if (network->predefined || is_deleted(*network) || is_in_use(*network, *snapshot)) continue;
     if (!filter.allows(network->spec.labels, network->meta.created_at)) continue;
-    const Command command = RemoveNetwork{id.text};
+    const Command command = RemoveNetwork{to_string(id)};
     const auto removed = co_await context.backend.submit(command);
     if (removed) {
       deleted.push_back(shown_name(*network));
@@ -170,7 +170,8 @@ Async<Result<Ptr<Network>>> resolve_network(Context& context, std::string refere
   const Table<Network> networks = known_networks(context);
   const auto found = look_up_network(networks, reference);
   const Ptr<Network> ours = found ? networks.at((*found)->id) : nullptr;
-  if (ours && (ours->id.text == reference || (shown_name(*ours) == reference && !ours->predefined))) co_return ours;
+  if (ours && (to_string(ours->id) == reference || (shown_name(*ours) == reference && !ours->predefined)))
+    co_return ours;
 
   // What is left is at most the prefix of an ID, and a local network's name comes before that.
   const auto local = co_await inspect_in_engine(context, reference);
@@ -187,7 +188,7 @@ Async<Result<>> refuse_local_networks(Context& context, const Command& command) 
   if (spec == nullptr) co_return {};
   for (const NetworkAttachment& attachment : networks_of(*spec)) {
     const Snapshot* snapshot = context.snapshot();
-    const std::string& reference = attachment.target.text;
+    const std::string reference = to_string(attachment.target);
     if (snapshot == nullptr || reference.empty() || look_up_network(snapshot->all<Network>(), reference)) continue;
     const auto local = co_await inspect_in_engine(context, reference);
     if (!local || is_backing(*local)) continue;
@@ -247,7 +248,7 @@ Handled remove_network(Call& call) {
   const auto network = co_await resolve_network(call.context, call.request.reference);
   if (!network) co_return pass_on(network);
   if (*network) co_await give_guests_time_to_go(call.context, (*network)->id);
-  Handled removing = *network ? call.submit(RemoveNetwork{(*network)->id.text}) : call.forward();
+  Handled removing = *network ? call.submit(RemoveNetwork{to_string((*network)->id)}) : call.forward();
   auto removed = co_await removing;
   co_return removed;
 }

@@ -84,7 +84,7 @@ bool NetworkFilter::allows(const Network& network, bool in_use) const {
   return !network.predefined && filters_.allows("scope", "swarm") && filters_.allows("type", "custom") &&
          filters_.allows("driver", network.spec.driver) && filters_.allows_labels("label", network.spec.labels) &&
          filters_.allows_if("dangling", fits_use) && matches_any(names_, network.spec.name) &&
-         matches_any(ids_, network.id.text);
+         matches_any(ids_, to_string(network.id));
 }
 
 bool NetworkFilter::asks_for_a_stack() const {

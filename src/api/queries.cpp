@@ -22,12 +22,13 @@ std::string list_of(const Table<T>& table, Keep keep, Render render) {
 
 template <class T>
 bool passes_common(const Filters& filters, const T& object) {
-  return filters.allows_prefix_of("id", object.id.text) && filters.allows_prefix_of("name", shown_name(object)) &&
-         filters.allows_labels("label", object.spec.labels);
+  return filters.allows_prefix_of("id", object.id.text.view()) &&
+         filters.allows_prefix_of("name", shown_name(object)) && filters.allows_labels("label", object.spec.labels);
 }
 
 bool passes(const Filters& filters, const Node& node) {
-  return filters.allows_prefix_of("id", node.id.text) && filters.allows_prefix_of("name", node.description.hostname) &&
+  return filters.allows_prefix_of("id", node.id.text.view()) &&
+         filters.allows_prefix_of("name", node.description.hostname) &&
          filters.allows("role", to_string(node.spec.role)) && filters.allows("membership", "accepted") &&
          filters.allows_labels("label", node.description.engine.labels) &&
          filters.allows_labels("node.label", node.spec.labels);

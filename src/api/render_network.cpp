@@ -19,8 +19,8 @@ Json describe_tasks(const ServiceId& service, const NetworkId& network, const To
     const Interface* interface = interface_on(endpoint->interfaces, network);
     if (endpoint->service != service || interface == nullptr || !endpoint->serving) continue;
     Json task;
-    task.set("Name", endpoint->names.empty() ? id.text : endpoint->names.front());
-    task.set("EndpointID", id.text);
+    task.set("Name", endpoint->names.empty() ? to_string(id) : endpoint->names.front());
+    task.set("EndpointID", to_string(id));
     task.set("EndpointIP", to_string(interface->address.address));
     if (const Peer* peer = find_in(topology.peers, endpoint->node)) {
       task.edit("Info").set("Host IP", to_string(address_in_use(*peer, topology)));
@@ -61,7 +61,7 @@ Json describe_network(const Network& network) {
   ipam.set("Config", to_json(is_overlay(network) ? network.ranges : spec.ipam.ranges));
   return Json::Object{
       {"Name", spec.name},
-      {"Id", network.id.text},
+      {"Id", to_string(network.id)},
       {"Created", format_timestamp(network.meta.created_at)},
       {"Scope", "swarm"},
       {"Driver", spec.driver},

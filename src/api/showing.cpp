@@ -27,9 +27,8 @@ std::vector<const Service*> listed_services(const Snapshot& snapshot, Client cli
     if (client == Client::traefik ? &bearer_of(snapshot, *service) == service.get() : !is_deleted(*service))
       listed.push_back(service.get());
   }
-  std::ranges::sort(listed, {}, [](const Service* service) {
-    return std::pair{!is_succeeded(*service), std::string_view{service->id.text}};
-  });
+  std::ranges::sort(listed, {},
+                    [](const Service* service) { return std::pair{!is_succeeded(*service), service->id.text.view()}; });
   return listed;
 }
 

@@ -28,7 +28,8 @@ bool is_up_to_date(const Snapshot& snapshot, const Task& task) {
 
 bool passes(const Filters& filters, const Snapshot& snapshot, const Task& task) {
   const Blueprint& blueprint = snapshot.blueprint_of(task);
-  return filters.allows("desired-state", to_string(task.desired)) && filters.allows_prefix_of("id", task.id.text) &&
+  return filters.allows("desired-state", to_string(task.desired)) &&
+         filters.allows_prefix_of("id", task.id.text.view()) &&
          filters.allows("runtime", to_string(blueprint.spec.runtime)) &&
          filters.allows_labels("label", blueprint.service_labels) &&
          (!filters.has("name") || filters.allows_prefix_of("name", task_name(task, blueprint))) &&

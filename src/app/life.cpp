@@ -193,7 +193,7 @@ Async<Result<>> Life::resign() {
   const auto state = snapshot();
   if (!caught_up || !state || !has_other_managers(**state, member_->id())) co_return {};
   const Node& self = *(*state)->find(member_->id());
-  UpdateNode demotion{self.id.text, self.meta.version, self.spec};
+  UpdateNode demotion{to_string(self.id), self.meta.version, self.spec};
   demotion.spec.role = NodeRole::worker;
   const Command command = demotion;
   const auto demoted = co_await execute(command);

@@ -87,7 +87,10 @@ Result<> register_service(std::vector<std::string> arguments) {
   if (!service) return io::fail_windows("creating the service");
   SC_ACTION restart{SC_ACTION_RESTART, restart_delay_ms};  // The last action is repeated for every later failure.
   SERVICE_FAILURE_ACTIONSW actions{.dwResetPeriod = INFINITE, .cActions = 1, .lpsaActions = &restart};
-  if (::ChangeServiceConfig2W(service.get(), SERVICE_CONFIG_FAILURE_ACTIONS, &actions) == 0)
+  SERVICE_FAILURE_ACTIONS_FLAG also_after_an_error{TRUE};
+  if (::ChangeServiceConfig2W(service.get(), SERVICE_CONFIG_FAILURE_ACTIONS, &actions) == 0 ||
+      (::ChangeServiceConfig2W(service.get(), SERVICE_CONFIG_FAILURE_ACTIONS_FLAG, &also_after_an_error) == 0 &&
+       ::GetLastError() != ERROR_INVALID_LEVEL))  // Wine knows no such setting.
     return io::fail_windows("having the service restarted after a failure");
   return {};
 }

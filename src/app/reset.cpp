@@ -11,6 +11,13 @@ namespace {
 
 constexpr Duration clean_up_limit = 2min;
 
+// It is about to lose folders with names as common as `etcd`.
+Result<> check_is_ours(const std::string& data_folder) {
+  if (io::exists(lock_path(data_folder)) || io::list_folder(data_folder).value_or(std::vector<std::string>{}).empty())
+    return {};
+  return fail(ErrorKind::invalid, "no daemon has used {}; give the daemon's --data-dir", data_folder);
+}
+
 Async<Result<>> until_clean(agent::Agent& agent) {
   co_await agent.until_clean();
   co_return {};
@@ -27,7 +34,9 @@ Async<Result<>> clear_engine_and_kernel(const DaemonOptions& options, const Prem
                                         engine::Client& engine) {
   const auto data_plane = open_data_plane(options, premises.folders, engine);
   if (!data_plane) co_return pass_on(data_plane);
-  agent::Agent agent{engine, **data_plane, surroundings_of(premises, {"", options.socket})};
+  agent::Surroundings surroundings = surroundings_of(premises, {"", options.socket});
+  surroundings.keeps_volumes = true;
+  agent::Agent agent{engine, **data_plane, std::move(surroundings)};
   agent.stand_down();
   auto cleaning = io::race(until_clean(agent), give_up());
   auto cleaned = co_await cleaning;
@@ -55,6 +64,7 @@ Result<> remove_files(Premises premises, const std::string& socket) {
 Async<Result<>> run_reset(DaemonOptions options, bool force) {
   auto engine = engine::Client::create(options.engine);
   if (!engine) co_return pass_on(engine, "--engine");
+  if (const auto ours = check_is_ours(options.data_folder); !ours) co_return ours;
   auto premises = claim_premises(options.data_folder);
   if (!premises) co_return pass_on(premises);
   const network::Folders folders = premises->folders;
@@ -64,8 +74,13 @@ Async<Result<>> run_reset(DaemonOptions options, bool force) {
                    "this node is in a cluster, and on the last manager a reset erases every service and secret; run "
                    "`docker swarm leave` first, or add --force");
   }
-  const auto greeted = co_await engine->greet();
-  if (!greeted) co_return pass_on(greeted);
+  const auto tasks = co_await agent::take_census(*engine);
+  if (!tasks) co_return pass_on(tasks);
+  if (!tasks->empty() && !folder.is_leaving() && !force) {
+    co_return fail(ErrorKind::conflict,
+                   "the engine has tasks that {} knows nothing of; give the daemon's --data-dir, or add --force",
+                   folders.data);
+  }
 
   if (io::exists(network::relay_places_path(folders))) options.data_plane = "relay";
   auto done = co_await folder.begin_leaving();

@@ -238,8 +238,10 @@ struct Codec<T> {
 
 template <class Tag>
 struct Codec<Id<Tag>> {
-  static void write(JsonWriter& out, const Id<Tag>& id) { out.string(id.text); }
-  static void read(JsonReader& in, const Json& json, Id<Tag>& id) { read_json(in, json, id.text); }
+  static void write(JsonWriter& out, const Id<Tag>& id) { out.string(id.text.view()); }
+  static void read(JsonReader& in, const Json& json, Id<Tag>& id) {
+    if (const auto* text = in.require<std::string>(json, "a string")) id = {*text};
+  }
 };
 
 // Containers

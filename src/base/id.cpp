@@ -1,19 +1,11 @@
 #include "base/id.hpp"
 
-#include <random>
-
-#include "base/encoding.hpp"
-
 namespace shoal {
 
-std::string random_id() {
-  thread_local std::random_device source;
-  std::string bytes;
-  while (bytes.size() < 16) {
-    const std::uint32_t word = source();
-    for (int shift = 0; shift < 32; shift += 8) bytes.push_back(static_cast<char>(word >> shift));
-  }
-  return to_base36(bytes, id_length);
+IdText::IdText(std::string_view text) {
+  auto& held = std::get<Short>(text_);
+  held.size = static_cast<unsigned char>(text.copy(held.chars.data(), held.chars.size()));
+  if (held.size < text.size()) text_ = std::string{text};
 }
 
 }  // namespace shoal

@@ -1,24 +1,50 @@
 // Object IDs. Each kind has its own type, so passing a node's ID for a task's does not compile.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <string>
+#include <variant>
 
 #include "base/printable.hpp"
 
 namespace shoal {
 
+// Text that is held in place if it is no longer than an ID. A std::string would put that on the heap, which makes each
+// copy an allocation, and each step through an index two cache misses.
+class IdText {
+ public:
+  IdText() = default;
+  IdText(std::string_view text);
+  IdText(const std::string& text) : IdText(std::string_view{text}) {}
+  IdText(const char* text) : IdText(std::string_view{text}) {}
+
+  std::string_view view() const {
+    const Short* held = std::get_if<Short>(&text_);
+    return held != nullptr ? std::string_view{held->chars.data(), held->size} : *std::get_if<std::string>(&text_);
+  }
+  bool operator==(const IdText& other) const { return view() == other.view(); }
+  std::strong_ordering operator<=>(const IdText& other) const { return view() <=> other.view(); }
+
+ private:
+  struct Short {
+    std::array<char, 31> chars;
+    unsigned char size;
+  };
+  std::variant<Short, std::string> text_{Short{}};
+};
+
 template <class Tag>
 struct Id {
-  std::string text;
+  IdText text;
 
-  bool empty() const { return text.empty(); }
+  bool empty() const { return text.view().empty(); }
   auto operator<=>(const Id&) const = default;
 };
 
 template <class Tag>
-const std::string& to_string(const Id<Tag>& id) {
-  return id.text;
+std::string to_string(const Id<Tag>& id) {
+  return std::string{id.text.view()};
 }
 
 inline constexpr std::size_t id_length = 25;

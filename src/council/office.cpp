@@ -173,7 +173,7 @@ Async<Result<std::unique_ptr<store::Backend>>> Office::fill_etcd(Papers next, st
     co_await election_news_.wait_until(deadline);
   if (!keeper_->is_elected())
     co_return fail(ErrorKind::unavailable, "etcd does not start: {}", keeper_->last_failure());
-  const auto claim = co_await etcd_.claim(premises_.self.text);
+  const auto claim = co_await etcd_.claim(to_string(premises_.self));
   if (!claim) co_return pass_on(claim);
   auto backend = backend_under(*claim);
   auto ready = co_await import_into(*backend, std::move(entries));
@@ -258,7 +258,7 @@ Async<Result<>> Office::take_lead() {
   // The keeper's last look may be from before a handover, and a claim would then unseat the successor.
   const auto status = co_await etcd_.status();
   if (!status || status->leader != status->self) co_return {};
-  const auto claim = co_await etcd_.claim(premises_.self.text);
+  const auto claim = co_await etcd_.claim(to_string(premises_.self));
   if (!claim) co_return pass_on(claim);
   const auto caught_up = co_await read_through_quorum();
   if (!caught_up) co_return caught_up;
@@ -273,10 +273,10 @@ Async<> Office::pass_lead_on() {
   auto members = co_await etcd_.members();
   if (!members) co_return;
   std::ranges::sort(*members, {}, [this](const store::Etcd::Member& member) {
-    return std::pair{member.name <= premises_.self.text, member.name};
+    return std::pair{member.name <= to_string(premises_.self), member.name};
   });
   for (const store::Etcd::Member& member : *members) {
-    if (member.is_learner || member.name == premises_.self.text) continue;
+    if (member.is_learner || member.name == to_string(premises_.self)) continue;
     const auto handed = co_await etcd_.hand_lead_to(member.id);
     if (handed) break;
   }

@@ -65,7 +65,7 @@ void Peers::set_contacts(const Contacts& contacts) {
     Peer& peer = peers_[id];
     peer.contact = contact;
     if (peer.from_etcd) continue;
-    auto listener = io::listen_local(socket_folder_ + "/" + store::socket_name(id.text));
+    auto listener = io::listen_local(socket_folder_ + "/" + store::socket_name(to_string(id)));
     if (!listener) {
       log::error("{}", listener.error().message);
       continue;
@@ -129,7 +129,7 @@ Async<> Peers::relay_out(NodeId manager, io::StreamPtr from_etcd) {
 }
 
 Async<> Peers::relay_in(io::StreamPtr from_peer) {
-  const std::string path = socket_folder_ + "/" + store::socket_name(self_.text);
+  const std::string path = socket_folder_ + "/" + store::socket_name(to_string(self_));
   const auto to_etcd = co_await io::connect_local(path);
   if (to_etcd) co_await relay(*from_peer, **to_etcd);
   if (!to_etcd) co_await io::sleep_for(redial_pause);

@@ -241,11 +241,11 @@ Async<Result<>> Steward::take(Step step, Roll roll) {
 }
 
 Async<Result<>> Steward::enrol(Colleague candidate, Roll roll) {
-  const auto learner = co_await etcd_.add_learner(candidate.node.text);
+  const auto learner = co_await etcd_.add_learner(to_string(candidate.node));
   if (!learner) co_return pass_on(learner);
   protocol::Invite invite{.store_key = store_key_, .unlock_key = state().cluster().unlock_key};
   for (const Colleague& other : roll) {
-    if (other.place != Place::none) invite.other_members.push_back(other.node.text);
+    if (other.place != Place::none) invite.other_members.push_back(to_string(other.node));
   }
   const protocol::Message invitation = std::move(invite);
   const auto answer = co_await peers_.ask(candidate.node, invitation, invitation_limit);

@@ -87,7 +87,7 @@ Async<Result<Snapshot>> Vault::salvage_etcd(NodeId self, Bytes key) {
   });
   const auto copied = co_await copying;
   if (!copied) co_return pass_on(copied);
-  const store::EtcdPlace copy{self.text, salvage_folder_, socket_folder_};
+  const store::EtcdPlace copy{to_string(self), salvage_folder_, socket_folder_};
   auto reading = io::within(salvage_limit, "reading etcd's data", read_alone(copy));
   const auto records = co_await reading;
   co_await remove(salvage_folder_);

@@ -21,7 +21,7 @@ class Vault {
   Async<Result<>> create_sqlite(Bytes key, Snapshot state);
   Async<Result<>> remove_sqlite();
 
-  store::EtcdPlace etcd_place(const NodeId& self) const { return {self.text, etcd_folder_, socket_folder_}; }
+  store::EtcdPlace etcd_place(const NodeId& self) const { return {to_string(self), etcd_folder_, socket_folder_}; }
   // Gives a member an empty folder.
   Async<Result<>> clear_etcd();
   Async<Result<>> remove_etcd();

@@ -58,6 +58,10 @@ Error to_error(const io::Response& response) {
   return {error_kind_of(response.status), std::move(message)};
 }
 
+bool changes_network(std::string_view method, std::string_view target) {
+  return method == "DELETE" || (method == "POST" && (target.starts_with("/networks/") || target.ends_with("/start")));
+}
+
 Result<Client> Client::create(std::string_view address) {
   constexpr std::string_view tcp = "tcp://";
   Client client;
@@ -139,10 +143,10 @@ Async<Result<Json>> Client::fetch_json(io::Request request) {
   co_return Json::parse(response->body);
 }
 
-// Windows' network service is known to fail, or hang, under changes that overlap.
-Async<Result<Json>> Client::fetch_in_turn(io::Request request) {
+// Windows' network service is known to fail, or hang, under changes that overlap. Each has its full time.
+Async<Result<Json>> Client::in_turn(Async<Result<Json>> change) {
   const auto turn = co_await network_turn_->acquire();
-  auto reply = co_await fetch_json(std::move(request));
+  auto reply = co_await change;
   co_return reply;
 }
 
@@ -153,9 +157,9 @@ Async<Result<Json>> Client::call(std::string_view method, std::string target, co
     request.body = body.dump();
   }
   const std::string what = describe(request);
-  const bool takes_turn =
-      greeting_ && greeting_->os == "windows" && method != "GET" && request.target.starts_with("/networks/");
-  return io::within(limit, what, takes_turn ? fetch_in_turn(std::move(request)) : fetch_json(std::move(request)));
+  const bool takes_turn = greeting_ && greeting_->os == "windows" && changes_network(method, request.target);
+  auto calling = io::within(limit, what, fetch_json(std::move(request)));
+  return takes_turn ? in_turn(std::move(calling)) : std::move(calling);
 }
 
 }  // namespace shoal::engine

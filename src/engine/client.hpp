@@ -62,7 +62,7 @@ class Client {
  private:
   Client() = default;
   Async<Result<Json>> fetch_json(io::Request request);
-  Async<Result<Json>> fetch_in_turn(io::Request request);
+  Async<Result<Json>> in_turn(Async<Result<Json>> change);
   Async<Result<io::Response>> fetch(io::Request request);
 
   std::string socket_path_;
@@ -70,6 +70,9 @@ class Client {
   std::optional<Greeting> greeting_;
   std::shared_ptr<io::Semaphore> network_turn_ = std::make_shared<io::Semaphore>(1);
 };
+
+// Starting and removing a container count, as they make and delete its endpoints.
+bool changes_network(std::string_view method, std::string_view target);
 
 // The engine's own message, with the kind that its status stands for.
 Error to_error(const io::Response& response);

@@ -85,9 +85,10 @@ Async<Result<>> kill_container(Client& client, const std::string& reference) {
   return succeed_despite(ErrorKind::conflict, client.call("POST", path_of(reference) + "/kill", {}, removal_limit));
 }
 
-Async<Result<>> remove_container(Client& client, const std::string& reference) {
-  return succeed_despite(ErrorKind::not_found,
-                         client.call("DELETE", path_of(reference) + "?force=1&v=1", {}, removal_limit));
+Async<Result<>> remove_container(Client& client, const std::string& reference, bool keeps_volumes) {
+  return succeed_despite(
+      ErrorKind::not_found,
+      client.call("DELETE", path_of(reference) + (keeps_volumes ? "?force=1" : "?force=1&v=1"), {}, removal_limit));
 }
 
 Async<Result<>> connect_container(Client& client, const std::string& reference, const std::string& network,

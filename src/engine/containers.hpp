@@ -37,7 +37,7 @@ Async<Result<>> start_container(Client& client, const std::string& reference);
 Async<Result<>> stop_container(Client& client, const Container& container);
 Async<Result<>> kill_container(Client& client, const std::string& reference);
 // Anonymous volumes go with it.
-Async<Result<>> remove_container(Client& client, const std::string& reference);
+Async<Result<>> remove_container(Client& client, const std::string& reference, bool keeps_volumes);
 
 Async<Result<>> connect_container(Client& client, const std::string& reference, const std::string& network,
                                   const Json& settings);

@@ -31,7 +31,7 @@ HostPort to_host_port(const Socket::endpoint_type& endpoint) {
   return to_host_port(tcp.address(), tcp.port());
 }
 
-// What runs over TLS here frames its own messages, so a missing close_notify hides no truncation.
+// A half-close sends no close_notify. What runs over TLS frames its own messages, or is relayed TCP, which is no safer.
 bool is_end_of_stream(const ErrorCode& error) {
   if (error == asio::error::broken_pipe) return true;  // Only a named pipe says so to a reader.
   return error == asio::error::eof || error == asio::ssl::error::stream_truncated;

@@ -19,7 +19,7 @@ using ErrorCode = boost::system::error_code;
 
 template <int Name>
 using SocketFlag = boost::asio::detail::socket_option::boolean<SOL_SOCKET, Name>;
-// With OwnPort, a listener has its port to itself, and can have it again at once after a restart.
+// With OwnPort, a socket has its port to itself.
 #ifdef _WIN32
 using OwnPort = SocketFlag<SO_EXCLUSIVEADDRUSE>;
 using SharePort = SocketFlag<SO_REUSEADDR>;
@@ -66,6 +66,11 @@ class AsioStream final : public Stream {
   void finish_writing() override {
     ErrorCode ignored;
     socket().shutdown(Socket::shutdown_send, ignored);
+  }
+
+  void abort() override {
+    ErrorCode ignored;
+    socket().set_option(Socket::linger{true, 0}, ignored);
   }
 
   HostPort local_address() const override {

@@ -42,6 +42,15 @@ std::string take(const DATA_BLOB& blob) {
   return bytes;
 }
 
+// SYSTEM, the administrators as a group, or the one who runs this.
+bool is_administrator(PSID account) {
+  BOOL is_own = FALSE;
+  ::CheckTokenMembership(nullptr, account, &is_own);
+  return ::IsWellKnownSid(account, WinLocalSystemSid) != 0 ||
+         ::IsWellKnownSid(account, WinBuiltinAdministratorsSid) != 0 ||
+         (is_own != FALSE && *::GetSidSubAuthority(account, 0) == SECURITY_NT_NON_UNIQUE);
+}
+
 }  // namespace
 
 Fd::~Fd() {
@@ -100,23 +109,31 @@ Result<> overwrite_file(const std::string& path, std::string_view data) {
 // Any user may make folders in ProgramData, so one that is there already is taken over too.
 Result<> make_folder(const std::string& path, std::uint32_t /*mode*/) {
   std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (error) return fail_file("making the folder", path, error);
-  PSECURITY_DESCRIPTOR descriptor = for_administrators().lpSecurityDescriptor;
+  std::filesystem::create_directories(std::filesystem::absolute(path, error).parent_path(), error);
+  const std::wstring wide = widen(path);
+  if (::CreateDirectoryW(wide.c_str(), &for_administrators()) != 0) return {};
+  if (::GetLastError() != ERROR_ALREADY_EXISTS) return fail_windows("making the folder " + path);
+
+  // Any user may make a folder in ProgramData, and could have left anything in it.
   PSID owner = nullptr;
+  PSECURITY_DESCRIPTOR descriptor = nullptr;
+  DWORD code = ::GetNamedSecurityInfoW(wide.c_str(), SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION, &owner, nullptr,
+                                       nullptr, nullptr, &descriptor);
+  if (code != ERROR_SUCCESS) return fail_windows("reading the owner of " + path, code);
+  const bool is_trusted = is_administrator(owner);
+  ::LocalFree(descriptor);
+  if (!is_trusted)
+    return fail(ErrorKind::forbidden, "{} does not belong to an administrator; remove it, or choose another", path);
+
   PACL access = nullptr;
   BOOL ignored = FALSE;
-  ::GetSecurityDescriptorOwner(descriptor, &owner, &ignored);
-  ::GetSecurityDescriptorDacl(descriptor, &ignored, &access, &ignored);
-  const DWORD code = ::SetNamedSecurityInfoW(
-      widen(path).data(), SE_FILE_OBJECT,
-      OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION, owner, nullptr,
-      access, nullptr);
+  ::GetSecurityDescriptorDacl(for_administrators().lpSecurityDescriptor, &ignored, &access, &ignored);
+  code = ::SetNamedSecurityInfoW(widen(path).data(), SE_FILE_OBJECT,
+                                 DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION, nullptr, nullptr,
+                                 access, nullptr);
   if (code != ERROR_SUCCESS) return fail_windows("restricting " + path, code);
   return {};
 }
-
-Result<> remove_memory_folder(const std::string& path) { return remove_all(path); }
 
 Result<> make_empty_folder(const std::string& path) {
   const auto removed = remove_all(path);

@@ -37,6 +37,9 @@ void AsioStream<Pipe>::finish_writing() {
 }
 
 template <>
+void AsioStream<Pipe>::abort() {}
+
+template <>
 HostPort AsioStream<Pipe>::local_address() const {
   return {};
 }

@@ -89,7 +89,10 @@ Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing) {
   const Endpoint endpoint = Tcp::endpoint{address, where.port};
   Acceptor acceptor{context()};
   if (!error) acceptor.open(endpoint.protocol(), error);
+  // On Windows, the connections that it had accepted would then keep its successor from listening.
+#ifndef _WIN32
   if (!error) acceptor.set_option(OwnPort{true}, error);
+#endif
   if (!error && sharing == Sharing::shared) acceptor.set_option(SharePort{true}, error);
   if (!error && address.is_v6()) acceptor.set_option(asio::ip::v6_only{false}, error);
   if (!error) acceptor.bind(endpoint, error);

@@ -7,6 +7,10 @@ namespace {
 
 Async<> copy_one_way(Stream& from, Stream& to, int& open_directions, Promise<> done) {
   const auto copied = co_await copy(from, to);
+  if (!copied) {
+    from.abort();
+    to.abort();
+  }
   if (!copied || --open_directions == 0) done.set({});
 }
 

@@ -20,6 +20,8 @@ class Stream {
   virtual Async<Result<>> write(std::string data) = 0;
   // Tells the other side that nothing follows the writes that have finished. Reading goes on.
   virtual void finish_writing() = 0;
+  // Has the other side see a failure when this is closed, rather than an end. Only TCP can.
+  virtual void abort() {}
 
   // Empty unless the stream runs over TCP.
   virtual HostPort local_address() const = 0;
@@ -38,6 +40,7 @@ Async<> until_closed(Stream& stream);
 Async<Result<>> copy(Stream& from, Stream& to);
 
 // Copies both ways, passing half-closes on, until both directions have ended or either has failed.
+// A failure is passed on too.
 Async<> splice(Stream& one, Stream& other);
 
 }  // namespace shoal::io

@@ -7,7 +7,8 @@ namespace shoal::manager {
 namespace {
 
 // Planning pauses after this long, so that clients and agents are served during a large change.
-constexpr Duration planning_slice = 20ms;
+constexpr Duration planning_slice = 10ms;
+constexpr Duration planning_pause = 1ms;  // A request takes several turns of the loop.
 // Timers are monotonic and the planners' times are not, so a step of the wall clock is noticed within this.
 constexpr Duration longest_sleep = 1min;
 
@@ -85,7 +86,7 @@ Async<> Control::plan_until_settled() {
     if (!batch) co_return;
     planner_.notice(draft(), store_.stage(*batch));
     if (io::now() < pause_at) continue;
-    co_await io::sleep_for(0s);
+    co_await io::sleep_for(planning_pause);
     pause_at = io::now() + planning_slice;
   }
 }

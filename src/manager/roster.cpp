@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t most_unsent_messages = 4096;
 constexpr Duration turn_interval = 1ms;
 constexpr int turns_at_once = 50;
-constexpr Duration settling_pause_per_seat = 20us;
+constexpr Duration settling_pause_per_seat = 50us;
 
 }  // namespace
 

@@ -154,7 +154,7 @@ void Session::handle(const protocol::Message& message) {
                                                request.network.substr(0, longest_message), request.address);
         if (granted) return control_.stage(*granted);
         seat_->send(
-            protocol::LeaseRefused{{request.id.text.substr(0, id_length)}, protocol::Fault::of(granted.error())});
+            protocol::LeaseRefused{{to_string(request.id).substr(0, id_length)}, protocol::Fault::of(granted.error())});
       },
       [this](const protocol::Guests& guests) {
         control_.stage(plan::record_guests(control_.draft(), principal_.node, guests.leases));

@@ -23,7 +23,7 @@ std::optional<std::string_view> label_under(std::string_view prefix, const Label
 }
 
 std::optional<std::string_view> attribute_at(const Node& node, std::string_view key) {
-  if (equal_ignoring_case(key, "node.id")) return node.id.text;
+  if (equal_ignoring_case(key, "node.id")) return node.id.text.view();
   if (equal_ignoring_case(key, "node.hostname")) return node.description.hostname;
   if (equal_ignoring_case(key, "node.role")) return to_string(node.spec.role);
   if (equal_ignoring_case(key, "node.platform.os")) return node.description.platform.os;

@@ -12,7 +12,7 @@ template <class T, class Admits>
 Matches<T> by_prefix(const Table<T>& table, std::string_view prefix, Admits admits) {
   Matches<T> matches;
   for (auto at = table.lower_bound(Id<T>{std::string{prefix}}); at != table.end(); ++at) {
-    if (!at->first.text.starts_with(prefix)) break;
+    if (!at->first.text.view().starts_with(prefix)) break;
     if (admits(*at->second)) matches.push_back(at->second.get());
   }
   return matches;
@@ -55,7 +55,7 @@ Result<const Task*> look_up_task(const Snapshot& snapshot, std::string_view refe
   // A task's name ends in its ID, which saves a search.
   const TaskId id{std::string{reference.substr(reference.rfind('.') + 1)}};
   const Task* task = snapshot.find(id);
-  if (task != nullptr && (id.text == reference || task_name(*task, snapshot.blueprint_of(*task)) == reference)) {
+  if (task != nullptr && (to_string(id) == reference || task_name(*task, snapshot.blueprint_of(*task)) == reference)) {
     return task;
   }
   return only_one(by_prefix(snapshot.all<Task>(), reference, anything), "task", reference);

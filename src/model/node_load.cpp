@@ -37,6 +37,13 @@ void NodeLoad::subtract(const Task& task) {
   stopping.erase(task.id);
 }
 
+NodeLoad NodeLoad::as_seen_by(const std::set<ServiceId>& services) const {
+  NodeLoad copy{nano_cpus, memory_bytes, discrete_resources, named_resources, held_ports, stopping,
+                tasks,     {},           wanted_ports};
+  for (const ServiceId& service : services) adjust(copy.replicas, service, replicas_of(service));
+  return copy;
+}
+
 std::int64_t NodeLoad::replicas_of(const ServiceId& service) const {
   const auto found = replicas.find(service);
   return found != replicas.end() ? found->second : 0;

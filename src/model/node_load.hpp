@@ -34,6 +34,8 @@ struct NodeLoad {
   void add(const Task& task);
   void subtract(const Task& task);
   std::int64_t replicas_of(const ServiceId& service) const;
+  // A copy that counts the replicas of these services alone.
+  NodeLoad as_seen_by(const std::set<ServiceId>& services) const;
 };
 
 }  // namespace shoal

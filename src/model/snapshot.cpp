@@ -35,6 +35,12 @@ bool has_failed(const Ptr<Task>& task) {
   return task && (task->status.state == TaskState::failed || task->status.state == TaskState::rejected);
 }
 
+// A task's share of its node is fixed when it is assigned.
+bool weighs_the_same(const Task& before, const Task& after) {
+  return occupies_node(before) && occupies_node(after) && before.node == after.node &&
+         is_wanted(before.desired) == is_wanted(after.desired);
+}
+
 }  // namespace
 
 const Cluster& Snapshot::cluster() const {
@@ -162,6 +168,7 @@ void Snapshot::index_addresses(const Change<Task>& change) {
 }
 
 void Snapshot::index_load(const Change<Task>& change) {
+  if (change.before && change.after && weighs_the_same(*change.before, *change.after)) return;
   if (change.before && occupies_node(*change.before)) {
     NodeLoad& load = loads_.at(change.before->node);
     load.subtract(*change.before);

@@ -10,7 +10,7 @@ bool is_serving(const Task& task) {
 }
 
 std::string task_name(const Task& task, const Blueprint& blueprint) {
-  const std::string place = task.slot != 0 ? std::to_string(task.slot) : task.node.text;
+  const std::string place = task.slot != 0 ? std::to_string(task.slot) : to_string(task.node);
   return fmt::format("{}.{}.{}", blueprint.service_name, place, task.id);
 }
 

@@ -9,15 +9,15 @@ namespace {
 TemplateData data_of(const TemplateScope& scope) {
   const Task& task = scope.task;
   TemplateData data;
-  data.fields[".Service.ID"] = task.service.text;
+  data.fields[".Service.ID"] = to_string(task.service);
   data.fields[".Service.Name"] = scope.blueprint.service_name;
-  data.fields[".Node.ID"] = task.node.text;
+  data.fields[".Node.ID"] = to_string(task.node);
   data.fields[".Node.Hostname"] = scope.hostname;
   data.fields[".Node.Platform.Architecture"] = scope.platform.architecture;
   data.fields[".Node.Platform.OS"] = scope.platform.os;
-  data.fields[".Task.ID"] = task.id.text;
+  data.fields[".Task.ID"] = to_string(task.id);
   data.fields[".Task.Name"] = task_name(task, scope.blueprint);
-  data.fields[".Task.Slot"] = task.slot != 0 ? std::to_string(task.slot) : task.node.text;
+  data.fields[".Task.Slot"] = task.slot != 0 ? std::to_string(task.slot) : to_string(task.node);
   data.maps[".Service.Labels"] = &scope.blueprint.service_labels;
   return data;
 }

@@ -27,7 +27,7 @@ bool holds_name(const auto& object) { return !is_deleted(object) && !is_succeede
 // What clients see as its name. No user can choose that of a predecessor.
 std::string shown_name(const auto& object) {
   if (!is_succeeded(object)) return object.spec.name;
-  return object.spec.name + "~" + object.id.text.substr(0, short_id_length);
+  return object.spec.name + "~" + to_string(object.id).substr(0, short_id_length);
 }
 
 }  // namespace shoal

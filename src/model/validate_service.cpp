@@ -185,7 +185,7 @@ Result<> check_credentials(const ContainerSpec& container) {
   }
   if (config.empty()) return {};
   for (const ConfigReference& reference : container.configs) {
-    if (reference.runtime && reference.id.text == config) return {};
+    if (reference.runtime && to_string(reference.id) == config) return {};
   }
   return fail(ErrorKind::invalid,
               "CredentialSpec references config '{}', but that config isn't in config references with RuntimeTarget",

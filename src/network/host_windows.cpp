@@ -75,9 +75,11 @@ Failure no_router() {
 std::vector<HostAddress> host_addresses() {
   std::vector<HostAddress> addresses;
   for_each_adapter([&](const IP_ADAPTER_ADDRESSES& adapter) {
-    for (const auto* entry = adapter.FirstUnicastAddress; entry != nullptr; entry = entry->Next)
+    for (const auto* entry = adapter.FirstUnicastAddress; entry != nullptr; entry = entry->Next) {
+      if (entry->DadState < IpDadStateDeprecated) continue;  // As on an unplugged adapter. It cannot be bound.
       addresses.push_back(
           {io::narrow(adapter.FriendlyName), adapter.IfIndex, {address_of(entry->Address), entry->OnLinkPrefixLength}});
+    }
   });
   return addresses;
 }

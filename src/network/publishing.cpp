@@ -26,7 +26,8 @@ void add_ingress_ports(Publications& all, const Topology& topology) {
 
 void add_host_ports(Publications& all, const Endpoint& endpoint) {
   for (const PortConfig& port : endpoint.host_ports) {
-    Publication publication{endpoint.names.empty() ? endpoint.id.text : endpoint.names.front(), PublishMode::host};
+    Publication publication{endpoint.names.empty() ? to_string(endpoint.id) : endpoint.names.front(),
+                            PublishMode::host};
     add_target(publication, endpoint, port);
     if (!publication.targets.empty()) all.try_emplace({port.protocol, port.published}, std::move(publication));
   }

@@ -24,14 +24,14 @@ namespace shoal::plan {
 
 template <class T>
 Edit storing(T object, const Snapshot& snapshot, const Context& context) {
-  Edit edit{.receipt = {.id = object.id.text}};
+  Edit edit{.receipt = {.id = to_string(object.id)}};
   put_edited(edit.batch, std::move(object), snapshot, context);
   return edit;
 }
 
 template <class T>
 Edit erasing(const Id<T>& id) {
-  Edit edit{.receipt = {.id = id.text}};
+  Edit edit{.receipt = {.id = to_string(id)}};
   edit.batch.erase(id);
   return edit;
 }

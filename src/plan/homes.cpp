@@ -94,7 +94,7 @@ void forget_oldest_homes(Batch& batch, const Snapshot& snapshot) {
   for (const auto& [id, service] : snapshot.all<Service>()) services.insert(service->spec.name);
   std::vector<const Home*> vacant;
   for (const auto& [id, home] : snapshot.all<Home>()) {
-    if (!services.contains(std::string_view{id.text}.substr(0, id.text.rfind('.')))) vacant.push_back(home.get());
+    if (!services.contains(id.text.view().substr(0, id.text.view().rfind('.')))) vacant.push_back(home.get());
   }
   std::ranges::sort(vacant, std::greater{}, &Home::since);
   for (std::size_t i = most_vacant_homes; i < vacant.size(); ++i) batch.erase(vacant[i]->id);

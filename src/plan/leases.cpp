@@ -28,7 +28,8 @@ Result<Batch> grant_lease(const Snapshot& snapshot, const NodeId& node, const Le
   if (known != nullptr && known->node == node) return batch;
   // Leases and tasks share the table of endpoints.
   const bool is_taken = known != nullptr || snapshot.find(TaskId{id.text}) != nullptr;
-  if (is_taken || id.text.size() != id_length || !consists_of(id.text, "") || snapshot.find(node) == nullptr) {
+  if (is_taken || to_string(id).size() != id_length || !consists_of(to_string(id), "") ||
+      snapshot.find(node) == nullptr) {
     return fail(ErrorKind::invalid, "node {} cannot have that lease", node);
   }
   const auto found = look_up_network(snapshot.all<Network>(), network);

@@ -37,7 +37,10 @@ class Spreader {
 
   void offer(const Node& node, Candidate candidate) {
     const auto path = path_to(node);
-    for (Branch* branch : path) ++branch->offers;
+    for (Branch* branch : path) {
+      ++branch->offers;
+      branch->system_rejected_at = std::min(branch->system_rejected_at, candidate.system_rejected_at);
+    }
     path.back()->candidates.insert(std::move(candidate));
   }
 
@@ -46,7 +49,9 @@ class Spreader {
     if (root_.offers == 0) return std::nullopt;
     Branch* branch = &root_;
     for (--branch->offers; branch->candidates.empty(); --branch->offers) {
-      const auto rank = [](const auto& entry) { return std::pair{entry.second->offers == 0, entry.second->replicas}; };
+      const auto rank = [](const auto& entry) {
+        return std::tuple{entry.second->offers == 0, entry.second->system_rejected_at, entry.second->replicas};
+      };
       branch = std::ranges::min_element(branch->children, {}, rank)->second.get();
     }
     return branch->candidates.extract(branch->candidates.begin()).value().node;
@@ -56,6 +61,7 @@ class Spreader {
   struct Branch {
     std::int64_t replicas = 0;
     std::size_t offers = 0;
+    Timestamp system_rejected_at = Timestamp::max();               // The earliest among its nodes.
     std::map<std::string_view, std::unique_ptr<Branch>> children;  // By the label's value.
     std::set<Candidate> candidates;                                // Only in a leaf.
   };
@@ -76,7 +82,8 @@ class Spreader {
 
 class Scheduler {
  public:
-  Scheduler(const Snapshot& snapshot, const Context& context) : snapshot_(snapshot), context_(context) {}
+  Scheduler(const Snapshot& snapshot, std::set<ServiceId> services, const Context& context)
+      : snapshot_(snapshot), services_(std::move(services)), context_(context) {}
 
   // The tasks share one blueprint.
   void place(const std::vector<const Task*>& tasks) {
@@ -180,7 +187,11 @@ class Scheduler {
     put_edited(decision_.batch, std::move(task), snapshot_, context_);
   }
 
-  NodeLoad& edit_load(const NodeId& node) { return loads_.try_emplace(node, snapshot_.load_on(node)).first->second; }
+  NodeLoad& edit_load(const NodeId& node) {
+    const auto [entry, is_new] = loads_.try_emplace(node);
+    if (is_new) entry->second = snapshot_.load_on(node).as_seen_by(services_);
+    return entry->second;
+  }
 
   const NodeLoad& load_on(const NodeId& node) const {
     const auto found = loads_.find(node);
@@ -188,6 +199,7 @@ class Scheduler {
   }
 
   const Snapshot& snapshot_;
+  const std::set<ServiceId> services_;  // Of the tasks to be placed.
   const Context& context_;
   std::map<NodeId, NodeLoad> loads_;  // Of the nodes that this batch adds to.
   Decision decision_;
@@ -198,12 +210,16 @@ class Scheduler {
 Decision schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
   std::vector<std::vector<const Task*>> groups;
   std::map<BlueprintId, std::size_t> positions;
+  std::set<ServiceId> services;
   for (const Task* task : oldest_first(snapshot, tasks)) {
     const auto [position, is_new] = positions.try_emplace(task->blueprint, groups.size());
-    if (is_new) groups.emplace_back();
+    if (is_new) {
+      groups.emplace_back();
+      services.insert(task->service);
+    }
     groups[position->second].push_back(task);
   }
-  Scheduler scheduler{snapshot, context};
+  Scheduler scheduler{snapshot, std::move(services), context};
   for (const auto& group : groups) scheduler.place(group);
   return scheduler.finish();
 }

@@ -56,7 +56,7 @@ void keep_network_names(Service& service, const ServiceSpec& written) {
   const std::vector<NetworkAttachment>& resolved = networks_of(service.spec);
   for (std::size_t i = 0; i < resolved.size(); ++i) {
     const NetworkId& given = networks_of(written).at(i).target;
-    if (given != resolved[i].target) service.network_names[resolved[i].target] = given.text;
+    if (given != resolved[i].target) service.network_names[resolved[i].target] = to_string(given);
   }
 }
 
@@ -78,7 +78,7 @@ Edit storing_service(Service service, const Snapshot& snapshot, const Context& c
 
 Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const Context& context) {
   Service blank{.id = {context.mint_id()}, .meta = new_meta(snapshot, context)};
-  auto spec = normalised(command.spec, "service_" + blank.id.text);
+  auto spec = normalised(command.spec, "service_" + to_string(blank.id));
   if (!spec) return pass_on(spec);
   blank.spec.name = spec->name;
   const Service* holder = holder_in_the_way(snapshot, blank);
@@ -124,7 +124,7 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const C
   const auto service =
       exact != nullptr && exact->tenure.was_repeated ? exact : look_up_service(snapshot, command.reference);
   if (!service) return pass_on(service);
-  Edit edit{delete_service(snapshot, **service), {(*service)->id.text}};
+  Edit edit{delete_service(snapshot, **service), {to_string((*service)->id)}};
   forget_oldest_homes(edit.batch, snapshot);
   return edit;
 }

@@ -1,32 +1,10 @@
 #include "protocol/channel.hpp"
 
 #include "io/job.hpp"
+#include "io/layered_stream.hpp"
 #include "protocol/wire.hpp"
 
 namespace shoal::protocol {
-namespace {
-
-// A stream whose first bytes have been read already.
-class Rewound final : public io::Stream {
- public:
-  Rewound(std::string first, io::StreamPtr rest) : first_(std::move(first)), rest_(std::move(rest)) {}
-
-  Async<Result<std::string>> read() override {
-    if (!first_.empty()) co_return std::exchange(first_, {});
-    auto data = co_await rest_->read();
-    co_return data;
-  }
-  Async<Result<>> write(std::string data) override { return rest_->write(std::move(data)); }
-  void finish_writing() override { rest_->finish_writing(); }
-  HostPort local_address() const override { return rest_->local_address(); }
-  HostPort remote_address() const override { return rest_->remote_address(); }
-
- private:
-  std::string first_;
-  io::StreamPtr rest_;
-};
-
-}  // namespace
 
 Async<Result<>> Channel::send(const Message& message) { return stream_->write(to_frame(message)); }
 
@@ -54,6 +32,8 @@ Async<Result<Message>> Channel::read_message() {
   }
 }
 
-io::StreamPtr Channel::into_stream() && { return std::make_unique<Rewound>(std::move(input_), std::move(stream_)); }
+io::StreamPtr Channel::into_stream() && {
+  return std::make_unique<io::LayeredStream>(std::move(stream_), std::move(input_));
+}
 
 }  // namespace shoal::protocol

@@ -5,7 +5,7 @@
 namespace shoal::protocol {
 
 pki::Subject subject_for(const ClusterId& cluster, const NodeId& node, NodeRole role) {
-  return {cluster.text, fmt::format("swarm-{}", role), node.text};
+  return {to_string(cluster), fmt::format("swarm-{}", role), to_string(node)};
 }
 
 Result<Principal> principal_of(std::string_view certificate) {

@@ -95,7 +95,8 @@ def test_reset_removes_all_that_shoal_made_and_no_volume_or_image(boot, data_pla
     links = node.run("ip -brief link").lines
     cluster.form()
     cluster.deploy("churn", churn.STACK)
-    cluster.create_service("web", "--publish 8080:80 --mount source=kept,target=/data", on=node).wait_task()
+    cluster.create_service("web", "--publish 8080:80 --mount source=kept,target=/data --mount target=/anonymous",
+                           on=node).wait_task()
 
     def reset(*flags, **options):
         return node.shoal("reset --data-dir", node.daemon.data_dir, *flags, **options)
@@ -103,6 +104,8 @@ def test_reset_removes_all_that_shoal_made_and_no_volume_or_image(boot, data_pla
     assert "stop that one first" in reset("--force", check=False).error
     node.daemon.stop()
     assert "--force" in reset(check=False).error
+    assert "--data-dir" in node.shoal("reset --data-dir elsewhere", check=False).error
+    assert "no daemon has used" in node.shoal("reset --force --data-dir docker", check=False).error
     node.shoal("default-endpoint on")
     (node.daemon.data_dir / "node.json").write_text("damaged")
     reset("--force")
@@ -115,7 +118,7 @@ def test_reset_removes_all_that_shoal_made_and_no_volume_or_image(boot, data_pla
     assert not node.daemon.data_dir.exists()
     assert node.run("find /run -name shoal* -not -path /run/docker/netns/* -not -path /run/containerd/*").lines == []
     assert "DOCKER_HOST" not in node.path("/etc/environment").read_text()
-    assert node.engine.docker("volume ls --quiet").lines == ["kept"]
+    assert len(node.engine.docker("volume ls --quiet").lines) == 2
     node.engine.docker(f"image inspect {WHOAMI}")
 
     node.daemon.start()

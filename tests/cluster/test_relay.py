@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import struct
 from functools import partial
 
 import pytest
@@ -91,7 +92,7 @@ def test_traffic_between_nodes_is_tls_and_a_stranger_gets_none(cluster, manager,
             stranger.recv(1)
 
 
-def test_a_client_that_does_not_read_holds_the_server_back(cluster, manager, worker):
+def test_back_pressure_and_a_reset_reach_the_far_end(cluster, manager, worker):
     task = cluster.create_service("sink", f"--publish 8080:{BULK_PORT}", on=worker).wait_task()
     with task.net.entered():
         listener = socket.create_server(("", BULK_PORT))
@@ -106,6 +107,12 @@ def test_a_client_that_does_not_read_holds_the_server_back(cluster, manager, wor
         with pytest.raises(TimeoutError):
             for _ in range(100):
                 server.sendall(bytes(1 << 20))
+
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        server.close()
+        with pytest.raises(ConnectionResetError):
+            while client.recv(1 << 20):
+                pass
 
 
 def test_no_request_fails_during_an_update(cluster, manager, worker):

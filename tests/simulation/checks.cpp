@@ -137,11 +137,11 @@ void Checks::check_single_holders(const Snapshot& state) const {
   }
   for (const auto& [id, task] : state.all<Task>()) {
     if (is_terminal(task->status.state)) continue;
-    for (const Interface& interface : task->interfaces) hold(interface.address.address, id.text);
+    for (const Interface& interface : task->interfaces) hold(interface.address.address, to_string(id));
   }
-  for (const auto& [id, forward] : state.all<Forward>()) hold(forward->address, forward->task.text);
+  for (const auto& [id, forward] : state.all<Forward>()) hold(forward->address, to_string(forward->task));
   for (const auto& [machine, container] : running_containers(*cluster_)) {
-    for (const auto& [network, address] : container->addresses) hold(address, container->task().text);
+    for (const auto& [network, address] : container->addresses) hold(address, to_string(container->task()));
   }
 }
 

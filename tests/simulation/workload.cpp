@@ -104,7 +104,7 @@ Async<bool> Workload::remove_predecessors(std::string name) {
     };
     const auto left = std::ranges::find_if(state()->all<Service>(), is_left);
     if (left == state()->all<Service>().end()) co_return true;
-    const Command removal = RemoveService{left->first.text};
+    const Command removal = RemoveService{to_string(left->first)};
     const auto removed = co_await submit(removal);
     if (!removed) break;
   }
@@ -121,7 +121,7 @@ Async<> Workload::remove(std::string name) {
 Async<> Workload::edit_secret() {
   if (state() == nullptr) co_return;
   const Blob& secret = *state()->find(secret_);
-  UpdateBlob update{secret.kind, secret.id.text, secret.meta.version, secret.spec};
+  UpdateBlob update{secret.kind, to_string(secret.id), secret.meta.version, secret.spec};
   update.spec.data = {fmt::format("hunter{}", pick(3))};
   const Command command = update;
   co_await submit(command);
@@ -138,7 +138,7 @@ Async<> Workload::set_availability(NodeId node, Availability availability) {
   if (state() == nullptr) co_return;
   const Node& known = *state()->find(node);
   log::info("user: {} is to be {}", known.description.hostname, availability);
-  UpdateNode update{node.text, known.meta.version, known.spec};
+  UpdateNode update{to_string(node), known.meta.version, known.spec};
   update.spec.availability = availability;
   const Command command = update;
   co_await submit(command);

@@ -81,13 +81,12 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<Result<>> apply(Ptr<Topology> topology) override {
     const auto turn = co_await turns_.acquire();
     follow(*topology);
-    topology = with_paths(*topology);
     const auto amend = [this, topology] {
-      if (router_) router_->amend(topology);
+      if (router_) router_->amend(*topology);
       return Result<>{};
     };
     std::ignore = co_await worker_.run(amend);
-    const auto adopted = co_await adopt(topology);
+    const auto adopted = co_await adopt(with_paths(*topology));
     const auto converged = co_await converge();
     co_return adopted ? converged : adopted;
   }

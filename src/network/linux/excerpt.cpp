@@ -9,7 +9,7 @@ namespace shoal::network {
 namespace {
 
 bool has_same_frame(const Topology& one, const Topology& other) {
-  return one.settings == other.settings && one.silent == other.silent && one.paths == other.paths &&
+  return one.settings == other.settings && one.silent == other.silent &&
          changes_between(one.peers, other.peers).empty() && changes_between(one.networks, other.networks).empty();
 }
 

@@ -13,7 +13,8 @@ struct Excerpts {
   Topology after;
 };
 
-// They hold the services that are touched. Nothing if the change goes beyond remote endpoints and forwards.
+// They hold the services that are touched, and the earlier paths. Nothing if the change goes beyond remote endpoints
+// and forwards.
 std::optional<Excerpts> excerpts_of(const Topology& before, const Topology& after);
 
 }  // namespace shoal::network

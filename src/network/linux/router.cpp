@@ -55,6 +55,7 @@ Result<Router> Router::open(const std::string& namespace_path) {
 }
 
 Result<Converged> Router::converge(const Ptr<Topology>& topology, const Holdings& holdings, Instant now) {
+  if (std::exchange(is_ahead_, false) && topology->paths == topology_->paths) topology_ = topology;
   const bool is_thorough = now >= next_thorough_check_;
   if (is_thorough) next_thorough_check_ = now + thorough_check_interval;
   // This comes before our own table, as iptables may disturb that.
@@ -86,17 +87,17 @@ bool Router::was_disturbed() {
   return wiring_.has_changed() || host_table_.was_disturbed() || router_table_.was_disturbed();
 }
 
-void Router::amend(const Ptr<Topology>& topology) {
-  const Ptr<Topology> known = std::exchange(topology_, nullptr);
-  const auto excerpts = known && !was_disturbed() ? excerpts_of(*known, *topology) : std::nullopt;
+void Router::amend(const Topology& topology) {
+  if (std::exchange(is_ahead_, false) || was_disturbed()) topology_ = nullptr;
+  const auto excerpts = topology_ ? excerpts_of(*topology_, topology) : std::nullopt;
   if (!excerpts) return;
   const auto& [before, after] = *excerpts;
   if (host_rules(before, circumstances_).sets != host_rules(after, circumstances_).sets) return;
   auto done = wiring_.reroute(before, after);
   if (done) done = router_table_.amend(router_rules(before, circumstances_), router_rules(after, circumstances_));
-  if (done) done = forget_stale_flows(*topology, holdings_.ports);
-  if (done) topology_ = topology;
-  is_amended_ = true;
+  if (done) done = forget_stale_flows(topology, holdings_.ports);
+  if (!done) topology_ = nullptr;
+  is_ahead_ = is_amended_ = done.has_value();
 }
 
 Problems Router::differences(const Topology& topology) {

@@ -33,9 +33,9 @@ class Router {
   // When neither the arguments nor the kernel have changed since the last call, this costs four system calls or so.
   [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const Holdings& holdings, Instant now);
 
-  // A short cut for a change to other nodes' tasks, after which `converge` has nothing to do. It leaves any other
-  // change to that call, and any failure too.
-  void amend(const Ptr<Topology>& topology);
+  // A short cut for a change to other nodes' tasks, over the paths that are in use. `converge` must follow, and then
+  // has little to do. Any other change is left to that call, and any failure too.
+  void amend(const Topology& topology);
 
   // Reads everything afresh, and changes nothing.
   Problems differences(const Topology& topology);
@@ -59,6 +59,7 @@ class Router {
 
   // What the last call achieved. The topology is null if it fell short.
   Ptr<Topology> topology_;
+  bool is_ahead_ = false;  // The kernel has been amended to the topology that `converge` is about to get.
   Holdings holdings_;
   Circumstances circumstances_;
   bool is_amended_ = false;  // The next thorough check is to read the kernel again.

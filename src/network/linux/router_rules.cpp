@@ -178,7 +178,7 @@ void add_stand_in_chains(Ruleset& rules, NodeNumber self, bool is_needed) {
 class NetworkNumbers {
  public:
   std::uint32_t of(const NetworkId& network) {
-    const auto [entry, is_new] = numbers_.try_emplace(network, std::hash<std::string>{}(network.text));
+    const auto [entry, is_new] = numbers_.try_emplace(network, std::hash<std::string>{}(to_string(network)));
     while (is_new && !taken_.insert(entry->second).second) ++entry->second;
     return entry->second;
   }

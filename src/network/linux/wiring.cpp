@@ -84,8 +84,11 @@ Result<TaskLinkNames> task_link_names(std::string_view endpoint_id) {
   return TaskLinkNames{fmt::format("{}{}", task_link_prefix, start), fmt::format("sh{}", start)};
 }
 
-Wiring::Wiring(Namespace router_namespace, Side host, Side router)
-    : namespace_(std::move(router_namespace)), host_(std::move(host)), router_(std::move(router)) {}
+Wiring::Wiring(Namespace router_namespace, Side host, Side router, netlink::Socket route_news)
+    : namespace_(std::move(router_namespace)),
+      host_(std::move(host)),
+      router_(std::move(router)),
+      route_news_(std::move(route_news)) {}
 
 Result<Wiring> Wiring::open(const std::string& path) {
   const auto open_side = [](std::initializer_list<int> groups) -> Result<Side> {
@@ -100,16 +103,18 @@ Result<Wiring> Wiring::open(const std::string& path) {
   if (const auto set = space->enter(set_router_parameters); !set) return pass_on(set);
   auto host = open_side({RTNLGRP_LINK, RTNLGRP_IPV4_ROUTE});
   if (!host) return pass_on(host);
-  auto router =
-      space->enter([&] { return open_side({RTNLGRP_LINK, RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV4_RULE, RTNLGRP_NEIGH}); });
+  auto router = space->enter([&] { return open_side({RTNLGRP_LINK}); });
   if (!router) return pass_on(router);
-  return Wiring{std::move(*space), std::move(*host), std::move(*router)};
+  auto route_news = space->enter(
+      [] { return netlink::Socket::open(NETLINK_ROUTE, {RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV4_RULE, RTNLGRP_NEIGH}); });
+  if (!route_news) return pass_on(route_news);
+  return Wiring{std::move(*space), std::move(*host), std::move(*router), std::move(*route_news)};
 }
 
 bool Wiring::has_changed() {
   const bool in_host = host_.news.has_heard();
   const bool in_router = router_.news.has_heard();
-  return in_host || in_router;
+  return route_news_.has_heard() || in_host || in_router;
 }
 
 Result<> Wiring::create_uplink(std::uint32_t mtu) {
@@ -201,7 +206,7 @@ Result<std::set<Ipv4>> Wiring::route(const Topology& topology) {
 
 Result<> Wiring::reroute(const Topology& before, const Topology& after) {
   auto done = change_routing(router_.requests, plan_routing(before, routed_links_), plan_routing(after, routed_links_));
-  router_.news.has_heard();  // Of this very change.
+  route_news_.has_heard();  // Of this very change.
   return done;
 }
 

@@ -51,14 +51,15 @@ class Wiring {
     netlink::Socket news;
   };
 
-  Wiring(Namespace router_namespace, Side host, Side router);
+  Wiring(Namespace router_namespace, Side host, Side router, netlink::Socket route_news);
   Result<> create_uplink(std::uint32_t mtu);
   Result<> connect_tunnel(Side& outside, std::string_view name, std::uint16_t port, const Topology& topology);
   Result<Link> bring_up_task_link(const std::string& name);
 
   Namespace namespace_;
   Side host_;
-  Side router_;
+  Side router_;  // Its news is of links.
+  netlink::Socket route_news_;
   RouterLinks routed_links_;
 };
 

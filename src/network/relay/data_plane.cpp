@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/versioned.hpp"
 #include "io/file.hpp"
+#include "io/layered_stream.hpp"
 #include "io/worker.hpp"
 #include "network/dns/server.hpp"
 #include "network/host.hpp"
@@ -30,6 +31,7 @@ constexpr std::size_t most_attempts = 3;
 struct Survey {
   std::set<Ipv4> own_addresses;
   bool has_network = false;
+  std::optional<Ipv4> overlap;  // An address of the host's that is in the relay's subnet, and not ours.
   Result<> aliases;
   dns::HostConfig name_servers;
 };
@@ -41,14 +43,17 @@ Survey set_aliases(const Places& places) {
   const auto note = [&survey](Result<> changed) {
     if (survey.aliases) survey.aliases = std::move(changed);
   };
-  std::uint32_t adapter = 0;
-  for (const auto& [name, index, held] : host_addresses()) {
-    if (held.address == gateway_of(places.subnet)) {
-      survey.has_network = true;
-      adapter = index;
-    } else if (!aliases_of(places.subnet).contains(held.address)) {
+  const std::vector<HostAddress> addresses = host_addresses();
+  const auto gateway =
+      std::ranges::find(addresses, gateway_of(places.subnet), [](const HostAddress& at) { return at.address.address; });
+  survey.has_network = gateway != addresses.end();
+  const std::uint32_t adapter = survey.has_network ? gateway->adapter_index : 0;
+  for (const auto& [name, index, held] : addresses) {
+    if (!places.subnet.contains(held.address)) {
       survey.own_addresses.insert(held.address);
-    } else if (missing.erase(held.address) == 0) {
+    } else if (index != adapter) {
+      survey.overlap = held.address;
+    } else if (aliases_of(places.subnet).contains(held.address) && missing.erase(held.address) == 0) {
       note(remove_alias(index, held.address));
     }
   }
@@ -68,18 +73,12 @@ Reach reach_outside(Cidr subnet) {
 }
 
 // Keeps a count of a task's connections, for as long as it lives.
-class Counted final : public io::Stream {
+class Counted final : public io::LayeredStream {
  public:
-  Counted(io::StreamPtr stream, std::shared_ptr<void> count) : stream_(std::move(stream)), count_(std::move(count)) {}
-
-  Async<Result<std::string>> read() override { return stream_->read(); }
-  Async<Result<>> write(std::string data) override { return stream_->write(std::move(data)); }
-  void finish_writing() override { stream_->finish_writing(); }
-  HostPort local_address() const override { return stream_->local_address(); }
-  HostPort remote_address() const override { return stream_->remote_address(); }
+  Counted(io::StreamPtr stream, std::shared_ptr<void> count)
+      : LayeredStream(std::move(stream)), count_(std::move(count)) {}
 
  private:
-  io::StreamPtr stream_;
   std::shared_ptr<void> count_;
 };
 
@@ -264,6 +263,10 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
             fmt::format("tasks here cannot reach services at port {}: {}", door.port,
                         survey.aliases ? "another program holds it on all addresses" : survey.aliases.error().message));
       }
+    }
+    if (survey.overlap) {
+      problems.insert(fmt::format(
+          "this host's address {} is in the relay's subnet; join again with another --relay-subnet", *survey.overlap));
     }
     if (places_.is_full())
       problems.insert(fmt::format("the relay's subnet {} is full; join again with a larger --relay-subnet", subnet_));

@@ -15,7 +15,7 @@ struct Saved : pki::Authority {
 
 std::string path_in(const Folders& folders) { return folders.data + "/relay-key.json"; }
 
-pki::Subject subject_for(const NodeId& node) { return {.role = "relay", .node = node.text}; }
+pki::Subject subject_for(const NodeId& node) { return {.role = "relay", .node = to_string(node)}; }
 
 }  // namespace
 

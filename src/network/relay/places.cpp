@@ -39,7 +39,7 @@ std::set<NetworkId> local_realms(const Topology& topology) {
 
 }  // namespace
 
-std::optional<Ipv4> Places::of_task(const TaskId& task) const { return find(tasks, task.text); }
+std::optional<Ipv4> Places::of_task(const TaskId& task) const { return find(tasks, to_string(task)); }
 
 std::optional<Ipv4> Places::alias_for(Ipv4 overlay_address) const { return find(aliases, to_string(overlay_address)); }
 
@@ -55,7 +55,7 @@ Places with_places_for(const Topology& topology, Places places) {
   };
   for (const auto& [id, endpoint] : topology.endpoints) {
     if (is_local(*endpoint, topology)) {
-      tasks.insert(id.text);
+      tasks.insert(to_string(id));
       continue;
     }
     for (const Interface& interface : endpoint->interfaces) want_alias(interface.network, interface.address.address);

@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/versioned.hpp"
+#include "io/layered_stream.hpp"
 #include "io/pinned.hpp"
 #include "network/relay/identity.hpp"
 
@@ -47,23 +48,23 @@ Async<> send_heartbeats(io::Stream& stream) {
 }  // namespace
 
 // A stream that begins with lines.
-class Trunks::Trunk final : public io::Stream {
+class Trunks::Trunk final : public io::LayeredStream {
  public:
-  explicit Trunk(io::StreamPtr stream) : stream_(std::move(stream)) {}
+  using LayeredStream::LayeredStream;
 
   Async<Result<>> send(const Line& line) { return write(encode_versioned(line, trunk_format) + "\n"); }
 
   // Nothing for a heartbeat.
   Async<Result<std::optional<Line>>> next() {
-    while (!input_.contains('\n')) {
-      const auto data = co_await stream_->read();
+    while (!unread().contains('\n')) {
+      const auto data = co_await below().read();
       if (!data) co_return pass_on(data);
-      if (data->empty() || input_.size() > longest_line)
+      if (data->empty() || unread().size() > longest_line)
         co_return fail(ErrorKind::unavailable, "the other node hung up");
-      input_ += *data;
+      unread() += *data;
     }
-    const std::string text{cut(input_, '\n').before};
-    input_.erase(0, text.size() + 1);
+    const std::string text{cut(unread(), '\n').before};
+    unread().erase(0, text.size() + 1);
     if (text.empty()) co_return std::nullopt;
     auto line = decode_versioned<Line>(text, trunk_format);
     if (!line) co_return pass_on(line);
@@ -86,20 +87,6 @@ class Trunks::Trunk final : public io::Stream {
       if (!line || *line) co_return;
     }
   }
-
-  Async<Result<std::string>> read() override {
-    if (!input_.empty()) co_return std::exchange(input_, {});
-    auto data = co_await stream_->read();
-    co_return data;
-  }
-  Async<Result<>> write(std::string data) override { return stream_->write(std::move(data)); }
-  void finish_writing() override { stream_->finish_writing(); }
-  HostPort local_address() const override { return stream_->local_address(); }
-  HostPort remote_address() const override { return stream_->remote_address(); }
-
- private:
-  io::StreamPtr stream_;
-  std::string input_;
 };
 
 struct Trunks::Partner {

@@ -17,7 +17,7 @@ Colleague voter(const char* name, Shape shape = Shape::in_step, bool is_wanted =
 
 std::pair<Step::Kind, std::string> step_in(const Roll& roll) {
   const Step step = next_step(roll, leader).value();
-  return {step.kind, step.subject.node.text};
+  return {step.kind, to_string(step.subject.node)};
 }
 
 TEST(Roll, AVoterIsSparedOnlyIfTheRestAreAQuorum) {

@@ -6,6 +6,14 @@
 namespace shoal::engine {
 namespace {
 
+TEST(Client, KnowsWhichCallsAWindowsEngineMustGetOneAtATime) {
+  EXPECT_TRUE(changes_network("POST", "/networks/create"));
+  EXPECT_TRUE(changes_network("POST", "/containers/a/start"));
+  EXPECT_TRUE(changes_network("DELETE", "/containers/a?force=1"));
+  EXPECT_FALSE(changes_network("GET", "/networks/a"));
+  EXPECT_FALSE(changes_network("POST", "/containers/a/stop"));
+}
+
 TEST(SocketRedirect, GivesAContainerShoalsPipeForTheEngines) {
   Json host_config =
       Json::Object{{"Binds", Json::Array{R"(//./pipe/Docker_Engine:\\.\pipe\docker_engine)", R"(C:\data:C:\data)"}},

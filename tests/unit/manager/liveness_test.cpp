@@ -24,7 +24,7 @@ class Watch {
     for (; length > 0s; length -= Liveness::tick) {
       for (const std::string& name : daemons) liveness_.hear({name});
       Probe replies = liveness_.to_probe();
-      std::erase_if(replies.routers, [&](const NodeId& node) { return !routers.contains(node.text); });
+      std::erase_if(replies.routers, [&](const NodeId& node) { return !routers.contains(to_string(node)); });
       replies.gateway = replies.gateway && routers.contains("gateway");
       liveness_.advance(nodes_, 5s, replies);
     }

@@ -93,7 +93,7 @@ TEST_F(Founded, ANodeIsBelievedOnlyAboutItsOwnLeases) {
   EXPECT_TRUE(plan::grant_lease(snapshot, worker, lease, "shared", {})->empty()) << "asking twice";
   EXPECT_FALSE(plan::grant_lease(snapshot, founder.node, lease, "shared", {}));
   EXPECT_TRUE(plan::record_guests(snapshot, founder.node, {{lease, std::nullopt}}).empty());
-  run(RemoveNode{worker.text});
+  run(RemoveNode{to_string(worker)});
   EXPECT_FALSE(snapshot.addresses().is_held(address));
 }
 

@@ -34,7 +34,7 @@ TEST(Lookup, TriesTheIdThenTheNameThenAPrefix) {
                                                        {"ab", "service ab is ambiguous (2 matches found)"}};
   for (const auto& [reference, want] : cases) {
     const auto found = look_up_service(snapshot, reference);
-    EXPECT_EQ(found ? (*found)->id.text : found.error().message, want);
+    EXPECT_EQ(found ? to_string((*found)->id) : found.error().message, want);
   }
   for (const char* reference : {"task", "ta", "web.2.task"}) EXPECT_TRUE(look_up_task(snapshot, reference));
   EXPECT_FALSE(look_up_task(snapshot, "web.1.task"));

@@ -265,9 +265,9 @@ TEST_F(Plan, ExcerptsChangeTheRulesAsTheWholeWould) {
   }
 }
 
-TEST_F(Plan, ThereAreNoExcerptsOfAChangeToLocalTasksPortsOrPaths) {
+TEST_F(Plan, ThereAreNoExcerptsOfAChangeToLocalTasksPortsOrPeers) {
   const std::function<void()> changes[] = {[&] { task("web.1").serving = false; },
-                                           [&] { service("web").ports.clear(); }, [&] { topology.paths.clear(); }};
+                                           [&] { service("web").ports.clear(); }, [&] { topology.silent = {{"n2"}}; }};
   for (const auto& change : changes) {
     const Topology before = topology;
     change();

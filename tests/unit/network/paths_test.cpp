@@ -184,7 +184,7 @@ TEST_F(Paths, TurnToTheRelayWhenAPairIsCutOffAndLetGoOfItAfterwards) {
   pass(2min);
   for (const Host& host : hosts) {
     for (const auto& [peer, way] : host.finder->paths())
-      EXPECT_TRUE(way.direct && !way.sealed && !way.wireguard) << peer.text;
+      EXPECT_TRUE(way.direct && !way.sealed && !way.wireguard) << to_string(peer);
   }
 }
 

@@ -34,7 +34,7 @@ TEST(Atlas, LetsATaskIntoItsOwnNetworksAndAnyoneElseOnlyToPublishedPorts) {
     Opening opening{.to = ip(c.to), .port = c.port};
     if (const auto from = Ipv4::parse(c.from)) opening.from = *from;
     const auto server = atlas.check({c.opener}, opening);
-    EXPECT_EQ(server ? (*server)->id.text : server.error().message, c.verdict);
+    EXPECT_EQ(server ? to_string((*server)->id) : server.error().message, c.verdict);
   }
 }
 

@@ -94,7 +94,7 @@ TEST(Commands, NormaliseAService) {
   const Service& service = world.service(id);
   EXPECT_FALSE(service.spec.name.empty());
   EXPECT_EQ(service.spec.mode.replicated, Replicated{1});
-  EXPECT_EQ(service.spec.networks.at(0).target.text, network);
+  EXPECT_EQ(to_string(service.spec.networks.at(0).target), network);
   EXPECT_FALSE(service.previous_spec);
 
   world.create(spec_of("job", R"("Mode":{"ReplicatedJob":{"MaxConcurrent":3}})"));

@@ -238,11 +238,12 @@ TEST(Ports, ChosenNumbersAreFreeAndStable) {
 TEST(Placement, AnImageThatOneSystemRejectsGoesToTheOther) {
   World world{4};
   for (const char* id : {"n2", "n3", "n4"})
-    world.edit_node(id, [](Node& node) { node.description.platform.os = "windows"; });
+    world.edit_node(id, [](Node& node) { node.description.platform.os = node.spec.labels["zone"] = "windows"; });
   world.silent = {"n2", "n3", "n4"};
-  world.create(spec_of("web", replicas(4)));
+  world.create(spec_of("web", replicas(4),
+                       R"("Placement":{"Preferences":[{"Spread":{"SpreadDescriptor":"node.labels.zone"}}]})"));
   for (const Task& task : world.live("web")) {
-    if (task.node.text != "n1") world.report(task, TaskState::rejected);
+    if (to_string(task.node) != "n1") world.report(task, TaskState::rejected);
   }
   world.wait(10s);
   EXPECT_EQ(world.spread("web"), (std::map<std::string, int>{{"n1", 4}}));
@@ -264,7 +265,7 @@ TEST(Views, TellANodeOnlyWhatItNeeds) {
   EXPECT_EQ(own.blobs.size(), 1);
   EXPECT_EQ(own.topology.networks.size(), 2);
   EXPECT_EQ(own.topology.endpoints.at(task.id)->names,
-            (Strings{"web.1." + task.id.text, "h1", task.id.text.substr(0, 12)}));
+            (Strings{"web.1." + to_string(task.id), "h1", to_string(task.id).substr(0, 12)}));
   EXPECT_TRUE(own.topology.endpoints.at(task.id)->serving);
   EXPECT_EQ(own.topology.balancers.at(task.service)->frontends.at(0),
             (Frontend{net, Ipv4::of(10, 0, 1, 2), {"alias"}}));

@@ -46,7 +46,7 @@ class Trial {
   explicit Trial(int seed) : random_(static_cast<unsigned>(seed)) {
     make_network();
     for (const auto& [id, node] : Table<Node>{world_.state.all<Node>()}) {
-      world_.edit_node(id.text, [](Node& edited) { edited.reach.probe_key = {"key"}; });
+      world_.edit_node(to_string(id), [](Node& edited) { edited.reach.probe_key = {"key"}; });
     }
     for (const auto& [id, node] : world_.state.all<Node>()) {
       Mirror& mirror = mirrors_.emplace(id, Mirror{ViewTracker{id}}).first->second;
@@ -103,7 +103,7 @@ class Trial {
       EXPECT_EQ(world_.images(service->spec.name), Strings(wanted, "sound"));
       EXPECT_EQ(world_.live(service->spec.name).size(), wanted);
       EXPECT_NE(world_.update_state(service->spec.name), "updating");
-      world_.run(RemoveService{id.text});
+      world_.run(RemoveService{to_string(id)});
     }
     EXPECT_TRUE(world_.state.all<Task>().empty());
     EXPECT_TRUE(world_.state.all<Blueprint>().empty());
@@ -173,7 +173,7 @@ class Trial {
       if (news.concerns(id)) mirror.tracker.note(news);
       if (pick(4) == 0) continue;
       if (const auto changes = mirror.tracker.catch_up(world_.state)) mirror.view = updated(mirror.view, *changes);
-      EXPECT_FALSE(compare(mirror.view, derive_view(world_.state, id))) << id.text;
+      EXPECT_FALSE(compare(mirror.view, derive_view(world_.state, id))) << to_string(id);
     }
   }
 

@@ -35,7 +35,7 @@ struct Succession : testing::Test, World {
   Strings publishers() const {
     Strings ids;
     for (const auto& [id, balancer] : derive_view(state, {"n1"}).topology.balancers) {
-      if (!balancer->ports.empty()) ids.push_back(id.text);
+      if (!balancer->ports.empty()) ids.push_back(to_string(id));
     }
     return ids;
   }
@@ -104,7 +104,7 @@ TEST_F(Succession, DoesNotBringBackWhatARetryLeftBehind) {
 
   const std::string same = deploy("app");
   run(RemoveService{deploy("app")});
-  EXPECT_EQ(service("web").id.text, same) << "it was replaced on purpose";
+  EXPECT_EQ(to_string(service("web").id), same) << "it was replaced on purpose";
 }
 
 TEST_F(Succession, CostsOneHostPortTaskIfItFailsAndGivesThatBack) {
@@ -128,7 +128,7 @@ TEST_F(Succession, CostsOneHostPortTaskIfItFailsAndGivesThatBack) {
 
 TEST_F(Succession, ErasesAPredecessorOnceEvenATaskThatWasScaledAwayHasEnded) {
   const std::string old = deploy("old", replicas(1));
-  silent = {running("web").at(0).node.text};
+  silent = {to_string(running("web").at(0).node)};
   update("web", [](ServiceSpec& spec) { spec.mode.replicated->replicas = 0; });
   deploy("new", replicas(0));
   run(RemoveService{old});
@@ -203,14 +203,14 @@ TEST_F(Succession, JoinsNoEncryptedNetworkToAPlainOne) {
 TEST_F(Succession, KeepsWhatADeletedPredecessorUsesUntilItHasGone) {
   const NetworkId network{run(CreateNetwork{network_of("net")})};
   const BlobId secret{make_secret("first")};
-  const std::string old = deploy("old", published, on_net, with_secret(secret.text));
+  const std::string old = deploy("old", published, on_net, with_secret(to_string(secret)));
   deploy("slow");
   EXPECT_FALSE(attempt(RemoveNetwork{"net"}));
   for (const Command& removal :
        std::vector<Command>{RemoveService{old}, RemoveNetwork{"net"}, RemoveBlob{.reference = "key"}})
     run(removal);
-  EXPECT_FALSE(look_up_network(state.all<Network>(), network.text));
-  EXPECT_FALSE(attempt(CreateService{spec_of("other", "", "", with_secret(secret.text))}));
+  EXPECT_FALSE(look_up_network(state.all<Network>(), to_string(network)));
+  EXPECT_FALSE(attempt(CreateService{spec_of("other", "", "", with_secret(to_string(secret)))}));
   report(running("web").at(0), TaskState::failed);
   restart_manager();
   wait(10s);

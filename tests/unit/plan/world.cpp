@@ -28,7 +28,7 @@ TaskState next_state(const Task& task, const std::string& image) {
 }
 
 TaskStatus status_of(const Task& task, TaskState state) {
-  return {.state = state, .container = ContainerStatus{task.id.text + "c0ffee"}};
+  return {.state = state, .container = ContainerStatus{to_string(task.id) + "c0ffee"}};
 }
 
 }  // namespace
@@ -127,7 +127,7 @@ void World::plan() {
 bool World::play_agents() {
   const Revision before = state.revision();
   for (const auto& [id, node] : Table<Node>{state.all<Node>()}) {
-    if (node->status.state != NodeState::ready || silent.contains(id.text)) continue;
+    if (node->status.state != NodeState::ready || silent.contains(to_string(id))) continue;
     std::map<TaskId, TaskStatus> statuses;
     for (const auto& [task_id, task] : state.tasks_on(id)) {
       const std::string& image = state.blueprint_of(*task).spec.container.image;
@@ -207,7 +207,7 @@ Strings World::images(const std::string& name) const {
 
 std::map<std::string, int> World::spread(const std::string& name) const {
   std::map<std::string, int> counts;
-  for (const Task& task : running(name)) ++counts[task.node.text];
+  for (const Task& task : running(name)) ++counts[to_string(task.node)];
   return counts;
 }
 

@@ -79,7 +79,7 @@ Async<> replicates() {
   std::vector<std::string> changes;
   Replica replica{rig.etcd, toy_cipher(), [&changes](const Diff& diff) {
                     for (const auto& change : diff.of<Node>())
-                      changes.push_back((change.after ? "+" : "-") + change.latest().id.text);
+                      changes.push_back((change.after ? "+" : "-") + to_string(change.latest().id));
                   }};
   io::Job following{follow(replica)};
   co_await replica.catch_up();

@@ -140,7 +140,7 @@ Async<Result<>> ManagerLink::watch_for_successor() {
   co_return fail(ErrorKind::unavailable, "another manager has taken the lead");
 }
 
-Async<> ManagerLink::until_in_touch() {
+Async<> ManagerLink::until_in_touch() const {
   while (!is_in_touch()) co_await io::sleep_for(protocol::longest_heartbeat_gap);
 }
 

@@ -27,7 +27,7 @@ class ManagerLink {
   const std::string& trouble() const { return trouble_; }
   // Whether the leader has been heard lately. A session outlasts that.
   bool is_in_touch() const;
-  Async<> until_in_touch();
+  Async<> until_in_touch() const;
   // The manager has turned this node away, and dialling again will not help.
   bool is_refused() const { return is_refused_; }
 

@@ -90,8 +90,8 @@ Async<Result<>> TaskFiles::remove(const TaskId& task) {
 Async<std::vector<TaskId>> TaskFiles::list() {
   return worker_.run([this] {
     std::vector<TaskId> tasks;
-    for (std::string& name : io::list_folder(folder_).value_or(std::vector<std::string>{}))
-      tasks.push_back({std::move(name)});
+    for (const std::string& name : io::list_folder(folder_).value_or(std::vector<std::string>{}))
+      tasks.push_back({name});
     return tasks;
   });
 }

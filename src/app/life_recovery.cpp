@@ -24,7 +24,8 @@ Result<> check_changes_no_setting(const InitRequest& request) {
 }
 
 // What is not given stays as it was.
-NodeAddresses with_defaults(NodeAddresses given, const Identity& identity, const NodeId& self) {
+NodeAddresses with_defaults(const NodeAddresses& asked, const Identity& identity, const NodeId& self) {
+  NodeAddresses given = asked;
   const auto listed = identity.managers.find(self);
   const HostPort advertised =
       listed != identity.managers.end() ? listed->second.addresses.front() : identity.manager_address;

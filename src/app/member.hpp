@@ -30,7 +30,7 @@ class Member {
   // Why it has no manager to talk to; empty if it has.
   std::string trouble() const;
   bool is_in_touch() const { return link_.is_in_touch(); }
-  Async<> until_in_touch() { return link_.until_in_touch(); }
+  Async<> until_in_touch() const { return link_.until_in_touch(); }
 
   // For a node that has just joined: until it is a manager with a vote, or is known to be a worker.
   Async<Result<>> until_role_settled();

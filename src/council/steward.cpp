@@ -33,10 +33,12 @@ Shape shape_of(const protocol::Health& health) {
 
 bool is_settled(const Colleague& colleague) { return colleague.is_wanted && colleague.place == Place::voter; }
 
-Async<> note_end(Async<> work, std::size_t& running, io::Condition& ended) {
-  co_await work;
-  --running;
-  ended.notify_all();
+Async<> side_by_side(std::vector<Async<>> works) {
+  if (works.empty()) co_return;
+  Async<> last = std::move(works.back());
+  works.pop_back();
+  Async<> all = io::both(side_by_side(std::move(works)), std::move(last));
+  co_await all;
 }
 
 }  // namespace
@@ -136,11 +138,10 @@ Async<Result<Roll>> Steward::call_roll() {
     colleague.is_resting = resting_until_.contains(id) && io::now() < resting_until_.at(id);
     roll.push_back(std::move(colleague));
   }
-  std::size_t running = roll.size();
-  io::Condition answered;
-  io::Jobs inquiries;
-  for (Colleague& colleague : roll) inquiries.spawn(note_end(inquire(colleague), running, answered));
-  while (running > 0) co_await answered.wait();
+  std::vector<Async<>> inquiries;
+  for (Colleague& colleague : roll) inquiries.push_back(inquire(colleague));
+  Async<> answered = side_by_side(std::move(inquiries));
+  co_await answered;
   if (io::now() > began + roll_limit)
     co_return fail(ErrorKind::unavailable, "this manager has been stalled; try again");
   co_return roll;

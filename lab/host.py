@@ -95,6 +95,13 @@ class Host:
         self._spawned.append(spawned)
         return spawned
 
+    def own_etc(self) -> None:
+        """Keeps what is written to /etc from reaching this machine, until the host loses power."""
+        self.run("mkdir -p etc/upper etc/work")
+        self.run("mount -t overlay overlay -o lowerdir=/etc,upperdir=etc/upper,workdir=etc/work /etc")
+        self.run("mount --bind resolv.conf /etc/resolv.conf")
+        self.run("mount --bind etc-docker /etc/docker")
+
     def log(self, name: str) -> Path:
         return self.folder / f"{name}.log"
 

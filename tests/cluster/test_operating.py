@@ -90,8 +90,7 @@ def test_reset_removes_all_that_shoal_made_and_no_volume_or_image(boot, data_pla
     node = cluster.add_node()
     node.daemon.flags += ["--dataplane", data_plane]
     cluster.boot([node])
-    # A reset edits /etc, which the host shares with this machine.
-    node.run("sh -c 'mkdir upper work && mount -t overlay overlay -o lowerdir=/etc,upperdir=upper,workdir=work /etc'")
+    node.own_etc()
     links = node.run("ip -brief link").lines
     cluster.form()
     cluster.deploy("churn", churn.STACK)

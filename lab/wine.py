@@ -22,7 +22,8 @@ from lab.wait import wait_until
 PROGRAM = ROOT / "build" / "windows" / "shoal.exe"
 ENGINE_PORT = 2376
 API_PORT = 2375
-ADDRESS_FLAGS = ["--engine", f"tcp://127.0.0.1:{ENGINE_PORT}", "--listen", f"tcp://127.0.0.1:{API_PORT}"]
+ENGINE_FLAGS = ["--engine", f"tcp://127.0.0.1:{ENGINE_PORT}"]
+ADDRESS_FLAGS = [*ENGINE_FLAGS, "--listen", f"tcp://127.0.0.1:{API_PORT}"]
 ALIASES = "198.18.128.0/17"
 SETTINGS = {"WINEARCH": "win64", "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe="}
 

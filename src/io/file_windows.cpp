@@ -42,13 +42,19 @@ std::string take(const DATA_BLOB& blob) {
   return bytes;
 }
 
-// SYSTEM, the administrators as a group, or the one who runs this.
+bool runs_this_process(PSID account) {
+  HANDLE opened = nullptr;
+  if (::OpenProcessToken(::GetCurrentProcess(), TOKEN_QUERY, &opened) == 0) return false;
+  const Handle token{opened};
+  alignas(TOKEN_USER) std::array<BYTE, sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE> user{};
+  DWORD size = 0;
+  return ::GetTokenInformation(token.get(), TokenUser, user.data(), user.size(), &size) != 0 &&
+         ::EqualSid(account, reinterpret_cast<const TOKEN_USER*>(user.data())->User.Sid) != 0;
+}
+
 bool is_administrator(PSID account) {
-  BOOL is_own = FALSE;
-  ::CheckTokenMembership(nullptr, account, &is_own);
   return ::IsWellKnownSid(account, WinLocalSystemSid) != 0 ||
-         ::IsWellKnownSid(account, WinBuiltinAdministratorsSid) != 0 ||
-         (is_own != FALSE && *::GetSidSubAuthority(account, 0) == SECURITY_NT_NON_UNIQUE);
+         ::IsWellKnownSid(account, WinBuiltinAdministratorsSid) != 0 || runs_this_process(account);
 }
 
 }  // namespace
@@ -106,7 +112,6 @@ Result<> overwrite_file(const std::string& path, std::string_view data) {
   return write_file(path, data, TRUNCATE_EXISTING, false);
 }
 
-// Any user may make folders in ProgramData, so one that is there already is taken over too.
 Result<> make_folder(const std::string& path, std::uint32_t /*mode*/) {
   std::error_code error;
   std::filesystem::create_directories(std::filesystem::absolute(path, error).parent_path(), error);
@@ -144,7 +149,12 @@ Result<> make_memory_folder(const std::string& path) {
   return fail(ErrorKind::unsupported, "Windows cannot keep {} in memory", path);
 }
 
+Result<> remove_memory_folder(const std::string& path) { return remove_all(path); }
+
 bool exists(const std::string& path) { return ::GetFileAttributesW(widen(path).c_str()) != INVALID_FILE_ATTRIBUTES; }
+
+// A named pipe stands for one here, and ends with its server.
+bool is_socket(const std::string& /*path*/) { return false; }
 
 Result<Fd> lock_file(const std::string& path) {
   Fd file{::_wsopen(widen(path).c_str(), _O_RDWR | _O_CREAT | _O_NOINHERIT, _SH_DENYRW, _S_IREAD | _S_IWRITE)};

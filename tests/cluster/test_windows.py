@@ -8,7 +8,7 @@ import proxied_sites
 import relay_checks
 from lab import BUSYBOX, Client, churn, wait_until, wait_until_equal
 from lab.engine_proxy import Mishap
-from lab.wine import ADDRESS_FLAGS, PROGRAM
+from lab.wine import ADDRESS_FLAGS, ENGINE_FLAGS, PROGRAM
 
 pytestmark = [pytest.mark.shoal_only,
               pytest.mark.skipif(not PROGRAM.exists(), reason="shoal.exe is not built; see docs/windows.md")]
@@ -91,7 +91,7 @@ def test_it_serves_a_named_pipe_and_reaches_an_engine_by_one(cluster, worker):
     assert second.stop(signal.SIGINT) == 0
 
 
-def test_it_runs_as_a_service_and_refuses_to_be_a_manager(boot):
+def test_it_runs_as_a_service_refuses_to_be_a_manager_and_can_be_reset(boot):
     cluster = boot(1)
     node = cluster.add_node()
     daemon = node.use_wine()
@@ -110,3 +110,8 @@ def test_it_runs_as_a_service_and_refuses_to_be_a_manager(boot):
     daemon.wine(PROGRAM, "daemon", "--unregister-service")
     wait_until(lambda: not daemon.api.answers(), "the service to stop")
     assert "stopping; containers go on running" in (daemon.data_dir / "shoal.log").read_text()
+
+    daemon.wine(PROGRAM, "reset", "--force", *ENGINE_FLAGS)
+    assert node.engine.containers() == []
+    assert "shoal-relay" not in node.engine.docker("network ls").stdout
+    assert not daemon.data_dir.exists()

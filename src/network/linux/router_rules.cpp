@@ -63,10 +63,6 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
              "iifname {plain} ct direction original ct mark set ether saddr map @node_of",
              "iifname {sealed} ct direction original ct mark set ether saddr map @sealed_node_of",
              "ct direction reply meta mark set ct mark"});
-  // A client may use one source port through two nodes at once. Tracked apart, the second is given another port.
-  rules.chains["tell_apart"] =
-      chain("type filter hook prerouting priority raw", self,
-            {"iifname {tunnel} ip saddr != @network_of ct original zone set ether saddr map @zone_of"});
   rules.chains["mark_errors"] =
       chain("type route hook output priority mangle", self, {"ct direction reply meta mark set ct mark"});
 
@@ -119,9 +115,12 @@ void add_sealing_chains(Ruleset& rules, NodeNumber self, Encryption encryption) 
 
 // Chains end in `drop` instead of having it as their policy, which takes effect apart from the rest of a transaction.
 void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_relay) {
-  rules.chains["screen"] = chain("type filter hook prerouting priority raw", self,
-                                 {"iifname {uplink} ip daddr != {router} drop",  //
-                                  "iifname {uplink} ip saddr @network_of drop", "iifname {wireguard} notrack"});
+  rules.chains["screen"] = chain(
+      "type filter hook prerouting priority raw", self,
+      {"iifname {uplink} ip daddr != {router} drop",  //
+       "iifname {uplink} ip saddr @network_of drop", "iifname {wireguard} notrack",
+       // A client may use one source port through two nodes at once. Tracked apart, the second is given another port.
+       "iifname {tunnel} ip saddr != @network_of ct original zone set ether saddr map @zone_of"});
 
   rules.chains["refuse"] = chain("", self, {"meta l4proto tcp reject with tcp reset", "reject"});
 
@@ -155,15 +154,14 @@ void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_relay) {
 }
 
 // The rules are there only in a cluster with a relay node, so that no other needs a kernel with tproxy.
-void add_stand_in_chains(Ruleset& rules, NodeNumber self, bool is_needed) {
-  // It runs once a backend has been drawn. Without the daemon, nothing may fall through to the router's own sockets.
-  rules.chains["stand_in"] = chain("type filter hook prerouting priority 10", self, {});
-  if (!is_needed) return;
-  rules.chains["stand_in"].rules =
+void add_stand_in_rules(Ruleset& rules, NodeNumber self) {
+  // Without the daemon, nothing may fall through to the router's own sockets.
+  const auto diverted =
       chain("", self,
             {"ip daddr != @on_relay_nodes accept", "ct direction reply accept",
              "meta l4proto {{ tcp, udp }} tproxy to {resolver}:{stand_in} meta mark set 0 accept", "drop"})
           .rules;
+  std::ranges::copy(diverted, std::back_inserter(rules.chains["steer"].rules));
   const auto accepted = chain("", self,
                               {"iifname {tasks} ct direction reply accept",
                                "iifname {uplink} ip daddr @on_relay_nodes ct status dnat accept",
@@ -361,7 +359,7 @@ Ruleset router_rules(const Topology& topology, const Circumstances& circumstance
   add_routing_chains(rules, number);
   add_sealing_chains(rules, number, topology.settings.encryption);
   add_filter_chains(rules, number, topology.settings.self == topology.settings.relay);
-  add_stand_in_chains(rules, number, has_relay_nodes(topology));
+  if (has_relay_nodes(topology)) add_stand_in_rules(rules, number);
 
   add_peers(rules, topology);
   add_members(rules, topology);

@@ -1,4 +1,4 @@
-shoal_library(agent
+shoal_library(agent MOSTLY_WAITS
   SOURCES
     agent.cpp archive.cpp backing_networks.cpp container_body.cpp engine_health.cpp engine_watch.cpp examine.cpp
     guest_list.cpp guests.cpp images.cpp links.cpp manager_link.cpp next_step.cpp outbox.cpp peer_watch.cpp

@@ -1,4 +1,4 @@
-shoal_library(app
+shoal_library(app MOSTLY_WAITS
   SOURCES
     addresses.cpp backup.cpp daemon.cpp daemon_client.cpp data_folder.cpp default_endpoint.cpp doctor.cpp life.cpp
     life_recovery.cpp member.cpp premises.cpp remote_api.cpp reset.cpp settings.cpp

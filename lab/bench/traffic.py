@@ -35,23 +35,36 @@ class Route:
         return float(re.findall(r"Requests/sec: +([\d.]+)", report)[0])
 
 
-def _pair(cluster: Cluster, flags: str) -> tuple[Task, Task]:
-    cluster.create_network("net")
-    client = cluster.create_service("client", "--network net --endpoint-mode dnsrr", on=cluster.nodes[0]).wait_task()
-    server = cluster.create_service("server", f"--network net {flags}", on=cluster.nodes[1]).wait_task()
-    server.node.spawn(f"{_beside(server)} iperf3 --server", log="iperf3")
-    wait_until(lambda: client.net.ask(server.addresses["net"]), "the server to answer")
+def _pair(cluster: Cluster, name: str, flags: str) -> tuple[Task, Task]:
+    """Each route has its own, or its connections would meet those of another route that are still in TIME_WAIT."""
+    cluster.create_network(name)
+    client = cluster.create_service(f"{name}-client", f"--network {name} --endpoint-mode dnsrr",
+                                    on=cluster.nodes[0]).wait_task()
+    server = cluster.create_service(name, f"--network {name} {flags}", on=cluster.nodes[1]).wait_task()
+    server.node.spawn(f"{_beside(server)} iperf3 --server", log=f"iperf3-{name}")
+    wait_until(lambda: client.net.ask(server.addresses[name]), "the server to answer")
     return client, server
+
+
+def _direct(cluster: Cluster) -> Route:
+    client, server = _pair(cluster, "direct", "--endpoint-mode dnsrr")
+    return Route(client, server.addresses["direct"])
+
+
+def _by_vip(cluster: Cluster) -> Route:
+    client, _ = _pair(cluster, "balanced", "")
+    return Route(client, cluster.service("balanced").vip("balanced"))
+
+
+def _by_port(cluster: Cluster) -> Route:
+    client, server = _pair(cluster, "published", "--publish 80:80 --publish 5201:5201")
+    return Route(client, server.node.address)
 
 
 def traffic() -> list[Figure]:
     with formed(2) as shoal, formed(2, Flavour.SWARM) as swarm:
-        client, server = _pair(swarm, "--endpoint-mode dnsrr")
-        routes = {"swarm": Route(client, server.addresses["net"])}
-        client, server = _pair(shoal, "--publish 80:80 --publish 5201:5201")
-        routes |= {"task to task": Route(client, server.addresses["net"]),
-                   "by VIP": Route(client, shoal.service("server").vip("net")),
-                   "by published port": Route(client, server.node.address)}
+        routes = {"swarm": _direct(swarm), "task to task": _direct(shoal), "by VIP": _by_vip(shoal),
+                  "by published port": _by_port(shoal)}
         figures = []
         for title, unit, measure in [("TCP", "Gbit/s", Route.gigabits), ("New connections", "1/s", Route.connections)]:
             rounds = [{name: measure(route) for name, route in routes.items()} for _ in range(ROUNDS)]
@@ -61,16 +74,23 @@ def traffic() -> list[Figure]:
         return figures
 
 
+def _memory_of_last(size: int) -> float:
+    """The other nodes are switched off first, or they would share its pages."""
+    with formed(size) as cluster:
+        *others, node = cluster.nodes
+        cluster.create_service("web", "--publish 8080:80", on=node).wait_task()
+        for other in others:
+            other.cut_power()
+        return memory(node, "shoal")
+
+
 def idle() -> list[Figure]:
-    """Memory is taken on a lone manager, since the lab's nodes would share their pages."""
-    with formed(1) as cluster:
-        cluster.create_service("web", "--publish 8080:80").wait_task()
-        size = memory(cluster.manager, "shoal")
+    manager, worker = _memory_of_last(1), _memory_of_last(2)
     with formed(3) as cluster:
         cluster.create_service("web", "--publish 8080:80 --mode global").wait_running(3)
         time.sleep(5)
         before = [cpu_seconds(node, "shoal") for node in cluster.nodes]
         time.sleep(IDLE_SECONDS)
         busiest = max(cpu_seconds(node, "shoal") - then for node, then in zip(cluster.nodes, before))
-    return [Figure("An idle node: memory", "MiB", size),
+    return [Figure("An idle manager: memory", "MiB", manager), Figure("An idle worker: memory", "MiB", worker),
             Figure("An idle node: processor", "% of a core", 100 * busiest / IDLE_SECONDS)]

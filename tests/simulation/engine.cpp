@@ -142,7 +142,11 @@ Engine::Reply Engine::route(std::string method, io::Target target, Json body) {
 Engine::Reply Engine::route_container(std::string method, std::string reference, std::string verb) {
   const std::shared_ptr<Container> container = find(reference);
   if (!container) co_return no_such("container");
-  if (verb == "json") co_return describe(*container);
+  if (verb == "json") {
+    const auto held = co_await container->lock.acquire();  // As in the real one, a start is never seen halfway.
+    if (!find(container->id)) co_return no_such("container");
+    co_return describe(*container);
+  }
   if (verb == "kill") {
     if (!container->is_running()) co_return fail(ErrorKind::conflict, "it is not running");
     end(*container, killed);

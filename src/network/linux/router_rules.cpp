@@ -38,12 +38,12 @@ void declare_sets(Ruleset& rules) {
 }
 
 // Writes the layout's names and addresses into rules.
-Ruleset::Chain chain(std::string hook, NodeNumber self, std::initializer_list<std::string_view> rules) {
-  Ruleset::Chain written{std::move(hook)};
+std::vector<std::string> fill_in(NodeNumber self, std::initializer_list<std::string_view> rules) {
+  std::vector<std::string> written;
   const std::string tasks = fmt::format("\"{}*\"", task_link_prefix);
   const std::string wireguard = fmt::format("\"{}\"", wireguard_link);
   for (const std::string_view rule : rules) {
-    written.rules.push_back(fmt::format(
+    written.push_back(fmt::format(
         fmt::runtime(rule), fmt::arg("uplink", uplink), fmt::arg("tunnel", "\"vx*\""), fmt::arg("plain", tunnel_link),
         fmt::arg("sealed", sealed_link), fmt::arg("wireguard", wireguard), fmt::arg("inner_vxlan", inner_vxlan_port),
         fmt::arg("inner_probes", inner_probe_port), fmt::arg("tasks", tasks), fmt::arg("host", host_address),
@@ -52,6 +52,10 @@ Ruleset::Chain chain(std::string hook, NodeNumber self, std::initializer_list<st
         fmt::arg("stand_in", stand_in_port), fmt::arg("self", node_address(self))));
   }
   return written;
+}
+
+Ruleset::Chain chain(std::string hook, NodeNumber self, std::initializer_list<std::string_view> rules) {
+  return {std::move(hook), fill_in(self, rules)};
 }
 
 void add_routing_chains(Ruleset& rules, NodeNumber self) {
@@ -157,17 +161,14 @@ void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_relay) {
 void add_stand_in_rules(Ruleset& rules, NodeNumber self) {
   // Without the daemon, nothing may fall through to the router's own sockets.
   const auto diverted =
-      chain("", self,
-            {"ip daddr != @on_relay_nodes accept", "ct direction reply accept",
-             "meta l4proto {{ tcp, udp }} tproxy to {resolver}:{stand_in} meta mark set 0 accept", "drop"})
-          .rules;
+      fill_in(self, {"ip daddr != @on_relay_nodes accept", "ct direction reply accept",
+                     "meta l4proto {{ tcp, udp }} tproxy to {resolver}:{stand_in} meta mark set 0 accept", "drop"});
   std::ranges::copy(diverted, std::back_inserter(rules.chains["steer"].rules));
-  const auto accepted = chain("", self,
-                              {"iifname {tasks} ct direction reply accept",
-                               "iifname {uplink} ip daddr @on_relay_nodes ct status dnat accept",
-                               "iifname {tasks} ip daddr @on_relay_nodes meta mark set ip saddr map @network_of ip "
-                               "daddr . meta mark @members meta mark set 0 accept"})
-                            .rules;
+  const auto accepted =
+      fill_in(self, {"iifname {tasks} ct direction reply accept",
+                     "iifname {uplink} ip daddr @on_relay_nodes ct status dnat accept",
+                     "iifname {tasks} ip daddr @on_relay_nodes meta mark set ip saddr map @network_of ip "
+                     "daddr . meta mark @members meta mark set 0 accept"});
   std::vector<std::string>& input = rules.chains["input"].rules;
   input.insert(input.begin(), accepted.begin(), accepted.end());
 }

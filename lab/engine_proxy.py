@@ -1,12 +1,15 @@
-"""A proxy between a daemon and its engine, which makes chosen calls fail or hang."""
+"""A proxy between a daemon and its engine, which makes chosen calls fail or hang, or misreports the system."""
 
 import contextlib
 import enum
+import json
 import select
 import socket
 import threading
 from collections.abc import Callable
 from pathlib import Path
+
+from lab.api import Api
 
 REFUSAL = b'HTTP/1.1 500 Internal Server Error\r\nContent-Length: 37\r\n\r\n{"message":"device or resource busy"}'
 
@@ -28,6 +31,7 @@ class EngineProxy:
     def __init__(self, path: Path, engine: Path) -> None:
         self.path = path
         self.rule: Callable[[str, str], Mishap] = lambda method, path: Mishap.NONE
+        self.system = ""  # What /info gives as the engine's, if not empty.
         self._engine = engine
         self._listener = socket.create_server(str(path), family=socket.AF_UNIX)
         threading.Thread(target=self._accept, daemon=True).start()
@@ -49,6 +53,10 @@ class EngineProxy:
         with contextlib.suppress(OSError, ValueError), client, socket.socket(socket.AF_UNIX) as engine:
             request = client.recv(65536)
             method, target, _ = request.decode(errors="replace").split(" ", 2)
+            if self.system and target.endswith("/info"):
+                info = json.dumps(Api(self._engine).get("/info") | {"OSType": self.system}).encode()
+                client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(info), info))
+                return
             mishap = self.rule(method, target.partition("?")[0])
             if mishap is Mishap.FAILS:
                 client.sendall(REFUSAL)

@@ -12,6 +12,7 @@ from pathlib import Path
 from lab.api import Api
 
 REFUSAL = b'HTTP/1.1 500 Internal Server Error\r\nContent-Length: 37\r\n\r\n{"message":"device or resource busy"}'
+SYSTEM_FIELDS = {"/info": "OSType", "/version": "Os"}
 
 
 class Mishap(enum.Enum):
@@ -31,7 +32,7 @@ class EngineProxy:
     def __init__(self, path: Path, engine: Path) -> None:
         self.path = path
         self.rule: Callable[[str, str], Mishap] = lambda method, path: Mishap.NONE
-        self.system = ""  # What /info gives as the engine's, if not empty.
+        self.system = ""  # If not empty, the engine seems to be for this one.
         self._engine = engine
         self._listener = socket.create_server(str(path), family=socket.AF_UNIX)
         threading.Thread(target=self._accept, daemon=True).start()
@@ -53,9 +54,9 @@ class EngineProxy:
         with contextlib.suppress(OSError, ValueError), client, socket.socket(socket.AF_UNIX) as engine:
             request = client.recv(65536)
             method, target, _ = request.decode(errors="replace").split(" ", 2)
-            if self.system and target.endswith("/info"):
-                info = json.dumps(Api(self._engine).get("/info") | {"OSType": self.system}).encode()
-                client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(info), info))
+            if self.system and (field := SYSTEM_FIELDS.get(call := "/" + target.rpartition("/")[2])):
+                body = json.dumps(Api(self._engine).get(call) | {field: self.system}).encode()
+                client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
                 return
             mishap = self.rule(method, target.partition("?")[0])
             if mishap is Mishap.FAILS:

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(shoal VERSION 0.1.0 LANGUAGES CXX)
+project(shoal VERSION 0.2.0 LANGUAGES CXX)
 
 option(SHOAL_TESTS "Build the unit tests" OFF)
 option(SHOAL_SANITIZE "Build with ASan and UBSan" OFF)

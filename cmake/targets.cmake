@@ -1,23 +1,33 @@
-# shoal_library(NAME [MOSTLY_WAITS] SOURCES ... [LINUX ...] [WINDOWS ...] [USES ...] [PRIVATE ...] [TESTS ...])
+# shoal_library(NAME [MOSTLY_WAITS] [USES ...] [PRIVATE ...] [SEPARATE ...])
 #
-# Declares one folder of src/. LINUX and WINDOWS name sources for that system alone, USES other folders, PRIVATE outside
-# libraries, and TESTS files in tests/unit/NAME. A folder that MOSTLY_WAITS is optimised for size in a release,
+# Declares one folder of src/, with the unit tests in tests/unit/NAME. Sources in linux/ or named *_linux.cpp are for
+# Linux alone, and those named *_windows.cpp for Windows. USES names other folders, PRIVATE outside libraries, and
+# SEPARATE the sources that stay out of unity batches. A folder that MOSTLY_WAITS is optimised for size in a release,
 # since code is most of an idle node's memory.
 function(shoal_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "MOSTLY_WAITS" "" "SOURCES;LINUX;WINDOWS;USES;PRIVATE;TESTS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "MOSTLY_WAITS" "" "USES;PRIVATE;SEPARATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(REMOVE_ITEM sources main.cpp)
+  if(WIN32)
+    list(FILTER sources EXCLUDE REGEX "^linux/|_linux\\.cpp$")
+  else()
+    list(FILTER sources EXCLUDE REGEX "_windows\\.cpp$")
+  endif()
+  set_source_files_properties(${arg_SEPARATE} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
   list(TRANSFORM arg_USES PREPEND shoal_)
-  string(TOUPPER ${CMAKE_SYSTEM_NAME} system)
-  add_library(shoal_${name} STATIC ${arg_SOURCES} ${arg_${system}})
+  add_library(shoal_${name} STATIC ${sources})
   target_include_directories(shoal_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(shoal_${name} PUBLIC ${arg_USES} fmt::fmt PRIVATE ${arg_PRIVATE})
   if(arg_MOSTLY_WAITS AND NOT WIN32)
     target_compile_options(shoal_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
   endif()
 
-  if(SHOAL_TESTS AND arg_TESTS)
-    list(TRANSFORM arg_TESTS PREPEND ${PROJECT_SOURCE_DIR}/tests/unit/${name}/)
-    add_executable(${name}_test ${arg_TESTS})
+  file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${name}/*.cpp)
+  if(SHOAL_TESTS AND tests)
+    add_executable(${name}_test ${tests})
     target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
+    target_compile_options(${name}_test PRIVATE -O0)  # Test bodies run once, so optimising them only costs time.
     target_link_libraries(${name}_test PRIVATE shoal_${name} ${arg_PRIVATE} GTest::gmock GTest::gtest_main)
     add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)

@@ -4,12 +4,19 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Most sources are shorter than the headers that they include, so they are compiled in batches. Names with internal
+# linkage must therefore be unique within a target.
+option(CMAKE_UNITY_BUILD "Compile sources in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 18)
+
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
 if(SHOAL_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1 -Werror)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -Og -g1 -Werror)
+  # These checks are much of the time to compile, and ASan catches the accesses that they warn of.
+  add_compile_options(-fno-sanitize=null,pointer-overflow,object-size)
   add_link_options(-fsanitize=address,undefined)
 elseif(NOT WIN32)
   add_compile_options(-fstack-protector-strong)

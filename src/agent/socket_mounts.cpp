@@ -9,18 +9,18 @@ namespace shoal::agent {
 namespace {
 
 // A container that was starting just as the socket was replaced has the old one, and is not listed as running yet.
-constexpr Duration second_look_after = 10s;
+constexpr Duration remount_check_interval = 10s;
 
 }  // namespace
 
 Async<> SocketMounts::run() {
-  const Instant last_look = io::now() + second_look_after;
+  const Instant last_look = io::now() + remount_check_interval;
   io::Backoff backoff{200ms, 2s};
   while (true) {
     const bool is_last = io::now() >= last_look;
     const auto renewed = co_await renew_all();
     if (renewed && problems_.empty() && is_last) co_return;
-    co_await io::sleep_for(renewed ? second_look_after : backoff.next());
+    co_await io::sleep_for(renewed ? remount_check_interval : backoff.next());
   }
 }
 

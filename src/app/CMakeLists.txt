@@ -1,11 +1,4 @@
-shoal_library(app MOSTLY_WAITS
-  SOURCES
-    addresses.cpp backup.cpp daemon.cpp daemon_client.cpp data_folder.cpp default_endpoint.cpp doctor.cpp life.cpp
-    life_recovery.cpp member.cpp premises.cpp remote_api.cpp reset.cpp settings.cpp
-  LINUX platform_linux.cpp
-  WINDOWS platform_windows.cpp
-  USES agent api council
-  TESTS addresses_test.cpp default_endpoint_test.cpp)
+shoal_library(app MOSTLY_WAITS USES agent api council)
 target_compile_definitions(shoal_app PUBLIC SHOAL_VERSION="${PROJECT_VERSION}")
 
 add_executable(shoal main.cpp)

@@ -9,7 +9,7 @@
 namespace shoal::app {
 namespace {
 
-constexpr Duration clean_up_limit = 2min;
+constexpr Duration reset_timeout = 2min;
 
 // It is about to lose folders with names as common as `etcd`.
 Result<> check_is_ours(const std::string& data_folder) {
@@ -24,7 +24,7 @@ Async<Result<>> until_clean(agent::Agent& agent) {
 }
 
 Async<Result<>> give_up() {
-  co_await io::sleep_for(clean_up_limit);
+  co_await io::sleep_for(reset_timeout);
   co_return fail(ErrorKind::timed_out,
                  "the engine has not let go of Shoal's containers and networks; remove any container of your own that "
                  "is on a network named shoal.* or shoal-relay, and run this again");

@@ -1,6 +1,2 @@
-shoal_library(base
-  SOURCES
-    address.cpp codec.cpp encoding.cpp error.cpp id.cpp json.cpp json_parse.cpp log.cpp random_id.cpp text.cpp
-    time.cpp
-  PRIVATE Boost::json spdlog::spdlog
-  TESTS codec_test.cpp values_test.cpp)
+# The simulation replaces the SEPARATE sources at link time.
+shoal_library(base PRIVATE Boost::json spdlog::spdlog SEPARATE log.cpp random_id.cpp)

@@ -7,8 +7,8 @@
 namespace shoal::council {
 namespace {
 
-constexpr Duration look_interval = 200ms;
-constexpr Duration look_interval_in_election = 50ms;
+constexpr Duration status_interval = 200ms;
+constexpr Duration status_interval_in_election = 50ms;
 constexpr Duration election_limit = 4s;
 constexpr Duration catch_up_limit = 30s;
 constexpr Duration revision_limit = 2s;
@@ -72,7 +72,7 @@ Async<Result<>> Keeper::until_revision(Revision revision) {
 }
 
 Async<Result<>> Keeper::until_hopeless() {
-  while (outlook()) co_await looked_.wait_until(io::now() + look_interval);
+  while (outlook()) co_await looked_.wait_until(io::now() + status_interval);
   co_return outlook();
 }
 
@@ -110,7 +110,7 @@ Async<Result<>> Keeper::watch_status() {
     note(status.value_or(store::Etcd::Status{}));
     if (!leaderless_since_ && !first_led_at) first_led_at = io::now();
     if (!leaderless_since_ && io::now() > *first_led_at + good_run) failures_ = 0;
-    const Duration pause = leaderless_since_ && outlook() ? look_interval_in_election : look_interval;
+    const Duration pause = leaderless_since_ && outlook() ? status_interval_in_election : status_interval;
     co_await io::sleep_for(pause);
   }
   co_return fail(ErrorKind::timed_out, "etcd has not answered for {}", format_duration(hang_limit));

@@ -5,7 +5,7 @@
 namespace shoal::manager {
 namespace {
 
-constexpr std::size_t longest_message = 4096;
+constexpr std::size_t max_problems_bytes = 4096;
 // A container that will not stop keeps its node fenced for no longer than this. The routers have dropped it anyway.
 constexpr Duration longest_return = 15s;
 
@@ -19,7 +19,7 @@ Standing dead() {
 }
 
 std::string problems_in(const protocol::NodeReport& report) {
-  return join(report.problems, "; ").substr(0, longest_message);
+  return join(report.problems, "; ").substr(0, max_problems_bytes);
 }
 
 // Nothing once the fence can be lifted.

@@ -7,11 +7,11 @@ namespace shoal::network {
 namespace {
 
 constexpr std::size_t clients_per_port = 4096;
-constexpr Duration connect_limit = 10s;
+constexpr Duration proxy_connect_timeout = 10s;
 constexpr Duration udp_idle_limit = 90s;
 
 Async<> relay_connection(io::StreamPtr client, HostPort destination) {
-  auto server = co_await io::within(connect_limit, "connecting", io::connect_tcp(destination));
+  auto server = co_await io::within(proxy_connect_timeout, "connecting", io::connect_tcp(destination));
   if (server) co_await io::splice(*client, **server);
 }
 

@@ -1,5 +1,1 @@
-shoal_library(pki
-  SOURCES certificate.cpp secret.cpp token.cpp
-  USES base
-  PRIVATE OpenSSL::Crypto
-  TESTS pki_test.cpp)
+shoal_library(pki USES base PRIVATE OpenSSL::Crypto)

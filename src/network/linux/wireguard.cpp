@@ -12,10 +12,10 @@
 namespace shoal::network {
 namespace {
 
-constexpr Duration tool_limit = 10s;
+constexpr Duration wg_timeout = 10s;
 
 Result<> run(const std::vector<std::string>& arguments) {
-  const auto finished = io::run_program(arguments, tool_limit);
+  const auto finished = io::run_program(arguments, wg_timeout);
   if (!finished) return pass_on(finished);
   if (finished->exit_code == 0) return {};
   return fail(ErrorKind::internal, "{} failed: {}", arguments.front(), trim(finished->output));

@@ -21,7 +21,7 @@ namespace shoal::network {
 namespace {
 
 constexpr int places_format = 1;
-constexpr Duration check_interval = 2s;
+constexpr Duration relay_check_interval = 2s;
 constexpr Duration firewall_interval = 1min;
 constexpr Duration connect_limit = 3s;
 constexpr Duration departure_poll_interval = 500ms;
@@ -228,7 +228,7 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
       auto turn = co_await turns_.acquire();
       if (topology_) co_await converge();
       turn.reset();
-      co_await look_again_.wait_until(io::now() + check_interval);
+      co_await look_again_.wait_until(io::now() + relay_check_interval);
     }
   }
 

@@ -6,10 +6,10 @@
 namespace shoal::network {
 namespace {
 
-constexpr std::size_t most_connections = 16384;
+constexpr std::size_t max_connections_per_address = 16384;
 
 Async<> serve_tcp(io::ListenerPtr listener, std::function<Async<>(io::StreamPtr)> handle) {
-  co_await io::serve(*listener, handle, most_connections);
+  co_await io::serve(*listener, handle, max_connections_per_address);
 }
 
 Async<> serve_udp(io::DatagramSocketPtr socket, std::function<Async<>(io::Stream&)> handle) {
@@ -46,7 +46,7 @@ Result<io::Job> Doors::open(const Door& door) {
 }
 
 Async<> Doors::admit(Door door, io::StreamPtr client) {
-  if (connections_.size() < most_connections) connections_.spawn(attend(door, std::move(client)));
+  if (connections_.size() < max_connections_per_address) connections_.spawn(attend(door, std::move(client)));
   co_return;
 }
 

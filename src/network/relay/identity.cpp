@@ -9,8 +9,10 @@ namespace {
 
 constexpr int identity_format = 1;
 
-struct Saved : pki::Authority {
-  static Fields<Saved> fields() { return {field<&Saved::certificate>("Certificate"), field<&Saved::key>("Key")}; }
+struct IdentityFile : pki::Authority {
+  static Fields<IdentityFile> fields() {
+    return {field<&IdentityFile::certificate>("Certificate"), field<&IdentityFile::key>("Key")};
+  }
 };
 
 std::string path_in(const Folders& folders) { return folders.data + "/relay-key.json"; }
@@ -20,12 +22,14 @@ pki::Subject subject_for(const NodeId& node) { return {.role = "relay", .node = 
 }  // namespace
 
 Result<pki::Authority> provide_relay_identity(const Folders& folders, const NodeId& self) {
-  const auto saved = decode_versioned<Saved>(io::read_secret_file(path_in(folders)).value_or(""), identity_format);
+  const auto saved =
+      decode_versioned<IdentityFile>(io::read_secret_file(path_in(folders)).value_or(""), identity_format);
   if (failed_with(saved, ErrorKind::unsupported)) return pass_on(saved, path_in(folders));
   if (saved && is_relay_certificate_of(self, saved->certificate)) return pki::Authority{saved->certificate, saved->key};
   auto made = pki::create_self_signed(subject_for(self), io::wall_time());
   if (!made) return made;
-  const auto written = io::replace_secret_file(path_in(folders), encode_versioned(Saved{*made}, identity_format));
+  const auto written =
+      io::replace_secret_file(path_in(folders), encode_versioned(IdentityFile{*made}, identity_format));
   if (!written) return pass_on(written);
   return made;
 }

@@ -18,8 +18,8 @@ constexpr int standing_per_partner = 4;
 constexpr Duration heartbeat_interval = 1s;
 constexpr Duration longest_silence = 3s;
 constexpr Duration dial_limit = 3s;
-constexpr Duration connect_limit = 3s;
-constexpr Duration opening_limit = dial_limit + connect_limit + 1s;
+constexpr Duration task_connect_timeout = 3s;
+constexpr Duration opening_limit = dial_limit + task_connect_timeout + 1s;
 
 struct Line {
   std::optional<Opening> opening;
@@ -266,7 +266,7 @@ Async<> Trunks::answer(NodeId opener, TrunkPtr trunk, Opening opening) {
   Result<io::StreamPtr> task = fail(ErrorKind::not_found, "{} is not on this node", opening.to);
   if (!server) task = pass_on(server);
   if (server && is_local(**server, atlas_->topology())) {
-    auto connecting = io::within(connect_limit, "connecting to the task", connect_((*server)->id, opening));
+    auto connecting = io::within(task_connect_timeout, "connecting to the task", connect_((*server)->id, opening));
     task = co_await connecting;
   }
   if (!task) log::debug("refusing a flow from node {}: {}", opener, task.error().message);

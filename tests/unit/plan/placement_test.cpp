@@ -8,7 +8,7 @@ namespace {
 
 using Counts = std::map<std::string, int>;
 
-constexpr std::string_view on_net = R"("Networks":[{"Target":"net","Aliases":["alias"]}])";
+constexpr std::string_view on_aliased_net = R"("Networks":[{"Target":"net","Aliases":["alias"]}])";
 constexpr std::string_view small_subnet = R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/29"}]})";
 constexpr std::string_view dnsrr = R"(,"EndpointSpec":{"Mode":"dnsrr"})";
 constexpr std::string_view host_80 =
@@ -88,7 +88,7 @@ TEST(Scheduling, LeavesANodeAfterFiveFailures) {
 TEST(Scheduling, PlacesThousandsEvenly) {
   World world{50};
   world.run(CreateNetwork{network_of("net", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/16"}]})")});
-  world.create(spec_of("web", replicas(2000), on_net));
+  world.create(spec_of("web", replicas(2000), on_aliased_net));
   ASSERT_EQ(world.spread("web").size(), 50);
   for (const auto& [node, count] : world.spread("web")) EXPECT_EQ(count, 40) << node;
 }
@@ -154,7 +154,7 @@ TEST(Addresses, RespectRangeGatewayAndReservations) {
       network_of("net", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/24","IPRange":"10.9.0.8/30","Gateway":"10.9.0.9"}]})");
   network.ipam.ranges[0].reserved["printer"] = Ipv4::of(10, 9, 0, 10);
   world.run(CreateNetwork{network});
-  world.create(spec_of("web", replicas(2), on_net));
+  world.create(spec_of("web", replicas(2), on_aliased_net));
   EXPECT_EQ(to_string(world.service("web").virtual_ips.at(0).address), "10.9.0.8/24");
   ASSERT_EQ(world.running("web").size(), 1);
   EXPECT_EQ(address_of(world.running("web")[0]), "10.9.0.11");
@@ -163,24 +163,24 @@ TEST(Addresses, RespectRangeGatewayAndReservations) {
 TEST(Addresses, AreReusedLongestFreeFirst) {
   World world;
   world.run(CreateNetwork{network_of("net", small_subnet)});
-  world.create(
-      spec_of("web", replicas(5).append(dnsrr), std::string{on_net} + R"(,"RestartPolicy":{"Condition":"none"})"));
+  world.create(spec_of("web", replicas(5).append(dnsrr),
+                       std::string{on_aliased_net} + R"(,"RestartPolicy":{"Condition":"none"})"));
   const Tasks tasks = world.running("web");
   world.report(tasks.at(3), TaskState::failed);
   world.report(tasks.at(1), TaskState::failed);
-  world.create(spec_of("next", replicas(1).append(dnsrr), on_net));
+  world.create(spec_of("next", replicas(1).append(dnsrr), on_aliased_net));
   EXPECT_EQ(address_of(world.running("next").at(0)), address_of(tasks[3]));
 }
 
 TEST(Addresses, StayHeldAcrossARemovedNetwork) {
   World world{1};
   world.run(CreateNetwork{network_of("net", small_subnet)});
-  world.create(spec_of("web", replicas(5).append(dnsrr), on_net));
+  world.create(spec_of("web", replicas(5).append(dnsrr), on_aliased_net));
   world.silent = {"n1"};
   world.run(RemoveService{"web"});
   world.run(RemoveNetwork{"net"});
   world.run(CreateNetwork{network_of("net", small_subnet)});
-  EXPECT_EQ(world.attempt(CreateService{spec_of("web", replicas(4), on_net)})->warnings.size(), 1);
+  EXPECT_EQ(world.attempt(CreateService{spec_of("web", replicas(4), on_aliased_net)})->warnings.size(), 1);
   for (const Task& task : world.live("web"))
     EXPECT_TRUE(task.status.error.contains("net (10.9.0.0/29) has no free address"));
   world.silent = {};
@@ -257,7 +257,7 @@ TEST(Views, TellANodeOnlyWhatItNeeds) {
       R"("Hostname":"h{{.Task.Slot}}","Secrets":[{"SecretName":"key","File":{"Name":"k"},"SecretID":")" + secret +
       "\"}]";
   world.run(CreateService{
-      spec_of("web", "", std::string{on_net} + R"(,"RestartPolicy":{"Condition":"none"})", container), "auth"});
+      spec_of("web", "", std::string{on_aliased_net} + R"(,"RestartPolicy":{"Condition":"none"})", container), "auth"});
   const Task task = world.running("web").at(0);
 
   View own = derive_view(world.state, task.node);

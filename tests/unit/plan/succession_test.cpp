@@ -6,7 +6,7 @@
 namespace shoal::plan {
 namespace {
 
-constexpr std::string_view on_net = R"("Networks":[{"Target":"net"}])";
+constexpr std::string_view attached = R"("Networks":[{"Target":"net"}])";
 constexpr std::string_view published = R"("EndpointSpec":{"Ports":[{"TargetPort":80,"PublishedPort":80}]})";
 constexpr std::string_view on_host =
     R"("Mode":{"Global":{}},"EndpointSpec":{"Ports":[{"TargetPort":80,"PublishedPort":80,"PublishMode":"host"}]})";
@@ -175,9 +175,9 @@ TEST_F(Succession, TurnsAnIngressPortIntoAHostPortAndBack) {
 
 TEST_F(Succession, GivesOutNoAddressTwiceOnNetworksThatShareASubnet) {
   run(CreateNetwork{network_of("net")});
-  create(spec_of("stays", replicas(0), on_net));
+  create(spec_of("stays", replicas(0), attached));
   run(CreateNetwork{network_of("net"), true});
-  create(spec_of("moved", replicas(0), on_net));
+  create(spec_of("moved", replicas(0), attached));
   Batch both;
   for (const char* name : {"stays", "moved"}) {
     Service scaled = service(name);
@@ -203,7 +203,7 @@ TEST_F(Succession, JoinsNoEncryptedNetworkToAPlainOne) {
 TEST_F(Succession, KeepsWhatADeletedPredecessorUsesUntilItHasGone) {
   const NetworkId network{run(CreateNetwork{network_of("net")})};
   const BlobId secret{make_secret("first")};
-  const std::string old = deploy("old", published, on_net, with_secret(to_string(secret)));
+  const std::string old = deploy("old", published, attached, with_secret(to_string(secret)));
   deploy("slow");
   EXPECT_FALSE(attempt(RemoveNetwork{"net"}));
   for (const Command& removal :

@@ -27,7 +27,7 @@ struct Rig {
   int failures = 0;
 };
 
-Async<> keeps_the_backend_contract() {
+Async<> etcd_keeps_the_backend_contract() {
   Rig rig;
   co_await rig.start(EtcdStart::found);
   const auto backend = co_await rig.claim();
@@ -36,7 +36,7 @@ Async<> keeps_the_backend_contract() {
   const auto reopened = co_await rig.claim();
   co_await read_the_contract(*reopened);
 }
-TEST(Etcd, KeepsTheBackendContract) { testing::run(keeps_the_backend_contract()); }
+TEST(Etcd, KeepsTheBackendContract) { testing::run(etcd_keeps_the_backend_contract()); }
 
 Async<> fences() {
   Rig rig;

@@ -6,10 +6,11 @@ The tests and the quick start share it. It needs root and Python's standard libr
 from lab.api import Api, ApiError, Response
 from lab.clients import Client
 from lab.cluster import Cluster
+from lab.daemon import RELEASED_BINARY
 from lab.engine import Release
 from lab.errors import LabError
 from lab.host import Host
-from lab.images import BUSYBOX, TRAEFIK, WHOAMI
+from lab.images import BUSYBOX, POSTGRES, TRAEFIK, WHOAMI
 from lab.load import Load
 from lab.mesh import Mesh
 from lab.node import ROUTER, Flavour, Node
@@ -20,6 +21,6 @@ from lab.wait import WaitTimeout, wait_until, wait_until_equal
 
 __all__ = [
     "Api", "ApiError", "BUSYBOX", "Client", "Cluster", "CommandError", "Flavour", "Host", "LabError", "Load", "Mesh",
-    "Node", "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "ROUTER", "Release", "Response", "Service", "TRAEFIK", "Task", "WHOAMI",
-    "WaitTimeout", "wait_until", "wait_until_equal",
+    "Node", "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "POSTGRES", "RELEASED_BINARY", "ROUTER", "Release", "Response",
+    "Service", "TRAEFIK", "Task", "WHOAMI", "WaitTimeout", "wait_until", "wait_until_equal",
 ]

@@ -112,7 +112,8 @@ class Cluster:
         root = self.folder / f"{Path(name).name}.tar"
         if not root.exists():
             recipe.write_root(root)
-        in_parallel(lambda node: node.engine.docker("import --change", recipe.instruction, root, name),
+        changes = [f"--change={instruction}" for instruction in recipe.instructions]
+        in_parallel(lambda node: node.engine.docker("import", *changes, root, name),
                     self.nodes if nodes is None else nodes)
 
     def form(self, workers: Sequence[Node] | None = None, *, init_flags: str = "", join_flags: str = "") -> None:

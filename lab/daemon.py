@@ -13,6 +13,7 @@ from lab.process import Process, tail
 from lab.wait import wait_until
 
 ROOT = Path(__file__).resolve().parent.parent
+RELEASED_BINARY = Path("/var/cache/shoal/release-d3a73d9/shoal")  # Built by `scripts/deps test`.
 SOCKET = "/run/shoal/shoal.sock"
 SANITIZER_REPORT = re.compile(r"^.*(ERROR: \w+Sanitizer|: runtime error: ).*(\n.*){0,60}", re.MULTILINE)
 
@@ -49,7 +50,9 @@ class Daemon:
     def start(self, *flags: str, env: Mapping[str, str] | None = None) -> None:
         """Returns once the socket answers."""
         if not self.binary.exists():
-            raise LabError(f"{self.binary} does not exist; build it, or name another in SHOAL_BINARY")
+            remedy = "build it, or name another in SHOAL_BINARY"
+            raise LabError(f"{self.binary} does not exist; "
+                           + ("run `sudo scripts/deps test`" if self.binary == RELEASED_BINARY else remedy))
         # ASan's reports go to files, so that those of the resolver are seen wherever its output goes.
         env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan:verify_asan_link_order=0",
                "UBSAN_OPTIONS": "print_stacktrace=1", **(env or {})}
@@ -63,6 +66,12 @@ class Daemon:
         status = self._release().stop(number)
         if status != 0:
             raise LabError("\n".join([f"the daemon of {self._host} exited with {status} when stopped", *self.faults()]))
+
+    def upgrade(self) -> None:
+        """Restarts as the binary under test, which is all that installing a newer package does."""
+        self.stop()
+        self.binary = default_binary()
+        self.start()
 
     def kill(self) -> None:
         self._release().stop(signal.SIGKILL)

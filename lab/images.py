@@ -3,21 +3,25 @@
 import functools
 import hashlib
 import os
+import re
 import tarfile
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from lab import process
 from lab.clients import Client
+from lab.errors import LabError
 
 BUSYBOX = "shoal-lab/busybox"
 WHOAMI = "shoal-lab/whoami"
 TRAEFIK = "shoal-lab/traefik"
+POSTGRES = "shoal-lab/postgres"
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "shoal" / "lab"
 BUSYBOX_PROGRAM = Path("/bin/busybox")
+POSTGRES_ROOT = Path("/var/cache/shoal/postgresql-15")  # Unpacked by `scripts/deps test`.
 
 
 def whoami_program() -> Path:
@@ -39,12 +43,26 @@ def _traefik_files() -> dict[str, Path]:
     return {"/bin/traefik": Client.TRAEFIK.path} | {loader: Path(loader) for loader in loaders}
 
 
+def _postgres_files() -> dict[str, Path]:
+    """The server, its clients, what initdb reads, and the libraries of all those."""
+    if not POSTGRES_ROOT.exists():
+        raise LabError(f"{POSTGRES_ROOT} does not exist; run `sudo scripts/deps test`")
+    programs = [f"/usr/lib/postgresql/15/bin/{name}" for name in ("postgres", "initdb", "psql", "pg_isready")]
+    modules = [f"/usr/lib/postgresql/15/lib/{name}.so" for name in ("plpgsql", "dict_snowball")]
+    shared = [f"/usr/share/postgresql/15/{path.name}" for path in (POSTGRES_ROOT / "usr/share/postgresql/15").iterdir()
+              if path.name != "man"]
+    files = {name: POSTGRES_ROOT / name.lstrip("/") for name in programs + modules + shared}
+    linked = process.run(["ldd", *(str(files[name]) for name in programs)], env={"PATH": process.SYSTEM_PATH})
+    libraries = {name: Path(name) for name in re.findall(r"(/\S+) \(0x", linked.stdout)}
+    return files | libraries | {"/bin/start-postgres": Path(__file__).with_name("start_postgres.sh")}
+
+
 @dataclass(frozen=True)
 class Recipe:
-    """What an image holds besides busybox, and the Dockerfile instruction that says what it runs."""
+    """What an image holds besides busybox, and the Dockerfile instructions that say how it runs."""
 
     files: Callable[[], Mapping[str, Path]]
-    instruction: str
+    instructions: Sequence[str]
 
     def write_root(self, archive: Path) -> None:
         """Writes the image's file system as a tar archive for `docker import`."""
@@ -58,9 +76,13 @@ class Recipe:
 
 
 RECIPES = {
-    BUSYBOX: Recipe(dict, 'CMD ["sh"]'),
-    WHOAMI: Recipe(lambda: {"/whoami": whoami_program()}, 'CMD ["/whoami"]'),
-    TRAEFIK: Recipe(_traefik_files, 'ENTRYPOINT ["traefik"]'),
+    BUSYBOX: Recipe(dict, ['CMD ["sh"]']),
+    WHOAMI: Recipe(lambda: {"/whoami": whoami_program()}, ['CMD ["/whoami"]']),
+    TRAEFIK: Recipe(_traefik_files, ['ENTRYPOINT ["traefik"]']),
+    # There is no VOLUME, so that each test decides where the data lives.
+    POSTGRES: Recipe(_postgres_files, [
+        'CMD ["sh", "/bin/start-postgres"]', "ENV PATH=/usr/lib/postgresql/15/bin:/bin",
+        'HEALTHCHECK --interval=1s --start-period=5m --retries=30 CMD ["pg_isready", "-U", "postgres"]']),
 }
 
 

@@ -59,9 +59,9 @@ def fail_on_faults(cluster):
 
 
 @contextlib.contextmanager
-def checked_cluster(size):
+def checked_cluster(size, binary=None):
     """A cluster whose daemons must exit cleanly at the end, with nothing leaked."""
-    with Cluster(size, chosen_flavour()) as cluster:
+    with Cluster(size, chosen_flavour(), binary) as cluster:
         try:
             yield cluster
         except Exception as error:
@@ -146,10 +146,10 @@ def worker(cluster):
 
 @pytest.fixture
 def boot(request):
-    """`boot(size)` gives a test a cluster of its own, whose nodes are in no swarm yet."""
+    """`boot(size)` gives a test a cluster of its own, whose nodes are in no swarm yet. `binary` is their daemon."""
     with contextlib.ExitStack() as cleanup:
-        def boot(size):
-            cluster = cleanup.enter_context(checked_cluster(size))
+        def boot(size, binary=None):
+            cluster = cleanup.enter_context(checked_cluster(size, binary))
             request.node.stash.setdefault(CLUSTERS, []).append(cluster)
             return cluster
 

@@ -1,6 +1,7 @@
 #include "model/network.hpp"
 
 #include "base/codec.hpp"
+#include "model/network_options.hpp"
 
 namespace shoal {
 
@@ -19,7 +20,7 @@ std::vector<const Network*> realm_around(const Network& network, const Table<Net
 }
 
 bool is_encrypted(const Network& network) {
-  const auto option = network.spec.options.find("encrypted");
+  const auto option = network.spec.options.find(std::string{encrypted_option});
   return is_overlay(network) && option != network.spec.options.end() && option->second != "false";
 }
 

@@ -104,6 +104,7 @@ Fields<Balancer> Balancer::fields() {
       field<&Balancer::ports>("Ports"),
       field<&Balancer::source_nat>("SourceNAT"),
       field<&Balancer::standby_ports>("StandbyPorts"),
+      field<&Balancer::keeps_clients_public>("KeepsClientsPublic"),
   };
 }
 

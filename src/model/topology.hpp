@@ -82,6 +82,8 @@ struct Balancer {
   bool source_nat = false;        // Tasks see the entry node rather than the client.
   // Ports that lead to another service of its name. Nodes learn of a handover a moment apart, so its tasks take them.
   std::vector<PortConfig> standby_ports;
+  // The user did not ask for `source_nat`, so a client with a public address must still appear to have one.
+  bool keeps_clients_public = false;
 
   bool operator==(const Balancer&) const = default;
   static Fields<Balancer> fields();

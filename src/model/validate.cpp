@@ -2,6 +2,7 @@
 
 #include "model/labels.hpp"
 #include "model/name.hpp"
+#include "model/network_options.hpp"
 
 namespace shoal {
 namespace {
@@ -75,6 +76,7 @@ Result<> validate_subnet(Cidr subnet) {
 Result<> validate(const NetworkSpec& spec) {
   if (auto named = check_dns_name(spec.name); !named) return named;
   if (auto labelled = check_labels(spec.labels, LabelSite::network); !labelled) return labelled;
+  if (auto checked = check_options(spec); !checked) return checked;
   if (spec.ingress && spec.driver != overlay_driver) {
     return fail(ErrorKind::unsupported, "only overlay driver is currently supported for ingress network");
   }

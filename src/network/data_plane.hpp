@@ -9,6 +9,10 @@
 #include "model/finding.hpp"
 #include "model/topology.hpp"
 
+namespace shoal::engine {
+class Client;
+}
+
 namespace shoal::network {
 
 // Where the engine finds the router's network driver.
@@ -17,6 +21,9 @@ inline constexpr std::string_view plugin_socket = "/run/docker/plugins/shoal.soc
 class DataPlane {
  public:
   virtual ~DataPlane() = default;
+
+  // Lets it ask the engine which of the host's bridges carry containers. The client must outlive it.
+  virtual void watch_bridges(engine::Client& /*engine*/) {}
 
   // Makes the node equal to the topology, whatever it held before. Once this has succeeded, the kernel and the
   // resolver both act on it, and containers can be started at the addresses of its local endpoints.

@@ -21,6 +21,7 @@ Balancer claims_of(const Snapshot& snapshot, const Service& service, const Forwa
     if (!is_overlay(*network)) {
       // The default route may be that network's, and replies to a client's own address would then go astray.
       balancer.source_nat = true;
+      balancer.keeps_clients_public = !wants_source_nat(service.spec.labels);
       continue;
     }
     for (const Network* akin : realm_around(*network, snapshot.all<Network>()))

@@ -11,9 +11,10 @@ using engine::Phase;
 Decision after_exit(const Situation& situation) {
   const engine::Container& container = *situation.container;
   if (situation.was_unhealthy) {
+    const std::string& output = situation.check_output;
     return {Step::release, TaskState::failed,
-            fmt::format("task: non-zero exit ({}): unhealthy container; `docker inspect` on its node shows the checks",
-                        container.exit_code)};
+            fmt::format("task: non-zero exit ({}): unhealthy container: {}", container.exit_code,
+                        output.empty() ? "its health check printed nothing" : output)};
   }
   // A server that exits cleanly on SIGTERM has not done its work, and `on-failure` must bring it back after a reboot.
   if (container.exit_code == 0 && situation.was_interrupted)

@@ -26,6 +26,7 @@ struct Situation {
   bool was_unhealthy = false;    // The engine calls every stopped container unhealthy, so this must be remembered.
   bool was_interrupted = false;  // The engine has shut down since the container was last seen unfinished.
   bool has_lost_links = false;
+  std::string check_output;  // Of the health check that made it unhealthy.
 };
 
 struct Decision {

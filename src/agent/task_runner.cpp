@@ -1,6 +1,7 @@
 #include "agent/task_runner.hpp"
 
 #include "base/log.hpp"
+#include "model/health.hpp"
 
 namespace shoal::agent {
 namespace {
@@ -82,6 +83,7 @@ Situation TaskRunner::assess(const std::optional<Order>& order) {
   Situation situation{.container = container_};
   if (order) {
     if (order->task.status.state > status_.state) status_ = order->task.status;
+    was_unhealthy_ |= order->task.status.unhealthy;  // An earlier daemon may have seen it.
     situation.desired = order->task.desired;
     situation.lacks_networks = container_ && lacks_networks(workshop_, *order, *container_);
     situation.has_lost_links = !broken_networks(workshop_, *order).empty();
@@ -89,10 +91,13 @@ Situation TaskRunner::assess(const std::optional<Order>& order) {
   if (container_) {
     reference_ = container_->id;
     was_unhealthy_ |= container_->phase == engine::Phase::running && container_->health == engine::Health::unhealthy;
+    // The checks go on while it stops, and then fail only because it is stopping.
+    if (was_unhealthy_ && check_output_.empty()) check_output_ = container_->check_output;
   }
   if (!container_ || container_->phase != engine::Phase::exited) shutdowns_survived_ = workshop_.health.shutdowns();
   situation.reached = status_.state;
   situation.was_unhealthy = was_unhealthy_;
+  situation.check_output = check_output_;
   situation.was_interrupted = shutdowns_survived_ != workshop_.health.shutdowns();
   return situation;
 }
@@ -104,7 +109,7 @@ Async<Result<>> TaskRunner::take(Step step, const std::optional<Order>& order) {
     case Step::start: return start(*order);
     case Step::relink: return relink(workshop_, *order, *container_);
     case Step::stop: return stop(order);
-    case Step::remove: return engine::remove_container(workshop_.engine, container_->id, workshop_.keeps_volumes);
+    case Step::remove: return remove();
     case Step::release:
     case Step::forget: return workshop_.files.remove(id_);
     case Step::wait: break;
@@ -158,6 +163,14 @@ Async<Result<>> TaskRunner::stop(const std::optional<Order>& order) {
   co_return {};
 }
 
+// As on Swarm, anonymous volumes go with a task that the cluster has dropped, but stay when the node leaves. A node
+// that has left has no ID in its view, and has a new one if it has joined again before the removal succeeds.
+Async<Result<>> TaskRunner::remove() {
+  const NodeId& self = workshop_.view->topology.settings.self;
+  const bool keeps_volumes = self.empty() || to_string(self) != container_->node;
+  return engine::remove_container(workshop_.engine, container_->id, keeps_volumes);
+}
+
 Async<Result<>> TaskRunner::until_unwanted() {
   while (is_still_wanted()) co_await workshop_.progressed.wait();
   co_return {};
@@ -180,11 +193,14 @@ bool TaskRunner::is_still_wanted() const {
 
 void TaskRunner::report(TaskState state, std::string error) {
   if (state < status_.state) return;
+  // The engine's failure to stop or inspect it is left to `trouble`, or a leader of release 0.1 would send it traffic.
+  if (was_unhealthy_ && !is_terminal(state)) error = unhealthy_error;
   TaskStatus status{.timestamp = status_.timestamp,
                     .state = state,
                     .message = std::string{message_for(state)},
                     .error = std::move(error),
-                    .container = status_.container};
+                    .container = status_.container,
+                    .unhealthy = was_unhealthy_};
   if (container_) status.container = ContainerStatus{container_->id, container_->pid, container_->exit_code};
   status.exposed_ports = container_ ? container_->exposed_ports : status_.exposed_ports;
   if (status == status_) return;

@@ -25,6 +25,7 @@ class TaskRunner {
   Async<Result<>> create(const Order& order);
   Async<Result<>> start(const Order& order);
   Async<Result<>> stop(const std::optional<Order>& order);
+  Async<Result<>> remove();
   Async<Result<>> until_unwanted();
   Async<> until_drained(const Order& order);
   bool is_still_wanted() const;
@@ -36,6 +37,7 @@ class TaskRunner {
   std::optional<engine::Container> container_;
   TaskStatus status_{.state = TaskState::assigned};
   bool was_unhealthy_ = false;
+  std::string check_output_;
   std::uint64_t shutdowns_survived_ = 0;
   std::optional<Instant> stopping_since_;
   std::string trouble_;

@@ -1,5 +1,6 @@
 #include "engine/containers.hpp"
 
+#include "base/excerpt.hpp"
 #include "io/job.hpp"
 #include "io/url.hpp"
 
@@ -9,6 +10,8 @@ namespace {
 // Creating may copy an image's files into a new volume, and starting may wait for a volume plugin.
 constexpr Duration set_up_limit = 2min;
 constexpr Duration engine_stop_timeout = 10s;
+// The output is stored with every failed task, and is shown in a column of `docker service ps`.
+constexpr std::size_t max_check_output_bytes = 256;
 
 std::string path_of(const std::string& reference) { return "/containers/" + io::escape(reference); }
 
@@ -27,6 +30,15 @@ Health to_health(const Json& health) {
   return Health::unchecked;
 }
 
+// The engine logs the latest checks, oldest first.
+std::string failed_check_output(const Json& health) {
+  std::string_view output;
+  for (const Json& check : health["Log"].items()) {
+    if (check["ExitCode"].integer() != 0) output = check["Output"].string();
+  }
+  return one_line_tail(output, max_check_output_bytes);
+}
+
 Container to_container(const Json& json) {
   const Json& state = json["State"];
   const Json& stop_timeout = json["Config"]["StopTimeout"];
@@ -38,6 +50,8 @@ Container to_container(const Json& json) {
       .exit_code = static_cast<int>(state["ExitCode"].integer()),
       .out_of_memory = state["OOMKilled"].boolean(),
       .stop_timeout = stop_timeout.is_null() ? engine_stop_timeout : std::chrono::seconds{stop_timeout.integer()},
+      .check_output = failed_check_output(state["Health"]),
+      .node = json["Config"]["Labels"]["com.docker.swarm.node.id"].string(),
   };
   if (const std::string& path = json["ResolvConfPath"].string(); path.contains(container.id))
     container.resolv_conf = path;

@@ -21,7 +21,9 @@ struct Container {
   Duration stop_timeout{};
   std::set<std::string> networks;
   std::vector<PortConfig> exposed_ports;
-  std::string resolv_conf;  // Its path on the host. Empty unless it is one that the engine made.
+  std::string resolv_conf;   // Its path on the host. Empty unless it is one that the engine made.
+  std::string check_output;  // Of its latest failed health check: the end of it, as one line.
+  std::string node;          // The ID of the node whose task it was made for.
 };
 
 // Nothing if there is no such container.
@@ -36,7 +38,7 @@ Async<Result<>> copy_into_container(Client& client, std::string reference, std::
 Async<Result<>> start_container(Client& client, const std::string& reference);
 Async<Result<>> stop_container(Client& client, const Container& container);
 Async<Result<>> kill_container(Client& client, const std::string& reference);
-// Anonymous volumes go with it.
+// Its anonymous volumes go with it, unless `keeps_volumes` is set. Named volumes always stay.
 Async<Result<>> remove_container(Client& client, const std::string& reference, bool keeps_volumes);
 
 Async<Result<>> connect_container(Client& client, const std::string& reference, const std::string& network,

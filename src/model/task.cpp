@@ -6,7 +6,7 @@
 namespace shoal {
 
 bool is_serving(const Task& task) {
-  return task.status.state == TaskState::running && is_wanted(task.desired) && task.status.error != unhealthy_error;
+  return task.status.state == TaskState::running && is_wanted(task.desired) && !task.status.unhealthy;
 }
 
 std::string task_name(const Task& task, const Blueprint& blueprint) {
@@ -23,10 +23,20 @@ Fields<ContainerStatus> ContainerStatus::fields() {
 }
 
 Fields<TaskStatus> TaskStatus::fields() {
+  // A status from release 0.1 has only the error to say so. That is read first, because it comes first in the table.
+  Field<TaskStatus> health = field<&TaskStatus::unhealthy>("Unhealthy");
+  health.read = [](JsonReader& in, const Json& json, TaskStatus& status) {
+    status.unhealthy = status.error == unhealthy_error;
+    read_json(in, json, status.unhealthy);
+  };
   return {
-      field<&TaskStatus::timestamp>("Timestamp"),       field<&TaskStatus::state>("State"),
-      field<&TaskStatus::message>("Message"),           field<&TaskStatus::error>("Err"),
-      field<&TaskStatus::container>("ContainerStatus"), field<&TaskStatus::exposed_ports>("ExposedPorts"),
+      field<&TaskStatus::timestamp>("Timestamp"),
+      field<&TaskStatus::state>("State"),
+      field<&TaskStatus::message>("Message"),
+      field<&TaskStatus::error>("Err"),
+      field<&TaskStatus::container>("ContainerStatus"),
+      field<&TaskStatus::exposed_ports>("ExposedPorts"),
+      health,
   };
 }
 
@@ -76,6 +86,7 @@ Fields<Task> Task::fields() {
       field<&Task::blocked>("Blocked"),
       field<&Task::given_up>("GivenUp"),
       field<&Task::crashes>("Crashes"),
+      field<&Task::failures>("Failures"),
       field<&Task::disowned>("Disowned"),
   };
 }

@@ -52,6 +52,7 @@ struct TaskStatus {
   std::string error;  // Why it failed, or why it is not moving. `docker service ps` shows this.
   std::optional<ContainerStatus> container;
   std::vector<PortConfig> exposed_ports;  // By its image. Clients are not shown these.
+  bool unhealthy = false;                 // It has failed its health check, so it never serves again.
 
   bool operator==(const TaskStatus&) const = default;
   static Fields<TaskStatus> fields();
@@ -111,11 +112,12 @@ struct Task {
   std::optional<Timestamp> running_since;
   std::int64_t reserved_nano_cpus = 0;
   std::int64_t reserved_memory_bytes = 0;
-  std::uint32_t crashes = 0;  // Of the tasks before it, in a row, if that is what set its restart delay.
-  bool may_leave = false;     // One of its overlay networks is not internal.
-  bool blocked = false;       // `status.error` is the planner's reason for holding it back.
-  bool given_up = false;      // The restart policy left its slot empty.
-  bool disowned = false;      // Its node was down when it should have stopped. No router lets it send any more.
+  std::uint32_t crashes = 0;   // Of the tasks before it, in a row, if that is what set its restart delay.
+  std::uint32_t failures = 0;  // Of the tasks before it, in a row, whatever the restart delay. For the doctor.
+  bool may_leave = false;      // One of its overlay networks is not internal.
+  bool blocked = false;        // `status.error` is the planner's reason for holding it back.
+  bool given_up = false;       // The restart policy left its slot empty.
+  bool disowned = false;       // Its node was down when it should have stopped. No router lets it send any more.
 
   bool operator==(const Task&) const = default;
   static Fields<Task> fields();

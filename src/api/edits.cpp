@@ -24,6 +24,14 @@ Result<Update> read_update(const Request& request, std::string_view kind) {
 
 std::string registry_auth(const Request& request) { return std::string{request.headers.get("X-Registry-Auth")}; }
 
+// `docker stack deploy` and `docker service scale` make the same call, possibly with equal specs. But a deploy writes
+// its spec from the stack file, and leaves out Runtime. Every client that edits a spec which it has read sends that
+// back.
+bool is_stack_deploy(const Request& request, const ServiceSpec& spec) {
+  return spec.labels.contains("com.docker.stack.namespace") &&
+         request.json().value_or(Json{})["TaskTemplate"]["Runtime"].string().empty();
+}
+
 io::Response with_members(int status, Json::Object members) {
   return io::json_response(status, Json{std::move(members)}.dump());
 }
@@ -88,6 +96,7 @@ Result<Command> update_service(const Request& request) {
   update->rollback = rollback == "previous";
   update->registry_auth = registry_auth(request);
   update->auth_source = *auth_source;
+  update->is_deploy = is_stack_deploy(request, update->spec);
   update->keeps_network_names = request.client() == Client::terraform;
   return std::move(*update);
 }
@@ -115,12 +124,23 @@ Result<Command> remove_blob(const Request& request) {
   return RemoveBlob{Kind, request.reference};
 }
 
+template <BlobKind Kind>
+Result<Command> roll_back_blob(const Request& request) {
+  if (!request.target.query.contains("to")) return RollBackBlob{Kind, request.reference};
+  const std::string_view text = request.parameter("to");
+  if (const auto edition = parse_integer<Revision>(trim(text))) return RollBackBlob{Kind, request.reference, edition};
+  return fail(ErrorKind::invalid, "\"{}\" is not an edition; give a number from `shoal {} history {}`", text, Kind,
+              request.reference);
+}
+
 template Result<Command> create_blob<BlobKind::secret>(const Request& request);
 template Result<Command> create_blob<BlobKind::config>(const Request& request);
 template Result<Command> update_blob<BlobKind::secret>(const Request& request);
 template Result<Command> update_blob<BlobKind::config>(const Request& request);
 template Result<Command> remove_blob<BlobKind::secret>(const Request& request);
 template Result<Command> remove_blob<BlobKind::config>(const Request& request);
+template Result<Command> roll_back_blob<BlobKind::secret>(const Request& request);
+template Result<Command> roll_back_blob<BlobKind::config>(const Request& request);
 
 io::Response acknowledge(const Command& command, const Receipt& receipt) {
   const Json warnings = receipt.warnings.empty() ? Json{} : to_json(receipt.warnings);
@@ -134,6 +154,7 @@ io::Response acknowledge(const Command& command, const Receipt& receipt) {
         return with_members(201, {{"Id", receipt.id}, {"Warning", join(receipt.warnings, "; ")}});
       },
       [&](const CreateBlob&) { return with_members(201, {{"ID", receipt.id}}); },
+      [&](const RollBackBlob&) { return with_members(200, {{"Warnings", warnings}}); },
       [](const RemoveNetwork&) { return io::Response{.status = 204}; },
       [](const RemoveBlob&) { return io::Response{.status = 204}; },
       [](const auto&) { return io::Response{.status = 200}; },

@@ -20,6 +20,8 @@ template <BlobKind Kind>
 [[nodiscard]] Result<Command> update_blob(const Request& request);
 template <BlobKind Kind>
 [[nodiscard]] Result<Command> remove_blob(const Request& request);
+template <BlobKind Kind>
+[[nodiscard]] Result<Command> roll_back_blob(const Request& request);
 
 // Docker's reply to a command that succeeded. Its status and form differ from kind to kind.
 io::Response acknowledge(const Command& command, const Receipt& receipt);

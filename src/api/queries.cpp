@@ -5,6 +5,7 @@
 #include "api/render.hpp"
 #include "api/showing.hpp"
 #include "api/task_selection.hpp"
+#include "model/blob_history.hpp"
 #include "model/lookup.hpp"
 
 namespace shoal::api {
@@ -164,9 +165,18 @@ Answer inspect_blob(const Query& query) {
   return written([&](JsonWriter& out) { render_blob(out, **blob); });
 }
 
+template <BlobKind Kind>
+Answer show_blob_history(const Query& query) {
+  const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
+  if (!blob) return pass_on(blob);
+  return encode(history_of(query.snapshot, **blob));
+}
+
 template Answer list_blobs<BlobKind::secret>(const Query& query);
 template Answer list_blobs<BlobKind::config>(const Query& query);
 template Answer inspect_blob<BlobKind::secret>(const Query& query);
 template Answer inspect_blob<BlobKind::config>(const Query& query);
+template Answer show_blob_history<BlobKind::secret>(const Query& query);
+template Answer show_blob_history<BlobKind::config>(const Query& query);
 
 }  // namespace shoal::api

@@ -27,5 +27,7 @@ template <BlobKind Kind>
 [[nodiscard]] Answer list_blobs(const Query& query);
 template <BlobKind Kind>
 [[nodiscard]] Answer inspect_blob(const Query& query);
+template <BlobKind Kind>
+[[nodiscard]] Answer show_blob_history(const Query& query);
 
 }  // namespace shoal::api

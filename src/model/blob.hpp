@@ -30,7 +30,7 @@ struct Blob {
   BlobSpec spec;
   Tenure tenure;
   Revision edition = 0;  // The revision that first stored this content. Zero for what it was created with.
-  BlobId edition_of;     // Set for earlier content that a service still pins. That counts as a deleted blob.
+  BlobId edition_of;     // Set for earlier content, which is stored as a deleted blob.
 
   bool operator==(const Blob&) const = default;
   static Fields<Blob> fields();

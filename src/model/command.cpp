@@ -16,7 +16,8 @@ Fields<UpdateService> UpdateService::fields() {
           field<&UpdateService::rollback>("Rollback"),
           field<&UpdateService::registry_auth>("RegistryAuth"),
           field<&UpdateService::auth_source>("AuthSource"),
-          field<&UpdateService::keeps_network_names>("KeepsNetworkNames")};
+          field<&UpdateService::keeps_network_names>("KeepsNetworkNames"),
+          field<&UpdateService::is_deploy>("Deploy", always)};
 }
 
 Fields<RemoveService> RemoveService::fields() { return {field<&RemoveService::reference>("Reference")}; }
@@ -38,6 +39,11 @@ Fields<UpdateBlob> UpdateBlob::fields() {
 
 Fields<RemoveBlob> RemoveBlob::fields() {
   return {field<&RemoveBlob::kind>("Kind"), field<&RemoveBlob::reference>("Reference")};
+}
+
+Fields<RollBackBlob> RollBackBlob::fields() {
+  return {field<&RollBackBlob::kind>("Kind"), field<&RollBackBlob::reference>("Reference"),
+          field<&RollBackBlob::edition>("Edition")};
 }
 
 Fields<UpdateNode> UpdateNode::fields() {

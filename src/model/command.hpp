@@ -35,6 +35,9 @@ struct UpdateService {
   std::string registry_auth;
   AuthSource auth_source = AuthSource::spec;  // Used if `registry_auth` is empty.
   bool keeps_network_names = false;
+  // A deploy gives the service the newest content of its secrets and configs. Another update does so only if it changes
+  // the task template.
+  bool is_deploy = true;
 
   static Fields<UpdateService> fields();
 };
@@ -82,6 +85,15 @@ struct RemoveBlob {
   static Fields<RemoveBlob> fields();
 };
 
+// Gives a secret or config earlier content again, along with the services that use its current content.
+struct RollBackBlob {
+  BlobKind kind = BlobKind::secret;
+  std::string reference;
+  std::optional<Revision> edition;  // By default the one before the current one.
+
+  static Fields<RollBackBlob> fields();
+};
+
 struct UpdateNode {
   std::string reference;
   Revision version = 0;
@@ -115,8 +127,9 @@ struct ChangeSettings {
   static Fields<ChangeSettings> fields();
 };
 
-using Command = std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob,
-                             UpdateBlob, RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings>;
+using Command =
+    std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob, UpdateBlob,
+                 RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings, RollBackBlob>;
 
 // What a command that succeeded tells its client.
 struct Receipt {

@@ -32,6 +32,16 @@ bool is_same_spec(ServiceSpec one, ServiceSpec other) {
   return one == other;
 }
 
+bool has_same_template(const ServiceSpec& one, const ServiceSpec& other) {
+  const auto template_of = [](const ServiceSpec& spec) {
+    TaskSpec task = spec.task;
+    task.networks = networks_of(spec);
+    sort_by_key(task.container.env);
+    return task;
+  };
+  return template_of(one) == template_of(other);
+}
+
 bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& task) {
   return OutdatedCheck{snapshot, service}(task);
 }

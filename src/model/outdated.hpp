@@ -30,6 +30,9 @@ class OutdatedCheck {
 // Equal but for the order of unique Env keys.
 bool is_same_spec(ServiceSpec one, ServiceSpec other);
 
+// The same for what tasks are made from: the task template, and the networks wherever the spec lists them.
+bool has_same_template(const ServiceSpec& one, const ServiceSpec& other);
+
 // What a task made now would be made from. It has no ID yet.
 Blueprint draw_blueprint(const Service& service);
 

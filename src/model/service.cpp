@@ -74,6 +74,7 @@ Fields<UpdateTally> UpdateTally::fields() {
       field<&UpdateTally::slots>("Slots"),
       field<&UpdateTally::failures>("Failures"),
       field<&UpdateTally::last_failure>("LastFailure"),
+      field<&UpdateTally::began>("Began"),
   };
 }
 
@@ -99,6 +100,7 @@ Fields<Service> Service::fields() {
       field<&Service::network_names>("NetworkNames"),
       field<&Service::tenure>("Tenure"),
       field<&Service::is_retired>("Retired"),
+      field<&Service::rollback_cause>("RollbackCause"),
   };
 }
 

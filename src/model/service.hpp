@@ -109,6 +109,8 @@ struct UpdateTally {
   std::uint64_t slots = 0;  // That it set out to replace.
   std::uint64_t failures = 0;
   TaskId last_failure;
+  // The service's version when the update began, if scaling has raised it since. Zero otherwise.
+  Revision began = 0;
 
   bool operator==(const UpdateTally&) const = default;
   static Fields<UpdateTally> fields();
@@ -139,6 +141,8 @@ struct Service {
   std::map<NetworkId, std::string> network_names;  // Those by which Terraform gave its networks, and wants them back.
   Tenure tenure;
   bool is_retired = false;  // A successor has taken over, so it has no tasks unless it gets its name back.
+  // Why its last update was rolled back automatically, or empty. Unlike `update_status`, this outlasts scaling.
+  std::string rollback_cause;
 
   bool operator==(const Service&) const = default;
   static Fields<Service> fields();

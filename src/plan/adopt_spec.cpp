@@ -71,6 +71,12 @@ Pins newest_editions(const Snapshot& snapshot, const ContainerSpec& container) {
   return pins;
 }
 
+void forget_last_update(Service& service) {
+  service.update_status.reset();
+  service.update_tally = {};
+  service.rollback_cause.clear();
+}
+
 }  // namespace
 
 Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpec spec, std::string registry_auth) {
@@ -84,8 +90,7 @@ Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpe
   std::erase_if(service.network_names, [&](const auto& entry) { return !attaches_to(service.spec, entry.first); });
   service.ports = std::move(*ports);
   service.virtual_ips = choose_virtual_ips(snapshot, service);
-  service.update_status.reset();
-  service.update_tally = {};
+  forget_last_update(service);
   return service;
 }
 
@@ -93,6 +98,16 @@ Result<Service> adopt_previous_spec(const Snapshot& snapshot, const Service& ser
   auto restored = adopt_spec(snapshot, service, *service.previous_spec, service.previous_registry_auth);
   if (restored) restored->pins = service.previous_pins;
   return restored;
+}
+
+Service adopt_edition(Service service, const BlobId& blob, Revision edition) {
+  service.previous_spec = service.spec;
+  service.previous_registry_auth = service.registry_auth;
+  service.previous_pins = service.pins;
+  service.pins.erase(blob);
+  if (edition != 0) service.pins[blob] = edition;
+  forget_last_update(service);
+  return service;
 }
 
 }  // namespace shoal::plan

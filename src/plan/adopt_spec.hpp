@@ -14,4 +14,7 @@ namespace shoal::plan {
 // The same for its previous spec, with the credentials and the editions of secrets and configs that went with it.
 [[nodiscard]] Result<Service> adopt_previous_spec(const Snapshot& snapshot, const Service& service);
 
+// The same for the spec that it has, with another edition of one secret or config.
+Service adopt_edition(Service service, const BlobId& blob, Revision edition);
+
 }  // namespace shoal::plan

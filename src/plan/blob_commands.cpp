@@ -1,5 +1,7 @@
+#include "model/blob_history.hpp"
 #include "model/lookup.hpp"
 #include "model/validate.hpp"
+#include "plan/adopt_spec.hpp"
 #include "plan/commands.hpp"
 #include "plan/leftovers.hpp"
 #include "plan/lines.hpp"
@@ -21,7 +23,7 @@ bool have_same_content(const BlobSpec& one, const BlobSpec& other) {
   return one.data == other.data && one.templating.value_or(Driver{}) == other.templating.value_or(Driver{});
 }
 
-// The content that it has is kept for those who pin it. Content that it has had before is that edition again, so that
+// The content that it has goes into its history. Content that it has had before is that edition again, so that
 // the services which still pin it are not restarted.
 void start_edition(Batch& batch, Blob& blob, const BlobSpec& spec, const Snapshot& snapshot) {
   Blob archived = blob;
@@ -31,13 +33,40 @@ void start_edition(Batch& batch, Blob& blob, const BlobSpec& spec, const Snapsho
   batch.put(std::move(archived));
 
   blob.edition = next_revision(snapshot);
-  for (const auto& [id, other] : snapshot.all<Blob>()) {
-    if (other->edition_of != blob.id || !have_same_content(other->spec, spec)) continue;
-    blob.edition = other->edition;
-    batch.erase(id);
+  for (const Blob* earlier : earlier_editions(snapshot, blob.id)) {
+    if (!have_same_content(earlier->spec, spec)) continue;
+    blob.edition = earlier->edition;
+    batch.erase(earlier->id);
   }
   blob.spec.data = spec.data;
   blob.spec.templating = spec.templating;
+}
+
+Result<const Blob*> edition_to_restore(const Snapshot& snapshot, const Blob& blob, std::optional<Revision> wanted) {
+  if (wanted == blob.edition)
+    return fail(ErrorKind::invalid, "{} {} is at edition {} already", blob.kind, shown_name(blob), blob.edition);
+  for (const Blob* earlier : earlier_editions(snapshot, blob.id)) {
+    if (!wanted || earlier->edition == *wanted) return earlier;
+  }
+  return fail(ErrorKind::invalid, "{0} {1} has no {2}; `shoal {0} history {1}` lists what is kept", blob.kind,
+              shown_name(blob), wanted ? fmt::format("edition {}", *wanted) : "earlier content");
+}
+
+// A predecessor cannot be updated, and a job is not run again unasked.
+void roll_back_users(Edit& edit, const Blob& blob, Revision edition, const Snapshot& snapshot, const Context& context) {
+  for (const Service* user : services_pinning(snapshot, blob.id, blob.edition)) {
+    if (is_succeeded(*user)) continue;
+    Service service = adopt_edition(*user, blob.id, edition);
+    const bool rolls = !is_job(service.spec.mode);
+    if (rolls) {
+      service.update_status =
+          UpdateStatus{UpdateState::rollback_started, context.now, std::nullopt,
+                       fmt::format("manually requested rollback of {} {}", blob.kind, blob.spec.name)};
+    }
+    edit.receipt.warnings.push_back(fmt::format("service {} {}", service.spec.name,
+                                                rolls ? "is rolling back to it" : "gets it for its next tasks"));
+    put_edited(edit.batch, std::move(service), snapshot, context);
+  }
 }
 
 }  // namespace
@@ -93,6 +122,22 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveBlob& command, const Cont
       ErrorKind::invalid,
       "{0} '{1}' is in use by the following service{2}: {3}; run `docker service update --{0}-rm {1} {4}` first",
       blob.kind, blob.spec.name, users.size() > 1 ? "s" : "", join(users, ", "), users.front());
+}
+
+Result<Edit> run(const Snapshot& snapshot, const RollBackBlob& command, const Context& context) {
+  const auto found = look_up_blob(snapshot, command.kind, command.reference);
+  if (!found) return pass_on(found);
+  const auto earlier = edition_to_restore(snapshot, **found, command.edition);
+  if (!earlier) return pass_on(earlier);
+
+  Blob blob = **found;
+  Batch archiving;
+  start_edition(archiving, blob, (*earlier)->spec, snapshot);
+  Edit edit = storing(blob, snapshot, context);
+  edit.batch.merge(archiving);
+  edit.receipt.warnings = {fmt::format("{} {} is back at edition {}", blob.kind, shown_name(blob), blob.edition)};
+  roll_back_users(edit, **found, blob.edition, snapshot, context);
+  return edit;
 }
 
 }  // namespace shoal::plan

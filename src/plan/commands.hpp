@@ -17,6 +17,7 @@ namespace shoal::plan {
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const CreateBlob& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const UpdateBlob& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RemoveBlob& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RollBackBlob& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const UpdateNode& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const Context& context);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/blob_history.hpp"
+
 namespace shoal::plan {
 namespace {
 
@@ -42,6 +44,14 @@ bool is_pinned(const Snapshot& snapshot, const Blob& archived) {
           }));
 }
 
+bool is_recent(const Snapshot& snapshot, const Blob& archived) {
+  const Blob* current = snapshot.find(archived.edition_of);
+  if (current == nullptr || is_deleted(*current)) return false;
+  const auto is_newer = [&](const Blob* other) { return other->meta.version > archived.meta.version; };
+  const auto newer = std::ranges::count_if(earlier_editions(snapshot, current->id), is_newer);
+  return std::cmp_less(newer + 1, kept_editions);
+}
+
 }  // namespace
 
 bool attaches_to(const ServiceSpec& spec, const NetworkId& network) {
@@ -61,7 +71,7 @@ bool is_needed(const Snapshot& snapshot, const Network& network) {
 }
 
 bool is_needed(const Snapshot& snapshot, const Blob& blob) {
-  if (!blob.edition_of.empty()) return is_pinned(snapshot, blob);
+  if (!blob.edition_of.empty()) return is_recent(snapshot, blob) || is_pinned(snapshot, blob);
   const auto refers = [&](const Blueprint& blueprint) {
     return snapshot.find(blueprint.service) != nullptr && refers_to(blueprint.spec, blob.id);
   };

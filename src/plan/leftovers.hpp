@@ -14,7 +14,8 @@ struct Leftovers {
 bool attaches_to(const ServiceSpec& spec, const NetworkId& network);
 bool refers_to(const TaskSpec& spec, const BlobId& blob);
 
-// Whether any service, deleted or not, or any task of one that has not ended, uses it.
+// Whether any service, deleted or not, or any task of one that has not ended, uses it. Earlier content is also needed
+// while it is among the `kept_editions` of a blob that has not been deleted.
 bool is_needed(const Snapshot& snapshot, const Network& network);
 bool is_needed(const Snapshot& snapshot, const Blob& blob);
 

@@ -80,7 +80,9 @@ void give_name_back(Batch& batch, const T& object, const Snapshot& snapshot) {
     restored.tenure = {};
     return batch.put(std::move(restored));
   }
-  for (const T* predecessor : predecessors) keep_as_deleted(batch, *predecessor);
+  for (const T* predecessor : predecessors) {
+    if (!is_deleted(*predecessor)) keep_as_deleted(batch, *predecessor);
+  }
 }
 
 }  // namespace shoal::plan

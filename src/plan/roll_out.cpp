@@ -14,7 +14,8 @@ bool is_rolling_back(const Service& service) { return is_in(service, UpdateState
 bool is_rolling(const Service& service) { return is_in(service, UpdateState::updating) || is_rolling_back(service); }
 
 bool is_of_this_update(const Service& service, const Task& task) {
-  return task.origin == TaskOrigin::update && task.born > service.meta.version;
+  const Revision began = service.update_tally.began != 0 ? service.update_tally.began : service.meta.version;
+  return task.origin == TaskOrigin::update && task.born > began;
 }
 
 // Status writes keep the service's version, so that no client's update goes stale.
@@ -48,6 +49,7 @@ void roll_back(Roster& roster) {
       UpdateStatus{UpdateState::rollback_started, service.update_status->started_at, std::nullopt,
                    fmt::format("update rolled back due to failure or early termination of task {}",
                                service.update_tally.last_failure)};
+  restored->rollback_cause = restored->update_status->message;
   put_edited(roster.decision.batch, std::move(*restored), roster.snapshot, roster.context);
 }
 
@@ -163,7 +165,9 @@ void roll_out(Roster& roster) {
                         {outdated.size()});
   }
   if (tally.slots < outdated.size()) {
-    return write_status(roster, *service.update_status, {outdated.size(), tally.failures, tally.last_failure});
+    UpdateTally widened = tally;
+    widened.slots = outdated.size();
+    return write_status(roster, *service.update_status, widened);
   }
   const UpdateConfig config = update_config_of(service);
   if (!has_failed(tally, config)) return proceed(roster, outdated, config);

@@ -2,6 +2,7 @@
 #include "model/validate.hpp"
 #include "plan/addresses.hpp"
 #include "plan/adopt_spec.hpp"
+#include "plan/carry_over.hpp"
 #include "plan/commands.hpp"
 #include "plan/homes.hpp"
 #include "plan/lines.hpp"
@@ -38,18 +39,6 @@ Result<Service> updated(const Snapshot& snapshot, const Service& service, Servic
   return adopt_spec(snapshot, service, std::move(spec), service.previous_registry_auth);
 }
 
-Result<Service> rolled_back(const Snapshot& snapshot, const Service& service, const Context& context) {
-  if (!service.previous_spec) {
-    return refuse_for_now("service {} does not have a previous spec; use `docker service update` instead", service.id);
-  }
-  auto restored = adopt_previous_spec(snapshot, service);
-  if (restored && !is_job(service.spec.mode)) {
-    restored->update_status =
-        UpdateStatus{UpdateState::rollback_started, context.now, {}, "manually requested rollback"};
-  }
-  return restored;
-}
-
 // `written` is the spec before its networks were resolved.
 void keep_network_names(Service& service, const ServiceSpec& written) {
   service.network_names.clear();
@@ -72,6 +61,23 @@ Edit storing_service(Service service, const Snapshot& snapshot, const Context& c
         "network {} is full, so the service gets its virtual IP there only when an address is free", full->spec.name)));
   }
   return edit;
+}
+
+Result<Edit> roll_back_by_hand(const Snapshot& snapshot, const Service& service, const Context& context) {
+  if (!service.previous_spec) {
+    return refuse_for_now("service {} does not have a previous spec; use `docker service update` instead", service.id);
+  }
+  auto restored = adopt_previous_spec(snapshot, service);
+  if (!restored) return pass_on(restored);
+  if (!is_job(service.spec.mode)) {
+    restored->update_status =
+        UpdateStatus{UpdateState::rollback_started, context.now, {}, "manually requested rollback"};
+  }
+  return storing_service(std::move(*restored), snapshot, context);
+}
+
+void add_warnings(Edit& edit, const std::vector<std::string>& warnings) {
+  edit.receipt.warnings.insert(edit.receipt.warnings.end(), warnings.begin(), warnings.end());
 }
 
 }  // namespace
@@ -112,11 +118,14 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
   auto spec = normalised(command.spec, old.spec.name);
   if (!spec) return pass_on(spec);
   if (command.version != old.meta.version) return out_of_sequence();
-  auto service =
-      command.rollback ? rolled_back(snapshot, old, context) : updated(snapshot, old, std::move(*spec), command);
+  if (command.rollback) return roll_back_by_hand(snapshot, old, context);
+  auto service = updated(snapshot, old, std::move(*spec), command);
   if (!service) return pass_on(service);
-  if (command.keeps_network_names && !command.rollback) keep_network_names(*service, command.spec);
-  return storing_service(std::move(*service), snapshot, context);
+  if (!command.is_deploy) carry_over(*service, old);
+  if (command.keeps_network_names) keep_network_names(*service, command.spec);
+  Edit edit = storing_service(*service, snapshot, context);
+  add_warnings(edit, content_warnings(snapshot, *service, old));
+  return edit;
 }
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const Context& /*context*/) {

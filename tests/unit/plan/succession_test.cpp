@@ -222,7 +222,7 @@ TEST_F(Succession, KeepsWhatADeletedPredecessorUsesUntilItHasGone) {
   EXPECT_TRUE(state.find(network) == nullptr && state.all<Blob>().empty());
 }
 
-TEST_F(Succession, PinsEditionsAndKeepsOnlyThoseThatCanStillRun) {
+TEST_F(Succession, PinsEditionsAndErasesThemWithTheSecret) {
   deploy("app", "", "", with_secret(make_secret("first")));
   const auto update_and_read = [this] {
     update("web", [](ServiceSpec& /*spec*/) {});
@@ -233,13 +233,11 @@ TEST_F(Succession, PinsEditionsAndKeepsOnlyThoseThatCanStillRun) {
   edit_secret("first");
   EXPECT_EQ(update_and_read(), "first");
   EXPECT_EQ(tasks("web").size(), 1) << "nothing has changed for it";
-  EXPECT_EQ(state.all<Blob>().size(), 1);
 
   for (const char* data : {"second", "third", "fourth"}) {
     edit_secret(data);
     EXPECT_EQ(update_and_read(), data);
   }
-  EXPECT_EQ(state.all<Blob>().size(), 2);
   run(UpdateService{
       .reference = "web", .version = service("web").meta.version, .spec = service("web").spec, .rollback = true});
   EXPECT_EQ(secret_of(running("web").at(0)), "third");

@@ -44,13 +44,13 @@ TEST(Wire, RefusesALongMessageFromItsLengthAlone) {
 }
 
 TEST(Wire, CarriesACommandToTheLeader) {
-  UpdateService sent{"web", 7, {.name = "web"}, true, "login", AuthSource::previous_spec, true};
+  UpdateService sent{"web", 7, {.name = "web"}, true, "login", AuthSource::previous_spec, true, false};
   sent.spec.mode.replicated.emplace().replicas = 0;
   std::string frame = to_frame(pack(Command{sent}));
   const auto arrived = std::get<UpdateService>(*unpack(std::get<Submit>(**take_frame(frame, limit))));
   const auto parts = [](const UpdateService& command) {
-    const auto& [reference, version, spec, rollback, auth, source, keeps_names] = command;
-    return std::tie(reference, version, spec, rollback, auth, source, keeps_names);
+    const auto& [reference, version, spec, rollback, auth, source, keeps_names, is_deploy] = command;
+    return std::tie(reference, version, spec, rollback, auth, source, keeps_names, is_deploy);
   };
   EXPECT_TRUE(parts(arrived) == parts(sent));
   EXPECT_TRUE(failed_with(unpack(Submit{*Json::parse(R"({"Teleport":{}})")}), ErrorKind::unsupported));

@@ -37,7 +37,7 @@ void write_endpoint(JsonWriter& out, const Service& service) {
 void write_task_status(JsonWriter& out, const Task& task) {
   const InObject status{out, "Status"};
   for (const Field<TaskStatus>& member : Codec<TaskStatus>::table()) {
-    if (member.name != "ExposedPorts") member.write(out, member, task.status);
+    if (member.name != "ExposedPorts" && member.name != "Unhealthy") member.write(out, member, task.status);
   }
   const InObject ports{out, "PortStatus"};
   write_member(out, "Ports", task.host_ports, omit_empty);

@@ -141,6 +141,17 @@ Handled send_backup(Call& call) {
   co_return {};
 }
 
+Handled refuse_backup_by_get(Call& call) {
+  io::Response response =
+      error_response({ErrorKind::invalid,
+                      "a backup holds every secret, so a GET does not get one; send POST /shoal/backup, or run "
+                      "`shoal backup FILE` of the daemon's own version"});
+  response.status = 405;
+  response.headers.set("Allow", "POST");
+  co_await call.reply(std::move(response));
+  co_return {};
+}
+
 Handled restore_backup(Call& call) {
   auto body = co_await call.exchange.read_body(largest_backup);
   if (!body) co_return pass_on(body);

@@ -19,6 +19,8 @@ Handled join_swarm(Call& call);
 Handled leave_swarm(Call& call);
 Handled unlock_swarm(Call& call);
 Handled send_backup(Call& call);
+// A backup holds every secret, and proxies that make the API read-only let any GET through.
+Handled refuse_backup_by_get(Call& call);
 Handled restore_backup(Call& call);
 
 }  // namespace shoal::api

@@ -22,7 +22,10 @@ Async<Result<std::string>> exchange(std::string socket, io::Request request) {
 
   const ErrorKind kind = error_kind_of(response->status);
   const std::string message = Json::parse(*body).value_or(Json{})["message"].string();
-  if (kind != ErrorKind::not_found && !message.empty()) co_return fail(kind, "{}", message);
+  // A daemon of another version may not know the call. It then passes it to the engine, which answers 404.
+  const bool knows_call =
+      kind != ErrorKind::not_found || response->headers.get("Server").starts_with("Shoal/" SHOAL_VERSION " ");
+  if (knows_call && !message.empty()) co_return fail(kind, "{}", message);
   co_return fail(
       ErrorKind::unsupported,
       "{} answered with status {}; restart `shoal daemon` if it is an older release, or name its socket with --socket",

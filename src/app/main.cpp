@@ -1,8 +1,9 @@
-// The command line. Cluster commands are Docker's own, so there is little here.
+// The command line. Most cluster commands are Docker's own; these are the ones that it lacks.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "app/backup.hpp"
+#include "app/blob_history.hpp"
 #include "app/daemon.hpp"
 #include "app/default_endpoint.hpp"
 #include "app/doctor.hpp"
@@ -43,18 +44,46 @@ Result<> choose_endpoint(bool is_shoal, const std::string& socket) {
   return changed;
 }
 
-int run_command_line(int argc, char** argv) {
-  CLI::App app{"Shoal runs Docker's swarm API on a cluster of ordinary Docker engines.", "shoal"};
-  app.set_version_flag("--version", "shoal " SHOAL_VERSION);
-  app.require_subcommand(1);
-  app.option_defaults()->always_capture_default();
-
+// What the options of every command are parsed into, and what the chosen command then does.
+struct CommandLine {
+  std::vector<std::string> arguments;
   DaemonOptions options;
-  const std::map<std::string, log::Level> levels{{"debug", log::Level::debug},
-                                                 {"info", log::Level::info},
-                                                 {"warning", log::Level::warning},
-                                                 {"error", log::Level::error}};
-  std::string level = "info";
+  std::string log_level = "info";
+  std::string log_format = "text";
+  bool registers = false;
+  bool unregisters = false;
+  bool force = false;
+  bool json = false;
+  std::string operand;  // The one word that follows a command: a name, a file or a choice.
+  std::vector<std::string> assignments;
+  std::string edition;
+  NodeAddresses addresses;
+  network::Folders folders;
+  std::function<int()> action;  // Gives the exit status.
+
+  // The action runs only once parsing is over and logging is set up.
+  void on(CLI::App* command, std::function<int()> chosen) {
+    command->callback([this, chosen = std::move(chosen)] { action = chosen; });
+  }
+  void add_socket_option(CLI::App* command) { command->add_option("--socket", options.socket, "The daemon's socket"); }
+  // A command that only holds others, and gives them --socket.
+  CLI::App* add_group(CLI::App& app, std::string name, std::string description) {
+    CLI::App* group = app.add_subcommand(std::move(name), std::move(description));
+    group->require_subcommand(1)->fallthrough();
+    add_socket_option(group);
+    return group;
+  }
+};
+
+std::map<std::string, log::Level> log_levels() {
+  return {{"debug", log::Level::debug},
+          {"info", log::Level::info},
+          {"warning", log::Level::warning},
+          {"error", log::Level::error}};
+}
+
+void add_daemon_command(CLI::App& app, CommandLine& line) {
+  DaemonOptions& options = line.options;
   CLI::App* daemon = app.add_subcommand("daemon", "Run this node, in the foreground");
   daemon->add_option("--data-dir", options.data_folder, "Where the node keeps its identity and state");
   daemon->add_option("--socket", options.socket, "Where to serve the Docker API");
@@ -64,97 +93,131 @@ int run_command_line(int argc, char** argv) {
       ->check(CLI::IsMember({"router", "relay"}));
   daemon->add_option("--relay-subnet", options.relay_subnet, "The relay's own addresses; by default 198.18.0.0/16");
   const std::string service_group = is_windows ? "Service" : "";
-  bool registers = false;
-  bool unregisters = false;
-  daemon->add_flag("--register-service", registers, "Install as a Windows service, with the other flags")
+  daemon->add_flag("--register-service", line.registers, "Install as a Windows service, with the other flags")
       ->group(service_group);
-  daemon->add_flag("--unregister-service", unregisters, "Stop that service, and remove it")->group(service_group);
+  daemon->add_flag("--unregister-service", line.unregisters, "Stop that service, and remove it")->group(service_group);
   const auto* is_service = daemon->add_flag("--run-service")->group("");
   daemon->add_option("--listen", options.remote.listen, "Also serve the API at tcp://HOST:PORT");
   daemon->add_option("--tlscacert", options.remote.ca_path, "The CA that signs the certificates of --listen's clients");
   daemon->add_option("--tlscert", options.remote.certificate_path, "The certificate for --listen");
   daemon->add_option("--tlskey", options.remote.key_path, "The key of that certificate");
-  daemon->add_option("--log-level", level, "The least that is worth logging")->check(CLI::IsMember(levels));
-  std::string format = "text";
-  daemon->add_option("--log-format", format, "How each line is written")->check(CLI::IsMember({"text", "json"}));
+  daemon->add_option("--log-level", line.log_level, "The least that is worth logging")
+      ->check(CLI::IsMember(log_levels()));
+  daemon->add_option("--log-format", line.log_format, "How each line is written")
+      ->check(CLI::IsMember({"text", "json"}));
   daemon->add_option("--metrics-addr", options.metrics_address, "Serve Prometheus metrics at HOST:PORT, to anyone");
+  line.on(daemon, [&line, &options, is_service] {
+    if (line.registers) {
+      std::ranges::replace(line.arguments, "--register-service", "--run-service");
+      return report(register_service(line.arguments));
+    }
+    if (line.unregisters) return report(unregister_service());
+    if (*is_service) return report(run_service(options.data_folder, [&] { return outcome_of(run_daemon(options)); }));
+    return run_to_end(run_daemon(options));
+  });
+}
 
-  bool force = false;
-  CLI::App* reset = app.add_subcommand("reset", "Remove all that Shoal made on this node, but no volume or image");
-  reset->add_flag("--force", force, "Even if the node is in a cluster");
-  reset->add_option("--data-dir", options.data_folder, "As the daemon had it");
-  reset->add_option("--socket", options.socket, "Likewise");
-  reset->add_option("--engine", options.engine, "Likewise");
-  reset->add_option("--relay-subnet", options.relay_subnet, "Likewise");
-
-  std::string choice;
-  CLI::App* endpoint = app.add_subcommand("default-endpoint", "Have `docker` on this host use Shoal, over ssh:// too");
-  endpoint->add_option("STATE", choice)->required()->check(CLI::IsMember({"on", "off"}));
-  endpoint->add_option("--socket", options.socket, "The daemon's socket");
-
-  DoctorOptions doctor_options{.socket = options.socket};
-  CLI::App* doctor =
-      app.add_subcommand("doctor", "Say what is not as it should be: on a manager, in the whole cluster");
-  doctor->add_option("--socket", doctor_options.socket, "The daemon's socket");
-  doctor->add_flag("--json", doctor_options.json, "Print JSON");
-
-  std::string setting;
-  std::vector<std::string> assignments;
-  CLI::App* settings = app.add_subcommand("settings", "Show or change the cluster's settings, on a manager");
-  settings->require_subcommand(1)->fallthrough();
-  settings->add_option("--socket", options.socket, "The daemon's socket");
-  CLI::App* get = settings->add_subcommand("get", "Print one setting, or all");
-  get->add_option("NAME", setting);
-  CLI::App* set = settings->add_subcommand("set", "Change settings. encrypt=true encrypts all traffic between nodes");
-  set->add_option("SETTING", assignments, "NAME=VALUE")->required();
-
-  std::string file;
-  CLI::App* backup =
-      app.add_subcommand("backup", "Write the cluster's state to a file, on a manager. It holds no volume");
-  backup->add_option("FILE", file)->required();
-  backup->add_option("--socket", options.socket, "The daemon's socket");
-
-  NodeAddresses addresses;
-  CLI::App* restore = app.add_subcommand("restore", "Bring a cluster back from a backup, on a node that is in none");
-  restore->add_option("FILE", file)->required();
-  restore->add_option("--socket", options.socket, "The daemon's socket");
-  restore->add_option("--advertise-addr", addresses.advertise, "As for `docker swarm init`");
-  restore->add_option("--listen-addr", addresses.listen, "As for `docker swarm init`");
-  restore->add_option("--data-path-addr", addresses.data_path, "As for `docker swarm init`");
-
-  network::Folders folders;
+void add_resolver_command(CLI::App& app, CommandLine& line) {
   CLI::App* resolver = app.add_subcommand("resolver", "Answer tasks' DNS queries; the daemon starts this itself");
   resolver->group("");
-  resolver->add_option("--data-dir", folders.data)->required();
-  resolver->add_option("--run-dir", folders.run)->required();
-  resolver->add_option("--log-format", format);
+  resolver->add_option("--data-dir", line.folders.data)->required();
+  resolver->add_option("--run-dir", line.folders.run)->required();
+  resolver->add_option("--log-format", line.log_format);
+  line.on(resolver, [&line] { return run_to_end(network::run_resolver(line.folders)); });
+}
 
-  std::vector<std::string> arguments = io::own_arguments(argc, argv);
+void add_node_commands(CLI::App& app, CommandLine& line) {
+  CLI::App* reset = app.add_subcommand("reset", "Remove all that Shoal made on this node, but no volume or image");
+  reset->add_flag("--force", line.force, "Even if the node is in a cluster");
+  reset->add_option("--data-dir", line.options.data_folder, "As the daemon had it");
+  reset->add_option("--socket", line.options.socket, "Likewise");
+  reset->add_option("--engine", line.options.engine, "Likewise");
+  reset->add_option("--relay-subnet", line.options.relay_subnet, "Likewise");
+  line.on(reset, [&line] { return run_to_end(run_reset(line.options, line.force)); });
+
+  CLI::App* endpoint = app.add_subcommand("default-endpoint", "Have `docker` on this host use Shoal, over ssh:// too");
+  endpoint->add_option("STATE", line.operand)->required()->check(CLI::IsMember({"on", "off"}));
+  line.add_socket_option(endpoint);
+  line.on(endpoint, [&line] { return report(choose_endpoint(line.operand == "on", line.options.socket)); });
+
+  CLI::App* doctor =
+      app.add_subcommand("doctor", "Say what is not as it should be: on a manager, in the whole cluster");
+  line.add_socket_option(doctor);
+  doctor->add_flag("--json", line.json, "Print JSON");
+  line.on(doctor, [&line] { return run_to_end(run_doctor({.socket = line.options.socket, .json = line.json})); });
+}
+
+void add_settings_commands(CLI::App& app, CommandLine& line) {
+  CLI::App* settings = line.add_group(app, "settings", "Show or change the cluster's settings, on a manager");
+  CLI::App* get = settings->add_subcommand("get", "Print one setting, or all");
+  get->add_option("NAME", line.operand);
+  line.on(get, [&line] { return run_to_end(get_settings(line.options.socket, line.operand)); });
+
+  CLI::App* set = settings->add_subcommand("set", "Change settings. encrypt=true encrypts all traffic between nodes");
+  set->add_option("SETTING", line.assignments, "NAME=VALUE")->required();
+  line.on(set, [&line] { return run_to_end(set_settings(line.options.socket, line.assignments)); });
+}
+
+void add_backup_commands(CLI::App& app, CommandLine& line) {
+  CLI::App* backup =
+      app.add_subcommand("backup", "Write the cluster's state to a file, on a manager. It holds no volume");
+  backup->add_option("FILE", line.operand)->required();
+  line.add_socket_option(backup);
+  line.on(backup, [&line] { return run_to_end(run_backup(line.options.socket, line.operand)); });
+
+  CLI::App* restore = app.add_subcommand("restore", "Bring a cluster back from a backup, on a node that is in none");
+  restore->add_option("FILE", line.operand)->required();
+  line.add_socket_option(restore);
+  restore->add_option("--advertise-addr", line.addresses.advertise, "As for `docker swarm init`");
+  restore->add_option("--listen-addr", line.addresses.listen, "As for `docker swarm init`");
+  restore->add_option("--data-path-addr", line.addresses.data_path, "As for `docker swarm init`");
+  line.on(restore, [&line] { return run_to_end(run_restore(line.options.socket, line.operand, line.addresses)); });
+}
+
+void add_blob_commands(CLI::App& app, CommandLine& line, BlobKind kind) {
+  CLI::App* group = line.add_group(app, std::string{to_string(kind)},
+                                   fmt::format("List or bring back a {}'s earlier contents, on a manager", kind));
+  CLI::App* history =
+      group->add_subcommand("history", "List the contents that are kept, and the services that use each");
+  history->add_option("NAME", line.operand)->required();
+  history->add_flag("--json", line.json, "Print JSON");
+  line.on(history,
+          [&line, kind] { return run_to_end(show_history(line.options.socket, kind, line.operand, line.json)); });
+
+  CLI::App* rollback =
+      group->add_subcommand("rollback", "Go back to earlier content, along with the services that use the current one");
+  rollback->add_option("NAME", line.operand)->required();
+  const auto* to = rollback->add_option("--to", line.edition, "An edition from `history`; by default the previous one");
+  line.on(rollback, [&line, kind, to] {
+    const auto edition = *to ? std::optional{line.edition} : std::nullopt;
+    return run_to_end(roll_back_content(line.options.socket, kind, line.operand, edition));
+  });
+}
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app{"Shoal runs Docker's swarm API on a cluster of ordinary Docker engines.", "shoal"};
+  app.set_version_flag("--version", "shoal " SHOAL_VERSION);
+  app.require_subcommand(1);
+  app.option_defaults()->always_capture_default();
+
+  CommandLine line{.arguments = io::own_arguments(argc, argv)};
+  add_daemon_command(app, line);
+  add_node_commands(app, line);
+  add_settings_commands(app, line);
+  add_backup_commands(app, line);
+  add_blob_commands(app, line, BlobKind::secret);
+  add_blob_commands(app, line, BlobKind::config);
+  add_resolver_command(app, line);
   try {
-    app.parse(std::vector<std::string>{arguments.rbegin(), arguments.rend()});
+    app.parse(std::vector<std::string>{line.arguments.rbegin(), line.arguments.rend()});
   } catch (const CLI::ParseError& error) {
     return app.exit(error);
   }
-  log::set_level(levels.at(level));
-  if (format == "json") log::use_json();
-  for (std::string* socket : {&options.socket, &doctor_options.socket}) {
-    constexpr std::string_view scheme = "npipe://";
-    if (socket->starts_with(scheme)) socket->erase(0, scheme.size());
-  }
-  if (registers) {
-    std::ranges::replace(arguments, "--register-service", "--run-service");
-    return report(register_service(arguments));
-  }
-  if (unregisters) return report(unregister_service());
-  if (*is_service) return report(run_service(options.data_folder, [&] { return outcome_of(run_daemon(options)); }));
-  if (reset->parsed()) return run_to_end(run_reset(options, force));
-  if (endpoint->parsed()) return report(choose_endpoint(choice == "on", options.socket));
-  if (doctor->parsed()) return run_to_end(run_doctor(doctor_options));
-  if (backup->parsed()) return run_to_end(run_backup(options.socket, file));
-  if (restore->parsed()) return run_to_end(run_restore(options.socket, file, addresses));
-  if (get->parsed()) return run_to_end(get_settings(options.socket, setting));
-  if (set->parsed()) return run_to_end(set_settings(options.socket, assignments));
-  return run_to_end(daemon->parsed() ? run_daemon(options) : network::run_resolver(folders));
+  log::set_level(log_levels().at(line.log_level));
+  if (line.log_format == "json") log::use_json();
+  constexpr std::string_view scheme = "npipe://";
+  if (line.options.socket.starts_with(scheme)) line.options.socket.erase(0, scheme.size());
+  return line.action();
 }
 
 }  // namespace

@@ -160,3 +160,16 @@ def test_a_secret_outlasts_a_killed_daemon_and_a_power_cut(boot):
     node.cut_power()
     node.boot()
     assert web.wait_task(replacing=first).run("cat /run/secrets/key").stdout == "hunter2"
+
+
+@pytest.mark.shoal_only
+def test_no_get_gives_a_secret(manager):
+    secret = secrets.token_hex(16)
+    manager.docker("secret create key -", stdin=secret)
+    for path in ("/shoal/backup", "/v1.44/shoal/backup", "/replace/shoal/%62ackup"):
+        refusal = manager.api.request("GET", path)
+        assert (refusal.status, refusal.headers["Allow"]) == (405, "POST") and "POST /shoal/backup" in refusal.message
+    for path in ("/secrets", "/secrets/key", "/shoal/secrets/key/history", "/shoal/doctor", "/info"):
+        reply = manager.api.request("GET", path)
+        assert reply.status == 200 and not holds(reply.body, secret)
+    assert manager.api.request("POST", "/shoal/backup").status == 200

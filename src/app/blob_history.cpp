@@ -1,0 +1,62 @@
+#include "app/blob_history.hpp"
+
+#include "app/daemon_client.hpp"
+#include "base/codec.hpp"
+#include "io/url.hpp"
+#include "model/blob_history.hpp"
+
+namespace shoal::app {
+namespace {
+
+Result<std::string> blob_path(BlobKind kind, std::string_view name) {
+  if (trim(name).empty()) return fail(ErrorKind::invalid, "the name is empty; `docker {} ls` lists the names", kind);
+  return fmt::format("/shoal/{}s/{}", kind, io::escape(trim(name)));
+}
+
+void print_history_row(std::string_view edition, std::string_view written, std::string_view state,
+                       std::string_view services) {
+  fmt::print("{:10}  {:20}  {:7}  {}\n", edition, written, state, services);
+}
+
+void print_history(const std::vector<HistoryEntry>& history) {
+  print_history_row("EDITION", "LAST WRITTEN", "STATE", "SERVICES");
+  for (const HistoryEntry& entry : history) {
+    const std::string written = format_timestamp(entry.written_at);
+    print_history_row(std::to_string(entry.edition), fmt::format("{}Z", cut(written, '.').before),
+                      entry.is_current ? "current" : "earlier",
+                      entry.services.empty() ? "-" : join(entry.services, ", "));
+  }
+}
+
+}  // namespace
+
+Async<Result<>> show_history(std::string socket, BlobKind kind, std::string name, bool json) {
+  const auto path = blob_path(kind, name);
+  if (!path) co_return pass_on(path);
+  auto calling = call_daemon(std::move(socket), "GET", *path + "/history");
+  const auto body = co_await calling;
+  const auto history = body ? decode<std::vector<HistoryEntry>>(*body) : pass_on(body);
+  if (!history) co_return pass_on(history);
+  if (json) {
+    fmt::print("{}\n", encode(*history));
+  } else {
+    print_history(*history);
+  }
+  co_return {};
+}
+
+Async<Result<>> roll_back_content(std::string socket, BlobKind kind, std::string name,
+                                  std::optional<std::string> edition) {
+  const auto path = blob_path(kind, name);
+  if (!path) co_return pass_on(path);
+  const std::string query = edition ? "?to=" + io::escape(*edition) : "";
+  auto calling = call_daemon(std::move(socket), "POST", *path + "/rollback" + query);
+  const auto body = co_await calling;
+  const auto reply = body ? Json::parse(*body) : pass_on(body);
+  if (!reply) co_return pass_on(reply);
+  for (const Json& line : (*reply)["Warnings"].items()) fmt::print("{}\n", line.string());
+  fmt::print("If a stack defines this {}, correct its file too: the next deploy writes that file's content.\n", kind);
+  co_return {};
+}
+
+}  // namespace shoal::app

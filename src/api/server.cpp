@@ -1,5 +1,6 @@
 #include "api/server.hpp"
 
+#include "api/browser_guard.hpp"
 #include "api/metrics.hpp"
 #include "api/routes.hpp"
 #include "api/system_calls.hpp"
@@ -58,12 +59,17 @@ Handled dispatch(Context& context, io::Exchange& exchange, bool replaces) {
   co_return handled;
 }
 
-Async<> handle(Context& context, io::Exchange& exchange, bool replaces) {
+Async<> handle(Context& context, bool replaces, io::Exchange& exchange) {
   describe_server(context, exchange.response_headers());
   const auto handled = co_await dispatch(context, exchange, replaces);
   if (handled) co_return;
   io::Response response = error_response(handled.error());
   co_await exchange.respond(std::move(response));
+}
+
+Async<> handle_unless_from_web_page(Context& context, io::Exchange& exchange) {
+  const auto allowed = check_not_from_web_page(exchange.request());
+  return allowed ? handle(context, false, exchange) : exchange.respond(error_response(allowed.error()));
 }
 
 Async<> turn_away(io::Exchange& exchange) {
@@ -103,10 +109,15 @@ Server::~Server() {
 }
 
 Async<> Server::serve(bool replaces, io::StreamPtr connection) {
+  return serve_with(std::bind_front(handle, std::ref(parts_->context), replaces), std::move(connection));
+}
+
+Async<> Server::serve_plain_tcp(io::StreamPtr connection) {
+  return serve_with(std::bind_front(handle_unless_from_web_page, std::ref(parts_->context)), std::move(connection));
+}
+
+Async<> Server::serve_with(io::HttpHandler handler, io::StreamPtr connection) {
   const Tally tally{parts_->connections};
-  io::HttpHandler handler = [&context = parts_->context, replaces](io::Exchange& exchange) {
-    return handle(context, exchange, replaces);
-  };
   if (parts_->connections > most_connections) handler = turn_away;
   co_await io::serve_http(std::move(connection), handler);
 }

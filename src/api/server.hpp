@@ -4,6 +4,7 @@
 #include "api/backend.hpp"
 #include "engine/client.hpp"
 #include "engine/socket_redirect.hpp"
+#include "io/http_server.hpp"
 
 namespace shoal::api {
 
@@ -15,10 +16,14 @@ class Server {
 
   // Serves one client's connection to its end. With `replaces`, whatever it creates may take a name that is in use.
   Async<> serve(bool replaces, io::StreamPtr connection);
+  // The same for one on a port without TLS, where requests from web pages are refused.
+  Async<> serve_plain_tcp(io::StreamPtr connection);
   // The same for a client that may read /metrics and nothing else.
   Async<> serve_metrics(io::StreamPtr connection);
 
  private:
+  Async<> serve_with(io::HttpHandler handler, io::StreamPtr connection);
+
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };

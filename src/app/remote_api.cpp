@@ -1,5 +1,6 @@
 #include "app/remote_api.hpp"
 
+#include "api/server.hpp"
 #include "base/log.hpp"
 #include "io/file.hpp"
 #include "io/job.hpp"
@@ -61,6 +62,11 @@ Result<std::optional<RemoteApi>> RemoteApi::open(const RemoteOptions& options) {
                 listener.error().message);
   remote.listener_ = std::move(*listener);
   return remote;
+}
+
+Async<> RemoteApi::serve(api::Server& server, std::size_t connection_limit) {
+  if (tls_) return serve(std::bind_front(&api::Server::serve, &server, false), connection_limit);
+  return serve(std::bind_front(&api::Server::serve_plain_tcp, &server), connection_limit);
 }
 
 Async<> RemoteApi::serve(Handler handler, std::size_t connection_limit) {

@@ -4,6 +4,10 @@
 #include "io/socket.hpp"
 #include "io/tls.hpp"
 
+namespace shoal::api {
+class Server;
+}
+
 namespace shoal::app {
 
 // The paths are of PEM files, as for dockerd.
@@ -21,7 +25,8 @@ class RemoteApi {
   // Nothing if none was asked for.
   [[nodiscard]] static Result<std::optional<RemoteApi>> open(const RemoteOptions& options);
 
-  // Gives `handler` the connection of each client that may use the API, until cancelled.
+  // Gives `server` the connection of each client that may use the API, until cancelled.
+  Async<> serve(api::Server& server, std::size_t connection_limit);
   Async<> serve(Handler handler, std::size_t connection_limit);
 
  private:

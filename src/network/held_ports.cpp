@@ -10,21 +10,32 @@ constexpr std::size_t clients_per_port = 4096;
 constexpr Duration proxy_connect_timeout = 10s;
 constexpr Duration udp_idle_limit = 90s;
 
-Async<> relay_connection(io::StreamPtr client, HostPort destination) {
+// The two destinations of one port.
+struct RelayTarget {
+  HeldPorts::Destinations addresses;
+  std::uint16_t port = 0;
+
+  HostPort for_client(const HostPort& client) const {
+    const bool is_loopback = client.host == "::1" || Ipv4::parse(client.host).value_or(Ipv4{}).is_loopback();
+    return {to_string(is_loopback ? addresses.for_loopback : addresses.for_others), port};
+  }
+};
+
+Async<> relay_connection(io::StreamPtr client, RelayTarget target) {
+  const HostPort destination = target.for_client(client->remote_address());
   auto server = co_await io::within(proxy_connect_timeout, "connecting", io::connect_tcp(destination));
   if (server) co_await io::splice(*client, **server);
 }
 
-Async<> relay_tcp(io::ListenerPtr listener, HostPort destination) {
-  const auto handle = [&destination](io::StreamPtr client) { return relay_connection(std::move(client), destination); };
+Async<> relay_tcp(io::ListenerPtr listener, RelayTarget target) {
+  const auto handle = [&target](io::StreamPtr client) { return relay_connection(std::move(client), target); };
   co_await io::serve(*listener, handle, clients_per_port);
 }
 
 // Gives each client a socket of its own towards the destination, which tells whose the replies are.
 class UdpRelay {
  public:
-  UdpRelay(io::DatagramSocketPtr socket, HostPort destination)
-      : socket_(std::move(socket)), destination_(std::move(destination)) {}
+  UdpRelay(io::DatagramSocketPtr socket, RelayTarget target) : socket_(std::move(socket)), target_(target) {}
 
   Async<> run() {
     while (true) {
@@ -33,7 +44,7 @@ class UdpRelay {
       Session* session = session_of(datagram->from);
       if (session == nullptr) continue;
       session->last_used = io::now();
-      std::ignore = session->socket->send(datagram->data, destination_);  // UDP may lose it.
+      std::ignore = session->socket->send(datagram->data, target_.for_client(datagram->from));  // UDP may lose it.
     }
   }
 
@@ -47,7 +58,7 @@ class UdpRelay {
   Session* session_of(const HostPort& client) {
     if (const auto known = sessions_.find(client); known != sessions_.end()) return &known->second;
     if (sessions_.size() >= clients_per_port) return nullptr;
-    auto socket = io::connect_udp(destination_);
+    auto socket = io::connect_udp(target_.for_client(client));
     if (!socket) return nullptr;
     Session& session = sessions_[client];
     session.socket = std::move(*socket);
@@ -65,12 +76,12 @@ class UdpRelay {
   }
 
   io::DatagramSocketPtr socket_;
-  HostPort destination_;
+  RelayTarget target_;
   std::map<HostPort, Session> sessions_;
 };
 
-Async<> relay_udp(io::DatagramSocketPtr socket, HostPort destination) {
-  UdpRelay relay{std::move(socket), std::move(destination)};
+Async<> relay_udp(io::DatagramSocketPtr socket, RelayTarget target) {
+  UdpRelay relay{std::move(socket), target};
   co_await relay.run();
 }
 
@@ -81,25 +92,29 @@ Result<Socket> on_all_addresses(Result<Socket> (*open)(const HostPort&, io::Shar
   return open({"0.0.0.0", port}, io::Sharing::exclusive);  // The kernel may have no IPv6.
 }
 
-Result<io::Job> start_relay(Port port, const HostPort& destination) {
+Result<io::Job> start_relay(Port port, const RelayTarget& target) {
   if (port.protocol == Protocol::tcp) {
     auto listener = on_all_addresses(io::listen_tcp, port.number);
     if (!listener) return pass_on(listener);
-    return io::Job{relay_tcp(std::move(*listener), destination)};
+    return io::Job{relay_tcp(std::move(*listener), target)};
   }
   auto socket = on_all_addresses(io::bind_udp, port.number);
   if (!socket) return pass_on(socket);
-  return io::Job{relay_udp(std::move(*socket), destination)};
+  return io::Job{relay_udp(std::move(*socket), target)};
 }
 
 }  // namespace
 
-std::map<Port, Error> HeldPorts::hold(const std::set<Port>& wanted) {
+std::map<Port, Error> HeldPorts::hold(const std::set<Port>& wanted, std::size_t capacity) {
   std::erase_if(relays_, [&](const auto& entry) { return !wanted.contains(entry.first); });
   std::map<Port, Error> refused;
   for (const Port port : wanted) {
     if (relays_.contains(port)) continue;
-    if (auto relay = start_relay(port, {to_string(destination_), port.number})) {
+    if (relays_.size() >= capacity) {
+      refused.emplace(port,
+                      Error{ErrorKind::unavailable,
+                            "the daemon's limit on open files has no room for it; raise LimitNOFILE or ulimit -n"});
+    } else if (auto relay = start_relay(port, {destinations_, port.number})) {
       relays_.emplace(port, std::move(*relay));
     } else {
       refused.emplace(port, relay.error());

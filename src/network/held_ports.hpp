@@ -13,14 +13,20 @@ namespace shoal::network {
 
 class HeldPorts {
  public:
-  // Clients are relayed to the same port of `destination`.
-  explicit HeldPorts(Ipv4 destination) : destination_(destination) {}
+  // Clients are relayed to the same port of one of these.
+  struct Destinations {
+    Ipv4 for_loopback;
+    Ipv4 for_others;
+  };
 
-  // Opens what is missing, and closes all other ports. Returns why each port that is not held could not be.
-  std::map<Port, Error> hold(const std::set<Port>& wanted);
+  explicit HeldPorts(Destinations destinations) : destinations_(destinations) {}
+
+  // Opens what is missing, up to `capacity` in all, and closes all other ports. Returns why each port that is not held
+  // could not be.
+  std::map<Port, Error> hold(const std::set<Port>& wanted, std::size_t capacity);
 
  private:
-  Ipv4 destination_;
+  Destinations destinations_;
   std::map<Port, io::Job> relays_;
 };
 

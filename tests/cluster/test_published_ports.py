@@ -93,7 +93,7 @@ def test_a_port_closes_with_its_service(cluster, manager):
     wait_until_equal(open_on, [], "the nodes that accept connections")
 
 
-def test_loopback_and_ipv6_clients_are_relayed_and_appear_as_the_gateway(cluster, manager, worker):
+def test_loopback_clients_are_relayed_and_appear_as_the_gateway(cluster, manager, worker):
     cluster.create_network("back", "--subnet 10.77.0.0/24")
     cluster.create_service("web", "--network back --publish 8080:80 --publish 8080:80/udp", on=worker).wait_task()
     for node in (manager, worker):
@@ -101,14 +101,15 @@ def test_loopback_and_ipv6_clients_are_relayed_and_appear_as_the_gateway(cluster
         assert node.net.ask_udp("127.0.0.1", 8080).client == "10.77.0.1"
 
 
-@pytest.mark.parametrize("subnet, label", [("10.77.0", "--label shoal.publish.source=node"), ("192.0.2", "")],
-                         ids=["on request", "for a client inside the subnet"])
-def test_a_task_sees_its_gateway_in_place_of_the_client(cluster, worker, subnet, label):
+@pytest.mark.parametrize("subnet, label, seen", [("10.77.0", "--label shoal.publish.source=node", "10.77.0.65"),
+                                                 ("192.0.2", "", "192.88.99.6")],
+                         ids=["on request", "for a public client inside the subnet"])
+def test_a_task_sees_another_address_in_place_of_the_clients(cluster, worker, subnet, label, seen):
     cluster.create_network("back", f"--subnet {subnet}.0/24 --ip-range {subnet}.64/26 --gateway {subnet}.65")
     cluster.create_service("web", f"--network back --publish 8080:80 {label}", on=worker).wait_task()
     for node in cluster.nodes:
         answer = wait_until(lambda: cluster.client.net.ask(node.address, 8080), f"an answer through {node}")
-        assert answer.client == f"{subnet}.65"
+        assert answer.client == seen
 
 
 def test_a_port_and_a_vip_without_tasks_refuse_at_once(cluster, manager):

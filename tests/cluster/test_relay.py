@@ -59,6 +59,12 @@ def test_a_routed_task_sees_a_relayed_client_at_its_overlay_address(cluster, man
     assert wait_until(lambda: source.net.ask(address), "the task to answer").client == source.addresses["mesh"]
 
 
+def test_a_client_that_came_in_by_a_relay_node_looks_public_to_a_routed_task(cluster, manager, worker):
+    cluster.create_service("web", "--publish 8080:80 --publish 8080:80/udp", on=manager).wait_task()
+    for ask in (cluster.client.net.ask, cluster.client.net.ask_udp):
+        assert wait_until(lambda: ask(worker.address, 8080), "the port to answer").client == "192.88.99.6"
+
+
 def test_networks_are_kept_apart(cluster, manager, worker):
     cluster.create_network("red")
     cluster.create_network("blue")

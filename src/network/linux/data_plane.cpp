@@ -1,11 +1,14 @@
 #include "network/data_plane.hpp"
 
+#include <unistd.h>
+
 #include "base/log.hpp"
 #include "io/socket.hpp"
 #include "io/sync.hpp"
 #include "io/worker.hpp"
 #include "network/dns/directory.hpp"
 #include "network/held_ports.hpp"
+#include "network/linux/bridge_watcher.hpp"
 #include "network/linux/plugin.hpp"
 #include "network/linux/prober.hpp"
 #include "network/linux/resolver.hpp"
@@ -26,6 +29,13 @@ constexpr Duration check_interval = 2s;
 constexpr std::size_t most_engine_connections = 1024;
 constexpr int examination_rounds = 3;
 constexpr Duration examination_patience = 300ms;
+
+// Each published port takes a descriptor. Were they to take the last, the daemon could not even be told to close them.
+std::size_t most_held_ports() {
+  constexpr long spare_descriptors = 1024;
+  const long limit = ::sysconf(_SC_OPEN_MAX);
+  return static_cast<std::size_t>(limit - std::min(limit / 2, spare_descriptors));
+}
 
 // Where a local address stands in a topology. It points into that topology.
 struct Place {
@@ -61,8 +71,9 @@ Attachment attachment_at(const Place& place, std::string link) {
       attachment.gateway = range.gateway;
     }
   }
-  // Names must resolve even if the default route is another network's, or that of a VPN in the container.
-  if (place.interface->primary) attachment.on_link.push_back({resolver_address});
+  // Names must resolve, and clients get their replies, even if the default route is another network's or a VPN's.
+  if (place.interface->primary)
+    attachment.on_link.insert(attachment.on_link.end(), {{resolver_address}, {public_alias}});
   return attachment;
 }
 
@@ -76,6 +87,10 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     use_keys(std::move(keys));
     if (saved) follow(*saved);
     act_on(saved ? with_paths(*saved) : nullptr);
+  }
+
+  void watch_bridges(engine::Client& engine) override {
+    bridge_watcher_.emplace(engine, [this] { look_again_.nudge(); });
   }
 
   Async<Result<>> apply(Ptr<Topology> topology) override {
@@ -94,13 +109,14 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<Result<>> clear() override {
     const auto turn = co_await turns_.acquire();
     act_on(nullptr);
-    refused_ports_ = held_ports_.hold({});
+    refused_ports_ = held_ports_.hold({}, 0);
     problems_.clear();
     unlinked_.clear();
     saved_to_disk_ = {};
     prober_.close();
     scout_.reset();
     stand_in_.reset();
+    if (bridge_watcher_) bridge_watcher_->ask_about({});
     use_keys(make_keys());
     const auto stopped = co_await resolver_.stop();
     if (!stopped) co_return stopped;
@@ -244,7 +260,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   std::set<Port> hold_ports() {
     std::set<Port> ports;
     for (const auto& [port, publication] : published_) ports.insert(ports.end(), port);
-    refused_ports_ = held_ports_.hold(ports);
+    refused_ports_ = held_ports_.hold(ports, most_held_ports());
     for (const auto& [port, error] : refused_ports_) ports.erase(port);
     return ports;
   }
@@ -252,13 +268,15 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   // The caller has the turn, and there is a topology.
   Async<Result<>> converge() {
     const auto probe_port = scout_->listening_port();
-    const Holdings held{hold_ports(), probe_port.value_or(0), keys_.wireguard};
+    const Holdings held{hold_ports(), probe_port.value_or(0), keys_.wireguard,
+                        bridge_watcher_ ? bridge_watcher_->answer() : Bridges{}};
     const auto converge_kernel = [this, topology = topology_, held, now = io::now()] {
       const auto router = open_router();
       return router ? (*router)->converge(topology, held, now) : pass_on(router);
     };
     const Result<Converged> kernel = co_await worker_.run(converge_kernel);
     if (kernel) unlinked_ = kernel->unlinked;
+    if (kernel && bridge_watcher_) bridge_watcher_->ask_about(kernel->unknown_bridges);
     Result<> outcome = kernel ? Result<>{} : pass_on(kernel);
     if (outcome) outcome = co_await resolver_.keep_running();
     Result<> relaying;
@@ -382,7 +400,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   const Folders folders_;
   Ptr<Topology> topology_;
   std::map<Port, Publication> published_;  // Points into the topology.
-  HeldPorts held_ports_{router_address};
+  HeldPorts held_ports_{{.for_loopback = router_address, .for_others = public_entry_address}};
   std::map<Port, Error> refused_ports_;
   Problems problems_;
   Result<> saved_to_disk_;
@@ -396,6 +414,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Resolver resolver_;
   std::optional<Scout> scout_;  // There is one whenever there is a topology.
   std::unique_ptr<StandIn> stand_in_;
+  std::optional<BridgeWatcher> bridge_watcher_;
 
   // Only the worker touches these two.
   std::optional<Router> router_;

@@ -35,11 +35,17 @@ void add_nat_chains(Ruleset& rules) {
   const std::string publish = fmt::format(
       "meta l4proto . th dport @ports ip daddr != 127.0.0.0/8 fib daddr type local dnat to {}", router_address);
   rules.chains["publish"] = {"type nat hook prerouting priority -100", {publish}};
-  rules.chains["publish_locally"] = {"type nat hook output priority -100", {publish}};
-  rules.chains["rewrite_source"] = {"type nat hook postrouting priority 100",
-                                    {fmt::format("ip saddr {} masquerade", router_address),
-                                     // A task would look for such a client on its own network.
-                                     fmt::format("oifname {} ip saddr @overlay_subnets masquerade", host_link)}};
+  // The daemon relays outside clients to an address of their own, so that they can be told from those on loopback.
+  rules.chains["publish_locally"] = {
+      "type nat hook output priority -100",
+      {publish, fmt::format("ip daddr {} dnat to {}", public_entry_address, router_address)}};
+  rules.chains["rewrite_source"] = {
+      "type nat hook postrouting priority 100",
+      {fmt::format("ip saddr {} masquerade", router_address),
+       fmt::format("oifname {} ct original ip daddr {} snat to {}", host_link, public_entry_address, public_alias),
+       // A task would look for such a client on its own network.
+       fmt::format("oifname {} ip saddr @overlay_subnets ip saddr {{ {} }} masquerade", host_link, private_ranges),
+       fmt::format("oifname {} ip saddr @overlay_subnets snat to {}", host_link, public_alias)}};
 }
 
 // A VXLAN packet can claim to be from any task, and one that a container sends would leave with this node's address.
@@ -55,7 +61,10 @@ void add_filter_chains(Ruleset& rules) {
        fmt::format("udp dport @data_path_port {} accept", is_probe()),
        "udp dport @data_path_port ip daddr @peers ip saddr != @peers drop",
        // As from any other network of the engine's, its containers are reached only at their published ports.
-       fmt::format("iifname {} oifname @container_links ct state new ct status ! dnat drop", host_link)}};
+       fmt::format("iifname {} oifname @container_links ct state new ct status ! dnat drop", host_link),
+       // That holds from the moment that a bridge is made, before the engine has said whose it is.
+       fmt::format("iifname {} meta oifkind \"bridge\" oifname != @host_bridges ct state new ct status ! dnat drop",
+                   host_link)}};
 }
 
 }  // namespace
@@ -84,6 +93,8 @@ Ruleset host_rules(const Topology& topology, const Circumstances& circumstances)
   auto& links = declare("container_links", Kind::set, "type ifname");
   links.add(fmt::format("\"{}\"", host_link));
   for (const std::string& bridge : circumstances.engine_bridges) links.add(fmt::format("\"{}\"", bridge));
+  auto& host_bridges = declare("host_bridges", Kind::set, "type ifname");
+  for (const std::string& bridge : circumstances.host_bridges) host_bridges.add(fmt::format("\"{}\"", bridge));
 
   const std::string data_path_port = std::to_string(topology.settings.data_path_port);
   declare("data_path_port", Kind::set, "type inet_service").add(data_path_port);

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/network_options.hpp"
 
 namespace shoal::network {
 namespace {
-
-constexpr std::uint32_t least_mtu = 576;
 
 Mac derive_mac(std::uint8_t kind, Ipv4 address) {
   constexpr std::uint8_t locally_administered = 0x02;
@@ -43,7 +42,7 @@ std::vector<const Peer*> remote_peers(const Topology& topology) {
 }
 
 std::uint32_t task_mtu(const Network& network) {
-  const auto option = network.spec.options.find("com.docker.network.driver.mtu");
+  const auto option = network.spec.options.find(std::string{mtu_option});
   const auto asked = option != network.spec.options.end() ? parse_integer<std::uint16_t>(option->second) : std::nullopt;
   const std::uint32_t wire = asked.value_or(0) == 0 ? ethernet_mtu : std::max<std::uint32_t>(*asked, least_mtu);
   if (!is_encrypted(network)) return wire - vxlan_overhead;

@@ -26,6 +26,16 @@ inline constexpr Ipv4 router_address = Ipv4::of(169, 254, 63, 2);
 inline constexpr Ipv4 resolver_address = Ipv4::of(169, 254, 63, 53);
 inline constexpr Cidr node_addresses{Ipv4::of(169, 254, 64, 0), 18};
 
+// A task sees this in place of an outside client's address that cannot be passed on, as an IPv6 one. It is from the
+// retired 6to4 range (RFC 7526), which no host uses and which, unlike the reserved ranges, no library calls private.
+inline constexpr Ipv4 public_alias = Ipv4::of(192, 88, 99, 6);
+// What the host sends here arrives at the router from `public_alias`.
+inline constexpr Ipv4 public_entry_address = Ipv4::of(169, 254, 63, 6);
+// The link group of tasks that have a route of their own to `public_alias`. A task of release 0.1 has none.
+inline constexpr std::uint32_t alias_route_group = 1;
+// As the elements of an nftables set.
+inline constexpr std::string_view private_ranges = "10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16";
+
 // Inside WireGuard, each node has one address in each of these. Nothing on the internet uses 240.0.0.0/4.
 inline constexpr Cidr tunnel_addresses{Ipv4::of(240, 83, 0, 0), 18};
 inline constexpr Cidr relayed_addresses{Ipv4::of(240, 83, 64, 0), 18};
@@ -70,7 +80,7 @@ std::vector<const Peer*> remote_peers(const Topology& topology);
 std::uint32_t task_mtu(const Network& network);
 std::uint32_t tunnel_mtu(const Topology& topology);
 
-// Whether a link of the host is the bridge of one of the engine's own networks.
+// Whether a link of the host has a name that the engine gives its bridges by default.
 bool is_engine_bridge(std::string_view name);
 
 }  // namespace shoal::network

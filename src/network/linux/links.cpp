@@ -16,8 +16,11 @@ std::optional<Link> parse_link(const ifinfomsg& header, const netlink::Attribute
             .mac = attributes.get<Mac>(IFLA_ADDRESS).value_or(Mac{}),
             .mtu = attributes.get<std::uint32_t>(IFLA_MTU).value_or(0),
             .is_up = (header.ifi_flags & IFF_UP) != 0,
-            .has_carrier = (header.ifi_flags & IFF_LOWER_UP) != 0};
-  if (const auto info = attributes.nested(IFLA_LINKINFO); info.text(IFLA_INFO_KIND) == "vxlan") {
+            .has_carrier = (header.ifi_flags & IFF_LOWER_UP) != 0,
+            .master = attributes.get<LinkIndex>(IFLA_MASTER).value_or(0)};
+  const auto info = attributes.nested(IFLA_LINKINFO);
+  link.kind = info.text(IFLA_INFO_KIND);
+  if (link.kind == "vxlan") {
     link.vxlan_port = ntohs(info.nested(IFLA_INFO_DATA).get<std::uint16_t>(IFLA_VXLAN_PORT).value_or(0));
   }
   return link;
@@ -30,7 +33,10 @@ std::optional<LinkAddress> parse_address(const ifaddrmsg& /*header*/, const netl
 }
 
 Request& describe(Request& request, const NewLink& link) {
-  return request.put_text(IFLA_IFNAME, link.name).put(IFLA_ADDRESS, link.mac).put(IFLA_MTU, link.mtu);
+  return request.put_text(IFLA_IFNAME, link.name)
+      .put(IFLA_ADDRESS, link.mac)
+      .put(IFLA_MTU, link.mtu)
+      .put(IFLA_GROUP, link.group);
 }
 
 Request address_request(int type, int flags, LinkIndex link, Ipv4 address) {

@@ -14,6 +14,8 @@ struct Link {
   bool is_up = false;
   bool has_carrier = false;  // A veth has it while both of its ends are up.
   std::uint16_t vxlan_port = 0;
+  std::string kind;      // Such as "bridge" or "veth". Empty for hardware.
+  LinkIndex master = 0;  // The bridge that it is a port of.
 };
 
 struct LinkAddress {
@@ -25,6 +27,7 @@ struct NewLink {
   std::string_view name;
   Mac mac;
   std::uint32_t mtu = 0;
+  std::uint32_t group = 0;
 };
 
 [[nodiscard]] Result<std::vector<Link>> list_links(netlink::Socket& socket);

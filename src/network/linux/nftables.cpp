@@ -4,10 +4,8 @@
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netlink.h>
-#include <nftables/libnftables.h>
 
 #include "base/log.hpp"
-#include "base/text.hpp"
 #include "network/linux/namespace.hpp"
 
 namespace shoal::network {
@@ -19,11 +17,7 @@ std::optional<std::uint32_t> parse_generation(const nfgenmsg& /*header*/, const 
 
 }  // namespace
 
-Nftables::Nftables(netlink::Socket socket)
-    : socket_(std::move(socket)), context_(nft_ctx_new(NFT_CTX_DEFAULT), nft_ctx_free) {
-  nft_ctx_buffer_output(context_.get());
-  nft_ctx_buffer_error(context_.get());
-}
+Nftables::Nftables(netlink::Socket socket) : socket_(std::move(socket)) {}
 
 Result<Nftables> Nftables::open() {
   // Ours is opened first, because libnftables ends the process if it cannot open its own.
@@ -79,10 +73,7 @@ Result<std::vector<std::string>> Nftables::differences() {
   return compare_listings(*found, *wanted);
 }
 
-Result<std::string> Nftables::list() {
-  if (const auto ran = run("list table ip shoal"); !ran) return pass_on(ran);
-  return nft_ctx_get_output_buffer(context_.get());
-}
+Result<std::string> Nftables::list() { return session_->run("list table ip shoal"); }
 
 Result<std::uint32_t> Nftables::generation() {
   const auto replies = socket_.fetch({NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETGEN, 0, nfgenmsg{}},
@@ -92,12 +83,9 @@ Result<std::uint32_t> Nftables::generation() {
 }
 
 Result<> Nftables::run(const std::string& script) {
-  if (script.empty() || nft_run_cmd_from_buffer(context_.get(), script.c_str()) == 0) return {};
-  // A complaint is a reason, the line that it is about, and a line of markers. One complaint brings on many more.
-  const auto [reason, rest] = cut(nft_ctx_get_error_buffer(context_.get()), '\n');
-  constexpr std::size_t longest_quote = 200;
-  return fail(ErrorKind::internal, "nftables refused `{}`: {}",
-              cut(rest.value_or(""), '\n').before.substr(0, longest_quote), reason);
+  if (script.empty()) return {};
+  if (const auto ran = session_->run(script); !ran) return pass_on(ran);
+  return {};
 }
 
 }  // namespace shoal::network

@@ -5,9 +5,8 @@
 #pragma once
 
 #include "network/linux/netlink.hpp"
+#include "network/linux/nft_session.hpp"
 #include "network/linux/ruleset.hpp"
-
-struct nft_ctx;
 
 namespace shoal::network {
 
@@ -33,7 +32,7 @@ class Nftables {
   Result<> run(const std::string& script);
 
   netlink::Socket socket_;
-  std::unique_ptr<nft_ctx, void (*)(nft_ctx*)> context_;
+  std::unique_ptr<NftSession> session_ = std::make_unique<NftSession>();
   Ruleset present_;
   std::optional<std::uint32_t> present_generation_;
 };

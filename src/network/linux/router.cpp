@@ -80,7 +80,7 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const Holdings
                     "to and from {}",
                     host_firewall_.error().message, host_link));
   }
-  return Converged{std::move(problems), circumstances_.unlinked};
+  return Converged{std::move(problems), circumstances_.unlinked, unknown_bridges_};
 }
 
 bool Router::was_disturbed() {
@@ -131,8 +131,10 @@ Result<Problems> Router::rebuild(const Topology& topology, const Holdings& holdi
   if (const auto connected = wiring_.connect_host(topology); !connected) return pass_on(connected);
   const auto tunnel = wiring_.connect_peers(topology);
   const auto sealed = seal(topology, holdings.wireguard_key);
-  const auto bridges = wiring_.engine_bridges();
-  if (!bridges) return pass_on(bridges);
+  const auto found = wiring_.bridges();
+  if (!found) return pass_on(found);
+  unknown_bridges_ = found->unknown;
+  const Bridges bridges = with_answer(*found, holdings.bridges);
 
   // A backend has its route before it is drawn, nothing is forwarded before it is filtered, and a port leads
   // somewhere before the host hands it over.
@@ -142,7 +144,8 @@ Result<Problems> Router::rebuild(const Topology& topology, const Holdings& holdi
                     .has_tunnel = tunnel.has_value(),
                     .has_wireguard = sealed.value_or(false),
                     .probe_port = holdings.probe_port,
-                    .engine_bridges = *bridges,
+                    .engine_bridges = bridges.of_engine,
+                    .host_bridges = bridges.of_host,
                     .unlinked = *unlinked};
   auto done = router_table_.set(router_rules(topology, circumstances_));
   if (done) done = wiring_.router_namespace().enter(start_forwarding);

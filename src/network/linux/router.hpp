@@ -13,8 +13,9 @@ namespace shoal::network {
 using Problems = std::vector<std::string>;
 
 struct Converged {
-  Problems problems;        // What is wrong without stopping the rest from working.
-  std::set<Ipv4> unlinked;  // See DataPlane::unlinked.
+  Problems problems;                      // What is wrong without stopping the rest from working.
+  std::set<Ipv4> unlinked;                // See DataPlane::unlinked.
+  std::set<std::string> unknown_bridges;  // Those about which the engine must be asked.
 };
 
 // What the daemon has that the kernel must know of.
@@ -22,6 +23,7 @@ struct Holdings {
   std::set<Port> ports;
   std::uint16_t probe_port = 0;
   Bytes wireguard_key;  // Private.
+  Bridges bridges;      // What the engine has said about the unknown ones.
 
   bool operator==(const Holdings&) const = default;
 };
@@ -62,6 +64,7 @@ class Router {
   bool is_ahead_ = false;  // The kernel has been amended to the topology that `converge` is about to get.
   Holdings holdings_;
   Circumstances circumstances_;
+  std::set<std::string> unknown_bridges_;
   bool is_amended_ = false;  // The next thorough check is to read the kernel again.
   // What WireGuard was last told, and on which link.
   std::optional<std::pair<LinkIndex, std::string>> wireguard_;

@@ -17,6 +17,8 @@ void declare_sets(Ruleset& rules) {
   declare("network_of", Kind::map, "type ipv4_addr : mark");
   declare("members", Kind::set, "type ipv4_addr . mark");
   declare("idle_vips", Kind::set, "type ipv4_addr");
+  // Every retired address that is forwarded, with the number of its service.
+  declare("forwarded", Kind::set, "type ipv4_addr . mark");
   declare("node_of", Kind::map, "type ether_addr : mark");
   declare("sealed_node_of", Kind::map, "type ether_addr : mark");
   declare("zone_of", Kind::map, "typeof ether saddr : ct zone");
@@ -34,6 +36,8 @@ void declare_sets(Ruleset& rules) {
   declare("gateway_of", Kind::map, "type ipv4_addr : ipv4_addr");
   declare("guest_resolvers", Kind::set, "type ipv4_addr . ipv4_addr");
   declare("source_nat", Kind::set, "type ipv4_addr");
+  declare("keeps_clients_public", Kind::set, "type ipv4_addr");
+  declare("service_of", Kind::map, "type ipv4_addr : mark");
   declare("in_wider_realm", Kind::set, "type ipv4_addr");
 }
 
@@ -49,7 +53,9 @@ std::vector<std::string> fill_in(NodeNumber self, std::initializer_list<std::str
         fmt::arg("inner_probes", inner_probe_port), fmt::arg("tasks", tasks), fmt::arg("host", host_address),
         fmt::arg("router", router_address), fmt::arg("resolver", resolver_address), fmt::arg("nodes", node_addresses),
         fmt::arg("tunnels", tunnel_addresses), fmt::arg("relayed", relayed_addresses),
-        fmt::arg("stand_in", stand_in_port), fmt::arg("self", node_address(self))));
+        fmt::arg("stand_in", stand_in_port), fmt::arg("alias", public_alias),
+        fmt::arg("alias_group", alias_route_group), fmt::arg("private", private_ranges),
+        fmt::arg("self", node_address(self))));
   }
   return written;
 }
@@ -75,24 +81,35 @@ void add_routing_chains(Ruleset& rules, NodeNumber self) {
                                       {"oifname {tasks} icmp type destination-unreachable icmp code frag-needed ip "
                                        "saddr set ip daddr map @gateway_of"});
 
-  rules.chains["balance"] =
-      chain("type nat hook prerouting priority dstnat", self,
-            {"iifname {tasks} ip daddr vmap @vip_chains",
-             "iifname {tasks} udp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
-             "iifname {tasks} tcp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
-             "iifname {uplink} tcp dport vmap @tcp_chains",  //
-             "iifname {uplink} udp dport vmap @udp_chains"});
+  rules.chains["balance"] = chain(
+      "type nat hook prerouting priority dstnat", self,
+      // A replica that dials a retired one means that very peer, and must not get another, or itself.
+      {"iifname {tasks} meta mark set ip saddr map @service_of ip daddr . meta mark @forwarded meta mark set 0 accept",
+       "iifname {tasks} meta mark set 0",  //
+       "iifname {tasks} ip daddr vmap @vip_chains",
+       "iifname {tasks} udp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
+       "iifname {tasks} tcp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
+       "iifname {uplink} tcp dport vmap @tcp_chains",  //
+       "iifname {uplink} udp dport vmap @udp_chains"});
 
   // A task has no route to the other subnets of its realm, unless by chance.
   rules.chains["cross_subnets"] =
       chain("", self, {"ip daddr . ip saddr != @own_subnets snat to ip daddr map @gateway_of"});
+  // For a client that may be on the internet. Where the task has no other way to answer it, it appears as the gateway.
+  rules.chains["hide_public_client"] = chain(
+      "", self,
+      {"ip daddr != @source_nat snat to {alias}",
+       "ip daddr @keeps_clients_public oifgroup {alias_group} snat to {alias}", "snat to ip daddr map @gateway_of"});
   rules.chains["rewrite_source"] =
       chain("type nat hook postrouting priority srcnat", self,
             {"oifname {uplink} snat to {router}",
              // Every host has the same address on its uplink, so beyond this node it needs one of its own.
              "oifname {tunnel} ip saddr {host} snat to {self}",
-             // Where the client's address is lost or unwanted, the task sees its gateway, which it can always reach.
+             // The stand-in connects from this address for whoever came in by a relay node.
+             "oifname {tasks} ip saddr {self} goto hide_public_client",
+             // For a client on a node's loopback, the task sees its gateway, which it can always reach.
              "ip saddr {{ {host}, {nodes} }} snat to ip daddr map @gateway_of",
+             "ip daddr @source_nat ip saddr != @network_of ip saddr != {{ {private} }} goto hide_public_client",
              "ip daddr @source_nat ip saddr != @network_of snat to ip daddr map @gateway_of",
              "ip daddr @in_wider_realm ip saddr @network_of jump cross_subnets",
              // A task that drew itself from its VIP would otherwise answer itself directly.
@@ -187,6 +204,11 @@ class NetworkNumbers {
   std::set<std::uint32_t> taken_;
 };
 
+// From the name, so that a service and its predecessors count as one. A collision only costs a caller the forwarding.
+std::uint32_t service_number(const Balancer& balancer) {
+  return static_cast<std::uint32_t>(std::hash<std::string>{}(balancer.name));
+}
+
 void add_members(Ruleset& rules, const Topology& topology) {
   NetworkNumbers numbers;
   for (const auto& [id, network] : topology.networks) numbers.of(realm_of(*network));  // Whatever endpoints there are.
@@ -240,6 +262,7 @@ void add_local_interface(Ruleset& rules, const Interface& interface, const Netwo
 }
 
 void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology& topology) {
+  const Balancer* balancer = find_in(topology.balancers, endpoint.service);
   for (const Interface& interface : endpoint.interfaces) {
     const Network* network = find_in(topology.networks, interface.network);
     add_local_interface(rules, interface, network);
@@ -250,12 +273,14 @@ void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology
     if (network && realm_around(*network, topology.networks).size() > 1)
       rules.sets["in_wider_realm"].add(to_string(address));
     if (endpoint.may_leave) rules.sets["may_leave"].add(to_string(address));
+    if (balancer != nullptr)
+      rules.sets["service_of"].add(to_string(address), std::to_string(service_number(*balancer)));
   }
   const Interface* primary = primary_interface(endpoint);
-  const Balancer* balancer = find_in(topology.balancers, endpoint.service);
   if (primary == nullptr || balancer == nullptr) return;
   const Ipv4 address = primary->address.address;
   if (balancer->source_nat) rules.sets["source_nat"].add(to_string(address));
+  if (balancer->keeps_clients_public) rules.sets["keeps_clients_public"].add(to_string(address));
   // Serving or not: other nodes learn of a change a moment earlier or later than this one.
   for (const auto* ports : {&balancer->ports, &balancer->standby_ports}) {
     for (const PortConfig& port : *ports)
@@ -319,6 +344,8 @@ void add_vips(Ruleset& rules, const Topology& topology, const Usable& is_usable)
           backends.push_back(to_string(interface->address.address));
       }
       add_frontend(rules, balancing, frontend, backends);
+      for (const Ipv4 address : frontend.forwards)
+        rules.sets["forwarded"].add(fmt::format("{} . {}", address, service_number(*balancer)));
     }
   }
 }

@@ -17,7 +17,8 @@ struct Circumstances {
   bool has_wireguard = false;
   std::uint16_t probe_port = 0;  // Where the daemon listens for probes. Zero if it does not.
   std::set<std::string> engine_bridges;
-  std::set<Ipv4> unlinked;  // The addresses of local, serving tasks that have no link.
+  std::set<std::string> host_bridges;  // Tasks are kept off every other bridge.
+  std::set<Ipv4> unlinked;             // The addresses of local, serving tasks that have no link.
 };
 
 // Balances, keeps networks apart, and sends replies back the way that the request came.

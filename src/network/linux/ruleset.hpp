@@ -1,6 +1,7 @@
 // The nftables table `ip shoal` as a value, and the scripts that lead from one value to another. Pure.
 //
 // Nothing here quotes: rules and elements are built from addresses, numbers and our own names, never from users' text.
+// The names of bridges are the one exception, and `find_bridges` leaves out those that would need quoting.
 #pragma once
 
 #include <map>

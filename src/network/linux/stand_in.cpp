@@ -56,7 +56,7 @@ Async<> StandIn::carry(Protocol protocol, io::Stream& client) {
   if (!server) log::debug("relaying to {}: {}", opening.to, server.error().message);
 }
 
-// For a client of a published port it uses the node's address, which the router then turns into the task's gateway.
+// For a client of a published port it uses the node's address, which the router then turns into the public alias.
 Async<Result<io::StreamPtr>> StandIn::connect(Opening opening) {
   const HostPort from{to_string(opening.from.value_or(node_address(own_number(*topology_))))};
   const HostPort to{to_string(opening.to), opening.port};

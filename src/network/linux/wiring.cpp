@@ -135,7 +135,7 @@ Result<> Wiring::connect_host(const Topology& topology) {
   if (!link) return pass_on(link);
   // The host's routes may be a great many, so they are not read. Putting one that is there changes nothing.
   Routing to_router;
-  to_router.routes[{main_table, {router_address}}] = {*link};
+  for (const Ipv4 address : {router_address, public_entry_address}) to_router.routes[{main_table, {address}}] = {*link};
   return change_routing(host_.requests, {}, to_router);
 }
 
@@ -239,14 +239,10 @@ Result<std::vector<std::string>> Wiring::differences(const Topology& topology) {
   return differences;
 }
 
-Result<std::set<std::string>> Wiring::engine_bridges() {
+Result<Bridges> Wiring::bridges() {
   const auto links = list_links(host_.requests);
   if (!links) return pass_on(links);
-  std::set<std::string> bridges;
-  for (const Link& link : *links) {
-    if (is_engine_bridge(link.name)) bridges.insert(link.name);
-  }
-  return bridges;
+  return find_bridges(*links);
 }
 
 Result<> Wiring::attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu) {
@@ -257,7 +253,7 @@ Result<> Wiring::attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t 
     if (auto deleted = delete_link(router_.requests, earlier.name); !deleted) return deleted;
   }
   auto created = create_veth(host_.requests, {names.in_host, mac_of(address), mtu},
-                             {names.in_router, mac_facing(address), mtu}, namespace_.descriptor());
+                             {names.in_router, mac_facing(address), mtu, alias_route_group}, namespace_.descriptor());
   if (!created) return created;
   const auto link = bring_up_task_link(names.in_router);
   if (!link) return pass_on(link);

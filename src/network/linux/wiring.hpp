@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "network/linux/bridges.hpp"
 #include "network/linux/links.hpp"
 #include "network/linux/namespace.hpp"
 #include "network/linux/routing.hpp"
@@ -35,7 +36,7 @@ class Wiring {
   [[nodiscard]] Result<std::set<Ipv4>> route(const Topology& topology);
   // From two excerpts, if nothing has changed since `route`. It is the one call that trusts what it remembers.
   [[nodiscard]] Result<> reroute(const Topology& before, const Topology& after);
-  [[nodiscard]] Result<std::set<std::string>> engine_bridges();
+  [[nodiscard]] Result<Bridges> bridges();
   // Where the links and routes are not as the calls above would leave them.
   [[nodiscard]] Result<std::vector<std::string>> differences(const Topology& topology);
 

@@ -68,6 +68,19 @@ TEST_F(Plan, LeadsARetiredAddressToALiveTaskButLetsItsConnectionsFinish) {
   EXPECT_TRUE(is_stale_in_router(tcp, backends_of(topology)));
 }
 
+TEST_F(Plan, ExemptsTheCallersOfOneServiceAndItsPredecessorsFromItsForwards) {
+  service("web").frontends.at(0).forwards = {ip("10.0.1.99")};
+  add(topology.balancers, Balancer{.id = {"proxy"}, .name = "proxy"});
+  add(topology.balancers, Balancer{.id = {"former"}, .name = "web"});
+  add_task("former.1", "n1", {{"front", "10.0.1.41/24"}});
+  const auto is_exempt = [&](const char* caller) {
+    return in_router("forwarded").contains("10.0.1.99 . " + in_router("service_of").at(caller));
+  };
+  EXPECT_TRUE(is_exempt("10.0.1.11"));
+  EXPECT_TRUE(is_exempt("10.0.1.41"));
+  EXPECT_FALSE(is_exempt("10.0.1.31"));
+}
+
 TEST_F(Plan, GivesAHostPortToOneLocalTask) {
   const PortConfig port{.protocol = Protocol::udp, .target = 53, .published = 5353, .mode = PublishMode::host};
   topology.balancers.clear();

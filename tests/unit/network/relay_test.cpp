@@ -81,6 +81,19 @@ TEST(Switchboard, TakesEachClientOnlyWhereItMayGo) {
   EXPECT_THAT(board.destinations(database, ip("203.0.113.9")), IsEmpty());
 }
 
+TEST(Switchboard, TakesNobodyFromARetiredAddressToAnotherReplica) {
+  Sample sample;
+  const Ipv4 retired = ip("10.0.1.12");
+  const Places before = with_places_for(sample.topology, {subnet});
+  const Door door{before.alias_for(retired).value(), http};
+  sample.topology.endpoints.erase({"web.2"});
+  sample.service("web").frontends.at(0).forwards = {retired};
+  const Places places = with_places_for(sample.topology, before);
+  const Switchboard board{share(sample.topology), places};
+  EXPECT_THAT(board.destinations(door, places.of_task({"web.1"}).value()), IsEmpty());
+  EXPECT_FALSE(board.atlas().check({"n1"}, {Protocol::tcp, ip("10.0.1.11"), retired, 80}));
+}
+
 TEST(NatNetwork, HasTheDriverOfTheEnginesSystem) {
   EXPECT_EQ(nat_network_body("windows", subnet)["Driver"].string(), "nat");
   EXPECT_EQ(nat_network_body("linux", subnet)["Driver"].string(), "bridge");

@@ -19,6 +19,7 @@ def expect(asker, name, addresses):
     wait_until_equal(lambda: asker.resolve(name), set(addresses), f"the addresses of {name}")
 
 
+@pytest.mark.smoke
 def test_a_service_and_its_aliases_name_the_vip_and_tasks_names_the_tasks(cluster, asker):
     web = cluster.create_service("web", "--network name=back,alias=www --replicas 3")
     tasks = web.wait_running(3)

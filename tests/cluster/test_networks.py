@@ -63,6 +63,7 @@ def test_full_size_packets_cross_between_nodes(cluster):
 
 
 @pytest.mark.shoal_only
+@pytest.mark.smoke
 def test_a_vip_balances_over_the_running_tasks(cluster, manager):
     cluster.create_network("back")
     web = cluster.create_service("web", "--network back --replicas 3")
@@ -86,6 +87,7 @@ def test_a_task_reaches_itself_through_its_vip(cluster):
     assert wait_until(lambda: task.net.ask(web.vip("back")), "the VIP to answer").host == task.host
 
 
+@pytest.mark.smoke
 def test_only_a_task_on_both_networks_reaches_both(cluster, manager, worker):
     cluster.create_network("front")
     cluster.create_network("back")

@@ -90,6 +90,7 @@ def test_nodes_with_no_inbound_port_take_full_part(boot):
 
 
 @pytest.mark.parametrize("flags", ["", "--opt encrypted"], ids=["plain", "encrypted"])
+@pytest.mark.timed
 def test_a_floating_address_that_moves_is_followed(boot, flags):
     cluster = boot(0)
     n1, n2, n3 = [cluster.add_node(cluster.add_site(), floating=True) for _ in range(3)]

@@ -11,6 +11,7 @@ from lab import BUSYBOX, wait_until, wait_until_equal
 pytestmark = pytest.mark.shoal_only  # Swarm's mesh needs IPVS, and hides the client's address.
 
 
+@pytest.mark.smoke
 def test_every_node_balances_a_port_over_all_tasks(cluster):
     tasks = cluster.create_service("web", "--publish 8080:80 --replicas 2").wait_running(2)
     for node in cluster.nodes:

@@ -16,6 +16,7 @@ class TaskRunner {
   void look_again() { nudge_.nudge(); }
   // Why its last step failed; empty if it did not.
   const std::string& trouble() const { return trouble_; }
+  bool is_unhealthy() const { return was_unhealthy_; }
 
  private:
   Async<> run();

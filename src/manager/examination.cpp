@@ -14,6 +14,7 @@ constexpr std::size_t most_findings_per_node = 1000;
 
 struct Examination {
   std::string hostname;
+  std::string known_problems;  // Those that keep the node from being ready, which has a finding already.
   io::Future<protocol::Examined> answer;
   io::Job deadline;
 };
@@ -35,8 +36,12 @@ void ask(Seat& seat, Examination& examination) {
 }
 
 // A node speaks only for itself.
-void add_answer(Diagnosis& diagnosis, const std::string& hostname, protocol::Examined answer, std::size_t most_paths) {
+void add_answer(Diagnosis& diagnosis, const Examination& examination, protocol::Examined answer,
+                std::size_t most_paths) {
+  const std::string& hostname = examination.hostname;
   answer.findings.resize(std::min(answer.findings.size(), most_findings_per_node));
+  std::erase_if(answer.findings,
+                [&](const Finding& finding) { return examination.known_problems.contains(finding.cause); });
   answer.paths.resize(std::min(answer.paths.size(), most_paths));
   diagnosis.nodes.push_back(hostname);
   for (Finding& finding : answer.findings) diagnosis.findings.emplace_back(std::move(finding)).node = hostname;
@@ -53,6 +58,7 @@ Async<Diagnosis> Manager::diagnose() {
   for (const auto& [id, node] : snapshot().all<Node>()) {
     if (const auto seat = roster_.find(id)) {
       examinations.emplace_back().hostname = node->description.hostname;
+      if (node->status.state != NodeState::ready) examinations.back().known_problems = node->status.message;
       ask(*seat, examinations.back());
     } else if (node->status.state == NodeState::ready) {
       diagnosis.findings.push_back(unexamined("it is not connected to the manager"));
@@ -61,7 +67,7 @@ Async<Diagnosis> Manager::diagnose() {
   }
   for (const Examination& examination : examinations) {
     protocol::Examined answer = co_await examination.answer;
-    add_answer(diagnosis, examination.hostname, std::move(answer), most_paths_per_node);
+    add_answer(diagnosis, examination, std::move(answer), most_paths_per_node);
   }
   std::ranges::sort(diagnosis.nodes);
   std::ranges::sort(diagnosis.paths, {}, [](const PathReport& row) { return std::tie(row.from, row.to, row.kind); });

@@ -6,6 +6,12 @@ import pytest
 
 from lab import wait_until_equal
 
+ANONYMOUS_VOLUME = "--mount type=volume,target=/data"
+
+
+def volumes_on(node):
+    return {volume["Name"] for volume in node.engine.api.get("/volumes")["Volumes"] or []}
+
 
 def test_node_ls_shows_one_leader_and_its_workers(manager):
     listing = manager.docker("node ls --format '{{.Hostname}} {{.Status}} {{.Availability}} {{.ManagerStatus}}'")
@@ -69,13 +75,14 @@ def test_the_manager_keeps_its_state_in_sqlite(manager):
     assert any(path.read_bytes().startswith(b"SQLite format 3\0") for path in files), files
 
 
-def test_a_worker_that_leaves_drops_its_tasks_and_can_join_again(boot):
+def test_a_worker_that_leaves_drops_its_tasks_but_keeps_their_volumes_and_can_join_again(boot):
     cluster = boot(2)
     cluster.form()
     (worker,) = cluster.workers
     first_id = worker.id
-    service = cluster.create_service("web", on=worker)
+    service = cluster.create_service("web", ANONYMOUS_VOLUME, on=worker)
     first_task = service.wait_task()
+    (first_volume,) = volumes_on(worker)
 
     worker.docker("swarm leave")
     assert worker.swarm_info["LocalNodeState"] == "inactive"
@@ -86,18 +93,24 @@ def test_a_worker_that_leaves_drops_its_tasks_and_can_join_again(boot):
     assert worker.id != first_id
     assert service.wait_task(replacing=first_task).json["NodeID"] == worker.id
 
+    # A task that the cluster removes does take its anonymous volume with it.
+    assert len(volumes_on(worker)) == 2
+    cluster.manager.docker("service rm web")
+    wait_until_equal(lambda: volumes_on(worker), {first_volume}, "the volumes")
+
 
 def test_a_manager_leaves_only_by_force_and_can_start_afresh(boot):
     cluster = boot(1)
     cluster.form()
     manager = cluster.manager
     first = manager.api.get("/swarm")
-    cluster.create_service("web").wait_task()
+    cluster.create_service("web", ANONYMOUS_VOLUME).wait_task()
 
     assert "--force" in manager.docker("swarm leave", check=False).error
     manager.docker("swarm leave --force")
     assert manager.swarm_info["LocalNodeState"] == "inactive"
     wait_until_equal(manager.engine.containers, [], "the containers of the node that left")
+    assert len(volumes_on(manager)) == 1
 
     manager.docker("swarm init")
     second = manager.api.get("/swarm")

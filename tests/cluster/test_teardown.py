@@ -52,7 +52,8 @@ def test_a_container_that_cannot_be_stopped_is_killed_and_failed_removals_are_re
         findings = node.doctor("--json", check=False).json["Findings"]
         return sorted(finding["Subject"].split()[0] for finding in findings if "resource busy" in finding["Cause"])
 
-    wait_until_equal(stuck, ["container"] * 4 + ["network"], "what the doctor finds")
+    wait_until_equal(stuck, ["container", "network"], "what the doctor finds")
+    wait_until(lambda: " and 3 more\n" in node.doctor(check=False).stdout, "the doctor to count the containers")
     proxy.heal()
     churn.wait_until_nothing_is_left(cluster)
 

@@ -57,6 +57,15 @@ TEST(NextStep, FollowsATaskThroughItsLife) {
   }
 }
 
+TEST(NextStep, QuotesTheHealthCheckOnlyOnceTheContainerHasStopped) {
+  Situation situation{running, running, Container{.phase = Phase::running}};
+  situation.was_unhealthy = true;
+  situation.check_output = "no database";
+  EXPECT_EQ(next_step(situation).error, "unhealthy; stopping it") << "a leader of release 0.1 compares this text";
+  situation.container = Container{.phase = Phase::exited, .exit_code = 137};
+  EXPECT_EQ(next_step(situation).error, "task: non-zero exit (137): unhealthy container: no database");
+}
+
 TEST(NextStep, NeverReportsAnEndWhileTheContainerRuns) {
   for (const TaskState desired : {ready, running, complete, shutdown, TaskState::remove}) {
     for (const TaskState reached : {assigned, preparing, ready, starting, running}) {

@@ -1,0 +1,29 @@
+#include "model/health.hpp"
+
+#include <gtest/gtest.h>
+
+#include "base/codec.hpp"
+#include "model/task.hpp"
+
+namespace shoal {
+namespace {
+
+bool serves_with_status(std::string_view json) { return is_serving(Task{.status = decode<TaskStatus>(json).value()}); }
+
+TEST(TaskHealth, DecidesWhetherATaskServesWhateverItsErrorSays) {
+  EXPECT_TRUE(serves_with_status(R"({"State":"running","Err":"the engine does not answer"})"));
+  EXPECT_FALSE(serves_with_status(R"({"State":"running","Err":"the engine does not answer","Unhealthy":true})"));
+}
+
+TEST(TaskHealth, IsUnderstoodFromTheFirstRelease) {
+  EXPECT_FALSE(serves_with_status(R"({"State":"running","Err":"unhealthy; stopping it"})"));
+}
+
+TEST(TaskHealth, IsWrittenOnlyWhenUnhealthy) {
+  EXPECT_EQ(encode(TaskStatus{.state = TaskState::running}), R"({"State":"running"})");
+  const TaskStatus sick{.state = TaskState::running, .error = std::string{unhealthy_error}, .unhealthy = true};
+  EXPECT_EQ(encode(sick), R"({"State":"running","Err":"unhealthy; stopping it","Unhealthy":true})");
+}
+
+}  // namespace
+}  // namespace shoal

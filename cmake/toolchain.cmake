@@ -12,6 +12,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 18)
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
+# GCC takes each source of a unity batch for a header, and would warn of every coroutine that holds a file-local type.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 if(SHOAL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -Og -g1 -Werror)

@@ -66,6 +66,7 @@ Fields<Node> Node::fields() {
       field<&Node::keys>("Keys"),
       field<&Node::answers_probes>("AnswersProbes"),
       field<&Node::fenced>("Fenced"),
+      field<&Node::volumes>("Volumes"),
       field<&Node::sightings>("Sightings"),
       field<&Node::peer_certificate>("PeerCertificate"),
       field<&Node::is_enrolled>("Enrolled"),

@@ -6,6 +6,7 @@
 #include "base/enum.hpp"
 #include "model/reach.hpp"
 #include "model/resources.hpp"
+#include "model/volume.hpp"
 
 namespace shoal {
 
@@ -97,6 +98,7 @@ struct Node {
   bool answers_probes = false;  // Its release has a router that does.
   // It fell silent, so its view may be stale and its tasks have been replaced. Other nodes take none of its traffic.
   bool fenced = false;
+  std::vector<NodeVolume> volumes;  // As it last reported them, sorted by name.
 
   // Of a manager. `spec.role` is what was asked for, and these are how far it has come.
   std::optional<HostPort> manager_address;  // Set until its demotion is complete.

@@ -32,8 +32,11 @@ Fields<NodeReport> NodeReport::fields() {
       field<&NodeReport::reach>("Reach"),
       field<&NodeReport::epoch>("Epoch"),
       field<&NodeReport::strays>("Strays"),
+      field<&NodeReport::volumes>("Volumes"),
   };
 }
+
+Fields<StoreKeys> StoreKeys::fields() { return {field<&StoreKeys::keys>("Keys")}; }
 
 Fields<Statuses> Statuses::fields() { return {field<&Statuses::tasks>("Tasks")}; }
 

@@ -64,11 +64,12 @@ struct Hello {
 struct NodeReport {
   std::optional<NodeDescription> description;  // None until the engine has answered.
   std::vector<std::string> problems;
-  bool has_lost_engine = false;  // For long enough that its tasks should run elsewhere.
-  bool is_engine_away = false;   // For however long, so that it should get no new ones.
-  std::optional<Reach> reach;    // None until the node has looked.
-  std::uint64_t epoch = 0;       // Of the view that `strays` were found against.
-  std::vector<Ipv4> strays;      // As in Node.
+  bool has_lost_engine = false;         // For long enough that its tasks should run elsewhere.
+  bool is_engine_away = false;          // For however long, so that it should get no new ones.
+  std::optional<Reach> reach;           // None until the node has looked.
+  std::uint64_t epoch = 0;              // Of the view that `strays` were found against.
+  std::vector<Ipv4> strays;             // As in Node.
+  std::optional<VolumeReport> volumes;  // None until the engine has listed them.
 
   bool operator==(const NodeReport&) const = default;
   static Fields<NodeReport> fields();
@@ -227,6 +228,13 @@ struct Invite {
   static Fields<Invite> fields();
 };
 
+// As a question, it holds the keys that the receiver is to save. The answer holds all that the receiver then has.
+struct StoreKeys {
+  std::vector<Bytes> keys;
+
+  static Fields<StoreKeys> fields();
+};
+
 struct Submit {
   Json command;  // See commands.hpp.
 
@@ -270,6 +278,6 @@ struct Unknown {
 using Message = std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, Certified,
                              Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, Guests,
                              LeaseRefused, Examine, Examined, Elsewhere, Canvass, Candidacy, Enlist, Raft, Inquire,
-                             Health, Invite, Submit, Done, Diagnosed>;
+                             Health, Invite, Submit, Done, Diagnosed, StoreKeys>;
 
 }  // namespace shoal::protocol

@@ -10,10 +10,6 @@ namespace shoal {
 namespace {
 
 constexpr std::string_view prefix = "shoal.";
-constexpr std::string_view publish_source = "shoal.publish.source";
-constexpr std::string_view failover = "shoal.failover";
-constexpr std::string_view forward = "shoal.forward";
-constexpr std::string_view ports = "shoal.ports";
 constexpr std::string_view replace = "shoal.replace";
 
 struct Extension {
@@ -25,27 +21,30 @@ struct Extension {
 };
 
 constexpr std::array extensions{
-    Extension{publish_source, LabelSite::service,
+    Extension{publish_source_label, LabelSite::service,
               [](std::string_view value) { return value == "client" || value == "node"; }, "client or node"},
-    Extension{failover, LabelSite::service,
+    Extension{failover_label, LabelSite::service,
               [](std::string_view value) { return value == "never" || parse_duration(value); },
               "a duration such as 90s or 10m, or never"},
-    Extension{forward, LabelSite::service,
+    Extension{forward_label, LabelSite::service,
               [](std::string_view value) { return value == "off" || parse_duration(value); },
               "a duration such as 90s or 10m, or off"},
-    Extension{ports, LabelSite::service,
+    Extension{ports_label, LabelSite::service,
               [](std::string_view value) {
                 return std::ranges::all_of(split(value, ','),
-                                           [](auto port) { return parse_target_port(port).has_value(); });
+                                           [](auto port) { return parse_target_port(trim(port)).has_value(); });
               },
               "a list such as 5432,53/udp"},
     Extension{replace, LabelSite::service, [](std::string_view value) { return value == "true" || value == "false"; },
               "true or false", true},
 };
 
-std::string_view value_of(const Labels& labels, std::string_view key, std::string_view otherwise) {
+// Letter case, and spaces at the ends, mean nothing in the values of our labels.
+std::string normalize_value(std::string_view value) { return to_lower(trim(value)); }
+
+std::string label_value(const Labels& labels, std::string_view key) {
   const auto found = labels.find(std::string{key});
-  return found != labels.end() ? found->second : otherwise;
+  return found != labels.end() ? normalize_value(found->second) : "";
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -71,40 +70,53 @@ Result<> check_label(std::string_view key, std::string_view value, LabelSite sit
   if (nearest.site != site && (!nearest.suits_all_named || site == LabelSite::container)) {
     return fail(ErrorKind::invalid, "label {} means nothing on a {}; put it on the {}", key, site, nearest.site);
   }
-  if (nearest.accepts(value)) return {};
+  if (nearest.accepts(normalize_value(value))) return {};
   return fail(ErrorKind::invalid, "label {} cannot be \"{}\"; use {}", key, value, nearest.values);
 }
 
 }  // namespace
 
+Result<> check_label_spelling(std::string_view key) {
+  const std::string clean = to_lower(trim(key));
+  if (clean == key || !clean.starts_with(prefix)) return {};
+  return fail(ErrorKind::invalid, "label \"{}\" would be ignored; write it in lower case and without spaces, as {}",
+              key, clean);
+}
+
 Result<> check_labels(const Labels& labels, LabelSite site) {
+  // A service that is stored with such a label must still scale, so `check_label_effects` refuses only its new ones.
+  const bool checks_spelling = site == LabelSite::network || site == LabelSite::blob;
   for (const auto& [key, value] : labels) {
+    if (auto spelled = checks_spelling ? check_label_spelling(key) : Result<>{}; !spelled) return spelled;
     if (!key.starts_with(prefix)) continue;
     if (auto checked = check_label(key, value, site); !checked) return checked;
   }
   return {};
 }
 
-bool wants_to_replace(const Labels& labels) { return value_of(labels, replace, "false") == "true"; }
+bool wants_to_replace(const Labels& labels) { return label_value(labels, replace) == "true"; }
 
 bool wants_source_nat(const Labels& service_labels) {
-  return value_of(service_labels, publish_source, "client") == "node";
+  return label_value(service_labels, publish_source_label) == "node";
 }
 
 std::vector<PortConfig> declared_ports(const Labels& service_labels) {
+  const std::string list = label_value(service_labels, ports_label);
   std::vector<PortConfig> declared;
-  for (const std::string_view text : split(value_of(service_labels, ports, ""), ',')) {
-    if (const auto port = parse_target_port(text)) declared.push_back(*port);
+  for (const std::string_view text : split(list, ',')) {
+    if (const auto port = parse_target_port(trim(text))) declared.push_back(*port);
   }
   return declared;
 }
 
-std::optional<Duration> failover_delay(const Labels& service_labels) {
-  return parse_duration(value_of(service_labels, failover, "60s"));
+std::optional<Duration> failover_delay(const Labels& service_labels, std::optional<Duration> otherwise) {
+  const std::string value = label_value(service_labels, failover_label);
+  return value.empty() ? otherwise : parse_duration(value);
 }
 
-Duration forwarding_period(const Labels& service_labels) {
-  return parse_duration(value_of(service_labels, forward, "30s")).value_or(0s);
+Duration forwarding_period(const Labels& service_labels, Duration otherwise) {
+  const std::string value = label_value(service_labels, forward_label);
+  return value.empty() ? otherwise : parse_duration(value).value_or(0s);
 }
 
 }  // namespace shoal

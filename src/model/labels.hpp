@@ -22,10 +22,18 @@ bool wants_source_nat(const Labels& service_labels);
 // The ports at which tasks on relay nodes are to reach the service, besides those that are published or exposed.
 std::vector<PortConfig> declared_ports(const Labels& service_labels);
 
-// How long a slot waits for the node that has its volumes. Nothing means for ever.
-std::optional<Duration> failover_delay(const Labels& service_labels);
+inline constexpr std::string_view failover_label = "shoal.failover";
+inline constexpr std::string_view forward_label = "shoal.forward";
+inline constexpr std::string_view ports_label = "shoal.ports";
+inline constexpr std::string_view publish_source_label = "shoal.publish.source";
 
-// How long a retired task's address leads to a live replica.
-Duration forwarding_period(const Labels& service_labels);
+// Refuses a label that would be one of ours but for its letter case or the spaces around it.
+[[nodiscard]] Result<> check_label_spelling(std::string_view key);
+
+// How long a slot waits for the node that has its data: `otherwise` if no label says. Nothing means for ever.
+std::optional<Duration> failover_delay(const Labels& service_labels, std::optional<Duration> otherwise);
+
+// How long a retired task's address leads to a live replica: `otherwise` if no label says.
+Duration forwarding_period(const Labels& service_labels, Duration otherwise);
 
 }  // namespace shoal

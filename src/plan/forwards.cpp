@@ -5,9 +5,17 @@
 namespace shoal::plan {
 namespace {
 
+// Callers dial one particular replica of such a service, and another could not answer in its place.
+bool has_distinct_replicas(const ContainerSpec& container) {
+  const auto holds_data = [](const Mount& mount) { return mount.type == MountType::volume && !mount.read_only; };
+  return std::ranges::any_of(container.mounts, holds_data) || container.hostname.contains(".Task.") ||
+         container.hostname.contains(".Node.");
+}
+
 Duration period_of(const Service* service) {
   const bool is_balanced = service != nullptr && endpoint_of(service->spec).mode == ResolutionMode::vip;
-  return is_balanced && !is_job(service->spec.mode) ? forwarding_period(service->spec.labels) : 0s;
+  if (!is_balanced || is_job(service->spec.mode)) return 0s;
+  return forwarding_period(service->spec.labels, has_distinct_replicas(service->spec.task.container) ? 0s : 30s);
 }
 
 bool is_taken(const Forward& forward, const Snapshot& snapshot) {

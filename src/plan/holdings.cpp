@@ -22,12 +22,6 @@ std::map<std::string, bool> volumes_of(const Snapshot& snapshot, const Task& tas
   return volumes;
 }
 
-// A volume that is named after its task is new each time.
-bool is_lasting_volume(const Mount& mount) {
-  return is_named_volume(mount) && !mount.read_only && !mount.source.contains(".Task.ID") &&
-         !mount.source.contains(".Task.Name");
-}
-
 void Holdings::add(const Task& holder) {
   for (const PortConfig& port : holder.host_ports) ports_.emplace(key_of(port), &holder);
   for (const auto& [name, writes] : volumes_of(snapshot_, holder, node_)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/snapshot.hpp"
+#include "model/storage.hpp"
 
 namespace shoal::plan {
 
@@ -10,9 +11,6 @@ bool needs_exclusive_use(const Blueprint& blueprint);
 
 // The task's named volumes, and whether it writes to each.
 std::map<std::string, bool> volumes_of(const Snapshot& snapshot, const Task& task, const Node& node);
-
-// Whether it is a writable named volume that the slot's next task will have too.
-bool is_lasting_volume(const Mount& mount);
 
 // What some tasks of one node hold.
 class Holdings {

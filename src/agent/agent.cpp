@@ -41,6 +41,7 @@ std::set<NetworkId> needed_networks(const View& view) {
 
 Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, Surroundings surroundings)
     : workshop_(engine, data_plane, std::move(surroundings)),
+      volumes_(engine, [this] { report_problems(); }),
       watch_(engine, {.task_changed = std::bind_front(&Agent::look_at, this),
                       .other_container_changed =
                           [this] {
@@ -50,6 +51,8 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, Surrounding
                           [this] {
                             if (workshop_.view) sweep_due_.nudge();
                           },
+                      .volume_created = std::bind_front(&VolumeInventory::note_created, &volumes_),
+                      .volume_removed = std::bind_front(&VolumeInventory::note_removed, &volumes_),
                       .engine_exited = [this] { workshop_.health.note_exit(); },
                       .anything_may_have_changed = [this] { survey_soon(); }}),
       peers_(data_plane, [this] { view_changed_.nudge(); }),
@@ -213,6 +216,8 @@ Async<Result<>> Agent::check_engine(bool is_survey_due) {
   const auto answer = co_await workshop_.engine.send(ping, ping_limit);
   if (!answer) co_return pass_on(answer);
   if (!is_survey_due) co_return {};
+  // Also outside a cluster, so that the first report of a node that joins says what it has.
+  co_await volumes_.refresh();
   auto surveying = io::within(survey_limit, "listing what it has", survey());
   auto surveyed = co_await surveying;
   co_return surveyed;
@@ -281,7 +286,8 @@ void Agent::report_problems() {
   if (!health.is_known()) return;
   std::vector<std::string> problems = workshop_.data_plane.problems();
   std::ranges::copy(socket_mounts_.problems(), std::back_inserter(problems));
-  for (const std::string& error : {health.trouble(), workshop_.apply_error}) {
+  for (const std::string& error :
+       {health.trouble(), workshop_.apply_error, health.is_away() ? "" : volumes_.problem()}) {
     if (!error.empty()) problems.push_back(error);
   }
   const protocol::NodeReport& report = workshop_.outbox.report();
@@ -292,8 +298,8 @@ void Agent::report_problems() {
   if (workshop_.applied != 0)
     std::erase_if(strays_, [this](const auto& stray) { return !runners_.contains(stray.first); });
   workshop_.outbox.set_report({report.description, std::move(problems), health.is_lost(io::now()), health.is_away(),
-                               reach_, workshop_.view ? workshop_.view->topology.stamp.epoch : 0,
-                               addresses_of(strays_)});
+                               reach_, workshop_.view ? workshop_.view->topology.stamp.epoch : 0, addresses_of(strays_),
+                               volumes_.report()});
 }
 
 Async<> Agent::until_clean() {

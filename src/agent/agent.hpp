@@ -8,6 +8,7 @@
 #include "agent/peer_watch.hpp"
 #include "agent/socket_mounts.hpp"
 #include "agent/task_runner.hpp"
+#include "agent/volume_inventory.hpp"
 
 namespace shoal::agent {
 
@@ -68,6 +69,7 @@ class Agent {
   io::Nudge engine_changed_;
   io::Nudge sweep_due_;
   io::Nudge reach_due_;
+  VolumeInventory volumes_;
   EngineWatch watch_;
   PeerWatch peers_;
   SocketMounts socket_mounts_;

@@ -12,7 +12,7 @@ namespace {
 // Left out are the events of `exec`, which every health check causes.
 io::Request events_request() {
   Json filters;
-  filters.set("type", Json::Array{"container", "network", "plugin", "daemon"});
+  filters.set("type", Json::Array{"container", "network", "volume", "plugin", "daemon"});
   filters.set("event", Json::Array{"create", "start", "die", "destroy", "health_status", "rename", "disconnect",
                                    "enable", "disable", "reload"});
   return {.method = "GET", .target = "/events?filters=" + io::escape(filters.dump())};
@@ -71,6 +71,10 @@ void EngineWatch::tell(const Json& event) const {
   const std::string& type = event["Type"].string();
   if (type == "plugin" || type == "daemon") return listener_.anything_may_have_changed();
   if (type == "network" && event["Action"].string() == "create") return listener_.network_created();
+  if (type == "volume") {
+    const auto& listen = event["Action"].string() == "create" ? listener_.volume_created : listener_.volume_removed;
+    return listen(event["Actor"]["ID"].string());
+  }
   const Json& attributes = event["Actor"]["Attributes"];
   const auto task = task_of_container(attributes["name"].string(), attributes);
   if (task) return listener_.task_changed(*task, event["Actor"]["ID"].string());

@@ -25,6 +25,8 @@ class EngineWatch {
     std::function<void(const TaskId&, const std::string& container)> task_changed;
     std::function<void()> other_container_changed;
     std::function<void()> network_created;
+    std::function<void(const std::string& name)> volume_created;
+    std::function<void(const std::string& name)> volume_removed;
     std::function<void()> engine_exited;
     std::function<void()> anything_may_have_changed;
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/links.hpp"
+#include "agent/volume_check.hpp"
 #include "model/backing.hpp"
 
 namespace shoal::agent {
@@ -74,6 +75,9 @@ Async<Result<>> create_container(Workshop& workshop, const Order& order) {
   const auto body = compose(workshop, order, scope, {.files = std::move(*files), .engine_version = greeting->newest});
   if (!body) co_return pass_on(body);
 
+  auto checking = check_volumes(workshop.engine, expand_container(scope)->mounts);
+  const auto checked = co_await checking;
+  if (!checked) co_return checked;
   const auto ensured = co_await ensure_networks(workshop, order);
   if (!ensured) co_return ensured;
   const auto turn = co_await workshop.take_turn();

@@ -15,7 +15,6 @@ struct Surroundings {
   std::string files_folder;      // For tasks' secrets and configs.
   bool has_just_booted = false;  // This is the first daemon since the machine started.
   bool copies_files = false;     // Into containers, instead of mounting them from that folder.
-  bool keeps_volumes = false;    // Anonymous ones, which otherwise go with their container.
 };
 
 struct Workshop {
@@ -28,7 +27,6 @@ struct Workshop {
         data_plane(plane),
         redirect(std::move(surroundings.redirect)),
         copies_files(surroundings.copies_files),
-        keeps_volumes(surroundings.keeps_volumes),
         files(std::move(surroundings.files_folder)) {}
 
   // A turn at creating or starting a container. It lasts as long as the job, but lapses if the call gets stuck.
@@ -47,7 +45,6 @@ struct Workshop {
   network::DataPlane& data_plane;
   engine::SocketRedirect redirect;
   bool copies_files;
-  bool keeps_volumes;
   TaskFiles files;
   Images images{engine};
   BackingNetworks networks{engine, data_plane};

@@ -76,7 +76,7 @@ Verdict Liveness::judge(const Record& record, Duration period) {
   const Duration overdue = period + protocol::longest_heartbeat_gap;
   const Duration long_overdue = std::max(overdue, protocol::missed_heartbeats * period);
   if (record.charged >= (record.is_router_proven ? overdue : long_overdue)) return Verdict::dead;
-  if (record.daemon_silence > std::max(patience_with_daemon, long_overdue)) return Verdict::dead;
+  if (record.daemon_silence > std::max(patience_with_daemon, long_overdue)) return Verdict::abandoned;
   return record.daemon_silence >= overdue ? Verdict::silent : Verdict::heard;
 }
 

@@ -12,6 +12,7 @@ enum class Verdict {
   heard,
   silent,     // Its daemon is, but the node may well be running its tasks.
   unreached,  // So are all the others, so it may be the manager that is cut off.
+  abandoned,  // Its daemon has been silent for minutes, though its router still answers.
   dead,
 };
 

@@ -1,7 +1,9 @@
 #include "manager/roster.hpp"
 
 #include "base/log.hpp"
+#include "plan/homes.hpp"
 #include "plan/reports.hpp"
+#include "plan/volume_findings.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -66,6 +68,8 @@ void Roster::review(const NodeId& node) {
     evidence.is_stopping_tasks = !control_.draft().load_on(node).stopping.empty();
     evidence.time_in_session = io::now() - seat->taken_at;
   }
+  if (evidence.verdict == Verdict::abandoned)
+    evidence.runs_replica_with_local_data = plan::runs_replica_with_local_data(control_.draft(), *known);
   set_standing(*known, assess(Standing::of(*known), evidence));
 }
 
@@ -98,6 +102,7 @@ void Roster::publish(const Diff& diff) {
     if (change.after) continue;
     if (const auto seat = find(change.before->id)) seat->close();
   }
+  for (const std::string& move : plan::describe_moves(diff)) log::warning("{}", move);
   const plan::News news = plan::news_of(control_.durable(), diff);
   for_each_seat([&](const NodeId& node, Seat& seat) {
     if (!news.concerns(node)) return;

@@ -8,6 +8,7 @@
 #include "plan/leases.hpp"
 #include "plan/managers.hpp"
 #include "plan/reports.hpp"
+#include "plan/volume_reports.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -139,6 +140,8 @@ void Session::handle(const protocol::Message& message) {
         if (report.reach) take_reach(within_limits(*report.reach));
         if (report.epoch == control_.draft().cluster().epoch)
           edit_node([&report](Node& node) { plan::take_strays(node, report.strays); });
+        if (report.volumes && (!seat_->report || seat_->report->volumes != report.volumes))
+          control_.stage(plan::record_volumes(control_.draft(), principal_.node, *report.volumes, live_context()));
         seat_->report = report;
         seat_->has_news.nudge();
       },

@@ -53,6 +53,12 @@ Standing assess(const Standing& before, const Evidence& evidence) {
           "there and can reach the manager"};
     case Verdict::unreached:
       return {in_doubt(before), "no worker answers, so it keeps its tasks for now; check the manager's own network"};
+    case Verdict::abandoned:
+      // Such a replica could not run anywhere else, so replacing it would only take a working one out of service.
+      if (!evidence.runs_replica_with_local_data) return dead();
+      return {in_doubt(before),
+              "its daemon has been silent for minutes, and it keeps its tasks because one has a local volume; start "
+              "`shoal daemon` there"};
     case Verdict::dead: return dead();
   }
   std::unreachable();

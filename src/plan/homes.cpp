@@ -3,89 +3,86 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "model/labels.hpp"
-#include "plan/holdings.hpp"
+#include "model/storage.hpp"
 
 namespace shoal::plan {
 namespace {
 
 constexpr std::size_t most_vacant_homes = 10'000;
+constexpr std::size_t max_former_hosts = 16;
 
-std::vector<std::string> lasting_volumes(const Task& task, const Blueprint& blueprint) {
-  if (task.slot == 0 || task.job_iteration) return {};
-  std::set<std::string> names;
-  for (const Mount& mount : blueprint.spec.container.mounts) {
-    if (is_lasting_volume(mount)) names.insert(mount.source);
+bool has_run(const Task& task) {
+  return task.running_since || task.status.state == TaskState::complete ||
+         (task.status.container && task.status.container->pid != 0);
+}
+
+// The hosts on which earlier tasks of the slot left local volumes, now that it runs at `next`.
+std::vector<std::string> hosts_left(const Snapshot& snapshot, const Home& known, const Home& next, bool is_local) {
+  std::vector<std::string> hosts = known.former_hosts;
+  const Node* node = snapshot.find(known.node);
+  const std::string& hostname = node != nullptr ? node->description.hostname : known.hostname;
+  if (is_local && std::ranges::find_first_of(next.volumes, known.volumes) != next.volumes.end()) {
+    std::erase(hosts, hostname);
+    hosts.push_back(hostname);
   }
-  return {names.begin(), names.end()};
-}
-
-HomeId home_id(const Task& task, const Blueprint& blueprint) {
-  return {fmt::format("{}.{}", blueprint.service_name, task.slot)};
-}
-
-std::string describe(const Node& home, Obstacle obstacle) {
-  if (home.status.state == NodeState::down) return "is down";
-  if (home.status.state != NodeState::ready) return "is not ready";
-  if (home.spec.availability == Availability::drain) return "is drained";
-  if (home.spec.availability == Availability::pause) return "is paused";
-  return obstacle == Obstacle::plugin ? "lacks a plugin that it needs" : "has no room for it";
-}
-
-// Whether the wait will end by itself: the node turns out to be up or down, or a task there stops.
-bool is_passing(const Snapshot& snapshot, const Node& home, Obstacle obstacle) {
-  return home.status.state == NodeState::unknown ||
-         (obstacle == Obstacle::resources && !snapshot.load_on(home.id).stopping.empty());
+  std::erase(hosts, next.hostname);
+  if (hosts.size() > max_former_hosts) hosts.erase(hosts.begin());
+  return hosts;
 }
 
 }  // namespace
 
 bool leaves_data(const Snapshot& snapshot, const Task& task) {
-  const bool has_run = task.running_since || task.status.state == TaskState::complete ||
-                       (task.status.container && task.status.container->pid != 0);
-  return has_run && !lasting_volumes(task, snapshot.blueprint_of(task)).empty();
+  const Blueprint& blueprint = snapshot.blueprint_of(task);
+  const std::vector<Mount>& mounts = blueprint.spec.container.mounts;
+  if (mounts.empty() || task.slot == 0 || task.job_iteration) return false;
+  if (has_run(task))
+    return std::ranges::any_of(mounts, is_lasting_volume) || std::ranges::any_of(mounts, is_lasting_bind);
+  // A node that is cut off may have started the task without being able to say so.
+  const Node* node = occupies_node(task) ? snapshot.find(task.node) : nullptr;
+  return node != nullptr && node->status.state == NodeState::down && !local_volumes_on(*node, task, blueprint).empty();
+}
+
+Home home_from(const Snapshot& snapshot, const Task& task, Timestamp now) {
+  const Blueprint& blueprint = snapshot.blueprint_of(task);
+  const Node& node = *snapshot.find(task.node);
+  return {.id = home_id(blueprint.service_name, task.slot),
+          .node = task.node,
+          .volumes = mount_sources(blueprint.spec.container, is_lasting_volume),
+          .since = now,
+          .born = task.born,
+          .hostname = node.description.hostname,
+          .volume_names = mount_sources_on(node, task, blueprint, is_lasting_volume),
+          .bind_sources = mount_sources(blueprint.spec.container, is_lasting_bind)};
 }
 
 void note_home(Batch& batch, const Task& task, const Snapshot& snapshot, const Context& context) {
   const Blueprint& blueprint = snapshot.blueprint_of(task);
-  Home home{home_id(task, blueprint), task.node, lasting_volumes(task, blueprint), context.now, task.born};
-  const Home* known = snapshot.find(home.id);
-  const bool is_known =
-      known != nullptr && (known->born > home.born || (known->node == home.node && known->volumes == home.volumes));
-  if (!is_known && snapshot.find(task.node) != nullptr) batch.put(std::move(home));
+  const Home* known = snapshot.find(home_id(blueprint.service_name, task.slot));
+  if (known != nullptr && (known->born > task.born || (known->born == task.born && !known->hostname.empty()))) return;
+  const Node* node = snapshot.find(task.node);
+  if (node == nullptr) return;
+  Home home = home_from(snapshot, task, context.now);
+  if (known != nullptr) {
+    home.former_hosts = hosts_left(snapshot, *known, home, !local_volumes_on(*node, task, blueprint).empty());
+    if (known->node == home.node) home.since = known->since;
+  }
+  batch.put(std::move(home));
 }
 
-const Node* home_of(const Snapshot& snapshot, const Task& task) {
-  const Blueprint& blueprint = snapshot.blueprint_of(task);
-  const std::vector<std::string> volumes = lasting_volumes(task, blueprint);
-  const Home* home = volumes.empty() ? nullptr : snapshot.find(home_id(task, blueprint));
-  if (home == nullptr || std::ranges::find_first_of(volumes, home->volumes) == volumes.end()) return nullptr;
-  const Node* node = snapshot.find(home->node);
-  const NodeSelector selector{blueprint.spec.placement};
-  return node != nullptr && selector.meets_constraints(*node) && selector.supports_platform(*node) ? node : nullptr;
-}
-
-std::optional<HomeWait> wait_for_home(const Snapshot& snapshot, const Task& task, const Node& home, Obstacle obstacle,
-                                      const Context& context) {
-  const std::string cause = fmt::format("its data (volume {}) is on node {}, which {}",
-                                        join(lasting_volumes(task, snapshot.blueprint_of(task)), ", "),
-                                        home.description.hostname, describe(home, obstacle));
-  const auto delay = failover_delay(snapshot.find(task.service)->spec.labels);
-  constexpr std::string_view remedy =
-      "; to start it elsewhere, on what may be an empty volume, set the label shoal.failover=0s";
-  if (!delay) return HomeWait{fmt::format("{}, and it has shoal.failover=never{}", cause, remedy)};
-  if (*delay == 0s || home.spec.availability == Availability::drain) return std::nullopt;
-  if (is_passing(snapshot, home, obstacle)) return HomeWait{fmt::format("{}{}", cause, remedy)};
-
-  std::string reason = fmt::format(
-      "{}, so it waits {} before it starts elsewhere, on what may be an empty volume; set the label shoal.failover to "
-      "change that",
-      cause, format_duration(*delay));
-  // The wait begins when it is announced, whatever the task has waited for before.
-  const Timestamp since =
-      task.status.error == reason ? std::max(task.meta.updated_at, context.awake_since) : context.now;
-  if (context.now >= since + *delay) return std::nullopt;
-  return HomeWait{std::move(reason), since + *delay};
+void detach_homes(Batch& batch, const Snapshot& snapshot, const Node& node) {
+  for (const auto& [id, known] : snapshot.all<Home>()) {
+    if (known->node != node.id) continue;
+    Home home = *known;
+    home.volume_names = volume_names_of(*known);
+    home.hostname = node.description.hostname;
+    std::erase_if(home.volume_names, [&node](const std::string& name) { return !is_local_on(node, name); });
+    if (home.volume_names.empty() && home.bind_sources.empty()) {
+      batch.erase(id);
+    } else if (home != *known) {
+      batch.put(std::move(home));
+    }
+  }
 }
 
 void forget_oldest_homes(Batch& batch, const Snapshot& snapshot) {
@@ -94,10 +91,21 @@ void forget_oldest_homes(Batch& batch, const Snapshot& snapshot) {
   for (const auto& [id, service] : snapshot.all<Service>()) services.insert(service->spec.name);
   std::vector<const Home*> vacant;
   for (const auto& [id, home] : snapshot.all<Home>()) {
-    if (!services.contains(id.text.view().substr(0, id.text.view().rfind('.')))) vacant.push_back(home.get());
+    if (!services.contains(service_name_of(*home))) vacant.push_back(home.get());
   }
   std::ranges::sort(vacant, std::greater{}, &Home::since);
   for (std::size_t i = most_vacant_homes; i < vacant.size(); ++i) batch.erase(vacant[i]->id);
+}
+
+std::vector<std::string> describe_moves(const Diff& diff) {
+  std::vector<std::string> lines;
+  for (const auto& [before, after] : diff.of<Home>()) {
+    if (!before || !after || before->node == after->node || after->former_hosts.empty()) continue;
+    if (after->former_hosts == before->former_hosts) continue;
+    lines.push_back(fmt::format("{} has moved to node {}, and its data in volume {} stays behind on node {}", after->id,
+                                after->hostname, join(volume_names_of(*before), ", "), after->former_hosts.back()));
+  }
+  return lines;
 }
 
 }  // namespace shoal::plan

@@ -1,6 +1,8 @@
 #include "model/lookup.hpp"
 #include "plan/commands.hpp"
+#include "plan/homes.hpp"
 #include "plan/refusal.hpp"
+#include "plan/volume_findings.hpp"
 
 namespace shoal::plan {
 
@@ -37,13 +39,17 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Cont
     return refuse_for_now("node {} is not down and can't be removed; run `docker swarm leave` on it, or use --force",
                           node.id);
   }
+  if (const auto slots = slots_with_data_on(snapshot, node.id); !slots.empty() && !command.force) {
+    return refuse_for_now(
+        "node {} has the data of {}; bring it back, or run `shoal volume release {}` to start without that data. With "
+        "--force the node is removed, and the data is still waited for",
+        node.description.hostname, join(slots, ", "), slots.front());
+  }
   Edit edit = erasing(node.id);
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (lease->node == node.id) edit.batch.erase(id);
   }
-  for (const auto& [id, home] : snapshot.all<Home>()) {
-    if (home->node == node.id) edit.batch.erase(id);
-  }
+  detach_homes(edit.batch, snapshot, node);
   return edit;
 }
 

@@ -51,7 +51,8 @@ bool affects_placement(const Change<Node>& change) {
   const Node& after = *change.after;
   return before.spec != after.spec || before.description != after.description ||
          before.status.state != after.status.state || before.status.address != after.status.address ||
-         before.unheard_since != after.unheard_since || before.strays != after.strays || before.fenced != after.fenced;
+         before.unheard_since != after.unheard_since || before.strays != after.strays ||
+         before.fenced != after.fenced || before.volumes != after.volumes;
 }
 
 // If so, it has made no room for a task that found none before.

@@ -67,7 +67,8 @@ bool Roster::must_leave(const Task& task) {
   return is_global(service) || !NodeSelector{snapshot.blueprint_of(task).spec.placement}.meets_constraints(*node);
 }
 
-void Roster::make(const SlotKey& slot, TaskOrigin origin, Duration delay, std::uint32_t crashes) {
+void Roster::make(const SlotKey& slot, TaskOrigin origin, Duration delay, std::uint32_t crashes,
+                  std::uint32_t failures) {
   Task task{.id = {context.mint_id()},
             .meta = new_meta(snapshot, context),
             .service = service.id,
@@ -78,7 +79,8 @@ void Roster::make(const SlotKey& slot, TaskOrigin origin, Duration delay, std::u
             .born = next_revision(snapshot),
             .origin = origin,
             .start_after = context.now + bounded(delay),
-            .crashes = crashes};
+            .crashes = crashes,
+            .failures = failures};
   if (service.job_status) task.job_iteration = service.job_status->iteration;
   advance(task, TaskState::created, "created", context);
   decision.batch.put(std::move(task));

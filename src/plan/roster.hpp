@@ -49,7 +49,8 @@ class Roster {
   // Whether its node is lost, drained, or no longer meets its constraints.
   bool must_leave(const Task& task);
 
-  void make(const SlotKey& slot, TaskOrigin origin, Duration delay = {}, std::uint32_t crashes = 0);
+  void make(const SlotKey& slot, TaskOrigin origin, Duration delay = {}, std::uint32_t crashes = 0,
+            std::uint32_t failures = 0);
   // Under start-first the old task stays active, and `supervise` stops it once the new one runs.
   void replace(const Slot& slot, TaskOrigin origin, UpdateOrder order);
   void stop(Task task, TaskState desired = TaskState::shutdown);

@@ -1,7 +1,6 @@
 #include "plan/schedule.hpp"
 
-#include "plan/filters.hpp"
-#include "plan/homes.hpp"
+#include "plan/failover.hpp"
 #include "plan/succession.hpp"
 
 namespace shoal::plan {
@@ -92,11 +91,12 @@ class Scheduler {
     // They stop before these start, so their share of a node is free to these, though not to others.
     const std::vector<const Task*> displaced = displaced_by(snapshot_, blueprint);
     for (const Task* task : displaced) edit_load(task->node).subtract(*task);
+    DataLocator locator{snapshot_, blueprint};
     std::vector<const Task*> free;
     for (const Task* task : tasks) {
       if (!task->node.empty()) {
         confirm(*task, needs);
-      } else if (!keep_to_home(*task, needs)) {
+      } else if (!keep_with_data(*task, locator, needs)) {
         free.push_back(task);
       }
     }
@@ -116,19 +116,34 @@ class Scheduler {
   }
 
   // Sends the task to the node that has its data, or has it wait for that node. False if it is free to go anywhere.
-  bool keep_to_home(const Task& task, const Needs& needs) {
-    const Node* home = home_of(snapshot_, task);
-    if (home == nullptr) return false;
-    const auto obstacle = needs.obstacle_on(*home, load_on(home->id));
-    if (!obstacle) {
-      assign(task, *home, needs);
+  bool keep_with_data(const Task& task, DataLocator& locator, const Needs& needs) {
+    const auto location = locator.locate(task);
+    if (!location) return false;
+    const bool is_ambiguous = location->problem == DataProblem::ambiguous;
+    const bool is_usable = location->problem == DataProblem::none || (is_ambiguous && location->is_released);
+    const Node* first = location->nodes.empty() ? nullptr : location->nodes.front();
+    if (const Node* node = is_usable ? least_loaded(location->nodes, needs) : nullptr) {
+      assign(task, *node, needs);
+      locator.claim(task, *location, node);
       return true;
     }
-    const auto wait = wait_for_home(snapshot_, task, *home, *obstacle, context_);
+    const auto obstacle = is_usable ? needs.obstacle_on(*first, load_on(first->id)) : std::nullopt;
+    const auto wait = wait_for_data(snapshot_, task, *location, obstacle, context_);
     if (!wait) return false;
+    if (!is_ambiguous) locator.claim(task, *location, first);
     explain(decision_.batch, task, wait->reason, snapshot_, context_);
     if (wait->until) decision_.revisit_at(*wait->until);
     return true;
+  }
+
+  // Null if none of them can take the task.
+  const Node* least_loaded(const std::vector<const Node*>& nodes, const Needs& needs) const {
+    const Node* best = nullptr;
+    for (const Node* node : nodes) {
+      const NodeLoad& load = load_on(node->id);
+      if (!needs.obstacle_on(*node, load) && (best == nullptr || load.tasks < load_on(best->id).tasks)) best = node;
+    }
+    return best;
   }
 
   void spread(const std::vector<const Task*>& tasks, const Blueprint& blueprint, const Needs& needs) {

@@ -1,0 +1,263 @@
+#include "plan/data_locator.hpp"
+
+#include <algorithm>
+
+#include "model/constraint.hpp"
+#include "model/storage.hpp"
+#include "plan/homes.hpp"
+
+namespace shoal::plan {
+namespace {
+
+using Names = std::vector<std::string>;
+
+bool intersect(const Names& ours, const Names& theirs) {
+  return std::ranges::find_first_of(ours, theirs) != ours.end();
+}
+
+// A stand-in for a node that was removed, on which templates can still be expanded.
+Node removed_node(const NodeId& id, const std::string& hostname) {
+  return {.id = id, .description = {.hostname = hostname}};
+}
+
+bool is_missing_on(const Node& node, const std::string& name) {
+  const NodeVolume* volume = find_volume(node.volumes, name);
+  return volume != nullptr && volume->is_missing;
+}
+
+bool depends_on_node(const Mount& mount) { return is_local_volume(mount) && mount.source.contains(".Node."); }
+
+}  // namespace
+
+// A node that has some of a task's volumes.
+struct DataLocator::Match {
+  NodeId id;
+  const VolumeCopy* copy = nullptr;  // One of them, for the node and its host name.
+  Names volumes;
+  bool is_free = false;  // At least one of them is no other slot's.
+  std::vector<const Home*> homes;
+
+  Timestamp last_settled() const {
+    Timestamp latest;
+    for (const Home* home : homes) latest = std::max(latest, home->since);
+    return latest;
+  }
+};
+
+DataLocator::DataLocator(const Snapshot& snapshot, const Blueprint& blueprint)
+    : snapshot_(snapshot),
+      blueprint_(blueprint),
+      has_data_(std::ranges::any_of(blueprint.spec.container.mounts, is_lasting_volume) ||
+                std::ranges::any_of(blueprint.spec.container.mounts, is_lasting_bind)) {
+  if (!has_data_) return;
+  const auto note = [this](const Task& task) {
+    if (!occupies_node(task) || task.slot == 0 || task.job_iteration || snapshot_.find(task.node) == nullptr) return;
+    const Task*& newest = occupants_[task.slot];
+    if (newest == nullptr || newest->born < task.born) newest = &task;
+  };
+  for (const Service* service : snapshot.line_of(*snapshot.find(blueprint.service))) {
+    for (const auto& [id, task] : snapshot.tasks_of(service->id)) note(*task);
+  }
+  // A service of this name that has been removed may still have tasks.
+  for (const auto& [node_id, node] : snapshot.all<Node>()) {
+    for (const TaskId& id : snapshot.load_on(node_id).stopping) {
+      const Task& task = *snapshot.find(id);
+      if (snapshot.blueprint_of(task).service_name == blueprint.service_name) note(task);
+    }
+  }
+}
+
+std::optional<DataLocation> DataLocator::locate(const Task& task) {
+  if (!has_data_) return std::nullopt;
+  Home home = history_of(task);
+  std::optional<DataLocation> location;
+  if (!home.id.empty() && !home.is_released) location = locate_by_history(task, home);
+  if (!location) location = locate_by_name(task);
+  if (!location) return std::nullopt;
+  location->is_released = home.is_released;
+  location->home = std::move(home);
+  return location;
+}
+
+void DataLocator::claim(const Task& task, const DataLocation& location, const Node* node) {
+  if (!index_ || task.job_iteration) return;
+  for (const std::string& name : location.sources) {
+    if (node != nullptr) {
+      claims_.emplace(std::pair{name, node->id}, task.slot);
+    } else if (const auto copies = index_->find(name); copies != index_->end()) {
+      for (const auto& [id, copy] : copies->second) {
+        if (copy.node == nullptr && copy.hostname == location.hostnames.front())
+          claims_.emplace(std::pair{name, id}, task.slot);
+      }
+    }
+  }
+}
+
+Home DataLocator::history_of(const Task& task) const {
+  const Home* stored = snapshot_.find(home_id(blueprint_.service_name, task.slot));
+  // A job's slot has no home. Releasing it holds for the tasks that existed then.
+  if (task.job_iteration)
+    return stored != nullptr && stored->is_released && task.born <= stored->born ? *stored : Home{};
+  const auto found = occupants_.find(task.slot);
+  if (found != occupants_.end() && (stored == nullptr || stored->born < found->second->born)) {
+    const Task& occupant = *found->second;
+    if (!local_volumes_on(*snapshot_.find(occupant.node), occupant, snapshot_.blueprint_of(occupant)).empty())
+      return home_from(snapshot_, occupant, occupant.meta.created_at);
+  }
+  return stored != nullptr ? *stored : Home{};
+}
+
+std::optional<DataLocation> DataLocator::locate_by_history(const Task& task, const Home& home) const {
+  const Node* node = node_of(snapshot_, home);
+  const Node stand_in = removed_node(home.node, home.hostname);
+  const Node& place = node != nullptr ? *node : stand_in;
+  const ContainerSpec& container = blueprint_.spec.container;
+  DataLocation location{.hostnames = {place.description.hostname}};
+  const Names lasting = mount_sources_on(place, task, blueprint_, is_lasting_volume);
+  if (intersect(lasting, home.volume_names) || intersect(mount_sources(container, is_lasting_volume), home.volumes)) {
+    location.sources = local_volumes_on(place, task, blueprint_);
+    if (location.sources.empty()) location = {DataKind::shared_volume, lasting, {}, location.hostnames};
+  } else {
+    location.kind = DataKind::bind_mount;
+    location.sources = mount_sources(container, is_lasting_bind);
+    // A volume that the slot has been given since is looked for by its name.
+    if (!intersect(location.sources, home.bind_sources) || !local_volumes_on(place, task, blueprint_).empty())
+      return std::nullopt;
+  }
+
+  if (node == nullptr) {
+    location.problem = DataProblem::node_removed;
+    return location;
+  }
+  location.nodes = {node};
+  const auto is_missing = [node](const std::string& name) { return is_missing_on(*node, name); };
+  if (location.kind == DataKind::local_volume && std::ranges::any_of(location.sources, is_missing))
+    location.problem = DataProblem::volume_missing;
+  return location;
+}
+
+std::optional<DataLocation> DataLocator::locate_by_name(const Task& task) {
+  if (std::ranges::none_of(blueprint_.spec.container.mounts, is_local_volume)) return std::nullopt;
+  std::vector<Match> matches = find_matches(task);
+
+  // Services that are pinned to different nodes often use one volume name for different data.
+  const NodeSelector selector{blueprint_.spec.placement};
+  const auto is_ruled_out = [&selector](const Match& match) {
+    const Node* node = match.copy->node;
+    return node == nullptr || !selector.meets_constraints(*node) || !selector.supports_platform(*node);
+  };
+  if (!std::ranges::all_of(matches, is_ruled_out)) {
+    std::erase_if(matches, is_ruled_out);
+  } else {
+    std::erase_if(matches, [this](const Match& match) { return is_used_by_others(match); });
+  }
+  if (matches.empty()) return std::nullopt;
+
+  // With more copies than slots, some copies are not the service's data.
+  DataLocation location{.sources = matches.front().volumes};
+  const auto& replicated = snapshot_.find(blueprint_.service)->spec.mode.replicated;
+  const std::size_t slots = replicated ? std::max<std::size_t>(replicated->replicas, 1) : SIZE_MAX;
+  if (matches.size() > slots && !matches.front().homes.empty()) {
+    std::erase_if(matches, [](const Match& match) { return match.homes.empty(); });
+    matches.resize(std::min(matches.size(), slots));
+  } else if (matches.size() > slots && !is_used_by_others(matches.front())) {
+    location.problem = DataProblem::ambiguous;
+  }
+  for (const Match& match : matches) {
+    const bool is_usable = match.copy->node != nullptr && !is_missing_on(*match.copy->node, match.volumes.front());
+    if (!is_usable) continue;
+    location.nodes.push_back(match.copy->node);
+    location.hostnames.push_back(match.copy->hostname);
+  }
+  if (!location.nodes.empty()) return location;
+  const VolumeCopy& lost = *matches.front().copy;
+  location.problem = lost.node == nullptr ? DataProblem::node_removed : DataProblem::volume_missing;
+  location.hostnames = {lost.hostname};
+  if (lost.node != nullptr) location.nodes = {lost.node};
+  return location;
+}
+
+// The nodes that have the most of the task's volumes, those that a slot went to last first.
+std::vector<DataLocator::Match> DataLocator::find_matches(const Task& task) {
+  build_index();
+  std::map<NodeId, Match> by_node;
+  if (std::ranges::any_of(blueprint_.spec.container.mounts, depends_on_node)) {
+    for (const auto& [id, node] : snapshot_.all<Node>()) {
+      if (node->volumes.empty()) continue;
+      for (const std::string& name : mount_sources_on(*node, task, blueprint_, is_local_volume))
+        add_match(task, name, id, by_node);
+    }
+  } else {
+    for (const std::string& name : mount_sources_on({}, task, blueprint_, is_local_volume)) {
+      for (const auto& [id, copy] : (*index_)[name]) add_match(task, name, id, by_node);
+    }
+  }
+
+  std::vector<Match> matches;
+  std::size_t most = 0;
+  for (auto& [id, match] : by_node) {
+    // A job works on a service's data. A volume that only jobs have used is their scratch space.
+    if (!match.is_free || (task.job_iteration && match.homes.empty())) continue;
+    most = std::max(most, match.volumes.size());
+    matches.push_back(std::move(match));
+  }
+  std::erase_if(matches, [most](const Match& match) { return match.volumes.size() < most; });
+  std::ranges::sort(matches, {},
+                    [](const Match& match) { return std::pair{-match.last_settled().time_since_epoch(), match.id}; });
+  return matches;
+}
+
+void DataLocator::add_match(const Task& task, const std::string& name, const NodeId& node,
+                            std::map<NodeId, Match>& matches) {
+  const VolumeCopies& copies = (*index_)[name];
+  const auto found = copies.find(node);
+  if (found == copies.end()) return;
+  const VolumeCopy& copy = found->second;
+  const bool is_outdated = !copy.left_by.empty() && copy.homes.empty();
+  if (is_outdated || (copy.reported != nullptr && copy.reported->is_shared)) return;
+  Match& match = matches.try_emplace(node, node, &copy).first->second;
+  match.volumes.push_back(name);
+  match.is_free |= !belongs_to_sibling(task, name, node, copy);
+  match.homes.insert(match.homes.end(), copy.homes.begin(), copy.homes.end());
+}
+
+bool DataLocator::belongs_to_sibling(const Task& task, const std::string& name, const NodeId& node,
+                                     const VolumeCopy& copy) const {
+  if (task.job_iteration) return false;
+  const auto claim = claims_.find({name, node});
+  if (claim != claims_.end() && claim->second != task.slot) return true;
+  const HomeId own = home_id(blueprint_.service_name, task.slot);
+  return std::ranges::any_of(copy.homes, [&](const Home* home) {
+    return home->id != own && service_name_of(*home) == blueprint_.service_name;
+  });
+}
+
+bool DataLocator::is_used_by_others(const Match& match) {
+  const auto is_of_a_service = [this](const Home* home) {
+    return std::ranges::any_of(snapshot_.all<Service>(), [home](const auto& entry) {
+      return entry.second->spec.name == service_name_of(*home) && holds_name(*entry.second);
+    });
+  };
+  if (std::ranges::any_of(match.homes, is_of_a_service)) return true;
+  if (match.copy->node == nullptr) return false;
+  auto users = volume_users(snapshot_, *match.copy->node);
+  return std::ranges::any_of(users[match.volumes.front()], [](const Task* task) { return is_live(*task); });
+}
+
+void DataLocator::build_index() {
+  if (index_) return;
+  index_ = index_volumes(snapshot_);
+  for (const auto& [slot, task] : occupants_) {
+    const Node& node = *snapshot_.find(task->node);
+    for (const std::string& name : mount_sources_on(node, *task, snapshot_.blueprint_of(*task), is_local_volume))
+      claims_.emplace(std::pair{name, node.id}, slot);
+  }
+}
+
+const Node* home_of(const Snapshot& snapshot, const Task& task) {
+  const auto location = DataLocator{snapshot, snapshot.blueprint_of(task)}.locate(task);
+  return location && location->problem == DataProblem::none && location->nodes.size() == 1 ? location->nodes.front()
+                                                                                           : nullptr;
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,63 @@
+#include "plan/volume_reports.hpp"
+
+#include "model/name.hpp"
+#include "model/volume_index.hpp"
+#include "plan/reports.hpp"
+
+namespace shoal::plan {
+namespace {
+
+constexpr std::size_t max_volume_name_bytes = 255;
+
+// The names are shown to users, and stored on every manager.
+std::map<std::string, NodeVolume> plausible_volumes(const VolumeReport& report) {
+  std::map<std::string, NodeVolume> volumes;
+  for (const NodeVolume& volume : report.present) {
+    if (volumes.size() == max_volumes_per_node) break;
+    if (volume.name.size() > max_volume_name_bytes || volume.driver.size() > max_volume_name_bytes) continue;
+    if (consists_of(volume.name, "_.-/:") && consists_of(volume.driver, "_.-/:@"))
+      volumes[volume.name] = {volume.name, volume.driver, volume.is_shared};
+  }
+  return volumes;
+}
+
+void forget_volumes(Batch& batch, const Home& known, const Node& node, const std::set<std::string>& removed) {
+  std::vector<std::string> names = volume_names_of(known);
+  if (std::erase_if(names, [&removed](const std::string& name) { return removed.contains(name); }) == 0) return;
+  // The home itself stays, or the slot's history would bring it back.
+  Home home = known;
+  home.hostname = node.description.hostname;
+  home.volume_names = std::move(names);
+  if (home.volume_names.empty()) home.volumes.clear();
+  batch.put(std::move(home));
+}
+
+}  // namespace
+
+Batch record_volumes(const Snapshot& snapshot, const NodeId& id, const VolumeReport& report, const Context& context) {
+  const Node* known = snapshot.find(id);
+  if (known == nullptr) return {};
+  std::map<std::string, NodeVolume> volumes = plausible_volumes(report);
+  std::set<std::string> removed{report.removed.begin(), report.removed.end()};
+  std::erase_if(removed, [&volumes](const std::string& name) { return volumes.contains(name); });
+
+  Batch batch;
+  for (const auto& [home_id, home] : snapshot.all<Home>()) {
+    if (home->node != id && (home->hostname != known->description.hostname || node_of(snapshot, *home) != known))
+      continue;
+    forget_volumes(batch, *home, *known, removed);
+    for (const std::string& name : volume_names_of(*home)) {
+      const NodeVolume* earlier = find_volume(known->volumes, name);
+      if (earlier == nullptr || removed.contains(name) || home->is_released) continue;
+      // A plugin that is down lists nothing, and its volumes are shared all the same.
+      volumes.try_emplace(name, NodeVolume{name, earlier->driver, earlier->is_shared, !earlier->is_shared});
+    }
+  }
+  Node node = *known;
+  node.volumes.clear();
+  for (auto& [name, volume] : volumes) node.volumes.push_back(std::move(volume));
+  batch.merge(record_node(snapshot, std::move(node), context));
+  return batch;
+}
+
+}  // namespace shoal::plan

@@ -7,6 +7,7 @@
 #include "api/network_calls.hpp"
 #include "api/queries.hpp"
 #include "api/system_calls.hpp"
+#include "api/volume_calls.hpp"
 
 namespace shoal::api {
 namespace {
@@ -71,6 +72,8 @@ constexpr Route routes[] = {
     {"POST", "/shoal/secrets/*/rollback", edit<roll_back_blob<secret>>, needed},
     {"GET", "/shoal/configs/*/history", query<show_blob_history<config>>, needed},
     {"POST", "/shoal/configs/*/rollback", edit<roll_back_blob<config>>, needed},
+    {"GET", "/shoal/volumes", query<list_volumes>, needed},
+    {"POST", "/shoal/volumes/release", edit<release_volumes>, needed},
 
     {"GET", "/swarm", query<inspect_swarm>, needed},
     {"POST", "/swarm/init", init_swarm},

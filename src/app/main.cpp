@@ -9,6 +9,7 @@
 #include "app/doctor.hpp"
 #include "app/reset.hpp"
 #include "app/settings.hpp"
+#include "app/volumes.hpp"
 #include "base/log.hpp"
 #include "io/loop.hpp"
 #include "io/process.hpp"
@@ -194,6 +195,17 @@ void add_blob_commands(CLI::App& app, CommandLine& line, BlobKind kind) {
   });
 }
 
+void add_volume_commands(CLI::App& app, CommandLine& line) {
+  CLI::App* group = line.add_group(app, "volume", "See where services' data is, or start without it, on a manager");
+  CLI::App* list = group->add_subcommand("ls", "List each volume with its nodes, its slot and any stray copies");
+  list->add_flag("--json", line.json, "Print JSON");
+  line.on(list, [&line] { return run_to_end(list_volumes(line.options.socket, line.json)); });
+
+  CLI::App* release = group->add_subcommand("release", "Let a slot that waits for its data start on an empty volume");
+  release->add_option("TARGET", line.operand, "SERVICE or SERVICE.SLOT")->required();
+  line.on(release, [&line] { return run_to_end(release_volumes(line.options.socket, line.operand)); });
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app{"Shoal runs Docker's swarm API on a cluster of ordinary Docker engines.", "shoal"};
   app.set_version_flag("--version", "shoal " SHOAL_VERSION);
@@ -207,6 +219,7 @@ int run_command_line(int argc, char** argv) {
   add_backup_commands(app, line);
   add_blob_commands(app, line, BlobKind::secret);
   add_blob_commands(app, line, BlobKind::config);
+  add_volume_commands(app, line);
   add_resolver_command(app, line);
   try {
     app.parse(std::vector<std::string>{line.arguments.rbegin(), line.arguments.rend()});

@@ -12,6 +12,7 @@
 #include "model/network.hpp"
 #include "model/node.hpp"
 #include "model/service.hpp"
+#include "model/volume_commands.hpp"
 
 namespace shoal {
 
@@ -129,7 +130,7 @@ struct ChangeSettings {
 
 using Command =
     std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob, UpdateBlob,
-                 RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings, RollBackBlob>;
+                 RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings, RollBackBlob, ReleaseVolumes>;
 
 // What a command that succeeded tells its client.
 struct Receipt {

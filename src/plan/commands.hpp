@@ -22,6 +22,7 @@ namespace shoal::plan {
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const ChangeSettings& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const ReleaseVolumes& command, const Context& context);
 
 template <class T>
 Edit storing(T object, const Snapshot& snapshot, const Context& context) {

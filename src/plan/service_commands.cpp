@@ -1,3 +1,4 @@
+#include "model/label_effects.hpp"
 #include "model/lookup.hpp"
 #include "model/validate.hpp"
 #include "plan/addresses.hpp"
@@ -9,6 +10,7 @@
 #include "plan/managers.hpp"
 #include "plan/refusal.hpp"
 #include "plan/succession.hpp"
+#include "plan/volume_warnings.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -86,6 +88,7 @@ Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const C
   Service blank{.id = {context.mint_id()}, .meta = new_meta(snapshot, context)};
   auto spec = normalised(command.spec, "service_" + to_string(blank.id));
   if (!spec) return pass_on(spec);
+  if (const auto effective = check_label_effects(*spec, nullptr); !effective) return as_rpc(effective.error());
   blank.spec.name = spec->name;
   const Service* holder = holder_in_the_way(snapshot, blank);
   if (holder != nullptr) {
@@ -103,6 +106,7 @@ Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const C
   service->previous_spec.reset();
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
   Edit edit = storing_service(*service, snapshot, context);
+  add_warnings(edit, volume_warnings(service->spec));
   if (holder != nullptr) end_tenure(edit.batch, *holder, is_same_spec(holder->spec, service->spec), snapshot);
   return edit;
 }
@@ -119,12 +123,14 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
   if (!spec) return pass_on(spec);
   if (command.version != old.meta.version) return out_of_sequence();
   if (command.rollback) return roll_back_by_hand(snapshot, old, context);
+  if (const auto effective = check_label_effects(*spec, &old.spec); !effective) return as_rpc(effective.error());
   auto service = updated(snapshot, old, std::move(*spec), command);
   if (!service) return pass_on(service);
   if (!command.is_deploy) carry_over(*service, old);
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
   Edit edit = storing_service(*service, snapshot, context);
   add_warnings(edit, content_warnings(snapshot, *service, old));
+  add_warnings(edit, volume_warnings(service->spec));
   return edit;
 }
 

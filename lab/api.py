@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from lab.errors import LabError
+from lab.wait import TIMEOUT
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Api:
     """The API behind one Unix socket. Keyword arguments become the query; those that are not strings go as JSON."""
 
     socket_path: Path
-    timeout: float = 60
+    timeout: float = TIMEOUT
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Response:
         """Returns the reply whatever its status. A body of bytes is sent as it is, any other as JSON."""

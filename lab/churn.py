@@ -113,7 +113,7 @@ def leftovers_on(node: Node) -> list[str]:
         "link": [link for link in links("") + links(ROUTER) if link not in lasting],
         "route": mentions(f"{ROUTER} ip route show table all") + mentions(f"{ROUTER} ip neighbour"),
         "nftables element": mentions("nft list ruleset") + mentions(f"{ROUTER} nft list ruleset"),
-        "secret file": [path.name for path in node.path("/run/shoal").glob("files/*")],
+        "secret file": [path.name for path in node.path(str(node.daemon.data_dir)).glob("task-files/*")],
     }
     return [f"{node}: {kind} {name}" for kind, names in found.items() for name in names]
 
@@ -123,8 +123,8 @@ def wait_until_nothing_is_left(cluster: Cluster) -> None:
         return sum("NetworksAttachments" in task for task in cluster.service("census").tasks())
 
     cluster.wait_ready()
-    wait_until_equal(lambda: cluster.manager.api.get("/tasks"), [], "the tasks", timeout=90)
-    wait_until_equal(lambda: [name for node in cluster.nodes for name in leftovers_on(node)], [], "the leftovers", 90)
+    wait_until_equal(lambda: cluster.manager.api.get("/tasks"), [], "the tasks")
+    wait_until_equal(lambda: [name for node in cluster.nodes for name in leftovers_on(node)], [], "the leftovers")
 
     # Tasks that no node will take show whether every address is free again.
     cluster.create_network("census", f"--subnet {PREFIX}0/28")

@@ -5,11 +5,13 @@ import os
 import shutil
 import signal
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from lab import images
+from lab.api import Api, ApiError
 from lab.daemon import default_binary
 from lab.errors import LabError
 from lab.host import Host
@@ -21,7 +23,7 @@ from lab.switch import SUBNET_PREFIX, Switch
 from lab.wait import in_parallel, wait_until, wait_until_equal
 
 # On a disk, because /tmp may be memory and engines fill it; and short, because a socket's path ends at 108 bytes.
-LABS = Path("/var/tmp")
+LABS = Path(os.environ.get("SHOAL_LABS") or "/var/tmp")
 CGROUPS = Path("/sys/fs/cgroup")
 CONTROL_PORT = 2377
 TASK_LABEL = "com.docker.swarm.task.id"
@@ -182,14 +184,14 @@ class Cluster:
         wait_until_equal(self.task_containers, [], "the containers of removed services")
         for kind in ("secrets", "configs"):
             for item in api.get(f"/{kind}"):
-                api.delete(f"/{kind}/{item['ID']}")
+                _delete_once_unused(api, f"/{kind}/{item['ID']}")
         for node in api.get("/nodes"):
             if node["Spec"] != (plain := node["Spec"] | {"Availability": "active", "Labels": {}}):
                 api.post(f"/nodes/{node['ID']}/update", plain, version=node["Version"]["Index"])
         in_parallel(_remove_containers_and_volumes, self.nodes)
         for network in api.get("/networks", filters={"scope": ["swarm"]}):
             if not network["Ingress"]:
-                api.delete(f"/networks/{network['Id']}")
+                _delete_once_unused(api, f"/networks/{network['Id']}")
         wait_until_equal(lambda: [network["Name"] for network in api.get("/networks", filters={"scope": ["swarm"]})],
                          ["ingress"], "the remaining networks")
         for host in self.nodes:
@@ -209,13 +211,25 @@ class Cluster:
                 for log, lines in [(node.daemon.log, 60), (node.engine.log, 10)] if log.exists()}
 
 
+def _delete_once_unused(api: Api, path: str) -> None:
+    """A removed container gives up its addresses and volumes a moment after it has left the engine's list."""
+
+    def is_gone() -> bool:
+        response = api.request("DELETE", path)
+        if response.status >= 300 and response.status != 404:
+            raise ApiError(f"DELETE {path}", response)
+        return True
+
+    wait_until(is_gone, f"{path} to be removable")
+
+
 def _remove_containers_and_volumes(node: Node) -> None:
     engine = node.engine.api
     for container in node.engine.containers():
         engine.request("DELETE", f"/containers/{container['Id']}", force=True)  # One run with --rm may be going anyway.
     wait_until_equal(node.engine.containers, [], f"the containers of {node}")
     for volume in engine.get("/volumes")["Volumes"] or []:
-        engine.delete(f"/volumes/{volume['Name']}")
+        _delete_once_unused(engine, f"/volumes/{volume['Name']}")
 
 
 def _remove_local_networks(node: Node) -> bool:
@@ -237,6 +251,9 @@ def _remove_cgroups(name: str) -> bool:
 @contextlib.contextmanager
 def _uninterrupted() -> Iterator[None]:
     """Keeps a second Ctrl-C from cutting short the clean-up after the first."""
+    if threading.current_thread() is not threading.main_thread():  # Python interrupts no other thread.
+        yield
+        return
     handlers = {number: signal.signal(number, lambda *_: None) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield

@@ -13,6 +13,7 @@ from lab import process
 from lab.errors import LabError
 from lab.netns import NetworkNamespace
 from lab.process import Process, Result
+from lab.wait import TIMEOUT
 
 UNSHARE = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
 INIT = Path(__file__).with_name("host_init.sh")
@@ -83,7 +84,7 @@ class Host:
             self._spawned.pop().wait()
 
     def run(self, command: str | Path, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: str = "",
-            check: bool = True, timeout: float = 60) -> Result:
+            check: bool = True, timeout: float = TIMEOUT) -> Result:
         """Runs a program to its end. Unless `check` is off, a failure raises CommandError."""
         return process.run(_argv(command, arguments), wrapper=self._nsenter(), env=self._environment(env), stdin=stdin,
                            check=check, timeout=timeout)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from lab.wait import NOT_YET, wait_until
 
-PAUSE = 0.02  # Between one client's requests.
+PAUSE = 0.05  # Between one client's requests.
 
 
 @dataclass(frozen=True)

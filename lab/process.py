@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lab.errors import LabError
-from lab.wait import wait_until
+from lab.wait import TIMEOUT, wait_until
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin"
 
@@ -52,7 +52,7 @@ class CommandError(LabError):
 
 
 def run(argv: Sequence[str], *, wrapper: Sequence[str] = (), env: Mapping[str, str] | None = None, stdin: str = "",
-        check: bool = True, timeout: float = 60) -> Result:
+        check: bool = True, timeout: float = TIMEOUT) -> Result:
     """Runs `wrapper` followed by `argv`; messages mention only `argv`."""
     command = shlex.join(argv)
     with subprocess.Popen([*wrapper, *argv], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
@@ -125,7 +125,7 @@ class Process:
         if number is signal.SIGCONT:  # nsenter stops itself when its program is stopped.
             self._nsenter.send_signal(number)
 
-    def wait(self, timeout: float = 30) -> int:
+    def wait(self, timeout: float = TIMEOUT) -> int:
         try:
             return self._nsenter.wait(timeout)
         except subprocess.TimeoutExpired:

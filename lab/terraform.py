@@ -44,7 +44,7 @@ class Terraform:
             self.run("init -no-color -plugin-dir mirror")
 
     def run(self, command: str, **options: Any) -> Result:
-        return self.node.run(f"{Client.TOFU.path} -chdir={self.folder} {command}", timeout=240, **options)
+        return self.node.run(f"{Client.TOFU.path} -chdir={self.folder} {command}", timeout=400, **options)
 
     def apply(self, text: str, **options: Any) -> Result:
         self.write(text)

@@ -11,8 +11,9 @@ from lab.errors import LabError
 T = TypeVar("T")
 U = TypeVar("U")
 
-# Generous, because two cores may be running three nodes under a sanitizer. Only a failure waits this long.
-TIMEOUT = 45.0
+# Generous, because two cores may be running three clusters under a sanitizer. Only a failure waits this long.
+TIMEOUT = 120.0
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.02, 0.3
 # What a probe raises while the thing that it asks is not there yet. Anything else is a bug in the probe.
 NOT_YET = (AssertionError, HTTPException, LabError, OSError)
 
@@ -24,7 +25,7 @@ class WaitTimeout(LabError):
 def wait_until(probe: Callable[[], T | None], what: str, timeout: float = TIMEOUT) -> T:
     """Returns the first true value of `probe`. `what` completes the sentence "waited for ..."."""
     deadline = time.monotonic() + timeout
-    pause = 0.01
+    pause = SHORTEST_PAUSE
     while True:
         try:
             value = probe()
@@ -36,7 +37,7 @@ def wait_until(probe: Callable[[], T | None], what: str, timeout: float = TIMEOU
         if time.monotonic() >= deadline:
             raise WaitTimeout(f"waited {timeout:g} s for {what}; the last attempt {last}")
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.2)
+        pause = min(pause * 1.5, LONGEST_PAUSE)
 
 
 def wait_until_equal(probe: Callable[[], object], expected: object, what: str, timeout: float = TIMEOUT) -> None:

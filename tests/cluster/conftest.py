@@ -3,6 +3,8 @@
 import contextlib
 import os
 import signal
+import threading
+from collections import Counter
 
 import pytest
 
@@ -13,17 +15,37 @@ FAILED = pytest.StashKey[bool]()
 
 
 def pytest_configure():
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
 
 
 def chosen_flavour():
     return Flavour(os.environ.get("SHOAL_FLAVOUR") or "shoal")
 
 
+@pytest.hookimpl(tryfirst=True)  # pytest-xdist reads the groups in the same hook.
 def pytest_collection_modifyitems(config, items):
     if chosen_flavour() is Flavour.SWARM:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("shoal_only")])
         items[:] = [item for item in items if not item.get_closest_marker("shoal_only")]
+    if hasattr(config, "workerinput"):
+        arrange_for_workers(items)
+
+
+def arrange_for_workers(items):
+    """Groups and orders the tests for `--dist loadgroup`, which gives each group to one worker, in this order.
+
+    Tests that boot their own clusters take longest, so they start first and any worker may take one. The others stay
+    together by file, the largest file first, so that a cluster which a file shares is booted only once.
+    """
+    def boots_its_own(item):
+        return "boot" in item.fixturenames and "cluster" not in item.fixturenames
+
+    for item in items:
+        if not boots_its_own(item) and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    sizes = Counter(item.path for item in items if not boots_its_own(item))
+    items.sort(key=lambda item: (0, 0) if boots_its_own(item) else (1, -sizes[item.path]))
 
 
 def pytest_runtest_setup(item):

@@ -61,4 +61,4 @@ def check_managers_token_is_refused(cluster, node):
     assert "can only be a worker" in cluster.join_as_manager(node, check=False).error
     assert "can only be a worker" in node.docker("swarm init", check=False).error
     assert node.swarm_info["LocalNodeState"] == "inactive"
-    assert node.name not in cluster.manager.docker("node ls").stdout
+    assert node.name not in cluster.manager.docker("node ls --format {{.Hostname}}").lines

@@ -8,7 +8,7 @@ pytestmark = [pytest.mark.shoal_only, pytest.mark.needs(Client.DOCKER_29)]
 
 
 def finish(manager, command):
-    return manager.docker(command, client=Client.DOCKER_29, timeout=40).stdout
+    return manager.docker(command, client=Client.DOCKER_29).stdout
 
 
 def test_a_global_service_converges_beside_a_drained_node(manager, worker):

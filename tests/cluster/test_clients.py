@@ -86,8 +86,8 @@ def test_the_life_of_a_stack(boot, client, release):
     assert [task.run("sh -c 'echo $COLOUR'").stdout for task in web.wait_running(2, replacing=green)] == ["blue"] * 2
     docker("service scale shop_web=1")
     assert "job complete" in docker(f"service create --name once --mode replicated-job {BUSYBOX} true").stdout
-    assert sorted(docker("stack services shop --format '{{.Name}} {{.Replicas}}'").lines) == [
-        "shop_db 1/1", "shop_web 1/1"]
+    wait_until_equal(lambda: sorted(docker("stack services shop --format '{{.Name}} {{.Replicas}}'").lines),
+                     ["shop_db 1/1", "shop_web 1/1"], "the stack's services")
 
     docker("service rm once")
     docker("stack rm shop" + (" --detach=false" if client is Client.DOCKER_29 else ""))

@@ -65,9 +65,19 @@ class Session:
 
     def update(self, path, edit, **options):
         """Posts the object's own spec with `edit` laid over it, at its current version."""
-        current = self.api.get(path)
-        options.setdefault("version", current["Version"]["Index"])
-        self.post(f"{path}/update", merged(current["Spec"], edit), **options)
+        def post():
+            current = self.api.get(path)
+            return self.post(f"{path}/update", merged(current["Spec"], edit),
+                             **{"version": current["Version"]["Index"], **options})
+
+        # Swarm's own background writes raise versions, and one may come between the read and the post.
+        while "out of sequence" in str(post()) and self.node.flavour is Flavour.SWARM and "version" not in options:
+            self.replies.pop()
+
+    def wait_for_swarm(self, probe, what):
+        """Swarm allocates after it has answered a create. Shoal does so before, and must not need this wait."""
+        if self.node.flavour is Flavour.SWARM:
+            wait_until(probe, what)
 
     def wait_for_tasks(self, service, states):
         def current():
@@ -135,7 +145,7 @@ def nodes(session):
     session.update("/nodes/n1", {"Role": ""})
     session.update("/nodes/n1", {}, version=1)
     session.delete("/nodes/n1", force=True)
-    session.delete("/nodes/n9")
+    session.delete("/nodes/none-such")
 
 
 def secrets_and_configs(session):
@@ -153,7 +163,7 @@ def secrets_and_configs(session):
         session.update(f"{kind}/spare", {"Data": data("text")})
         session.update(f"{kind}/spare", {}, version=1)
         session.get(kind)
-        session.get(f"{kind}/site")
+        session.get(f"{kind}/site.k")
         for filters in [{"name": "site"}, {"names": "site"}, {"label": "c=d"}]:
             session.filter(kind, **filters)
         session.delete(f"{kind}/spare")
@@ -178,6 +188,7 @@ def networks(session):
     create("odd", IPAM={"Config": [{"Subnet": "10.9.1.0/33"}]}, differs=STATUS)
     create("odd", IPAM={"Config": [{"Subnet": "10.9.1.0/24", "Gateway": "10.8.0.1"}]})
     wait_until(lambda: session.api.get("/networks/back")["IPAM"]["Config"], "the network's subnet")
+    session.wait_for_swarm(lambda: "vxlanid" in str(session.api.get("/networks/front")["Options"]), "its VXLAN ID")
     for name in ("back", "front", "each", "none-such"):
         session.get(f"/networks/{name}")
     session.get("/networks/back", scope="local")
@@ -234,10 +245,11 @@ def services(session):
                  service("onhost", task={"Networks": [{"Target": "host"}]})]:
         session.post("/services/create", spec)
     wait_until(lambda: session.api.get("/services/full")["Endpoint"].get("VirtualIPs"), "the service's addresses")
+    session.wait_for_swarm(lambda: session.api.get("/services/onhost")["Endpoint"].get("VirtualIPs"), "the last one's")
     session.get("/services", status=True)
     for name in ("full", "bare", "empties"):
         session.get(f"/services/{name}", insertDefaults=True)
-    session.get("/services/ba")
+    session.get("/services/emptie")  # Part of a name, and long enough that no random ID begins with it.
     session.get("/services/bare", insertDefaults="perhaps", differs=WORDING)
     session.get("/services", filters="{", differs=WORDING)
     for filters in [{"name": "b"}, {"label": "tier=front"}, {"mode": "global"}, {"mode": "replicated"}, {"x": "y"}]:
@@ -359,6 +371,7 @@ def compare(swarm, shoal):
             yield difference, difference.intention or shoal.differs
 
 
+@pytest.mark.smoke
 def test_shoal_differs_from_swarm_only_as_documented(node):
     with Cluster(1, Flavour.SWARM) as reference:
         replies = in_parallel(record, [reference.manager, node])

@@ -16,6 +16,7 @@ def box(worker):
     return "box"
 
 
+@pytest.mark.smoke
 def test_run_returns_both_streams_and_the_exit_code(worker):
     result = worker.docker(f"run --rm {BUSYBOX} sh -c 'echo out; echo err >&2; exit 7'", check=False)
     assert (result.stdout, result.stderr, result.status) == ("out", "err\n", 7)

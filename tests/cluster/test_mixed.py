@@ -35,7 +35,7 @@ def test_services_settle_on_the_system_that_has_their_image(boot):
                      ["linux", "windows", "windows"], "the nodes' systems")
 
     def places(service):
-        return {task.node.name for task in service.wait_running(3, timeout=90)}
+        return {task.node.name for task in service.wait_running(3)}
 
     cluster.deploy("mixed", STACK, "--resolve-image never")
     assert places(cluster.service("mixed_linux")) == {"n1"}
@@ -58,7 +58,7 @@ def test_a_windows_engine_is_given_one_start_at_a_time(boot):
     def hold_starts(method, path):
         if path.endswith("/start"):
             starts.append(path)
-            may_go_on.wait(60)
+            may_go_on.wait(300)
         return Mishap.NONE
 
     worker.engine_proxy.rule = hold_starts

@@ -118,6 +118,7 @@ def test_a_rollback_follows_its_own_settings(cluster, manager, flags, state, unt
     wait_until_equal(lambda: len(web.running()), untouched, "the number of tasks that the rollback left alone")
 
 
+@pytest.mark.smoke
 def test_a_failed_update_rolls_back_by_itself(cluster, manager):
     web = create(cluster, "--replicas 2 --update-failure-action rollback")
     old, spec = web.running(), web.inspect()["Spec"]
@@ -216,6 +217,7 @@ def test_a_replicated_job_runs_a_few_at_a_time_and_retries_a_failure(cluster, ma
         "replicated job 0/2 (3/3 completed)"]
 
 
+@pytest.mark.smoke
 def test_a_global_job_runs_once_on_each_node_and_again_when_forced(cluster, manager):
     manager.docker(f"service create --name sweep --mode global-job --constraint node.role==worker {BUSYBOX} true")
     sweep = cluster.service("sweep")
@@ -266,6 +268,7 @@ def test_a_task_runs_only_on_one_of_its_platforms(cluster, manager):
     web.wait_task()
 
 
+@pytest.mark.smoke
 def test_a_paused_node_keeps_its_tasks_and_a_drained_one_gives_them_up(cluster, manager):
     web, agent = create(cluster, "--replicas 3"), create(cluster, "--mode global", name="agent")
     before = web.running()
@@ -298,7 +301,7 @@ def test_a_node_is_removed_once_it_has_left_or_by_force(boot):
     assert manager.docker("node ls --format {{.Hostname}}").lines == ["n1"]
     wait_until_equal(lambda: nodes_of(web.running()), {"n1": 3}, "the nodes of the tasks")
     wait_until_equal(lambda: nodes_of(agent.running()), {"n1": 1}, "the nodes of the global tasks")
-    assert manager.docker("service ls --format {{.Replicas}}").lines == ["1/1", "3/3"]
+    wait_until_equal(lambda: manager.docker("service ls --format {{.Replicas}}").lines, ["1/1", "3/3"], "the counts")
 
 
 @pytest.mark.shoal_only

@@ -80,6 +80,7 @@ def engine_stopped_with_live_restore(cluster):
     cluster.nodes[-1].engine.start()
 
 
+@pytest.mark.timed
 def test_a_minute_without_the_control_plane_changes_no_container_and_breaks_no_connection(boot):
     """Each outage has a cluster of its own, so that they can share the minute."""
     outages = [(manager_paused, 2), (manager_cut_off, 3), (manager_cut_off, 2), (workers_daemon_killed, 2),
@@ -111,6 +112,7 @@ def test_a_minute_without_the_control_plane_changes_no_container_and_breaks_no_c
     in_parallel(sit_out, range(len(outages)))
 
 
+@pytest.mark.smoke
 def test_an_upgrade_of_every_daemon_fails_no_request_and_no_lookup(boot):
     def resolver(node):
         return node.run("pgrep --full", f"^{node.daemon.binary} resolver").lines

@@ -16,7 +16,8 @@ CLEAN_ROOT = Path("/var/cache/shoal/clean-root")
 PACKAGES = ROOT / "build" / "packages"
 BUILD_TIMEOUT = 3000
 
-pytestmark = [pytest.mark.shoal_only, pytest.mark.timeout(BUILD_TIMEOUT + 300)]
+# The group keeps two workers from building in one folder at once.
+pytestmark = [pytest.mark.shoal_only, pytest.mark.timeout(BUILD_TIMEOUT + 300), pytest.mark.xdist_group("builds")]
 
 STACK = f'{{version: "3.8", services: {{web: {{image: "{WHOAMI}", ports: ["8080:80"]}}}}}}'
 
@@ -97,7 +98,7 @@ def test_the_deb_installs_in_a_clean_debian_and_deploys_a_stack_over_ssh(boot):
     node.power_on()
     root = CleanRoot(node)
     shutil.copy(deb, root.path("/var/cache/apt/archives"))
-    root.run(f"apt-get install --yes --no-install-recommends /var/cache/apt/archives/{deb.name}", timeout=240)
+    root.run(f"apt-get install --yes --no-install-recommends /var/cache/apt/archives/{deb.name}", timeout=600)
     check_help(root)
     daemon = check_unit_starts_before_the_engine(root)
     node.engine.start()

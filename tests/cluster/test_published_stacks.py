@@ -3,13 +3,14 @@
 The files belong to their authors, so they lie beside the repository. The nodes are drained: nothing in them is run.
 """
 
+import contextlib
 import re
 from pathlib import Path
 
 import pytest
 from comparison import Names, differences
 
-from lab import Client, Cluster, Flavour, wait_until
+from lab import Client, Cluster, Flavour, WaitTimeout, wait_until
 from lab.wait import in_parallel
 
 STACKS = Path(__file__).resolve().parents[2] / "../shared/stacks"
@@ -102,7 +103,14 @@ def check_stack(file, swarm, shoal):
     result = deploy(shoal, file)
     if result.status != 0:
         return [result.stderr]
-    return [str(found) for found in differences(read_back(swarm), read_back(shoal)) if not found.intention]
+    shoals = read_back(shoal)
+
+    def surprises():
+        return [str(found) for found in differences(read_back(swarm), shoals) if not found.intention]
+
+    with contextlib.suppress(WaitTimeout):  # Swarm allocates addresses and ports after it has answered.
+        wait_until(lambda: not surprises(), "Swarm to agree", timeout=15)
+    return surprises()
 
 
 def test_every_stack_that_swarm_accepts_reads_back_the_same(node, tmp_path):

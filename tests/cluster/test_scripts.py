@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,12 +14,13 @@ from lab.cluster import LABS
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
 BUILD_TIMEOUT = 3000  # The quick start makes the release build, perhaps from nothing.
 
-pytestmark = [pytest.mark.shoal_only, pytest.mark.timeout(BUILD_TIMEOUT + 60)]
+# The group keeps two workers from building in one folder at once.
+pytestmark = [pytest.mark.shoal_only, pytest.mark.timeout(BUILD_TIMEOUT + 60), pytest.mark.xdist_group("builds")]
 
 
-def quickstart(*arguments, own_engine, check=True):
+def quickstart(*arguments, own_engine, check=True, labs=LABS):
     """Runs it as if `own_engine` were this machine's Docker Engine."""
-    env = os.environ | {"DOCKER_HOST": f"unix://{own_engine.api.socket_path}"}
+    env = os.environ | {"DOCKER_HOST": f"unix://{own_engine.api.socket_path}", "SHOAL_LABS": str(labs)}
     return process.run([str(SCRIPTS / "quickstart"), *map(str, arguments)], env=env, check=check, timeout=BUILD_TIMEOUT)
 
 
@@ -33,9 +35,13 @@ def write_stack(folder, image):
 
 
 def test_the_quick_start_shows_the_example_through_each_node_and_cleans_up(manager):
-    labs = set(LABS.glob("shoal-lab-*"))
-    assert nodes_that_answered(quickstart(own_engine=manager.engine).stdout, 8080) == ["n1", "n2", "n3"]
-    assert set(LABS.glob("shoal-lab-*")) == labs
+    with tempfile.TemporaryDirectory(dir=LABS) as folder:  # Other tests' labs come and go in LABS itself.
+        labs = Path(folder)
+        made_at = labs.stat().st_mtime_ns
+        output = quickstart(own_engine=manager.engine, labs=labs).stdout
+        assert nodes_that_answered(output, 8080) == ["n1", "n2", "n3"]
+        assert labs.stat().st_mtime_ns > made_at, "the lab was made elsewhere"
+        assert list(labs.iterdir()) == []
 
 
 def test_the_quick_start_copies_a_users_image_and_keeps_the_cluster_on_request(manager, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from lab import WHOAMI, wait_until, wait_until_equal
 
 
+@pytest.mark.smoke
 def test_create_waits_for_the_tasks_and_the_service_reads_back(cluster, manager):
     manager.docker(f"service create --name web --replicas 2 --update-monitor 1s --label tier=front {WHOAMI}")
 
@@ -38,6 +39,7 @@ def test_replicas_spread_evenly(cluster):
     assert Counter(task.node for task in tasks) == dict.fromkeys(cluster.nodes, 2)
 
 
+@pytest.mark.smoke
 def test_scaling_leaves_the_other_tasks_alone(cluster, manager):
     service = cluster.create_service("web")
     first = service.wait_task()
@@ -51,6 +53,7 @@ def test_scaling_leaves_the_other_tasks_alone(cluster, manager):
     wait_until_equal(lambda: len(cluster.task_containers()), 1, "the number of containers")
 
 
+@pytest.mark.smoke
 def test_a_removed_service_leaves_no_task_or_container(cluster, manager):
     cluster.create_service("web", "--replicas 3").wait_running(3)
     manager.docker("service rm web")
@@ -59,6 +62,7 @@ def test_a_removed_service_leaves_no_task_or_container(cluster, manager):
     wait_until_equal(lambda: manager.api.get("/tasks"), [], "the tasks")
 
 
+@pytest.mark.smoke
 def test_a_global_service_runs_on_every_node_even_a_later_one(boot):
     cluster = boot(2)
     first, second = cluster.nodes
@@ -99,6 +103,7 @@ def test_an_image_that_does_not_exist_is_named(cluster):
     assert service.running() == []
 
 
+@pytest.mark.smoke
 def test_a_task_runs_once_it_is_healthy_and_is_replaced_once_it_is_not(cluster, worker, tmp_path):
     healthy = tmp_path / "healthy"
     service = cluster.create_service("web", f"""
@@ -120,6 +125,7 @@ def test_a_task_runs_once_it_is_healthy_and_is_replaced_once_it_is_not(cluster, 
     assert service.wait_task(replacing=first).container()["State"]["Health"]["Status"] == "healthy"
 
 
+@pytest.mark.smoke
 def test_mounts_reach_the_container(cluster, tmp_path):
     (tmp_path / "greeting").write_text("hello")
     task = cluster.create_service("web", f"""
@@ -134,6 +140,7 @@ def test_mounts_reach_the_container(cluster, tmp_path):
     assert task.node.run("ls", task.node.engine.api.get("/volumes/data")["Mountpoint"]).lines == ["kept"]
 
 
+@pytest.mark.smoke
 def test_a_task_that_exits_is_replaced_and_stays_in_the_history(cluster):
     service = cluster.create_service("web", "--restart-delay 100ms")
     first = service.wait_task()

@@ -36,6 +36,7 @@ def test_a_stack_is_deployed_listed_and_removed(cluster, manager, client):
     wait_until_equal(lambda: listed("network ls --quiet --filter name=shop_default"), [], "the stack's networks")
 
 
+@pytest.mark.smoke
 def test_a_changed_service_replaces_its_tasks_and_no_others(cluster):
     web, db = cluster.service("shop_web"), cluster.service("shop_db")
     cluster.deploy("shop", SHOP)
@@ -62,6 +63,7 @@ def test_an_unchanged_redeploy_restarts_nothing(cluster):
     assert [task.container()["State"]["StartedAt"] for task in tasks] == started
 
 
+@pytest.mark.smoke
 def test_stacks_do_not_touch_each_other(cluster, manager):
     cluster.deploy("one", SHOP)
     cluster.deploy("two", SHOP)

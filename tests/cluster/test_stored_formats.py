@@ -60,7 +60,7 @@ def test_a_stored_cluster_opens_and_runs(node, folder):
     container = node.docker("ps --quiet").lines[0]
     assert node.docker(f"exec {container} cat /run/secrets/password").stdout == SECRET
     node.docker("service update --quiet --update-monitor 1ms --replicas 1 web")
-    assert len(node.docker("ps --quiet").lines) == 1
+    wait_until_equal(lambda: len(node.docker("ps --quiet").lines), 1, "the number of containers")
 
 
 def test_a_newer_format_is_refused_and_left_alone(node):

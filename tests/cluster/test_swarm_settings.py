@@ -47,7 +47,7 @@ def test_a_node_that_loses_its_engine_loses_its_tasks_until_it_is_back(boot):
     web.wait_running(2)
 
     worker.engine.stop()
-    wait_until_equal(lambda: [task.node for task in web.running()], [manager, manager], "where the tasks run", 60)
+    wait_until_equal(lambda: [task.node for task in web.running()], [manager, manager], "where the tasks run")
     assert "Docker engine" in manager.api.get(f"/nodes/{worker.name}")["Status"]["Message"]
     worker.engine.start()
     cluster.wait_ready()

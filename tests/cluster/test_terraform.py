@@ -8,7 +8,7 @@ import pytest
 from lab import WHOAMI, Client, Load, churn, wait_until, wait_until_equal
 from lab.terraform import PROVIDERS, REPLACE_SOCKET, Terraform, preamble
 
-pytestmark = [pytest.mark.shoal_only, pytest.mark.needs(Client.TOFU), pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.shoal_only, pytest.mark.needs(Client.TOFU)]
 each_provider = pytest.mark.parametrize("provider", PROVIDERS)
 
 IMAGE = WHOAMI + ":latest"
@@ -42,7 +42,8 @@ class App:
 
     def __str__(self):
         lifecycle = f"lifecycle {{ create_before_destroy = {str(self.creates_first).lower()} }}"
-        converge = 'converge_config {\ndelay = "1s"\ntimeout = "20s"\n}' if self.converges else ""
+        timeout = "2m" if self.health == "true" else "20s"  # A service that is never healthy uses all of it.
+        converge = f'converge_config {{\ndelay = "1s"\ntimeout = "{timeout}"\n}}' if self.converges else ""
         network_key = "name" if self.provider.startswith("3") else "id"
         return f"""
 resource "docker_network" "{self.name}" {{
@@ -222,7 +223,7 @@ def test_a_second_apply_finishes_what_a_killed_manager_cut_short(boot, provider)
         applying = terraform.start_apply(text)
         wait_until_equal(lambda: len(manager.api.get("/services")), 4, "the number of services")
         manager.daemon.kill()
-        assert wait_until(lambda: applying.status, "the apply to fail", timeout=120) == 1
+        assert wait_until(lambda: applying.status, "the apply to fail") == 1
         manager.daemon.start()
         cluster.wait_ready()
 

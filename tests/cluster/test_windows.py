@@ -46,9 +46,9 @@ def test_founding_failure_2_stuck_teardown(cluster, manager, worker):
 
     worker.engine_proxy.rule = botch
     manager.docker("stack rm churn")
-    wait_until_equal(worker.engine.containers, [], "the containers", timeout=90)
+    wait_until_equal(worker.engine.containers, [], "the containers")
     assert len(tries) >= 4
-    wait_until_equal(lambda: manager.api.get("/tasks"), [], "the tasks", timeout=90)
+    wait_until_equal(lambda: manager.api.get("/tasks"), [], "the tasks")
     worker.engine_proxy.heal()
 
     cluster.deploy("churn", stack)

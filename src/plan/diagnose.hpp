@@ -6,7 +6,8 @@
 
 namespace shoal::plan {
 
-// Nodes that are not ready, paused updates, and tasks that are stuck on their way up or down.
+// Nodes that are not ready, services that fail, volumes that were left behind, and tasks that are stuck on their way up
+// or down. Each cause is one finding, however many tasks it affects.
 Findings diagnose(const Snapshot& snapshot, Timestamp now);
 
 }  // namespace shoal::plan

@@ -1,12 +1,12 @@
-#include "plan/homes.hpp"
+#include "plan/crash_loop.hpp"
+#include "plan/data_locator.hpp"
+#include "plan/filters.hpp"
 #include "plan/orchestrate.hpp"
 
 namespace shoal::plan {
 namespace {
 
 constexpr Duration longest_back_off = 2min;
-// A task that ran for this long was in no crash loop.
-constexpr Duration steady_run = 1min;
 
 // The restarts since the slot last got a new spec, within the policy's window.
 std::uint64_t attempts_in(Roster& roster, const Slot& slot, const RestartPolicy& policy) {
@@ -29,8 +29,7 @@ RestartPolicy policy_of(const Roster& roster, const Task& task) {
 // How many tasks in a row have crashed, up to and including this one.
 std::uint32_t crashes_up_to(const Task& ended) {
   if (ended.status.state == TaskState::complete) return 0;
-  const bool was_steady = ended.running_since && ended.status.timestamp - *ended.running_since >= steady_run;
-  return was_steady ? 1 : ended.crashes + 1;
+  return ran_steadily(ended) ? 1 : ended.crashes + 1;
 }
 
 Duration back_off(std::uint32_t crashes) {
@@ -49,7 +48,8 @@ void restart(Roster& roster, const Slot& slot) {
   const bool has_place = !is_global(roster.service) || roster.covers(roster.snapshot.find(ended.node));
   const std::uint32_t crashes = policy.delay ? 0 : crashes_up_to(ended);
   if (!ended.given_up && has_place)
-    roster.make(slot.key, TaskOrigin::restart, policy.delay.value_or(back_off(crashes)), crashes);
+    roster.make(slot.key, TaskOrigin::restart, policy.delay.value_or(back_off(crashes)), crashes,
+                failures_up_to(ended, policy));
   roster.stop(std::move(ended));
 }
 

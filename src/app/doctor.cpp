@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/daemon_client.hpp"
+#include "app/table.hpp"
 #include "base/codec.hpp"
 #include "base/text.hpp"
 #include "model/finding.hpp"
@@ -10,38 +11,21 @@
 namespace shoal::app {
 namespace {
 
-// Some of the text comes from containers and from other nodes, and must not drive the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }, ' ');
-  return text;
-}
-
-using Row = std::array<std::string, 6>;
-
-Row row_of(const PathReport& path) {
+std::vector<std::string> row_of(const PathReport& path) {
   const std::chrono::duration<double, std::milli> round_trip = path.round_trip;
-  return {printable(path.from),
-          printable(path.to),
+  return {path.from,
+          path.to,
           std::string{to_string(path.kind)},
-          path.via.empty() ? "-" : printable(path.via),
+          path.via.empty() ? "-" : path.via,
           path.round_trip == 0s ? "-" : fmt::format("{:.1f} ms", round_trip.count()),
           path.mtu == 0 ? "-" : std::to_string(path.mtu)};
 }
 
 std::string table_of(const std::vector<PathReport>& paths) {
   if (paths.empty()) return "";
-  std::vector<Row> rows{{"FROM", "TO", "PATH", "VIA", "ROUND TRIP", "MTU"}};
+  std::vector<std::vector<std::string>> rows{{"FROM", "TO", "PATH", "VIA", "ROUND TRIP", "MTU"}};
   std::ranges::transform(paths, std::back_inserter(rows), row_of);
-  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) text += fmt::format("{:{}}  ", row[i], widths[i]);
-    text += row.back() + "\n";
-  }
-  return text + "\n";
+  return format_table(rows) + "\n";
 }
 
 std::string to_text(const Diagnosis& diagnosis) {
@@ -49,11 +33,11 @@ std::string to_text(const Diagnosis& diagnosis) {
   for (const Finding& finding : diagnosis.findings) {
     const std::string title =
         finding.node.empty() ? finding.subject : fmt::format("{}: {}", finding.node, finding.subject);
-    text += fmt::format("{}\n  cause:  {}\n  remedy: {}\n\n", printable(title), printable(finding.cause),
-                        printable(finding.remedy));
+    text += fmt::format("{}\n  cause:  {}\n  remedy: {}\n\n", without_control_characters(title),
+                        without_control_characters(finding.cause), without_control_characters(finding.remedy));
   }
   if (diagnosis.nodes.empty()) return text;
-  return text + fmt::format("Examined {}.{}\n", printable(join(diagnosis.nodes, ", ")),
+  return text + fmt::format("Examined {}.{}\n", without_control_characters(join(diagnosis.nodes, ", ")),
                             diagnosis.findings.empty() ? " All is as it should be." : "");
 }
 

@@ -1,6 +1,7 @@
 #include "app/blob_history.hpp"
 
 #include "app/daemon_client.hpp"
+#include "app/table.hpp"
 #include "base/codec.hpp"
 #include "io/url.hpp"
 #include "model/blob_history.hpp"
@@ -13,19 +14,15 @@ Result<std::string> blob_path(BlobKind kind, std::string_view name) {
   return fmt::format("/shoal/{}s/{}", kind, io::escape(trim(name)));
 }
 
-void print_history_row(std::string_view edition, std::string_view written, std::string_view state,
-                       std::string_view services) {
-  fmt::print("{:10}  {:20}  {:7}  {}\n", edition, written, state, services);
-}
-
-void print_history(const std::vector<HistoryEntry>& history) {
-  print_history_row("EDITION", "LAST WRITTEN", "STATE", "SERVICES");
+std::string history_table(const std::vector<HistoryEntry>& history) {
+  std::vector<std::vector<std::string>> rows{{"EDITION", "LAST WRITTEN", "STATE", "SERVICES"}};
   for (const HistoryEntry& entry : history) {
     const std::string written = format_timestamp(entry.written_at);
-    print_history_row(std::to_string(entry.edition), fmt::format("{}Z", cut(written, '.').before),
-                      entry.is_current ? "current" : "earlier",
-                      entry.services.empty() ? "-" : join(entry.services, ", "));
+    rows.push_back({std::to_string(entry.edition), fmt::format("{}Z", cut(written, '.').before),
+                    entry.is_current ? "current" : "earlier",
+                    entry.services.empty() ? "-" : join(entry.services, ", ")});
   }
+  return format_table(rows);
 }
 
 }  // namespace
@@ -37,11 +34,7 @@ Async<Result<>> show_history(std::string socket, BlobKind kind, std::string name
   const auto body = co_await calling;
   const auto history = body ? decode<std::vector<HistoryEntry>>(*body) : pass_on(body);
   if (!history) co_return pass_on(history);
-  if (json) {
-    fmt::print("{}\n", encode(*history));
-  } else {
-    print_history(*history);
-  }
+  fmt::print("{}", json ? encode(*history) + "\n" : history_table(*history));
   co_return {};
 }
 

@@ -11,7 +11,6 @@ import pytest
 from lab import WHOAMI, wait_until_equal
 from lab.switch import REGISTRY_PASSWORD, REGISTRY_USER
 
-FILES = "/run/shoal/files"
 LARGEST_HEAP_REGION = 64 << 20  # Larger ones are the sanitizer's shadow.
 
 
@@ -46,10 +45,15 @@ def is_in_memory(daemon, text):
     return False
 
 
+def files_of(node):
+    return f"{node.daemon.data_dir}/task-files"
+
+
 def task_folders(node):
-    return sorted(folder.name for folder in node.path(FILES).glob("*"))
+    return sorted(folder.name for folder in node.path(files_of(node)).glob("*"))
 
 
+@pytest.mark.smoke
 def test_files_have_their_place_owner_and_mode(cluster, manager, worker, tmp_path):
     (tmp_path / "key").write_bytes(bytes(range(256)))
     manager.docker("secret create key", tmp_path / "key")
@@ -113,11 +117,11 @@ def test_data_is_on_no_disk_and_only_in_the_memory_of_a_consumers_node(cluster, 
     neighbour = cluster.create_service("neighbour", "--network back", on=bystander).wait_task()
     wait_until_equal(lambda: neighbour.resolve("tasks.web"), {task.addresses["back"]}, "the bystander's idea of web")
 
-    assert consumer.run(f"stat -f -c %T {FILES}").stdout == "tmpfs"
+    assert consumer.run(f"stat -f -c %T {files_of(consumer)}").stdout == "tmpfs"
     assert [task_folders(node) for node in cluster.nodes] == [[], [task.id], []]
     assert is_in_memory(consumer.daemon, secret) and not is_in_memory(bystander.daemon, secret)
     for text in (secret, config):
-        assert len(files_holding(consumer.path(FILES), text)) == 1
+        assert len(files_holding(consumer.path(files_of(consumer)), text)) == 1
         assert files_holding(cluster.folder, text) == []  # Every data folder, engine and log.
 
     # The container of a task that has ended stays, for its logs. Its files do not.

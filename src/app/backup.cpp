@@ -25,7 +25,7 @@ Async<Result<>> run_backup(std::string socket, std::string file) {
   // The file is replaced by renaming, which would put it in place of a device or a pipe.
   if (io::exists(file) && !io::is_regular_file(file))
     co_return fail(ErrorKind::invalid, "{} is not a regular file; give the path of the file to write", file);
-  auto calling = call_daemon(std::move(socket), "GET", "/shoal/backup");
+  auto calling = call_daemon(std::move(socket), "POST", "/shoal/backup");
   const auto backup = co_await calling;
   const auto protection = backup ? council::check_backup(*backup) : pass_on(backup);
   if (!protection) co_return pass_on(protection);

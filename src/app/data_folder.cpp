@@ -71,7 +71,21 @@ Async<Result<>> DataFolder::save_identity(const Identity& identity) {
   });
 }
 
+Async<Result<>> DataFolder::adopt_store(Result<std::optional<Identity>> identity) {
+  std::optional<bool> is_replicated;
+  // Only a manager's identity is ever sealed.
+  if (!failed_with(identity, ErrorKind::unauthorized)) {
+    if (!identity || !*identity || !(*identity)->manager || (*identity)->manager->store_key.empty()) co_return {};
+    is_replicated = (*identity)->manager->is_replicated;
+  }
+  auto adopted = co_await vault_.adopt_store(is_replicated);
+  co_return adopted;
+}
+
 Async<Result<>> DataFolder::begin_leaving() {
+  auto adopting = adopt_store(load_identity(""));
+  const auto adopted = co_await adopting;
+  if (!adopted) co_return adopted;
   auto forgetting = worker_.run([this] {
     const auto marked = io::replace_file(path_of(leaving_file), "", {.durable = true});
     return marked ? io::remove_all(path_of(identity_file)) : marked;

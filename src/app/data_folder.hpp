@@ -38,7 +38,10 @@ class DataFolder {
   bool has_identity() const;
   Async<Result<>> save_identity(const Identity& identity);
 
+  const std::string& path() const { return path_; }
   council::Vault& vault() { return vault_; }
+  // Marks the store that this identity names as Shoal's own, if it has no marker yet.
+  Async<Result<>> adopt_store(Result<std::optional<Identity>> identity);
 
   // Ends the membership, in a way that a restart carries on with.
   Async<Result<>> begin_leaving();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/disk_finding.hpp"
 #include "base/log.hpp"
 #include "council/backup.hpp"
 #include "engine/describe.hpp"
@@ -71,6 +72,8 @@ Async<Result<>> Life::resume(std::string unlock_key) {
   if (is_locked_) co_return {};
   if (!identity) co_return pass_on(identity);
   if (*identity) {
+    const auto adopted = co_await folder_.adopt_store(identity);
+    if (!adopted) log::warning("{}", adopted.error().message);
     member_ = std::make_unique<Member>(std::move(**identity), folder_, agent_, data_plane_, on_change_);
     co_await member_->start();
   } else if (folder_.is_leaving()) {
@@ -178,7 +181,8 @@ Async<Result<>> Life::join_cluster(JoinRequest request) {
                     .is_pinned = pins_data_path(request, interfaces),
                     .listen = as_manager->listen,
                     .advertise = as_manager->advertise};
-  const protocol::Join join{request.token, {}, *description, request.availability, candidacy_of(identity, agent_)};
+  const protocol::Join join{
+      request.token, {}, *description, request.availability, candidacy_of(identity, agent_, folder_.vault())};
   auto joined = co_await get_certified(identity, request.remote_addresses, join);
   if (joined) joined = co_await enter(identity);
   if (!joined) co_return joined;
@@ -242,10 +246,15 @@ Async<> Life::clean_up() {
 }
 
 Async<Diagnosis> Life::diagnose() {
+  const auto& description = agent_.outbox().report().description;
+  const std::string hostname = description ? description->hostname : "this node";
   Result<Diagnosis> whole;
   if (const auto own = office()) {
     whole = co_await (*own)->diagnose();
-    if (whole) co_return std::move(*whole);
+    if (whole) {
+      if (auto full = examine_disk(folder_.path())) whole->findings.emplace_back(std::move(*full)).node = hostname;
+      co_return std::move(*whole);
+    }
   }
   Diagnosis diagnosis = co_await agent_.examine();
   if (!whole)
@@ -255,8 +264,7 @@ Async<Diagnosis> Life::diagnose() {
     diagnosis.findings.push_back(
         to_finding("node", trouble, "check that the manager runs, and that its port is open to this node"));
   }
-  const auto& description = agent_.outbox().report().description;
-  diagnosis.nodes = {description ? description->hostname : "this node"};
+  diagnosis.nodes = {hostname};
   for (Finding& finding : diagnosis.findings) finding.node = diagnosis.nodes.front();
   for (PathReport& path : diagnosis.paths) path.from = diagnosis.nodes.front();
   co_return diagnosis;

@@ -61,7 +61,7 @@ class Life final : public api::Backend {
   Async<Result<NodeId>> force_new_cluster(InitRequest request);
   Async<Result<NodeId>> take_over(Identity identity, NodeId self, ManagerAddresses addresses);
   Async<Result<NodeId>> restore_cluster(RestoreRequest request);
-  Async<Result<NodeId>> recover(Identity identity, Node heir, ManagerAddresses addresses, Bytes store_key);
+  Async<Result<NodeId>> recover(Identity identity, Node heir, ManagerAddresses addresses, council::Keyring keyring);
   Async<Result<bool>> follow_moved_cluster(JoinRequest request);
 
   DataFolder& folder_;

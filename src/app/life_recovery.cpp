@@ -65,15 +65,15 @@ Async<Result<NodeId>> Life::force_new_cluster(InitRequest request) {
 
 Async<Result<NodeId>> Life::take_over(Identity identity, NodeId self, ManagerAddresses addresses) {
   if (const auto free = council::listen_for_nodes(addresses.listen); !free) co_return pass_on(free);
-  const Bytes store_key = identity.manager->store_key;
+  const council::Keyring keyring = identity.manager->keyring();
   if (identity.manager->is_replicated) {
-    auto state = co_await folder_.vault().salvage_etcd(self, store_key);
+    auto state = co_await folder_.vault().salvage_etcd(self, keyring);
     if (!state) co_return pass_on(state);
-    const auto created = co_await folder_.vault().create_sqlite(store_key, std::move(*state));
+    const auto created = co_await folder_.vault().create_sqlite(keyring.in_use(), std::move(*state));
     if (!created) co_return pass_on(created);
   }
   const Node heir{.id = self};
-  auto recovered = co_await recover(std::move(identity), heir, std::move(addresses), store_key);
+  auto recovered = co_await recover(std::move(identity), heir, std::move(addresses), keyring);
   co_return recovered;
 }
 
@@ -97,13 +97,15 @@ Async<Result<NodeId>> Life::restore_cluster(RestoreRequest request) {
   const auto created = co_await folder_.vault().create_sqlite(store_key, std::move(*state));
   if (!created) co_return pass_on(created);
   const Identity identity{.is_pinned = pins_data_path(request, host_interfaces())};
-  auto recovered = co_await recover(identity, heir, *addresses, store_key);
+  const council::Keyring keyring{{store_key}};
+  auto recovered = co_await recover(identity, heir, *addresses, keyring);
   co_return recovered;
 }
 
-Async<Result<NodeId>> Life::recover(Identity identity, Node heir, ManagerAddresses addresses, Bytes store_key) {
+Async<Result<NodeId>> Life::recover(Identity identity, Node heir, ManagerAddresses addresses,
+                                    council::Keyring keyring) {
   {
-    auto store = co_await folder_.vault().open_sqlite(store_key);
+    auto store = co_await folder_.vault().open_sqlite(keyring);
     if (!store) co_return pass_on(store);
     if (!heir.id.empty() && store->durable().find(heir.id) == nullptr)
       co_return fail(ErrorKind::conflict, "its copy of the store is from before it joined");
@@ -122,7 +124,7 @@ Async<Result<NodeId>> Life::recover(Identity identity, Node heir, ManagerAddress
     identity.shut_out.clear();
     identity.unlock_key = store->durable().cluster().unlock_key;
   }
-  auto entered = co_await enter_as_lone_manager(std::move(identity), std::move(addresses), std::move(store_key));
+  auto entered = co_await enter_as_lone_manager(std::move(identity), std::move(addresses), keyring.in_use());
   co_return entered;
 }
 

@@ -35,8 +35,9 @@ Result<> check_can_lead(const agent::Agent& agent) {
               is_windows ? "a Windows node" : "a node with --dataplane relay");
 }
 
-protocol::Candidacy candidacy_of(const Identity& identity, const agent::Agent& agent) {
+protocol::Candidacy candidacy_of(const Identity& identity, const agent::Agent& agent, const council::Vault& vault) {
   auto able = check_can_lead(agent);
+  if (able) able = vault.check_can_hold_etcd();
   // One that is being demoted holds the ports itself.
   if (able) able = identity.manager ? store::check_etcd_is_installed() : council::check_can_manage(identity.listen);
   return {identity.advertise, able ? std::nullopt : std::optional{protocol::Fault::of(able.error())}};
@@ -60,7 +61,7 @@ Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, netwo
                  [this](protocol::Credentials renewed) {
                    return edit_identity([renewed](Identity& edited) { edited.credentials = renewed; });
                  },
-             .candidacy = [this] { return candidacy_of(identity_, agent_); },
+             .candidacy = [this] { return candidacy_of(identity_, agent_, folder_.vault()); },
              .on_view = std::bind_front(&Member::take_view, this),
              .on_removed = std::bind_front(&Member::take_refusal, this)}) {}
 
@@ -232,8 +233,17 @@ Async<> Member::open_office() {
       identity.unlock_key = unlock_key;
     });
   };
-  council::Office::Premises premises{id_, folder_.vault(), std::bind_front(&network::DataPlane::probe, &data_plane_),
-                                     std::bind_front(&Member::take_change, this), save};
+  const auto save_store_key = [this](Bytes key) {
+    return edit_identity([key](Identity& identity) {
+      if (identity.manager) identity.manager->add_store_key(key);
+    });
+  };
+  council::Office::Premises premises{id_,
+                                     folder_.vault(),
+                                     std::bind_front(&network::DataPlane::probe, &data_plane_),
+                                     std::bind_front(&Member::take_change, this),
+                                     save,
+                                     save_store_key};
   auto opening = council::Office::open(std::move(premises), *identity_.manager);
   auto office = co_await opening;
   const std::string error = office ? "" : office.error().message;
@@ -262,9 +272,14 @@ Async<Result<>> Member::until_role_settled() {
 Async<Result<>> Member::follow_autolock() {
   if (snapshot() == nullptr) co_return {};
   const std::string key = snapshot()->cluster().unlock_key;
-  if (key == identity_.unlock_key) co_return {};
-  if (!key.empty()) log::warning("locking this manager's data with the key that `docker swarm unlock-key` prints");
-  auto saving = edit_identity([key](Identity& identity) { identity.unlock_key = key; });
+  const Bytes store_key = office_->store_key();
+  if (key == identity_.unlock_key && store_key == identity_.manager->store_key) co_return {};
+  if (!key.empty() && key != identity_.unlock_key)
+    log::warning("locking this manager's data with the key that `docker swarm unlock-key` prints");
+  auto saving = edit_identity([key, store_key](Identity& identity) {
+    identity.unlock_key = key;
+    if (identity.manager) identity.manager->use_store_key(store_key);
+  });
   const auto saved = co_await saving;
   if (!saved)
     co_return pass_on(saved,

@@ -11,7 +11,7 @@ namespace shoal::app {
 // Fails for a node that can be no manager of any cluster.
 [[nodiscard]] Result<> check_can_lead(const agent::Agent& agent);
 // Whether a node with these addresses could be a further manager.
-protocol::Candidacy candidacy_of(const Identity& identity, const agent::Agent& agent);
+protocol::Candidacy candidacy_of(const Identity& identity, const agent::Agent& agent, const council::Vault& vault);
 
 class Member {
  public:
@@ -34,7 +34,8 @@ class Member {
 
   // For a node that has just joined: until it is a manager with a vote, or is known to be a worker.
   Async<Result<>> until_role_settled();
-  // Seals or unseals this manager's identity on disk, as the cluster's autolock setting now asks.
+  // Seals or unseals this manager's identity on disk, as the cluster's autolock setting now asks, and saves the
+  // store's key if that has been replaced.
   Async<Result<>> follow_autolock();
   // Has it look for its cluster at another address too.
   Async<Result<>> redirect(HostPort manager);

@@ -49,7 +49,8 @@ Result<std::unique_ptr<network::DataPlane>> open_data_plane(const DaemonOptions&
 }
 
 agent::Surroundings surroundings_of(const Premises& premises, engine::SocketRedirect redirect) {
-  return {std::move(redirect), premises.folders.run + "/files", premises.is_first_since_boot, is_windows};
+  // Not in the run folder: containers that mount /var/run for the engine's socket would see every task's secrets.
+  return {std::move(redirect), premises.folders.data + "/task-files", premises.is_first_since_boot, is_windows};
 }
 
 }  // namespace shoal::app

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Duration reset_timeout = 2min;
 
-// It is about to lose folders with names as common as `etcd`.
+// A reset removes files by their names, so a mistyped --data-dir must not be taken for the daemon's.
 Result<> check_is_ours(const std::string& data_folder) {
   if (io::exists(lock_path(data_folder)) || io::list_folder(data_folder).value_or(std::vector<std::string>{}).empty())
     return {};
@@ -34,9 +34,7 @@ Async<Result<>> clear_engine_and_kernel(const DaemonOptions& options, const Prem
                                         engine::Client& engine) {
   const auto data_plane = open_data_plane(options, premises.folders, engine);
   if (!data_plane) co_return pass_on(data_plane);
-  agent::Surroundings surroundings = surroundings_of(premises, {"", options.socket});
-  surroundings.keeps_volumes = true;
-  agent::Agent agent{engine, **data_plane, std::move(surroundings)};
+  agent::Agent agent{engine, **data_plane, surroundings_of(premises, {"", options.socket})};
   agent.stand_down();
   auto cleaning = io::race(until_clean(agent), give_up());
   auto cleaned = co_await cleaning;

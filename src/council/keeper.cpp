@@ -37,8 +37,8 @@ Async<Result<>> succeeding(Async<> work) {
 Failure no_leader() {
   return fail(ErrorKind::unavailable,
               "rpc error: code = Unknown desc = The swarm does not have a leader. It's possible that too few managers "
-              "are online. Make sure more than half of the managers are online. If they are lost for good, run `docker "
-              "swarm init --force-new-cluster` on one that is left.");
+              "are online. Make sure more than half of the managers are online, and run `shoal doctor` on each. Only "
+              "if their machines are lost for good, run `docker swarm init --force-new-cluster` on one that is left.");
 }
 
 Keeper::Keeper(Options options)
@@ -51,10 +51,11 @@ bool Keeper::has_store() const { return failures_ < most_failures; }
 
 Result<> Keeper::outlook() const {
   if (too_new_) return Failure{*too_new_};
+  if (obstacle_) return fail(ErrorKind::unavailable, "This manager cannot run etcd: {}", obstacle_->message);
   if (!has_store()) {
     return fail(ErrorKind::unavailable,
-                "This manager cannot use its copy of the store ({}). The others replace it if they have a quorum; if "
-                "not, run `docker swarm init --force-new-cluster` on one of them.",
+                "This manager cannot use its copy of the store ({}); keep the other managers running, and they "
+                "replace it once they have a quorum. `shoal doctor` on one of them shows whether they have",
                 last_failure_);
   }
   if (leaderless_since_ && io::now() > *leaderless_since_ + election_limit) return no_leader();
@@ -81,10 +82,17 @@ Async<> Keeper::supervise() {
   store::EtcdStart how = options_.first_start;
   while (true) {
     const auto ended = co_await run_once(std::exchange(how, store::EtcdStart::resume));
-    if (failures_ == 0) backoff.reset();
-    failures_ = options_.place.has_data() ? failures_ + 1 : most_failures;
-    if (std::exchange(last_failure_, ended.error().message) != ended.error().message) log::error("{}", last_failure_);
     note({});
+    if (failures_ == 0 && !obstacle_) backoff.reset();
+    const auto able = co_await store::check_etcd_can_run(options_.place);
+    obstacle_ = able ? std::nullopt : std::optional{able.error()};
+    // The other managers replace a store that keeps failing. That helps if this etcd cannot read the data, but a full
+    // disk or a missing etcd would lose a sound copy and fail on the new one too.
+    if (able || failed_with(able, ErrorKind::too_large)) ++failures_;
+    if (!options_.place.has_data()) failures_ = most_failures;
+    const std::string cause = obstacle_.value_or(ended.error()).message;
+    if (std::exchange(last_failure_, cause) != cause) log::error("{}", cause);
+    options_.on_status();
     co_await io::sleep_for(backoff.next());
   }
 }
@@ -104,9 +112,14 @@ Async<Result<>> Keeper::run_once(store::EtcdStart how) {
 Async<Result<>> Keeper::watch_status() {
   std::optional<Instant> answered_at;
   std::optional<Instant> first_led_at;
+  const Instant started_at = io::now();
   while (!answered_at || io::now() < *answered_at + hang_limit) {
     const auto status = co_await etcd_.status();
     if (status) answered_at = io::now();
+    if (obstacle_ && (status || io::now() > started_at + good_run)) {
+      obstacle_.reset();
+      failures_ = 0;
+    }
     note(status.value_or(store::Etcd::Status{}));
     if (!leaderless_since_ && !first_led_at) first_led_at = io::now();
     if (!leaderless_since_ && io::now() > *first_led_at + good_run) failures_ = 0;
@@ -125,7 +138,13 @@ void Keeper::note(const store::Etcd::Status& status) {
 }
 
 Async<Result<>> Keeper::follow() {
-  const auto followed = co_await replica_.follow();
+  auto followed = co_await replica_.follow();
+  // The store's key may have been replaced while this manager was away.
+  while (failed_with(followed, ErrorKind::unauthorized)) {
+    const bool has_new_key = co_await options_.fetch_keys();
+    if (!has_new_key) break;
+    followed = co_await replica_.follow();
+  }
   if (followed.error().kind != ErrorKind::unsupported) co_return pass_on(followed, "reading etcd");
   // The data is sound, and the managers that have been upgraded may need this one's vote.
   too_new_ = fail(ErrorKind::unavailable, "This manager cannot read the store: {}", followed.error().message).error();

@@ -20,6 +20,8 @@ class Keeper {
     std::vector<std::string> other_members;
     std::function<void(const Diff&)> on_change;
     std::function<void()> on_status;  // After each look at etcd.
+    // Asks the other managers for keys that `cipher` lacks. True if it got any.
+    std::function<Async<bool>()> fetch_keys;
   };
 
   explicit Keeper(Options options);
@@ -28,6 +30,8 @@ class Keeper {
   const Snapshot* snapshot() const { return replica_.snapshot(); }
   // False if the data is gone, or etcd keeps failing on it. It goes on trying, and discards nothing.
   bool has_store() const;
+  // Whether this manager's own etcd is why `outlook` fails, rather than the lack of a leader.
+  bool has_local_fault() const { return too_new_ || obstacle_ || !has_store(); }
   const std::string& last_failure() const { return last_failure_; }
   bool is_elected() const { return !status_.leader.empty() && status_.leader == status_.self; }
   // Fails once there has been no leader for longer than an election takes, or the records cannot be read.
@@ -54,6 +58,7 @@ class Keeper {
   int failures_ = 0;
   std::string last_failure_;
   std::optional<Error> too_new_;
+  std::optional<Error> obstacle_;  // Why etcd cannot run on this machine, whatever state its data is in.
   io::Condition looked_;
   io::Errands errands_{no_leader().error()};
   io::Job supervising_;

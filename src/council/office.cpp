@@ -5,6 +5,7 @@
 #include "base/codec.hpp"
 #include "base/log.hpp"
 #include "io/file.hpp"
+#include "store/transactions.hpp"
 
 namespace shoal::council {
 namespace {
@@ -12,19 +13,18 @@ namespace {
 constexpr Duration first_start_limit = 30s;
 constexpr Duration last_calls_limit = 2s;
 constexpr Duration look_interval = 1s;
-constexpr std::size_t bytes_per_import = std::size_t{4} << 20;
+constexpr std::size_t most_spare_keys = 16;
 
 // The header goes last, so that no replica takes a part for the whole.
 Async<Result<>> import_into(store::Backend& backend, std::vector<store::Entry> entries) {
-  std::iter_swap(std::ranges::find(entries, store::header_key, &store::Entry::key), entries.end() - 1);
-  std::vector<store::Entry> part;
-  std::size_t size = 0;
-  for (store::Entry& entry : entries) {
-    size += entry.value->size();
-    part.push_back(std::move(entry));
-    if (size < bytes_per_import && part.back().key != store::header_key) continue;
-    size = 0;
-    auto committing = backend.commit(std::exchange(part, {}));
+  const auto found = std::ranges::find(entries, store::header_key, &store::Entry::key);
+  const store::Entry header = *found;
+  entries.erase(found);
+  auto parts = store::split_into_transactions(std::move(entries));
+  if (!parts) co_return pass_on(parts);
+  parts->emplace_back().push_back(header);
+  for (std::vector<store::Entry>& part : *parts) {
+    auto committing = backend.commit(std::move(part));
     const auto committed = co_await committing;
     if (!committed) co_return committed;
   }
@@ -34,15 +34,33 @@ Async<Result<>> import_into(store::Backend& backend, std::vector<store::Entry> e
 }  // namespace
 
 Fields<Papers> Papers::fields() {
-  return {field<&Papers::listen>("ListenAddress"), field<&Papers::store_key>("StoreKey"),
+  return {field<&Papers::listen>("ListenAddress"),     field<&Papers::store_key>("StoreKey"),
           field<&Papers::is_replicated>("Replicated"), field<&Papers::peer_certificate>("PeerCertificate"),
-          field<&Papers::peer_key>("PeerKey")};
+          field<&Papers::peer_key>("PeerKey"),         field<&Papers::spare_store_keys>("SpareStoreKeys")};
+}
+
+Keyring Papers::keyring() const {
+  Keyring keyring{{store_key}};
+  for (const Bytes& key : spare_store_keys) keyring.add(key);
+  return keyring;
+}
+
+void Papers::add_store_key(const Bytes& key) {
+  if (key.empty() || key == store_key) return;
+  std::erase(spare_store_keys, key);
+  spare_store_keys.insert(spare_store_keys.begin(), key);
+  if (spare_store_keys.size() > most_spare_keys) spare_store_keys.pop_back();
+}
+
+void Papers::use_store_key(const Bytes& key) {
+  std::erase(spare_store_keys, key);
+  add_store_key(std::exchange(store_key, key));
 }
 
 Result<Papers> Papers::replicated(const NodeId& self) const {
   const auto peer = pki::create_self_signed(protocol::subject_for({"peers"}, self, NodeRole::manager), io::wall_time());
   if (!peer) return pass_on(peer);
-  return Papers{listen, store_key, true, peer->certificate, peer->key};
+  return Papers{listen, store_key, true, peer->certificate, peer->key, spare_store_keys};
 }
 
 Result<io::ListenerPtr> listen_for_nodes(const HostPort& address) {
@@ -72,6 +90,7 @@ Async<Result<std::unique_ptr<Office>>> Office::open(Premises premises, Papers pa
 Office::Office(Premises premises, Papers papers)
     : premises_(std::move(premises)),
       papers_(std::move(papers)),
+      keyring_(papers_.keyring()),
       place_(premises_.vault.etcd_place(premises_.self)),
       etcd_(place_.client()),
       errands_(
@@ -87,7 +106,7 @@ Async<Result<>> Office::take_up() {
     if (!papers_.store_key.empty()) start_keeper(store::EtcdStart::resume);
     electing_ = io::Job{follow_elections()};
   } else {
-    auto store = co_await premises_.vault.open_sqlite(papers_.store_key);
+    auto store = co_await premises_.vault.open_sqlite(keyring_);
     if (!store) co_return pass_on(store);
     co_await premises_.vault.remove_etcd();
     begin_term(std::move(*store));
@@ -118,8 +137,9 @@ void Office::start_keeper(store::EtcdStart how, std::vector<std::string> other_m
   const auto on_change = [this](const Diff& diff) {
     if (papers_.is_replicated) premises_.on_change(diff);
   };
-  keeper_.emplace(Keeper::Options{place_, cipher_for(papers_.store_key), how, std::move(other_members), on_change,
-                                  [this] { election_news_.nudge(); }});
+  keeper_.emplace(Keeper::Options{place_, keyring_.cipher(), how, std::move(other_members), on_change,
+                                  [this] { election_news_.nudge(); },
+                                  std::bind_front(&Office::fetch_store_keys, this)});
 }
 
 Result<const Snapshot*> Office::snapshot() const {
@@ -144,6 +164,7 @@ Async<Result<>> Office::replicate() {
   const std::string context =
       fmt::format("on {}, which is the manager", term_->snapshot().find(premises_.self)->description.hostname);
   if (const auto installed = store::check_etcd_is_installed(); !installed) co_return pass_on(installed, context);
+  papers_.use_store_key(keyring_.in_use());
   const auto next = papers_.replicated(premises_.self);
   if (!next) co_return pass_on(next);
   auto moved = open_peers(*next);
@@ -158,7 +179,7 @@ Async<Result<>> Office::replicate() {
     co_return pass_on(moved, context);
   }
   log::info("the store has moved to etcd");
-  term_->appoint_steward(*peers_, etcd_, papers_.store_key);
+  term_->appoint_steward(*peers_, etcd_);
   electing_ = io::Job{follow_elections()};
   co_await premises_.vault.remove_sqlite();
   co_return {};
@@ -169,7 +190,7 @@ Async<Result<std::unique_ptr<store::Backend>>> Office::fill_etcd(Papers next, st
   if (!cleared) co_return pass_on(cleared);
   start_keeper(store::EtcdStart::found);
   const Instant deadline = io::now() + first_start_limit;
-  while (!keeper_->is_elected() && keeper_->has_store() && io::now() < deadline)
+  while (!keeper_->is_elected() && !keeper_->has_local_fault() && io::now() < deadline)
     co_await election_news_.wait_until(deadline);
   if (!keeper_->is_elected())
     co_return fail(ErrorKind::unavailable, "etcd does not start: {}", keeper_->last_failure());
@@ -203,6 +224,7 @@ Async<Result<>> Office::accept_invitation(protocol::Invite invite) {
   const auto saved = co_await premises_.save(next, invite.unlock_key);
   if (!saved) co_return saved;
   papers_ = std::move(next);
+  keyring_ = papers_.keyring();
   log::info("copying the store from the other managers");
   start_keeper(store::EtcdStart::join, std::move(invite.other_members));
   co_return {};
@@ -215,7 +237,8 @@ void Office::begin_term(store::Store store) {
     if (!papers_.is_replicated) premises_.on_change(diff);
   };
   term_.emplace(premises_.self, std::move(store),
-                manager::Manager::Hooks{premises_.prober, on_change, std::bind_front(&Office::replicate, this)});
+                manager::Manager::Hooks{premises_.prober, on_change, std::bind_front(&Office::replicate, this)},
+                keyring_, std::bind_front(&Office::make_store_key, this));
 }
 
 std::unique_ptr<store::Backend> Office::backend_under(store::EtcdRevision claim) {
@@ -263,8 +286,8 @@ Async<Result<>> Office::take_lead() {
   const auto caught_up = co_await read_through_quorum();
   if (!caught_up) co_return caught_up;
   log::info("this manager leads");
-  begin_term({backend_under(*claim), cipher_for(papers_.store_key), *keeper_->snapshot()});
-  term_->appoint_steward(*peers_, etcd_, papers_.store_key);
+  begin_term({backend_under(*claim), keyring_.cipher(), *keeper_->snapshot()});
+  term_->appoint_steward(*peers_, etcd_);
   co_return {};
 }
 

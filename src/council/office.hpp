@@ -18,7 +18,11 @@ struct Papers {
   bool is_replicated = false;  // The store is in etcd.
   std::string peer_certificate;
   std::string peer_key;
+  std::vector<Bytes> spare_store_keys;  // Former and proposed keys, newest first; see keyring.hpp.
 
+  Keyring keyring() const;
+  void add_store_key(const Bytes& key);
+  void use_store_key(const Bytes& key);
   // Gives them a peer certificate, and makes them those of one of several managers.
   [[nodiscard]] Result<Papers> replicated(const NodeId& self) const;
   static Fields<Papers> fields();
@@ -39,6 +43,8 @@ class Office {
     std::function<void(const Diff&)> on_change;  // Hears of every change to `snapshot`.
     // Durably, and sealed with the unlock key if there is one.
     std::function<Async<Result<>>(Papers, std::string unlock_key)> save;
+    // Adds a key to the saved papers, durably, and changes nothing else.
+    std::function<Async<Result<>>(Bytes)> save_store_key;
   };
 
   static Async<Result<std::unique_ptr<Office>>> open(Premises premises, Papers papers);
@@ -50,6 +56,9 @@ class Office {
   [[nodiscard]] Result<const Snapshot*> snapshot() const;
   // Fails if a call would fail at once.
   [[nodiscard]] Result<> outlook() const;
+
+  // The key that `snapshot` was read with.
+  const Bytes& store_key() const { return keyring_.in_use(); }
 
   // The callers of these may outlive this object, as long as they await the call straight away.
 
@@ -78,6 +87,12 @@ class Office {
   Async<Result<>> take_lead();
   Async<> pass_lead_on();
 
+  // office_keys.cpp: replacing the store's key.
+  Async<Result<Bytes>> make_store_key();
+  Async<Result<>> save_store_keys(std::vector<Bytes> keys);
+  Async<Result<>> share_store_key(Bytes key);
+  Async<bool> fetch_store_keys();
+
   // office_calls.cpp: calls on their way to the leader, and from other managers.
   struct Reply {
     protocol::Channel channel;
@@ -90,6 +105,7 @@ class Office {
   Async<Result<std::optional<Receipt>>> submit_to_leader(Command command);
   Async<Result<io::StreamPtr>> fetch_logs(TaskId task, std::string query);
   Async<Result<Diagnosis>> fetch_diagnosis();
+  Async<Error> explain_lack_of_leader(Error failure);
   Async<Result<std::optional<Reply>>> ask_leader(protocol::Message question);
   template <class T>
   Async<Result<T>> until_replaced(NodeId asked, Duration grace);
@@ -100,6 +116,7 @@ class Office {
 
   Premises premises_;
   Papers papers_;
+  Keyring keyring_;
   store::EtcdPlace place_;
   store::Etcd etcd_;
   Contacts contacts_;

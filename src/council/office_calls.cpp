@@ -84,7 +84,10 @@ Async<Result<io::StreamPtr>> Office::fetch_logs(TaskId task, std::string query) 
 
 Async<Result<Diagnosis>> Office::fetch_diagnosis() {
   const auto caught_up = co_await read_through_quorum();
-  if (!caught_up) co_return pass_on(caught_up);
+  if (!caught_up) {
+    Error cause = co_await explain_lack_of_leader(caught_up.error());
+    co_return Failure{std::move(cause)};
+  }
   if (term_) {
     Diagnosis diagnosis = co_await term_->manager().diagnose();
     co_return diagnosis;
@@ -95,6 +98,26 @@ Async<Result<Diagnosis>> Office::fetch_diagnosis() {
   auto* diagnosed = std::get_if<protocol::Diagnosed>(&(*reply)->message);
   if (diagnosed == nullptr) co_return unreadable_answer();
   co_return std::move(diagnosed->diagnosis);
+}
+
+// Managers that still answer are not lost, so the remedy is to mend them rather than to force a new cluster.
+Async<Error> Office::explain_lack_of_leader(Error failure) {
+  if (!keeper_ || keeper_->has_local_fault()) co_return failure;
+  const Contacts managers = contacts_;
+  const protocol::Message inquiry = protocol::Inquire{};
+  std::size_t running = 1;
+  for (const auto& manager : managers) {
+    if (manager.first == premises_.self) continue;
+    const auto answer = co_await peers_->ask(manager.first, inquiry, 2 * health_limit);
+    const auto* health = answer ? std::get_if<protocol::Health>(&*answer) : nullptr;
+    if (health != nullptr && health->has_store) ++running;
+  }
+  if (2 * running <= managers.size()) co_return failure;
+  co_return fail(ErrorKind::unavailable,
+                 "The swarm does not have a leader, although {} of its {} managers are running and have their data; "
+                 "run `shoal doctor` on each of the others, and mend what it reports",
+                 running, managers.size())
+      .error();
 }
 
 // Nothing if the question is known not to have been acted on.
@@ -138,6 +161,11 @@ Async<protocol::Message> Office::answer_peer(protocol::Message call) {
   if (auto* invite = std::get_if<protocol::Invite>(&call)) {
     const auto accepted = co_await accept_invitation(std::move(*invite));
     co_return accepted ? protocol::Done{} : protocol::Done{protocol::Fault::of(accepted.error())};
+  }
+  if (auto* offer = std::get_if<protocol::StoreKeys>(&call)) {
+    const auto saved = co_await save_store_keys(std::move(offer->keys));
+    if (!saved) co_return protocol::Done{protocol::Fault::of(saved.error())};
+    co_return protocol::StoreKeys{keyring_.all()};
   }
   if (!term_) co_return protocol::Elsewhere{};
   if (std::holds_alternative<protocol::Examine>(call)) {

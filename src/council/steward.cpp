@@ -43,12 +43,12 @@ Async<> side_by_side(std::vector<Async<>> works) {
 
 }  // namespace
 
-Steward::Steward(NodeId self, manager::Manager& manager, Peers& peers, store::Etcd etcd, Bytes store_key)
+Steward::Steward(NodeId self, manager::Manager& manager, Peers& peers, store::Etcd etcd, Keyring keyring)
     : self_(std::move(self)),
       manager_(manager),
       peers_(peers),
       etcd_(std::move(etcd)),
-      store_key_(std::move(store_key)),
+      keyring_(std::move(keyring)),
       running_(run()) {}
 
 Async<> Steward::run() {
@@ -244,7 +244,7 @@ Async<Result<>> Steward::take(Step step, Roll roll) {
 Async<Result<>> Steward::enrol(Colleague candidate, Roll roll) {
   const auto learner = co_await etcd_.add_learner(to_string(candidate.node));
   if (!learner) co_return pass_on(learner);
-  protocol::Invite invite{.store_key = store_key_, .unlock_key = state().cluster().unlock_key};
+  protocol::Invite invite{.store_key = keyring_.in_use(), .unlock_key = state().cluster().unlock_key};
   for (const Colleague& other : roll) {
     if (other.place != Place::none) invite.other_members.push_back(to_string(other.node));
   }

@@ -1,6 +1,7 @@
 // Makes etcd's members the nodes whose role is manager. The leader runs it. See roll.hpp for the rules.
 #pragma once
 
+#include "council/keyring.hpp"
 #include "council/peers.hpp"
 #include "council/roll.hpp"
 #include "manager/manager.hpp"
@@ -10,7 +11,7 @@ namespace shoal::council {
 
 class Steward {
  public:
-  Steward(NodeId self, manager::Manager& manager, Peers& peers, store::Etcd etcd, Bytes store_key);
+  Steward(NodeId self, manager::Manager& manager, Peers& peers, store::Etcd etcd, Keyring keyring);
 
   // One at a time, and each finishes only when etcd agrees, so that the next is judged by what is then true.
   // Nothing if the command is for the next leader to run.
@@ -37,7 +38,7 @@ class Steward {
   manager::Manager& manager_;
   Peers& peers_;
   store::Etcd etcd_;
-  Bytes store_key_;
+  Keyring keyring_;
   Instant appointed_at_ = io::now();
   std::optional<store::MemberId> successor_;
   std::map<NodeId, Instant> awaited_since_;

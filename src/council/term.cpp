@@ -14,6 +14,13 @@ bool changes_role(const Snapshot& state, const UpdateNode& command) {
   return command.spec.role == NodeRole::manager ? !is_manager(**node) : is_manager(**node) || (*node)->manager_address;
 }
 
+bool sets_unlock_key(const Snapshot& state, const Command& command) {
+  if (!std::holds_alternative<UpdateCluster>(command)) return false;
+  const auto trial = plan::execute(state, command, manager::live_context());
+  const Cluster* after = trial ? find_in(trial->batch.writes<Cluster>(), state.cluster().id) : nullptr;
+  return after != nullptr && !after->unlock_key.empty() && after->unlock_key != state.cluster().unlock_key;
+}
+
 }  // namespace
 
 Failure outcome_unknown() {
@@ -22,14 +29,16 @@ Failure outcome_unknown() {
       "the leader was lost before it answered, so the change may or may not have been stored; check, and retry");
 }
 
-Term::Term(NodeId self, store::Store store, manager::Manager::Hooks hooks)
+Term::Term(NodeId self, store::Store store, manager::Manager::Hooks hooks, Keyring keyring, KeyMaker make_key)
     : self_(std::move(self)),
+      keyring_(std::move(keyring)),
+      make_key_(std::move(make_key)),
       replicate_(hooks.replicate),
       manager_(self_, std::move(store), std::move(hooks)),
       errands_(outcome_unknown().error()) {}
 
-void Term::appoint_steward(Peers& peers, store::Etcd etcd, Bytes store_key) {
-  steward_.emplace(self_, manager_, peers, std::move(etcd), std::move(store_key));
+void Term::appoint_steward(Peers& peers, store::Etcd etcd) {
+  steward_.emplace(self_, manager_, peers, std::move(etcd), keyring_);
 }
 
 Async<Result<std::optional<Receipt>>> Term::run(Command command) {
@@ -45,9 +54,21 @@ Async<Result<std::optional<Receipt>>> Term::run(Command command) {
       co_return changed;
     }
   }
-  auto receipt = co_await manager_.submit(std::move(command));
+  const bool needs_new_key = sets_unlock_key(manager_.control().draft(), command);
+  auto submitting = needs_new_key ? submit_under_new_key(std::move(command)) : manager_.submit(std::move(command));
+  auto receipt = co_await submitting;
   if (!receipt) co_return pass_on(receipt);
   co_return std::move(*receipt);
+}
+
+// The new unlock key is never sealed with the old store key, or an earlier node.json would reveal it.
+Async<Result<Receipt>> Term::submit_under_new_key(Command command) {
+  const auto key = co_await make_key_();
+  if (!key) co_return pass_on(key, "cannot replace the store's key, so nothing was changed");
+  auto submitting = manager_.control().submit(std::move(command), cipher_for(*key));
+  auto receipt = co_await submitting;
+  if (receipt) keyring_.use(*key);
+  co_return receipt;
 }
 
 // All that can be refused is refused before the store moves.

@@ -8,13 +8,16 @@ namespace shoal::council {
 
 class Term {
  public:
-  Term(NodeId self, store::Store store, manager::Manager::Hooks hooks);
+  // Makes a key for the store, and has it saved wherever it must be before a record is sealed with it.
+  using KeyMaker = std::function<Async<Result<Bytes>>()>;
+
+  Term(NodeId self, store::Store store, manager::Manager::Hooks hooks, Keyring keyring, KeyMaker make_key);
 
   manager::Manager& manager() { return manager_; }
   const Snapshot& snapshot() const { return manager_.snapshot(); }
   Revision draft_revision() const { return manager_.control().draft().revision(); }
   // To be called once the store is etcd.
-  void appoint_steward(Peers& peers, store::Etcd etcd, Bytes store_key);
+  void appoint_steward(Peers& peers, store::Etcd etcd);
 
   // Nothing if the command has not been run, and is for the next leader. The caller may outlive this object.
   Async<Result<std::optional<Receipt>>> submit(Command command) { return errands_.run(run(std::move(command))); }
@@ -24,8 +27,11 @@ class Term {
  private:
   Async<Result<std::optional<Receipt>>> run(Command command);
   Async<Result<>> prepare_promotion(UpdateNode& command);
+  Async<Result<Receipt>> submit_under_new_key(Command command);
 
   NodeId self_;
+  Keyring keyring_;
+  KeyMaker make_key_;
   std::function<Async<Result<>>()> replicate_;
   manager::Manager manager_;
   std::optional<Steward> steward_;

@@ -1,32 +1,38 @@
 // Where a manager keeps the cluster's state on disk: in store/ while it is alone, and in etcd/ once it is not.
 // Its papers say which of the two counts, so to save them is the one step that moves the state.
+// Nothing here deletes a folder that Shoal did not make; see owned_folder.hpp.
 #pragma once
 
+#include "council/keyring.hpp"
 #include "io/worker.hpp"
 #include "store/etcd_server.hpp"
 #include "store/store.hpp"
 
 namespace shoal::council {
 
-store::Cipher cipher_for(const Bytes& key);
-
 class Vault {
  public:
   // The worker runs its blocking calls.
   Vault(const std::string& data_folder, const std::string& run_folder, io::Worker& worker);
 
+  // For a node that is known to be a manager: marks the folder of its store as Shoal's, if it has no marker yet.
+  // `is_replicated` is unknown while the manager is locked.
+  Async<Result<>> adopt_store(std::optional<bool> is_replicated);
+
   // Fails if it holds no cluster.
-  Async<Result<store::Store>> open_sqlite(Bytes key);
-  // Discards what was there.
+  Async<Result<store::Store>> open_sqlite(Keyring keyring);
+  // Discards any store that was there.
   Async<Result<>> create_sqlite(Bytes key, Snapshot state);
   Async<Result<>> remove_sqlite();
 
   store::EtcdPlace etcd_place(const NodeId& self) const { return {to_string(self), etcd_folder_, socket_folder_}; }
+  // Fails if `clear_etcd` would find another program's folder.
+  [[nodiscard]] Result<> check_can_hold_etcd() const;
   // Gives a member an empty folder.
   Async<Result<>> clear_etcd();
   Async<Result<>> remove_etcd();
   // The state as this member last knew it, read without a quorum. Its etcd must not be running, and is left as it is.
-  Async<Result<Snapshot>> salvage_etcd(NodeId self, Bytes key);
+  Async<Result<Snapshot>> salvage_etcd(NodeId self, Keyring keyring);
 
  private:
   Async<Result<std::unique_ptr<store::Backend>>> open_backend();

@@ -39,9 +39,11 @@ Async<Result<>> Control::write(Batch batch) {
   co_return outcome;
 }
 
-Async<Result<Receipt>> Control::submit(Command command) {
+Async<Result<Receipt>> Control::submit(Command command, std::optional<store::Cipher> new_cipher) {
   auto edit = plan::execute(draft(), command, live_context());
   if (!edit) co_return pass_on(edit);
+  if (const auto fits = store::check_record_sizes(edit->batch, draft()); !fits) co_return pass_on(fits);
+  if (new_cipher) store_.stage_cipher(std::move(*new_cipher));
   edit->receipt.revision = draft().revision() + (edit->batch.empty() ? 0 : 1);
   const auto written = co_await write(std::move(edit->batch));
   if (!written) co_return pass_on(written);

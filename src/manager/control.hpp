@@ -31,7 +31,8 @@ class Control {
   void stage(const Batch& batch);
   // The same, finishing once it is durable. The caller may outlive this object.
   Async<Result<>> write(Batch batch);
-  Async<Result<Receipt>> submit(Command command);
+  // With a cipher, the commit that stores the command seals every record with that one.
+  Async<Result<Receipt>> submit(Command command, std::optional<store::Cipher> new_cipher = {});
   // Writes wait meanwhile, and none is lost.
   Async<Result<>> move_store(store::Store::Mover mover);
 

@@ -24,6 +24,8 @@ class Backend {
   virtual Async<Result<std::vector<Entry>>> load() = 0;
   // All or nothing, and durable on success. After a failure as `timed_out`, either may be the case.
   virtual Async<Result<>> commit(std::vector<Entry> entries) = 0;
+  // Wipes the values that commits have replaced from the disk, if the backend can be asked to.
+  virtual Async<Result<>> erase_history() { co_return {}; }
 };
 
 // One file, made if it is missing. Its calls run on a thread of their own.

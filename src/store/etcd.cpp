@@ -1,16 +1,22 @@
 #include "store/etcd.hpp"
 
+#include <algorithm>
+
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "io/job.hpp"
 #include "io/json_lines.hpp"
 #include "io/socket.hpp"
+#include "store/records.hpp"
+#include "store/transactions.hpp"
 
 namespace shoal::store {
 namespace {
 
-constexpr std::string_view records_begin = "state/";
-constexpr std::string_view records_end = "state0";  // '0' follows '/'.
+constexpr std::string_view records_prefix = "state/";
+constexpr std::string_view journal_prefix = "journal/";
+// It sorts just before the records, so that one watch covers both.
+constexpr std::string_view unfinished_key = "state.unfinished";
 constexpr std::string_view fence_key = "leader";
 
 constexpr Duration status_limit = 2s;
@@ -23,29 +29,69 @@ constexpr int records_per_page = 256;
 std::int64_t number(const Json& json) { return parse_integer<std::int64_t>(json.string()).value_or(0); }
 std::string bytes(const Json& json) { return from_base64(json.string()).value_or(""); }
 
-std::string record_key(std::string_view key) { return to_base64(fmt::format("{}{}", records_begin, key)); }
-
-Json records_from(std::string_view key) {
-  return Json::Object{{"key", record_key(key)}, {"range_end", to_base64(records_end)}};
-}
-
-Entry entry_of(const Json& pair) {
-  std::string key = bytes(pair["key"]);
-  return {key.erase(0, records_begin.size()), bytes(pair["value"])};
-}
-
-Json operation_for(const Entry& entry) {
-  Json operation;
-  Json& request = operation.edit(entry.value ? "request_put" : "request_delete_range");
-  request.set("key", record_key(entry.key));
-  if (entry.value) request.set("value", to_base64(*entry.value));
-  return operation;
-}
-
 Json with(std::string_view key, Json value) {
   Json object;
   object.set(key, std::move(value));
   return object;
+}
+
+std::string record_key(std::string_view key) { return fmt::format("{}{}", records_prefix, key); }
+
+// From `first` to the last key that has the prefix.
+Json key_range(std::string_view first, std::string_view prefix) {
+  std::string end{prefix};
+  ++end.back();
+  return Json::Object{{"key", to_base64(first)}, {"range_end", to_base64(end)}};
+}
+
+Entry entry_of(const Json& pair, std::string_view prefix) {
+  std::string key = bytes(pair["key"]);
+  return {key.erase(0, prefix.size()), bytes(pair["value"])};
+}
+
+// Zero if the key that was read does not exist.
+EtcdRevision last_change_in(const Json& answer) {
+  const Json::Array& pairs = answer["kvs"].items();
+  return pairs.empty() ? 0 : number(pairs.front()["mod_revision"]);
+}
+
+Json operation_for(std::string_view key, const std::optional<std::string>& value) {
+  Json operation;
+  Json& request = operation.edit(value ? "request_put" : "request_delete_range");
+  request.set("key", to_base64(key));
+  if (value) request.set("value", to_base64(*value));
+  return operation;
+}
+
+Json operations_for(const std::vector<Entry>& entries, std::string_view prefix) {
+  Json operations = Json::Array{};
+  for (const auto& [key, value] : entries) operations.push_back(operation_for(fmt::format("{}{}", prefix, key), value));
+  return operations;
+}
+
+Json and_clear_journal(Json operations) {
+  operations.push_back(operation_for(unfinished_key, std::nullopt));
+  operations.push_back(with("request_delete_range", key_range(journal_prefix, journal_prefix)));
+  return operations;
+}
+
+// In the journal, a removal is an empty value, and every other value starts with one extra byte.
+void encode_for_journal(Entry& entry) { entry.value = entry.value ? "+" + *entry.value : ""; }
+
+void decode_from_journal(Entry& entry) {
+  if (entry.value->empty()) {
+    entry.value.reset();
+  } else {
+    entry.value->erase(0, 1);
+  }
+}
+
+std::optional<Entry> extract_header(std::vector<Entry>& entries) {
+  const auto found = std::ranges::find(entries, header_key, &Entry::key);
+  if (found == entries.end()) return std::nullopt;
+  Entry header = std::move(*found);
+  entries.erase(found);
+  return header;
 }
 
 Async<Result<std::unique_ptr<io::HttpConnection>>> open(std::string socket, std::string path, std::string body) {
@@ -77,17 +123,40 @@ Async<Result<>> outcome_of(Async<Result<Json>> call) {
   co_return {};
 }
 
-// One message may hold several revisions, but never a part of one.
-std::vector<Etcd::Records> commits_in(const Json& message) {
-  std::vector<Etcd::Records> commits;
-  for (const Json& event : message["events"].items()) {
-    const EtcdRevision revision = number(event["kv"]["mod_revision"]);
-    if (commits.empty() || commits.back().revision != revision) commits.push_back({.revision = revision});
-    Entry& entry = commits.back().entries.emplace_back(entry_of(event["kv"]));
-    if (event["type"].string() == "DELETE") entry.value.reset();
+// Turns the events of a watch into whole commits.
+class CommitAssembler {
+ public:
+  // One message may hold several revisions, but never a part of one.
+  std::vector<Etcd::Records> take(const Json& message) {
+    std::vector<Etcd::Records> commits;
+    const Json::Array& events = message["events"].items();
+    const auto revision_at = [&events](std::size_t index) { return number(events[index]["kv"]["mod_revision"]); };
+    for (std::size_t index = 0; index < events.size(); ++index) {
+      note(events[index]);
+      if (index + 1 < events.size() && revision_at(index + 1) == revision_at(index)) continue;
+      if (std::exchange(is_part_, false)) {
+        extract_header(entries_);  // The last part has the one that counts.
+      } else if (!entries_.empty()) {
+        commits.push_back({std::exchange(entries_, {}), revision_at(index)});
+      }
+    }
+    return commits;
   }
-  return commits;
-}
+
+ private:
+  void note(const Json& event) {
+    const bool is_removal = event["type"].string() == "DELETE";
+    if (bytes(event["kv"]["key"]) == unfinished_key) {
+      is_part_ = !is_removal;
+      return;
+    }
+    Entry& entry = entries_.emplace_back(entry_of(event["kv"], records_prefix));
+    if (is_removal) entry.value.reset();
+  }
+
+  std::vector<Entry> entries_;
+  bool is_part_ = false;
+};
 
 }  // namespace
 
@@ -105,43 +174,72 @@ Async<Result<Etcd::Status>> Etcd::status() const {
                    number((*answer)["dbSize"]), number((*answer)["dbSizeInUse"])};
 }
 
-Async<Result<Etcd::Records>> Etcd::load() const {
-  Records records;
+// A revision of zero is the current one.
+Async<Result<Json>> Etcd::read_key(std::string key, EtcdRevision revision) const {
+  Json request = with("key", to_base64(key));
+  request.set("revision", revision);
+  return call("kv/range", request, call_limit);
+}
+
+Async<Result<std::vector<Entry>>> Etcd::read_range(std::string prefix, EtcdRevision revision) const {
+  std::vector<Entry> entries;
   while (true) {
-    Json request = records_from(records.entries.empty() ? "" : records.entries.back().key + '\0');
+    Json request = key_range(entries.empty() ? prefix : prefix + entries.back().key + '\0', prefix);
     request.set("limit", records_per_page);
-    request.set("revision", records.revision);
+    request.set("revision", revision);
     auto calling = call("kv/range", request, bulk_limit);
     const auto page = co_await calling;
     if (!page) co_return pass_on(page);
-    if (records.revision == 0) records.revision = number((*page)["header"]["revision"]);
-    for (const Json& pair : (*page)["kvs"].items()) records.entries.push_back(entry_of(pair));
-    if (!(*page)["more"].boolean()) co_return records;
+    for (const Json& pair : (*page)["kvs"].items()) entries.push_back(entry_of(pair, prefix));
+    if (!(*page)["more"].boolean()) co_return entries;
   }
 }
 
+Async<Result<EtcdRevision>> Etcd::whole_revision() const {
+  auto reading_marker = read_key(std::string{unfinished_key}, 0);
+  const auto marker = co_await reading_marker;
+  if (!marker) co_return pass_on(marker);
+  const EtcdRevision revision = number((*marker)["header"]["revision"]);
+  if (last_change_in(*marker) == 0) co_return revision;
+  auto reading_header = read_key(record_key(header_key), revision);
+  const auto header = co_await reading_header;
+  if (!header) co_return pass_on(header);
+  // A later header is from a leader that knows no journal. It built on the parts, so the journal no longer applies.
+  if (last_change_in(*header) > last_change_in(*marker)) co_return revision;
+  co_return fail(ErrorKind::conflict, "a large commit is being written; try again");
+}
+
+Async<Result<Etcd::Records>> Etcd::load() const {
+  const auto revision = co_await whole_revision();
+  if (!revision) co_return pass_on(revision);
+  auto reading = read_range(std::string{records_prefix}, *revision);
+  auto entries = co_await reading;
+  if (!entries) co_return pass_on(entries);
+  co_return Records{std::move(*entries), *revision};
+}
+
 Async<Result<EtcdRevision>> Etcd::last_change_of(std::string key) const {
-  auto calling = call("kv/range", with("key", record_key(key)), call_limit);
-  const auto answer = co_await calling;
+  auto reading = read_key(record_key(key), 0);
+  const auto answer = co_await reading;
   if (!answer) co_return pass_on(answer);
-  const Json::Array& pairs = (*answer)["kvs"].items();
-  co_return pairs.empty() ? 0 : number(pairs.front()["mod_revision"]);
+  co_return last_change_in(*answer);
 }
 
 Async<Result<>> Etcd::watch(EtcdRevision after, std::function<Result<>(Records)> take) const {
-  Json wanted = records_from("");
+  Json wanted = key_range(unfinished_key, records_prefix);
   wanted.set("start_revision", after + 1);
   auto opening = io::within(call_limit, "etcd's answer", open(socket_, "watch", with("create_request", wanted).dump()));
   auto connection = co_await opening;
   if (!connection) co_return pass_on(connection);
   io::JsonLines lines{std::move(*connection)};
+  CommitAssembler assembler;
   while (true) {
     const auto line = co_await lines.next();
     if (!line || !*line) co_return fail(ErrorKind::unavailable, "etcd ended the watch");
     const Json& message = (**line)["result"];
     if (message.is_null() || message["canceled"].boolean())
       co_return fail(ErrorKind::unavailable, "etcd ended the watch");
-    for (Records& commit : commits_in(message)) {
+    for (Records& commit : assembler.take(message)) {
       if (auto taken = take(std::move(commit)); !taken) co_return taken;
     }
   }
@@ -153,17 +251,79 @@ Async<Result<EtcdRevision>> Etcd::claim(std::string claimant) const {
   auto calling = call("kv/put", request, call_limit);
   const auto answer = co_await calling;
   if (!answer) co_return pass_on(answer);
-  co_return number((*answer)["header"]["revision"]);
+  const EtcdRevision claim = number((*answer)["header"]["revision"]);
+  const auto whole = co_await whole_revision();
+  if (!whole && !failed_with(whole, ErrorKind::conflict)) co_return whole;
+  auto settling = whole ? transact(and_clear_journal({}), claim) : replay_journal(claim);
+  const auto settled = co_await settling;
+  if (!settled) co_return pass_on(settled);
+  co_return claim;
 }
 
 Async<Result<>> Etcd::commit(std::vector<Entry> entries, EtcdRevision claim) const {
+  std::size_t size = 0;
+  for (const Entry& entry : entries) size += encoded_size(entry);
+  if (size <= transaction_limit) {
+    auto writing = transact(operations_for(entries, records_prefix), claim);
+    auto written = co_await writing;
+    co_return written;
+  }
+  const auto journaled = co_await write_journal(entries, claim);
+  if (!journaled) co_return journaled;
+  const auto applied = co_await apply_in_parts(std::move(entries), claim);
+  // Once the first part is in, the next leader finishes the commit.
+  if (!applied) co_return fail(ErrorKind::timed_out, "{}", applied.error().message);
+  co_return {};
+}
+
+Async<Result<>> Etcd::write_journal(std::vector<Entry> entries, EtcdRevision claim) const {
+  std::ranges::for_each(entries, encode_for_journal);
+  const auto parts = split_into_transactions(std::move(entries));
+  if (!parts) co_return pass_on(parts);
+  for (const std::vector<Entry>& part : *parts) {
+    auto writing = transact(operations_for(part, journal_prefix), claim);
+    const auto written = co_await writing;
+    if (!written) co_return written;
+  }
+  co_return {};
+}
+
+Async<Result<>> Etcd::apply_in_parts(std::vector<Entry> entries, EtcdRevision claim) const {
+  const std::optional<Entry> header = extract_header(entries);
+  auto parts = split_into_transactions(std::move(entries));
+  if (!parts) co_return pass_on(parts);
+  for (std::vector<Entry>& part : *parts) {
+    if (header) part.push_back(*header);
+    Json operations = operations_for(part, records_prefix);
+    if (&part == &parts->back()) {
+      operations = and_clear_journal(std::move(operations));
+    } else {
+      operations.push_back(operation_for(unfinished_key, ""));
+    }
+    const auto written = co_await transact(std::move(operations), claim);
+    if (!written) co_return written;
+  }
+  co_return {};
+}
+
+Async<Result<>> Etcd::replay_journal(EtcdRevision claim) const {
+  // Only the holder of the latest claim writes the journal, so its pages need no common revision.
+  auto reading = read_range(std::string{journal_prefix}, 0);
+  auto entries = co_await reading;
+  if (!entries) co_return pass_on(entries);
+  std::ranges::for_each(*entries, decode_from_journal);
+  auto applied = co_await apply_in_parts(std::move(*entries), claim);
+  co_return applied;
+}
+
+Async<Result<>> Etcd::transact(Json operations, EtcdRevision claim) const {
   Json is_latest = with("key", to_base64(fence_key));
   is_latest.set("target", "MOD");
   is_latest.set("result", "EQUAL");
   is_latest.set("mod_revision", claim);
   Json request;
   request.edit("compare").push_back(std::move(is_latest));
-  for (const Entry& entry : entries) request.edit("success").push_back(operation_for(entry));
+  request.set("success", std::move(operations));
   auto calling = call("kv/txn", request, bulk_limit);
   const auto answer = co_await calling;
   if (!answer) co_return pass_on(answer);

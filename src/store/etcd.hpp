@@ -2,6 +2,10 @@
 //
 // The records are the keys under "state/". The key "leader" is the fence: to write it is to claim the store, and a
 // commit goes through only under the latest claim.
+//
+// A commit that is too large for one transaction (see transactions.hpp) is first copied to the keys under "journal/",
+// and then applied in parts. Each part rewrites the header, and all but the last also write the key "state.unfinished".
+// Readers show no part until the last has come. If the writer dies after the first, the next claim applies the journal.
 #pragma once
 
 #include <functional>
@@ -35,12 +39,13 @@ class Etcd {
     std::vector<Entry> entries;
     EtcdRevision revision = 0;
   };
-  // These two need a quorum, and see every commit that has been acknowledged.
+  // These two need a quorum, and see every commit that has been acknowledged. `load` fails while one is unfinished.
   Async<Result<Records>> load() const;
   Async<Result<EtcdRevision>> last_change_of(std::string key) const;
   // Gives `take` each commit that follows `after`, in order, until either fails.
   Async<Result<>> watch(EtcdRevision after, std::function<Result<>(Records)> take) const;
 
+  // Also finishes the commit that the last claimant left unfinished, if there is one.
   Async<Result<EtcdRevision>> claim(std::string claimant) const;
   Async<Result<>> commit(std::vector<Entry> entries, EtcdRevision claim) const;
 
@@ -65,6 +70,14 @@ class Etcd {
 
  private:
   Async<Result<Json>> call(std::string_view path, const Json& request, Duration limit) const;
+  Async<Result<Json>> read_key(std::string key, EtcdRevision revision) const;
+  Async<Result<std::vector<Entry>>> read_range(std::string prefix, EtcdRevision revision) const;
+  // The current revision. Fails as `conflict` if a commit is unfinished at it.
+  Async<Result<EtcdRevision>> whole_revision() const;
+  Async<Result<>> transact(Json operations, EtcdRevision claim) const;
+  Async<Result<>> write_journal(std::vector<Entry> entries, EtcdRevision claim) const;
+  Async<Result<>> apply_in_parts(std::vector<Entry> entries, EtcdRevision claim) const;
+  Async<Result<>> replay_journal(EtcdRevision claim) const;
 
   std::string socket_;
 };

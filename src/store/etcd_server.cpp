@@ -3,7 +3,8 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "io/file.hpp"
-#include "io/process.hpp"
+#include "io/worker.hpp"
+#include "store/transactions.hpp"
 
 namespace shoal::store {
 namespace {
@@ -31,9 +32,9 @@ std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, cons
       "--pre-vote=true",
       // etcd's own check refuses every change for 5 s after the last. The leader asks each member instead.
       "--strict-reconfig-check=false",
-      // A commit is one transaction, however large.
+      // Transactions are limited by their size alone, and etcd must refuse one that it could not read again.
       "--max-txn-ops=1000000",
-      "--max-request-bytes=268435456",
+      fmt::format("--max-request-bytes={}", record_limit + (std::size_t{1} << 20)),
       "--quota-backend-bytes=8589934592",
       // It holds this many commits in memory.
       "--snapshot-count=5000",
@@ -47,10 +48,18 @@ std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, cons
 bool EtcdPlace::has_data() const { return io::exists(data_folder + "/member/wal"); }
 
 Result<> check_etcd_is_installed() {
-  if (io::is_installed("etcd")) return {};
-  return fail(ErrorKind::unsupported,
-              "etcd is not installed, and each of several managers needs it; install etcd 3.4 or later (on Debian, "
-              "`apt install etcd-server`)");
+  if (const auto version = installed_etcd_version(); !version) return pass_on(version);
+  return {};
+}
+
+Async<Result<>> check_etcd_can_run(EtcdPlace place) {
+  const auto version = installed_etcd_version();
+  if (!version) co_return pass_on(version);
+  if (auto roomy = check_etcd_has_space(place.data_folder); !roomy) co_return roomy;
+  io::Worker worker;
+  auto reading = worker.run(std::bind_front(check_etcd_can_read_log, place.data_folder, *version));
+  auto readable = co_await reading;
+  co_return readable;
 }
 
 Result<std::unique_ptr<EtcdServer>> EtcdServer::start(const EtcdPlace& place, EtcdStart how,

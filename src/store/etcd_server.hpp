@@ -8,6 +8,7 @@
 #include "io/job.hpp"
 #include "io/sync.hpp"
 #include "store/etcd.hpp"
+#include "store/etcd_checks.hpp"
 
 namespace shoal::store {
 
@@ -27,8 +28,11 @@ enum class EtcdStart {
   go_solo,  // From its data, dropping all other members.
 };
 
-// Says what to install, if that is needed.
+// Says what to install, if etcd is missing or its version is unsafe.
 [[nodiscard]] Result<> check_etcd_is_installed();
+
+// For an etcd that has failed. Fails with the cause if that lies in this machine's etcd program or disk.
+Async<Result<>> check_etcd_can_run(EtcdPlace place);
 
 class EtcdServer {
  public:

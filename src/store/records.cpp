@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/versioned.hpp"
+#include "store/transactions.hpp"
 
 namespace shoal::store {
 namespace {
@@ -65,6 +66,24 @@ std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Ciphe
 
 std::vector<Entry> to_entries(const Snapshot& snapshot, const Cipher& cipher) {
   return to_entries(difference({}, snapshot), snapshot.revision(), cipher);
+}
+
+Result<> check_record_sizes(const Batch& batch, const Snapshot& before) {
+  // An object that is already too large can still be marked as deleted, which adds a few fields.
+  constexpr std::size_t slack = 1024;
+  Result<> outcome;
+  for_each_kind([&]<class T>() {
+    for (const auto& [id, object] : batch.writes<T>()) {
+      const std::size_t size = object ? encode(*object).size() : 0;
+      const T* known = size > transaction_limit ? before.find(id) : nullptr;
+      if (size <= transaction_limit || (known != nullptr && size <= encode(*known).size() + slack)) continue;
+      outcome = fail(ErrorKind::too_large,
+                     "the {} would take {} KiB in the store, with any previous spec, and the limit is {} KiB; move "
+                     "large values into configs or a volume",
+                     kind_of(std::type_identity<T>{}), size >> 10, transaction_limit >> 10);
+    }
+  });
+  return outcome;
 }
 
 Result<Commit> read_commit(const std::vector<Entry>& entries, const Cipher& cipher) {

@@ -22,6 +22,9 @@ struct Cipher {
 std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher);
 std::vector<Entry> to_entries(const Snapshot& snapshot, const Cipher& cipher);
 
+// Refuses a batch that would grow an object beyond what one transaction holds.
+[[nodiscard]] Result<> check_record_sizes(const Batch& batch, const Snapshot& before);
+
 // The writes of one commit.
 struct Commit {
   Batch batch;

@@ -7,6 +7,18 @@ namespace {
 
 constexpr Duration retry_interval = 50ms;
 
+Batch without_unchanged(const Batch& batch, const Snapshot& snapshot) {
+  Batch changed;
+  for_each_kind([&]<class T>() {
+    for (const auto& [id, object] : batch.writes<T>()) {
+      const T* known = snapshot.find(id);
+      if (!object) changed.erase(id);
+      if (object && (known == nullptr || *known != *object)) changed.put(*object);
+    }
+  });
+  return changed;
+}
+
 }  // namespace
 
 Async<Result<>> Replica::follow() {
@@ -40,8 +52,10 @@ Result<> Replica::take_all(const Etcd::Records& records) {
 }
 
 Result<> Replica::take_commit(const Etcd::Records& records) {
-  const auto commit = read_commit(records.entries, cipher_);
+  auto commit = read_commit(records.entries, cipher_);
   if (!commit) return pass_on(commit);
+  // The commit that replaces the store's key rewrites every record, and listeners should hear only of real changes.
+  if (!commit->batch.writes<Cluster>().empty()) commit->batch = without_unchanged(commit->batch, *snapshot_);
   advance(snapshot_->apply(commit->batch, commit->revision), records.revision);
   return {};
 }

@@ -104,6 +104,10 @@ class SqliteBackend final : public Backend {
     return worker_.run([this, entries = std::move(entries)] { return database_.commit(entries); });
   }
 
+  Async<Result<>> erase_history() override {
+    return worker_.run([this] { return database_.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"); });
+  }
+
  private:
   Database database_;
   io::Worker worker_;

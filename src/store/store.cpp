@@ -1,5 +1,7 @@
 #include "store/store.hpp"
 
+#include "base/log.hpp"
+
 namespace shoal::store {
 
 Async<Result<Store>> Store::open(std::unique_ptr<Backend> backend, Cipher cipher) {
@@ -20,10 +22,22 @@ Async<Result<Diff>> Store::commit() {
   if (staged_.empty()) co_return Diff{};
   const Batch batch = std::exchange(staged_, {});
   const Revision revision = draft_.revision();
-  auto entries = to_entries(batch, revision, cipher_);
+  const std::optional<Cipher> new_cipher = std::exchange(staged_cipher_, {});
+  Batch everything;
+  if (new_cipher) {
+    everything = difference({}, draft_);
+    everything.merge(batch);
+  }
+  auto entries = to_entries(new_cipher ? everything : batch, revision, new_cipher ? *new_cipher : cipher_);
   const auto written = co_await backend_->commit(std::move(entries));
+  if (written && new_cipher) {
+    cipher_ = *new_cipher;
+    const auto erased = co_await backend_->erase_history();
+    if (!erased) log::warning("records sealed with the store's former key remain on disk: {}", erased.error().message);
+  }
   if (written) co_return durable_.apply(batch, revision);
   staged_ = {};
+  staged_cipher_.reset();
   draft_ = durable_;
   if (written.error().kind != ErrorKind::timed_out)
     co_return pass_on(written, "the change could not be stored, and was not made");

@@ -21,7 +21,10 @@ class Store {
   // Applies a batch to the draft. It is written by the next commit that starts.
   Diff stage(const Batch& batch);
 
-  // Writes all that is staged, as one transaction, and returns what that changed in the durable snapshot.
+  // Has the commit that writes what is staged also rewrite every other record, all with this cipher.
+  void stage_cipher(Cipher cipher) { staged_cipher_ = std::move(cipher); }
+
+  // Writes all that is staged, atomically, and returns what that changed in the durable snapshot.
   // If it fails, the draft goes back to the durable state, losing what was staged meanwhile too. One at a time.
   Async<Result<Diff>> commit();
 
@@ -36,6 +39,7 @@ class Store {
   Snapshot durable_;
   Snapshot draft_;
   Batch staged_;
+  std::optional<Cipher> staged_cipher_;
 };
 
 }  // namespace shoal::store

@@ -24,6 +24,7 @@ def others(managers, one):
     return [node for node in managers if node is not one]
 
 
+@pytest.mark.timed
 def test_writes_resume_in_half_of_swarms_time_and_no_container_is_replaced(boot):
     cluster = boot(4)
     managers = cluster.form_with_managers(3)
@@ -51,6 +52,7 @@ def test_writes_resume_in_half_of_swarms_time_and_no_container_is_replaced(boot)
     assert leader.api.get("/configs/after")
 
 
+@pytest.mark.timed
 def test_without_a_quorum_calls_fail_quickly_and_workloads_go_on(boot):
     cluster = boot(3)
     managers = cluster.form_with_managers(3)

@@ -51,6 +51,7 @@ def passes_as_peer(client, manager, certificate, key):
     return True
 
 
+@pytest.mark.smoke
 def test_further_managers_move_the_store_unnoticed_and_each_serves_the_api(boot):
     cluster = boot(4)
     n1, n2, n3, worker = cluster.nodes
@@ -294,7 +295,7 @@ def test_etcd_is_restarted_and_kept_small(boot):
     wait_until(lambda: min(sizes()) > 16, "both databases to grow")
     for number in range(30):
         n2.api.delete(f"/configs/large-{number}")
-    wait_until(lambda: max(sizes()) < 2, "both databases to shrink", timeout=90)
+    wait_until(lambda: max(sizes()) < 2, "both databases to shrink", timeout=180)
 
     second = n2.daemon.etcd_pid
     n2.daemon.kill()

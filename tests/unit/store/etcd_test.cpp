@@ -99,5 +99,75 @@ Async<> replicates() {
 }
 TEST(Replica, HearsOfEveryChangeEvenOneThatItMissed) { testing::run(replicates()); }
 
+// Eleven records of 1 MiB, which is more than etcd 3.4 can reread as one entry.
+Batch putting_large_nodes() {
+  Batch batch;
+  for (int number = 0; number < 11; ++number)
+    batch.put(Node{.id = {fmt::format("large-{}", number)}, .description = {.hostname = std::string(1 << 20, 'x')}});
+  return batch;
+}
+
+// A store that holds a cluster and the node "old", with a replica that follows it.
+struct FollowedRig : Rig {
+  Async<> fill() {
+    co_await start(EtcdStart::found);
+    auto backend = co_await claim();
+    store.emplace(std::move(backend), toy_cipher(), Snapshot{});
+    Batch first = putting_node("old");
+    first.put(Cluster{.id = {"cluster"}});
+    store->stage(first);
+    co_await store->commit();
+    following = io::Job{follow(replica)};
+    co_await replica.catch_up();
+    Batch large = putting_large_nodes();
+    large.erase(NodeId{"old"});
+    store->stage(large);
+  }
+
+  std::optional<Store> store;
+  std::vector<std::size_t> changes;  // How many nodes each change was about.
+  Replica replica{etcd, toy_cipher(), [this](const Diff& diff) { changes.push_back(diff.of<Node>().size()); }};
+  io::Job following;
+};
+
+Async<> commit_staged(Store& store) { co_await store.commit(); }
+
+Async<> survives_a_large_commit() {
+  FollowedRig rig;
+  co_await rig.fill();
+  const auto committed = co_await rig.store->commit();
+  EXPECT_TRUE(committed);
+  co_await rig.replica.catch_up();
+  EXPECT_EQ(rig.changes, (std::vector<std::size_t>{0, 12}));
+  rig.following = {};
+  co_await rig.start(EtcdStart::resume);
+  const auto loaded = co_await rig.etcd.load();
+  EXPECT_EQ(loaded->entries.size(), 13);
+}
+TEST(Etcd, ALargeCommitShowsAtOnceAndSurvivesARestart) { testing::run(survives_a_large_commit()); }
+
+Async<> finishes_an_interrupted_commit() {
+  FollowedRig rig;
+  co_await rig.fill();
+  const std::string header{header_key};
+  const auto before = co_await rig.etcd.last_change_of(header);
+  {
+    // The header changes with the first of three parts.
+    const io::Job committing{commit_staged(*rig.store)};
+    auto latest = before;
+    while (latest == before) latest = co_await rig.etcd.last_change_of(header);
+  }
+  const auto partial = co_await rig.etcd.load();
+  EXPECT_TRUE(partial ? partial->entries.size() == 13 : failed_with(partial, ErrorKind::conflict));
+
+  co_await rig.claim();
+  const auto whole = co_await rig.etcd.load();
+  EXPECT_EQ(whole->entries.size(), 13);
+  co_await rig.replica.catch_up();
+  EXPECT_EQ(rig.changes, (std::vector<std::size_t>{0, 12}));
+  EXPECT_EQ(rig.replica.snapshot()->find(NodeId{"old"}), nullptr);
+}
+TEST(Etcd, TheNextLeaderFinishesAnInterruptedCommit) { testing::run(finishes_an_interrupted_commit()); }
+
 }  // namespace
 }  // namespace shoal::store

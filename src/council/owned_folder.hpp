@@ -1,0 +1,21 @@
+// Folders that Shoal may delete. The data folder can hold other programs' files, under names as common as `etcd`, so
+// Shoal puts a marker file in each folder that it makes, and deletes no folder without one. Every call blocks.
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+
+namespace shoal::council {
+
+bool is_owned_folder(const std::string& path);
+// Fails if something is at that path that Shoal did not make. An empty folder is no obstacle.
+[[nodiscard]] Result<> check_can_own_folder(const std::string& path);
+// Marks a folder that is known by other means to be Shoal's.
+[[nodiscard]] Result<> adopt_folder(const std::string& path);
+// Leaves a folder with only the marker in it, or fails as `check_can_own_folder` does.
+[[nodiscard]] Result<> reset_owned_folder(const std::string& path);
+// Succeeds, and does nothing, if the folder is missing or is not Shoal's.
+[[nodiscard]] Result<> remove_owned_folder(const std::string& path);
+
+}  // namespace shoal::council

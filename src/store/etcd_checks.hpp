@@ -1,0 +1,31 @@
+// What can keep etcd from running on this machine although its data is sound. Each error gives the remedy.
+#pragma once
+
+#include <compare>
+#include <string>
+
+#include "base/error.hpp"
+
+namespace shoal::store {
+
+struct EtcdVersion {
+  int major = 0;
+  int minor = 0;
+  int patch = 0;
+
+  auto operator<=>(const EtcdVersion&) const = default;
+};
+
+// Reads what `etcd --version` prints, and refuses the releases that are known to lose or corrupt data.
+[[nodiscard]] Result<EtcdVersion> accept_etcd_version(std::string_view output);
+
+// The same for the etcd on the PATH. It runs that program only when the file has changed.
+[[nodiscard]] Result<EtcdVersion> installed_etcd_version();
+
+// Fails if the disk of that folder has too little room for etcd to extend its log.
+[[nodiscard]] Result<> check_etcd_has_space(const std::string& data_folder);
+
+// Fails if the log in that folder has an entry that is too large for that etcd to read. It reads the whole log.
+[[nodiscard]] Result<> check_etcd_can_read_log(const std::string& data_folder, EtcdVersion version);
+
+}  // namespace shoal::store

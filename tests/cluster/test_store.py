@@ -1,0 +1,242 @@
+"""The managers' store: large commits, etcd's faults, other programs' folders, and the store's key."""
+
+import base64
+import json
+from pathlib import Path
+
+import pytest
+
+from lab import RELEASED_BINARY, wait_until, wait_until_equal
+from lab.api import Api
+from lab.managers import wait_for_leader
+from lab.wait import in_parallel
+
+pytestmark = pytest.mark.shoal_only
+
+ETCD_3_5 = Path("/var/cache/shoal/etcd-3.5/usr/bin/etcd")  # Unpacked by `scripts/deps test`.
+LARGE_CONFIG = base64.b64encode(b"x" * 990 * 1024).decode()
+REPLICAS = 20_000
+SLOW = 240  # Seconds for a call that handles all those replicas under a sanitizer.
+
+
+def slow_api(node):
+    return Api(node.api.socket_path, SLOW)
+
+
+def create_large_configs(node):
+    names = [f"large-{number}" for number in range(10)]
+    in_parallel(lambda name: slow_api(node).post("/configs/create", {"Name": name, "Data": LARGE_CONFIG}), names)
+    return names
+
+
+def create_large_service(node):
+    template = {"ContainerSpec": {"Image": "none"}, "Placement": {"Constraints": ["node.labels.absent==yes"]}}
+    slow_api(node).post("/services/create",
+                        {"Name": "large", "TaskTemplate": template, "Mode": {"Replicated": {"Replicas": REPLICAS}}})
+
+
+def create_config(node, name):
+    return node.api.request("POST", "/configs/create", {"Name": name, "Data": "eA=="})
+
+
+def restart_all(nodes):
+    for node in nodes:
+        node.daemon.kill()
+    for node in nodes:
+        node.daemon.start()
+
+
+def largest_log_entry(node):
+    largest = 0
+    for path in node.daemon.data_dir.glob("etcd/member/wal/*.wal"):
+        with path.open("rb") as file:
+            while (prefix := file.read(8)).strip(b"\0"):
+                size = int.from_bytes(prefix[:7], "little") + (prefix[7] & 7)
+                largest = max(largest, size)
+                file.seek(size, 1)
+    return largest
+
+
+def identity_file(node):
+    return node.daemon.data_dir / "node.json"
+
+
+def is_sealed(node):
+    return "Sealed" in json.loads(identity_file(node).read_text())
+
+
+def test_two_managers_restart_and_recover_after_large_commits(boot):
+    cluster = boot(2)
+    n1, n2 = managers = cluster.form_with_managers(2)
+    configs = create_large_configs(n1)
+    create_large_service(n1)
+    assert all(1 << 20 < largest_log_entry(node) < 5 << 20 for node in managers)
+
+    restart_all(managers)
+    backup = cluster.folder / "cluster.backup"
+    wait_until(lambda: n2.shoal("backup", backup, timeout=SLOW), "a backup", timeout=SLOW)
+    assert backup.stat().st_size > 20 << 20
+
+    n1.daemon.kill()
+    n2.docker("swarm init --force-new-cluster", timeout=SLOW)
+    assert all(slow_api(n2).get(f"/configs/{name}")["Spec"]["Data"] == LARGE_CONFIG for name in configs)
+    assert len(slow_api(n2).get("/tasks")) == REPLICAS
+
+
+def test_a_released_manager_follows_a_commit_that_is_written_in_parts(boot):
+    cluster = boot(2, RELEASED_BINARY)
+    leader, released = cluster.nodes
+    leader.daemon.upgrade()
+    cluster.form_with_managers(2)
+    assert wait_for_leader(cluster.nodes) is leader
+    configs = create_large_configs(leader)
+    assert all(released.api.get(f"/configs/{name}")["Spec"]["Data"] == LARGE_CONFIG for name in configs)
+    assert "reading etcd" not in released.daemon.log.read_text()
+
+    # It could not read the store under a new key.
+    assert "upgrade it first" in leader.docker("swarm update --autolock", check=False).error
+    assert not is_sealed(leader) and create_config(released, "after").status == 201
+
+
+def test_a_log_that_the_release_made_too_large_opens_with_the_etcd_that_the_error_names(boot):
+    cluster = boot(2, RELEASED_BINARY)
+    managers = cluster.form_with_managers(2)
+    n1, n2 = managers
+    create_config(n1, "before")
+    # The release lets its etcd take a transaction of any size. This one stands for a large commit, and costs less.
+    junk = {"key": base64.b64encode(b"junk").decode(), "value": base64.b64encode(b"x" * (11 << 20)).decode()}
+    n1.run("curl --fail --silent --data @- --unix-socket /run/shoal/etcd/client:0 http://etcd/v3/kv/put",
+           stdin=json.dumps(junk))
+    assert all(largest_log_entry(node) > 10 << 20 for node in managers)
+    for node in managers:
+        node.daemon.upgrade()
+
+    for node in managers:
+        wait_until(lambda: "3.5.6 or a later 3.5 in /usr/local/bin" in node.swarm_info["Error"], "the way out")
+    assert "/usr/local/bin" in n1.docker("swarm init --force-new-cluster", check=False).error
+    for node in managers:
+        node.run("mount --bind", ETCD_3_5.parent, "/usr/local/bin")
+    wait_for_leader(managers)
+    assert n2.api.get("/configs/before") and create_config(n2, "after").status == 201
+    n2.shoal("backup", cluster.folder / "cluster.backup")
+    n1.daemon.kill()
+    n2.docker("swarm init --force-new-cluster")
+    assert n2.docker("config ls --format {{.Name}}").lines == ["after", "before"]
+
+
+def test_a_full_disk_or_an_unsafe_etcd_is_named_and_costs_no_data(boot):
+    cluster = boot(2)
+    n1, n2 = cluster.nodes
+    n2.daemon.stop()
+    n2.run("mount -t tmpfs -o size=400m tmpfs", n2.daemon.data_dir)
+    n2.daemon.start()
+    cluster.form()
+
+    unsafe = n2.folder / "etcd"
+    unsafe.write_text("#!/bin/sh\necho 'etcd Version: 3.5.2'\n")
+    unsafe.chmod(0o755)
+    n2.run("mount --bind", unsafe, "/usr/bin/etcd")
+    assert "etcd 3.5.2 is known to lose or corrupt data" in n1.docker("node promote n2", check=False).error
+    n2.run("umount /usr/bin/etcd")
+    n1.docker("node promote n2")
+
+    filler = n2.daemon.data_dir / "filler"
+    assert "No space left" in n2.run(f"dd if=/dev/zero of={filler} bs=1M", check=False).error
+    n1.api.post("/configs/create", {"Name": "large", "Data": LARGE_CONFIG})
+    wait_until(lambda: "is full" in n2.swarm_info["Error"], "the full disk to be named")
+    for node, cause in [(n2, "free some space"), (n1, "2 of its 2 managers are running")]:
+        report = wait_until(lambda: cause in (text := node.doctor(check=False).stdout) and text, f"{node}'s doctor")
+        assert "--force-new-cluster" not in report
+
+    n2.run("rm", filler)
+    wait_for_leader([n1, n2])
+    assert n2.api.get("/configs/large") and "removing node" not in n1.daemon.log.read_text()
+
+
+def test_no_command_deletes_a_folder_that_shoal_did_not_make(boot):
+    cluster = boot(2)
+    n1, n2 = cluster.nodes
+    cluster.form([])
+    backup = cluster.folder / "cluster.backup"
+    n1.shoal("backup", backup)
+    data = n2.daemon.data_dir
+    files = [data / "store/state.db", data / "etcd/member/wal/0.wal"]
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.write_text("not Shoal's")
+
+    assert f"{data}/store, which exists and was not made by Shoal" in n2.docker("swarm init", check=False).error
+    assert "not made by Shoal" in n2.shoal("restore", backup, check=False).error
+    assert f"{data}/etcd, which exists" in cluster.join_as_manager(n2, check=False).error
+    cluster.join(n2)
+    assert "not made by Shoal" in n1.docker("node promote n2", check=False).error
+    n2.docker("swarm leave")
+
+    (data / "store").rename(data / "moved")
+    n2.docker("swarm init")
+    restart_all([n2])
+    n2.docker("swarm leave --force")
+    (data / "moved").rename(data / "store")
+    n2.daemon.stop()
+    n2.shoal("reset --data-dir", data)
+    assert [file.read_text() for file in files] == ["not Shoal's"] * 2
+
+
+def test_a_locked_manager_of_the_release_takes_its_store_along_when_it_leaves(boot):
+    (node,) = boot(1, RELEASED_BINARY).nodes
+    node.docker("swarm init --autolock")
+    node.daemon.upgrade()
+    node.docker("swarm leave --force")
+    assert not (node.daemon.data_dir / "store").exists()
+    node.docker("swarm init")
+
+
+def test_autolock_replaces_a_lone_managers_key(node):
+    node.docker("swarm init")
+    node.docker("secret create password -", stdin="open sesame")
+    earlier, key = identity_file(node).read_text(), ""
+    for command in ("swarm update --autolock", "swarm unlock-key --rotate"):
+        node.docker(command)
+        old_key, key = key, node.docker("swarm unlock-key --quiet").stdout
+        current = identity_file(node).read_text()
+
+        node.daemon.kill()
+        identity_file(node).write_text(earlier)
+        node.daemon.start()
+        if old_key:
+            node.docker("swarm unlock", stdin=old_key)
+        assert "sealed with another key" in node.docker("secret ls", check=False).error
+
+        node.daemon.kill()
+        identity_file(node).write_text(earlier := current)
+        node.daemon.start()
+        node.docker("swarm unlock", stdin=key)
+        assert node.docker("secret ls --format {{.Name}}").lines == ["password"]
+
+
+def test_autolock_replaces_the_key_of_several_managers_even_of_one_that_is_down(boot):
+    cluster = boot(3)
+    n1, n2, n3 = cluster.form_with_managers(3)
+    create_config(n1, "before")
+    earlier = identity_file(n2).read_text()
+    n3.daemon.stop()
+    n2.docker("swarm update --autolock")
+    key = n2.docker("swarm unlock-key --quiet").stdout
+
+    # n3 has to get the key from a manager that did not make it, and neither can do without the other's vote.
+    n1.daemon.kill()
+    n3.daemon.start()
+    wait_for_leader([n2, n3], absent=[n1])
+    wait_until_equal(lambda: is_sealed(n3), True, "whether n3 is locked")
+    assert create_config(n3, "after").status == 201
+
+    for node in (n2, n3):
+        node.daemon.kill()
+    identity_file(n2).write_text(earlier)
+    n2.daemon.start()
+    assert "sealed with another key" in n2.docker("swarm init --force-new-cluster", check=False).error
+    n2.daemon.kill()
+    n3.daemon.start()
+    n3.docker("swarm unlock", stdin=key)
+    n3.docker("swarm init --force-new-cluster")
+    assert n3.docker("config ls --format {{.Name}}").lines == ["after", "before"]

@@ -52,6 +52,14 @@ Result<std::vector<Mount>> write_files(const std::string& folder, const std::vec
   return mounts;
 }
 
+// The tmpfs goes with the last task's files, so that it never keeps the data folder from being moved or removed.
+Result<> remove_task_folder(const std::string& folder) {
+  if (auto removed = io::remove_all(folder); !removed) return removed;
+  const std::string parent = io::parent_folder(folder);
+  if (io::list_folder(parent) == std::vector<std::string>{}) std::ignore = io::remove_memory_folder(parent);
+  return {};
+}
+
 }  // namespace
 
 Result<std::string> place_in_container(std::string target, BlobKind kind, std::string_view system) {
@@ -84,7 +92,7 @@ Async<Result<std::vector<Mount>>> TaskFiles::write(const TemplateScope& scope, c
 }
 
 Async<Result<>> TaskFiles::remove(const TaskId& task) {
-  return worker_.run([folder = folder_of(task)] { return io::remove_all(folder); });
+  return worker_.run([folder = folder_of(task)] { return remove_task_folder(folder); });
 }
 
 Async<std::vector<TaskId>> TaskFiles::list() {

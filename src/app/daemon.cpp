@@ -67,18 +67,22 @@ Async<Result<>> serve(const DaemonOptions& options, Claims& claims, engine::Clie
   // The plugin comes first: an engine that cannot find it stalls on every network and container of ours.
   const auto data_plane = open_data_plane(options, claims.premises.folders, engine);
   if (!data_plane) co_return pass_on(data_plane);
+  (*data_plane)->watch_bridges(engine);
   announce_readiness();
 
   const engine::SocketRedirect redirect{engine.socket_path(), claims.socket_path};
   DataFolder folder{claims.premises.folders.data, claims.premises.folders.run};
-  agent::Agent agent{engine, **data_plane, surroundings_of(claims.premises, redirect)};
+  agent::Surroundings surroundings = surroundings_of(claims.premises, redirect);
+  if (const auto moved = move_task_files(claims.premises.folders.run + "/files", surroundings.files_folder); !moved)
+    log::warning("containers that mount /run can read tasks' secrets: {}; restart the daemon", moved.error().message);
+  agent::Agent agent{engine, **data_plane, std::move(surroundings)};
   Life life{folder, engine, **data_plane, agent};
   api::Server api{life, engine, redirect, SHOAL_VERSION};
   const auto resumed = co_await life.resume();
   if (!resumed) co_return resumed;
 
   log::info("shoal {} is serving on {}", SHOAL_VERSION, claims.socket_path);
-  const RemoteApi::Handler handler = std::bind_front(&api::Server::serve, &api, false);
+  const auto handler = std::bind_front(&api::Server::serve, &api, false);
   io::Job replacing;
   if (claims.replace_socket) {
     replacing = io::Job{
@@ -90,7 +94,7 @@ Async<Result<>> serve(const DaemonOptions& options, Claims& claims, engine::Clie
         io::serve(*claims.metrics, std::bind_front(&api::Server::serve_metrics, &api), metrics_connection_limit)};
   }
   io::Job remote;
-  if (claims.remote) remote = io::Job{claims.remote->serve(handler, api_connection_limit)};
+  if (claims.remote) remote = io::Job{claims.remote->serve(api, api_connection_limit)};
   co_await io::serve(*claims.socket, handler, api_connection_limit);
   co_return {};
 }

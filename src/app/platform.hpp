@@ -27,6 +27,10 @@ const Defaults& defaults();
 // Tells systemd, if that started the daemon, that the engine may now start.
 void announce_readiness();
 
+// Moves tasks' secrets and configs from where release 0.1 kept them to the memory folder `to`. Containers keep the
+// files that they have mounted, and a link takes each task's place, since the engine mounts them again for `docker cp`.
+[[nodiscard]] Result<> move_task_files(const std::string& from, const std::string& to);
+
 // Windows services. On Linux these fail, and point to systemd.
 
 // It starts at boot, and again after a failure, as this program with these arguments.

@@ -1,7 +1,9 @@
 #include "app/platform.hpp"
 
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <cstdlib>
@@ -13,6 +15,31 @@ namespace {
 
 Failure not_windows() {
   return fail(ErrorKind::unsupported, "that is for Windows; here, have systemd run `shoal daemon`");
+}
+
+Result<> copy_with_owner(const std::string& from, const std::string& to) {
+  struct stat status{};
+  if (::stat(from.c_str(), &status) != 0) return fail_errno("reading " + from);
+  const auto data = io::read_file(from);
+  if (!data) return pass_on(data);
+  return io::replace_file(to, *data, {.mode = status.st_mode & 0777, .owner = status.st_uid, .group = status.st_gid});
+}
+
+// It can be repeated after a daemon was killed at any step.
+Result<> move_files_of_task(const std::string& from, const std::string& to) {
+  struct stat status{};
+  if (::lstat(from.c_str(), &status) != 0) return fail_errno("reading " + from);
+  if (S_ISLNK(status.st_mode)) return io::exists(from) ? Result<>{} : io::remove_all(from);
+  const auto names = io::list_folder(from);
+  if (!names) return pass_on(names);
+  auto done = io::make_memory_folder(io::parent_folder(to));
+  if (done) done = io::make_folder(to);
+  for (const std::string& name : *names) {
+    if (done) done = copy_with_owner(fmt::format("{}/{}", from, name), fmt::format("{}/{}", to, name));
+  }
+  if (done) done = io::remove_all(from);
+  if (done && ::symlink(to.c_str(), from.c_str()) != 0) return fail_errno("linking " + from);
+  return done;
 }
 
 }  // namespace
@@ -34,6 +61,14 @@ void announce_readiness() {
   const io::Fd socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   ::sendto(socket.get(), message.data(), message.size(), MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&address),
            static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size()));
+}
+
+Result<> move_task_files(const std::string& from, const std::string& to) {
+  for (const std::string& task : io::list_folder(from).value_or(std::vector<std::string>{})) {
+    auto moved = move_files_of_task(fmt::format("{}/{}", from, task), fmt::format("{}/{}", to, task));
+    if (!moved) return moved;
+  }
+  return {};
 }
 
 Result<> register_service(std::vector<std::string> /*arguments*/) { return not_windows(); }

@@ -75,6 +75,9 @@ const Defaults& defaults() {
 
 void announce_readiness() {}
 
+// Windows has no such files: they are copied into each container.
+Result<> move_task_files(const std::string& /*from*/, const std::string& /*to*/) { return {}; }
+
 Result<> register_service(std::vector<std::string> arguments) {
   const auto manager = open_service_manager();
   if (!manager) return pass_on(manager);

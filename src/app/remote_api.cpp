@@ -65,27 +65,21 @@ Result<std::optional<RemoteApi>> RemoteApi::open(const RemoteOptions& options) {
 }
 
 Async<> RemoteApi::serve(api::Server& server, std::size_t connection_limit) {
-  if (tls_) return serve(std::bind_front(&api::Server::serve, &server, false), connection_limit);
-  return serve(std::bind_front(&api::Server::serve_plain_tcp, &server), connection_limit);
+  if (tls_)
+    return io::serve(*listener_, std::bind_front(&RemoteApi::serve_tls, this, std::ref(server)), connection_limit);
+  return io::serve(*listener_, std::bind_front(&api::Server::serve_plain_tcp, &server), connection_limit);
 }
 
-Async<> RemoteApi::serve(Handler handler, std::size_t connection_limit) {
-  auto serving = io::serve(*listener_, std::bind_front(&RemoteApi::admit, this, std::cref(handler)), connection_limit);
-  co_await serving;
-}
-
-Async<> RemoteApi::admit(const Handler& handler, io::StreamPtr connection) {
-  if (tls_) {
-    const HostPort client = connection->remote_address();
-    auto handshake = io::within(handshake_limit, "the TLS handshake", tls_->accept(std::move(connection)));
-    auto secured = co_await handshake;
-    if (!secured) {
-      log::info("refusing the API client at {}: {}", client, secured.error().message);
-      co_return;
-    }
-    connection = std::move(secured->stream);
+Async<> RemoteApi::serve_tls(api::Server& server, io::StreamPtr connection) {
+  const HostPort client = connection->remote_address();
+  auto handshake = io::within(handshake_limit, "the TLS handshake", tls_->accept(std::move(connection)));
+  auto secured = co_await handshake;
+  if (!secured) {
+    log::info("refusing the API client at {}: {}", client, secured.error().message);
+    co_return;
   }
-  co_await handler(std::move(connection));
+  auto serving = server.serve(false, std::move(secured->stream));
+  co_await serving;
 }
 
 }  // namespace shoal::app

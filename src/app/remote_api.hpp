@@ -20,17 +20,14 @@ struct RemoteOptions {
 
 class RemoteApi {
  public:
-  using Handler = std::function<Async<>(io::StreamPtr)>;
-
   // Nothing if none was asked for.
   [[nodiscard]] static Result<std::optional<RemoteApi>> open(const RemoteOptions& options);
 
   // Gives `server` the connection of each client that may use the API, until cancelled.
   Async<> serve(api::Server& server, std::size_t connection_limit);
-  Async<> serve(Handler handler, std::size_t connection_limit);
 
  private:
-  Async<> admit(const Handler& handler, io::StreamPtr connection);
+  Async<> serve_tls(api::Server& server, io::StreamPtr connection);
 
   io::ListenerPtr listener_;
   std::optional<io::TlsContext> tls_;

@@ -53,7 +53,6 @@ class Agent {
   Async<Result<>> survey();
   Async<Result<>> sweep();
   void report_problems();
-  Async<Findings> examine_engine();
 
   Workshop workshop_;
   std::map<TaskId, TaskRunner> runners_;

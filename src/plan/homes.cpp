@@ -18,10 +18,11 @@ bool has_run(const Task& task) {
 
 // The hosts on which earlier tasks of the slot left local volumes, now that it runs at `next`.
 std::vector<std::string> hosts_left(const Snapshot& snapshot, const Home& known, const Home& next, bool is_local) {
+  if (std::ranges::find_first_of(next.volumes, known.volumes) == next.volumes.end()) return {};
   std::vector<std::string> hosts = known.former_hosts;
   const Node* node = snapshot.find(known.node);
   const std::string& hostname = node != nullptr ? node->description.hostname : known.hostname;
-  if (is_local && std::ranges::find_first_of(next.volumes, known.volumes) != next.volumes.end()) {
+  if (is_local && !hostname.empty()) {
     std::erase(hosts, hostname);
     hosts.push_back(hostname);
   }

@@ -9,7 +9,10 @@ namespace {
 // A slot that found its volume by name has no home yet, and gets one that says only that it was released.
 Home released_home(const Service& service, const Task& task, const DataLocation& location, Timestamp now) {
   Home home = location.home;
-  if (home.id.empty()) home = {.id = home_id(service.spec.name, task.slot), .since = now};
+  if (home.id.empty()) {
+    home = {.id = home_id(service.spec.name, task.slot), .since = now};
+    if (!location.nodes.empty()) home.node = location.nodes.front()->id;
+  }
   if (home.hostname.empty()) {
     home.volumes = home.volume_names = location.sources;
     home.hostname = location.hostnames.front();

@@ -45,11 +45,13 @@ Findings volume_findings(const Snapshot& snapshot) {
   }
   Findings findings;
   for (const auto& [key, group] : groups) {
+    // The containers of ended tasks are kept for their logs, and the engine removes no volume that a container has.
     findings.push_back(
         {key.first, "volume " + join(group.volumes, ", "),
          fmt::format("{} moved to another node, and left its earlier data here", join(group.slots, ", ")),
-         fmt::format("save what you need of it, then run `docker volume rm {}` on {}", join(group.volumes, " "),
-                     key.first)});
+         fmt::format("save what you need of it, then on {} run `docker rm $(docker ps -aqf volume={})` and `docker "
+                     "volume rm {}`",
+                     key.first, join(group.volumes, " -f volume="), join(group.volumes, " "))});
   }
   return findings;
 }

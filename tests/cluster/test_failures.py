@@ -27,6 +27,7 @@ def spread(boot):
 
 
 @pytest.mark.parametrize("victim", [2, 0], ids=["a worker", "the manager"])
+@pytest.mark.timed
 def test_after_a_power_cut_traffic_and_tasks_move_in_time(spread, victim):
     cluster, web, tasks = spread
     dead = cluster.nodes[victim]

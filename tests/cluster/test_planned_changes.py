@@ -18,7 +18,7 @@ CHECKED = "--health-cmd 'wget -q -O /dev/null 127.0.0.1' --health-interval 1s --
 def roll(service, count):
     before = service.running()
     service.manager.docker(f"service update --detach --force {service.name}")
-    return service.wait_running(count, replacing=before, timeout=90)
+    return service.wait_running(count, replacing=before)
 
 
 def wait_until_only_these_run(cluster, tasks):
@@ -60,6 +60,7 @@ def test_no_request_fails_during_an_update_scaling_or_a_drain(cluster, manager, 
     assert load.failures == [], f"of {load.total} requests"
 
 
+@pytest.mark.smoke
 def test_a_start_first_drain_moves_a_lone_replica_without_a_gap(cluster, manager):
     web = cluster.create_service("web", f"--publish 8080:80 --update-order start-first {CHECKED}")
     first = web.wait_task()
@@ -137,6 +138,7 @@ def test_a_retired_address_forwards_until_its_label_or_a_short_subnet_ends_that(
     assert web.running() == [third]
 
 
+@pytest.mark.timed
 def test_a_udp_sender_with_a_fixed_port_resumes_within_a_second(cluster, manager):
     cluster.create_network("back")
     client = cluster.create_service("client", "--network back", on=manager).wait_task()

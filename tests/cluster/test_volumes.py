@@ -1,10 +1,10 @@
 """A slot with a writable named volume keeps to the node that has its data."""
 
-import time
+import re
 
 import pytest
 
-from lab import WHOAMI, wait_until, wait_until_equal
+from lab import BUSYBOX, WHOAMI, wait_until, wait_until_equal
 
 pytestmark = pytest.mark.shoal_only
 
@@ -42,31 +42,56 @@ def test_a_slot_finds_its_data_after_a_crash_an_update_and_a_redeploy(cluster, m
         assert (task.node, task.run("cat /data/table").stdout) == (home, "rows")
 
 
-def test_a_slot_waits_for_its_lost_node_as_long_as_its_label_says(boot):
-    cluster = boot(2)
-    cluster.form()
-    manager, worker = cluster.nodes
-    manager.docker(f"node update --availability pause {manager.name}")
-    labels = {"default": "", "brief": "--label shoal.failover=5s", "never": "--label shoal.failover=never"}
-    services = {name: cluster.create_service(name, f"--mount source={name},target=/data {label}")
-                for name, label in labels.items()}
-    services["reader"] = cluster.create_service("reader", "--mount source=shelf,target=/data,readonly")
-    tasks = {name: service.wait_task() for name, service in services.items()}
-    manager.docker(f"node update --availability active {manager.name}")
+def copies(manager, volume):
+    listed = {entry["Name"]: entry["Copies"] for entry in manager.shoal("volume ls --json").json}
+    return {copy["Node"]: (copy["State"], copy["Slots"]) for copy in listed.get(volume, [])}
 
-    worker.cut_power()
-    assert services["reader"].wait_task(replacing=tasks["reader"]).node is manager
-    lost_at = time.monotonic()
-    assert "its data (volume default) is on node n2, which is down, so it waits 60s" in services["default"].errors()
-    assert services["brief"].wait_task(replacing=tasks["brief"]).node is manager
-    assert services["default"].running() == []
-    assert services["default"].wait_running(1, timeout=75)[0].node is manager
-    assert time.monotonic() - lost_at > 55
 
-    assert "it has shoal.failover=never" in services["never"].errors()
-    worker.boot()
-    assert services["never"].wait_task(replacing=tasks["never"]).node is worker
+def wait_for_error(service, text):
+    wait_until(lambda: text in service.errors(), f"{service.name} to say '{text}'")
+
+
+@pytest.mark.smoke
+def test_a_new_service_finds_its_volume_and_leaves_it_only_when_released(cluster, manager, worker):
+    worker.engine.docker(f"run --rm --network none --volume rows-1:/data {BUSYBOX} touch /data/table")
+    wait_until_equal(lambda: copies(manager, "rows-1"), {worker.name: ("unused", [])}, "the volume's copies")
+    cluster.create_service("crowd", on=worker).wait_task()
+    store = cluster.create_service("store", "--mount source=rows-{{.Task.Slot}},target=/data")
+    task = store.wait_task()
+    assert (task.node, task.run("ls /data").stdout) == (worker, "table")
+    assert "store.1 is not waiting" in manager.shoal("volume release store.1", check=False).error
+
+    manager.docker(f"node update --availability drain {worker}")
+    wait_for_error(store, f"its data (volume rows-1) is on node {worker}, which is drained")
+    manager.shoal("volume release store.1")
+    moved = store.wait_task(replacing=task)
+    wait_until_equal(lambda: copies(manager, "rows-1"),
+                     {worker.name: ("stray", []), moved.node.name: ("in use", ["store.1"])}, "the volume's copies")
+    assert f"rows-1 {worker} local - stray" in [" ".join(line.split()) for line in manager.shoal("volume ls").lines]
+    assert f"its data in volume rows-1 stays behind on node {worker}" in manager.daemon.log.read_text()
+    manager.docker(f"node update --availability active {worker}")
+
+    findings = manager.doctor("--json", check=False).json["Findings"]
+    (finding,) = [each for each in findings if "rows-1" in each["Subject"]]
+    assert finding["Node"] == worker.name
+    for advice in re.findall("`(.*?)`", finding["Remedy"]):
+        worker.run("sh -c", advice)
     wait_until(manager.doctor, "the doctor to find nothing")
+
+
+def test_a_task_does_not_mount_a_volume_that_has_other_options(cluster, worker):
+    worker.engine.docker("volume create scratch")
+    mount = "source=scratch,target=/data,volume-opt=type=tmpfs,volume-opt=device=tmpfs"
+    service = cluster.create_service("picky", f"--restart-delay 500ms --mount {mount}", on=worker)
+    wait_for_error(service, "volume scratch exists on this node with other driver options (device, type)")
+    worker.engine.docker("volume rm scratch")
+    assert "tmpfs /data" in service.wait_task().run("cat /proc/mounts").stdout
+
+
+def test_a_deploy_warns_of_two_writers(cluster):
+    stack = DATABASE.replace("deploy: {", "deploy: {update_config: {order: start-first}, ")
+    cluster.deploy("shop", DATABASE)
+    assert "write to volume shop_data at the same time" in cluster.deploy("shop", stack).stderr
 
 
 @pytest.mark.parametrize("label", ["shoal.failover=soon", "shoal.failover=60", "shoal.forward=-1s"])

@@ -74,6 +74,11 @@ void Checks::watch(const Cluster& cluster, const Workload& workload) {
 
 void Checks::on_start(const Machine& machine, const Container& container) {
   check(tasks_.contains(container.task()), "{} starts, but its task was never stored", container.name);
+  for (const std::string& volume : container.volumes) {
+    const Machine* first = writers_.try_emplace(volume, &machine).first->second;
+    check(first == &machine || volume.starts_with(cache_volume_prefix), "{} forks volume {}, whose data is on {}",
+          container.name, volume, first->host.name);
+  }
   for (const auto& [where, other] : running_containers(*cluster_)) {
     for (const auto& [network, address] : container.addresses)
       check(!holds(*other, address), "{} starts at {}, which {} holds", container.name, address, other->name);

@@ -27,6 +27,7 @@ class Checks final : public Witness {
   Table<Service> services_;
   std::map<TaskId, Ptr<Task>> tasks_;  // The last that was stored of each, even once it is erased.
   std::map<TaskId, Revision> fenced_at_;
+  std::map<std::string, const Machine*> writers_;  // By volume: where a container first wrote to it.
 };
 
 // Those that come true once faults have ended. Each gives its objection, or "".

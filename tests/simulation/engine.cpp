@@ -57,6 +57,10 @@ void Engine::end(Container& container, int exit_code) {
   announce("container", "die", &container);
 }
 
+void Engine::remove_volumes() {
+  for (const std::string& name : std::exchange(volumes, {})) announce_volume("destroy", name);
+}
+
 Async<> Engine::handle(io::Exchange& exchange) {
   const auto text = co_await exchange.read_body(body_limit);
   if (!text) co_return;
@@ -100,12 +104,20 @@ Async<> Engine::stream_events(io::Exchange& exchange) {
 }
 
 void Engine::announce(std::string_view type, std::string_view action, const Container* container) {
-  if (!process_) return;
   Json event = Object{{"Type", type}, {"Action", action}};
   if (container != nullptr) {
     event.set("Actor", Object{{"ID", container->id}, {"Attributes", container->config["Labels"]}});
     event.edit("Actor").edit("Attributes").set("name", container->name);
   }
+  publish(event);
+}
+
+void Engine::announce_volume(std::string_view action, const std::string& name) {
+  publish(Object{{"Type", "volume"}, {"Action", action}, {"Actor", Object{{"ID", name}}}});
+}
+
+void Engine::publish(const Json& event) {
+  if (!process_) return;
   std::erase_if(process_->subscribers, [](const auto& subscriber) { return subscriber.expired(); });
   for (const auto& subscriber : process_->subscribers) *subscriber.lock() += event.dump() + "\n";
   process_->happened.notify_all();
@@ -132,6 +144,7 @@ Engine::Reply Engine::route(std::string method, io::Target target, Json body) {
     co_return Json{};
   }
   if (kind == "networks") co_return route_network(method, name, verb, body);
+  if (path == "/volumes") co_return list_volumes();
   if (path == "/containers/json") co_return list_containers();
   if (path == "/containers/create") co_return create(std::string{target.parameter("name")}, body);
   check(kind == "containers", "the engine was asked for {} {}", method, path);
@@ -216,6 +229,11 @@ Result<Json> Engine::create(const std::string& name, const Json& body) {
   container.config = Object{{"Image", body["Image"]}, {"Labels", body["Labels"]}, {"StopTimeout", body["StopTimeout"]}};
   for (const auto& [network, settings] : body["NetworkingConfig"]["EndpointsConfig"].members())
     container.addresses[network] = address_in(settings);
+  for (const Json& mount : body["HostConfig"]["Mounts"].items()) {
+    if (mount["Type"].string() != "volume") continue;
+    const std::string& volume = container.volumes.emplace_back(mount["Source"].string());
+    if (volumes.insert(volume).second) announce_volume("create", volume);
+  }
   announce("container", "create", &container);
   return Json{};
 }
@@ -255,6 +273,12 @@ Json Engine::list_containers() const {
                             {"Labels", container->config["Labels"]}});
   }
   return all;
+}
+
+Json Engine::list_volumes() const {
+  Json::Array all;
+  for (const std::string& name : volumes) all.emplace_back(Object{{"Name", name}, {"Driver", "local"}});
+  return Object{{"Volumes", std::move(all)}};
 }
 
 std::shared_ptr<Container> Engine::find(const std::string& reference) const {

@@ -17,6 +17,7 @@ struct Container {
   std::string name;
   Json config;
   std::map<std::string, Ipv4> addresses;  // By the network's name.
+  std::vector<std::string> volumes;
   std::string status = "created";
   bool is_healthy = false;
   int exit_code = 0;
@@ -44,9 +45,11 @@ class Engine {
   void stop(bool is_clean);
   void end_all(int exit_code);
   void end(Container& container, int exit_code);
+  void remove_volumes();
 
   std::map<std::string, std::shared_ptr<Container>> containers;  // By name.
   std::set<std::string> networks;
+  std::set<std::string> volumes;
   bool has_live_restore = false;
   bool is_hung = false;
   bool botches_removals = false;  // Stops and deletes fail, hang, or take effect without an answer.
@@ -72,8 +75,11 @@ class Engine {
   Result<Json> launch(Container& container);
   Async<> live(Container& container);
   Json list_containers() const;
+  Json list_volumes() const;
   std::shared_ptr<Container> find(const std::string& reference) const;
   void announce(std::string_view type, std::string_view action, const Container* container = nullptr);
+  void announce_volume(std::string_view action, const std::string& name);
+  void publish(const Json& event);
 
   Kernel& kernel_;
   Observer observer_;

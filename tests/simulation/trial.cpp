@@ -62,10 +62,13 @@ class Trial {
     auto drill = one_in(2) ? drill_power_cut() : drill_lost_control_plane();
     co_await drill;
     co_await until_converged();
+    if (one_in(8)) co_await drill_stopped_daemon();
 
     log::info("trial: removing everything");
     co_await workload_.remove_all();
     co_await eventually(1min, std::bind_front(find_leftover, std::ref(cluster_)));
+    for (Machine& machine : cluster_.machines) machine.engine.remove_volumes();
+    co_await io::sleep_for(1s);
     const Diagnosis diagnosis = co_await cluster_.first().manager()->diagnose();
     for (const Finding& finding : diagnosis.findings)
       violation(fmt::format("the doctor finds {}: {}", finding.subject, finding.cause));
@@ -170,6 +173,24 @@ class Trial {
     co_await io::sleep_for(20s);
     check(running_containers(cluster_) == before, "a minute of \"{}\" on {} changed a container", fault,
           machine.host.name);
+  }
+
+  // Longer than the manager waits for the daemon of a node whose router answers.
+  Async<> drill_stopped_daemon() {
+    Machine& machine = cluster_.machines.back();
+    const Snapshot& state = cluster_.first().manager()->snapshot();
+    std::vector<TaskId> with_data;
+    for (const auto& [name, container] : machine.engine.containers) {
+      const bool is_replica = container->is_running() && state.find(container->task())->slot != 0;
+      if (is_replica && !container->volumes.empty()) with_data.push_back(container->task());
+    }
+    if (with_data.empty()) co_return;
+    co_await strike(machine, Fault::daemon_killed, 6min);
+    for (const TaskId& id : with_data) {
+      const Task* task = state.find(id);
+      check(task != nullptr && is_live(*task), "task {} has a local volume, and was replaced while it ran", id);
+    }
+    co_await until_converged();
   }
 
   Checks checks_;

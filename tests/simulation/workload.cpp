@@ -46,8 +46,12 @@ ServiceSpec random_spec(const std::string& name, bool must_run, const BlobId& se
   container.stop_grace_period = 3s;
   if (must_run) container.env = {"SOUND=1"};
   if (one_in(3)) container.secrets = {{{secret, "password", FileTarget{.name = "password", .mode = 0400}}}};
-  if (one_in(3))
-    container.mounts = {{.type = MountType::volume, .source = name + "-{{.Task.Slot}}", .target = "/data"}};
+  if (one_in(2)) {
+    const bool is_cache = spec.mode.replicated && one_in(4);
+    if (is_cache) spec.labels["shoal.failover"] = "5s";
+    const std::string volume = std::string{is_cache ? cache_volume_prefix : ""} + name + "-{{.Task.Slot}}";
+    container.mounts = {{.type = MountType::volume, .source = volume, .target = "/data"}};
+  }
   if (must_run || !one_in(5)) spec.task.networks.push_back({.target = {"small"}});
   if (one_in(3)) spec.task.networks.push_back({.target = {"large"}});
   spec.update = UpdateConfig{.parallelism = pick(3),

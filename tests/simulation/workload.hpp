@@ -5,6 +5,9 @@
 
 namespace shoal::simulation {
 
+// The volumes of services that have shoal.failover, and so may start afresh on another node.
+inline constexpr std::string_view cache_volume_prefix = "cache-";
+
 class Workload {
  public:
   explicit Workload(Cluster& cluster) : cluster_(cluster) {}

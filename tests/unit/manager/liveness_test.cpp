@@ -50,6 +50,8 @@ TEST(Liveness, GivesFiveMinutesToASilentDaemonWhoseRouterAnswers) {
   watch.pass(299s, {}, {"a", "b"});
   EXPECT_EQ(watch.of("a"), Verdict::silent);
   watch.pass(2s, {}, {"a", "b"});
+  EXPECT_EQ(watch.of("a"), Verdict::abandoned);
+  watch.pass(7s, {}, {"b"});
   EXPECT_EQ(watch.of("a"), Verdict::dead);
 }
 
@@ -114,6 +116,12 @@ TEST(Standing, FollowsTheEvidence) {
       {"joins", {unknown}, {Verdict::heard, &well}, ready, false},
       {"between sessions", {ready}, {Verdict::heard}, ready, false},
       {"silent", {ready}, {Verdict::silent}, unknown, false},
+      {"abandoned", {unknown}, {Verdict::abandoned}, down, true},
+      {"abandoned, with a database",
+       {unknown},
+       {.verdict = Verdict::abandoned, .runs_replica_with_local_data = true},
+       unknown,
+       false},
       {"dead", {unknown}, {Verdict::dead}, down, true},
       {"back, with a stale view", {down, "", true}, {Verdict::heard, &well}, unknown, true},
       {"back, and purging", {unknown, "", true}, {Verdict::heard, &well, true, true}, unknown, true},

@@ -1,4 +1,4 @@
-// Drains, retired addresses, volumes, crash loops and lost nodes.
+// Drains, retired addresses, crash loops and lost nodes.
 #include <gmock/gmock.h>
 
 #include "plan/derive_view.hpp"
@@ -8,11 +8,9 @@
 namespace shoal::plan {
 namespace {
 
-using testing::HasSubstr;
 using Counts = std::map<std::string, int>;
 
 constexpr std::string_view on_net = R"("Networks":[{"Target":"net"}])";
-constexpr std::string_view with_volume = R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data"}])";
 
 // All of its replicas are on n1. The other node, n2, does nothing until it is told to.
 void crowd_one_node(World& world, int count, UpdateConfig config) {
@@ -169,106 +167,18 @@ TEST(Forwards, GiveUpTheirAddressOnlyWhenThereIsNoOther) {
   EXPECT_TRUE(world.state.all<Forward>().empty());
 }
 
-// Its one replica has run on n1, where a crowd makes the scheduler prefer n2.
-struct Homes : testing::Test {
-  World world{1};
-
-  void deploy(std::string_view service = "", std::string_view task = "") {
-    world.create(spec_of("db", service, task, with_volume));
-    world.create(spec_of("crowd", replicas(3)));
-    world.add_node();
+TEST(Forwards, AreOffByDefaultWhereOneReplicaCannotAnswerForAnother) {
+  for (const char* container :
+       {R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data"}])", R"("Hostname":"db-{{.Task.Slot}}")"}) {
+    World world{1};
+    world.run(CreateNetwork{network_of("net")});
+    world.create(spec_of("web", "", on_net, container));
+    world.set_image("web", "v2");
+    EXPECT_EQ(forwards(world), std::vector<Ipv4>{}) << container;
+    world.update("web", [](ServiceSpec& spec) { spec.labels["shoal.forward"] = "1m"; });
+    world.set_image("web", "v3");
+    EXPECT_EQ(forwards(world).size(), 1) << container;
   }
-  Counts place() const { return world.spread("db"); }
-  std::string reason() const { return world.live("db").at(0).status.error; }
-
-  const Counts home{{"n1", 1}};
-  const Counts away{{"n2", 1}};
-};
-
-TEST_F(Homes, OutlastUpdatesAndTheServiceItself) {
-  deploy();
-  world.set_image("db", "v2");
-  EXPECT_EQ(place(), home);
-  world.run(RemoveService{"db"});
-  world.restart_manager();
-  world.create(spec_of("db", "", "", with_volume));
-  EXPECT_EQ(place(), home);
-  world.update("db", [](ServiceSpec& spec) { spec.task.container.mounts.at(0).source = "other"; });
-  EXPECT_EQ(place(), away) << "it has no data there";
-}
-
-TEST_F(Homes, AreWaitedForAMinuteAndThenMove) {
-  deploy();
-  world.set_state("n1", NodeState::down);
-  world.wait(59s);
-  EXPECT_THAT(reason(), HasSubstr("(volume data) is on node n1, which is down, so it waits 60s"));
-  world.wait(1s);
-  EXPECT_EQ(place(), away);
-  world.set_state("n1", NodeState::ready);
-  world.set_image("db", "v2");
-  EXPECT_EQ(place(), away) << "the newer data is there";
-}
-
-TEST_F(Homes, GetTheirWholeWaitFromAManagerThatWasOff) {
-  deploy();
-  world.set_state("n1", NodeState::down);
-  world.context.awake_since = world.context.now += 1h;
-  world.restart_manager();
-  world.wait(59s);
-  world.set_state("n1", NodeState::ready);
-  EXPECT_EQ(place(), home);
-}
-
-TEST_F(Homes, AreLeftAtOnceForADrainOrAConstraint) {
-  deploy();
-  world.set_availability("n1", Availability::drain);
-  EXPECT_EQ(place(), away);
-  world.set_availability("n1", Availability::active);
-  world.update("db", [](ServiceSpec& spec) { spec.task.placement = Placement{{"node.id==n1"}}; });
-  EXPECT_EQ(place(), home);
-}
-
-TEST_F(Homes, AreNeverLeftUnderNeverUntilTheLabelChanges) {
-  deploy(R"("Labels":{"shoal.failover":"never"})");
-  world.set_availability("n1", Availability::drain);
-  world.set_state("n1", NodeState::down);
-  world.wait(100h);
-  EXPECT_THAT(reason(), HasSubstr("it has shoal.failover=never"));
-  world.update("db", [](ServiceSpec& spec) { spec.labels["shoal.failover"] = "0s"; });
-  EXPECT_EQ(place(), away);
-}
-
-TEST_F(Homes, AreWaitedForWhileTheLastTaskGivesUpItsShareEvenUnderStartFirst) {
-  deploy(R"("UpdateConfig":{"Order":"start-first"})", R"("Resources":{"Reservations":{"NanoCPUs":1500000000}})");
-  world.silent = {"n1"};
-  world.set_image("db", "v2");
-  world.wait(10min);
-  world.silent = {};
-  world.settle();
-  EXPECT_EQ(place(), home);
-  EXPECT_EQ(world.images("db"), Strings{"v2"});
-}
-
-TEST_F(Homes, AreNoReasonToStopATaskThatIsNotInTheWay) {
-  deploy(R"("UpdateConfig":{"Order":"start-first"})");
-  world.on_change = [this](const Diff& /*diff*/) { EXPECT_FALSE(world.running("db").empty()); };
-  world.set_availability("n1", Availability::pause);
-  world.set_image("db", "v2");
-  world.set_availability("n1", Availability::active);
-  EXPECT_EQ(world.images("db"), Strings{"v2"});
-  world.update("db", [](ServiceSpec& spec) { spec.task.log_driver = Driver{"missing"}; });
-  world.wait(10min);
-  EXPECT_EQ(place(), home);
-}
-
-TEST_F(Homes, DoNotGoBackToOlderDataWhenTheNewerTaskIsForgotten) {
-  deploy();
-  world.set_availability("n1", Availability::drain);
-  world.set_availability("n1", Availability::active);
-  world.update("db", [](ServiceSpec& spec) { spec.labels["shoal.failover"] = "never"; });
-  world.set_state("n2", NodeState::down);
-  world.wait(25h);
-  EXPECT_THAT(reason(), HasSubstr("is on node n2"));
 }
 
 TEST(Diagnosis, NamesWhatIsStuckAndNotWhatIsOnlyUnderWay) {

@@ -1,6 +1,6 @@
 #include "app/disk_finding.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <filesystem>
 

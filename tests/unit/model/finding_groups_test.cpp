@@ -1,6 +1,6 @@
 #include "model/finding_groups.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 namespace shoal {

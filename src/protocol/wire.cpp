@@ -16,7 +16,7 @@ constexpr auto type_names = std::to_array<std::string_view>(
      "leaving",   "tunnel",    "certified",     "refused",     "whole-view",    "view-changes", "settled",
      "send-logs", "heartbeat", "request-lease", "guests",      "lease-refused", "examine",      "examined",
      "elsewhere", "canvass",   "candidacy",     "enlist",      "raft",          "inquire",      "health",
-     "invite",    "submit",    "done",          "diagnosed"});
+     "invite",    "submit",    "done",          "diagnosed",   "store-keys"});
 static_assert(type_names.size() == std::variant_size_v<Message>);
 
 template <std::size_t Index = 1>

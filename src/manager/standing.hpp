@@ -15,8 +15,8 @@ struct Evidence {
   const protocol::NodeReport* report = nullptr;  // Null unless it is in session.
   bool has_current_view = false;                 // Its kernel acts on one from this session.
   bool is_stopping_tasks = false;
-  bool runs_replica_with_local_data = false;  // Only looked up for a node that is abandoned.
   Duration time_in_session{};
+  bool runs_replica_with_local_data = false;  // Only looked up for a node that is abandoned.
 };
 
 struct Standing {

@@ -81,13 +81,12 @@ def test_a_daemon_that_is_down_is_a_finding_there_and_on_the_manager(manager, wo
 
 
 def finding_on(manager, service, phrase):
-    """Waits until the service has a finding with that phrase in its cause, and checks that it is the only one."""
+    """Waits until the service has exactly one finding, with that phrase in its cause."""
     def look():
         own = [finding for finding in findings(manager) if re.match(rf"\w+ {service.name}\b", finding["Subject"])]
-        return own if any(phrase in finding["Cause"] for finding in own) else None
+        return own[0] if len(own) == 1 and phrase in own[0]["Cause"] else None
 
-    (finding,) = wait_until(look, f"the doctor to say {phrase!r} of {service.name}")
-    return finding
+    return wait_until(look, f"the doctor to say only {phrase!r} of {service.name}")
 
 
 def test_failing_services_are_one_finding_each_until_the_remedy_is_followed(cluster, manager, worker):

@@ -139,7 +139,7 @@ TEST_F(Doctor, AcceptsAPeriodicCommandUntilItFails) {
   EXPECT_EQ(findings(), Findings{});
   wait(2min);
   end_all();
-  expect_sole_finding("service web . 1 of 1 replicas have failed, and wait out a restart delay of 2m");
+  expect_sole_finding("service web . 1 of 1 replicas have failed, and wait out a restart delay of 120s");
   wait(2min);
   EXPECT_EQ(findings(), Findings{});
 }

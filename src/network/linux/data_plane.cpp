@@ -1,6 +1,6 @@
 #include "network/data_plane.hpp"
 
-#include <unistd.h>
+#include <sys/resource.h>
 
 #include "base/log.hpp"
 #include "io/socket.hpp"
@@ -32,9 +32,10 @@ constexpr Duration examination_patience = 300ms;
 
 // Each published port takes a descriptor. Were they to take the last, the daemon could not even be told to close them.
 std::size_t most_held_ports() {
-  constexpr long spare_descriptors = 1024;
-  const long limit = ::sysconf(_SC_OPEN_MAX);
-  return static_cast<std::size_t>(limit - std::min(limit / 2, spare_descriptors));
+  constexpr rlim_t spare_descriptors = 1024;
+  rlimit files{};
+  expect(::getrlimit(RLIMIT_NOFILE, &files) == 0, "the limit on open files can be read");
+  return files.rlim_cur - std::min(files.rlim_cur / 2, spare_descriptors);
 }
 
 // Where a local address stands in a topology. It points into that topology.

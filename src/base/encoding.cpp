@@ -1,5 +1,6 @@
 #include "base/encoding.hpp"
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -9,38 +10,48 @@ namespace {
 constexpr std::string_view base64_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 constexpr std::string_view base36_digits = "0123456789abcdefghijklmnopqrstuvwxyz";
 
-std::size_t base64_value(char digit) {
-  if (digit == '-') return base64_digits.find('+');
-  if (digit == '_') return base64_digits.find('/');
-  return base64_digits.find(digit);
-}
+constexpr std::uint8_t not_base64 = 0xff;
+
+constexpr auto base64_values = [] {
+  std::array<std::uint8_t, 256> values{};
+  values.fill(not_base64);
+  std::uint8_t value = 0;
+  for (const char digit : base64_digits) values[static_cast<std::uint8_t>(digit)] = value++;
+  values['-'] = values['+'];
+  values['_'] = values['/'];
+  return values;
+}();
 
 }  // namespace
 
+// Every commit to etcd passes through these two on the control thread, so they write into a string of the final size.
 std::string to_base64(std::string_view bytes) {
-  std::string text;
+  std::string text((bytes.size() + 2) / 3 * 4, '=');
+  const char* digits = base64_digits.data();
+  char* out = text.data();
   std::uint32_t window = 0;
   int bits = 0;
   for (const char byte : bytes) {
     window = window << 8 | static_cast<std::uint8_t>(byte);
-    for (bits += 8; bits >= 6; bits -= 6) text.push_back(base64_digits[window >> (bits - 6) & 63]);
+    for (bits += 8; bits >= 6; bits -= 6) *out++ = digits[window >> (bits - 6) & 63];
   }
-  if (bits > 0) text.push_back(base64_digits[window << (6 - bits) & 63]);
-  while (text.size() % 4 != 0) text.push_back('=');
+  if (bits > 0) *out = digits[window << (6 - bits) & 63];
   return text;
 }
 
 std::optional<std::string> from_base64(std::string_view text) {
   while (text.ends_with('=')) text.remove_suffix(1);
   if (text.size() % 4 == 1) return std::nullopt;
-  std::string bytes;
-  std::size_t window = 0;
+  std::string bytes(text.size() * 3 / 4, '\0');
+  const std::uint8_t* values = base64_values.data();
+  char* out = bytes.data();
+  std::uint32_t window = 0;
   int bits = 0;
   for (const char digit : text) {
-    const std::size_t value = base64_value(digit);
-    if (value == std::string_view::npos) return std::nullopt;
+    const std::uint8_t value = values[static_cast<std::uint8_t>(digit)];
+    if (value == not_base64) return std::nullopt;
     window = window << 6 | value;
-    for (bits += 6; bits >= 8; bits -= 8) bytes.push_back(static_cast<char>(window >> (bits - 8)));
+    for (bits += 6; bits >= 8; bits -= 8) *out++ = static_cast<char>(window >> (bits - 8));
   }
   return bytes;
 }

@@ -100,8 +100,8 @@ Result<> check_etcd_can_read_log(const std::string& data_folder, EtcdVersion ver
     if (!name.ends_with(".wal") || !has_oversized_frame(folder + name)) continue;
     return fail(ErrorKind::too_large,
                 "etcd 3.4 cannot read {}{}, which is intact but has an entry of over 10 MiB; on every manager, put "
-                "the `etcd` program of release 3.5.6 or a later 3.5 in /usr/local/bin, and the managers go on by "
-                "themselves",
+                "the `etcd` program of release 3.5.6 or a later 3.5 in /usr/local/bin, or wherever is first on the "
+                "daemon's PATH, and the managers go on by themselves",
                 folder, name);
   }
   return {};

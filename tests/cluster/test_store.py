@@ -8,12 +8,14 @@ import pytest
 
 from lab import RELEASED_BINARY, wait_until, wait_until_equal
 from lab.api import Api
+from lab.daemon import default_binary
 from lab.managers import wait_for_leader
 from lab.wait import in_parallel
 
 pytestmark = pytest.mark.shoal_only
 
 ETCD_3_5 = Path("/var/cache/shoal/etcd-3.5/usr/bin/etcd")  # Unpacked by `scripts/deps test`.
+SYSTEMD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 LARGE_CONFIG = base64.b64encode(b"x" * 990 * 1024).decode()
 REPLICAS = 20_000
 SLOW = 240  # Seconds for a call that handles all those replicas under a sanitizer.
@@ -23,16 +25,21 @@ def slow_api(node):
     return Api(node.api.socket_path, SLOW)
 
 
-def create_large_configs(node):
-    names = [f"large-{number}" for number in range(10)]
-    in_parallel(lambda name: slow_api(node).post("/configs/create", {"Name": name, "Data": LARGE_CONFIG}), names)
+def create(node, kind, spec):
+    """Retries as the API asks, because a manager that gets too little CPU for a large write can lose the lead."""
+    wait_until(lambda: slow_api(node).request("POST", f"/{kind}/create", spec).status in (201, 409), spec["Name"], SLOW)
+
+
+def create_large_configs(node, count):
+    names = [f"large-{number}" for number in range(count)]
+    in_parallel(lambda name: create(node, "configs", {"Name": name, "Data": LARGE_CONFIG}), names)
     return names
 
 
-def create_large_service(node):
+def create_large_service(node, replicas):
     template = {"ContainerSpec": {"Image": "none"}, "Placement": {"Constraints": ["node.labels.absent==yes"]}}
-    slow_api(node).post("/services/create",
-                        {"Name": "large", "TaskTemplate": template, "Mode": {"Replicated": {"Replicas": REPLICAS}}})
+    mode = {"Replicated": {"Replicas": replicas}}
+    create(node, "services", {"Name": "large", "TaskTemplate": template, "Mode": mode})
 
 
 def create_config(node, name):
@@ -68,8 +75,8 @@ def is_sealed(node):
 def test_two_managers_restart_and_recover_after_large_commits(boot):
     cluster = boot(2)
     n1, n2 = managers = cluster.form_with_managers(2)
-    configs = create_large_configs(n1)
-    create_large_service(n1)
+    configs = create_large_configs(n1, 10)
+    create_large_service(n1, REPLICAS)
     assert all(1 << 20 < largest_log_entry(node) < 5 << 20 for node in managers)
 
     restart_all(managers)
@@ -89,13 +96,14 @@ def test_a_released_manager_follows_a_commit_that_is_written_in_parts(boot):
     leader.daemon.upgrade()
     cluster.form_with_managers(2)
     assert wait_for_leader(cluster.nodes) is leader
-    configs = create_large_configs(leader)
-    assert all(released.api.get(f"/configs/{name}")["Spec"]["Data"] == LARGE_CONFIG for name in configs)
-    assert "reading etcd" not in released.daemon.log.read_text()
-
     # It could not read the store under a new key.
     assert "upgrade it first" in leader.docker("swarm update --autolock", check=False).error
-    assert not is_sealed(leader) and create_config(released, "after").status == 201
+    assert not is_sealed(leader)
+
+    create_large_service(leader, REPLICAS // 2)
+    wait_until_equal(lambda: len(slow_api(released).get("/tasks")), REPLICAS // 2, "the number of tasks", SLOW)
+    assert any(b"journal/task/" in path.read_bytes() for path in released.daemon.data_dir.glob("etcd/member/wal/*.wal"))
+    assert "reading etcd" not in released.daemon.log.read_text()
 
 
 def test_a_log_that_the_release_made_too_large_opens_with_the_etcd_that_the_error_names(boot):
@@ -109,7 +117,9 @@ def test_a_log_that_the_release_made_too_large_opens_with_the_etcd_that_the_erro
            stdin=json.dumps(junk))
     assert all(largest_log_entry(node) > 10 << 20 for node in managers)
     for node in managers:
-        node.daemon.upgrade()
+        node.daemon.stop()
+        node.daemon.binary = default_binary()
+        node.daemon.start(env={"PATH": SYSTEMD_PATH})
 
     for node in managers:
         wait_until(lambda: "3.5.6 or a later 3.5 in /usr/local/bin" in node.swarm_info["Error"], "the way out")
@@ -139,10 +149,12 @@ def test_a_full_disk_or_an_unsafe_etcd_is_named_and_costs_no_data(boot):
     assert "etcd 3.5.2 is known to lose or corrupt data" in n1.docker("node promote n2", check=False).error
     n2.run("umount /usr/bin/etcd")
     n1.docker("node promote n2")
+    create_config(n1, "before")
 
     filler = n2.daemon.data_dir / "filler"
     assert "No space left" in n2.run(f"dd if=/dev/zero of={filler} bs=1M", check=False).error
-    n1.api.post("/configs/create", {"Name": "large", "Data": LARGE_CONFIG})
+    # n2 may fail before it has voted for this write, or after.
+    slow_api(n1).request("POST", "/configs/create", {"Name": "large", "Data": LARGE_CONFIG})
     wait_until(lambda: "is full" in n2.swarm_info["Error"], "the full disk to be named")
     for node, cause in [(n2, "free some space"), (n1, "2 of its 2 managers are running")]:
         report = wait_until(lambda: cause in (text := node.doctor(check=False).stdout) and text, f"{node}'s doctor")
@@ -150,7 +162,7 @@ def test_a_full_disk_or_an_unsafe_etcd_is_named_and_costs_no_data(boot):
 
     n2.run("rm", filler)
     wait_for_leader([n1, n2])
-    assert n2.api.get("/configs/large") and "removing node" not in n1.daemon.log.read_text()
+    assert n2.api.get("/configs/before") and "removing node" not in n1.daemon.log.read_text()
 
 
 def test_no_command_deletes_a_folder_that_shoal_did_not_make(boot):

@@ -239,7 +239,8 @@ def full_service(session):
 
 def services(session):
     empties = {"Resources": {}, "RestartPolicy": {}, "Placement": {}}
-    for spec in [full_service(session), service("bare"),
+    session.post("/services/create", full_service(session), differs="Warnings")  # It has a volume and start-first.
+    for spec in [service("bare"),
                  service("empties", {"Healthcheck": {}, "DNSConfig": {}}, empties, EndpointSpec={}),
                  service("old", Networks=[{"Target": "front"}], EndpointSpec={"Mode": "dnsrr"}),
                  service("onhost", task={"Networks": [{"Target": "host"}]})]:

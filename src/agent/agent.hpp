@@ -14,23 +14,23 @@ namespace shoal::agent {
 
 class Agent {
  public:
-  Agent(engine::Client& engine, network::DataPlane& data_plane, Surroundings surroundings);
+  Agent(engine::Client& engine, network::DataPlane& data_plane, AgentOptions agent_options);
 
   // Refuses a view that is older than the one that this node has acted on.
   [[nodiscard]] Result<> accept(View view);
   void settle(Revision revision);
-  // Null until there is one, and again after `stand_down`.
+  // Null until there is one, and again after `tear_down`.
   Ptr<View> view() const;
   // Of the view that it has acted on, perhaps before a restart.
-  Stamp stamp() const;
-  Outbox& outbox() { return workshop_.outbox; }
-  Guests& guests() { return guests_; }
-  bool has_router() const { return !workshop_.data_plane.shared_network(); }
-  Instant moved_at() const { return workshop_.data_plane.moved_at(); }
+  ViewVersion view_version() const;
+  Outbox& outbox() { return context_.outbox; }
+  AttachmentManager& guests() { return guests_; }
+  bool has_router() const { return !context_.data_plane.shared_network(); }
+  Instant moved_at() const { return context_.data_plane.moved_at(); }
 
   // For a node that is no longer in its cluster: removes all that it made, retrying until that is seen to hold or
   // another view arrives.
-  void stand_down();
+  void tear_down();
   Async<> until_clean();
   Async<> until_first_view();
 
@@ -41,38 +41,38 @@ class Agent {
 
  private:
   void adopt(View view);
-  void survey_soon();
+  void resync_soon();
   void look_at(const TaskId& task, const std::string& container);
   Async<> keep_network_applied();
-  Async<> keep_surveying();
-  Async<> keep_sweeping();
-  Async<> keep_reach_current();
+  Async<> keep_resyncing();
+  Async<> keep_collecting_networks();
+  Async<> keep_network_info_current();
   Ptr<Topology> topology_to_apply() const;
   void look_at_unlinked_tasks();
-  Async<Result<>> check_engine(bool is_survey_due);
+  Async<Result<>> check_engine(bool is_resync_due);
   Async<Result<>> survey();
-  Async<Result<>> sweep();
+  Async<Result<>> collect_networks();
   void report_problems();
 
-  Workshop workshop_;
+  TaskContext context_;
   std::map<TaskId, TaskRunner> runners_;
-  Guests guests_{workshop_};
-  bool is_standing_down_ = false;
-  bool is_swept_ = false;  // No container or engine network is left that the view does not have.
+  AttachmentManager guests_{context_};
+  bool is_tearing_down_ = false;
+  bool is_collected_ = false;  // No container or engine network is left that the view does not have.
   bool is_cleared_ = false;
-  bool is_survey_due_ = false;
+  bool is_resync_due_ = false;
   std::set<NetworkId> needed_networks_;
-  std::optional<Reach> reach_;
+  std::optional<NetworkInfo> network_info_;
   Table<Endpoint> strays_;
-  io::Nudge view_changed_;
-  io::Nudge engine_changed_;
-  io::Nudge sweep_due_;
-  io::Nudge reach_due_;
+  io::WakeSignal view_changed_;
+  io::WakeSignal engine_changed_;
+  io::WakeSignal collection_due_;
+  io::WakeSignal network_info_due_;
   VolumeInventory volumes_;
   EngineWatch watch_;
-  PeerWatch peers_;
+  PeerHealthCheck peers_;
   SocketMounts socket_mounts_;
-  io::Jobs loops_;
+  io::JobGroup loops_;
 };
 
 }  // namespace shoal::agent

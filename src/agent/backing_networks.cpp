@@ -34,30 +34,30 @@ Async<Result<>> BackingNetworks::ensure(Network network) {
   auto inspecting = engine_.call("GET", "/networks/" + io::escape(name));
   const auto found = co_await inspecting;
   if (found) co_return {};
-  if (found.error().kind != ErrorKind::not_found) co_return pass_on(found);
+  if (found.error().kind != ErrorKind::not_found) co_return propagate(found);
   auto creating = engine_.call("POST", "/networks/create", create_body(network));
   const auto created = co_await creating;
-  if (!created) co_return pass_on(created, fmt::format("creating network {} on this node", network.spec.name));
+  if (!created) co_return propagate(created, fmt::format("creating network {} on this node", network.spec.name));
   co_return {};
 }
 
-Async<Result<>> BackingNetworks::sweep(std::function<bool(const NetworkId&)> is_needed,
-                                       std::function<void()> on_removed) {
+Async<Result<>> BackingNetworks::collect_networks(std::function<bool(const NetworkId&)> is_needed,
+                                                  std::function<void()> on_removed) {
   auto listing = engine_.call("GET", "/networks");
   const auto networks = co_await listing;
-  if (!networks) co_return pass_on(networks);
-  auto earlier = std::exchange(leftovers_, {});
+  if (!networks) co_return propagate(networks);
+  auto earlier = std::exchange(tombstones_, {});
   for (const Json& network : networks->items()) {
     const std::string& name = network["Name"].string();
     const auto backed = parse_backing_name(name);
     if (!backed || is_needed(backed->id)) continue;
-    leftovers_[name] = earlier[name];
+    tombstones_[name] = earlier[name];
     if (removals_.contains(name)) continue;
     removals_[name] = io::Job{remove(name, std::bind_front(is_needed, backed->id), on_removed),
                               [this, name] { removals_.erase(name); }};
   }
-  if (leftovers_.empty()) co_return {};
-  co_return fail(ErrorKind::conflict, "{} networks are still being removed", leftovers_.size());
+  if (tombstones_.empty()) co_return {};
+  co_return fail(ErrorKind::conflict, "{} networks are still being removed", tombstones_.size());
 }
 
 Async<> BackingNetworks::remove(std::string name, std::function<bool()> is_needed, std::function<void()> on_removed) {
@@ -66,19 +66,19 @@ Async<> BackingNetworks::remove(std::string name, std::function<bool()> is_neede
   if (is_needed()) co_return;
   const auto removed = co_await delete_network(name);
   if (removed) {
-    leftovers_.erase(name);
+    tombstones_.erase(name);
     on_removed();
     co_return;
   }
   log::debug("removing network {}: {}", name, removed.error().message);
-  if (leftovers_.contains(name)) leftovers_[name] = removed.error().message;
+  if (tombstones_.contains(name)) tombstones_[name] = removed.error().message;
   co_await drop_stale_endpoints(name);
 }
 
 Async<Result<>> BackingNetworks::delete_network(std::string name) {
   auto removing = engine_.call("DELETE", "/networks/" + io::escape(name), {}, engine::removal_limit);
   const auto removed = co_await removing;
-  if (!removed && removed.error().kind != ErrorKind::not_found) co_return pass_on(removed);
+  if (!removed && removed.error().kind != ErrorKind::not_found) co_return propagate(removed);
   co_return {};
 }
 

@@ -18,10 +18,10 @@ class BackingNetworks {
 
   // Starts removing each of ours for which `is_needed` is false, and fails if there are any. That is usual for a
   // moment, since the engine refuses while a container still runs on one. `on_removed` hears of each success.
-  Async<Result<>> sweep(std::function<bool(const NetworkId&)> is_needed, std::function<void()> on_removed);
+  Async<Result<>> collect_networks(std::function<bool(const NetworkId&)> is_needed, std::function<void()> on_removed);
 
   // Those that the last sweep found to be left over, by name, with the reason why removing each failed, if it has.
-  const std::map<std::string, std::string>& leftovers() const { return leftovers_; }
+  const std::map<std::string, std::string>& leftovers() const { return tombstones_; }
 
  private:
   // One change at a time for each name: an old engine would let two creates make twins.
@@ -34,7 +34,7 @@ class BackingNetworks {
   engine::Client& engine_;
   const network::DataPlane& data_plane_;
   std::map<std::string, std::weak_ptr<io::Semaphore>> turns_;
-  std::map<std::string, std::string> leftovers_;
+  std::map<std::string, std::string> tombstones_;
   std::map<std::string, io::Job> removals_;  // Each on its own, so that one that hangs holds up no other.
 };
 

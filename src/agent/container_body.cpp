@@ -16,7 +16,7 @@ void set_if_given(Json& object, std::string_view key, const T& value) {
 }
 
 // An engine skips the fields that it does not know, which must not pass for having obeyed them.
-Result<> check_engine_knows(const ContainerSpec& container, const Fittings& fittings) {
+Result<> check_engine_knows(const ContainerSpec& container, const NodeOverrides& overrides) {
   struct Feature {
     bool is_used;
     std::string_view name;
@@ -35,12 +35,12 @@ Result<> check_engine_knows(const ContainerSpec& container, const Fittings& fitt
     features.push_back({mount.tmpfs && !mount.tmpfs->options.empty(), "a tmpfs mount's options", {46}, 27});
     features.push_back({mount.type == MountType::image, "an image mount", {48}, 28});
   }
-  for (const Link& link : fittings.links) {
+  for (const Link& link : overrides.links) {
     const bool has_sysctls = !link.settings["DriverOpts"]["com.docker.network.endpoint.sysctls"].is_null();
     features.push_back({has_sysctls, "an interface's sysctls", {46}, 27});
   }
   for (const Feature& feature : features) {
-    if (!feature.is_used || fittings.engine_version >= feature.since) continue;
+    if (!feature.is_used || overrides.engine_version >= feature.since) continue;
     return fail(ErrorKind::unsupported,
                 "{} needs Docker Engine {} or later; upgrade this node's engine, or leave it out", feature.name,
                 feature.engine);
@@ -48,14 +48,14 @@ Result<> check_engine_knows(const ContainerSpec& container, const Fittings& fitt
   return {};
 }
 
-Labels labels_of(const Task& task, const Blueprint& blueprint, Labels labels) {
+Labels labels_of(const Task& task, const TaskTemplate& task_template, Labels labels) {
   labels["com.docker.swarm.task"] = "";
   labels["com.docker.swarm.task.id"] = to_string(task.id);
-  labels["com.docker.swarm.task.name"] = task_name(task, blueprint);
+  labels["com.docker.swarm.task.name"] = task_name(task, task_template);
   labels["com.docker.swarm.node.id"] = to_string(task.node);
   labels["com.docker.swarm.service.id"] = to_string(task.service);
-  labels["com.docker.swarm.service.name"] = blueprint.service_name;
-  labels[task_mark] = to_string(task.id);
+  labels["com.docker.swarm.service.name"] = task_template.service_name;
+  labels[task_label] = to_string(task.id);
   return labels;
 }
 
@@ -122,10 +122,10 @@ void set_resources(Json& host, const ResourceRequirements& resources) {
   set_if_given(host, "MemorySwappiness", resources.memory_swappiness);
 }
 
-Json host_config(const TaskSpec& spec, const ContainerSpec& container, const Fittings& fittings) {
+Json host_config(const TaskSpec& spec, const ContainerSpec& container, const NodeOverrides& overrides) {
   Json host = Json::Object{};
   std::vector<Mount> mounts = container.mounts;
-  mounts.insert(mounts.end(), fittings.files.begin(), fittings.files.end());
+  mounts.insert(mounts.end(), overrides.files.begin(), overrides.files.end());
   set_if_given(host, "Mounts", mounts);
   set_if_given(host, "GroupAdd", container.groups);
   set_if_given(host, "Init", container.init);
@@ -137,16 +137,16 @@ Json host_config(const TaskSpec& spec, const ContainerSpec& container, const Fit
   set_if_given(host, "OomScoreAdj", container.oom_score_adj);
   set_if_given(host, "Isolation", container.isolation);
   set_if_given(host, "ExtraHosts", extra_hosts(container.hosts));
-  set_if_given(host, "Dns", fittings.nameservers);
+  set_if_given(host, "Dns", overrides.nameservers);
   if (container.dns) {
     set_if_given(host, "DnsSearch", container.dns->search);
     set_if_given(host, "DnsOptions", container.dns->options);
   }
   if (container.privileges) {
-    set_if_given(host, "SecurityOpt", security_options(*container.privileges, fittings.credential_spec));
+    set_if_given(host, "SecurityOpt", security_options(*container.privileges, overrides.credential_spec));
   }
   if (spec.resources) set_resources(host, *spec.resources);
-  if (const auto& log = spec.log_driver ? spec.log_driver : fittings.default_log_driver) {
+  if (const auto& log = spec.log_driver ? spec.log_driver : overrides.default_log_driver) {
     host.set("LogConfig", Json::Object{{"Type", log->name}, {"Config", to_json(log->options)}});
   }
   return host;
@@ -167,12 +167,12 @@ void bind_host_ports(Json& body, const Task& task) {
 
 }  // namespace
 
-Result<Json> container_body(const Task& task, const Blueprint& blueprint, const ContainerSpec& container,
-                            const Fittings& fittings) {
-  if (const auto known = check_engine_knows(container, fittings); !known) return pass_on(known);
+Result<Json> create_request(const Task& task, const TaskTemplate& task_template, const ContainerSpec& container,
+                            const NodeOverrides& overrides) {
+  if (const auto known = check_engine_knows(container, overrides); !known) return propagate(known);
   Json body;
   body.set("Image", container.image);
-  body.set("Labels", to_json(labels_of(task, blueprint, container.labels)));
+  body.set("Labels", to_json(labels_of(task, task_template, container.labels)));
   set_if_given(body, "Entrypoint", container.command);
   set_if_given(body, "Cmd", container.args);
   set_if_given(body, "Hostname", container.hostname);
@@ -187,10 +187,10 @@ Result<Json> container_body(const Task& task, const Blueprint& blueprint, const 
   const Duration grace =
       std::clamp<Duration>(container.stop_grace_period.value_or(default_stop_grace_period), 0s, std::chrono::years{1});
   body.set("StopTimeout", std::chrono::ceil<std::chrono::seconds>(grace).count());
-  body.set("HostConfig", host_config(blueprint.spec, container, fittings));
+  body.set("HostConfig", host_config(task_template.spec, container, overrides));
   bind_host_ports(body, task);
-  if (!fittings.links.empty()) {
-    const Link& first = fittings.links.front();
+  if (!overrides.links.empty()) {
+    const Link& first = overrides.links.front();
     body.edit("HostConfig").set("NetworkMode", first.network);
     body.edit("NetworkingConfig").edit("EndpointsConfig").set(first.network, first.settings);
   }

@@ -13,7 +13,7 @@ struct Link {
 };
 
 // What the node adds to the spec.
-struct Fittings {
+struct NodeOverrides {
   std::vector<Link> links;  // The container is created on the first, and connected to the rest.
   std::vector<std::string> nameservers;
   std::vector<Mount> files;
@@ -23,7 +23,7 @@ struct Fittings {
 };
 
 // `container` is the blueprint's, with its templates expanded. Fails if the engine is too old to obey a field.
-[[nodiscard]] Result<Json> container_body(const Task& task, const Blueprint& blueprint, const ContainerSpec& container,
-                                          const Fittings& fittings);
+[[nodiscard]] Result<Json> create_request(const Task& task, const TaskTemplate& task_template,
+                                          const ContainerSpec& container, const NodeOverrides& overrides);
 
 }  // namespace shoal::agent

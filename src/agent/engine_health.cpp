@@ -4,8 +4,8 @@ namespace shoal::agent {
 namespace {
 
 // Long enough for the engine to be restarted.
-constexpr Duration patience = 15s;
-constexpr Duration patience_while_containers_run = 5min;
+constexpr Duration timeout = 15s;
+constexpr Duration timeout_while_containers_run = 5min;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ void EngineHealth::note_exit() {
 bool EngineHealth::is_lost(Instant now) const {
   if (!is_away()) return false;
   const bool has_taken_containers = failed_with(*outcome_, ErrorKind::unavailable) && has_live_restore_ == false;
-  return now - away_since_ > (has_taken_containers ? patience : patience_while_containers_run);
+  return now - away_since_ > (has_taken_containers ? timeout : timeout_while_containers_run);
 }
 
 std::string EngineHealth::trouble() const {

@@ -20,21 +20,21 @@ io::Request events_request() {
 
 }  // namespace
 
-Async<Result<Census>> take_census(engine::Client& engine) {
+Async<Result<ContainerList>> list_task_containers(engine::Client& engine) {
   Json filters;
-  filters.edit("label").push_back(task_mark);
+  filters.edit("label").push_back(task_label);
   auto listing = engine.call("GET", "/containers/json?all=1&filters=" + io::escape(filters.dump()));
   const auto containers = co_await listing;
-  if (!containers) co_return pass_on(containers);
-  Census census;
+  if (!containers) co_return propagate(containers);
+  ContainerList task_containers;
   for (const Json& container : containers->items()) {
     const std::string& state = container["State"].string();
     for (const Json& name : container["Names"].items()) {
       if (const auto task = task_of_container(name.string(), container["Labels"]))
-        census[*task] = {container["Id"].string(), state == "running" || state == "paused"};
+        task_containers[*task] = {container["Id"].string(), state == "running" || state == "paused"};
     }
   }
-  co_return census;
+  co_return task_containers;
 }
 
 Async<> EngineWatch::run() {
@@ -54,14 +54,14 @@ Async<> EngineWatch::run() {
 Async<Result<>> EngineWatch::follow_events() {
   auto opening = io::within(engine::default_limit, "subscribing to events", engine_.open_checked(events_request()));
   auto opened = co_await opening;
-  if (!opened) co_return pass_on(opened);
+  if (!opened) co_return propagate(opened);
   listener_.anything_may_have_changed();
 
   io::JsonLines events{std::move(opened->connection)};
   while (true) {
     const auto event = co_await events.next();
     if (!event || !*event) listener_.engine_exited();
-    if (!event) co_return pass_on(event);
+    if (!event) co_return propagate(event);
     if (!*event) co_return {};
     tell(**event);
   }

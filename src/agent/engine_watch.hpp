@@ -9,15 +9,15 @@
 
 namespace shoal::agent {
 
-struct Sighting {
+struct ContainerSummary {
   std::string container;  // Its ID.
   bool is_running = false;
 };
 
 // The container of each task that has one.
-using Census = std::map<TaskId, Sighting>;
+using ContainerList = std::map<TaskId, ContainerSummary>;
 
-Async<Result<Census>> take_census(engine::Client& engine);
+Async<Result<ContainerList>> list_task_containers(engine::Client& engine);
 
 class EngineWatch {
  public:

@@ -41,7 +41,7 @@ std::vector<Presence> presences_of(const View& view, const Json& container) {
   return presences;
 }
 
-bool may_leave(const View& view, const Json& container) {
+bool has_egress(const View& view, const Json& container) {
   return std::ranges::any_of(container["NetworkSettings"]["Networks"].members(), [&view](const auto& entry) {
     const auto backed = parse_backing_name(entry.first);
     const Network* network = backed ? find_in(view.topology.networks, backed->id) : nullptr;
@@ -77,7 +77,7 @@ std::optional<Ipv4> resolver_to_add(const Json& container, const std::vector<Pre
 
 bool is_guest(const Json& listed, const View& view) {
   // A task's container that somebody has renamed is still known by its ID.
-  const Assignment* assignment = find_in(view.assignments, TaskId{listed["Labels"][task_mark].string()});
+  const Assignment* assignment = find_in(view.assignments, TaskId{listed["Labels"][task_label].string()});
   if (assignment != nullptr && assignment->task.status.container &&
       assignment->task.status.container->container_id == listed["Id"].string()) {
     return false;
@@ -90,16 +90,16 @@ bool is_guest(const Json& listed, const View& view) {
          std::ranges::none_of(listed["Names"].items(), names_a_task);
 }
 
-GuestList compare_guests(const View& view, const std::vector<Json>& containers, const std::set<LeaseId>& idle) {
-  GuestList list;
-  std::map<LeaseId, Guest> holders;
+AttachmentDiff compare_guests(const View& view, const std::vector<Json>& containers, const std::set<LeaseId>& idle) {
+  AttachmentDiff list;
+  std::map<LeaseId, AttachedContainer> holders;
   for (const Json& container : containers) {
     const std::vector<Presence> presences = presences_of(view, container);
     const std::optional<Ipv4> added = resolver_to_add(container, presences);
-    Guest guest{.container = container["Id"].string(),
-                .running = container["State"]["Running"].boolean(),
-                .may_leave = may_leave(view, container),
-                .has_other_resolver = added || container["HostConfig"]["Dns"].items().size() > 1};
+    AttachedContainer guest{.container = container["Id"].string(),
+                            .running = container["State"]["Running"].boolean(),
+                            .has_egress = has_egress(view, container),
+                            .has_other_resolver = added || container["HostConfig"]["Dns"].items().size() > 1};
     // A resolv.conf that the user mounted is theirs, and may be the host's own.
     const std::string& resolv_conf = container["ResolvConfPath"].string();
     if (added && guest.running && resolv_conf.contains(guest.container)) list.resolvers[resolv_conf] = *added;

@@ -18,14 +18,14 @@ struct Eviction {
   bool operator==(const Eviction&) const = default;
 };
 
-struct GuestList {
-  std::map<LeaseId, std::optional<Guest>> news;  // For the manager.
-  std::vector<Eviction> evictions;               // Running on an address that the cluster may give to another.
+struct AttachmentDiff {
+  std::map<LeaseId, std::optional<AttachedContainer>> news;  // For the manager.
+  std::vector<Eviction> evictions;  // Running on an address that the cluster may give to another.
   // The resolver to put first in each resolv.conf, for containers that were connected after they were created.
   std::map<std::string, Ipv4> resolvers;
 };
 
 // `containers` are inspected guests. Only leases in `idle` are given back, as others' containers may be on their way.
-GuestList compare_guests(const View& view, const std::vector<Json>& containers, const std::set<LeaseId>& idle);
+AttachmentDiff compare_guests(const View& view, const std::vector<Json>& containers, const std::set<LeaseId>& idle);
 
 }  // namespace shoal::agent

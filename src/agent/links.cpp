@@ -7,12 +7,12 @@
 
 namespace shoal::agent {
 
-Result<std::vector<Link>> links_of(const Task& task, const Blueprint& blueprint, const Topology& topology,
+Result<std::vector<Link>> links_of(const Task& task, const TaskTemplate& task_template, const Topology& topology,
                                    const network::DataPlane& data_plane) {
   std::map<NetworkId, Json> settings;
   for (const Interface& interface : task.interfaces)
     settings[interface.network] = data_plane.endpoint_settings(interface);
-  for (const NetworkAttachment& attachment : blueprint.spec.networks) {
+  for (const NetworkAttachment& attachment : task_template.spec.networks) {
     Json& entry = settings.try_emplace(attachment.target, Json::Object{}).first->second;
     for (const auto& [key, value] : attachment.driver_options) entry.edit("DriverOpts").set(key, value);
     // On an overlay our resolver answers for aliases. If the engine did, it would hide the tasks on other nodes.

@@ -6,7 +6,7 @@
 
 namespace shoal::agent {
 
-class ManagerLink {
+class ManagerSession {
  public:
   struct Options {
     std::function<std::vector<HostPort>()> managers;  // Never empty.
@@ -14,12 +14,12 @@ class ManagerLink {
     bool is_pinned = false;
     // Must store them durably, and only then make them the ones that `credentials` refers to.
     std::function<Async<Result<>>(protocol::Credentials)> save_renewed;
-    std::function<protocol::Candidacy()> candidacy;
+    std::function<protocol::PromotionCheckResult()> promotion_check;
     std::function<void(const View&)> on_view = [](const View& /*view*/) {};
     std::function<void(const protocol::Refused&)> on_removed = [](const protocol::Refused& /*refusal*/) {};
   };
 
-  ManagerLink(Agent& agent, const protocol::Credentials& credentials, Options options);
+  ManagerSession(Agent& agent, const protocol::Credentials& credentials, Options options);
 
   // Of the last session, or where it is looking for one.
   const HostPort& address() const { return address_; }
@@ -32,7 +32,7 @@ class ManagerLink {
   bool is_refused() const { return is_refused_; }
 
   // To be called when `managers` may give another answer.
-  void look_again() { managers_changed_.nudge(); }
+  void look_again() { managers_changed_.wake(); }
   // It is lost if the session is.
   void tell(protocol::Message message);
 
@@ -54,7 +54,7 @@ class ManagerLink {
   Async<Result<>> answer_heartbeat(protocol::Heartbeat heartbeat);
   bool is_certificate_outdated() const;
   Async<Result<>> renew_if_due();
-  Async<Result<>> adopt_certificate(protocol::Certified certified);
+  Async<Result<>> adopt_certificate(protocol::CertificateIssued certified);
   Async<> announce_leaving();
   Async<> send(protocol::Message message);
   Async<> send_logs(protocol::SendLogs request);
@@ -67,18 +67,18 @@ class ManagerLink {
   std::optional<protocol::Found> found_;  // For the next session.
   std::optional<protocol::Channel> channel_;
   NodeId leader_;
-  Duration patience_{};
+  Duration timeout_{};
   Instant heard_at_;
   Timestamp renew_at_;
   NodeRole certified_role_ = NodeRole::worker;
   std::optional<pki::KeyPair> next_key_;
-  std::optional<protocol::Certified> certified_;
+  std::optional<protocol::CertificateIssued> certified_;
   std::string trouble_ = "connecting to the manager";
   bool is_refused_ = false;
   bool has_said_goodbye_ = false;
-  io::Nudge managers_changed_;
+  io::WakeSignal managers_changed_;
   io::Condition session_changed_;
-  io::Jobs errands_;
+  io::JobGroup detached_calls_;
   io::Job job_;
 };
 

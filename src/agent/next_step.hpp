@@ -18,7 +18,7 @@ enum class Step {
   forget,  // Nothing of it is left.
 };
 
-struct Situation {
+struct ObservedState {
   std::optional<TaskState> desired;  // None if the task is not in the view.
   TaskState reached = TaskState::assigned;
   std::optional<engine::Container> container;
@@ -38,6 +38,6 @@ struct Decision {
 };
 
 // A terminal state is reported only once no container runs, because the manager then gives the addresses to others.
-Decision next_step(const Situation& situation);
+Decision next_step(const ObservedState& observed);
 
 }  // namespace shoal::agent

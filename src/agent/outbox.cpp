@@ -5,7 +5,7 @@ namespace shoal::agent {
 void Outbox::set_status(const TaskId& task, TaskStatus status) {
   statuses_.insert_or_assign(task, std::move(status));
   unsent_statuses_.insert(task);
-  changed_.nudge();
+  changed_.wake();
 }
 
 void Outbox::forget(const TaskId& task) {
@@ -15,33 +15,33 @@ void Outbox::forget(const TaskId& task) {
 
 void Outbox::set_applied(Revision revision) {
   unsent_applied_ = revision;
-  changed_.nudge();
+  changed_.wake();
 }
 
 void Outbox::set_report(protocol::NodeReport report) {
   if (std::exchange(has_report_, true) && report == report_) return;
   report_ = std::move(report);
   is_report_unsent_ = true;
-  changed_.nudge();
+  changed_.wake();
 }
 
-void Outbox::set_guests(protocol::Guests guests) {
+void Outbox::set_guests(protocol::AttachmentManager guests) {
   unsent_guests_ = std::move(guests);
-  changed_.nudge();
+  changed_.wake();
 }
 
 void Outbox::request_lease(const std::shared_ptr<protocol::RequestLease>& request) {
   std::erase_if(lease_requests_, [](const auto& earlier) { return earlier.expired(); });
   lease_requests_.push_back(request);
   are_requests_unsent_ = true;
-  changed_.nudge();
+  changed_.wake();
 }
 
 // A new session starts with a whole view, which is applied, acknowledged and compared with the guests afresh.
 void Outbox::resend_all() {
   for (const auto& [task, status] : statuses_) unsent_statuses_.insert(task);
   is_report_unsent_ = are_requests_unsent_ = true;
-  changed_.nudge();
+  changed_.wake();
 }
 
 Async<std::vector<protocol::Message>> Outbox::take() {

@@ -15,7 +15,7 @@ class Outbox {
   void forget(const TaskId& task);
   void set_applied(Revision revision);
   void set_report(protocol::NodeReport report);
-  void set_guests(protocol::Guests guests);
+  void set_guests(protocol::AttachmentManager guests);
   // It is sent again in each new session, until the pointer is dropped.
   void request_lease(const std::shared_ptr<protocol::RequestLease>& request);
   const protocol::NodeReport& report() const { return report_; }
@@ -32,10 +32,10 @@ class Outbox {
   protocol::NodeReport report_;
   bool has_report_ = false;
   bool is_report_unsent_ = false;
-  std::optional<protocol::Guests> unsent_guests_;
+  std::optional<protocol::AttachmentManager> unsent_guests_;
   std::vector<std::weak_ptr<protocol::RequestLease>> lease_requests_;
   bool are_requests_unsent_ = false;
-  io::Nudge changed_;
+  io::WakeSignal changed_;
 };
 
 }  // namespace shoal::agent

@@ -21,13 +21,13 @@ std::set<NodeId> routers_in_use(const Topology& topology) {
   return nodes;
 }
 
-PeerWatch::PeerWatch(network::DataPlane& data_plane, std::function<void()> on_change)
+PeerHealthCheck::PeerHealthCheck(network::DataPlane& data_plane, std::function<void()> on_change)
     : data_plane_(data_plane), on_change_(std::move(on_change)), job_(run()) {
   if (const Ptr<Topology> saved = data_plane.topology()) silent_ = saved->silent;
   for (const NodeId& node : silent_) misses_[node] = most_misses;
 }
 
-void PeerWatch::follow(Ptr<Topology> topology) {
+void PeerHealthCheck::follow(Ptr<Topology> topology) {
   if (topology == followed_) return;
   followed_ = std::move(topology);
   const std::set<NodeId> nodes = followed_ ? routers_in_use(*followed_) : std::set<NodeId>{};
@@ -35,7 +35,7 @@ void PeerWatch::follow(Ptr<Topology> topology) {
   for (const NodeId& node : nodes) misses_.try_emplace(node, 0);
 }
 
-Async<> PeerWatch::run() {
+Async<> PeerHealthCheck::run() {
   while (true) {
     follow(data_plane_.topology());
     Probe wanted;

@@ -7,9 +7,9 @@
 
 namespace shoal::agent {
 
-class PeerWatch {
+class PeerHealthCheck {
  public:
-  PeerWatch(network::DataPlane& data_plane, std::function<void()> on_change);
+  PeerHealthCheck(network::DataPlane& data_plane, std::function<void()> on_change);
 
   // Sorted.
   const std::vector<NodeId>& silent() const { return silent_; }

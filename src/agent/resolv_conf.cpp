@@ -27,7 +27,7 @@ std::string with_fallback(std::string_view resolv_conf, std::string_view server)
 Result<> edit_resolv_conf(const std::string& path, const std::function<std::string(std::string_view)>& edit) {
   const auto text = io::read_file(path);
   if (failed_with(text, ErrorKind::not_found)) return {};
-  if (!text) return pass_on(text);
+  if (!text) return propagate(text);
   const std::string edited = edit(*text);
   return edited == *text ? Result<>{} : io::overwrite_file(path, edited);
 }

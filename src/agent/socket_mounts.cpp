@@ -27,7 +27,7 @@ Async<> SocketMounts::run() {
 Async<Result<>> SocketMounts::renew_all() {
   auto listing = engine_.call("GET", "/containers/json");
   const auto containers = co_await listing;
-  if (!containers) co_return pass_on(containers);
+  if (!containers) co_return propagate(containers);
   std::vector<std::string> problems;
   for (const Json& container : containers->items()) {
     for (const Json& mount : container["Mounts"].items()) {
@@ -44,7 +44,7 @@ Async<Result<>> SocketMounts::renew_all() {
 
 Async<Result<>> SocketMounts::renew(Json container, Json mount) {
   const auto inspected = co_await engine::inspect_container(engine_, container["Id"].string());
-  if (!inspected) co_return pass_on(inspected);
+  if (!inspected) co_return propagate(inspected);
   if (!*inspected || (*inspected)->pid == 0) co_return {};
   const io::SocketMount place{(*inspected)->pid, mount["Destination"].string(), !mount["RW"].boolean()};
   auto renewing = worker_.run([this, place] { return io::renew_socket_mount(place, socket_); });

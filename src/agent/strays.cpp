@@ -4,7 +4,8 @@ namespace shoal::agent {
 
 Table<Endpoint> find_strays(const Topology& known, const Topology& next) {
   Table<Endpoint> strays;
-  if (known.stamp.cluster != next.stamp.cluster || known.stamp.epoch == next.stamp.epoch) return strays;
+  if (known.view_version.cluster != next.view_version.cluster || known.view_version.epoch == next.view_version.epoch)
+    return strays;
   for (const auto& [id, endpoint] : known.endpoints) {
     if (endpoint->node == known.settings.self && !next.endpoints.contains(id)) strays.emplace(id, endpoint);
   }

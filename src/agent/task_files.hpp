@@ -15,7 +15,7 @@ namespace shoal::agent {
 
 class TaskFiles {
  public:
-  explicit TaskFiles(std::string folder) : folder_(std::move(folder)) {}
+  explicit TaskFiles(std::string dir) : dir_(std::move(dir)) {}
 
   // Writes the files, and returns the mounts that put them in place.
   Async<Result<std::vector<Mount>>> write(const TemplateScope& scope, const Table<Blob>& blobs);
@@ -26,9 +26,9 @@ class TaskFiles {
   Async<> add_fallback_resolver(std::string path, std::string server);
 
  private:
-  std::string folder_of(const TaskId& task) const { return folder_ + "/" + to_string(task); }
+  std::string dir_of(const TaskId& task) const { return dir_ + "/" + to_string(task); }
 
-  std::string folder_;
+  std::string dir_;
   io::Worker worker_;
 };
 

@@ -33,8 +33,8 @@ std::string_view message_for(TaskState state) {
 
 }  // namespace
 
-TaskRunner::TaskRunner(Workshop& workshop, TaskId task, std::string container, std::function<void()> on_gone)
-    : workshop_(workshop), id_(std::move(task)), reference_(std::move(container)), job_(run(), std::move(on_gone)) {}
+TaskRunner::TaskRunner(TaskContext& context, TaskId task, std::string container, std::function<void()> on_gone)
+    : context_(context), id_(std::move(task)), reference_(std::move(container)), job_(run(), std::move(on_gone)) {}
 
 Async<> TaskRunner::run() {
   io::Backoff backoff{200ms, 10s};
@@ -44,49 +44,49 @@ Async<> TaskRunner::run() {
     if (!step) {
       log::debug("task {}: {}", id_, step.error().message);
       if (!is_terminal(status_.state)) report(status_.state, step.error().message);
-      co_await nudge_.wait_until(io::now() + backoff.next());
+      co_await wake_signal_.wait_until(io::now() + backoff.next());
       continue;
     }
     backoff.reset();
     if (*step == Step::forget) break;
-    if (*step == Step::wait || *step == Step::release) co_await nudge_.wait();
+    if (*step == Step::wait || *step == Step::release) co_await wake_signal_.wait();
     if (*step == Step::relink) co_await io::sleep_for(relink_pause);
   }
-  workshop_.outbox.forget(id_);
+  context_.outbox.forget(id_);
 }
 
 Async<Result<Step>> TaskRunner::advance() {
   if (!reference_.empty()) {
-    auto inspected = co_await engine::inspect_container(workshop_.engine, reference_);
-    if (!inspected) co_return pass_on(inspected);
+    auto inspected = co_await engine::inspect_container(context_.engine, reference_);
+    if (!inspected) co_return propagate(inspected);
     container_ = std::move(*inspected);
   }
-  const std::optional<Order> order = find_order(workshop_.view, id_);
-  const Decision decision = next_step(assess(order));
+  const std::optional<AssignedTask> assigned = find_assigned_task(context_.view, id_);
+  const Decision decision = next_step(assess(assigned));
   // While a step is being retried, the reason why its last attempt failed stays on show.
   const bool is_retry = decision.state == status_.state && decision.step != Step::wait && decision.error.empty();
   if (decision.state && !is_retry) report(*decision.state, decision.error);
-  const auto taken = co_await take(decision.step, order);
+  const auto taken = co_await take(decision.step, assigned);
   if (decision.step == Step::wait && container_->phase == engine::Phase::running)
-    co_await keep_names_without_engine(workshop_, *order, *container_);
+    co_await keep_names_without_engine(context_, *assigned, *container_);
   if (taken) co_return decision.step;
 
   const bool is_setting_up =
       decision.step == Step::create || decision.step == Step::connect || decision.step == Step::start;
-  if (!is_setting_up || is_transient(taken.error())) co_return pass_on(taken);
+  if (!is_setting_up || is_transient(taken.error())) co_return propagate(taken);
   report(decision.step == Step::start ? TaskState::failed : TaskState::rejected, taken.error().message);
   co_return decision.step;
 }
 
 // Takes in what the view and the container now say.
-Situation TaskRunner::assess(const std::optional<Order>& order) {
-  Situation situation{.container = container_};
-  if (order) {
-    if (order->task.status.state > status_.state) status_ = order->task.status;
-    was_unhealthy_ |= order->task.status.unhealthy;  // An earlier daemon may have seen it.
-    situation.desired = order->task.desired;
-    situation.lacks_networks = container_ && lacks_networks(workshop_, *order, *container_);
-    situation.has_lost_links = !broken_networks(workshop_, *order).empty();
+ObservedState TaskRunner::assess(const std::optional<AssignedTask>& assigned) {
+  ObservedState observed{.container = container_};
+  if (assigned) {
+    if (assigned->task.status.state > status_.state) status_ = assigned->task.status;
+    was_unhealthy_ |= assigned->task.status.unhealthy;  // An earlier daemon may have seen it.
+    observed.desired = assigned->task.desired;
+    observed.lacks_networks = container_ && lacks_networks(context_, *assigned, *container_);
+    observed.has_lost_links = !broken_networks(context_, *assigned).empty();
   }
   if (container_) {
     reference_ = container_->id;
@@ -94,71 +94,72 @@ Situation TaskRunner::assess(const std::optional<Order>& order) {
     // The checks go on while it stops, and then fail only because it is stopping.
     if (was_unhealthy_ && check_output_.empty()) check_output_ = container_->check_output;
   }
-  if (!container_ || container_->phase != engine::Phase::exited) shutdowns_survived_ = workshop_.health.shutdowns();
-  situation.reached = status_.state;
-  situation.was_unhealthy = was_unhealthy_;
-  situation.check_output = check_output_;
-  situation.was_interrupted = shutdowns_survived_ != workshop_.health.shutdowns();
-  return situation;
+  if (!container_ || container_->phase != engine::Phase::exited) shutdowns_survived_ = context_.health.shutdowns();
+  observed.reached = status_.state;
+  observed.was_unhealthy = was_unhealthy_;
+  observed.check_output = check_output_;
+  observed.was_interrupted = shutdowns_survived_ != context_.health.shutdowns();
+  return observed;
 }
 
-Async<Result<>> TaskRunner::take(Step step, const std::optional<Order>& order) {
+Async<Result<>> TaskRunner::take(Step step, const std::optional<AssignedTask>& assigned) {
   switch (step) {
-    case Step::create: return create(*order);
-    case Step::connect: return connect_networks(workshop_, *order, *container_);
-    case Step::start: return start(*order);
-    case Step::relink: return relink(workshop_, *order, *container_);
-    case Step::stop: return stop(order);
+    case Step::create: return create(*assigned);
+    case Step::connect: return connect_networks(context_, *assigned, *container_);
+    case Step::start: return start(*assigned);
+    case Step::relink: return relink(context_, *assigned, *container_);
+    case Step::stop: return stop(assigned);
     case Step::remove: return remove();
     case Step::release:
-    case Step::forget: return workshop_.files.remove(id_);
+    case Step::forget: return context_.files.remove(id_);
     case Step::wait: break;
   }
   return do_nothing();
 }
 
-Async<Result<>> TaskRunner::create(const Order& order) {
-  auto pulling = io::race(
-      workshop_.images.provide(order.blueprint.spec.container.image, order.assignment.registry_auth), until_unwanted());
+Async<Result<>> TaskRunner::create(const AssignedTask& assigned) {
+  auto pulling =
+      io::race(context_.images.provide(assigned.task_template.spec.container.image, assigned.assignment.registry_auth),
+               until_unwanted());
   const auto pulled = co_await pulling;
   if (!pulled || !is_still_wanted()) co_return pulled;
-  reference_ = task_name(order.task, order.blueprint);
-  auto created = co_await create_container(workshop_, order);
+  reference_ = task_name(assigned.task, assigned.task_template);
+  auto created = co_await create_container(context_, assigned);
   co_return created;
 }
 
-Async<Result<>> TaskRunner::start(const Order& order) {
-  if (!order.task.interfaces.empty()) {
+Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
+  if (!assigned.task.interfaces.empty()) {
     // The other nodes must know the address before it sends to them, and this one before the engine asks for a link.
-    co_await workshop_.until_settled(order.task.fence);
-    if (workshop_.applied < order.task.fence) {
-      co_return fail(ErrorKind::unavailable, "waiting for this node's network: {}", workshop_.apply_error);
+    co_await context_.until_settled(assigned.task.barrier_revision);
+    if (context_.applied < assigned.task.barrier_revision) {
+      co_return fail(ErrorKind::unavailable, "waiting for this node's network: {}", context_.apply_error);
     }
   }
   // A container that is only created does not keep `docker network prune` from taking its networks.
-  const auto ensured = co_await ensure_networks(workshop_, order);
+  const auto ensured = co_await ensure_networks(context_, assigned);
   if (!ensured) co_return ensured;
-  const auto copied = co_await copy_files(workshop_, order, container_->id);
+  const auto copied = co_await copy_files(context_, assigned, container_->id);
   if (!copied) co_return copied;
-  const auto turn = co_await workshop_.take_turn();
+  const auto turn = co_await context_.take_turn();
   if (!is_still_wanted()) co_return {};
-  const auto started = co_await engine::start_container(workshop_.engine, container_->id);
-  if (!started) co_return pass_on(started, "starting container failed");
+  const auto started = co_await engine::start_container(context_.engine, container_->id);
+  if (!started) co_return propagate(started, "starting container failed");
   co_return {};
 }
 
-Async<Result<>> TaskRunner::stop(const std::optional<Order>& order) {
-  const bool was_a_backend = order && status_.state == TaskState::running && !order->task.interfaces.empty();
-  if (was_a_backend && order->assignment.drain && !was_unhealthy_ && !stopping_since_) {
-    co_await workshop_.until_settled(order->task.fence);
-    co_await until_drained(*order);
+Async<Result<>> TaskRunner::stop(const std::optional<AssignedTask>& assigned) {
+  const bool was_a_backend = assigned && status_.state == TaskState::running && !assigned->task.interfaces.empty();
+  if (was_a_backend && assigned->assignment.drain && !was_unhealthy_ && !stopping_since_) {
+    co_await context_.until_settled(assigned->task.barrier_revision);
+    co_await until_drained(*assigned);
   }
   if (!stopping_since_) stopping_since_ = io::now();
-  auto stopped = co_await engine::stop_container(workshop_.engine, *container_);
+  auto stopped = co_await engine::stop_container(context_.engine, *container_);
   // However the stop fared, the container has had its time.
   if (!stopped && io::now() - *stopping_since_ >= container_->stop_timeout)
-    stopped = co_await engine::kill_container(workshop_.engine, container_->id);
-  if (!stopped) co_return pass_on(stopped, "stopping its container");
+    stopped = co_await engine::kill_container(context_.engine, container_->id);
+  if (!stopped) co_return propagate(stopped, "stopping its container");
   stopping_since_.reset();
   co_return {};
 }
@@ -166,29 +167,29 @@ Async<Result<>> TaskRunner::stop(const std::optional<Order>& order) {
 // As on Swarm, anonymous volumes go with a task that the cluster has dropped, but stay when the node leaves. A node
 // that has left has no ID in its view, and has a new one if it has joined again before the removal succeeds.
 Async<Result<>> TaskRunner::remove() {
-  const NodeId& self = workshop_.view->topology.settings.self;
+  const NodeId& self = context_.view->topology.settings.self;
   const bool keeps_volumes = self.empty() || to_string(self) != container_->node;
-  return engine::remove_container(workshop_.engine, container_->id, keeps_volumes);
+  return engine::remove_container(context_.engine, container_->id, keeps_volumes);
 }
 
 Async<Result<>> TaskRunner::until_unwanted() {
-  while (is_still_wanted()) co_await workshop_.progressed.wait();
+  while (is_still_wanted()) co_await context_.progressed.wait();
   co_return {};
 }
 
-Async<> TaskRunner::until_drained(const Order& order) {
-  const Endpoint* endpoint = find_in(order.view->topology.endpoints, id_);
+Async<> TaskRunner::until_drained(const AssignedTask& assigned) {
+  const Endpoint* endpoint = find_in(assigned.view->topology.endpoints, id_);
   const Instant deadline = io::now() + drain_limit;
   while (endpoint != nullptr && io::now() < deadline) {
-    const bool is_busy = co_await workshop_.data_plane.has_connections(*endpoint);
+    const bool is_busy = co_await context_.data_plane.has_connections(*endpoint);
     if (!is_busy) co_return;
     co_await io::sleep_for(drain_poll_interval);
   }
 }
 
 bool TaskRunner::is_still_wanted() const {
-  const auto order = find_order(workshop_.view, id_);
-  return order && is_wanted(order->task.desired);
+  const auto assigned = find_assigned_task(context_.view, id_);
+  return assigned && is_wanted(assigned->task.desired);
 }
 
 void TaskRunner::report(TaskState state, std::string error) {
@@ -206,7 +207,7 @@ void TaskRunner::report(TaskState state, std::string error) {
   if (status == status_) return;
   status_ = std::move(status);
   log::debug("task {} is {}", id_, state);
-  workshop_.outbox.set_status(id_, status_);
+  context_.outbox.set_status(id_, status_);
 }
 
 }  // namespace shoal::agent

@@ -10,10 +10,10 @@ namespace shoal::agent {
 class TaskRunner {
  public:
   // `container` is its name or ID, or empty if there is none to look for. `on_gone` may destroy the runner.
-  TaskRunner(Workshop& workshop, TaskId task, std::string container, std::function<void()> on_gone);
+  TaskRunner(TaskContext& context, TaskId task, std::string container, std::function<void()> on_gone);
 
   // The container or the assignment may have changed.
-  void look_again() { nudge_.nudge(); }
+  void look_again() { wake_signal_.wake(); }
   // Why its last step failed; empty if it did not.
   const std::string& trouble() const { return trouble_; }
   bool is_unhealthy() const { return was_unhealthy_; }
@@ -21,18 +21,18 @@ class TaskRunner {
  private:
   Async<> run();
   Async<Result<Step>> advance();
-  Situation assess(const std::optional<Order>& order);
-  Async<Result<>> take(Step step, const std::optional<Order>& order);
-  Async<Result<>> create(const Order& order);
-  Async<Result<>> start(const Order& order);
-  Async<Result<>> stop(const std::optional<Order>& order);
+  ObservedState assess(const std::optional<AssignedTask>& assigned);
+  Async<Result<>> take(Step step, const std::optional<AssignedTask>& assigned);
+  Async<Result<>> create(const AssignedTask& assigned);
+  Async<Result<>> start(const AssignedTask& assigned);
+  Async<Result<>> stop(const std::optional<AssignedTask>& assigned);
   Async<Result<>> remove();
   Async<Result<>> until_unwanted();
-  Async<> until_drained(const Order& order);
+  Async<> until_drained(const AssignedTask& assigned);
   bool is_still_wanted() const;
   void report(TaskState state, std::string error);
 
-  Workshop& workshop_;
+  TaskContext& context_;
   TaskId id_;
   std::string reference_;
   std::optional<engine::Container> container_;
@@ -42,7 +42,7 @@ class TaskRunner {
   std::uint64_t shutdowns_survived_ = 0;
   std::optional<Instant> stopping_since_;
   std::string trouble_;
-  io::Nudge nudge_;
+  io::WakeSignal wake_signal_;
   io::Job job_;
 };
 

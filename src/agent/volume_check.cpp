@@ -49,7 +49,7 @@ Async<Result<>> check_volumes(engine::Client& engine, std::vector<Mount> mounts)
   for (const Mount& mount : mounts) {
     if (driver_asked_for(mount) == nullptr) continue;
     const auto existing = co_await engine::inspect_volume(engine, mount.source);
-    if (!existing) co_return pass_on(existing);
+    if (!existing) co_return propagate(existing);
     if (auto same = *existing ? compare_volume(mount, **existing) : Result<>{}; !same) co_return same;
   }
   co_return {};

@@ -44,7 +44,7 @@ Async<> VolumeInventory::refresh() {
 void VolumeInventory::note_created(const std::string& name) {
   if (engine::is_anonymous_volume(name)) return;
   if (std::erase(removed_, name) > 0) publish();
-  refresh_due_.nudge();
+  refresh_due_.wake();
 }
 
 void VolumeInventory::note_removed(const std::string& name) {
@@ -53,7 +53,7 @@ void VolumeInventory::note_removed(const std::string& name) {
   removed_.push_back(name);
   if (report_) std::erase_if(report_->present, [&name](const NodeVolume& volume) { return volume.name == name; });
   publish();
-  refresh_due_.nudge();
+  refresh_due_.wake();
 }
 
 Async<> VolumeInventory::refresh_on_events() {

@@ -35,7 +35,7 @@ class VolumeInventory {
   std::vector<std::string> removed_;
   std::string problem_;
   io::Semaphore listing_{1};  // One at a time, so that an older list never replaces a newer one.
-  io::Nudge refresh_due_;
+  io::WakeSignal refresh_due_;
   io::Job job_;
 };
 

@@ -13,12 +13,13 @@ Async<> hold(io::Semaphore::Permit permit) {
 
 }  // namespace
 
-Async<> Workshop::until_settled(Revision fence) {
+Async<> TaskContext::until_settled(Revision barrier_revision) {
   const Instant deadline = io::now() + settle_limit;
-  while (std::min(settled, applied) < fence && io::now() < deadline) co_await progressed.wait_until(deadline);
+  while (std::min(settled, applied) < barrier_revision && io::now() < deadline)
+    co_await progressed.wait_until(deadline);
 }
 
-Async<io::Job> Workshop::take_turn() {
+Async<io::Job> TaskContext::take_turn() {
   auto permit = co_await set_ups.acquire();
   co_return io::Job{hold(std::move(permit))};
 }

@@ -10,29 +10,29 @@
 
 namespace shoal::agent {
 
-struct Surroundings {
+struct AgentOptions {
   engine::SocketRedirect redirect;
-  std::string files_folder;      // For tasks' secrets and configs.
+  std::string files_dir;         // For tasks' secrets and configs.
   bool has_just_booted = false;  // This is the first daemon since the machine started.
   bool copies_files = false;     // Into containers, instead of mounting them from that folder.
 };
 
-struct Workshop {
+struct TaskContext {
   // More at once only makes each slower, until they miss their deadlines.
   static constexpr std::size_t concurrent_set_ups = 16;
 
-  Workshop(engine::Client& client, network::DataPlane& plane, Surroundings surroundings)
-      : health(surroundings.has_just_booted),
+  TaskContext(engine::Client& client, network::DataPlane& plane, AgentOptions agent_options)
+      : health(agent_options.has_just_booted),
         engine(client),
         data_plane(plane),
-        redirect(std::move(surroundings.redirect)),
-        copies_files(surroundings.copies_files),
-        files(std::move(surroundings.files_folder)) {}
+        redirect(std::move(agent_options.redirect)),
+        copies_files(agent_options.copies_files),
+        files(std::move(agent_options.files_dir)) {}
 
   // A turn at creating or starting a container. It lasts as long as the job, but lapses if the call gets stuck.
   Async<io::Job> take_turn();
   // Until every connected node has applied the revision. One that does not acknowledge holds this up only briefly.
-  Async<> until_settled(Revision fence);
+  Async<> until_settled(Revision barrier_revision);
 
   Ptr<View> view;            // Null until the manager has sent one. Nothing is removed until then.
   Revision applied = 0;      // By this node's kernel.

@@ -23,7 +23,7 @@ std::set<std::string> networks_named_in(const Json& create_body) {
 // What to ask the manager for, if anything. A worker knows only the networks that it uses already.
 Async<Result<std::optional<std::string>>> reference_for_manager(Context& context, std::string reference) {
   const auto known = co_await resolve_network(context, reference);
-  if (!known) co_return pass_on(known);
+  if (!known) co_return propagate(known);
   if (*known != nullptr) co_return to_string((*known)->id);
   const LocalStatus status = context.backend.status();
   if (status.is_manager || status.node.empty()) co_return std::nullopt;
@@ -44,32 +44,33 @@ void put_resolver_first(Json& host_config, Ipv4 resolver) {
 
 }  // namespace
 
-Async<Result<std::optional<Stay>>> attach(Context& context, std::string network, Json& settings, bool replaces) {
+Async<Result<std::optional<LeasedAttachment>>> attach(Context& context, std::string network, Json& settings,
+                                                      bool replaces) {
   const auto reference = co_await reference_for_manager(context, network);
-  if (!reference) co_return pass_on(reference);
+  if (!reference) co_return propagate(reference);
   if (!*reference) co_return std::nullopt;
   const auto address = from_json<std::optional<Ipv4>>(settings["IPAMConfig"]["IPv4Address"]);
-  if (!address) co_return pass_on(address);
+  if (!address) co_return propagate(address);
 
-  const StayRequest request{**reference, *address, replaces};
+  const AttachRequest request{**reference, *address, replaces};
   auto stay = co_await context.backend.admit_guest(request);
   if (failed_with(stay, ErrorKind::not_found)) co_return std::nullopt;
-  if (!stay) co_return pass_on(stay);
+  if (!stay) co_return propagate(stay);
   if (stay->address) settings.edit("IPAMConfig").set("IPv4Address", to_string(*stay->address));
   settings.erase("NetworkID");  // The engine would prefer it to the name.
   co_return std::move(*stay);
 }
 
-Async<Result<std::vector<Stay>>> attach_new_container(Context& context, Json& body) {
+Async<Result<std::vector<LeasedAttachment>>> attach_new_container(Context& context, Json& body) {
   const bool replaces = !body["Labels"]["com.docker.compose.replace"].is_null();
   const std::string mode = body["HostConfig"]["NetworkMode"].string();
   const std::set<std::string> names = networks_named_in(body);
-  std::vector<Stay> stays;
+  std::vector<LeasedAttachment> stays;
   std::optional<Ipv4> resolver;
   for (const std::string& name : names) {
     Json settings = body["NetworkingConfig"]["EndpointsConfig"][name].members();
     auto stay = co_await attach(context, name, settings, replaces);
-    if (!stay) co_return pass_on(stay);
+    if (!stay) co_return propagate(stay);
     if (!*stay) continue;
 
     const std::string backing = backing_name(*(*stay)->network);

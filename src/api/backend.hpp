@@ -32,7 +32,7 @@ class Backend {
   virtual Async<Result<>> catch_up() = 0;
 
   // For a container that is about to join an attachable network. Fails as `not_found` if the cluster has no such one.
-  virtual Async<Result<Stay>> admit_guest(StayRequest request) = 0;
+  virtual Async<Result<LeasedAttachment>> admit_guest(AttachRequest request) = 0;
   // Waits, briefly, until the cluster knows what has just been done to this node's guests.
   virtual Async<> until_guests_known() = 0;
 
@@ -48,7 +48,7 @@ class Backend {
   [[nodiscard]] virtual Result<std::string> backup() const = 0;
 
   // Finishes once the edit is durable and shows in `snapshot`.
-  virtual Async<Result<Receipt>> submit(Command command) = 0;
+  virtual Async<Result<CommandResult>> submit(Command command) = 0;
 
   // The body of the engine's `GET /containers/{id}/logs?<query>` for a task, from whichever node has it. Fails within
   // seconds if that node does not answer, naming it. The stream's reader sets the pace.

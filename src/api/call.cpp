@@ -19,74 +19,74 @@ Failure body_too_large() {
 
 Async<Result<>> Context::greet() {
   auto fresh = co_await engine.greet();
-  if (!fresh) co_return pass_on(fresh);
+  if (!fresh) co_return propagate(fresh);
   greeting = std::move(*fresh);
   co_return {};
 }
 
 Async<> Context::try_to_greet() { co_await io::within(brief_greeting, "greeting the engine", greet()); }
 
-Async<Result<>> Call::read_body() {
+Async<Result<>> RequestContext::read_body() {
   const auto announced = parse_integer<std::size_t>(request.headers.get("Content-Length"));
   if (announced > largest_body) co_return body_too_large();
   auto body = co_await exchange.read_body(largest_body);
   if (failed_with(body, ErrorKind::too_large)) co_return body_too_large();
-  if (!body) co_return pass_on(body);
+  if (!body) co_return propagate(body);
   request.body = std::move(*body);
   body_source = io::BodySource::request;
   co_return {};
 }
 
-Async<Result<Json>> Call::read_json() {
+Async<Result<Json>> RequestContext::read_json() {
   const auto read = co_await read_body();
-  if (!read) co_return pass_on(read);
+  if (!read) co_return propagate(read);
   co_return request.json();
 }
 
-Handled Call::submit(Command command) {
+HandlerResult RequestContext::submit(Command command) {
   const auto receipt = co_await context.backend.submit(command);
-  if (!receipt) co_return pass_on(receipt);
+  if (!receipt) co_return propagate(receipt);
   io::Response response = acknowledge(command, *receipt);
   co_await reply(std::move(response));
   co_return {};
 }
 
-void Call::set_parameter(std::string_view key, std::string value) {
+void RequestContext::set_parameter(std::string_view key, std::string value) {
   request.target.query.insert_or_assign(std::string{key}, std::move(value));
   engine_target = format_target(request.target);
 }
 
-Async<Result<io::Request>> Call::engine_request() {
+Async<Result<io::Request>> RequestContext::engine_request() {
   const auto greeted = co_await context.greet();
-  if (!greeted) co_return pass_on(greeted);
+  if (!greeted) co_return propagate(greeted);
   const ApiVersion version = nearest_version(request.version, *context.greeting);
   io::Request sent{exchange.request().method, engine_target, request.headers, request.body};
   if (names_version) sent.target = fmt::format("/v{}{}", version, engine_target);
   co_return sent;
 }
 
-Handled Call::forward() {
+HandlerResult RequestContext::forward() {
   auto sent = co_await engine_request();
-  if (!sent) co_return pass_on(sent);
+  if (!sent) co_return propagate(sent);
   auto upstream = co_await context.engine.connect();
-  if (!upstream) co_return pass_on(upstream);
+  if (!upstream) co_return propagate(upstream);
   const auto relayed = co_await io::proxy(exchange, std::move(*upstream), std::move(*sent), body_source);
   if (relayed) co_return {};
   co_return fail(ErrorKind::unavailable, "the Docker Engine did not answer: {}; check that it is running",
                  relayed.error().message);
 }
 
-Async<Result<io::Response>> Call::ask_engine() {
+Async<Result<io::Response>> RequestContext::ask_engine() {
   auto sent = co_await engine_request();
-  if (!sent) co_return pass_on(sent);
+  if (!sent) co_return propagate(sent);
   sent->headers.erase("Expect");
   auto response = co_await context.engine.send(std::move(*sent), longest_engine_reply);
   co_return response;
 }
 
-Handled Call::forward_edited(std::function<void(Json&)> edit) {
+HandlerResult RequestContext::forward_edited(std::function<void(Json&)> edit) {
   auto response = co_await ask_engine();
-  if (!response) co_return pass_on(response);
+  if (!response) co_return propagate(response);
   if (response->status == 200) {
     auto json = Json::parse(response->body);
     if (!json) co_return fail(ErrorKind::internal, "the Docker Engine answered with {}", json.error().message);

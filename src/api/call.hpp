@@ -19,7 +19,7 @@ struct Context {
   engine::Client& engine;
   engine::SocketRedirect redirect;
   std::string shoal_version;
-  std::optional<engine::Greeting> greeting;  // The engine's latest, which stays while it is down.
+  std::optional<engine::EngineVersion> greeting;  // The engine's latest, which stays while it is down.
   EventLog events;
   io::Condition cluster_changed;
 
@@ -32,9 +32,9 @@ struct Context {
 };
 
 // A handler fails only while it has sent nothing. The error then becomes the reply.
-using Handled = Async<Result<>>;
+using HandlerResult = Async<Result<>>;
 
-struct Call {
+struct RequestContext {
   Context& context;
   io::Exchange& exchange;
   Request request;
@@ -50,22 +50,22 @@ struct Call {
   Async<> reply(std::string json) { return reply(io::json_response(200, std::move(json))); }
   Async<> reply_empty() { return reply(io::Response{}); }
   // Submits the command, and replies as Docker does.
-  Handled submit(Command command);
+  HandlerResult submit(Command command);
 
   // Changes what the engine will be sent.
   void set_parameter(std::string_view key, std::string value);
 
   // Hands the whole exchange to the engine, as a stream.
-  Handled forward();
+  HandlerResult forward();
   // The engine's whole reply, whatever its status.
   Async<Result<io::Response>> ask_engine();
   // Replies with the engine's JSON once `edit` has changed it. An error of the engine's passes unchanged.
-  Handled forward_edited(std::function<void(Json&)> edit);
+  HandlerResult forward_edited(std::function<void(Json&)> edit);
   // The request as the engine is to get it, at the nearest version that it serves.
   Async<Result<io::Request>> engine_request();
 };
 
-using Handler = Handled (*)(Call& call);
+using Handler = HandlerResult (*)(RequestContext& call);
 
 io::Response error_response(const Error& error);
 

@@ -25,7 +25,7 @@ Json::Object keep_first_network(Json& body) {
   return others;
 }
 
-Async<Result<io::Response>> create_and_connect(Call& call, Json::Object networks) {
+Async<Result<io::Response>> create_and_connect(RequestContext& call, Json::Object networks) {
   auto created = co_await call.ask_engine();
   if (!created || created->status != 201) co_return created;
   const std::string id = Json::parse(created->body).value_or(Json{})["Id"].string();
@@ -37,16 +37,16 @@ Async<Result<io::Response>> create_and_connect(Call& call, Json::Object networks
     const auto connected = co_await call.context.engine.call("POST", target, body);
     if (connected) continue;
     co_await call.context.engine.call("DELETE", fmt::format("/containers/{}?v=1", io::escape(id)));
-    co_return pass_on(connected);
+    co_return propagate(connected);
   }
   co_return created;
 }
 
 // A client may use the guest as soon as it has the reply, so the reply waits until the cluster knows of it.
-Handled forward_to_backing(Call& call, const Network& network, std::string_view action) {
+HandlerResult forward_to_backing(RequestContext& call, const Network& network, std::string_view action) {
   call.engine_target = fmt::format("/networks/{}/{}", io::escape(backing_name(network)), action);
   auto response = co_await call.ask_engine();
-  if (!response) co_return pass_on(response);
+  if (!response) co_return propagate(response);
   co_await call.context.backend.until_guests_known();
   co_await call.reply(std::move(*response));
   co_return {};
@@ -59,7 +59,7 @@ Failure no_cluster_volumes() {
 
 }  // namespace
 
-Handled list_containers(Call& call) {
+HandlerResult list_containers(RequestContext& call) {
   // What is wrong with the filters is for the engine to say.
   if (auto filters = Filters::parse(call.request.parameter("filters")); filters && filters->has("network")) {
     add_backing_names(*filters, known_networks(call.context));
@@ -70,13 +70,13 @@ Handled list_containers(Call& call) {
   });
 }
 
-Handled inspect_container(Call& call) { return call.forward_edited(disguise_container); }
+HandlerResult inspect_container(RequestContext& call) { return call.forward_edited(disguise_container); }
 
-Handled create_container(Call& call) {
+HandlerResult create_container(RequestContext& call) {
   auto body = co_await call.read_json();
-  if (!body) co_return pass_on(body);
+  if (!body) co_return propagate(body);
   const auto stays = co_await attach_new_container(call.context, *body);
-  if (!stays) co_return pass_on(stays);
+  if (!stays) co_return propagate(stays);
   if (Json* host_config = body->find("HostConfig")) call.context.redirect.apply(*host_config);
 
   const auto greeted = co_await call.context.greet();
@@ -87,51 +87,51 @@ Handled create_container(Call& call) {
   }
   call.request.body = body->dump();
   auto created = co_await create_and_connect(call, std::move(later_networks));
-  if (!created) co_return pass_on(created);
+  if (!created) co_return propagate(created);
   if (!stays->empty()) co_await call.context.backend.until_guests_known();
   co_await call.reply(std::move(*created));
   co_return {};
 }
 
-Handled connect_container(Call& call) {
+HandlerResult connect_container(RequestContext& call) {
   auto body = co_await call.read_json();
-  if (!body) co_return pass_on(body);
+  if (!body) co_return propagate(body);
   Json settings = (*body)["EndpointConfig"].members();
   const auto stay = co_await attach(call.context, call.request.reference, settings);
-  if (!stay) co_return pass_on(stay);
+  if (!stay) co_return propagate(stay);
   if (*stay) {
     body->set("EndpointConfig", std::move(settings));
     call.request.body = body->dump();
   }
-  Handled connecting = *stay ? forward_to_backing(call, *(*stay)->network, "connect") : call.forward();
+  HandlerResult connecting = *stay ? forward_to_backing(call, *(*stay)->network, "connect") : call.forward();
   auto connected = co_await connecting;
   co_return connected;
 }
 
-Handled disconnect_container(Call& call) {
+HandlerResult disconnect_container(RequestContext& call) {
   const auto read = co_await call.read_body();
   if (!read) co_return read;
   const auto network = co_await resolve_network(call.context, call.request.reference);
-  if (!network) co_return pass_on(network);
+  if (!network) co_return propagate(network);
   if (*network && !(*network)->spec.attachable) {
     co_return fail(ErrorKind::forbidden,
                    "only tasks are on the swarm network {0}; use `docker service update --network-rm {0}`",
                    (*network)->spec.name);
   }
-  Handled disconnecting = *network ? forward_to_backing(call, **network, "disconnect") : call.forward();
+  HandlerResult disconnecting = *network ? forward_to_backing(call, **network, "disconnect") : call.forward();
   auto disconnected = co_await disconnecting;
   co_return disconnected;
 }
 
-Handled create_volume(Call& call) {
+HandlerResult create_volume(RequestContext& call) {
   const auto body = co_await call.read_json();
-  if (!body) co_return pass_on(body);
+  if (!body) co_return propagate(body);
   if (!(*body)["ClusterVolumeSpec"].is_null()) co_return no_cluster_volumes();
   auto forwarded = co_await call.forward();
   co_return forwarded;
 }
 
 // Only a cluster volume can be updated.
-Handled update_volume(Call& /*call*/) { co_return no_cluster_volumes(); }
+HandlerResult update_volume(RequestContext& /*call*/) { co_return no_cluster_volumes(); }
 
 }  // namespace shoal::api

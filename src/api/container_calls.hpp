@@ -5,13 +5,13 @@
 
 namespace shoal::api {
 
-Handled list_containers(Call& call);
-Handled inspect_container(Call& call);
-Handled create_container(Call& call);
-Handled connect_container(Call& call);
-Handled disconnect_container(Call& call);
+HandlerResult list_containers(RequestContext& call);
+HandlerResult inspect_container(RequestContext& call);
+HandlerResult create_container(RequestContext& call);
+HandlerResult connect_container(RequestContext& call);
+HandlerResult disconnect_container(RequestContext& call);
 
-Handled create_volume(Call& call);
-Handled update_volume(Call& call);
+HandlerResult create_volume(RequestContext& call);
+HandlerResult update_volume(RequestContext& call);
 
 }  // namespace shoal::api

@@ -16,9 +16,9 @@ Result<Revision> read_version(const Request& request, std::string_view kind) {
 template <class Update>
 Result<Update> read_update(const Request& request, std::string_view kind) {
   auto spec = request.decoded<decltype(Update::spec)>();
-  if (!spec) return pass_on(spec);
+  if (!spec) return propagate(spec);
   const auto version = read_version(request, kind);
-  if (!version) return pass_on(version);
+  if (!version) return propagate(version);
   return Update{.version = *version, .spec = std::move(*spec)};
 }
 
@@ -40,13 +40,13 @@ io::Response with_members(int status, Json::Object members) {
 
 Result<Command> update_swarm(const Request& request) {
   auto update = read_update<UpdateCluster>(request, "swarm");
-  if (!update) return pass_on(update);
+  if (!update) return propagate(update);
   const auto worker = request.strict_flag("rotateWorkerToken");
-  if (!worker) return pass_on(worker);
+  if (!worker) return propagate(worker);
   const auto manager = request.strict_flag("rotateManagerToken");
-  if (!manager) return pass_on(manager);
+  if (!manager) return propagate(manager);
   const auto unlock_key = request.strict_flag("rotateManagerUnlockKey");
-  if (!unlock_key) return pass_on(unlock_key);
+  if (!unlock_key) return propagate(unlock_key);
   update->rotate_unlock_key = *unlock_key;
   update->rotate_worker_token = *worker;
   update->rotate_manager_token = *manager;
@@ -55,13 +55,13 @@ Result<Command> update_swarm(const Request& request) {
 
 Result<Command> change_settings(const Request& request) {
   auto values = request.decoded<Labels>();
-  if (!values) return pass_on(values);
+  if (!values) return propagate(values);
   return ChangeSettings{std::move(*values)};
 }
 
 Result<Command> update_node(const Request& request) {
   auto update = read_update<UpdateNode>(request, "node");
-  if (!update) return pass_on(update);
+  if (!update) return propagate(update);
   // Decoding would fill these in, and so demote or reactivate a node that the client only meant to label.
   const Json given = request.json().value();
   for (const std::string_view required : {"Role", "Availability"}) {
@@ -77,14 +77,14 @@ Result<Command> remove_node(const Request& request) { return RemoveNode{request.
 
 Result<Command> create_service(const Request& request) {
   auto spec = request.decoded<ServiceSpec>();
-  if (!spec) return pass_on(spec);
+  if (!spec) return propagate(spec);
   return CreateService{std::move(*spec), registry_auth(request), request.replaces,
                        request.client() == Client::terraform};
 }
 
 Result<Command> update_service(const Request& request) {
   auto update = read_update<UpdateService>(request, "service");
-  if (!update) return pass_on(update);
+  if (!update) return propagate(update);
   const std::string_view rollback = request.parameter("rollback");
   if (!rollback.empty() && rollback != "none" && rollback != "previous") {
     return fail(ErrorKind::invalid, "unrecognized rollback option {}; use none or previous", rollback);
@@ -106,14 +106,14 @@ Result<Command> remove_service(const Request& request) { return RemoveService{re
 template <BlobKind Kind>
 Result<Command> create_blob(const Request& request) {
   auto spec = request.decoded<BlobSpec>();
-  if (!spec) return pass_on(spec);
+  if (!spec) return propagate(spec);
   return CreateBlob{Kind, std::move(*spec), request.replaces};
 }
 
 template <BlobKind Kind>
 Result<Command> update_blob(const Request& request) {
   auto update = read_update<UpdateBlob>(request, to_string(Kind));
-  if (!update) return pass_on(update);
+  if (!update) return propagate(update);
   update->kind = Kind;
   update->reference = request.reference;
   return std::move(*update);
@@ -142,7 +142,7 @@ template Result<Command> remove_blob<BlobKind::config>(const Request& request);
 template Result<Command> roll_back_blob<BlobKind::secret>(const Request& request);
 template Result<Command> roll_back_blob<BlobKind::config>(const Request& request);
 
-io::Response acknowledge(const Command& command, const Receipt& receipt) {
+io::Response acknowledge(const Command& command, const CommandResult& receipt) {
   const Json warnings = receipt.warnings.empty() ? Json{} : to_json(receipt.warnings);
   const Overloaded reply{
       [&](const CreateService&) {

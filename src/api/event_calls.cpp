@@ -32,11 +32,11 @@ struct Selection {
 
 Result<Selection> read_selection(const Request& request) {
   auto filters = Filters::parse(request.parameter("filters"));
-  if (!filters) return pass_on(filters);
+  if (!filters) return propagate(filters);
   const auto since = parse_time_bound("since", request.parameter("since"));
-  if (!since) return pass_on(since);
+  if (!since) return propagate(since);
   const auto until = parse_time_bound("until", request.parameter("until"));
-  if (!until) return pass_on(until);
+  if (!until) return propagate(until);
   if (*since && *until && *until < *since) {
     return fail(ErrorKind::invalid, "`since` time ({}) cannot be after `until` time ({})", request.parameter("since"),
                 request.parameter("until"));
@@ -44,13 +44,13 @@ Result<Selection> read_selection(const Request& request) {
   return Selection{std::move(*filters), *since, *until};
 }
 
-Async<Result<engine::Opened>> open_engine_events(Call& call, Filters filters) {
+Async<Result<engine::Opened>> open_engine_events(RequestContext& call, Filters filters) {
   if (filters.has("network")) {
     add_backing_names(filters, known_networks(call.context));
     call.set_parameter("filters", filters.dump());
   }
   auto request = co_await call.engine_request();
-  if (!request) co_return pass_on(request);
+  if (!request) co_return propagate(request);
   request->headers.erase("Accept");  // It then sends one event a line.
   auto opened = co_await io::within(engine::default_limit, "asking the Docker Engine for its events",
                                     call.context.engine.open(std::move(*request)));
@@ -62,7 +62,7 @@ Async<Result<engine::Opened>> open_engine_events(Call& call, Filters filters) {
 
 class EventStream {
  public:
-  EventStream(Call& call, Selection selection, std::string_view content_type)
+  EventStream(RequestContext& call, Selection selection, std::string_view content_type)
       : context_(call.context),
         exchange_(call.exchange),
         selection_(std::move(selection)),
@@ -98,7 +98,7 @@ class EventStream {
 
   Async<Result<>> send_cluster_events(Timestamp up_to, std::string then = "") {
     const auto records = take_cluster_events(up_to);
-    if (!records) co_return pass_on(records);
+    if (!records) co_return propagate(records);
     auto written = co_await exchange_.write_part(*records + then);
     co_return written;
   }
@@ -121,7 +121,7 @@ class EventStream {
   Async<Result<>> relay_engine(io::JsonLines& engine) {
     while (true) {
       auto next = co_await engine.next();
-      if (!next) co_return pass_on(next);
+      if (!next) co_return propagate(next);
       if (!*next) co_return {};
       Json& event = **next;
       disguise_event(event);
@@ -161,16 +161,16 @@ std::string_view event_content_type(ApiVersion version, std::string_view accept)
   return plain;
 }
 
-Handled stream_events(Call& call) {
+HandlerResult stream_events(RequestContext& call) {
   const auto selection = read_selection(call.request);
-  if (!selection) co_return pass_on(selection);
+  if (!selection) co_return propagate(selection);
   const std::string_view content_type = event_content_type(call.request.version, call.request.headers.get("Accept"));
   EventStream stream{call, *selection, content_type};
 
   std::optional<io::JsonLines> engine;
   if (selection->needs_engine()) {
     auto opened = co_await open_engine_events(call, selection->filters);
-    if (!opened) co_return pass_on(opened);
+    if (!opened) co_return propagate(opened);
     engine.emplace(std::move(opened->connection));
   }
   io::Response head;

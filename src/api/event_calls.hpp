@@ -6,7 +6,7 @@
 namespace shoal::api {
 
 // The stream is cut short if the engine's ends, or if the client falls too far behind, so that it knows of the gap.
-Handled stream_events(Call& call);
+HandlerResult stream_events(RequestContext& call);
 
 // The content type that a client of this version gets for its `Accept` header.
 std::string_view event_content_type(ApiVersion version, std::string_view accept);

@@ -34,7 +34,7 @@ bool is_unreachable(const Result<>& copied) {
 
 class LogStreamer {
  public:
-  LogStreamer(Call& call, Subject subject, LogOptions options)
+  LogStreamer(RequestContext& call, Subject subject, LogOptions options)
       : context_(call.context), exchange_(call.exchange), subject_(std::move(subject)), options_(options) {}
 
   Async<> run() {
@@ -64,7 +64,7 @@ class LogStreamer {
     for (const auto& [id, task] : snapshot->tasks_of(subject_.service)) {
       if (subject_.task.value_or(id) != id || !has_log(*task) || !started_.insert(id).second) continue;
       ++active_readers_;
-      readers_.spawn(read_source({task, !snapshot->blueprint_of(*task).spec.container.tty, options}));
+      readers_.spawn(read_source({task, !snapshot->task_template_of(*task).spec.container.tty, options}));
     }
     if (subject_.task) return started_.empty() && !has_ended(*subject_.task);
     return find_undeleted(*snapshot, subject_.service) != nullptr;
@@ -133,13 +133,13 @@ class LogStreamer {
 
   Async<Result<>> copy(Source& source) {
     const auto stream = co_await context_.backend.open_logs(source.task->id, engine_log_query(source.options));
-    if (!stream) co_return pass_on(stream);
+    if (!stream) co_return propagate(stream);
     LogDecoder decoder{source.framed};
     while (!write_failed_) {
       const auto bytes = co_await read_some(**stream);
-      if (!bytes) co_return pass_on(bytes);
+      if (!bytes) co_return propagate(bytes);
       const auto messages = decoder.feed(*bytes);
-      if (!messages) co_return pass_on(messages);
+      if (!messages) co_return propagate(messages);
       const auto relayed = co_await relay(source, *messages);
       if (!relayed || bytes->empty()) co_return relayed;
     }
@@ -215,28 +215,28 @@ class LogStreamer {
   bool write_failed_ = false;
   io::Condition progressed_;
   io::Semaphore dump_permits_{most_dumped_at_once};
-  io::Jobs readers_;
+  io::JobGroup readers_;
 };
 
 Result<Subject> find_service(const Snapshot& snapshot, std::string_view reference) {
   const auto service = look_up_service(snapshot, reference);
-  if (!service) return pass_on(service);
+  if (!service) return propagate(service);
   return Subject{.service = (*service)->id, .framed = !(*service)->spec.task.container.tty};
 }
 
 Result<Subject> find_task(const Snapshot& snapshot, std::string_view reference) {
   const auto task = look_up_shown_task(snapshot, reference);
-  if (!task) return pass_on(task);
-  return Subject{(*task)->service, (*task)->id, !snapshot.blueprint_of(**task).spec.container.tty};
+  if (!task) return propagate(task);
+  return Subject{(*task)->service, (*task)->id, !snapshot.task_template_of(**task).spec.container.tty};
 }
 
-Handled stream_logs(Call& call, Result<Subject> (*find_subject)(const Snapshot&, std::string_view)) {
+HandlerResult stream_logs(RequestContext& call, Result<Subject> (*find_subject)(const Snapshot&, std::string_view)) {
   const auto options = LogOptions::read(call.request);
-  if (!options) co_return pass_on(options);
+  if (!options) co_return propagate(options);
   const auto snapshot = call.context.backend.snapshot();
-  if (!snapshot) co_return pass_on(snapshot);
+  if (!snapshot) co_return propagate(snapshot);
   const auto subject = find_subject(**snapshot, call.request.reference);
-  if (!subject) co_return pass_on(subject);
+  if (!subject) co_return propagate(subject);
 
   const bool multiplexed = subject->framed && call.request.version >= names_multiplexing;
   io::Response head;
@@ -250,8 +250,8 @@ Handled stream_logs(Call& call, Result<Subject> (*find_subject)(const Snapshot&,
 
 }  // namespace
 
-Handled stream_service_logs(Call& call) { return stream_logs(call, find_service); }
+HandlerResult stream_service_logs(RequestContext& call) { return stream_logs(call, find_service); }
 
-Handled stream_task_logs(Call& call) { return stream_logs(call, find_task); }
+HandlerResult stream_task_logs(RequestContext& call) { return stream_logs(call, find_task); }
 
 }  // namespace shoal::api

@@ -8,7 +8,7 @@
 
 namespace shoal::api {
 
-Handled stream_service_logs(Call& call);
-Handled stream_task_logs(Call& call);
+HandlerResult stream_service_logs(RequestContext& call);
+HandlerResult stream_task_logs(RequestContext& call);
 
 }  // namespace shoal::api

@@ -19,8 +19,8 @@ std::string frame(LogStream stream, std::string_view payload) {
 
 // A payload is "<timestamp> <attributes> <line>". An engine's own complaint has no such form, and is kept whole.
 LogMessage parse_payload(LogStream stream, std::string_view payload) {
-  const auto [stamp, rest] = cut(payload, ' ');
-  const auto time = parse_timestamp(stamp);
+  const auto [view_version, rest] = cut(payload, ' ');
+  const auto time = parse_timestamp(view_version);
   const auto [attributes, line] = cut(rest.value_or(""), ' ');
   if (!time || !line) return {.stream = stream, .line = std::string{payload}};
   return {stream, *time, std::string{attributes}, std::string{*line}};
@@ -77,7 +77,7 @@ Result<LogOptions> LogOptions::read(const Request& request) {
     return fail(ErrorKind::invalid, "Bad parameters: you must choose at least one stream; pass stdout=1 or stderr=1");
   }
   const auto since = parse_time_bound("since", request.parameter("since"));
-  if (!since) return pass_on(since);
+  if (!since) return propagate(since);
   options.since = *since;
   if (const std::string_view tail = request.parameter("tail"); !tail.empty() && tail != "all") {
     const auto count = parse_integer<std::int32_t>(tail);
@@ -102,7 +102,7 @@ Result<std::vector<LogMessage>> LogDecoder::feed(std::string_view bytes) {
   if (!framed_) {
     take_lines(unread, messages, at_end);
   } else if (const auto taken = take_frames(unread, messages); !taken) {
-    return pass_on(taken);
+    return propagate(taken);
   }
   if (at_end && !unread.empty()) return fail(ErrorKind::unavailable, "the log broke off");
   unread_.erase(0, unread_.size() - unread.size());

@@ -9,7 +9,7 @@
 namespace shoal::api {
 namespace {
 
-constexpr Duration removal_patience = 1min;  // Beyond the task's grace period.
+constexpr Duration removal_timeout = 1min;  // Beyond the task's grace period.
 
 class Page {
  public:
@@ -63,8 +63,9 @@ void add_paths(Page& page, const Topology& topology) {
 
 bool is_stuck(const Snapshot& snapshot, const Task& task, Timestamp now) {
   if (!occupies_node(task) || is_wanted(task.desired)) return false;
-  const auto grace = snapshot.blueprint_of(task).spec.container.stop_grace_period.value_or(default_stop_grace_period);
-  return task.disowned || !task.status.error.empty() || now - task.meta.updated_at - removal_patience > grace;
+  const auto grace =
+      snapshot.task_template_of(task).spec.container.stop_grace_period.value_or(default_stop_grace_period);
+  return task.is_abandoned || !task.status.error.empty() || now - task.meta.updated_at - removal_timeout > grace;
 }
 
 void add_counts(Page& page, const Snapshot& snapshot, Timestamp now) {
@@ -103,8 +104,9 @@ Convergence convergence_of(const Snapshot& snapshot, const Service& service) {
     // A task for a node that came later is not the edit's doing.
     const Node* node = snapshot.find(task->node);
     const bool is_for_newcomer = service.spec.mode.global && node != nullptr && node->state_since > edit.updated_at;
-    const bool is_edits = task->born >= edit.version && (task->origin == TaskOrigin::update ||
-                                                         (task->origin == TaskOrigin::vacancy && !is_for_newcomer));
+    const bool is_edits =
+        task->created_revision >= edit.version &&
+        (task->origin == TaskOrigin::update || (task->origin == TaskOrigin::vacancy && !is_for_newcomer));
     if (is_edits && task->running_since)
       convergence.took = std::max(convergence.took, *task->running_since - edit.updated_at);
   }

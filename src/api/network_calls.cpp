@@ -25,9 +25,9 @@ Async<Result<Json>> inspect_in_engine(Context& context, std::string_view referen
 }
 
 // The engine's own networks that pass the client's filters.
-Async<Result<Json::Array>> list_local(Call& call) {
+Async<Result<Json::Array>> list_local(RequestContext& call) {
   const auto response = co_await call.ask_engine();
-  if (!response) co_return pass_on(response);
+  if (!response) co_return propagate(response);
   if (response->status != 200) co_return Failure{engine::to_error(*response)};
   const auto listed = Json::parse(response->body);
   if (!listed) co_return fail(ErrorKind::internal, "the Docker Engine answered with {}", listed.error().message);
@@ -46,7 +46,7 @@ Async<Result<Ptr<Network>>> resolve_in_scope(Context& context, std::string refer
   co_return network;
 }
 
-void add_details(Json& shown, const Network& network, const Call& call, bool verbose) {
+void add_details(Json& shown, const Network& network, const RequestContext& call, bool verbose) {
   const Ptr<Topology> topology = call.context.backend.topology();
   if (topology && topology->networks.contains(network.id) && is_overlay(network)) {
     shown.set("Peers", describe_peers(network, *topology));
@@ -58,7 +58,7 @@ void add_details(Json& shown, const Network& network, const Call& call, bool ver
   }
 }
 
-Handled show_cluster_network(Call& call, Ptr<Network> network, bool verbose) {
+HandlerResult show_cluster_network(RequestContext& call, Ptr<Network> network, bool verbose) {
   Json shown = describe_network(as_shown(*network, call.request.client()));
   const auto backing = co_await inspect_in_engine(call.context, backing_name(*network));
   if (backing && !network->predefined) shown.set("Containers", (*backing)["Containers"].members());
@@ -71,7 +71,7 @@ Failure name_taken(std::string_view name) {
   return fail(ErrorKind::conflict, "network with name {} already exists; remove it or choose another name", name);
 }
 
-Handled create_local_network(Call& call, Json body) {
+HandlerResult create_local_network(RequestContext& call, Json body) {
   const std::string name = body["Name"].string();
   if (parse_backing_name(name)) {
     co_return fail(ErrorKind::forbidden, "the name {} has the form that Shoal keeps for itself; choose another", name);
@@ -86,7 +86,7 @@ Handled create_local_network(Call& call, Json body) {
   co_return forwarded;
 }
 
-Handled create_cluster_network(Call& call, Json body) {
+HandlerResult create_cluster_network(RequestContext& call, Json body) {
   const LocalStatus status = call.context.backend.status();
   if (status.state == LocalState::active && !status.is_manager) {
     co_return fail(ErrorKind::forbidden,
@@ -98,7 +98,7 @@ Handled create_cluster_network(Call& call, Json body) {
                    "a configuration network belongs to one node; create it there without a scope");
   }
   auto spec = from_json<NetworkSpec>(body);
-  if (!spec) co_return pass_on(spec);
+  if (!spec) co_return propagate(spec);
   const std::string name = spec->name;
   // Docker refuses "none" as predefined rather than as taken, and so does the planner.
   if (!name.empty() && name != "none") {
@@ -113,7 +113,7 @@ Handled create_cluster_network(Call& call, Json body) {
 // Removes them one by one, because the engine's own prune would take a backing network that a task is about to join.
 Async<Result<>> prune_local(Context& context, const PruneFilter& filter, Json& deleted) {
   const auto listed = co_await context.engine.call("GET", "/networks?filters=" + io::escape(R"({"type":["custom"]})"));
-  if (!listed) co_return pass_on(listed);
+  if (!listed) co_return propagate(listed);
   for (const Json& network : listed->items()) {
     const Labels labels = from_json<Labels>(network["Labels"]).value_or(Labels{});
     const Timestamp created = parse_timestamp(network["Created"].string()).value_or(Timestamp{});
@@ -121,7 +121,7 @@ Async<Result<>> prune_local(Context& context, const PruneFilter& filter, Json& d
     // The engine refuses one that is in use.
     const auto removed = co_await context.engine.call("DELETE", "/networks/" + io::escape(network["Id"].string()));
     if (removed) deleted.push_back(network["Name"]);
-    if (failed_with(removed, ErrorKind::unavailable)) co_return pass_on(removed);
+    if (failed_with(removed, ErrorKind::unavailable)) co_return propagate(removed);
   }
   co_return {};
 }
@@ -138,7 +138,7 @@ Async<Result<>> prune_cluster(Context& context, const PruneFilter& filter, Json&
     if (removed) {
       deleted.push_back(shown_name(*network));
     } else if (!failed_with(removed, ErrorKind::invalid) && !failed_with(removed, ErrorKind::not_found)) {
-      co_return pass_on(removed);
+      co_return propagate(removed);
     }
   }
   co_return {};
@@ -175,7 +175,7 @@ Async<Result<Ptr<Network>>> resolve_network(Context& context, std::string refere
 
   // What is left is at most the prefix of an ID, and a local network's name comes before that.
   const auto local = co_await inspect_in_engine(context, reference);
-  if (!local && failed_with(found, ErrorKind::invalid)) co_return pass_on(found);
+  if (!local && failed_with(found, ErrorKind::invalid)) co_return propagate(found);
   if (!local) co_return ours && ours->spec.name != reference ? ours : nullptr;
   const auto backed = parse_backing_name((*local)["Name"].string());
   if (!backed) co_return nullptr;
@@ -200,15 +200,15 @@ Async<Result<>> refuse_local_networks(Context& context, const Command& command) 
   co_return {};
 }
 
-Handled list_networks(Call& call) {
+HandlerResult list_networks(RequestContext& call) {
   const auto filter = NetworkFilter::parse(call.request.parameter("filters"));
-  if (!filter) co_return pass_on(filter);
+  if (!filter) co_return propagate(filter);
   Json::Array shown;
   if (filter->allows_local_networks()) {
     auto local = co_await list_local(call);
     // A stack can be removed while the manager's own engine is down.
     const bool can_do_without = filter->asks_for_a_stack() && call.context.snapshot() != nullptr;
-    if (!local && !can_do_without) co_return pass_on(local);
+    if (!local && !can_do_without) co_return propagate(local);
     if (local) shown = std::move(*local);
   }
   const Snapshot* snapshot = call.context.snapshot();
@@ -224,44 +224,44 @@ Handled list_networks(Call& call) {
   co_return {};
 }
 
-Handled inspect_network(Call& call) {
+HandlerResult inspect_network(RequestContext& call) {
   const auto verbose = call.request.strict_flag("verbose");
-  if (!verbose) co_return pass_on(verbose);
+  if (!verbose) co_return propagate(verbose);
   const std::string scope{call.request.parameter("scope")};
   const auto network = co_await resolve_in_scope(call.context, call.request.reference, scope);
-  if (!network) co_return pass_on(network);
-  Handled showing = *network ? show_cluster_network(call, *network, *verbose) : call.forward();
+  if (!network) co_return propagate(network);
+  HandlerResult showing = *network ? show_cluster_network(call, *network, *verbose) : call.forward();
   auto shown = co_await showing;
   co_return shown;
 }
 
-Handled create_network(Call& call) {
+HandlerResult create_network(RequestContext& call) {
   auto body = co_await call.read_json();
-  if (!body) co_return pass_on(body);
+  if (!body) co_return propagate(body);
   const bool ours = (*body)["Driver"].string() == overlay_driver || (*body)["Scope"].string() == "swarm";
-  Handled creating = (ours ? create_cluster_network : create_local_network)(call, std::move(*body));
+  HandlerResult creating = (ours ? create_cluster_network : create_local_network)(call, std::move(*body));
   auto created = co_await creating;
   co_return created;
 }
 
-Handled remove_network(Call& call) {
+HandlerResult remove_network(RequestContext& call) {
   const auto network = co_await resolve_network(call.context, call.request.reference);
-  if (!network) co_return pass_on(network);
+  if (!network) co_return propagate(network);
   if (*network) co_await give_guests_time_to_go(call.context, (*network)->id);
-  Handled removing = *network ? call.submit(RemoveNetwork{to_string((*network)->id)}) : call.forward();
+  HandlerResult removing = *network ? call.submit(RemoveNetwork{to_string((*network)->id)}) : call.forward();
   auto removed = co_await removing;
   co_return removed;
 }
 
-Handled prune_networks(Call& call) {
+HandlerResult prune_networks(RequestContext& call) {
   const auto filter = PruneFilter::parse(call.request.parameter("filters"), io::wall_time());
-  if (!filter) co_return pass_on(filter);
+  if (!filter) co_return propagate(filter);
   Json report;
   Json& deleted = report.edit("NetworksDeleted");
   auto pruned = co_await prune_local(call.context, *filter, deleted);
   if (pruned) pruned = co_await prune_cluster(call.context, *filter, deleted);
   if (!pruned && deleted.is_null()) co_return pruned;
-  if (!pruned) co_return pass_on(pruned, fmt::format("pruning stopped after removing {}", deleted.dump()));
+  if (!pruned) co_return propagate(pruned, fmt::format("pruning stopped after removing {}", deleted.dump()));
   co_await call.reply(report.dump());
   co_return {};
 }

@@ -6,11 +6,11 @@
 
 namespace shoal::api {
 
-Handled list_networks(Call& call);
-Handled inspect_network(Call& call);
-Handled create_network(Call& call);
-Handled remove_network(Call& call);
-Handled prune_networks(Call& call);
+HandlerResult list_networks(RequestContext& call);
+HandlerResult inspect_network(RequestContext& call);
+HandlerResult create_network(RequestContext& call);
+HandlerResult remove_network(RequestContext& call);
+HandlerResult prune_networks(RequestContext& call);
 
 // All of the cluster's networks on a manager, and on a worker those of its view.
 Table<Network> known_networks(const Context& context);

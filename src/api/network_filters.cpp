@@ -9,7 +9,7 @@ Result<std::vector<Pattern>> compile_all(const Filters::Values& sources) {
   std::vector<Pattern> patterns;
   for (const std::string& source : sources) {
     auto pattern = compile_pattern(source);
-    if (!pattern) return pass_on(pattern);
+    if (!pattern) return propagate(pattern);
     patterns.push_back(std::move(*pattern));
   }
   return patterns;
@@ -63,13 +63,14 @@ bool is_in_use(const Network& network, const Snapshot& snapshot) {
 
 Result<NetworkFilter> NetworkFilter::parse(std::string_view text) {
   auto filters = Filters::parse(text, {"name", "id", "driver", "scope", "label", "type", "dangling"});
-  if (!filters) return pass_on(filters);
-  if (const auto known = filters->check_values("type", {"builtin", "custom"}); !known) return pass_on(known);
-  if (const auto known = filters->check_values("dangling", {"true", "false", "1", "0"}); !known) return pass_on(known);
+  if (!filters) return propagate(filters);
+  if (const auto known = filters->check_values("type", {"builtin", "custom"}); !known) return propagate(known);
+  if (const auto known = filters->check_values("dangling", {"true", "false", "1", "0"}); !known)
+    return propagate(known);
   auto names = compile_all(filters->values("name"));
-  if (!names) return pass_on(names);
+  if (!names) return propagate(names);
   auto ids = compile_all(filters->values("id"));
-  if (!ids) return pass_on(ids);
+  if (!ids) return propagate(ids);
   NetworkFilter filter;
   filter.filters_ = std::move(*filters);
   filter.names_ = std::move(*names);
@@ -94,12 +95,12 @@ bool NetworkFilter::asks_for_a_stack() const {
 
 Result<PruneFilter> PruneFilter::parse(std::string_view text, Timestamp now) {
   auto filters = Filters::parse(text, {"label", "label!", "until"});
-  if (!filters) return pass_on(filters);
+  if (!filters) return propagate(filters);
   PruneFilter filter;
   for (const std::string& value : filters->values("until")) {
     if (filter.until_) return fail(ErrorKind::invalid, "more than one until filter specified");
     const auto until = parse_until(value, now);
-    if (!until) return pass_on(until);
+    if (!until) return propagate(until);
     filter.until_ = *until;
   }
   filter.filters_ = std::move(*filters);

@@ -44,7 +44,7 @@ ServiceStatus count_tasks(const Snapshot& snapshot, const Service& service) {
     if (service.job_status && task->job_iteration != service.job_status->iteration) continue;
     const bool completed = is_job(mode) && task->status.state == TaskState::complete;
     if (completed) ++status.completed;
-    if (task->status.state == TaskState::running && !task->disowned) ++status.running;
+    if (task->status.state == TaskState::running && !task->is_abandoned) ++status.running;
     if ((mode.global || mode.global_job) && is_wanted(task->desired) && !completed) ++status.desired;
   }
   return status;
@@ -85,9 +85,9 @@ Answer show_settings(const Query& query) { return encode(settings_of(query.snaps
 Answer list_nodes(const Query& query) {
   const auto filters =
       Filters::parse(query.request.parameter("filters"), {"id", "name", "role", "membership", "label", "node.label"});
-  if (!filters) return pass_on(filters);
-  if (const auto known = filters->check_values("role", {"manager", "worker"}); !known) return pass_on(known);
-  if (const auto known = filters->check_values("membership", {"accepted", "pending"}); !known) return pass_on(known);
+  if (!filters) return propagate(filters);
+  if (const auto known = filters->check_values("role", {"manager", "worker"}); !known) return propagate(known);
+  if (const auto known = filters->check_values("membership", {"accepted", "pending"}); !known) return propagate(known);
   return list_of<Node>(
       query.snapshot.all<Node>(), [&](const Node& node) { return passes(*filters, node); },
       [&](JsonWriter& out, const Node& node) { render_node(out, node); });
@@ -95,15 +95,15 @@ Answer list_nodes(const Query& query) {
 
 Answer inspect_node(const Query& query) {
   const auto node = look_up_node(query.snapshot, query.request.reference);
-  if (!node) return pass_on(node);
+  if (!node) return propagate(node);
   return written([&](JsonWriter& out) { render_node(out, **node); });
 }
 
 Answer list_services(const Query& query) {
   const auto filters = Filters::parse(query.request.parameter("filters"), {"id", "name", "label", "mode", "runtime"});
-  if (!filters) return pass_on(filters);
+  if (!filters) return propagate(filters);
   const auto with_status = query.request.strict_flag("status");
-  if (!with_status) return pass_on(with_status);
+  if (!with_status) return propagate(with_status);
   const auto keep = [&](const Service& service) {
     return passes_common(*filters, service) && filters->allows("mode", to_string(kind_of(service.spec.mode))) &&
            filters->allows("runtime", to_string(service.spec.task.runtime));
@@ -121,9 +121,9 @@ Answer list_services(const Query& query) {
 
 Answer inspect_service(const Query& query) {
   const auto with_defaults = query.request.strict_flag("insertDefaults");
-  if (!with_defaults) return pass_on(with_defaults);
+  if (!with_defaults) return propagate(with_defaults);
   const auto stored = look_up_service(query.snapshot, query.request.reference);
-  if (!stored) return pass_on(stored);
+  if (!stored) return propagate(stored);
   Service shown = as_shown(query.snapshot, **stored, query.request.client());
   if (*with_defaults) insert_defaults(shown.spec);
   return written([&](JsonWriter& out) { render_service(out, shown); });
@@ -131,7 +131,7 @@ Answer inspect_service(const Query& query) {
 
 Answer list_tasks(const Query& query) {
   const auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"), query.request.client());
-  if (!tasks) return pass_on(tasks);
+  if (!tasks) return propagate(tasks);
   return written([&](JsonWriter& out) {
     TaskRenderer renderer{query.snapshot};
     const InArray list{out};
@@ -141,7 +141,7 @@ Answer list_tasks(const Query& query) {
 
 Answer inspect_task(const Query& query) {
   const auto task = look_up_shown_task(query.snapshot, query.request.reference);
-  if (!task) return pass_on(task);
+  if (!task) return propagate(task);
   return written([&](JsonWriter& out) { TaskRenderer{query.snapshot}.render(out, **task); });
 }
 
@@ -150,7 +150,7 @@ Answer list_blobs(const Query& query) {
   const std::string_view text = query.request.parameter("filters");
   const auto filters = Kind == BlobKind::secret ? Filters::parse(text, {"id", "name", "names", "label"})
                                                 : Filters::parse(text, {"id", "name", "label"});
-  if (!filters) return pass_on(filters);
+  if (!filters) return propagate(filters);
   const auto keep = [&](const Blob& blob) {
     return blob.kind == Kind && !is_deleted(blob) && passes_common(*filters, blob) &&
            filters->allows("names", shown_name(blob));
@@ -161,14 +161,14 @@ Answer list_blobs(const Query& query) {
 template <BlobKind Kind>
 Answer inspect_blob(const Query& query) {
   const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
-  if (!blob) return pass_on(blob);
+  if (!blob) return propagate(blob);
   return written([&](JsonWriter& out) { render_blob(out, **blob); });
 }
 
 template <BlobKind Kind>
 Answer show_blob_history(const Query& query) {
   const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
-  if (!blob) return pass_on(blob);
+  if (!blob) return propagate(blob);
   return encode(history_of(query.snapshot, **blob));
 }
 

@@ -159,26 +159,26 @@ void render_swarm_info(JsonWriter& out, const LocalStatus& status, const Snapsho
 }
 
 void TaskRenderer::render(JsonWriter& out, const Task& task) {
-  const Blueprint& blueprint = snapshot_.blueprint_of(task);
+  const TaskTemplate& task_template = snapshot_.task_template_of(task);
   const InObject object{out};
   write_identity(out, task);
   write_member(out, "Labels", Labels{});
   out.key("Spec");
-  out.raw(spec_text(blueprint));
+  out.raw(spec_text(task_template));
   write_member(out, "ServiceID", task.service);
   write_member(out, "Slot", task.slot, omit_empty);
   write_member(out, "NodeID", task.node, omit_empty);
   write_task_status(out, task);
   write_member(out, "DesiredState", task.desired);
-  render_attachments(out, task, blueprint);
+  render_attachments(out, task, task_template);
   write_member(out, "GenericResources", task.generic_resources, omit_empty);
   if (task.job_iteration) write_index(out, "JobIteration", *task.job_iteration);
 }
 
-void TaskRenderer::render_attachments(JsonWriter& out, const Task& task, const Blueprint& blueprint) {
+void TaskRenderer::render_attachments(JsonWriter& out, const Task& task, const TaskTemplate& task_template) {
   // The cluster knows no address on a network whose addresses each engine gives out.
   std::vector<NetworkId> unaddressed;
-  for (const NetworkAttachment& attachment : blueprint.spec.networks) {
+  for (const NetworkAttachment& attachment : task_template.spec.networks) {
     const Network* network = snapshot_.find(attachment.target);
     if (network != nullptr && !is_overlay(*network)) unaddressed.push_back(network->id);
   }
@@ -195,10 +195,10 @@ void TaskRenderer::render_attachments(JsonWriter& out, const Task& task, const B
   for (const NetworkId& network : unaddressed) write_attachment(network, {});
 }
 
-const std::string& TaskRenderer::spec_text(const Blueprint& blueprint) {
-  std::string& text = specs_[blueprint.id];
+const std::string& TaskRenderer::spec_text(const TaskTemplate& task_template) {
+  std::string& text = specs_[task_template.id];
   if (text.empty()) {
-    Json spec = to_json(blueprint.spec);
+    Json spec = to_json(task_template.spec);
     spec.erase("Runtime");  // Swarm shows it in the service only.
     text = spec.dump();
   }

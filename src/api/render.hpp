@@ -33,12 +33,12 @@ class TaskRenderer {
   void render(JsonWriter& out, const Task& task);
 
  private:
-  const std::string& spec_text(const Blueprint& blueprint);
+  const std::string& spec_text(const TaskTemplate& task_template);
   const std::string& network_text(const NetworkId& id);
-  void render_attachments(JsonWriter& out, const Task& task, const Blueprint& blueprint);
+  void render_attachments(JsonWriter& out, const Task& task, const TaskTemplate& task_template);
 
   const Snapshot& snapshot_;
-  std::map<BlueprintId, std::string> specs_;
+  std::map<TaskTemplateId, std::string> specs_;
   std::map<NetworkId, std::string> networks_;
 };
 

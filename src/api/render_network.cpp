@@ -94,18 +94,18 @@ Json describe_peers(const Network& network, const Topology& topology) {
 
 Json describe_services(const Network& network, const Topology& topology) {
   Json services = Json::Object{};
-  for (const auto& [id, balancer] : topology.balancers) {
-    const auto frontend = std::ranges::find(balancer->frontends, network.id, &Frontend::network);
-    if (frontend == balancer->frontends.end()) continue;
+  for (const auto& [id, load_balancer] : topology.load_balancers) {
+    const auto frontend = std::ranges::find(load_balancer->frontends, network.id, &Frontend::network);
+    if (frontend == load_balancer->frontends.end()) continue;
     Json ports = Json::Array{};
-    for (const PortConfig& port : balancer->ports) {
+    for (const PortConfig& port : load_balancer->ports) {
       ports.push_back(fmt::format("Target: {}, Publish: {}", port.target, port.published));
     }
     Json service;
     service.set("VIP", frontend->vip ? to_string(*frontend->vip) : "");
     service.set("Ports", std::move(ports));
     service.set("Tasks", describe_tasks(id, network.id, topology));
-    services.set(balancer->name, std::move(service));
+    services.set(load_balancer->name, std::move(service));
   }
   return services;
 }

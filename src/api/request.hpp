@@ -29,7 +29,7 @@ struct Request {
   template <class T>
   [[nodiscard]] Result<T> decoded() const {
     const auto given = json();
-    if (!given) return pass_on(given);
+    if (!given) return propagate(given);
     return from_json<T>(*given);
   }
 };

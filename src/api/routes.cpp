@@ -12,21 +12,21 @@
 namespace shoal::api {
 namespace {
 
-Handled serve_query(Call& call, Answer (*answer)(const Query&)) {
+HandlerResult serve_query(RequestContext& call, Answer (*answer)(const Query&)) {
   const auto snapshot = call.context.backend.snapshot();
-  if (!snapshot) co_return pass_on(snapshot);
+  if (!snapshot) co_return propagate(snapshot);
   const Query query{**snapshot, call.request};
   auto json = answer(query);
-  if (!json) co_return pass_on(json);
+  if (!json) co_return propagate(json);
   co_await call.reply(std::move(*json));
   co_return {};
 }
 
-Handled serve_edit(Call& call, Result<Command> (*to_command)(const Request&)) {
+HandlerResult serve_edit(RequestContext& call, Result<Command> (*to_command)(const Request&)) {
   const auto read = co_await call.read_body();
   if (!read) co_return read;
   auto command = to_command(call.request);
-  if (!command) co_return pass_on(command);
+  if (!command) co_return propagate(command);
   const auto usable = co_await refuse_local_networks(call.context, *command);
   if (!usable) co_return usable;
   auto submitted = co_await call.submit(std::move(*command));
@@ -34,12 +34,12 @@ Handled serve_edit(Call& call, Result<Command> (*to_command)(const Request&)) {
 }
 
 template <auto Answer>
-Handled query(Call& call) {
+HandlerResult query(RequestContext& call) {
   return serve_query(call, Answer);
 }
 
 template <auto ToCommand>
-Handled edit(Call& call) {
+HandlerResult edit(RequestContext& call) {
   return serve_edit(call, ToCommand);
 }
 

@@ -26,7 +26,7 @@ class Tally {
   std::size_t& count_;
 };
 
-Handled dispatch(Context& context, io::Exchange& exchange, bool replaces) {
+HandlerResult dispatch(Context& context, io::Exchange& exchange, bool replaces) {
   const io::Request& head = exchange.request();
   std::string_view whole_target = head.target;
   if (whole_target.starts_with(replace_prefix)) {
@@ -34,9 +34,9 @@ Handled dispatch(Context& context, io::Exchange& exchange, bool replaces) {
     replaces = true;
   }
   const auto split = split_version(whole_target, advertised_version(context.greeting));
-  if (!split) co_return pass_on(split);
+  if (!split) co_return propagate(split);
   auto target = io::Target::parse(split->rest);
-  if (!target) co_return pass_on(target);
+  if (!target) co_return propagate(target);
 
   // Only such a version makes a swarm call depend on the engine. An engine that is down may turn out to serve it.
   if (split->version > advertised_version(context.greeting)) co_await context.try_to_greet();
@@ -49,12 +49,13 @@ Handled dispatch(Context& context, io::Exchange& exchange, bool replaces) {
     const auto caught_up = co_await context.backend.catch_up();
     if (!caught_up && match->quorum == Quorum::needed) co_return caught_up;
   }
-  Call call{.context = context,
-            .exchange = exchange,
-            .request = {version, *target, std::string{match ? match->reference : ""}, head.headers, {}, replaces},
-            .engine_target = std::string{split->rest},
-            .names_version = split->version.has_value()};
-  Handled handling = match ? match->handler(call) : call.forward();
+  RequestContext call{
+      .context = context,
+      .exchange = exchange,
+      .request = {version, *target, std::string{match ? match->reference : ""}, head.headers, {}, replaces},
+      .engine_target = std::string{split->rest},
+      .names_version = split->version.has_value()};
+  HandlerResult handling = match ? match->handler(call) : call.forward();
   auto handled = co_await handling;
   co_return handled;
 }
@@ -72,7 +73,7 @@ Async<> handle_unless_from_web_page(Context& context, io::Exchange& exchange) {
   return allowed ? handle(context, false, exchange) : exchange.respond(error_response(allowed.error()));
 }
 
-Async<> turn_away(io::Exchange& exchange) {
+Async<> redirect_to_leader(io::Exchange& exchange) {
   const auto busy = fail(ErrorKind::unavailable,
                          "Shoal serves at most {} connections at once; close some and try again", most_connections);
   return exchange.respond(error_response(busy.error()));
@@ -118,7 +119,7 @@ Async<> Server::serve_plain_tcp(io::StreamPtr connection) {
 
 Async<> Server::serve_with(io::HttpHandler handler, io::StreamPtr connection) {
   const Tally tally{parts_->connections};
-  if (parts_->connections > most_connections) handler = turn_away;
+  if (parts_->connections > most_connections) handler = redirect_to_leader;
   co_await io::serve_http(std::move(connection), handler);
 }
 

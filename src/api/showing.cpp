@@ -24,11 +24,11 @@ void restore_network_names(Service& service, const Snapshot& snapshot) {
 std::vector<const Service*> listed_services(const Snapshot& snapshot, Client client) {
   std::vector<const Service*> listed;
   for (const auto& [id, service] : snapshot.all<Service>()) {
-    if (client == Client::traefik ? &bearer_of(snapshot, *service) == service.get() : !is_deleted(*service))
+    if (client == Client::traefik ? &serving_generation_of(snapshot, *service) == service.get() : !is_deleted(*service))
       listed.push_back(service.get());
   }
   std::ranges::sort(listed, {},
-                    [](const Service* service) { return std::pair{!is_succeeded(*service), service->id.text.view()}; });
+                    [](const Service* service) { return std::pair{!is_replaced(*service), service->id.text.view()}; });
   return listed;
 }
 

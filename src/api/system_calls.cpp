@@ -49,7 +49,7 @@ void describe_server(const Context& context, io::Headers& headers) {
   headers.set("Server", fmt::format("Shoal/{} ({})", context.shoal_version, os));
 }
 
-Handled ping(Call& call) {
+HandlerResult ping(RequestContext& call) {
   Context& context = call.context;
   co_await context.try_to_greet();
   describe_server(context, call.exchange.response_headers());
@@ -69,14 +69,14 @@ Handled ping(Call& call) {
   co_return {};
 }
 
-Handled show_version(Call& call) {
+HandlerResult show_version(RequestContext& call) {
   return call.forward_edited([&call](Json& reply) {
     describe_server(call.context, call.exchange.response_headers());
     add_shoal(reply, call.context);
   });
 }
 
-Handled show_info(Call& call) {
+HandlerResult show_info(RequestContext& call) {
   return call.forward_edited([&context = call.context](Json& info) {
     const auto render = [&](JsonWriter& out) { render_swarm_info(out, context.backend.status(), context.snapshot()); };
     const Json swarm = Json::parse(written(render)).value();
@@ -87,35 +87,35 @@ Handled show_info(Call& call) {
   });
 }
 
-Handled show_diagnosis(Call& call) {
+HandlerResult show_diagnosis(RequestContext& call) {
   const Diagnosis diagnosis = co_await call.context.backend.diagnose();
   co_await call.reply(encode(diagnosis));
   co_return {};
 }
 
-Handled init_swarm(Call& call) {
+HandlerResult init_swarm(RequestContext& call) {
   const auto read = co_await call.read_body();
   if (!read) co_return read;
   auto request = call.request.decoded<InitRequest>();
-  if (!request) co_return pass_on(request);
+  if (!request) co_return propagate(request);
   const auto node = co_await call.context.backend.init(std::move(*request));
-  if (!node) co_return pass_on(node);
+  if (!node) co_return propagate(node);
   co_await call.reply(encode(*node));
   co_return {};
 }
 
-Handled join_swarm(Call& call) {
+HandlerResult join_swarm(RequestContext& call) {
   const auto read = co_await call.read_body();
   if (!read) co_return read;
   auto request = call.request.decoded<JoinRequest>();
-  if (!request) co_return pass_on(request);
+  if (!request) co_return propagate(request);
   const auto joined = co_await call.context.backend.join(std::move(*request));
   if (!joined) co_return joined;
   co_await call.reply_empty();
   co_return {};
 }
 
-Handled leave_swarm(Call& call) {
+HandlerResult leave_swarm(RequestContext& call) {
   const auto left = co_await call.context.backend.leave(call.request.flag("force"));
   if (!left) co_return left;
   call.context.cluster_changed.notify_all();  // No change announces that the snapshot has gone.
@@ -123,25 +123,25 @@ Handled leave_swarm(Call& call) {
   co_return {};
 }
 
-Handled unlock_swarm(Call& call) {
+HandlerResult unlock_swarm(RequestContext& call) {
   const auto json = co_await call.read_json();
-  if (!json) co_return pass_on(json);
+  if (!json) co_return propagate(json);
   const auto unlocked = co_await call.context.backend.unlock((*json)["UnlockKey"].string());
   if (!unlocked) co_return unlocked;
   co_await call.reply_empty();
   co_return {};
 }
 
-Handled send_backup(Call& call) {
+HandlerResult send_backup(RequestContext& call) {
   auto backup = call.context.backend.backup();
-  if (!backup) co_return pass_on(backup);
+  if (!backup) co_return propagate(backup);
   io::Response response{.body = std::move(*backup)};
   response.headers.set("Content-Type", "application/octet-stream");
   co_await call.reply(std::move(response));
   co_return {};
 }
 
-Handled refuse_backup_by_get(Call& call) {
+HandlerResult refuse_backup_by_get(RequestContext& call) {
   io::Response response =
       error_response({ErrorKind::invalid,
                       "a backup holds every secret, so a GET does not get one; send POST /shoal/backup, or run "
@@ -152,16 +152,16 @@ Handled refuse_backup_by_get(Call& call) {
   co_return {};
 }
 
-Handled restore_backup(Call& call) {
+HandlerResult restore_backup(RequestContext& call) {
   auto body = co_await call.exchange.read_body(largest_backup);
-  if (!body) co_return pass_on(body);
+  if (!body) co_return propagate(body);
   RestoreRequest request{.backup = std::move(*body),
                          .unlock_key = std::string{call.request.headers.get("X-Unlock-Key")}};
   request.listen = call.request.parameter("listenAddr");
   request.advertise = call.request.parameter("advertiseAddr");
   request.data_path = call.request.parameter("dataPathAddr");
   const auto node = co_await call.context.backend.restore(std::move(request));
-  if (!node) co_return pass_on(node);
+  if (!node) co_return propagate(node);
   co_await call.reply(encode(*node));
   co_return {};
 }

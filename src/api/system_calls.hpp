@@ -9,18 +9,18 @@ namespace shoal::api {
 void describe_server(const Context& context, io::Headers& headers);
 
 // Answers even while the engine is down.
-Handled ping(Call& call);
-Handled show_version(Call& call);
-Handled show_info(Call& call);
-Handled show_diagnosis(Call& call);
+HandlerResult ping(RequestContext& call);
+HandlerResult show_version(RequestContext& call);
+HandlerResult show_info(RequestContext& call);
+HandlerResult show_diagnosis(RequestContext& call);
 
-Handled init_swarm(Call& call);
-Handled join_swarm(Call& call);
-Handled leave_swarm(Call& call);
-Handled unlock_swarm(Call& call);
-Handled send_backup(Call& call);
+HandlerResult init_swarm(RequestContext& call);
+HandlerResult join_swarm(RequestContext& call);
+HandlerResult leave_swarm(RequestContext& call);
+HandlerResult unlock_swarm(RequestContext& call);
+HandlerResult send_backup(RequestContext& call);
 // A backup holds every secret, and proxies that make the API read-only let any GET through.
-Handled refuse_backup_by_get(Call& call);
-Handled restore_backup(Call& call);
+HandlerResult refuse_backup_by_get(RequestContext& call);
+HandlerResult restore_backup(RequestContext& call);
 
 }  // namespace shoal::api

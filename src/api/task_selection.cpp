@@ -27,12 +27,12 @@ bool is_up_to_date(const Snapshot& snapshot, const Task& task) {
 }
 
 bool passes(const Filters& filters, const Snapshot& snapshot, const Task& task) {
-  const Blueprint& blueprint = snapshot.blueprint_of(task);
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
   return filters.allows("desired-state", to_string(task.desired)) &&
          filters.allows_prefix_of("id", task.id.text.view()) &&
-         filters.allows("runtime", to_string(blueprint.spec.runtime)) &&
-         filters.allows_labels("label", blueprint.service_labels) &&
-         (!filters.has("name") || filters.allows_prefix_of("name", task_name(task, blueprint))) &&
+         filters.allows("runtime", to_string(task_template.spec.runtime)) &&
+         filters.allows_labels("label", task_template.service_labels) &&
+         (!filters.has("name") || filters.allows_prefix_of("name", task_name(task, task_template))) &&
          (!filters.has("_up-to-date") || is_up_to_date(snapshot, task));
 }
 
@@ -42,7 +42,7 @@ Result<std::set<Id<T>>> resolve_all(const Snapshot& snapshot, const Filters::Val
   std::set<Id<T>> ids;
   for (const std::string& reference : references) {
     const auto object = look_up(snapshot, reference);
-    if (!object) return pass_on(object);
+    if (!object) return propagate(object);
     ids.insert((*object)->id);
   }
   return ids;
@@ -62,9 +62,9 @@ bool is_asked_before_a_delete(const Snapshot& snapshot, const Filters& filters, 
   const auto service = look_up_service(snapshot, *references.begin());
   if (!service || shown_name(**service) != *references.begin()) return false;
   const auto may_be_meant = [client](const Service* member) {
-    return !is_deleted(*member) || (client == Client::terraform && member->tenure.was_repeated);
+    return !is_deleted(*member) || (client == Client::terraform && member->replacement.was_repeated);
   };
-  return std::ranges::count_if(snapshot.line_of(**service), may_be_meant) > 1;
+  return std::ranges::count_if(snapshot.generations_of(**service), may_be_meant) > 1;
 }
 
 Result<> check_desired_states(const Filters& filters) {
@@ -81,12 +81,12 @@ Result<> check_desired_states(const Filters& filters) {
 Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text, Client client) {
   const auto filters = Filters::parse(
       filters_text, {"id", "name", "service", "node", "label", "desired-state", "runtime", "_up-to-date"});
-  if (!filters) return pass_on(filters);
-  if (const auto known = check_desired_states(*filters); !known) return pass_on(known);
+  if (!filters) return propagate(filters);
+  if (const auto known = check_desired_states(*filters); !known) return propagate(known);
   const auto services = resolve_all(snapshot, filters->values("service"), look_up_task_owner);
-  if (!services) return pass_on(services);
+  if (!services) return propagate(services);
   const auto nodes = resolve_all(snapshot, filters->values("node"), look_up_node);
-  if (!nodes) return pass_on(nodes);
+  if (!nodes) return propagate(nodes);
 
   std::vector<const Task*> selected;
   if (is_asked_before_a_delete(snapshot, *filters, filters_text, client)) return selected;

@@ -42,11 +42,11 @@ Failure too_new(std::string_view given, ApiVersion advertised) {
               advertised);
 }
 
-ApiVersion advertised_version(const std::optional<engine::Greeting>& engine) {
+ApiVersion advertised_version(const std::optional<engine::EngineVersion>& engine) {
   return engine ? std::clamp(engine->newest, least_advertised, newest_version) : least_advertised;
 }
 
-ApiVersion nearest_version(ApiVersion wanted, const engine::Greeting& engine) {
+ApiVersion nearest_version(ApiVersion wanted, const engine::EngineVersion& engine) {
   return std::max(engine.oldest, std::min(wanted, engine.newest));
 }
 

@@ -22,9 +22,9 @@ struct VersionedTarget {
 [[nodiscard]] Failure too_new(std::string_view given, ApiVersion advertised);
 
 // The engine's newest version, but at least 1.44, because docker 29.0 to 29.2 refuses an older server.
-ApiVersion advertised_version(const std::optional<engine::Greeting>& engine);
+ApiVersion advertised_version(const std::optional<engine::EngineVersion>& engine);
 
 // The nearest version that the engine serves.
-ApiVersion nearest_version(ApiVersion wanted, const engine::Greeting& engine);
+ApiVersion nearest_version(ApiVersion wanted, const engine::EngineVersion& engine);
 
 }  // namespace shoal::api

@@ -9,7 +9,7 @@ Answer list_volumes(const Query& query) { return encode(volume_listing(query.sna
 
 Result<Command> release_volumes(const Request& request) {
   auto command = request.decoded<ReleaseVolumes>();
-  if (!command) return pass_on(command);
+  if (!command) return propagate(command);
   if (command->service.empty()) return fail(ErrorKind::invalid, "no service is named; give its name in \"Service\"");
   return std::move(*command);
 }

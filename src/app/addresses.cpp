@@ -15,7 +15,7 @@ struct Given {
 
 Result<Given> resolve(std::string_view flag, std::string_view text, const std::vector<HostInterface>& interfaces) {
   const auto parsed = HostPort::parse(text);
-  if (!parsed) return pass_on(parsed, flag);
+  if (!parsed) return propagate(parsed, flag);
   const auto& [host, port] = *parsed;
   if (host.empty() || host == "0.0.0.0" || host == "::") return Given{.port = port};
   if (const auto address = Ipv4::parse(host)) return Given{*address, port};
@@ -36,7 +36,7 @@ Result<Resolved> resolve_all(const NodeAddresses& given, const std::vector<HostI
   const auto advertise = resolve("--advertise-addr", given.advertise, interfaces);
   const auto data_path = resolve("--data-path-addr", given.data_path, interfaces);
   for (const auto* each : {&listen, &advertise, &data_path}) {
-    if (!*each) return pass_on(*each);
+    if (!*each) return propagate(*each);
   }
   return Resolved{*listen, *advertise, *data_path};
 }
@@ -70,7 +70,7 @@ std::vector<HostInterface> host_interfaces() {
 Result<CandidateAddresses> choose_candidate_addresses(const NodeAddresses& given,
                                                       const std::vector<HostInterface>& interfaces) {
   const auto resolved = resolve_all(given, interfaces);
-  if (!resolved) return pass_on(resolved);
+  if (!resolved) return propagate(resolved);
   const auto& [listen, advertise, data_path] = *resolved;
   const auto chosen = advertise.address ? advertise.address : listen.address;
   const std::uint16_t port = listen.port != 0 ? listen.port : default_control_port;
@@ -81,10 +81,10 @@ Result<CandidateAddresses> choose_candidate_addresses(const NodeAddresses& given
 Result<ManagerAddresses> choose_manager_addresses(const NodeAddresses& given,
                                                   const std::vector<HostInterface>& interfaces) {
   const auto candidate = choose_candidate_addresses(given, interfaces);
-  if (!candidate) return pass_on(candidate);
+  if (!candidate) return propagate(candidate);
   const auto& [listen, advertise] = *candidate;
   const Result<Ipv4> address = advertise.host.empty() ? only_address(interfaces) : Ipv4::parse(advertise.host);
-  if (!address) return pass_on(address);
+  if (!address) return propagate(address);
   return ManagerAddresses{.listen = listen,
                           .advertise = {to_string(*address), advertise.port},
                           .data_path = choose_worker_address(given, interfaces)->value_or(*address)};
@@ -93,7 +93,7 @@ Result<ManagerAddresses> choose_manager_addresses(const NodeAddresses& given,
 Result<std::optional<Ipv4>> choose_worker_address(const NodeAddresses& given,
                                                   const std::vector<HostInterface>& interfaces) {
   const auto resolved = resolve_all(given, interfaces);
-  if (!resolved) return pass_on(resolved);
+  if (!resolved) return propagate(resolved);
   for (const Given& each : {resolved->data_path, resolved->advertise, resolved->listen}) {
     if (each.address) return each.address;
   }

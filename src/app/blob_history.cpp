@@ -29,11 +29,11 @@ std::string history_table(const std::vector<HistoryEntry>& history) {
 
 Async<Result<>> show_history(std::string socket, BlobKind kind, std::string name, bool json) {
   const auto path = blob_path(kind, name);
-  if (!path) co_return pass_on(path);
+  if (!path) co_return propagate(path);
   auto calling = call_daemon(std::move(socket), "GET", *path + "/history");
   const auto body = co_await calling;
-  const auto history = body ? decode<std::vector<HistoryEntry>>(*body) : pass_on(body);
-  if (!history) co_return pass_on(history);
+  const auto history = body ? decode<std::vector<HistoryEntry>>(*body) : propagate(body);
+  if (!history) co_return propagate(history);
   fmt::print("{}", json ? encode(*history) + "\n" : history_table(*history));
   co_return {};
 }
@@ -41,12 +41,12 @@ Async<Result<>> show_history(std::string socket, BlobKind kind, std::string name
 Async<Result<>> roll_back_content(std::string socket, BlobKind kind, std::string name,
                                   std::optional<std::string> edition) {
   const auto path = blob_path(kind, name);
-  if (!path) co_return pass_on(path);
+  if (!path) co_return propagate(path);
   const std::string query = edition ? "?to=" + io::escape(*edition) : "";
   auto calling = call_daemon(std::move(socket), "POST", *path + "/rollback" + query);
   const auto body = co_await calling;
-  const auto reply = body ? Json::parse(*body) : pass_on(body);
-  if (!reply) co_return pass_on(reply);
+  const auto reply = body ? Json::parse(*body) : propagate(body);
+  if (!reply) co_return propagate(reply);
   for (const Json& line : (*reply)["Warnings"].items()) fmt::print("{}\n", line.string());
   fmt::print("If a stack defines this {}, correct its file too: the next deploy writes that file's content.\n", kind);
   co_return {};

@@ -13,8 +13,8 @@ constexpr std::size_t api_connection_limit = 8192;
 constexpr std::size_t metrics_connection_limit = 64;
 
 // What the daemon must hold before it does anything else.
-struct Claims {
-  Premises premises;
+struct DaemonListeners {
+  DaemonDirs daemon_dirs;
   std::string socket_path;
   io::ListenerPtr socket;
   io::ListenerPtr replace_socket;
@@ -33,27 +33,27 @@ Result<io::ListenerPtr> listen_for_metrics(const std::string& text) {
   return io::listen_tcp(address);
 }
 
-Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine) {
-  Claims claims{.socket_path = whole_name(options.socket)};
+Result<DaemonListeners> claim(const DaemonOptions& options, const engine::Client& engine) {
+  DaemonListeners claims{.socket_path = whole_name(options.socket)};
   if (!engine.socket_path().empty() && whole_name(engine.socket_path()) == claims.socket_path) {
     return fail(ErrorKind::invalid, "--socket and --engine both name {}; Shoal needs a socket of its own",
                 options.socket);
   }
   auto remote = RemoteApi::open(options.remote);
-  if (!remote) return pass_on(remote);
+  if (!remote) return propagate(remote);
   claims.remote = std::move(*remote);
   if (!options.metrics_address.empty()) {
     auto metrics = listen_for_metrics(options.metrics_address);
-    if (!metrics) return pass_on(metrics, "--metrics-addr");
+    if (!metrics) return propagate(metrics, "--metrics-addr");
     claims.metrics = std::move(*metrics);
   }
-  auto premises = claim_premises(options.data_folder);
-  if (!premises) return pass_on(premises);
-  claims.premises = std::move(*premises);
+  auto daemon_dirs = claim_premises(options.data_dir);
+  if (!daemon_dirs) return propagate(daemon_dirs);
+  claims.daemon_dirs = std::move(*daemon_dirs);
   std::vector sockets{std::pair{claims.socket_path, &claims.socket}};
   if (!is_windows) {  // Only a manager has a use for the second.
-    if (const auto made = io::make_folder(io::parent_folder(claims.socket_path), 0755); !made) return pass_on(made);
-    sockets.emplace_back(io::parent_folder(claims.socket_path) + "/replace.sock", &claims.replace_socket);
+    if (const auto made = io::make_dir(io::parent_dir(claims.socket_path), 0755); !made) return propagate(made);
+    sockets.emplace_back(io::parent_dir(claims.socket_path) + "/replace.sock", &claims.replace_socket);
   }
   for (const auto& [path, listener] : sockets) {
     auto socket = io::listen_local(path, "docker");
@@ -63,20 +63,20 @@ Result<Claims> claim(const DaemonOptions& options, const engine::Client& engine)
   return claims;
 }
 
-Async<Result<>> serve(const DaemonOptions& options, Claims& claims, engine::Client& engine) {
+Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& claims, engine::Client& engine) {
   // The plugin comes first: an engine that cannot find it stalls on every network and container of ours.
-  const auto data_plane = open_data_plane(options, claims.premises.folders, engine);
-  if (!data_plane) co_return pass_on(data_plane);
+  const auto data_plane = open_data_plane(options, claims.daemon_dirs.dirs, engine);
+  if (!data_plane) co_return propagate(data_plane);
   (*data_plane)->watch_bridges(engine);
   announce_readiness();
 
   const engine::SocketRedirect redirect{engine.socket_path(), claims.socket_path};
-  DataFolder folder{claims.premises.folders.data, claims.premises.folders.run};
-  agent::Surroundings surroundings = surroundings_of(claims.premises, redirect);
-  if (const auto moved = move_task_files(claims.premises.folders.run + "/files", surroundings.files_folder); !moved)
+  DataDir dir{claims.daemon_dirs.dirs.data, claims.daemon_dirs.dirs.run};
+  agent::AgentOptions agent_options = agent_options_of(claims.daemon_dirs, redirect);
+  if (const auto moved = move_task_files(claims.daemon_dirs.dirs.run + "/files", agent_options.files_dir); !moved)
     log::warning("containers that mount /run can read tasks' secrets: {}; restart the daemon", moved.error().message);
-  agent::Agent agent{engine, **data_plane, std::move(surroundings)};
-  Life life{folder, engine, **data_plane, agent};
+  agent::Agent agent{engine, **data_plane, std::move(agent_options)};
+  NodeController life{dir, engine, **data_plane, agent};
   api::Server api{life, engine, redirect, SHOAL_VERSION};
   const auto resumed = co_await life.resume();
   if (!resumed) co_return resumed;
@@ -109,9 +109,9 @@ Async<Result<>> until_told_to_stop() {
 
 Async<Result<>> run_daemon(DaemonOptions options) {
   auto engine = engine::Client::create(options.engine);
-  if (!engine) co_return pass_on(engine, "--engine");
+  if (!engine) co_return propagate(engine, "--engine");
   auto claims = claim(options, *engine);
-  if (!claims) co_return pass_on(claims);
+  if (!claims) co_return propagate(claims);
   auto running = io::race(until_told_to_stop(), serve(options, *claims, *engine));
   auto outcome = co_await running;
   co_return outcome;

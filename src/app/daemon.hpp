@@ -9,7 +9,7 @@
 namespace shoal::app {
 
 struct DaemonOptions {
-  std::string data_folder = defaults().data_folder;
+  std::string data_dir = defaults().data_dir;
   std::string socket = defaults().socket;
   std::string engine = defaults().engine;
   std::string data_plane = defaults().data_plane;

@@ -13,10 +13,10 @@ constexpr std::size_t largest_answer = std::size_t{2} << 30;
 
 Async<Result<std::string>> exchange(std::string socket, io::Request request) {
   auto stream = co_await io::connect_local(socket);
-  if (!stream) co_return pass_on(stream);
+  if (!stream) co_return propagate(stream);
   io::HttpConnection connection{std::move(*stream)};
   auto response = co_await connection.call(std::move(request));
-  if (!response) co_return pass_on(response);
+  if (!response) co_return propagate(response);
   auto body = co_await connection.read_body(largest_answer);
   if (!body || response->status == 200) co_return body;
 

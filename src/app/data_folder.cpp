@@ -29,10 +29,10 @@ Result<std::string> to_text(const Identity& identity) {
 
 Result<Identity> from_text(const std::string& text, const std::string& unlock_key) {
   const auto outer = decode_versioned<SealedIdentity>(text, identity_format);
-  if (!outer) return pass_on(outer);
+  if (!outer) return propagate(outer);
   if (outer->sealed.empty()) return decode_versioned<Identity>(text, identity_format);
   const auto plain = pki::unseal(pki::read_unlock_key(unlock_key).value_or(""), identity_file, outer->sealed.data);
-  if (!plain) return pass_on(plain);
+  if (!plain) return propagate(plain);
   auto identity = decode_versioned<Identity>(*plain, identity_format);
   if (identity) identity->unlock_key = unlock_key;
   return identity;
@@ -50,39 +50,39 @@ Fields<Identity> Identity::fields() {
   };
 }
 
-Result<std::optional<Identity>> DataFolder::load_identity(const std::string& unlock_key) const {
+Result<std::optional<Identity>> DataDir::load_identity(const std::string& unlock_key) const {
   const std::string path = path_of(identity_file);
   const auto text = io::read_secret_file(path);
   if (failed_with(text, ErrorKind::not_found) || is_leaving()) return std::nullopt;
-  if (!text) return pass_on(text);
+  if (!text) return propagate(text);
   auto identity = from_text(*text, unlock_key);
-  if (!identity) return pass_on(identity, "cannot read " + path);
+  if (!identity) return propagate(identity, "cannot read " + path);
   const auto principal = protocol::principal_of(identity->credentials.certificate);
-  if (!principal) return pass_on(principal, "cannot read " + path);
+  if (!principal) return propagate(principal, "cannot read " + path);
   return std::move(*identity);
 }
 
-Async<Result<>> DataFolder::save_identity(const Identity& identity) {
+Async<Result<>> DataDir::save_identity(const Identity& identity) {
   return worker_.run([this, text = to_text(identity)]() -> Result<> {
-    if (!text) return pass_on(text);
+    if (!text) return propagate(text);
     // The new cluster's view clears away whatever the last leave has not yet.
     if (auto removed = io::remove_all(path_of(leaving_file)); !removed) return removed;
     return io::replace_secret_file(path_of(identity_file), *text);
   });
 }
 
-Async<Result<>> DataFolder::adopt_store(Result<std::optional<Identity>> identity) {
+Async<Result<>> DataDir::adopt_store(Result<std::optional<Identity>> identity) {
   std::optional<bool> is_replicated;
   // Only a manager's identity is ever sealed.
   if (!failed_with(identity, ErrorKind::unauthorized)) {
     if (!identity || !*identity || !(*identity)->manager || (*identity)->manager->store_key.empty()) co_return {};
     is_replicated = (*identity)->manager->is_replicated;
   }
-  auto adopted = co_await vault_.adopt_store(is_replicated);
+  auto adopted = co_await state_dir_.adopt_store(is_replicated);
   co_return adopted;
 }
 
-Async<Result<>> DataFolder::begin_leaving() {
+Async<Result<>> DataDir::begin_leaving() {
   auto adopting = adopt_store(load_identity(""));
   const auto adopted = co_await adopting;
   if (!adopted) co_return adopted;
@@ -91,16 +91,16 @@ Async<Result<>> DataFolder::begin_leaving() {
     return marked ? io::remove_all(path_of(identity_file)) : marked;
   });
   auto removed = co_await forgetting;
-  if (removed) removed = co_await vault_.remove_sqlite();
-  if (removed) removed = co_await vault_.remove_etcd();
+  if (removed) removed = co_await state_dir_.remove_sqlite();
+  if (removed) removed = co_await state_dir_.remove_etcd();
   co_return removed;
 }
 
-bool DataFolder::has_identity() const { return io::exists(path_of(identity_file)); }
+bool DataDir::has_identity() const { return io::exists(path_of(identity_file)); }
 
-bool DataFolder::is_leaving() const { return io::exists(path_of(leaving_file)); }
+bool DataDir::is_leaving() const { return io::exists(path_of(leaving_file)); }
 
-Async<Result<>> DataFolder::finish_leaving() {
+Async<Result<>> DataDir::finish_leaving() {
   return worker_.run([this] { return io::remove_all(path_of(leaving_file)); });
 }
 

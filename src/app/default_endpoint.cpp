@@ -24,7 +24,7 @@ Result<> edit_environment(const std::function<Result<std::string>(std::string_vi
   auto text = io::read_file(path);
   if (failed_with(text, ErrorKind::not_found)) text = "";
   const auto edited = text ? edit(*text) : text;
-  if (!edited) return pass_on(edited);
+  if (!edited) return propagate(edited);
   if (*edited == *text) return {};
   const auto written = io::replace_file(path, *edited, {.durable = true, .mode = 0644});
   if (!written) return fail(written.error().kind, "{}; run this as root", written.error().message);

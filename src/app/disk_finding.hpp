@@ -7,6 +7,6 @@
 namespace shoal::app {
 
 // A finding if that disk is full. It names no node.
-std::optional<Finding> examine_disk(const std::string& data_folder);
+std::optional<Finding> examine_disk(const std::string& data_dir);
 
 }  // namespace shoal::app

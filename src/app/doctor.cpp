@@ -46,7 +46,7 @@ std::string to_text(const Diagnosis& diagnosis) {
 Async<Result<>> run_doctor(DoctorOptions options) {
   auto calling = call_daemon(options.socket, "GET", "/shoal/doctor");
   const auto body = co_await calling;
-  auto diagnosis = body ? decode<Diagnosis>(*body) : pass_on(body);
+  auto diagnosis = body ? decode<Diagnosis>(*body) : propagate(body);
   if (!diagnosis) {
     diagnosis =
         Diagnosis{.findings = {to_finding("daemon", diagnosis.error().message,

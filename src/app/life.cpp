@@ -23,8 +23,8 @@ Failure locked() {
               "to unlock it.");
 }
 
-Result<manager::Founding> plan_founding(InitRequest request, NodeDescription description, Reach reach,
-                                        const ManagerAddresses& addresses) {
+Result<manager::Bootstrap> plan_founding(InitRequest request, NodeDescription description, NetworkInfo network_info,
+                                         const ManagerAddresses& addresses) {
   request.spec.encryption.auto_lock_managers |= request.auto_lock_managers;
   Cluster settings;
   settings.spec = std::move(request.spec);
@@ -34,7 +34,7 @@ Result<manager::Founding> plan_founding(InitRequest request, NodeDescription des
   Node founder;
   founder.spec.availability = request.availability;
   founder.description = std::move(description);
-  founder.reach = std::move(reach);
+  founder.network_info = std::move(network_info);
   founder.data_address = addresses.data_path;
   founder.manager_address = addresses.advertise;
   return manager::found(std::move(settings), std::move(founder), manager::live_context());
@@ -45,14 +45,14 @@ Async<Result<>> get_certified(Identity& identity, std::vector<std::string> manag
   Result<> outcome = fail(ErrorKind::invalid, "at least 1 RemoteAddr is required to join");
   for (const std::string& text : managers) {
     const auto address = parse_manager_address(text);
-    if (!address) co_return pass_on(address);
+    if (!address) co_return propagate(address);
     const auto credentials = co_await protocol::join_cluster(*address, request);
     if (credentials) {
       identity.credentials = *credentials;
       identity.manager_address = *address;
       co_return {};
     }
-    outcome = pass_on(credentials);
+    outcome = propagate(credentials);
     if (credentials.error().kind != ErrorKind::unavailable) break;
   }
   co_return outcome;
@@ -66,31 +66,31 @@ bool has_other_managers(const Snapshot& snapshot, const NodeId& self) {
 
 }  // namespace
 
-Async<Result<>> Life::resume(std::string unlock_key) {
-  auto identity = folder_.load_identity(unlock_key);
+Async<Result<>> NodeController::resume(std::string unlock_key) {
+  auto identity = dir_.load_identity(unlock_key);
   is_locked_ = failed_with(identity, ErrorKind::unauthorized);
   if (is_locked_) co_return {};
-  if (!identity) co_return pass_on(identity);
+  if (!identity) co_return propagate(identity);
   if (*identity) {
-    const auto adopted = co_await folder_.adopt_store(identity);
+    const auto adopted = co_await dir_.adopt_store(identity);
     if (!adopted) log::warning("{}", adopted.error().message);
-    member_ = std::make_unique<Member>(std::move(**identity), folder_, agent_, data_plane_, on_change_);
+    member_ = std::make_unique<ClusterMember>(std::move(**identity), dir_, agent_, data_plane_, on_change_);
     co_await member_->start();
-  } else if (folder_.is_leaving()) {
-    const auto begun = co_await folder_.begin_leaving();
+  } else if (dir_.is_leaving()) {
+    const auto begun = co_await dir_.begin_leaving();
     if (!begun) co_return begun;
-    agent_.stand_down();
+    agent_.tear_down();
     cleaning_ = io::Job{clean_up()};
   }
   co_return {};
 }
 
-Async<Result<>> Life::unlock_manager(std::string key) {
+Async<Result<>> NodeController::unlock_manager(std::string key) {
   if (!is_locked_) {
-    if (!member_) co_return pass_on(office());
+    if (!member_) co_return propagate(manager_node());
     co_return fail(ErrorKind::conflict, "swarm is not locked");
   }
-  if (const auto readable = pki::read_unlock_key(key); !readable) co_return pass_on(readable);
+  if (const auto readable = pki::read_unlock_key(key); !readable) co_return propagate(readable);
   const auto resumed = co_await resume(key);
   if (is_locked_)
     co_return fail(ErrorKind::unauthorized, "invalid key; give the one that `docker swarm unlock-key` last printed");
@@ -98,12 +98,12 @@ Async<Result<>> Life::unlock_manager(std::string key) {
   co_return resumed;
 }
 
-LocalStatus Life::status() const {
+LocalStatus NodeController::status() const {
   if (member_) return member_->status();
   return {.state = is_locked_ ? LocalState::locked : LocalState::inactive};
 }
 
-Async<Result<NodeDescription>> Life::prepare_to_enter() {
+Async<Result<NodeDescription>> NodeController::prepare_to_enter() {
   if (is_locked_) co_return locked();
   if (member_) {
     co_return fail(ErrorKind::unavailable,
@@ -111,78 +111,81 @@ Async<Result<NodeDescription>> Life::prepare_to_enter() {
                    "another one.");
   }
   auto description = co_await engine::describe_node(engine_);
-  if (!description) co_return pass_on(description);
+  if (!description) co_return propagate(description);
   co_return std::move(description->node);
 }
 
-Async<Result<>> Life::enter(Identity identity) {
-  const auto saved = co_await folder_.save_identity(identity);
+Async<Result<>> NodeController::enter(Identity identity) {
+  const auto saved = co_await dir_.save_identity(identity);
   if (!saved) co_return saved;
   cleaning_ = {};
-  member_ = std::make_unique<Member>(std::move(identity), folder_, agent_, data_plane_, on_change_);
+  member_ = std::make_unique<ClusterMember>(std::move(identity), dir_, agent_, data_plane_, on_change_);
   log::info("this is now node {}", member_->id());
   co_await member_->start();
   co_return {};
 }
 
 // The store has been written, and no longer is open.
-Async<Result<NodeId>> Life::enter_as_lone_manager(Identity identity, ManagerAddresses addresses, Bytes store_key) {
+Async<Result<NodeId>> NodeController::enter_as_lone_manager(Identity identity, ManagerAddresses addresses,
+                                                            Bytes store_key) {
   identity.manager_address = identity.advertise = addresses.advertise;
   identity.listen = addresses.listen;
   identity.data_address = addresses.data_path;
-  identity.manager = council::Papers{addresses.listen, std::move(store_key)};
+  identity.manager = ha::ManagerConfig{addresses.listen, std::move(store_key)};
   const auto entered = co_await enter(std::move(identity));
-  if (!entered) co_return pass_on(entered);
+  if (!entered) co_return propagate(entered);
   co_await until_in_session();
   co_return member_->id();
 }
 
-Async<> Life::until_in_session() { return io::race(agent_.until_first_view(), io::sleep_for(first_view_limit)); }
+Async<> NodeController::until_in_session() {
+  return io::race(agent_.until_first_view(), io::sleep_for(first_view_limit));
+}
 
-Async<Result<NodeId>> Life::found_cluster(InitRequest request) {
-  if (const auto able = check_can_lead(agent_); !able) co_return pass_on(able);
+Async<Result<NodeId>> NodeController::bootstrap_cluster(InitRequest request) {
+  if (const auto able = check_can_lead(agent_); !able) co_return propagate(able);
   if (request.force_new_cluster && member_) {
     auto recovered = co_await force_new_cluster(std::move(request));
     co_return recovered;
   }
   const auto description = co_await prepare_to_enter();
-  if (!description) co_return pass_on(description);
+  if (!description) co_return propagate(description);
   const auto addresses = choose_manager_addresses(request, host_interfaces());
-  if (!addresses) co_return pass_on(addresses);
+  if (!addresses) co_return propagate(addresses);
   const bool is_pinned = pins_data_path(request, host_interfaces());
-  Reach reach = co_await data_plane_.survey();
-  const auto founding = plan_founding(std::move(request), *description, std::move(reach), *addresses);
-  if (!founding) co_return pass_on(founding);
-  if (const auto free = council::listen_for_nodes(addresses->listen); !free) co_return pass_on(free);
+  NetworkInfo network_info = co_await data_plane_.survey();
+  const auto founding = plan_founding(std::move(request), *description, std::move(network_info), *addresses);
+  if (!founding) co_return propagate(founding);
+  if (const auto free = ha::listen_for_nodes(addresses->listen); !free) co_return propagate(free);
 
   Snapshot founded;
   founded.apply(founding->batch);
   const Bytes store_key{pki::random_bytes(pki::sealing_key_size)};
-  const auto created = co_await folder_.vault().create_sqlite(store_key, founded);
-  if (!created) co_return pass_on(created);
+  const auto created = co_await dir_.state_dir().create_sqlite(store_key, founded);
+  if (!created) co_return propagate(created);
   const Identity identity{
       .credentials = founding->credentials, .is_pinned = is_pinned, .unlock_key = founded.cluster().unlock_key};
   auto entered = co_await enter_as_lone_manager(identity, *addresses, store_key);
   co_return entered;
 }
 
-Async<Result<>> Life::join_cluster(JoinRequest request) {
+Async<Result<>> NodeController::join_cluster(JoinRequest request) {
   const auto followed = co_await follow_moved_cluster(request);
-  if (!followed) co_return pass_on(followed);
+  if (!followed) co_return propagate(followed);
   if (*followed) co_return {};
   const auto description = co_await prepare_to_enter();
-  if (!description) co_return pass_on(description);
+  if (!description) co_return propagate(description);
   if (const auto valid = pki::check_join_token(request.token); !valid) co_return valid;
   const auto interfaces = host_interfaces();
   const auto as_manager = choose_candidate_addresses(request, interfaces);
-  if (!as_manager) co_return pass_on(as_manager);
+  if (!as_manager) co_return propagate(as_manager);
 
   Identity identity{.data_address = *choose_worker_address(request, interfaces),
                     .is_pinned = pins_data_path(request, interfaces),
                     .listen = as_manager->listen,
                     .advertise = as_manager->advertise};
   const protocol::Join join{
-      request.token, {}, *description, request.availability, candidacy_of(identity, agent_, folder_.vault())};
+      request.token, {}, *description, request.availability, promotion_check_of(identity, agent_, dir_.state_dir())};
   auto joined = co_await get_certified(identity, request.remote_addresses, join);
   if (joined) joined = co_await enter(identity);
   if (!joined) co_return joined;
@@ -192,7 +195,7 @@ Async<Result<>> Life::join_cluster(JoinRequest request) {
 }
 
 // A manager that only went away would leave the others with a vote that is never cast.
-Async<Result<>> Life::resign() {
+Async<Result<>> NodeController::resign() {
   const auto caught_up = co_await catch_up();
   const auto state = snapshot();
   if (!caught_up || !state || !has_other_managers(**state, member_->id())) co_return {};
@@ -201,11 +204,11 @@ Async<Result<>> Life::resign() {
   demotion.spec.role = NodeRole::worker;
   const Command command = demotion;
   const auto demoted = co_await execute(command);
-  if (!demoted) co_return pass_on(demoted);
+  if (!demoted) co_return propagate(demoted);
   co_return {};
 }
 
-Async<Result<>> Life::leave_cluster(bool force) {
+Async<Result<>> NodeController::leave_cluster(bool force) {
   if (is_locked_ && !force) {
     co_return fail(ErrorKind::unavailable,
                    "Swarm is encrypted and locked. Please unlock it first or use `--force` to ignore this message.");
@@ -227,32 +230,32 @@ Async<Result<>> Life::leave_cluster(bool force) {
   if (member_ && !member_->is_manager()) co_await member_->say_goodbye();
   member_.reset();
   is_locked_ = false;
-  const auto begun = co_await folder_.begin_leaving();
+  const auto begun = co_await dir_.begin_leaving();
   if (!begun) {
     co_await resume();
     co_return begun;
   }
   log::info("this node has left its cluster");
-  agent_.stand_down();
+  agent_.tear_down();
   cleaning_ = io::Job{clean_up()};
   co_await io::race(agent_.until_clean(), io::sleep_for(clean_up_limit));
   co_return {};
 }
 
-Async<> Life::clean_up() {
+Async<> NodeController::clean_up() {
   co_await agent_.until_clean();
-  const auto finished = co_await folder_.finish_leaving();
+  const auto finished = co_await dir_.finish_leaving();
   if (!finished) log::warning("{}", finished.error().message);
 }
 
-Async<Diagnosis> Life::diagnose() {
+Async<Diagnosis> NodeController::diagnose() {
   const auto& description = agent_.outbox().report().description;
   const std::string hostname = description ? description->hostname : "this node";
   Result<Diagnosis> whole;
-  if (const auto own = office()) {
+  if (const auto own = manager_node()) {
     whole = co_await (*own)->diagnose();
     if (whole) {
-      if (auto full = examine_disk(folder_.path())) whole->findings.emplace_back(std::move(*full)).node = hostname;
+      if (auto full = examine_disk(dir_.path())) whole->findings.emplace_back(std::move(*full)).node = hostname;
       co_return std::move(*whole);
     }
   }
@@ -270,8 +273,8 @@ Async<Diagnosis> Life::diagnose() {
   co_return diagnosis;
 }
 
-Result<council::Office*> Life::office() const {
-  if (member_) return member_->office();
+Result<ha::ManagerNode*> NodeController::manager_node() const {
+  if (member_) return member_->manager_node();
   if (is_locked_) return locked();
   return fail(
       ErrorKind::unavailable,
@@ -279,49 +282,49 @@ Result<council::Office*> Life::office() const {
       "to swarm and try again.");
 }
 
-Async<Result<>> Life::catch_up() {
-  const auto found = office();
+Async<Result<>> NodeController::catch_up() {
+  const auto found = manager_node();
   if (!found) co_return {};
   auto caught_up = co_await (*found)->catch_up();
   co_return caught_up;
 }
 
-Result<const Snapshot*> Life::snapshot() const {
-  const auto found = office();
-  if (!found) return pass_on(found);
+Result<const Snapshot*> NodeController::snapshot() const {
+  const auto found = manager_node();
+  if (!found) return propagate(found);
   return (*found)->snapshot();
 }
 
-Result<std::string> Life::backup() const {
+Result<std::string> NodeController::backup() const {
   const auto state = snapshot();
-  if (!state) return pass_on(state);
-  return council::write_backup(**state);
+  if (!state) return propagate(state);
+  return ha::write_backup(**state);
 }
 
-Async<Result<Receipt>> Life::submit(Command command) {
+Async<Result<CommandResult>> NodeController::submit(Command command) {
   if (std::holds_alternative<UpdateCluster>(command)) return in_turn(update_cluster(std::move(command)));
   return execute(std::move(command));
 }
 
 // A client that turns autolock on is answered only once the disk is locked.
-Async<Result<Receipt>> Life::update_cluster(Command command) {
+Async<Result<CommandResult>> NodeController::update_cluster(Command command) {
   auto receipt = co_await execute(std::move(command));
   if (!receipt) co_return receipt;
   const auto followed = co_await member_->follow_autolock();
-  if (!followed) co_return pass_on(followed);
+  if (!followed) co_return propagate(followed);
   co_return receipt;
 }
 
-Async<Result<Receipt>> Life::execute(Command command) {
-  const auto found = office();
-  if (!found) co_return pass_on(found);
+Async<Result<CommandResult>> NodeController::execute(Command command) {
+  const auto found = manager_node();
+  if (!found) co_return propagate(found);
   auto receipt = co_await (*found)->submit(std::move(command));
   co_return receipt;
 }
 
-Async<Result<io::StreamPtr>> Life::open_logs(TaskId task, std::string query) {
-  const auto found = office();
-  if (!found) co_return pass_on(found);
+Async<Result<io::StreamPtr>> NodeController::open_logs(TaskId task, std::string query) {
+  const auto found = manager_node();
+  if (!found) co_return propagate(found);
   auto stream = co_await (*found)->open_logs(std::move(task), std::move(query));
   co_return stream;
 }

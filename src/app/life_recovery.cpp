@@ -46,67 +46,67 @@ NodeId place_for(const std::string& hostname, const Snapshot& state) {
 
 }  // namespace
 
-Async<Result<NodeId>> Life::force_new_cluster(InitRequest request) {
-  if (!member_->identity().manager) co_return pass_on(office());
-  if (const auto plain = check_changes_no_setting(request); !plain) co_return pass_on(plain);
+Async<Result<NodeId>> NodeController::force_new_cluster(InitRequest request) {
+  if (!member_->identity().manager) co_return propagate(manager_node());
+  if (const auto plain = check_changes_no_setting(request); !plain) co_return propagate(plain);
   Identity identity = member_->identity();
   const NodeId self = member_->id();
   const NodeAddresses given = with_defaults(request, identity, self);
   const auto addresses = choose_manager_addresses(given, host_interfaces());
-  if (!addresses) co_return pass_on(addresses);
+  if (!addresses) co_return propagate(addresses);
   identity.is_pinned = pins_data_path(given, host_interfaces());
 
   member_.reset();
   auto recovered = co_await take_over(identity, self, *addresses);
   if (recovered) co_return recovered;
   co_await resume(identity.unlock_key);
-  co_return pass_on(recovered, "cannot recover the cluster from this node");
+  co_return propagate(recovered, "cannot recover the cluster from this node");
 }
 
-Async<Result<NodeId>> Life::take_over(Identity identity, NodeId self, ManagerAddresses addresses) {
-  if (const auto free = council::listen_for_nodes(addresses.listen); !free) co_return pass_on(free);
-  const council::Keyring keyring = identity.manager->keyring();
+Async<Result<NodeId>> NodeController::take_over(Identity identity, NodeId self, ManagerAddresses addresses) {
+  if (const auto free = ha::listen_for_nodes(addresses.listen); !free) co_return propagate(free);
+  const ha::Keyring keyring = identity.manager->keyring();
   if (identity.manager->is_replicated) {
-    auto state = co_await folder_.vault().salvage_etcd(self, keyring);
-    if (!state) co_return pass_on(state);
-    const auto created = co_await folder_.vault().create_sqlite(keyring.in_use(), std::move(*state));
-    if (!created) co_return pass_on(created);
+    auto state = co_await dir_.state_dir().salvage_etcd(self, keyring);
+    if (!state) co_return propagate(state);
+    const auto created = co_await dir_.state_dir().create_sqlite(keyring.in_use(), std::move(*state));
+    if (!created) co_return propagate(created);
   }
   const Node heir{.id = self};
   auto recovered = co_await recover(std::move(identity), heir, std::move(addresses), keyring);
   co_return recovered;
 }
 
-Async<Result<NodeId>> Life::restore_cluster(RestoreRequest request) {
-  if (const auto able = check_can_lead(agent_); !able) co_return pass_on(able);
-  auto state = council::read_backup(request.backup, request.unlock_key);
-  if (!state) co_return pass_on(state);
+Async<Result<NodeId>> NodeController::restore_cluster(RestoreRequest request) {
+  if (const auto able = check_can_lead(agent_); !able) co_return propagate(able);
+  auto state = ha::read_backup(request.backup, request.unlock_key);
+  if (!state) co_return propagate(state);
   if (member_ || is_locked_) {
     co_return fail(ErrorKind::unavailable,
                    "This node is already part of a swarm. Restore on another machine, or run `docker swarm leave "
                    "--force` here first.");
   }
   const auto description = co_await prepare_to_enter();
-  if (!description) co_return pass_on(description);
+  if (!description) co_return propagate(description);
   const auto addresses = choose_manager_addresses(request, host_interfaces());
-  if (!addresses) co_return pass_on(addresses);
-  if (const auto free = council::listen_for_nodes(addresses->listen); !free) co_return pass_on(free);
+  if (!addresses) co_return propagate(addresses);
+  if (const auto free = ha::listen_for_nodes(addresses->listen); !free) co_return propagate(free);
 
   const Node heir{.id = place_for(description->hostname, *state), .description = *description};
   const Bytes store_key{pki::random_bytes(pki::sealing_key_size)};
-  const auto created = co_await folder_.vault().create_sqlite(store_key, std::move(*state));
-  if (!created) co_return pass_on(created);
+  const auto created = co_await dir_.state_dir().create_sqlite(store_key, std::move(*state));
+  if (!created) co_return propagate(created);
   const Identity identity{.is_pinned = pins_data_path(request, host_interfaces())};
-  const council::Keyring keyring{{store_key}};
+  const ha::Keyring keyring{{store_key}};
   auto recovered = co_await recover(identity, heir, *addresses, keyring);
   co_return recovered;
 }
 
-Async<Result<NodeId>> Life::recover(Identity identity, Node heir, ManagerAddresses addresses,
-                                    council::Keyring keyring) {
+Async<Result<NodeId>> NodeController::recover(Identity identity, Node heir, ManagerAddresses addresses,
+                                              ha::Keyring keyring) {
   {
-    auto store = co_await folder_.vault().open_sqlite(keyring);
-    if (!store) co_return pass_on(store);
+    auto store = co_await dir_.state_dir().open_sqlite(keyring);
+    if (!store) co_return propagate(store);
     if (!heir.id.empty() && store->durable().find(heir.id) == nullptr)
       co_return fail(ErrorKind::conflict, "its copy of the store is from before it joined");
     heir.manager_address = addresses.advertise;
@@ -114,10 +114,10 @@ Async<Result<NodeId>> Life::recover(Identity identity, Node heir, ManagerAddress
     // The old key must work until the new one has been saved.
     if (const auto old = protocol::principal_of(identity.credentials.certificate)) heir.keys = {old->key_digest};
     const auto recovery = manager::recover(store->durable(), std::move(heir), manager::live_context());
-    if (!recovery) co_return pass_on(recovery);
+    if (!recovery) co_return propagate(recovery);
     store->stage(recovery->batch);
     const auto committed = co_await store->commit();
-    if (!committed) co_return pass_on(committed);
+    if (!committed) co_return propagate(committed);
     log::warning("recovering the cluster, with this node as its only manager");
     identity.credentials = recovery->credentials;
     identity.managers = contacts_of(store->durable().all<Node>());
@@ -129,7 +129,7 @@ Async<Result<NodeId>> Life::recover(Identity identity, Node heir, ManagerAddress
 }
 
 // A worker that has lost its managers is told to join its own cluster, at the address that it was restored at.
-Async<Result<bool>> Life::follow_moved_cluster(JoinRequest request) {
+Async<Result<bool>> NodeController::follow_moved_cluster(JoinRequest request) {
   if (!member_ || member_->identity().manager || member_->is_in_touch() || request.remote_addresses.empty())
     co_return false;
   const protocol::Credentials credentials = member_->identity().credentials;
@@ -138,9 +138,10 @@ Async<Result<bool>> Life::follow_moved_cluster(JoinRequest request) {
       !pki::token_vouches_for(request.token, credentials.trusted))
     co_return false;
   const auto manager = co_await protocol::dial_manager(*address, credentials);
-  if (!manager) co_return pass_on(manager, "this node is in that cluster already, and cannot reach its manager there");
+  if (!manager)
+    co_return propagate(manager, "this node is in that cluster already, and cannot reach its manager there");
   const auto redirected = co_await member_->redirect(*address);
-  if (!redirected) co_return pass_on(redirected);
+  if (!redirected) co_return propagate(redirected);
   co_await io::race(member_->until_in_touch(), io::sleep_for(protocol::opening_limit));
   co_return true;
 }

@@ -59,7 +59,7 @@ struct CommandLine {
   std::vector<std::string> assignments;
   std::string edition;
   NodeAddresses addresses;
-  network::Folders folders;
+  network::Dirs dirs;
   std::function<int()> action;  // Gives the exit status.
 
   // The action runs only once parsing is over and logging is set up.
@@ -86,7 +86,7 @@ std::map<std::string, log::Level> log_levels() {
 void add_daemon_command(CLI::App& app, CommandLine& line) {
   DaemonOptions& options = line.options;
   CLI::App* daemon = app.add_subcommand("daemon", "Run this node, in the foreground");
-  daemon->add_option("--data-dir", options.data_folder, "Where the node keeps its identity and state");
+  daemon->add_option("--data-dir", options.data_dir, "Where the node keeps its identity and state");
   daemon->add_option("--socket", options.socket, "Where to serve the Docker API");
   daemon->add_option("--engine", options.engine,
                      "The Docker engine: unix:///PATH, npipe:////./pipe/NAME or tcp://HOST:PORT");
@@ -113,7 +113,7 @@ void add_daemon_command(CLI::App& app, CommandLine& line) {
       return report(register_service(line.arguments));
     }
     if (line.unregisters) return report(unregister_service());
-    if (*is_service) return report(run_service(options.data_folder, [&] { return outcome_of(run_daemon(options)); }));
+    if (*is_service) return report(run_service(options.data_dir, [&] { return outcome_of(run_daemon(options)); }));
     return run_to_end(run_daemon(options));
   });
 }
@@ -121,16 +121,16 @@ void add_daemon_command(CLI::App& app, CommandLine& line) {
 void add_resolver_command(CLI::App& app, CommandLine& line) {
   CLI::App* resolver = app.add_subcommand("resolver", "Answer tasks' DNS queries; the daemon starts this itself");
   resolver->group("");
-  resolver->add_option("--data-dir", line.folders.data)->required();
-  resolver->add_option("--run-dir", line.folders.run)->required();
+  resolver->add_option("--data-dir", line.dirs.data)->required();
+  resolver->add_option("--run-dir", line.dirs.run)->required();
   resolver->add_option("--log-format", line.log_format);
-  line.on(resolver, [&line] { return run_to_end(network::run_resolver(line.folders)); });
+  line.on(resolver, [&line] { return run_to_end(network::run_resolver(line.dirs)); });
 }
 
 void add_node_commands(CLI::App& app, CommandLine& line) {
   CLI::App* reset = app.add_subcommand("reset", "Remove all that Shoal made on this node, but no volume or image");
   reset->add_flag("--force", line.force, "Even if the node is in a cluster");
-  reset->add_option("--data-dir", line.options.data_folder, "As the daemon had it");
+  reset->add_option("--data-dir", line.options.data_dir, "As the daemon had it");
   reset->add_option("--socket", line.options.socket, "Likewise");
   reset->add_option("--engine", line.options.engine, "Likewise");
   reset->add_option("--relay-subnet", line.options.relay_subnet, "Likewise");

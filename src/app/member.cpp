@@ -35,45 +35,46 @@ Result<> check_can_lead(const agent::Agent& agent) {
               is_windows ? "a Windows node" : "a node with --dataplane relay");
 }
 
-protocol::Candidacy candidacy_of(const Identity& identity, const agent::Agent& agent, const council::Vault& vault) {
+protocol::PromotionCheckResult promotion_check_of(const Identity& identity, const agent::Agent& agent,
+                                                  const ha::StateDir& state_dir) {
   auto able = check_can_lead(agent);
-  if (able) able = vault.check_can_hold_etcd();
+  if (able) able = state_dir.check_can_hold_etcd();
   // One that is being demoted holds the ports itself.
-  if (able) able = identity.manager ? store::check_etcd_is_installed() : council::check_can_manage(identity.listen);
+  if (able) able = identity.manager ? store::check_etcd_is_installed() : ha::check_can_manage(identity.listen);
   return {identity.advertise, able ? std::nullopt : std::optional{protocol::Fault::of(able.error())}};
 }
 
-Member::Member(Identity identity, DataFolder& folder, agent::Agent& agent, network::DataPlane& data_plane,
-               std::function<void(const Diff&)> on_change)
+ClusterMember::ClusterMember(Identity identity, DataDir& dir, agent::Agent& agent, network::DataPlane& data_plane,
+                             std::function<void(const Diff&)> on_change)
     : identity_(std::move(identity)),
       id_(protocol::principal_of(identity_.credentials.certificate).value_or(protocol::Principal{}).node),
-      folder_(folder),
+      dir_(dir),
       agent_(agent),
       data_plane_(data_plane),
       on_change_(std::move(on_change)),
       managers_(identity_.managers),
       shut_out_(identity_.shut_out),
       link_(agent, identity_.credentials,
-            {.managers = std::bind_front(&Member::addresses_to_dial, this),
+            {.managers = std::bind_front(&ClusterMember::addresses_to_dial, this),
              .data_address = identity_.data_address,
              .is_pinned = identity_.is_pinned,
              .save_renewed =
                  [this](protocol::Credentials renewed) {
                    return edit_identity([renewed](Identity& edited) { edited.credentials = renewed; });
                  },
-             .candidacy = [this] { return candidacy_of(identity_, agent_, folder_.vault()); },
-             .on_view = std::bind_front(&Member::take_view, this),
-             .on_removed = std::bind_front(&Member::take_refusal, this)}) {}
+             .promotion_check = [this] { return promotion_check_of(identity_, agent_, dir_.state_dir()); },
+             .on_view = std::bind_front(&ClusterMember::take_view, this),
+             .on_removed = std::bind_front(&ClusterMember::take_refusal, this)}) {}
 
-Async<> Member::start() {
-  if (is_manager()) co_await open_office();
+Async<> ClusterMember::start() {
+  if (is_manager()) co_await open_manager_node();
   loops_.spawn(keep_following());
   loops_.spawn(watch_for_recovery());
 }
 
 // What the cluster says
 
-std::vector<HostPort> Member::addresses_to_dial() const {
+std::vector<HostPort> ClusterMember::addresses_to_dial() const {
   std::vector<HostPort> addresses;
   if (identity_.manager) {
     // Its agent dials it like any other, but not through an address that may be a floating IP.
@@ -92,48 +93,51 @@ std::vector<HostPort> Member::addresses_to_dial() const {
 }
 
 // A manager hears both from its session and from its replica, and either may be the later.
-void Member::learn(const Stamp& stamp, Contacts managers) {
-  if (managers.empty() || (managers_stamp_ && is_older(stamp, *managers_stamp_))) return;
-  managers_stamp_ = stamp;
+void ClusterMember::learn(const ViewVersion& view_version, ManagerInfos managers) {
+  if (managers.empty() || (managers_stamp_ && is_older(view_version, *managers_stamp_))) return;
+  managers_stamp_ = view_version;
   if (managers == managers_) return;
   managers_ = std::move(managers);
-  if (office_) office_->set_contacts(managers_);
+  if (manager_node_) manager_node_->set_contacts(managers_);
   link_.look_again();
-  news_.nudge();
+  news_.wake();
 }
 
-void Member::take_view(const View& view) {
-  Contacts managers;
+void ClusterMember::take_view(const View& view) {
+  ManagerInfos managers;
   for (const auto& [id, contact] : view.managers) managers.emplace(id, *contact);
   const bool is_first = !managers_stamp_;
-  learn(view.topology.stamp, std::move(managers));
-  if (is_first) news_.nudge();
+  learn(view.topology.view_version, std::move(managers));
+  if (is_first) news_.wake();
 }
 
-void Member::take_change(const Diff& diff) {
+void ClusterMember::take_change(const Diff& diff) {
   on_change_(diff);
   const Snapshot* state = snapshot();
-  if (state != nullptr && !diff.of<Node>().empty()) learn(plan::stamp_of(*state), contacts_of(state->all<Node>()));
-  if (!diff.of<Cluster>().empty()) news_.nudge();
+  if (state != nullptr && !diff.of<Node>().empty())
+    learn(plan::view_version_of(*state), contacts_of(state->all<Node>()));
+  if (!diff.of<Cluster>().empty()) news_.wake();
 }
 
-void Member::take_refusal(const protocol::Refused& refusal) {
+void ClusterMember::take_refusal(const protocol::Refused& refusal) {
   if (!identity_.manager || !shut_out_.empty()) return;
   log::error("this manager stops: {}", refusal.reason);
   shut_out_ = refusal.reason;
-  news_.nudge();
+  news_.wake();
 }
 
-const Snapshot* Member::snapshot() const { return office_ ? office_->snapshot().value_or(nullptr) : nullptr; }
+const Snapshot* ClusterMember::snapshot() const {
+  return manager_node_ ? manager_node_->snapshot().value_or(nullptr) : nullptr;
+}
 
 // Managers that come back together after a recovery have a quorum, and would run every service a second time. To them,
 // the survivor is a manager that does not answer.
-Async<> Member::watch_for_recovery() {
+Async<> ClusterMember::watch_for_recovery() {
   while (true) {
     protocol::Search search{.credentials = identity_.credentials,
-                            .opening = [](const protocol::Channel& /*channel*/) { return protocol::Inquire{}; }};
+                            .opening = [](const protocol::Channel& /*channel*/) { return protocol::HealthCheck{}; }};
     if (const Snapshot* state = snapshot()) {
-      search.known = plan::stamp_of(*state);
+      search.known = plan::view_version_of(*state);
       for (const auto& [id, contact] : managers_) {
         const Node* node = state->find(id);
         if (id == id_ || node == nullptr || node->is_reachable) continue;
@@ -145,18 +149,18 @@ Async<> Member::watch_for_recovery() {
     const auto answer = co_await asking;
     if (!answer) continue;
     const auto* refusal = std::get_if<protocol::Refused>(&*answer);
-    if (refusal != nullptr && refusal->removed && refusal->stamp.epoch > epoch) take_refusal(*refusal);
+    if (refusal != nullptr && refusal->removed && refusal->view_version.epoch > epoch) take_refusal(*refusal);
     co_await io::sleep_for(lookout_interval);
   }
 }
 
 // Following it
 
-bool Member::is_manager() const {
+bool ClusterMember::is_manager() const {
   return identity_.manager && shut_out_.empty() && (!managers_stamp_ || managers_.contains(id_));
 }
 
-Async<> Member::keep_following() {
+Async<> ClusterMember::keep_following() {
   std::string last_error;
   while (true) {
     const auto followed = co_await follow_role();
@@ -170,8 +174,8 @@ Async<> Member::keep_following() {
   }
 }
 
-Async<Result<>> Member::follow_role() {
-  if (!shut_out_.empty()) office_.reset();
+Async<Result<>> ClusterMember::follow_role() {
+  if (!shut_out_.empty()) manager_node_.reset();
   Result<> outcome;
   if (managers_ != identity_.managers || shut_out_ != identity_.shut_out) {
     auto saving = edit_identity([this](Identity& identity) {
@@ -186,35 +190,35 @@ Async<Result<>> Member::follow_role() {
     outcome = co_await changing;
   }
   if (!is_manager()) co_return outcome;
-  if (!office_) co_await open_office();
+  if (!manager_node_) co_await open_manager_node();
   const auto listed = managers_.find(id_);
-  if (office_ && listed != managers_.end() && listed->second.certificate != identity_.manager->peer_certificate)
-    link_.tell(protocol::Enlist{identity_.manager->peer_certificate});
+  if (manager_node_ && listed != managers_.end() && listed->second.certificate != identity_.manager->peer_certificate)
+    link_.tell(protocol::RegisterPeerCertificate{identity_.manager->peer_certificate});
   outcome = co_await follow_autolock();
   co_return outcome;
 }
 
-Async<Result<>> Member::become_manager() {
-  const auto papers = council::Papers{identity_.listen}.replicated(id_);
-  if (!papers) co_return pass_on(papers);
-  auto ready = co_await folder_.vault().remove_etcd();
-  if (ready) ready = co_await folder_.vault().remove_sqlite();
+Async<Result<>> ClusterMember::become_manager() {
+  const auto config = ha::ManagerConfig{identity_.listen}.replicated(id_);
+  if (!config) co_return propagate(config);
+  auto ready = co_await dir_.state_dir().remove_etcd();
+  if (ready) ready = co_await dir_.state_dir().remove_sqlite();
   if (!ready) co_return ready;
   log::info("this node is becoming a manager");
-  auto saving = edit_identity([&papers](Identity& identity) { identity.manager = *papers; });
+  auto saving = edit_identity([&config](Identity& identity) { identity.manager = *config; });
   auto saved = co_await saving;
   link_.look_again();
   co_return saved;
 }
 
 // The store goes before the key that autolock guards it with.
-Async<Result<>> Member::become_worker() {
+Async<Result<>> ClusterMember::become_worker() {
   log::info("this node is no longer a manager");
-  if (office_) co_await io::race(office_->until_idle(), io::sleep_for(last_calls_limit));
-  office_.reset();
-  office_error_.clear();
+  if (manager_node_) co_await io::race(manager_node_->until_idle(), io::sleep_for(last_calls_limit));
+  manager_node_.reset();
+  manager_node_error_.clear();
   on_change_({});
-  const auto removed = co_await folder_.vault().remove_etcd();
+  const auto removed = co_await dir_.state_dir().remove_etcd();
   if (!removed) co_return removed;
   auto saving = edit_identity([](Identity& identity) {
     identity.listen = identity.manager->listen;
@@ -222,14 +226,14 @@ Async<Result<>> Member::become_worker() {
     identity.unlock_key.clear();
   });
   auto saved = co_await saving;
-  news_.nudge();  // It may have been promoted again meanwhile.
+  news_.wake();  // It may have been promoted again meanwhile.
   co_return saved;
 }
 
-Async<> Member::open_office() {
-  const auto save = [this](council::Papers papers, std::string unlock_key) {
-    return edit_identity([papers, unlock_key](Identity& identity) {
-      identity.manager = papers;
+Async<> ClusterMember::open_manager_node() {
+  const auto save = [this](ha::ManagerConfig config, std::string unlock_key) {
+    return edit_identity([config, unlock_key](Identity& identity) {
+      identity.manager = config;
       identity.unlock_key = unlock_key;
     });
   };
@@ -238,23 +242,24 @@ Async<> Member::open_office() {
       if (identity.manager) identity.manager->add_store_key(key);
     });
   };
-  council::Office::Premises premises{id_,
-                                     folder_.vault(),
-                                     std::bind_front(&network::DataPlane::probe, &data_plane_),
-                                     std::bind_front(&Member::take_change, this),
-                                     save,
-                                     save_store_key};
-  auto opening = council::Office::open(std::move(premises), *identity_.manager);
-  auto office = co_await opening;
-  const std::string error = office ? "" : office.error().message;
-  if (std::exchange(office_error_, error) != error && !office) log::error("the manager cannot start: {}", error);
-  if (!office) co_return;
-  office_ = std::move(*office);
-  office_->set_contacts(managers_);
+  ha::ManagerNode::Dependencies dependencies{id_,
+                                             dir_.state_dir(),
+                                             std::bind_front(&network::DataPlane::probe, &data_plane_),
+                                             std::bind_front(&ClusterMember::take_change, this),
+                                             save,
+                                             save_store_key};
+  auto opening = ha::ManagerNode::open(std::move(dependencies), *identity_.manager);
+  auto manager_node = co_await opening;
+  const std::string error = manager_node ? "" : manager_node.error().message;
+  if (std::exchange(manager_node_error_, error) != error && !manager_node)
+    log::error("the manager cannot start: {}", error);
+  if (!manager_node) co_return;
+  manager_node_ = std::move(*manager_node);
+  manager_node_->set_contacts(managers_);
   link_.look_again();
 }
 
-Async<Result<>> Member::until_role_settled() {
+Async<Result<>> ClusterMember::until_role_settled() {
   const auto principal = protocol::principal_of(identity_.credentials.certificate);
   if (!principal || principal->role != NodeRole::manager) co_return {};
   const Instant deadline = io::now() + enrolment_limit;
@@ -266,13 +271,13 @@ Async<Result<>> Member::until_role_settled() {
   co_return fail(ErrorKind::unavailable,
                  "this node has joined, but has not become a manager; check that the managers can reach its port "
                  "{}/tcp, and run `docker node promote` on one, which names the cause",
-                 council::peer_port);
+                 ha::peer_port);
 }
 
-Async<Result<>> Member::follow_autolock() {
+Async<Result<>> ClusterMember::follow_autolock() {
   if (snapshot() == nullptr) co_return {};
   const std::string key = snapshot()->cluster().unlock_key;
-  const Bytes store_key = office_->store_key();
+  const Bytes store_key = manager_node_->store_key();
   if (key == identity_.unlock_key && store_key == identity_.manager->store_key) co_return {};
   if (!key.empty() && key != identity_.unlock_key)
     log::warning("locking this manager's data with the key that `docker swarm unlock-key` prints");
@@ -282,35 +287,35 @@ Async<Result<>> Member::follow_autolock() {
   });
   const auto saved = co_await saving;
   if (!saved)
-    co_return pass_on(saved,
-                      "the change is stored, but this manager's disk has yet to follow it; keep both your old unlock "
-                      "key and what `docker swarm unlock-key` prints");
+    co_return propagate(saved,
+                        "the change is stored, but this manager's disk has yet to follow it; keep both your old unlock "
+                        "key and what `docker swarm unlock-key` prints");
   co_return {};
 }
 
-Async<Result<>> Member::redirect(HostPort manager) {
+Async<Result<>> ClusterMember::redirect(HostPort manager) {
   auto saving = edit_identity([manager](Identity& identity) { identity.manager_address = manager; });
   auto saved = co_await saving;
   link_.look_again();
   co_return saved;
 }
 
-Async<Result<>> Member::edit_identity(std::function<void(Identity&)> edit) {
+Async<Result<>> ClusterMember::edit_identity(std::function<void(Identity&)> edit) {
   const auto turn = co_await saving_.acquire();
   Identity edited = identity_;
   edit(edited);
-  const auto saved = co_await folder_.save_identity(edited);
+  const auto saved = co_await dir_.save_identity(edited);
   if (!saved) co_return saved;
   identity_ = std::move(edited);
-  news_.nudge();
+  news_.wake();
   co_return {};
 }
 
 // What it tells others
 
-Result<council::Office*> Member::office() const {
-  if (is_manager() && office_) return office_.get();
-  if (is_manager()) return fail(ErrorKind::unavailable, "This node's manager cannot start: {}", office_error_);
+Result<ha::ManagerNode*> ClusterMember::manager_node() const {
+  if (is_manager() && manager_node_) return manager_node_.get();
+  if (is_manager()) return fail(ErrorKind::unavailable, "This node's manager cannot start: {}", manager_node_error_);
   if (!shut_out_.empty()) return fail(ErrorKind::unavailable, "This node is not a swarm manager. The {}", shut_out_);
   return fail(
       ErrorKind::unavailable,
@@ -318,11 +323,11 @@ Result<council::Office*> Member::office() const {
       "this command on a manager node or promote the current node to a manager.");
 }
 
-LocalStatus Member::status() const {
+LocalStatus ClusterMember::status() const {
   LocalStatus status{.state = LocalState::active,
                      .node = id_,
-                     .is_manager = office().has_value(),
-                     .error = shut_out_.empty() ? office_error_ : shut_out_,
+                     .is_manager = manager_node().has_value(),
+                     .error = shut_out_.empty() ? manager_node_error_ : shut_out_,
                      .warnings = agent_.outbox().report().problems};
   if (link_.is_refused()) status.error = link_.trouble();
   for (const auto& [id, contact] : managers_) status.managers.push_back({id, contact.addresses.front()});
@@ -337,7 +342,7 @@ LocalStatus Member::status() const {
   if (!status.error.empty()) {
     status.state = LocalState::error;
   } else if (status.is_manager) {
-    if (const auto hopeful = office_->outlook(); !hopeful) status.error = hopeful.error().message;
+    if (const auto hopeful = manager_node_->check_quorum(); !hopeful) status.error = hopeful.error().message;
   } else if (!link_.trouble().empty()) {
     if (!agent_.view()) status.state = LocalState::pending;
     status.warnings.push_back(trouble());
@@ -345,9 +350,9 @@ LocalStatus Member::status() const {
   return status;
 }
 
-std::string Member::trouble() const {
+std::string ClusterMember::trouble() const {
   if (!shut_out_.empty()) return shut_out_;
-  if (!office_error_.empty()) return "the manager cannot start: " + office_error_;
+  if (!manager_node_error_.empty()) return "the manager cannot start: " + manager_node_error_;
   if (link_.trouble().empty()) return "";
   return fmt::format("no session with the manager at {}: {}", link_.address(), link_.trouble());
 }

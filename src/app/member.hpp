@@ -11,12 +11,13 @@ namespace shoal::app {
 // Fails for a node that can be no manager of any cluster.
 [[nodiscard]] Result<> check_can_lead(const agent::Agent& agent);
 // Whether a node with these addresses could be a further manager.
-protocol::Candidacy candidacy_of(const Identity& identity, const agent::Agent& agent, const council::Vault& vault);
+protocol::PromotionCheckResult promotion_check_of(const Identity& identity, const agent::Agent& agent,
+                                                  const ha::StateDir& state_dir);
 
-class Member {
+class ClusterMember {
  public:
-  Member(Identity identity, DataFolder& folder, agent::Agent& agent, network::DataPlane& data_plane,
-         std::function<void(const Diff&)> on_change);
+  ClusterMember(Identity identity, DataDir& dir, agent::Agent& agent, network::DataPlane& data_plane,
+                std::function<void(const Diff&)> on_change);
 
   // Opens a manager's office. If that fails, it goes on trying in the background.
   Async<> start();
@@ -25,7 +26,7 @@ class Member {
   const Identity& identity() const { return identity_; }
   bool is_manager() const;
   // It lasts until the caller next waits.
-  [[nodiscard]] Result<council::Office*> office() const;
+  [[nodiscard]] Result<ha::ManagerNode*> manager_node() const;
   LocalStatus status() const;
   // Why it has no manager to talk to; empty if it has.
   std::string trouble() const;
@@ -43,7 +44,7 @@ class Member {
 
  private:
   std::vector<HostPort> addresses_to_dial() const;
-  void learn(const Stamp& stamp, Contacts managers);
+  void learn(const ViewVersion& view_version, ManagerInfos managers);
   void take_view(const View& view);
   void take_change(const Diff& diff);
   void take_refusal(const protocol::Refused& refusal);
@@ -53,26 +54,26 @@ class Member {
   Async<Result<>> follow_role();
   Async<Result<>> become_manager();
   Async<Result<>> become_worker();
-  Async<> open_office();
+  Async<> open_manager_node();
   Async<> watch_for_recovery();
   Async<Result<>> edit_identity(std::function<void(Identity&)> edit);
 
   Identity identity_;
   NodeId id_;
-  DataFolder& folder_;
+  DataDir& dir_;
   agent::Agent& agent_;
   network::DataPlane& data_plane_;
   std::function<void(const Diff&)> on_change_;
   // These are ahead of `identity_` until that has been saved.
-  Contacts managers_;
-  std::optional<Stamp> managers_stamp_;  // None until the cluster has been heard in this run.
+  ManagerInfos managers_;
+  std::optional<ViewVersion> managers_stamp_;  // None until the cluster has been heard in this run.
   std::string shut_out_;
-  std::string office_error_;
-  io::Nudge news_;
+  std::string manager_node_error_;
+  io::WakeSignal news_;
   io::Semaphore saving_{1};
-  std::unique_ptr<council::Office> office_;
-  agent::ManagerLink link_;
-  io::Jobs loops_;
+  std::unique_ptr<ha::ManagerNode> manager_node_;
+  agent::ManagerSession link_;
+  io::JobGroup loops_;
 };
 
 }  // namespace shoal::app

@@ -16,7 +16,7 @@ inline constexpr bool is_windows = false;
 #endif
 
 struct Defaults {
-  std::string data_folder;
+  std::string data_dir;
   std::string socket;
   std::string engine;
   std::string data_plane;
@@ -37,6 +37,6 @@ void announce_readiness();
 [[nodiscard]] Result<> register_service(std::vector<std::string> arguments);
 [[nodiscard]] Result<> unregister_service();
 // Runs `daemon` under the service manager, which stops it as a signal would. The log goes to a file in that folder.
-[[nodiscard]] Result<> run_service(const std::string& data_folder, std::function<Result<>()> daemon);
+[[nodiscard]] Result<> run_service(const std::string& data_dir, std::function<Result<>()> daemon);
 
 }  // namespace shoal::app

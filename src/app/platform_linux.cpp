@@ -21,7 +21,7 @@ Result<> copy_with_owner(const std::string& from, const std::string& to) {
   struct stat status{};
   if (::stat(from.c_str(), &status) != 0) return fail_errno("reading " + from);
   const auto data = io::read_file(from);
-  if (!data) return pass_on(data);
+  if (!data) return propagate(data);
   return io::replace_file(to, *data, {.mode = status.st_mode & 0777, .owner = status.st_uid, .group = status.st_gid});
 }
 
@@ -30,10 +30,10 @@ Result<> move_files_of_task(const std::string& from, const std::string& to) {
   struct stat status{};
   if (::lstat(from.c_str(), &status) != 0) return fail_errno("reading " + from);
   if (S_ISLNK(status.st_mode)) return io::exists(from) ? Result<>{} : io::remove_all(from);
-  const auto names = io::list_folder(from);
-  if (!names) return pass_on(names);
-  auto done = io::make_memory_folder(io::parent_folder(to));
-  if (done) done = io::make_folder(to);
+  const auto names = io::list_dir(from);
+  if (!names) return propagate(names);
+  auto done = io::make_memory_dir(io::parent_dir(to));
+  if (done) done = io::make_dir(to);
   for (const std::string& name : *names) {
     if (done) done = copy_with_owner(fmt::format("{}/{}", from, name), fmt::format("{}/{}", to, name));
   }
@@ -64,7 +64,7 @@ void announce_readiness() {
 }
 
 Result<> move_task_files(const std::string& from, const std::string& to) {
-  for (const std::string& task : io::list_folder(from).value_or(std::vector<std::string>{})) {
+  for (const std::string& task : io::list_dir(from).value_or(std::vector<std::string>{})) {
     auto moved = move_files_of_task(fmt::format("{}/{}", from, task), fmt::format("{}/{}", to, task));
     if (!moved) return moved;
   }
@@ -75,6 +75,6 @@ Result<> register_service(std::vector<std::string> /*arguments*/) { return not_w
 
 Result<> unregister_service() { return not_windows(); }
 
-Result<> run_service(const std::string& /*data_folder*/, std::function<Result<>()> /*daemon*/) { return not_windows(); }
+Result<> run_service(const std::string& /*data_dir*/, std::function<Result<>()> /*daemon*/) { return not_windows(); }
 
 }  // namespace shoal::app

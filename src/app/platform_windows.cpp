@@ -43,9 +43,9 @@ void report(DWORD state, int exit_code = 0) {
   ::SetServiceStatus(the_status, &status);
 }
 
-DWORD WINAPI obey(DWORD control, DWORD /*event*/, void* /*data*/, void* /*context*/) {
-  if (control == SERVICE_CONTROL_INTERROGATE) return NO_ERROR;
-  if (control != SERVICE_CONTROL_STOP && control != SERVICE_CONTROL_SHUTDOWN) return ERROR_CALL_NOT_IMPLEMENTED;
+DWORD WINAPI obey(DWORD commit_loop, DWORD /*event*/, void* /*data*/, void* /*context*/) {
+  if (commit_loop == SERVICE_CONTROL_INTERROGATE) return NO_ERROR;
+  if (commit_loop != SERVICE_CONTROL_STOP && commit_loop != SERVICE_CONTROL_SHUTDOWN) return ERROR_CALL_NOT_IMPLEMENTED;
   report(SERVICE_STOP_PENDING);
   std::raise(SIGTERM);
   return NO_ERROR;
@@ -60,9 +60,9 @@ void WINAPI serve(DWORD /*count*/, wchar_t** /*arguments*/) {
 }
 
 std::string program_data() {
-  std::array<wchar_t, MAX_PATH> folder{};
-  const HRESULT found = ::SHGetFolderPathW(nullptr, CSIDL_COMMON_APPDATA, nullptr, SHGFP_TYPE_CURRENT, folder.data());
-  return SUCCEEDED(found) ? io::narrow(folder.data()) : R"(C:\ProgramData)";
+  std::array<wchar_t, MAX_PATH> dir{};
+  const HRESULT found = ::SHGetFolderPathW(nullptr, CSIDL_COMMON_APPDATA, nullptr, SHGFP_TYPE_CURRENT, dir.data());
+  return SUCCEEDED(found) ? io::narrow(dir.data()) : R"(C:\ProgramData)";
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ Result<> move_task_files(const std::string& /*from*/, const std::string& /*to*/)
 
 Result<> register_service(std::vector<std::string> arguments) {
   const auto manager = open_service_manager();
-  if (!manager) return pass_on(manager);
+  if (!manager) return propagate(manager);
   arguments.insert(arguments.begin(), io::own_program());
   const ServiceHandle service{::CreateServiceW(
       manager->get(), service_name, L"Shoal", SERVICE_ALL_ACCESS, SERVICE_WIN32_OWN_PROCESS, SERVICE_AUTO_START,
@@ -100,7 +100,7 @@ Result<> register_service(std::vector<std::string> arguments) {
 
 Result<> unregister_service() {
   const auto manager = open_service_manager();
-  if (!manager) return pass_on(manager);
+  if (!manager) return propagate(manager);
   const ServiceHandle service{::OpenServiceW(manager->get(), service_name, SERVICE_STOP | DELETE)};
   if (!service) return io::fail_windows("opening the service");
   SERVICE_STATUS status{};
@@ -109,12 +109,12 @@ Result<> unregister_service() {
   return {};
 }
 
-Result<> run_service(const std::string& data_folder, std::function<Result<>()> daemon) {
-  if (auto made = io::make_folder(data_folder); !made) return made;
-  const std::wstring path = io::widen(data_folder + "/shoal.log");
+Result<> run_service(const std::string& data_dir, std::function<Result<>()> daemon) {
+  if (auto made = io::make_dir(data_dir); !made) return made;
+  const std::wstring path = io::widen(data_dir + "/shoal.log");
   ::MoveFileExW(path.c_str(), (path + L".1").c_str(), MOVEFILE_REPLACE_EXISTING);
   std::FILE* file = ::_wfopen(path.c_str(), L"w");
-  if (file == nullptr) return fail_errno("opening the log in " + data_folder);
+  if (file == nullptr) return fail_errno("opening the log in " + data_dir);
   log::use_file(file);
   the_daemon = std::move(daemon);
   std::wstring name = service_name;

@@ -7,20 +7,20 @@
 
 namespace shoal::app {
 
-struct Premises {
-  network::Folders folders;
+struct DaemonDirs {
+  network::Dirs dirs;
   std::vector<io::Fd> locks;
   bool is_first_since_boot = false;
 };
 
 // Makes the folders if need be. Fails unless this is root, and no daemon runs.
-[[nodiscard]] Result<Premises> claim_premises(const std::string& data_folder);
-std::string lock_path(const std::string& folder);
+[[nodiscard]] Result<DaemonDirs> claim_premises(const std::string& data_dir);
+std::string lock_path(const std::string& dir);
 
 [[nodiscard]] Result<std::unique_ptr<network::DataPlane>> open_data_plane(const DaemonOptions& options,
-                                                                          const network::Folders& folders,
+                                                                          const network::Dirs& dirs,
                                                                           engine::Client& engine);
 
-agent::Surroundings surroundings_of(const Premises& premises, engine::SocketRedirect redirect);
+agent::AgentOptions agent_options_of(const DaemonDirs& daemon_dirs, engine::SocketRedirect redirect);
 
 }  // namespace shoal::app

@@ -28,7 +28,7 @@ Result<io::TlsContext> load_tls(const RemoteOptions& options) {
                                          std::tuple{"--tlskey", options.key_path, &tls.key}}) {
     if (path.empty()) return fail(ErrorKind::invalid, "TLS needs --tlscacert, --tlscert and --tlskey; add {}", flag);
     auto read = io::read_file(path);
-    if (!read) return pass_on(read, flag);
+    if (!read) return propagate(read, flag);
     // To TlsContext, no CA means that any client will do.
     if (read->empty()) return fail(ErrorKind::invalid, "{}: {} is empty", flag, path);
     *text = std::move(*read);
@@ -44,12 +44,12 @@ Result<std::optional<RemoteApi>> RemoteApi::open(const RemoteOptions& options) {
   if (options.listen.empty())
     return fail(ErrorKind::invalid, "the TLS flags are for --listen; add --listen tcp://HOST:PORT");
   const auto address = parse_address(options.listen);
-  if (!address) return pass_on(address);
+  if (!address) return propagate(address);
 
   RemoteApi remote;
   if (wants_tls) {
     auto tls = load_tls(options);
-    if (!tls) return pass_on(tls);
+    if (!tls) return propagate(tls);
     remote.tls_ = std::move(*tls);
   } else if (!is_loopback(address->host)) {
     return fail(ErrorKind::invalid,

@@ -14,8 +14,8 @@ constexpr const char* settings_path = "/shoal/settings";
 Async<Result<>> get_settings(std::string socket, std::string name) {
   auto calling = call_daemon(std::move(socket), "GET", settings_path);
   const auto body = co_await calling;
-  const auto settings = body ? decode<Labels>(*body) : pass_on(body);
-  if (!settings) co_return pass_on(settings);
+  const auto settings = body ? decode<Labels>(*body) : propagate(body);
+  if (!settings) co_return propagate(settings);
   if (name.empty()) {
     for (const auto& [each, value] : *settings) fmt::print("{}={}\n", each, value);
   } else if (const auto found = settings->find(name); found != settings->end()) {
@@ -35,7 +35,7 @@ Async<Result<>> set_settings(std::string socket, std::vector<std::string> assign
   }
   auto calling = call_daemon(std::move(socket), "POST", settings_path, encode(values));
   const auto answer = co_await calling;
-  if (!answer) co_return pass_on(answer);
+  if (!answer) co_return propagate(answer);
   co_return {};
 }
 

@@ -35,18 +35,18 @@ Result<ReleaseVolumes> parse_release_target(std::string_view target) {
 Async<Result<>> list_volumes(std::string socket, bool json) {
   auto calling = call_daemon(std::move(socket), "GET", "/shoal/volumes");
   const auto body = co_await calling;
-  const auto volumes = body ? decode<std::vector<ListedVolume>>(*body) : pass_on(body);
-  if (!volumes) co_return pass_on(volumes);
+  const auto volumes = body ? decode<std::vector<ListedVolume>>(*body) : propagate(body);
+  if (!volumes) co_return propagate(volumes);
   fmt::print("{}", json ? encode(*volumes) + "\n" : volume_table(*volumes));
   co_return {};
 }
 
 Async<Result<>> release_volumes(std::string socket, std::string target) {
   const auto command = parse_release_target(target);
-  if (!command) co_return pass_on(command);
+  if (!command) co_return propagate(command);
   auto calling = call_daemon(std::move(socket), "POST", "/shoal/volumes/release", encode(*command));
   const auto answer = co_await calling;
-  if (!answer) co_return pass_on(answer);
+  if (!answer) co_return propagate(answer);
   fmt::print("{} no longer waits for its data. The old copy is not removed; see `shoal volume ls`.\n", trim(target));
   co_return {};
 }

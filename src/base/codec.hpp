@@ -100,21 +100,21 @@ template <class T>
   T value{};
   JsonReader in;
   read_json(in, json, value);
-  if (const auto outcome = in.outcome(); !outcome) return pass_on(outcome);
+  if (const auto outcome = in.outcome(); !outcome) return propagate(outcome);
   return value;
 }
 
 template <class T>
 [[nodiscard]] Result<T> decode(std::string_view text) {
   const auto json = Json::parse(text);
-  if (!json) return pass_on(json);
+  if (!json) return propagate(json);
   return from_json<T>(*json);
 }
 
 // Records
 
 // Converts to a field of the member's class, or of any class derived from it.
-template <auto Member>
+template <auto ClusterMember>
 struct MemberField {
   std::string_view name;
   Presence presence;
@@ -123,14 +123,14 @@ struct MemberField {
   operator Field<T>() const {
     return {name, presence,
             [](JsonWriter& out, const Field<T>& self, const T& record) {
-              write_member(out, self.name, record.*Member, self.presence);
+              write_member(out, self.name, record.*ClusterMember, self.presence);
             },
-            [](JsonReader& in, const Json& json, T& record) { read_json(in, json, record.*Member); }};
+            [](JsonReader& in, const Json& json, T& record) { read_json(in, json, record.*ClusterMember); }};
   }
 };
 
-template <auto Member>
-MemberField<Member> field(std::string_view name, Presence presence = omit_empty) {
+template <auto ClusterMember>
+MemberField<ClusterMember> field(std::string_view name, Presence presence = omit_empty) {
   return {name, presence};
 }
 

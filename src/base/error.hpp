@@ -42,15 +42,15 @@ template <class... Args>
   return Failure{Error{kind, fmt::vformat(format, fmt::make_format_args(args...))}};
 }
 
-// Hands the error of a failed result on to the caller: `if (!node) return pass_on(node);`
+// Hands the error of a failed result on to the caller: `if (!node) return propagate(node);`
 template <class T>
-[[nodiscard]] Failure pass_on(const Result<T>& failed) {
+[[nodiscard]] Failure propagate(const Result<T>& failed) {
   return Failure{failed.error()};
 }
 
 // The same, saying what was being done: "<context>: <message>".
 template <class T>
-[[nodiscard]] Failure pass_on(const Result<T>& failed, std::string_view context) {
+[[nodiscard]] Failure propagate(const Result<T>& failed, std::string_view context) {
   return fail(failed.error().kind, "{}: {}", context, failed.error().message);
 }
 

@@ -25,8 +25,8 @@ std::string encode_versioned(const T& record, int format) {
 template <Record T>
 [[nodiscard]] Result<T> decode_versioned(std::string_view text, int newest) {
   const auto json = Json::parse(text);
-  if (!json) return pass_on(json);
-  if (const auto known = check_format((*json)["Format"].integer(), newest); !known) return pass_on(known);
+  if (!json) return propagate(json);
+  if (const auto known = check_format((*json)["Format"].integer(), newest); !known) return propagate(known);
   return from_json<T>(*json);
 }
 

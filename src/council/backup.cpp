@@ -5,7 +5,7 @@
 #include "pki/token.hpp"
 #include "store/records.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 constexpr int backup_format = 1;
@@ -44,7 +44,7 @@ Result<Parts> take_apart(std::string_view file) {
   const auto [second_line, body] = cut(rest.value_or(""), '\n');
   if (!body) return unusable("truncated");
   const auto header = decode_versioned<Header>(second_line, backup_format);
-  if (failed_with(header, ErrorKind::unsupported)) return pass_on(header);
+  if (failed_with(header, ErrorKind::unsupported)) return propagate(header);
   if (!header) return unusable("damaged");
   if (body->size() < header->size) return unusable(fmt::format("truncated by {} bytes", header->size - body->size()));
   if (body->size() != header->size || pki::sha256(header->key.data + std::string{*body}) != header->digest.data)
@@ -69,19 +69,19 @@ std::string write_backup(const Snapshot& state) {
 
 Result<Protection> check_backup(std::string_view file) {
   const auto parts = take_apart(file);
-  if (!parts) return pass_on(parts);
+  if (!parts) return propagate(parts);
   return parts->header.key.empty() ? Protection::autolock : Protection::none;
 }
 
 Result<Snapshot> read_backup(std::string_view file, std::string_view unlock_key) {
   const auto parts = take_apart(file);
-  if (!parts) return pass_on(parts);
+  if (!parts) return propagate(parts);
   const auto key = parts->header.key.empty() ? pki::read_unlock_key(unlock_key) : parts->header.key.data;
-  if (!key) return pass_on(key, "the backup is locked");
+  if (!key) return propagate(key, "the backup is locked");
   const auto plain = pki::unseal(*key, signature, parts->body);
   if (!plain) return fail(ErrorKind::unauthorized, "invalid key; give the unlock key from when the backup was made");
   auto records = decode<Records>(*plain);
-  if (!records) return pass_on(records);
+  if (!records) return propagate(records);
   std::vector<store::Entry> entries;
   entries.reserve(records->size());
   for (auto& [name, value] : *records) entries.push_back({name, std::move(value)});
@@ -90,4 +90,4 @@ Result<Snapshot> read_backup(std::string_view file, std::string_view unlock_key)
   return state;
 }
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -9,7 +9,7 @@
 
 #include "model/snapshot.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 
 std::string write_backup(const Snapshot& state);
 
@@ -19,4 +19,4 @@ enum class Protection { none, autolock };
 
 [[nodiscard]] Result<Snapshot> read_backup(std::string_view file, std::string_view unlock_key);
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -4,7 +4,7 @@
 
 #include "base/log.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 constexpr Duration status_interval = 200ms;
@@ -41,15 +41,15 @@ Failure no_leader() {
               "if their machines are lost for good, run `docker swarm init --force-new-cluster` on one that is left.");
 }
 
-Keeper::Keeper(Options options)
+EtcdSupervisor::EtcdSupervisor(Options options)
     : options_(std::move(options)),
       etcd_(options_.place.client()),
       replica_(etcd_, options_.cipher, options_.on_change),
-      supervising_(supervise()) {}
+      supervising_(restart_tasks()) {}
 
-bool Keeper::has_store() const { return failures_ < most_failures; }
+bool EtcdSupervisor::has_store() const { return failures_ < most_failures; }
 
-Result<> Keeper::outlook() const {
+Result<> EtcdSupervisor::check_quorum() const {
   if (too_new_) return Failure{*too_new_};
   if (obstacle_) return fail(ErrorKind::unavailable, "This manager cannot run etcd: {}", obstacle_->message);
   if (!has_store()) {
@@ -62,22 +62,22 @@ Result<> Keeper::outlook() const {
   return {};
 }
 
-Async<Result<>> Keeper::catch_up() {
-  auto either = io::race(until_hopeless(), succeeding(replica_.catch_up()));
-  return errands_.run(io::within(catch_up_limit, "reading from the other managers", std::move(either)));
+Async<Result<>> EtcdSupervisor::catch_up() {
+  auto either = io::race(until_unavailable(), succeeding(replica_.catch_up()));
+  return detached_calls_.run(io::within(catch_up_limit, "reading from the other managers", std::move(either)));
 }
 
-Async<Result<>> Keeper::until_revision(Revision revision) {
-  return errands_.run(
+Async<Result<>> EtcdSupervisor::until_revision(Revision revision) {
+  return detached_calls_.run(
       io::within(revision_limit, "following the leader", succeeding(replica_.until_revision(revision))));
 }
 
-Async<Result<>> Keeper::until_hopeless() {
-  while (outlook()) co_await looked_.wait_until(io::now() + status_interval);
-  co_return outlook();
+Async<Result<>> EtcdSupervisor::until_unavailable() {
+  while (check_quorum()) co_await looked_.wait_until(io::now() + status_interval);
+  co_return check_quorum();
 }
 
-Async<> Keeper::supervise() {
+Async<> EtcdSupervisor::restart_tasks() {
   io::Backoff backoff{200ms, 10s};
   store::EtcdStart how = options_.first_start;
   while (true) {
@@ -98,18 +98,18 @@ Async<> Keeper::supervise() {
 }
 
 // Always fails.
-Async<Result<>> Keeper::run_once(store::EtcdStart how) {
+Async<Result<>> EtcdSupervisor::run_once(store::EtcdStart how) {
   if (how == store::EtcdStart::resume && !options_.place.has_data())
-    co_return fail(ErrorKind::not_found, "etcd has no data in {}", options_.place.data_folder);
+    co_return fail(ErrorKind::not_found, "etcd has no data in {}", options_.place.data_dir);
   const auto server = store::EtcdServer::start(options_.place, how, options_.other_members);
-  if (!server) co_return pass_on(server);
-  const io::Job upkeep{keep_small()};
+  if (!server) co_return propagate(server);
+  const io::Job upkeep{compact_periodically()};
   auto running = io::race((*server)->until_exit(), io::race(watch_status(), follow()));
   auto ended = co_await running;
   co_return ended;
 }
 
-Async<Result<>> Keeper::watch_status() {
+Async<Result<>> EtcdSupervisor::watch_status() {
   std::optional<Instant> answered_at;
   std::optional<Instant> first_led_at;
   const Instant started_at = io::now();
@@ -123,13 +123,13 @@ Async<Result<>> Keeper::watch_status() {
     note(status.value_or(store::Etcd::Status{}));
     if (!leaderless_since_ && !first_led_at) first_led_at = io::now();
     if (!leaderless_since_ && io::now() > *first_led_at + good_run) failures_ = 0;
-    const Duration pause = leaderless_since_ && outlook() ? status_interval_in_election : status_interval;
+    const Duration pause = leaderless_since_ && check_quorum() ? status_interval_in_election : status_interval;
     co_await io::sleep_for(pause);
   }
   co_return fail(ErrorKind::timed_out, "etcd has not answered for {}", format_duration(hang_limit));
 }
 
-void Keeper::note(const store::Etcd::Status& status) {
+void EtcdSupervisor::note(const store::Etcd::Status& status) {
   status_ = status;
   if (!status.leader.empty()) leaderless_since_.reset();
   if (status.leader.empty() && !leaderless_since_) leaderless_since_ = io::now();
@@ -137,7 +137,7 @@ void Keeper::note(const store::Etcd::Status& status) {
   options_.on_status();
 }
 
-Async<Result<>> Keeper::follow() {
+Async<Result<>> EtcdSupervisor::follow() {
   auto followed = co_await replica_.follow();
   // The store's key may have been replaced while this manager was away.
   while (failed_with(followed, ErrorKind::unauthorized)) {
@@ -145,7 +145,7 @@ Async<Result<>> Keeper::follow() {
     if (!has_new_key) break;
     followed = co_await replica_.follow();
   }
-  if (followed.error().kind != ErrorKind::unsupported) co_return pass_on(followed, "reading etcd");
+  if (followed.error().kind != ErrorKind::unsupported) co_return propagate(followed, "reading etcd");
   // The data is sound, and the managers that have been upgraded may need this one's vote.
   too_new_ = fail(ErrorKind::unavailable, "This manager cannot read the store: {}", followed.error().message).error();
   const io::Future<Result<>> never;
@@ -153,7 +153,7 @@ Async<Result<>> Keeper::follow() {
   co_return nothing;
 }
 
-Async<> Keeper::keep_small() {
+Async<> EtcdSupervisor::compact_periodically() {
   Revision seen = 0;
   int rounds_left = 0;
   while (true) {
@@ -174,4 +174,4 @@ Async<> Keeper::keep_small() {
   }
 }
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -4,7 +4,7 @@
 
 #include "pki/secret.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 Result<std::string> unseal_with_any(std::vector<Bytes>& keys, std::string_view label, std::string_view sealed) {
@@ -39,4 +39,4 @@ store::Cipher Keyring::cipher() const {
 
 store::Cipher cipher_for(const Bytes& key) { return Keyring{{key}}.cipher(); }
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

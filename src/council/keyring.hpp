@@ -10,7 +10,7 @@
 #include "base/encoding.hpp"
 #include "store/records.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 
 // Copies share their keys.
 class Keyring {
@@ -33,4 +33,4 @@ class Keyring {
 
 store::Cipher cipher_for(const Bytes& key);
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

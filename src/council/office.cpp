@@ -7,7 +7,7 @@
 #include "io/file.hpp"
 #include "store/transactions.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 constexpr Duration first_start_limit = 30s;
@@ -21,7 +21,7 @@ Async<Result<>> import_into(store::Backend& backend, std::vector<store::Entry> e
   const store::Entry header = *found;
   entries.erase(found);
   auto parts = store::split_into_transactions(std::move(entries));
-  if (!parts) co_return pass_on(parts);
+  if (!parts) co_return propagate(parts);
   parts->emplace_back().push_back(header);
   for (std::vector<store::Entry>& part : *parts) {
     auto committing = backend.commit(std::move(part));
@@ -33,34 +33,35 @@ Async<Result<>> import_into(store::Backend& backend, std::vector<store::Entry> e
 
 }  // namespace
 
-Fields<Papers> Papers::fields() {
-  return {field<&Papers::listen>("ListenAddress"),     field<&Papers::store_key>("StoreKey"),
-          field<&Papers::is_replicated>("Replicated"), field<&Papers::peer_certificate>("PeerCertificate"),
-          field<&Papers::peer_key>("PeerKey"),         field<&Papers::spare_store_keys>("SpareStoreKeys")};
+Fields<ManagerConfig> ManagerConfig::fields() {
+  return {
+      field<&ManagerConfig::listen>("ListenAddress"),     field<&ManagerConfig::store_key>("StoreKey"),
+      field<&ManagerConfig::is_replicated>("Replicated"), field<&ManagerConfig::peer_certificate>("PeerCertificate"),
+      field<&ManagerConfig::peer_key>("PeerKey"),         field<&ManagerConfig::spare_store_keys>("SpareStoreKeys")};
 }
 
-Keyring Papers::keyring() const {
+Keyring ManagerConfig::keyring() const {
   Keyring keyring{{store_key}};
   for (const Bytes& key : spare_store_keys) keyring.add(key);
   return keyring;
 }
 
-void Papers::add_store_key(const Bytes& key) {
+void ManagerConfig::add_store_key(const Bytes& key) {
   if (key.empty() || key == store_key) return;
   std::erase(spare_store_keys, key);
   spare_store_keys.insert(spare_store_keys.begin(), key);
   if (spare_store_keys.size() > most_spare_keys) spare_store_keys.pop_back();
 }
 
-void Papers::use_store_key(const Bytes& key) {
+void ManagerConfig::use_store_key(const Bytes& key) {
   std::erase(spare_store_keys, key);
   add_store_key(std::exchange(store_key, key));
 }
 
-Result<Papers> Papers::replicated(const NodeId& self) const {
+Result<ManagerConfig> ManagerConfig::replicated(const NodeId& self) const {
   const auto peer = pki::create_self_signed(protocol::subject_for({"peers"}, self, NodeRole::manager), io::wall_time());
-  if (!peer) return pass_on(peer);
-  return Papers{listen, store_key, true, peer->certificate, peer->key, spare_store_keys};
+  if (!peer) return propagate(peer);
+  return ManagerConfig{listen, store_key, true, peer->certificate, peer->key, spare_store_keys};
 }
 
 Result<io::ListenerPtr> listen_for_nodes(const HostPort& address) {
@@ -75,193 +76,197 @@ Result<io::ListenerPtr> listen_for_nodes(const HostPort& address) {
 Result<> check_can_manage(const HostPort& listen) {
   if (auto installed = store::check_etcd_is_installed(); !installed) return installed;
   for (const auto open : {listen_for_nodes, listen_for_peers}) {
-    if (const auto listener = open(listen); !listener) return pass_on(listener);
+    if (const auto listener = open(listen); !listener) return propagate(listener);
   }
   return {};
 }
 
-Async<Result<std::unique_ptr<Office>>> Office::open(Premises premises, Papers papers) {
-  auto office = std::make_unique<Office>(std::move(premises), std::move(papers));
-  const auto taken_up = co_await office->take_up();
-  if (!taken_up) co_return pass_on(taken_up);
-  co_return office;
+Async<Result<std::unique_ptr<ManagerNode>>> ManagerNode::open(Dependencies dependencies, ManagerConfig config) {
+  auto manager_node = std::make_unique<ManagerNode>(std::move(dependencies), std::move(config));
+  const auto taken_up = co_await manager_node->take_up();
+  if (!taken_up) co_return propagate(taken_up);
+  co_return manager_node;
 }
 
-Office::Office(Premises premises, Papers papers)
-    : premises_(std::move(premises)),
-      papers_(std::move(papers)),
-      keyring_(papers_.keyring()),
-      place_(premises_.vault.etcd_place(premises_.self)),
+ManagerNode::ManagerNode(Dependencies dependencies, ManagerConfig config)
+    : dependencies_(std::move(dependencies)),
+      config_(std::move(config)),
+      keyring_(config_.keyring()),
+      place_(dependencies_.state_dir.etcd_place(dependencies_.self)),
       etcd_(place_.client()),
-      errands_(
+      detached_calls_(
           {ErrorKind::unavailable, "this node is no longer a manager; check on another what was done, and retry"}) {}
 
 // A move that was cut short may have left the store that does not count.
-Async<Result<>> Office::take_up() {
-  auto listener = listen_for_nodes(papers_.listen);
-  if (!listener) co_return pass_on(listener);
-  if (papers_.is_replicated) {
-    if (place_.has_data()) co_await premises_.vault.remove_sqlite();
-    if (const auto opened = open_peers(papers_); !opened) co_return opened;
-    if (!papers_.store_key.empty()) start_keeper(store::EtcdStart::resume);
+Async<Result<>> ManagerNode::take_up() {
+  auto listener = listen_for_nodes(config_.listen);
+  if (!listener) co_return propagate(listener);
+  if (config_.is_replicated) {
+    if (place_.has_data()) co_await dependencies_.state_dir.remove_sqlite();
+    if (const auto opened = open_peers(config_); !opened) co_return opened;
+    if (!config_.store_key.empty()) start_supervisor(store::EtcdStart::resume);
     electing_ = io::Job{follow_elections()};
   } else {
-    auto store = co_await premises_.vault.open_sqlite(keyring_);
-    if (!store) co_return pass_on(store);
-    co_await premises_.vault.remove_etcd();
+    auto store = co_await dependencies_.state_dir.open_sqlite(keyring_);
+    if (!store) co_return propagate(store);
+    co_await dependencies_.state_dir.remove_etcd();
     begin_term(std::move(*store));
   }
-  reception_.emplace(premises_.self, std::move(*listener),
-                     manager::Reception::Sources{[this] { return snapshot().value_or(nullptr); },
-                                                 [this] { return term_ ? &term_->manager() : nullptr; }});
+  control_server_.emplace(
+      dependencies_.self, std::move(*listener),
+      manager::ControlServer::Sources{[this] { return snapshot().value_or(nullptr); },
+                                      [this] { return leadership_ ? &leadership_->manager() : nullptr; }});
   co_return {};
 }
 
-Result<> Office::open_peers(const Papers& papers) {
-  auto listener = listen_for_peers(papers.listen);
-  if (!listener) return pass_on(listener);
-  if (auto made = io::make_empty_folder(place_.socket_folder); !made) return made;
-  peers_.emplace(premises_.self, pki::Authority{papers.peer_certificate, papers.peer_key}, std::move(*listener),
-                 place_.socket_folder, std::bind_front(&Office::attend_peer, this));
+Result<> ManagerNode::open_peers(const ManagerConfig& config) {
+  auto listener = listen_for_peers(config.listen);
+  if (!listener) return propagate(listener);
+  if (auto made = io::make_empty_dir(place_.socket_dir); !made) return made;
+  peers_.emplace(dependencies_.self, pki::Authority{config.peer_certificate, config.peer_key}, std::move(*listener),
+                 place_.socket_dir, std::bind_front(&ManagerNode::attend_peer, this));
   peers_->set_contacts(contacts_);
   return {};
 }
 
-void Office::set_contacts(Contacts contacts) {
+void ManagerNode::set_contacts(ManagerInfos contacts) {
   if (contacts == contacts_) return;
   contacts_ = std::move(contacts);
   if (peers_) peers_->set_contacts(contacts_);
 }
 
-void Office::start_keeper(store::EtcdStart how, std::vector<std::string> other_members) {
+void ManagerNode::start_supervisor(store::EtcdStart how, std::vector<std::string> other_members) {
   const auto on_change = [this](const Diff& diff) {
-    if (papers_.is_replicated) premises_.on_change(diff);
+    if (config_.is_replicated) dependencies_.on_change(diff);
   };
-  keeper_.emplace(Keeper::Options{place_, keyring_.cipher(), how, std::move(other_members), on_change,
-                                  [this] { election_news_.nudge(); },
-                                  std::bind_front(&Office::fetch_store_keys, this)});
+  supervisor_.emplace(EtcdSupervisor::Options{place_, keyring_.cipher(), how, std::move(other_members), on_change,
+                                              [this] { election_news_.wake(); },
+                                              std::bind_front(&ManagerNode::fetch_store_keys, this)});
 }
 
-Result<const Snapshot*> Office::snapshot() const {
-  if (!papers_.is_replicated) return &term_->snapshot();
-  if (keeper_ && keeper_->snapshot() != nullptr) return keeper_->snapshot();
-  if (const auto hopeful = outlook(); !hopeful) return pass_on(hopeful);
+Result<const Snapshot*> ManagerNode::snapshot() const {
+  if (!config_.is_replicated) return &leadership_->snapshot();
+  if (supervisor_ && supervisor_->snapshot() != nullptr) return supervisor_->snapshot();
+  if (const auto hopeful = check_quorum(); !hopeful) return propagate(hopeful);
   return no_leader();
 }
 
-Result<> Office::outlook() const {
-  if (!papers_.is_replicated) return {};
-  if (keeper_) return keeper_->outlook();
+Result<> ManagerNode::check_quorum() const {
+  if (!config_.is_replicated) return {};
+  if (supervisor_) return supervisor_->check_quorum();
   return fail(ErrorKind::unavailable, "This node is still becoming a manager. Wait a moment, or use another manager.");
 }
 
 // The move from SQLite
 
 // The term goes on across the move, so no session ends and no client notices.
-Async<Result<>> Office::replicate() {
+Async<Result<>> ManagerNode::replicate() {
   const auto turn = co_await changing_store_.acquire();
-  if (papers_.is_replicated) co_return {};
-  const std::string context =
-      fmt::format("on {}, which is the manager", term_->snapshot().find(premises_.self)->description.hostname);
-  if (const auto installed = store::check_etcd_is_installed(); !installed) co_return pass_on(installed, context);
-  papers_.use_store_key(keyring_.in_use());
-  const auto next = papers_.replicated(premises_.self);
-  if (!next) co_return pass_on(next);
+  if (config_.is_replicated) co_return {};
+  const std::string context = fmt::format("on {}, which is the manager",
+                                          leadership_->snapshot().find(dependencies_.self)->description.hostname);
+  if (const auto installed = store::check_etcd_is_installed(); !installed) co_return propagate(installed, context);
+  config_.use_store_key(keyring_.in_use());
+  const auto next = config_.replicated(dependencies_.self);
+  if (!next) co_return propagate(next);
   auto moved = open_peers(*next);
   if (moved) {
-    const store::Store::Mover mover = std::bind_front(&Office::fill_etcd, this, *next);
-    moved = co_await term_->manager().control().move_store(mover);
+    const store::Store::Mover mover = std::bind_front(&ManagerNode::fill_etcd, this, *next);
+    moved = co_await leadership_->manager().commit_loop().move_store(mover);
   }
   if (!moved) {
-    keeper_.reset();
+    supervisor_.reset();
     peers_.reset();
-    co_await premises_.vault.remove_etcd();
-    co_return pass_on(moved, context);
+    co_await dependencies_.state_dir.remove_etcd();
+    co_return propagate(moved, context);
   }
   log::info("the store has moved to etcd");
-  term_->appoint_steward(*peers_, etcd_);
+  leadership_->appoint_reconciler(*peers_, etcd_);
   electing_ = io::Job{follow_elections()};
-  co_await premises_.vault.remove_sqlite();
+  co_await dependencies_.state_dir.remove_sqlite();
   co_return {};
 }
 
-Async<Result<std::unique_ptr<store::Backend>>> Office::fill_etcd(Papers next, std::vector<store::Entry> entries) {
-  const auto cleared = co_await premises_.vault.clear_etcd();
-  if (!cleared) co_return pass_on(cleared);
-  start_keeper(store::EtcdStart::found);
+Async<Result<std::unique_ptr<store::Backend>>> ManagerNode::fill_etcd(ManagerConfig next,
+                                                                      std::vector<store::Entry> entries) {
+  const auto cleared = co_await dependencies_.state_dir.clear_etcd();
+  if (!cleared) co_return propagate(cleared);
+  start_supervisor(store::EtcdStart::found);
   const Instant deadline = io::now() + first_start_limit;
-  while (!keeper_->is_elected() && !keeper_->has_local_fault() && io::now() < deadline)
+  while (!supervisor_->is_elected() && !supervisor_->has_local_fault() && io::now() < deadline)
     co_await election_news_.wait_until(deadline);
-  if (!keeper_->is_elected())
-    co_return fail(ErrorKind::unavailable, "etcd does not start: {}", keeper_->last_failure());
-  const auto claim = co_await etcd_.claim(to_string(premises_.self));
-  if (!claim) co_return pass_on(claim);
+  if (!supervisor_->is_elected())
+    co_return fail(ErrorKind::unavailable, "etcd does not start: {}", supervisor_->last_failure());
+  const auto claim = co_await etcd_.claim(to_string(dependencies_.self));
+  if (!claim) co_return propagate(claim);
   auto backend = backend_under(*claim);
   auto ready = co_await import_into(*backend, std::move(entries));
-  if (ready) ready = co_await keeper_->catch_up();
-  if (!ready) co_return pass_on(ready);
+  if (ready) ready = co_await supervisor_->catch_up();
+  if (!ready) co_return propagate(ready);
 
-  const std::string unlock_key = term_->snapshot().cluster().unlock_key;
-  const auto saved = co_await premises_.save(next, unlock_key);
+  const std::string unlock_key = leadership_->snapshot().cluster().unlock_key;
+  const auto saved = co_await dependencies_.save(next, unlock_key);
   if (!saved) {
-    co_await premises_.save(papers_, unlock_key);  // It may have failed after the file was replaced.
-    co_return pass_on(saved);
+    co_await dependencies_.save(config_, unlock_key);  // It may have failed after the file was replaced.
+    co_return propagate(saved);
   }
-  papers_ = std::move(next);
+  config_ = std::move(next);
   co_return backend;
 }
 
 // The leader has removed any member that this node was before, so what that stored is of no further use.
-Async<Result<>> Office::accept_invitation(protocol::Invite invite) {
+Async<Result<>> ManagerNode::accept_invitation(protocol::JoinEtcd invite) {
   const auto turn = co_await changing_store_.acquire();
-  if (term_ || (keeper_ && keeper_->has_store())) co_return fail(ErrorKind::conflict, "it has a store already");
+  if (leadership_ || (supervisor_ && supervisor_->has_store()))
+    co_return fail(ErrorKind::conflict, "it has a store already");
   if (const auto installed = store::check_etcd_is_installed(); !installed) co_return installed;
-  keeper_.reset();
-  const auto cleared = co_await premises_.vault.clear_etcd();
+  supervisor_.reset();
+  const auto cleared = co_await dependencies_.state_dir.clear_etcd();
   if (!cleared) co_return cleared;
-  Papers next = papers_;
+  ManagerConfig next = config_;
   next.store_key = invite.store_key;
-  const auto saved = co_await premises_.save(next, invite.unlock_key);
+  const auto saved = co_await dependencies_.save(next, invite.unlock_key);
   if (!saved) co_return saved;
-  papers_ = std::move(next);
-  keyring_ = papers_.keyring();
+  config_ = std::move(next);
+  keyring_ = config_.keyring();
   log::info("copying the store from the other managers");
-  start_keeper(store::EtcdStart::join, std::move(invite.other_members));
+  start_supervisor(store::EtcdStart::join, std::move(invite.other_members));
   co_return {};
 }
 
 // The lead
 
-void Office::begin_term(store::Store store) {
+void ManagerNode::begin_term(store::Store store) {
   const auto on_change = [this](const Diff& diff) {
-    if (!papers_.is_replicated) premises_.on_change(diff);
+    if (!config_.is_replicated) dependencies_.on_change(diff);
   };
-  term_.emplace(premises_.self, std::move(store),
-                manager::Manager::Hooks{premises_.prober, on_change, std::bind_front(&Office::replicate, this)},
-                keyring_, std::bind_front(&Office::make_store_key, this));
+  leadership_.emplace(
+      dependencies_.self, std::move(store),
+      manager::Manager::Hooks{dependencies_.prober, on_change, std::bind_front(&ManagerNode::replicate, this)},
+      keyring_, std::bind_front(&ManagerNode::make_store_key, this));
 }
 
-std::unique_ptr<store::Backend> Office::backend_under(store::EtcdRevision claim) {
+std::unique_ptr<store::Backend> ManagerNode::backend_under(store::EtcdRevision claim) {
   has_lost_claim_ = false;
   return store::open_etcd(etcd_, claim, [this] {
     has_lost_claim_ = true;
-    election_news_.nudge();
+    election_news_.wake();
   });
 }
 
-Async<> Office::follow_elections() {
+Async<> ManagerNode::follow_elections() {
   while (true) {
     co_await election_news_.wait_until(io::now() + look_interval);
-    if (term_ && is_deposed()) {
+    if (leadership_ && is_deposed()) {
       log::warning("this manager no longer leads");
-      term_.reset();
+      leadership_.reset();
     }
-    if (const auto successor = term_ ? term_->successor() : std::nullopt) {
+    if (const auto successor = leadership_ ? leadership_->successor() : std::nullopt) {
       log::info("handing the lead over");
-      co_await io::race(term_->until_idle(), io::sleep_for(last_calls_limit));
-      term_.reset();
+      co_await io::race(leadership_->until_idle(), io::sleep_for(last_calls_limit));
+      leadership_.reset();
       co_await etcd_.hand_lead_to(*successor);
-    } else if (!term_ && keeper_ && keeper_->is_elected()) {
+    } else if (!leadership_ && supervisor_ && supervisor_->is_elected()) {
       const auto taken = co_await take_lead();
       if (taken) continue;
       log::warning("this manager cannot lead: {}", taken.error().message);
@@ -271,39 +276,39 @@ Async<> Office::follow_elections() {
 }
 
 // A replica that is ahead of the term's own draft shows another's commit.
-bool Office::is_deposed() const {
-  return has_lost_claim_ || !keeper_ || !keeper_->is_elected() ||
-         keeper_->snapshot()->revision() > term_->draft_revision();
+bool ManagerNode::is_deposed() const {
+  return has_lost_claim_ || !supervisor_ || !supervisor_->is_elected() ||
+         supervisor_->snapshot()->revision() > leadership_->draft_revision();
 }
 
-Async<Result<>> Office::take_lead() {
-  if (auto able = outlook(); !able) co_return able;
+Async<Result<>> ManagerNode::take_lead() {
+  if (auto able = check_quorum(); !able) co_return able;
   // The keeper's last look may be from before a handover, and a claim would then unseat the successor.
   const auto status = co_await etcd_.status();
   if (!status || status->leader != status->self) co_return {};
-  const auto claim = co_await etcd_.claim(to_string(premises_.self));
-  if (!claim) co_return pass_on(claim);
+  const auto claim = co_await etcd_.claim(to_string(dependencies_.self));
+  if (!claim) co_return propagate(claim);
   const auto caught_up = co_await read_through_quorum();
   if (!caught_up) co_return caught_up;
   log::info("this manager leads");
-  begin_term({backend_under(*claim), keyring_.cipher(), *keeper_->snapshot()});
-  term_->appoint_steward(*peers_, etcd_);
+  begin_term({backend_under(*claim), keyring_.cipher(), *supervisor_->snapshot()});
+  leadership_->appoint_reconciler(*peers_, etcd_);
   co_return {};
 }
 
 // To the next in a ring, so that it comes to one that can lead if any can.
-Async<> Office::pass_lead_on() {
+Async<> ManagerNode::pass_lead_on() {
   auto members = co_await etcd_.members();
   if (!members) co_return;
-  std::ranges::sort(*members, {}, [this](const store::Etcd::Member& member) {
-    return std::pair{member.name <= to_string(premises_.self), member.name};
+  std::ranges::sort(*members, {}, [this](const store::Etcd::ClusterMember& member) {
+    return std::pair{member.name <= to_string(dependencies_.self), member.name};
   });
-  for (const store::Etcd::Member& member : *members) {
-    if (member.is_learner || member.name == to_string(premises_.self)) continue;
+  for (const store::Etcd::ClusterMember& member : *members) {
+    if (member.is_learner || member.name == to_string(dependencies_.self)) continue;
     const auto handed = co_await etcd_.hand_lead_to(member.id);
     if (handed) break;
   }
   co_await io::sleep_for(look_interval);
 }
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

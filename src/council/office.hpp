@@ -9,10 +9,10 @@
 #include "council/vault.hpp"
 #include "manager/reception.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 
 // What a manager keeps beside its node's identity.
-struct Papers {
+struct ManagerConfig {
   HostPort listen;
   Bytes store_key;             // Empty until a new manager has been invited.
   bool is_replicated = false;  // The store is in etcd.
@@ -24,8 +24,8 @@ struct Papers {
   void add_store_key(const Bytes& key);
   void use_store_key(const Bytes& key);
   // Gives them a peer certificate, and makes them those of one of several managers.
-  [[nodiscard]] Result<Papers> replicated(const NodeId& self) const;
-  static Fields<Papers> fields();
+  [[nodiscard]] Result<ManagerConfig> replicated(const NodeId& self) const;
+  static Fields<ManagerConfig> fields();
 };
 
 // Where a manager takes its nodes' connections.
@@ -34,28 +34,28 @@ struct Papers {
 // What stands in the way of becoming a further manager that listens there.
 [[nodiscard]] Result<> check_can_manage(const HostPort& listen);
 
-class Office {
+class ManagerNode {
  public:
-  struct Premises {
+  struct Dependencies {
     NodeId self;
-    Vault& vault;
+    StateDir& state_dir;
     manager::Prober prober;
     std::function<void(const Diff&)> on_change;  // Hears of every change to `snapshot`.
     // Durably, and sealed with the unlock key if there is one.
-    std::function<Async<Result<>>(Papers, std::string unlock_key)> save;
+    std::function<Async<Result<>>(ManagerConfig, std::string unlock_key)> save;
     // Adds a key to the saved papers, durably, and changes nothing else.
     std::function<Async<Result<>>(Bytes)> save_store_key;
   };
 
-  static Async<Result<std::unique_ptr<Office>>> open(Premises premises, Papers papers);
-  Office(Premises premises, Papers papers);
+  static Async<Result<std::unique_ptr<ManagerNode>>> open(Dependencies dependencies, ManagerConfig config);
+  ManagerNode(Dependencies dependencies, ManagerConfig config);
 
-  void set_contacts(Contacts contacts);
+  void set_contacts(ManagerInfos contacts);
 
   // What is stored, as far as this manager knows. It lasts until the caller next waits.
   [[nodiscard]] Result<const Snapshot*> snapshot() const;
   // Fails if a call would fail at once.
-  [[nodiscard]] Result<> outlook() const;
+  [[nodiscard]] Result<> check_quorum() const;
 
   // The key that `snapshot` was read with.
   const Bytes& store_key() const { return keyring_.in_use(); }
@@ -63,25 +63,25 @@ class Office {
   // The callers of these may outlive this object, as long as they await the call straight away.
 
   // Finishes once `snapshot` shows every write that any manager has acknowledged.
-  Async<Result<>> catch_up() { return errands_.run(read_through_quorum()); }
-  Async<Result<Receipt>> submit(Command command) { return errands_.run(route(std::move(command))); }
+  Async<Result<>> catch_up() { return detached_calls_.run(read_through_quorum()); }
+  Async<Result<CommandResult>> submit(Command command) { return detached_calls_.run(route(std::move(command))); }
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) {
-    return errands_.run(fetch_logs(std::move(task), std::move(query)));
+    return detached_calls_.run(fetch_logs(std::move(task), std::move(query)));
   }
-  Async<Result<Diagnosis>> diagnose() { return errands_.run(fetch_diagnosis()); }
+  Async<Result<Diagnosis>> diagnose() { return detached_calls_.run(fetch_diagnosis()); }
 
-  Async<> until_idle() { return errands_.until_idle(); }
+  Async<> until_idle() { return detached_calls_.until_idle(); }
 
  private:
   // office.cpp: the store, and the lead.
   Async<Result<>> take_up();
-  Result<> open_peers(const Papers& papers);
-  void start_keeper(store::EtcdStart how, std::vector<std::string> other_members = {});
+  Result<> open_peers(const ManagerConfig& config);
+  void start_supervisor(store::EtcdStart how, std::vector<std::string> other_members = {});
   void begin_term(store::Store store);
   std::unique_ptr<store::Backend> backend_under(store::EtcdRevision claim);
   Async<Result<>> replicate();
-  Async<Result<std::unique_ptr<store::Backend>>> fill_etcd(Papers next, std::vector<store::Entry> entries);
-  Async<Result<>> accept_invitation(protocol::Invite invite);
+  Async<Result<std::unique_ptr<store::Backend>>> fill_etcd(ManagerConfig next, std::vector<store::Entry> entries);
+  Async<Result<>> accept_invitation(protocol::JoinEtcd invite);
   Async<> follow_elections();
   bool is_deposed() const;
   Async<Result<>> take_lead();
@@ -101,8 +101,8 @@ class Office {
   NodeId leader() const;
   bool is_being_demoted() const;
   Async<Result<>> read_through_quorum();
-  Async<Result<Receipt>> route(Command command);
-  Async<Result<std::optional<Receipt>>> submit_to_leader(Command command);
+  Async<Result<CommandResult>> route(Command command);
+  Async<Result<std::optional<CommandResult>>> submit_to_leader(Command command);
   Async<Result<io::StreamPtr>> fetch_logs(TaskId task, std::string query);
   Async<Result<Diagnosis>> fetch_diagnosis();
   Async<Error> explain_lack_of_leader(Error failure);
@@ -114,21 +114,21 @@ class Office {
   Async<protocol::Health> check_health();
   Async<> pass_logs_on(protocol::Channel& channel, protocol::SendLogs request);
 
-  Premises premises_;
-  Papers papers_;
+  Dependencies dependencies_;
+  ManagerConfig config_;
   Keyring keyring_;
   store::EtcdPlace place_;
   store::Etcd etcd_;
-  Contacts contacts_;
+  ManagerInfos contacts_;
   bool has_lost_claim_ = false;
-  io::Nudge election_news_;
+  io::WakeSignal election_news_;
   io::Semaphore changing_store_{1};
-  std::optional<Keeper> keeper_;
-  std::optional<Peers> peers_;
-  std::optional<Term> term_;
-  std::optional<manager::Reception> reception_;
-  io::Errands errands_;
+  std::optional<EtcdSupervisor> supervisor_;
+  std::optional<PeerTransport> peers_;
+  std::optional<Leadership> leadership_;
+  std::optional<manager::ControlServer> control_server_;
+  io::DetachedCalls detached_calls_;
   io::Job electing_;
 };
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -2,7 +2,7 @@
 #include "council/office.hpp"
 #include "protocol/commands.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 constexpr Duration poll_interval = 50ms;
@@ -20,35 +20,35 @@ Failure unreadable_answer() {
 
 }  // namespace
 
-NodeId Office::leader() const {
+NodeId ManagerNode::leader() const {
   const Snapshot* state = snapshot().value_or(nullptr);
   const Node* node = state != nullptr ? leader_among(state->all<Node>()) : nullptr;
   return node != nullptr ? node->id : NodeId{};
 }
 
 // Its replica then stops where etcd removes it.
-bool Office::is_being_demoted() const {
+bool ManagerNode::is_being_demoted() const {
   const Snapshot* state = snapshot().value_or(nullptr);
-  const Node* self = state != nullptr ? state->find(premises_.self) : nullptr;
+  const Node* self = state != nullptr ? state->find(dependencies_.self) : nullptr;
   return self == nullptr || !is_manager(*self);
 }
 
-Async<Result<>> Office::read_through_quorum() {
-  if (auto hopeful = outlook(); !hopeful || !papers_.is_replicated) co_return hopeful;
-  auto caught_up = co_await keeper_->catch_up();
+Async<Result<>> ManagerNode::read_through_quorum() {
+  if (auto hopeful = check_quorum(); !hopeful || !config_.is_replicated) co_return hopeful;
+  auto caught_up = co_await supervisor_->catch_up();
   co_return caught_up;
 }
 
-Async<Result<Receipt>> Office::route(Command command) {
+Async<Result<CommandResult>> ManagerNode::route(Command command) {
   const Instant deadline = io::now() + routing_limit;
   while (io::now() < deadline) {
-    if (const auto hopeful = outlook(); !hopeful) co_return pass_on(hopeful);
-    auto submitting = term_ ? term_->submit(command) : submit_to_leader(command);
+    if (const auto hopeful = check_quorum(); !hopeful) co_return propagate(hopeful);
+    auto submitting = leadership_ ? leadership_->submit(command) : submit_to_leader(command);
     auto receipt = co_await submitting;
-    if (!receipt) co_return pass_on(receipt);
+    if (!receipt) co_return propagate(receipt);
     if (*receipt) {
-      if (keeper_ && papers_.is_replicated && !is_being_demoted())
-        co_await keeper_->until_revision((*receipt)->revision);
+      if (supervisor_ && config_.is_replicated && !is_being_demoted())
+        co_await supervisor_->until_revision((*receipt)->revision);
       co_return std::move(**receipt);
     }
     co_await io::sleep_for(poll_interval);
@@ -57,20 +57,20 @@ Async<Result<Receipt>> Office::route(Command command) {
                  "this manager cannot reach the leader; check that the leader's port {}/tcp is open to it", peer_port);
 }
 
-Async<Result<std::optional<Receipt>>> Office::submit_to_leader(Command command) {
+Async<Result<std::optional<CommandResult>>> ManagerNode::submit_to_leader(Command command) {
   const protocol::Message question = protocol::pack(command);
   const auto reply = co_await ask_leader(question);
   if (!reply) co_return outcome_unknown();
   if (!*reply) co_return std::nullopt;
   const auto* done = std::get_if<protocol::Done>(&(*reply)->message);
   auto receipt = done != nullptr ? protocol::unpack(*done) : unreadable_answer();
-  if (!receipt) co_return pass_on(receipt);
+  if (!receipt) co_return propagate(receipt);
   co_return std::move(*receipt);
 }
 
-Async<Result<io::StreamPtr>> Office::fetch_logs(TaskId task, std::string query) {
-  if (term_) {
-    auto stream = co_await term_->manager().open_logs(std::move(task), std::move(query));
+Async<Result<io::StreamPtr>> ManagerNode::fetch_logs(TaskId task, std::string query) {
+  if (leadership_) {
+    auto stream = co_await leadership_->manager().open_logs(std::move(task), std::move(query));
     co_return stream;
   }
   const protocol::Message question = protocol::SendLogs{{}, std::move(task), std::move(query)};
@@ -82,14 +82,14 @@ Async<Result<io::StreamPtr>> Office::fetch_logs(TaskId task, std::string query) 
   co_return std::move((*reply)->channel).into_stream();
 }
 
-Async<Result<Diagnosis>> Office::fetch_diagnosis() {
+Async<Result<Diagnosis>> ManagerNode::fetch_diagnosis() {
   const auto caught_up = co_await read_through_quorum();
   if (!caught_up) {
     Error cause = co_await explain_lack_of_leader(caught_up.error());
     co_return Failure{std::move(cause)};
   }
-  if (term_) {
-    Diagnosis diagnosis = co_await term_->manager().diagnose();
+  if (leadership_) {
+    Diagnosis diagnosis = co_await leadership_->manager().diagnose();
     co_return diagnosis;
   }
   const protocol::Message question = protocol::Examine{};
@@ -101,13 +101,13 @@ Async<Result<Diagnosis>> Office::fetch_diagnosis() {
 }
 
 // Managers that still answer are not lost, so the remedy is to mend them rather than to force a new cluster.
-Async<Error> Office::explain_lack_of_leader(Error failure) {
-  if (!keeper_ || keeper_->has_local_fault()) co_return failure;
-  const Contacts managers = contacts_;
-  const protocol::Message inquiry = protocol::Inquire{};
+Async<Error> ManagerNode::explain_lack_of_leader(Error failure) {
+  if (!supervisor_ || supervisor_->has_local_fault()) co_return failure;
+  const ManagerInfos managers = contacts_;
+  const protocol::Message inquiry = protocol::HealthCheck{};
   std::size_t running = 1;
   for (const auto& manager : managers) {
-    if (manager.first == premises_.self) continue;
+    if (manager.first == dependencies_.self) continue;
     const auto answer = co_await peers_->ask(manager.first, inquiry, 2 * health_limit);
     const auto* health = answer ? std::get_if<protocol::Health>(&*answer) : nullptr;
     if (health != nullptr && health->has_store) ++running;
@@ -121,31 +121,31 @@ Async<Error> Office::explain_lack_of_leader(Error failure) {
 }
 
 // Nothing if the question is known not to have been acted on.
-Async<Result<std::optional<Office::Reply>>> Office::ask_leader(protocol::Message question) {
+Async<Result<std::optional<ManagerNode::Reply>>> ManagerNode::ask_leader(protocol::Message question) {
   const NodeId asked = leader();
-  if (asked.empty() || asked == premises_.self) co_return std::nullopt;
+  if (asked.empty() || asked == dependencies_.self) co_return std::nullopt;
   auto dialling = io::race(peers_->dial(asked), until_replaced<protocol::Channel>(asked, 0s));
   auto channel = co_await dialling;
   if (!channel) co_return std::nullopt;
   auto asking = io::race(channel->ask(std::move(question), answer_limit),
                          until_replaced<protocol::Message>(asked, handover_grace));
   auto answer = co_await asking;
-  if (!answer) co_return pass_on(answer);
-  if (std::holds_alternative<protocol::Elsewhere>(*answer)) co_return std::nullopt;
+  if (!answer) co_return propagate(answer);
+  if (std::holds_alternative<protocol::NotLeader>(*answer)) co_return std::nullopt;
   co_return Reply{std::move(*channel), std::move(*answer)};
 }
 
 // A manager that is being demoted loses its outlook, and is answered all the same.
 template <class T>
-Async<Result<T>> Office::until_replaced(NodeId asked, Duration grace) {
-  while (leader() == asked && outlook()) co_await io::sleep_for(poll_interval);
+Async<Result<T>> ManagerNode::until_replaced(NodeId asked, Duration grace) {
+  while (leader() == asked && check_quorum()) co_await io::sleep_for(poll_interval);
   if (grace > 0s && leader() == asked && is_being_demoted()) grace = routing_limit;
   co_await io::sleep_for(grace);
   co_return no_leader();
 }
 
-Async<> Office::attend_peer(protocol::Channel channel, protocol::Message call) {
-  if (const auto* request = std::get_if<protocol::SendLogs>(&call); request != nullptr && term_) {
+Async<> ManagerNode::attend_peer(protocol::Channel channel, protocol::Message call) {
+  if (const auto* request = std::get_if<protocol::SendLogs>(&call); request != nullptr && leadership_) {
     co_await pass_logs_on(channel, *request);
   } else {
     const protocol::Message answer = co_await answer_peer(std::move(call));
@@ -153,12 +153,12 @@ Async<> Office::attend_peer(protocol::Channel channel, protocol::Message call) {
   }
 }
 
-Async<protocol::Message> Office::answer_peer(protocol::Message call) {
-  if (std::holds_alternative<protocol::Inquire>(call)) {
+Async<protocol::Message> ManagerNode::answer_peer(protocol::Message call) {
+  if (std::holds_alternative<protocol::HealthCheck>(call)) {
     protocol::Health health = co_await check_health();
     co_return health;
   }
-  if (auto* invite = std::get_if<protocol::Invite>(&call)) {
+  if (auto* invite = std::get_if<protocol::JoinEtcd>(&call)) {
     const auto accepted = co_await accept_invitation(std::move(*invite));
     co_return accepted ? protocol::Done{} : protocol::Done{protocol::Fault::of(accepted.error())};
   }
@@ -167,31 +167,32 @@ Async<protocol::Message> Office::answer_peer(protocol::Message call) {
     if (!saved) co_return protocol::Done{protocol::Fault::of(saved.error())};
     co_return protocol::StoreKeys{keyring_.all()};
   }
-  if (!term_) co_return protocol::Elsewhere{};
+  if (!leadership_) co_return protocol::NotLeader{};
   if (std::holds_alternative<protocol::Examine>(call)) {
-    Diagnosis diagnosis = co_await term_->manager().diagnose();
+    Diagnosis diagnosis = co_await leadership_->manager().diagnose();
     co_return protocol::Diagnosed{std::move(diagnosis)};
   }
   const auto* submit = std::get_if<protocol::Submit>(&call);
   auto command = submit != nullptr ? protocol::unpack(*submit) : unreadable_answer();
   if (!command) co_return protocol::Done{protocol::Fault::of(command.error())};
-  const auto receipt = co_await term_->submit(std::move(*command));
-  if (receipt && !*receipt) co_return protocol::Elsewhere{};
-  co_return protocol::pack(receipt ? Result<Receipt>{**receipt} : pass_on(receipt));
+  const auto receipt = co_await leadership_->submit(std::move(*command));
+  if (receipt && !*receipt) co_return protocol::NotLeader{};
+  co_return protocol::pack(receipt ? Result<CommandResult>{**receipt} : propagate(receipt));
 }
 
-Async<protocol::Health> Office::check_health() {
+Async<protocol::Health> ManagerNode::check_health() {
   auto reading = io::within(health_limit, "reading through the quorum", read_through_quorum());
   const auto read = co_await reading;
-  co_return protocol::Health{keeper_ && keeper_->has_store(), read.has_value(), read ? "" : read.error().message};
+  co_return protocol::Health{supervisor_ && supervisor_->has_store(), read.has_value(),
+                             read ? "" : read.error().message};
 }
 
-Async<> Office::pass_logs_on(protocol::Channel& channel, protocol::SendLogs request) {
-  const auto logs = co_await term_->manager().open_logs(request.task, request.query);
+Async<> ManagerNode::pass_logs_on(protocol::Channel& channel, protocol::SendLogs request) {
+  const auto logs = co_await leadership_->manager().open_logs(request.task, request.query);
   const protocol::Message tunnel =
       protocol::Tunnel{{}, logs ? std::nullopt : std::optional{protocol::Fault::of(logs.error())}};
   const auto sent = co_await channel.send(tunnel);
   if (sent && logs) co_await io::splice(**logs, channel.stream());
 }
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -3,46 +3,46 @@
 #include "council/office.hpp"
 #include "pki/secret.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 constexpr Duration key_exchange_limit = 10s;
 
 }  // namespace
 
-Async<Result<Bytes>> Office::make_store_key() {
+Async<Result<Bytes>> ManagerNode::make_store_key() {
   const Bytes key{pki::random_bytes(pki::sealing_key_size)};
   const std::vector<Bytes> keys{key};
   auto saved = co_await save_store_keys(keys);
-  if (saved && papers_.is_replicated) saved = co_await share_store_key(key);
-  if (!saved) co_return pass_on(saved);
+  if (saved && config_.is_replicated) saved = co_await share_store_key(key);
+  if (!saved) co_return propagate(saved);
   co_return key;
 }
 
-Async<Result<>> Office::save_store_keys(std::vector<Bytes> keys) {
+Async<Result<>> ManagerNode::save_store_keys(std::vector<Bytes> keys) {
   for (const Bytes& key : keys) {
     const auto turn = co_await changing_store_.acquire();
-    const auto saved = co_await premises_.save_store_key(key);
+    const auto saved = co_await dependencies_.save_store_key(key);
     if (!saved) co_return saved;
-    papers_.add_store_key(key);
+    config_.add_store_key(key);
     keyring_.add(key);
   }
   co_return {};
 }
 
-Async<Result<>> Office::share_store_key(Bytes key) {
+Async<Result<>> ManagerNode::share_store_key(Bytes key) {
   const auto members = co_await etcd_.members();
-  if (!members) co_return pass_on(members);
+  if (!members) co_return propagate(members);
   const protocol::Message offer = protocol::StoreKeys{{key}};
   std::size_t voters = 0;
   std::size_t holders = 1;
-  for (const store::Etcd::Member& member : *members) {
+  for (const store::Etcd::ClusterMember& member : *members) {
     const NodeId node{member.name};
     if (!member.is_learner) ++voters;
-    if (node == premises_.self) continue;
+    if (node == dependencies_.self) continue;
     const auto answer = co_await peers_->ask(node, offer, key_exchange_limit);
     if (!answer) continue;
-    if (std::holds_alternative<protocol::Elsewhere>(*answer)) {
+    if (std::holds_alternative<protocol::NotLeader>(*answer)) {
       co_return fail(ErrorKind::unavailable, "manager {} runs a Shoal that cannot change keys; upgrade it first", node);
     }
     if (std::holds_alternative<protocol::StoreKeys>(*answer) && !member.is_learner) ++holders;
@@ -54,11 +54,11 @@ Async<Result<>> Office::share_store_key(Bytes key) {
 }
 
 // The keys are saved only once the records show which is in use, together with the unlock key that then guards it.
-Async<bool> Office::fetch_store_keys() {
-  const Contacts managers = contacts_;
+Async<bool> ManagerNode::fetch_store_keys() {
+  const ManagerInfos managers = contacts_;
   const protocol::Message question = protocol::StoreKeys{};
   for (const auto& manager : managers) {
-    if (manager.first == premises_.self) continue;
+    if (manager.first == dependencies_.self) continue;
     const auto answer = co_await peers_->ask(manager.first, question, key_exchange_limit);
     const auto* held = answer ? std::get_if<protocol::StoreKeys>(&*answer) : nullptr;
     if (held == nullptr) continue;
@@ -69,4 +69,4 @@ Async<bool> Office::fetch_store_keys() {
   co_return false;
 }
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

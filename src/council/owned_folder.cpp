@@ -4,7 +4,7 @@
 
 #include "io/file.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 constexpr std::string_view marker_name = "made-by-shoal";
@@ -13,8 +13,8 @@ std::string marker_in(const std::string& path) { return fmt::format("{}/{}", pat
 
 // The marker stays, so that a removal which is interrupted can be finished later.
 Result<> remove_contents(const std::string& path) {
-  const auto names = io::list_folder(path);
-  if (!names) return pass_on(names);
+  const auto names = io::list_dir(path);
+  if (!names) return propagate(names);
   for (const std::string& name : *names) {
     if (name == marker_name) continue;
     if (auto removed = io::remove_all(fmt::format("{}/{}", path, name)); !removed) return removed;
@@ -27,38 +27,38 @@ bool holds_nothing(const std::string& path) {
   std::error_code ignored;
   const auto status = std::filesystem::symlink_status(path, ignored);
   if (!std::filesystem::is_directory(status)) return status.type() == std::filesystem::file_type::not_found;
-  const auto names = io::list_folder(path);
+  const auto names = io::list_dir(path);
   return names && (names->empty() || (names->size() == 1 && names->front().contains(marker_name)));
 }
 
 }  // namespace
 
-bool is_owned_folder(const std::string& path) { return io::exists(marker_in(path)); }
+bool is_owned_dir(const std::string& path) { return io::exists(marker_in(path)); }
 
-Result<> check_can_own_folder(const std::string& path) {
-  if (is_owned_folder(path) || holds_nothing(path)) return {};
+Result<> check_can_own_dir(const std::string& path) {
+  if (is_owned_dir(path) || holds_nothing(path)) return {};
   return fail(ErrorKind::conflict,
               "a manager needs {}, which exists and was not made by Shoal; move it away, or start the daemon with "
               "another --data-dir",
               path);
 }
 
-Result<> adopt_folder(const std::string& path) {
-  if (is_owned_folder(path)) return {};
+Result<> adopt_dir(const std::string& path) {
+  if (is_owned_dir(path)) return {};
   return io::replace_file(marker_in(path), "", {.durable = true});
 }
 
-Result<> reset_owned_folder(const std::string& path) {
-  if (auto free = check_can_own_folder(path); !free) return free;
-  if (is_owned_folder(path)) return remove_contents(path);
-  const auto made = io::make_empty_folder(path);
-  return made ? adopt_folder(path) : made;
+Result<> reset_owned_dir(const std::string& path) {
+  if (auto free = check_can_own_dir(path); !free) return free;
+  if (is_owned_dir(path)) return remove_contents(path);
+  const auto made = io::make_empty_dir(path);
+  return made ? adopt_dir(path) : made;
 }
 
-Result<> remove_owned_folder(const std::string& path) {
-  if (!is_owned_folder(path)) return {};
+Result<> remove_owned_dir(const std::string& path) {
+  if (!is_owned_dir(path)) return {};
   const auto emptied = remove_contents(path);
   return emptied ? io::remove_all(path) : emptied;
 }
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -6,16 +6,16 @@
 
 #include "base/error.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 
-bool is_owned_folder(const std::string& path);
+bool is_owned_dir(const std::string& path);
 // Fails if something is at that path that Shoal did not make. An empty folder is no obstacle.
-[[nodiscard]] Result<> check_can_own_folder(const std::string& path);
+[[nodiscard]] Result<> check_can_own_dir(const std::string& path);
 // Marks a folder that is known by other means to be Shoal's.
-[[nodiscard]] Result<> adopt_folder(const std::string& path);
-// Leaves a folder with only the marker in it, or fails as `check_can_own_folder` does.
-[[nodiscard]] Result<> reset_owned_folder(const std::string& path);
+[[nodiscard]] Result<> adopt_dir(const std::string& path);
+// Leaves a folder with only the marker in it, or fails as `check_can_own_dir` does.
+[[nodiscard]] Result<> reset_owned_dir(const std::string& path);
 // Succeeds, and does nothing, if the folder is missing or is not Shoal's.
-[[nodiscard]] Result<> remove_owned_folder(const std::string& path);
+[[nodiscard]] Result<> remove_owned_dir(const std::string& path);
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -7,7 +7,7 @@
 #include "protocol/transport.hpp"
 #include "store/etcd.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 constexpr Duration dial_limit = 3s;
@@ -38,22 +38,23 @@ Async<> relay(io::Stream& one, io::Stream& other) {
 
 }  // namespace
 
-Result<io::ListenerPtr> listen_for_peers(const HostPort& control) {
-  auto listener = io::listen_tcp({control.host, peer_port});
+Result<io::ListenerPtr> listen_for_peers(const HostPort& commit_loop) {
+  auto listener = io::listen_tcp({commit_loop.host, peer_port});
   if (listener) return listener;
   return fail(ErrorKind::invalid, "{}; managers need that port, so stop what holds it (`ss -ltnp` names it)",
               listener.error().message);
 }
 
-Peers::Peers(NodeId self, pki::Authority identity, io::ListenerPtr listener, std::string socket_folder, Handler handler)
+PeerTransport::PeerTransport(NodeId self, pki::Authority identity, io::ListenerPtr listener, std::string socket_dir,
+                             Handler handler)
     : self_(std::move(self)),
       identity_(std::move(identity)),
       listener_(std::move(listener)),
-      socket_folder_(std::move(socket_folder)),
+      socket_dir_(std::move(socket_dir)),
       handler_(std::move(handler)),
-      serving_(io::serve(*listener_, std::bind_front(&Peers::receive, this), most_connections)) {}
+      serving_(io::serve(*listener_, std::bind_front(&PeerTransport::receive, this), most_connections)) {}
 
-void Peers::set_contacts(const Contacts& contacts) {
+void PeerTransport::set_contacts(const ManagerInfos& contacts) {
   std::erase_if(peers_, [&](const auto& entry) {
     const auto found = contacts.find(entry.first);
     return found == contacts.end() || found->second.certificate != entry.second.contact.certificate;
@@ -65,13 +66,14 @@ void Peers::set_contacts(const Contacts& contacts) {
     Peer& peer = peers_[id];
     peer.contact = contact;
     if (peer.from_etcd) continue;
-    auto listener = io::listen_local(socket_folder_ + "/" + store::socket_name(to_string(id)));
+    auto listener = io::listen_local(socket_dir_ + "/" + store::socket_name(to_string(id)));
     if (!listener) {
       log::error("{}", listener.error().message);
       continue;
     }
     peer.from_etcd = std::move(*listener);
-    peer.dialling = io::Job{io::serve(*peer.from_etcd, std::bind_front(&Peers::relay_out, this, id), most_connections)};
+    peer.dialling =
+        io::Job{io::serve(*peer.from_etcd, std::bind_front(&PeerTransport::relay_out, this, id), most_connections)};
   }
   tls_ = io::TlsContext::create({.certificates = identity_.certificate,
                                  .key = identity_.key,
@@ -80,8 +82,8 @@ void Peers::set_contacts(const Contacts& contacts) {
                                  .ignore_dates = true});
 }
 
-Async<Result<protocol::Channel>> Peers::dial(NodeId manager) {
-  if (!tls_) co_return pass_on(tls_);
+Async<Result<protocol::Channel>> PeerTransport::dial(NodeId manager) {
+  if (!tls_) co_return propagate(tls_);
   const auto peer = peers_.find(manager);
   if (peer == peers_.end()) co_return fail(ErrorKind::unavailable, "it has not taken up its role");
   std::vector<HostPort> addresses = peer->second.contact.addresses;
@@ -89,18 +91,18 @@ Async<Result<protocol::Channel>> Peers::dial(NodeId manager) {
   auto connecting = io::within(dial_limit, fmt::format("connecting to {}", addresses.front()),
                                io::connect_pinned(*tls_, addresses, peer->second.contact.certificate));
   auto stream = co_await connecting;
-  if (!stream) co_return pass_on(stream);
+  if (!stream) co_return propagate(stream);
   co_return protocol::Channel{std::move(*stream), protocol::manager_message_limit};
 }
 
-Async<Result<protocol::Message>> Peers::ask(NodeId manager, protocol::Message question, Duration patience) {
+Async<Result<protocol::Message>> PeerTransport::ask(NodeId manager, protocol::Message question, Duration timeout) {
   auto channel = co_await dial(std::move(manager));
-  if (!channel) co_return pass_on(channel);
-  auto answer = co_await channel->ask(std::move(question), patience);
+  if (!channel) co_return propagate(channel);
+  auto answer = co_await channel->ask(std::move(question), timeout);
   co_return answer;
 }
 
-Async<> Peers::receive(io::StreamPtr connection) {
+Async<> PeerTransport::receive(io::StreamPtr connection) {
   if (!tls_) co_return;
   auto handshake = io::within(protocol::opening_limit, "the TLS handshake", tls_->accept(std::move(connection)));
   auto secured = co_await handshake;
@@ -117,7 +119,7 @@ Async<> Peers::receive(io::StreamPtr connection) {
   }
 }
 
-Async<> Peers::relay_out(NodeId manager, io::StreamPtr from_etcd) {
+Async<> PeerTransport::relay_out(NodeId manager, io::StreamPtr from_etcd) {
   auto channel = co_await dial(std::move(manager));
   if (!channel) {
     co_await io::sleep_for(redial_pause);
@@ -128,11 +130,11 @@ Async<> Peers::relay_out(NodeId manager, io::StreamPtr from_etcd) {
   if (sent) co_await relay(*from_etcd, channel->stream());
 }
 
-Async<> Peers::relay_in(io::StreamPtr from_peer) {
-  const std::string path = socket_folder_ + "/" + store::socket_name(to_string(self_));
+Async<> PeerTransport::relay_in(io::StreamPtr from_peer) {
+  const std::string path = socket_dir_ + "/" + store::socket_name(to_string(self_));
   const auto to_etcd = co_await io::connect_local(path);
   if (to_etcd) co_await relay(*from_peer, **to_etcd);
   if (!to_etcd) co_await io::sleep_for(redial_pause);
 }
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

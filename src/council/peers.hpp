@@ -11,33 +11,34 @@
 #include "pki/certificate.hpp"
 #include "protocol/channel.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 
 inline constexpr std::uint16_t peer_port = 7946;
 
 // At the host that the control port has.
-[[nodiscard]] Result<io::ListenerPtr> listen_for_peers(const HostPort& control);
+[[nodiscard]] Result<io::ListenerPtr> listen_for_peers(const HostPort& commit_loop);
 
-class Peers {
+class PeerTransport {
  public:
   // Is given each call that is not for etcd, with its first message.
   using Handler = std::function<Async<>(protocol::Channel, protocol::Message)>;
 
-  // `socket_folder` is etcd's.
-  Peers(NodeId self, pki::Authority identity, io::ListenerPtr listener, std::string socket_folder, Handler handler);
+  // `socket_dir` is etcd's.
+  PeerTransport(NodeId self, pki::Authority identity, io::ListenerPtr listener, std::string socket_dir,
+                Handler handler);
 
-  void set_contacts(const Contacts& contacts);
+  void set_contacts(const ManagerInfos& contacts);
 
   // Both have deadlines.
   Async<Result<protocol::Channel>> dial(NodeId manager);
-  Async<Result<protocol::Message>> ask(NodeId manager, protocol::Message question, Duration patience);
+  Async<Result<protocol::Message>> ask(NodeId manager, protocol::Message question, Duration timeout);
 
  private:
   struct Peer {
-    Contact contact;
+    ManagerInfo contact;
     io::ListenerPtr from_etcd;
     io::Job dialling;
-    io::Jobs relaying;
+    io::JobGroup relaying;
   };
 
   Async<> receive(io::StreamPtr connection);
@@ -47,11 +48,11 @@ class Peers {
   NodeId self_;
   pki::Authority identity_;
   io::ListenerPtr listener_;
-  std::string socket_folder_;
+  std::string socket_dir_;
   Handler handler_;
   Result<io::TlsContext> tls_ = fail(ErrorKind::unavailable, "no other manager is known yet");
   std::map<NodeId, Peer> peers_;
   io::Job serving_;
 };
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

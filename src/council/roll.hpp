@@ -9,35 +9,35 @@
 
 #include "model/object.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 
-enum class Place { none, learner, voter };
+enum class RaftRole { none, learner, voter };
 
-enum class Shape {
+enum class MemberHealth {
   silent,
   empty,  // It has no store that it can use.
   behind,
   in_step,
 };
 
-struct Colleague {
+struct MemberStatus {
   NodeId node;
   bool is_wanted = false;  // Its role is manager.
-  Place place = Place::none;
-  Shape shape = Shape::silent;
+  RaftRole place = RaftRole::none;
+  MemberHealth shape = MemberHealth::silent;
   bool is_resting = false;  // It has just failed to be enrolled, and others should have their turn.
   std::string member;       // Its ID in etcd.
   std::string trouble;
 };
 
 // Every member of etcd, and every node that has a manager's address.
-using Roll = std::vector<Colleague>;
+using MemberList = std::vector<MemberStatus>;
 
 // Whether the other voters that are in step would be a quorum without it.
-bool can_spare(const Roll& roll, const NodeId& node);
+bool can_spare(const MemberList& roll, const NodeId& node);
 
 // Who could take the lead from it. Null if nobody.
-const Colleague* successor_to(const Roll& roll, const NodeId& leader);
+const MemberStatus* successor_to(const MemberList& roll, const NodeId& leader);
 
 struct Step {
   enum class Kind {
@@ -47,9 +47,9 @@ struct Step {
     enrol,
   };
   Kind kind;
-  Colleague subject;
+  MemberStatus subject;
 };
 
-std::optional<Step> next_step(const Roll& roll, const NodeId& leader);
+std::optional<Step> next_step(const MemberList& roll, const NodeId& leader);
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -7,36 +7,36 @@
 #include "manager/manager.hpp"
 #include "store/etcd.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 
-class Steward {
+class MembershipReconciler {
  public:
-  Steward(NodeId self, manager::Manager& manager, Peers& peers, store::Etcd etcd, Keyring keyring);
+  MembershipReconciler(NodeId self, manager::Manager& manager, PeerTransport& peers, store::Etcd etcd, Keyring keyring);
 
   // One at a time, and each finishes only when etcd agrees, so that the next is judged by what is then true.
   // Nothing if the command is for the next leader to run.
-  Async<Result<std::optional<Receipt>>> change_role(UpdateNode command);
+  Async<Result<std::optional<CommandResult>>> change_role(UpdateNode command);
 
   // Set once this manager should hand the lead to that member.
   const std::optional<store::MemberId>& successor() const { return successor_; }
 
  private:
   Async<> run();
-  Async<Result<Roll>> call_roll();
-  Async<> inquire(Colleague& colleague);
-  Async<> keep_inquiring(Colleague& colleague);
-  void record(const Roll& roll);
+  Async<Result<MemberList>> poll_members();
+  Async<> inquire(MemberStatus& member_status);
+  Async<> keep_inquiring(MemberStatus& member_status);
+  void record(const MemberList& roll);
   Async<Result<>> step();
-  Async<Result<>> take(Step step, Roll roll);
-  Async<Result<>> enrol(Colleague candidate, Roll roll);
+  Async<Result<>> take(Step step, MemberList roll);
+  Async<Result<>> enrol(MemberStatus candidate, MemberList roll);
   void withdraw(const NodeId& candidate, const std::string& cause);
-  Async<Result<>> see_through(NodeId node, NodeRole role);
-  const Snapshot& state() const { return manager_.control().draft(); }
+  Async<Result<>> await_role_change(NodeId node, NodeRole role);
+  const Snapshot& state() const { return manager_.commit_loop().draft(); }
   void stage(Node node);
 
   NodeId self_;
   manager::Manager& manager_;
-  Peers& peers_;
+  PeerTransport& peers_;
   store::Etcd etcd_;
   Keyring keyring_;
   Instant appointed_at_ = io::now();
@@ -49,4 +49,4 @@ class Steward {
   io::Job running_;
 };
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

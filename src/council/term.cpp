@@ -4,7 +4,7 @@
 #include "plan/execute.hpp"
 #include "plan/refusal.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 // A demotion that is under way counts, so that nobody takes it for done.
@@ -29,54 +29,55 @@ Failure outcome_unknown() {
       "the leader was lost before it answered, so the change may or may not have been stored; check, and retry");
 }
 
-Term::Term(NodeId self, store::Store store, manager::Manager::Hooks hooks, Keyring keyring, KeyMaker make_key)
+Leadership::Leadership(NodeId self, store::Store store, manager::Manager::Hooks hooks, Keyring keyring,
+                       KeyMaker make_key)
     : self_(std::move(self)),
       keyring_(std::move(keyring)),
       make_key_(std::move(make_key)),
       replicate_(hooks.replicate),
       manager_(self_, std::move(store), std::move(hooks)),
-      errands_(outcome_unknown().error()) {}
+      detached_calls_(outcome_unknown().error()) {}
 
-void Term::appoint_steward(Peers& peers, store::Etcd etcd) {
-  steward_.emplace(self_, manager_, peers, std::move(etcd), keyring_);
+void Leadership::appoint_reconciler(PeerTransport& peers, store::Etcd etcd) {
+  reconciler_.emplace(self_, manager_, peers, std::move(etcd), keyring_);
 }
 
-Async<Result<std::optional<Receipt>>> Term::run(Command command) {
+Async<Result<std::optional<CommandResult>>> Leadership::run(Command command) {
   if (successor()) co_return std::nullopt;
   auto* update = std::get_if<UpdateNode>(&command);
-  if (update != nullptr && changes_role(manager_.control().draft(), *update)) {
+  if (update != nullptr && changes_role(manager_.commit_loop().draft(), *update)) {
     if (update->spec.role == NodeRole::manager) {
       const auto prepared = co_await prepare_promotion(*update);
-      if (!prepared) co_return pass_on(prepared);
+      if (!prepared) co_return propagate(prepared);
     }
-    if (steward_) {
-      auto changed = co_await steward_->change_role(*update);
+    if (reconciler_) {
+      auto changed = co_await reconciler_->change_role(*update);
       co_return changed;
     }
   }
-  const bool needs_new_key = sets_unlock_key(manager_.control().draft(), command);
+  const bool needs_new_key = sets_unlock_key(manager_.commit_loop().draft(), command);
   auto submitting = needs_new_key ? submit_under_new_key(std::move(command)) : manager_.submit(std::move(command));
   auto receipt = co_await submitting;
-  if (!receipt) co_return pass_on(receipt);
+  if (!receipt) co_return propagate(receipt);
   co_return std::move(*receipt);
 }
 
 // The new unlock key is never sealed with the old store key, or an earlier node.json would reveal it.
-Async<Result<Receipt>> Term::submit_under_new_key(Command command) {
+Async<Result<CommandResult>> Leadership::submit_under_new_key(Command command) {
   const auto key = co_await make_key_();
-  if (!key) co_return pass_on(key, "cannot replace the store's key, so nothing was changed");
-  auto submitting = manager_.control().submit(std::move(command), cipher_for(*key));
+  if (!key) co_return propagate(key, "cannot replace the store's key, so nothing was changed");
+  auto submitting = manager_.commit_loop().submit(std::move(command), cipher_for(*key));
   auto receipt = co_await submitting;
   if (receipt) keyring_.use(*key);
   co_return receipt;
 }
 
 // All that can be refused is refused before the store moves.
-Async<Result<>> Term::prepare_promotion(UpdateNode& command) {
-  const auto trial = plan::execute(manager_.control().draft(), command, manager::live_context());
-  if (!trial) co_return pass_on(trial);
+Async<Result<>> Leadership::prepare_promotion(UpdateNode& command) {
+  const auto trial = plan::execute(manager_.commit_loop().draft(), command, manager::live_context());
+  if (!trial) co_return propagate(trial);
   const NodeId node{trial->receipt.id};
-  const auto address = co_await manager_.canvass(node);
+  const auto address = co_await manager_.check_promotion(node);
   if (!address)
     co_return plan::refuse_for_now("node {} cannot be a manager: {}", command.reference, address.error().message);
   command.manager_address = *address;
@@ -85,4 +86,4 @@ Async<Result<>> Term::prepare_promotion(UpdateNode& command) {
   co_return {};
 }
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -4,41 +4,43 @@
 #include "council/steward.hpp"
 #include "io/errands.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 
-class Term {
+class Leadership {
  public:
   // Makes a key for the store, and has it saved wherever it must be before a record is sealed with it.
   using KeyMaker = std::function<Async<Result<Bytes>>()>;
 
-  Term(NodeId self, store::Store store, manager::Manager::Hooks hooks, Keyring keyring, KeyMaker make_key);
+  Leadership(NodeId self, store::Store store, manager::Manager::Hooks hooks, Keyring keyring, KeyMaker make_key);
 
   manager::Manager& manager() { return manager_; }
   const Snapshot& snapshot() const { return manager_.snapshot(); }
-  Revision draft_revision() const { return manager_.control().draft().revision(); }
+  Revision draft_revision() const { return manager_.commit_loop().draft().revision(); }
   // To be called once the store is etcd.
-  void appoint_steward(Peers& peers, store::Etcd etcd);
+  void appoint_reconciler(PeerTransport& peers, store::Etcd etcd);
 
   // Nothing if the command has not been run, and is for the next leader. The caller may outlive this object.
-  Async<Result<std::optional<Receipt>>> submit(Command command) { return errands_.run(run(std::move(command))); }
-  Async<> until_idle() { return errands_.until_idle(); }
-  std::optional<store::MemberId> successor() const { return steward_ ? steward_->successor() : std::nullopt; }
+  Async<Result<std::optional<CommandResult>>> submit(Command command) {
+    return detached_calls_.run(run(std::move(command)));
+  }
+  Async<> until_idle() { return detached_calls_.until_idle(); }
+  std::optional<store::MemberId> successor() const { return reconciler_ ? reconciler_->successor() : std::nullopt; }
 
  private:
-  Async<Result<std::optional<Receipt>>> run(Command command);
+  Async<Result<std::optional<CommandResult>>> run(Command command);
   Async<Result<>> prepare_promotion(UpdateNode& command);
-  Async<Result<Receipt>> submit_under_new_key(Command command);
+  Async<Result<CommandResult>> submit_under_new_key(Command command);
 
   NodeId self_;
   Keyring keyring_;
   KeyMaker make_key_;
   std::function<Async<Result<>>()> replicate_;
   manager::Manager manager_;
-  std::optional<Steward> steward_;
-  io::Errands errands_;
+  std::optional<MembershipReconciler> reconciler_;
+  io::DetachedCalls detached_calls_;
 };
 
 // For a command that a leader took, and did not answer.
 [[nodiscard]] Failure outcome_unknown();
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -8,12 +8,12 @@
 #include "store/etcd_server.hpp"
 #include "store/store.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 
-class Vault {
+class StateDir {
  public:
   // The worker runs its blocking calls.
-  Vault(const std::string& data_folder, const std::string& run_folder, io::Worker& worker);
+  StateDir(const std::string& data_dir, const std::string& run_dir, io::Worker& worker);
 
   // For a node that is known to be a manager: marks the folder of its store as Shoal's, if it has no marker yet.
   // `is_replicated` is unknown while the manager is locked.
@@ -25,7 +25,7 @@ class Vault {
   Async<Result<>> create_sqlite(Bytes key, Snapshot state);
   Async<Result<>> remove_sqlite();
 
-  store::EtcdPlace etcd_place(const NodeId& self) const { return {to_string(self), etcd_folder_, socket_folder_}; }
+  store::EtcdPlace etcd_place(const NodeId& self) const { return {to_string(self), etcd_dir_, socket_dir_}; }
   // Fails if `clear_etcd` would find another program's folder.
   [[nodiscard]] Result<> check_can_hold_etcd() const;
   // Gives a member an empty folder.
@@ -36,13 +36,13 @@ class Vault {
 
  private:
   Async<Result<std::unique_ptr<store::Backend>>> open_backend();
-  Async<Result<>> remove(std::string folder);
+  Async<Result<>> remove(std::string dir);
 
-  std::string sqlite_folder_;
-  std::string etcd_folder_;
-  std::string salvage_folder_;
-  std::string socket_folder_;
+  std::string sqlite_dir_;
+  std::string etcd_dir_;
+  std::string salvage_dir_;
+  std::string socket_dir_;
   io::Worker& worker_;
 };
 
-}  // namespace shoal::council
+}  // namespace shoal::ha

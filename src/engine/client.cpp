@@ -26,7 +26,7 @@ Async<Result<io::Response>> read_whole(Opened opened) {
   co_return std::move(opened.head);
 }
 
-Result<Greeting> to_greeting(const io::Response& ping, const io::Response& version) {
+Result<EngineVersion> to_greeting(const io::Response& ping, const io::Response& version) {
   const auto json = Json::parse(version.body).value_or(Json{});
   const auto oldest = ApiVersion::parse(json["MinAPIVersion"].string());
   const auto newest = ApiVersion::parse(json["ApiVersion"].string());
@@ -34,7 +34,7 @@ Result<Greeting> to_greeting(const io::Response& ping, const io::Response& versi
     return lost_engine(
         {.message = fmt::format("what answers there gave no API version, and status {}", version.status)});
   }
-  return Greeting{*oldest, *newest, json["Os"].string(), ping.headers};
+  return EngineVersion{*oldest, *newest, json["Os"].string(), ping.headers};
 }
 
 std::string describe(const io::Request& request) {
@@ -85,14 +85,14 @@ Async<Result<io::StreamPtr>> Client::connect() {
   co_return lost_engine(stream.error());
 }
 
-Async<Result<Greeting>> Client::greet() {
+Async<Result<EngineVersion>> Client::greet() {
   if (greeting_) co_return *greeting_;
   io::Request request{.method = "GET", .target = "/_ping"};
   const auto ping = co_await send(request);
-  if (!ping) co_return pass_on(ping);
+  if (!ping) co_return propagate(ping);
   request.target = "/version";
   const auto version = co_await send(request);
-  if (!version) co_return pass_on(version);
+  if (!version) co_return propagate(version);
   auto greeting = to_greeting(*ping, *version);
   if (greeting) greeting_ = *greeting;
   co_return greeting;
@@ -100,7 +100,7 @@ Async<Result<Greeting>> Client::greet() {
 
 Async<Result<Opened>> Client::open(io::Request request) {
   auto stream = co_await connect();
-  if (!stream) co_return pass_on(stream);
+  if (!stream) co_return propagate(stream);
   auto connection = std::make_unique<io::HttpConnection>(std::move(*stream));
   request.headers.set("Host", "localhost");
   auto head = co_await connection->call(std::move(request));
@@ -113,7 +113,7 @@ Async<Result<Opened>> Client::open(io::Request request) {
 
 Async<Result<io::Response>> Client::fetch(io::Request request) {
   auto opened = co_await open(std::move(request));
-  if (!opened) co_return pass_on(opened);
+  if (!opened) co_return propagate(opened);
   auto response = co_await read_whole(std::move(*opened));
   co_return response;
 }
@@ -125,7 +125,7 @@ Async<Result<io::Response>> Client::send(io::Request request, Duration limit) {
 
 Async<Result<Opened>> Client::open_checked(io::Request request) {
   const auto greeting = co_await greet();
-  if (!greeting) co_return pass_on(greeting);
+  if (!greeting) co_return propagate(greeting);
   request.target =
       fmt::format("/v{}{}", std::clamp(preferred_version, greeting->oldest, greeting->newest), request.target);
   auto opened = co_await open(std::move(request));
@@ -136,9 +136,9 @@ Async<Result<Opened>> Client::open_checked(io::Request request) {
 
 Async<Result<Json>> Client::fetch_json(io::Request request) {
   auto opened = co_await open_checked(std::move(request));
-  if (!opened) co_return pass_on(opened);
+  if (!opened) co_return propagate(opened);
   const auto response = co_await read_whole(std::move(*opened));
-  if (!response) co_return pass_on(response);
+  if (!response) co_return propagate(response);
   if (response->body.empty()) co_return Json{};
   co_return Json::parse(response->body);
 }

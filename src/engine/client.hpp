@@ -18,7 +18,7 @@ struct ApiVersion {
 std::string to_string(ApiVersion version);
 
 // What the engine says about itself in `/_ping` and `/version`.
-struct Greeting {
+struct EngineVersion {
   ApiVersion oldest;
   ApiVersion newest;
   std::string os;
@@ -47,7 +47,7 @@ class Client {
   Async<Result<io::StreamPtr>> connect();
 
   // Asks once, and again after the engine has been unreachable, since it may have been upgraded.
-  Async<Result<Greeting>> greet();
+  Async<Result<EngineVersion>> greet();
 
   // These two send the target as it is, and hand back any status. `open` has no deadline.
   Async<Result<Opened>> open(io::Request request);
@@ -67,7 +67,7 @@ class Client {
 
   std::string socket_path_;
   HostPort tcp_address_;
-  std::optional<Greeting> greeting_;
+  std::optional<EngineVersion> greeting_;
   std::shared_ptr<io::Semaphore> network_turn_ = std::make_shared<io::Semaphore>(1);
 };
 

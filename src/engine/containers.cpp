@@ -17,7 +17,7 @@ std::string path_of(const std::string& reference) { return "/containers/" + io::
 
 Async<Result<>> succeed_despite(std::optional<ErrorKind> harmless, Async<Result<Json>> call) {
   const auto reply = co_await call;
-  if (!reply && reply.error().kind != harmless) co_return pass_on(reply);
+  if (!reply && reply.error().kind != harmless) co_return propagate(reply);
   co_return {};
 }
 
@@ -69,7 +69,7 @@ Async<Result<std::optional<Container>>> inspect_container(Client& client, std::s
   auto call = client.call("GET", path_of(reference) + "/json");
   const auto reply = co_await call;
   if (failed_with(reply, ErrorKind::not_found)) co_return std::nullopt;
-  if (!reply) co_return pass_on(reply);
+  if (!reply) co_return propagate(reply);
   co_return to_container(*reply);
 }
 
@@ -82,7 +82,7 @@ Async<Result<>> copy_into_container(Client& client, std::string reference, std::
   request.headers.set("Content-Type", "application/x-tar");
   auto copying = io::within(set_up_limit, "copying files into the container", client.open_checked(std::move(request)));
   const auto copied = co_await copying;
-  if (!copied) co_return pass_on(copied);
+  if (!copied) co_return propagate(copied);
   co_return {};
 }
 

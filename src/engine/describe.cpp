@@ -51,7 +51,7 @@ NodeDescription to_description(const Json& info, const Json& managed_plugins) {
 Async<Result<Description>> describe_node(Client& client) {
   auto asking = client.call("GET", "/info");
   const auto info = co_await asking;
-  if (!info) co_return pass_on(info);
+  if (!info) co_return propagate(info);
   const std::string& swarm_state = (*info)["Swarm"]["LocalNodeState"].string();
   if (!swarm_state.empty() && swarm_state != "inactive") {
     co_return fail(ErrorKind::conflict,

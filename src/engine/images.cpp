@@ -16,13 +16,13 @@ Async<Result<>> pull(Client& client, std::string image, std::string registry_aut
   if (!registry_auth.empty()) request.headers.set("X-Registry-Auth", registry_auth);
   auto opening = io::within(longest_silence, "reaching the registry", client.open_checked(std::move(request)));
   auto opened = co_await opening;
-  if (!opened) co_return pass_on(opened);
+  if (!opened) co_return propagate(opened);
 
   io::JsonLines progress{std::move(opened->connection)};
   while (true) {
     auto reading = io::within(longest_silence, "the next step of the pull", progress.next());
     const auto line = co_await reading;
-    if (!line) co_return pass_on(line);
+    if (!line) co_return propagate(line);
     if (!*line) co_return {};
     const std::string& error = (**line)["errorDetail"]["message"].string();
     if (!error.empty()) co_return fail(ErrorKind::internal, "{}", error);
@@ -55,7 +55,7 @@ Async<Result<>> provide_image(Client& client, std::string image, std::string reg
                    "No such image: {} ({}); check the name, and deploy with --with-registry-auth if it is private",
                    image, pulled.error().message);
   }
-  if (!present) co_return pass_on(present);
+  if (!present) co_return propagate(present);
   log::debug("using the local copy of {}: {}", image, pulled.error().message);
   co_return {};
 }

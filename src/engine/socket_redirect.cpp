@@ -109,7 +109,7 @@ bool SocketRedirect::apply(Json& host_config) const {
       if (bind.source == socket) {
         bind.set_source(shoal_socket_);
         changed = true;
-      } else if (bind.source == io::parent_folder(socket) && !bind.is_shared) {
+      } else if (bind.source == io::parent_dir(socket) && !bind.is_shared) {
         to_cover.insert(tidy(bind.target + socket.substr(socket.rfind('/'))));
       }
     }

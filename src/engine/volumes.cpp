@@ -20,7 +20,7 @@ bool is_anonymous_volume(std::string_view name) {
 Async<Result<std::vector<Volume>>> list_volumes(Client& client, Duration timeout) {
   auto listing = client.call("GET", "/volumes", {}, timeout);
   const auto listed = co_await listing;
-  if (!listed) co_return pass_on(listed);
+  if (!listed) co_return propagate(listed);
   std::vector<Volume> volumes;
   for (const Json& volume : (*listed)["Volumes"].items()) volumes.push_back(to_volume(volume));
   co_return volumes;
@@ -30,7 +30,7 @@ Async<Result<std::optional<Volume>>> inspect_volume(Client& client, std::string 
   auto asking = client.call("GET", "/volumes/" + io::escape(name));
   const auto volume = co_await asking;
   if (failed_with(volume, ErrorKind::not_found)) co_return std::nullopt;
-  if (!volume) co_return pass_on(volume);
+  if (!volume) co_return propagate(volume);
   co_return to_volume(*volume);
 }
 

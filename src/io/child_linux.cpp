@@ -19,11 +19,10 @@ namespace {
 constexpr Duration death_limit = 500ms;
 
 // This process has threads, so between fork and exec there may be nothing but system calls.
-[[noreturn]] void become(char* const* argv, const char* folder, int output, pid_t parent) {
+[[noreturn]] void become(char* const* argv, const char* dir, int output, pid_t parent) {
   const std::array<char*, 1> no_environment{};
   const bool is_ready = ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == parent && ::setsid() >= 0 &&
-                        ::chdir(folder) == 0 && ::dup2(output, STDOUT_FILENO) >= 0 &&
-                        ::dup2(output, STDERR_FILENO) >= 0;
+                        ::chdir(dir) == 0 && ::dup2(output, STDOUT_FILENO) >= 0 && ::dup2(output, STDERR_FILENO) >= 0;
   ::closefrom(STDERR_FILENO + 1);
   if (is_ready) ::execve(argv[0], argv, no_environment.data());
   ::_exit(EXIT_FAILURE);
@@ -31,7 +30,7 @@ constexpr Duration death_limit = 500ms;
 
 }  // namespace
 
-Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, const std::string& folder) {
+Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, const std::string& dir) {
   const auto program = find_program(arguments.front());
   if (!program) return fail(ErrorKind::not_found, "{} is not on the PATH", arguments.front());
   arguments.front() = *program;
@@ -47,7 +46,7 @@ Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, 
   const pid_t parent = ::getpid();
   const pid_t child = ::fork();
   if (child < 0) return fail_errno("starting " + *program);
-  if (child == 0) become(argv.data(), folder.c_str(), theirs.get(), parent);
+  if (child == 0) become(argv.data(), dir.c_str(), theirs.get(), parent);
   return std::make_unique<Child>(child, std::make_unique<AsioStream<Socket>>(std::move(ours)));
 }
 

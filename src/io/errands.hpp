@@ -7,9 +7,9 @@
 namespace shoal::io {
 
 // Declare it after the members that the work uses.
-class Errands {
+class DetachedCalls {
  public:
-  explicit Errands(Error if_cancelled) : if_cancelled_(std::move(if_cancelled)) {}
+  explicit DetachedCalls(Error if_cancelled) : if_cancelled_(std::move(if_cancelled)) {}
 
   // The work goes on if the caller is cancelled. If this object is destroyed instead, the caller gets the error.
   template <class T>
@@ -40,7 +40,7 @@ class Errands {
   Error if_cancelled_;
   std::size_t running_ = 0;
   Condition became_idle_;
-  Jobs jobs_;
+  JobGroup jobs_;
 };
 
 }  // namespace shoal::io

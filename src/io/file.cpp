@@ -9,7 +9,7 @@ namespace shoal::io {
 
 namespace fs = std::filesystem;
 
-Result<std::vector<std::string>> list_folder(const std::string& path) {
+Result<std::vector<std::string>> list_dir(const std::string& path) {
   std::vector<std::string> names;
   std::error_code error;
   for (fs::directory_iterator entry{path, error}; !error && entry != fs::directory_iterator{}; entry.increment(error)) {
@@ -19,7 +19,7 @@ Result<std::vector<std::string>> list_folder(const std::string& path) {
   return names;
 }
 
-Result<> copy_folder(const std::string& from, const std::string& to) {
+Result<> copy_dir(const std::string& from, const std::string& to) {
   std::error_code error;
   fs::copy(from, to, fs::copy_options::recursive, error);
   if (error) return fail_file("copying", from, error);
@@ -38,7 +38,7 @@ bool is_regular_file(const std::string& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-std::string parent_folder(const std::string& path) {
+std::string parent_dir(const std::string& path) {
   const fs::path parent = fs::path{path}.parent_path();
   return parent.empty() ? "." : parent.string();
 }

@@ -49,21 +49,21 @@ struct FileOptions {
 
 // Makes missing parents too. The mode is given to the last folder, if it is new. On Windows it is instead
 // always left to SYSTEM and the administrators.
-[[nodiscard]] Result<> make_folder(const std::string& path, std::uint32_t mode = 0700);
+[[nodiscard]] Result<> make_dir(const std::string& path, std::uint32_t mode = 0700);
 // Makes a folder whose files stay in memory and never reach a disk.
-[[nodiscard]] Result<> make_memory_folder(const std::string& path);
-[[nodiscard]] Result<> remove_memory_folder(const std::string& path);
-[[nodiscard]] Result<std::vector<std::string>> list_folder(const std::string& path);
+[[nodiscard]] Result<> make_memory_dir(const std::string& path);
+[[nodiscard]] Result<> remove_memory_dir(const std::string& path);
+[[nodiscard]] Result<std::vector<std::string>> list_dir(const std::string& path);
 // Removes whatever was there first. It survives a power cut.
-[[nodiscard]] Result<> make_empty_folder(const std::string& path);
-[[nodiscard]] Result<> copy_folder(const std::string& from, const std::string& to);
+[[nodiscard]] Result<> make_empty_dir(const std::string& path);
+[[nodiscard]] Result<> copy_dir(const std::string& from, const std::string& to);
 // Succeeds if nothing is there.
 [[nodiscard]] Result<> remove_all(const std::string& path);
 
 bool exists(const std::string& path);
 bool is_regular_file(const std::string& path);
 bool is_socket(const std::string& path);
-std::string parent_folder(const std::string& path);
+std::string parent_dir(const std::string& path);
 // With every link followed, as far as the path exists.
 std::string real_path(const std::string& path);
 

@@ -37,9 +37,9 @@ Result<> write_new_file(const std::string& path, std::string_view data, const Fi
   return {};
 }
 
-Result<> sync_folder(const std::string& path) {
-  const Fd folder{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-  if (!folder || ::fsync(folder.get()) != 0) return fail_file("syncing", path);
+Result<> sync_dir(const std::string& path) {
+  const Fd dir{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  if (!dir || ::fsync(dir.get()) != 0) return fail_file("syncing", path);
   return {};
 }
 
@@ -67,7 +67,7 @@ Result<> replace_file(const std::string& path, std::string_view data, const File
   auto replaced = write_new_file(draft, data, options);
   if (replaced && ::rename(draft.c_str(), path.c_str()) != 0) replaced = fail_file("replacing", path);
   if (!replaced) ::unlink(draft.c_str());
-  return replaced && options.durable ? sync_folder(parent_folder(path)) : replaced;
+  return replaced && options.durable ? sync_dir(parent_dir(path)) : replaced;
 }
 
 Result<std::string> read_secret_file(const std::string& path) { return read_file(path); }
@@ -84,15 +84,15 @@ Result<> overwrite_file(const std::string& path, std::string_view data) {
   return {};
 }
 
-Result<> make_folder(const std::string& path, std::uint32_t mode) {
+Result<> make_dir(const std::string& path, std::uint32_t mode) {
   std::error_code error;
   if (fs::create_directories(path, error)) fs::permissions(path, static_cast<fs::perms>(mode), error);
   if (error) return fail_file("making the folder", path, error);
   return {};
 }
 
-Result<> make_memory_folder(const std::string& path) {
-  if (auto made = make_folder(path); !made) return made;
+Result<> make_memory_dir(const std::string& path) {
+  if (auto made = make_dir(path); !made) return made;
   struct statfs system{};
   if (::statfs(path.c_str(), &system) == 0 && system.f_type == TMPFS_MAGIC) return {};
   if (::mount("shoal", path.c_str(), "tmpfs", MS_NODEV | MS_NOSUID, "mode=0700") != 0) {
@@ -101,15 +101,15 @@ Result<> make_memory_folder(const std::string& path) {
   return {};
 }
 
-Result<> remove_memory_folder(const std::string& path) {
+Result<> remove_memory_dir(const std::string& path) {
   ::umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);  // It may have needed no mount.
   return remove_all(path);
 }
 
-Result<> make_empty_folder(const std::string& path) {
+Result<> make_empty_dir(const std::string& path) {
   if (auto removed = remove_all(path); !removed) return removed;
-  if (auto made = make_folder(path); !made) return made;
-  return sync_folder(parent_folder(path));
+  if (auto made = make_dir(path); !made) return made;
+  return sync_dir(parent_dir(path));
 }
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }

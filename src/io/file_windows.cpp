@@ -112,7 +112,7 @@ Result<> overwrite_file(const std::string& path, std::string_view data) {
   return write_file(path, data, TRUNCATE_EXISTING, false);
 }
 
-Result<> make_folder(const std::string& path, std::uint32_t /*mode*/) {
+Result<> make_dir(const std::string& path, std::uint32_t /*mode*/) {
   std::error_code error;
   std::filesystem::create_directories(std::filesystem::absolute(path, error).parent_path(), error);
   const std::wstring wide = widen(path);
@@ -140,16 +140,16 @@ Result<> make_folder(const std::string& path, std::uint32_t /*mode*/) {
   return {};
 }
 
-Result<> make_empty_folder(const std::string& path) {
+Result<> make_empty_dir(const std::string& path) {
   const auto removed = remove_all(path);
-  return removed ? make_folder(path) : removed;
+  return removed ? make_dir(path) : removed;
 }
 
-Result<> make_memory_folder(const std::string& path) {
+Result<> make_memory_dir(const std::string& path) {
   return fail(ErrorKind::unsupported, "Windows cannot keep {} in memory", path);
 }
 
-Result<> remove_memory_folder(const std::string& path) { return remove_all(path); }
+Result<> remove_memory_dir(const std::string& path) { return remove_all(path); }
 
 bool exists(const std::string& path) { return ::GetFileAttributesW(widen(path).c_str()) != INVALID_FILE_ATTRIBUTES; }
 

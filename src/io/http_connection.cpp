@@ -27,10 +27,10 @@ void set_chunked(Headers& headers) {
 
 Async<Result<>> HttpConnection::advance() {
   const auto consumed = parser_->feed(input_);
-  if (!consumed) co_return pass_on(consumed);
+  if (!consumed) co_return propagate(consumed);
   if (*consumed) co_return {};
   const auto data = co_await stream_->read();
-  if (!data) co_return pass_on(data);
+  if (!data) co_return propagate(data);
   if (data->empty()) co_return parser_->feed_end();
   input_.append(*data);
   co_return {};
@@ -47,14 +47,14 @@ Async<Result<>> HttpConnection::read_head(HttpParser::Kind kind) {
 
 Async<Result<Request>> HttpConnection::read_request() {
   const auto read = co_await read_head(HttpParser::Kind::request);
-  if (!read) co_return pass_on(read);
+  if (!read) co_return propagate(read);
   co_return std::move(parser_->message().request);
 }
 
 Async<Result<Response>> HttpConnection::read_response(std::string request_method) {
   const auto kind = request_method == "HEAD" ? HttpParser::Kind::response_to_head : HttpParser::Kind::response;
   const auto read = co_await read_head(kind);
-  if (!read) co_return pass_on(read);
+  if (!read) co_return propagate(read);
   co_return std::move(parser_->message().response);
 }
 
@@ -62,7 +62,7 @@ Async<Result<std::string>> HttpConnection::read_part() {
   std::string& body = parser_->message().body;
   while (body.empty() && !parser_->is_complete()) {
     const auto advanced = co_await advance();
-    if (!advanced) co_return pass_on(advanced);
+    if (!advanced) co_return propagate(advanced);
   }
   co_return std::exchange(body, {});
 }
@@ -90,7 +90,7 @@ Async<bool> HttpConnection::has_more_input() {
 Async<Result<Response>> HttpConnection::call(Request request) {
   set_body_size(request.headers, request.body.size());
   const auto sent = co_await begin(request);
-  if (!sent) co_return pass_on(sent);
+  if (!sent) co_return propagate(sent);
   auto response = co_await read_response(request.method);
   co_return response;
 }

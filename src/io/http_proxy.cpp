@@ -10,7 +10,7 @@ template <class From, class To>
 Async<Result<>> copy_body(From& from, To& to) {
   while (true) {
     auto part = co_await from.read_part();
-    if (!part) co_return pass_on(part);
+    if (!part) co_return propagate(part);
     if (part->empty()) co_return {};
     const auto written = co_await to.write_part(std::move(*part));
     if (!written) co_return written;
@@ -62,7 +62,7 @@ Async<Result<>> proxy(Exchange& exchange, StreamPtr upstream, Request request, B
   const Future<> uploaded;
   Job uploading{upload(exchange, server, body, uploaded.promise())};
   auto head = co_await server.read_response(request.method);
-  if (!head) co_return pass_on(head);
+  if (!head) co_return propagate(head);
 
   if (head->status == 101 || server.incoming().ends_with_connection()) {
     co_await uploaded;

@@ -92,7 +92,7 @@ Async<> Exchange::until_client_leaves() {
 Async<Result<HttpConnection*>> Exchange::hijack(Response head) {
   for (const auto& [name, value] : response_headers_.entries()) head.headers.set(name, value);
   const auto sent = co_await connection_.begin(head);
-  if (!sent) co_return pass_on(sent);
+  if (!sent) co_return propagate(sent);
   co_return &connection_;
 }
 

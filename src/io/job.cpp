@@ -3,7 +3,7 @@
 namespace shoal::io {
 namespace {
 
-Async<> supervise(Async<> work, std::weak_ptr<void> job, std::function<void()> on_finish) {
+Async<> restart_tasks(Async<> work, std::weak_ptr<void> job, std::function<void()> on_finish) {
   co_await work;
   if (!on_finish) co_return;
   post([job, on_finish] {
@@ -18,13 +18,13 @@ Job signal_when_done(Async<> work, const Future<>& done) {
 }  // namespace
 
 Job::Job(Async<> work, std::function<void()> on_finish) : root_(std::make_shared<std::optional<Async<>>>()) {
-  root_->emplace(supervise(std::move(work), root_, std::move(on_finish)));
+  root_->emplace(restart_tasks(std::move(work), root_, std::move(on_finish)));
   post([job = std::weak_ptr{root_}] {
     if (const auto root = job.lock()) (*root)->start();
   });
 }
 
-void Jobs::spawn(Async<> work) {
+void JobGroup::spawn(Async<> work) {
   const std::uint64_t number = spawned_++;
   running_.emplace(number, Job{std::move(work), [this, number] { running_.erase(number); }});
 }

@@ -22,11 +22,11 @@ class Job {
 };
 
 // Any number of jobs, each dropped when it finishes.
-class Jobs {
+class JobGroup {
  public:
-  Jobs() = default;
-  Jobs(const Jobs&) = delete;
-  Jobs& operator=(const Jobs&) = delete;
+  JobGroup() = default;
+  JobGroup(const JobGroup&) = delete;
+  JobGroup& operator=(const JobGroup&) = delete;
 
   void spawn(Async<> work);
   std::size_t size() const { return running_.size(); }

@@ -20,7 +20,7 @@ Result<Endpoint> local_endpoint(const std::string& path) {
 // Removes the file of a socket whose listener has gone, and nothing else.
 void remove_if_stale(const std::string& path, const Endpoint& endpoint) {
   // An engine that starts first makes a folder of any missing path that a container mounts.
-  if (list_folder(path) == std::vector<std::string>{}) std::ignore = remove_all(path);
+  if (list_dir(path) == std::vector<std::string>{}) std::ignore = remove_all(path);
   if (!is_socket(path)) return;
   Socket probe{context()};
   ErrorCode error;
@@ -32,7 +32,7 @@ void remove_if_stale(const std::string& path, const Endpoint& endpoint) {
 
 Result<ListenerPtr> listen_local(const std::string& path, const std::string& group) {
   const auto endpoint = local_endpoint(path);
-  if (!endpoint) return pass_on(endpoint);
+  if (!endpoint) return propagate(endpoint);
   remove_if_stale(path, *endpoint);
 
   ErrorCode error;
@@ -41,7 +41,7 @@ Result<ListenerPtr> listen_local(const std::string& path, const std::string& gro
   if (!error) acceptor.bind(*endpoint, error);
   if (error) return fail_socket(error, "listening on " + path);
   // Nobody can connect before `listen`, so the file is never open to more users than this allows.
-  if (const auto restricted = restrict_to_group(path, group); !restricted) return pass_on(restricted);
+  if (const auto restricted = restrict_to_group(path, group); !restricted) return propagate(restricted);
   acceptor.listen(Acceptor::max_listen_connections, error);
   if (error) return fail_socket(error, "listening on " + path);
   return to_listener(std::move(acceptor));
@@ -49,7 +49,7 @@ Result<ListenerPtr> listen_local(const std::string& path, const std::string& gro
 
 Async<Result<StreamPtr>> connect_local(std::string path) {
   const auto endpoint = local_endpoint(path);
-  if (!endpoint) co_return pass_on(endpoint);
+  if (!endpoint) co_return propagate(endpoint);
   auto connecting = connect(Socket{context()}, *endpoint, path);
   auto stream = co_await connecting;
   co_return stream;

@@ -81,7 +81,7 @@ class PipeListener final : public Listener {
     follow(overlapped, ::ConnectNamedPipe(waiting_->native_handle(), overlapped.get()));
     const ErrorCode error = co_await connected;
     auto next = create_instance(name_, 0);
-    if (!next) co_return pass_on(next);
+    if (!next) co_return propagate(next);
     auto stream = std::make_unique<AsioStream<Pipe>>(std::exchange(waiting_, std::move(*next)));
     // The client may have come, or come and gone, before the call.
     if (!error || error.value() == ERROR_PIPE_CONNECTED || error.value() == ERROR_NO_DATA) co_return stream;
@@ -99,16 +99,16 @@ class PipeListener final : public Listener {
 
 Result<ListenerPtr> listen_local(const std::string& path, const std::string& /*group*/) {
   const auto name = pipe_name(path);
-  if (!name) return pass_on(name);
+  if (!name) return propagate(name);
   auto first = create_instance(*name, FILE_FLAG_FIRST_PIPE_INSTANCE);
   if (failed_with(first, ErrorKind::forbidden)) return fail(ErrorKind::conflict, "another program serves {}", path);
-  if (!first) return pass_on(first);
+  if (!first) return propagate(first);
   return std::make_unique<PipeListener>(*name, std::move(*first));
 }
 
 Async<Result<StreamPtr>> connect_local(std::string path) {
   const auto name = pipe_name(path);
-  if (!name) co_return pass_on(name);
+  if (!name) co_return propagate(name);
   while (true) {
     // Whoever serves the pipe may learn who we are, but not act as us.
     HANDLE handle = ::CreateFileW(name->c_str(), GENERIC_READ | GENERIC_WRITE, 0, nullptr, OPEN_EXISTING,

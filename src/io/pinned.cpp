@@ -10,9 +10,9 @@ constexpr Duration stagger = 30ms;
 
 Async<Result<StreamPtr>> connect(TlsContext tls, HostPort address, std::string certificate) {
   auto plain = co_await connect_tcp(address, safe_segment);
-  if (!plain) co_return pass_on(plain);
+  if (!plain) co_return propagate(plain);
   auto secured = co_await tls.connect(std::move(*plain));
-  if (!secured) co_return pass_on(secured);
+  if (!secured) co_return propagate(secured);
   if (secured->peer_chain.front() != certificate)
     co_return fail(ErrorKind::forbidden, "another node is at {}", address);
   co_return std::move(secured->stream);
@@ -41,7 +41,7 @@ Async<> attempt(Duration delay, Async<Result<StreamPtr>> connecting, Attempts& a
 Async<Result<StreamPtr>> connect_pinned(TlsContext tls, std::vector<HostPort> addresses, std::string certificate) {
   const Future<Result<StreamPtr>> connected;
   Attempts attempts{addresses.size(), std::nullopt, connected.promise()};
-  Jobs jobs;
+  JobGroup jobs;
   for (const HostPort& address : addresses)
     jobs.spawn(attempt(stagger * static_cast<int>(jobs.size()), connect(tls, address, certificate), attempts));
   auto stream = co_await connected;

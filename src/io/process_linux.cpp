@@ -73,7 +73,7 @@ Result<Finished> run_program(const std::vector<std::string>& arguments, Duration
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("making a pipe");
   const Fd reading{ends[0]};
   const auto child = spawn(arguments, Fd{ends[1]}.get());
-  if (!child) return pass_on(child);
+  if (!child) return propagate(child);
 
   auto output = read_until(reading, now() + limit);
   if (!output) ::kill(*child, SIGKILL);
@@ -84,15 +84,15 @@ Result<Finished> run_program(const std::vector<std::string>& arguments, Duration
 
 Result<> start_detached(const std::vector<std::string>& arguments) {
   const auto child = spawn(arguments, STDERR_FILENO);
-  if (!child) return pass_on(child);
+  if (!child) return propagate(child);
   std::thread{wait_for, *child}.detach();  // So that it leaves no zombie if it ends before we do.
   return {};
 }
 
 std::optional<std::string> find_program(std::string_view name) {
-  const char* folders = ::secure_getenv("PATH");
-  for (const std::string_view folder : split(folders != nullptr ? folders : "/bin:/usr/bin", ':')) {
-    std::string path = fmt::format("{}/{}", folder, name);
+  const char* dirs = ::secure_getenv("PATH");
+  for (const std::string_view dir : split(dirs != nullptr ? dirs : "/bin:/usr/bin", ':')) {
+    std::string path = fmt::format("{}/{}", dir, name);
     if (::access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;

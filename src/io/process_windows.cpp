@@ -28,9 +28,9 @@ std::string drain(HANDLE pipe) {
 
 // Only from the system's folder: the PATH may hold folders that any user can write to.
 std::optional<std::string> find_program(std::string_view name) {
-  std::array<wchar_t, MAX_PATH> folder{};
-  ::GetSystemDirectoryW(folder.data(), folder.size());
-  const std::string path = fmt::format("{}\\{}.exe", narrow(folder.data()), name);
+  std::array<wchar_t, MAX_PATH> dir{};
+  ::GetSystemDirectoryW(dir.data(), dir.size());
+  const std::string path = fmt::format("{}\\{}.exe", narrow(dir.data()), name);
   if (::GetFileAttributesW(widen(path).c_str()) == INVALID_FILE_ATTRIBUTES) return std::nullopt;
   return path;
 }
@@ -73,7 +73,7 @@ Result<Finished> run_program(const std::vector<std::string>& arguments, Duration
   return Finished{static_cast<int>(exit_code), drain(reading.get())};
 }
 
-Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, const std::string& /*folder*/) {
+Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, const std::string& /*dir*/) {
   return fail(ErrorKind::unsupported, "Shoal does not run {} on Windows", arguments.front());
 }
 

@@ -6,7 +6,7 @@
 namespace shoal::io {
 
 Async<> serve(Listener& listener, std::function<Async<>(StreamPtr)> handle, std::size_t limit) {
-  Jobs connections;
+  JobGroup connections;
   Backoff backoff{10ms, 1s};
   while (true) {
     auto stream = co_await listener.accept();

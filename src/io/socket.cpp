@@ -104,7 +104,7 @@ Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing) {
 Async<Result<StreamPtr>> connect_tcp(HostPort where, int largest_segment) {
   const std::string name = to_string(where);
   const auto endpoints = co_await resolve(where);
-  if (!endpoints) co_return pass_on(endpoints);
+  if (!endpoints) co_return propagate(endpoints);
   Result<StreamPtr> stream = fail(ErrorKind::unavailable, "{} has no address", where.host);
   for (const Endpoint& endpoint : *endpoints) {
     auto connecting = connect(open_socket(endpoint, largest_segment), endpoint, name);

@@ -21,7 +21,7 @@ Async<> until_closed(Stream& stream) { co_await stream.read(); }
 Async<Result<>> copy(Stream& from, Stream& to) {
   while (true) {
     auto data = co_await from.read();
-    if (!data) co_return pass_on(data);
+    if (!data) co_return propagate(data);
     if (data->empty()) break;
     const auto written = co_await to.write(std::move(*data));
     if (!written) co_return written;

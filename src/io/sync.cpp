@@ -22,14 +22,14 @@ Async<> Condition::wait_until(Instant deadline) {
   co_await woken;
 }
 
-void Nudge::nudge() {
+void WakeSignal::wake() {
   nudged_ = true;
   changed_.notify_all();
 }
 
-Async<> Nudge::wait() { return wait_until(Instant::max()); }
+Async<> WakeSignal::wait() { return wait_until(Instant::max()); }
 
-Async<> Nudge::wait_until(Instant deadline) {
+Async<> WakeSignal::wait_until(Instant deadline) {
   if (!nudged_) co_await changed_.wait_until(deadline);
   nudged_ = false;
 }

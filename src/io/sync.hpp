@@ -20,9 +20,9 @@ class Condition {
 };
 
 // Tells one loop to look again. A nudge that arrives while the loop is busy is kept, and many count as one.
-class Nudge {
+class WakeSignal {
  public:
-  void nudge();
+  void wake();
   Async<> wait();
   // Also ends at the deadline.
   Async<> wait_until(Instant deadline);

@@ -25,13 +25,13 @@ Result<std::string> unescape(std::string_view text, bool plus_is_space) {
 Result<Target> Target::parse(std::string_view target) {
   const auto [escaped_path, query] = cut(target, '?');
   auto path = unescape(escaped_path, false);
-  if (!path) return pass_on(path);
+  if (!path) return propagate(path);
   Target parsed{.path = std::move(*path)};
   for (const std::string_view pair : split(query.value_or(""), '&')) {
     const auto [escaped_key, escaped_value] = cut(pair, '=');
     auto key = unescape(escaped_key, true);
     auto value = unescape(escaped_value.value_or(""), true);
-    if (!key || !value) return pass_on(key ? value : key);
+    if (!key || !value) return propagate(key ? value : key);
     if (!key->empty()) parsed.query.emplace(std::move(*key), std::move(*value));
   }
   return parsed;

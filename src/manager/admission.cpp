@@ -19,79 +19,81 @@ Result<std::string> issue(const Cluster& cluster, const Authority& signer, const
 }
 
 // Issues the node a certificate, and adds the key to those that may speak for it.
-Result<protocol::Certified> certify(const Cluster& cluster, Node& node, std::string_view public_key, Timestamp now) {
+Result<protocol::CertificateIssued> certify(const Cluster& cluster, Node& node, std::string_view public_key,
+                                            Timestamp now) {
   const NodeRole role = is_manager(node) || node.manager_address ? NodeRole::manager : NodeRole::worker;
   const auto certificate = issue(cluster, signer_of(cluster), node.id, role, public_key, now);
-  if (!certificate) return pass_on(certificate);
+  if (!certificate) return propagate(certificate);
   const auto principal = protocol::principal_of(*certificate);
-  if (!principal) return pass_on(principal);
+  if (!principal) return propagate(principal);
   node.keys.push_back(principal->key_digest);
-  return protocol::Certified{*certificate, trusted_by(cluster)};
+  return protocol::CertificateIssued{*certificate, trusted_by(cluster)};
 }
 
-Result<Grant> enrol(const Snapshot& snapshot, Node node, std::string_view public_key, const plan::Context& context) {
+Result<IssuedCertificate> enrol(const Snapshot& snapshot, Node node, std::string_view public_key,
+                                const plan::Context& context) {
   node.id = NodeId{context.mint_id()};
   node.description.tls = signer_of(snapshot.cluster()).tls;
   node.status.address = to_string(node.data_address);
   if (node.manager_address) node.status.address = node.manager_address->host;
   auto certified = certify(snapshot.cluster(), node, public_key, context.now);
-  if (!certified) return pass_on(certified);
+  if (!certified) return propagate(certified);
   auto batch = plan::admit_node(snapshot, std::move(node), context);
-  if (!batch) return pass_on(batch);
-  return Grant{std::move(*batch), std::move(*certified)};
+  if (!batch) return propagate(batch);
+  return IssuedCertificate{std::move(*batch), std::move(*certified)};
 }
 
 // What users gave the node stays, and what it says of itself is replaced.
-Result<Grant> reinstate(const Snapshot& snapshot, const Node& manager, std::string_view public_key,
-                        const plan::Context& context) {
+Result<IssuedCertificate> reinstate(const Snapshot& snapshot, const Node& manager, std::string_view public_key,
+                                    const plan::Context& context) {
   Node node = *snapshot.find(manager.id);
   node.spec.role = NodeRole::manager;
   node.manager_address = manager.manager_address;
   node.status.address = manager.manager_address->host;
   node.data_address = manager.data_address;
-  node.unheard_since = manager.unheard_since;
+  node.resync_since = manager.resync_since;
   node.keys = manager.keys;
   node.peer_certificate.clear();
   auto certified = certify(snapshot.cluster(), node, public_key, context.now);
-  if (!certified) return pass_on(certified);
-  Grant grant{.certified = std::move(*certified)};
+  if (!certified) return propagate(certified);
+  IssuedCertificate grant{.certified = std::move(*certified)};
   plan::put_edited(grant.batch, std::move(node), snapshot, context);
   return grant;
 }
 
 // `batch` has been applied to `state` without raising its revision, so that one revision holds both.
-Result<Founding> add_manager(const Snapshot& state, Batch batch, Node manager, const plan::Context& context) {
+Result<Bootstrap> add_manager(const Snapshot& state, Batch batch, Node manager, const plan::Context& context) {
   const auto key = pki::generate_key();
-  if (!key) return pass_on(key);
+  if (!key) return propagate(key);
   manager.spec.role = NodeRole::manager;
   const auto grant = manager.id.empty() ? enrol(state, std::move(manager), key->public_key, context)
                                         : reinstate(state, manager, key->public_key, context);
-  if (!grant) return pass_on(grant);
+  if (!grant) return propagate(grant);
   batch.merge(grant->batch);
-  return Founding{std::move(batch), {grant->certified.trusted, grant->certified.certificate, key->private_key}};
+  return Bootstrap{std::move(batch), {grant->certified.trusted, grant->certified.certificate, key->private_key}};
 }
 
 // A recovery may have forgotten a renewal, but never the replacement of a key that it still lists.
 bool is_newer_than_record(const Node& node, const protocol::Principal& principal) {
   const auto facts = pki::read_certificate(principal.certificate);
-  return node.unheard_since && facts && facts->issued_at >= *node.unheard_since;
+  return node.resync_since && facts && facts->issued_at >= *node.resync_since;
 }
 
 }  // namespace
 
-Result<Founding> found(Cluster settings, Node founder, const plan::Context& context) {
-  auto batch = plan::found_cluster(std::move(settings), context, founder.reach.ranges);
-  if (!batch) return pass_on(batch);
+Result<Bootstrap> found(Cluster settings, Node founder, const plan::Context& context) {
+  auto batch = plan::bootstrap_cluster(std::move(settings), context, founder.network_info.ranges);
+  if (!batch) return propagate(batch);
   Snapshot founded;
   founded.apply(*batch, 0);
   return add_manager(founded, std::move(*batch), std::move(founder), context);
 }
 
-Result<Founding> recover(const Snapshot& snapshot, Node heir, const plan::Context& context) {
+Result<Bootstrap> recover(const Snapshot& snapshot, Node heir, const plan::Context& context) {
   Batch batch = plan::begin_epoch(snapshot, heir.id, context);
   Snapshot recovered = snapshot;
   recovered.apply(batch, snapshot.revision());
-  heir.unheard_since = context.now;
+  heir.resync_since = context.now;
   return add_manager(recovered, std::move(batch), std::move(heir), context);
 }
 
@@ -108,22 +110,22 @@ Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& reques
   }
   if (!is_plausible(request.description)) return fail(ErrorKind::invalid, "the node's host name is too long");
   if (!is_for_manager) return NodeRole::worker;
-  if (const auto& fault = request.candidacy.fault)
+  if (const auto& fault = request.promotion_check.fault)
     return fail(ErrorKind::invalid, "this node cannot be a manager: {}", fault->message);
-  if (request.candidacy.address.port == 0)
+  if (request.promotion_check.address.port == 0)
     return fail(ErrorKind::invalid, "this node's release cannot be one of several managers; upgrade Shoal");
   return NodeRole::manager;
 }
 
-Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
-                    const plan::Context& context) {
+Result<IssuedCertificate> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
+                                const plan::Context& context) {
   const auto role = check_join(snapshot.cluster(), request);
-  if (!role) return pass_on(role);
+  if (!role) return propagate(role);
   Node node{.spec = {.role = *role, .availability = request.availability},
             .description = request.description,
             .data_address = origin};
   if (*role == NodeRole::manager) {
-    node.manager_address = request.candidacy.address;
+    node.manager_address = request.promotion_check.address;
     if (node.manager_address->host.empty()) node.manager_address->host = to_string(origin);
     for (const auto& [id, known] : snapshot.all<Node>()) {
       if (known->manager_address != node.manager_address) continue;
@@ -139,21 +141,21 @@ Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv
   return enrol(snapshot, std::move(node), request.public_key, context);
 }
 
-Result<Grant> renew(const Snapshot& snapshot, const protocol::Principal& principal, std::string_view public_key,
-                    const plan::Context& context) {
+Result<IssuedCertificate> renew(const Snapshot& snapshot, const protocol::Principal& principal,
+                                std::string_view public_key, const plan::Context& context) {
   if (const auto refusal = vet(snapshot, principal)) return fail(ErrorKind::forbidden, "{}", refusal->reason);
   Node node = *snapshot.find(principal.node);
   node.keys = {principal.key_digest};
   auto certified = certify(snapshot.cluster(), node, public_key, context.now);
-  if (!certified) return pass_on(certified);
-  return Grant{plan::record_node(snapshot, std::move(node), context), std::move(*certified)};
+  if (!certified) return propagate(certified);
+  return IssuedCertificate{plan::record_node(snapshot, std::move(node), context), std::move(*certified)};
 }
 
 std::optional<protocol::Refused> vet(const Snapshot& snapshot, const protocol::Principal& principal) {
   const auto refusal = [&](std::string_view cause, bool removed) {
     return protocol::Refused{
         fmt::format("node {} {}; run `docker swarm leave` on it, and join again", principal.node, cause), removed,
-        plan::stamp_of(snapshot)};
+        plan::view_version_of(snapshot)};
   };
   const Node* node = snapshot.find(principal.node);
   if (node == nullptr) return refusal("was removed from the cluster", true);
@@ -170,9 +172,9 @@ const Authority& issuer_of(const Cluster& cluster, const protocol::Principal& pr
 
 Result<protocol::Credentials> make_serving_credentials(const Cluster& cluster, const NodeId& manager, Timestamp now) {
   const auto key = pki::generate_key();
-  if (!key) return pass_on(key);
+  if (!key) return propagate(key);
   const auto certificate = issue(cluster, cluster.authority, manager, NodeRole::manager, key->public_key, now);
-  if (!certificate) return pass_on(certificate);
+  if (!certificate) return propagate(certificate);
   return protocol::Credentials{trusted_by(cluster), *certificate, key->private_key};
 }
 

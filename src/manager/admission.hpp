@@ -9,21 +9,21 @@
 namespace shoal::manager {
 
 // Writes to make durable first, and a certificate to hand out afterwards.
-struct Grant {
+struct IssuedCertificate {
   Batch batch;
-  protocol::Certified certified;
+  protocol::CertificateIssued certified;
 };
 
-struct Founding {
+struct Bootstrap {
   Batch batch;
   protocol::Credentials credentials;
 };
 
 // Makes the CA, and a cluster with these settings whose only member is `founder`. The batch is for an empty store.
-[[nodiscard]] Result<Founding> found(Cluster settings, Node founder, const plan::Context& context);
+[[nodiscard]] Result<Bootstrap> found(Cluster settings, Node founder, const plan::Context& context);
 
 // Makes `heir` the only manager of a cluster that has lost the others. If it has an ID, it takes over that record.
-[[nodiscard]] Result<Founding> recover(const Snapshot& snapshot, Node heir, const plan::Context& context);
+[[nodiscard]] Result<Bootstrap> recover(const Snapshot& snapshot, Node heir, const plan::Context& context);
 
 // Whether a description is of a size that a real node could have. It is stored, and part of it goes to every node.
 bool is_plausible(const NodeDescription& description);
@@ -32,12 +32,12 @@ bool is_plausible(const NodeDescription& description);
 [[nodiscard]] Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& request);
 
 // `origin` is where the request came from. A manager that has lost its data folder gets its old record back.
-[[nodiscard]] Result<Grant> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
-                                  const plan::Context& context);
+[[nodiscard]] Result<IssuedCertificate> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
+                                              const plan::Context& context);
 
 // The node's old key goes on working until the new one is used, since the certificate may never arrive.
-[[nodiscard]] Result<Grant> renew(const Snapshot& snapshot, const protocol::Principal& principal,
-                                  std::string_view public_key, const plan::Context& context);
+[[nodiscard]] Result<IssuedCertificate> renew(const Snapshot& snapshot, const protocol::Principal& principal,
+                                              std::string_view public_key, const plan::Context& context);
 
 // Why the holder of a certificate of our CA is turned away, if it is.
 std::optional<protocol::Refused> vet(const Snapshot& snapshot, const protocol::Principal& principal);

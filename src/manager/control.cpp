@@ -14,23 +14,23 @@ constexpr Duration longest_sleep = 1min;
 
 }  // namespace
 
-Control::Control(store::Store store, Listener listener)
+CommitLoop::CommitLoop(store::Store store, Listener listener)
     : store_(std::move(store)), listener_(std::move(listener)), loop_(run()) {
   planner_.review_all(draft());
 }
 
-Control::~Control() {
+CommitLoop::~CommitLoop() {
   answer_waiters(fail(ErrorKind::unavailable,
                       "the manager stopped leading, and may not have stored the change; check, and retry"));
 }
 
-void Control::stage(const Batch& batch) {
+void CommitLoop::stage(const Batch& batch) {
   if (batch.empty()) return;
   planner_.notice(draft(), store_.stage(batch));
-  work_.nudge();
+  work_.wake();
 }
 
-Async<Result<>> Control::write(Batch batch) {
+Async<Result<>> CommitLoop::write(Batch batch) {
   stage(batch);
   if (durable().revision() == draft().revision()) co_return {};
   const io::Future<Result<>> stored;
@@ -39,24 +39,24 @@ Async<Result<>> Control::write(Batch batch) {
   co_return outcome;
 }
 
-Async<Result<Receipt>> Control::submit(Command command, std::optional<store::Cipher> new_cipher) {
+Async<Result<CommandResult>> CommitLoop::submit(Command command, std::optional<store::Cipher> new_cipher) {
   auto edit = plan::execute(draft(), command, live_context());
-  if (!edit) co_return pass_on(edit);
-  if (const auto fits = store::check_record_sizes(edit->batch, draft()); !fits) co_return pass_on(fits);
+  if (!edit) co_return propagate(edit);
+  if (const auto fits = store::check_record_sizes(edit->batch, draft()); !fits) co_return propagate(fits);
   if (new_cipher) store_.stage_cipher(std::move(*new_cipher));
   edit->receipt.revision = draft().revision() + (edit->batch.empty() ? 0 : 1);
   const auto written = co_await write(std::move(edit->batch));
-  if (!written) co_return pass_on(written);
+  if (!written) co_return propagate(written);
   co_return std::move(edit->receipt);
 }
 
-Async<Result<>> Control::move_store(store::Store::Mover mover) {
+Async<Result<>> CommitLoop::move_store(store::Store::Mover mover) {
   const auto permit = co_await committing_.acquire();
   auto moved = co_await store_.move(std::move(mover));
   co_return moved;
 }
 
-Async<> Control::run() {
+Async<> CommitLoop::run() {
   io::Backoff backoff{100ms, 5s};
   while (true) {
     auto permit = co_await committing_.acquire();
@@ -70,7 +70,7 @@ Async<> Control::run() {
       co_await wait_for_work();
     } else {
       log::error("{}", diff.error().message);
-      answer_waiters(pass_on(diff));
+      answer_waiters(propagate(diff));
       planner_ = {};
       planner_.review_all(draft());
       listener_.lost_writes();
@@ -79,7 +79,7 @@ Async<> Control::run() {
   }
 }
 
-Async<> Control::plan_until_settled() {
+Async<> CommitLoop::plan_until_settled() {
   Instant pause_at = io::now() + planning_slice;
   while (true) {
     plan::Context context = live_context();
@@ -93,13 +93,13 @@ Async<> Control::plan_until_settled() {
   }
 }
 
-Async<> Control::wait_for_work() {
+Async<> CommitLoop::wait_for_work() {
   const auto due = planner_.next_due();
   if (!due) return work_.wait();
   return work_.wait_until(io::now() + std::min(*due - io::wall_time(), longest_sleep));
 }
 
-void Control::answer_waiters(const Result<>& outcome) {
+void CommitLoop::answer_waiters(const Result<>& outcome) {
   std::erase_if(waiters_, [&](const Waiter& waiter) {
     const bool is_decided = !outcome || waiter.revision <= durable().revision();
     if (is_decided) waiter.promise.set(outcome);

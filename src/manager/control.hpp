@@ -13,16 +13,16 @@
 
 namespace shoal::manager {
 
-class Control {
+class CommitLoop {
  public:
   struct Listener {
     std::function<void(const Diff&)> committed;
     std::function<void()> lost_writes;  // A commit failed, and what was staged is gone.
   };
 
-  Control(store::Store store, Listener listener);
+  CommitLoop(store::Store store, Listener listener);
   // Fails the writes that are still awaited.
-  ~Control();
+  ~CommitLoop();
 
   const Snapshot& draft() const { return store_.draft(); }
   const Snapshot& durable() const { return store_.durable(); }
@@ -32,7 +32,7 @@ class Control {
   // The same, finishing once it is durable. The caller may outlive this object.
   Async<Result<>> write(Batch batch);
   // With a cipher, the commit that stores the command seals every record with that one.
-  Async<Result<Receipt>> submit(Command command, std::optional<store::Cipher> new_cipher = {});
+  Async<Result<CommandResult>> submit(Command command, std::optional<store::Cipher> new_cipher = {});
   // Writes wait meanwhile, and none is lost.
   Async<Result<>> move_store(store::Store::Mover mover);
 
@@ -53,7 +53,7 @@ class Control {
   Timestamp awake_since_ = io::wall_time();
   std::vector<Waiter> waiters_;
   io::Semaphore committing_{1};
-  io::Nudge work_;
+  io::WakeSignal work_;
   io::Job loop_;
 };
 

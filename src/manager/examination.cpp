@@ -23,12 +23,12 @@ Finding unexamined(std::string cause) {
   return {{}, "node", std::move(cause), "run `shoal doctor` there, and check that it runs the same release of Shoal"};
 }
 
-void ask(Seat& seat, Examination& examination) {
+void ask(AgentConnection& connection, Examination& examination) {
   const std::string id = random_id();
   const auto promise = examination.answer.promise();
-  std::erase_if(seat.examinations, [](const auto& entry) { return !entry.second.is_awaited(); });
-  seat.examinations.emplace(id, promise);
-  seat.send(protocol::Examine{id});
+  std::erase_if(connection.examinations, [](const auto& entry) { return !entry.second.is_awaited(); });
+  connection.examinations.emplace(id, promise);
+  connection.send(protocol::Examine{id});
   examination.deadline = io::Job{
       io::sleep_for(examination_limit), [promise] {
         promise.set({.findings = {unexamined("it did not answer within " + format_duration(examination_limit))}});
@@ -56,10 +56,10 @@ Async<Diagnosis> Manager::diagnose() {
   const std::size_t most_paths_per_node = 2 * snapshot().all<Node>().size();
   std::list<Examination> examinations;
   for (const auto& [id, node] : snapshot().all<Node>()) {
-    if (const auto seat = roster_.find(id)) {
+    if (const auto connection = dispatcher_.find(id)) {
       examinations.emplace_back().hostname = node->description.hostname;
       if (node->status.state != NodeState::ready) examinations.back().known_problems = node->status.message;
-      ask(*seat, examinations.back());
+      ask(*connection, examinations.back());
     } else if (node->status.state == NodeState::ready) {
       diagnosis.findings.push_back(unexamined("it is not connected to the manager"));
       diagnosis.findings.back().node = node->description.hostname;

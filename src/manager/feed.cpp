@@ -2,20 +2,20 @@
 
 namespace shoal::manager {
 
-void Feed::note(const plan::News& news, Revision previous) {
+void ViewStream::note(const plan::ViewInvalidation& news, Revision previous) {
   view_.note(news);
   confirmed_ = confirmed(previous);
   is_stale_ = true;
 }
 
-void Feed::acknowledge(Revision revision) { confirmed_ = std::max(confirmed_, std::min(revision, last_sent_)); }
+void ViewStream::acknowledge(Revision revision) { confirmed_ = std::max(confirmed_, std::min(revision, last_sent_)); }
 
-Revision Feed::confirmed(Revision current) const {
+Revision ViewStream::confirmed(Revision current) const {
   const bool is_up_to_date = !is_stale_ && confirmed_ >= last_sent_;
   return is_up_to_date ? current : confirmed_;
 }
 
-std::optional<protocol::Message> Feed::next(const Snapshot& snapshot, Revision settled) {
+std::optional<protocol::Message> ViewStream::next(const Snapshot& snapshot, Revision settled) {
   if (std::exchange(is_stale_, false)) {
     if (auto message = refresh(snapshot)) return message;
   }
@@ -24,7 +24,7 @@ std::optional<protocol::Message> Feed::next(const Snapshot& snapshot, Revision s
   return protocol::Settled{settled};
 }
 
-std::optional<protocol::Message> Feed::refresh(const Snapshot& snapshot) {
+std::optional<protocol::Message> ViewStream::refresh(const Snapshot& snapshot) {
   if (!std::exchange(has_started_, true)) {
     protocol::WholeView whole{view_.start(snapshot)};
     first_sent_ = snapshot.revision();
@@ -37,14 +37,14 @@ std::optional<protocol::Message> Feed::refresh(const Snapshot& snapshot) {
   return std::move(*changes);
 }
 
-void Feed::note_sent(const View& view) {
-  last_sent_ = view.topology.stamp.revision;
+void ViewStream::note_sent(const View& view) {
+  last_sent_ = view.topology.view_version.revision;
   for (const auto& [id, assignment] : view.assignments) {
     if (assignment && !assignment->task.interfaces.empty())
-      highest_fence_ = std::max(highest_fence_, assignment->task.fence);
+      highest_fence_ = std::max(highest_fence_, assignment->task.barrier_revision);
   }
   for (const auto& [id, lease] : view.leases) {
-    if (lease) highest_fence_ = std::max(highest_fence_, lease->fence);
+    if (lease) highest_fence_ = std::max(highest_fence_, lease->barrier_revision);
   }
 }
 

@@ -7,12 +7,12 @@
 namespace shoal::manager {
 
 // A slow node is never sent a backlog: the next message always goes from what it was last sent to what holds now.
-class Feed {
+class ViewStream {
  public:
-  explicit Feed(NodeId node) : view_(std::move(node)) {}
+  explicit ViewStream(NodeId node) : view_(std::move(node)) {}
 
   // `previous` is the revision before the commit that the news is of.
-  void note(const plan::News& news, Revision previous);
+  void note(const plan::ViewInvalidation& news, Revision previous);
   void acknowledge(Revision revision);
 
   // One of this feed's views, that is. A late acknowledgement from an earlier session does not count.

@@ -12,9 +12,9 @@ Result<Authority> make_authority(const CaConfig& settings) {
   const auto made = settings.signing_certificate.empty()
                         ? pki::create_authority(now)
                         : pki::adopt_authority({settings.signing_certificate, settings.signing_key}, now);
-  if (!made) return pass_on(made);
+  if (!made) return propagate(made);
   const auto facts = pki::read_certificate(made->certificate);
-  if (!facts) return pass_on(facts);
+  if (!facts) return propagate(facts);
   return Authority{{made->certificate, {facts->raw_subject}, {facts->raw_public_key}}, made->key};
 }
 

@@ -8,21 +8,21 @@ namespace shoal::manager {
 namespace {
 
 // A node is probed once it has missed a heartbeat, and is no witness to the manager's link once it misses probes too.
-constexpr Duration probe_after = protocol::longest_heartbeat_gap + Liveness::tick;
-constexpr Duration no_witness_after = probe_after + Liveness::tick;
+constexpr Duration probe_after = protocol::longest_heartbeat_gap + FailureDetector::tick;
+constexpr Duration no_witness_after = probe_after + FailureDetector::tick;
 
-constexpr Duration patience_with_daemon = 5min;
-constexpr Duration patience_when_alone = 2min;
+constexpr Duration timeout_with_daemon = 5min;
+constexpr Duration timeout_when_alone = 2min;
 constexpr int most_gateway_tries = 10;
 
 }  // namespace
 
-void Liveness::hear(const NodeId& node) {
+void FailureDetector::hear(const NodeId& node) {
   Record& record = records_[node];
   record = {.has_router = record.has_router, .is_router_proven = record.is_router_proven};
 }
 
-Probe Liveness::to_probe() const {
+Probe FailureDetector::to_probe() const {
   Probe probe;
   for (const auto& [id, record] : records_) {
     const bool is_in_doubt = !record.is_router_proven || record.daemon_silence >= probe_after;
@@ -33,7 +33,7 @@ Probe Liveness::to_probe() const {
   return probe;
 }
 
-void Liveness::advance(const Table<Node>& nodes, Duration period, const Probe& replies) {
+void FailureDetector::advance(const Table<Node>& nodes, Duration period, const Probe& replies) {
   if (to_probe().gateway && !is_gateway_proven_) ++gateway_tries_;
   is_gateway_proven_ |= replies.gateway;
 
@@ -59,30 +59,30 @@ void Liveness::advance(const Table<Node>& nodes, Duration period, const Probe& r
   const bool has_no_witness = is_alone(no_witness_after);
   const bool doubts_own_link = has_no_witness && (workers > 1 || (is_gateway_proven_ && !replies.gateway));
   time_alone_ = has_no_witness ? time_alone_ + tick : 0s;
-  const bool is_excused = doubts_own_link && time_alone_ < patience_when_alone;
+  const bool is_excused = doubts_own_link && time_alone_ < timeout_when_alone;
   for (auto& [id, record] : records_) {
     if (is_excused && id != self_) record.charged = std::min<Duration>(record.charged, 0s);
     record.verdict = judge(record, period);
-    if (is_excused && record.verdict == Verdict::silent) record.verdict = Verdict::unreached;
+    if (is_excused && record.verdict == LivenessState::silent) record.verdict = LivenessState::unreached;
   }
 }
 
-bool Liveness::is_alone(Duration for_at_least) const {
+bool FailureDetector::is_alone(Duration for_at_least) const {
   return std::ranges::all_of(
       records_, [&](const auto& entry) { return entry.first == self_ || entry.second.silence >= for_at_least; });
 }
 
-Verdict Liveness::judge(const Record& record, Duration period) {
+LivenessState FailureDetector::judge(const Record& record, Duration period) {
   const Duration overdue = period + protocol::longest_heartbeat_gap;
   const Duration long_overdue = std::max(overdue, protocol::missed_heartbeats * period);
-  if (record.charged >= (record.is_router_proven ? overdue : long_overdue)) return Verdict::dead;
-  if (record.daemon_silence > std::max(patience_with_daemon, long_overdue)) return Verdict::abandoned;
-  return record.daemon_silence >= overdue ? Verdict::silent : Verdict::heard;
+  if (record.charged >= (record.is_router_proven ? overdue : long_overdue)) return LivenessState::dead;
+  if (record.daemon_silence > std::max(timeout_with_daemon, long_overdue)) return LivenessState::abandoned;
+  return record.daemon_silence >= overdue ? LivenessState::silent : LivenessState::heard;
 }
 
-Verdict Liveness::verdict(const NodeId& node) const {
+LivenessState FailureDetector::verdict(const NodeId& node) const {
   const auto found = records_.find(node);
-  return found != records_.end() ? found->second.verdict : Verdict::heard;
+  return found != records_.end() ? found->second.verdict : LivenessState::heard;
 }
 
 }  // namespace shoal::manager

@@ -8,7 +8,7 @@
 
 namespace shoal::manager {
 
-enum class Verdict {
+enum class LivenessState {
   heard,
   silent,     // Its daemon is, but the node may well be running its tasks.
   unreached,  // So are all the others, so it may be the manager that is cut off.
@@ -16,11 +16,11 @@ enum class Verdict {
   dead,
 };
 
-class Liveness {
+class FailureDetector {
  public:
   static constexpr Duration tick = 500ms;
 
-  explicit Liveness(NodeId self) : self_(std::move(self)) {}
+  explicit FailureDetector(NodeId self) : self_(std::move(self)) {}
 
   void hear(const NodeId& node);
 
@@ -29,7 +29,7 @@ class Liveness {
   // Ends that tick. `nodes` are the cluster's, and `period` its heartbeat period.
   void advance(const Table<Node>& nodes, Duration period, const Probe& replies);
 
-  Verdict verdict(const NodeId& node) const;
+  LivenessState verdict(const NodeId& node) const;
 
  private:
   struct Record {
@@ -38,11 +38,11 @@ class Liveness {
     Duration charged{};  // The part of that during which the manager could be sure of its own link.
     bool has_router = false;
     bool is_router_proven = false;  // Only then does the router's silence mean anything.
-    Verdict verdict = Verdict::heard;
+    LivenessState verdict = LivenessState::heard;
   };
 
   bool is_alone(Duration for_at_least) const;
-  static Verdict judge(const Record& record, Duration period);
+  static LivenessState judge(const Record& record, Duration period);
 
   NodeId self_;
   std::map<NodeId, Record> records_;  // Of the nodes that are not fenced.

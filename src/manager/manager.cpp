@@ -27,15 +27,15 @@ Async<> refuse(protocol::Channel channel, std::string reason) {
 
 Manager::Manager(NodeId self, store::Store store, Hooks hooks)
     : hooks_(std::move(hooks)),
-      control_(std::move(store), {.committed =
-                                      [this](const Diff& diff) {
-                                        roster_.publish(diff);
-                                        hooks_.on_change(diff);
-                                      },
-                                  // Agents report everything again when they reconnect.
-                                  .lost_writes = [this] { roster_.close_all(); }}),
-      roster_(self, control_, hooks_.prober) {
-  control_.stage(plan::take_lead(control_.draft(), self, live_context()));
+      commit_loop_(std::move(store), {.committed =
+                                          [this](const Diff& diff) {
+                                            dispatcher_.publish(diff);
+                                            hooks_.on_change(diff);
+                                          },
+                                      // Agents report everything again when they reconnect.
+                                      .lost_writes = [this] { dispatcher_.close_all(); }}),
+      dispatcher_(self, commit_loop_, hooks_.prober) {
+  commit_loop_.stage(plan::take_lead(commit_loop_.draft(), self, live_context()));
 }
 
 void Manager::attend(protocol::Caller caller, protocol::Message first) {
@@ -46,56 +46,56 @@ Async<> Manager::serve(protocol::Caller caller, protocol::Message first) {
   if (auto* request = std::get_if<protocol::Join>(&first)) {
     auto admitting = let_in(std::move(*request), caller.channel.stream().remote_address().host);
     const auto certified = co_await admitting;
-    const protocol::Message answer = certified.value_or(protocol::Certified{});
+    const protocol::Message answer = certified.value_or(protocol::CertificateIssued{});
     if (certified) co_await caller.channel.send(answer);
     if (!certified) co_await refuse(std::move(caller.channel), certified.error().message);
   } else if (!caller.principal) {
     co_await refuse(std::move(caller.channel), "only a node with a certificate may do that; join the cluster first");
-  } else if (auto refusal = vet(control_.durable(), *caller.principal)) {
+  } else if (auto refusal = vet(commit_loop_.durable(), *caller.principal)) {
     co_await refuse(std::move(caller.channel), std::move(*refusal));
   } else if (const auto* tunnel = std::get_if<protocol::Tunnel>(&first)) {
     hand_over(std::move(caller), *tunnel);
   } else if (const auto* hello = std::get_if<protocol::Hello>(&first)) {
-    Session session{control_, roster_, std::move(caller.channel), *caller.principal};
+    Session session{commit_loop_, dispatcher_, std::move(caller.channel), *caller.principal};
     co_await session.run(*hello);
   }
 }
 
-Async<Result<protocol::Certified>> Manager::let_in(protocol::Join request, std::string origin) {
+Async<Result<protocol::CertificateIssued>> Manager::let_in(protocol::Join request, std::string origin) {
   const auto address = Ipv4::parse(origin);
   if (!address) co_return fail(ErrorKind::unsupported, "nodes talk over IPv4; join through the manager's IPv4 address");
-  if (check_join(control_.draft().cluster(), request) == NodeRole::manager) {
+  if (check_join(commit_loop_.draft().cluster(), request) == NodeRole::manager) {
     const auto replicated = co_await hooks_.replicate();
-    if (!replicated) co_return pass_on(replicated);
+    if (!replicated) co_return propagate(replicated);
   }
   // A manager that has lost its data folder may be back before it has been missed.
   const Instant deadline = io::now() + missing_limit;
-  auto grant = admit(control_.draft(), request, *address, live_context());
+  auto grant = admit(commit_loop_.draft(), request, *address, live_context());
   while (failed_with(grant, ErrorKind::conflict) && io::now() < deadline) {
     co_await io::sleep_for(poll_interval);
-    grant = admit(control_.draft(), request, *address, live_context());
+    grant = admit(commit_loop_.draft(), request, *address, live_context());
   }
-  if (!grant) co_return pass_on(grant);
-  const auto stored = co_await control_.write(std::move(grant->batch));
-  if (!stored) co_return pass_on(stored);
+  if (!grant) co_return propagate(grant);
+  const auto stored = co_await commit_loop_.write(std::move(grant->batch));
+  if (!stored) co_return propagate(stored);
   co_return std::move(grant->certified);
 }
 
-Async<Result<HostPort>> Manager::canvass(NodeId node) {
+Async<Result<HostPort>> Manager::check_promotion(NodeId node) {
   // It may be between two sessions, as after an election.
   const Instant deadline = io::now() + canvass_limit;
   while (io::now() < deadline) {
-    const io::Future<std::optional<protocol::Candidacy>> answered;
-    const std::weak_ptr<Seat> seat = roster_.find(node);
-    if (!seat.expired()) {
-      seat.lock()->canvassers.push_back(answered.promise());
-      seat.lock()->send(protocol::Canvass{});
+    const io::Future<std::optional<protocol::PromotionCheckResult>> answered;
+    const std::weak_ptr<AgentConnection> connection = dispatcher_.find(node);
+    if (!connection.expired()) {
+      connection.lock()->promotion_waiters.push_back(answered.promise());
+      connection.lock()->send(protocol::PromotionCheck{});
     }
-    const io::Job asking_again{io::sleep_for(seat.expired() ? poll_interval : 1s),
+    const io::Job asking_again{io::sleep_for(connection.expired() ? poll_interval : 1s),
                                [promise = answered.promise()] { promise.set(std::nullopt); }};
-    const auto candidacy = co_await answered;
-    if (candidacy && candidacy->fault) co_return candidacy->fault->failure();
-    if (candidacy) co_return candidacy->address;
+    const auto promotion_check = co_await answered;
+    if (promotion_check && promotion_check->fault) co_return promotion_check->fault->failure();
+    if (promotion_check) co_return promotion_check->address;
   }
   co_return fail(ErrorKind::unavailable, "it does not answer; check that `shoal daemon` runs there, and is up to date");
 }
@@ -103,8 +103,9 @@ Async<Result<HostPort>> Manager::canvass(NodeId node) {
 Async<> Manager::until_informed(NodeId node) {
   const Revision revision = snapshot().revision();
   const auto is_informed = [&] {
-    const auto seat = roster_.find(node);
-    return seat && seat->feed.has_applied_any() && seat->feed.confirmed(snapshot().revision()) >= revision;
+    const auto connection = dispatcher_.find(node);
+    return connection && connection->view_stream.has_applied_any() &&
+           connection->view_stream.confirmed(snapshot().revision()) >= revision;
   };
   while (!is_informed()) co_await io::sleep_for(poll_interval);
 }
@@ -114,13 +115,13 @@ Async<Result<io::StreamPtr>> Manager::open_logs(TaskId task, std::string query) 
   const Node* node = known != nullptr ? snapshot().find(known->node) : nullptr;
   if (node == nullptr) co_return fail(ErrorKind::not_found, "task {} is on no node", task);
   const std::string name = fmt::format("node {} ({})", node->description.hostname, node->id);
-  if (!roster_.find(node->id)) co_return fail(ErrorKind::unavailable, "{} is not connected to the manager", name);
+  if (!dispatcher_.find(node->id)) co_return fail(ErrorKind::unavailable, "{} is not connected to the manager", name);
 
   const io::Future<Result<io::StreamPtr>> arrived;
   const std::string id = random_id();
   std::erase_if(tunnels_, [](const auto& entry) { return !entry.second.promise.is_awaited(); });
   tunnels_.emplace(id, AwaitedTunnel{node->id, arrived.promise()});
-  roster_.find(node->id)->send(protocol::SendLogs{id, task, std::move(query)});
+  dispatcher_.find(node->id)->send(protocol::SendLogs{id, task, std::move(query)});
 
   const auto give_up = [&name, promise = arrived.promise()] {
     promise.set(fail(ErrorKind::unavailable, "{} did not answer within {}", name, format_duration(tunnel_limit)));

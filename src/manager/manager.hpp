@@ -17,8 +17,8 @@ class Manager {
 
   Manager(NodeId self, store::Store store, Hooks hooks);
 
-  const Snapshot& snapshot() const { return control_.durable(); }
-  Async<Result<Receipt>> submit(Command command) { return control_.submit(std::move(command)); }
+  const Snapshot& snapshot() const { return commit_loop_.durable(); }
+  Async<Result<CommandResult>> submit(Command command) { return commit_loop_.submit(std::move(command)); }
   // Has the task's node dial in with the engine's log stream.
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query);
   // Has every connected node examine itself, and adds what the cluster's state shows.
@@ -28,16 +28,16 @@ class Manager {
   void attend(protocol::Caller caller, protocol::Message first);
 
   // These are for the manager's owner, and must not outlive it.
-  Control& control() { return control_; }
-  const Control& control() const { return control_; }
+  CommitLoop& commit_loop() { return commit_loop_; }
+  const CommitLoop& commit_loop() const { return commit_loop_; }
   // The address that the node would advertise as a manager, or why it cannot be one.
-  Async<Result<HostPort>> canvass(NodeId node);
+  Async<Result<HostPort>> check_promotion(NodeId node);
   // Until the node is in session, and acts on a view of all that is stored now.
   Async<> until_informed(NodeId node);
 
  private:
   Async<> serve(protocol::Caller caller, protocol::Message first);
-  Async<Result<protocol::Certified>> let_in(protocol::Join request, std::string origin);
+  Async<Result<protocol::CertificateIssued>> let_in(protocol::Join request, std::string origin);
   void hand_over(protocol::Caller caller, const protocol::Tunnel& tunnel);
 
   struct AwaitedTunnel {
@@ -46,10 +46,10 @@ class Manager {
   };
 
   Hooks hooks_;
-  Control control_;
-  Roster roster_;
+  CommitLoop commit_loop_;
+  Dispatcher dispatcher_;
   std::map<std::string, AwaitedTunnel> tunnels_;
-  io::Jobs connections_;
+  io::JobGroup connections_;
 };
 
 }  // namespace shoal::manager

@@ -10,13 +10,13 @@ constexpr std::size_t most_opening_at_once = 16384;
 
 }  // namespace
 
-Reception::Reception(NodeId self, io::ListenerPtr listener, Sources sources)
+ControlServer::ControlServer(NodeId self, io::ListenerPtr listener, Sources sources)
     : self_(std::move(self)),
       listener_(std::move(listener)),
       sources_(std::move(sources)),
-      serving_(io::serve(*listener_, std::bind_front(&Reception::receive, this), most_opening_at_once)) {}
+      serving_(io::serve(*listener_, std::bind_front(&ControlServer::receive, this), most_opening_at_once)) {}
 
-void Reception::refresh_credentials(const Cluster& cluster) {
+void ControlServer::refresh_credentials(const Cluster& cluster) {
   const Timestamp now = io::wall_time();
   if (credentials_.trusted == trusted_by(cluster) && now < protocol::renewal_time(credentials_)) return;
   auto fresh = make_serving_credentials(cluster, self_, now);
@@ -24,7 +24,7 @@ void Reception::refresh_credentials(const Cluster& cluster) {
   credentials_ = std::move(*fresh);
 }
 
-Async<> Reception::receive(io::StreamPtr connection) {
+Async<> ControlServer::receive(io::StreamPtr connection) {
   if (sources_.snapshot() == nullptr) co_return;
   refresh_credentials(sources_.snapshot()->cluster());
   auto caller = co_await protocol::accept_node(std::move(connection), credentials_);
@@ -38,22 +38,24 @@ Async<> Reception::receive(io::StreamPtr connection) {
     manager->attend(std::move(*caller), std::move(*first));
     co_return;
   }
-  const protocol::Message answer = first ? turn_away(*caller, *first) : protocol::Refused{first.error().message};
+  const protocol::Message answer =
+      first ? redirect_to_leader(*caller, *first) : protocol::Refused{first.error().message};
   co_await caller->channel.send(answer);
 }
 
 // Only a member, or one who could become one, is told the leader's addresses.
-protocol::Message Reception::turn_away(const protocol::Caller& caller, const protocol::Message& first) const {
+protocol::Message ControlServer::redirect_to_leader(const protocol::Caller& caller,
+                                                    const protocol::Message& first) const {
   const Snapshot* snapshot = sources_.snapshot();
-  if (snapshot == nullptr) return protocol::Elsewhere{};
+  if (snapshot == nullptr) return protocol::NotLeader{};
   if (const auto* join = std::get_if<protocol::Join>(&first)) {
     if (const auto role = check_join(snapshot->cluster(), *join); !role) return protocol::Refused{role.error().message};
   } else if (!caller.principal) {
-    return protocol::Elsewhere{};
+    return protocol::NotLeader{};
   }
   const Node* leader = leader_among(snapshot->all<Node>());
-  if (leader == nullptr || leader->id == self_) return protocol::Elsewhere{};
-  return protocol::Elsewhere{contact_of(*leader).value_or(Contact{}).addresses};
+  if (leader == nullptr || leader->id == self_) return protocol::NotLeader{};
+  return protocol::NotLeader{manager_info_of(*leader).value_or(ManagerInfo{}).addresses};
 }
 
 }  // namespace shoal::manager

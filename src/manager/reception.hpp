@@ -6,19 +6,19 @@
 
 namespace shoal::manager {
 
-class Reception {
+class ControlServer {
  public:
   struct Sources {
     std::function<const Snapshot*()> snapshot;  // Null while the node has none.
     std::function<Manager*()> manager;          // Null while the node does not lead.
   };
 
-  Reception(NodeId self, io::ListenerPtr listener, Sources sources);
+  ControlServer(NodeId self, io::ListenerPtr listener, Sources sources);
 
  private:
   void refresh_credentials(const Cluster& cluster);
   Async<> receive(io::StreamPtr connection);
-  protocol::Message turn_away(const protocol::Caller& caller, const protocol::Message& first) const;
+  protocol::Message redirect_to_leader(const protocol::Caller& caller, const protocol::Message& first) const;
 
   NodeId self_;
   io::ListenerPtr listener_;

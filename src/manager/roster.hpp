@@ -10,17 +10,17 @@
 namespace shoal::manager {
 
 // What others may reach of a node's session.
-struct Seat {
-  explicit Seat(const NodeId& node) : feed(node) {}
+struct AgentConnection {
+  explicit AgentConnection(const NodeId& node) : view_stream(node) {}
 
-  Feed feed;
+  ViewStream view_stream;
   std::vector<protocol::Message> outbox;
-  io::Nudge has_news;
+  io::WakeSignal has_news;
   bool is_closed = false;
   Instant taken_at = io::now();
   std::optional<protocol::NodeReport> report;
   std::map<std::string, io::Promise<protocol::Examined>> examinations;  // That the node has been asked for, by ID.
-  std::vector<io::Promise<std::optional<protocol::Candidacy>>> canvassers;
+  std::vector<io::Promise<std::optional<protocol::PromotionCheckResult>>> promotion_waiters;
 
   void send(protocol::Message message);
   void close();
@@ -29,19 +29,19 @@ struct Seat {
 // Probes through the manager's own router, and takes all of the given time to collect the replies.
 using Prober = std::function<Async<Probe>(Probe, Duration)>;
 
-class Roster {
+class Dispatcher {
  public:
-  Roster(NodeId self, Control& control, Prober prober);
+  Dispatcher(NodeId self, CommitLoop& commit_loop, Prober prober);
 
   const NodeId& self() const { return self_; }
 
   // Seats a node for as long as the pointer is held, closing any session that it had before.
-  std::shared_ptr<Seat> seat(const NodeId& node);
+  std::shared_ptr<AgentConnection> connection(const NodeId& node);
   // Null if the node is not connected.
-  std::shared_ptr<Seat> find(const NodeId& node) const;
+  std::shared_ptr<AgentConnection> find(const NodeId& node) const;
   void close_all();
 
-  void heard_from(const NodeId& node) { liveness_.hear(node); }
+  void heard_from(const NodeId& node) { failure_detector_.hear(node); }
   // Brings the node's state into line with what is known of it now.
   void review(const NodeId& node);
   void mark_left(const NodeId& node);
@@ -54,24 +54,24 @@ class Roster {
 
   Revision settled() const { return settled_; }
   // To be called when a seat's confirmed revision may have risen, or a seat has gone.
-  void review_settled() { progress_.nudge(); }
+  void review_settled() { progress_.wake(); }
 
  private:
-  void for_each_seat(const std::function<void(const NodeId&, Seat&)>& visit);
+  void for_each_connection(const std::function<void(const NodeId&, AgentConnection&)>& visit);
   Async<> track_settled();
   Async<> watch_nodes();
-  void set_standing(const Node& node, Standing standing);
+  void set_condition(const Node& node, NodeCondition condition);
 
   NodeId self_;
-  Control& control_;
-  std::map<NodeId, std::weak_ptr<Seat>> seats_;
+  CommitLoop& commit_loop_;
+  std::map<NodeId, std::weak_ptr<AgentConnection>> connections_;
   Prober prober_;
-  Liveness liveness_;
+  FailureDetector failure_detector_;
   Revision published_;
   Revision settled_ = 0;
   Instant next_turn_;
-  io::Nudge progress_;
-  io::Jobs loops_;
+  io::WakeSignal progress_;
+  io::JobGroup loops_;
 };
 
 }  // namespace shoal::manager

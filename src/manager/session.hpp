@@ -10,7 +10,7 @@ namespace shoal::manager {
 class Session {
  public:
   // The principal has been vetted.
-  Session(Control& control, Roster& roster, protocol::Channel channel, protocol::Principal principal);
+  Session(CommitLoop& commit_loop, Dispatcher& dispatcher, protocol::Channel channel, protocol::Principal principal);
 
   // Until the connection fails or the seat is closed. The node is not down just because this has ended.
   Async<> run(protocol::Hello hello);
@@ -20,18 +20,18 @@ class Session {
   Async<> send_news();
   Async<> send_heartbeats();
   Async<> receive();
-  void take_reach(Reach reach);
+  void take_network_info(NetworkInfo network_info);
   void take_peer_certificate(const std::string& certificate);
   void handle(const protocol::Message& message);
   void edit_node(const std::function<void(Node&)>& edit);
   Async<> renew_certificate(std::string public_key);
   Duration heartbeat_period() const;
 
-  Control& control_;
-  Roster& roster_;
+  CommitLoop& commit_loop_;
+  Dispatcher& dispatcher_;
   protocol::Channel channel_;
   protocol::Principal principal_;
-  std::shared_ptr<Seat> seat_;
+  std::shared_ptr<AgentConnection> connection_;
   io::Job renewal_;
 };
 

@@ -10,8 +10,8 @@
 
 namespace shoal::manager {
 
-struct Evidence {
-  Verdict verdict = Verdict::heard;
+struct NodeObservation {
+  LivenessState verdict = LivenessState::heard;
   const protocol::NodeReport* report = nullptr;  // Null unless it is in session.
   bool has_current_view = false;                 // Its kernel acts on one from this session.
   bool is_stopping_tasks = false;
@@ -19,15 +19,15 @@ struct Evidence {
   bool runs_replica_with_local_data = false;  // Only looked up for a node that is abandoned.
 };
 
-struct Standing {
+struct NodeCondition {
   NodeState state = NodeState::unknown;
   std::string message;
   bool fenced = false;
 
-  static Standing of(const Node& node) { return {node.status.state, node.status.message, node.fenced}; }
-  bool operator==(const Standing&) const = default;
+  static NodeCondition of(const Node& node) { return {node.status.state, node.status.message, node.fenced}; }
+  bool operator==(const NodeCondition&) const = default;
 };
 
-Standing assess(const Standing& before, const Evidence& evidence);
+NodeCondition assess(const NodeCondition& before, const NodeObservation& observation);
 
 }  // namespace shoal::manager

@@ -6,12 +6,12 @@ namespace {
 constexpr std::size_t remembered_releases = 16'384;
 }  // namespace
 
-void AddressBook::hold(Ipv4 address) {
+void IpamIndex::hold(Ipv4 address) {
   ++holders_[address];
   forget(address);
 }
 
-void AddressBook::release(Ipv4 address) {
+void IpamIndex::release(Ipv4 address) {
   if (--holders_.at(address) > 0) return;
   holders_.erase(address);
   released_.emplace(++turns_, address);
@@ -19,19 +19,19 @@ void AddressBook::release(Ipv4 address) {
   if (released_.size() > remembered_releases) forget(released_.begin()->second);
 }
 
-void AddressBook::touch(Ipv4 address) {
+void IpamIndex::touch(Ipv4 address) {
   hold(address);
   release(address);
 }
 
-std::vector<Ipv4> AddressBook::released() const {
+std::vector<Ipv4> IpamIndex::released() const {
   std::vector<Ipv4> addresses;
   addresses.reserve(released_.size());
   for (const auto& [turn, address] : released_) addresses.push_back(address);
   return addresses;
 }
 
-void AddressBook::forget(Ipv4 address) {
+void IpamIndex::forget(Ipv4 address) {
   if (const auto entry = turn_of_.extract(address)) released_.erase(entry.mapped());
 }
 

@@ -9,7 +9,7 @@
 
 namespace shoal {
 
-class AddressBook {
+class IpamIndex {
  public:
   // Holds are counted, so the changes of one batch may be entered in any order.
   void hold(Ipv4 address);

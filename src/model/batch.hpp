@@ -16,8 +16,9 @@ namespace shoal {
 
 // One Holder for each kind of object. This is the only list of the kinds.
 template <template <class> class Holder>
-using PerKind = std::tuple<Holder<Cluster>, Holder<Node>, Holder<Network>, Holder<Blob>, Holder<Service>,
-                           Holder<Blueprint>, Holder<Task>, Holder<Lease>, Holder<Forward>, Holder<Home>>;
+using PerKind =
+    std::tuple<Holder<Cluster>, Holder<Node>, Holder<Network>, Holder<Blob>, Holder<Service>, Holder<TaskTemplate>,
+               Holder<Task>, Holder<Lease>, Holder<AddressForward>, Holder<VolumeAffinity>>;
 
 // Calls `visit.template operator()<T>()` for each kind T.
 template <class Visit>

@@ -28,7 +28,7 @@ Fields<Blob> Blob::fields() {
       field<&Blob::meta>("Meta"),
       field<&Blob::kind>("Kind"),
       field<&Blob::spec>("Spec"),
-      field<&Blob::tenure>("Tenure"),
+      field<&Blob::replacement>("Tenure"),
       field<&Blob::edition>("Edition"),
       field<&Blob::edition_of>("EditionOf"),
   };

@@ -28,7 +28,7 @@ struct Blob {
   Meta meta;
   BlobKind kind = BlobKind::secret;
   BlobSpec spec;
-  Tenure tenure;
+  Replacement replacement;
   Revision edition = 0;  // The revision that first stored this content. Zero for what it was created with.
   BlobId edition_of;     // Set for earlier content, which is stored as a deleted blob.
 

@@ -133,7 +133,7 @@ using Command =
                  RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings, RollBackBlob, ReleaseVolumes>;
 
 // What a command that succeeded tells its client.
-struct Receipt {
+struct CommandResult {
   std::string id;  // Of the object that it made, changed or removed.
   std::vector<std::string> warnings;
   Revision revision = 0;  // One that holds the edit, once that is durable.

@@ -6,10 +6,10 @@
 
 namespace shoal {
 
-std::optional<Contact> contact_of(const Node& node) {
+std::optional<ManagerInfo> manager_info_of(const Node& node) {
   if (!node.manager_address) return std::nullopt;
-  Contact contact{node.id, {*node.manager_address}, node.peer_certificate};
-  for (const auto* others : {&node.sightings, &node.reach.addresses}) {
+  ManagerInfo contact{node.id, {*node.manager_address}, node.peer_certificate};
+  for (const auto* others : {&node.observed_addresses, &node.network_info.addresses}) {
     for (const Ipv4 other : *others) {
       const HostPort address{to_string(other), node.manager_address->port};
       if (std::ranges::count(contact.addresses, address) == 0) contact.addresses.push_back(address);
@@ -18,10 +18,10 @@ std::optional<Contact> contact_of(const Node& node) {
   return contact;
 }
 
-Contacts contacts_of(const Table<Node>& nodes) {
-  Contacts contacts;
+ManagerInfos contacts_of(const Table<Node>& nodes) {
+  ManagerInfos contacts;
   for (const auto& [id, node] : nodes) {
-    if (auto contact = contact_of(*node)) contacts.emplace(id, std::move(*contact));
+    if (auto contact = manager_info_of(*node)) contacts.emplace(id, std::move(*contact));
   }
   return contacts;
 }
@@ -31,9 +31,9 @@ const Node* leader_among(const Table<Node>& nodes) {
   return found != nodes.end() ? found->second.get() : nullptr;
 }
 
-Fields<Contact> Contact::fields() {
-  return {field<&Contact::id>("ID"), field<&Contact::addresses>("Addresses"),
-          field<&Contact::certificate>("Certificate")};
+Fields<ManagerInfo> ManagerInfo::fields() {
+  return {field<&ManagerInfo::id>("ID"), field<&ManagerInfo::addresses>("Addresses"),
+          field<&ManagerInfo::certificate>("Certificate")};
 }
 
 }  // namespace shoal

@@ -4,14 +4,14 @@
 
 namespace shoal {
 
-Fields<Forward> Forward::fields() {
+Fields<AddressForward> AddressForward::fields() {
   return {
-      field<&Forward::id>("ID"),
-      field<&Forward::address>("Address"),
-      field<&Forward::network>("NetworkID"),
-      field<&Forward::service>("ServiceID"),
-      field<&Forward::task>("TaskID"),
-      field<&Forward::since>("Since"),
+      field<&AddressForward::id>("ID"),
+      field<&AddressForward::address>("Address"),
+      field<&AddressForward::network>("NetworkID"),
+      field<&AddressForward::service>("ServiceID"),
+      field<&AddressForward::task>("TaskID"),
+      field<&AddressForward::since>("Since"),
   };
 }
 

@@ -8,19 +8,19 @@
 namespace shoal {
 
 // It does not hold the address. That is given out last, and ends the forward when it is.
-struct Forward {
-  ForwardId id;
+struct AddressForward {
+  AddressForwardId id;
   Ipv4 address;
   NetworkId network;
   ServiceId service;
   TaskId task;
   Timestamp since;
 
-  bool operator==(const Forward&) const = default;
-  static Fields<Forward> fields();
+  bool operator==(const AddressForward&) const = default;
+  static Fields<AddressForward> fields();
 };
 
 // An address has one forward at most.
-inline ForwardId forward_id(Ipv4 address) { return {to_string(address)}; }
+inline AddressForwardId forward_id(Ipv4 address) { return {to_string(address)}; }
 
 }  // namespace shoal

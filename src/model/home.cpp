@@ -4,25 +4,27 @@
 
 namespace shoal {
 
-HomeId home_id(std::string_view service, std::uint64_t slot) { return {fmt::format("{}.{}", service, slot)}; }
+VolumeAffinityId affinity_id(std::string_view service, std::uint64_t slot) {
+  return {fmt::format("{}.{}", service, slot)};
+}
 
-std::string_view service_name_of(const Home& home) {
-  const std::string_view id = home.id.text.view();
+std::string_view service_name_of(const VolumeAffinity& affinity) {
+  const std::string_view id = affinity.id.text.view();
   return id.substr(0, id.rfind('.'));
 }
 
-Fields<Home> Home::fields() {
+Fields<VolumeAffinity> VolumeAffinity::fields() {
   return {
-      field<&Home::id>("ID"),
-      field<&Home::node>("NodeID"),
-      field<&Home::volumes>("Volumes"),
-      field<&Home::since>("Since"),
-      field<&Home::born>("Born"),
-      field<&Home::hostname>("Hostname"),
-      field<&Home::volume_names>("VolumeNames"),
-      field<&Home::bind_sources>("BindSources"),
-      field<&Home::former_hosts>("FormerHosts"),
-      field<&Home::is_released>("Released"),
+      field<&VolumeAffinity::id>("ID"),
+      field<&VolumeAffinity::node>("NodeID"),
+      field<&VolumeAffinity::volumes>("Volumes"),
+      field<&VolumeAffinity::since>("Since"),
+      field<&VolumeAffinity::created_revision>("Born"),
+      field<&VolumeAffinity::hostname>("Hostname"),
+      field<&VolumeAffinity::volume_names>("VolumeNames"),
+      field<&VolumeAffinity::bind_sources>("BindSources"),
+      field<&VolumeAffinity::former_hosts>("FormerHosts"),
+      field<&VolumeAffinity::is_released>("Released"),
   };
 }
 

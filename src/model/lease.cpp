@@ -9,20 +9,20 @@ std::optional<Ipv4> guest_resolver(const Network& network, std::optional<Ipv4> a
   return range != nullptr ? range->gateway : std::nullopt;
 }
 
-Fields<Guest> Guest::fields() {
+Fields<AttachedContainer> AttachedContainer::fields() {
   return {
-      field<&Guest::container>("ContainerID"),
-      field<&Guest::names>("Names"),
-      field<&Guest::running>("Running"),
-      field<&Guest::may_leave>("MayLeave"),
-      field<&Guest::has_other_resolver>("HasOtherResolver"),
+      field<&AttachedContainer::container>("ContainerID"),
+      field<&AttachedContainer::names>("Names"),
+      field<&AttachedContainer::running>("Running"),
+      field<&AttachedContainer::has_egress>("MayLeave"),
+      field<&AttachedContainer::has_other_resolver>("HasOtherResolver"),
   };
 }
 
 Fields<Lease> Lease::fields() {
   return {
       field<&Lease::id>("ID"),           field<&Lease::node>("NodeID"), field<&Lease::network>("NetworkID"),
-      field<&Lease::address>("Address"), field<&Lease::guest>("Guest"), field<&Lease::fence>("Fence"),
+      field<&Lease::address>("Address"), field<&Lease::guest>("Guest"), field<&Lease::barrier_revision>("Fence"),
   };
 }
 

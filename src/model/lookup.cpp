@@ -55,7 +55,8 @@ Result<const Task*> look_up_task(const Snapshot& snapshot, std::string_view refe
   // A task's name ends in its ID, which saves a search.
   const TaskId id{std::string{reference.substr(reference.rfind('.') + 1)}};
   const Task* task = snapshot.find(id);
-  if (task != nullptr && (to_string(id) == reference || task_name(*task, snapshot.blueprint_of(*task)) == reference)) {
+  if (task != nullptr &&
+      (to_string(id) == reference || task_name(*task, snapshot.task_template_of(*task)) == reference)) {
     return task;
   }
   return only_one(by_prefix(snapshot.all<Task>(), reference, anything), "task", reference);

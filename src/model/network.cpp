@@ -73,7 +73,7 @@ Fields<Network> Network::fields() {
       field<&Network::spec>("Spec"),
       field<&Network::ranges>("Ranges"),
       field<&Network::predefined>("Predefined"),
-      field<&Network::tenure>("Tenure"),
+      field<&Network::replacement>("Tenure"),
       field<&Network::kin>("Kin"),
   };
 }

@@ -63,7 +63,7 @@ struct Network {
   NetworkSpec spec;
   std::vector<IpamRange> ranges;  // An overlay's, each with its subnet and gateway.
   bool predefined = false;        // Stands for every engine's own "host" or "bridge". Never listed.
-  Tenure tenure;
+  Replacement replacement;
   NetworkId kin;  // The first of the predecessors that its tasks can reach. Empty if there is none.
 
   bool operator==(const Network&) const = default;

@@ -90,8 +90,8 @@ struct Node {
   NodeNumber number = 0;
   Ipv4 data_address;       // The one that it was given, or else the one that the manager sees.
   bool is_pinned = false;  // That came from --data-path-addr, so no other is to be used.
-  Reach reach;
-  std::optional<Ipv4> dials;  // The address at which it reaches the leader.
+  NetworkInfo network_info;
+  std::optional<Ipv4> leader_address;  // The address at which it reaches the leader.
   // Digests of the keys that may speak for it: one, or two while a renewed certificate has not been used yet.
   // None for a manager from before a recovery.
   std::vector<std::string> keys;
@@ -102,14 +102,14 @@ struct Node {
 
   // Of a manager. `spec.role` is what was asked for, and these are how far it has come.
   std::optional<HostPort> manager_address;  // Set until its demotion is complete.
-  std::vector<Ipv4> sightings;              // Further addresses at which other managers have met it.
+  std::vector<Ipv4> observed_addresses;     // Further addresses at which other managers have met it.
   std::string peer_certificate;             // What it shows to other managers. Empty until it has sent one.
   bool is_enrolled = false;                 // It has had a copy of the store, and a vote.
   bool is_reachable = false;                // It has both now, as the leader last found.
   bool leads = false;
 
   // Set by a recovery, until the node has reported its strays: when its record was last known to be true.
-  std::optional<Timestamp> unheard_since;
+  std::optional<Timestamp> resync_since;
   std::vector<Ipv4> strays;  // The addresses of its containers that a recovery has forgotten, until they are gone.
 
   bool operator==(const Node&) const = default;
@@ -125,6 +125,8 @@ inline std::string_view reachability_of(const Node& manager) {
 }
 
 // An earlier release would take an encrypted network for a plain one.
-inline bool knows_encryption(const Node& node) { return !node.reach.probe_key.empty() || node.reach.is_relay_node; }
+inline bool knows_encryption(const Node& node) {
+  return !node.network_info.probe_key.empty() || node.network_info.is_relay_node;
+}
 
 }  // namespace shoal

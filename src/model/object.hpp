@@ -13,10 +13,10 @@
 namespace shoal {
 
 using BlobId = Id<struct Blob>;
-using BlueprintId = Id<struct Blueprint>;
+using TaskTemplateId = Id<struct TaskTemplate>;
 using ClusterId = Id<struct Cluster>;
-using ForwardId = Id<struct Forward>;
-using HomeId = Id<struct Home>;
+using AddressForwardId = Id<struct AddressForward>;
+using VolumeAffinityId = Id<struct VolumeAffinity>;
 using LeaseId = Id<struct Lease>;
 using NetworkId = Id<struct Network>;
 using NodeId = Id<struct Node>;

@@ -47,37 +47,37 @@ bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& t
 }
 
 OutdatedCheck::OutdatedCheck(const Snapshot& snapshot, const Service& service)
-    : snapshot_(snapshot), current_(draw_blueprint(service)), selector_(service.spec.task.placement) {
+    : snapshot_(snapshot), current_(make_task_template(service)), selector_(service.spec.task.placement) {
   sort_by_key(current_.spec.container.env);
 }
 
 bool OutdatedCheck::operator()(const Task& task) {
-  const auto [known, is_new] = differences_.try_emplace(task.blueprint);
-  if (is_new) known->second = compare(snapshot_.blueprint_of(task));
+  const auto [known, is_new] = differences_.try_emplace(task.task_template);
+  if (is_new) known->second = compare(snapshot_.task_template_of(task));
   if (known->second != Difference::placement) return known->second == Difference::more;
   const Node* node = is_assigned(task) ? snapshot_.find(task.node) : nullptr;
   return node == nullptr || !selector_.meets_constraints(*node) || !selector_.supports_platform(*node);
 }
 
-OutdatedCheck::Difference OutdatedCheck::compare(const Blueprint& blueprint) const {
-  TaskSpec spec = blueprint.spec;
+OutdatedCheck::Difference OutdatedCheck::compare(const TaskTemplate& task_template) const {
+  TaskSpec spec = task_template.spec;
   sort_by_key(spec.container.env);
   const auto placement = std::exchange(spec.placement, current_.spec.placement);
-  if (spec != current_.spec || with_numbers_of(current_.endpoint, blueprint.endpoint) != current_.endpoint ||
-      blueprint.pins != current_.pins)
+  if (spec != current_.spec || with_numbers_of(current_.endpoint, task_template.endpoint) != current_.endpoint ||
+      task_template.pins != current_.pins)
     return Difference::more;
   return placement == current_.spec.placement ? Difference::none : Difference::placement;
 }
 
-Blueprint draw_blueprint(const Service& service) {
-  Blueprint blueprint{.service = service.id,
-                      .service_name = service.spec.name,
-                      .service_labels = service.spec.labels,
-                      .spec = service.spec.task,
-                      .endpoint = endpoint_of(service.spec),
-                      .pins = service.pins};
-  blueprint.spec.networks = networks_of(service.spec);
-  return blueprint;
+TaskTemplate make_task_template(const Service& service) {
+  TaskTemplate task_template{.service = service.id,
+                             .service_name = service.spec.name,
+                             .service_labels = service.spec.labels,
+                             .spec = service.spec.task,
+                             .endpoint = endpoint_of(service.spec),
+                             .pins = service.pins};
+  task_template.spec.networks = networks_of(service.spec);
+  return task_template;
 }
 
 }  // namespace shoal

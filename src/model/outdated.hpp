@@ -19,12 +19,12 @@ class OutdatedCheck {
 
  private:
   enum class Difference { none, placement, more };
-  Difference compare(const Blueprint& blueprint) const;
+  Difference compare(const TaskTemplate& task_template) const;
 
   const Snapshot& snapshot_;
-  Blueprint current_;
+  TaskTemplate current_;
   NodeSelector selector_;
-  std::map<BlueprintId, Difference> differences_;
+  std::map<TaskTemplateId, Difference> differences_;
 };
 
 // Equal but for the order of unique Env keys.
@@ -34,6 +34,6 @@ bool is_same_spec(ServiceSpec one, ServiceSpec other);
 bool has_same_template(const ServiceSpec& one, const ServiceSpec& other);
 
 // What a task made now would be made from. It has no ID yet.
-Blueprint draw_blueprint(const Service& service);
+TaskTemplate make_task_template(const Service& service);
 
 }  // namespace shoal

@@ -4,10 +4,12 @@
 
 namespace shoal {
 
-Fields<DirectLeg> DirectLeg::fields() { return {field<&DirectLeg::address>("Address"), field<&DirectLeg::mtu>("MTU")}; }
+Fields<DirectRoute> DirectRoute::fields() {
+  return {field<&DirectRoute::address>("Address"), field<&DirectRoute::mtu>("MTU")};
+}
 
-Fields<SealedLeg> SealedLeg::fields() {
-  return {field<&SealedLeg::is_relayed>("Relayed"), field<&SealedLeg::mtu>("MTU")};
+Fields<EncryptedRoute> EncryptedRoute::fields() {
+  return {field<&EncryptedRoute::is_relayed>("Relayed"), field<&EncryptedRoute::mtu>("MTU")};
 }
 
 Fields<Path> Path::fields() {

@@ -19,27 +19,27 @@ constexpr std::uint32_t room_in_wireguard(std::uint32_t wire_mtu) {
 }
 
 // Plain VXLAN, from host to host.
-struct DirectLeg {
+struct DirectRoute {
   Ipv4 address;
   std::uint32_t mtu = 0;
 
-  bool operator==(const DirectLeg&) const = default;
-  static Fields<DirectLeg> fields();
+  bool operator==(const DirectRoute&) const = default;
+  static Fields<DirectRoute> fields();
 };
 
 // VXLAN inside WireGuard.
-struct SealedLeg {
+struct EncryptedRoute {
   bool is_relayed = false;
   std::uint32_t mtu = 0;  // Inside WireGuard.
 
-  bool operator==(const SealedLeg&) const = default;
-  static Fields<SealedLeg> fields();
+  bool operator==(const EncryptedRoute&) const = default;
+  static Fields<EncryptedRoute> fields();
 };
 
 // Encrypted networks take the sealed leg. Others take the direct one if there is one.
 struct Path {
-  std::optional<DirectLeg> direct;
-  std::optional<SealedLeg> sealed;
+  std::optional<DirectRoute> direct;
+  std::optional<EncryptedRoute> sealed;
   std::optional<HostPort> wireguard;  // Where the peer's is, which behind NAT may be any port.
   std::vector<Ipv4> sources;          // The addresses that are proven to be the peer's. Only they may send VXLAN.
   std::optional<Ipv4> seen_as;        // This node's address, as the peer sees it.

@@ -20,25 +20,25 @@ constexpr std::array private_ranges{Cidr{Ipv4::of(10, 0, 0, 0), 8}, Cidr{Ipv4::o
 
 }  // namespace
 
-Reach within_limits(Reach reach) {
-  std::erase_if(reach.addresses, [](Ipv4 address) { return !is_routable(address); });
-  reach.addresses.resize(std::min(reach.addresses.size(), most_addresses));
+NetworkInfo within_limits(NetworkInfo network_info) {
+  std::erase_if(network_info.addresses, [](Ipv4 address) { return !is_routable(address); });
+  network_info.addresses.resize(std::min(network_info.addresses.size(), most_addresses));
 
-  std::erase_if(reach.ranges,
+  std::erase_if(network_info.ranges,
                 [](Cidr range) { return range.prefix <= catch_all_prefix || !is_routable(range.address); });
-  reach.ranges = outermost(std::move(reach.ranges));
-  if (reach.ranges.size() > most_ranges) {
+  network_info.ranges = outermost(std::move(network_info.ranges));
+  if (network_info.ranges.size() > most_ranges) {
     // Overlays are nearly always private, and a wide range is more likely to meet one.
-    std::ranges::sort(reach.ranges, {},
+    std::ranges::sort(network_info.ranges, {},
                       [](Cidr range) { return std::tuple{!is_private(range.address), range.prefix, range.address}; });
-    reach.ranges.resize(most_ranges);
+    network_info.ranges.resize(most_ranges);
   }
 
-  for (Bytes* key : {&reach.probe_key, &reach.wireguard_key}) {
+  for (Bytes* key : {&network_info.probe_key, &network_info.wireguard_key}) {
     if (key->data.size() != public_key_size) *key = {};
   }
-  if (reach.relay_certificate.size() > longest_certificate) reach.relay_certificate.clear();
-  return reach;
+  if (network_info.relay_certificate.size() > longest_certificate) network_info.relay_certificate.clear();
+  return network_info;
 }
 
 bool is_routable(Ipv4 address) {
@@ -59,11 +59,11 @@ std::vector<Cidr> outermost(std::vector<Cidr> ranges) {
   return kept;
 }
 
-Fields<Reach> Reach::fields() {
+Fields<NetworkInfo> NetworkInfo::fields() {
   return {
-      field<&Reach::addresses>("Addresses"),     field<&Reach::ranges>("Ranges"),
-      field<&Reach::probe_key>("ProbeKey"),      field<&Reach::wireguard_key>("WireGuardKey"),
-      field<&Reach::is_relay_node>("RelayNode"), field<&Reach::relay_certificate>("RelayCertificate"),
+      field<&NetworkInfo::addresses>("Addresses"),     field<&NetworkInfo::ranges>("Ranges"),
+      field<&NetworkInfo::probe_key>("ProbeKey"),      field<&NetworkInfo::wireguard_key>("WireGuardKey"),
+      field<&NetworkInfo::is_relay_node>("RelayNode"), field<&NetworkInfo::relay_certificate>("RelayCertificate"),
   };
 }
 

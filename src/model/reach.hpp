@@ -12,7 +12,7 @@ namespace shoal {
 inline constexpr std::uint16_t wireguard_port = 7946;
 inline constexpr std::size_t public_key_size = 32;
 
-struct Reach {
+struct NetworkInfo {
   std::vector<Ipv4> addresses;    // Its own.
   std::vector<Cidr> ranges;       // Those that its host has routes to: its LAN, VPNs and bridges.
   Bytes probe_key;                // Public. Empty for a release that neither searches for paths nor encrypts.
@@ -20,12 +20,12 @@ struct Reach {
   bool is_relay_node = false;     // It has no router, and its daemon relays its tasks' traffic. See docs/windows.md.
   std::string relay_certificate;  // Made once the cluster has a relay node.
 
-  bool operator==(const Reach&) const = default;
-  static Fields<Reach> fields();
+  bool operator==(const NetworkInfo&) const = default;
+  static Fields<NetworkInfo> fields();
 };
 
 // Without what is of no use to others, and of a bounded size. A worker may claim anything.
-Reach within_limits(Reach reach);
+NetworkInfo within_limits(NetworkInfo network_info);
 
 // Whether another machine could send to it.
 bool is_routable(Ipv4 address);

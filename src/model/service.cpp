@@ -98,7 +98,7 @@ Fields<Service> Service::fields() {
       field<&Service::pins>("Pins"),
       field<&Service::previous_pins>("PreviousPins"),
       field<&Service::network_names>("NetworkNames"),
-      field<&Service::tenure>("Tenure"),
+      field<&Service::replacement>("Tenure"),
       field<&Service::is_retired>("Retired"),
       field<&Service::rollback_cause>("RollbackCause"),
   };

@@ -139,7 +139,7 @@ struct Service {
   Pins pins;
   Pins previous_pins;
   std::map<NetworkId, std::string> network_names;  // Those by which Terraform gave its networks, and wants them back.
-  Tenure tenure;
+  Replacement replacement;
   bool is_retired = false;  // A successor has taken over, so it has no tasks unless it gets its name back.
   // Why its last update was rolled back automatically, or empty. Unlike `update_status`, this outlasts scaling.
   std::string rollback_cause;

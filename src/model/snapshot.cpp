@@ -48,10 +48,10 @@ const Cluster& Snapshot::cluster() const {
   return *all<Cluster>().begin()->second;
 }
 
-const Blueprint& Snapshot::blueprint_of(const Task& task) const {
-  const Blueprint* blueprint = find(task.blueprint);
-  expect(blueprint != nullptr, "a blueprint outlives its tasks");
-  return *blueprint;
+const TaskTemplate& Snapshot::task_template_of(const Task& task) const {
+  const TaskTemplate* task_template = find(task.task_template);
+  expect(task_template != nullptr, "a blueprint outlives its tasks");
+  return *task_template;
 }
 
 const Table<Task>& Snapshot::tasks_of(const ServiceId& service) const { return group(tasks_by_service_, service); }
@@ -60,12 +60,12 @@ const Table<Task>& Snapshot::tasks_on(const NodeId& node) const { return group(t
 
 const Table<Task>& Snapshot::tasks_in(const NetworkId& network) const { return group(tasks_by_network_, network); }
 
-std::vector<const Service*> Snapshot::line_of(const Service& service) const {
+std::vector<const Service*> Snapshot::generations_of(const Service& service) const {
   std::vector<const Service*> line;
   const auto [first, last] = services_by_name_.equal_range(service.spec.name);
   for (auto at = first; at != last; ++at) line.push_back(find(at->second));
   std::ranges::sort(line, std::greater{},
-                    [](const Service* member) { return std::pair{!is_succeeded(*member), member->tenure.ended}; });
+                    [](const Service* member) { return std::pair{!is_replaced(*member), member->replacement.ended}; });
   return line;
 }
 
@@ -75,16 +75,16 @@ const NodeLoad& Snapshot::load_on(const NodeId& node) const {
   return found != loads_.end() ? found->second : idle;
 }
 
-bool Snapshot::keeps_failing(const BlueprintId& blueprint, const NodeId& node, Timestamp since) const {
-  const auto use = uses_.find(blueprint);
+bool Snapshot::keeps_failing(const TaskTemplateId& task_template, const NodeId& node, Timestamp since) const {
+  const auto use = uses_.find(task_template);
   if (use == uses_.end()) return false;
   const auto found = use->second.latest_failures.find(node);
   if (found == use->second.latest_failures.end()) return false;
   return found->second.size() == repeated_failures && *found->second.begin() >= since;
 }
 
-std::map<NodeId, Timestamp> Snapshot::rejections_of(const BlueprintId& blueprint) const {
-  const auto use = uses_.find(blueprint);
+std::map<NodeId, Timestamp> Snapshot::rejections_of(const TaskTemplateId& task_template) const {
+  const auto use = uses_.find(task_template);
   return use != uses_.end() ? use->second.latest_rejection : std::map<NodeId, Timestamp>{};
 }
 
@@ -103,7 +103,7 @@ Diff Snapshot::apply(const Batch& batch, Revision revision) {
   for (const auto& change : diff.of<Service>()) index(change);
   for (const auto& change : diff.of<Lease>()) index(change);
   for (const auto& change : diff.of<Node>()) index(change);
-  for (const auto& change : diff.of<Forward>()) index(change);
+  for (const auto& change : diff.of<AddressForward>()) index(change);
   return diff;
 }
 
@@ -145,7 +145,7 @@ void Snapshot::index(const Change<Node>& change) {
   }
 }
 
-void Snapshot::index(const Change<Forward>& change) {
+void Snapshot::index(const Change<AddressForward>& change) {
   if (change.after) addresses_.touch(change.after->address);
 }
 
@@ -179,7 +179,7 @@ void Snapshot::index_load(const Change<Task>& change) {
 
 void Snapshot::index_use(const Change<Task>& change) {
   const Task& task = change.latest();
-  BlueprintUse& use = uses_[task.blueprint];
+  TaskTemplateUse& use = uses_[task.task_template];
   if (has_failed(change.after) && !has_failed(change.before)) {
     auto& times = use.latest_failures[task.node];
     times.insert(task.status.timestamp);
@@ -190,7 +190,7 @@ void Snapshot::index_use(const Change<Task>& change) {
     }
   }
   if (!change.before) ++use.tasks;
-  if (!change.after && --use.tasks == 0) uses_.erase(task.blueprint);
+  if (!change.after && --use.tasks == 0) uses_.erase(task.task_template);
 }
 
 Batch difference(const Snapshot& from, const Snapshot& to) {
@@ -219,8 +219,8 @@ Ptr<Blob> find_edition(const Snapshot& snapshot, const BlobId& blob, Revision ed
   return nullptr;
 }
 
-const Service& bearer_of(const Snapshot& snapshot, const Service& service) {
-  const std::vector<const Service*> line = snapshot.line_of(service);
+const Service& serving_generation_of(const Snapshot& snapshot, const Service& service) {
+  const std::vector<const Service*> line = snapshot.generations_of(service);
   const auto serves = [](const auto& entry) { return is_serving(*entry.second); };
   for (std::size_t i = line.size(); i > 1; --i) {
     const Service& predecessor = *line[i - 1];

@@ -24,29 +24,29 @@ class Snapshot {
   // The one cluster. Only a snapshot that has not been founded yet lacks it.
   const Cluster& cluster() const;
   // Every task has one.
-  const Blueprint& blueprint_of(const Task& task) const;
+  const TaskTemplate& task_template_of(const Task& task) const;
   // These include history, and the tasks of a service or node that has been removed.
   const Table<Task>& tasks_of(const ServiceId& service) const;
   const Table<Task>& tasks_on(const NodeId& node) const;
   // The tasks that hold an address on a network, which may have been removed.
   const Table<Task>& tasks_in(const NetworkId& network) const;
   // The services of this one's name, itself too: the holder first, and then ever older predecessors.
-  std::vector<const Service*> line_of(const Service& service) const;
+  std::vector<const Service*> generations_of(const Service& service) const;
   const NodeLoad& load_on(const NodeId& node) const;
   // Covers tasks, virtual IPs, leases and strays.
-  const AddressBook& addresses() const { return addresses_; }
-  bool is_used(const BlueprintId& blueprint) const { return uses_.contains(blueprint); }
+  const IpamIndex& addresses() const { return addresses_; }
+  bool is_used(const TaskTemplateId& task_template) const { return uses_.contains(task_template); }
   // Whether the blueprint's tasks have failed on the node five times since then, even if history has dropped them.
-  bool keeps_failing(const BlueprintId& blueprint, const NodeId& node, Timestamp since) const;
+  bool keeps_failing(const TaskTemplateId& task_template, const NodeId& node, Timestamp since) const;
   // When each node last rejected one of the blueprint's tasks, as it does if it cannot have the image.
-  std::map<NodeId, Timestamp> rejections_of(const BlueprintId& blueprint) const;
+  std::map<NodeId, Timestamp> rejections_of(const TaskTemplateId& task_template) const;
 
   // Makes the writes, and moves to `revision`.
   Diff apply(const Batch& batch, Revision revision);
   Diff apply(const Batch& batch) { return apply(batch, revision_ + 1); }
 
  private:
-  struct BlueprintUse {
+  struct TaskTemplateUse {
     std::size_t tasks = 0;
     std::map<NodeId, std::multiset<Timestamp>> latest_failures;
     std::map<NodeId, Timestamp> latest_rejection;
@@ -56,7 +56,7 @@ class Snapshot {
   void index(const Change<Service>& change);
   void index(const Change<Lease>& change);
   void index(const Change<Node>& change);
-  void index(const Change<Forward>& change);
+  void index(const Change<AddressForward>& change);
   void index_addresses(const Change<Task>& change);
   void index_load(const Change<Task>& change);
   void index_use(const Change<Task>& change);
@@ -68,8 +68,8 @@ class Snapshot {
   std::map<NodeId, Table<Task>> tasks_by_node_;
   std::map<NetworkId, Table<Task>> tasks_by_network_;
   std::map<NodeId, NodeLoad> loads_;
-  std::map<BlueprintId, BlueprintUse> uses_;
-  AddressBook addresses_;
+  std::map<TaskTemplateId, TaskTemplateUse> uses_;
+  IpamIndex addresses_;
 };
 
 // The writes that turn one state into the other.
@@ -79,7 +79,7 @@ Batch difference(const Snapshot& from, const Snapshot& to);
 const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id);
 
 // Which of the service's line gets the traffic for their name: the oldest that still serves, or else the holder.
-const Service& bearer_of(const Snapshot& snapshot, const Service& service);
+const Service& serving_generation_of(const Snapshot& snapshot, const Service& service);
 
 // The blob as it was in that edition. Null if that is not stored.
 Ptr<Blob> find_edition(const Snapshot& snapshot, const BlobId& blob, Revision edition);

@@ -36,19 +36,19 @@ std::vector<std::string> mount_sources(const ContainerSpec& container, bool (*se
   return {sources.begin(), sources.end()};
 }
 
-std::vector<std::string> mount_sources_on(const Node& node, const Task& task, const Blueprint& blueprint,
+std::vector<std::string> mount_sources_on(const Node& node, const Task& task, const TaskTemplate& task_template,
                                           bool (*select)(const Mount&)) {
   const Task placed{.id = task.id, .service = task.service, .slot = task.slot, .node = node.id};
-  const TemplateScope scope{placed, blueprint, node.description.hostname, node.description.platform};
+  const TemplateScope scope{placed, task_template, node.description.hostname, node.description.platform};
   std::set<std::string> sources;
-  for (const Mount& mount : blueprint.spec.container.mounts) {
+  for (const Mount& mount : task_template.spec.container.mounts) {
     if (select(mount)) sources.insert(expand_template(mount.source, scope).value_or(mount.source));
   }
   return {sources.begin(), sources.end()};
 }
 
-std::vector<std::string> local_volumes_on(const Node& node, const Task& task, const Blueprint& blueprint) {
-  std::vector<std::string> names = mount_sources_on(node, task, blueprint, is_local_volume);
+std::vector<std::string> local_volumes_on(const Node& node, const Task& task, const TaskTemplate& task_template) {
+  std::vector<std::string> names = mount_sources_on(node, task, task_template, is_local_volume);
   std::erase_if(names, [&node](const std::string& name) { return !is_local_on(node, name); });
   return names;
 }

@@ -19,10 +19,10 @@ bool is_local_on(const Node& node, std::string_view volume);
 // The sources of the mounts that pass `select`, as the spec has them, sorted.
 std::vector<std::string> mount_sources(const ContainerSpec& container, bool (*select)(const Mount&));
 // The same, as they would be if the task ran on that node.
-std::vector<std::string> mount_sources_on(const Node& node, const Task& task, const Blueprint& blueprint,
+std::vector<std::string> mount_sources_on(const Node& node, const Task& task, const TaskTemplate& task_template,
                                           bool (*select)(const Mount&));
 
 // The lasting volumes that the task would have on that node, and that no other node can see.
-std::vector<std::string> local_volumes_on(const Node& node, const Task& task, const Blueprint& blueprint);
+std::vector<std::string> local_volumes_on(const Node& node, const Task& task, const TaskTemplate& task_template);
 
 }  // namespace shoal

@@ -9,9 +9,9 @@ bool is_serving(const Task& task) {
   return task.status.state == TaskState::running && is_wanted(task.desired) && !task.status.unhealthy;
 }
 
-std::string task_name(const Task& task, const Blueprint& blueprint) {
+std::string task_name(const Task& task, const TaskTemplate& task_template) {
   const std::string place = task.slot != 0 ? std::to_string(task.slot) : to_string(task.node);
-  return fmt::format("{}.{}.{}", blueprint.service_name, place, task.id);
+  return fmt::format("{}.{}.{}", task_template.service_name, place, task.id);
 }
 
 Fields<ContainerStatus> ContainerStatus::fields() {
@@ -40,15 +40,15 @@ Fields<TaskStatus> TaskStatus::fields() {
   };
 }
 
-Fields<Blueprint> Blueprint::fields() {
+Fields<TaskTemplate> TaskTemplate::fields() {
   return {
-      field<&Blueprint::id>("ID"),
-      field<&Blueprint::service>("ServiceID"),
-      field<&Blueprint::service_name>("ServiceName"),
-      field<&Blueprint::service_labels>("ServiceLabels"),
-      field<&Blueprint::spec>("Spec"),
-      field<&Blueprint::endpoint>("EndpointSpec"),
-      field<&Blueprint::pins>("Pins"),
+      field<&TaskTemplate::id>("ID"),
+      field<&TaskTemplate::service>("ServiceID"),
+      field<&TaskTemplate::service_name>("ServiceName"),
+      field<&TaskTemplate::service_labels>("ServiceLabels"),
+      field<&TaskTemplate::spec>("Spec"),
+      field<&TaskTemplate::endpoint>("EndpointSpec"),
+      field<&TaskTemplate::pins>("Pins"),
   };
 }
 
@@ -66,7 +66,7 @@ Fields<Task> Task::fields() {
       field<&Task::id>("ID"),
       field<&Task::meta>("Meta"),
       field<&Task::service>("ServiceID"),
-      field<&Task::blueprint>("BlueprintID"),
+      field<&Task::task_template>("BlueprintID"),
       field<&Task::slot>("Slot"),
       field<&Task::node>("NodeID"),
       field<&Task::desired>("DesiredState"),
@@ -75,19 +75,19 @@ Fields<Task> Task::fields() {
       field<&Task::host_ports>("HostPorts"),
       field<&Task::generic_resources>("GenericResources"),
       field<&Task::job_iteration>("JobIteration"),
-      field<&Task::fence>("Fence"),
-      field<&Task::born>("Born"),
+      field<&Task::barrier_revision>("Fence"),
+      field<&Task::created_revision>("Born"),
       field<&Task::origin>("Origin"),
       field<&Task::start_after>("StartAfter"),
       field<&Task::running_since>("RunningSince"),
       field<&Task::reserved_nano_cpus>("ReservedNanoCPUs"),
       field<&Task::reserved_memory_bytes>("ReservedMemoryBytes"),
-      field<&Task::may_leave>("MayLeave"),
+      field<&Task::has_egress>("MayLeave"),
       field<&Task::blocked>("Blocked"),
-      field<&Task::given_up>("GivenUp"),
+      field<&Task::restarts_exhausted>("GivenUp"),
       field<&Task::crashes>("Crashes"),
       field<&Task::failures>("Failures"),
-      field<&Task::disowned>("Disowned"),
+      field<&Task::is_abandoned>("Disowned"),
   };
 }
 

@@ -60,8 +60,8 @@ struct TaskStatus {
 
 // What tasks are made from: the parts of a service that reach them, frozen. Tasks share it, and it outlives the
 // service for as long as they do.
-struct Blueprint {
-  BlueprintId id;
+struct TaskTemplate {
+  TaskTemplateId id;
   ServiceId service;
   std::string service_name;
   Labels service_labels;
@@ -69,8 +69,8 @@ struct Blueprint {
   EndpointSpec endpoint;
   Pins pins;
 
-  bool operator==(const Blueprint&) const = default;
-  static Fields<Blueprint> fields();
+  bool operator==(const TaskTemplate&) const = default;
+  static Fields<TaskTemplate> fields();
 };
 
 // A task's address on one overlay network.
@@ -92,7 +92,7 @@ struct Task {
   TaskId id;
   Meta meta;
   ServiceId service;
-  BlueprintId blueprint;
+  TaskTemplateId task_template;
   std::uint64_t slot = 0;  // From 1 for replicas, from 0 for a replicated job's; 0 in the global modes.
   NodeId node;             // Empty until it is scheduled. A global service's task is born with it.
   TaskState desired = TaskState::running;
@@ -103,21 +103,21 @@ struct Task {
   std::optional<std::uint64_t> job_iteration;
   // The revision that assigned the task, or later the one that told it to stop. Its node lets the other nodes apply
   // that revision before it starts or stops the container.
-  Revision fence = 0;
+  Revision barrier_revision = 0;
 
   // The planners' own notes, stored so that another manager can carry on from them.
-  Revision born = 0;  // The revision that made it. Unlike a time, it puts a slot's tasks in order.
+  Revision created_revision = 0;  // The revision that made it. Unlike a time, it puts a slot's tasks in order.
   TaskOrigin origin = TaskOrigin::vacancy;
   Timestamp start_after;  // The end of its restart delay.
   std::optional<Timestamp> running_since;
   std::int64_t reserved_nano_cpus = 0;
   std::int64_t reserved_memory_bytes = 0;
-  std::uint32_t crashes = 0;   // Of the tasks before it, in a row, if that is what set its restart delay.
-  std::uint32_t failures = 0;  // Of the tasks before it, in a row, whatever the restart delay. For the doctor.
-  bool may_leave = false;      // One of its overlay networks is not internal.
-  bool blocked = false;        // `status.error` is the planner's reason for holding it back.
-  bool given_up = false;       // The restart policy left its slot empty.
-  bool disowned = false;       // Its node was down when it should have stopped. No router lets it send any more.
+  std::uint32_t crashes = 0;        // Of the tasks before it, in a row, if that is what set its restart delay.
+  std::uint32_t failures = 0;       // Of the tasks before it, in a row, whatever the restart delay. For the doctor.
+  bool has_egress = false;          // One of its overlay networks is not internal.
+  bool blocked = false;             // `status.error` is the planner's reason for holding it back.
+  bool restarts_exhausted = false;  // The restart policy left its slot empty.
+  bool is_abandoned = false;        // Its node was down when it should have stopped. No router lets it send any more.
 
   bool operator==(const Task&) const = default;
   static Fields<Task> fields();
@@ -133,6 +133,6 @@ inline bool is_live(const Task& task) { return is_wanted(task.desired) && !is_te
 bool is_serving(const Task& task);
 
 // "<service>.<slot>.<task ID>", with the node's ID in place of slot 0. It is also the container's name.
-std::string task_name(const Task& task, const Blueprint& blueprint);
+std::string task_name(const Task& task, const TaskTemplate& task_template);
 
 }  // namespace shoal

@@ -10,15 +10,15 @@ TemplateData data_of(const TemplateScope& scope) {
   const Task& task = scope.task;
   TemplateData data;
   data.fields[".Service.ID"] = to_string(task.service);
-  data.fields[".Service.Name"] = scope.blueprint.service_name;
+  data.fields[".Service.Name"] = scope.task_template.service_name;
   data.fields[".Node.ID"] = to_string(task.node);
   data.fields[".Node.Hostname"] = scope.hostname;
   data.fields[".Node.Platform.Architecture"] = scope.platform.architecture;
   data.fields[".Node.Platform.OS"] = scope.platform.os;
   data.fields[".Task.ID"] = to_string(task.id);
-  data.fields[".Task.Name"] = task_name(task, scope.blueprint);
+  data.fields[".Task.Name"] = task_name(task, scope.task_template);
   data.fields[".Task.Slot"] = task.slot != 0 ? std::to_string(task.slot) : to_string(task.node);
-  data.maps[".Service.Labels"] = &scope.blueprint.service_labels;
+  data.maps[".Service.Labels"] = &scope.task_template.service_labels;
   return data;
 }
 
@@ -58,22 +58,22 @@ Result<std::string> expand_template(std::string_view text, const TemplateScope& 
 }
 
 Result<ContainerSpec> expand_container(const TemplateScope& scope) {
-  ContainerSpec container = scope.blueprint.spec.container;
+  ContainerSpec container = scope.task_template.spec.container;
   auto hostname = expand_template(container.hostname, scope);
-  if (!hostname) return pass_on(hostname, "expanding hostname failed");
+  if (!hostname) return propagate(hostname, "expanding hostname failed");
   container.hostname = std::move(*hostname);
 
   for (std::string& entry : container.env) {
     const auto [key, text] = cut(entry, '=');
     if (!text) continue;
     const auto value = expand_template(*text, scope);
-    if (!value) return pass_on(value, fmt::format("expanding env failed: expanding env \"{}\"", key));
+    if (!value) return propagate(value, fmt::format("expanding env failed: expanding env \"{}\"", key));
     entry = fmt::format("{}={}", key, *value);
   }
   for (Mount& mount : container.mounts) {
     for (std::string* text : templates_in(mount)) {
       auto value = expand_template(*text, scope);
-      if (!value) return pass_on(value, fmt::format("expanding mounts failed: expanding mount \"{}\"", mount.target));
+      if (!value) return propagate(value, fmt::format("expanding mounts failed: expanding mount \"{}\"", mount.target));
       *text = std::move(*value);
     }
   }
@@ -83,20 +83,20 @@ Result<ContainerSpec> expand_container(const TemplateScope& scope) {
 Result<std::string> expand_blob(const Blob& blob, const TemplateScope& scope, const Table<Blob>& blobs) {
   if (!blob.spec.templating || blob.spec.templating->name.empty()) return blob.spec.data.data;
   const auto container = expand_container(scope);
-  if (!container) return pass_on(container);
+  if (!container) return propagate(container);
 
   TemplateData data = data_of(scope);
   data.functions["env"] = [&](const std::string& name) -> Result<std::string> {
     return value_of(name, container->env);
   };
   data.functions["secret"] = [&](const std::string& target) {
-    return data_at(target, container->secrets, BlobKind::secret, blobs, scope.blueprint.pins);
+    return data_at(target, container->secrets, BlobKind::secret, blobs, scope.task_template.pins);
   };
   data.functions["config"] = [&](const std::string& target) {
-    return data_at(target, container->configs, BlobKind::config, blobs, scope.blueprint.pins);
+    return data_at(target, container->configs, BlobKind::config, blobs, scope.task_template.pins);
   };
   auto text = render_template(blob.spec.data.data, data);
-  if (!text) return pass_on(text, fmt::format("failed to expand templated {} {}", blob.kind, blob.spec.name));
+  if (!text) return propagate(text, fmt::format("failed to expand templated {} {}", blob.kind, blob.spec.name));
   return text;
 }
 

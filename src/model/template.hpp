@@ -10,7 +10,7 @@ namespace shoal {
 // What a template can see.
 struct TemplateScope {
   const Task& task;
-  const Blueprint& blueprint;
+  const TaskTemplate& task_template;
   std::string_view hostname;  // The node's.
   const Platform& platform;
 };

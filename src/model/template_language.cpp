@@ -90,7 +90,7 @@ class Evaluator {
     while (!rest_.empty() && !next_is(Kind::pipe) && !next_is(Kind::close)) {
       auto argument = operand(depth);
       if (!argument) return argument;
-      if (const auto spent = spend(argument->text.size()); !spent) return pass_on(spent);
+      if (const auto spent = spend(argument->text.size()); !spent) return propagate(spent);
       arguments.push_back(std::move(*argument));
     }
     if (!is_call) {
@@ -100,7 +100,7 @@ class Evaluator {
     }
     if (piped) arguments.push_back(std::move(*piped));
     auto result = call(function, arguments);
-    if (const auto spent = spend(result ? result->text.size() : 0); !spent) return pass_on(spent);
+    if (const auto spent = spend(result ? result->text.size() : 0); !spent) return propagate(spent);
     return result;
   }
 
@@ -150,7 +150,7 @@ class Evaluator {
     const std::size_t count = arguments.size();
     if (const auto own = data_.functions.find(name); own != data_.functions.end() && count == 1) {
       auto text = own->second(arguments[0].text);
-      if (!text) return pass_on(text);
+      if (!text) return propagate(text);
       return string(std::move(*text));
     }
     if ((name == "and" || name == "or") && count > 0) {
@@ -191,7 +191,7 @@ class Evaluator {
 
   Result<> append(std::string& text, const Value& value) {
     const auto printed = print(value);
-    if (!printed) return pass_on(printed);
+    if (!printed) return propagate(printed);
     text += *printed;
     return spend(printed->size());
   }
@@ -201,7 +201,7 @@ class Evaluator {
     for (const Value& value : values) {
       Result<> appended = &value != values.data() ? append(text, string(separator)) : Result<>{};
       if (appended) appended = append(text, value);
-      if (!appended) return pass_on(appended);
+      if (!appended) return propagate(appended);
     }
     return string(std::move(text));
   }
@@ -217,7 +217,7 @@ class Evaluator {
         continue;
       }
       if (values.empty() || at == pattern.size() || !std::string_view{"svd"}.contains(pattern[at])) return misused();
-      if (const auto appended = append(text, values.front()); !appended) return pass_on(appended);
+      if (const auto appended = append(text, values.front()); !appended) return propagate(appended);
       values = values.subspan(1);
     }
     if (!values.empty()) return misused();
@@ -238,7 +238,7 @@ class Renderer {
   Result<std::string> render(const std::vector<TemplatePiece>& pieces) {
     for (const TemplatePiece& piece : pieces) {
       if (blocks_.back().active) output_ += piece.text;
-      if (const auto done = act(piece.action); !done) return pass_on(done);
+      if (const auto done = act(piece.action); !done) return propagate(done);
       if (output_.size() > max_output) return fail(ErrorKind::invalid, "it expands to more than 4 MiB");
     }
     if (blocks_.size() > 1) return fail(ErrorKind::invalid, "unexpected EOF; an `end` is missing");
@@ -274,9 +274,9 @@ class Renderer {
     }
     if (tokens.empty() || !blocks_.back().active) return {};
     const auto value = evaluator_.evaluate(tokens, *blocks_.back().dot);
-    if (!value) return pass_on(value);
+    if (!value) return propagate(value);
     const auto text = evaluator_.print(*value);
-    if (!text) return pass_on(text);
+    if (!text) return propagate(text);
     output_ += *text;
     return {};
   }
@@ -292,7 +292,7 @@ class Renderer {
     block.active = !block.decided;
     if (block.active && !condition.empty()) {
       auto value = evaluator_.evaluate(condition.subspan(1), *block.dot);
-      if (!value) return pass_on(value);
+      if (!value) return propagate(value);
       block.active = evaluator_.is_true(*value);
       if (keyword == "with") block.dot = std::make_shared<const Value>(std::move(*value));
     }
@@ -309,9 +309,9 @@ class Renderer {
 
 Result<std::string> render_template(std::string_view text, const TemplateData& data) {
   const auto pieces = scan_template(text);
-  if (!pieces) return pass_on(pieces, "template");
+  if (!pieces) return propagate(pieces, "template");
   auto output = Renderer{data}.render(*pieces);
-  if (!output) return pass_on(output, "template");
+  if (!output) return propagate(output, "template");
   return output;
 }
 

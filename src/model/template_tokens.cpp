@@ -75,7 +75,7 @@ Result<std::vector<TemplateToken>> scan_action(std::string_view& rest) {
   }
   while (!consume_end(rest)) {
     auto token = scan_token(rest);
-    if (!token) return pass_on(token);
+    if (!token) return propagate(token);
     tokens.push_back(std::move(*token));
   }
   if (tokens.empty()) return fail(ErrorKind::invalid, "missing value for command");
@@ -94,7 +94,7 @@ Result<std::vector<TemplatePiece>> scan_template(std::string_view text) {
       text.remove_prefix(2);
     }
     auto action = scan_action(text);
-    if (!action) return pass_on(action);
+    if (!action) return propagate(action);
     pieces.push_back({before, std::move(*action)});
   }
   pieces.push_back({text, {}});

@@ -4,9 +4,9 @@
 
 namespace shoal {
 
-Fields<Tenure> Tenure::fields() {
-  return {field<&Tenure::ended>("Ended"), field<&Tenure::is_deleted>("Deleted"),
-          field<&Tenure::was_repeated>("Repeated")};
+Fields<Replacement> Replacement::fields() {
+  return {field<&Replacement::ended>("Ended"), field<&Replacement::is_deleted>("Deleted"),
+          field<&Replacement::was_repeated>("Repeated")};
 }
 
 }  // namespace shoal

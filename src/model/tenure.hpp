@@ -8,25 +8,25 @@
 
 namespace shoal {
 
-struct Tenure {
+struct Replacement {
   Revision ended = 0;       // When a successor took its name. Zero if none has.
   bool is_deleted = false;  // Clients no longer see it. It is kept until nothing needs it.
   // Its successor came with the same spec while an older one was still in line. So a client that never heard of this
   // one was trying again, and would not want it back.
   bool was_repeated = false;
 
-  bool empty() const { return *this == Tenure{}; }
-  bool operator==(const Tenure&) const = default;
-  static Fields<Tenure> fields();
+  bool empty() const { return *this == Replacement{}; }
+  bool operator==(const Replacement&) const = default;
+  static Fields<Replacement> fields();
 };
 
-bool is_deleted(const auto& object) { return object.tenure.is_deleted; }
-bool is_succeeded(const auto& object) { return object.tenure.ended != 0; }
-bool holds_name(const auto& object) { return !is_deleted(object) && !is_succeeded(object); }
+bool is_deleted(const auto& object) { return object.replacement.is_deleted; }
+bool is_replaced(const auto& object) { return object.replacement.ended != 0; }
+bool holds_name(const auto& object) { return !is_deleted(object) && !is_replaced(object); }
 
 // What clients see as its name. No user can choose that of a predecessor.
 std::string shown_name(const auto& object) {
-  if (!is_succeeded(object)) return object.spec.name;
+  if (!is_replaced(object)) return object.spec.name;
   return object.spec.name + "~" + to_string(object.id).substr(0, short_id_length);
 }
 

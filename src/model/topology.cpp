@@ -42,15 +42,16 @@ std::string save_topology(const Topology& topology) { return encode_versioned(to
 
 Result<Topology> load_topology(std::string_view saved) { return decode_versioned<Topology>(saved, topology_format); }
 
-bool is_older(const Stamp& stamp, const Stamp& than) {
-  return stamp.cluster == than.cluster && std::tie(stamp.epoch, stamp.revision) < std::tie(than.epoch, than.revision);
+bool is_older(const ViewVersion& view_version, const ViewVersion& than) {
+  return view_version.cluster == than.cluster &&
+         std::tie(view_version.epoch, view_version.revision) < std::tie(than.epoch, than.revision);
 }
 
-Fields<Stamp> Stamp::fields() {
+Fields<ViewVersion> ViewVersion::fields() {
   return {
-      field<&Stamp::cluster>("ClusterID"),
-      field<&Stamp::epoch>("Epoch"),
-      field<&Stamp::revision>("Revision"),
+      field<&ViewVersion::cluster>("ClusterID"),
+      field<&ViewVersion::epoch>("Epoch"),
+      field<&ViewVersion::revision>("Revision"),
   };
 }
 
@@ -79,7 +80,7 @@ Fields<Endpoint> Endpoint::fields() {
       field<&Endpoint::names>("Names"),
       field<&Endpoint::interfaces>("Interfaces"),
       field<&Endpoint::serving>("Serving"),
-      field<&Endpoint::may_leave>("MayLeave"),
+      field<&Endpoint::has_egress>("MayLeave"),
       field<&Endpoint::host_ports>("HostPorts"),
       field<&Endpoint::nameservers>("Nameservers"),
       field<&Endpoint::guest>("Guest"),
@@ -96,15 +97,15 @@ Fields<Frontend> Frontend::fields() {
   };
 }
 
-Fields<Balancer> Balancer::fields() {
+Fields<LoadBalancer> LoadBalancer::fields() {
   return {
-      field<&Balancer::id>("ID"),
-      field<&Balancer::name>("Name"),
-      field<&Balancer::frontends>("Frontends"),
-      field<&Balancer::ports>("Ports"),
-      field<&Balancer::source_nat>("SourceNAT"),
-      field<&Balancer::standby_ports>("StandbyPorts"),
-      field<&Balancer::keeps_clients_public>("KeepsClientsPublic"),
+      field<&LoadBalancer::id>("ID"),
+      field<&LoadBalancer::name>("Name"),
+      field<&LoadBalancer::frontends>("Frontends"),
+      field<&LoadBalancer::ports>("Ports"),
+      field<&LoadBalancer::source_nat>("SourceNAT"),
+      field<&LoadBalancer::standby_ports>("StandbyPorts"),
+      field<&LoadBalancer::keeps_clients_public>("KeepsClientsPublic"),
   };
 }
 
@@ -121,9 +122,9 @@ Fields<Settings> Settings::fields() {
 
 Fields<Topology> Topology::fields() {
   return {
-      field<&Topology::stamp>("Stamp"),         field<&Topology::settings>("Settings"),
+      field<&Topology::view_version>("Stamp"),  field<&Topology::settings>("Settings"),
       field<&Topology::peers>("Peers"),         field<&Topology::networks>("Networks"),
-      field<&Topology::endpoints>("Endpoints"), field<&Topology::balancers>("Balancers"),
+      field<&Topology::endpoints>("Endpoints"), field<&Topology::load_balancers>("Balancers"),
       field<&Topology::silent>("Silent"),       field<&Topology::paths>("Paths"),
   };
 }

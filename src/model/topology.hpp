@@ -12,17 +12,17 @@
 namespace shoal {
 
 // Says which cluster a view describes, and how recent it is.
-struct Stamp {
+struct ViewVersion {
   ClusterId cluster;
   std::uint64_t epoch = 0;
   Revision revision = 0;
 
-  bool operator==(const Stamp&) const = default;
-  static Fields<Stamp> fields();
+  bool operator==(const ViewVersion&) const = default;
+  static Fields<ViewVersion> fields();
 };
 
 // Views of different clusters are in no order.
-bool is_older(const Stamp& stamp, const Stamp& than);
+bool is_older(const ViewVersion& view_version, const ViewVersion& than);
 
 struct Peer {
   NodeId id;
@@ -51,12 +51,12 @@ struct Endpoint {
   NodeId node;
   std::vector<std::string> names;  // The container's name first; then its host name and short ID, once known.
   std::vector<Interface> interfaces;
-  bool serving = false;                  // Running, healthy and meant to stay so. Only then is it a backend.
-  bool may_leave = false;                // One of its networks is not internal.
-  std::vector<PortConfig> host_ports;    // To publish on its own node.
-  std::vector<std::string> nameservers;  // For outside names; the host's if empty.
-  std::optional<Guest> guest;            // Set for a lease.
-  std::vector<PortConfig> known_ports;   // Those that it may listen on. Only a relay node is told.
+  bool serving = false;                    // Running, healthy and meant to stay so. Only then is it a backend.
+  bool has_egress = false;                 // One of its networks is not internal.
+  std::vector<PortConfig> host_ports;      // To publish on its own node.
+  std::vector<std::string> nameservers;    // For outside names; the host's if empty.
+  std::optional<AttachedContainer> guest;  // Set for a lease.
+  std::vector<PortConfig> known_ports;     // Those that it may listen on. Only a relay node is told.
 
   bool operator==(const Endpoint&) const = default;
   static Fields<Endpoint> fields();
@@ -74,7 +74,7 @@ struct Frontend {
 };
 
 // A service's names, VIPs and ports. Its backends are the serving endpoints of that service.
-struct Balancer {
+struct LoadBalancer {
   ServiceId id;
   std::string name;
   std::vector<Frontend> frontends;
@@ -85,8 +85,8 @@ struct Balancer {
   // The user did not ask for `source_nat`, so a client with a public address must still appear to have one.
   bool keeps_clients_public = false;
 
-  bool operator==(const Balancer&) const = default;
-  static Fields<Balancer> fields();
+  bool operator==(const LoadBalancer&) const = default;
+  static Fields<LoadBalancer> fields();
 };
 
 // Which of the cluster's networks are encrypted.
@@ -108,12 +108,12 @@ struct Settings {
 
 // Entries may name a network or a service that is no longer here: their tasks are still stopping.
 struct Topology {
-  Stamp stamp;
+  ViewVersion view_version;
   Settings settings;
-  Table<Peer> peers;          // Every node, this one included.
-  Table<Network> networks;    // Those of this node's tasks, and ingress.
-  Table<Endpoint> endpoints;  // On the networks of this node's tasks, and of every published service.
-  Table<Balancer> balancers;  // Likewise.
+  Table<Peer> peers;                   // Every node, this one included.
+  Table<Network> networks;             // Those of this node's tasks, and ingress.
+  Table<Endpoint> endpoints;           // On the networks of this node's tasks, and of every published service.
+  Table<LoadBalancer> load_balancers;  // Likewise.
   // The peers whose routers have stopped answering, and whose tasks are therefore no backends. The node adds this.
   std::vector<NodeId> silent;
   std::map<NodeId, Path> paths;  // To each other peer. The node adds this too.

@@ -100,7 +100,7 @@ Result<> check_update(const UpdateConfig& config) {
 
 Result<> check_placement(const Placement& placement) {
   for (const std::string& text : placement.constraints) {
-    if (const auto constraint = Constraint::parse(text); !constraint) return pass_on(constraint);
+    if (const auto constraint = Constraint::parse(text); !constraint) return propagate(constraint);
   }
   return first_error({check_limit(placement.constraints.size(), max_constraints, "constraints"),
                       check_limit(placement.preferences.size(), max_preferences, "placement preferences")});
@@ -207,10 +207,10 @@ Result<> check_container(const ContainerSpec& container) {
 // Expands the templates for a made-up task, so that a mistake shows now rather than on a node.
 Result<> check_templates(const ServiceSpec& spec) {
   const Task task{.id = {"task"}, .service = {"service"}, .slot = 1, .node = {"node"}};
-  const Blueprint blueprint{.service_name = spec.name, .service_labels = spec.labels, .spec = spec.task};
+  const TaskTemplate task_template{.service_name = spec.name, .service_labels = spec.labels, .spec = spec.task};
   const Platform platform{"x86_64", "linux"};
-  const auto expanded = expand_container({task, blueprint, "hostname", platform});
-  if (!expanded) return pass_on(expanded);
+  const auto expanded = expand_container({task, task_template, "hostname", platform});
+  if (!expanded) return propagate(expanded);
   return {};
 }
 

@@ -12,9 +12,9 @@ void for_each_table(Visit visit, Views&... views) {
   visit(views.topology.peers...);
   visit(views.topology.networks...);
   visit(views.topology.endpoints...);
-  visit(views.topology.balancers...);
+  visit(views.topology.load_balancers...);
   visit(views.assignments...);
-  visit(views.blueprints...);
+  visit(views.task_templates...);
   visit(views.leases...);
   visit(views.blobs...);
   visit(views.managers...);
@@ -23,7 +23,7 @@ void for_each_table(Visit visit, Views&... views) {
 }  // namespace
 
 std::optional<ViewChanges> compare(const View& before, const View& after) {
-  View changed{.topology = {.stamp = after.topology.stamp, .settings = after.topology.settings}};
+  View changed{.topology = {.view_version = after.topology.view_version, .settings = after.topology.settings}};
   const auto compare_table = [](const auto& old, const auto& fresh, auto& changes) {
     changes = changes_between(old, fresh);
   };
@@ -39,7 +39,7 @@ bool has_entries(const View& view) {
 }
 
 View updated(View view, const ViewChanges& changes) {
-  view.topology.stamp = changes.changed.topology.stamp;
+  view.topology.view_version = changes.changed.topology.view_version;
   view.topology.settings = changes.changed.topology.settings;
   for_each_table([](auto& table, const auto& changed) { apply_changes(table, changed); }, view, changes.changed);
   return view;
@@ -56,9 +56,12 @@ Fields<Assignment> Assignment::fields() {
 
 Fields<View> View::fields() {
   return {
-      field<&View::topology>("Topology"),     field<&View::assignments>("Assignments"),
-      field<&View::blueprints>("Blueprints"), field<&View::leases>("Leases"),
-      field<&View::blobs>("Blobs"),           field<&View::managers>("Managers"),
+      field<&View::topology>("Topology"),
+      field<&View::assignments>("Assignments"),
+      field<&View::task_templates>("Blueprints"),
+      field<&View::leases>("Leases"),
+      field<&View::blobs>("Blobs"),
+      field<&View::managers>("Managers"),
   };
 }
 

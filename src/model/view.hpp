@@ -21,10 +21,10 @@ struct Assignment {
 struct View {
   Topology topology;
   Table<Assignment> assignments;
-  Table<Blueprint> blueprints;  // Of every assignment.
-  Table<Lease> leases;          // This node's.
-  Table<Blob> blobs;            // Only those that a task here still needs, by `pinned_id`.
-  Table<Contact> managers;
+  Table<TaskTemplate> task_templates;  // Of every assignment.
+  Table<Lease> leases;                 // This node's.
+  Table<Blob> blobs;                   // Only those that a task here still needs, by `pinned_id`.
+  Table<ManagerInfo> managers;
 
   static Fields<View> fields();
 };

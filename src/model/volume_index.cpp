@@ -33,36 +33,36 @@ void index_reported(const Snapshot& snapshot, VolumeIndex& index) {
   }
 }
 
-void index_home(const Snapshot& snapshot, const Home& home, VolumeIndex& index) {
-  const Node* node = node_of(snapshot, home);
-  for (const std::string& name : volume_names_of(home)) {
+void index_affinity(const Snapshot& snapshot, const VolumeAffinity& affinity, VolumeIndex& index) {
+  const Node* node = node_of(snapshot, affinity);
+  for (const std::string& name : volume_names_of(affinity)) {
     VolumeCopies& copies = index[name];
-    if (!home.is_released) {
-      VolumeCopy& copy = copies[node != nullptr ? node->id : home.node];
+    if (!affinity.is_released) {
+      VolumeCopy& copy = copies[node != nullptr ? node->id : affinity.node];
       copy.node = node;
-      copy.hostname = node != nullptr ? node->description.hostname : home.hostname;
-      copy.homes.push_back(&home);
+      copy.hostname = node != nullptr ? node->description.hostname : affinity.hostname;
+      copy.affinities.push_back(&affinity);
     }
-    if (home.former_hosts.empty()) continue;
+    if (affinity.former_hosts.empty()) continue;
     for (auto& [id, copy] : copies) {
-      if (copy.reported != nullptr && std::ranges::count(home.former_hosts, copy.hostname) > 0)
-        copy.left_by.push_back(&home);
+      if (copy.reported != nullptr && std::ranges::count(affinity.former_hosts, copy.hostname) > 0)
+        copy.left_by.push_back(&affinity);
     }
   }
 }
 
 }  // namespace
 
-const Node* node_of(const Snapshot& snapshot, const Home& home) {
-  const Node* recorded = snapshot.find(home.node);
+const Node* node_of(const Snapshot& snapshot, const VolumeAffinity& affinity) {
+  const Node* recorded = snapshot.find(affinity.node);
   if (recorded != nullptr && recorded->status.state != NodeState::down) return recorded;
-  const std::string& hostname = recorded != nullptr ? recorded->description.hostname : home.hostname;
+  const std::string& hostname = recorded != nullptr ? recorded->description.hostname : affinity.hostname;
   const Node* found = recorded;
   for (const auto& [id, node] : snapshot.all<Node>()) {
-    if (!is_rejoined_as(*node, home.node, hostname, home.since)) continue;
+    if (!is_rejoined_as(*node, affinity.node, hostname, affinity.since)) continue;
     const auto is_there = [&node](const std::string& name) { return has_volume(*node, name); };
     const bool is_newest = found == recorded || found->meta.created_at <= node->meta.created_at;
-    if (is_newest && std::ranges::all_of(volume_names_of(home), is_there)) found = node.get();
+    if (is_newest && std::ranges::all_of(volume_names_of(affinity), is_there)) found = node.get();
   }
   return found;
 }
@@ -71,9 +71,9 @@ std::map<std::string, std::vector<const Task*>> volume_users(const Snapshot& sna
   std::map<std::string, std::vector<const Task*>> users;
   for (const auto& [id, task] : snapshot.tasks_on(node.id)) {
     if (!occupies_node(*task)) continue;
-    const Blueprint& blueprint = snapshot.blueprint_of(*task);
-    if (blueprint.spec.container.mounts.empty()) continue;
-    for (const std::string& name : mount_sources_on(node, *task, blueprint, is_named_volume))
+    const TaskTemplate& task_template = snapshot.task_template_of(*task);
+    if (task_template.spec.container.mounts.empty()) continue;
+    for (const std::string& name : mount_sources_on(node, *task, task_template, is_named_volume))
       users[name].push_back(task.get());
   }
   return users;
@@ -82,7 +82,7 @@ std::map<std::string, std::vector<const Task*>> volume_users(const Snapshot& sna
 VolumeIndex index_volumes(const Snapshot& snapshot) {
   VolumeIndex index;
   index_reported(snapshot, index);
-  for (const auto& [id, home] : snapshot.all<Home>()) index_home(snapshot, *home, index);
+  for (const auto& [id, affinity] : snapshot.all<VolumeAffinity>()) index_affinity(snapshot, *affinity, index);
   return index;
 }
 

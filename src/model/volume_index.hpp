@@ -7,9 +7,9 @@
 
 namespace shoal {
 
-// The node that has a home's data now. That is another than `home.node` if the machine has joined again under a new
+// The node that has a home's data now. That is another than `affinity.node` if the machine has joined again under a new
 // ID, which shows in its host name and its volumes. Null if the node was removed and has not come back.
-const Node* node_of(const Snapshot& snapshot, const Home& home);
+const Node* node_of(const Snapshot& snapshot, const VolumeAffinity& affinity);
 
 // The tasks that occupy the node, by the named volumes that they mount.
 std::map<std::string, std::vector<const Task*>> volume_users(const Snapshot& snapshot, const Node& node);
@@ -18,9 +18,9 @@ std::map<std::string, std::vector<const Task*>> volume_users(const Snapshot& sna
 struct VolumeCopy {
   const Node* node = nullptr;  // Null if it has been removed.
   std::string hostname;
-  const NodeVolume* reported = nullptr;  // Null if only a home tells of it.
-  std::vector<const Home*> homes;        // The slots whose data it is.
-  std::vector<const Home*> left_by;      // The slots that have moved away from it.
+  const NodeVolume* reported = nullptr;           // Null if only a home tells of it.
+  std::vector<const VolumeAffinity*> affinities;  // The slots whose data it is.
+  std::vector<const VolumeAffinity*> left_by;     // The slots that have moved away from it.
 };
 
 using VolumeCopies = std::map<NodeId, VolumeCopy>;

@@ -12,17 +12,17 @@ CopyState state_of(const VolumeCopy& copy, bool has_users, bool is_data_of_a_slo
   if (copy.node == nullptr) return CopyState::node_removed;
   if (copy.reported != nullptr && copy.reported->is_missing) return CopyState::missing;
   if (has_users) return CopyState::in_use;
-  if (!copy.homes.empty()) return CopyState::kept;
+  if (!copy.affinities.empty()) return CopyState::kept;
   return is_data_of_a_slot && !copy.reported->is_shared ? CopyState::stray : CopyState::unused;
 }
 
 std::vector<std::string> slot_names(const Snapshot& snapshot, const VolumeCopy& copy,
                                     const std::vector<const Task*>& users) {
   std::set<std::string> slots;
-  for (const Home* home : copy.homes) slots.insert(to_string(home->id));
+  for (const VolumeAffinity* affinity : copy.affinities) slots.insert(to_string(affinity->id));
   for (const Task* task : users) {
-    const std::string& service = snapshot.blueprint_of(*task).service_name;
-    slots.insert(task->slot == 0 ? service : to_string(home_id(service, task->slot)));
+    const std::string& service = snapshot.task_template_of(*task).service_name;
+    slots.insert(task->slot == 0 ? service : to_string(affinity_id(service, task->slot)));
   }
   return {slots.begin(), slots.end()};
 }
@@ -35,7 +35,8 @@ std::vector<ListedVolume> volume_listing(const Snapshot& snapshot) {
 
   std::vector<ListedVolume> listing;
   for (const auto& [name, copies] : index_volumes(snapshot)) {
-    const bool has_home = std::ranges::any_of(copies, [](const auto& entry) { return !entry.second.homes.empty(); });
+    const bool has_affinity =
+        std::ranges::any_of(copies, [](const auto& entry) { return !entry.second.affinities.empty(); });
     ListedVolume volume{.name = name};
     for (const auto& [id, copy] : copies) {
       const std::vector<const Task*>& users = users_by_node[id][name];
@@ -44,7 +45,7 @@ std::vector<ListedVolume> volume_listing(const Snapshot& snapshot) {
                                .driver = copy.reported != nullptr ? copy.reported->driver : "",
                                .is_shared = copy.reported != nullptr && copy.reported->is_shared,
                                .slots = slot_names(snapshot, copy, users),
-                               .state = state_of(copy, !users.empty(), has_home)});
+                               .state = state_of(copy, !users.empty(), has_affinity)});
     }
     std::ranges::sort(volume.copies, {}, [](const ListedCopy& copy) { return std::tie(copy.node, copy.node_id); });
     if (!volume.copies.empty()) listing.push_back(std::move(volume));

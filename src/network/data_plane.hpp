@@ -44,11 +44,11 @@ class DataPlane {
   virtual const std::set<Ipv4>& unlinked() const = 0;
   // Reads the kernel afresh and tries each path, and says where they differ from the topology. It repairs nothing.
   virtual Async<Diagnosis> inspect() = 0;
-  // Sends one probe to each, and gives those who have replied when `patience` is over. Calls may overlap.
-  virtual Async<Probe> probe(Probe wanted, Duration patience) = 0;
+  // Sends one probe to each, and gives those who have replied when `timeout` is over. Calls may overlap.
+  virtual Async<Probe> probe(Probe wanted, Duration timeout) = 0;
 
   // What others need to know of this node's network. It is cheap while that stays the same, and needs no topology.
-  virtual Async<Reach> survey() = 0;
+  virtual Async<NetworkInfo> survey() = 0;
   // When a peer last saw this node's packets come from a new address.
   virtual Instant moved_at() const = 0;
   // Fails if this node cannot give the interface what its network promises; or as `unavailable`, if not yet.
@@ -67,17 +67,17 @@ class DataPlane {
   virtual std::vector<std::string> nameservers(const std::vector<std::string>& own) const = 0;
 };
 
-struct Folders {
+struct Dirs {
   std::string data;  // Survives a reboot.
   std::string run;   // Does not.
 };
 
 // The router, which only Linux has. On return its engine plugin is listening, and answers from the saved topology once
 // the loop runs. Nothing else on the machine is changed while there is no topology.
-[[nodiscard]] Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& folders);
+[[nodiscard]] Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& dirs);
 
 // The body of `shoal resolver --data-dir DATA --run-dir RUN`, a process that the data plane starts and that outlives
 // the daemon. Returns when it is no longer needed.
-Async<Result<>> run_resolver(Folders folders);
+Async<Result<>> run_resolver(Dirs dirs);
 
 }  // namespace shoal::network

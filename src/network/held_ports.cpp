@@ -95,11 +95,11 @@ Result<Socket> on_all_addresses(Result<Socket> (*open)(const HostPort&, io::Shar
 Result<io::Job> start_relay(Port port, const RelayTarget& target) {
   if (port.protocol == Protocol::tcp) {
     auto listener = on_all_addresses(io::listen_tcp, port.number);
-    if (!listener) return pass_on(listener);
+    if (!listener) return propagate(listener);
     return io::Job{relay_tcp(std::move(*listener), target)};
   }
   auto socket = on_all_addresses(io::bind_udp, port.number);
-  if (!socket) return pass_on(socket);
+  if (!socket) return propagate(socket);
   return io::Job{relay_udp(std::move(*socket), target)};
 }
 

@@ -108,19 +108,19 @@ dns::HostConfig host_name_servers() {
 Result<> set_firewall_opening(bool is_open) {
   const std::string program = io::own_program();
   const auto shown = netsh("show", {"verbose"});
-  if (!shown) return pass_on(shown);
+  if (!shown) return propagate(shown);
   const bool has_rule = shown->exit_code == 0;
   if (is_open && has_rule && to_lower(shown->output).contains(to_lower(program))) return {};
   Result<io::Finished> changed;
   if (has_rule) changed = netsh("delete");
   if (changed && is_open) changed = netsh("add", {"dir=in", "action=allow", "program=" + program});
-  if (!changed) return pass_on(changed);
+  if (!changed) return propagate(changed);
   if (changed->exit_code != 0) return fail(ErrorKind::internal, "netsh failed: {}", trim(changed->output));
   return {};
 }
 
-Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& /*folders*/) { return no_router(); }
+Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& /*dirs*/) { return no_router(); }
 
-Async<Result<>> run_resolver(Folders /*folders*/) { co_return no_router(); }
+Async<Result<>> run_resolver(Dirs /*dirs*/) { co_return no_router(); }
 
 }  // namespace shoal::network

@@ -15,10 +15,10 @@ void add_target(Publication& publication, const Endpoint& endpoint, const PortCo
 
 void add_ingress_ports(Publications& all, const Topology& topology) {
   auto serving = serving_endpoints(topology);
-  for (const auto& [id, balancer] : topology.balancers) {
-    for (const PortConfig& port : balancer->ports) {
+  for (const auto& [id, load_balancer] : topology.load_balancers) {
+    for (const PortConfig& port : load_balancer->ports) {
       Publication& publication = all[{port.protocol, port.published}];
-      publication.owner = balancer->name;
+      publication.owner = load_balancer->name;
       for (const Endpoint* endpoint : serving[id]) add_target(publication, *endpoint, port);
     }
   }

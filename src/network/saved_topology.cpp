@@ -8,10 +8,10 @@ namespace shoal::network {
 Result<Ptr<Topology>> read_topology(const std::string& path) {
   const auto text = io::read_file(path);
   if (failed_with(text, ErrorKind::not_found)) return nullptr;
-  if (!text) return pass_on(text);
+  if (!text) return propagate(text);
   auto topology = load_topology(*text);
   if (topology) return share(std::move(*topology));
-  if (failed_with(topology, ErrorKind::unsupported)) return pass_on(topology, path);
+  if (failed_with(topology, ErrorKind::unsupported)) return propagate(topology, path);
   // It is not synced to disk, so a power cut may spoil it. The manager sends it again.
   log::warning("ignoring {}: {}", path, topology.error().message);
   return nullptr;

@@ -5,11 +5,11 @@
 
 namespace shoal::network {
 
-inline std::string topology_path(const Folders& folders) { return folders.data + "/topology.json"; }
+inline std::string topology_path(const Dirs& dirs) { return dirs.data + "/topology.json"; }
 
 // Each is there while the node is in a cluster with that data plane.
-inline std::string router_keys_path(const Folders& folders) { return folders.data + "/network-keys.json"; }
-inline std::string relay_places_path(const Folders& folders) { return folders.data + "/relay.json"; }
+inline std::string router_keys_path(const Dirs& dirs) { return dirs.data + "/network-keys.json"; }
+inline std::string relay_places_path(const Dirs& dirs) { return dirs.data + "/relay.json"; }
 
 // Null if there is none, or if it is spoilt.
 [[nodiscard]] Result<Ptr<Topology>> read_topology(const std::string& path);

@@ -128,10 +128,10 @@ Result<std::string> sign(const Draft& draft, X509* issuer, EVP_PKEY* issuer_key)
 
 Result<Authority> create_root(const Subject& subject, Timestamp now, std::span<const Extension> extensions) {
   const auto pair = generate_key();
-  if (!pair) return pass_on(pair);
+  if (!pair) return propagate(pair);
   const auto key = from_pem<Key>(pair->private_key, PEM_read_bio_PrivateKey);
   const auto certificate = sign({subject, key.get(), now, authority_lifetime, extensions}, nullptr, key.get());
-  if (!certificate) return pass_on(certificate);
+  if (!certificate) return propagate(certificate);
   return Authority{*certificate, pair->private_key};
 }
 

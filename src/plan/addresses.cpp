@@ -14,10 +14,10 @@ namespace {
 using Networks = std::vector<const Network*>;
 
 // One network's free addresses, in the order in which they are to be used.
-class Supply {
+class AddressPool {
  public:
   // A network and its successor may share a subnet, so the supplies of one batch share `taken`.
-  Supply(const Snapshot& snapshot, const Network& network, std::set<Ipv4>& taken)
+  AddressPool(const Snapshot& snapshot, const Network& network, std::set<Ipv4>& taken)
       : snapshot_(snapshot), network_(network), taken_(taken) {}
 
   bool has_next() {
@@ -55,7 +55,7 @@ class Supply {
       for (const Ipv4 address : released) {
         const IpamRange* range = range_of(network_, address);
         if (range == nullptr || !hands_out(*range, address)) continue;
-        if (snapshot_.all<Forward>().contains(forward_id(address)) == is_forwarded)
+        if (snapshot_.all<AddressForward>().contains(forward_id(address)) == is_forwarded)
           queue_.push_back({address, range->subnet->prefix});
       }
     }
@@ -136,7 +136,7 @@ const Network* ingress_network(const Snapshot& snapshot) {
 
 std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service) {
   std::vector<VirtualIp> known = service.virtual_ips;
-  for (const Service* member : snapshot.line_of(service))
+  for (const Service* member : snapshot.generations_of(service))
     std::ranges::copy(member->virtual_ips, std::back_inserter(known));
   std::vector<VirtualIp> chosen;
   std::set<Ipv4> taken;
@@ -145,7 +145,7 @@ std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Servic
       chosen.push_back(*kept);
     } else if (const auto inherited = inherited_address(snapshot, *network, known)) {
       chosen.push_back({network->id, *inherited});
-    } else if (Supply supply{snapshot, *network, taken}; supply.has_next() && !why_allocation_waits(snapshot)) {
+    } else if (AddressPool supply{snapshot, *network, taken}; supply.has_next() && !why_allocation_waits(snapshot)) {
       known.push_back(chosen.emplace_back(VirtualIp{network->id, supply.take()}));
     }
   }
@@ -163,7 +163,7 @@ Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, st
   if (const auto reason = why_allocation_waits(snapshot)) return fail(ErrorKind::unavailable, "{}", *reason);
   if (!wanted) {
     std::set<Ipv4> taken;
-    if (Supply supply{snapshot, network, taken}; supply.has_next()) return supply.take();
+    if (AddressPool supply{snapshot, network, taken}; supply.has_next()) return supply.take();
     return fail(ErrorKind::conflict,
                 "network {} has no free address; remove containers from it, or use a larger subnet", network.spec.name);
   }
@@ -185,15 +185,15 @@ Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, st
 
 Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
   std::set<Ipv4> taken;
-  std::map<const Network*, Supply> supplies;
+  std::map<const Network*, AddressPool> supplies;
   const auto is_full = [&](const Network* network) {
     return !supplies.try_emplace(network, snapshot, *network, taken).first->second.has_next();
   };
   const auto pause = tasks.empty() ? std::nullopt : why_allocation_waits(snapshot);
   Batch batch;
   for (const Task* waiting : oldest_first(snapshot, tasks)) {
-    const Blueprint& blueprint = snapshot.blueprint_of(*waiting);
-    const Networks overlays = overlays_of(snapshot, blueprint.spec.networks, blueprint.endpoint);
+    const TaskTemplate& task_template = snapshot.task_template_of(*waiting);
+    const Networks overlays = overlays_of(snapshot, task_template.spec.networks, task_template.endpoint);
     if (pause && !overlays.empty()) {
       explain(batch, *waiting, *pause, snapshot, context);
       continue;
@@ -206,7 +206,7 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
       continue;
     }
     Task task = *waiting;
-    task.may_leave = std::ranges::any_of(overlays, leads_out);
+    task.has_egress = std::ranges::any_of(overlays, leads_out);
     const Network* primary = primary_of(overlays);
     for (const Network* network : overlays) {  // No two of them overlap.
       task.interfaces.push_back({network->id, supplies.at(network).take(), network == primary, is_encrypted(*network)});

@@ -14,7 +14,7 @@ Result<> resolve_networks(const Snapshot& snapshot, std::vector<NetworkAttachmen
   std::set<std::string> seen;
   for (NetworkAttachment& attachment : attachments) {
     const auto found = look_up_network(snapshot.all<Network>(), to_string(attachment.target));
-    if (!found) return pass_on(found);
+    if (!found) return propagate(found);
     const Network& network = **found;
     if (network.spec.ingress) {
       return refuse(ErrorKind::invalid,
@@ -79,10 +79,10 @@ void forget_last_update(Service& service) {
 
 }  // namespace
 
-Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpec spec, std::string registry_auth) {
-  if (const auto resolved = resolve_references(snapshot, service, spec); !resolved) return pass_on(resolved);
+Result<Service> apply_spec(const Snapshot& snapshot, Service service, ServiceSpec spec, std::string registry_auth) {
+  if (const auto resolved = resolve_references(snapshot, service, spec); !resolved) return propagate(resolved);
   auto ports = publish_ports(snapshot, service, endpoint_of(spec));
-  if (!ports) return pass_on(ports);
+  if (!ports) return propagate(ports);
 
   service.previous_spec = std::exchange(service.spec, std::move(spec));
   service.previous_registry_auth = std::exchange(service.registry_auth, std::move(registry_auth));
@@ -94,8 +94,8 @@ Result<Service> adopt_spec(const Snapshot& snapshot, Service service, ServiceSpe
   return service;
 }
 
-Result<Service> adopt_previous_spec(const Snapshot& snapshot, const Service& service) {
-  auto restored = adopt_spec(snapshot, service, *service.previous_spec, service.previous_registry_auth);
+Result<Service> apply_previous_spec(const Snapshot& snapshot, const Service& service) {
+  auto restored = apply_spec(snapshot, service, *service.previous_spec, service.previous_registry_auth);
   if (restored) restored->pins = service.previous_pins;
   return restored;
 }

@@ -10,6 +10,6 @@ using ForwardedAddresses = std::map<std::pair<ServiceId, NetworkId>, std::vector
 ForwardedAddresses forwarded_addresses(const Snapshot& snapshot, const std::set<NetworkId>& networks);
 
 // What several of one line claim goes to the one that has the traffic, and otherwise to the newest.
-Balancer balancer_of(const Snapshot& snapshot, const Service& service, const ForwardedAddresses& forwarded);
+LoadBalancer load_balancer_of(const Snapshot& snapshot, const Service& service, const ForwardedAddresses& forwarded);
 
 }  // namespace shoal::plan

@@ -29,7 +29,7 @@ void start_edition(Batch& batch, Blob& blob, const BlobSpec& spec, const Snapsho
   Blob archived = blob;
   archived.id = archive_id(blob.id, blob.edition);
   archived.edition_of = blob.id;
-  archived.tenure = {.is_deleted = true};
+  archived.replacement = {.is_deleted = true};
   batch.put(std::move(archived));
 
   blob.edition = next_revision(snapshot);
@@ -55,7 +55,7 @@ Result<const Blob*> edition_to_restore(const Snapshot& snapshot, const Blob& blo
 // A predecessor cannot be updated, and a job is not run again unasked.
 void roll_back_users(Edit& edit, const Blob& blob, Revision edition, const Snapshot& snapshot, const Context& context) {
   for (const Service* user : services_pinning(snapshot, blob.id, blob.edition)) {
-    if (is_succeeded(*user)) continue;
+    if (is_replaced(*user)) continue;
     Service service = adopt_edition(*user, blob.id, edition);
     const bool rolls = !is_job(service.spec.mode);
     if (rolls) {
@@ -85,7 +85,7 @@ Result<Edit> run(const Snapshot& snapshot, const CreateBlob& command, const Cont
 
 Result<Edit> run(const Snapshot& snapshot, const UpdateBlob& command, const Context& context) {
   const auto found = look_up_blob(snapshot, command.kind, command.reference);
-  if (!found) return pass_on(found);
+  if (!found) return propagate(found);
   Blob blob = **found;
   BlobSpec spec = command.spec;
   if (spec.name != shown_name(blob)) {
@@ -109,7 +109,7 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateBlob& command, const Cont
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveBlob& command, const Context& /*context*/) {
   const auto found = look_up_blob(snapshot, command.kind, command.reference);
-  if (!found) return pass_on(found);
+  if (!found) return propagate(found);
   const Blob& blob = **found;
   const auto users = services_using(snapshot, blob.id);
   if (users.empty()) {
@@ -126,9 +126,9 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveBlob& command, const Cont
 
 Result<Edit> run(const Snapshot& snapshot, const RollBackBlob& command, const Context& context) {
   const auto found = look_up_blob(snapshot, command.kind, command.reference);
-  if (!found) return pass_on(found);
+  if (!found) return propagate(found);
   const auto earlier = edition_to_restore(snapshot, **found, command.edition);
-  if (!earlier) return pass_on(earlier);
+  if (!earlier) return propagate(earlier);
 
   Blob blob = **found;
   Batch archiving;

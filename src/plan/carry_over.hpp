@@ -6,7 +6,7 @@
 
 namespace shoal::plan {
 
-// `updated` is what `adopt_spec` made of `old`. With the same task template, it keeps the content of its secrets and
+// `updated` is what `apply_spec` made of `old`. With the same task template, it keeps the content of its secrets and
 // configs. If only its scale differs, it also keeps an unfinished update and the record of an automatic rollback.
 void carry_over(Service& updated, const Service& old);
 

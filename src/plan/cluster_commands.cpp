@@ -79,7 +79,8 @@ Result<> rotate_if_asked(Cluster& cluster, const CaConfig& wanted, const Context
 Result<> check_all_can_encrypt(const Snapshot& snapshot) {
   std::set<std::string_view> unable;
   for (const auto& [id, node] : snapshot.all<Node>()) {
-    if (node->reach.wireguard_key.empty() && !node->reach.is_relay_node) unable.insert(node->description.hostname);
+    if (node->network_info.wireguard_key.empty() && !node->network_info.is_relay_node)
+      unable.insert(node->description.hostname);
   }
   if (unable.empty()) return {};
   return fail(ErrorKind::conflict,
@@ -89,16 +90,16 @@ Result<> check_all_can_encrypt(const Snapshot& snapshot) {
 
 }  // namespace
 
-Result<Batch> found_cluster(Cluster cluster, const Context& context, const std::vector<Cidr>& to_avoid) {
+Result<Batch> bootstrap_cluster(Cluster cluster, const Context& context, const std::vector<Cidr>& to_avoid) {
   auto spec = normalised(std::move(cluster.spec));
-  if (!spec) return pass_on(spec);
+  if (!spec) return propagate(spec);
   cluster.spec = std::move(*spec);
   give_default(cluster.address_pools, {Cidr{Ipv4::of(10, 0, 0, 0), 8}});
   give_default(cluster.subnet_size, 24);
   give_default(cluster.data_path_port, default_data_path_port);
-  if (const auto valid = check_addressing(cluster); !valid) return pass_on(valid);
+  if (const auto valid = check_addressing(cluster); !valid) return propagate(valid);
   auto ranges = choose_ranges(cluster, {}, {}, to_avoid);
-  if (!ranges) return pass_on(ranges);
+  if (!ranges) return propagate(ranges);
 
   const Meta meta = new_meta(Snapshot{}, context);
   Batch batch;
@@ -115,7 +116,7 @@ Result<Batch> found_cluster(Cluster cluster, const Context& context, const std::
     batch.put(std::move(stand_in));
   }
   auto authority = context.make_authority(cluster.spec.ca);
-  if (!authority) return pass_on(authority);
+  if (!authority) return propagate(authority);
   cluster.id = {context.mint_id()};
   cluster.meta = meta;
   cluster.authority = std::move(*authority);
@@ -129,13 +130,13 @@ Result<Batch> found_cluster(Cluster cluster, const Context& context, const std::
 Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const Context& context) {
   Cluster cluster = snapshot.cluster();
   auto spec = normalised(command.spec);
-  if (!spec) return pass_on(spec);
+  if (!spec) return propagate(spec);
   if (command.version != cluster.meta.version) return out_of_sequence();
   give_default(spec->ca.force_rotate, cluster.spec.ca.force_rotate);
   if (command.rotate_unlock_key && !spec->encryption.auto_lock_managers) {
     return fail(ErrorKind::invalid, "there is no unlock key to rotate, because autolock is off");
   }
-  if (const auto begun = rotate_if_asked(cluster, spec->ca, context); !begun) return pass_on(begun);
+  if (const auto begun = rotate_if_asked(cluster, spec->ca, context); !begun) return propagate(begun);
   cluster.spec = std::move(*spec);
   forget_supplied_authority(cluster.spec.ca);
   follow_autolock(cluster, command.rotate_unlock_key, context);
@@ -154,7 +155,7 @@ Result<Edit> run(const Snapshot& snapshot, const ChangeSettings& command, const 
     cluster.encrypts_all = value == "true";
   }
   if (cluster.encrypts_all && !snapshot.cluster().encrypts_all) {
-    if (const auto able = check_all_can_encrypt(snapshot); !able) return pass_on(able);
+    if (const auto able = check_all_can_encrypt(snapshot); !able) return propagate(able);
   }
   return storing(std::move(cluster), snapshot, context);
 }

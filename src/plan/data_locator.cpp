@@ -35,47 +35,47 @@ struct DataLocator::Match {
   const VolumeCopy* copy = nullptr;  // One of them, for the node and its host name.
   Names volumes;
   bool is_free = false;  // At least one of them is no other slot's.
-  std::vector<const Home*> homes;
+  std::vector<const VolumeAffinity*> affinities;
 
   Timestamp last_settled() const {
     Timestamp latest;
-    for (const Home* home : homes) latest = std::max(latest, home->since);
+    for (const VolumeAffinity* affinity : affinities) latest = std::max(latest, affinity->since);
     return latest;
   }
 };
 
-DataLocator::DataLocator(const Snapshot& snapshot, const Blueprint& blueprint)
+DataLocator::DataLocator(const Snapshot& snapshot, const TaskTemplate& task_template)
     : snapshot_(snapshot),
-      blueprint_(blueprint),
-      has_data_(std::ranges::any_of(blueprint.spec.container.mounts, is_lasting_volume) ||
-                std::ranges::any_of(blueprint.spec.container.mounts, is_lasting_bind)) {
+      task_template_(task_template),
+      has_data_(std::ranges::any_of(task_template.spec.container.mounts, is_lasting_volume) ||
+                std::ranges::any_of(task_template.spec.container.mounts, is_lasting_bind)) {
   if (!has_data_) return;
   const auto note = [this](const Task& task) {
     if (!occupies_node(task) || task.slot == 0 || task.job_iteration || snapshot_.find(task.node) == nullptr) return;
     const Task*& newest = occupants_[task.slot];
-    if (newest == nullptr || newest->born < task.born) newest = &task;
+    if (newest == nullptr || newest->created_revision < task.created_revision) newest = &task;
   };
-  for (const Service* service : snapshot.line_of(*snapshot.find(blueprint.service))) {
+  for (const Service* service : snapshot.generations_of(*snapshot.find(task_template.service))) {
     for (const auto& [id, task] : snapshot.tasks_of(service->id)) note(*task);
   }
   // A service of this name that has been removed may still have tasks.
   for (const auto& [node_id, node] : snapshot.all<Node>()) {
     for (const TaskId& id : snapshot.load_on(node_id).stopping) {
       const Task& task = *snapshot.find(id);
-      if (snapshot.blueprint_of(task).service_name == blueprint.service_name) note(task);
+      if (snapshot.task_template_of(task).service_name == task_template.service_name) note(task);
     }
   }
 }
 
 std::optional<DataLocation> DataLocator::locate(const Task& task) {
   if (!has_data_) return std::nullopt;
-  Home home = history_of(task);
+  VolumeAffinity affinity = history_of(task);
   std::optional<DataLocation> location;
-  if (!home.id.empty() && !home.is_released) location = locate_by_history(task, home);
+  if (!affinity.id.empty() && !affinity.is_released) location = locate_by_history(task, affinity);
   if (!location) location = locate_by_name(task);
   if (!location) return std::nullopt;
-  location->is_released = home.is_released;
-  location->home = std::move(home);
+  location->is_released = affinity.is_released;
+  location->affinity = std::move(affinity);
   return location;
 }
 
@@ -93,35 +93,38 @@ void DataLocator::claim(const Task& task, const DataLocation& location, const No
   }
 }
 
-Home DataLocator::history_of(const Task& task) const {
-  const Home* stored = snapshot_.find(home_id(blueprint_.service_name, task.slot));
+VolumeAffinity DataLocator::history_of(const Task& task) const {
+  const VolumeAffinity* stored = snapshot_.find(affinity_id(task_template_.service_name, task.slot));
   // A job's slot has no home. Releasing it holds for the tasks that existed then.
   if (task.job_iteration)
-    return stored != nullptr && stored->is_released && task.born <= stored->born ? *stored : Home{};
+    return stored != nullptr && stored->is_released && task.created_revision <= stored->created_revision
+               ? *stored
+               : VolumeAffinity{};
   const auto found = occupants_.find(task.slot);
-  if (found != occupants_.end() && (stored == nullptr || stored->born < found->second->born)) {
+  if (found != occupants_.end() && (stored == nullptr || stored->created_revision < found->second->created_revision)) {
     const Task& occupant = *found->second;
-    if (!local_volumes_on(*snapshot_.find(occupant.node), occupant, snapshot_.blueprint_of(occupant)).empty())
-      return home_from(snapshot_, occupant, occupant.meta.created_at);
+    if (!local_volumes_on(*snapshot_.find(occupant.node), occupant, snapshot_.task_template_of(occupant)).empty())
+      return affinity_from(snapshot_, occupant, occupant.meta.created_at);
   }
-  return stored != nullptr ? *stored : Home{};
+  return stored != nullptr ? *stored : VolumeAffinity{};
 }
 
-std::optional<DataLocation> DataLocator::locate_by_history(const Task& task, const Home& home) const {
-  const Node* node = node_of(snapshot_, home);
-  const Node stand_in = removed_node(home.node, home.hostname);
+std::optional<DataLocation> DataLocator::locate_by_history(const Task& task, const VolumeAffinity& affinity) const {
+  const Node* node = node_of(snapshot_, affinity);
+  const Node stand_in = removed_node(affinity.node, affinity.hostname);
   const Node& place = node != nullptr ? *node : stand_in;
-  const ContainerSpec& container = blueprint_.spec.container;
+  const ContainerSpec& container = task_template_.spec.container;
   DataLocation location{.hostnames = {place.description.hostname}};
-  const Names lasting = mount_sources_on(place, task, blueprint_, is_lasting_volume);
-  if (intersect(lasting, home.volume_names) || intersect(mount_sources(container, is_lasting_volume), home.volumes)) {
-    location.sources = local_volumes_on(place, task, blueprint_);
+  const Names lasting = mount_sources_on(place, task, task_template_, is_lasting_volume);
+  if (intersect(lasting, affinity.volume_names) ||
+      intersect(mount_sources(container, is_lasting_volume), affinity.volumes)) {
+    location.sources = local_volumes_on(place, task, task_template_);
     if (location.sources.empty()) location = {DataKind::shared_volume, lasting, {}, location.hostnames};
   } else {
     location.kind = DataKind::bind_mount;
     location.sources = mount_sources(container, is_lasting_bind);
     // A volume that the slot has been given since is looked for by its name.
-    if (!intersect(location.sources, home.bind_sources) || !local_volumes_on(place, task, blueprint_).empty())
+    if (!intersect(location.sources, affinity.bind_sources) || !local_volumes_on(place, task, task_template_).empty())
       return std::nullopt;
   }
 
@@ -137,11 +140,11 @@ std::optional<DataLocation> DataLocator::locate_by_history(const Task& task, con
 }
 
 std::optional<DataLocation> DataLocator::locate_by_name(const Task& task) {
-  if (std::ranges::none_of(blueprint_.spec.container.mounts, is_local_volume)) return std::nullopt;
+  if (std::ranges::none_of(task_template_.spec.container.mounts, is_local_volume)) return std::nullopt;
   std::vector<Match> matches = find_matches(task);
 
   // Services that are pinned to different nodes often use one volume name for different data.
-  const NodeSelector selector{blueprint_.spec.placement};
+  const NodeSelector selector{task_template_.spec.placement};
   const auto is_ruled_out = [&selector](const Match& match) {
     const Node* node = match.copy->node;
     return node == nullptr || !selector.meets_constraints(*node) || !selector.supports_platform(*node);
@@ -155,10 +158,10 @@ std::optional<DataLocation> DataLocator::locate_by_name(const Task& task) {
 
   // With more copies than slots, some copies are not the service's data.
   DataLocation location{.sources = matches.front().volumes};
-  const auto& replicated = snapshot_.find(blueprint_.service)->spec.mode.replicated;
+  const auto& replicated = snapshot_.find(task_template_.service)->spec.mode.replicated;
   const std::size_t slots = replicated ? std::max<std::size_t>(replicated->replicas, 1) : SIZE_MAX;
-  if (matches.size() > slots && !matches.front().homes.empty()) {
-    std::erase_if(matches, [](const Match& match) { return match.homes.empty(); });
+  if (matches.size() > slots && !matches.front().affinities.empty()) {
+    std::erase_if(matches, [](const Match& match) { return match.affinities.empty(); });
     matches.resize(std::min(matches.size(), slots));
   } else if (matches.size() > slots && !is_used_by_others(matches.front())) {
     location.problem = DataProblem::ambiguous;
@@ -181,14 +184,14 @@ std::optional<DataLocation> DataLocator::locate_by_name(const Task& task) {
 std::vector<DataLocator::Match> DataLocator::find_matches(const Task& task) {
   build_index();
   std::map<NodeId, Match> by_node;
-  if (std::ranges::any_of(blueprint_.spec.container.mounts, depends_on_node)) {
+  if (std::ranges::any_of(task_template_.spec.container.mounts, depends_on_node)) {
     for (const auto& [id, node] : snapshot_.all<Node>()) {
       if (node->volumes.empty()) continue;
-      for (const std::string& name : mount_sources_on(*node, task, blueprint_, is_local_volume))
+      for (const std::string& name : mount_sources_on(*node, task, task_template_, is_local_volume))
         add_match(task, name, id, by_node);
     }
   } else {
-    for (const std::string& name : mount_sources_on({}, task, blueprint_, is_local_volume)) {
+    for (const std::string& name : mount_sources_on({}, task, task_template_, is_local_volume)) {
       for (const auto& [id, copy] : (*index_)[name]) add_match(task, name, id, by_node);
     }
   }
@@ -197,7 +200,7 @@ std::vector<DataLocator::Match> DataLocator::find_matches(const Task& task) {
   std::size_t most = 0;
   for (auto& [id, match] : by_node) {
     // A job works on a service's data. A volume that only jobs have used is their scratch space.
-    if (!match.is_free || (task.job_iteration && match.homes.empty())) continue;
+    if (!match.is_free || (task.job_iteration && match.affinities.empty())) continue;
     most = std::max(most, match.volumes.size());
     matches.push_back(std::move(match));
   }
@@ -213,12 +216,12 @@ void DataLocator::add_match(const Task& task, const std::string& name, const Nod
   const auto found = copies.find(node);
   if (found == copies.end()) return;
   const VolumeCopy& copy = found->second;
-  const bool is_outdated = !copy.left_by.empty() && copy.homes.empty();
+  const bool is_outdated = !copy.left_by.empty() && copy.affinities.empty();
   if (is_outdated || (copy.reported != nullptr && copy.reported->is_shared)) return;
   Match& match = matches.try_emplace(node, node, &copy).first->second;
   match.volumes.push_back(name);
   match.is_free |= !belongs_to_sibling(task, name, node, copy);
-  match.homes.insert(match.homes.end(), copy.homes.begin(), copy.homes.end());
+  match.affinities.insert(match.affinities.end(), copy.affinities.begin(), copy.affinities.end());
 }
 
 bool DataLocator::belongs_to_sibling(const Task& task, const std::string& name, const NodeId& node,
@@ -226,19 +229,19 @@ bool DataLocator::belongs_to_sibling(const Task& task, const std::string& name, 
   if (task.job_iteration) return false;
   const auto claim = claims_.find({name, node});
   if (claim != claims_.end() && claim->second != task.slot) return true;
-  const HomeId own = home_id(blueprint_.service_name, task.slot);
-  return std::ranges::any_of(copy.homes, [&](const Home* home) {
-    return home->id != own && service_name_of(*home) == blueprint_.service_name;
+  const VolumeAffinityId own = affinity_id(task_template_.service_name, task.slot);
+  return std::ranges::any_of(copy.affinities, [&](const VolumeAffinity* affinity) {
+    return affinity->id != own && service_name_of(*affinity) == task_template_.service_name;
   });
 }
 
 bool DataLocator::is_used_by_others(const Match& match) {
-  const auto is_of_a_service = [this](const Home* home) {
-    return std::ranges::any_of(snapshot_.all<Service>(), [home](const auto& entry) {
-      return entry.second->spec.name == service_name_of(*home) && holds_name(*entry.second);
+  const auto is_of_a_service = [this](const VolumeAffinity* affinity) {
+    return std::ranges::any_of(snapshot_.all<Service>(), [affinity](const auto& entry) {
+      return entry.second->spec.name == service_name_of(*affinity) && holds_name(*entry.second);
     });
   };
-  if (std::ranges::any_of(match.homes, is_of_a_service)) return true;
+  if (std::ranges::any_of(match.affinities, is_of_a_service)) return true;
   if (match.copy->node == nullptr) return false;
   auto users = volume_users(snapshot_, *match.copy->node);
   return std::ranges::any_of(users[match.volumes.front()], [](const Task* task) { return is_live(*task); });
@@ -249,13 +252,13 @@ void DataLocator::build_index() {
   index_ = index_volumes(snapshot_);
   for (const auto& [slot, task] : occupants_) {
     const Node& node = *snapshot_.find(task->node);
-    for (const std::string& name : mount_sources_on(node, *task, snapshot_.blueprint_of(*task), is_local_volume))
+    for (const std::string& name : mount_sources_on(node, *task, snapshot_.task_template_of(*task), is_local_volume))
       claims_.emplace(std::pair{name, node.id}, slot);
   }
 }
 
-const Node* home_of(const Snapshot& snapshot, const Task& task) {
-  const auto location = DataLocator{snapshot, snapshot.blueprint_of(task)}.locate(task);
+const Node* node_with_data(const Snapshot& snapshot, const Task& task) {
+  const auto location = DataLocator{snapshot, snapshot.task_template_of(task)}.locate(task);
   return location && location->problem == DataProblem::none && location->nodes.size() == 1 ? location->nodes.front()
                                                                                            : nullptr;
 }

@@ -20,13 +20,13 @@ struct DataLocation {
   std::vector<std::string> hostnames;  // Of those, or of the node that was removed.
   DataProblem problem = DataProblem::none;
   bool is_released = false;  // The slot is to use one of the nodes if it can, but not to wait.
-  Home home;                 // What the slot's history says. Its ID is empty if that is nothing.
+  VolumeAffinity affinity;   // What the slot's history says. Its ID is empty if that is nothing.
 };
 
 // For the tasks of one blueprint, in one snapshot.
 class DataLocator {
  public:
-  DataLocator(const Snapshot& snapshot, const Blueprint& blueprint);
+  DataLocator(const Snapshot& snapshot, const TaskTemplate& task_template);
 
   // Nothing if the task is free to go anywhere.
   std::optional<DataLocation> locate(const Task& task);
@@ -36,8 +36,8 @@ class DataLocator {
  private:
   struct Match;
 
-  Home history_of(const Task& task) const;
-  std::optional<DataLocation> locate_by_history(const Task& task, const Home& home) const;
+  VolumeAffinity history_of(const Task& task) const;
+  std::optional<DataLocation> locate_by_history(const Task& task, const VolumeAffinity& affinity) const;
   std::optional<DataLocation> locate_by_name(const Task& task);
   std::vector<Match> find_matches(const Task& task);
   void add_match(const Task& task, const std::string& name, const NodeId& node, std::map<NodeId, Match>& matches);
@@ -46,7 +46,7 @@ class DataLocator {
   void build_index();
 
   const Snapshot& snapshot_;
-  const Blueprint& blueprint_;
+  const TaskTemplate& task_template_;
   bool has_data_;
   std::map<std::uint64_t, const Task*> occupants_;  // By slot: its newest task that has not ended.
   std::optional<VolumeIndex> index_;                // Built on first need, since most slots have a home.
@@ -54,6 +54,6 @@ class DataLocator {
 };
 
 // The one node that the task has to go to, if there is one.
-const Node* home_of(const Snapshot& snapshot, const Task& task);
+const Node* node_with_data(const Snapshot& snapshot, const Task& task);
 
 }  // namespace shoal::plan

@@ -16,7 +16,7 @@ namespace {
 void add_managers(View& view, const Snapshot& snapshot) {
   for (const auto& [id, node] : snapshot.all<Node>()) {
     if (node->leads) view.topology.settings.relay = id;
-    if (auto contact = contact_of(*node)) view.managers.emplace(id, share(std::move(*contact)));
+    if (auto contact = manager_info_of(*node)) view.managers.emplace(id, share(std::move(*contact)));
   }
 }
 
@@ -27,17 +27,17 @@ Encryption encryption_of(const Snapshot& snapshot) {
 }
 
 Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& node) {
-  const Blueprint& blueprint = snapshot.blueprint_of(task);
-  const ContainerSpec& container = blueprint.spec.container;
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
+  const ContainerSpec& container = task_template.spec.container;
   Endpoint endpoint{.id = task.id,
                     .service = task.service,
                     .node = task.node,
-                    .names = {task_name(task, blueprint)},
+                    .names = {task_name(task, task_template)},
                     .interfaces = task.interfaces,
                     .serving = is_serving(task),
-                    .may_leave = task.may_leave,
+                    .has_egress = task.has_egress,
                     .host_ports = task.host_ports};
-  const TemplateScope scope{task, blueprint, node.description.hostname, node.description.platform};
+  const TemplateScope scope{task, task_template, node.description.hostname, node.description.platform};
   for (const std::string& name : {expand_template(container.hostname, scope).value_or(""), short_id(task)}) {
     if (!name.empty()) endpoint.names.push_back(name);
   }
@@ -98,12 +98,12 @@ void join_realms(Topology& topology, const Snapshot& snapshot, NetworkIds& joine
   }
 }
 
-void add_balancers(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
+void add_load_balancers(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
   const ForwardedAddresses forwarded = forwarded_addresses(snapshot, joined);
   for (const auto& [id, service] : snapshot.all<Service>()) {
     if (has_ingress_port(service->ports)) add_endpoints(topology, snapshot, snapshot.tasks_of(id));
-    if (has_balancer_within(*service, joined))
-      topology.balancers.emplace(id, share(balancer_of(snapshot, *service, forwarded)));
+    if (has_load_balancer_within(*service, joined))
+      topology.load_balancers.emplace(id, share(load_balancer_of(snapshot, *service, forwarded)));
   }
 }
 
@@ -121,7 +121,7 @@ void add_known_ports(Topology& topology, const Snapshot& snapshot) {
 }
 
 // For a node whose release would send their traffic in plain text.
-void withhold_secrets(Topology& topology, const Snapshot& snapshot) {
+void withhold_encrypted(Topology& topology, const Snapshot& snapshot) {
   const Network* ingress = ingress_network(snapshot);
   const bool are_all_secret = snapshot.cluster().encrypts_all || (ingress != nullptr && is_encrypted(*ingress));
   std::erase_if(topology.endpoints, [&](const auto& entry) {
@@ -141,25 +141,26 @@ Peer peer_of(const Node& node) {
             .answers_probes = node.answers_probes,
             .fenced = node.fenced,
             .is_pinned = node.is_pinned,
-            .probe_key = node.reach.probe_key,
-            .wireguard_key = node.reach.wireguard_key,
-            .is_relay_node = node.reach.is_relay_node,
-            .relay_certificate = node.reach.relay_certificate};
+            .probe_key = node.network_info.probe_key,
+            .wireguard_key = node.network_info.wireguard_key,
+            .is_relay_node = node.network_info.is_relay_node,
+            .relay_certificate = node.network_info.relay_certificate};
   if (node.is_pinned) return peer;
-  peer.other_addresses = node.reach.addresses;
+  peer.other_addresses = node.network_info.addresses;
   if (const auto seen = Ipv4::parse(node.status.address)) peer.other_addresses.push_back(*seen);
-  std::ranges::copy(node.sightings, std::back_inserter(peer.other_addresses));
+  std::ranges::copy(node.observed_addresses, std::back_inserter(peer.other_addresses));
   return peer;
 }
 
 // The node may dial the leader at a floating IP of which the leader knows nothing.
 Ptr<Peer> peer_as_seen_by(const Node* self, const Node& node) {
   Peer peer = peer_of(node);
-  if (node.leads && self != nullptr && self->dials && !peer.is_pinned) peer.other_addresses.push_back(*self->dials);
+  if (node.leads && self != nullptr && self->leader_address && !peer.is_pinned)
+    peer.other_addresses.push_back(*self->leader_address);
   return share(std::move(peer));
 }
 
-bool is_endpoint(const Task& task) { return occupies_node(task) && !task.disowned && !task.interfaces.empty(); }
+bool is_endpoint(const Task& task) { return occupies_node(task) && !task.is_abandoned && !task.interfaces.empty(); }
 
 std::string short_id(const Task& task) {
   return task.status.container ? task.status.container->container_id.substr(0, short_id_length) : "";
@@ -168,16 +169,16 @@ std::string short_id(const Task& task) {
 void add_assignment(View& view, const Snapshot& snapshot, const Task& task) {
   const Service* service = snapshot.find(task.service);
   Assignment assignment{.id = task.id, .task = task, .drain = service != nullptr};
-  copy_entry(view.blueprints, snapshot, task.blueprint);
-  const Blueprint& blueprint = snapshot.blueprint_of(task);
-  const TaskSpec& spec = blueprint.spec;
+  copy_entry(view.task_templates, snapshot, task.task_template);
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
+  const TaskSpec& spec = task_template.spec;
   for (const NetworkAttachment& attachment : spec.networks)
     copy_entry(view.topology.networks, snapshot, attachment.target);
   if (!is_terminal(task.status.state)) {
     if (service != nullptr) assignment.registry_auth = service->registry_auth;
     for (const BlobReference* reference : blob_references(spec.container)) {
-      if (auto blob = find_edition(snapshot, reference->id, pinned_edition(blueprint.pins, reference->id)))
-        view.blobs.emplace(pinned_id(blueprint.pins, reference->id), std::move(blob));
+      if (auto blob = find_edition(snapshot, reference->id, pinned_edition(task_template.pins, reference->id)))
+        view.blobs.emplace(pinned_id(task_template.pins, reference->id), std::move(blob));
     }
   }
   view.assignments.emplace(task.id, share(std::move(assignment)));
@@ -194,7 +195,7 @@ Ptr<Endpoint> endpoint_within(const Snapshot& snapshot, const TaskId& id, const 
   return is_seen ? share(endpoint_for(snapshot, *task, *node)) : nullptr;
 }
 
-bool has_balancer_within(const Service& service, const NetworkIds& joined) {
+bool has_load_balancer_within(const Service& service, const NetworkIds& joined) {
   const auto is_joined = [&](const NetworkAttachment& attachment) { return joined.contains(attachment.target); };
   return has_ingress_port(service.ports) || std::ranges::any_of(networks_of(service.spec), is_joined);
 }
@@ -202,7 +203,7 @@ bool has_balancer_within(const Service& service, const NetworkIds& joined) {
 NetworkIds add_own_part(View& view, const Snapshot& snapshot, const NodeId& node) {
   const Cluster& cluster = snapshot.cluster();
   Topology& topology = view.topology;
-  topology.stamp = stamp_of(snapshot);
+  topology.view_version = view_version_of(snapshot);
   topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_by(cluster),
                        encryption_of(snapshot)};
   add_managers(view, snapshot);
@@ -222,10 +223,10 @@ NetworkIds add_own_part(View& view, const Snapshot& snapshot, const NodeId& node
 void add_shared_part(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
   add_guests(topology, snapshot, joined);
   for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
-  add_balancers(topology, snapshot, joined);
+  add_load_balancers(topology, snapshot, joined);
   const Node* self = snapshot.find(topology.settings.self);
-  if (self != nullptr && !knows_encryption(*self)) withhold_secrets(topology, snapshot);
-  if (self != nullptr && self->reach.is_relay_node) add_known_ports(topology, snapshot);
+  if (self != nullptr && !knows_encryption(*self)) withhold_encrypted(topology, snapshot);
+  if (self != nullptr && self->network_info.is_relay_node) add_known_ports(topology, snapshot);
 }
 
 View derive_view(const Snapshot& snapshot, const NodeId& node) {

@@ -23,7 +23,7 @@ void add_assignment(View& view, const Snapshot& snapshot, const Task& task);
 void add_shared_part(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined);
 // Null if a node on these networks is not told of it.
 Ptr<Endpoint> endpoint_within(const Snapshot& snapshot, const TaskId& id, const NetworkIds& joined);
-bool has_balancer_within(const Service& service, const NetworkIds& joined);
+bool has_load_balancer_within(const Service& service, const NetworkIds& joined);
 bool is_endpoint(const Task& task);
 // Of its container. Empty until it has one.
 std::string short_id(const Task& task);

@@ -73,10 +73,10 @@ Stall stall_with_reason(const Task& task) {
           to_finding("", error, stuck_engine_remedy)};
 }
 
-std::optional<Stall> stall_without_reason(const Task& task, const Blueprint& blueprint, Timestamp now) {
+std::optional<Stall> stall_without_reason(const Task& task, const TaskTemplate& task_template, Timestamp now) {
   const bool is_stopping = !is_wanted(task.desired);
   if (!is_stopping && task.status.state == TaskState::running) return std::nullopt;
-  const Duration grace = bounded(blueprint.spec.container.stop_grace_period.value_or(default_stop_grace_period));
+  const Duration grace = bounded(task_template.spec.container.stop_grace_period.value_or(default_stop_grace_period));
   const Timestamp since = std::max(task.meta.updated_at, task.start_after);
   if (now - since < lateness_limit + (is_stopping ? grace : 0s)) return std::nullopt;
   const std::string age = format_duration(std::chrono::floor<std::chrono::seconds>(now - since));
@@ -94,7 +94,8 @@ std::optional<Stall> stall_without_reason(const Task& task, const Blueprint& blu
 }
 
 // `is_restarting` says that its service has a finding for its failures, which covers its back-off and its lateness.
-std::optional<Stall> find_stall(const Task& task, const Blueprint& blueprint, bool is_restarting, Timestamp now) {
+std::optional<Stall> find_stall(const Task& task, const TaskTemplate& task_template, bool is_restarting,
+                                Timestamp now) {
   if (!is_live(task) && !occupies_node(task)) return std::nullopt;
   if (task.status.unhealthy) {
     if (is_restarting) return std::nullopt;
@@ -105,7 +106,7 @@ std::optional<Stall> find_stall(const Task& task, const Blueprint& blueprint, bo
   }
   if (is_restarting && (task.status.error.empty() || (task.blocked && now < task.start_after))) return std::nullopt;
   if (!task.status.error.empty()) return stall_with_reason(task);
-  return stall_without_reason(task, blueprint, now);
+  return stall_without_reason(task, task_template, now);
 }
 
 Findings examine_tasks(const Snapshot& snapshot, const std::set<TaskId>& restarting, Timestamp now) {
@@ -113,10 +114,10 @@ Findings examine_tasks(const Snapshot& snapshot, const std::set<TaskId>& restart
   for (const auto& [id, task] : snapshot.all<Task>()) {
     const Node* node = snapshot.find(task->node);
     if (node != nullptr && node->status.state != NodeState::ready) continue;
-    const Blueprint& blueprint = snapshot.blueprint_of(*task);
-    auto stall = find_stall(*task, blueprint, restarting.contains(id), now);
+    const TaskTemplate& task_template = snapshot.task_template_of(*task);
+    auto stall = find_stall(*task, task_template, restarting.contains(id), now);
     if (!stall) continue;
-    stall->finding.subject = "task " + task_name(*task, blueprint);
+    stall->finding.subject = "task " + task_name(*task, task_template);
     if (node != nullptr) stall->finding.node = node->description.hostname;
     groups.add(stall->scope, stall->reason, std::move(stall->finding));
   }

@@ -9,7 +9,7 @@ namespace shoal::plan {
 
 struct Edit {
   Batch batch;
-  Receipt receipt;
+  CommandResult receipt;
 };
 
 // Names, subnets, VIPs and published ports are all settled here, so a client reads back a finished object.

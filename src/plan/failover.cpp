@@ -14,20 +14,20 @@ std::optional<Duration> default_failover_delay(DataKind kind) {
 }
 
 bool rules_out(const Snapshot& snapshot, const Task& task, const Node& node) {
-  const NodeSelector selector{snapshot.blueprint_of(task).spec.placement};
+  const NodeSelector selector{snapshot.task_template_of(task).spec.placement};
   return !selector.meets_constraints(node) || !selector.supports_platform(node);
 }
 
-std::string_view describe_node(const Node& node, std::optional<Obstacle> obstacle, bool is_ruled_out) {
+std::string_view describe_node(const Node& node, std::optional<FilterReason> obstacle, bool is_ruled_out) {
   if (node.status.state == NodeState::down) return "is down";
   if (node.status.state != NodeState::ready) return "is not ready";
   if (node.spec.availability == Availability::drain) return "is drained";
   if (node.spec.availability == Availability::pause) return "is paused";
   if (is_ruled_out) return "the service's placement rules out";
-  return obstacle == Obstacle::plugin ? "lacks a plugin that it needs" : "has no room for it";
+  return obstacle == FilterReason::plugin ? "lacks a plugin that it needs" : "has no room for it";
 }
 
-std::string describe_data(const DataLocation& location, std::optional<Obstacle> obstacle, bool is_ruled_out) {
+std::string describe_data(const DataLocation& location, std::optional<FilterReason> obstacle, bool is_ruled_out) {
   const std::string data = fmt::format("{} {}", location.kind == DataKind::bind_mount ? "bind mount" : "volume",
                                        join(location.sources, ", "));
   const std::string& host = location.hostnames.front();
@@ -56,7 +56,7 @@ std::string_view safe_remedy(DataProblem problem) {
 }  // namespace
 
 std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task, const DataLocation& location,
-                                      std::optional<Obstacle> obstacle, const Context& context) {
+                                      std::optional<FilterReason> obstacle, const Context& context) {
   if (location.is_released) return std::nullopt;
   const Service& service = *snapshot.find(task.service);
   const auto delay = failover_delay(service.spec.labels, default_failover_delay(location.kind));
@@ -67,12 +67,12 @@ std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task
 
   const std::string cause = describe_data(location, obstacle, is_ruled_out);
   const std::string remedy = fmt::format("{}, or `shoal volume release {}` starts it without that data",
-                                         safe_remedy(location.problem), home_id(service.spec.name, task.slot));
+                                         safe_remedy(location.problem), affinity_id(service.spec.name, task.slot));
   const DataWait until_it_returns{fmt::format("{}; {}", cause, remedy)};
   if (!delay) return until_it_returns;
   if (node == nullptr || is_ruled_out || node->spec.availability == Availability::drain) return std::nullopt;
 
-  const bool is_making_room = obstacle == Obstacle::resources && !snapshot.load_on(node->id).stopping.empty();
+  const bool is_making_room = obstacle == FilterReason::resources && !snapshot.load_on(node->id).stopping.empty();
   const bool is_labelled = service.spec.labels.contains(std::string{failover_label});
   if (is_making_room && (*delay > 0s || !is_labelled)) return until_it_returns;
   if (*delay == 0s) return std::nullopt;

@@ -15,6 +15,6 @@ struct DataWait {
 // For a task that cannot go to its data. `obstacle` is that of the location's first node, if the location has no
 // problem of its own. Nothing once the task may go elsewhere.
 std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task, const DataLocation& location,
-                                      std::optional<Obstacle> obstacle, const Context& context);
+                                      std::optional<FilterReason> obstacle, const Context& context);
 
 }  // namespace shoal::plan

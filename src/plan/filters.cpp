@@ -8,17 +8,17 @@
 namespace shoal::plan {
 namespace {
 
-std::string describe(Obstacle obstacle, std::size_t count) {
+std::string describe(FilterReason obstacle, std::size_t count) {
   const std::string nodes = fmt::format("{} node{}", count, count == 1 ? "" : "s");
   switch (obstacle) {
-    case Obstacle::unavailable: return nodes + " not available for new tasks";
-    case Obstacle::resources: return "insufficient resources on " + nodes;
-    case Obstacle::plugin: return "missing plugin on " + nodes;
-    case Obstacle::encryption: return "Shoal is too old to encrypt on " + nodes;
-    case Obstacle::constraints: return "scheduling constraints not satisfied on " + nodes;
-    case Obstacle::platform: return "unsupported platform on " + nodes;
-    case Obstacle::host_port: return "host-mode port already in use on " + nodes;
-    case Obstacle::max_replicas: return "max replicas per node limit exceed";
+    case FilterReason::unavailable: return nodes + " not available for new tasks";
+    case FilterReason::resources: return "insufficient resources on " + nodes;
+    case FilterReason::plugin: return "missing plugin on " + nodes;
+    case FilterReason::encryption: return "Shoal is too old to encrypt on " + nodes;
+    case FilterReason::constraints: return "scheduling constraints not satisfied on " + nodes;
+    case FilterReason::platform: return "unsupported platform on " + nodes;
+    case FilterReason::host_port: return "host-mode port already in use on " + nodes;
+    case FilterReason::max_replicas: return "max replicas per node limit exceed";
   }
   std::unreachable();
 }
@@ -83,7 +83,7 @@ std::optional<std::vector<GenericResource>> generic_share(const Resources& wante
 
 }  // namespace
 
-std::string describe_obstacles(const std::map<Obstacle, std::size_t>& counts) {
+std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& counts) {
   if (counts.empty()) return "no suitable node";
   std::multimap<std::size_t, std::string, std::greater<>> by_count;
   for (const auto& [obstacle, count] : counts) by_count.emplace(count, describe(obstacle, count));
@@ -93,47 +93,48 @@ std::string describe_obstacles(const std::map<Obstacle, std::size_t>& counts) {
   return fmt::format("no suitable node ({})", join(reasons, "; "));
 }
 
-Needs::Needs(const Snapshot& snapshot, const Blueprint& blueprint)
-    : blueprint_(blueprint),
-      selector_(blueprint.spec.placement),
-      plugins_(plugins_of(snapshot, blueprint.spec)),
-      encrypts_(snapshot.cluster().encrypts_all || has_encrypted_network(snapshot, blueprint.spec)) {
-  if (blueprint.spec.resources) reservations_ = blueprint.spec.resources->reservations.value_or(Resources{});
+NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template)
+    : task_template_(task_template),
+      selector_(task_template.spec.placement),
+      plugins_(plugins_of(snapshot, task_template.spec)),
+      encrypts_(snapshot.cluster().encrypts_all || has_encrypted_network(snapshot, task_template.spec)) {
+  if (task_template.spec.resources) reservations_ = task_template.spec.resources->reservations.value_or(Resources{});
   const auto needs_number = [](const PortConfig& port) {
     return port.mode == PublishMode::host && port.published == 0;
   };
-  if (std::ranges::any_of(blueprint.endpoint.ports, needs_number)) ingress_ports_ = ingress_ports(snapshot);
+  if (std::ranges::any_of(task_template.endpoint.ports, needs_number)) ingress_ports_ = ingress_ports(snapshot);
 }
 
-std::optional<Obstacle> Needs::obstacle_on(const Node& node, const NodeLoad& load) const {
+std::optional<FilterReason> NodeFilter::reason_against(const Node& node, const NodeLoad& load) const {
   if (node.status.state != NodeState::ready || node.spec.availability != Availability::active)
-    return Obstacle::unavailable;
-  if (!has_resources(node, load)) return Obstacle::resources;
-  if (!has_plugins(node)) return Obstacle::plugin;
-  if (encrypts_ && !knows_encryption(node)) return Obstacle::encryption;
-  if (!selector_.meets_constraints(node)) return Obstacle::constraints;
-  if (!selector_.supports_platform(node)) return Obstacle::platform;
-  if (!choose_host_ports(blueprint_.endpoint.ports, load, ingress_ports_)) return Obstacle::host_port;
-  const std::uint64_t limit = blueprint_.spec.placement ? blueprint_.spec.placement->max_replicas : 0;
-  if (limit > 0 && std::cmp_greater_equal(load.replicas_of(blueprint_.service), limit)) return Obstacle::max_replicas;
+    return FilterReason::unavailable;
+  if (!has_resources(node, load)) return FilterReason::resources;
+  if (!has_plugins(node)) return FilterReason::plugin;
+  if (encrypts_ && !knows_encryption(node)) return FilterReason::encryption;
+  if (!selector_.meets_constraints(node)) return FilterReason::constraints;
+  if (!selector_.supports_platform(node)) return FilterReason::platform;
+  if (!choose_host_ports(task_template_.endpoint.ports, load, ingress_ports_)) return FilterReason::host_port;
+  const std::uint64_t limit = task_template_.spec.placement ? task_template_.spec.placement->max_replicas : 0;
+  if (limit > 0 && std::cmp_greater_equal(load.replicas_of(task_template_.service), limit))
+    return FilterReason::max_replicas;
   return std::nullopt;
 }
 
-void Needs::reserve(Task& task, const Node& node, const NodeLoad& load) const {
+void NodeFilter::reserve(Task& task, const Node& node, const NodeLoad& load) const {
   task.reserved_nano_cpus = reservations_.nano_cpus;
   task.reserved_memory_bytes = reservations_.memory_bytes;
   task.generic_resources = *generic_share(reservations_, node, load);
-  task.host_ports = *choose_host_ports(blueprint_.endpoint.ports, load, ingress_ports_);
+  task.host_ports = *choose_host_ports(task_template_.endpoint.ports, load, ingress_ports_);
 }
 
-bool Needs::has_resources(const Node& node, const NodeLoad& load) const {
+bool NodeFilter::has_resources(const Node& node, const NodeLoad& load) const {
   const Resources& offered = node.description.resources;
   return fits(reservations_.nano_cpus, offered.nano_cpus, load.nano_cpus) &&
          fits(reservations_.memory_bytes, offered.memory_bytes, load.memory_bytes) &&
          generic_share(reservations_, node, load);
 }
 
-bool Needs::has_plugins(const Node& node) const {
+bool NodeFilter::has_plugins(const Node& node) const {
   return std::ranges::all_of(plugins_, [&](const EnginePlugin& needed) {
     return std::ranges::any_of(node.description.engine.plugins, [&](const EnginePlugin& plugin) {
       return plugin.type == needed.type && (plugin.name == needed.name || plugin.name == needed.name + ":latest");

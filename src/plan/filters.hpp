@@ -7,17 +7,17 @@
 namespace shoal::plan {
 
 // A node's obstacle is the first of these that applies.
-enum class Obstacle { unavailable, resources, plugin, encryption, constraints, platform, host_port, max_replicas };
+enum class FilterReason { unavailable, resources, plugin, encryption, constraints, platform, host_port, max_replicas };
 
 // "no suitable node (...)" in Swarm's words, from the number of nodes that each obstacle ruled out.
-std::string describe_obstacles(const std::map<Obstacle, std::size_t>& counts);
+std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& counts);
 
 // What the tasks of one blueprint ask of a node.
-class Needs {
+class NodeFilter {
  public:
-  Needs(const Snapshot& snapshot, const Blueprint& blueprint);
+  NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template);
 
-  std::optional<Obstacle> obstacle_on(const Node& node, const NodeLoad& load) const;
+  std::optional<FilterReason> reason_against(const Node& node, const NodeLoad& load) const;
   // Gives the task its share of a node that has no obstacle.
   void reserve(Task& task, const Node& node, const NodeLoad& load) const;
 
@@ -25,7 +25,7 @@ class Needs {
   bool has_resources(const Node& node, const NodeLoad& load) const;
   bool has_plugins(const Node& node) const;
 
-  const Blueprint& blueprint_;
+  const TaskTemplate& task_template_;
   NodeSelector selector_;
   Resources reservations_;
   std::vector<EnginePlugin> plugins_;

@@ -18,7 +18,7 @@ Duration period_of(const Service* service) {
   return forwarding_period(service->spec.labels, has_distinct_replicas(service->spec.task.container) ? 0s : 30s);
 }
 
-bool is_taken(const Forward& forward, const Snapshot& snapshot) {
+bool is_taken(const AddressForward& forward, const Snapshot& snapshot) {
   const Task* task = snapshot.find(forward.task);
   return (task == nullptr || is_terminal(task->status.state)) && snapshot.addresses().is_held(forward.address);
 }
@@ -32,13 +32,13 @@ void leave_forwards(Batch& batch, const Service& service, const Task& task, cons
     const Network* network = snapshot.find(interface.network);
     if (network == nullptr || network->spec.ingress) continue;
     const Ipv4 address = interface.address.address;
-    batch.put(Forward{forward_id(address), address, network->id, service.id, task.id, context.now});
+    batch.put(AddressForward{forward_id(address), address, network->id, service.id, task.id, context.now});
   }
 }
 
 Decision end_forwards(const Snapshot& snapshot, const Context& context) {
   Decision decision;
-  for (const auto& [id, forward] : snapshot.all<Forward>()) {
+  for (const auto& [id, forward] : snapshot.all<AddressForward>()) {
     const Timestamp end = forward->since + period_of(snapshot.find(forward->service));
     if (end == forward->since || context.now >= end || is_taken(*forward, snapshot)) {
       decision.batch.erase(id);

@@ -7,15 +7,15 @@
 namespace shoal::plan {
 
 // Whether its tasks have host ports or named volumes.
-bool needs_exclusive_use(const Blueprint& blueprint);
+bool needs_exclusive_use(const TaskTemplate& task_template);
 
 // The task's named volumes, and whether it writes to each.
 std::map<std::string, bool> volumes_of(const Snapshot& snapshot, const Task& task, const Node& node);
 
 // What some tasks of one node hold.
-class Holdings {
+class ExclusiveResources {
  public:
-  Holdings(const Snapshot& snapshot, const Node& node) : snapshot_(snapshot), node_(node) {}
+  ExclusiveResources(const Snapshot& snapshot, const Node& node) : snapshot_(snapshot), node_(node) {}
 
   void add(const Task& holder);
   // Why the task cannot start yet, or "". `overlaps` lets it share volumes with the tasks of its own service.

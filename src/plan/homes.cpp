@@ -8,7 +8,7 @@
 namespace shoal::plan {
 namespace {
 
-constexpr std::size_t most_vacant_homes = 10'000;
+constexpr std::size_t most_vacant_affinities = 10'000;
 constexpr std::size_t max_former_hosts = 16;
 
 bool has_run(const Task& task) {
@@ -17,7 +17,8 @@ bool has_run(const Task& task) {
 }
 
 // The hosts on which earlier tasks of the slot left local volumes, now that it runs at `next`.
-std::vector<std::string> hosts_left(const Snapshot& snapshot, const Home& known, const Home& next, bool is_local) {
+std::vector<std::string> hosts_left(const Snapshot& snapshot, const VolumeAffinity& known, const VolumeAffinity& next,
+                                    bool is_local) {
   if (std::ranges::find_first_of(next.volumes, known.volumes) == next.volumes.end()) return {};
   std::vector<std::string> hosts = known.former_hosts;
   const Node* node = snapshot.find(known.node);
@@ -34,73 +35,77 @@ std::vector<std::string> hosts_left(const Snapshot& snapshot, const Home& known,
 }  // namespace
 
 bool leaves_data(const Snapshot& snapshot, const Task& task) {
-  const Blueprint& blueprint = snapshot.blueprint_of(task);
-  const std::vector<Mount>& mounts = blueprint.spec.container.mounts;
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
+  const std::vector<Mount>& mounts = task_template.spec.container.mounts;
   if (mounts.empty() || task.slot == 0 || task.job_iteration) return false;
   if (has_run(task))
     return std::ranges::any_of(mounts, is_lasting_volume) || std::ranges::any_of(mounts, is_lasting_bind);
   // A node that is cut off may have started the task without being able to say so.
   const Node* node = occupies_node(task) ? snapshot.find(task.node) : nullptr;
-  return node != nullptr && node->status.state == NodeState::down && !local_volumes_on(*node, task, blueprint).empty();
+  return node != nullptr && node->status.state == NodeState::down &&
+         !local_volumes_on(*node, task, task_template).empty();
 }
 
-Home home_from(const Snapshot& snapshot, const Task& task, Timestamp now) {
-  const Blueprint& blueprint = snapshot.blueprint_of(task);
+VolumeAffinity affinity_from(const Snapshot& snapshot, const Task& task, Timestamp now) {
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
   const Node& node = *snapshot.find(task.node);
-  return {.id = home_id(blueprint.service_name, task.slot),
+  return {.id = affinity_id(task_template.service_name, task.slot),
           .node = task.node,
-          .volumes = mount_sources(blueprint.spec.container, is_lasting_volume),
+          .volumes = mount_sources(task_template.spec.container, is_lasting_volume),
           .since = now,
-          .born = task.born,
+          .created_revision = task.created_revision,
           .hostname = node.description.hostname,
-          .volume_names = mount_sources_on(node, task, blueprint, is_lasting_volume),
-          .bind_sources = mount_sources(blueprint.spec.container, is_lasting_bind)};
+          .volume_names = mount_sources_on(node, task, task_template, is_lasting_volume),
+          .bind_sources = mount_sources(task_template.spec.container, is_lasting_bind)};
 }
 
-void note_home(Batch& batch, const Task& task, const Snapshot& snapshot, const Context& context) {
-  const Blueprint& blueprint = snapshot.blueprint_of(task);
-  const Home* known = snapshot.find(home_id(blueprint.service_name, task.slot));
-  if (known != nullptr && (known->born > task.born || (known->born == task.born && !known->hostname.empty()))) return;
+void note_affinity(Batch& batch, const Task& task, const Snapshot& snapshot, const Context& context) {
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
+  const VolumeAffinity* known = snapshot.find(affinity_id(task_template.service_name, task.slot));
+  if (known != nullptr && (known->created_revision > task.created_revision ||
+                           (known->created_revision == task.created_revision && !known->hostname.empty())))
+    return;
   const Node* node = snapshot.find(task.node);
   if (node == nullptr) return;
-  Home home = home_from(snapshot, task, context.now);
+  VolumeAffinity affinity = affinity_from(snapshot, task, context.now);
   if (known != nullptr) {
-    home.former_hosts = hosts_left(snapshot, *known, home, !local_volumes_on(*node, task, blueprint).empty());
-    if (known->node == home.node) home.since = known->since;
+    affinity.former_hosts =
+        hosts_left(snapshot, *known, affinity, !local_volumes_on(*node, task, task_template).empty());
+    if (known->node == affinity.node) affinity.since = known->since;
   }
-  batch.put(std::move(home));
+  batch.put(std::move(affinity));
 }
 
-void detach_homes(Batch& batch, const Snapshot& snapshot, const Node& node) {
-  for (const auto& [id, known] : snapshot.all<Home>()) {
+void detach_affinities(Batch& batch, const Snapshot& snapshot, const Node& node) {
+  for (const auto& [id, known] : snapshot.all<VolumeAffinity>()) {
     if (known->node != node.id) continue;
-    Home home = *known;
-    home.volume_names = volume_names_of(*known);
-    home.hostname = node.description.hostname;
-    std::erase_if(home.volume_names, [&node](const std::string& name) { return !is_local_on(node, name); });
-    if (home.volume_names.empty() && home.bind_sources.empty()) {
+    VolumeAffinity affinity = *known;
+    affinity.volume_names = volume_names_of(*known);
+    affinity.hostname = node.description.hostname;
+    std::erase_if(affinity.volume_names, [&node](const std::string& name) { return !is_local_on(node, name); });
+    if (affinity.volume_names.empty() && affinity.bind_sources.empty()) {
       batch.erase(id);
-    } else if (home != *known) {
-      batch.put(std::move(home));
+    } else if (affinity != *known) {
+      batch.put(std::move(affinity));
     }
   }
 }
 
-void forget_oldest_homes(Batch& batch, const Snapshot& snapshot) {
-  if (snapshot.all<Home>().size() <= most_vacant_homes) return;
+void forget_oldest_affinities(Batch& batch, const Snapshot& snapshot) {
+  if (snapshot.all<VolumeAffinity>().size() <= most_vacant_affinities) return;
   std::set<std::string_view> services;
   for (const auto& [id, service] : snapshot.all<Service>()) services.insert(service->spec.name);
-  std::vector<const Home*> vacant;
-  for (const auto& [id, home] : snapshot.all<Home>()) {
-    if (!services.contains(service_name_of(*home))) vacant.push_back(home.get());
+  std::vector<const VolumeAffinity*> vacant;
+  for (const auto& [id, affinity] : snapshot.all<VolumeAffinity>()) {
+    if (!services.contains(service_name_of(*affinity))) vacant.push_back(affinity.get());
   }
-  std::ranges::sort(vacant, std::greater{}, &Home::since);
-  for (std::size_t i = most_vacant_homes; i < vacant.size(); ++i) batch.erase(vacant[i]->id);
+  std::ranges::sort(vacant, std::greater{}, &VolumeAffinity::since);
+  for (std::size_t i = most_vacant_affinities; i < vacant.size(); ++i) batch.erase(vacant[i]->id);
 }
 
 std::vector<std::string> describe_moves(const Diff& diff) {
   std::vector<std::string> lines;
-  for (const auto& [before, after] : diff.of<Home>()) {
+  for (const auto& [before, after] : diff.of<VolumeAffinity>()) {
     if (!before || !after || before->node == after->node || after->former_hosts.empty()) continue;
     if (after->former_hosts == before->former_hosts) continue;
     lines.push_back(fmt::format("{} has moved to node {}, and its data in volume {} stays behind on node {}", after->id,

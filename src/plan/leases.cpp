@@ -12,7 +12,7 @@ constexpr std::size_t max_names = 256;
 constexpr std::size_t max_name_bytes = 253;
 
 // Every node of the network is sent these.
-Guest within_limits(Guest guest) {
+AttachedContainer within_limits(AttachedContainer guest) {
   std::erase_if(guest.names, [](const std::string& name) { return name.size() > max_name_bytes; });
   guest.names.resize(std::min(guest.names.size(), max_names));
   guest.container.resize(std::min(guest.container.size(), max_name_bytes));
@@ -33,7 +33,7 @@ Result<Batch> grant_lease(const Snapshot& snapshot, const NodeId& node, const Le
     return fail(ErrorKind::invalid, "node {} cannot have that lease", node);
   }
   const auto found = look_up_network(snapshot.all<Network>(), network);
-  if (!found) return pass_on(found);
+  if (!found) return propagate(found);
   const Network& wanted = **found;
   if (!wanted.spec.attachable) {
     return fail(ErrorKind::forbidden,
@@ -45,15 +45,15 @@ Result<Batch> grant_lease(const Snapshot& snapshot, const NodeId& node, const Le
     return fail(ErrorKind::unsupported, "network {} is encrypted, which this node's release cannot do; upgrade Shoal",
                 wanted.spec.name);
   }
-  if (is_overlay(wanted) && snapshot.find(node)->reach.is_relay_node) {
+  if (is_overlay(wanted) && snapshot.find(node)->network_info.is_relay_node) {
     return fail(ErrorKind::unsupported,
                 "a plain container on a relay node cannot join network {}; run it as a service, or on another node",
                 wanted.spec.name);
   }
-  Lease lease{.id = id, .node = node, .network = wanted.id, .fence = next_revision(snapshot)};
+  Lease lease{.id = id, .node = node, .network = wanted.id, .barrier_revision = next_revision(snapshot)};
   if (is_overlay(wanted)) {
     const auto chosen = choose_address(snapshot, wanted, address);
-    if (!chosen) return pass_on(chosen);
+    if (!chosen) return propagate(chosen);
     lease.address = *chosen;
   }
   batch.put(std::move(lease));
@@ -61,7 +61,7 @@ Result<Batch> grant_lease(const Snapshot& snapshot, const NodeId& node, const Le
 }
 
 Batch record_guests(const Snapshot& snapshot, const NodeId& node,
-                    const std::map<LeaseId, std::optional<Guest>>& guests) {
+                    const std::map<LeaseId, std::optional<AttachedContainer>>& guests) {
   Batch batch;
   for (const auto& [id, guest] : guests) {
     const Lease* known = snapshot.find(id);

@@ -11,6 +11,6 @@ namespace shoal::plan {
 
 // A node is believed only about its own leases. One that has no guest is erased.
 Batch record_guests(const Snapshot& snapshot, const NodeId& node,
-                    const std::map<LeaseId, std::optional<Guest>>& guests);
+                    const std::map<LeaseId, std::optional<AttachedContainer>>& guests);
 
 }  // namespace shoal::plan

@@ -18,14 +18,14 @@ bool any_service(const Snapshot& snapshot, Test passes) {
 
 // Of a task that has not ended, though it may have been told to.
 template <class Test>
-bool any_blueprint_in_use(const Snapshot& snapshot, Test passes) {
-  return std::ranges::any_of(snapshot.all<Blueprint>(), [&](const auto& entry) {
-    const Blueprint& blueprint = *entry.second;
+bool any_task_template_in_use(const Snapshot& snapshot, Test passes) {
+  return std::ranges::any_of(snapshot.all<TaskTemplate>(), [&](const auto& entry) {
+    const TaskTemplate& task_template = *entry.second;
     const auto uses_it = [&](const auto& task) {
-      return task.second->blueprint == blueprint.id && !is_terminal(task.second->status.state) &&
-             !task.second->disowned;
+      return task.second->task_template == task_template.id && !is_terminal(task.second->status.state) &&
+             !task.second->is_abandoned;
     };
-    return passes(blueprint) && std::ranges::any_of(snapshot.tasks_of(blueprint.service), uses_it);
+    return passes(task_template) && std::ranges::any_of(snapshot.tasks_of(task_template.service), uses_it);
   });
 }
 
@@ -39,8 +39,9 @@ bool is_pinned(const Snapshot& snapshot, const Blob& archived) {
            (service.previous_spec && pins_it(service.previous_spec->task, service.previous_pins));
   };
   return snapshot.find(archived.edition_of) != nullptr &&
-         (any_service(snapshot, may_run_it) || any_blueprint_in_use(snapshot, [&](const Blueprint& blueprint) {
-            return pins_it(blueprint.spec, blueprint.pins);
+         (any_service(snapshot, may_run_it) ||
+          any_task_template_in_use(snapshot, [&](const TaskTemplate& task_template) {
+            return pins_it(task_template.spec, task_template.pins);
           }));
 }
 
@@ -63,23 +64,23 @@ bool refers_to(const TaskSpec& spec, const BlobId& blob) {
 }
 
 bool is_needed(const Snapshot& snapshot, const Network& network) {
-  const auto attaches = [&](const Blueprint& blueprint) {
-    return snapshot.find(blueprint.service) != nullptr && includes(blueprint.spec.networks, network.id);
+  const auto attaches = [&](const TaskTemplate& task_template) {
+    return snapshot.find(task_template.service) != nullptr && includes(task_template.spec.networks, network.id);
   };
   return any_service(snapshot, [&](const Service& service) { return attaches_to(service.spec, network.id); }) ||
-         any_blueprint_in_use(snapshot, attaches);
+         any_task_template_in_use(snapshot, attaches);
 }
 
 bool is_needed(const Snapshot& snapshot, const Blob& blob) {
   if (!blob.edition_of.empty()) return is_recent(snapshot, blob) || is_pinned(snapshot, blob);
-  const auto refers = [&](const Blueprint& blueprint) {
-    return snapshot.find(blueprint.service) != nullptr && refers_to(blueprint.spec, blob.id);
+  const auto refers = [&](const TaskTemplate& task_template) {
+    return snapshot.find(task_template.service) != nullptr && refers_to(task_template.spec, blob.id);
   };
   return any_service(snapshot, [&](const Service& service) { return refers_to(service.spec.task, blob.id); }) ||
-         any_blueprint_in_use(snapshot, refers);
+         any_task_template_in_use(snapshot, refers);
 }
 
-Batch erase_unneeded(const Snapshot& snapshot, const Leftovers& leftovers) {
+Batch erase_unneeded(const Snapshot& snapshot, const Tombstones& leftovers) {
   Batch batch;
   for (const NetworkId& id : leftovers.networks) {
     if (!is_needed(snapshot, *snapshot.find(id))) batch.erase(id);

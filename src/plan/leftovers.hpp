@@ -6,7 +6,7 @@
 namespace shoal::plan {
 
 // Those that are kept as deleted.
-struct Leftovers {
+struct Tombstones {
   std::set<NetworkId> networks;
   std::set<BlobId> blobs;
 };
@@ -19,6 +19,6 @@ bool refers_to(const TaskSpec& spec, const BlobId& blob);
 bool is_needed(const Snapshot& snapshot, const Network& network);
 bool is_needed(const Snapshot& snapshot, const Blob& blob);
 
-Batch erase_unneeded(const Snapshot& snapshot, const Leftovers& leftovers);
+Batch erase_unneeded(const Snapshot& snapshot, const Tombstones& leftovers);
 
 }  // namespace shoal::plan

@@ -39,7 +39,7 @@ std::vector<const T*> predecessors_of(const Snapshot& snapshot, const T& object)
         !holds_name(*other))
       found.push_back(other.get());
   }
-  std::ranges::sort(found, std::greater{}, [](const T* other) { return other->tenure.ended; });
+  std::ranges::sort(found, std::greater{}, [](const T* other) { return other->replacement.ended; });
   return found;
 }
 
@@ -47,7 +47,7 @@ std::vector<const T*> predecessors_of(const Snapshot& snapshot, const T& object)
 template <class T>
 const T* heir_of(const Snapshot& snapshot, const T& holder) {
   for (const T* predecessor : predecessors_of(snapshot, holder)) {
-    if (!is_deleted(*predecessor) && !predecessor->tenure.was_repeated) return predecessor;
+    if (!is_deleted(*predecessor) && !predecessor->replacement.was_repeated) return predecessor;
   }
   return nullptr;
 }
@@ -56,13 +56,13 @@ const T* heir_of(const Snapshot& snapshot, const T& holder) {
 
 template <class T>
 void end_tenure(Batch& batch, T holder, bool has_same_spec, const Snapshot& snapshot) {
-  holder.tenure = {.ended = next_revision(snapshot), .was_repeated = has_same_spec && heir_of(snapshot, holder)};
+  holder.replacement = {.ended = next_revision(snapshot), .was_repeated = has_same_spec && heir_of(snapshot, holder)};
   batch.put(std::move(holder));
 }
 
 template <class T>
 void keep_as_deleted(Batch& batch, T object) {
-  object.tenure.is_deleted = true;
+  object.replacement.is_deleted = true;
   batch.put(std::move(object));
 }
 
@@ -77,7 +77,7 @@ void give_name_back(Batch& batch, const T& object, const Snapshot& snapshot) {
   }
   if (heir != nullptr) {
     T restored = *heir;
-    restored.tenure = {};
+    restored.replacement = {};
     return batch.put(std::move(restored));
   }
   for (const T* predecessor : predecessors) {

@@ -23,7 +23,7 @@ Node shut_out(Node manager, const Context& context) {
 
 }  // namespace
 
-Stamp stamp_of(const Snapshot& snapshot) {
+ViewVersion view_version_of(const Snapshot& snapshot) {
   return {snapshot.cluster().id, snapshot.cluster().epoch, snapshot.revision()};
 }
 
@@ -39,17 +39,20 @@ Batch take_lead(const Snapshot& snapshot, const NodeId& leader, const Context& c
   return batch;
 }
 
-void note_sighting(Node& manager, Ipv4 address) {
+void note_observed_address(Node& manager, Ipv4 address) {
   if (!manager.manager_address || !is_routable(address) || manager.manager_address->host == to_string(address)) return;
-  if (std::ranges::count(manager.reach.addresses, address) + std::ranges::count(manager.sightings, address) > 0) return;
-  manager.sightings.insert(manager.sightings.begin(), address);
-  manager.sightings.resize(std::min(manager.sightings.size(), most_sightings));
+  if (std::ranges::count(manager.network_info.addresses, address) +
+          std::ranges::count(manager.observed_addresses, address) >
+      0)
+    return;
+  manager.observed_addresses.insert(manager.observed_addresses.begin(), address);
+  manager.observed_addresses.resize(std::min(manager.observed_addresses.size(), most_sightings));
 }
 
 Node as_worker(Node node) {
   node.spec.role = NodeRole::worker;
   node.manager_address.reset();
-  node.sightings.clear();
+  node.observed_addresses.clear();
   node.peer_certificate.clear();
   node.is_enrolled = node.is_reachable = node.leads = false;
   return node;
@@ -65,9 +68,9 @@ Batch begin_epoch(const Snapshot& snapshot, const NodeId& heir, const Context& c
     if (id == heir) continue;
     if (known->manager_address) {
       put_edited(batch, shut_out(*known, context), snapshot, context);
-    } else if (!known->unheard_since) {
+    } else if (!known->resync_since) {
       Node worker = *known;
-      worker.unheard_since = worker.meta.updated_at;
+      worker.resync_since = worker.meta.updated_at;
       batch.put(std::move(worker));
     }
   }
@@ -77,7 +80,7 @@ Batch begin_epoch(const Snapshot& snapshot, const NodeId& heir, const Context& c
 // A node that is down is not waited for: the routers take none of its traffic until it has dropped what it should.
 std::optional<std::string> why_allocation_waits(const Snapshot& snapshot) {
   for (const auto& [id, node] : snapshot.all<Node>()) {
-    if (!node->unheard_since || node->fenced) continue;
+    if (!node->resync_since || node->fenced) continue;
     return fmt::format(
         "since the cluster was recovered, node {} has not reported the addresses that it holds; this goes on once it "
         "connects, is found down, or is removed",
@@ -88,7 +91,7 @@ std::optional<std::string> why_allocation_waits(const Snapshot& snapshot) {
 
 void take_strays(Node& node, std::vector<Ipv4> reported) {
   reported.resize(std::min(reported.size(), most_strays));
-  if (!std::exchange(node.unheard_since, std::nullopt))
+  if (!std::exchange(node.resync_since, std::nullopt))
     std::erase_if(reported, [&](Ipv4 stray) { return std::ranges::count(node.strays, stray) == 0; });
   node.strays = std::move(reported);
 }

@@ -7,13 +7,13 @@
 
 namespace shoal::plan {
 
-Stamp stamp_of(const Snapshot& snapshot);
+ViewVersion view_version_of(const Snapshot& snapshot);
 
 // Records that this manager leads, and no other does.
 Batch take_lead(const Snapshot& snapshot, const NodeId& leader, const Context& context);
 
 // Notes an address at which a manager has been met, unless it is known there already.
-void note_sighting(Node& manager, Ipv4 address);
+void note_observed_address(Node& manager, Ipv4 address);
 
 // The node with nothing left of its time as a manager.
 Node as_worker(Node node);

@@ -22,7 +22,7 @@ bool includes(const std::vector<NetworkAttachment>& attachments, const Network& 
 // Terraform does not touch a service that gave a network by name when it replaces that network.
 bool follows_name(const Service& service, const Network& network) {
   const auto written = service.network_names.find(network.id);
-  return is_succeeded(network) && holds_name(service) && written != service.network_names.end() &&
+  return is_replaced(network) && holds_name(service) && written != service.network_names.end() &&
          written->second == network.spec.name;
 }
 
@@ -55,7 +55,7 @@ Result<> check_no_service_uses(const Snapshot& snapshot, const Network& network)
     }
     if (!attaches_to(service->spec, network.id) || follows_name(*service, network)) continue;
     // Terraform tries again for a while if it reads this, and may be about to remove that service.
-    const bool is_replacing = is_succeeded(network) || is_succeeded(*service);
+    const bool is_replacing = is_replaced(network) || is_replaced(*service);
     return refuse_for_now("network {} {}is in use by service {}; remove {}, or detach it with --network-rm", network.id,
                           is_replacing ? "has active endpoints: it " : "", id, shown_name(*service));
   }
@@ -64,15 +64,15 @@ Result<> check_no_service_uses(const Snapshot& snapshot, const Network& network)
 
 // Tasks that were told to stop do not count. A network that has been replaced waits for the others by itself.
 Result<> check_no_task_uses(const Snapshot& snapshot, const Network& network) {
-  if (is_succeeded(network)) return {};
+  if (is_replaced(network)) return {};
   const Table<Task>& holders = snapshot.tasks_in(network.id);
-  for (const auto& [id, blueprint] : snapshot.all<Blueprint>()) {
-    const bool attaches = includes(blueprint->spec.networks, network);
-    if (find_undeleted(snapshot, blueprint->service) == nullptr || !(attaches || network.spec.ingress)) continue;
-    for (const auto& [task_id, task] : snapshot.tasks_of(blueprint->service)) {
-      if (task->blueprint != id || !is_live(*task) || !(attaches || holders.contains(task_id))) continue;
+  for (const auto& [id, task_template] : snapshot.all<TaskTemplate>()) {
+    const bool attaches = includes(task_template->spec.networks, network);
+    if (find_undeleted(snapshot, task_template->service) == nullptr || !(attaches || network.spec.ingress)) continue;
+    for (const auto& [task_id, task] : snapshot.tasks_of(task_template->service)) {
+      if (task->task_template != id || !is_live(*task) || !(attaches || holders.contains(task_id))) continue;
       return refuse_for_now("network {} is in use by task {}; let the update of {} finish", network.id, task_id,
-                            blueprint->service_name);
+                            task_template->service_name);
     }
   }
   return {};
@@ -83,7 +83,7 @@ Result<> check_no_guest_uses(const Snapshot& snapshot, const Network& network) {
     if (lease->network != network.id || !is_active(*lease)) continue;
     return refuse_for_now(
         "network {} {}is in use by task {}, which is the container {} on node {}; stop or disconnect it", network.id,
-        is_succeeded(network) ? "has active endpoints: it " : "", id,
+        is_replaced(network) ? "has active endpoints: it " : "", id,
         lease->guest.names.empty() ? "being created" : lease->guest.names.front(),
         snapshot.find(lease->node)->description.hostname);
   }
@@ -135,7 +135,7 @@ Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const C
   if (holder != nullptr && can_be_kin(network, *holder)) network.kin = realm_of(*holder);
   if (is_overlay(network)) {
     auto ranges = ranges_for(snapshot, spec, holder);
-    if (!ranges) return pass_on(ranges);
+    if (!ranges) return propagate(ranges);
     network.ranges = std::move(*ranges);
   }
   Edit edit = storing(network, snapshot, context);
@@ -149,21 +149,21 @@ Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const C
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const Context& context) {
   const auto found = look_up_network(snapshot.all<Network>(), command.reference);
-  if (!found) return pass_on(found);
+  if (!found) return propagate(found);
   const Network& network = **found;
   if (network.predefined) {
     return refuse_for_now("{} ({}) is a swarm predefined network and cannot be removed", network.spec.name, network.id);
   }
-  if (const auto unused = check_no_service_uses(snapshot, network); !unused) return pass_on(unused);
-  if (const auto unused = check_no_task_uses(snapshot, network); !unused) return pass_on(unused);
-  if (const auto unused = check_no_guest_uses(snapshot, network); !unused) return pass_on(unused);
+  if (const auto unused = check_no_service_uses(snapshot, network); !unused) return propagate(unused);
+  if (const auto unused = check_no_task_uses(snapshot, network); !unused) return propagate(unused);
+  if (const auto unused = check_no_guest_uses(snapshot, network); !unused) return propagate(unused);
   Edit edit = erasing(network.id);
   if (is_needed(snapshot, network)) keep_as_deleted(edit.batch, network);
   give_name_back(edit.batch, network, snapshot);
   for (const auto& [id, service] : snapshot.all<Service>()) {
     if (!follows_name(*service, network)) continue;
     const auto successor = look_up_network(snapshot.all<Network>(), network.spec.name);
-    if (!successor) return pass_on(successor);
+    if (!successor) return propagate(successor);
     put_edited(edit.batch, moved(*service, network, **successor), snapshot, context);
   }
   return edit;

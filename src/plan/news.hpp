@@ -7,11 +7,11 @@
 
 namespace shoal::plan {
 
-struct News {
-  bool is_sweeping = false;  // Anywhere but among the peers, in any view.
+struct ViewInvalidation {
+  bool needs_full_resync = false;  // Anywhere but among the peers, in any view.
   std::set<NodeId> peers;
   std::vector<TaskId> endpoints;
-  std::set<ServiceId> balancers;
+  std::set<ServiceId> load_balancers;
 
   struct Assignments {
     std::vector<TaskId> advanced;  // Such a task needs all that it needed before.
@@ -23,6 +23,6 @@ struct News {
 };
 
 // `snapshot` is the state after the diff.
-News news_of(const Snapshot& snapshot, const Diff& diff);
+ViewInvalidation invalidation_of(const Snapshot& snapshot, const Diff& diff);
 
 }  // namespace shoal::plan

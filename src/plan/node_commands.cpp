@@ -8,7 +8,7 @@ namespace shoal::plan {
 
 Result<Edit> run(const Snapshot& snapshot, const UpdateNode& command, const Context& context) {
   const auto found = look_up_node(snapshot, command.reference);
-  if (!found) return pass_on(found);
+  if (!found) return propagate(found);
   Node node = **found;
   if (command.version != node.meta.version) return out_of_sequence();
   if (is_manager(node) && command.spec.role == NodeRole::worker) {
@@ -28,7 +28,7 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateNode& command, const Cont
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Context& /*context*/) {
   const auto found = look_up_node(snapshot, command.reference);
-  if (!found) return pass_on(found);
+  if (!found) return propagate(found);
   const Node& node = **found;
   if (is_manager(node) || node.manager_address) {
     return refuse_for_now(
@@ -49,7 +49,7 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Cont
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (lease->node == node.id) edit.batch.erase(id);
   }
-  detach_homes(edit.batch, snapshot, node);
+  detach_affinities(edit.batch, snapshot, node);
   return edit;
 }
 

@@ -18,7 +18,7 @@ void orphan_tasks(const Snapshot& snapshot, const ServiceId& service, const Cont
     const Node* node = snapshot.find(task->node);
     if (node != nullptr && node->status.state != NodeState::down) continue;
     Task lost = *task;
-    lost.disowned = true;
+    lost.is_abandoned = true;
     if (node != nullptr && context.now < node->state_since + orphan_after) {
       decision.revisit_at(node->state_since + orphan_after);
     } else {
@@ -28,57 +28,59 @@ void orphan_tasks(const Snapshot& snapshot, const ServiceId& service, const Cont
   }
 }
 
-void orphan(Roster& roster) { orphan_tasks(roster.snapshot, roster.service.id, roster.context, roster.decision); }
+void orphan(OrchestratorPass& pass) { orphan_tasks(pass.snapshot, pass.service.id, pass.context, pass.decision); }
 
-void note_homes(Roster& roster) {
-  for (const auto& [key, slot] : roster.slots()) {
+void note_affinities(OrchestratorPass& pass) {
+  for (const auto& [key, slot] : pass.slots()) {
     const auto last =
-        std::ranges::find_if(slot.tasks, [&](const Task* task) { return leaves_data(roster.snapshot, *task); });
-    if (last != slot.tasks.end()) note_home(roster.decision.batch, **last, roster.snapshot, roster.context);
+        std::ranges::find_if(slot.tasks, [&](const Task* task) { return leaves_data(pass.snapshot, *task); });
+    if (last != slot.tasks.end()) note_affinity(pass.decision.batch, **last, pass.snapshot, pass.context);
   }
 }
 
-void complete_virtual_ips(Roster& roster) {
-  auto chosen = choose_virtual_ips(roster.snapshot, roster.service);
-  if (chosen == roster.service.virtual_ips) return;
-  Service service = roster.service;
+void complete_virtual_ips(OrchestratorPass& pass) {
+  auto chosen = choose_virtual_ips(pass.snapshot, pass.service);
+  if (chosen == pass.service.virtual_ips) return;
+  Service service = pass.service;
   service.virtual_ips = std::move(chosen);
-  roster.decision.batch.put(std::move(service));
+  pass.decision.batch.put(std::move(service));
 }
 
 // How many tasks older than its newest a slot keeps. Restart attempts are counted from them.
-std::uint64_t history_depth(const Roster& roster) {
-  const auto& policy = roster.service.spec.task.restart_policy;
+std::uint64_t history_depth(const OrchestratorPass& pass) {
+  const auto& policy = pass.service.spec.task.restart_policy;
   if (policy && policy->max_attempts > 0) return policy->max_attempts;
-  const std::int64_t limit = roster.snapshot.cluster().spec.orchestration.task_history_limit.value_or(-1);
+  const std::int64_t limit = pass.snapshot.cluster().spec.orchestration.task_history_limit.value_or(-1);
   return limit < 0 ? UINT64_MAX : static_cast<std::uint64_t>(std::max<std::int64_t>(limit, 1) - 1);
 }
 
-void trim_history(Roster& roster) {
-  const std::uint64_t depth = history_depth(roster);
-  for (const auto& [key, slot] : roster.slots()) {
-    const bool abandoned = !key.node.empty() && roster.snapshot.find(key.node) == nullptr;
+void trim_history(OrchestratorPass& pass) {
+  const std::uint64_t depth = history_depth(pass);
+  for (const auto& [key, slot] : pass.slots()) {
+    const bool abandoned = !key.node.empty() && pass.snapshot.find(key.node) == nullptr;
     for (std::size_t age = 0; age < slot.tasks.size(); ++age) {
       const Task& task = *slot.tasks[age];
-      const bool closes_slot = age == 0 && task.given_up;
+      const bool closes_slot = age == 0 && task.restarts_exhausted;
       const bool expendable = abandoned || age > depth || (task.status.state == TaskState::orphaned && !closes_slot);
-      if (expendable && is_terminal(task.status.state)) roster.decision.batch.erase(task.id);
+      if (expendable && is_terminal(task.status.state)) pass.decision.batch.erase(task.id);
     }
   }
 }
 
-using Step = void (*)(Roster&);
+using Step = void (*)(OrchestratorPass&);
 
 // A predecessor must not make up for the tasks that gave way to its successor's.
-void scale_unless_displaced(Roster& roster) {
-  if (!needs_exclusive_use(draw_blueprint(roster.service))) scale(roster);
+void scale_unless_displaced(OrchestratorPass& pass) {
+  if (!needs_exclusive_use(make_task_template(pass.service))) scale(pass);
 }
 
 std::vector<Step> steps_for(const Service& service) {
   if (service.is_retired) return {orphan, wind_down};
-  if (is_succeeded(service))
-    return {complete_virtual_ips, note_homes, supervise, scale_unless_displaced, evacuate, orphan, trim_history};
-  return {complete_virtual_ips, note_homes, supervise, scale, evacuate, roll_out, take_over, orphan, trim_history};
+  if (is_replaced(service))
+    return {complete_virtual_ips, note_affinities, restart_tasks, scale_unless_displaced,
+            move_off_nodes,       orphan,          trim_history};
+  return {complete_virtual_ips, note_affinities, restart_tasks, scale,       move_off_nodes,
+          rolling_update,       take_over,       orphan,        trim_history};
 }
 
 }  // namespace
@@ -86,9 +88,9 @@ std::vector<Step> steps_for(const Service& service) {
 Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Context& context) {
   Decision decision;
   if (const Service* service = snapshot.find(id)) {
-    Roster roster{snapshot, *service, context, decision};
+    OrchestratorPass pass{snapshot, *service, context, decision};
     for (const Step step : steps_for(*service)) {
-      if (decision.batch.empty()) step(roster);
+      if (decision.batch.empty()) step(pass);
     }
     return decision;
   }

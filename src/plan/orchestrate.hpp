@@ -13,17 +13,17 @@ Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Contex
 
 // Stops the tasks that ended, cannot wait to leave their node or have been succeeded, and replaces them as the policy
 // says.
-void supervise(Roster& roster);
+void restart_tasks(OrchestratorPass& pass);
 // Makes the number of filled slots what the mode asks for.
-void scale(Roster& roster);
+void scale(OrchestratorPass& pass);
 // Moves the running replicas that must leave their node, by the service's update order and parallelism.
-void evacuate(Roster& roster);
+void move_off_nodes(OrchestratorPass& pass);
 
 // Replaces outdated slots, and keeps the update's status.
-void roll_out(Roster& roster);
+void rolling_update(OrchestratorPass& pass);
 
 // Whether a move or an update has a task on its way to the slot that is still worth waiting for.
-bool is_being_refilled(Roster& roster, const Slot& slot);
+bool is_being_refilled(OrchestratorPass& pass, const Slot& slot);
 
 // The settings of the service's update or rollback, with their defaults.
 UpdateConfig update_config_of(const Service& service);

@@ -25,7 +25,7 @@ class Planner {
  private:
   // Whether anything has happened since a decision was last made, and when time alone may change it.
   struct Trigger {
-    bool stirred = false;
+    bool is_dirty = false;
     std::optional<Timestamp> due;
 
     // The decision's writes, if it is to be made now.
@@ -42,25 +42,25 @@ class Planner {
   void notice(const Snapshot& snapshot, const Change<Node>& change);
   void notice(const Snapshot& snapshot, const Change<Network>& change);
   void notice(const Change<Blob>& change);
-  void review_holder_of(const Snapshot& snapshot, const Service& service);
-  void stir();
+  void review_newest_generation(const Snapshot& snapshot, const Service& service);
+  void mark_dirty();
   Batch place(const Snapshot& snapshot, const Context& context);
-  void set_alarm(const ServiceId& service, std::optional<Timestamp> due);
-  void ring_alarms(Timestamp now);
+  void set_timer(const ServiceId& service, std::optional<Timestamp> due);
+  void fire_timers(Timestamp now);
   Batch reap(const Snapshot& snapshot);
 
   std::set<ServiceId> services_;
   std::set<ServiceId> lacking_virtual_ips_;
-  std::map<ServiceId, Timestamp> alarm_of_;
-  std::set<std::pair<Timestamp, ServiceId>> alarms_;
+  std::map<ServiceId, Timestamp> timer_of_;
+  std::set<std::pair<Timestamp, ServiceId>> timers_;
   std::set<TaskId> finished_;
-  std::set<BlueprintId> maybe_unused_;
+  std::set<TaskTemplateId> maybe_unused_;
   Queue unaddressed_;
   Queue unplaced_;
   std::set<TaskId> untried_;  // Those of `unplaced_` that have changed since it was last looked at.
   Queue unstarted_;
   Trigger forwards_;
-  Leftovers leftovers_;
+  Tombstones tombstones_;
   Trigger sweep_;
 };
 

@@ -15,33 +15,33 @@ bool is_rolling(const Service& service) { return is_in(service, UpdateState::upd
 
 bool is_of_this_update(const Service& service, const Task& task) {
   const Revision began = service.update_tally.began != 0 ? service.update_tally.began : service.meta.version;
-  return task.origin == TaskOrigin::update && task.born > began;
+  return task.origin == TaskOrigin::update && task.created_revision > began;
 }
 
 // Status writes keep the service's version, so that no client's update goes stale.
-void write_status(Roster& roster, UpdateStatus status, UpdateTally tally) {
-  Service service = roster.service;
+void write_status(OrchestratorPass& pass, UpdateStatus status, UpdateTally tally) {
+  Service service = pass.service;
   service.update_status = std::move(status);
   service.update_tally = std::move(tally);
-  service.meta.updated_at = roster.context.now;
-  roster.decision.batch.put(std::move(service));
+  service.meta.updated_at = pass.context.now;
+  pass.decision.batch.put(std::move(service));
 }
 
-void pause(Roster& roster, std::string_view remark) {
-  const Service& service = roster.service;
+void pause(OrchestratorPass& pass, std::string_view remark) {
+  const Service& service = pass.service;
   const bool back = is_rolling_back(service);
   UpdateStatus status = *service.update_status;
   status.state = back ? UpdateState::rollback_paused : UpdateState::paused;
   status.message = fmt::format("{} paused due to failure or early termination of task {}{}",
                                back ? "rollback" : "update", service.update_tally.last_failure, remark);
-  write_status(roster, std::move(status), service.update_tally);
+  write_status(pass, std::move(status), service.update_tally);
 }
 
-void roll_back(Roster& roster) {
-  const Service& service = roster.service;
-  if (!service.previous_spec) return pause(roster, "; there is no previous spec to roll back to");
-  auto restored = adopt_previous_spec(roster.snapshot, service);
-  if (!restored) return pause(roster, "; it cannot be rolled back: " + restored.error().message);
+void roll_back(OrchestratorPass& pass) {
+  const Service& service = pass.service;
+  if (!service.previous_spec) return pause(pass, "; there is no previous spec to roll back to");
+  auto restored = apply_previous_spec(pass.snapshot, service);
+  if (!restored) return pause(pass, "; it cannot be rolled back: " + restored.error().message);
   restored->previous_spec.reset();
   restored->previous_registry_auth.clear();
   restored->previous_pins.clear();
@@ -50,16 +50,16 @@ void roll_back(Roster& roster) {
                    fmt::format("update rolled back due to failure or early termination of task {}",
                                service.update_tally.last_failure)};
   restored->rollback_cause = restored->update_status->message;
-  put_edited(roster.decision.batch, std::move(*restored), roster.snapshot, roster.context);
+  put_edited(pass.decision.batch, std::move(*restored), pass.snapshot, pass.context);
 }
 
-void complete(Roster& roster) {
-  const bool back = is_rolling_back(roster.service);
-  UpdateStatus status = *roster.service.update_status;
+void complete(OrchestratorPass& pass) {
+  const bool back = is_rolling_back(pass.service);
+  UpdateStatus status = *pass.service.update_status;
   status.state = back ? UpdateState::rollback_completed : UpdateState::completed;
   status.message = back ? "rollback completed" : "update completed";
-  status.completed_at = roster.context.now;
-  write_status(roster, std::move(status), {});
+  status.completed_at = pass.context.now;
+  write_status(pass, std::move(status), {});
 }
 
 bool has_failed(const UpdateTally& tally, const UpdateConfig& config) {
@@ -69,10 +69,10 @@ bool has_failed(const UpdateTally& tally, const UpdateConfig& config) {
 }
 
 // Those that serve nobody go first.
-std::vector<const Slot*> outdated_slots(const Roster& roster) {
+std::vector<const Slot*> outdated_slots(const OrchestratorPass& pass) {
   std::vector<const Slot*> slots;
-  for (const auto& [key, slot] : roster.slots()) {
-    if (slot.outdated && (key.node.empty() || roster.covers(roster.snapshot.find(key.node)))) slots.push_back(&slot);
+  for (const auto& [key, slot] : pass.slots()) {
+    if (slot.outdated && (key.node.empty() || pass.covers(pass.snapshot.find(key.node)))) slots.push_back(&slot);
   }
   std::ranges::sort(slots, {}, [](const Slot* slot) { return std::pair{is_running(slot->head), slot->key}; });
   return slots;
@@ -99,16 +99,16 @@ struct Progress {
   Timestamp watched_until;
 };
 
-Progress progress_of(Roster& roster, const UpdateConfig& config) {
+Progress progress_of(OrchestratorPass& pass, const UpdateConfig& config) {
   Progress progress;
-  for (const auto& [key, slot] : roster.slots()) {
-    bool busy = is_on_its_way(slot) || (is_moving(slot) && is_being_refilled(roster, slot));
+  for (const auto& [key, slot] : pass.slots()) {
+    bool busy = is_on_its_way(slot) || (is_moving(slot) && is_being_refilled(pass, slot));
     for (const Task* task : slot.tasks) {
-      const auto settled = is_of_this_update(roster.service, *task) ? settled_at(*task) : std::nullopt;
+      const auto settled = is_of_this_update(pass.service, *task) ? settled_at(*task) : std::nullopt;
       if (!settled) continue;
       progress.watched_until = std::max(progress.watched_until, *settled + config.monitor);
-      if (roster.context.now >= *settled + config.delay) continue;
-      roster.decision.revisit_at(*settled + config.delay);
+      if (pass.context.now >= *settled + config.delay) continue;
+      pass.decision.revisit_at(*settled + config.delay);
       busy = true;
     }
     if (busy) ++progress.busy;
@@ -117,24 +117,24 @@ Progress progress_of(Roster& roster, const UpdateConfig& config) {
 }
 
 // Moving off a network that has been replaced was not the user's own update, so it is to cost no downtime.
-UpdateOrder order_for(const Roster& roster, const Slot& slot, const UpdateConfig& config) {
-  if (slot.head == nullptr || needs_exclusive_use(roster.snapshot.blueprint_of(*slot.head))) return config.order;
+UpdateOrder order_for(const OrchestratorPass& pass, const Slot& slot, const UpdateConfig& config) {
+  if (slot.head == nullptr || needs_exclusive_use(pass.snapshot.task_template_of(*slot.head))) return config.order;
   const bool is_evicted = std::ranges::any_of(slot.head->interfaces, [&](const Interface& interface) {
-    const Network* network = roster.snapshot.find(interface.network);
+    const Network* network = pass.snapshot.find(interface.network);
     return network != nullptr && is_deleted(*network);
   });
   return is_evicted ? UpdateOrder::start_first : config.order;
 }
 
-void proceed(Roster& roster, const std::vector<const Slot*>& outdated, const UpdateConfig& config) {
-  auto [busy, watched_until] = progress_of(roster, config);
+void proceed(OrchestratorPass& pass, const std::vector<const Slot*>& outdated, const UpdateConfig& config) {
+  auto [busy, watched_until] = progress_of(pass, config);
   if (outdated.empty() && busy == 0) {
-    if (roster.context.now >= watched_until) return complete(roster);
-    return roster.decision.revisit_at(watched_until);
+    if (pass.context.now >= watched_until) return complete(pass);
+    return pass.decision.revisit_at(watched_until);
   }
   for (const Slot* slot : outdated) {
     if (config.parallelism != 0 && busy++ >= config.parallelism) return;
-    roster.replace(*slot, TaskOrigin::update, order_for(roster, *slot, config));
+    pass.replace(*slot, TaskOrigin::update, order_for(pass, *slot, config));
   }
 }
 
@@ -154,25 +154,24 @@ bool fails_update(const Service& service, const Task& ended) {
   return !ended.running_since || ended.status.timestamp - *ended.running_since <= update_config_of(service).monitor;
 }
 
-void roll_out(Roster& roster) {
-  const Service& service = roster.service;
+void rolling_update(OrchestratorPass& pass) {
+  const Service& service = pass.service;
   if (service.job_status || is_in(service, UpdateState::paused) || is_in(service, UpdateState::rollback_paused)) return;
-  const auto outdated = outdated_slots(roster);
+  const auto outdated = outdated_slots(pass);
   const UpdateTally& tally = service.update_tally;
   if (!is_rolling(service)) {
     if (outdated.empty()) return;
-    return write_status(roster, {UpdateState::updating, roster.context.now, {}, "update in progress"},
-                        {outdated.size()});
+    return write_status(pass, {UpdateState::updating, pass.context.now, {}, "update in progress"}, {outdated.size()});
   }
   if (tally.slots < outdated.size()) {
     UpdateTally widened = tally;
     widened.slots = outdated.size();
-    return write_status(roster, *service.update_status, widened);
+    return write_status(pass, *service.update_status, widened);
   }
   const UpdateConfig config = update_config_of(service);
-  if (!has_failed(tally, config)) return proceed(roster, outdated, config);
-  if (config.failure_action == FailureAction::rollback && !is_rolling_back(service)) return roll_back(roster);
-  pause(roster, "");
+  if (!has_failed(tally, config)) return proceed(pass, outdated, config);
+  if (config.failure_action == FailureAction::rollback && !is_rolling_back(service)) return roll_back(pass);
+  pause(pass, "");
 }
 
 }  // namespace shoal::plan

@@ -35,9 +35,9 @@ inline bool is_running(const Task* task) { return task != nullptr && task->statu
 inline bool finds_no_place(const Task& task) { return !is_assigned(task) && !task.status.error.empty(); }
 inline bool finds_no_node(const Task& task) { return finds_no_place(task) && task.status.state == TaskState::pending; }
 
-class Roster {
+class OrchestratorPass {
  public:
-  Roster(const Snapshot& state, const Service& subject, const Context& moment, Decision& outcome);
+  OrchestratorPass(const Snapshot& state, const Service& subject, const Context& moment, Decision& outcome);
 
   const std::map<SlotKey, Slot>& slots() const { return slots_; }
   // Whether it is of the current spec, or for a job of the current run.
@@ -51,7 +51,7 @@ class Roster {
 
   void make(const SlotKey& slot, TaskOrigin origin, Duration delay = {}, std::uint32_t crashes = 0,
             std::uint32_t failures = 0);
-  // Under start-first the old task stays active, and `supervise` stops it once the new one runs.
+  // Under start-first the old task stays active, and `restart_tasks` stops it once the new one runs.
   void replace(const Slot& slot, TaskOrigin origin, UpdateOrder order);
   void stop(Task task, TaskState desired = TaskState::shutdown);
 
@@ -62,12 +62,12 @@ class Roster {
 
  private:
   void assess(Slot& slot);
-  const BlueprintId& current_blueprint();
+  const TaskTemplateId& current_task_template();
 
   OutdatedCheck is_outdated_;
   NodeSelector selector_;
   std::map<SlotKey, Slot> slots_;
-  BlueprintId blueprint_;
+  TaskTemplateId task_template_;
 };
 
 // Sets the desired state, or erases a task that no node has heard of.

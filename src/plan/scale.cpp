@@ -3,10 +3,10 @@
 namespace shoal::plan {
 namespace {
 
-bool fill(Roster& roster, const SlotKey& key) {
-  const auto slot = roster.slots().find(key);
-  if (slot != roster.slots().end() && slot->second.filled) return false;
-  roster.make(key, TaskOrigin::vacancy);
+bool fill(OrchestratorPass& pass, const SlotKey& key) {
+  const auto slot = pass.slots().find(key);
+  if (slot != pass.slots().end() && slot->second.filled) return false;
+  pass.make(key, TaskOrigin::vacancy);
   return true;
 }
 
@@ -22,42 +22,42 @@ void sort_by_worth(std::vector<const Slot*>& slots) {
   std::ranges::sort(slots, {}, [&ranks](const Slot* slot) { return ranks.at(slot); });
 }
 
-void scale_replicas(Roster& roster, std::uint64_t replicas) {
+void scale_replicas(OrchestratorPass& pass, std::uint64_t replicas) {
   std::vector<const Slot*> filled;
-  for (const auto& [key, slot] : roster.slots()) {
+  for (const auto& [key, slot] : pass.slots()) {
     if (slot.filled) filled.push_back(&slot);
   }
   for (std::uint64_t number = 1, count = filled.size(); count < replicas; ++number) {
-    if (fill(roster, {.number = number})) ++count;
+    if (fill(pass, {.number = number})) ++count;
   }
   if (filled.size() <= replicas) return;
   sort_by_worth(filled);
   for (std::size_t i = replicas; i < filled.size(); ++i) {
-    for (const Task* task : filled[i]->tasks) roster.stop(*task, TaskState::remove);
+    for (const Task* task : filled[i]->tasks) pass.stop(*task, TaskState::remove);
   }
 }
 
-void scale_job(Roster& roster, const ReplicatedJob& job) {
+void scale_job(OrchestratorPass& pass, const ReplicatedJob& job) {
   std::uint64_t busy = 0;
-  for (const auto& [key, slot] : roster.slots()) busy += slot.head != nullptr ? 1 : 0;
+  for (const auto& [key, slot] : pass.slots()) busy += slot.head != nullptr ? 1 : 0;
   for (std::uint64_t number = 0; number < *job.total_completions && busy < *job.max_concurrent; ++number) {
-    if (fill(roster, {.number = number})) ++busy;
+    if (fill(pass, {.number = number})) ++busy;
   }
 }
 
-void cover_nodes(Roster& roster) {
-  for (const auto& [id, node] : roster.snapshot.all<Node>()) {
-    if (node->status.state == NodeState::ready && roster.covers(node.get())) fill(roster, {.node = id});
+void cover_nodes(OrchestratorPass& pass) {
+  for (const auto& [id, node] : pass.snapshot.all<Node>()) {
+    if (node->status.state == NodeState::ready && pass.covers(node.get())) fill(pass, {.node = id});
   }
 }
 
 }  // namespace
 
-void scale(Roster& roster) {
-  const ServiceMode& mode = roster.service.spec.mode;
-  if (mode.replicated) return scale_replicas(roster, mode.replicated->replicas);
-  if (mode.replicated_job) return scale_job(roster, *mode.replicated_job);
-  cover_nodes(roster);
+void scale(OrchestratorPass& pass) {
+  const ServiceMode& mode = pass.service.spec.mode;
+  if (mode.replicated) return scale_replicas(pass, mode.replicated->replicas);
+  if (mode.replicated_job) return scale_job(pass, *mode.replicated_job);
+  cover_nodes(pass);
 }
 
 }  // namespace shoal::plan

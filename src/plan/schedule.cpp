@@ -86,21 +86,21 @@ class Scheduler {
 
   // The tasks share one blueprint.
   void place(const std::vector<const Task*>& tasks) {
-    const Blueprint& blueprint = snapshot_.blueprint_of(*tasks.front());
-    const Needs needs{snapshot_, blueprint};
+    const TaskTemplate& task_template = snapshot_.task_template_of(*tasks.front());
+    const NodeFilter node_filter{snapshot_, task_template};
     // They stop before these start, so their share of a node is free to these, though not to others.
-    const std::vector<const Task*> displaced = displaced_by(snapshot_, blueprint);
+    const std::vector<const Task*> displaced = displaced_by(snapshot_, task_template);
     for (const Task* task : displaced) edit_load(task->node).subtract(*task);
-    DataLocator locator{snapshot_, blueprint};
+    DataLocator locator{snapshot_, task_template};
     std::vector<const Task*> free;
     for (const Task* task : tasks) {
       if (!task->node.empty()) {
-        confirm(*task, needs);
-      } else if (!keep_with_data(*task, locator, needs)) {
+        confirm(*task, node_filter);
+      } else if (!keep_with_data(*task, locator, node_filter)) {
         free.push_back(task);
       }
     }
-    if (!free.empty()) spread(free, blueprint, needs);
+    if (!free.empty()) spread(free, task_template, node_filter);
     for (const Task* task : displaced) edit_load(task->node).add(*task);
   }
 
@@ -108,26 +108,27 @@ class Scheduler {
 
  private:
   // A global service's task has its node already, which must still have room for it.
-  void confirm(const Task& task, const Needs& needs) {
+  void confirm(const Task& task, const NodeFilter& node_filter) {
     const Node* node = snapshot_.find(task.node);
-    const auto obstacle = node != nullptr ? needs.obstacle_on(*node, load_on(task.node)) : Obstacle::unavailable;
-    if (!obstacle) return assign(task, *node, needs);
-    explain(decision_.batch, task, describe_obstacles({{*obstacle, 1}}), snapshot_, context_);
+    const auto obstacle =
+        node != nullptr ? node_filter.reason_against(*node, load_on(task.node)) : FilterReason::unavailable;
+    if (!obstacle) return assign(task, *node, node_filter);
+    explain(decision_.batch, task, describe_filter_reasons({{*obstacle, 1}}), snapshot_, context_);
   }
 
   // Sends the task to the node that has its data, or has it wait for that node. False if it is free to go anywhere.
-  bool keep_with_data(const Task& task, DataLocator& locator, const Needs& needs) {
+  bool keep_with_data(const Task& task, DataLocator& locator, const NodeFilter& node_filter) {
     const auto location = locator.locate(task);
     if (!location) return false;
     const bool is_ambiguous = location->problem == DataProblem::ambiguous;
     const bool is_usable = location->problem == DataProblem::none || (is_ambiguous && location->is_released);
     const Node* first = location->nodes.empty() ? nullptr : location->nodes.front();
-    if (const Node* node = is_usable ? least_loaded(location->nodes, needs) : nullptr) {
-      assign(task, *node, needs);
+    if (const Node* node = is_usable ? least_loaded(location->nodes, node_filter) : nullptr) {
+      assign(task, *node, node_filter);
       locator.claim(task, *location, node);
       return true;
     }
-    const auto obstacle = is_usable ? needs.obstacle_on(*first, load_on(first->id)) : std::nullopt;
+    const auto obstacle = is_usable ? node_filter.reason_against(*first, load_on(first->id)) : std::nullopt;
     const auto wait = wait_for_data(snapshot_, task, *location, obstacle, context_);
     if (!wait) return false;
     if (!is_ambiguous) locator.claim(task, *location, first);
@@ -137,43 +138,44 @@ class Scheduler {
   }
 
   // Null if none of them can take the task.
-  const Node* least_loaded(const std::vector<const Node*>& nodes, const Needs& needs) const {
+  const Node* least_loaded(const std::vector<const Node*>& nodes, const NodeFilter& node_filter) const {
     const Node* best = nullptr;
     for (const Node* node : nodes) {
       const NodeLoad& load = load_on(node->id);
-      if (!needs.obstacle_on(*node, load) && (best == nullptr || load.tasks < load_on(best->id).tasks)) best = node;
+      if (!node_filter.reason_against(*node, load) && (best == nullptr || load.tasks < load_on(best->id).tasks))
+        best = node;
     }
     return best;
   }
 
-  void spread(const std::vector<const Task*>& tasks, const Blueprint& blueprint, const Needs& needs) {
-    Spreader spreader{blueprint.spec.placement};
-    std::map<Obstacle, std::size_t> obstacles;
-    auto rejected_at = rejections_by_system(blueprint);
+  void spread(const std::vector<const Task*>& tasks, const TaskTemplate& task_template, const NodeFilter& node_filter) {
+    Spreader spreader{task_template.spec.placement};
+    std::map<FilterReason, std::size_t> obstacles;
+    auto rejected_at = rejections_by_system(task_template);
     const auto consider = [&](const Node& node) {
       const NodeLoad& load = load_on(node.id);
-      if (const auto obstacle = needs.obstacle_on(node, load)) {
+      if (const auto obstacle = node_filter.reason_against(node, load)) {
         ++obstacles[*obstacle];
         return;
       }
-      const bool keeps_failing = snapshot_.keeps_failing(blueprint.id, node.id, context_.now - failure_memory);
+      const bool keeps_failing = snapshot_.keeps_failing(task_template.id, node.id, context_.now - failure_memory);
       spreader.offer(node, {keeps_failing, rejected_at[node.description.platform.os],
-                            load.replicas_of(blueprint.service), load.tasks, node.id});
+                            load.replicas_of(task_template.service), load.tasks, node.id});
     };
     for (const auto& [id, node] : snapshot_.all<Node>()) {
-      spreader.count_replicas(*node, load_on(id).replicas_of(blueprint.service));
+      spreader.count_replicas(*node, load_on(id).replicas_of(task_template.service));
       consider(*node);
     }
     std::string reason;
     for (const Task* task : tasks) {
       const auto best = spreader.take();
       if (!best) {
-        if (reason.empty()) reason = describe_obstacles(obstacles);
+        if (reason.empty()) reason = describe_filter_reasons(obstacles);
         explain(decision_.batch, *task, reason, snapshot_, context_);
         continue;
       }
       const Node& node = *snapshot_.find(*best);
-      assign(*task, node, needs);
+      assign(*task, node, node_filter);
       spreader.count_replicas(node, 1);
       consider(node);
     }
@@ -181,9 +183,9 @@ class Scheduler {
 
   // A spec names its image's platforms only if a registry was asked. Failing that, a rejection is the best hint that
   // the image is for the other system.
-  std::map<std::string, Timestamp> rejections_by_system(const Blueprint& blueprint) const {
+  std::map<std::string, Timestamp> rejections_by_system(const TaskTemplate& task_template) const {
     std::map<std::string, Timestamp> latest;
-    for (const auto& [id, time] : snapshot_.rejections_of(blueprint.id)) {
+    for (const auto& [id, time] : snapshot_.rejections_of(task_template.id)) {
       const Node* node = snapshot_.find(id);
       if (node == nullptr || time < context_.now - failure_memory) continue;
       Timestamp& known = latest[node->description.platform.os];
@@ -192,11 +194,11 @@ class Scheduler {
     return latest;
   }
 
-  void assign(Task task, const Node& node, const Needs& needs) {
+  void assign(Task task, const Node& node, const NodeFilter& node_filter) {
     NodeLoad& load = edit_load(node.id);
-    needs.reserve(task, node, load);
+    node_filter.reserve(task, node, load);
     task.node = node.id;
-    task.fence = next_revision(snapshot_);
+    task.barrier_revision = next_revision(snapshot_);
     advance(task, TaskState::assigned, "scheduler assigned task to node", context_);
     load.add(task);
     put_edited(decision_.batch, std::move(task), snapshot_, context_);
@@ -224,10 +226,10 @@ class Scheduler {
 
 Decision schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
   std::vector<std::vector<const Task*>> groups;
-  std::map<BlueprintId, std::size_t> positions;
+  std::map<TaskTemplateId, std::size_t> positions;
   std::set<ServiceId> services;
   for (const Task* task : oldest_first(snapshot, tasks)) {
-    const auto [position, is_new] = positions.try_emplace(task->blueprint, groups.size());
+    const auto [position, is_new] = positions.try_emplace(task->task_template, groups.size());
     if (is_new) {
       groups.emplace_back();
       services.insert(task->service);

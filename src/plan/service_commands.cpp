@@ -34,11 +34,11 @@ Result<Service> updated(const Snapshot& snapshot, const Service& service, Servic
   if (kind_of(spec.mode) != kind_of(service.spec.mode)) {
     return refuse(ErrorKind::unsupported, "service mode change is not allowed; remove the service and create it again");
   }
-  if (!command.registry_auth.empty()) return adopt_spec(snapshot, service, std::move(spec), command.registry_auth);
+  if (!command.registry_auth.empty()) return apply_spec(snapshot, service, std::move(spec), command.registry_auth);
   if (command.auth_source == AuthSource::spec)
-    return adopt_spec(snapshot, service, std::move(spec), service.registry_auth);
+    return apply_spec(snapshot, service, std::move(spec), service.registry_auth);
   if (!service.previous_spec) return fail(ErrorKind::invalid, "service does not have a previous spec");
-  return adopt_spec(snapshot, service, std::move(spec), service.previous_registry_auth);
+  return apply_spec(snapshot, service, std::move(spec), service.previous_registry_auth);
 }
 
 // `written` is the spec before its networks were resolved.
@@ -69,8 +69,8 @@ Result<Edit> roll_back_by_hand(const Snapshot& snapshot, const Service& service,
   if (!service.previous_spec) {
     return refuse_for_now("service {} does not have a previous spec; use `docker service update` instead", service.id);
   }
-  auto restored = adopt_previous_spec(snapshot, service);
-  if (!restored) return pass_on(restored);
+  auto restored = apply_previous_spec(snapshot, service);
+  if (!restored) return propagate(restored);
   if (!is_job(service.spec.mode)) {
     restored->update_status =
         UpdateStatus{UpdateState::rollback_started, context.now, {}, "manually requested rollback"};
@@ -87,7 +87,7 @@ void add_warnings(Edit& edit, const std::vector<std::string>& warnings) {
 Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const Context& context) {
   Service blank{.id = {context.mint_id()}, .meta = new_meta(snapshot, context)};
   auto spec = normalised(command.spec, "service_" + to_string(blank.id));
-  if (!spec) return pass_on(spec);
+  if (!spec) return propagate(spec);
   if (const auto effective = check_label_effects(*spec, nullptr); !effective) return as_rpc(effective.error());
   blank.spec.name = spec->name;
   const Service* holder = holder_in_the_way(snapshot, blank);
@@ -101,8 +101,8 @@ Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const C
     blank.spec.endpoint = holder->spec.endpoint;
     blank.ports = holder->ports;
   }
-  auto service = adopt_spec(snapshot, blank, std::move(*spec), command.registry_auth);
-  if (!service) return pass_on(service);
+  auto service = apply_spec(snapshot, blank, std::move(*spec), command.registry_auth);
+  if (!service) return propagate(service);
   service->previous_spec.reset();
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
   Edit edit = storing_service(*service, snapshot, context);
@@ -113,19 +113,19 @@ Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const C
 
 Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const Context& context) {
   const auto found = look_up_service(snapshot, command.reference);
-  if (!found) return pass_on(found);
+  if (!found) return propagate(found);
   const Service& old = **found;
-  if (is_succeeded(old)) {
+  if (is_replaced(old)) {
     return refuse_for_now("service {} has been replaced; update {}, or remove that to bring this one back",
                           shown_name(old), old.spec.name);
   }
   auto spec = normalised(command.spec, old.spec.name);
-  if (!spec) return pass_on(spec);
+  if (!spec) return propagate(spec);
   if (command.version != old.meta.version) return out_of_sequence();
   if (command.rollback) return roll_back_by_hand(snapshot, old, context);
   if (const auto effective = check_label_effects(*spec, &old.spec); !effective) return as_rpc(effective.error());
   auto service = updated(snapshot, old, std::move(*spec), command);
-  if (!service) return pass_on(service);
+  if (!service) return propagate(service);
   if (!command.is_deploy) carry_over(*service, old);
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
   Edit edit = storing_service(*service, snapshot, context);
@@ -137,10 +137,10 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
 Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const Context& /*context*/) {
   const Service* exact = snapshot.find(ServiceId{command.reference});
   const auto service =
-      exact != nullptr && exact->tenure.was_repeated ? exact : look_up_service(snapshot, command.reference);
-  if (!service) return pass_on(service);
+      exact != nullptr && exact->replacement.was_repeated ? exact : look_up_service(snapshot, command.reference);
+  if (!service) return propagate(service);
   Edit edit{delete_service(snapshot, **service), {to_string((*service)->id)}};
-  forget_oldest_homes(edit.batch, snapshot);
+  forget_oldest_affinities(edit.batch, snapshot);
   return edit;
 }
 

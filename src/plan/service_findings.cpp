@@ -28,26 +28,26 @@ bool has_failed_task(const Task& task) {
 }
 
 // For a slot whose newest task is not to be restarted.
-std::optional<SlotTrouble> trouble_after_giving_up(const Roster& roster, const Task& last) {
-  if (roster.service.job_status) return SlotTrouble::job_failed;
-  const auto& policy = roster.snapshot.blueprint_of(last).spec.restart_policy;
+std::optional<SlotTrouble> trouble_after_giving_up(const OrchestratorPass& pass, const Task& last) {
+  if (pass.service.job_status) return SlotTrouble::job_failed;
+  const auto& policy = pass.snapshot.task_template_of(last).spec.restart_policy;
   const RestartCondition condition = policy.value_or(RestartPolicy{}).condition;
   if (last.status.state == TaskState::complete && condition != RestartCondition::any) return std::nullopt;
   return condition == RestartCondition::none ? SlotTrouble::not_restarted : SlotTrouble::attempts_used_up;
 }
 
-std::optional<SlotTrouble> trouble_of_slot(const Roster& roster, const Slot& slot) {
+std::optional<SlotTrouble> trouble_of_slot(const OrchestratorPass& pass, const Slot& slot) {
   if (!slot.filled) return std::nullopt;
-  if (!slot.key.node.empty() && !roster.covers(roster.snapshot.find(slot.key.node))) return std::nullopt;
+  if (!slot.key.node.empty() && !pass.covers(pass.snapshot.find(slot.key.node))) return std::nullopt;
   if (slot.head == nullptr) {
     const Task& last = *slot.tasks.front();
-    return last.given_up ? trouble_after_giving_up(roster, last) : std::nullopt;
+    return last.restarts_exhausted ? trouble_after_giving_up(pass, last) : std::nullopt;
   }
   const Task& head = *slot.head;
   if (finds_no_place(head) && !head.blocked) return std::nullopt;  // That is what keeps it down now.
-  if (crash_loop_length(slot, roster.context.now) > 0) return SlotTrouble::crash_loop;
+  if (crash_loop_length(slot, pass.context.now) > 0) return SlotTrouble::crash_loop;
   const bool waits_long =
-      roster.context.now < head.start_after && head.start_after - head.meta.created_at > longest_quiet_restart_delay;
+      pass.context.now < head.start_after && head.start_after - head.meta.created_at > longest_quiet_restart_delay;
   if (waits_long && (head.failures > 0 || has_failed_task(head))) return SlotTrouble::long_restart_delay;
   return std::nullopt;
 }
@@ -57,19 +57,19 @@ std::string describe_end(const Snapshot& snapshot, const Task& task) {
   std::string_view end = task.status.error;
   if (!has_failed_task(task)) end = task.status.state == TaskState::complete ? "it exited with 0" : "it lost its node";
   const Node* node = snapshot.find(task.node);
-  return fmt::format(" ({}{}: {})", task_name(task, snapshot.blueprint_of(task)),
+  return fmt::format(" ({}{}: {})", task_name(task, snapshot.task_template_of(task)),
                      node != nullptr ? " on " + node->description.hostname : "", end.empty() ? "it failed" : end);
 }
 
 // Empty if the history no longer has the task.
 std::string describe_last_end(const Snapshot& snapshot, const Slot& slot) {
   const auto last = std::ranges::find_if(
-      slot.tasks, [](const Task* task) { return task->given_up || is_terminal(task->status.state); });
+      slot.tasks, [](const Task* task) { return task->restarts_exhausted || is_terminal(task->status.state); });
   return last != slot.tasks.end() ? describe_end(snapshot, **last) : "";
 }
 
-std::string describe_trouble(const Roster& roster, SlotTrouble trouble, const TroubledSlots& slots) {
-  const std::string share = fmt::format("{} of {}", slots.count, roster.slots().size());
+std::string describe_trouble(const OrchestratorPass& pass, SlotTrouble trouble, const TroubledSlots& slots) {
+  const std::string share = fmt::format("{} of {}", slots.count, pass.slots().size());
   const Task* head = slots.first->head;
   switch (trouble) {
     case SlotTrouble::job_failed: return fmt::format("the job has failed: {} tasks will not be tried again", share);
@@ -79,7 +79,7 @@ std::string describe_trouble(const Roster& roster, SlotTrouble trouble, const Tr
       return fmt::format("its restart condition is none, so {} replicas stay down", share);
     case SlotTrouble::crash_loop:
       return fmt::format("it is in a crash loop: {} replicas keep ending, {} times in a row so far", share,
-                         crash_loop_length(*slots.first, roster.context.now));
+                         crash_loop_length(*slots.first, pass.context.now));
     case SlotTrouble::long_restart_delay:
       return fmt::format("{} replicas have failed, and wait out a restart delay of {}", share,
                          format_duration(head->start_after - head->meta.created_at));
@@ -101,17 +101,17 @@ std::string remedy_for_trouble(const std::string& name, SlotTrouble trouble) {
 ServiceFindings examine_slots(const Snapshot& snapshot, const Service& service, Timestamp now) {
   const Context context{.now = now};
   Decision unused;
-  const Roster roster{snapshot, service, context, unused};
+  const OrchestratorPass pass{snapshot, service, context, unused};
   ServiceFindings result;
   std::map<SlotTrouble, TroubledSlots> troubled;
-  for (const auto& [key, slot] : roster.slots()) {
-    const auto trouble = trouble_of_slot(roster, slot);
+  for (const auto& [key, slot] : pass.slots()) {
+    const auto trouble = trouble_of_slot(pass, slot);
     if (!trouble) continue;
     ++troubled.try_emplace(*trouble, TroubledSlots{.first = &slot}).first->second.count;
     if (slot.head != nullptr) result.restarting.insert(slot.head->id);
   }
   for (const auto& [trouble, slots] : troubled) {
-    std::string cause = describe_trouble(roster, trouble, slots) + describe_last_end(snapshot, *slots.first);
+    std::string cause = describe_trouble(pass, trouble, slots) + describe_last_end(snapshot, *slots.first);
     result.findings.push_back(
         service_finding(service.spec.name, std::move(cause), remedy_for_trouble(service.spec.name, trouble)));
   }
@@ -153,7 +153,8 @@ Findings examine_succession(const Service& predecessor, const Service& holder, T
 }  // namespace
 
 ServiceFindings examine_service(const Snapshot& snapshot, const Service& service, Timestamp now) {
-  if (is_succeeded(service)) return {.findings = examine_succession(service, *snapshot.line_of(service).front(), now)};
+  if (is_replaced(service))
+    return {.findings = examine_succession(service, *snapshot.generations_of(service).front(), now)};
   ServiceFindings result = examine_slots(snapshot, service, now);
   const auto& update = service.update_status;
   if (update && (update->state == UpdateState::paused || update->state == UpdateState::rollback_paused)) {

@@ -7,20 +7,21 @@
 namespace shoal::plan {
 namespace {
 
-constexpr Duration predecessor_patience = 1min;
+constexpr Duration predecessor_timeout = 1min;
 
-Holdings held_by_stopping_tasks(const Snapshot& snapshot, const NodeId& node) {
-  Holdings holdings{snapshot, *snapshot.find(node)};
+ExclusiveResources held_by_stopping_tasks(const Snapshot& snapshot, const NodeId& node) {
+  ExclusiveResources holdings{snapshot, *snapshot.find(node)};
   for (const TaskId& id : snapshot.load_on(node).stopping) holdings.add(*snapshot.find(id));
   return holdings;
 }
 
 // Of two that are both waiting, the older service's goes first, and is stopped for the other in its turn.
-Holdings held_by_rivals(const Snapshot& snapshot, const Task& task, const Service& service) {
-  Holdings holdings{snapshot, *snapshot.find(task.node)};
-  for (const Task* rival : rivals_of(snapshot, task)) {
+ExclusiveResources held_by_conflicting_tasks(const Snapshot& snapshot, const Task& task, const Service& service) {
+  ExclusiveResources holdings{snapshot, *snapshot.find(task.node)};
+  for (const Task* rival : conflicting_tasks(snapshot, task)) {
     const Service& other = *snapshot.find(rival->service);
-    const bool is_older = is_succeeded(other) && (!is_succeeded(service) || other.tenure.ended < service.tenure.ended);
+    const bool is_older =
+        is_replaced(other) && (!is_replaced(service) || other.replacement.ended < service.replacement.ended);
     if (is_older || rival->desired != TaskState::ready) holdings.add(*rival);
   }
   return holdings;
@@ -59,20 +60,20 @@ Decision start_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, co
   Decision decision;
   if (tasks.empty()) return decision;
   const auto vacating = slots_being_vacated(snapshot);
-  std::map<NodeId, Holdings> holdings;
+  std::map<NodeId, ExclusiveResources> holdings;
   for (const TaskId& id : tasks) {
     const Task& held = *snapshot.find(id);
     const Service& service = *snapshot.find(held.service);
     std::string obstacle;
-    if (needs_exclusive_use(snapshot.blueprint_of(held))) {
+    if (needs_exclusive_use(snapshot.task_template_of(held))) {
       if (!is_assigned(held)) continue;
       if (!holdings.contains(held.node)) holdings.emplace(held.node, held_by_stopping_tasks(snapshot, held.node));
       obstacle = holdings.at(held.node).obstacle_to(held, update_config_of(service).order == UpdateOrder::start_first);
-      if (obstacle.empty()) obstacle = held_by_rivals(snapshot, held, service).obstacle_to(held, false);
+      if (obstacle.empty()) obstacle = held_by_conflicting_tasks(snapshot, held, service).obstacle_to(held, false);
     }
     if (held.crashes > 1 && context.now < held.start_after) obstacle = explain_back_off(held);
     Timestamp earliest = held.start_after;
-    if (vacating.contains({service.id, slot_of(service, held)})) earliest += predecessor_patience;
+    if (vacating.contains({service.id, slot_of(service, held)})) earliest += predecessor_timeout;
 
     Task task = held;
     show_obstacle(task, obstacle);

@@ -56,7 +56,7 @@ Result<std::vector<IpamRange>> choose_ranges(const Cluster& cluster, const Table
   if (ranges.empty()) ranges.emplace_back();
   for (IpamRange& range : ranges) {
     const auto subnet = range.subnet ? range.subnet->subnet() : best_free_subnet(cluster, taken, to_avoid);
-    if (!subnet) return pass_on(subnet);
+    if (!subnet) return propagate(subnet);
     if (const auto* other = overlap(taken, *subnet)) {
       return fail(ErrorKind::forbidden,
                   "Pool overlaps with other one on this address space: {} meets {} ({}); choose another subnet",
@@ -66,7 +66,7 @@ Result<std::vector<IpamRange>> choose_ranges(const Cluster& cluster, const Table
     range.subnet = *subnet;
     if (range.gateway) continue;
     const auto gateway = first_address(range);
-    if (!gateway) return pass_on(gateway);
+    if (!gateway) return propagate(gateway);
     range.gateway = *gateway;
   }
   return ranges;
@@ -74,7 +74,8 @@ Result<std::vector<IpamRange>> choose_ranges(const Cluster& cluster, const Table
 
 std::vector<Cidr> ranges_of_nodes(const Snapshot& snapshot) {
   std::vector<Cidr> ranges;
-  for (const auto& [id, node] : snapshot.all<Node>()) std::ranges::copy(node->reach.ranges, std::back_inserter(ranges));
+  for (const auto& [id, node] : snapshot.all<Node>())
+    std::ranges::copy(node->network_info.ranges, std::back_inserter(ranges));
   return ranges;
 }
 
@@ -82,8 +83,9 @@ Findings find_overlaps(const Snapshot& snapshot, const Network& network) {
   Findings findings;
   for (const IpamRange& range : network.ranges) {
     for (const auto& [id, node] : snapshot.all<Node>()) {
-      const auto met = std::ranges::find_if(node->reach.ranges, [&](Cidr own) { return own.overlaps(*range.subnet); });
-      if (met == node->reach.ranges.end()) continue;
+      const auto met =
+          std::ranges::find_if(node->network_info.ranges, [&](Cidr own) { return own.overlaps(*range.subnet); });
+      if (met == node->network_info.ranges.end()) continue;
       findings.push_back({node->description.hostname, "network " + network.spec.name,
                           fmt::format("the subnet {} overlaps the host's {}, so tasks may not reach machines there",
                                       *range.subnet, *met),

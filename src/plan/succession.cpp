@@ -12,21 +12,21 @@ namespace {
 constexpr Duration repeats_linger = 10min;
 
 // A task without a health check is running from its first moment, even if it crashes in the next.
-bool is_steady(Roster& roster, const Task* task) {
+bool is_steady(OrchestratorPass& pass, const Task* task) {
   if (task == nullptr || !is_serving(*task) || !task->running_since) return false;
-  const Timestamp proven = *task->running_since + update_config_of(roster.service).monitor;
-  if (roster.context.now < proven) roster.decision.revisit_at(proven);
-  return roster.context.now >= proven;
+  const Timestamp proven = *task->running_since + update_config_of(pass.service).monitor;
+  if (pass.context.now < proven) pass.decision.revisit_at(proven);
+  return pass.context.now >= proven;
 }
 
-bool is_healthy(Roster& roster) {
-  const ServiceMode& mode = roster.service.spec.mode;
+bool is_healthy(OrchestratorPass& pass) {
+  const ServiceMode& mode = pass.service.spec.mode;
   if (is_job(mode)) return true;
   std::uint64_t filled = 0;
   std::uint64_t steady = 0;
-  for (const auto& [key, slot] : roster.slots()) {
+  for (const auto& [key, slot] : pass.slots()) {
     filled += slot.filled ? 1 : 0;
-    steady += is_steady(roster, slot.head) ? 1 : 0;
+    steady += is_steady(pass, slot.head) ? 1 : 0;
   }
   return steady >= (mode.replicated ? mode.replicated->replicas : std::max<std::uint64_t>(filled, 1));
 }
@@ -53,13 +53,13 @@ bool is_shut_out_by(const Service& holder, const Service& predecessor) {
   });
 }
 
-bool may_share_volume(const Blueprint& ours, const Blueprint& theirs) {
+bool may_share_volume(const TaskTemplate& ours, const TaskTemplate& theirs) {
   return std::ranges::any_of(theirs.spec.container.mounts, [&](const Mount& their) {
     return is_lasting_volume(their) && std::ranges::count(ours.spec.container.mounts, their.source, &Mount::source) > 0;
   });
 }
 
-bool is_rival(const Snapshot& snapshot, const Task& task, const Task& other) {
+bool conflicts_with(const Snapshot& snapshot, const Task& task, const Task& other) {
   if (share_host_port(task.host_ports, other.host_ports)) return true;
   const Node& node = *snapshot.find(task.node);
   const auto needed = volumes_of(snapshot, task, node);
@@ -68,38 +68,37 @@ bool is_rival(const Snapshot& snapshot, const Task& task, const Task& other) {
 }
 
 // In the same batch as the traffic moves, so that the fence of each task covers that.
-void retire(Roster& roster, Service predecessor) {
-  for (const auto& [id, task] : roster.snapshot.tasks_of(predecessor.id)) {
-    if (is_active(*task)) roster.stop(*task);
+void retire(OrchestratorPass& pass, Service predecessor) {
+  for (const auto& [id, task] : pass.snapshot.tasks_of(predecessor.id)) {
+    if (is_active(*task)) pass.stop(*task);
   }
   predecessor.is_retired = true;
-  if (predecessor.tenure.was_repeated) predecessor.tenure.is_deleted = true;
-  roster.decision.batch.put(std::move(predecessor));
+  if (predecessor.replacement.was_repeated) predecessor.replacement.is_deleted = true;
+  pass.decision.batch.put(std::move(predecessor));
 }
 
 // As in a rolling update, a successor that fails costs only as many of the old tasks as its parallelism. Its own task
 // is prepared first, so that the image is there.
-void make_way(Roster& roster) {
+void make_way(OrchestratorPass& pass) {
   std::uint64_t busy = 0;
   std::vector<std::vector<const Task*>> in_the_way;
-  for (const auto& [key, slot] : roster.slots()) {
-    if (is_steady(roster, slot.head)) continue;
+  for (const auto& [key, slot] : pass.slots()) {
+    if (is_steady(pass, slot.head)) continue;
     if (slot.head == nullptr || !is_assigned(*slot.head)) {
       if (slot.tasks.size() > 1 || slot.head == nullptr) ++busy;  // It has had a task, which failed.
       continue;
     }
-    auto rivals = rivals_of(roster.snapshot, *slot.head);
+    auto rivals = conflicting_tasks(pass.snapshot, *slot.head);
     if (rivals.empty()) ++busy;
     if (!rivals.empty() && slot.head->status.state >= TaskState::ready && is_live(*slot.head))
       in_the_way.push_back(std::move(rivals));
   }
-  const std::uint64_t parallelism = update_config_of(roster.service).parallelism;
+  const std::uint64_t parallelism = update_config_of(pass.service).parallelism;
   for (const auto& rivals : in_the_way) {
     if (parallelism != 0 && busy++ >= parallelism) return;
     for (const Task* rival : rivals) {
-      leave_forwards(roster.decision.batch, *roster.snapshot.find(rival->service), *rival, roster.snapshot,
-                     roster.context);
-      stop_task(roster.decision.batch, *rival, TaskState::shutdown, roster.snapshot, roster.context);
+      leave_forwards(pass.decision.batch, *pass.snapshot.find(rival->service), *rival, pass.snapshot, pass.context);
+      stop_task(pass.decision.batch, *rival, TaskState::shutdown, pass.snapshot, pass.context);
     }
   }
 }
@@ -110,52 +109,54 @@ bool has_active_tasks(const Snapshot& snapshot, const Service& service) {
 
 }  // namespace
 
-void take_over(Roster& roster) {
-  std::vector<const Service*> predecessors = roster.snapshot.line_of(roster.service);
-  std::erase_if(predecessors, [](const Service* member) { return !is_succeeded(*member) || member->is_retired; });
+void take_over(OrchestratorPass& pass) {
+  std::vector<const Service*> predecessors = pass.snapshot.generations_of(pass.service);
+  std::erase_if(predecessors, [](const Service* member) { return !is_replaced(*member) || member->is_retired; });
   if (predecessors.empty()) return;
-  const bool is_ready = is_healthy(roster);
+  const bool is_ready = is_healthy(pass);
   for (const Service* predecessor : predecessors) {
-    const bool is_spent = is_deleted(*predecessor) && !has_active_tasks(roster.snapshot, *predecessor);
-    if (is_ready || is_spent || is_shut_out_by(roster.service, *predecessor)) retire(roster, *predecessor);
+    const bool is_spent = is_deleted(*predecessor) && !has_active_tasks(pass.snapshot, *predecessor);
+    if (is_ready || is_spent || is_shut_out_by(pass.service, *predecessor)) retire(pass, *predecessor);
   }
-  if (roster.decision.batch.empty()) make_way(roster);
+  if (pass.decision.batch.empty()) make_way(pass);
 }
 
 // It stays while its tasks stop, so that requests in flight can finish.
-void wind_down(Roster& roster) {
-  if (roster.service.tenure.was_repeated) {
-    const Timestamp end = roster.snapshot.line_of(roster.service).front()->meta.created_at + repeats_linger;
-    if (roster.context.now < end) return roster.decision.revisit_at(end);
+void wind_down(OrchestratorPass& pass) {
+  if (pass.service.replacement.was_repeated) {
+    const Timestamp end = pass.snapshot.generations_of(pass.service).front()->meta.created_at + repeats_linger;
+    if (pass.context.now < end) return pass.decision.revisit_at(end);
   }
-  const auto is_stopping = [](const auto& entry) { return occupies_node(*entry.second) && !entry.second->disowned; };
-  if (is_deleted(roster.service) && std::ranges::none_of(roster.snapshot.tasks_of(roster.service.id), is_stopping))
-    roster.decision.batch.erase(roster.service.id);
+  const auto is_stopping = [](const auto& entry) {
+    return occupies_node(*entry.second) && !entry.second->is_abandoned;
+  };
+  if (is_deleted(pass.service) && std::ranges::none_of(pass.snapshot.tasks_of(pass.service.id), is_stopping))
+    pass.decision.batch.erase(pass.service.id);
 }
 
-std::vector<const Task*> rivals_of(const Snapshot& snapshot, const Task& task) {
+std::vector<const Task*> conflicting_tasks(const Snapshot& snapshot, const Task& task) {
   std::vector<const Task*> rivals;
   if (snapshot.find(task.node) == nullptr) return rivals;
-  for (const Service* member : snapshot.line_of(*snapshot.find(task.service))) {
+  for (const Service* member : snapshot.generations_of(*snapshot.find(task.service))) {
     if (member->id == task.service) continue;
     for (const auto& [id, other] : snapshot.tasks_of(member->id)) {
-      if (other->node == task.node && is_assigned(*other) && is_live(*other) && is_rival(snapshot, task, *other))
+      if (other->node == task.node && is_assigned(*other) && is_live(*other) && conflicts_with(snapshot, task, *other))
         rivals.push_back(other.get());
     }
   }
   return rivals;
 }
 
-std::vector<const Task*> displaced_by(const Snapshot& snapshot, const Blueprint& blueprint) {
+std::vector<const Task*> displaced_by(const Snapshot& snapshot, const TaskTemplate& task_template) {
   std::vector<const Task*> displaced;
-  const Service& service = *snapshot.find(blueprint.service);
-  if (is_succeeded(service)) return displaced;
-  for (const Service* member : snapshot.line_of(service)) {
+  const Service& service = *snapshot.find(task_template.service);
+  if (is_replaced(service)) return displaced;
+  for (const Service* member : snapshot.generations_of(service)) {
     if (member == &service) continue;
     for (const auto& [id, task] : snapshot.tasks_of(member->id)) {
       if (!is_assigned(*task) || !is_live(*task)) continue;
-      if (share_host_port(blueprint.endpoint.ports, task->host_ports) ||
-          may_share_volume(blueprint, snapshot.blueprint_of(*task))) {
+      if (share_host_port(task_template.endpoint.ports, task->host_ports) ||
+          may_share_volume(task_template, snapshot.task_template_of(*task))) {
         displaced.push_back(task.get());
       }
     }
@@ -165,19 +166,19 @@ std::vector<const Task*> displaced_by(const Snapshot& snapshot, const Blueprint&
 
 Batch delete_service(const Snapshot& snapshot, const Service& service) {
   Batch batch;
-  if (is_succeeded(service)) {
+  if (is_replaced(service)) {
     // One that never took over goes at once, unless it may yet be all that there is.
-    const Service& bearer = bearer_of(snapshot, service);
-    const bool is_spare = !service.is_retired && is_succeeded(bearer) && &bearer != &service;
+    const Service& bearer = serving_generation_of(snapshot, service);
+    const bool is_spare = !service.is_retired && is_replaced(bearer) && &bearer != &service;
     Service deleted = service;
-    deleted.tenure.was_repeated = false;
+    deleted.replacement.was_repeated = false;
     is_spare ? batch.erase(service.id) : keep_as_deleted(batch, std::move(deleted));
     return batch;
   }
   batch.erase(service.id);
   if (const Service* heir = heir_of(snapshot, service)) {
     Service restored = *heir;
-    restored.tenure = {};
+    restored.replacement = {};
     restored.is_retired = false;
     batch.put(std::move(restored));
   } else {

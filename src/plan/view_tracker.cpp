@@ -30,7 +30,9 @@ void tell_all(Table& told, Table& changed, const Table& entries) {
 }
 
 // Such a node's endpoints are edited as a whole.
-bool is_special(const Node* node) { return node == nullptr || node->reach.is_relay_node || !knows_encryption(*node); }
+bool is_special(const Node* node) {
+  return node == nullptr || node->network_info.is_relay_node || !knows_encryption(*node);
+}
 
 }  // namespace
 
@@ -41,22 +43,22 @@ View ViewTracker::start(const Snapshot& snapshot) {
   return catch_up(snapshot).value().changed;
 }
 
-void ViewTracker::note(const News& news) {
+void ViewTracker::note(const ViewInvalidation& news) {
   doubts_.peers.insert(news.peers.begin(), news.peers.end());
   const auto own = news.assignments.find(node_);
   const std::size_t count =
-      doubts_.assignments.size() + doubts_.endpoints.size() + doubts_.balancers.size() + news.endpoints.size();
-  doubts_.is_everything |= news.is_sweeping || news.peers.contains(node_) || count > most_doubts;
+      doubts_.assignments.size() + doubts_.endpoints.size() + doubts_.load_balancers.size() + news.endpoints.size();
+  doubts_.is_everything |= news.needs_full_resync || news.peers.contains(node_) || count > most_doubts;
   if (doubts_.is_everything) return;
   doubts_.endpoints.insert(news.endpoints.begin(), news.endpoints.end());
-  doubts_.balancers.insert(news.balancers.begin(), news.balancers.end());
+  doubts_.load_balancers.insert(news.load_balancers.begin(), news.load_balancers.end());
   if (own == news.assignments.end()) return;
   doubts_.assignments.insert(own->second.advanced.begin(), own->second.advanced.end());
   doubts_.is_own_part |= own->second.has_shrunk;
 }
 
 std::optional<ViewChanges> ViewTracker::catch_up(const Snapshot& snapshot) {
-  Doubts doubts = std::exchange(doubts_, {});
+  DirtySet doubts = std::exchange(doubts_, {});
   const Node* self = snapshot.find(node_);
   const Settings settings_before = own_.topology.settings;
   doubts.is_everything |= is_special(self);
@@ -80,7 +82,7 @@ std::optional<ViewChanges> ViewTracker::catch_up(const Snapshot& snapshot) {
     topology.peers.emplace_hint(topology.peers.end(), id, peer != nullptr ? peer_as_seen_by(self, *peer) : nullptr);
   }
 
-  topology.stamp = stamp_of(snapshot);
+  topology.view_version = view_version_of(snapshot);
   topology.settings = own_.topology.settings;
   if (topology.settings == settings_before && !has_entries(changed)) return std::nullopt;
   return ViewChanges{std::move(changed)};
@@ -94,7 +96,7 @@ bool ViewTracker::has_joined_networks_of(const Snapshot& snapshot, const std::se
   });
 }
 
-void ViewTracker::revise_own_part(const Snapshot& snapshot, View& changed, Doubts& doubts) {
+void ViewTracker::revise_own_part(const Snapshot& snapshot, View& changed, DirtySet& doubts) {
   View fresh;
   NetworkIds joined = add_own_part(fresh, snapshot, node_);
   doubts.is_everything |= joined != joined_;
@@ -103,11 +105,11 @@ void ViewTracker::revise_own_part(const Snapshot& snapshot, View& changed, Doubt
   joined_ = std::move(joined);
 }
 
-void ViewTracker::revise_assignments(const Snapshot& snapshot, View& changed, const Doubts& doubts) {
+void ViewTracker::revise_assignments(const Snapshot& snapshot, View& changed, const DirtySet& doubts) {
   View fresh;
   for (const TaskId& id : doubts.assignments) add_assignment(fresh, snapshot, *snapshot.find(id));
   tell_all(own_.assignments, changed.assignments, fresh.assignments);
-  tell_all(own_.blueprints, changed.blueprints, fresh.blueprints);
+  tell_all(own_.task_templates, changed.task_templates, fresh.task_templates);
   tell_all(own_.blobs, changed.blobs, fresh.blobs);
   tell_all(own_.topology.networks, changed.topology.networks, fresh.topology.networks);
 }
@@ -116,19 +118,19 @@ void ViewTracker::revise_shared_part(const Snapshot& snapshot, Topology& changed
   Topology fresh{.settings = {node_}};
   add_shared_part(fresh, snapshot, joined_);
   changed.endpoints = changes_between(shared_.endpoints, fresh.endpoints);
-  changed.balancers = changes_between(shared_.balancers, fresh.balancers);
+  changed.load_balancers = changes_between(shared_.load_balancers, fresh.load_balancers);
   shared_ = std::move(fresh);
 }
 
-void ViewTracker::revise_shared_entries(const Snapshot& snapshot, Topology& changed, const Doubts& doubts) {
+void ViewTracker::revise_shared_entries(const Snapshot& snapshot, Topology& changed, const DirtySet& doubts) {
   for (const TaskId& id : doubts.endpoints)
     tell(shared_.endpoints, changed.endpoints, id, endpoint_within(snapshot, id, joined_));
-  if (doubts.balancers.empty()) return;
+  if (doubts.load_balancers.empty()) return;
   const ForwardedAddresses forwarded = forwarded_addresses(snapshot, joined_);
-  for (const ServiceId& id : doubts.balancers) {
+  for (const ServiceId& id : doubts.load_balancers) {
     const Service* service = snapshot.find(id);
-    if (service != nullptr && has_balancer_within(*service, joined_))
-      tell(shared_.balancers, changed.balancers, id, share(balancer_of(snapshot, *service, forwarded)));
+    if (service != nullptr && has_load_balancer_within(*service, joined_))
+      tell(shared_.load_balancers, changed.load_balancers, id, share(load_balancer_of(snapshot, *service, forwarded)));
   }
 }
 

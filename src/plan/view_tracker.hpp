@@ -15,29 +15,29 @@ class ViewTracker {
   View start(const Snapshot& snapshot);
 
   // To be called for all later news that concerns the node. However much piles up, it takes bounded room.
-  void note(const News& news);
+  void note(const ViewInvalidation& news);
   // From what it was last told to what holds now. Nothing if only the stamp differs.
   std::optional<ViewChanges> catch_up(const Snapshot& snapshot);
 
  private:
   // Where the view may be out of date.
-  struct Doubts {
+  struct DirtySet {
     bool is_everything = false;
     bool is_own_part = false;
     std::set<NodeId> peers;
     std::set<TaskId> assignments;
     std::set<TaskId> endpoints;
-    std::set<ServiceId> balancers;
+    std::set<ServiceId> load_balancers;
   };
 
   bool has_joined_networks_of(const Snapshot& snapshot, const std::set<TaskId>& tasks) const;
-  void revise_own_part(const Snapshot& snapshot, View& changed, Doubts& doubts);
-  void revise_assignments(const Snapshot& snapshot, View& changed, const Doubts& doubts);
+  void revise_own_part(const Snapshot& snapshot, View& changed, DirtySet& doubts);
+  void revise_assignments(const Snapshot& snapshot, View& changed, const DirtySet& doubts);
   void revise_shared_part(const Snapshot& snapshot, Topology& changed);
-  void revise_shared_entries(const Snapshot& snapshot, Topology& changed, const Doubts& doubts);
+  void revise_shared_entries(const Snapshot& snapshot, Topology& changed, const DirtySet& doubts);
 
   NodeId node_;
-  Doubts doubts_;
+  DirtySet doubts_;
   NetworkIds joined_;
   // What it has been told, without the peers: with those, a cluster's size would count twice.
   View own_;

@@ -21,7 +21,7 @@ std::map<std::uint64_t, const Task*> newest_by_slot(const Snapshot& snapshot, co
   for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
     if (task->desired == TaskState::remove) continue;
     const Task*& known = newest[task->slot];
-    if (known == nullptr || known->born < task->born) known = task.get();
+    if (known == nullptr || known->created_revision < task->created_revision) known = task.get();
   }
   return newest;
 }
@@ -30,17 +30,17 @@ std::map<std::uint64_t, const Task*> newest_by_slot(const Snapshot& snapshot, co
 
 Findings volume_findings(const Snapshot& snapshot) {
   const auto has_moved = [](const auto& entry) { return !entry.second->former_hosts.empty(); };
-  if (std::ranges::none_of(snapshot.all<Home>(), has_moved)) return {};
+  if (std::ranges::none_of(snapshot.all<VolumeAffinity>(), has_moved)) return {};
   std::map<NodeId, std::map<std::string, std::vector<const Task*>>> users;
   std::map<std::pair<std::string, std::string_view>, LeftBehind> groups;  // By host name and service.
   for (const auto& [name, copies] : index_volumes(snapshot)) {
     for (const auto& [id, copy] : copies) {
-      if (copy.left_by.empty() || !copy.homes.empty() || copy.reported->is_shared) continue;
+      if (copy.left_by.empty() || !copy.affinities.empty() || copy.reported->is_shared) continue;
       if (!users.contains(id)) users[id] = volume_users(snapshot, *copy.node);
       if (std::ranges::any_of(users[id][name], [](const Task* task) { return is_live(*task); })) continue;
       LeftBehind& group = groups[{copy.hostname, service_name_of(*copy.left_by.front())}];
       group.volumes.push_back(name);
-      for (const Home* home : copy.left_by) group.slots.insert(to_string(home->id));
+      for (const VolumeAffinity* affinity : copy.left_by) group.slots.insert(to_string(affinity->id));
     }
   }
   Findings findings;
@@ -62,14 +62,14 @@ std::vector<std::string> slots_with_data_on(const Snapshot& snapshot, const Node
     const bool keeps_data = service->spec.mode.replicated && holds_name(*service) &&
                             std::ranges::any_of(service->spec.task.container.mounts, is_local_volume);
     if (!keeps_data || failover_delay(service->spec.labels, std::nullopt)) continue;
-    std::map<BlueprintId, DataLocator> locators;
+    std::map<TaskTemplateId, DataLocator> locators;
     for (const auto& [slot, task] : newest_by_slot(snapshot, *service)) {
       DataLocator& locator =
-          locators.try_emplace(task->blueprint, snapshot, snapshot.blueprint_of(*task)).first->second;
+          locators.try_emplace(task->task_template, snapshot, snapshot.task_template_of(*task)).first->second;
       const auto location = locator.locate(*task);
       if (!location || location->kind != DataKind::local_volume || location->is_released) continue;
       if (std::ranges::count(location->nodes, node, &Node::id) > 0)
-        slots.push_back(to_string(home_id(service->spec.name, slot)));
+        slots.push_back(to_string(affinity_id(service->spec.name, slot)));
     }
   }
   std::ranges::sort(slots);
@@ -80,7 +80,7 @@ bool runs_replica_with_local_data(const Snapshot& snapshot, const Node& node) {
   return std::ranges::any_of(snapshot.tasks_on(node.id), [&](const auto& entry) {
     const Task& task = *entry.second;
     return occupies_node(task) && is_live(task) && task.slot != 0 &&
-           !local_volumes_on(node, task, snapshot.blueprint_of(task)).empty();
+           !local_volumes_on(node, task, snapshot.task_template_of(task)).empty();
   });
 }
 

@@ -21,15 +21,15 @@ std::map<std::string, NodeVolume> plausible_volumes(const VolumeReport& report) 
   return volumes;
 }
 
-void forget_volumes(Batch& batch, const Home& known, const Node& node, const std::set<std::string>& removed) {
+void forget_volumes(Batch& batch, const VolumeAffinity& known, const Node& node, const std::set<std::string>& removed) {
   std::vector<std::string> names = volume_names_of(known);
   if (std::erase_if(names, [&removed](const std::string& name) { return removed.contains(name); }) == 0) return;
   // The home itself stays, or the slot's history would bring it back.
-  Home home = known;
-  home.hostname = node.description.hostname;
-  home.volume_names = std::move(names);
-  if (home.volume_names.empty()) home.volumes.clear();
-  batch.put(std::move(home));
+  VolumeAffinity affinity = known;
+  affinity.hostname = node.description.hostname;
+  affinity.volume_names = std::move(names);
+  if (affinity.volume_names.empty()) affinity.volumes.clear();
+  batch.put(std::move(affinity));
 }
 
 }  // namespace
@@ -42,13 +42,14 @@ Batch record_volumes(const Snapshot& snapshot, const NodeId& id, const VolumeRep
   std::erase_if(removed, [&volumes](const std::string& name) { return volumes.contains(name); });
 
   Batch batch;
-  for (const auto& [home_id, home] : snapshot.all<Home>()) {
-    if (home->node != id && (home->hostname != known->description.hostname || node_of(snapshot, *home) != known))
+  for (const auto& [affinity_id, affinity] : snapshot.all<VolumeAffinity>()) {
+    if (affinity->node != id &&
+        (affinity->hostname != known->description.hostname || node_of(snapshot, *affinity) != known))
       continue;
-    forget_volumes(batch, *home, *known, removed);
-    for (const std::string& name : volume_names_of(*home)) {
+    forget_volumes(batch, *affinity, *known, removed);
+    for (const std::string& name : volume_names_of(*affinity)) {
       const NodeVolume* earlier = find_volume(known->volumes, name);
-      if (earlier == nullptr || removed.contains(name) || home->is_released) continue;
+      if (earlier == nullptr || removed.contains(name) || affinity->is_released) continue;
       // A plugin that is down lists nothing, and its volumes are shared all the same.
       volumes.try_emplace(name, NodeVolume{name, earlier->driver, earlier->is_shared, !earlier->is_shared});
     }

@@ -18,7 +18,7 @@ std::vector<const Task*> oldest_first(const Snapshot& snapshot, const std::set<T
   std::vector<const Task*> tasks;
   tasks.reserve(ids.size());
   for (const TaskId& id : ids) tasks.push_back(snapshot.find(id));
-  std::ranges::sort(tasks, {}, [](const Task* task) { return std::tie(task->born, task->slot, task->id); });
+  std::ranges::sort(tasks, {}, [](const Task* task) { return std::tie(task->created_revision, task->slot, task->id); });
   return tasks;
 }
 

@@ -8,25 +8,25 @@ namespace shoal::protocol {
 
 Async<Result<>> Channel::send(const Message& message) { return stream_->write(to_frame(message)); }
 
-Async<Result<Message>> Channel::receive(Duration patience) {
-  return io::within(patience, "hearing from the other node", read_message());
+Async<Result<Message>> Channel::receive(Duration timeout) {
+  return io::within(timeout, "hearing from the other node", read_message());
 }
 
-Async<Result<Message>> Channel::ask(Message question, Duration patience) {
-  auto sending = io::within(patience, "sending to the other node", send(question));
+Async<Result<Message>> Channel::ask(Message question, Duration timeout) {
+  auto sending = io::within(timeout, "sending to the other node", send(question));
   const auto sent = co_await sending;
-  if (!sent) co_return pass_on(sent);
-  auto answer = co_await receive(patience);
+  if (!sent) co_return propagate(sent);
+  auto answer = co_await receive(timeout);
   co_return answer;
 }
 
 Async<Result<Message>> Channel::read_message() {
   while (true) {
     auto message = take_frame(input_, size_limit_);
-    if (!message) co_return pass_on(message);
+    if (!message) co_return propagate(message);
     if (*message) co_return std::move(**message);
     const auto data = co_await stream_->read();
-    if (!data) co_return pass_on(data);
+    if (!data) co_return propagate(data);
     if (data->empty()) co_return fail(ErrorKind::unavailable, "the other node closed the connection");
     input_.append(*data);
   }

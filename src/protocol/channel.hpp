@@ -12,11 +12,11 @@ class Channel {
   Channel(io::StreamPtr stream, std::size_t size_limit) : stream_(std::move(stream)), size_limit_(size_limit) {}
 
   Async<Result<>> send(const Message& message);
-  // Fails if no message is complete within `patience`. The channel is then of no further use.
-  Async<Result<Message>> receive(Duration patience);
+  // Fails if no message is complete within `timeout`. The channel is then of no further use.
+  Async<Result<Message>> receive(Duration timeout);
 
   // One and then the other.
-  Async<Result<Message>> ask(Message question, Duration patience);
+  Async<Result<Message>> ask(Message question, Duration timeout);
 
   io::Stream& stream() const { return *stream_; }
 

@@ -20,7 +20,7 @@ Result<Command> read_command(const Json& json) {
     const Json& body = json[command_names[Index]];
     if (body.is_null()) return read_command<Index + 1>(json);
     auto command = from_json<std::variant_alternative_t<Index, Command>>(body);
-    if (!command) return pass_on(command);
+    if (!command) return propagate(command);
     return std::move(*command);
   }
 }
@@ -36,14 +36,14 @@ Submit pack(const Command& command) {
 
 Result<Command> unpack(const Submit& submit) { return read_command(submit.command); }
 
-Done pack(const Result<Receipt>& outcome) {
+Done pack(const Result<CommandResult>& outcome) {
   if (!outcome) return {.fault = Fault::of(outcome.error())};
   return {.id = outcome->id, .warnings = outcome->warnings, .revision = outcome->revision};
 }
 
-Result<Receipt> unpack(const Done& done) {
+Result<CommandResult> unpack(const Done& done) {
   if (done.fault) return done.fault->failure();
-  return Receipt{done.id, done.warnings, done.revision};
+  return CommandResult{done.id, done.warnings, done.revision};
 }
 
 }  // namespace shoal::protocol

@@ -9,7 +9,7 @@ namespace shoal::protocol {
 Submit pack(const Command& command);
 [[nodiscard]] Result<Command> unpack(const Submit& submit);
 
-Done pack(const Result<Receipt>& outcome);
-[[nodiscard]] Result<Receipt> unpack(const Done& done);
+Done pack(const Result<CommandResult>& outcome);
+[[nodiscard]] Result<CommandResult> unpack(const Done& done);
 
 }  // namespace shoal::protocol

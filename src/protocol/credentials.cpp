@@ -10,7 +10,7 @@ pki::Subject subject_for(const ClusterId& cluster, const NodeId& node, NodeRole 
 
 Result<Principal> principal_of(std::string_view certificate) {
   const auto facts = pki::read_certificate(certificate);
-  if (!facts) return pass_on(facts);
+  if (!facts) return propagate(facts);
   const ClusterId cluster{facts->subject.cluster};
   const NodeId node{facts->subject.node};
   for (const NodeRole role : {NodeRole::worker, NodeRole::manager}) {

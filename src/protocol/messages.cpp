@@ -10,7 +10,7 @@ Fields<Join> Join::fields() {
       field<&Join::public_key>("PublicKey"),
       field<&Join::description>("Description"),
       field<&Join::availability>("Availability"),
-      field<&Join::candidacy>("Candidacy"),
+      field<&Join::promotion_check>("Candidacy"),
   };
 }
 
@@ -19,7 +19,7 @@ Fields<Hello> Hello::fields() {
       field<&Hello::data_address>("DataAddress"),
       field<&Hello::answers_probes>("AnswersProbes"),
       field<&Hello::is_pinned>("Pinned"),
-      field<&Hello::dials>("Dials"),
+      field<&Hello::leader_address>("Dials"),
   };
 }
 
@@ -29,7 +29,7 @@ Fields<NodeReport> NodeReport::fields() {
       field<&NodeReport::problems>("Problems"),
       field<&NodeReport::has_lost_engine>("HasLostEngine"),
       field<&NodeReport::is_engine_away>("IsEngineAway"),
-      field<&NodeReport::reach>("Reach"),
+      field<&NodeReport::network_info>("Reach"),
       field<&NodeReport::epoch>("Epoch"),
       field<&NodeReport::strays>("Strays"),
       field<&NodeReport::volumes>("Volumes"),
@@ -48,12 +48,13 @@ Fields<Leaving> Leaving::fields() { return {}; }
 
 Fields<Tunnel> Tunnel::fields() { return {field<&Tunnel::id>("ID"), field<&Tunnel::fault>("Fault")}; }
 
-Fields<Certified> Certified::fields() {
-  return {field<&Certified::certificate>("Certificate"), field<&Certified::trusted>("Trusted")};
+Fields<CertificateIssued> CertificateIssued::fields() {
+  return {field<&CertificateIssued::certificate>("Certificate"), field<&CertificateIssued::trusted>("Trusted")};
 }
 
 Fields<Refused> Refused::fields() {
-  return {field<&Refused::reason>("Reason"), field<&Refused::removed>("Removed"), field<&Refused::stamp>("Stamp")};
+  return {field<&Refused::reason>("Reason"), field<&Refused::removed>("Removed"),
+          field<&Refused::view_version>("Stamp")};
 }
 
 Fields<WholeView> WholeView::fields() { return {field<&WholeView::view>("View")}; }
@@ -84,7 +85,7 @@ Fields<RequestLease> RequestLease::fields() {
   };
 }
 
-Fields<Guests> Guests::fields() { return {field<&Guests::leases>("Leases")}; }
+Fields<AttachmentManager> AttachmentManager::fields() { return {field<&AttachmentManager::leases>("Leases")}; }
 
 Fields<LeaseRefused> LeaseRefused::fields() {
   return {field<&LeaseRefused::id>("ID"), field<&LeaseRefused::fault>("Fault")};
@@ -96,28 +97,30 @@ Fields<Examined> Examined::fields() {
   return {field<&Examined::id>("ID"), field<&Examined::findings>("Findings"), field<&Examined::paths>("Paths")};
 }
 
-Fields<Elsewhere> Elsewhere::fields() { return {field<&Elsewhere::leader>("Leader")}; }
+Fields<NotLeader> NotLeader::fields() { return {field<&NotLeader::leader>("Leader")}; }
 
-Fields<Canvass> Canvass::fields() { return {}; }
+Fields<PromotionCheck> PromotionCheck::fields() { return {}; }
 
-Fields<Candidacy> Candidacy::fields() {
-  return {field<&Candidacy::address>("Address"), field<&Candidacy::fault>("Fault")};
+Fields<PromotionCheckResult> PromotionCheckResult::fields() {
+  return {field<&PromotionCheckResult::address>("Address"), field<&PromotionCheckResult::fault>("Fault")};
 }
 
-Fields<Enlist> Enlist::fields() { return {field<&Enlist::peer_certificate>("PeerCertificate")}; }
+Fields<RegisterPeerCertificate> RegisterPeerCertificate::fields() {
+  return {field<&RegisterPeerCertificate::peer_certificate>("PeerCertificate")};
+}
 
 Fields<Raft> Raft::fields() { return {}; }
 
-Fields<Inquire> Inquire::fields() { return {}; }
+Fields<HealthCheck> HealthCheck::fields() { return {}; }
 
 Fields<Health> Health::fields() {
   return {field<&Health::has_store>("HasStore"), field<&Health::is_in_step>("IsInStep"),
           field<&Health::trouble>("Trouble")};
 }
 
-Fields<Invite> Invite::fields() {
-  return {field<&Invite::other_members>("OtherMembers"), field<&Invite::store_key>("StoreKey"),
-          field<&Invite::unlock_key>("UnlockKey")};
+Fields<JoinEtcd> JoinEtcd::fields() {
+  return {field<&JoinEtcd::other_members>("OtherMembers"), field<&JoinEtcd::store_key>("StoreKey"),
+          field<&JoinEtcd::unlock_key>("UnlockKey")};
 }
 
 Fields<Submit> Submit::fields() { return {field<&Submit::command>("Command")}; }

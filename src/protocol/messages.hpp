@@ -34,11 +34,11 @@ struct Fault {
 // From an agent
 
 // Whether the node could be a manager.
-struct Candidacy {
+struct PromotionCheckResult {
   HostPort address;            // What it would advertise. With no host, where the leader sees it come from.
   std::optional<Fault> fault;  // What stands in the way.
 
-  static Fields<Candidacy> fields();
+  static Fields<PromotionCheckResult> fields();
 };
 
 struct Join {
@@ -46,7 +46,7 @@ struct Join {
   std::string public_key;
   NodeDescription description;
   Availability availability = Availability::active;
-  Candidacy candidacy;  // A token does not tell its holder which role it gives.
+  PromotionCheckResult promotion_check;  // A token does not tell its holder which role it gives.
 
   static Fields<Join> fields();
 };
@@ -55,7 +55,7 @@ struct Hello {
   std::optional<Ipv4> data_address;  // If none, the one that the manager sees the node come from.
   bool answers_probes = false;
   bool is_pinned = false;  // These two are as in Node.
-  std::optional<Ipv4> dials;
+  std::optional<Ipv4> leader_address;
 
   static Fields<Hello> fields();
 };
@@ -64,12 +64,12 @@ struct Hello {
 struct NodeReport {
   std::optional<NodeDescription> description;  // None until the engine has answered.
   std::vector<std::string> problems;
-  bool has_lost_engine = false;         // For long enough that its tasks should run elsewhere.
-  bool is_engine_away = false;          // For however long, so that it should get no new ones.
-  std::optional<Reach> reach;           // None until the node has looked.
-  std::uint64_t epoch = 0;              // Of the view that `strays` were found against.
-  std::vector<Ipv4> strays;             // As in Node.
-  std::optional<VolumeReport> volumes;  // None until the engine has listed them.
+  bool has_lost_engine = false;             // For long enough that its tasks should run elsewhere.
+  bool is_engine_away = false;              // For however long, so that it should get no new ones.
+  std::optional<NetworkInfo> network_info;  // None until the node has looked.
+  std::uint64_t epoch = 0;                  // Of the view that `strays` were found against.
+  std::vector<Ipv4> strays;                 // As in Node.
+  std::optional<VolumeReport> volumes;      // None until the engine has listed them.
 
   bool operator==(const NodeReport&) const = default;
   static Fields<NodeReport> fields();
@@ -105,10 +105,10 @@ struct RequestLease {
 };
 
 // Who holds each of these leases now. One that nobody holds is given back.
-struct Guests {
-  std::map<LeaseId, std::optional<Guest>> leases;
+struct AttachmentManager {
+  std::map<LeaseId, std::optional<AttachedContainer>> leases;
 
-  static Fields<Guests> fields();
+  static Fields<AttachmentManager> fields();
 };
 
 struct Examined {
@@ -120,10 +120,10 @@ struct Examined {
 };
 
 // From a node that has been made a manager.
-struct Enlist {
+struct RegisterPeerCertificate {
   std::string peer_certificate;
 
-  static Fields<Enlist> fields();
+  static Fields<RegisterPeerCertificate> fields();
 };
 
 struct Leaving {
@@ -139,31 +139,31 @@ struct Tunnel {
 
 // From a manager
 
-struct Certified {
+struct CertificateIssued {
   std::string certificate;
   std::string trusted;
 
-  static Fields<Certified> fields();
+  static Fields<CertificateIssued> fields();
 };
 
 struct Refused {
   std::string reason;
-  bool removed = false;  // The node is no member any more, and its tasks' addresses may go to others.
-  Stamp stamp;           // What the manager went by. One that has been deposed may not know it yet.
+  bool removed = false;      // The node is no member any more, and its tasks' addresses may go to others.
+  ViewVersion view_version;  // What the manager went by. One that has been deposed may not know it yet.
 
   static Fields<Refused> fields();
 };
 
 // The request has not been acted on.
-struct Elsewhere {
+struct NotLeader {
   std::vector<HostPort> leader;  // Empty if there is none.
 
-  static Fields<Elsewhere> fields();
+  static Fields<NotLeader> fields();
 };
 
 // The node answers with its Candidacy.
-struct Canvass {
-  static Fields<Canvass> fields();
+struct PromotionCheck {
+  static Fields<PromotionCheck> fields();
 };
 
 struct LeaseRefused {
@@ -207,8 +207,8 @@ struct Raft {
   static Fields<Raft> fields();
 };
 
-struct Inquire {
-  static Fields<Inquire> fields();
+struct HealthCheck {
+  static Fields<HealthCheck> fields();
 };
 
 struct Health {
@@ -220,12 +220,12 @@ struct Health {
 };
 
 // The node has been added to etcd, and is to start its own.
-struct Invite {
+struct JoinEtcd {
   std::vector<std::string> other_members;
   Bytes store_key;
   std::string unlock_key;
 
-  static Fields<Invite> fields();
+  static Fields<JoinEtcd> fields();
 };
 
 // As a question, it holds the keys that the receiver is to save. The answer holds all that the receiver then has.
@@ -275,9 +275,10 @@ struct Unknown {
   static Fields<Unknown> fields();
 };
 
-using Message = std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, Certified,
-                             Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, Guests,
-                             LeaseRefused, Examine, Examined, Elsewhere, Canvass, Candidacy, Enlist, Raft, Inquire,
-                             Health, Invite, Submit, Done, Diagnosed, StoreKeys>;
+using Message =
+    std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, CertificateIssued,
+                 Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, AttachmentManager,
+                 LeaseRefused, Examine, Examined, NotLeader, PromotionCheck, PromotionCheckResult,
+                 RegisterPeerCertificate, Raft, HealthCheck, Health, JoinEtcd, Submit, Done, Diagnosed, StoreKeys>;
 
 }  // namespace shoal::protocol

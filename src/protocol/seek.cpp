@@ -10,15 +10,15 @@ namespace {
 constexpr Duration stagger = 30ms;
 constexpr std::size_t most_addresses = 256;
 
-bool is_outdated(const Message& answer, const Stamp& known) {
-  if (const auto* refused = std::get_if<Refused>(&answer)) return is_older(refused->stamp, known);
+bool is_outdated(const Message& answer, const ViewVersion& known) {
+  if (const auto* refused = std::get_if<Refused>(&answer)) return is_older(refused->view_version, known);
   const auto* heartbeat = std::get_if<Heartbeat>(&answer);
   return heartbeat != nullptr && heartbeat->epoch != 0 && heartbeat->epoch < known.epoch;
 }
 
-class Seeker {
+class LeaderSeeker {
  public:
-  Seeker(Search search, io::Promise<Found> found) : search_(std::move(search)), found_(std::move(found)) {
+  LeaderSeeker(Search search, io::Promise<Found> found) : search_(std::move(search)), found_(std::move(found)) {
     add(search_.addresses);
   }
 
@@ -45,7 +45,7 @@ class Seeker {
 
   Async<Result<>> attempt(const HostPort& address) {
     auto callee = co_await dial_manager(address, search_.credentials);
-    if (!callee) co_return pass_on(callee);
+    if (!callee) co_return propagate(callee);
     const NodeId manager = callee->manager;
     // A second session with the leader would close the first.
     if (manager == search_.excluded || !being_asked_.insert(manager).second)
@@ -62,9 +62,9 @@ class Seeker {
   }
 
   Result<> judge(const Result<Message>& answer) {
-    if (!answer) return pass_on(answer);
+    if (!answer) return propagate(answer);
     if (is_outdated(*answer, search_.known)) return fail(ErrorKind::conflict, "its state is older than this node's");
-    const auto* elsewhere = std::get_if<Elsewhere>(&*answer);
+    const auto* elsewhere = std::get_if<NotLeader>(&*answer);
     if (elsewhere == nullptr) return {};
     add(elsewhere->leader);
     if (elsewhere->leader.empty()) return fail(ErrorKind::unavailable, "the managers have no leader");
@@ -75,14 +75,14 @@ class Seeker {
   io::Promise<Found> found_;
   std::set<HostPort> tried_;
   std::set<NodeId> being_asked_;
-  io::Jobs attempts_;
+  io::JobGroup attempts_;
 };
 
 }  // namespace
 
 Async<Found> seek_leader(Search search) {
   const io::Future<Found> found;
-  Seeker seeker{std::move(search), found.promise()};
+  LeaderSeeker seeker{std::move(search), found.promise()};
   Found leader = co_await found;
   co_return leader;
 }

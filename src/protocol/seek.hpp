@@ -11,8 +11,8 @@ struct Search {
   std::vector<HostPort> addresses;  // The likeliest first. Several may lead to one manager.
   Credentials credentials;
   std::function<Message(const Channel&)> opening;
-  Stamp known;      // A manager that has not heard of this is no leader, whatever it thinks.
-  NodeId excluded;  // It is not to be spoken to.
+  ViewVersion known;  // A manager that has not heard of this is no leader, whatever it thinks.
+  NodeId excluded;    // It is not to be spoken to.
   std::function<void(const Error&)> on_setback = [](const Error& /*error*/) {};  // At the first address.
 };
 

@@ -28,9 +28,9 @@ io::TlsOptions tls_options(const Credentials& credentials) {
 
 Async<Result<io::Secured>> connect_securely(HostPort address, io::TlsOptions options) {
   const auto context = io::TlsContext::create(options);
-  if (!context) co_return pass_on(context);
+  if (!context) co_return propagate(context);
   auto plain = co_await io::connect_tcp(std::move(address), io::safe_segment);
-  if (!plain) co_return pass_on(plain);
+  if (!plain) co_return propagate(plain);
   auto secured = co_await context->connect(std::move(*plain));
   co_return secured;
 }
@@ -67,18 +67,18 @@ Async<Result<Channel>> dial_to_join(HostPort address, std::string token, Duratio
                    secured.error().message, address.port);
   }
   const auto vouched = check_token_vouches(secured->peer_chain, token, address);
-  if (!vouched) co_return pass_on(vouched);
-  if (const auto manager = identify_manager(secured->peer_chain, address); !manager) co_return pass_on(manager);
+  if (!vouched) co_return propagate(vouched);
+  if (const auto manager = identify_manager(secured->peer_chain, address); !manager) co_return propagate(manager);
   co_return Channel{std::move(secured->stream), stranger_message_limit};
 }
 
 // Asks the manager at that address, and then the leader if it names one.
 Async<Result<Message>> ask_to_join(const HostPort& address, const Join& request) {
   auto channel = co_await dial_to_join(address, request.token, opening_limit);
-  if (!channel) co_return pass_on(channel);
+  if (!channel) co_return propagate(channel);
   const Message question = request;
   auto answer = co_await channel->ask(question, join_limit);
-  const auto* elsewhere = answer ? std::get_if<Elsewhere>(&*answer) : nullptr;
+  const auto* elsewhere = answer ? std::get_if<NotLeader>(&*answer) : nullptr;
   if (elsewhere == nullptr) co_return answer;
   for (const HostPort& leader : elsewhere->leader) {
     channel = co_await dial_to_join(leader, request.token, redirect_limit);
@@ -89,10 +89,10 @@ Async<Result<Message>> ask_to_join(const HostPort& address, const Join& request)
   co_return answer;
 }
 
-Result<Certified> read_admission(const Message& answer) {
-  if (const auto* certified = std::get_if<Certified>(&answer)) return *certified;
+Result<CertificateIssued> read_admission(const Message& answer) {
+  if (const auto* certified = std::get_if<CertificateIssued>(&answer)) return *certified;
   if (const auto* refused = std::get_if<Refused>(&answer)) return fail(ErrorKind::invalid, "{}", refused->reason);
-  if (std::holds_alternative<Elsewhere>(answer)) {
+  if (std::holds_alternative<NotLeader>(answer)) {
     return fail(ErrorKind::unavailable,
                 "the managers have no leader that this node can reach; check `docker node ls` there, and that every "
                 "manager's port is open to this node");
@@ -104,38 +104,38 @@ Result<Certified> read_admission(const Message& answer) {
 
 Async<Result<Caller>> accept_node(io::StreamPtr plain, Credentials credentials) {
   const auto context = io::TlsContext::create(tls_options(credentials));
-  if (!context) co_return pass_on(context);
+  if (!context) co_return propagate(context);
   auto handshake = io::within(opening_limit, "the TLS handshake", context->accept(std::move(plain)));
   auto secured = co_await handshake;
-  if (!secured) co_return pass_on(secured);
+  if (!secured) co_return propagate(secured);
   if (secured->peer_chain.empty()) co_return Caller{{std::move(secured->stream), stranger_message_limit}, std::nullopt};
   const auto principal = principal_of(secured->peer_chain.front());
-  if (!principal) co_return pass_on(principal);
+  if (!principal) co_return propagate(principal);
   co_return Caller{{std::move(secured->stream), member_message_limit}, *principal};
 }
 
 Async<Result<Callee>> dial_manager(HostPort address, Credentials credentials) {
   auto dialling = dial(address, tls_options(credentials));
   auto secured = co_await dialling;
-  if (!secured) co_return pass_on(secured);
+  if (!secured) co_return propagate(secured);
   const auto manager = identify_manager(secured->peer_chain, address);
-  if (!manager) co_return pass_on(manager);
+  if (!manager) co_return propagate(manager);
   co_return Callee{{std::move(secured->stream), manager_message_limit}, *manager};
 }
 
 Async<Result<Credentials>> join_cluster(HostPort address, Join request) {
   const auto key = pki::generate_key();
-  if (!key) co_return pass_on(key);
+  if (!key) co_return propagate(key);
   request.public_key = key->public_key;
 
   const Instant deadline = io::now() + election_limit;
   auto answer = co_await ask_to_join(address, request);
-  while (answer && std::holds_alternative<Elsewhere>(*answer) && io::now() < deadline) {
+  while (answer && std::holds_alternative<NotLeader>(*answer) && io::now() < deadline) {
     co_await io::sleep_for(election_poll_interval);
     answer = co_await ask_to_join(address, request);
   }
-  const auto certified = answer ? read_admission(*answer) : pass_on(answer);
-  if (!certified) co_return pass_on(certified);
+  const auto certified = answer ? read_admission(*answer) : propagate(answer);
+  if (!certified) co_return propagate(certified);
   co_return Credentials{certified->trusted, certified->certificate, key->private_key};
 }
 

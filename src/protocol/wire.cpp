@@ -26,15 +26,15 @@ Result<Message> read_body(std::string_view type, const Json& body) {
   } else {
     if (type != type_names[Index]) return read_body<Index + 1>(type, body);
     auto message = from_json<std::variant_alternative_t<Index, Message>>(body);
-    if (!message) return pass_on(message);
+    if (!message) return propagate(message);
     return std::move(*message);
   }
 }
 
 Result<Message> read_message(std::string_view text) {
   const auto json = Json::parse(text);
-  if (!json) return pass_on(json);
-  if (const auto known = check_format((*json)["Format"].integer(), wire_format); !known) return pass_on(known);
+  if (!json) return propagate(json);
+  if (const auto known = check_format((*json)["Format"].integer(), wire_format); !known) return propagate(known);
   return read_body((*json)["Type"].string(), (*json)["Body"]);
 }
 
@@ -65,7 +65,7 @@ Result<std::optional<Message>> take_frame(std::string& input, std::size_t size_l
 
   auto message = read_message(std::string_view{input}.substr(length_size, size));
   input.erase(0, length_size + size);
-  if (!message) return pass_on(message, "a message from the other node cannot be read");
+  if (!message) return propagate(message, "a message from the other node cannot be read");
   return std::move(*message);
 }
 

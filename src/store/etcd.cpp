@@ -110,16 +110,16 @@ Async<Result<std::unique_ptr<io::HttpConnection>>> open(std::string socket, std:
 
 Async<Result<Json>> exchange(std::string socket, std::string path, std::string body) {
   const auto connection = co_await open(std::move(socket), std::move(path), std::move(body));
-  if (!connection) co_return pass_on(connection);
+  if (!connection) co_return propagate(connection);
   const auto text = co_await (*connection)->read_body(largest_answer);
-  auto answer = text ? Json::parse(*text) : pass_on(text);
+  auto answer = text ? Json::parse(*text) : propagate(text);
   if (!answer) co_return fail(ErrorKind::timed_out, "etcd's answer broke off: {}", answer.error().message);
   co_return answer;
 }
 
 Async<Result<>> outcome_of(Async<Result<Json>> call) {
   const auto answer = co_await call;
-  if (!answer) co_return pass_on(answer);
+  if (!answer) co_return propagate(answer);
   co_return {};
 }
 
@@ -168,7 +168,7 @@ Async<Result<Json>> Etcd::call(std::string_view path, const Json& request, Durat
 Async<Result<Etcd::Status>> Etcd::status() const {
   auto calling = call("maintenance/status", {}, status_limit);
   const auto answer = co_await calling;
-  if (!answer) co_return pass_on(answer);
+  if (!answer) co_return propagate(answer);
   const Json& header = (*answer)["header"];
   co_return Status{header["member_id"].string(), (*answer)["leader"].string(), number(header["revision"]),
                    number((*answer)["dbSize"]), number((*answer)["dbSizeInUse"])};
@@ -189,7 +189,7 @@ Async<Result<std::vector<Entry>>> Etcd::read_range(std::string prefix, EtcdRevis
     request.set("revision", revision);
     auto calling = call("kv/range", request, bulk_limit);
     const auto page = co_await calling;
-    if (!page) co_return pass_on(page);
+    if (!page) co_return propagate(page);
     for (const Json& pair : (*page)["kvs"].items()) entries.push_back(entry_of(pair, prefix));
     if (!(*page)["more"].boolean()) co_return entries;
   }
@@ -198,12 +198,12 @@ Async<Result<std::vector<Entry>>> Etcd::read_range(std::string prefix, EtcdRevis
 Async<Result<EtcdRevision>> Etcd::whole_revision() const {
   auto reading_marker = read_key(std::string{unfinished_key}, 0);
   const auto marker = co_await reading_marker;
-  if (!marker) co_return pass_on(marker);
+  if (!marker) co_return propagate(marker);
   const EtcdRevision revision = number((*marker)["header"]["revision"]);
   if (last_change_in(*marker) == 0) co_return revision;
   auto reading_header = read_key(record_key(header_key), revision);
   const auto header = co_await reading_header;
-  if (!header) co_return pass_on(header);
+  if (!header) co_return propagate(header);
   // A later header is from a leader that knows no journal. It built on the parts, so the journal no longer applies.
   if (last_change_in(*header) > last_change_in(*marker)) co_return revision;
   co_return fail(ErrorKind::conflict, "a large commit is being written; try again");
@@ -211,17 +211,17 @@ Async<Result<EtcdRevision>> Etcd::whole_revision() const {
 
 Async<Result<Etcd::Records>> Etcd::load() const {
   const auto revision = co_await whole_revision();
-  if (!revision) co_return pass_on(revision);
+  if (!revision) co_return propagate(revision);
   auto reading = read_range(std::string{records_prefix}, *revision);
   auto entries = co_await reading;
-  if (!entries) co_return pass_on(entries);
+  if (!entries) co_return propagate(entries);
   co_return Records{std::move(*entries), *revision};
 }
 
 Async<Result<EtcdRevision>> Etcd::last_change_of(std::string key) const {
   auto reading = read_key(record_key(key), 0);
   const auto answer = co_await reading;
-  if (!answer) co_return pass_on(answer);
+  if (!answer) co_return propagate(answer);
   co_return last_change_in(*answer);
 }
 
@@ -230,7 +230,7 @@ Async<Result<>> Etcd::watch(EtcdRevision after, std::function<Result<>(Records)>
   wanted.set("start_revision", after + 1);
   auto opening = io::within(call_limit, "etcd's answer", open(socket_, "watch", with("create_request", wanted).dump()));
   auto connection = co_await opening;
-  if (!connection) co_return pass_on(connection);
+  if (!connection) co_return propagate(connection);
   io::JsonLines lines{std::move(*connection)};
   CommitAssembler assembler;
   while (true) {
@@ -250,13 +250,13 @@ Async<Result<EtcdRevision>> Etcd::claim(std::string claimant) const {
   request.set("value", to_base64(claimant));
   auto calling = call("kv/put", request, call_limit);
   const auto answer = co_await calling;
-  if (!answer) co_return pass_on(answer);
+  if (!answer) co_return propagate(answer);
   const EtcdRevision claim = number((*answer)["header"]["revision"]);
   const auto whole = co_await whole_revision();
   if (!whole && !failed_with(whole, ErrorKind::conflict)) co_return whole;
   auto settling = whole ? transact(and_clear_journal({}), claim) : replay_journal(claim);
   const auto settled = co_await settling;
-  if (!settled) co_return pass_on(settled);
+  if (!settled) co_return propagate(settled);
   co_return claim;
 }
 
@@ -279,7 +279,7 @@ Async<Result<>> Etcd::commit(std::vector<Entry> entries, EtcdRevision claim) con
 Async<Result<>> Etcd::write_journal(std::vector<Entry> entries, EtcdRevision claim) const {
   std::ranges::for_each(entries, encode_for_journal);
   const auto parts = split_into_transactions(std::move(entries));
-  if (!parts) co_return pass_on(parts);
+  if (!parts) co_return propagate(parts);
   for (const std::vector<Entry>& part : *parts) {
     auto writing = transact(operations_for(part, journal_prefix), claim);
     const auto written = co_await writing;
@@ -291,7 +291,7 @@ Async<Result<>> Etcd::write_journal(std::vector<Entry> entries, EtcdRevision cla
 Async<Result<>> Etcd::apply_in_parts(std::vector<Entry> entries, EtcdRevision claim) const {
   const std::optional<Entry> header = extract_header(entries);
   auto parts = split_into_transactions(std::move(entries));
-  if (!parts) co_return pass_on(parts);
+  if (!parts) co_return propagate(parts);
   for (std::vector<Entry>& part : *parts) {
     if (header) part.push_back(*header);
     Json operations = operations_for(part, records_prefix);
@@ -310,7 +310,7 @@ Async<Result<>> Etcd::replay_journal(EtcdRevision claim) const {
   // Only the holder of the latest claim writes the journal, so its pages need no common revision.
   auto reading = read_range(std::string{journal_prefix}, 0);
   auto entries = co_await reading;
-  if (!entries) co_return pass_on(entries);
+  if (!entries) co_return propagate(entries);
   std::ranges::for_each(*entries, decode_from_journal);
   auto applied = co_await apply_in_parts(std::move(*entries), claim);
   co_return applied;
@@ -326,17 +326,17 @@ Async<Result<>> Etcd::transact(Json operations, EtcdRevision claim) const {
   request.set("success", std::move(operations));
   auto calling = call("kv/txn", request, bulk_limit);
   const auto answer = co_await calling;
-  if (!answer) co_return pass_on(answer);
+  if (!answer) co_return propagate(answer);
   if (!(*answer)["succeeded"].boolean())
     co_return fail(ErrorKind::unavailable, "another manager has taken the lead; try again");
   co_return {};
 }
 
-Async<Result<std::vector<Etcd::Member>>> Etcd::members() const {
+Async<Result<std::vector<Etcd::ClusterMember>>> Etcd::members() const {
   auto calling = call("cluster/member/list", {}, call_limit);
   const auto answer = co_await calling;
-  if (!answer) co_return pass_on(answer);
-  std::vector<Member> members;
+  if (!answer) co_return propagate(answer);
+  std::vector<ClusterMember> members;
   for (const Json& member : (*answer)["members"].items()) {
     // etcd learns a member's name only once that has started.
     for (const Json& url : member["peerURLs"].items()) {
@@ -352,7 +352,7 @@ Async<Result<MemberId>> Etcd::add_learner(std::string name) const {
   request.edit("peerURLs").push_back(url_of(name));
   auto calling = call("cluster/member/add", request, call_limit);
   const auto answer = co_await calling;
-  if (!answer) co_return pass_on(answer);
+  if (!answer) co_return propagate(answer);
   co_return (*answer)["member"]["ID"].string();
 }
 

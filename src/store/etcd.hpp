@@ -49,12 +49,12 @@ class Etcd {
   Async<Result<EtcdRevision>> claim(std::string claimant) const;
   Async<Result<>> commit(std::vector<Entry> entries, EtcdRevision claim) const;
 
-  struct Member {
+  struct ClusterMember {
     MemberId id;
     std::string name;
     bool is_learner = false;  // It is sent the log, but has no vote.
   };
-  Async<Result<std::vector<Member>>> members() const;
+  Async<Result<std::vector<ClusterMember>>> members() const;
   Async<Result<MemberId>> add_learner(std::string name) const;
   // Fails until the learner has caught up.
   Async<Result<>> promote(const MemberId& learner) const;

@@ -10,7 +10,7 @@ class EtcdBackend final : public Backend {
 
   Async<Result<std::vector<Entry>>> load() override {
     auto records = co_await etcd_.load();
-    if (!records) co_return pass_on(records);
+    if (!records) co_return propagate(records);
     co_return std::move(records->entries);
   }
 

@@ -76,33 +76,33 @@ Result<EtcdVersion> installed_etcd_version() {
   thread_local std::string known_output;
   if (file != known_file) {
     const auto finished = io::run_program({*program, "--version"}, version_limit);
-    if (!finished) return pass_on(finished, "asking etcd for its version");
+    if (!finished) return propagate(finished, "asking etcd for its version");
     known_output = finished->output;
     if (finished->exit_code == 0) known_file = file;
   }
   return accept_etcd_version(known_output);
 }
 
-Result<> check_etcd_has_space(const std::string& data_folder) {
+Result<> check_etcd_has_space(const std::string& data_dir) {
   std::error_code error;
-  const std::uintmax_t available = std::filesystem::space(data_folder, error).available;
+  const std::uintmax_t available = std::filesystem::space(data_dir, error).available;
   if (error || available >= least_free_space) return {};
   return fail(ErrorKind::unavailable,
               "the disk that holds {} is full: {} MiB are free, and etcd needs {}; free some space on that disk "
               "without deleting anything in that folder, and the manager goes on by itself",
-              data_folder, available >> 20, least_free_space >> 20);
+              data_dir, available >> 20, least_free_space >> 20);
 }
 
-Result<> check_etcd_can_read_log(const std::string& data_folder, EtcdVersion version) {
+Result<> check_etcd_can_read_log(const std::string& data_dir, EtcdVersion version) {
   if (version >= first_3_5) return {};
-  const std::string folder = data_folder + "/member/wal/";
-  for (const std::string& name : io::list_folder(folder).value_or(std::vector<std::string>{})) {
-    if (!name.ends_with(".wal") || !has_oversized_frame(folder + name)) continue;
+  const std::string dir = data_dir + "/member/wal/";
+  for (const std::string& name : io::list_dir(dir).value_or(std::vector<std::string>{})) {
+    if (!name.ends_with(".wal") || !has_oversized_frame(dir + name)) continue;
     return fail(ErrorKind::too_large,
                 "etcd 3.4 cannot read {}{}, which is intact but has an entry of over 10 MiB; on every manager, put "
                 "the `etcd` program of release 3.5.6 or a later 3.5 in /usr/local/bin, or wherever is first on the "
                 "daemon's PATH, and the managers go on by themselves",
-                folder, name);
+                dir, name);
   }
   return {};
 }

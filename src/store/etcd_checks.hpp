@@ -23,9 +23,9 @@ struct EtcdVersion {
 [[nodiscard]] Result<EtcdVersion> installed_etcd_version();
 
 // Fails if the disk of that folder has too little room for etcd to extend its log.
-[[nodiscard]] Result<> check_etcd_has_space(const std::string& data_folder);
+[[nodiscard]] Result<> check_etcd_has_space(const std::string& data_dir);
 
 // Fails if the log in that folder has an entry that is too large for that etcd to read. It reads the whole log.
-[[nodiscard]] Result<> check_etcd_can_read_log(const std::string& data_folder, EtcdVersion version);
+[[nodiscard]] Result<> check_etcd_can_read_log(const std::string& data_dir, EtcdVersion version);
 
 }  // namespace shoal::store

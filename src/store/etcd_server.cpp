@@ -18,7 +18,7 @@ std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, cons
   return {
       "etcd",
       "--name=" + place.name,
-      "--data-dir=" + place.data_folder,
+      "--data-dir=" + place.data_dir,
       "--listen-client-urls=" + url_of("client"),
       "--advertise-client-urls=" + url_of("client"),
       "--listen-peer-urls=" + url_of(place.name),
@@ -45,31 +45,31 @@ std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, cons
 
 }  // namespace
 
-bool EtcdPlace::has_data() const { return io::exists(data_folder + "/member/wal"); }
+bool EtcdPlace::has_data() const { return io::exists(data_dir + "/member/wal"); }
 
 Result<> check_etcd_is_installed() {
-  if (const auto version = installed_etcd_version(); !version) return pass_on(version);
+  if (const auto version = installed_etcd_version(); !version) return propagate(version);
   return {};
 }
 
 Async<Result<>> check_etcd_can_run(EtcdPlace place) {
   const auto version = installed_etcd_version();
-  if (!version) co_return pass_on(version);
-  if (auto roomy = check_etcd_has_space(place.data_folder); !roomy) co_return roomy;
+  if (!version) co_return propagate(version);
+  if (auto roomy = check_etcd_has_space(place.data_dir); !roomy) co_return roomy;
   io::Worker worker;
-  auto reading = worker.run(std::bind_front(check_etcd_can_read_log, place.data_folder, *version));
+  auto reading = worker.run(std::bind_front(check_etcd_can_read_log, place.data_dir, *version));
   auto readable = co_await reading;
   co_return readable;
 }
 
 Result<std::unique_ptr<EtcdServer>> EtcdServer::start(const EtcdPlace& place, EtcdStart how,
                                                       const std::vector<std::string>& others) {
-  if (const auto installed = check_etcd_is_installed(); !installed) return pass_on(installed);
+  if (const auto installed = check_etcd_is_installed(); !installed) return propagate(installed);
   for (const std::string& own : {socket_name("client"), socket_name(place.name)}) {
-    if (const auto removed = io::remove_all(place.socket_folder + "/" + own); !removed) return pass_on(removed);
+    if (const auto removed = io::remove_all(place.socket_dir + "/" + own); !removed) return propagate(removed);
   }
-  auto child = io::Child::start(command_for(place, how, others), place.socket_folder);
-  if (!child) return pass_on(child);
+  auto child = io::Child::start(command_for(place, how, others), place.socket_dir);
+  if (!child) return propagate(child);
   return std::make_unique<EtcdServer>(place.client(), std::move(*child));
 }
 

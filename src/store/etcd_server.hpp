@@ -14,10 +14,10 @@ namespace shoal::store {
 
 struct EtcdPlace {
   std::string name;
-  std::string data_folder;
-  std::string socket_folder;  // It must exist.
+  std::string data_dir;
+  std::string socket_dir;  // It must exist.
 
-  Etcd client() const { return Etcd{socket_folder + "/" + socket_name("client")}; }
+  Etcd client() const { return Etcd{socket_dir + "/" + socket_name("client")}; }
   bool has_data() const;
 };
 

@@ -23,16 +23,16 @@ constexpr std::string_view kind_of(std::type_identity<Node> /*kind*/) { return "
 constexpr std::string_view kind_of(std::type_identity<Network> /*kind*/) { return "network"; }
 constexpr std::string_view kind_of(std::type_identity<Blob> /*kind*/) { return "blob"; }
 constexpr std::string_view kind_of(std::type_identity<Service> /*kind*/) { return "service"; }
-constexpr std::string_view kind_of(std::type_identity<Blueprint> /*kind*/) { return "blueprint"; }
+constexpr std::string_view kind_of(std::type_identity<TaskTemplate> /*kind*/) { return "blueprint"; }
 constexpr std::string_view kind_of(std::type_identity<Task> /*kind*/) { return "task"; }
 constexpr std::string_view kind_of(std::type_identity<Lease> /*kind*/) { return "lease"; }
-constexpr std::string_view kind_of(std::type_identity<Forward> /*kind*/) { return "forward"; }
-constexpr std::string_view kind_of(std::type_identity<Home> /*kind*/) { return "home"; }
+constexpr std::string_view kind_of(std::type_identity<AddressForward> /*kind*/) { return "forward"; }
+constexpr std::string_view kind_of(std::type_identity<VolumeAffinity> /*kind*/) { return "home"; }
 
 template <class T>
 Result<> put_decoded(std::string_view json, Batch& batch) {
   auto object = decode<T>(json);
-  if (!object) return pass_on(object);
+  if (!object) return propagate(object);
   batch.put(std::move(*object));
   return {};
 }
@@ -40,7 +40,7 @@ Result<> put_decoded(std::string_view json, Batch& batch) {
 Result<> read_object(const Entry& entry, const Cipher& cipher, Batch& batch) {
   const auto [kind, id] = cut(entry.key, '/');
   const auto json = entry.value ? cipher.unseal(entry.key, *entry.value) : "";
-  if (!json) return pass_on(json);
+  if (!json) return propagate(json);
   Result<> outcome = fail(ErrorKind::invalid, "it is of no known kind");
   for_each_kind([&]<class T>() {
     if (!id || kind != kind_of(std::type_identity<T>{})) return;
@@ -90,11 +90,12 @@ Result<Commit> read_commit(const std::vector<Entry>& entries, const Cipher& ciph
   const auto found = std::ranges::find(entries, header_key, &Entry::key);
   const auto header =
       decode_versioned<Header>(found != entries.end() ? found->value.value_or("{}") : "{}", store_format);
-  if (!header) return pass_on(header);
+  if (!header) return propagate(header);
   Commit commit{.revision = header->revision};
   for (const Entry& entry : entries) {
     if (entry.key == header_key) continue;
-    if (const auto read = read_object(entry, cipher, commit.batch); !read) return pass_on(read, "record " + entry.key);
+    if (const auto read = read_object(entry, cipher, commit.batch); !read)
+      return propagate(read, "record " + entry.key);
   }
   return commit;
 }
@@ -103,7 +104,7 @@ Result<Snapshot> from_entries(const std::vector<Entry>& entries, const Cipher& c
   Snapshot snapshot;
   if (entries.empty()) return snapshot;
   const auto everything = read_commit(entries, cipher);
-  if (!everything) return pass_on(everything);
+  if (!everything) return propagate(everything);
   snapshot.apply(everything->batch, everything->revision);
   return snapshot;
 }

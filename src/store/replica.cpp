@@ -39,7 +39,7 @@ Async<Result<>> Replica::follow() {
 
 Result<> Replica::take_all(const Etcd::Records& records) {
   auto loaded = from_entries(records.entries, cipher_);
-  if (!loaded) return pass_on(loaded);
+  if (!loaded) return propagate(loaded);
   if (loaded->all<Cluster>().size() != 1) return fail(ErrorKind::invalid, "it holds no cluster");
   Diff diff;
   if (snapshot_) {
@@ -53,7 +53,7 @@ Result<> Replica::take_all(const Etcd::Records& records) {
 
 Result<> Replica::take_commit(const Etcd::Records& records) {
   auto commit = read_commit(records.entries, cipher_);
-  if (!commit) return pass_on(commit);
+  if (!commit) return propagate(commit);
   // The commit that replaces the store's key rewrites every record, and listeners should hear only of real changes.
   if (!commit->batch.writes<Cluster>().empty()) commit->batch = without_unchanged(commit->batch, *snapshot_);
   advance(snapshot_->apply(commit->batch, commit->revision), records.revision);

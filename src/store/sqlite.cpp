@@ -120,7 +120,7 @@ Result<std::unique_ptr<Backend>> open_sqlite(const std::string& path) {
   const int status = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
   Database database{Connection{handle, sqlite3_close}, path};
   if (status != SQLITE_OK) return fail(ErrorKind::internal, "{}: {}", path, sqlite3_errstr(status));
-  if (const auto ready = database.execute(set_up); !ready) return pass_on(ready);
+  if (const auto ready = database.execute(set_up); !ready) return propagate(ready);
   return std::make_unique<SqliteBackend>(std::move(database));
 }
 

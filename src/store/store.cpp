@@ -6,9 +6,9 @@ namespace shoal::store {
 
 Async<Result<Store>> Store::open(std::unique_ptr<Backend> backend, Cipher cipher) {
   const auto entries = co_await backend->load();
-  if (!entries) co_return pass_on(entries);
+  if (!entries) co_return propagate(entries);
   const auto loaded = from_entries(*entries, cipher);
-  if (!loaded) co_return pass_on(loaded);
+  if (!loaded) co_return propagate(loaded);
   co_return Store{std::move(backend), std::move(cipher), *loaded};
 }
 
@@ -40,17 +40,17 @@ Async<Result<Diff>> Store::commit() {
   staged_cipher_.reset();
   draft_ = durable_;
   if (written.error().kind != ErrorKind::timed_out)
-    co_return pass_on(written, "the change could not be stored, and was not made");
+    co_return propagate(written, "the change could not be stored, and was not made");
   co_return fail(ErrorKind::unavailable, "the change may or may not have been stored ({}); check, and retry",
                  written.error().message);
 }
 
 Async<Result<>> Store::move(Mover mover) {
   auto entries = co_await backend_->load();
-  if (!entries) co_return pass_on(entries);
+  if (!entries) co_return propagate(entries);
   auto moving = mover(std::move(*entries));
   auto next = co_await moving;
-  if (!next) co_return pass_on(next);
+  if (!next) co_return propagate(next);
   backend_ = std::move(*next);
   co_return {};
 }

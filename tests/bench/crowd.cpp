@@ -13,7 +13,7 @@
 namespace shoal {
 namespace {
 
-constexpr Duration patience = 1min;
+constexpr Duration timeout = 1min;
 constexpr Duration report_interval = 5ms;
 constexpr std::size_t concurrent_joins = 20;
 constexpr std::size_t key_size = 32;
@@ -24,7 +24,7 @@ class Crowd {
       : manager_(std::move(manager)), token_(std::move(token)), is_routed_(is_routed) {}
 
   Async<> run(int size) {
-    io::Jobs nodes;
+    io::JobGroup nodes;
     for (int number = 0; number < size; ++number) nodes.spawn(live(number));
     std::string printed;
     while (nodes.size() == static_cast<std::size_t>(size)) {
@@ -46,12 +46,12 @@ class Crowd {
     const NodeDescription description{fmt::format("crowd{}", number), {"x86_64", "linux"}};
     const protocol::Join join{.token = token_, .description = description};
     const auto credentials = co_await protocol::join_cluster(manager_, join);
-    if (!credentials) co_return pass_on(credentials);
+    if (!credentials) co_return propagate(credentials);
     auto callee = co_await protocol::dial_manager(manager_, *credentials);
-    if (!callee) co_return pass_on(callee);
+    if (!callee) co_return propagate(callee);
 
     protocol::NodeReport report{description};
-    if (!is_routed_) report.reach = Reach{.probe_key = {pki::random_bytes(key_size)}};
+    if (!is_routed_) report.network_info = NetworkInfo{.probe_key = {pki::random_bytes(key_size)}};
     std::vector<protocol::Message> replies{protocol::Hello{}, report};
     std::set<TaskId> known;
     while (true) {
@@ -59,8 +59,8 @@ class Crowd {
         const auto sent = co_await callee->channel.send(reply);
         if (!sent) co_return sent;
       }
-      const auto message = co_await callee->channel.receive(patience);
-      if (!message) co_return pass_on(message);
+      const auto message = co_await callee->channel.receive(timeout);
+      if (!message) co_return propagate(message);
       replies = answer(*message, known);
       if (std::holds_alternative<protocol::WholeView>(*message)) {
         ++sessions_;
@@ -85,7 +85,7 @@ class Crowd {
       const TaskState state = is_wanted(task.desired) ? task.desired : TaskState::shutdown;
       if (task.status.state < state) statuses.tasks[id] = {.state = state};
     }
-    std::vector<protocol::Message> replies{protocol::Applied{view.topology.stamp.revision}};
+    std::vector<protocol::Message> replies{protocol::Applied{view.topology.view_version.revision}};
     if (!statuses.tasks.empty()) replies.emplace_back(std::move(statuses));
     return replies;
   }

@@ -3,10 +3,10 @@
 
 void shoal::fuzz(std::string_view input) {
   const Task task{.id = {"task"}, .slot = 1};
-  Blueprint blueprint{.service_name = "web", .service_labels = {{"tier", "front"}}};
-  blueprint.spec.container.env = {"A=1"};
+  TaskTemplate task_template{.service_name = "web", .service_labels = {{"tier", "front"}}};
+  task_template.spec.container.env = {"A=1"};
   const Platform platform{"x86_64", "linux"};
-  const TemplateScope scope{task, blueprint, "host", platform};
+  const TemplateScope scope{task, task_template, "host", platform};
 
   const auto expanded = expand_template(input, scope);
   expect(input.contains("{{") || expanded == input, "text without actions stays as it is");

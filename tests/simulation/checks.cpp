@@ -23,7 +23,7 @@ Ipv4 small_address(const Container& container) {
 }
 
 std::string compare_names(const Machine& machine, Ipv4 asker, const Service& service, const std::set<Ipv4>& addresses) {
-  const network::dns::Directory directory{machine.kernel.topology};
+  const network::dns::Records directory{machine.kernel.topology};
   const auto answer = directory.decide(asker, {.name = "tasks." + service.spec.name + ".small"}, {}).answer;
   if (answer && std::set<Ipv4>{answer->addresses.begin(), answer->addresses.end()} == addresses) return "";
   return fmt::format("tasks.{} is not its running tasks on {}", service.spec.name, machine.host.name);
@@ -35,7 +35,7 @@ std::string find_fault_of(const Cluster& cluster, const Snapshot& state, const S
   for (const auto& [machine, container] : running_containers(cluster)) {
     if (container->service() != service.spec.name) continue;
     const Task* task = state.find(container->task());
-    if (task == nullptr || !is_live(*task) || state.blueprint_of(*task).spec != service.spec.task)
+    if (task == nullptr || !is_live(*task) || state.task_template_of(*task).spec != service.spec.task)
       return fmt::format("{} runs, but is outdated or unwanted", container->name);
     if (!machine->kernel.links.contains(small_address(*container)))
       return fmt::format("{} has no link", container->name);
@@ -104,7 +104,7 @@ void Checks::on_apply(const Machine& machine) {
     if (&other == &machine || topology.peers.at(node)->fenced || !other.kernel.topology) continue;
     for (const auto& [id, endpoint] : other.kernel.topology->endpoints) {
       const bool was_replaced =
-          endpoint->node == node && fenced_at_.contains(id) && fenced_at_.at(id) <= topology.stamp.revision;
+          endpoint->node == node && fenced_at_.contains(id) && fenced_at_.at(id) <= topology.view_version.revision;
       check(!was_replaced, "{} takes traffic from {}, which still routes task {}", machine.host.name, other.host.name,
             id);
     }
@@ -119,7 +119,8 @@ void Checks::on_commit(const Snapshot& state) {
     const Ptr<Task> before = std::exchange(tasks_[id], task);
     check(!before || (before->status.state <= task->status.state && before->desired <= task->desired),
           "task {} went backwards", id);
-    if (task->disowned && before && !before->disowned && state.find(task->node)->fenced) fenced_at_[id] = revision_;
+    if (task->is_abandoned && before && !before->is_abandoned && state.find(task->node)->fenced)
+      fenced_at_[id] = revision_;
   }
   check_single_holders(state);
   const std::string lost = workload_->find_lost_write(state);
@@ -144,7 +145,7 @@ void Checks::check_single_holders(const Snapshot& state) const {
     if (is_terminal(task->status.state)) continue;
     for (const Interface& interface : task->interfaces) hold(interface.address.address, to_string(id));
   }
-  for (const auto& [id, forward] : state.all<Forward>()) hold(forward->address, to_string(forward->task));
+  for (const auto& [id, forward] : state.all<AddressForward>()) hold(forward->address, to_string(forward->task));
   for (const auto& [machine, container] : running_containers(*cluster_)) {
     for (const auto& [network, address] : container->addresses) hold(address, to_string(container->task()));
   }
@@ -153,7 +154,7 @@ void Checks::check_single_holders(const Snapshot& state) const {
 std::string find_unconverged(Cluster& cluster) {
   const Snapshot& state = cluster.first().manager()->snapshot();
   for (const auto& [id, service] : state.all<Service>()) {
-    if (is_succeeded(*service)) return fmt::format("{} has not gone", shown_name(*service));
+    if (is_replaced(*service)) return fmt::format("{} has not gone", shown_name(*service));
     if (auto objection = find_fault_of(cluster, state, *service); !objection.empty()) return objection;
   }
   return "";
@@ -162,14 +163,14 @@ std::string find_unconverged(Cluster& cluster) {
 std::string find_leftover(Cluster& cluster) {
   const Snapshot& state = cluster.first().manager()->snapshot();
   if (!state.all<Task>().empty()) return fmt::format("task {} is still stored", state.all<Task>().begin()->first);
-  if (!state.all<Blueprint>().empty() || !state.all<Forward>().empty())
+  if (!state.all<TaskTemplate>().empty() || !state.all<AddressForward>().empty())
     return "a blueprint or a forward is still stored";
   for (const Machine& machine : cluster.machines) {
     const Topology& topology = *machine.kernel.topology;
     const std::pair<const char*, std::size_t> counts[] = {
         {"containers", machine.engine.containers.size()}, {"engine networks", machine.engine.networks.size()},
         {"links", machine.kernel.links.size()},           {"endpoints", topology.endpoints.size()},
-        {"balancers", topology.balancers.size()},         {"secret folders", machine.secret_folders().size()}};
+        {"balancers", topology.load_balancers.size()},    {"secret folders", machine.secret_dirs().size()}};
     for (const auto& [what, count] : counts) {
       if (count > 0) return fmt::format("{} still has {} {}", machine.host.name, count, what);
     }

@@ -216,7 +216,7 @@ Result<Json> Engine::route_network(std::string_view method, const std::string& n
   }
   const Ipv4 address = address_in(body["EndpointConfig"]);
   if (const auto attached = container->is_running() ? kernel_.attach(address) : Result<>{}; !attached)
-    return pass_on(attached);
+    return propagate(attached);
   container->addresses[name] = address;
   return Json{};
 }
@@ -246,7 +246,7 @@ Result<Json> Engine::launch(Container& container) {
     const Result<> attached = networks.contains(network) ? kernel_.attach(address) : no_such("network");
     if (attached) continue;
     kernel_.links = before;
-    return pass_on(attached);
+    return propagate(attached);
   }
   log::debug("{}: container {} starts", kernel_.host.name, container.name);
   observer_.starting(container);

@@ -63,7 +63,7 @@ Async<Result<>> DataPlane::apply(Ptr<Topology> topology) {
   co_return {};
 }
 
-Async<Probe> DataPlane::probe(Probe wanted, Duration patience) {
+Async<Probe> DataPlane::probe(Probe wanted, Duration timeout) {
   Probe replies{.gateway = wanted.gateway && !kernel_.host.is_cut_off};
   for (const Kernel* other : all_) {
     const NodeId& node = other->host.principal.node;
@@ -72,7 +72,7 @@ Async<Probe> DataPlane::probe(Probe wanted, Duration patience) {
       replies.routers.insert(node);
     }
   }
-  co_await io::sleep_for(patience);
+  co_await io::sleep_for(timeout);
   co_return replies;
 }
 

@@ -33,10 +33,10 @@ class DataPlane final : public network::DataPlane {
   std::vector<std::string> problems() const override { return {}; }
   const std::set<Ipv4>& unlinked() const override { return unlinked_ = kernel_.unlinked(); }
   Async<Diagnosis> inspect() override { co_return Diagnosis{}; }
-  Async<Reach> survey() override { co_return Reach{}; }
+  Async<NetworkInfo> survey() override { co_return NetworkInfo{}; }
   Instant moved_at() const override { return {}; }
   Result<> check_usable(const Interface& /*interface*/) const override { return {}; }
-  Async<Probe> probe(Probe wanted, Duration patience) override;
+  Async<Probe> probe(Probe wanted, Duration timeout) override;
   Async<bool> has_connections(Endpoint endpoint) override;
   Json backing_network(const Network& /*network*/) const override { return Json::Object{}; }
   Json endpoint_settings(const Interface& interface) const override;

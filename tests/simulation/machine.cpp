@@ -62,14 +62,14 @@ Machine::Machine(Cluster& cluster, Host identity, protocol::Credentials credenti
                       .signalled = [this](const Container& container) { cluster_.witness.on_signal(container); }}),
       cluster_(cluster),
       credentials_(std::move(credentials)),
-      files_folder_(cluster.scratch + "/" + host.name) {}
+      files_dir_(cluster.scratch + "/" + host.name) {}
 
 Machine::Daemon::Daemon(Machine& machine)
     : client(must(engine::Client::create("unix://" + machine.engine.socket()))),
       data_plane(machine.kernel, kernels_of(machine.cluster_),
                  [&machine] { machine.cluster_.witness.on_apply(machine); }),
       agent(client, data_plane,
-            {{"", "/shoal.sock"}, machine.files_folder_, std::exchange(machine.has_just_booted_, false)}),
+            {{"", "/shoal.sock"}, machine.files_dir_, std::exchange(machine.has_just_booted_, false)}),
       link(agent, machine.credentials_,
            {.managers = [&machine] { return std::vector<HostPort>{{machine.host.name}}; }}) {
   if (machine.is_manager()) starting = io::Job{machine.start_manager(*this)};
@@ -81,14 +81,14 @@ Async<> Machine::start_manager(Daemon& daemon) {
   const auto on_change = [this](const Diff& /*diff*/) { cluster_.witness.on_commit(manager()->snapshot()); };
   daemon.manager.emplace(host.principal.node, must(std::move(store)),
                          manager::Manager::Hooks{std::bind_front(&DataPlane::probe, &daemon.data_plane), on_change});
-  daemon.reception.emplace(
+  daemon.control_server.emplace(
       host.principal.node, std::make_unique<Listener>(Listener::manager, host),
-      manager::Reception::Sources{[this] { return &manager()->snapshot(); }, [this] { return manager(); }});
+      manager::ControlServer::Sources{[this] { return &manager()->snapshot(); }, [this] { return manager(); }});
   cluster_.witness.on_commit(daemon.manager->snapshot());
 }
 
-std::vector<std::string> Machine::secret_folders() const {
-  return io::list_folder(files_folder_).value_or(std::vector<std::string>{});
+std::vector<std::string> Machine::secret_dirs() const {
+  return io::list_dir(files_dir_).value_or(std::vector<std::string>{});
 }
 
 void Machine::boot() {
@@ -102,13 +102,13 @@ void Machine::cut_power() {
   kill_daemon();
   engine.stop(false);
   engine.end_all(255);
-  check(io::remove_all(files_folder_).has_value(), "cannot remove {}", files_folder_);
+  check(io::remove_all(files_dir_).has_value(), "cannot remove {}", files_dir_);
 }
 
 void Machine::start_daemon() { daemon_ = std::make_unique<Daemon>(*this); }
 
-Cluster::Cluster(std::size_t size, std::string scratch_folder, Witness& checker)
-    : scratch(std::move(scratch_folder)), witness(checker) {
+Cluster::Cluster(std::size_t size, std::string scratch_dir, Witness& checker)
+    : scratch(std::move(scratch_dir)), witness(checker) {
   const Node founder{
       .description = {.hostname = "n1"}, .data_address = address_of(1), .manager_address = HostPort{"n1"}};
   auto [batch, credentials] = must(manager::found({}, founder, manager::live_context()));
@@ -118,7 +118,8 @@ Cluster::Cluster(std::size_t size, std::string scratch_folder, Witness& checker)
   for (std::size_t number = 2; number <= size; ++number) {
     const pki::KeyPair key = must(pki::generate_key());
     const protocol::Join join{state.cluster().tokens.worker, key.public_key, {.hostname = fmt::format("n{}", number)}};
-    const manager::Grant grant = must(manager::admit(state, join, address_of(number), manager::live_context()));
+    const manager::IssuedCertificate grant =
+        must(manager::admit(state, join, address_of(number), manager::live_context()));
     state.apply(grant.batch);
     batch.merge(grant.batch);
     const protocol::Credentials granted{grant.certified.trusted, grant.certified.certificate, key.private_key};

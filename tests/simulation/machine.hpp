@@ -35,7 +35,7 @@ class Machine {
   bool has_daemon() const { return daemon_ != nullptr; }
   // Null while it is not running.
   manager::Manager* manager() const { return daemon_ && daemon_->manager ? &*daemon_->manager : nullptr; }
-  std::vector<std::string> secret_folders() const;
+  std::vector<std::string> secret_dirs() const;
 
   void boot();
   void cut_power();
@@ -54,8 +54,8 @@ class Machine {
     DataPlane data_plane;
     agent::Agent agent;
     std::optional<manager::Manager> manager;
-    std::optional<manager::Reception> reception;
-    agent::ManagerLink link;
+    std::optional<manager::ControlServer> control_server;
+    agent::ManagerSession link;
     io::Job starting;
   };
 
@@ -63,14 +63,14 @@ class Machine {
 
   Cluster& cluster_;
   protocol::Credentials credentials_;
-  std::string files_folder_;
+  std::string files_dir_;
   bool has_just_booted_ = false;
   std::unique_ptr<Daemon> daemon_;
 };
 
 struct Cluster {
   // Founds it and admits the workers. The machines are off. Tasks' secrets become real files in that folder.
-  Cluster(std::size_t size, std::string scratch_folder, Witness& checker);
+  Cluster(std::size_t size, std::string scratch_dir, Witness& checker);
   ~Cluster();
 
   Machine& first() { return machines.front(); }

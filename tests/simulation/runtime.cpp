@@ -65,8 +65,8 @@ void violation(const std::string& what) {
 
 Async<> eventually(Duration limit, std::function<std::string()> objection) {
   const Instant deadline = io::now() + limit;
-  for (std::string standing = objection(); !standing.empty(); standing = objection()) {
-    check(io::now() < deadline, "after {}, {}", format_duration(limit), standing);
+  for (std::string condition = objection(); !condition.empty(); condition = objection()) {
+    check(io::now() < deadline, "after {}, {}", format_duration(limit), condition);
     co_await io::sleep_until(std::min(deadline, io::now() + 1s));
   }
 }

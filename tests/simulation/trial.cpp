@@ -83,7 +83,7 @@ class Trial {
   Async<> storm() {
     const io::Job user{workload_.keep_changing()};
     const Instant end = io::now() + storm_length;
-    io::Jobs faults;
+    io::JobGroup faults;
     const std::size_t sources = pick(5);
     for (std::size_t i = 0; i < sources; ++i) faults.spawn(keep_striking(end));
     co_await io::sleep_until(end);

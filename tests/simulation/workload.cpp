@@ -68,7 +68,7 @@ const Snapshot* Workload::state() const {
   return manager != nullptr ? &manager->snapshot() : nullptr;
 }
 
-Async<Result<Receipt>> Workload::submit(Command command) {
+Async<Result<CommandResult>> Workload::submit(Command command) {
   manager::Manager* manager = cluster_.first().manager();
   if (manager == nullptr) co_return fail(ErrorKind::conflict, "no manager is running");
   auto receipt = co_await manager->submit(std::move(command));
@@ -104,7 +104,7 @@ Async<> Workload::deploy(std::string name, bool must_run) {
 Async<bool> Workload::remove_predecessors(std::string name) {
   while (state() != nullptr) {
     const auto is_left = [&name](const auto& entry) {
-      return entry.second->spec.name == name && is_succeeded(*entry.second) && !is_deleted(*entry.second);
+      return entry.second->spec.name == name && is_replaced(*entry.second) && !is_deleted(*entry.second);
     };
     const auto left = std::ranges::find_if(state()->all<Service>(), is_left);
     if (left == state()->all<Service>().end()) co_return true;
@@ -181,7 +181,7 @@ Async<> Workload::make_networks_and_secret() {
 // A predecessor rightly stays while its successor cannot fit beside it, as on the small network. Nothing else may keep
 // it.
 Async<> Workload::end_successions() {
-  const auto is_contested = [](const auto& entry) { return is_succeeded(*entry.second) && !entry.second->is_retired; };
+  const auto is_contested = [](const auto& entry) { return is_replaced(*entry.second) && !entry.second->is_retired; };
   const auto lacks_room = [](const auto& entry) {
     return is_live(*entry.second) && plan::finds_no_place(*entry.second);
   };

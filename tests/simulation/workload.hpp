@@ -34,7 +34,7 @@ class Workload {
   Async<> replace_network();
   Async<> set_availability(NodeId node, Availability availability);
   Async<> write(std::string service, std::string edition, Command command);
-  Async<Result<Receipt>> submit(Command command);
+  Async<Result<CommandResult>> submit(Command command);
   const Snapshot* state() const;
 
   Cluster& cluster_;

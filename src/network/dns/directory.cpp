@@ -35,13 +35,13 @@ std::vector<std::string> own_nameservers(std::vector<std::string> listed) {
   return listed;
 }
 
-Directory::Directory(Ptr<Topology> topology) : topology_(std::move(topology)) {
+Records::Records(Ptr<Topology> topology) : topology_(std::move(topology)) {
   for (const auto& [id, network] : topology_->networks) {
     // Unrelated services meet on the ingress network, so it has no names.
     if (!network->spec.ingress) zones_[id].name = to_lower(network->spec.name);
   }
   auto serving = serving_endpoints(*topology_);
-  for (const auto& [id, balancer] : topology_->balancers) add_service(*balancer, serving[id]);
+  for (const auto& [id, load_balancer] : topology_->load_balancers) add_service(*load_balancer, serving[id]);
   for (const bool is_serving : {true, false}) {
     for (const auto& [id, endpoint] : topology_->endpoints) {
       if (endpoint->serving == is_serving) add_task(*endpoint);
@@ -49,8 +49,8 @@ Directory::Directory(Ptr<Topology> topology) : topology_(std::move(topology)) {
   }
 }
 
-void Directory::add_service(const Balancer& balancer, std::span<const Endpoint* const> serving) {
-  for (const Frontend& frontend : balancer.frontends) {
+void Records::add_service(const LoadBalancer& load_balancer, std::span<const Endpoint* const> serving) {
+  for (const Frontend& frontend : load_balancer.frontends) {
     const auto zone = zones_.find(frontend.network);
     if (zone == zones_.end()) continue;
     Addresses tasks;
@@ -59,7 +59,7 @@ void Directory::add_service(const Balancer& balancer, std::span<const Endpoint* 
         tasks.push_back(on->address.address);
     }
     auto names = in_lower_case(frontend.aliases);
-    names.insert(to_lower(balancer.name));
+    names.insert(to_lower(load_balancer.name));
     for (const std::string& name : names) {
       append(zone->second.services[name], frontend.vip ? Addresses{*frontend.vip} : tasks);
       append(zone->second.services["tasks." + name], tasks);
@@ -67,7 +67,7 @@ void Directory::add_service(const Balancer& balancer, std::span<const Endpoint* 
   }
 }
 
-void Directory::add_task(const Endpoint& endpoint) {
+void Records::add_task(const Endpoint& endpoint) {
   for (const Interface& interface : endpoint.interfaces) {
     const Ipv4 address = interface.address.address;
     if (is_local(endpoint, *topology_)) askers_[address] = &endpoint;
@@ -80,7 +80,7 @@ void Directory::add_task(const Endpoint& endpoint) {
   }
 }
 
-void Directory::Zone::add_task(const Endpoint& endpoint, Ipv4 address) {
+void Records::Zone::add_task(const Endpoint& endpoint, Ipv4 address) {
   hosts[address] = endpoint.names.front();
   for (const std::string& task_name : in_lower_case(endpoint.names)) {
     // A task and its successor have the same host name, which then means the one that is serving.
@@ -89,7 +89,7 @@ void Directory::Zone::add_task(const Endpoint& endpoint, Ipv4 address) {
   }
 }
 
-const Directory::Addresses* Directory::Zone::find(std::string_view wanted) const {
+const Records::Addresses* Records::Zone::find(std::string_view wanted) const {
   const Addresses* known = nullptr;
   for (const std::string_view form : {wanted, without_suffix(wanted, name).value_or(wanted)}) {
     for (const auto* names : {&services, &tasks}) {
@@ -102,7 +102,7 @@ const Directory::Addresses* Directory::Zone::find(std::string_view wanted) const
   return known;
 }
 
-std::vector<const Directory::Zone*> Directory::zones_of(const Endpoint& asker) const {
+std::vector<const Records::Zone*> Records::zones_of(const Endpoint& asker) const {
   std::vector<const Zone*> zones;
   // A guest has an endpoint on each of its networks, and asks through one of them.
   const auto guest = guest_interfaces_.find(asker.guest ? asker.guest->container : "");
@@ -112,7 +112,7 @@ std::vector<const Directory::Zone*> Directory::zones_of(const Endpoint& asker) c
   return zones;
 }
 
-std::optional<Answer> Directory::look_up(const Endpoint& asker, std::string_view name, Type type) const {
+std::optional<Answer> Records::look_up(const Endpoint& asker, std::string_view name, Type type) const {
   std::optional<Answer> answer;
   for (const Zone* zone : zones_of(asker)) {
     const Addresses* addresses = zone->find(name);
@@ -123,7 +123,7 @@ std::optional<Answer> Directory::look_up(const Endpoint& asker, std::string_view
   return answer;
 }
 
-std::optional<Answer> Directory::look_up_address(const Endpoint& asker, Ipv4 address) const {
+std::optional<Answer> Records::look_up_address(const Endpoint& asker, Ipv4 address) const {
   for (const Zone* zone : zones_of(asker)) {
     const auto host = zone->hosts.find(address);
     if (host != zone->hosts.end()) return Answer{.host = host->second + "." + zone->name};
@@ -131,8 +131,8 @@ std::optional<Answer> Directory::look_up_address(const Endpoint& asker, Ipv4 add
   return std::nullopt;
 }
 
-std::optional<Answer> Directory::look_up_searched(const Endpoint& asker, const Query& query,
-                                                  std::span<const std::string> search) const {
+std::optional<Answer> Records::look_up_searched(const Endpoint& asker, const Query& query,
+                                                std::span<const std::string> search) const {
   for (const std::string& domain : search) {
     const auto name = without_suffix(query.name, domain);
     if (auto answer = name ? look_up(asker, *name, query.type) : std::nullopt) return answer;
@@ -140,7 +140,7 @@ std::optional<Answer> Directory::look_up_searched(const Endpoint& asker, const Q
   return std::nullopt;
 }
 
-Decision Directory::decide(Ipv4 asker, const Query& query, std::span<const std::string> search) const {
+Decision Records::decide(Ipv4 asker, const Query& query, std::span<const std::string> search) const {
   const auto found = askers_.find(asker);
   if (found == askers_.end()) return {.answer = Answer{Code::refused}};
   const Endpoint& task = *found->second;
@@ -155,7 +155,7 @@ Decision Directory::decide(Ipv4 asker, const Query& query, std::span<const std::
 
   // "mail.example.com" may be the service "mail" with a search domain, but the real name comes first.
   auto searched = look_up_searched(task, query, search);
-  if (task.guest ? task.guest->may_leave : task.may_leave) return {.forward = true, .answer = std::move(searched)};
+  if (task.guest ? task.guest->has_egress : task.has_egress) return {.forward = true, .answer = std::move(searched)};
   return {.answer = searched.value_or(Answer{Code::no_such_name})};
 }
 

@@ -19,9 +19,9 @@ struct Decision {
 // The name servers of a task's spec that count. One that names the engine's own resolver would only make a loop.
 std::vector<std::string> own_nameservers(std::vector<std::string> listed);
 
-class Directory {
+class Records {
  public:
-  explicit Directory(Ptr<Topology> topology);
+  explicit Records(Ptr<Topology> topology);
 
   // `search` lists the domains that the asker may have appended to a name.
   Decision decide(Ipv4 asker, const Query& query, std::span<const std::string> search) const;
@@ -40,7 +40,7 @@ class Directory {
     const Addresses* find(std::string_view wanted) const;
   };
 
-  void add_service(const Balancer& balancer, std::span<const Endpoint* const> serving);
+  void add_service(const LoadBalancer& load_balancer, std::span<const Endpoint* const> serving);
   void add_task(const Endpoint& endpoint);
   std::vector<const Zone*> zones_of(const Endpoint& asker) const;
   std::optional<Answer> look_up(const Endpoint& asker, std::string_view name, Type type) const;

@@ -9,24 +9,24 @@ namespace shoal::network::dns {
 namespace {
 
 constexpr Duration head_start = 1s;
-constexpr Duration patience = 3800ms;  // The engine gives up on us after 4 s.
+constexpr Duration timeout = 3800ms;  // The engine gives up on us after 4 s.
 
 Async<Result<std::string>> ask_over_udp(Forwarded query, HostPort server) {
   const auto socket = io::connect_udp(server);
-  if (!socket) co_return pass_on(socket);
-  if (const auto sent = (*socket)->send(query.message, server); !sent) co_return pass_on(sent);
+  if (!socket) co_return propagate(socket);
+  if (const auto sent = (*socket)->send(query.message, server); !sent) co_return propagate(sent);
   while (true) {
     const auto reply = co_await (*socket)->receive();
-    if (!reply) co_return pass_on(reply);
+    if (!reply) co_return propagate(reply);
     if (code_of_reply(reply->data, query.id)) co_return reply->data;
   }
 }
 
 Async<Result<std::string>> ask_over_tcp(Forwarded query, HostPort server) {
   const auto stream = co_await io::connect_tcp(server);
-  if (!stream) co_return pass_on(stream);
+  if (!stream) co_return propagate(stream);
   const auto sent = co_await (*stream)->write(frame(query.message));
-  if (!sent) co_return pass_on(sent);
+  if (!sent) co_return propagate(sent);
   std::string received;
   auto reply = co_await read_message(**stream, received);
   co_return reply;
@@ -53,9 +53,9 @@ Async<> ask(Inquiry& inquiry, Forwarded query, HostPort server) {
 }  // namespace
 
 Async<Result<std::string>> forward(Forwarded query, std::vector<HostPort> servers) {
-  const Instant deadline = io::now() + patience;
+  const Instant deadline = io::now() + timeout;
   Inquiry inquiry;
-  io::Jobs asking;
+  io::JobGroup asking;
   std::size_t asked = 0;
   while (!inquiry.reply && inquiry.failures < servers.size() && io::now() < deadline) {
     if (asked < servers.size()) asking.spawn(ask(inquiry, query, servers[asked++]));
@@ -70,7 +70,7 @@ Async<Result<std::string>> read_message(io::Stream& stream, std::string& receive
   while (true) {
     if (auto message = take_frame(received)) co_return *message;
     const auto more = co_await stream.read();
-    if (!more) co_return pass_on(more);
+    if (!more) co_return propagate(more);
     if (more->empty()) co_return fail(ErrorKind::unavailable, "the connection was closed");
     received += *more;
   }

@@ -15,10 +15,10 @@ constexpr Duration idle_limit = 10s;
 
 class Server {
  public:
-  Server(io::DatagramSocket& udp, Knowledge& knowledge) : udp_(udp), knowledge_(knowledge) {}
+  Server(io::DatagramSocket& udp, RecordSource& record_source) : udp_(udp), record_source_(record_source) {}
 
   Async<> serve_datagrams() {
-    io::Jobs replies;
+    io::JobGroup replies;
     while (true) {
       auto datagram = co_await udp_.receive();
       if (datagram) replies.spawn(answer_datagram(std::move(*datagram)));
@@ -47,8 +47,9 @@ class Server {
   Async<std::optional<std::string>> reply_to(std::string message, HostPort asker, Transport transport) {
     const auto query = parse_query(message);
     if (!query) co_return encode_complaint(message);
-    const HostConfig& host = knowledge_.host_config();
-    Decision decision = knowledge_.directory().decide(Ipv4::parse(asker.host).value_or(Ipv4{}), *query, host.search);
+    const HostConfig& host = record_source_.host_config();
+    Decision decision =
+        record_source_.directory().decide(Ipv4::parse(asker.host).value_or(Ipv4{}), *query, host.search);
 
     // Past the limit, outside names fail at once, and the cluster's own go on being answered.
     if (decision.forward && forwarded_ < most_forwarded) {
@@ -64,15 +65,15 @@ class Server {
   }
 
   io::DatagramSocket& udp_;
-  Knowledge& knowledge_;
+  RecordSource& record_source_;
   std::size_t forwarded_ = 0;
   std::minstd_rand random_{std::random_device{}()};
 };
 
 }  // namespace
 
-Async<> serve(io::DatagramSocket& udp, io::Listener& tcp, Knowledge& knowledge) {
-  Server server{udp, knowledge};
+Async<> serve(io::DatagramSocket& udp, io::Listener& tcp, RecordSource& record_source) {
+  Server server{udp, record_source};
   const auto handle = [&server](io::StreamPtr stream) { return server.serve_connection(std::move(stream)); };
   const io::Job datagrams{server.serve_datagrams()};
   co_await io::serve(tcp, handle, most_connections);

@@ -9,14 +9,14 @@
 namespace shoal::network::dns {
 
 // Consulted for every query, so a change takes effect at once. A reference is good until the next call.
-class Knowledge {
+class RecordSource {
  public:
-  virtual ~Knowledge() = default;
-  virtual const Directory& directory() = 0;
+  virtual ~RecordSource() = default;
+  virtual const Records& directory() = 0;
   virtual const HostConfig& host_config() = 0;
 };
 
 // Serves until it is cancelled. Other servers are dialled from the network namespace of the calling thread.
-Async<> serve(io::DatagramSocket& udp, io::Listener& tcp, Knowledge& knowledge);
+Async<> serve(io::DatagramSocket& udp, io::Listener& tcp, RecordSource& record_source);
 
 }  // namespace shoal::network::dns

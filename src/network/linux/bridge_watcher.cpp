@@ -11,7 +11,7 @@ constexpr Duration bridge_poll_interval = 2s;
 }  // namespace
 
 void BridgeWatcher::ask_about(const std::set<std::string>& bridges) {
-  if (std::exchange(bridges_, bridges) != bridges) ask_now_.nudge();
+  if (std::exchange(bridges_, bridges) != bridges) ask_now_.wake();
 }
 
 Async<> BridgeWatcher::run() {

@@ -24,7 +24,7 @@ class BridgeWatcher {
   std::function<void()> on_change_;
   std::set<std::string> bridges_;
   Bridges answer_;
-  io::Nudge ask_now_;
+  io::WakeSignal ask_now_;
   io::Job job_;
 };
 

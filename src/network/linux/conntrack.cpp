@@ -53,7 +53,7 @@ Result<Handle> open_handle() {
 
 Result<std::vector<Entry>> find_entries(const FlowTest& matches) {
   const auto handle = open_handle();
-  if (!handle) return pass_on(handle);
+  if (!handle) return propagate(handle);
   Search search{matches};
   const std::uint32_t family = AF_INET;
   if (nfct_callback_register(handle->get(), NFCT_T_ALL, consider, &search) != 0 ||
@@ -67,15 +67,15 @@ Result<std::vector<Entry>> find_entries(const FlowTest& matches) {
 
 Result<bool> has_flow(const FlowTest& matches) {
   const auto entries = find_entries(matches);
-  if (!entries) return pass_on(entries);
+  if (!entries) return propagate(entries);
   return !entries->empty();
 }
 
 Result<> forget_flows(const FlowTest& matches) {
   const auto entries = find_entries(matches);
-  if (!entries) return pass_on(entries);
+  if (!entries) return propagate(entries);
   const auto handle = open_handle();
-  if (!handle) return pass_on(handle);
+  if (!handle) return propagate(handle);
   for (const Entry& entry : *entries) {
     if (nfct_query(handle->get(), NFCT_Q_DESTROY, entry.get()) != 0 && errno != ENOENT) {
       return fail_errno("forgetting a connection");

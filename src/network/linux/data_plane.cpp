@@ -28,7 +28,7 @@ namespace {
 constexpr Duration check_interval = 2s;
 constexpr std::size_t most_engine_connections = 1024;
 constexpr int examination_rounds = 3;
-constexpr Duration examination_patience = 300ms;
+constexpr Duration examination_timeout = 300ms;
 
 // Each published port takes a descriptor. Were they to take the last, the daemon could not even be told to close them.
 std::size_t most_held_ports() {
@@ -80,9 +80,9 @@ Attachment attachment_at(const Place& place, std::string link) {
 
 class LinuxDataPlane final : public DataPlane, private Attachments {
  public:
-  LinuxDataPlane(const Folders& folders, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
-      : folders_(folders),
-        resolver_(folders, [this] { look_again_.nudge(); }),
+  LinuxDataPlane(const Dirs& dirs, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
+      : dirs_(dirs),
+        resolver_(dirs, [this] { look_again_.wake(); }),
         plugin_(serve_engine(std::move(plugin))),
         upkeep_(keep_up()) {
     use_keys(std::move(keys));
@@ -91,7 +91,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   void watch_bridges(engine::Client& engine) override {
-    bridge_watcher_.emplace(engine, [this] { look_again_.nudge(); });
+    bridge_watcher_.emplace(engine, [this] { look_again_.wake(); });
   }
 
   Async<Result<>> apply(Ptr<Topology> topology) override {
@@ -115,7 +115,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     unlinked_.clear();
     saved_to_disk_ = {};
     prober_.close();
-    scout_.reset();
+    probe_io_.reset();
     stand_in_.reset();
     if (bridge_watcher_) bridge_watcher_->ask_about({});
     use_keys(make_keys());
@@ -136,8 +136,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     const Problems differences = co_await read_differences();
     const std::set<NodeId> unanswering = co_await find_unanswering_routers();
     if (!topology_) co_return Diagnosis{};
-    Diagnosis diagnosis = report_paths(*topology_, scout_->pathfinder().standings(io::now()), unanswering);
-    if (stand_in_) std::ranges::move(stand_in_->trunks().findings(), std::back_inserter(diagnosis.findings));
+    Diagnosis diagnosis = report_paths(*topology_, probe_io_->discovery().standings(io::now()), unanswering);
+    if (stand_in_) std::ranges::move(stand_in_->tunnels().findings(), std::back_inserter(diagnosis.findings));
     for (const std::string& difference : differences) {
       diagnosis.findings.push_back(
           {{},
@@ -148,22 +148,22 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     co_return diagnosis;
   }
 
-  Async<Probe> probe(Probe wanted, Duration patience) override {
-    return prober_.probe(topology_, std::move(wanted), patience);
+  Async<Probe> probe(Probe wanted, Duration timeout) override {
+    return prober_.probe(topology_, std::move(wanted), timeout);
   }
 
-  Async<Reach> survey() override {
-    const auto look = [this] { return std::pair{surveyor_.survey(), check_wireguard_is_installed()}; };
+  Async<NetworkInfo> survey() override {
+    const auto look = [this] { return std::pair{host_monitor_.survey(), check_wireguard_is_installed()}; };
     auto found = co_await worker_.run(look);
     wireguard_ = std::move(found.second);
-    Reach reach = std::move(found.first);
-    reach.probe_key = public_keys_.probe_key;
-    if (wireguard_) reach.wireguard_key = public_keys_.wireguard_key;
-    if (stand_in_) reach.relay_certificate = stand_in_->trunks().certificate();
-    co_return reach;
+    NetworkInfo network_info = std::move(found.first);
+    network_info.probe_key = public_keys_.probe_key;
+    if (wireguard_) network_info.wireguard_key = public_keys_.wireguard_key;
+    if (stand_in_) network_info.relay_certificate = stand_in_->tunnels().certificate();
+    co_return network_info;
   }
 
-  Instant moved_at() const override { return scout_ ? scout_->pathfinder().moved_at() : Instant{}; }
+  Instant moved_at() const override { return probe_io_ ? probe_io_->discovery().moved_at() : Instant{}; }
 
   Result<> check_usable(const Interface& interface) const override {
     const bool encrypts_all = topology_ && topology_->settings.encryption == Encryption::all;
@@ -194,18 +194,18 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   void follow(const Topology& topology) {
-    if (!scout_) scout_.emplace(keys_.probe, router_path(folders_), [this] { look_again_.nudge(); });
-    scout_->follow(topology);
+    if (!probe_io_) probe_io_.emplace(keys_.probe, router_path(dirs_), [this] { look_again_.wake(); });
+    probe_io_->follow(topology);
   }
 
   Ptr<Topology> with_paths(Topology topology) const {
-    topology.paths = scout_->pathfinder().paths();
+    topology.paths = probe_io_->discovery().paths();
     return share(std::move(topology));
   }
 
   // The caller has the turn. It fails only if the resolver cannot be told.
   Async<Result<>> adopt(Ptr<Topology> topology) {
-    const auto save = [this, topology, keys = keys_] { return save_state(*topology, keys, folders_); };
+    const auto save = [this, topology, keys = keys_] { return save_state(*topology, keys, dirs_); };
     const Saved saved = co_await worker_.run(save);
     saved_to_disk_ = saved.lasting;
     act_on(std::move(topology));
@@ -234,7 +234,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
       if (peer->answers_probes && !peer->fenced) left.routers.insert(peer->id);
     }
     for (int round = 0; round < examination_rounds && !left.routers.empty(); ++round) {
-      const Probe replies = co_await probe(left, examination_patience);
+      const Probe replies = co_await probe(left, examination_timeout);
       for (const NodeId& id : replies.routers) left.routers.erase(id);
     }
     co_return left.routers;
@@ -251,7 +251,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<Result<>> check() {
     const auto turn = co_await turns_.acquire();
     if (!topology_) co_return Result<>{};
-    if (!saved_to_disk_ || topology_->paths != scout_->pathfinder().paths())
+    if (!saved_to_disk_ || topology_->paths != probe_io_->discovery().paths())
       std::ignore = co_await adopt(with_paths(*topology_));
     auto converged = co_await converge();
     co_return converged;
@@ -268,17 +268,17 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 
   // The caller has the turn, and there is a topology.
   Async<Result<>> converge() {
-    const auto probe_port = scout_->listening_port();
-    const Holdings held{hold_ports(), probe_port.value_or(0), keys_.wireguard,
-                        bridge_watcher_ ? bridge_watcher_->answer() : Bridges{}};
+    const auto probe_port = probe_io_->listening_port();
+    const HeldResources held{hold_ports(), probe_port.value_or(0), keys_.wireguard,
+                             bridge_watcher_ ? bridge_watcher_->answer() : Bridges{}};
     const auto converge_kernel = [this, topology = topology_, held, now = io::now()] {
       const auto router = open_router();
-      return router ? (*router)->converge(topology, held, now) : pass_on(router);
+      return router ? (*router)->converge(topology, held, now) : propagate(router);
     };
     const Result<Converged> kernel = co_await worker_.run(converge_kernel);
     if (kernel) unlinked_ = kernel->unlinked;
     if (kernel && bridge_watcher_) bridge_watcher_->ask_about(kernel->unknown_bridges);
-    Result<> outcome = kernel ? Result<>{} : pass_on(kernel);
+    Result<> outcome = kernel ? Result<>{} : propagate(kernel);
     if (outcome) outcome = co_await resolver_.keep_running();
     Result<> relaying;
     if (kernel) relaying = co_await follow_relay_nodes();
@@ -306,10 +306,10 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
       co_return Result<>{};
     }
     if (!stand_in_) {
-      const auto provide = [this, self = topology_->settings.self] { return provide_relay_identity(folders_, self); };
+      const auto provide = [this, self = topology_->settings.self] { return provide_relay_identity(dirs_, self); };
       const auto identity = co_await worker_.run(provide);
-      auto opened = identity ? StandIn::open(router_path(folders_), *identity) : pass_on(identity);
-      if (!opened) co_return pass_on(opened);
+      auto opened = identity ? TproxyGateway::open(router_path(dirs_), *identity) : propagate(identity);
+      if (!opened) co_return propagate(opened);
       stand_in_ = std::move(*opened);
     }
     stand_in_->follow(topology_);
@@ -319,8 +319,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   // On the worker.
   Result<Router*> open_router() {
     if (!router_) {
-      auto opened = Router::open(router_path(folders_));
-      if (!opened) return pass_on(opened);
+      auto opened = Router::open(router_path(dirs_));
+      if (!opened) return propagate(opened);
       router_.emplace(std::move(*opened));
     }
     return &*router_;
@@ -328,14 +328,14 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 
   // On the worker. The topology goes last, so that a daemon killed half-way finds that it has work to do.
   Result<> remove_everything() {
-    if (router_ || io::exists(router_path(folders_))) {
+    if (router_ || io::exists(router_path(dirs_))) {
       const auto router = open_router();
-      if (!router) return pass_on(router);
+      if (!router) return propagate(router);
       if (auto removed = (*router)->remove(); !removed) return removed;
       router_.reset();
     }
-    if (auto removed = remove_relay_identity(folders_); !removed) return removed;
-    return remove_state(folders_);
+    if (auto removed = remove_relay_identity(dirs_); !removed) return removed;
+    return remove_state(dirs_);
   }
 
   Async<> serve_engine(io::ListenerPtr listener) {
@@ -345,35 +345,38 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   // Makes a call on the worker with the wiring and the names of one endpoint's links.
-  template <class Call, class Outcome = std::invoke_result_t<Call, Wiring&, const TaskLinkNames&>>
+  template <class Call, class Outcome = std::invoke_result_t<Call, LinkManager&, const TaskLinkNames&>>
   Async<Outcome> with_links(const std::string& id, Call call) {
     return worker_.run([this, names = task_link_names(id), call]() -> Outcome {
-      if (!names) return pass_on(names);
+      if (!names) return propagate(names);
       if (!router_) return fail(ErrorKind::unavailable, "this node has no router; see the warnings of `docker info`");
-      return call(router_->wiring(), *names);
+      return call(router_->link_manager(), *names);
     });
   }
 
   Async<Result<>> create(std::string id, Ipv4 address) override {
     const auto place = place_of(address, topology_.get());
-    if (!place) co_return pass_on(place);
+    if (!place) co_return propagate(place);
     if (const auto usable = check_usable(*place->interface); !usable) co_return usable;
-    const auto attach = [address, mtu = task_mtu(*place->network)](Wiring& wiring, const TaskLinkNames& names) {
-      return wiring.attach(names, address, mtu);
+    const auto attach = [address, mtu = task_mtu(*place->network)](LinkManager& link_manager,
+                                                                   const TaskLinkNames& names) {
+      return link_manager.attach(names, address, mtu);
     };
     auto attached = co_await with_links(id, attach);
-    if (attached && unlinked_.erase(address) > 0) look_again_.nudge();
+    if (attached && unlinked_.erase(address) > 0) look_again_.wake();
     co_return attached;
   }
 
   Async<Result<Attachment>> join(std::string id) override {
-    const auto find = [](Wiring& wiring, const TaskLinkNames& names) { return wiring.attached_address(names); };
+    const auto find = [](LinkManager& link_manager, const TaskLinkNames& names) {
+      return link_manager.attached_address(names);
+    };
     const auto address = co_await with_links(id, find);
-    if (!address) co_return pass_on(address);
+    if (!address) co_return propagate(address);
     if (!refused_ports_.empty()) std::ignore = co_await check();  // One of them may have been freed just now.
     const auto place = place_of(*address, topology_.get());
-    if (!place) co_return pass_on(place);
-    if (const auto usable = check_host_ports(*place->endpoint); !usable) co_return pass_on(usable);
+    if (!place) co_return propagate(place);
+    if (const auto usable = check_host_ports(*place->endpoint); !usable) co_return propagate(usable);
     co_return attachment_at(*place, task_link_names(id)->in_host);
   }
 
@@ -393,12 +396,14 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   Async<> destroy(std::string id) override {
-    const auto detach = [](Wiring& wiring, const TaskLinkNames& names) { return wiring.detach(names); };
+    const auto detach = [](LinkManager& link_manager, const TaskLinkNames& names) {
+      return link_manager.detach(names);
+    };
     const auto detached = co_await with_links(id, detach);
     if (!detached) log::debug("leaving a link to the next check: {}", detached.error().message);
   }
 
-  const Folders folders_;
+  const Dirs dirs_;
   Ptr<Topology> topology_;
   std::map<Port, Publication> published_;  // Points into the topology.
   HeldPorts held_ports_{{.for_loopback = router_address, .for_others = public_entry_address}};
@@ -407,19 +412,19 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Result<> saved_to_disk_;
   std::set<Ipv4> unlinked_;
   Keys keys_;
-  Reach public_keys_;
+  NetworkInfo public_keys_;
   Result<> wireguard_;  // Whether it is installed.
-  Prober prober_{router_path(folders_)};
+  RouterPinger prober_{router_path(dirs_)};
   io::Semaphore turns_{1};
-  io::Nudge look_again_;
+  io::WakeSignal look_again_;
   Resolver resolver_;
-  std::optional<Scout> scout_;  // There is one whenever there is a topology.
-  std::unique_ptr<StandIn> stand_in_;
+  std::optional<PathProbeIo> probe_io_;  // There is one whenever there is a topology.
+  std::unique_ptr<TproxyGateway> stand_in_;
   std::optional<BridgeWatcher> bridge_watcher_;
 
   // Only the worker touches these two.
   std::optional<Router> router_;
-  Surveyor surveyor_;
+  HostNetworkMonitor host_monitor_;
   io::Worker worker_;
   io::Job plugin_;
   io::Job upkeep_;
@@ -427,20 +432,20 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 
 }  // namespace
 
-Result<std::unique_ptr<DataPlane>> open_data_plane(const Folders& folders) {
-  if (io::exists(relay_places_path(folders))) return refuse_to_switch("relay");
-  auto saved = restore_topology_files(folders);
-  if (!saved) return pass_on(saved);
-  auto keys = restore_keys(folders);
-  if (!keys) return pass_on(keys);
+Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& dirs) {
+  if (io::exists(relay_places_path(dirs))) return refuse_to_switch("relay");
+  auto saved = restore_topology_files(dirs);
+  if (!saved) return propagate(saved);
+  auto keys = restore_keys(dirs);
+  if (!keys) return propagate(keys);
   const std::string socket{plugin_socket};
-  if (const auto made = io::make_folder(io::parent_folder(socket)); !made) return pass_on(made);
+  if (const auto made = io::make_dir(io::parent_dir(socket)); !made) return propagate(made);
   auto plugin = io::listen_local(socket);
   if (failed_with(plugin, ErrorKind::conflict)) {
     return fail(ErrorKind::conflict, "another Shoal daemon is serving {}; a machine has room for one", socket);
   }
-  if (!plugin) return pass_on(plugin);
-  return std::make_unique<LinuxDataPlane>(folders, std::move(*saved), std::move(*keys), std::move(*plugin));
+  if (!plugin) return propagate(plugin);
+  return std::make_unique<LinuxDataPlane>(dirs, std::move(*saved), std::move(*keys), std::move(*plugin));
 }
 
 }  // namespace shoal::network

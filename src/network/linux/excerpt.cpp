@@ -13,29 +13,29 @@ bool has_same_frame(const Topology& one, const Topology& other) {
          changes_between(one.peers, other.peers).empty() && changes_between(one.networks, other.networks).empty();
 }
 
-Balancer without_forwards(Balancer balancer) {
-  for (Frontend& frontend : balancer.frontends) frontend.forwards.clear();
-  return balancer;
+LoadBalancer without_forwards(LoadBalancer load_balancer) {
+  for (Frontend& frontend : load_balancer.frontends) frontend.forwards.clear();
+  return load_balancer;
 }
 
 Topology excerpt_of(const Topology& whole, const std::set<ServiceId>& services) {
-  Topology excerpt{whole.stamp, whole.settings, whole.peers, whole.networks, {}, {}, whole.silent, whole.paths};
+  Topology excerpt{whole.view_version, whole.settings, whole.peers, whole.networks, {}, {}, whole.silent, whole.paths};
   for (const auto& entry : whole.endpoints) {
     if (services.contains(entry.second->service)) excerpt.endpoints.insert(excerpt.endpoints.end(), entry);
   }
   for (const ServiceId& id : services) {
-    if (const auto balancer = whole.balancers.find(id); balancer != whole.balancers.end())
-      excerpt.balancers.insert(*balancer);
+    if (const auto load_balancer = whole.load_balancers.find(id); load_balancer != whole.load_balancers.end())
+      excerpt.load_balancers.insert(*load_balancer);
   }
   return excerpt;
 }
 
 }  // namespace
 
-std::optional<Excerpts> excerpts_of(const Topology& before, const Topology& after) {
+std::optional<TopologyDelta> excerpts_of(const Topology& before, const Topology& after) {
   if (!has_same_frame(before, after)) return std::nullopt;
   const Table<Endpoint> endpoints = changes_between(before.endpoints, after.endpoints);
-  const Table<Balancer> balancers = changes_between(before.balancers, after.balancers);
+  const Table<LoadBalancer> load_balancers = changes_between(before.load_balancers, after.load_balancers);
 
   std::set<ServiceId> services;
   for (const auto& [id, fresh] : endpoints) {
@@ -45,15 +45,15 @@ std::optional<Excerpts> excerpts_of(const Topology& before, const Topology& afte
       services.insert(endpoint->service);
     }
   }
-  for (const auto& [id, fresh] : balancers) {
-    const Balancer* old = find_in(before.balancers, id);
+  for (const auto& [id, fresh] : load_balancers) {
+    const LoadBalancer* old = find_in(before.load_balancers, id);
     if (old == nullptr || !fresh || without_forwards(*old) != without_forwards(*fresh)) return std::nullopt;
     services.insert(id);
   }
-  Excerpts excerpts{excerpt_of(before, services)};
+  TopologyDelta excerpts{excerpt_of(before, services)};
   excerpts.after = excerpts.before;
   apply_changes(excerpts.after.endpoints, endpoints);
-  apply_changes(excerpts.after.balancers, balancers);
+  apply_changes(excerpts.after.load_balancers, load_balancers);
   return excerpts;
 }
 

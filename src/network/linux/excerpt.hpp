@@ -8,13 +8,13 @@
 
 namespace shoal::network {
 
-struct Excerpts {
+struct TopologyDelta {
   Topology before;
   Topology after;
 };
 
 // They hold the services that are touched, and the earlier paths. Nothing if the change goes beyond remote endpoints
 // and forwards.
-std::optional<Excerpts> excerpts_of(const Topology& before, const Topology& after);
+std::optional<TopologyDelta> excerpts_of(const Topology& before, const Topology& after);
 
 }  // namespace shoal::network

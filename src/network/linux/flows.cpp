@@ -20,8 +20,8 @@ Backends backends_of(const Topology& topology) {
         (is_backend(*endpoint, topology) ? backends.serving : backends.silent).insert(interface.address.address);
     }
   }
-  for (const auto& [id, balancer] : topology.balancers) {
-    for (const Frontend& frontend : balancer->frontends)
+  for (const auto& [id, load_balancer] : topology.load_balancers) {
+    for (const Frontend& frontend : load_balancer->frontends)
       backends.forwarded.insert(frontend.forwards.begin(), frontend.forwards.end());
   }
   return backends;

@@ -19,7 +19,7 @@ std::uint32_t bits_of(const sockaddr* address) {
 
 Result<> change_address(decltype(add_address) change, std::uint32_t link, Ipv4 address) {
   auto socket = netlink::Socket::open(NETLINK_ROUTE);
-  return socket ? change(*socket, static_cast<LinkIndex>(link), address) : pass_on(socket);
+  return socket ? change(*socket, static_cast<LinkIndex>(link), address) : propagate(socket);
 }
 
 }  // namespace

@@ -22,14 +22,14 @@ std::array<std::string, 2> our_rules() {
 Result<std::string> run(const std::string& command) {
   const auto parts = words(command);
   const auto finished = io::run_program({parts.begin(), parts.end()}, tool_limit);
-  if (!finished) return pass_on(finished);
+  if (!finished) return propagate(finished);
   if (finished->exit_code != 0) return fail(ErrorKind::internal, "`{}` failed: {}", command, trim(finished->output));
   return finished->output;
 }
 
 Result<> iptables(std::string_view arguments) {
   const auto output = run(fmt::format("iptables --wait {}", arguments));
-  if (!output) return pass_on(output);
+  if (!output) return propagate(output);
   return {};
 }
 
@@ -37,7 +37,7 @@ Result<> iptables(std::string_view arguments) {
 Result<std::optional<std::vector<std::string>>> forward_rules() {
   const auto listing = run("iptables --wait --list-rules FORWARD");
   if (failed_with(listing, ErrorKind::not_found)) return std::nullopt;
-  if (!listing) return pass_on(listing);
+  if (!listing) return propagate(listing);
   constexpr std::string_view prefix = "-A FORWARD ";
   std::vector<std::string> rules;
   for (const std::string_view line : split(*listing, '\n')) {
@@ -67,7 +67,7 @@ Result<> enable_forwarding() {
 Result<> join_engine_zone() {
   if (!io::exists("/run/firewalld") || !run("firewall-cmd --state")) return {};
   const auto joined = run(fmt::format("firewall-cmd --zone=docker --change-interface={}", host_link));
-  if (!joined) return pass_on(joined);
+  if (!joined) return propagate(joined);
   return {};
 }
 
@@ -76,7 +76,7 @@ Result<> join_engine_zone() {
 Result<> open_host_firewall() {
   if (auto enabled = enable_forwarding(); !enabled) return enabled;
   const auto listed = forward_rules();
-  if (!listed) return pass_on(listed);
+  if (!listed) return propagate(listed);
   if (!*listed) return {};
   const std::vector<std::string>& present = **listed;
 
@@ -95,7 +95,7 @@ Result<> open_host_firewall() {
 
 Result<std::vector<std::string>> host_firewall_differences() {
   const auto listed = forward_rules();
-  if (!listed) return pass_on(listed);
+  if (!listed) return propagate(listed);
   std::vector<std::string> differences;
   if (!is_forwarding()) differences.emplace_back("forwarding is off");
   if (!*listed) return differences;
@@ -106,7 +106,7 @@ Result<std::vector<std::string>> host_firewall_differences() {
 
 Result<> close_host_firewall() {
   const auto listed = forward_rules();
-  if (!listed) return pass_on(listed);
+  if (!listed) return propagate(listed);
   const auto ours = our_rules();
   for (const std::string& rule : listed->value_or(std::vector<std::string>{})) {
     if (std::ranges::find(ours, rule) == ours.end()) continue;

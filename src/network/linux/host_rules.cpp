@@ -69,17 +69,17 @@ void add_filter_chains(Ruleset& rules) {
 
 }  // namespace
 
-Ruleset host_rules(const Topology& topology, const Circumstances& circumstances) {
+Ruleset host_rules(const Topology& topology, const KernelState& kernel_state) {
   Ruleset rules;
   add_nat_chains(rules);
   add_filter_chains(rules);
-  add_probe_chains(rules, circumstances.probe_port);
+  add_probe_chains(rules, kernel_state.probe_port);
   const auto declare = [&](const char* name, Kind kind, const char* type) -> Ruleset::Set& {
     return rules.sets[name] = {kind, type};
   };
 
   auto& ports = declare("ports", Kind::set, "type inet_proto . inet_service");
-  for (const Port port : circumstances.held_ports) ports.add(fmt::format("{} . {}", port.protocol, port.number));
+  for (const Port port : kernel_state.held_ports) ports.add(fmt::format("{} . {}", port.protocol, port.number));
 
   auto& subnets = declare("overlay_subnets", Kind::ranges, "type ipv4_addr");
   for (const Cidr subnet : overlay_subnets(topology)) subnets.add(to_string(subnet));
@@ -92,15 +92,15 @@ Ruleset host_rules(const Topology& topology, const Circumstances& circumstances)
 
   auto& links = declare("container_links", Kind::set, "type ifname");
   links.add(fmt::format("\"{}\"", host_link));
-  for (const std::string& bridge : circumstances.engine_bridges) links.add(fmt::format("\"{}\"", bridge));
+  for (const std::string& bridge : kernel_state.engine_bridges) links.add(fmt::format("\"{}\"", bridge));
   auto& host_bridges = declare("host_bridges", Kind::set, "type ifname");
-  for (const std::string& bridge : circumstances.host_bridges) host_bridges.add(fmt::format("\"{}\"", bridge));
+  for (const std::string& bridge : kernel_state.host_bridges) host_bridges.add(fmt::format("\"{}\"", bridge));
 
   const std::string data_path_port = std::to_string(topology.settings.data_path_port);
   declare("data_path_port", Kind::set, "type inet_service").add(data_path_port);
   // While another program has the port on this node, what arrives there is that program's business.
   auto& tunnel_port = declare("tunnel_port", Kind::set, "type inet_service");
-  if (circumstances.has_tunnel) tunnel_port.add(data_path_port);
+  if (kernel_state.has_tunnel) tunnel_port.add(data_path_port);
   return rules;
 }
 

@@ -60,7 +60,7 @@ Result<Link> get_link(netlink::Socket& socket, std::string_view name) {
   Request request{RTM_GETLINK, 0, ifinfomsg{}};
   request.put_text(IFLA_IFNAME, name);
   const auto links = socket.fetch(request, fmt::format("looking for the link {}", name), parse_link);
-  if (!links) return pass_on(links);
+  if (!links) return propagate(links);
   return links->at(0);
 }
 

@@ -41,10 +41,10 @@ Result<Namespace> Namespace::open(const std::string& path) {
 
 Result<Namespace> Namespace::open_or_create(const std::string& path) {
   if (auto present = open(path); !failed_with(present, ErrorKind::not_found)) return present;
-  auto made = io::make_folder(io::parent_folder(path));
+  auto made = io::make_dir(io::parent_dir(path));
   if (made) made = io::replace_file(path, "");
   if (made) made = with_return_home([&] { return mount_new_namespace(path); });
-  if (!made) return pass_on(made);
+  if (!made) return propagate(made);
   return open(path);
 }
 
@@ -54,7 +54,7 @@ Result<Namespace> Namespace::create_scratch() {
     if (::unshare(CLONE_NEWNET) == 0) file = io::Fd{::open(own_namespace, O_RDONLY | O_CLOEXEC)};
     return file ? Result<>{} : fail_errno("creating a network namespace");
   });
-  if (!made) return pass_on(made);
+  if (!made) return propagate(made);
   return Namespace{std::move(file)};
 }
 

@@ -24,7 +24,7 @@ class Namespace {
   template <class Call>
   [[nodiscard]] std::invoke_result_t<Call> enter(Call call) const {
     std::invoke_result_t<Call> result = Failure{Error{}};
-    if (const auto entered = visit([&] { result = call(); }); !entered) return pass_on(entered);
+    if (const auto entered = visit([&] { result = call(); }); !entered) return propagate(entered);
     return result;
   }
 

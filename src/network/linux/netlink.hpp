@@ -95,7 +95,7 @@ class Socket {
     for (int attempt = 1;; ++attempt) {
       const auto done = exchange(request, what, take);
       if (done) return items;
-      if (!failed_with(done, ErrorKind::unavailable) || attempt == most_attempts) return pass_on(done);
+      if (!failed_with(done, ErrorKind::unavailable) || attempt == most_attempts) return propagate(done);
       items.clear();
     }
   }

@@ -18,8 +18,8 @@ using NftContext = std::unique_ptr<nft_ctx, void (*)(nft_ctx*)>;
 Result<> take_empty_descriptor_table() {
   if (::unshare(CLONE_FILES) != 0) return fail_errno("giving nftables a descriptor table of its own");
   ::close(STDERR_FILENO + 1);  // The table may be full, and listing it takes a descriptor.
-  const auto copies = io::list_folder("/proc/thread-self/fd");
-  if (!copies) return pass_on(copies);
+  const auto copies = io::list_dir("/proc/thread-self/fd");
+  if (!copies) return propagate(copies);
   for (const std::string& name : *copies) {
     if (const int copy = parse_integer<int>(name).value_or(0); copy > STDERR_FILENO) ::close(copy);
   }
@@ -27,7 +27,7 @@ Result<> take_empty_descriptor_table() {
 }
 
 Result<NftContext> open_nft_context() {
-  if (const auto taken = take_empty_descriptor_table(); !taken) return pass_on(taken);
+  if (const auto taken = take_empty_descriptor_table(); !taken) return propagate(taken);
   NftContext context{nft_ctx_new(NFT_CTX_DEFAULT), nft_ctx_free};
   nft_ctx_buffer_output(context.get());
   nft_ctx_buffer_error(context.get());
@@ -72,7 +72,7 @@ void NftSession::serve() {
     changed_.wait(lock, [this] { return is_closing_ || script_ != nullptr; });
     if (is_closing_) return;
     if (!context) context = open_nft_context();
-    reply_ = context ? run_nft_script(context->get(), *script_) : pass_on(context);
+    reply_ = context ? run_nft_script(context->get(), *script_) : propagate(context);
     script_ = nullptr;
     changed_.notify_all();
   }

@@ -22,13 +22,13 @@ Nftables::Nftables(netlink::Socket socket) : socket_(std::move(socket)) {}
 Result<Nftables> Nftables::open() {
   // Ours is opened first, because libnftables ends the process if it cannot open its own.
   auto socket = netlink::Socket::open(NETLINK_NETFILTER);
-  if (!socket) return pass_on(socket);
+  if (!socket) return propagate(socket);
   return Nftables{std::move(*socket)};
 }
 
 Result<> Nftables::set(Ruleset wanted) {
   const auto before = generation();
-  if (!before) return pass_on(before);
+  if (!before) return propagate(before);
   const bool is_known = std::exchange(present_generation_, std::nullopt) == *before;
   const std::string script = is_known ? change_script(present_, wanted) : replacement_script(wanted);
   if (auto ran = run(script); !ran) {
@@ -63,11 +63,11 @@ bool Nftables::was_disturbed() {
 Result<std::vector<std::string>> Nftables::differences() {
   if (!was_disturbed()) return std::vector<std::string>{};
   const auto scratch = Namespace::create_scratch();
-  auto model = scratch ? scratch->enter(Nftables::open) : pass_on(scratch);
-  if (!model) return pass_on(model);
-  if (const auto made = model->set(present_); !made) return pass_on(made);
+  auto model = scratch ? scratch->enter(Nftables::open) : propagate(scratch);
+  if (!model) return propagate(model);
+  if (const auto made = model->set(present_); !made) return propagate(made);
   const auto wanted = model->list();
-  if (!wanted) return pass_on(wanted);
+  if (!wanted) return propagate(wanted);
   const auto found = list();
   if (!found) return std::vector<std::string>{"the nftables table `ip shoal` is missing"};
   return compare_listings(*found, *wanted);
@@ -78,13 +78,13 @@ Result<std::string> Nftables::list() { return session_->run("list table ip shoal
 Result<std::uint32_t> Nftables::generation() {
   const auto replies = socket_.fetch({NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETGEN, 0, nfgenmsg{}},
                                      "reaching nftables (the kernel needs the module nf_tables)", parse_generation);
-  if (!replies) return pass_on(replies);
+  if (!replies) return propagate(replies);
   return replies->at(0);
 }
 
 Result<> Nftables::run(const std::string& script) {
   if (script.empty()) return {};
-  if (const auto ran = session_->run(script); !ran) return pass_on(ran);
+  if (const auto ran = session_->run(script); !ran) return propagate(ran);
   return {};
 }
 

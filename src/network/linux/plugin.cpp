@@ -77,7 +77,7 @@ Async<Result<Json>> create_endpoint(Attachments& attachments, Json request) {
   auto reply = describe_interface(request["Interface"], address->address);
   if (!reply) co_return reply;
   const auto created = co_await attachments.create(request["EndpointID"].string(), address->address);
-  if (!created) co_return pass_on(created);
+  if (!created) co_return propagate(created);
   co_return reply;
 }
 
@@ -119,7 +119,7 @@ Async<Result<Json>> answer_plugin_call(Attachments& attachments, std::string pat
   }
   if (path == "/NetworkDriver.Join") {
     const auto attachment = co_await attachments.join(id);
-    if (!attachment) co_return pass_on(attachment);
+    if (!attachment) co_return propagate(attachment);
     co_return describe(*attachment);
   }
   if (path == "/NetworkDriver.DeleteEndpoint") {

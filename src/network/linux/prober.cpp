@@ -39,7 +39,7 @@ std::optional<Ipv4> default_gateway() {
 
 }  // namespace
 
-Async<Probe> Prober::probe(Ptr<Topology> topology, Probe wanted, Duration patience) {
+Async<Probe> RouterPinger::probe(Ptr<Topology> topology, Probe wanted, Duration timeout) {
   const Instant began = io::now();
   std::map<NodeId, Ipv4> routers;
   for (const NodeId& id : wanted.routers) {
@@ -51,7 +51,7 @@ Async<Probe> Prober::probe(Ptr<Topology> topology, Probe wanted, Duration patien
   const std::optional<Ipv4> gateway = topology && wanted.gateway ? default_gateway() : std::nullopt;
   if (gateway) send(*gateway);
 
-  co_await io::sleep_until(began + patience);
+  co_await io::sleep_until(began + timeout);
   Probe replies{.gateway = gateway && last_replies_[*gateway] >= began};
   for (const auto& [id, address] : routers) {
     if (last_replies_[address] >= began) replies.routers.insert(id);
@@ -59,17 +59,17 @@ Async<Probe> Prober::probe(Ptr<Topology> topology, Probe wanted, Duration patien
   co_return replies;
 }
 
-void Prober::close() {
+void RouterPinger::close() {
   listening_ = {};
   socket_.reset();
   last_replies_.clear();
 }
 
 // A probe that cannot be sent is one that gets no reply.
-void Prober::send(Ipv4 address) {
+void RouterPinger::send(Ipv4 address) {
   if (!socket_) {
     const auto router = Namespace::open(router_path_);
-    auto opened = router ? router->enter(io::open_icmp) : pass_on(router);
+    auto opened = router ? router->enter(io::open_icmp) : propagate(router);
     if (!opened) return;
     socket_ = std::move(*opened);
     listening_ = io::Job{listen()};
@@ -78,7 +78,7 @@ void Prober::send(Ipv4 address) {
   std::ignore = socket_->send(echo_request, {to_string(address)});
 }
 
-Async<> Prober::listen() {
+Async<> RouterPinger::listen() {
   while (true) {
     const auto packet = co_await socket_->receive();
     if (!packet || !is_echo_reply(packet->data)) continue;

@@ -7,12 +7,12 @@
 
 namespace shoal::network {
 
-class Prober {
+class RouterPinger {
  public:
-  explicit Prober(std::string router_path) : router_path_(std::move(router_path)) {}
+  explicit RouterPinger(std::string router_path) : router_path_(std::move(router_path)) {}
 
   // As DataPlane::probe. With no topology or no router, nobody replies.
-  Async<Probe> probe(Ptr<Topology> topology, Probe wanted, Duration patience);
+  Async<Probe> probe(Ptr<Topology> topology, Probe wanted, Duration timeout);
   // Lets go of the router's namespace.
   void close();
 

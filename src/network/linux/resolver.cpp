@@ -19,7 +19,7 @@ constexpr Duration start_poll_interval = 10ms;
 constexpr Duration last_answers_limit = 250ms;
 constexpr std::size_t most_callers = 16;
 
-std::string control_path(const Folders& folders) { return folders.run + "/resolver.sock"; }
+std::string control_path(const Dirs& dirs) { return dirs.run + "/resolver.sock"; }
 
 // Text that differs between two files, and between two states of one. Empty if there is no such file.
 std::string version_of(const std::string& path) {
@@ -28,9 +28,9 @@ std::string version_of(const std::string& path) {
   return fmt::format("{}:{}:{}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-std::string greeting_for(const Folders& folders) {
+std::string greeting_for(const Dirs& dirs) {
   struct stat router{};
-  ::stat(router_path(folders).c_str(), &router);
+  ::stat(router_path(dirs).c_str(), &router);
   return fmt::format("{} {}\n", version_of("/proc/self/exe"), router.st_ino);
 }
 
@@ -56,14 +56,14 @@ class WatchedFile {
 };
 
 // Looks at the files for each query, so the daemon's save has taken effect as soon as it is made.
-class SavedKnowledge final : public dns::Knowledge {
+class SavedRecordSource final : public dns::RecordSource {
  public:
-  explicit SavedKnowledge(const Folders& folders) : topology_file_(live_topology_path(folders)) {}
+  explicit SavedRecordSource(const Dirs& dirs) : topology_file_(live_topology_path(dirs)) {}
 
-  const dns::Directory& directory() override {
+  const dns::Records& directory() override {
     if (const auto text = topology_file_.read_if_changed()) {
       if (auto topology = load_topology(*text)) {
-        directory_ = dns::Directory{share(std::move(*topology))};
+        directory_ = dns::Records{share(std::move(*topology))};
       } else {
         log::warning("the resolver keeps its names, as it cannot read the saved ones: {}", topology.error().message);
       }
@@ -79,7 +79,7 @@ class SavedKnowledge final : public dns::Knowledge {
  private:
   WatchedFile topology_file_;
   WatchedFile resolv_conf_{"/etc/resolv.conf"};
-  dns::Directory directory_{share(Topology{})};
+  dns::Records directory_{share(Topology{})};
   dns::HostConfig host_config_ = dns::parse_resolv_conf("");
 };
 
@@ -103,9 +103,9 @@ struct Call {
 
 Async<Result<Call>> call(std::string path) {
   auto stream = co_await io::connect_local(path);
-  if (!stream) co_return pass_on(stream);
+  if (!stream) co_return propagate(stream);
   auto greeting = co_await (*stream)->read();
-  if (!greeting) co_return pass_on(greeting);
+  if (!greeting) co_return propagate(greeting);
   if (greeting->empty()) co_return fail(ErrorKind::unavailable, "the resolver hung up");
   co_return Call{std::move(*stream), std::move(*greeting)};
 }
@@ -129,20 +129,20 @@ struct Sockets {
 Result<Sockets> open_sockets() {
   const HostPort where{to_string(resolver_address), dns::port};
   auto udp = io::bind_udp(where, io::Sharing::shared);
-  if (!udp) return pass_on(udp);
+  if (!udp) return propagate(udp);
   auto tcp = io::listen_tcp(where, io::Sharing::shared);
-  if (!tcp) return pass_on(tcp);
+  if (!tcp) return propagate(tcp);
   return Sockets{std::move(*udp), std::move(*tcp)};
 }
 
-Async<Result<>> dismiss_in_time(const Folders& folders) {
-  return io::within(start_limit, "stopping the resolver", dismiss(control_path(folders)));
+Async<Result<>> dismiss_in_time(const Dirs& dirs) {
+  return io::within(start_limit, "stopping the resolver", dismiss(control_path(dirs)));
 }
 
 }  // namespace
 
-Resolver::Resolver(Folders folders, std::function<void()> on_exit)
-    : folders_(std::move(folders)), program_(io::own_program()), on_exit_(std::move(on_exit)) {}
+Resolver::Resolver(Dirs dirs, std::function<void()> on_exit)
+    : dirs_(std::move(dirs)), program_(io::own_program()), on_exit_(std::move(on_exit)) {}
 
 Async<Result<>> Resolver::keep_running() {
   if (is_running_) co_return Result<>{};
@@ -151,17 +151,17 @@ Async<Result<>> Resolver::keep_running() {
 }
 
 Async<Result<>> Resolver::adopt_or_start() {
-  const std::string path = control_path(folders_);
+  const std::string path = control_path(dirs_);
   auto running = co_await call(path);
-  if (!running || running->greeting != greeting_for(folders_)) {
-    std::vector<std::string> command{program_, "resolver", "--data-dir", folders_.data, "--run-dir", folders_.run};
+  if (!running || running->greeting != greeting_for(dirs_)) {
+    std::vector<std::string> command{program_, "resolver", "--data-dir", dirs_.data, "--run-dir", dirs_.run};
     if (log::uses_json()) command.emplace_back("--log-format=json");
     const auto started = io::start_detached(command);
     if (!started) co_return started;
     do {
       co_await io::sleep_for(start_poll_interval);
       running = co_await call(path);
-    } while (!running || running->greeting != greeting_for(folders_));
+    } while (!running || running->greeting != greeting_for(dirs_));
   }
   is_running_ = true;
   watch_ = io::Job{watch(std::move(running->stream)), [this] {
@@ -175,30 +175,30 @@ Async<Result<>> Resolver::adopt_or_start() {
 Async<Result<>> Resolver::stop() {
   watch_ = {};
   is_running_ = false;
-  auto stopped = co_await dismiss_in_time(folders_);
+  auto stopped = co_await dismiss_in_time(dirs_);
   co_return stopped;
 }
 
-Async<Result<>> run_resolver(Folders folders) {
+Async<Result<>> run_resolver(Dirs dirs) {
   io::Job callers;  // Declared first, so that they are hung up on after the sockets have closed.
-  const auto router = Namespace::open(router_path(folders));
-  if (!router) co_return pass_on(router, "the resolver is started by `shoal daemon`, on a node in a cluster");
-  SavedKnowledge knowledge{folders};
-  knowledge.directory();
+  const auto router = Namespace::open(router_path(dirs));
+  if (!router) co_return propagate(router, "the resolver is started by `shoal daemon`, on a node in a cluster");
+  SavedRecordSource record_source{dirs};
+  record_source.directory();
   auto sockets = router->enter(open_sockets);
   if (failed_with(sockets, ErrorKind::conflict)) {  // The first release does not share its port.
-    std::ignore = co_await dismiss_in_time(folders);
+    std::ignore = co_await dismiss_in_time(dirs);
     sockets = router->enter(open_sockets);
   }
-  if (!sockets) co_return pass_on(sockets);
-  const io::Job queries{dns::serve(*sockets->udp, *sockets->tcp, knowledge)};
+  if (!sockets) co_return propagate(sockets);
+  const io::Job queries{dns::serve(*sockets->udp, *sockets->tcp, record_source)};
 
-  const auto relieved = co_await dismiss_in_time(folders);
+  const auto relieved = co_await dismiss_in_time(dirs);
   if (!relieved) co_return relieved;
-  auto control = io::listen_local(control_path(folders));
-  if (!control) co_return pass_on(control);
+  auto control = io::listen_local(control_path(dirs));
+  if (!control) co_return propagate(control);
   const io::Future<> dismissed;
-  callers = io::Job{attend_callers(std::move(*control), greeting_for(folders), dismissed.promise())};
+  callers = io::Job{attend_callers(std::move(*control), greeting_for(dirs), dismissed.promise())};
   co_await dismissed;
   sockets->udp->step_aside();
   co_await io::sleep_for(last_answers_limit);

@@ -11,13 +11,13 @@
 
 namespace shoal::network {
 
-inline std::string router_path(const Folders& folders) { return folders.run + "/router"; }
+inline std::string router_path(const Dirs& dirs) { return dirs.run + "/router"; }
 
 // One call at a time.
 class Resolver {
  public:
   // `on_exit` is called when the process ends by itself.
-  Resolver(Folders folders, std::function<void()> on_exit);
+  Resolver(Dirs dirs, std::function<void()> on_exit);
 
   // The router must exist.
   Async<Result<>> keep_running();
@@ -26,7 +26,7 @@ class Resolver {
  private:
   Async<Result<>> adopt_or_start();
 
-  Folders folders_;
+  Dirs dirs_;
   std::string program_;  // Read early: once an upgrade has replaced the file, the process no longer knows its path.
   std::function<void()> on_exit_;
   bool is_running_ = false;

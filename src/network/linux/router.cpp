@@ -38,23 +38,23 @@ std::string wireguard_problem(const Error& error) {
 
 }  // namespace
 
-Router::Router(std::string namespace_path, Wiring wiring, Nftables host_table, Nftables router_table)
+Router::Router(std::string namespace_path, LinkManager link_manager, Nftables host_table, Nftables router_table)
     : namespace_path_(std::move(namespace_path)),
-      wiring_(std::move(wiring)),
+      link_manager_(std::move(link_manager)),
       host_table_(std::move(host_table)),
       router_table_(std::move(router_table)) {}
 
 Result<Router> Router::open(const std::string& namespace_path) {
-  auto wiring = Wiring::open(namespace_path);
-  if (!wiring) return pass_on(wiring);
+  auto link_manager = LinkManager::open(namespace_path);
+  if (!link_manager) return propagate(link_manager);
   auto host_table = Nftables::open();
-  if (!host_table) return pass_on(host_table);
-  auto router_table = wiring->router_namespace().enter(Nftables::open);
-  if (!router_table) return pass_on(router_table);
-  return Router{namespace_path, std::move(*wiring), std::move(*host_table), std::move(*router_table)};
+  if (!host_table) return propagate(host_table);
+  auto router_table = link_manager->router_namespace().enter(Nftables::open);
+  if (!router_table) return propagate(router_table);
+  return Router{namespace_path, std::move(*link_manager), std::move(*host_table), std::move(*router_table)};
 }
 
-Result<Converged> Router::converge(const Ptr<Topology>& topology, const Holdings& holdings, Instant now) {
+Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldResources& holdings, Instant now) {
   if (std::exchange(is_ahead_, false) && topology->paths == topology_->paths) topology_ = topology;
   const bool is_thorough = now >= next_thorough_check_;
   if (is_thorough) next_thorough_check_ = now + thorough_check_interval;
@@ -69,7 +69,7 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const Holdings
     topology_ = nullptr;
     is_amended_ = false;
     auto rebuilt = rebuild(*topology, holdings);
-    if (!rebuilt) return pass_on(rebuilt);
+    if (!rebuilt) return propagate(rebuilt);
     problems = std::move(*rebuilt);
     if (problems.empty()) topology_ = topology;
     holdings_ = holdings;
@@ -80,11 +80,11 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const Holdings
                     "to and from {}",
                     host_firewall_.error().message, host_link));
   }
-  return Converged{std::move(problems), circumstances_.unlinked, unknown_bridges_};
+  return Converged{std::move(problems), kernel_state_.unlinked, unknown_bridges_};
 }
 
 bool Router::was_disturbed() {
-  return wiring_.has_changed() || host_table_.was_disturbed() || router_table_.was_disturbed();
+  return link_manager_.has_changed() || host_table_.was_disturbed() || router_table_.was_disturbed();
 }
 
 void Router::amend(const Topology& topology) {
@@ -92,9 +92,9 @@ void Router::amend(const Topology& topology) {
   const auto excerpts = topology_ ? excerpts_of(*topology_, topology) : std::nullopt;
   if (!excerpts) return;
   const auto& [before, after] = *excerpts;
-  if (host_rules(before, circumstances_).sets != host_rules(after, circumstances_).sets) return;
-  auto done = wiring_.reroute(before, after);
-  if (done) done = router_table_.amend(router_rules(before, circumstances_), router_rules(after, circumstances_));
+  if (host_rules(before, kernel_state_).sets != host_rules(after, kernel_state_).sets) return;
+  auto done = link_manager_.reroute(before, after);
+  if (done) done = router_table_.amend(router_rules(before, kernel_state_), router_rules(after, kernel_state_));
   if (done) done = forget_stale_flows(topology, holdings_.ports);
   if (!done) topology_ = nullptr;
   is_ahead_ = is_amended_ = done.has_value();
@@ -106,7 +106,7 @@ Problems Router::differences(const Topology& topology) {
     for (const std::string& difference : found ? *found : Problems{found.error().message})
       all.push_back(fmt::format("{}{}", where, difference));
   };
-  add("", wiring_.differences(topology));
+  add("", link_manager_.differences(topology));
   add("in the router, ", router_table_.differences());
   add("on the host, ", host_table_.differences());
   add("on the host, ", host_firewall_differences());
@@ -115,42 +115,43 @@ Problems Router::differences(const Topology& topology) {
 
 // Returns whether WireGuard is running. It is started only once a path needs it.
 Result<bool> Router::seal(const Topology& topology, const Bytes& private_key) {
-  if (!uses_wireguard(topology) && !wiring_.has_wireguard()) return false;
-  const auto link = wiring_.connect_sealed(topology);
-  if (!link) return pass_on(link);
+  if (!uses_wireguard(topology) && !link_manager_.has_wireguard()) return false;
+  const auto link = link_manager_.connect_sealed(topology);
+  if (!link) return propagate(link);
   std::pair wanted{*link, wireguard_config(topology, private_key)};
   if (wanted == wireguard_) return true;
   wireguard_.reset();
   const auto configure = [&] { return configure_wireguard(wanted.second, namespace_path_ + ".wg"); };
-  if (const auto configured = wiring_.router_namespace().enter(configure); !configured) return pass_on(configured);
+  if (const auto configured = link_manager_.router_namespace().enter(configure); !configured)
+    return propagate(configured);
   wireguard_ = std::move(wanted);
   return true;
 }
 
-Result<Problems> Router::rebuild(const Topology& topology, const Holdings& holdings) {
-  if (const auto connected = wiring_.connect_host(topology); !connected) return pass_on(connected);
-  const auto tunnel = wiring_.connect_peers(topology);
+Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& holdings) {
+  if (const auto connected = link_manager_.connect_host(topology); !connected) return propagate(connected);
+  const auto tunnel = link_manager_.connect_peers(topology);
   const auto sealed = seal(topology, holdings.wireguard_key);
-  const auto found = wiring_.bridges();
-  if (!found) return pass_on(found);
+  const auto found = link_manager_.bridges();
+  if (!found) return propagate(found);
   unknown_bridges_ = found->unknown;
   const Bridges bridges = with_answer(*found, holdings.bridges);
 
   // A backend has its route before it is drawn, nothing is forwarded before it is filtered, and a port leads
   // somewhere before the host hands it over.
-  const auto unlinked = wiring_.route(topology);
-  if (!unlinked) return pass_on(unlinked);
-  circumstances_ = {.held_ports = holdings.ports,
-                    .has_tunnel = tunnel.has_value(),
-                    .has_wireguard = sealed.value_or(false),
-                    .probe_port = holdings.probe_port,
-                    .engine_bridges = bridges.of_engine,
-                    .host_bridges = bridges.of_host,
-                    .unlinked = *unlinked};
-  auto done = router_table_.set(router_rules(topology, circumstances_));
-  if (done) done = wiring_.router_namespace().enter(start_forwarding);
-  if (done) done = host_table_.set(host_rules(topology, circumstances_));
-  if (!done) return pass_on(done);
+  const auto unlinked = link_manager_.route(topology);
+  if (!unlinked) return propagate(unlinked);
+  kernel_state_ = {.held_ports = holdings.ports,
+                   .has_tunnel = tunnel.has_value(),
+                   .has_wireguard = sealed.value_or(false),
+                   .probe_port = holdings.probe_port,
+                   .engine_bridges = bridges.of_engine,
+                   .host_bridges = bridges.of_host,
+                   .unlinked = *unlinked};
+  auto done = router_table_.set(router_rules(topology, kernel_state_));
+  if (done) done = link_manager_.router_namespace().enter(start_forwarding);
+  if (done) done = host_table_.set(host_rules(topology, kernel_state_));
+  if (!done) return propagate(done);
 
   Problems problems;
   if (!tunnel) problems.push_back(tunnel_problem(tunnel.error(), topology.settings.data_path_port));
@@ -165,7 +166,8 @@ Result<> Router::forget_stale_flows(const Topology& topology, const std::set<Por
   Backends backends = backends_of(topology);
   if (!swept_backends_ || backends.may_strand(*swept_backends_)) {
     const FlowTest is_stale = [&](const Flow& flow) { return is_stale_in_router(flow, backends); };
-    if (auto swept = wiring_.router_namespace().enter([&] { return forget_flows(is_stale); }); !swept) return swept;
+    if (auto swept = link_manager_.router_namespace().enter([&] { return forget_flows(is_stale); }); !swept)
+      return swept;
   }
   swept_backends_ = std::move(backends);
 
@@ -184,14 +186,14 @@ Result<> Router::remove() {
   auto done = host_table_.remove();
   if (done) done = close_host_firewall();
   // A container that mounts /run holds a copy of the namespace's mount, so the links would not go with ours.
-  if (done) done = wiring_.delete_links();
+  if (done) done = link_manager_.delete_links();
   if (done) done = Namespace::remove(namespace_path_);
   return done;
 }
 
 Result<bool> Router::has_connections(const Endpoint& endpoint) const {
   const FlowTest is_busy = [&](const Flow& flow) { return keeps_busy(flow, endpoint); };
-  return wiring_.router_namespace().enter([&] { return has_flow(is_busy); });
+  return link_manager_.router_namespace().enter([&] { return has_flow(is_busy); });
 }
 
 }  // namespace shoal::network

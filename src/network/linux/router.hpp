@@ -19,13 +19,13 @@ struct Converged {
 };
 
 // What the daemon has that the kernel must know of.
-struct Holdings {
+struct HeldResources {
   std::set<Port> ports;
   std::uint16_t probe_port = 0;
   Bytes wireguard_key;  // Private.
   Bridges bridges;      // What the engine has said about the unknown ones.
 
-  bool operator==(const Holdings&) const = default;
+  bool operator==(const HeldResources&) const = default;
 };
 
 class Router {
@@ -33,7 +33,7 @@ class Router {
   [[nodiscard]] static Result<Router> open(const std::string& namespace_path);
 
   // When neither the arguments nor the kernel have changed since the last call, this costs four system calls or so.
-  [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const Holdings& holdings, Instant now);
+  [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const HeldResources& holdings, Instant now);
 
   // A short cut for a change to other nodes' tasks, over the paths that are in use. `converge` must follow, and then
   // has little to do. Any other change is left to that call, and any failure too.
@@ -45,25 +45,25 @@ class Router {
 
   [[nodiscard]] Result<bool> has_connections(const Endpoint& endpoint) const;
 
-  Wiring& wiring() { return wiring_; }
+  LinkManager& link_manager() { return link_manager_; }
 
  private:
-  Router(std::string namespace_path, Wiring wiring, Nftables host_table, Nftables router_table);
-  Result<Problems> rebuild(const Topology& topology, const Holdings& holdings);
+  Router(std::string namespace_path, LinkManager link_manager, Nftables host_table, Nftables router_table);
+  Result<Problems> rebuild(const Topology& topology, const HeldResources& holdings);
   bool was_disturbed();
   Result<bool> seal(const Topology& topology, const Bytes& private_key);
   Result<> forget_stale_flows(const Topology& topology, const std::set<Port>& held_ports);
 
   std::string namespace_path_;
-  Wiring wiring_;
+  LinkManager link_manager_;
   Nftables host_table_;
   Nftables router_table_;
 
   // What the last call achieved. The topology is null if it fell short.
   Ptr<Topology> topology_;
   bool is_ahead_ = false;  // The kernel has been amended to the topology that `converge` is about to get.
-  Holdings holdings_;
-  Circumstances circumstances_;
+  HeldResources holdings_;
+  KernelState kernel_state_;
   std::set<std::string> unknown_bridges_;
   bool is_amended_ = false;  // The next thorough check is to read the kernel again.
   // What WireGuard was last told, and on which link.

@@ -205,8 +205,8 @@ class NetworkNumbers {
 };
 
 // From the name, so that a service and its predecessors count as one. A collision only costs a caller the forwarding.
-std::uint32_t service_number(const Balancer& balancer) {
-  return static_cast<std::uint32_t>(std::hash<std::string>{}(balancer.name));
+std::uint32_t service_number(const LoadBalancer& load_balancer) {
+  return static_cast<std::uint32_t>(std::hash<std::string>{}(load_balancer.name));
 }
 
 void add_members(Ruleset& rules, const Topology& topology) {
@@ -262,7 +262,7 @@ void add_local_interface(Ruleset& rules, const Interface& interface, const Netwo
 }
 
 void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology& topology) {
-  const Balancer* balancer = find_in(topology.balancers, endpoint.service);
+  const LoadBalancer* load_balancer = find_in(topology.load_balancers, endpoint.service);
   for (const Interface& interface : endpoint.interfaces) {
     const Network* network = find_in(topology.networks, interface.network);
     add_local_interface(rules, interface, network);
@@ -272,17 +272,17 @@ void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology
     }
     if (network && realm_around(*network, topology.networks).size() > 1)
       rules.sets["in_wider_realm"].add(to_string(address));
-    if (endpoint.may_leave) rules.sets["may_leave"].add(to_string(address));
-    if (balancer != nullptr)
-      rules.sets["service_of"].add(to_string(address), std::to_string(service_number(*balancer)));
+    if (endpoint.has_egress) rules.sets["may_leave"].add(to_string(address));
+    if (load_balancer != nullptr)
+      rules.sets["service_of"].add(to_string(address), std::to_string(service_number(*load_balancer)));
   }
   const Interface* primary = primary_interface(endpoint);
-  if (primary == nullptr || balancer == nullptr) return;
+  if (primary == nullptr || load_balancer == nullptr) return;
   const Ipv4 address = primary->address.address;
-  if (balancer->source_nat) rules.sets["source_nat"].add(to_string(address));
-  if (balancer->keeps_clients_public) rules.sets["keeps_clients_public"].add(to_string(address));
+  if (load_balancer->source_nat) rules.sets["source_nat"].add(to_string(address));
+  if (load_balancer->keeps_clients_public) rules.sets["keeps_clients_public"].add(to_string(address));
   // Serving or not: other nodes learn of a change a moment earlier or later than this one.
-  for (const auto* ports : {&balancer->ports, &balancer->standby_ports}) {
+  for (const auto* ports : {&load_balancer->ports, &load_balancer->standby_ports}) {
     for (const PortConfig& port : *ports)
       rules.sets["published"].add(fmt::format("{} . {} . {}", address, port.protocol, port.target));
   }
@@ -334,8 +334,8 @@ void add_frontend(Ruleset& rules, Balancing& balancing, const Frontend& frontend
 void add_vips(Ruleset& rules, const Topology& topology, const Usable& is_usable) {
   Balancing balancing{rules, "vip", "ip daddr", "ip daddr"};
   auto serving = serving_endpoints(topology);
-  for (const auto& [id, balancer] : topology.balancers) {
-    for (const Frontend& frontend : balancer->frontends) {
+  for (const auto& [id, load_balancer] : topology.load_balancers) {
+    for (const Frontend& frontend : load_balancer->frontends) {
       if (!frontend.vip || !topology.networks.contains(frontend.network)) continue;
       std::vector<std::string> backends;
       for (const Endpoint* endpoint : serving[id]) {
@@ -345,7 +345,7 @@ void add_vips(Ruleset& rules, const Topology& topology, const Usable& is_usable)
       }
       add_frontend(rules, balancing, frontend, backends);
       for (const Ipv4 address : frontend.forwards)
-        rules.sets["forwarded"].add(fmt::format("{} . {}", address, service_number(*balancer)));
+        rules.sets["forwarded"].add(fmt::format("{} . {}", address, service_number(*load_balancer)));
     }
   }
 }
@@ -368,11 +368,11 @@ void add_ports(Ruleset& rules, const Topology& topology, const Usable& is_usable
 }
 
 // After a reboot, or an engine's shutdown, other nodes still take this one's tasks for running. Silence tells them.
-bool has_lost_all_tasks(const Topology& topology, const Circumstances& circumstances) {
+bool has_lost_all_tasks(const Topology& topology, const KernelState& kernel_state) {
   const auto is_linked = [&](const Interface& interface) {
-    return !circumstances.unlinked.contains(interface.address.address);
+    return !kernel_state.unlinked.contains(interface.address.address);
   };
-  return !circumstances.unlinked.empty() && std::ranges::none_of(topology.endpoints, [&](const auto& entry) {
+  return !kernel_state.unlinked.empty() && std::ranges::none_of(topology.endpoints, [&](const auto& entry) {
     const Endpoint& endpoint = *entry.second;
     return is_local_backend(endpoint, topology) && std::ranges::any_of(endpoint.interfaces, is_linked);
   });
@@ -380,7 +380,7 @@ bool has_lost_all_tasks(const Topology& topology, const Circumstances& circumsta
 
 }  // namespace
 
-Ruleset router_rules(const Topology& topology, const Circumstances& circumstances) {
+Ruleset router_rules(const Topology& topology, const KernelState& kernel_state) {
   const NodeNumber number = own_number(topology);
   Ruleset rules;
   declare_sets(rules);
@@ -397,16 +397,16 @@ Ruleset router_rules(const Topology& topology, const Circumstances& circumstance
   }
   const Usable is_usable = [&](const Endpoint& endpoint, bool is_secret) {
     const auto is_unlinked = [&](const Interface& interface) {
-      return circumstances.unlinked.contains(interface.address.address);
+      return kernel_state.unlinked.contains(interface.address.address);
     };
     if (is_local(endpoint, topology)) return std::ranges::none_of(endpoint.interfaces, is_unlinked);
     if (is_on_relay_node(endpoint, topology)) return true;
     const Path& path = path_to(endpoint.node, topology);
-    return (path.sealed && circumstances.has_wireguard) || (!is_secret && path.direct && circumstances.has_tunnel);
+    return (path.sealed && kernel_state.has_wireguard) || (!is_secret && path.direct && kernel_state.has_tunnel);
   };
   add_vips(rules, topology, is_usable);
   add_ports(rules, topology, is_usable);
-  if (!has_lost_all_tasks(topology, circumstances)) rules.sets["probe_address"].add(to_string(node_address(number)));
+  if (!has_lost_all_tasks(topology, kernel_state)) rules.sets["probe_address"].add(to_string(node_address(number)));
   return rules;
 }
 

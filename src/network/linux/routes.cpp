@@ -110,7 +110,7 @@ template <class Header, class Key, class Value>
 Result<> read_table(netlink::Socket& socket, int type, const Header& header,
                     Entry<Key, Value> (*parse)(const Header&, const Attributes&), std::map<Key, Value>& table) {
   const auto entries = socket.fetch({type, NLM_F_DUMP, header}, "reading the router's routes", parse);
-  if (!entries) return pass_on(entries);
+  if (!entries) return propagate(entries);
   table.insert(entries->begin(), entries->end());
   return {};
 }
@@ -155,7 +155,7 @@ Result<Routing> read_routing(netlink::Socket& socket) {
   if (read) read = read_table(socket, RTM_GETNEIGH, ndmsg{.ndm_family = AF_INET}, parse_neighbour, routing.neighbours);
   if (read) read = read_table(socket, RTM_GETNEIGH, ndmsg{.ndm_family = AF_BRIDGE}, parse_path, routing.paths);
   if (read) read = read_table(socket, RTM_GETRULE, fib_rule_hdr{.family = AF_INET}, parse_rule, routing.tables);
-  if (!read) return pass_on(read);
+  if (!read) return propagate(read);
   return routing;
 }
 

@@ -11,7 +11,7 @@
 namespace shoal::network {
 
 // What the rules depend on besides the topology.
-struct Circumstances {
+struct KernelState {
   std::set<Port> held_ports;  // No other port is published.
   bool has_tunnel = false;    // Without these, the legs that need them lead nowhere.
   bool has_wireguard = false;
@@ -22,9 +22,9 @@ struct Circumstances {
 };
 
 // Balances, keeps networks apart, and sends replies back the way that the request came.
-Ruleset router_rules(const Topology& topology, const Circumstances& circumstances);
+Ruleset router_rules(const Topology& topology, const KernelState& kernel_state);
 
 // Hands published ports to the router, lets its traffic out, guards the tunnel, and diverts probes.
-Ruleset host_rules(const Topology& topology, const Circumstances& circumstances);
+Ruleset host_rules(const Topology& topology, const KernelState& kernel_state);
 
 }  // namespace shoal::network

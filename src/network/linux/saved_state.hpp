@@ -9,18 +9,18 @@
 
 namespace shoal::network {
 
-inline std::string live_topology_path(const Folders& folders) { return folders.run + "/topology.json"; }
+inline std::string live_topology_path(const Dirs& dirs) { return dirs.run + "/topology.json"; }
 
 struct Saved {
   Result<> live;
   Result<> lasting;
 };
-Saved save_state(const Topology& topology, const Keys& keys, const Folders& folders);
+Saved save_state(const Topology& topology, const Keys& keys, const Dirs& dirs);
 
 // Null if there is none. After a reboot, this also puts it back in the run folder.
-[[nodiscard]] Result<Ptr<Topology>> restore_topology_files(const Folders& folders);
+[[nodiscard]] Result<Ptr<Topology>> restore_topology_files(const Dirs& dirs);
 // New ones if there are none.
-[[nodiscard]] Result<Keys> restore_keys(const Folders& folders);
-[[nodiscard]] Result<> remove_state(const Folders& folders);
+[[nodiscard]] Result<Keys> restore_keys(const Dirs& dirs);
+[[nodiscard]] Result<> remove_state(const Dirs& dirs);
 
 }  // namespace shoal::network

@@ -31,8 +31,8 @@ std::uint64_t random_salt() {
 
 }  // namespace
 
-Scout::Scout(const Bytes& private_key, std::string router_path, std::function<void()> on_news)
-    : pathfinder_(private_key, random_salt()),
+PathProbeIo::PathProbeIo(const Bytes& private_key, std::string router_path, std::function<void()> on_news)
+    : discovery_(private_key, random_salt()),
       router_path_(std::move(router_path)),
       on_news_(std::move(on_news)),
       listener_(bind_spare_port()) {
@@ -40,36 +40,36 @@ Scout::Scout(const Bytes& private_key, std::string router_path, std::function<vo
   jobs_.spawn(keep_asking());
 }
 
-void Scout::follow(const Topology& topology) {
-  pathfinder_.follow(topology, std::max(ethernet_mtu, tunnel_mtu(topology) + vxlan_overhead), io::now());
-  if (pathfinder_.pause(io::now()) == quick_pace) ask_now_.nudge();
+void PathProbeIo::follow(const Topology& topology) {
+  discovery_.follow(topology, std::max(ethernet_mtu, tunnel_mtu(topology) + vxlan_overhead), io::now());
+  if (discovery_.pause(io::now()) == quick_pace) ask_now_.wake();
 }
 
-Result<std::uint16_t> Scout::listening_port() const {
-  if (!listener_) return pass_on(listener_);
+Result<std::uint16_t> PathProbeIo::listening_port() const {
+  if (!listener_) return propagate(listener_);
   return (*listener_)->address().port;
 }
 
-Async<> Scout::keep_asking() {
+Async<> PathProbeIo::keep_asking() {
   while (true) {
-    const std::vector<Dispatch> questions = pathfinder_.ask(io::now());
-    if (auto paths = pathfinder_.paths(); paths != announced_) {
+    const std::vector<OutgoingPacket> questions = discovery_.ask(io::now());
+    if (auto paths = discovery_.paths(); paths != announced_) {
       announced_ = std::move(paths);
       on_news_();
     }
     open_sockets();
-    for (const Dispatch& question : questions) send(question);
-    const Instant next = io::now() + pathfinder_.pause(io::now());
+    for (const OutgoingPacket& question : questions) send(question);
+    const Instant next = io::now() + discovery_.pause(io::now());
     co_await ask_now_.wait_until(next);
   }
 }
 
-void Scout::open_sockets() {
+void PathProbeIo::open_sockets() {
   if (!listener_) {
     listener_ = bind_spare_port();
     if (listener_) jobs_.spawn(listen(**listener_));
   }
-  if (!sender_ || (pathfinder_.is_in_doubt() && io::now() - sender_opened_at_ > sender_lasts_in_doubt)) {
+  if (!sender_ || (discovery_.is_in_doubt() && io::now() - sender_opened_at_ > sender_lasts_in_doubt)) {
     if (auto opened = sender_ ? bind_spare_port(sender_->address().port) : bind_spare_port())
       sender_ = std::move(*opened);
     sender_opened_at_ = io::now();
@@ -77,35 +77,35 @@ void Scout::open_sockets() {
   if (inner_ || std::ranges::none_of(announced_, [](const auto& entry) { return entry.second.wireguard.has_value(); }))
     return;
   const auto router = Namespace::open(router_path_);
-  auto opened =
-      router ? router->enter([] { return io::bind_unfragmented_udp({"0.0.0.0", inner_probe_port}); }) : pass_on(router);
+  auto opened = router ? router->enter([] { return io::bind_unfragmented_udp({"0.0.0.0", inner_probe_port}); })
+                       : propagate(router);
   if (!opened) return;
   inner_ = std::move(*opened);
   jobs_.spawn(listen(*inner_));
 }
 
-Async<> Scout::listen(io::DatagramSocket& socket) {
+Async<> PathProbeIo::listen(io::DatagramSocket& socket) {
   while (true) {
     const auto datagram = co_await socket.receive();
     if (!datagram) continue;
     const Ipv4 source = Ipv4::parse(datagram->from.host).value_or(Ipv4{});
-    const Hearing hearing = pathfinder_.hear(datagram->data, source, datagram->from.port, io::now());
+    const ReceiveResult hearing = discovery_.hear(datagram->data, source, datagram->from.port, io::now());
     if (hearing.answer) send(*hearing.answer);
-    if (hearing.has_news) ask_now_.nudge();
+    if (hearing.has_news) ask_now_.wake();
   }
 }
 
 // A probe that cannot be sent is one that gets no answer.
-void Scout::send(const Dispatch& dispatch) {
+void PathProbeIo::send(const OutgoingPacket& dispatch) {
   const auto send_by = [&dispatch](io::DatagramSocket* socket, Ipv4 address, std::uint16_t port) {
     if (socket != nullptr) std::ignore = socket->send(dispatch.datagram, {to_string(address), port});
   };
-  const auto& [medium, address, port] = dispatch.spot;
+  const auto& [medium, address, port] = dispatch.candidate;
   switch (medium) {
-    case Medium::vxlan: return send_by(sender_.get(), address, port);
-    case Medium::wireguard: return send_by(listener_ ? listener_->get() : nullptr, address, port);
-    case Medium::tunnel: return send_by(inner_.get(), tunnel_address(dispatch.peer), inner_probe_port);
-    case Medium::relay: return send_by(inner_.get(), relayed_address(dispatch.peer), inner_probe_port);
+    case ProbeTransport::vxlan: return send_by(sender_.get(), address, port);
+    case ProbeTransport::wireguard: return send_by(listener_ ? listener_->get() : nullptr, address, port);
+    case ProbeTransport::tunnel: return send_by(inner_.get(), tunnel_address(dispatch.peer), inner_probe_port);
+    case ProbeTransport::relay: return send_by(inner_.get(), relayed_address(dispatch.peer), inner_probe_port);
   }
 }
 

@@ -1,4 +1,4 @@
-// Gives a Pathfinder its sockets and its clock.
+// Gives a PathDiscovery its sockets and its clock.
 #pragma once
 
 #include "io/datagram.hpp"
@@ -8,13 +8,13 @@
 
 namespace shoal::network {
 
-class Scout {
+class PathProbeIo {
  public:
   // `on_news` is called when paths may have changed.
-  Scout(const Bytes& private_key, std::string router_path, std::function<void()> on_news);
+  PathProbeIo(const Bytes& private_key, std::string router_path, std::function<void()> on_news);
 
   void follow(const Topology& topology);
-  const Pathfinder& pathfinder() const { return pathfinder_; }
+  const PathDiscovery& discovery() const { return discovery_; }
   // The port to which the host is to divert probes.
   Result<std::uint16_t> listening_port() const;
 
@@ -22,20 +22,20 @@ class Scout {
   Async<> keep_asking();
   void open_sockets();
   Async<> listen(io::DatagramSocket& socket);
-  void send(const Dispatch& dispatch);
+  void send(const OutgoingPacket& dispatch);
 
-  Pathfinder pathfinder_;
+  PathDiscovery discovery_;
   std::string router_path_;
   std::function<void()> on_news_;
   std::map<NodeId, Path> announced_;
-  io::Nudge ask_now_;
+  io::WakeSignal ask_now_;
 
   // It hears all that is diverted, and the host makes what it sends come from WireGuard's port.
   Result<io::DatagramSocketPtr> listener_;
   io::DatagramSocketPtr sender_;  // For what goes to the data-path port.
   Instant sender_opened_at_;
   io::DatagramSocketPtr inner_;  // In the router, for what goes through WireGuard.
-  io::Jobs jobs_;
+  io::JobGroup jobs_;
 };
 
 }  // namespace shoal::network

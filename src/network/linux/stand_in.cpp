@@ -14,55 +14,55 @@ Ipv4 host_of(const HostPort& where) { return Ipv4::parse(where.host).value_or(Ip
 
 }  // namespace
 
-Result<std::unique_ptr<StandIn>> StandIn::open(const std::string& router_path, pki::Authority identity) {
+Result<std::unique_ptr<TproxyGateway>> TproxyGateway::open(const std::string& router_path, pki::Authority identity) {
   auto router = Namespace::open(router_path);
-  if (!router) return pass_on(router);
+  if (!router) return propagate(router);
   const HostPort where{to_string(resolver_address), stand_in_port};
   auto tcp = router->enter([&] { return io::listen_transparently(where); });
-  if (!tcp) return pass_on(tcp);
+  if (!tcp) return propagate(tcp);
   auto udp = router->enter([&] { return io::bind_transparently(where); });
-  if (!udp) return pass_on(udp);
-  return std::make_unique<StandIn>(std::move(*router), std::move(identity), std::move(*tcp), std::move(*udp));
+  if (!udp) return propagate(udp);
+  return std::make_unique<TproxyGateway>(std::move(*router), std::move(identity), std::move(*tcp), std::move(*udp));
 }
 
-StandIn::StandIn(Namespace router, pki::Authority identity, io::ListenerPtr tcp, io::DatagramSocketPtr udp)
+TproxyGateway::TproxyGateway(Namespace router, pki::Authority identity, io::ListenerPtr tcp, io::DatagramSocketPtr udp)
     : router_(std::move(router)),
       tcp_(std::move(tcp)),
       udp_(std::move(udp)),
-      trunks_(std::move(identity), nullptr,
-              [this](const TaskId& /*task*/, const Opening& opening) { return connect(opening); }) {
+      tunnels_(std::move(identity), nullptr,
+               [this](const TaskId& /*task*/, const FlowHeader& opening) { return connect(opening); }) {
   const auto reply_socket = [this](const HostPort& from, const HostPort& to) {
     return router_.enter([&] { return io::connect_udp_as(from, to); });
   };
-  serving_.spawn(io::serve(*tcp_, std::bind_front(&StandIn::carry_connection, this), most_connections));
-  serving_.spawn(serve_datagrams(*udp_, std::bind_front(&StandIn::carry, this, Protocol::udp), reply_socket));
+  serving_.spawn(io::serve(*tcp_, std::bind_front(&TproxyGateway::carry_connection, this), most_connections));
+  serving_.spawn(serve_datagrams(*udp_, std::bind_front(&TproxyGateway::carry, this, Protocol::udp), reply_socket));
 }
 
-void StandIn::follow(Ptr<Topology> topology) {
+void TproxyGateway::follow(Ptr<Topology> topology) {
   if (topology == topology_) return;
   topology_ = std::move(topology);
-  trunks_.follow(topology_);
+  tunnels_.follow(topology_);
 }
 
-Async<> StandIn::carry_connection(io::StreamPtr client) { co_await carry(Protocol::tcp, *client); }
+Async<> TproxyGateway::carry_connection(io::StreamPtr client) { co_await carry(Protocol::tcp, *client); }
 
 // The router lets no client of a published port in with a task's address.
-Async<> StandIn::carry(Protocol protocol, io::Stream& client) {
-  Opening opening{protocol, host_of(client.remote_address()), host_of(client.local_address()),
-                  client.local_address().port};
-  if (trunks_.atlas().holder_of(*opening.from) == nullptr) opening.from.reset();
-  const auto server = co_await trunks_.open(opening);
+Async<> TproxyGateway::carry(Protocol protocol, io::Stream& client) {
+  FlowHeader opening{protocol, host_of(client.remote_address()), host_of(client.local_address()),
+                     client.local_address().port};
+  if (tunnels_.flow_policy().holder_of(*opening.from) == nullptr) opening.from.reset();
+  const auto server = co_await tunnels_.open(opening);
   if (server) co_await io::splice(client, **server);
   if (!server) log::debug("relaying to {}: {}", opening.to, server.error().message);
 }
 
 // For a client of a published port it uses the node's address, which the router then turns into the public alias.
-Async<Result<io::StreamPtr>> StandIn::connect(Opening opening) {
+Async<Result<io::StreamPtr>> TproxyGateway::connect(FlowHeader opening) {
   const HostPort from{to_string(opening.from.value_or(node_address(own_number(*topology_))))};
   const HostPort to{to_string(opening.to), opening.port};
   if (opening.protocol != Protocol::tcp) {
     auto socket = router_.enter([&] { return io::connect_udp_as(from, to); });
-    if (!socket) co_return pass_on(socket);
+    if (!socket) co_return propagate(socket);
     co_return as_stream(std::move(*socket), to);
   }
   std::optional<Async<Result<io::StreamPtr>>> connecting;
@@ -70,7 +70,7 @@ Async<Result<io::StreamPtr>> StandIn::connect(Opening opening) {
     connecting.emplace(io::connect_tcp_as(from, to));
     return Result<>{};
   });
-  if (!entered) co_return pass_on(entered);
+  if (!entered) co_return propagate(entered);
   auto stream = co_await *connecting;
   co_return stream;
 }

@@ -10,25 +10,26 @@
 
 namespace shoal::network {
 
-class StandIn {
+class TproxyGateway {
  public:
-  [[nodiscard]] static Result<std::unique_ptr<StandIn>> open(const std::string& router_path, pki::Authority identity);
-  StandIn(Namespace router, pki::Authority identity, io::ListenerPtr tcp, io::DatagramSocketPtr udp);
+  [[nodiscard]] static Result<std::unique_ptr<TproxyGateway>> open(const std::string& router_path,
+                                                                   pki::Authority identity);
+  TproxyGateway(Namespace router, pki::Authority identity, io::ListenerPtr tcp, io::DatagramSocketPtr udp);
 
   void follow(Ptr<Topology> topology);
-  const Trunks& trunks() const { return trunks_; }
+  const TunnelPool& tunnels() const { return tunnels_; }
 
  private:
   Async<> carry_connection(io::StreamPtr client);
   Async<> carry(Protocol protocol, io::Stream& client);
-  Async<Result<io::StreamPtr>> connect(Opening opening);
+  Async<Result<io::StreamPtr>> connect(FlowHeader opening);
 
   Namespace router_;
   Ptr<Topology> topology_;
   io::ListenerPtr tcp_;
   io::DatagramSocketPtr udp_;
-  Trunks trunks_;
-  io::Jobs serving_;
+  TunnelPool tunnels_;
+  io::JobGroup serving_;
 };
 
 }  // namespace shoal::network

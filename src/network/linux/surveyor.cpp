@@ -15,36 +15,36 @@ constexpr int rest_per_reading_time = 100;
 
 }  // namespace
 
-const Reach& Surveyor::survey() {
+const NetworkInfo& HostNetworkMonitor::survey() {
   is_stale_ = (news_ && news_->has_heard()) || is_stale_;
   const Instant began = io::now();
-  if (!is_stale_ || began < next_reading_) return reach_;
+  if (!is_stale_ || began < next_reading_) return network_info_;
   const auto done = read();
   if (!done) log::debug("surveying the host's network: {}", done.error().message);
   is_stale_ = !done;
   next_reading_ = began + (io::now() - began) * rest_per_reading_time;
-  return reach_;
+  return network_info_;
 }
 
-Result<> Surveyor::read() {
+Result<> HostNetworkMonitor::read() {
   if (!news_) {
     // The routes of a link that goes down are removed without a word.
     auto opened = netlink::Socket::open(NETLINK_ROUTE, {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_ROUTE});
-    if (!opened) return pass_on(opened);
+    if (!opened) return propagate(opened);
     news_ = std::move(*opened);
   }
   auto socket = netlink::Socket::open(NETLINK_ROUTE);
-  if (!socket) return pass_on(socket);
+  if (!socket) return propagate(socket);
   const auto addresses = list_addresses(*socket);
-  if (!addresses) return pass_on(addresses);
+  if (!addresses) return propagate(addresses);
   auto ranges = list_routed_ranges(*socket);
-  if (!ranges) return pass_on(ranges);
+  if (!ranges) return propagate(ranges);
 
-  Reach reach{.ranges = std::move(*ranges)};
+  NetworkInfo network_info{.ranges = std::move(*ranges)};
   for (const auto& [link, address] : *addresses) {
-    if (!is_engine_bridge(link)) reach.addresses.push_back(address);
+    if (!is_engine_bridge(link)) network_info.addresses.push_back(address);
   }
-  reach_ = within_limits(std::move(reach));
+  network_info_ = within_limits(std::move(network_info));
   return {};
 }
 

@@ -7,10 +7,10 @@
 
 namespace shoal::network {
 
-class Surveyor {
+class HostNetworkMonitor {
  public:
   // Has no keys. It reads the kernel's tables only if they have changed, and gives the last reading if that fails.
-  const Reach& survey();
+  const NetworkInfo& survey();
 
  private:
   Result<> read();
@@ -18,7 +18,7 @@ class Surveyor {
   std::optional<netlink::Socket> news_;
   bool is_stale_ = true;
   Instant next_reading_;
-  Reach reach_;
+  NetworkInfo network_info_;
 };
 
 }  // namespace shoal::network

@@ -16,7 +16,7 @@ constexpr Duration wg_timeout = 10s;
 
 Result<> run(const std::vector<std::string>& arguments) {
   const auto finished = io::run_program(arguments, wg_timeout);
-  if (!finished) return pass_on(finished);
+  if (!finished) return propagate(finished);
   if (finished->exit_code == 0) return {};
   return fail(ErrorKind::internal, "{} failed: {}", arguments.front(), trim(finished->output));
 }
@@ -25,7 +25,7 @@ bool kernel_has_wireguard() {
   const auto scratch = Namespace::create_scratch();
   const auto try_it = [&]() -> Result<> {
     auto socket = netlink::Socket::open(NETLINK_ROUTE);
-    return socket ? create_link(*socket, wireguard_link, "wireguard", scratch->descriptor()) : pass_on(socket);
+    return socket ? create_link(*socket, wireguard_link, "wireguard", scratch->descriptor()) : propagate(socket);
   };
   return scratch && scratch->enter(try_it);
 }
@@ -58,7 +58,7 @@ Result<> create_wireguard(netlink::Socket& host, int far) {
     if (auto started = run({"wireguard-go", std::string{wireguard_link}}); !started) return started;
   }
   const auto link = get_link(host, wireguard_link);
-  if (!link) return pass_on(link);
+  if (!link) return propagate(link);
   // It looks its link up by name as it starts, and answers only after that.
   if (auto ready = run({"wg", "show", link->name, "listen-port"}); !ready) return ready;
   return move_link(host, *link, far);

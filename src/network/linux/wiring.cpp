@@ -32,10 +32,10 @@ Result<> set_task_link_parameters(const std::string& link) {
 Result<LinkIndex> bring_up_at(netlink::Socket& socket, std::string_view name, Ipv4 address,
                               std::optional<std::uint32_t> mtu = {}) {
   const auto link = get_link(socket, name);
-  if (!link) return pass_on(link);
+  if (!link) return propagate(link);
   auto done = bring_up(socket, *link, mtu.value_or(link->mtu));
   if (done) done = add_address(socket, link->index, address);
-  if (!done) return pass_on(done);
+  if (!done) return propagate(done);
   return link->index;
 }
 
@@ -84,47 +84,47 @@ Result<TaskLinkNames> task_link_names(std::string_view endpoint_id) {
   return TaskLinkNames{fmt::format("{}{}", task_link_prefix, start), fmt::format("sh{}", start)};
 }
 
-Wiring::Wiring(Namespace router_namespace, Side host, Side router, netlink::Socket route_news)
+LinkManager::LinkManager(Namespace router_namespace, Side host, Side router, netlink::Socket route_news)
     : namespace_(std::move(router_namespace)),
       host_(std::move(host)),
       router_(std::move(router)),
       route_news_(std::move(route_news)) {}
 
-Result<Wiring> Wiring::open(const std::string& path) {
+Result<LinkManager> LinkManager::open(const std::string& path) {
   const auto open_side = [](std::initializer_list<int> groups) -> Result<Side> {
     auto requests = netlink::Socket::open(NETLINK_ROUTE);
-    if (!requests) return pass_on(requests);
+    if (!requests) return propagate(requests);
     auto news = netlink::Socket::open(NETLINK_ROUTE, groups);
-    if (!news) return pass_on(news);
+    if (!news) return propagate(news);
     return Side{std::move(*requests), std::move(*news)};
   };
   auto space = Namespace::open_or_create(path);
-  if (!space) return pass_on(space);
-  if (const auto set = space->enter(set_router_parameters); !set) return pass_on(set);
+  if (!space) return propagate(space);
+  if (const auto set = space->enter(set_router_parameters); !set) return propagate(set);
   auto host = open_side({RTNLGRP_LINK, RTNLGRP_IPV4_ROUTE});
-  if (!host) return pass_on(host);
+  if (!host) return propagate(host);
   auto router = space->enter([&] { return open_side({RTNLGRP_LINK}); });
-  if (!router) return pass_on(router);
+  if (!router) return propagate(router);
   auto route_news = space->enter(
       [] { return netlink::Socket::open(NETLINK_ROUTE, {RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV4_RULE, RTNLGRP_NEIGH}); });
-  if (!route_news) return pass_on(route_news);
-  return Wiring{std::move(*space), std::move(*host), std::move(*router), std::move(*route_news)};
+  if (!route_news) return propagate(route_news);
+  return LinkManager{std::move(*space), std::move(*host), std::move(*router), std::move(*route_news)};
 }
 
-bool Wiring::has_changed() {
+bool LinkManager::has_changed() {
   const bool in_host = host_.news.has_heard();
   const bool in_router = router_.news.has_heard();
   return route_news_.has_heard() || in_host || in_router;
 }
 
-Result<> Wiring::create_uplink(std::uint32_t mtu) {
+Result<> LinkManager::create_uplink(std::uint32_t mtu) {
   // One of this name would lead to a router that is no longer mounted.
   if (auto deleted = delete_link(host_.requests, host_link); !deleted) return deleted;
   return create_veth(host_.requests, {host_link, mac_of(host_address), mtu}, {uplink, mac_of(router_address), mtu},
                      namespace_.descriptor());
 }
 
-Result<> Wiring::connect_host(const Topology& topology) {
+Result<> LinkManager::connect_host(const Topology& topology) {
   const std::uint32_t mtu = std::max(ethernet_mtu, tunnel_mtu(topology));
   if (failed_with(get_link(router_.requests, uplink), ErrorKind::not_found)) {
     if (auto created = create_uplink(mtu); !created) return created;
@@ -132,7 +132,7 @@ Result<> Wiring::connect_host(const Topology& topology) {
   auto link = bring_up_at(router_.requests, "lo", resolver_address);
   if (link) link = bring_up_at(router_.requests, uplink, router_address, mtu);
   if (link) link = bring_up_at(host_.requests, host_link, host_address, mtu);
-  if (!link) return pass_on(link);
+  if (!link) return propagate(link);
   // The host's routes may be a great many, so they are not read. Putting one that is there changes nothing.
   Routing to_router;
   for (const Ipv4 address : {router_address, public_entry_address}) to_router.routes[{main_table, {address}}] = {*link};
@@ -140,7 +140,8 @@ Result<> Wiring::connect_host(const Topology& topology) {
 }
 
 // `outside` is where the packets that carry it come and go.
-Result<> Wiring::connect_tunnel(Side& outside, std::string_view name, std::uint16_t port, const Topology& topology) {
+Result<> LinkManager::connect_tunnel(Side& outside, std::string_view name, std::uint16_t port,
+                                     const Topology& topology) {
   if (!topology.peers.contains(topology.settings.self))
     return fail(ErrorKind::invalid, "the cluster does not list this node");
   const Ipv4 address = node_address(own_number(topology));
@@ -151,70 +152,70 @@ Result<> Wiring::connect_tunnel(Side& outside, std::string_view name, std::uint1
     if (made) made = create_vxlan(outside.requests, wanted, port, namespace_.descriptor());
     if (!made) return made;
   }
-  if (const auto up = bring_up_at(router_.requests, name, address, wanted.mtu); !up) return pass_on(up);
+  if (const auto up = bring_up_at(router_.requests, name, address, wanted.mtu); !up) return propagate(up);
   return {};
 }
 
-Result<> Wiring::connect_peers(const Topology& topology) {
+Result<> LinkManager::connect_peers(const Topology& topology) {
   return connect_tunnel(host_, tunnel_link, topology.settings.data_path_port, topology);
 }
 
-bool Wiring::has_wireguard() { return get_link(router_.requests, wireguard_link).has_value(); }
+bool LinkManager::has_wireguard() { return get_link(router_.requests, wireguard_link).has_value(); }
 
-Result<LinkIndex> Wiring::connect_sealed(const Topology& topology) {
+Result<LinkIndex> LinkManager::connect_sealed(const Topology& topology) {
   if (!has_wireguard()) {
     if (const auto created = create_wireguard(host_.requests, namespace_.descriptor()); !created)
-      return pass_on(created);
+      return propagate(created);
   }
   const NodeNumber self = own_number(topology);
   auto link = bring_up_at(router_.requests, wireguard_link, tunnel_address(self), wireguard_mtu);
   if (!link) return link;
   auto done = add_address(router_.requests, *link, relayed_address(self));
   if (done) done = connect_tunnel(router_, sealed_link, inner_vxlan_port, topology);
-  if (!done) return pass_on(done);
+  if (!done) return propagate(done);
   return link;
 }
 
-Result<Link> Wiring::bring_up_task_link(const std::string& name) {
+Result<Link> LinkManager::bring_up_task_link(const std::string& name) {
   auto link = get_link(router_.requests, name);
   if (!link) return link;
   auto done = namespace_.enter([&] { return set_task_link_parameters(name); });
   if (done) done = bring_up(router_.requests, *link, link->mtu);
-  if (!done) return pass_on(done);
+  if (!done) return propagate(done);
   return link;
 }
 
-Result<std::set<Ipv4>> Wiring::route(const Topology& topology) {
+Result<std::set<Ipv4>> LinkManager::route(const Topology& topology) {
   auto links = list_links(router_.requests);
-  if (!links) return pass_on(links);
+  if (!links) return propagate(links);
   const std::set<Ipv4> local = local_addresses(topology);
   for (Link& link : *links) {
     if (!is_task_link(link)) continue;
     if (local.contains(address_in(link.mac))) {
       link.is_up = link.is_up || bring_up_task_link(link.name);
     } else if (!link.has_carrier) {  // One that a container still uses only loses its route.
-      if (auto deleted = delete_link(router_.requests, link.name); !deleted) return pass_on(deleted);
+      if (auto deleted = delete_link(router_.requests, link.name); !deleted) return propagate(deleted);
     }
   }
   routed_links_ = usable_links(*links);
   const auto present = read_routing(router_.requests);
-  if (!present) return pass_on(present);
+  if (!present) return propagate(present);
   if (const auto changed = change_routing(router_.requests, *present, plan_routing(topology, routed_links_)); !changed)
-    return pass_on(changed);
+    return propagate(changed);
   return unlinked_addresses(topology, routed_links_);
 }
 
-Result<> Wiring::reroute(const Topology& before, const Topology& after) {
+Result<> LinkManager::reroute(const Topology& before, const Topology& after) {
   auto done = change_routing(router_.requests, plan_routing(before, routed_links_), plan_routing(after, routed_links_));
   route_news_.has_heard();  // Of this very change.
   return done;
 }
 
-Result<std::vector<std::string>> Wiring::differences(const Topology& topology) {
+Result<std::vector<std::string>> LinkManager::differences(const Topology& topology) {
   const auto links = list_links(router_.requests);
-  if (!links) return pass_on(links);
+  if (!links) return propagate(links);
   const auto present = read_routing(router_.requests);
-  if (!present) return pass_on(present);
+  if (!present) return propagate(present);
   const RouterLinks usable = usable_links(*links);
   std::vector<std::string> differences;
   if (const auto link = get_link(host_.requests, host_link); !link || !link->has_carrier)
@@ -239,15 +240,15 @@ Result<std::vector<std::string>> Wiring::differences(const Topology& topology) {
   return differences;
 }
 
-Result<Bridges> Wiring::bridges() {
+Result<Bridges> LinkManager::bridges() {
   const auto links = list_links(host_.requests);
-  if (!links) return pass_on(links);
+  if (!links) return propagate(links);
   return find_bridges(*links);
 }
 
-Result<> Wiring::attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu) {
+Result<> LinkManager::attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu) {
   const auto links = list_links(router_.requests);
-  if (!links) return pass_on(links);
+  if (!links) return propagate(links);
   for (const Link& earlier : *links) {  // Left by a start that failed, or by an engine that was killed.
     if (!is_task_link(earlier) || address_in(earlier.mac) != address) continue;
     if (auto deleted = delete_link(router_.requests, earlier.name); !deleted) return deleted;
@@ -256,23 +257,23 @@ Result<> Wiring::attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t 
                              {names.in_router, mac_facing(address), mtu, alias_route_group}, namespace_.descriptor());
   if (!created) return created;
   const auto link = bring_up_task_link(names.in_router);
-  if (!link) return pass_on(link);
+  if (!link) return propagate(link);
   Routing to_task;
   add_task_route(to_task, address, link->index);
   return change_routing(router_.requests, {}, to_task);
 }
 
-Result<Ipv4> Wiring::attached_address(const TaskLinkNames& names) {
+Result<Ipv4> LinkManager::attached_address(const TaskLinkNames& names) {
   const auto link = get_link(router_.requests, names.in_router);
-  if (!link) return pass_on(link);
+  if (!link) return propagate(link);
   return address_in(link->mac);
 }
 
-Result<> Wiring::detach(const TaskLinkNames& names) { return delete_link(router_.requests, names.in_router); }
+Result<> LinkManager::detach(const TaskLinkNames& names) { return delete_link(router_.requests, names.in_router); }
 
-Result<> Wiring::delete_links() {
+Result<> LinkManager::delete_links() {
   const auto links = list_links(router_.requests);
-  if (!links) return pass_on(links);
+  if (!links) return propagate(links);
   for (const Link& link : *links) {
     if (link.name != tunnel_link && link.name != sealed_link && link.name != wireguard_link && !is_task_link(link))
       continue;

@@ -17,10 +17,10 @@ struct TaskLinkNames {
 };
 [[nodiscard]] Result<TaskLinkNames> task_link_names(std::string_view endpoint_id);
 
-class Wiring {
+class LinkManager {
  public:
   // Adopts the namespace that is mounted at `path`, or makes one.
-  [[nodiscard]] static Result<Wiring> open(const std::string& path);
+  [[nodiscard]] static Result<LinkManager> open(const std::string& path);
 
   const Namespace& router_namespace() const { return namespace_; }
 
@@ -52,7 +52,7 @@ class Wiring {
     netlink::Socket news;
   };
 
-  Wiring(Namespace router_namespace, Side host, Side router, netlink::Socket route_news);
+  LinkManager(Namespace router_namespace, Side host, Side router, netlink::Socket route_news);
   Result<> create_uplink(std::uint32_t mtu);
   Result<> connect_tunnel(Side& outside, std::string_view name, std::uint16_t port, const Topology& topology);
   Result<Link> bring_up_task_link(const std::string& name);

@@ -12,7 +12,7 @@ namespace shoal::network {
 inline constexpr Duration quick_pace = 200ms;
 
 // What the rest of the cluster means for one pair.
-struct Terms {
+struct PeerConfig {
   Ptr<Peer> peer;
   std::optional<Ipv4> own_pin;  // The address that this node was told to use.
   std::uint16_t data_path_port = 0;
@@ -25,37 +25,37 @@ struct Terms {
   std::optional<std::uint32_t> relay_mtu;  // Set while there is a tunnel to a third node that relays.
 };
 
-struct Question {
-  Spot spot;
+struct Ping {
+  PathCandidate candidate;
   std::uint32_t size = 0;
 };
 
 // For `shoal doctor`.
-struct Standing {
+struct PathStatistics {
   Duration direct_round_trip{};
   Duration sealed_round_trip{};
   std::uint32_t sealed_wire_mtu = 0;
   bool is_heard = false;  // Whether the peer's own probes get to this node's data-path port.
 };
 
-class Course {
+class PeerPathSelector {
  public:
   // What an earlier daemon had found is taken to hold still, so that a restart disturbs no traffic.
-  Course(Terms terms, Path saved);
+  PeerPathSelector(PeerConfig terms, Path saved);
 
-  const Terms& terms() const { return terms_; }
-  void set_terms(Terms terms, Instant now);
+  const PeerConfig& terms() const { return terms_; }
+  void set_terms(PeerConfig terms, Instant now);
 
-  std::vector<Question> questions_due(Instant now);
+  std::vector<Ping> questions_due(Instant now);
   // Whether the next questions are due at the quick pace.
   bool is_busy(Instant now) const;
   // Returns whether there is now something to ask at once.
-  bool hear_question(const PathProbe& question, const Spot& source, Instant now);
+  bool hear_question(const PathProbe& question, const PathCandidate& source, Instant now);
   void hear_answer(const PathProbe& answer, Instant asked, Instant now);
 
   const Path& path() const { return path_; }
-  Standing standing(Instant now) const;
-  bool welcomes(const Spot& source) const;
+  PathStatistics standing(Instant now) const;
+  bool welcomes(const PathCandidate& source) const;
   // This node's own wish. The peer's is granted too, but not repeated to it.
   bool needs_tunnel(Instant now) const;
   bool needs_relay(Instant now) const;
@@ -64,24 +64,26 @@ class Course {
 
  private:
   void presume(const Path& path, Instant deadline);
-  void update_spots(Instant now);
+  void update_candidates(Instant now);
   void decide(Instant now);
   void choose_dial(Instant now);
-  std::optional<Spot> best_of(Medium medium) const;
+  std::optional<PathCandidate> best_of(ProbeTransport medium) const;
   Path path_of_choices() const;
-  bool is_in_use(const Spot& spot) const { return spot == direct_ || spot == dial_ || spot == sealed_; }
-  bool is_better(const Spot& spot, const Spot& other) const;
-  bool is_worth_trying(Medium medium, Instant now) const;
-  bool is_measuring(const Spot& spot, const Trial& trial, Instant now) const;
-  Duration pace_of(const Spot& spot, const Trial& trial, Instant now) const;
+  bool is_in_use(const PathCandidate& candidate) const {
+    return candidate == direct_ || candidate == dial_ || candidate == sealed_;
+  }
+  bool is_better(const PathCandidate& candidate, const PathCandidate& other) const;
+  bool is_worth_trying(ProbeTransport medium, Instant now) const;
+  bool is_measuring(const PathCandidate& candidate, const CandidateState& trial, Instant now) const;
+  Duration pace_of(const PathCandidate& candidate, const CandidateState& trial, Instant now) const;
 
-  Terms terms_;
-  std::map<Spot, Trial> trials_;
-  std::map<Spot, Instant> heard_from_;  // Where the peer's questions have come from, and when last.
+  PeerConfig terms_;
+  std::map<PathCandidate, CandidateState> trials_;
+  std::map<PathCandidate, Instant> heard_from_;  // Where the peer's questions have come from, and when last.
 
-  std::optional<Spot> direct_;
-  std::optional<Spot> dial_;  // Where WireGuard is told that the peer is.
-  std::optional<Spot> sealed_;
+  std::optional<PathCandidate> direct_;
+  std::optional<PathCandidate> dial_;  // Where WireGuard is told that the peer is.
+  std::optional<PathCandidate> sealed_;
   Path path_;
 
   bool is_tunnel_asked_for_ = false;

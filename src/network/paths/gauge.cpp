@@ -18,7 +18,7 @@ std::vector<std::uint32_t> sizes_between(std::uint32_t low, std::uint32_t high) 
 
 }  // namespace
 
-void Gauge::limit(std::uint32_t ceiling) {
+void PmtuProber::limit(std::uint32_t ceiling) {
   ceiling = std::max(ceiling, floor);
   if (ceiling == ceiling_) return;
   ceiling_ = ceiling;
@@ -27,7 +27,7 @@ void Gauge::limit(std::uint32_t ceiling) {
   next_search_ = {};
 }
 
-std::vector<std::uint32_t> Gauge::next_round(Instant now, Duration rest) {
+std::vector<std::uint32_t> PmtuProber::next_round(Instant now, Duration rest) {
   if (round_.empty()) {
     // Most searches only find that nothing has changed.
     round_ = mtu_ < ceiling_ ? std::vector{mtu_, mtu_ + 1} : std::vector{ceiling_};
@@ -47,7 +47,7 @@ std::vector<std::uint32_t> Gauge::next_round(Instant now, Duration rest) {
 }
 
 // Plans the next round, unless the search is over.
-bool Gauge::conclude_round() {
+bool PmtuProber::conclude_round() {
   if (passed_ >= ceiling_) return true;
   const auto lost = std::ranges::upper_bound(round_, passed_);
   const bool is_at_the_edge = lost != round_.end() && *lost == passed_ + 1;
@@ -56,7 +56,7 @@ bool Gauge::conclude_round() {
   return confirmations_ == confirmations_needed;
 }
 
-void Gauge::note_answer(std::uint32_t size, Instant asked) {
+void PmtuProber::note_answer(std::uint32_t size, Instant asked) {
   if (asked >= search_began_) passed_ = std::clamp(size, std::min(passed_, ceiling_), ceiling_);
   if (size == 0 && asked >= round_began_) is_round_over_ = true;
 }

@@ -10,12 +10,12 @@
 
 namespace shoal::network {
 
-class Gauge {
+class PmtuProber {
  public:
   static constexpr std::uint32_t floor = 576;
 
   // Until the first search ends, the path is taken to carry `presumed`.
-  explicit Gauge(std::uint32_t presumed = 1500) : mtu_(presumed), ceiling_(presumed) {}
+  explicit PmtuProber(std::uint32_t presumed = 1500) : mtu_(presumed), ceiling_(presumed) {}
 
   std::uint32_t mtu() const { return mtu_; }
   // Nothing larger is of use, so it is not tried.

@@ -6,46 +6,46 @@
 
 namespace shoal::network {
 
-struct Dispatch {
+struct OutgoingPacket {
   NodeNumber peer = 0;
-  Spot spot;
+  PathCandidate candidate;
   std::string datagram;
 };
 
-struct Hearing {
-  std::optional<Dispatch> answer;
+struct ReceiveResult {
+  std::optional<OutgoingPacket> answer;
   bool has_news = false;  // A path has changed, or there is something to ask at once.
 };
 
-class Pathfinder {
+class PathDiscovery {
  public:
   // `salt` is random, so that an answer to an earlier daemon does not pass for one to this.
-  Pathfinder(Bytes private_key, std::uint64_t salt) : private_key_(std::move(private_key)), salt_(salt) {}
+  PathDiscovery(Bytes private_key, std::uint64_t salt) : private_key_(std::move(private_key)), salt_(salt) {}
 
   // A peer that is new here starts from its path in the topology. `widest` is as in Terms.
   void follow(const Topology& topology, std::uint32_t widest, Instant now);
 
   // Call it again after `pause`, or sooner. Paths may change.
-  std::vector<Dispatch> ask(Instant now);
+  std::vector<OutgoingPacket> ask(Instant now);
   Duration pause(Instant now) const;
   // Takes anything from anyone. `address` and `port` are where it came from.
-  Hearing hear(std::string_view datagram, Ipv4 address, std::uint16_t port, Instant now);
+  ReceiveResult hear(std::string_view datagram, Ipv4 address, std::uint16_t port, Instant now);
 
   std::map<NodeId, Path> paths() const;
-  std::map<NodeId, Standing> standings(Instant now) const;
+  std::map<NodeId, PathStatistics> standings(Instant now) const;
   bool is_in_doubt() const;
   // As DataPlane::moved_at.
   Instant moved_at() const { return moved_at_; }
 
  private:
   struct Partner {
-    Course course;
+    PeerPathSelector selector;
     std::optional<Bytes> secret;
   };
 
   std::optional<std::uint32_t> relay_mtu_for(NodeNumber number) const;
   void settle(Instant now);
-  static Dispatch dispatch(const Partner& partner, PathProbe probe, const Spot& to, Instant now);
+  static OutgoingPacket dispatch(const Partner& partner, PathProbe probe, const PathCandidate& to, Instant now);
 
   Bytes private_key_;
   std::uint64_t salt_;

@@ -40,13 +40,13 @@ std::string write_probe(const PathProbe& probe, const Bytes& secret) {
   put(out, probe_magic);
   put<std::uint8_t>(out, (probe.is_answer ? answer_flag : 0) | (probe.wants_tunnel ? tunnel_flag : 0) |
                              (probe.is_welcome ? welcome_flag : 0));
-  put(out, std::to_underlying(probe.spot.medium));
+  put(out, std::to_underlying(probe.candidate.medium));
   put(out, probe.from);
   put(out, probe.to);
-  put(out, probe.spot.address.bits);
-  put(out, probe.spot.port);
+  put(out, probe.candidate.address.bits);
+  put(out, probe.candidate.port);
   put(out, probe.size);
-  put(out, probe.stamp);
+  put(out, probe.view_version);
   put(out, probe.seen_as.bits);
   out += tag_of(out, secret);
   out.resize(length_of(probe));
@@ -61,15 +61,15 @@ std::optional<PathProbe> read_probe(std::string_view datagram) {
   probe.is_answer = (flags & answer_flag) != 0;
   probe.wants_tunnel = (flags & tunnel_flag) != 0;
   probe.is_welcome = (flags & welcome_flag) != 0;
-  probe.spot.medium = Medium{take<std::uint8_t>(in)};
+  probe.candidate.medium = ProbeTransport{take<std::uint8_t>(in)};
   probe.from = take<NodeNumber>(in);
   probe.to = take<NodeNumber>(in);
-  probe.spot.address = {take<std::uint32_t>(in)};
-  probe.spot.port = take<std::uint16_t>(in);
+  probe.candidate.address = {take<std::uint32_t>(in)};
+  probe.candidate.port = take<std::uint16_t>(in);
   probe.size = take<std::uint16_t>(in);
-  probe.stamp = take<std::uint64_t>(in);
+  probe.view_version = take<std::uint64_t>(in);
   probe.seen_as = {take<std::uint32_t>(in)};
-  if (probe.spot.medium > Medium::relay || datagram.size() < length_of(probe)) return std::nullopt;
+  if (probe.candidate.medium > ProbeTransport::relay || datagram.size() < length_of(probe)) return std::nullopt;
   return probe;
 }
 

@@ -14,7 +14,7 @@ namespace shoal::network {
 
 inline constexpr std::uint32_t probe_magic = 0x53484f4c;  // "SHOL", which neither VXLAN nor WireGuard starts with.
 
-enum class Medium : std::uint8_t {
+enum class ProbeTransport : std::uint8_t {
   vxlan,      // Each way to the data-path port, from any other port.
   wireguard,  // From WireGuard's port, and back to wherever that appeared to be.
   tunnel,     // Inside WireGuard.
@@ -22,12 +22,12 @@ enum class Medium : std::uint8_t {
 };
 
 // Where a peer may be found. Inside WireGuard, the medium says it all.
-struct Spot {
-  Medium medium = Medium::vxlan;
+struct PathCandidate {
+  ProbeTransport medium = ProbeTransport::vxlan;
   Ipv4 address;
   std::uint16_t port = 0;
 
-  auto operator<=>(const Spot&) const = default;
+  auto operator<=>(const PathCandidate&) const = default;
 };
 
 struct PathProbe {
@@ -36,9 +36,9 @@ struct PathProbe {
   NodeNumber to = 0;
   bool wants_tunnel = false;
   // An answer repeats these three.
-  Spot spot;
-  std::uint16_t size = 0;   // Of the IP packet that a question is padded to fill. Zero for one that is not padded.
-  std::uint64_t stamp = 0;  // It means something only to the asker.
+  PathCandidate candidate;
+  std::uint16_t size = 0;  // Of the IP packet that a question is padded to fill. Zero for one that is not padded.
+  std::uint64_t view_version = 0;  // It means something only to the asker.
   // Only an answer has these.
   Ipv4 seen_as;             // Where the question came from.
   bool is_welcome = false;  // Whether traffic from there is taken.

@@ -10,7 +10,7 @@ struct Pair {
   const Peer& self;
   const Peer& peer;
   const Path& path;
-  const Standing& standing;
+  const PathStatistics& standing;
 
   bool can_seal() const { return !self.wireguard_key.empty() && !peer.wireguard_key.empty(); }
   bool is_encrypting() const { return topology.settings.encryption != Encryption::none; }
@@ -26,7 +26,7 @@ void add_rows(std::vector<PathReport>& rows, const Pair& pair) {
     rows.push_back({pair.self.hostname, pair.peer.hostname, kind, std::move(via), round_trip, mtu});
   };
   const auto& [direct, sealed, wireguard, sources, seen_as] = pair.path;
-  const Standing& standing = pair.standing;
+  const PathStatistics& standing = pair.standing;
   if (!direct && !sealed) add(PathKind::none, "", {}, 0);
   if (direct) add(PathKind::direct, to_string(direct->address), standing.direct_round_trip, direct->mtu);
   if (!sealed || (direct && !pair.is_encrypting())) return;
@@ -72,7 +72,7 @@ std::optional<Finding> fault_of(const Pair& pair, bool is_unanswering) {
 
 }  // namespace
 
-Diagnosis report_paths(const Topology& topology, const std::map<NodeId, Standing>& standings,
+Diagnosis report_paths(const Topology& topology, const std::map<NodeId, PathStatistics>& standings,
                        const std::set<NodeId>& unanswering) {
   Diagnosis diagnosis;
   const Peer* self = find_in(topology.peers, topology.settings.self);

@@ -7,7 +7,7 @@
 namespace shoal::network {
 
 // `unanswering` are the peers whose routers have just failed to answer.
-Diagnosis report_paths(const Topology& topology, const std::map<NodeId, Standing>& standings,
+Diagnosis report_paths(const Topology& topology, const std::map<NodeId, PathStatistics>& standings,
                        const std::set<NodeId>& unanswering);
 
 }  // namespace shoal::network

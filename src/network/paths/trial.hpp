@@ -9,7 +9,7 @@
 
 namespace shoal::network {
 
-class Trial {
+class CandidateState {
  public:
   // Takes it as working without an answer. It fails at `deadline` if none has come by then.
   void presume(bool is_welcome, Instant deadline);
@@ -22,8 +22,8 @@ class Trial {
   Instant asked_at() const { return asked_at_; }
   Duration round_trip() const { return round_trip_; }
   std::optional<Ipv4> seen_as() const { return seen_as_; }
-  Gauge& gauge() { return gauge_; }
-  const Gauge& gauge() const { return gauge_; }
+  PmtuProber& pmtu_prober() { return pmtu_prober_; }
+  const PmtuProber& pmtu_prober() const { return pmtu_prober_; }
 
   void note_question(Instant now);
   void note_answer(const PathProbe& answer, Instant asked, Instant now);
@@ -35,7 +35,7 @@ class Trial {
   bool is_welcome_ = false;
   std::optional<Ipv4> seen_as_;
   Duration round_trip_{};
-  Gauge gauge_;
+  PmtuProber pmtu_prober_;
 
   int questions_ = 0;
   Instant asked_at_;

@@ -7,41 +7,41 @@
 namespace shoal::network {
 namespace {
 
-bool publishes(const Balancer* balancer, const Opening& opening) {
+bool publishes(const LoadBalancer* load_balancer, const FlowHeader& opening) {
   const auto leads_there = [&](const PortConfig& port) {
     return port.protocol == opening.protocol && port.target == opening.port;
   };
-  return balancer != nullptr && (std::ranges::any_of(balancer->ports, leads_there) ||
-                                 std::ranges::any_of(balancer->standby_ports, leads_there));
+  return load_balancer != nullptr && (std::ranges::any_of(load_balancer->ports, leads_there) ||
+                                      std::ranges::any_of(load_balancer->standby_ports, leads_there));
 }
 
 }  // namespace
 
-Fields<Opening> Opening::fields() {
-  return {field<&Opening::protocol>("Protocol"), field<&Opening::from>("From"), field<&Opening::to>("To"),
-          field<&Opening::port>("Port")};
+Fields<FlowHeader> FlowHeader::fields() {
+  return {field<&FlowHeader::protocol>("Protocol"), field<&FlowHeader::from>("From"), field<&FlowHeader::to>("To"),
+          field<&FlowHeader::port>("Port")};
 }
 
-Atlas::Atlas(Ptr<Topology> topology) : topology_(std::move(topology)) {
+FlowPolicy::FlowPolicy(Ptr<Topology> topology) : topology_(std::move(topology)) {
   for (const auto& [id, endpoint] : topology_->endpoints) {
     for (const Interface& interface : endpoint->interfaces)
       holdings_.emplace(interface.address.address, Holding{endpoint.get(), &interface});
   }
 }
 
-const Endpoint* Atlas::holder_of(Ipv4 address) const {
+const Endpoint* FlowPolicy::holder_of(Ipv4 address) const {
   const auto found = holdings_.find(address);
   return found != holdings_.end() ? found->second.endpoint : nullptr;
 }
 
-Result<const Endpoint*> Atlas::check(const NodeId& opener, const Opening& opening) const {
+Result<const Endpoint*> FlowPolicy::check(const NodeId& opener, const FlowHeader& opening) const {
   const Peer* peer = find_in(topology_->peers, opener);
   if (peer == nullptr || peer->fenced) return fail(ErrorKind::forbidden, "node {} is down", opener);
   const auto to = holdings_.find(opening.to);
   if (to == holdings_.end()) return fail(ErrorKind::not_found, "no task has {}", opening.to);
   const auto& [server, at] = to->second;
   if (!opening.from) {
-    if (at->primary && publishes(find_in(topology_->balancers, server->service), opening)) return server;
+    if (at->primary && publishes(find_in(topology_->load_balancers, server->service), opening)) return server;
     return fail(ErrorKind::forbidden, "{} does not publish {}/{}", opening.to, opening.port, opening.protocol);
   }
   const auto from = holdings_.find(*opening.from);

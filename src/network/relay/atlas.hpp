@@ -6,19 +6,19 @@
 namespace shoal::network {
 
 // One TCP connection, or the datagrams between one pair of UDP ports.
-struct Opening {
+struct FlowHeader {
   Protocol protocol = Protocol::tcp;
   std::optional<Ipv4> from;  // The address of the task that opens it. None for a client of a published port.
   Ipv4 to;
   std::uint16_t port = 0;
 
-  bool operator==(const Opening&) const = default;
-  static Fields<Opening> fields();
+  bool operator==(const FlowHeader&) const = default;
+  static Fields<FlowHeader> fields();
 };
 
-class Atlas {
+class FlowPolicy {
  public:
-  explicit Atlas(Ptr<Topology> topology);
+  explicit FlowPolicy(Ptr<Topology> topology);
 
   const Topology& topology() const { return *topology_; }
   // Null if nobody has it.
@@ -26,7 +26,7 @@ class Atlas {
 
   // Both ends ask this, so neither has to trust the other. A task reaches those on its own networks, at any port.
   // Anyone else reaches only the ports that a service publishes. Gives the endpoint at `to`.
-  [[nodiscard]] Result<const Endpoint*> check(const NodeId& opener, const Opening& opening) const;
+  [[nodiscard]] Result<const Endpoint*> check(const NodeId& opener, const FlowHeader& opening) const;
 
  private:
   struct Holding {

@@ -36,7 +36,7 @@ struct Survey {
   dns::HostConfig name_servers;
 };
 
-Survey set_aliases(const Places& places) {
+Survey set_aliases(const NatAddressMap& places) {
   Survey survey{.name_servers = host_name_servers()};
   std::set<Ipv4> missing;
   for (const auto& [key, alias] : places.aliases.given) missing.insert(alias);
@@ -62,14 +62,14 @@ Survey set_aliases(const Places& places) {
   return survey;
 }
 
-Reach reach_outside(Cidr subnet) {
-  Reach reach{.is_relay_node = true};
+NetworkInfo reach_outside(Cidr subnet) {
+  NetworkInfo network_info{.is_relay_node = true};
   for (const auto& [adapter, index, held] : host_addresses()) {
     if (subnet.contains(held.address)) continue;
-    reach.addresses.push_back(held.address);
-    reach.ranges.push_back(held.subnet());
+    network_info.addresses.push_back(held.address);
+    network_info.ranges.push_back(held.subnet());
   }
-  return within_limits(std::move(reach));
+  return within_limits(std::move(network_info));
 }
 
 // Keeps a count of a task's connections, for as long as it lives.
@@ -82,14 +82,14 @@ class Counted final : public io::LayeredStream {
   std::shared_ptr<void> count_;
 };
 
-Async<> serve_names(io::DatagramSocketPtr udp, io::ListenerPtr tcp, dns::Knowledge& knowledge) {
-  co_await dns::serve(*udp, *tcp, knowledge);
+Async<> serve_names(io::DatagramSocketPtr udp, io::ListenerPtr tcp, dns::RecordSource& record_source) {
+  co_await dns::serve(*udp, *tcp, record_source);
 }
 
-class RelayDataPlane final : public DataPlane, private dns::Knowledge {
+class RelayDataPlane final : public DataPlane, private dns::RecordSource {
  public:
-  RelayDataPlane(Folders folders, engine::Client& engine, Ptr<Topology> saved, Places places)
-      : folders_(std::move(folders)), engine_(engine), subnet_(places.subnet), places_(std::move(places)) {
+  RelayDataPlane(Dirs dirs, engine::Client& engine, Ptr<Topology> saved, NatAddressMap places)
+      : dirs_(std::move(dirs)), engine_(engine), subnet_(places.subnet), places_(std::move(places)) {
     if (saved) act_on(std::move(saved));
     upkeep_.spawn(keep_up());
     upkeep_.spawn(keep_network());
@@ -97,13 +97,13 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
 
   Async<Result<>> apply(Ptr<Topology> topology) override {
     const auto turn = co_await turns_.acquire();
-    Places places = with_places_for(*topology, places_);
+    NatAddressMap places = with_places_for(*topology, places_);
     const auto save = [this, topology, places, is_new = !board_ || places != places_] {
       // Containers are made with these addresses, so they must never be forgotten.
-      const auto saved = is_new ? io::replace_file(relay_places_path(folders_), encode_versioned(places, places_format),
+      const auto saved = is_new ? io::replace_file(relay_places_path(dirs_), encode_versioned(places, places_format),
                                                    {.durable = true})
                                 : Result<>{};
-      return saved ? io::replace_file(topology_path(folders_), save_topology(*topology)) : saved;
+      return saved ? io::replace_file(topology_path(dirs_), save_topology(*topology)) : saved;
     };
     const auto saved = co_await worker_.run(save);
     if (!saved) co_return saved;
@@ -119,7 +119,7 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
     board_.reset();
     places_ = {subnet_};
     doors_.emplace(std::bind_front(&RelayDataPlane::carry, this));
-    trunks_.reset();
+    tunnels_.reset();
     names_.reset();
     problems_.clear();
     network_ = {};
@@ -130,9 +130,9 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
     const auto remove = [this] {
       auto done = set_aliases({subnet_}).aliases;
       if (done) done = set_firewall_opening(false);
-      if (done) done = remove_relay_identity(folders_);
-      if (done) done = io::remove_all(topology_path(folders_));
-      return done ? io::remove_all(relay_places_path(folders_)) : done;
+      if (done) done = remove_relay_identity(dirs_);
+      if (done) done = io::remove_all(topology_path(dirs_));
+      return done ? io::remove_all(relay_places_path(dirs_)) : done;
     };
     auto cleared = co_await worker_.run(remove);
     co_return cleared;
@@ -145,24 +145,24 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
   const std::set<Ipv4>& unlinked() const override { return no_addresses_; }
   Instant moved_at() const override { return {}; }
 
-  Async<Diagnosis> inspect() override { co_return Diagnosis{.findings = trunks_ ? trunks_->findings() : Findings{}}; }
+  Async<Diagnosis> inspect() override { co_return Diagnosis{.findings = tunnels_ ? tunnels_->findings() : Findings{}}; }
 
-  Async<Probe> probe(Probe wanted, Duration patience) override {
-    co_await io::sleep_for(patience);
-    std::erase_if(wanted.routers, [this](const NodeId& node) { return !trunks_ || !trunks_->hears(node); });
+  Async<Probe> probe(Probe wanted, Duration timeout) override {
+    co_await io::sleep_for(timeout);
+    std::erase_if(wanted.routers, [this](const NodeId& node) { return !tunnels_ || !tunnels_->hears(node); });
     co_return Probe{std::move(wanted.routers)};
   }
 
-  Async<Reach> survey() override {
+  Async<NetworkInfo> survey() override {
     const auto look = [subnet = subnet_] { return reach_outside(subnet); };
-    Reach reach = co_await worker_.run(look);
-    if (trunks_) reach.relay_certificate = trunks_->certificate();
-    co_return reach;
+    NetworkInfo network_info = co_await worker_.run(look);
+    if (tunnels_) network_info.relay_certificate = tunnels_->certificate();
+    co_return network_info;
   }
 
   Result<> check_usable(const Interface& interface) const override {
-    const Endpoint* endpoint = board_ ? board_->atlas().holder_of(interface.address.address) : nullptr;
-    if (endpoint != nullptr && !endpoint->may_leave) {
+    const Endpoint* endpoint = board_ ? board_->flow_policy().holder_of(interface.address.address) : nullptr;
+    if (endpoint != nullptr && !endpoint->has_egress) {
       return fail(ErrorKind::invalid,
                   "its networks are all internal, and a relay node cannot keep a task in; constrain it to other nodes, "
                   "or give it a network that is not internal");
@@ -193,20 +193,20 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
   }
 
  private:
-  const dns::Directory& directory() override { return directory_; }
+  const dns::Records& directory() override { return directory_; }
   const dns::HostConfig& host_config() override { return name_servers_; }
 
   std::optional<Ipv4> place_of(const Interface& interface) const {
-    const Endpoint* endpoint = board_ ? board_->atlas().holder_of(interface.address.address) : nullptr;
+    const Endpoint* endpoint = board_ ? board_->flow_policy().holder_of(interface.address.address) : nullptr;
     return endpoint != nullptr ? places_.of_task(endpoint->id) : std::nullopt;
   }
 
   void act_on(Ptr<Topology> topology) {
-    if (!topology_) network_due_.nudge();
+    if (!topology_) network_due_.wake();
     topology_ = std::move(topology);
-    directory_ = dns::Directory{share(as_seen_locally(*topology_, places_))};
+    directory_ = dns::Records{share(as_seen_locally(*topology_, places_))};
     board_.emplace(topology_, places_);
-    if (trunks_) trunks_->follow(topology_);
+    if (tunnels_) tunnels_->follow(topology_);
     std::erase_if(connections_, [](const auto& entry) { return entry.second.expired(); });
   }
 
@@ -219,7 +219,7 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
       const auto turn = co_await network_turns_.acquire();
       if (!topology_) continue;
       network_ = co_await ensure_nat_network(engine_, subnet_);
-      if (network_ && !std::exchange(has_just_made_network_, true)) look_again_.nudge();
+      if (network_ && !std::exchange(has_just_made_network_, true)) look_again_.wake();
     }
   }
 
@@ -237,13 +237,13 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
     const auto look = [places = places_] { return set_aliases(places); };
     Survey survey = co_await worker_.run(look);
     name_servers_ = std::move(survey.name_servers);
-    const auto trunks = co_await open_trunks();
+    const auto tunnels = co_await open_tunnels();
     if (io::now() >= firewall_due_) {
       firewall_due_ = io::now() + firewall_interval;
       firewall_job_ = io::Job{open_firewall()};
     }
     // A reboot of Windows takes the network away, and so does `docker network prune`.
-    if (!survey.has_network || !network_) network_due_.nudge();
+    if (!survey.has_network || !network_) network_due_.wake();
     if (survey.has_network) has_just_made_network_ = false;
     const Result<> names = survey.has_network && network_ ? open_name_server() : Result<>{};
     if (!survey.has_network) names_.reset();
@@ -252,7 +252,7 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
     std::set<std::string> problems;
     if (!network_)
       problems.insert(fmt::format("network {} is not ready: {}", nat_network_name, network_.error().message));
-    if (!trunks) problems.insert("no other node can reach this one's tasks: " + trunks.error().message);
+    if (!tunnels) problems.insert("no other node can reach this one's tasks: " + tunnels.error().message);
     if (!names) problems.insert("tasks cannot resolve names: " + names.error().message);
     if (!firewall_) problems.insert("the firewall may block tasks and published ports: " + firewall_.error().message);
     for (const auto& [door, error] : refused) {
@@ -278,16 +278,16 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
     firewall_ = co_await worker_.run(open);
   }
 
-  Async<Result<>> open_trunks() {
-    if (trunks_) co_return {};
-    const auto provide = [this, self = topology_->settings.self] { return provide_relay_identity(folders_, self); };
+  Async<Result<>> open_tunnels() {
+    if (tunnels_) co_return {};
+    const auto provide = [this, self = topology_->settings.self] { return provide_relay_identity(dirs_, self); };
     const auto identity = co_await worker_.run(provide);
-    if (!identity) co_return pass_on(identity);
-    auto listener = io::listen_tcp({"0.0.0.0", trunk_port});
+    if (!identity) co_return propagate(identity);
+    auto listener = io::listen_tcp({"0.0.0.0", tunnel_port});
     if (!listener)
       co_return fail(listener.error().kind, "{}; stop the program that holds that port", listener.error().message);
-    trunks_.emplace(*identity, std::move(*listener), std::bind_front(&RelayDataPlane::connect, this));
-    trunks_->follow(topology_);
+    tunnels_.emplace(*identity, std::move(*listener), std::bind_front(&RelayDataPlane::connect, this));
+    tunnels_->follow(topology_);
     co_return {};
   }
 
@@ -295,16 +295,16 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
     if (names_) return {};
     const HostPort where{to_string(gateway_of(subnet_)), dns::port};
     auto udp = io::bind_udp(where);
-    if (!udp) return pass_on(udp);
+    if (!udp) return propagate(udp);
     auto tcp = io::listen_tcp(where);
-    if (!tcp) return pass_on(tcp);
+    if (!tcp) return propagate(tcp);
     names_.emplace(serve_names(std::move(*udp), std::move(*tcp), *this));
     return {};
   }
 
   // Traffic
 
-  Async<> carry(Door door, io::Stream& client) {
+  Async<> carry(ListenAddress door, io::Stream& client) {
     if (!board_) co_return;
     auto destinations = board_->destinations(door, Ipv4::parse(client.remote_address().host).value_or(Ipv4{}));
     std::ranges::shuffle(destinations, random_);
@@ -334,18 +334,18 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
   Async<Result<io::StreamPtr>> open(const Destination& destination) {
     if (destination.node == topology_->settings.self)
       return io::within(connect_limit, "connecting to the task", connect(destination.task, destination.opening));
-    return trunks_ ? trunks_->open(destination.opening) : refuse();
+    return tunnels_ ? tunnels_->open(destination.opening) : refuse();
   }
 
   static Async<Result<io::StreamPtr>> refuse() { co_return fail(ErrorKind::unavailable, "this node has no trunks"); }
 
-  Async<Result<io::StreamPtr>> connect(TaskId task, Opening opening) {
+  Async<Result<io::StreamPtr>> connect(TaskId task, FlowHeader opening) {
     const auto place = places_.of_task(task);
     if (!place) co_return fail(ErrorKind::not_found, "task {} is not on this node", task);
     const HostPort where{to_string(*place), opening.port};
     if (opening.protocol != Protocol::tcp) {
       auto socket = io::connect_udp(where);
-      if (!socket) co_return pass_on(socket);
+      if (!socket) co_return propagate(socket);
       co_return as_stream(std::move(*socket), where);
     }
     auto count = connections_[task].lock();
@@ -355,14 +355,14 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
     co_return std::make_unique<Counted>(std::move(*stream), std::move(count));
   }
 
-  const Folders folders_;
+  const Dirs dirs_;
   engine::Client& engine_;
   const Cidr subnet_;
-  Places places_;
+  NatAddressMap places_;
   const std::set<Ipv4> no_addresses_;
   Ptr<Topology> topology_;
-  std::optional<Switchboard> board_;  // There is one whenever there is a topology.
-  dns::Directory directory_{share(Topology{})};
+  std::optional<ProxyTable> board_;  // There is one whenever there is a topology.
+  dns::Records directory_{share(Topology{})};
   dns::HostConfig name_servers_;
   std::map<TaskId, std::weak_ptr<void>> connections_;
   std::minstd_rand random_{std::random_device{}()};
@@ -374,33 +374,33 @@ class RelayDataPlane final : public DataPlane, private dns::Knowledge {
   Instant firewall_due_;
   io::Semaphore turns_{1};
   io::Semaphore network_turns_{1};
-  io::Nudge look_again_;
-  io::Nudge network_due_;
+  io::WakeSignal look_again_;
+  io::WakeSignal network_due_;
 
   io::Worker worker_;
-  std::optional<Trunks> trunks_;
+  std::optional<TunnelPool> tunnels_;
   std::optional<io::Job> names_;
-  std::optional<Doors> doors_{std::bind_front(&RelayDataPlane::carry, this)};
+  std::optional<ProxyListeners> doors_{std::bind_front(&RelayDataPlane::carry, this)};
   io::Job firewall_job_;
-  io::Jobs upkeep_;
+  io::JobGroup upkeep_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<DataPlane>> open_relay(const Folders& folders, engine::Client& engine, Cidr subnet) {
+Result<std::unique_ptr<DataPlane>> open_relay(const Dirs& dirs, engine::Client& engine, Cidr subnet) {
   if (subnet != subnet.subnet() || subnet.prefix < 8 || subnet.prefix > 24)
     return fail(ErrorKind::invalid, "--relay-subnet must be a range from /8 to /24, such as {}", default_relay_subnet);
-  if (io::exists(router_keys_path(folders))) return refuse_to_switch("router");
-  const std::string path = relay_places_path(folders);
+  if (io::exists(router_keys_path(dirs))) return refuse_to_switch("router");
+  const std::string path = relay_places_path(dirs);
   const auto text = io::read_file(path);
   if (failed_with(text, ErrorKind::not_found))
-    return std::make_unique<RelayDataPlane>(folders, engine, nullptr, Places{subnet});
-  auto places = text ? decode_versioned<Places>(*text, places_format) : pass_on(text);
-  if (!places) return pass_on(places, "cannot read " + path);
+    return std::make_unique<RelayDataPlane>(dirs, engine, nullptr, NatAddressMap{subnet});
+  auto places = text ? decode_versioned<NatAddressMap>(*text, places_format) : propagate(text);
+  if (!places) return propagate(places, "cannot read " + path);
   if (places->subnet != subnet) return refuse_to_switch(fmt::format("relay --relay-subnet {}", places->subnet));
-  auto saved = read_topology(topology_path(folders));
-  if (!saved) return pass_on(saved);
-  return std::make_unique<RelayDataPlane>(folders, engine, std::move(*saved), std::move(*places));
+  auto saved = read_topology(topology_path(dirs));
+  if (!saved) return propagate(saved);
+  return std::make_unique<RelayDataPlane>(dirs, engine, std::move(*saved), std::move(*places));
 }
 
 }  // namespace shoal::network

@@ -19,10 +19,10 @@ Async<> serve_udp(io::DatagramSocketPtr socket, std::function<Async<>(io::Stream
 
 }  // namespace
 
-std::map<Door, Error> Doors::keep_open(const std::set<Door>& wanted) {
+std::map<ListenAddress, Error> ProxyListeners::keep_open(const std::set<ListenAddress>& wanted) {
   std::erase_if(open_, [&](const auto& entry) { return !wanted.contains(entry.first); });
-  std::map<Door, Error> refused;
-  for (const Door& door : wanted) {
+  std::map<ListenAddress, Error> refused;
+  for (const ListenAddress& door : wanted) {
     if (open_.contains(door)) continue;
     if (auto serving = open(door)) {
       open_.emplace(door, std::move(*serving));
@@ -33,23 +33,23 @@ std::map<Door, Error> Doors::keep_open(const std::set<Door>& wanted) {
   return refused;
 }
 
-Result<io::Job> Doors::open(const Door& door) {
+Result<io::Job> ProxyListeners::open(const ListenAddress& door) {
   const HostPort where{to_string(door.address), door.port.number};
   if (door.port.protocol == Protocol::tcp) {
     auto listener = io::listen_tcp(where);
-    if (!listener) return pass_on(listener);
-    return io::Job{serve_tcp(std::move(*listener), std::bind_front(&Doors::admit, this, door))};
+    if (!listener) return propagate(listener);
+    return io::Job{serve_tcp(std::move(*listener), std::bind_front(&ProxyListeners::admit, this, door))};
   }
   auto socket = io::bind_udp(where);
-  if (!socket) return pass_on(socket);
+  if (!socket) return propagate(socket);
   return io::Job{serve_udp(std::move(*socket), std::bind_front(handler_, door))};
 }
 
-Async<> Doors::admit(Door door, io::StreamPtr client) {
+Async<> ProxyListeners::admit(ListenAddress door, io::StreamPtr client) {
   if (connections_.size() < max_connections_per_address) connections_.spawn(attend(door, std::move(client)));
   co_return;
 }
 
-Async<> Doors::attend(Door door, io::StreamPtr client) { co_await handler_(door, *client); }
+Async<> ProxyListeners::attend(ListenAddress door, io::StreamPtr client) { co_await handler_(door, *client); }
 
 }  // namespace shoal::network

@@ -7,25 +7,25 @@
 
 namespace shoal::network {
 
-class Doors {
+class ProxyListeners {
  public:
   // A UDP client is a stream too. See datagrams.hpp.
-  using Handler = std::function<Async<>(Door, io::Stream&)>;
+  using Handler = std::function<Async<>(ListenAddress, io::Stream&)>;
 
-  explicit Doors(Handler handler) : handler_(std::move(handler)) {}
+  explicit ProxyListeners(Handler handler) : handler_(std::move(handler)) {}
 
   // Opens what is missing, and closes all others. Returns why each that is not open could not be.
   // A TCP connection outlasts its door.
-  std::map<Door, Error> keep_open(const std::set<Door>& wanted);
+  std::map<ListenAddress, Error> keep_open(const std::set<ListenAddress>& wanted);
 
  private:
-  Result<io::Job> open(const Door& door);
-  Async<> admit(Door door, io::StreamPtr client);
-  Async<> attend(Door door, io::StreamPtr client);
+  Result<io::Job> open(const ListenAddress& door);
+  Async<> admit(ListenAddress door, io::StreamPtr client);
+  Async<> attend(ListenAddress door, io::StreamPtr client);
 
   Handler handler_;
-  io::Jobs connections_;
-  std::map<Door, io::Job> open_;
+  io::JobGroup connections_;
+  std::map<ListenAddress, io::Job> open_;
 };
 
 }  // namespace shoal::network

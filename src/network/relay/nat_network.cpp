@@ -29,12 +29,12 @@ Async<Result<>> ensure_nat_network(engine::Client& engine, Cidr subnet) {
     co_return fail(ErrorKind::conflict,
                    "the engine has it with another subnet than {}; remove it with `docker network rm`", subnet);
   }
-  if (found.error().kind != ErrorKind::not_found) co_return pass_on(found);
+  if (found.error().kind != ErrorKind::not_found) co_return propagate(found);
   const auto greeting = co_await engine.greet();
-  if (!greeting) co_return pass_on(greeting);
+  if (!greeting) co_return propagate(greeting);
   auto creating = engine.call("POST", "/networks/create", nat_network_body(greeting->os, subnet));
   const auto created = co_await creating;
-  if (!created) co_return pass_on(created);
+  if (!created) co_return propagate(created);
   co_return {};
 }
 
@@ -42,7 +42,7 @@ Async<Result<>> remove_nat_network(engine::Client& engine) {
   auto removing = engine.call("DELETE", network_path(), {}, engine::removal_limit);
   const auto removed = co_await removing;
   if (!removed && removed.error().kind != ErrorKind::not_found)
-    co_return pass_on(removed, fmt::format("removing network {}", nat_network_name));
+    co_return propagate(removed, fmt::format("removing network {}", nat_network_name));
   co_return {};
 }
 

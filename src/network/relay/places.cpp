@@ -6,12 +6,12 @@
 namespace shoal::network {
 namespace {
 
-std::optional<Ipv4> find(const Ledger& ledger, const std::string& key) {
+std::optional<Ipv4> find(const AddressRing& ledger, const std::string& key) {
   const auto found = ledger.given.find(key);
   return found != ledger.given.end() ? std::optional{found->second} : std::nullopt;
 }
 
-void balance(Ledger& ledger, const std::set<std::string>& wanted, Ipv4 first, Ipv4 last) {
+void balance(AddressRing& ledger, const std::set<std::string>& wanted, Ipv4 first, Ipv4 last) {
   std::erase_if(ledger.given, [&](const auto& entry) { return !wanted.contains(entry.first); });
   std::set<Ipv4> taken;
   for (const auto& [key, address] : ledger.given) taken.insert(address);
@@ -39,14 +39,18 @@ std::set<NetworkId> local_realms(const Topology& topology) {
 
 }  // namespace
 
-std::optional<Ipv4> Places::of_task(const TaskId& task) const { return find(tasks, to_string(task)); }
+std::optional<Ipv4> NatAddressMap::of_task(const TaskId& task) const { return find(tasks, to_string(task)); }
 
-std::optional<Ipv4> Places::alias_for(Ipv4 overlay_address) const { return find(aliases, to_string(overlay_address)); }
+std::optional<Ipv4> NatAddressMap::alias_for(Ipv4 overlay_address) const {
+  return find(aliases, to_string(overlay_address));
+}
 
 // The subnet's first and last addresses are nobody's, and the second is the host's.
-bool Places::is_full() const { return std::max(tasks.given.size() + 2, aliases.given.size() + 1) >= subnet.size() / 2; }
+bool NatAddressMap::is_full() const {
+  return std::max(tasks.given.size() + 2, aliases.given.size() + 1) >= subnet.size() / 2;
+}
 
-Places with_places_for(const Topology& topology, Places places) {
+NatAddressMap with_places_for(const Topology& topology, NatAddressMap places) {
   const std::set<NetworkId> realms = local_realms(topology);
   std::set<std::string> tasks;
   std::set<std::string> aliases;
@@ -60,8 +64,8 @@ Places with_places_for(const Topology& topology, Places places) {
     }
     for (const Interface& interface : endpoint->interfaces) want_alias(interface.network, interface.address.address);
   }
-  for (const auto& [id, balancer] : topology.balancers) {
-    for (const Frontend& frontend : balancer->frontends) {
+  for (const auto& [id, load_balancer] : topology.load_balancers) {
+    for (const Frontend& frontend : load_balancer->frontends) {
       if (frontend.vip) want_alias(frontend.network, *frontend.vip);
     }
   }
@@ -71,7 +75,7 @@ Places with_places_for(const Topology& topology, Places places) {
   return places;
 }
 
-Topology as_seen_locally(const Topology& topology, const Places& places) {
+Topology as_seen_locally(const Topology& topology, const NatAddressMap& places) {
   Topology seen = topology;
   for (auto& [id, known] : seen.endpoints) {
     Endpoint endpoint = *known;
@@ -85,20 +89,23 @@ Topology as_seen_locally(const Topology& topology, const Places& places) {
     }
     known = share(std::move(endpoint));
   }
-  for (auto& [id, known] : seen.balancers) {
-    Balancer balancer = *known;
-    for (Frontend& frontend : balancer.frontends) {
+  for (auto& [id, known] : seen.load_balancers) {
+    LoadBalancer load_balancer = *known;
+    for (Frontend& frontend : load_balancer.frontends) {
       if (frontend.vip) frontend.vip = places.alias_for(*frontend.vip);
     }
-    known = share(std::move(balancer));
+    known = share(std::move(load_balancer));
   }
   return seen;
 }
 
-Fields<Ledger> Ledger::fields() { return {field<&Ledger::given>("Given"), field<&Ledger::last>("Last")}; }
+Fields<AddressRing> AddressRing::fields() {
+  return {field<&AddressRing::given>("Given"), field<&AddressRing::last>("Last")};
+}
 
-Fields<Places> Places::fields() {
-  return {field<&Places::subnet>("Subnet"), field<&Places::tasks>("Tasks"), field<&Places::aliases>("Aliases")};
+Fields<NatAddressMap> NatAddressMap::fields() {
+  return {field<&NatAddressMap::subnet>("Subnet"), field<&NatAddressMap::tasks>("Tasks"),
+          field<&NatAddressMap::aliases>("Aliases")};
 }
 
 }  // namespace shoal::network

@@ -14,31 +14,31 @@ inline Cidr aliases_of(Cidr subnet) {
 }
 
 // Addresses are given out in a circle, so that one which a client has cached is reused as late as can be.
-struct Ledger {
+struct AddressRing {
   std::map<std::string, Ipv4> given;
   Ipv4 last;
 
-  bool operator==(const Ledger&) const = default;
-  static Fields<Ledger> fields();
+  bool operator==(const AddressRing&) const = default;
+  static Fields<AddressRing> fields();
 };
 
-struct Places {
+struct NatAddressMap {
   Cidr subnet;
-  Ledger tasks;    // By the task's ID.
-  Ledger aliases;  // By the overlay address that each stands for.
+  AddressRing tasks;    // By the task's ID.
+  AddressRing aliases;  // By the overlay address that each stands for.
 
   std::optional<Ipv4> of_task(const TaskId& task) const;
   std::optional<Ipv4> alias_for(Ipv4 overlay_address) const;
   bool is_full() const;
 
-  bool operator==(const Places&) const = default;
-  static Fields<Places> fields();
+  bool operator==(const NatAddressMap&) const = default;
+  static Fields<NatAddressMap> fields();
 };
 
 // Keeps what is still needed where it is, and adds what is missing for as long as there is room.
-Places with_places_for(const Topology& topology, Places places);
+NatAddressMap with_places_for(const Topology& topology, NatAddressMap places);
 
 // The topology as local tasks see it, for their name server: each address is one of the engine network's.
-Topology as_seen_locally(const Topology& topology, const Places& places);
+Topology as_seen_locally(const Topology& topology, const NatAddressMap& places);
 
 }  // namespace shoal::network

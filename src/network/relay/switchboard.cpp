@@ -2,22 +2,22 @@
 
 namespace shoal::network {
 
-Switchboard::Switchboard(Ptr<Topology> topology, Places places)
-    : atlas_(topology), places_(std::move(places)), published_(publications(*topology)) {
+ProxyTable::ProxyTable(Ptr<Topology> topology, NatAddressMap places)
+    : flow_policy_(topology), places_(std::move(places)), published_(publications(*topology)) {
   for (const auto& [id, endpoint] : topology->endpoints) {
     if (const auto place = places_.of_task(id)) clients_.emplace(*place, endpoint.get());
     for (const Interface& interface : endpoint->interfaces)
       add_aim(interface.address.address, interface.network, {endpoint.get()});
   }
   auto serving = serving_endpoints(*topology);
-  for (const auto& [id, balancer] : topology->balancers) {
-    for (const Frontend& frontend : balancer->frontends) {
+  for (const auto& [id, load_balancer] : topology->load_balancers) {
+    for (const Frontend& frontend : load_balancer->frontends) {
       if (frontend.vip) add_aim(*frontend.vip, frontend.network, serving[id]);
     }
   }
 }
 
-void Switchboard::add_aim(Ipv4 overlay_address, const NetworkId& network, const std::vector<const Endpoint*>& servers) {
+void ProxyTable::add_aim(Ipv4 overlay_address, const NetworkId& network, const std::vector<const Endpoint*>& servers) {
   const auto alias = places_.alias_for(overlay_address);
   if (!alias) return;
   Aim& aim = aims_[*alias] = {network, servers};
@@ -28,8 +28,8 @@ void Switchboard::add_aim(Ipv4 overlay_address, const NetworkId& network, const 
   }
 }
 
-std::set<Door> Switchboard::doors(const std::set<Ipv4>& own_addresses) const {
-  std::set<Door> doors;
+std::set<ListenAddress> ProxyTable::doors(const std::set<Ipv4>& own_addresses) const {
+  std::set<ListenAddress> doors;
   for (const auto& [port, publication] : published_) {
     for (const Ipv4 address : own_addresses) {
       // Under Wine, a UDP port on loopback is that port everywhere.
@@ -42,8 +42,8 @@ std::set<Door> Switchboard::doors(const std::set<Ipv4>& own_addresses) const {
   return doors;
 }
 
-std::vector<Destination> Switchboard::destinations(const Door& door, Ipv4 client) const {
-  const Topology& topology = atlas_.topology();
+std::vector<Destination> ProxyTable::destinations(const ListenAddress& door, Ipv4 client) const {
+  const Topology& topology = flow_policy_.topology();
   std::vector<Destination> all;
   if (!aliases_of(places_.subnet).contains(door.address)) {
     const auto publication = published_.find(door.port);

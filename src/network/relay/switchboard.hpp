@@ -7,31 +7,31 @@
 namespace shoal::network {
 
 // An address of the host, and a port.
-struct Door {
+struct ListenAddress {
   Ipv4 address;
   Port port;
 
-  auto operator<=>(const Door&) const = default;
+  auto operator<=>(const ListenAddress&) const = default;
 };
 
 struct Destination {
   TaskId task;
   NodeId node;
-  Opening opening;
+  FlowHeader opening;
 };
 
-class Switchboard {
+class ProxyTable {
  public:
-  Switchboard(Ptr<Topology> topology, Places places);
+  ProxyTable(Ptr<Topology> topology, NatAddressMap places);
 
-  const Atlas& atlas() const { return atlas_; }
+  const FlowPolicy& flow_policy() const { return flow_policy_; }
   const std::map<Port, Publication>& published() const { return published_; }
 
   // Published ports are at each of `own_addresses` and not at all addresses, which would take them from the aliases.
-  std::set<Door> doors(const std::set<Ipv4>& own_addresses) const;
+  std::set<ListenAddress> doors(const std::set<Ipv4>& own_addresses) const;
 
   // Any of them will do. None if there is no backend, or if the client has no business there.
-  std::vector<Destination> destinations(const Door& door, Ipv4 client) const;
+  std::vector<Destination> destinations(const ListenAddress& door, Ipv4 client) const;
 
  private:
   // What an alias stands for.
@@ -43,8 +43,8 @@ class Switchboard {
 
   void add_aim(Ipv4 overlay_address, const NetworkId& network, const std::vector<const Endpoint*>& servers);
 
-  Atlas atlas_;
-  Places places_;
+  FlowPolicy flow_policy_;
+  NatAddressMap places_;
   std::map<Port, Publication> published_;
   std::map<Ipv4, Aim> aims_;
   std::map<Ipv4, const Endpoint*> clients_;

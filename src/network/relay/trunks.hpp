@@ -18,24 +18,24 @@
 namespace shoal::network {
 
 // Only a manager has another use for it, and a relay node is none.
-inline constexpr std::uint16_t trunk_port = 7946;
+inline constexpr std::uint16_t tunnel_port = 7946;
 
-class Trunks {
+class TunnelPool {
  public:
   // Connects to a local task. The opening has been checked.
-  using Connect = std::function<Async<Result<io::StreamPtr>>(TaskId, Opening)>;
+  using Connect = std::function<Async<Result<io::StreamPtr>>(TaskId, FlowHeader)>;
 
   // Only a relay node has a listener.
-  Trunks(pki::Authority identity, io::ListenerPtr listener, Connect connect);
-  ~Trunks();
+  TunnelPool(pki::Authority identity, io::ListenerPtr listener, Connect connect);
+  ~TunnelPool();
 
   const std::string& certificate() const { return identity_.certificate; }
   // To be called before anything below.
   void follow(Ptr<Topology> topology);
-  const Atlas& atlas() const { return *atlas_; }
+  const FlowPolicy& flow_policy() const { return *flow_policy_; }
 
   // Finishes when the task at the far end has accepted, and has a deadline.
-  Async<Result<io::StreamPtr>> open(Opening opening);
+  Async<Result<io::StreamPtr>> open(FlowHeader opening);
 
   // Whether a node with a router has been standing by lately.
   bool hears(const NodeId& node) const;
@@ -49,21 +49,21 @@ class Trunks {
 
   Async<Result<TrunkPtr>> dial(NodeId node);
   Async<Result<TrunkPtr>> take_standing(NodeId node);
-  Async<Result<io::StreamPtr>> open_with(NodeId node, Opening opening);
+  Async<Result<io::StreamPtr>> open_with(NodeId node, FlowHeader opening);
   Async<> receive(io::StreamPtr connection);
-  void keep_standing(Partner& partner, TrunkPtr trunk);
+  void keep_standing(Partner& partner, TrunkPtr tunnel);
   Async<> stand_by(Partner& partner);
   Async<Result<>> stand_by_once(NodeId node);
-  Async<> answer(NodeId opener, TrunkPtr trunk, Opening opening);
+  Async<> answer(NodeId opener, TrunkPtr tunnel, FlowHeader opening);
 
   pki::Authority identity_;
   io::ListenerPtr listener_;
   Connect connect_;
-  std::optional<Atlas> atlas_;
+  std::optional<FlowPolicy> flow_policy_;
   std::string trusted_;
   Result<io::TlsContext> tls_ = fail(ErrorKind::unavailable, "this node has no topology");
   io::Condition has_standing_;
-  io::Jobs flows_;
+  io::JobGroup flows_;
   std::map<NodeId, std::unique_ptr<Partner>> partners_;
   io::Job serving_;
 };

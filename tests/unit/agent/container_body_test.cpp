@@ -9,8 +9,8 @@
 namespace shoal::agent {
 namespace {
 
-Result<Json> body_for(std::string_view container, const Fittings& fittings) {
-  return container_body({}, {}, *decode<ContainerSpec>(container), fittings);
+Result<Json> body_for(std::string_view container, const NodeOverrides& overrides) {
+  return create_request({}, {}, *decode<ContainerSpec>(container), overrides);
 }
 
 TEST(ContainerBody, AFieldGoesToAnEngineThatKnowsItAndIsRefusedOnAnOlderOne) {

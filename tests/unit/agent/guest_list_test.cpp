@@ -11,9 +11,9 @@ namespace {
 
 constexpr Ipv4 gateway = Ipv4::of(10, 0, 1, 1);
 
-class Guests : public testing::Test {
+class AttachmentManager : public testing::Test {
  protected:
-  Guests() {
+  AttachmentManager() {
     view.topology.networks.emplace(network.id, share(network));
     view.leases.emplace(lease,
                         share(Lease{.id = lease, .network = network.id, .address = *Cidr::parse("10.0.1.9/24")}));
@@ -37,26 +37,26 @@ class Guests : public testing::Test {
   View view;
 };
 
-TEST_F(Guests, ALeaseIsGivenBackOnlyIfIdleAndUnused) {
+TEST_F(AttachmentManager, ALeaseIsGivenBackOnlyIfIdleAndUnused) {
   EXPECT_TRUE(compare_guests(view, {}, {}).news.empty());
   EXPECT_EQ(compare_guests(view, {}, {lease}).news.at(lease), std::nullopt);
   EXPECT_EQ(compare_guests(view, {container("a", false)}, {lease}).news.at(lease)->container, "a");
 }
 
-TEST_F(Guests, OfAContainerAndItsReplacementTheRunningOneHoldsTheLease) {
+TEST_F(AttachmentManager, OfAContainerAndItsReplacementTheRunningOneHoldsTheLease) {
   EXPECT_EQ(compare_guests(view, {container("old", true), container("new", false)}, {}).news.at(lease)->container,
             "old");
   EXPECT_EQ(compare_guests(view, {container("old", false), container("new", true)}, {}).news.at(lease)->container,
             "new");
 }
 
-TEST_F(Guests, OnlyARunningContainerWithoutALeaseIsEvicted) {
-  const GuestList list =
+TEST_F(AttachmentManager, OnlyARunningContainerWithoutALeaseIsEvicted) {
+  const AttachmentDiff list =
       compare_guests(view, {container("a", true, "10.0.1.5"), container("b", false, "10.0.1.6")}, {});
   EXPECT_EQ(list.evictions, (std::vector<Eviction>{{"a", backing_name(network)}}));
 }
 
-TEST_F(Guests, OnlyTheEnginesOwnResolvConfOfAConnectedContainerIsEdited) {
+TEST_F(AttachmentManager, OnlyTheEnginesOwnResolvConfOfAConnectedContainerIsEdited) {
   Json guest = container("abc123", true);
   EXPECT_EQ(compare_guests(view, {guest}, {}).resolvers.at("/containers/abc123/resolv.conf"), gateway);
 

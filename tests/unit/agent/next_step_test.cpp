@@ -16,7 +16,7 @@ using enum TaskState;
 TEST(NextStep, FollowsATaskThroughItsLife) {
   struct Case {
     const char* name;
-    Situation situation;
+    ObservedState observed;
     Step step;
     std::optional<TaskState> state;
   };
@@ -51,19 +51,19 @@ TEST(NextStep, FollowsATaskThroughItsLife) {
       {"a stray", {{}, assigned, done}, Step::remove, {}},
       {"gone", {{}, shutdown, {}}, Step::forget, {}}};
   for (const Case& c : cases) {
-    const Decision decision = next_step(c.situation);
+    const Decision decision = next_step(c.observed);
     EXPECT_EQ(decision.step, c.step) << c.name;
     EXPECT_EQ(decision.state, c.state) << c.name;
   }
 }
 
 TEST(NextStep, QuotesTheHealthCheckOnlyOnceTheContainerHasStopped) {
-  Situation situation{running, running, Container{.phase = Phase::running}};
-  situation.was_unhealthy = true;
-  situation.check_output = "no database";
-  EXPECT_EQ(next_step(situation).error, "unhealthy; stopping it") << "a leader of release 0.1 compares this text";
-  situation.container = Container{.phase = Phase::exited, .exit_code = 137};
-  EXPECT_EQ(next_step(situation).error, "task: non-zero exit (137): unhealthy container: no database");
+  ObservedState observed{running, running, Container{.phase = Phase::running}};
+  observed.was_unhealthy = true;
+  observed.check_output = "no database";
+  EXPECT_EQ(next_step(observed).error, "unhealthy; stopping it") << "a leader of release 0.1 compares this text";
+  observed.container = Container{.phase = Phase::exited, .exit_code = 137};
+  EXPECT_EQ(next_step(observed).error, "task: non-zero exit (137): unhealthy container: no database");
 }
 
 TEST(NextStep, NeverReportsAnEndWhileTheContainerRuns) {
@@ -81,7 +81,7 @@ TEST(EngineHealth, GivesUpSoonerOnAnEngineThatHasTakenItsContainersWithIt) {
   struct Case {
     ErrorKind failure;
     bool has_live_restore;
-    Duration patience;
+    Duration timeout;
   };
   const Case cases[] = {{ErrorKind::unavailable, false, 15s},
                         {ErrorKind::unavailable, true, 5min},
@@ -92,15 +92,15 @@ TEST(EngineHealth, GivesUpSoonerOnAnEngineThatHasTakenItsContainersWithIt) {
     health.set_live_restore(c.has_live_restore);
     for (const Duration time : {0s, 2s}) health.note(fail(c.failure, "no answer"), Instant{time});
     EXPECT_TRUE(health.is_away());
-    EXPECT_FALSE(health.is_lost(Instant{c.patience}));
-    EXPECT_TRUE(health.is_lost(Instant{c.patience + 1s}));
+    EXPECT_FALSE(health.is_lost(Instant{c.timeout}));
+    EXPECT_TRUE(health.is_lost(Instant{c.timeout + 1s}));
     health.note_exit();
     EXPECT_EQ(health.shutdowns(), c.has_live_restore ? 0 : 1);
   }
 }
 
 TEST(Marks, ALabelInheritedFromAnImageClaimsNothing) {
-  const Json labels = Json::Object{{task_mark, "abc"}};
+  const Json labels = Json::Object{{task_label, "abc"}};
   EXPECT_EQ(task_of_container("/web.1.abc", labels), TaskId{"abc"});
   EXPECT_FALSE(task_of_container("/debugging", labels));
   EXPECT_FALSE(task_of_container("/web.1.", Json{}));

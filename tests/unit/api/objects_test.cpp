@@ -38,13 +38,13 @@ class Objects : public testing::Test {
 
   void put_service(const std::string& name, ServiceMode mode, std::optional<JobStatus> job = {}) {
     put(Service{.id = {name + "-id"}, .spec = {.name = name, .mode = mode}, .job_status = job});
-    put(Blueprint{.id = {name}, .service = {name + "-id"}, .service_name = name, .service_labels = {{"of", name}}});
+    put(TaskTemplate{.id = {name}, .service = {name + "-id"}, .service_name = name, .service_labels = {{"of", name}}});
   }
 
   static Task task(const std::string& id, const std::string& service, const std::string& node, TaskState state) {
     return {.id = {id},
             .service = {service + "-id"},
-            .blueprint = {service},
+            .task_template = {service},
             .slot = 1,
             .node = {node},
             .desired = is_terminal(state) ? TaskState::shutdown : TaskState::running,
@@ -139,7 +139,7 @@ TEST_F(Objects, FilterTasks) {
 }
 
 TEST_F(Objects, NeverShowARemovedServicesTaskEnded) {
-  put(Blueprint{.id = {"gone"}, .service = {"gone-id"}, .service_name = "gone"});
+  put(TaskTemplate{.id = {"gone"}, .service = {"gone-id"}, .service_name = "gone"});
   put(task("stopping", "gone", "node1", TaskState::running));
   put(task("ended", "gone", "node1", TaskState::shutdown));
   EXPECT_EQ(listed(list_tasks, ""), Names{"stopping"});

@@ -54,12 +54,12 @@ TEST(Versions, RefusesOneOutOfRangeInDockersWords) {
 }
 
 TEST(Versions, BridgesClientsAndEnginesOfOtherAges) {
-  const engine::Greeting old_engine{{12}, {41}};
-  const engine::Greeting new_engine{{44}, {52}};
+  const engine::EngineVersion old_engine{{12}, {41}};
+  const engine::EngineVersion new_engine{{44}, {52}};
   EXPECT_EQ(advertised_version(std::nullopt).minor, 44);
   EXPECT_EQ(advertised_version(old_engine).minor, 44);
   EXPECT_EQ(advertised_version(new_engine).minor, 52);
-  EXPECT_EQ(advertised_version(engine::Greeting{{44}, {70}}), newest_version);
+  EXPECT_EQ(advertised_version(engine::EngineVersion{{44}, {70}}), newest_version);
   EXPECT_EQ(nearest_version({44}, old_engine).minor, 41);
   EXPECT_EQ(nearest_version({24}, old_engine).minor, 24);
   EXPECT_EQ(nearest_version({24}, new_engine).minor, 44);

@@ -4,7 +4,7 @@
 
 #include "pki/token.hpp"
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 Snapshot state_with(const std::string& unlock_key) {
@@ -46,4 +46,4 @@ TEST(Backup, NoCutOrChangedByteGivesAnotherState) {
 }
 
 }  // namespace
-}  // namespace shoal::council
+}  // namespace shoal::ha

@@ -4,74 +4,80 @@
 
 #include <algorithm>
 
-namespace shoal::council {
+namespace shoal::ha {
 namespace {
 
 using enum Step::Kind;
 
 const NodeId leader{"a"};
 
-Colleague voter(const char* name, Shape shape = Shape::in_step, bool is_wanted = true) {
-  return {{name}, is_wanted, Place::voter, shape};
+MemberStatus voter(const char* name, MemberHealth shape = MemberHealth::in_step, bool is_wanted = true) {
+  return {{name}, is_wanted, RaftRole::voter, shape};
 }
 
-std::pair<Step::Kind, std::string> step_in(const Roll& roll) {
+std::pair<Step::Kind, std::string> step_in(const MemberList& roll) {
   const Step step = next_step(roll, leader).value();
   return {step.kind, to_string(step.subject.node)};
 }
 
-TEST(Roll, AVoterIsSparedOnlyIfTheRestAreAQuorum) {
-  const Roll roll{voter("a"), voter("b"), voter("c", Shape::silent), {{"d"}, true}};
+TEST(MemberList, AVoterIsSparedOnlyIfTheRestAreAQuorum) {
+  const MemberList roll{voter("a"), voter("b"), voter("c", MemberHealth::silent), {{"d"}, true}};
   EXPECT_FALSE(can_spare(roll, {"b"}));
   EXPECT_TRUE(can_spare(roll, {"c"}));
   EXPECT_TRUE(can_spare(roll, {"d"}));
   EXPECT_FALSE(can_spare({voter("a")}, leader));
 }
 
-TEST(Roll, ADemotionThatWasCutShortDoesNotKeepADeadVoterIn) {
-  const Roll roll{voter("a"), voter("b", Shape::in_step, false), voter("c", Shape::silent)};
+TEST(MemberList, ADemotionThatWasCutShortDoesNotKeepADeadVoterIn) {
+  const MemberList roll{voter("a"), voter("b", MemberHealth::in_step, false), voter("c", MemberHealth::silent)};
   EXPECT_FALSE(next_step(roll, leader));
   EXPECT_TRUE(can_spare(roll, {"c"}));
 }
 
-TEST(Roll, AVoterThatHasLostItsDataIsRemovedAndComesBackNew) {
-  EXPECT_EQ(step_in({voter("a"), voter("b"), voter("c", Shape::empty)}), std::pair(remove, std::string{"c"}));
-  EXPECT_EQ(step_in({voter("a"), voter("b"), {{"c"}, true, Place::none, Shape::empty}}),
+TEST(MemberList, AVoterThatHasLostItsDataIsRemovedAndComesBackNew) {
+  EXPECT_EQ(step_in({voter("a"), voter("b"), voter("c", MemberHealth::empty)}), std::pair(remove, std::string{"c"}));
+  EXPECT_EQ(step_in({voter("a"), voter("b"), {{"c"}, true, RaftRole::none, MemberHealth::empty}}),
             std::pair(enrol, std::string{"c"}));
-  EXPECT_FALSE(next_step({voter("a"), voter("b"), voter("c", Shape::silent)}, leader));
+  EXPECT_FALSE(next_step({voter("a"), voter("b"), voter("c", MemberHealth::silent)}, leader));
 }
 
-TEST(Roll, ALeaderHandsOverToOneThatIsInStep) {
-  const Roll roll{voter("a", Shape::in_step, false), voter("b", Shape::behind), voter("c"), voter("d")};
+TEST(MemberList, ALeaderHandsOverToOneThatIsInStep) {
+  const MemberList roll{voter("a", MemberHealth::in_step, false), voter("b", MemberHealth::behind), voter("c"),
+                        voter("d")};
   EXPECT_EQ(step_in(roll), std::pair(hand_over, std::string{"c"}));
 }
 
-TEST(Roll, ALearnerThatWasLeftBehindMakesWayForTheNext) {
-  const Roll roll{voter("a"), {{"b"}, true, Place::none, Shape::empty}, {{"c"}, true, Place::learner, Shape::behind}};
+TEST(MemberList, ALearnerThatWasLeftBehindMakesWayForTheNext) {
+  const MemberList roll{voter("a"),
+                        {{"b"}, true, RaftRole::none, MemberHealth::empty},
+                        {{"c"}, true, RaftRole::learner, MemberHealth::behind}};
   EXPECT_EQ(step_in(roll), std::pair(remove, std::string{"c"}));
 }
 
-bool has_quorum(const Roll& roll) {
-  const auto votes = [](const Colleague& one) { return one.place == Place::voter && one.shape == Shape::in_step; };
-  return std::ranges::count_if(roll, votes) > std::ranges::count(roll, Place::voter, &Colleague::place) / 2;
+bool has_quorum(const MemberList& roll) {
+  const auto votes = [](const MemberStatus& one) {
+    return one.place == RaftRole::voter && one.shape == MemberHealth::in_step;
+  };
+  return std::ranges::count_if(roll, votes) > std::ranges::count(roll, RaftRole::voter, &MemberStatus::place) / 2;
 }
 
-TEST(Roll, NoStepFromAnyRollOfFourCostsTheQuorum) {
+TEST(MemberList, NoStepFromAnyRollOfFourCostsTheQuorum) {
   constexpr int states = 2 * 3 * 4;
   int steps = 0;
   for (int code = 0; code < 2 * states * states * states; ++code) {
-    Roll roll{voter("a", Shape::in_step, code % 2 == 0)};
+    MemberList roll{voter("a", MemberHealth::in_step, code % 2 == 0)};
     int rest = code / 2;
     for (const char* name : {"b", "c", "d"}) {
-      roll.push_back({{name}, rest % 2 == 0, static_cast<Place>(rest / 2 % 3), static_cast<Shape>(rest / 6 % 4)});
+      roll.push_back(
+          {{name}, rest % 2 == 0, static_cast<RaftRole>(rest / 2 % 3), static_cast<MemberHealth>(rest / 6 % 4)});
       rest /= states;
     }
     const auto step = has_quorum(roll) ? next_step(roll, leader) : std::nullopt;
     if (!step) continue;
     ++steps;
-    Colleague& subject = *std::ranges::find(roll, step->subject.node, &Colleague::node);
-    if (step->kind == remove) subject.place = Place::none;
-    if (step->kind == hand_over) roll.front().place = Place::none;
+    MemberStatus& subject = *std::ranges::find(roll, step->subject.node, &MemberStatus::node);
+    if (step->kind == remove) subject.place = RaftRole::none;
+    if (step->kind == hand_over) roll.front().place = RaftRole::none;
     if (step->kind == enrol) subject = voter("new");
     ASSERT_TRUE(has_quorum(roll)) << code;
   }
@@ -79,4 +85,4 @@ TEST(Roll, NoStepFromAnyRollOfFourCostsTheQuorum) {
 }
 
 }  // namespace
-}  // namespace shoal::council
+}  // namespace shoal::ha

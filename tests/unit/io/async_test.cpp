@@ -76,15 +76,15 @@ Async<> passes_permits_on() {
 TEST(Semaphore, ACancelledHolderGivesItsPermitBack) { testing::run(passes_permits_on()); }
 
 Async<> keeps_an_early_nudge() {
-  Nudge nudge;
-  nudge.nudge();
-  nudge.nudge();
-  co_await nudge.wait();
+  WakeSignal wake;
+  wake.wake();
+  wake.wake();
+  co_await wake.wait();
   const Instant deadline = now() + 5ms;
-  co_await nudge.wait_until(deadline);
+  co_await wake.wait_until(deadline);
   EXPECT_GE(now(), deadline) << "two nudges count as one";
 }
-TEST(Nudge, IsKeptUntilSomebodyWaits) { testing::run(keeps_an_early_nudge()); }
+TEST(WakeSignal, IsKeptUntilSomebodyWaits) { testing::run(keeps_an_early_nudge()); }
 
 Async<> runs_elsewhere() {
   Worker worker;

@@ -116,15 +116,15 @@ TEST(Url, UnescapesAndKeepsTheFirstValue) {
 }
 
 TEST(LocalSocket, ReplacesOnlyAStaleSocket) {
-  const testing::ScratchFolder folder;
-  const std::string path = folder.path() + "/api.sock";
+  const testing::ScratchFolder dir;
+  const std::string path = dir.path() + "/api.sock";
   {
     const auto first = listen_local(path);
     EXPECT_TRUE(failed_with(listen_local(path), ErrorKind::conflict));
   }
   EXPECT_TRUE(listen_local(path));
 
-  const std::string file = folder.path() + "/notes";
+  const std::string file = dir.path() + "/notes";
   ASSERT_TRUE(replace_file(file, "kept"));
   EXPECT_FALSE(listen_local(file));
   EXPECT_EQ(read_file(file), "kept");

@@ -13,19 +13,21 @@ namespace {
 class Founded : public testing::Test {
  protected:
   Founded() {
-    const Founding founding = *found({}, {}, live_context());
+    const Bootstrap founding = *found({}, {}, live_context());
     snapshot.apply(founding.batch);
     founder = *protocol::principal_of(founding.credentials.certificate);
   }
 
-  Result<protocol::Principal> take(const Result<Grant>& grant) {
-    if (!grant) return pass_on(grant);
+  Result<protocol::Principal> take(const Result<IssuedCertificate>& grant) {
+    if (!grant) return propagate(grant);
     snapshot.apply(grant->batch);
     return protocol::principal_of(grant->certified.certificate);
   }
 
-  Result<protocol::Principal> join(const std::string& token, const protocol::Candidacy& candidacy = {}) {
-    const protocol::Join request{.token = token, .public_key = pki::generate_key()->public_key, .candidacy = candidacy};
+  Result<protocol::Principal> join(const std::string& token,
+                                   const protocol::PromotionCheckResult& promotion_check = {}) {
+    const protocol::Join request{
+        .token = token, .public_key = pki::generate_key()->public_key, .promotion_check = promotion_check};
     return take(admit(snapshot, request, Ipv4::of(192, 0, 2, 12), live_context()));
   }
 
@@ -99,38 +101,38 @@ TEST_F(Founded, ANodeIsBelievedOnlyAboutItsOwnLeases) {
 
 TEST_F(Founded, AFeedDoesNotTakeAnOldAcknowledgementForCatchingUp) {
   run(CreateNetwork{{.name = "later"}});
-  Feed feed{founder.node};
-  EXPECT_FALSE(feed.has_applied_any());
-  feed.next(snapshot, 0);
-  feed.acknowledge(snapshot.revision() - 1);
-  EXPECT_FALSE(feed.has_applied_any());
-  feed.acknowledge(snapshot.revision());
-  EXPECT_TRUE(feed.has_applied_any());
+  ViewStream view_stream{founder.node};
+  EXPECT_FALSE(view_stream.has_applied_any());
+  view_stream.next(snapshot, 0);
+  view_stream.acknowledge(snapshot.revision() - 1);
+  EXPECT_FALSE(view_stream.has_applied_any());
+  view_stream.acknowledge(snapshot.revision());
+  EXPECT_TRUE(view_stream.has_applied_any());
 }
 
 TEST_F(Founded, AFeedSendsTheWholeViewAndThenOnlyWhatChanged) {
-  Feed feed{founder.node};
-  EXPECT_TRUE(std::holds_alternative<protocol::WholeView>(*feed.next(snapshot, 0)));
-  EXPECT_EQ(feed.confirmed(1), 0);
-  feed.acknowledge(1);
+  ViewStream view_stream{founder.node};
+  EXPECT_TRUE(std::holds_alternative<protocol::WholeView>(*view_stream.next(snapshot, 0)));
+  EXPECT_EQ(view_stream.confirmed(1), 0);
+  view_stream.acknowledge(1);
 
   run(CreateBlob{.spec = {.name = "unused", .data = {"x"}}});
-  feed.note({.is_sweeping = true}, 1);
-  EXPECT_EQ(feed.confirmed(2), 1) << "until its view has been looked at";
-  EXPECT_FALSE(feed.next(snapshot, 0));
-  EXPECT_EQ(feed.confirmed(2), 2) << "a change that it need not hear of does not wait for it";
+  view_stream.note({.needs_full_resync = true}, 1);
+  EXPECT_EQ(view_stream.confirmed(2), 1) << "until its view has been looked at";
+  EXPECT_FALSE(view_stream.next(snapshot, 0));
+  EXPECT_EQ(view_stream.confirmed(2), 2) << "a change that it need not hear of does not wait for it";
 
   std::ignore = join(snapshot.cluster().tokens.worker);
-  plan::News news;
+  plan::ViewInvalidation news;
   for (const auto& [id, node] : snapshot.all<Node>()) {
     if (id != founder.node) news.peers.insert(id);
   }
-  feed.note(news, 2);
-  feed.acknowledge(99);
-  EXPECT_EQ(std::get<ViewChanges>(*feed.next(snapshot, 0)).changed.topology.peers.size(), 1);
-  EXPECT_EQ(feed.confirmed(3), 2) << "it cannot acknowledge ahead of what it was sent";
-  feed.acknowledge(3);
-  EXPECT_EQ(feed.confirmed(3), 3);
+  view_stream.note(news, 2);
+  view_stream.acknowledge(99);
+  EXPECT_EQ(std::get<ViewChanges>(*view_stream.next(snapshot, 0)).changed.topology.peers.size(), 1);
+  EXPECT_EQ(view_stream.confirmed(3), 2) << "it cannot acknowledge ahead of what it was sent";
+  view_stream.acknowledge(3);
+  EXPECT_EQ(view_stream.confirmed(3), 3);
 }
 
 }  // namespace

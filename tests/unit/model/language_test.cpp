@@ -22,8 +22,8 @@ TEST(Lookup, TriesTheIdThenTheNameThenAPrefix) {
   batch.put(Service{.id = {"abc"}, .spec = {.name = "web"}});
   batch.put(Service{.id = {"abd"}, .spec = {.name = "abc"}});
   batch.put(Service{.id = {"webx"}, .spec = {.name = "other"}});
-  batch.put(Blueprint{.id = {"b"}, .service_name = "web"});
-  batch.put(Task{.id = {"task"}, .blueprint = {"b"}, .slot = 2});
+  batch.put(TaskTemplate{.id = {"b"}, .service_name = "web"});
+  batch.put(Task{.id = {"task"}, .task_template = {"b"}, .slot = 2});
   Snapshot snapshot;
   snapshot.apply(batch);
   const std::pair<const char*, const char*> cases[] = {{"abc", "abc"},
@@ -96,9 +96,9 @@ TEST(Constraints, ReadBackWhatTheyParsed) {
 
 struct Templates : testing::Test {
   Task task{.id = {"t1"}, .service = {"s1"}, .slot = 3, .node = {"n1"}};
-  Blueprint blueprint{.service_name = "web", .service_labels = {{"a.b", "dotted"}, {"tier", "front"}}};
+  TaskTemplate task_template{.service_name = "web", .service_labels = {{"a.b", "dotted"}, {"tier", "front"}}};
   Platform platform{"x86_64", "linux"};
-  TemplateScope scope{task, blueprint, "box", platform};
+  TemplateScope scope{task, task_template, "box", platform};
 };
 
 TEST_F(Templates, Expand) {
@@ -141,7 +141,7 @@ TEST_F(Templates, RefuseMistakesAndExcess) {
 }
 
 TEST_F(Templates, ReachTheContainerAndItsFiles) {
-  ContainerSpec& container = blueprint.spec.container;
+  ContainerSpec& container = task_template.spec.container;
   container.env = {"{{KEY}}", "SLOT={{.Task.Slot}}"};
   container.mounts = {{.source = "data{{.Task.Slot}}", .volume = VolumeOptions{.labels = {{"on", "{{.Node.ID}}"}}}}};
   container.secrets = {{{{"id"}, "name", FileTarget{"target"}}}};

@@ -140,7 +140,7 @@ struct Names : testing::Test, Sample {
 
   Decision ask(const char* asker, const std::string& name, Type type = Type::a) const {
     const std::vector<std::string> search{"corp.example"};
-    return Directory{share(topology)}.decide(ip(asker), {.name = name, .type = type}, search);
+    return Records{share(topology)}.decide(ip(asker), {.name = name, .type = type}, search);
   }
   static Decision told(Answer answer) { return {.answer = std::move(answer)}; }
 };
@@ -196,7 +196,7 @@ TEST_F(Names, WithASearchDomainYieldToTheRealName) {
 }
 
 TEST_F(Names, StayInsideForATaskThatMayNotLeave) {
-  task("web.1").may_leave = false;
+  task("web.1").has_egress = false;
   EXPECT_EQ(ask(web, "example.com"), told({Code::no_such_name}));
   EXPECT_EQ(ask(web, "db.corp.example"), told(at({"10.0.2.21"})));
 }

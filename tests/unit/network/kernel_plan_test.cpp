@@ -13,11 +13,11 @@ namespace {
 using Elements = std::map<std::string, std::string>;
 
 struct Plan : testing::Test, Sample {
-  Circumstances circumstances{.held_ports = {{Protocol::tcp, 8080}}, .has_tunnel = true};
+  KernelState kernel_state{.held_ports = {{Protocol::tcp, 8080}}, .has_tunnel = true};
 
-  Ruleset router() const { return router_rules(topology, circumstances); }
+  Ruleset router() const { return router_rules(topology, kernel_state); }
   Elements in_router(const std::string& set) const { return router().sets.at(set).elements; }
-  Elements in_host(const std::string& set) const { return host_rules(topology, circumstances).sets.at(set).elements; }
+  Elements in_host(const std::string& set) const { return host_rules(topology, kernel_state).sets.at(set).elements; }
 };
 
 TEST_F(Plan, LeadsAVipAndAPortToTheServingTasks) {
@@ -32,7 +32,7 @@ TEST_F(Plan, LeadsAVipAndAPortToTheServingTasks) {
 }
 
 TEST_F(Plan, UsesLocalTasksAloneAndLeavesThePortBeWithoutATunnel) {
-  circumstances.has_tunnel = false;
+  kernel_state.has_tunnel = false;
   EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.11 . 80"}}));
   EXPECT_EQ(in_host("tunnel_port"), Elements{});
 }
@@ -50,10 +50,10 @@ TEST_F(Plan, SendsNothingNewToASilentNodeAndTakesNothingFromAFencedOne) {
 }
 
 TEST_F(Plan, AnswersProbesUntilNoTaskHasALink) {
-  circumstances.unlinked = {ip("10.0.1.11"), ip("10.0.2.11")};
+  kernel_state.unlinked = {ip("10.0.1.11"), ip("10.0.2.11")};
   EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.12 . 80"}}));
   EXPECT_EQ(in_router("probe_address"), (Elements{{"169.254.64.1", ""}}));
-  circumstances.unlinked.insert(ip("10.0.1.31"));
+  kernel_state.unlinked.insert(ip("10.0.1.31"));
   EXPECT_EQ(in_router("probe_address"), Elements{});
 }
 
@@ -70,8 +70,8 @@ TEST_F(Plan, LeadsARetiredAddressToALiveTaskButLetsItsConnectionsFinish) {
 
 TEST_F(Plan, ExemptsTheCallersOfOneServiceAndItsPredecessorsFromItsForwards) {
   service("web").frontends.at(0).forwards = {ip("10.0.1.99")};
-  add(topology.balancers, Balancer{.id = {"proxy"}, .name = "proxy"});
-  add(topology.balancers, Balancer{.id = {"former"}, .name = "web"});
+  add(topology.load_balancers, LoadBalancer{.id = {"proxy"}, .name = "proxy"});
+  add(topology.load_balancers, LoadBalancer{.id = {"former"}, .name = "web"});
   add_task("former.1", "n1", {{"front", "10.0.1.41/24"}});
   const auto is_exempt = [&](const char* caller) {
     return in_router("forwarded").contains("10.0.1.99 . " + in_router("service_of").at(caller));
@@ -83,7 +83,7 @@ TEST_F(Plan, ExemptsTheCallersOfOneServiceAndItsPredecessorsFromItsForwards) {
 
 TEST_F(Plan, GivesAHostPortToOneLocalTask) {
   const PortConfig port{.protocol = Protocol::udp, .target = 53, .published = 5353, .mode = PublishMode::host};
-  topology.balancers.clear();
+  topology.load_balancers.clear();
   for (const char* name : {"db.1", "proxy.1", "web.1"}) task(name).host_ports = {port};
   task("proxy.1").serving = false;
   EXPECT_EQ(in_router("udp_backends"), (Elements{{"5353 . 0", "10.0.1.11 . 53"}}));
@@ -101,7 +101,7 @@ TEST_F(Plan, TellsNetworksApartThoughTheyShareASubnet) {
 }
 
 TEST_F(Plan, LetsOnlyLocalTasksLeaveAndOnlyIfTheyMay) {
-  task("web.1").may_leave = false;
+  task("web.1").has_egress = false;
   EXPECT_EQ(in_router("may_leave"), (Elements{{"10.0.1.31", ""}}));
 }
 
@@ -122,7 +122,7 @@ TEST_F(Plan, KeepsUsersTextOutOfTheScripts) {
   add_network(text, "10.0.3.0/24");
   add_task(text, "n1", {{text, "10.0.3.5/24"}});
   service("web").name = text;
-  EXPECT_FALSE((replacement_script(router()) + replacement_script(host_rules(topology, circumstances))).contains(text));
+  EXPECT_FALSE((replacement_script(router()) + replacement_script(host_rules(topology, kernel_state))).contains(text));
 }
 
 TEST_F(Plan, ChangesOnlyWhatDiffers) {
@@ -168,14 +168,14 @@ TEST_F(Plan, HasNoDealingsWithAPeerUntilAPathIsProven) {
 TEST_F(Plan, RoutesAnEncryptedAddressThroughWireGuardOrNotAtAll) {
   const RouterLinks links{.uplink = 2, .tunnel = 3, .sealed = 4, .wireguard = 5};
   const Routing::Destination secret{main_table, {ip("10.0.2.12")}};
-  circumstances.has_wireguard = true;
+  kernel_state.has_wireguard = true;
   task("web.2").interfaces.at(1).encrypted = true;
   EXPECT_FALSE(plan_routing(topology, links).routes.contains(secret));
   EXPECT_EQ(in_router("secret"), (Elements{{"10.0.2.12", ""}}));
   EXPECT_EQ(in_router("vip_chains"), (Elements{{"10.0.1.2", "goto vip_2"}, {"10.0.2.2", "goto vip_1"}}));
   EXPECT_EQ(in_router("tcp_backends").size(), 1) << "its port is encrypted too";
 
-  topology.paths[{"n2"}].sealed = SealedLeg{.is_relayed = true, .mtu = 1200};
+  topology.paths[{"n2"}].sealed = EncryptedRoute{.is_relayed = true, .mtu = 1200};
   const Routing routing = plan_routing(topology, links);
   const Routing::NextHop sealed{4, node_address(2), 1150};
   EXPECT_EQ(routing.routes.at(secret), sealed);
@@ -190,7 +190,7 @@ TEST_F(Plan, EncryptsEveryPortIfIngressIsEncrypted) {
   EXPECT_EQ(in_router("sealed_targets"), Elements{});
   edit(topology.networks, "ingress").spec.options["encrypted"] = "";
   EXPECT_EQ(in_router("sealed_targets").size(), topology.endpoints.size());
-  topology.balancers.clear();
+  topology.load_balancers.clear();
   EXPECT_EQ(in_router("sealed_targets").size(), topology.endpoints.size()) << "connections outlast their ports";
 }
 
@@ -269,9 +269,9 @@ TEST_F(Plan, ExcerptsChangeTheRulesAsTheWholeWould) {
   for (const auto& change : changes) {
     const Topology before = topology;
     change();
-    const Excerpts excerpts = excerpts_of(before, topology).value();
+    const TopologyDelta excerpts = excerpts_of(before, topology).value();
     EXPECT_FALSE(excerpts.after.endpoints.contains({"proxy.1"}));
-    EXPECT_NE(amend(amended, router_rules(excerpts.before, circumstances), router_rules(excerpts.after, circumstances)),
+    EXPECT_NE(amend(amended, router_rules(excerpts.before, kernel_state), router_rules(excerpts.after, kernel_state)),
               "");
     EXPECT_TRUE(amended.sets == router().sets);
     for (const auto& [name, chain] : router().chains) EXPECT_EQ(amended.chains.at(name).rules, chain.rules);

@@ -19,9 +19,9 @@ class Paths : public testing::Test {
     Ipv4 outer;  // What other sites see.
     std::optional<Ipv4> inner;
     int site = 0;
-    std::set<Medium> closed;  // To what comes from other sites unasked.
+    std::set<ProbeTransport> closed;  // To what comes from other sites unasked.
     bool is_running = true;
-    std::optional<Pathfinder> finder;
+    std::optional<PathDiscovery> finder;
     Instant next_round;
   };
 
@@ -61,7 +61,7 @@ class Paths : public testing::Test {
       for (Host& host : hosts) {
         if (!host.is_running || now < host.next_round) continue;
         host.next_round = now + 1h;
-        for (const Dispatch& question : host.finder->ask(now)) carry(host, question, false);
+        for (const OutgoingPacket& question : host.finder->ask(now)) carry(host, question, false);
         host.next_round = std::min(host.next_round, now + host.finder->pause(now));
       }
       check();
@@ -84,27 +84,30 @@ class Paths : public testing::Test {
  private:
   static bool have_tunnel(const Host& a, const Host& b) { return path(a, b).wireguard && path(b, a).wireguard; }
 
-  void carry(const Host& from, const Dispatch& dispatch, bool is_answer) {
+  void carry(const Host& from, const OutgoingPacket& dispatch, bool is_answer) {
     ++sent;
-    const Spot& spot = dispatch.spot;
-    const std::size_t size = dispatch.datagram.size() + 28 + (spot.medium >= Medium::tunnel ? wireguard_overhead : 0);
+    const PathCandidate& candidate = dispatch.candidate;
+    const std::size_t size =
+        dispatch.datagram.size() + 28 + (candidate.medium >= ProbeTransport::tunnel ? wireguard_overhead : 0);
     if (size > wire_mtu || std::bernoulli_distribution{loss}(random)) return;
     for (Host& to : hosts) {
       if (&to == &from) continue;
       const bool is_meant = to.peer.number == dispatch.peer;
-      const bool is_open = !to.closed.contains(spot.medium) || (is_answer && spot.medium == Medium::wireguard) ||
-                           (spot.medium == Medium::wireguard && path(to, from).wireguard);
-      if (spot.medium == Medium::tunnel && is_meant && have_tunnel(from, to)) deliver(to, dispatch, {});
-      if (spot.medium == Medium::relay && is_meant && have_tunnel(from, hosts[0]) && have_tunnel(to, hosts[0]))
+      const bool is_open = !to.closed.contains(candidate.medium) ||
+                           (is_answer && candidate.medium == ProbeTransport::wireguard) ||
+                           (candidate.medium == ProbeTransport::wireguard && path(to, from).wireguard);
+      if (candidate.medium == ProbeTransport::tunnel && is_meant && have_tunnel(from, to)) deliver(to, dispatch, {});
+      if (candidate.medium == ProbeTransport::relay && is_meant && have_tunnel(from, hosts[0]) &&
+          have_tunnel(to, hosts[0]))
         deliver(to, dispatch, {});
-      if (spot.address == to.inner && from.site == to.site && from.inner) deliver(to, dispatch, *from.inner);
-      if (spot.address == to.outer && is_open) deliver(to, dispatch, from.outer);
+      if (candidate.address == to.inner && from.site == to.site && from.inner) deliver(to, dispatch, *from.inner);
+      if (candidate.address == to.outer && is_open) deliver(to, dispatch, from.outer);
     }
   }
 
-  void deliver(Host& to, const Dispatch& dispatch, Ipv4 source) {
+  void deliver(Host& to, const OutgoingPacket& dispatch, Ipv4 source) {
     if (!to.is_running) return;
-    const Hearing hearing = to.finder->hear(dispatch.datagram, source, wireguard_port, now);
+    const ReceiveResult hearing = to.finder->hear(dispatch.datagram, source, wireguard_port, now);
     if (hearing.has_news) to.next_round = now;
     if (hearing.answer) carry(to, *hearing.answer, true);
   }
@@ -152,11 +155,12 @@ TEST_F(Paths, FollowAMovedAddressWithoutTheManager) {
 
 TEST_F(Paths, GoByWireGuardOrTheRelayWhereNoPortIsOpenAndOutliveEveryDaemon) {
   const Host& relay = add("203.0.113.1");
-  for (const char* address : {"203.0.113.2", "203.0.113.3"}) add(address).closed = {Medium::vxlan, Medium::wireguard};
+  for (const char* address : {"203.0.113.2", "203.0.113.3"})
+    add(address).closed = {ProbeTransport::vxlan, ProbeTransport::wireguard};
   announce();
   pass(6s);
-  EXPECT_EQ(path(hosts[1], relay).sealed, (SealedLeg{false, wireguard_mtu}));
-  EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (SealedLeg{true, wireguard_mtu}));
+  EXPECT_EQ(path(hosts[1], relay).sealed, (EncryptedRoute{false, wireguard_mtu}));
+  EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (EncryptedRoute{true, wireguard_mtu}));
   EXPECT_EQ(direct(relay, hosts[1]), std::nullopt);
 
   const auto all_paths = [&] {
@@ -176,10 +180,10 @@ TEST_F(Paths, TurnToTheRelayWhenAPairIsCutOffAndLetGoOfItAfterwards) {
   for (const char* address : {"203.0.113.1", "203.0.113.2", "203.0.113.3"}) add(address);
   announce();
   pass(2s);
-  for (Host* host : {&hosts[1], &hosts[2]}) host->closed = {Medium::vxlan, Medium::wireguard};
+  for (Host* host : {&hosts[1], &hosts[2]}) host->closed = {ProbeTransport::vxlan, ProbeTransport::wireguard};
   pass(20s);
   EXPECT_EQ(direct(hosts[1], hosts[2]), std::nullopt);
-  EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (SealedLeg{true, wireguard_mtu}));
+  EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (EncryptedRoute{true, wireguard_mtu}));
   for (Host& host : hosts) host.closed = {};
   pass(2min);
   for (const Host& host : hosts) {
@@ -272,7 +276,8 @@ TEST_F(Paths, AreNotProvenByAForgedOrAStaleAnswer) {
 }
 
 TEST(PathProbe, KeepsItsWireFormat) {
-  const PathProbe probe{true, 1, 2, true, {Medium::wireguard, ip("203.0.113.9"), 7946}, 1280, 5, ip("10.0.0.1"), true};
+  const PathProbe probe{true,           1,   2, true, {ProbeTransport::wireguard, ip("203.0.113.9"), 7946}, 1280, 5,
+                        ip("10.0.0.1"), true};
   const std::string datagram = write_probe(probe, {"secret"});
   EXPECT_EQ(to_base64(datagram), "U0hPTAcBAAEAAssAcQkfCgUAAAAAAAAAAAUKAAABP4pl+fqqikRCKK4ukKOHTw==");
   EXPECT_EQ(read_probe(datagram), probe);

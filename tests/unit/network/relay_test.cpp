@@ -13,7 +13,7 @@ using testing::IsEmpty;
 constexpr Cidr subnet{Ipv4::of(198, 18, 0, 0), 24};
 constexpr Port http{Protocol::tcp, 80};
 
-TEST(Atlas, LetsATaskIntoItsOwnNetworksAndAnyoneElseOnlyToPublishedPorts) {
+TEST(FlowPolicy, LetsATaskIntoItsOwnNetworksAndAnyoneElseOnlyToPublishedPorts) {
   struct Case {
     const char* opener;
     const char* from;
@@ -29,34 +29,34 @@ TEST(Atlas, LetsATaskIntoItsOwnNetworksAndAnyoneElseOnlyToPublishedPorts) {
                         {"n1", "", "10.0.1.12", 80, "web.2"},
                         {"n1", "", "10.0.1.12", 22, "10.0.1.12 does not publish 22/tcp"},
                         {"n1", "", "10.0.2.21", 80, "10.0.2.21 does not publish 80/tcp"}};
-  const Atlas atlas{share(Sample{}.topology)};
+  const FlowPolicy flow_policy{share(Sample{}.topology)};
   for (const Case& c : cases) {
-    Opening opening{.to = ip(c.to), .port = c.port};
+    FlowHeader opening{.to = ip(c.to), .port = c.port};
     if (const auto from = Ipv4::parse(c.from)) opening.from = *from;
-    const auto server = atlas.check({c.opener}, opening);
+    const auto server = flow_policy.check({c.opener}, opening);
     EXPECT_EQ(server ? to_string((*server)->id) : server.error().message, c.verdict);
   }
 }
 
-TEST(Places, StayWhereTheyAreAndAreReusedLate) {
+TEST(NatAddressMap, StayWhereTheyAreAndAreReusedLate) {
   Sample sample;
-  const Places first = with_places_for(sample.topology, {subnet});
+  const NatAddressMap first = with_places_for(sample.topology, {subnet});
   EXPECT_EQ(first.of_task({"proxy.1"}), ip("198.18.0.2"));
   EXPECT_EQ(first.of_task({"web.2"}), std::nullopt);
   EXPECT_TRUE(aliases_of(subnet).contains(first.alias_for(ip("10.0.2.21")).value()));
 
   sample.topology.endpoints.erase({"proxy.1"});
   sample.add_task("proxy.2", "n1", {{"front", "10.0.1.32/24"}});
-  const Places second = with_places_for(sample.topology, first);
+  const NatAddressMap second = with_places_for(sample.topology, first);
   EXPECT_EQ(second.of_task({"web.1"}), first.of_task({"web.1"}));
   EXPECT_EQ(second.of_task({"proxy.2"}), ip("198.18.0.4"));
   EXPECT_EQ(second.aliases, first.aliases);
 }
 
-TEST(Places, RunOutWithoutGivingOneTwice) {
+TEST(NatAddressMap, RunOutWithoutGivingOneTwice) {
   Sample sample;
   for (int slot = 2; slot < 200; ++slot) sample.add_task(fmt::format("proxy.{}", slot), "n1", {});
-  const Places places = with_places_for(sample.topology, {subnet});
+  const NatAddressMap places = with_places_for(sample.topology, {subnet});
   std::set<Ipv4> distinct;
   for (const auto& [task, address] : places.tasks.given) distinct.insert(address);
   EXPECT_TRUE(places.is_full());
@@ -64,34 +64,34 @@ TEST(Places, RunOutWithoutGivingOneTwice) {
   EXPECT_EQ(distinct.size(), 126);
 }
 
-TEST(Switchboard, TakesEachClientOnlyWhereItMayGo) {
+TEST(ProxyTable, TakesEachClientOnlyWhereItMayGo) {
   Sample sample;
   sample.task("db.1").known_ports = {{.target = 80}};
-  const Places places = with_places_for(sample.topology, {subnet});
-  const Switchboard board{share(sample.topology), places};
-  const Door published{ip("192.0.2.1"), {Protocol::tcp, 8080}};
-  const Door database{places.alias_for(ip("10.0.2.21")).value(), http};
+  const NatAddressMap places = with_places_for(sample.topology, {subnet});
+  const ProxyTable board{share(sample.topology), places};
+  const ListenAddress published{ip("192.0.2.1"), {Protocol::tcp, 8080}};
+  const ListenAddress database{places.alias_for(ip("10.0.2.21")).value(), http};
   EXPECT_THAT(board.doors({published.address}), ElementsAre(published, database));
 
   EXPECT_EQ(board.destinations(published, ip("203.0.113.9")).size(), 2);
   const auto allowed = board.destinations(database, places.of_task({"web.1"}).value());
   ASSERT_EQ(allowed.size(), 1);
-  EXPECT_EQ(allowed[0].opening, (Opening{Protocol::tcp, ip("10.0.2.11"), ip("10.0.2.21"), 80}));
+  EXPECT_EQ(allowed[0].opening, (FlowHeader{Protocol::tcp, ip("10.0.2.11"), ip("10.0.2.21"), 80}));
   EXPECT_THAT(board.destinations(database, places.of_task({"proxy.1"}).value()), IsEmpty());
   EXPECT_THAT(board.destinations(database, ip("203.0.113.9")), IsEmpty());
 }
 
-TEST(Switchboard, TakesNobodyFromARetiredAddressToAnotherReplica) {
+TEST(ProxyTable, TakesNobodyFromARetiredAddressToAnotherReplica) {
   Sample sample;
   const Ipv4 retired = ip("10.0.1.12");
-  const Places before = with_places_for(sample.topology, {subnet});
-  const Door door{before.alias_for(retired).value(), http};
+  const NatAddressMap before = with_places_for(sample.topology, {subnet});
+  const ListenAddress door{before.alias_for(retired).value(), http};
   sample.topology.endpoints.erase({"web.2"});
   sample.service("web").frontends.at(0).forwards = {retired};
-  const Places places = with_places_for(sample.topology, before);
-  const Switchboard board{share(sample.topology), places};
+  const NatAddressMap places = with_places_for(sample.topology, before);
+  const ProxyTable board{share(sample.topology), places};
   EXPECT_THAT(board.destinations(door, places.of_task({"web.1"}).value()), IsEmpty());
-  EXPECT_FALSE(board.atlas().check({"n1"}, {Protocol::tcp, ip("10.0.1.11"), retired, 80}));
+  EXPECT_FALSE(board.flow_policy().check({"n1"}, {Protocol::tcp, ip("10.0.1.11"), retired, 80}));
 }
 
 TEST(NatNetwork, HasTheDriverOfTheEnginesSystem) {

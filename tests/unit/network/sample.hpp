@@ -14,19 +14,20 @@ struct Sample {
   Sample() {
     add(topology.peers, Peer{{"n1"}, 1, "one", ip("192.0.2.1")});
     add(topology.peers, Peer{{"n2"}, 2, "two", ip("192.0.2.2")});
-    topology.paths[{"n2"}] = {.direct = DirectLeg{ip("192.0.2.2"), 1500}, .sources = {ip("192.0.2.2")}};
+    topology.paths[{"n2"}] = {.direct = DirectRoute{ip("192.0.2.2"), 1500}, .sources = {ip("192.0.2.2")}};
     add_network("ingress", "10.0.0.0/24");
     add_network("front", "10.0.1.0/24");
     add_network("back", "10.0.2.0/24");
 
-    add(topology.balancers, Balancer{.id = {"web"},
-                                     .name = "web",
-                                     .frontends = {{{"front"}, ip("10.0.1.2"), {"WWW"}}, {{"back"}, ip("10.0.2.2")}},
-                                     .ports = {{.target = 80, .published = 8080}}});
+    add(topology.load_balancers,
+        LoadBalancer{.id = {"web"},
+                     .name = "web",
+                     .frontends = {{{"front"}, ip("10.0.1.2"), {"WWW"}}, {{"back"}, ip("10.0.2.2")}},
+                     .ports = {{.target = 80, .published = 8080}}});
     add_task("web.1", "n1", {{"front", "10.0.1.11/24"}, {"back", "10.0.2.11/24"}});
     add_task("web.2", "n2", {{"front", "10.0.1.12/24"}, {"back", "10.0.2.12/24"}});
 
-    add(topology.balancers, Balancer{.id = {"db"}, .name = "db", .frontends = {{{"back"}}}});
+    add(topology.load_balancers, LoadBalancer{.id = {"db"}, .name = "db", .frontends = {{{"back"}}}});
     add_task("db.1", "n2", {{"back", "10.0.2.21/24"}});
 
     add_task("proxy.1", "n1", {{"front", "10.0.1.31/24"}});
@@ -52,7 +53,7 @@ struct Sample {
                       .node = {node},
                       .names = {name},
                       .serving = true,
-                      .may_leave = true};
+                      .has_egress = true};
     for (const auto& [network, address] : interfaces) {
       endpoint.interfaces.push_back({{network}, cidr(address), endpoint.interfaces.empty()});
     }
@@ -66,7 +67,7 @@ struct Sample {
     return *copy;
   }
   Endpoint& task(const std::string& name) { return edit(topology.endpoints, name); }
-  Balancer& service(const std::string& name) { return edit(topology.balancers, name); }
+  LoadBalancer& service(const std::string& name) { return edit(topology.load_balancers, name); }
 };
 
 }  // namespace shoal::network

@@ -211,8 +211,8 @@ TEST(Commands, EditTheCluster) {
   EXPECT_NE(world.state.cluster().tokens.worker, before.tokens.worker);
   EXPECT_EQ(world.state.cluster().tokens.manager, before.tokens.manager);
 
-  EXPECT_FALSE(found_cluster({.subnet_size = 99}, world.context));
-  EXPECT_FALSE(found_cluster({.address_pools = {Cidr{Ipv4::of(10, 0, 0, 0), 25}}}, world.context));
+  EXPECT_FALSE(bootstrap_cluster({.subnet_size = 99}, world.context));
+  EXPECT_FALSE(bootstrap_cluster({.address_pools = {Cidr{Ipv4::of(10, 0, 0, 0), 25}}}, world.context));
 }
 
 TEST(Reports, BelieveANodeOnlyAboutItsOwnTasksMovingForward) {

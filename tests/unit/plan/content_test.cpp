@@ -40,7 +40,7 @@ struct SecretContent : testing::Test, World {
     wait(1min);
     Strings found;
     for (const Task& task : running(name)) {
-      const BlobId id = pinned_id(state.blueprint_of(task).pins, key);
+      const BlobId id = pinned_id(state.task_template_of(task).pins, key);
       found.push_back(derive_view(state, task.node).blobs.at(id)->spec.data.data);
     }
     return found;

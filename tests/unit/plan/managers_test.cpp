@@ -40,7 +40,7 @@ TEST(Recovery, ShutsOutTheOtherManagersAndOutranksEarlierRecoveries) {
   world.context.now += 1s;
   Snapshot again = backup;
   again.apply(begin_epoch(backup, n1, world.context));
-  EXPECT_TRUE(is_older(stamp_of(world.state), stamp_of(again)));
+  EXPECT_TRUE(is_older(view_version_of(world.state), view_version_of(again)));
 }
 
 TEST(Recovery, GivesOutNoAddressUntilEveryLiveNodeHasReportedItsStrays) {

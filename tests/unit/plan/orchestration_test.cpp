@@ -34,10 +34,10 @@ TEST(Removal, ListsATaskOnlyUntilItEnds) {
   ASSERT_EQ(world.tasks("web").size(), 1);
   const Task last = world.tasks("web")[0];
   EXPECT_EQ(last.desired, TaskState::remove);
-  EXPECT_EQ(last.fence, last.meta.version);
+  EXPECT_EQ(last.barrier_revision, last.meta.version);
   world.report(last, TaskState::shutdown);
   EXPECT_TRUE(world.state.all<Task>().empty());
-  EXPECT_TRUE(world.state.all<Blueprint>().empty());
+  EXPECT_TRUE(world.state.all<TaskTemplate>().empty());
 }
 
 TEST(Restarts, FollowThePolicy) {
@@ -261,7 +261,7 @@ TEST(Updates, RollBackByHandAtTheRestoredSpecsPace) {
   EXPECT_EQ(world.service("web").previous_spec->task.container.image, "v2");
 }
 
-TEST(Jobs, RunEachSlotToSuccessOnce) {
+TEST(JobGroup, RunEachSlotToSuccessOnce) {
   World world;
   world.create(spec_of("job", R"("Mode":{"ReplicatedJob":{"MaxConcurrent":2,"TotalCompletions":5}})"));
   world.report(world.running("job").at(0), TaskState::failed);
@@ -278,7 +278,7 @@ TEST(Jobs, RunEachSlotToSuccessOnce) {
   EXPECT_EQ(done, (std::set<std::uint64_t>{0, 1, 2, 3, 4}));
 }
 
-TEST(Jobs, RunAgainOnEveryUpdate) {
+TEST(JobGroup, RunAgainOnEveryUpdate) {
   World world{2};
   world.create(spec_of("job", R"("Mode":{"GlobalJob":{}})"));
   world.report(world.running("job").at(0), TaskState::complete);

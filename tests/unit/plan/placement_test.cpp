@@ -215,7 +215,7 @@ TEST(Addresses, IngressIsAttachedOnlyWhereNothingElseLeadsOut) {
       attached.push_back(world.state.find(one.network)->spec.name + (one.primary ? "*" : ""));
     EXPECT_EQ(attached, c.want);
     EXPECT_EQ(world.service("web").virtual_ips.size(), c.want.size());
-    EXPECT_EQ(task.may_leave, c.service == any_port);
+    EXPECT_EQ(task.has_egress, c.service == any_port);
   }
 }
 
@@ -267,13 +267,13 @@ TEST(Views, TellANodeOnlyWhatItNeeds) {
   EXPECT_EQ(own.topology.endpoints.at(task.id)->names,
             (Strings{"web.1." + to_string(task.id), "h1", to_string(task.id).substr(0, 12)}));
   EXPECT_TRUE(own.topology.endpoints.at(task.id)->serving);
-  EXPECT_EQ(own.topology.balancers.at(task.service)->frontends.at(0),
+  EXPECT_EQ(own.topology.load_balancers.at(task.service)->frontends.at(0),
             (Frontend{net, Ipv4::of(10, 0, 1, 2), {"alias"}}));
 
   const View other = derive_view(world.state, NodeId{"n2"});
   EXPECT_EQ(other.topology.peers.size(), 2);
   EXPECT_TRUE(other.assignments.empty() && other.blobs.empty() && other.topology.endpoints.empty() &&
-              other.topology.balancers.empty());
+              other.topology.load_balancers.empty());
 
   world.report(task, TaskState::failed);
   own = derive_view(world.state, task.node);
@@ -287,13 +287,13 @@ TEST(Views, ShowAPublishedServiceEverywhereUntilItIsRemoved) {
   const Task task = world.running("web").at(0);
   const Topology topology = derive_view(world.state, NodeId{"n2"}).topology;
   EXPECT_TRUE(topology.endpoints.contains(task.id));
-  EXPECT_TRUE(topology.balancers.at(task.service)->source_nat);
-  EXPECT_EQ(topology.balancers.at(task.service)->ports.at(0).published, 30000);
+  EXPECT_TRUE(topology.load_balancers.at(task.service)->source_nat);
+  EXPECT_EQ(topology.load_balancers.at(task.service)->ports.at(0).published, 30000);
 
   world.silent = {"n1"};
   world.run(RemoveService{"web"});
   const View view = derive_view(world.state, task.node);
-  EXPECT_TRUE(view.topology.balancers.empty());
+  EXPECT_TRUE(view.topology.load_balancers.empty());
   EXPECT_FALSE(view.topology.endpoints.at(task.id)->serving);
   EXPECT_FALSE(view.assignments.at(task.id)->drain);
 }

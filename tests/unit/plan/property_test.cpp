@@ -46,7 +46,7 @@ class Trial {
   explicit Trial(int seed) : random_(static_cast<unsigned>(seed)) {
     make_network();
     for (const auto& [id, node] : Table<Node>{world_.state.all<Node>()}) {
-      world_.edit_node(to_string(id), [](Node& edited) { edited.reach.probe_key = {"key"}; });
+      world_.edit_node(to_string(id), [](Node& edited) { edited.network_info.probe_key = {"key"}; });
     }
     for (const auto& [id, node] : world_.state.all<Node>()) {
       Mirror& mirror = mirrors_.emplace(id, Mirror{ViewTracker{id}}).first->second;
@@ -55,7 +55,7 @@ class Trial {
     world_.on_change = [this](const Diff& diff) {
       check_single_holders(world_.state);
       check_states_advance(diff);
-      follow(news_of(world_.state, diff));
+      follow(invalidation_of(world_.state, diff));
     };
   }
 
@@ -106,7 +106,7 @@ class Trial {
       world_.run(RemoveService{to_string(id)});
     }
     EXPECT_TRUE(world_.state.all<Task>().empty());
-    EXPECT_TRUE(world_.state.all<Blueprint>().empty());
+    EXPECT_TRUE(world_.state.all<TaskTemplate>().empty());
     EXPECT_FALSE(world_.planner.next_due());
   }
 
@@ -168,7 +168,7 @@ class Trial {
   }
 
   // Now and then a node is slow, and hears of several changes at once.
-  void follow(const News& news) {
+  void follow(const ViewInvalidation& news) {
     for (auto& [id, mirror] : mirrors_) {
       if (news.concerns(id)) mirror.tracker.note(news);
       if (pick(4) == 0) continue;

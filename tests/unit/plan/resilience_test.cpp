@@ -126,7 +126,7 @@ TEST(CrashLoops, OfTasksThatAreRejectedWhileTheyWaitDoNotSpin) {
 
 std::vector<Ipv4> forwards(const World& world) {
   const View view = derive_view(world.state, {"n1"});
-  return view.topology.balancers.at(world.service("web").id)->frontends.at(0).forwards;
+  return view.topology.load_balancers.at(world.service("web").id)->frontends.at(0).forwards;
 }
 
 Ipv4 address_of(const World& world) { return world.running("web").at(0).interfaces.at(0).address.address; }
@@ -164,7 +164,7 @@ TEST(Forwards, GiveUpTheirAddressOnlyWhenThereIsNoOther) {
   EXPECT_EQ(forwards(world), std::vector{retired});
   world.update("web", [](ServiceSpec& spec) { spec.mode.replicated = {4}; });
   EXPECT_EQ(world.running("web").size(), 4);
-  EXPECT_TRUE(world.state.all<Forward>().empty());
+  EXPECT_TRUE(world.state.all<AddressForward>().empty());
 }
 
 TEST(Forwards, AreOffByDefaultWhereOneReplicaCannotAnswerForAnother) {

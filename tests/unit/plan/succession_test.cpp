@@ -34,15 +34,15 @@ struct Succession : testing::Test, World {
   // The IDs of the services that ports lead to.
   Strings publishers() const {
     Strings ids;
-    for (const auto& [id, balancer] : derive_view(state, {"n1"}).topology.balancers) {
-      if (!balancer->ports.empty()) ids.push_back(to_string(id));
+    for (const auto& [id, load_balancer] : derive_view(state, {"n1"}).topology.load_balancers) {
+      if (!load_balancer->ports.empty()) ids.push_back(to_string(id));
     }
     return ids;
   }
 
   std::string secret_of(const Task& task) const {
-    const Blueprint& blueprint = state.blueprint_of(task);
-    const BlobId id = pinned_id(blueprint.pins, blueprint.spec.container.secrets.at(0).id);
+    const TaskTemplate& task_template = state.task_template_of(task);
+    const BlobId id = pinned_id(task_template.pins, task_template.spec.container.secrets.at(0).id);
     return derive_view(state, task.node).blobs.at(id)->spec.data.data;
   }
 };

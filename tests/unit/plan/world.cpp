@@ -57,13 +57,13 @@ World::World(int nodes, Cluster cluster) {
   context.mint_unlock_key = context.mint_id;
   context.make_authority = [this](const CaConfig& /*settings*/) { return Authority{{context.mint_id()}}; };
   cluster.id = {"cluster"};
-  apply(must(found_cluster(std::move(cluster), context)));
+  apply(must(bootstrap_cluster(std::move(cluster), context)));
   while (nodes_ < nodes) add_node();
 }
 
-Result<Receipt> World::attempt(const Command& command) {
+Result<CommandResult> World::attempt(const Command& command) {
   const auto edit = execute(state, command, context);
-  if (!edit) return pass_on(edit);
+  if (!edit) return propagate(edit);
   apply(edit->batch);
   settle();
   return edit->receipt;
@@ -130,7 +130,7 @@ bool World::play_agents() {
     if (node->status.state != NodeState::ready || silent.contains(to_string(id))) continue;
     std::map<TaskId, TaskStatus> statuses;
     for (const auto& [task_id, task] : state.tasks_on(id)) {
-      const std::string& image = state.blueprint_of(*task).spec.container.image;
+      const std::string& image = state.task_template_of(*task).spec.container.image;
       // Waiting out the delay first keeps a rejected image from looping without time passing.
       const bool delayed = image == "bad" && task->desired == TaskState::ready;
       if (occupies_node(*task) && !delayed) statuses[task_id] = status_of(*task, next_state(*task, image));
@@ -180,7 +180,8 @@ std::string World::update_state(const std::string& name) const {
 Tasks World::tasks(const std::string& name) const {
   std::multimap<std::pair<std::uint64_t, Revision>, const Task*> ordered;
   for (const auto& [id, task] : state.all<Task>()) {
-    if (state.blueprint_of(*task).service_name == name) ordered.emplace(std::pair{task->slot, task->born}, task.get());
+    if (state.task_template_of(*task).service_name == name)
+      ordered.emplace(std::pair{task->slot, task->created_revision}, task.get());
   }
   Tasks found;
   for (const auto& [place, task] : ordered) found.push_back(*task);
@@ -201,7 +202,7 @@ Tasks World::running(const std::string& name) const {
 
 Strings World::images(const std::string& name) const {
   Strings found;
-  for (const Task& task : running(name)) found.push_back(state.blueprint_of(task).spec.container.image);
+  for (const Task& task : running(name)) found.push_back(state.task_template_of(task).spec.container.image);
   return found;
 }
 

@@ -27,7 +27,7 @@ class World {
   World(const World&) = delete;
 
   // Each of these lets the agents and the planner finish, without any time passing.
-  Result<Receipt> attempt(const Command& command);
+  Result<CommandResult> attempt(const Command& command);
   std::string run(const Command& command);
   void create(const ServiceSpec& spec) { run(CreateService{spec}); }
   void update(const std::string& name, const std::function<void(ServiceSpec&)>& edit);

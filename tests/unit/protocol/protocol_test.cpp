@@ -66,9 +66,10 @@ TEST(Wire, CarriesTheChangesBetweenTwoViews) {
 }
 
 TEST(Wire, WhateverItReadsItCanWriteAndReadAgain) {
-  const std::string frames[] = {to_frame(Statuses{{{TaskId{"t"}, TaskStatus{.container = ContainerStatus{"c"}}}}}),
-                                to_frame(Guests{{{LeaseId{"a"}, Guest{"c", {"n"}}}, {LeaseId{"b"}, std::nullopt}}}),
-                                to_frame(Join{"token", "key"})};
+  const std::string frames[] = {
+      to_frame(Statuses{{{TaskId{"t"}, TaskStatus{.container = ContainerStatus{"c"}}}}}),
+      to_frame(AttachmentManager{{{LeaseId{"a"}, AttachedContainer{"c", {"n"}}}, {LeaseId{"b"}, std::nullopt}}}),
+      to_frame(Join{"token", "key"})};
   for (unsigned seed = 0; seed < 3000; ++seed) {
     std::mt19937 random{seed};
     const std::string json = testing::mutated(frames[seed % 3].substr(4), random);

@@ -20,8 +20,8 @@ struct Rig {
     co_return open_etcd(etcd, *claimed, [this] { ++failures; });
   }
 
-  testing::ScratchFolder folder;
-  EtcdPlace place{"one", folder.path() + "/data", folder.path()};
+  testing::ScratchFolder dir;
+  EtcdPlace place{"one", dir.path() + "/data", dir.path()};
   Etcd etcd = place.client();
   std::unique_ptr<EtcdServer> server;
   int failures = 0;

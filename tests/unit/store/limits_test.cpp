@@ -40,19 +40,19 @@ TEST(EtcdVersion, ThoseThatCorruptDataAreRefused) {
 }
 
 TEST(EtcdLog, AnOversizedEntryIsToldFromDamage) {
-  const testing::ScratchFolder folder;
-  const std::string file = folder.path() + "/member/wal/0-0.wal";
-  ASSERT_TRUE(io::make_folder(io::parent_folder(file)));
+  const testing::ScratchFolder dir;
+  const std::string file = dir.path() + "/member/wal/0-0.wal";
+  ASSERT_TRUE(io::make_dir(io::parent_dir(file)));
   const std::string small_frame{
       "\x03\0\0\0\0\0\0\x85"
       "abc\0\0\0\0\0",
       16};
   const std::string ten_mib{"\0\0\xa0\0\0\0\0\0", 8};
   ASSERT_TRUE(io::replace_file(file, small_frame + ten_mib + "cut short"));
-  EXPECT_TRUE(check_etcd_can_read_log(folder.path(), {3, 4, 23}));
+  EXPECT_TRUE(check_etcd_can_read_log(dir.path(), {3, 4, 23}));
   ASSERT_TRUE(io::replace_file(file, small_frame + ten_mib + std::string(std::size_t{10} << 20, 'x')));
-  EXPECT_TRUE(failed_with(check_etcd_can_read_log(folder.path(), {3, 4, 23}), ErrorKind::too_large));
-  EXPECT_TRUE(check_etcd_can_read_log(folder.path(), {3, 5, 6}));
+  EXPECT_TRUE(failed_with(check_etcd_can_read_log(dir.path(), {3, 4, 23}), ErrorKind::too_large));
+  EXPECT_TRUE(check_etcd_can_read_log(dir.path(), {3, 5, 6}));
 }
 
 }  // namespace

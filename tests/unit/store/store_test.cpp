@@ -5,13 +5,13 @@
 namespace shoal::store {
 namespace {
 
-Async<Result<Store>> open_in(const testing::ScratchFolder& folder) {
-  return Store::open(*open_sqlite(folder.path() + "/state.db"), toy_cipher());
+Async<Result<Store>> open_in(const testing::ScratchFolder& dir) {
+  return Store::open(*open_sqlite(dir.path() + "/state.db"), toy_cipher());
 }
 
 Async<> keeps_the_backend_contract() {
-  const testing::ScratchFolder folder;
-  const std::string path = folder.path() + "/state.db";
+  const testing::ScratchFolder dir;
+  const std::string path = dir.path() + "/state.db";
   {
     const auto backend = *open_sqlite(path);
     co_await write_the_contract(*backend);
@@ -22,16 +22,16 @@ Async<> keeps_the_backend_contract() {
 TEST(Sqlite, KeepsTheBackendContract) { testing::run(keeps_the_backend_contract()); }
 
 TEST(Sqlite, RefusesAFileThatIsNoDatabase) {
-  const testing::ScratchFolder folder;
-  const std::string path = folder.path() + "/state.db";
+  const testing::ScratchFolder dir;
+  const std::string path = dir.path() + "/state.db";
   ASSERT_TRUE(io::replace_file(path, std::string(4096, 'x')));
   EXPECT_EQ(open_sqlite(path).error().message, path + ": file is not a database");
 }
 
 Async<> shows_only_what_is_durable() {
-  const testing::ScratchFolder folder;
+  const testing::ScratchFolder dir;
   {
-    auto store = co_await open_in(folder);
+    auto store = co_await open_in(dir);
     store->stage(putting_node("a"));
     store->stage(putting_node("b"));
     EXPECT_EQ(store->draft().all<Node>().size(), 2);
@@ -40,7 +40,7 @@ Async<> shows_only_what_is_durable() {
     EXPECT_EQ(diff->of<Node>().size(), 2);
     store->stage(putting_node("never committed"));
   }
-  const auto store = co_await open_in(folder);
+  const auto store = co_await open_in(dir);
   EXPECT_EQ(store->durable().revision(), 2);
   EXPECT_EQ(store->durable().all<Node>().size(), 2);
   EXPECT_EQ(store->durable().find(NodeId{"b"})->description.hostname, "host of b");

@@ -13,7 +13,7 @@ else()
 endif()
 include(cmake/targets.cmake)
 
-foreach(folder base model plan io pki store protocol engine network manager council agent api app)
+foreach(folder base model plan io pki store protocol engine network manager ha agent api app)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -20,10 +20,10 @@ USES = {
     "engine": ["model", "io"],
     "network": ["engine", "pki"],
     "manager": ["plan", "store", "protocol"],
-    "council": ["manager"],
+    "ha": ["manager"],
     "agent": ["protocol", "engine", "network"],
     "api": ["model", "io", "engine"],
-    "app": ["council", "agent", "api"],
+    "app": ["ha", "agent", "api"],
 }
 PURE = {"base", "model", "plan", "pki"}
 # Any other header that ends in .h is taken for the operating system's, so that a new one cannot slip through.
@@ -39,7 +39,7 @@ def objection(source, include):
     path = PurePosixPath(source)
     folder, header = path.parts[0], include[1:-1]
     is_linux = source.startswith("network/linux/") or source.endswith("_linux.cpp")
-    is_windows = source == "io/windows.hpp" or source.endswith("_windows.cpp")
+    is_windows = source == "io/os/windows.hpp" or source.endswith("_windows.cpp")
 
     if folder not in USES:
         return "its folder is not in the table of layers"
@@ -51,8 +51,8 @@ def objection(source, include):
             return f"{folder} may not use {used}"
         if header.startswith("network/linux/") and not is_linux:
             return "only Linux code may use network/linux/"
-        if header == "io/windows.hpp" and not is_windows:
-            return "only *_windows.cpp may use io/windows.hpp"
+        if header == "io/os/windows.hpp" and not is_windows:
+            return "only *_windows.cpp may use io/os/windows.hpp"
     elif header.startswith("boost/beast") and not (folder == "io" and path.suffix == ".cpp"):
         return "Beast is slow to compile, and stays in io/*.cpp"
     elif header.startswith("boost/json") and not (folder == "base" and path.suffix == ".cpp"):
@@ -79,16 +79,16 @@ def test_the_application_may_use_every_layer():
 
 @pytest.mark.parametrize("include, allowed_in, refused_in", [
     ('"base/error.hpp"', "manager/manager.cpp", "tools/dump.cpp"),
-    ('"plan/schedule.hpp"', "manager/manager.cpp", "agent/agent.cpp"),
-    ('"io/http.hpp"', "api/routes.hpp", "model/service.hpp"),
-    ('<io/http.hpp>', "api/routes.hpp", "model/service.hpp"),
-    ('"network/linux/router.hpp"', "app/daemon_linux.cpp", "agent/agent.cpp"),
+    ('"plan/scheduler/schedule.hpp"', "manager/manager.cpp", "agent/agent.cpp"),
+    ('"io/http.hpp"', "api/routes.hpp", "model/objects/service.hpp"),
+    ('<io/http.hpp>', "api/routes.hpp", "model/objects/service.hpp"),
+    ('"network/linux/router/router.hpp"', "app/daemon_linux.cpp", "agent/agent.cpp"),
     ("<boost/beast/http.hpp>", "io/http.cpp", "io/http.hpp"),
-    ("<boost/json/value.hpp>", "base/json.cpp", "model/service.cpp"),
-    ("<boost/asio/awaitable.hpp>", "engine/client.hpp", "plan/schedule.cpp"),
-    ("<unistd.h>", "io/process_linux.cpp", "io/process.cpp"),
-    ('"io/windows.hpp"', "app/platform_windows.cpp", "app/daemon.cpp"),
-    ("<netlink/route/link.h>", "network/linux/links.hpp", "network/dns.cpp"),
+    ("<boost/json/value.hpp>", "base/json.cpp", "model/objects/service.cpp"),
+    ("<boost/asio/awaitable.hpp>", "engine/client.hpp", "plan/scheduler/schedule.cpp"),
+    ("<unistd.h>", "io/os/process_linux.cpp", "io/process.cpp"),
+    ('"io/os/windows.hpp"', "app/platform_windows.cpp", "app/daemon.cpp"),
+    ("<netlink/route/link.h>", "network/linux/kernel/links.hpp", "network/dns.cpp"),
 ])
 def test_the_rules_tell_good_from_bad(include, allowed_in, refused_in):
     assert objection(allowed_in, include) is None

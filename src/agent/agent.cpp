@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "agent/strays.hpp"
+#include "agent/session/unknown_tasks.hpp"
 #include "base/log.hpp"
 #include "engine/describe.hpp"
-#include "io/url.hpp"
+#include "io/http/url.hpp"
 
 namespace shoal::agent {
 namespace {

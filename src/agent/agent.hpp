@@ -3,12 +3,12 @@
 // It lives as long as the daemon, through any number of clusters, and knows nothing of how views reach it.
 #pragma once
 
-#include "agent/engine_watch.hpp"
-#include "agent/guests.hpp"
-#include "agent/peer_watch.hpp"
-#include "agent/socket_mounts.hpp"
-#include "agent/task_runner.hpp"
-#include "agent/volume_inventory.hpp"
+#include "agent/attachments/attachment_manager.hpp"
+#include "agent/engine/engine_watch.hpp"
+#include "agent/engine/socket_mounts.hpp"
+#include "agent/engine/volume_inventory.hpp"
+#include "agent/session/peer_health_check.hpp"
+#include "agent/tasks/task_runner.hpp"
 
 namespace shoal::agent {
 

@@ -3,12 +3,12 @@
 
 #include <functional>
 
-#include "io/stream.hpp"
+#include "io/net/stream.hpp"
 #include "model/command.hpp"
 #include "model/finding.hpp"
 #include "model/membership.hpp"
-#include "model/snapshot.hpp"
-#include "model/topology.hpp"
+#include "model/state/snapshot.hpp"
+#include "model/view/topology.hpp"
 
 namespace shoal::api {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "io/http_message.hpp"
+#include "io/http/message.hpp"
 
 namespace shoal::api {
 

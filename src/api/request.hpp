@@ -1,9 +1,9 @@
 // What a client asked, as a value, and Docker's ways of reading its parameters.
 #pragma once
 
-#include "api/versions.hpp"
+#include "api/compat/versions.hpp"
 #include "base/codec.hpp"
-#include "io/url.hpp"
+#include "io/http/url.hpp"
 
 namespace shoal::api {
 

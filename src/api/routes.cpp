@@ -1,13 +1,13 @@
 #include "api/routes.hpp"
 
-#include "api/container_calls.hpp"
-#include "api/edits.hpp"
-#include "api/event_calls.hpp"
-#include "api/log_calls.hpp"
-#include "api/network_calls.hpp"
-#include "api/queries.hpp"
-#include "api/system_calls.hpp"
-#include "api/volume_calls.hpp"
+#include "api/handlers/containers.hpp"
+#include "api/handlers/events.hpp"
+#include "api/handlers/logs.hpp"
+#include "api/handlers/networks.hpp"
+#include "api/handlers/reads.hpp"
+#include "api/handlers/system.hpp"
+#include "api/handlers/volumes.hpp"
+#include "api/handlers/writes.hpp"
 
 namespace shoal::api {
 namespace {

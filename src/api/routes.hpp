@@ -1,7 +1,7 @@
 // The one table of the calls that Shoal answers or edits. Any other goes to the engine as it is.
 #pragma once
 
-#include "api/call.hpp"
+#include "api/request_context.hpp"
 
 namespace shoal::api {
 

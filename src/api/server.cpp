@@ -1,10 +1,10 @@
 #include "api/server.hpp"
 
 #include "api/browser_guard.hpp"
-#include "api/metrics.hpp"
+#include "api/handlers/system.hpp"
+#include "api/render/metrics.hpp"
 #include "api/routes.hpp"
-#include "api/system_calls.hpp"
-#include "io/job.hpp"
+#include "io/async/job.hpp"
 
 namespace shoal::api {
 namespace {

@@ -4,7 +4,7 @@
 #include "api/backend.hpp"
 #include "engine/client.hpp"
 #include "engine/socket_redirect.hpp"
-#include "io/http_server.hpp"
+#include "io/http/server.hpp"
 
 namespace shoal::api {
 

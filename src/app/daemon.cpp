@@ -1,8 +1,8 @@
 #include "app/daemon.hpp"
 
 #include "api/server.hpp"
-#include "app/life.hpp"
-#include "app/premises.hpp"
+#include "app/node/daemon_dirs.hpp"
+#include "app/node/node_controller.hpp"
 #include "base/log.hpp"
 
 namespace shoal::app {

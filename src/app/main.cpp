@@ -2,17 +2,17 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
-#include "app/backup.hpp"
-#include "app/blob_history.hpp"
+#include "app/cli/backup.hpp"
+#include "app/cli/blob_history.hpp"
+#include "app/cli/default_endpoint.hpp"
+#include "app/cli/doctor.hpp"
+#include "app/cli/reset.hpp"
+#include "app/cli/settings.hpp"
+#include "app/cli/volumes.hpp"
 #include "app/daemon.hpp"
-#include "app/default_endpoint.hpp"
-#include "app/doctor.hpp"
-#include "app/reset.hpp"
-#include "app/settings.hpp"
-#include "app/volumes.hpp"
 #include "base/log.hpp"
-#include "io/loop.hpp"
-#include "io/process.hpp"
+#include "io/async/loop.hpp"
+#include "io/os/process.hpp"
 #include "network/data_plane.hpp"
 
 namespace shoal::app {

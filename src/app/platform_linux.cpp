@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdlib>
 
-#include "io/file.hpp"
+#include "io/os/file.hpp"
 
 namespace shoal::app {
 namespace {

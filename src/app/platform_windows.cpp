@@ -1,4 +1,4 @@
-#include "io/windows.hpp"
+#include "io/os/windows.hpp"
 
 #include <shlobj.h>
 #include <winsvc.h>
@@ -9,8 +9,8 @@
 
 #include "app/platform.hpp"
 #include "base/log.hpp"
-#include "io/file.hpp"
-#include "io/process.hpp"
+#include "io/os/file.hpp"
+#include "io/os/process.hpp"
 
 namespace shoal::app {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "api/server.hpp"
 #include "base/log.hpp"
-#include "io/file.hpp"
-#include "io/job.hpp"
+#include "io/async/job.hpp"
+#include "io/os/file.hpp"
 
 namespace shoal::app {
 namespace {

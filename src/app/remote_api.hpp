@@ -1,8 +1,8 @@
 // The Docker API over TCP. Whoever can use it is root on every node, so it needs mutual TLS or a loopback address.
 #pragma once
 
-#include "io/socket.hpp"
-#include "io/tls.hpp"
+#include "io/net/socket.hpp"
+#include "io/net/tls.hpp"
 
 namespace shoal::api {
 class Server;

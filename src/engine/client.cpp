@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "io/job.hpp"
-#include "io/socket.hpp"
+#include "io/async/job.hpp"
+#include "io/net/socket.hpp"
 
 namespace shoal::engine {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "base/json.hpp"
 #include "base/time.hpp"
-#include "io/http_connection.hpp"
-#include "io/sync.hpp"
+#include "io/async/sync.hpp"
+#include "io/http/connection.hpp"
 
 namespace shoal::engine {
 

@@ -1,8 +1,8 @@
 #include "engine/containers.hpp"
 
 #include "base/excerpt.hpp"
-#include "io/job.hpp"
-#include "io/url.hpp"
+#include "io/async/job.hpp"
+#include "io/http/url.hpp"
 
 namespace shoal::engine {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "engine/client.hpp"
-#include "model/port.hpp"
+#include "model/objects/port.hpp"
 
 namespace shoal::engine {
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/codec.hpp"
-#include "model/network.hpp"
+#include "model/objects/network.hpp"
 
 namespace shoal::engine {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/client.hpp"
-#include "model/node.hpp"
+#include "model/objects/node.hpp"
 
 namespace shoal::engine {
 

@@ -1,9 +1,9 @@
 #include "engine/images.hpp"
 
 #include "base/log.hpp"
-#include "io/job.hpp"
-#include "io/json_lines.hpp"
-#include "io/url.hpp"
+#include "io/async/job.hpp"
+#include "io/http/json_lines.hpp"
+#include "io/http/url.hpp"
 
 namespace shoal::engine {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/text.hpp"
-#include "io/file.hpp"
+#include "io/os/file.hpp"
 
 namespace shoal::engine {
 namespace {

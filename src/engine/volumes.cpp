@@ -1,6 +1,6 @@
 #include "engine/volumes.hpp"
 
-#include "io/url.hpp"
+#include "io/http/url.hpp"
 
 namespace shoal::engine {
 namespace {

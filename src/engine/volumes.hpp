@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/client.hpp"
-#include "model/object.hpp"
+#include "model/objects/object.hpp"
 
 namespace shoal::engine {
 

@@ -1,4 +1,4 @@
 # The simulation replaces the SEPARATE sources at link time.
 shoal_library(io USES base PRIVATE Boost::url OpenSSL::SSL Threads::Threads
-  SEPARATE local_linux.cpp loop.cpp socket.cpp worker.cpp)
+  SEPARATE async/loop.cpp async/worker.cpp net/local_linux.cpp net/socket.cpp)
 target_compile_definitions(shoal_io PRIVATE BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED)

@@ -4,10 +4,10 @@
 
 #include "base/codec.hpp"
 #include "pki/secret.hpp"
-#include "plan/found.hpp"
-#include "plan/managers.hpp"
-#include "plan/reports.hpp"
-#include "plan/writes.hpp"
+#include "plan/commands/bootstrap.hpp"
+#include "plan/decision.hpp"
+#include "plan/nodes/leadership.hpp"
+#include "plan/nodes/node_reports.hpp"
 
 namespace shoal::manager {
 namespace {

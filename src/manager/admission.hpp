@@ -1,7 +1,7 @@
 // Who is a member: founding a cluster, letting nodes in, recognising them, and renewing their certificates.
 #pragma once
 
-#include "model/snapshot.hpp"
+#include "model/state/snapshot.hpp"
 #include "plan/context.hpp"
 #include "protocol/credentials.hpp"
 #include "protocol/messages.hpp"

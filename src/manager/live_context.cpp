@@ -1,6 +1,6 @@
 #include "manager/live_context.hpp"
 
-#include "io/loop.hpp"
+#include "io/async/loop.hpp"
 #include "pki/certificate.hpp"
 #include "pki/token.hpp"
 

@@ -2,8 +2,8 @@
 
 #include "base/log.hpp"
 #include "manager/admission.hpp"
-#include "manager/session.hpp"
-#include "plan/managers.hpp"
+#include "manager/dispatcher/session.hpp"
+#include "plan/nodes/leadership.hpp"
 
 namespace shoal::manager {
 namespace {

@@ -1,7 +1,7 @@
 // A manager while it leads: it owns the state, runs the planners, and serves the agents.
 #pragma once
 
-#include "manager/roster.hpp"
+#include "manager/dispatcher/dispatcher.hpp"
 #include "protocol/transport.hpp"
 
 namespace shoal::manager {

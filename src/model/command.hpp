@@ -7,12 +7,12 @@
 
 #include <variant>
 
-#include "model/blob.hpp"
-#include "model/cluster.hpp"
-#include "model/network.hpp"
-#include "model/node.hpp"
-#include "model/service.hpp"
-#include "model/volume_commands.hpp"
+#include "model/objects/blob.hpp"
+#include "model/objects/cluster.hpp"
+#include "model/objects/network.hpp"
+#include "model/objects/node.hpp"
+#include "model/objects/service.hpp"
+#include "model/volumes/volume_commands.hpp"
 
 namespace shoal {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/enum.hpp"
-#include "model/object.hpp"
+#include "model/objects/object.hpp"
 
 namespace shoal {
 

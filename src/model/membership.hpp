@@ -1,7 +1,7 @@
 // How a node enters a cluster, and where it stands.
 #pragma once
 
-#include "model/cluster.hpp"
+#include "model/objects/cluster.hpp"
 
 namespace shoal {
 

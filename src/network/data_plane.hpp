@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "io/async.hpp"
+#include "io/async/async.hpp"
 #include "model/finding.hpp"
-#include "model/topology.hpp"
+#include "model/view/topology.hpp"
 
 namespace shoal::engine {
 class Client;

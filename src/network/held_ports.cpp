@@ -1,7 +1,7 @@
 #include "network/held_ports.hpp"
 
-#include "io/datagram.hpp"
-#include "io/socket.hpp"
+#include "io/net/datagram.hpp"
+#include "io/net/socket.hpp"
 
 namespace shoal::network {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <set>
 
-#include "io/job.hpp"
+#include "io/async/job.hpp"
 #include "network/publishing.hpp"
 
 namespace shoal::network {

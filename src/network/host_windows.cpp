@@ -1,4 +1,4 @@
-#include "io/windows.hpp"
+#include "io/os/windows.hpp"
 
 #include <ws2tcpip.h>
 
@@ -8,7 +8,7 @@
 #include <functional>
 
 #include "base/text.hpp"
-#include "io/process.hpp"
+#include "io/os/process.hpp"
 #include "network/data_plane.hpp"
 #include "network/dns/message.hpp"
 #include "network/host.hpp"

@@ -1,7 +1,7 @@
 // Which ports a node publishes, and where each of them leads.
 #pragma once
 
-#include "model/topology.hpp"
+#include "model/view/topology.hpp"
 
 namespace shoal::network {
 

@@ -1,7 +1,7 @@
 #include "network/saved_topology.hpp"
 
 #include "base/log.hpp"
-#include "io/file.hpp"
+#include "io/os/file.hpp"
 
 namespace shoal::network {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "model/cluster.hpp"
+#include "model/objects/cluster.hpp"
 
 namespace shoal::plan {
 

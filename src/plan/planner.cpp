@@ -1,12 +1,12 @@
 #include "plan/planner.hpp"
 
-#include "plan/addresses.hpp"
-#include "plan/forwards.hpp"
-#include "plan/homes.hpp"
-#include "plan/orchestrate.hpp"
-#include "plan/rotation.hpp"
-#include "plan/schedule.hpp"
-#include "plan/start.hpp"
+#include "plan/allocator/address_forwards.hpp"
+#include "plan/allocator/ipam.hpp"
+#include "plan/nodes/ca_rotation.hpp"
+#include "plan/orchestrator/orchestrate.hpp"
+#include "plan/orchestrator/start.hpp"
+#include "plan/scheduler/schedule.hpp"
+#include "plan/scheduler/volume_affinity.hpp"
 
 namespace shoal::plan {
 namespace {

@@ -4,8 +4,8 @@
 //   while (auto batch = planner.next(snapshot, context)) planner.notice(snapshot, snapshot.apply(*batch));
 #pragma once
 
-#include "plan/leftovers.hpp"
-#include "plan/writes.hpp"
+#include "plan/decision.hpp"
+#include "plan/replace/gc.hpp"
 
 namespace shoal::plan {
 

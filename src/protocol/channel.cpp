@@ -1,7 +1,7 @@
 #include "protocol/channel.hpp"
 
-#include "io/job.hpp"
-#include "io/layered_stream.hpp"
+#include "io/async/job.hpp"
+#include "io/net/layered_stream.hpp"
 #include "protocol/wire.hpp"
 
 namespace shoal::protocol {

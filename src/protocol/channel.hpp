@@ -1,7 +1,7 @@
 // Messages over a stream.
 #pragma once
 
-#include "io/stream.hpp"
+#include "io/net/stream.hpp"
 #include "protocol/messages.hpp"
 
 namespace shoal::protocol {

@@ -1,7 +1,7 @@
 // What a node proves itself with, and whom it believes.
 #pragma once
 
-#include "model/node.hpp"
+#include "model/objects/node.hpp"
 #include "pki/certificate.hpp"
 
 namespace shoal::protocol {

@@ -17,7 +17,7 @@
 
 #include "base/json.hpp"
 #include "model/finding.hpp"
-#include "model/view.hpp"
+#include "model/view/view.hpp"
 
 namespace shoal::protocol {
 

@@ -1,8 +1,8 @@
 #include "protocol/transport.hpp"
 
-#include "io/job.hpp"
-#include "io/socket.hpp"
-#include "io/tls.hpp"
+#include "io/async/job.hpp"
+#include "io/net/socket.hpp"
+#include "io/net/tls.hpp"
 #include "pki/token.hpp"
 
 namespace shoal::protocol {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/async.hpp"
+#include "io/async/async.hpp"
 
 namespace shoal::store {
 

@@ -4,9 +4,9 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "io/job.hpp"
-#include "io/json_lines.hpp"
-#include "io/socket.hpp"
+#include "io/async/job.hpp"
+#include "io/http/json_lines.hpp"
+#include "io/net/socket.hpp"
 #include "store/records.hpp"
 #include "store/transactions.hpp"
 

@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "base/text.hpp"
-#include "io/file.hpp"
-#include "io/process.hpp"
+#include "io/os/file.hpp"
+#include "io/os/process.hpp"
 
 namespace shoal::store {
 namespace {

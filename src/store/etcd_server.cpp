@@ -2,8 +2,8 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "io/file.hpp"
-#include "io/worker.hpp"
+#include "io/async/worker.hpp"
+#include "io/os/file.hpp"
 #include "store/transactions.hpp"
 
 namespace shoal::store {

@@ -4,9 +4,9 @@
 // leads each peer's socket to that peer.
 #pragma once
 
-#include "io/child.hpp"
-#include "io/job.hpp"
-#include "io/sync.hpp"
+#include "io/async/job.hpp"
+#include "io/async/sync.hpp"
+#include "io/os/child_process.hpp"
 #include "store/etcd.hpp"
 #include "store/etcd_checks.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "model/snapshot.hpp"
+#include "model/state/snapshot.hpp"
 #include "store/backend.hpp"
 
 namespace shoal::store {

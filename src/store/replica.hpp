@@ -1,7 +1,7 @@
 // A copy in memory of what etcd holds, kept up to date. Every manager answers reads from one.
 #pragma once
 
-#include "io/sync.hpp"
+#include "io/async/sync.hpp"
 #include "store/etcd.hpp"
 #include "store/records.hpp"
 

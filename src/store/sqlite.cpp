@@ -1,6 +1,6 @@
 #include <sqlite3.h>
 
-#include "io/worker.hpp"
+#include "io/async/worker.hpp"
 #include "store/backend.hpp"
 
 namespace shoal::store {

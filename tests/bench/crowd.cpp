@@ -4,9 +4,9 @@
 // tasks running as soon as it is told of them. `routed` ones pose as a release without path probes, to which real
 // nodes make routes on trust. Whenever the totals have changed it prints "<sessions> <tasks assigned>".
 #include "base/text.hpp"
-#include "io/job.hpp"
-#include "io/process.hpp"
-#include "io/sync.hpp"
+#include "io/async/job.hpp"
+#include "io/async/sync.hpp"
+#include "io/os/process.hpp"
 #include "pki/secret.hpp"
 #include "protocol/transport.hpp"
 

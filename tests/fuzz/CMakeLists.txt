@@ -20,7 +20,7 @@ endfunction()
 
 fuzz_target(constraints)
 fuzz_target(dns network/dns/message.cpp)
-fuzz_target(filters api/filters.cpp)
+fuzz_target(filters api/filters/filters.cpp)
 fuzz_target(messages protocol/messages.cpp protocol/wire.cpp)
 fuzz_target(probes network/paths/keys.cpp network/paths/probe.cpp)
 fuzz_target(templates)

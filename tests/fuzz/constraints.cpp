@@ -1,5 +1,5 @@
 #include "fuzz.hpp"
-#include "model/constraint.hpp"
+#include "model/validate/constraint.hpp"
 
 void shoal::fuzz(std::string_view input) {
   const auto constraint = Constraint::parse(input);

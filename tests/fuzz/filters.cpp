@@ -1,4 +1,4 @@
-#include "api/filters.hpp"
+#include "api/filters/filters.hpp"
 
 #include "fuzz.hpp"
 

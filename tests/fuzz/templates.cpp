@@ -1,5 +1,5 @@
 #include "fuzz.hpp"
-#include "model/template.hpp"
+#include "model/template/template.hpp"
 
 void shoal::fuzz(std::string_view input) {
   const Task task{.id = {"task"}, .slot = 1};

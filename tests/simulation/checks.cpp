@@ -1,6 +1,6 @@
 #include "simulation/checks.hpp"
 
-#include "network/dns/directory.hpp"
+#include "network/dns/records.hpp"
 #include "simulation/runtime.hpp"
 
 namespace shoal::simulation {

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "io/http_server.hpp"
-#include "io/job.hpp"
-#include "io/url.hpp"
+#include "io/async/job.hpp"
+#include "io/http/server.hpp"
+#include "io/http/url.hpp"
 #include "simulation/kernel.hpp"
 
 namespace shoal::simulation {

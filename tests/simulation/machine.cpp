@@ -1,6 +1,6 @@
 #include "simulation/machine.hpp"
 
-#include "io/file.hpp"
+#include "io/os/file.hpp"
 #include "manager/admission.hpp"
 #include "simulation/runtime.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <list>
 
-#include "agent/manager_link.hpp"
-#include "manager/reception.hpp"
+#include "agent/session/manager_session.hpp"
+#include "manager/control_server.hpp"
 #include "simulation/engine.hpp"
 
 namespace shoal::simulation {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/text.hpp"
-#include "io/file.hpp"
+#include "io/os/file.hpp"
 #include "simulation/runtime.hpp"
 #include "simulation/trial.hpp"
 

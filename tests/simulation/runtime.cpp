@@ -4,7 +4,7 @@
 #include <random>
 
 #include "base/id.hpp"
-#include "io/worker.hpp"
+#include "io/async/worker.hpp"
 
 namespace shoal::simulation {
 namespace {

@@ -7,7 +7,7 @@
 #include <initializer_list>
 
 #include "base/log.hpp"
-#include "io/job.hpp"
+#include "io/async/job.hpp"
 
 namespace shoal::simulation {
 

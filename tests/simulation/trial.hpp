@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "io/async.hpp"
+#include "io/async/async.hpp"
 
 namespace shoal::simulation {
 

@@ -3,8 +3,8 @@
 
 #include <deque>
 
-#include "io/socket.hpp"
-#include "io/sync.hpp"
+#include "io/async/sync.hpp"
+#include "io/net/socket.hpp"
 #include "protocol/credentials.hpp"
 
 namespace shoal::simulation {

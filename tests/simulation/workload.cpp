@@ -1,7 +1,7 @@
 #include "simulation/workload.hpp"
 
-#include "model/lookup.hpp"
-#include "plan/roster.hpp"
+#include "model/state/lookup.hpp"
+#include "plan/orchestrator/orchestrator_pass.hpp"
 #include "simulation/runtime.hpp"
 
 namespace shoal::simulation {

@@ -6,8 +6,8 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "io/file.hpp"
-#include "io/job.hpp"
+#include "io/async/job.hpp"
+#include "io/os/file.hpp"
 
 namespace shoal::testing {
 

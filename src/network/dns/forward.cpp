@@ -1,9 +1,9 @@
 #include "network/dns/forward.hpp"
 
-#include "io/datagram.hpp"
-#include "io/job.hpp"
-#include "io/socket.hpp"
-#include "io/sync.hpp"
+#include "io/async/job.hpp"
+#include "io/async/sync.hpp"
+#include "io/net/datagram.hpp"
+#include "io/net/socket.hpp"
 
 namespace shoal::network::dns {
 namespace {

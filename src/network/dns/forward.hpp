@@ -1,7 +1,7 @@
 // Asks other name servers on a task's behalf.
 #pragma once
 
-#include "io/stream.hpp"
+#include "io/net/stream.hpp"
 #include "network/dns/message.hpp"
 
 namespace shoal::network::dns {

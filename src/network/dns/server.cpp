@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "io/job.hpp"
+#include "io/async/job.hpp"
 #include "network/dns/forward.hpp"
 
 namespace shoal::network::dns {

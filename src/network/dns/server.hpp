@@ -1,10 +1,10 @@
 // The name server that tasks ask. It knows who asks by the source address.
 #pragma once
 
-#include "io/datagram.hpp"
-#include "io/socket.hpp"
-#include "network/dns/directory.hpp"
+#include "io/net/datagram.hpp"
+#include "io/net/socket.hpp"
 #include "network/dns/host_config.hpp"
+#include "network/dns/records.hpp"
 
 namespace shoal::network::dns {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "io/http_server.hpp"
-#include "model/backing.hpp"
-#include "network/linux/layout.hpp"
+#include "io/http/server.hpp"
+#include "model/view/backing_network.hpp"
+#include "network/linux/router/addressing.hpp"
 
 namespace shoal::network {
 namespace {

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "io/stream.hpp"
-#include "model/topology.hpp"
+#include "io/net/stream.hpp"
+#include "model/view/topology.hpp"
 
 namespace shoal::network {
 

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include "base/log.hpp"
-#include "io/process.hpp"
+#include "io/os/process.hpp"
 #include "network/dns/server.hpp"
-#include "network/linux/layout.hpp"
-#include "network/linux/namespace.hpp"
+#include "network/linux/kernel/namespace.hpp"
+#include "network/linux/router/addressing.hpp"
 #include "network/linux/saved_state.hpp"
 
 namespace shoal::network {

@@ -5,8 +5,8 @@
 // behind: both answer for a moment, so no lookup is refused.
 #pragma once
 
-#include "io/job.hpp"
-#include "io/stream.hpp"
+#include "io/async/job.hpp"
+#include "io/net/stream.hpp"
 #include "network/data_plane.hpp"
 
 namespace shoal::network {

@@ -1,7 +1,7 @@
 #include "network/linux/saved_state.hpp"
 
 #include "base/log.hpp"
-#include "io/file.hpp"
+#include "io/os/file.hpp"
 #include "network/saved_topology.hpp"
 
 namespace shoal::network {

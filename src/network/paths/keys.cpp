@@ -7,7 +7,7 @@
 
 #include "base/codec.hpp"
 #include "base/versioned.hpp"
-#include "model/reach.hpp"
+#include "model/objects/network_info.hpp"
 
 namespace shoal::network {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "base/address.hpp"
 #include "base/encoding.hpp"
-#include "model/node.hpp"
+#include "model/objects/node.hpp"
 
 namespace shoal::network {
 

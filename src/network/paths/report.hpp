@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/finding.hpp"
-#include "network/paths/course.hpp"
+#include "network/paths/peer_path_selector.hpp"
 
 namespace shoal::network {
 

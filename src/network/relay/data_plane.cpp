@@ -5,16 +5,16 @@
 
 #include "base/log.hpp"
 #include "base/versioned.hpp"
-#include "io/file.hpp"
-#include "io/layered_stream.hpp"
-#include "io/worker.hpp"
+#include "io/async/worker.hpp"
+#include "io/net/layered_stream.hpp"
+#include "io/os/file.hpp"
 #include "network/dns/server.hpp"
 #include "network/host.hpp"
 #include "network/relay/datagrams.hpp"
-#include "network/relay/doors.hpp"
 #include "network/relay/identity.hpp"
 #include "network/relay/nat_network.hpp"
-#include "network/relay/trunks.hpp"
+#include "network/relay/proxy_listeners.hpp"
+#include "network/relay/tunnel_pool.hpp"
 #include "network/saved_topology.hpp"
 
 namespace shoal::network {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "io/job.hpp"
-#include "io/sync.hpp"
+#include "io/async/job.hpp"
+#include "io/async/sync.hpp"
 
 namespace shoal::network {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "io/datagram.hpp"
+#include "io/net/datagram.hpp"
 
 namespace shoal::network {
 

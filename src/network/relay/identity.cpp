@@ -1,8 +1,8 @@
 #include "network/relay/identity.hpp"
 
 #include "base/versioned.hpp"
-#include "io/file.hpp"
-#include "io/loop.hpp"
+#include "io/async/loop.hpp"
+#include "io/os/file.hpp"
 
 namespace shoal::network {
 namespace {

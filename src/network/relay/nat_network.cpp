@@ -1,6 +1,6 @@
 #include "network/relay/nat_network.hpp"
 
-#include "network/relay/places.hpp"
+#include "network/relay/nat_address_map.hpp"
 
 namespace shoal::network {
 namespace {

@@ -1,4 +1,4 @@
-#include "agent/volume_check.hpp"
+#include "agent/tasks/volume_check.hpp"
 
 #include <gmock/gmock.h>
 

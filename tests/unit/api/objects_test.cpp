@@ -1,12 +1,12 @@
 // What clients are shown of the cluster's objects.
 #include <gtest/gtest.h>
 
-#include "api/disguise.hpp"
-#include "api/network_filters.hpp"
-#include "api/queries.hpp"
-#include "api/render.hpp"
-#include "api/render_network.hpp"
-#include "model/backing.hpp"
+#include "api/compat/network_name_rewrite.hpp"
+#include "api/filters/network_filters.hpp"
+#include "api/handlers/reads.hpp"
+#include "api/render/networks.hpp"
+#include "api/render/objects.hpp"
+#include "model/view/backing_network.hpp"
 
 namespace shoal::api {
 namespace {

@@ -3,11 +3,11 @@
 
 #include <random>
 
-#include "api/container_calls.hpp"
-#include "api/edits.hpp"
-#include "api/log_calls.hpp"
-#include "api/network_calls.hpp"
-#include "api/pattern.hpp"
+#include "api/filters/pattern.hpp"
+#include "api/handlers/containers.hpp"
+#include "api/handlers/logs.hpp"
+#include "api/handlers/networks.hpp"
+#include "api/handlers/writes.hpp"
 #include "api/routes.hpp"
 
 namespace shoal::api {

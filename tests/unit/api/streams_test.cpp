@@ -1,8 +1,8 @@
 // The pure parts of the two streams: logs and events.
 #include <gtest/gtest.h>
 
-#include "api/event_calls.hpp"
-#include "api/log_format.hpp"
+#include "api/handlers/events.hpp"
+#include "api/render/log_format.hpp"
 
 namespace shoal::api {
 namespace {

@@ -1,4 +1,4 @@
-#include "app/addresses.hpp"
+#include "app/node/addresses.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "app/default_endpoint.hpp"
+#include "app/cli/default_endpoint.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
-#include "io/sync.hpp"
-#include "io/worker.hpp"
+#include "io/async/sync.hpp"
+#include "io/async/worker.hpp"
 #include "support.hpp"
 
 namespace shoal::io {

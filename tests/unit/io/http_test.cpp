@@ -1,7 +1,7 @@
-#include "io/http_proxy.hpp"
-#include "io/process.hpp"
-#include "io/socket.hpp"
-#include "io/url.hpp"
+#include "io/http/proxy.hpp"
+#include "io/http/url.hpp"
+#include "io/net/socket.hpp"
+#include "io/os/process.hpp"
 #include "support.hpp"
 
 namespace shoal::io {

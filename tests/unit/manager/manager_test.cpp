@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 
 #include "manager/admission.hpp"
-#include "manager/feed.hpp"
+#include "manager/dispatcher/view_stream.hpp"
 #include "manager/live_context.hpp"
-#include "plan/execute.hpp"
-#include "plan/leases.hpp"
-#include "plan/managers.hpp"
+#include "plan/allocator/leases.hpp"
+#include "plan/commands/execute.hpp"
+#include "plan/nodes/leadership.hpp"
 
 namespace shoal::manager {
 namespace {

@@ -1,9 +1,9 @@
-#include "model/health.hpp"
+#include "model/objects/health.hpp"
 
 #include <gtest/gtest.h>
 
 #include "base/codec.hpp"
-#include "model/task.hpp"
+#include "model/objects/task.hpp"
 
 namespace shoal {
 namespace {

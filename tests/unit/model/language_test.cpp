@@ -3,10 +3,10 @@
 
 #include <random>
 
-#include "model/constraint.hpp"
-#include "model/lookup.hpp"
-#include "model/name.hpp"
-#include "model/template.hpp"
+#include "model/state/lookup.hpp"
+#include "model/template/template.hpp"
+#include "model/validate/constraint.hpp"
+#include "model/validate/name.hpp"
 
 namespace shoal {
 namespace {

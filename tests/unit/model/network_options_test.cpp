@@ -1,4 +1,4 @@
-#include "model/network_options.hpp"
+#include "model/validate/network_options.hpp"
 
 #include <gmock/gmock.h>
 

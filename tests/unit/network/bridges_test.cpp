@@ -1,4 +1,4 @@
-#include "network/linux/bridges.hpp"
+#include "network/linux/host/bridges.hpp"
 
 #include <gmock/gmock.h>
 

@@ -3,8 +3,8 @@
 #include <random>
 
 #include "base/text.hpp"
-#include "network/dns/directory.hpp"
 #include "network/dns/host_config.hpp"
+#include "network/dns/records.hpp"
 #include "network/sample.hpp"
 
 namespace shoal::network::dns {

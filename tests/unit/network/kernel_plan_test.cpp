@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
-#include "network/linux/excerpt.hpp"
-#include "network/linux/flows.hpp"
-#include "network/linux/routing.hpp"
-#include "network/linux/rules.hpp"
-#include "network/linux/sealing.hpp"
+#include "network/linux/router/nft_plan.hpp"
+#include "network/linux/router/route_plan.hpp"
+#include "network/linux/router/stale_flows.hpp"
+#include "network/linux/router/topology_delta.hpp"
+#include "network/linux/router/wireguard_config.hpp"
 #include "network/sample.hpp"
 
 namespace shoal::network {

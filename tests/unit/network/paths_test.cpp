@@ -4,7 +4,7 @@
 #include <random>
 
 #include "network/paths/keys.hpp"
-#include "network/paths/pathfinder.hpp"
+#include "network/paths/path_discovery.hpp"
 #include "network/sample.hpp"
 
 namespace shoal::network {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "io/loop.hpp"
+#include "io/async/loop.hpp"
 #include "network/sample.hpp"
 
 namespace shoal::network {

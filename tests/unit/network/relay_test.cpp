@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "network/relay/nat_network.hpp"
-#include "network/relay/switchboard.hpp"
+#include "network/relay/proxy_table.hpp"
 #include "network/sample.hpp"
 
 namespace shoal::network {

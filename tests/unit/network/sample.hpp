@@ -1,7 +1,7 @@
 // A small cluster for the tests to vary. This node is n1.
 #pragma once
 
-#include "model/topology.hpp"
+#include "model/view/topology.hpp"
 
 namespace shoal::network {
 

@@ -1,5 +1,5 @@
-#include "plan/found.hpp"
-#include "plan/reports.hpp"
+#include "plan/commands/bootstrap.hpp"
+#include "plan/nodes/node_reports.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {

@@ -1,6 +1,6 @@
 // Which content of a secret a service gets, what scaling leaves alone, and the history of contents.
-#include "model/blob_history.hpp"
-#include "plan/derive_view.hpp"
+#include "model/state/blob_history.hpp"
+#include "plan/views/derive_view.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {

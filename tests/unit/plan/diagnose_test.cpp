@@ -1,8 +1,8 @@
-#include "plan/diagnose.hpp"
+#include "plan/doctor/diagnose.hpp"
 
 #include <gmock/gmock.h>
 
-#include "plan/reports.hpp"
+#include "plan/nodes/node_reports.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {

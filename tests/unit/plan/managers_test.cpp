@@ -1,8 +1,8 @@
-#include "plan/managers.hpp"
+#include "plan/nodes/leadership.hpp"
 
 #include <gmock/gmock.h>
 
-#include "plan/derive_view.hpp"
+#include "plan/views/derive_view.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {

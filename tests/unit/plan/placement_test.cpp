@@ -1,6 +1,6 @@
 // Where tasks go, what they are given there, and what the nodes are told.
-#include "plan/derive_view.hpp"
-#include "plan/subnets.hpp"
+#include "plan/allocator/subnets.hpp"
+#include "plan/views/derive_view.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {

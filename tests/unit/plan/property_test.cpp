@@ -1,7 +1,7 @@
 // Random commands and faults against the real planner. A failure names its seed.
 #include <random>
 
-#include "plan/view_tracker.hpp"
+#include "plan/views/view_tracker.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {

@@ -1,8 +1,8 @@
 // Drains, retired addresses, crash loops and lost nodes.
 #include <gmock/gmock.h>
 
-#include "plan/derive_view.hpp"
-#include "plan/diagnose.hpp"
+#include "plan/doctor/diagnose.hpp"
+#include "plan/views/derive_view.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {

@@ -2,10 +2,10 @@
 #include <gmock/gmock.h>
 
 #include "base/codec.hpp"
-#include "model/volume_listing.hpp"
-#include "plan/homes.hpp"
-#include "plan/volume_findings.hpp"
-#include "plan/volume_reports.hpp"
+#include "model/volumes/volume_listing.hpp"
+#include "plan/doctor/volume_findings.hpp"
+#include "plan/nodes/volume_reports.hpp"
+#include "plan/scheduler/volume_affinity.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {

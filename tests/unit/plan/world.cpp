@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/codec.hpp"
-#include "model/lookup.hpp"
-#include "plan/found.hpp"
-#include "plan/reports.hpp"
+#include "model/state/lookup.hpp"
+#include "plan/commands/bootstrap.hpp"
+#include "plan/nodes/node_reports.hpp"
 
 namespace shoal::plan {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <gtest/gtest.h>
 
-#include "model/view.hpp"
-#include "plan/execute.hpp"
+#include "model/view/view.hpp"
+#include "plan/commands/execute.hpp"
 #include "plan/planner.hpp"
 
 namespace shoal::plan {

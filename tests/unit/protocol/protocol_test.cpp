@@ -1,4 +1,4 @@
-#include "io/socket.hpp"
+#include "io/net/socket.hpp"
 #include "mutate.hpp"
 #include "pki/token.hpp"
 #include "protocol/commands.hpp"

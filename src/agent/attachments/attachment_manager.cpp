@@ -1,0 +1,155 @@
+#include "agent/attachments/attachment_manager.hpp"
+
+#include "agent/tasks/resolv_conf.hpp"
+#include "base/log.hpp"
+#include "engine/containers.hpp"
+#include "io/http/url.hpp"
+#include "model/state/lookup.hpp"
+
+namespace shoal::agent {
+namespace {
+
+constexpr Duration lease_limit = 10s;
+constexpr Duration agreement_limit = 2s;
+
+}  // namespace
+
+std::optional<LeaseId> AttachmentManager::lease_to_share(const AttachRequest& request) const {
+  const auto network = look_up_network(context_.view->topology.networks, request.network);
+  if (!network || !request.replaces || !request.address) return std::nullopt;
+  for (const auto& [id, lease] : context_.view->leases) {
+    if (given_back_.contains(id)) continue;
+    if (lease->network == (*network)->id && lease->address && lease->address->address == request.address) return id;
+  }
+  return std::nullopt;
+}
+
+std::shared_ptr<void> AttachmentManager::hold(const LeaseId& id) {
+  return {nullptr, [this, entry = held_.insert(id)](void* /*nothing*/) {
+            refusals_.erase(*entry);
+            held_.erase(entry);
+            look_again();
+          }};
+}
+
+Async<Result<LeasedAttachment>> AttachmentManager::admit(AttachRequest request) {
+  const std::optional<LeaseId> shared = context_.view ? lease_to_share(request) : std::nullopt;
+  const protocol::RequestLease wanted{shared.value_or(LeaseId{random_id()}), request.network, request.address};
+  LeasedAttachment stay{.hold = hold(wanted.id)};
+  const auto obtained = co_await obtain(wanted);
+  if (!obtained) co_return propagate(obtained);
+
+  const Ptr<View> view = context_.view;
+  const Lease& lease = *view->leases.at(wanted.id);
+  const auto network = view->topology.networks.find(lease.network);
+  if (network == view->topology.networks.end())
+    co_return fail(ErrorKind::not_found, "network {} not found", request.network);
+  stay.network = network->second;
+  stay.address = lease.address ? std::optional{lease.address->address} : request.address;
+  const auto ensured = co_await context_.networks.ensure(*stay.network);
+  if (!ensured) co_return propagate(ensured);
+  co_await context_.until_settled(lease.barrier_revision);
+  co_return stay;
+}
+
+Async<Result<>> AttachmentManager::obtain(protocol::RequestLease request) {
+  const auto outstanding = std::make_shared<protocol::RequestLease>(request);
+  context_.outbox.request_lease(outstanding);
+  const Instant deadline = io::now() + lease_limit;
+  while (io::now() < deadline) {
+    if (context_.view && context_.view->leases.contains(request.id)) co_return {};
+    if (refusals_.contains(request.id)) co_return refusals_.at(request.id);
+    co_await context_.progressed.wait_until(deadline);
+  }
+  co_return fail(
+      ErrorKind::unavailable,
+      "Could not attach to network {}: the manager did not answer within {}; see the warnings of `docker info`",
+      request.network, format_duration(lease_limit));
+}
+
+void AttachmentManager::refuse(const protocol::LeaseRefused& refusal) {
+  if (held_.contains(refusal.id)) refusals_.emplace(refusal.id, refusal.fault.failure());
+  context_.progressed.notify_all();
+}
+
+Async<> AttachmentManager::until_current() {
+  const std::uint64_t next_resync = surveys_begun_ + 1;
+  look_again();
+  const Instant deadline = io::now() + agreement_limit;
+  while (last_agreeing_survey_ < next_resync && io::now() < deadline) co_await context_.progressed.wait_until(deadline);
+  const Revision agreed = context_.view ? context_.view->topology.view_version.revision : 0;
+  while (context_.applied < agreed && io::now() < deadline) co_await context_.progressed.wait_until(deadline);
+}
+
+Async<> AttachmentManager::run() {
+  io::Backoff backoff{200ms, 30s};
+  co_await due_.wait();
+  while (true) {
+    const auto surveyed = co_await survey();
+    if (surveyed) backoff.reset();
+    if (!surveyed) log::debug("looking at the containers on attachable networks: {}", surveyed.error().message);
+    co_await due_.wait_until(surveyed ? Instant::max() : io::now() + backoff.next());
+  }
+}
+
+Async<Result<>> AttachmentManager::survey() {
+  const std::uint64_t number = ++surveys_begun_;
+  if (!context_.view) co_return {};
+  // Noted before the engine is asked: a container that is created meanwhile would be missing from its answer.
+  std::set<LeaseId> idle;
+  for (const auto& [id, lease] : context_.view->leases) {
+    if (!held_.contains(id)) idle.insert(id);
+  }
+  const auto containers = co_await inspect_guests();
+  if (!containers) co_return propagate(containers);
+  std::erase_if(idle, [this](const LeaseId& id) { return held_.contains(id); });
+
+  const AttachmentDiff list = compare_guests(*context_.view, *containers, idle);
+  std::erase_if(given_back_, [this](const LeaseId& id) { return !context_.view->leases.contains(id); });
+  for (const auto& [id, guest] : list.news) {
+    if (!guest) given_back_.insert(id);
+  }
+  if (!list.news.empty()) context_.outbox.set_guests({list.news});
+  Result<> outcome = co_await edit_resolvers(list.resolvers);
+  for (const Eviction& eviction : list.evictions) {
+    log::warning("taking container {} off {}, where this node has no address for it", eviction.container,
+                 eviction.network);
+    const auto evicted = co_await engine::disconnect_container(context_.engine, eviction.container, eviction.network);
+    if (!evicted) outcome = evicted;
+  }
+  if (list.news.empty()) last_agreeing_survey_ = number;
+  context_.progressed.notify_all();
+  co_return outcome;
+}
+
+Async<Result<std::vector<Json>>> AttachmentManager::inspect_guests() {
+  auto listing = context_.engine.call("GET", "/containers/json?all=1");
+  const auto listed = co_await listing;
+  if (!listed) co_return propagate(listed);
+  std::vector<Json> containers;
+  for (const Json& entry : listed->items()) {
+    if (!is_guest(entry, *context_.view)) continue;
+    auto inspecting = context_.engine.call("GET", "/containers/" + io::escape(entry["Id"].string()) + "/json");
+    auto container = co_await inspecting;
+    if (failed_with(container, ErrorKind::not_found)) continue;
+    if (!container) co_return propagate(container);
+    containers.push_back(std::move(*container));
+  }
+  co_return containers;
+}
+
+Async<Result<>> AttachmentManager::edit_resolvers(std::map<std::string, Ipv4> resolvers) {
+  std::map<std::string, std::optional<Ipv4>> edits{resolvers.begin(), resolvers.end()};
+  for (const std::string& path : std::exchange(edited_resolv_confs_, {})) edits.try_emplace(path);
+  for (const auto& [path, resolver] : resolvers) edited_resolv_confs_.insert(path);
+  return worker_.run([edits] {
+    Result<> outcome;
+    for (const auto& [path, resolver] : edits) {
+      const auto edit = [&resolver](std::string_view text) { return with_resolver(text, resolver); };
+      if (auto put = edit_resolv_conf(path, edit); !put) outcome = std::move(put);
+    }
+    return outcome;
+  });
+}
+
+}  // namespace shoal::agent

@@ -1,0 +1,255 @@
+#include "agent/session/manager_session.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+
+namespace shoal::agent {
+namespace {
+
+constexpr Duration goodbye_limit = 2s;
+constexpr Duration suspicious_silence = 2 * protocol::longest_heartbeat_gap;
+
+Async<> copy_body(io::HttpConnection& from, io::Stream& to) {
+  while (true) {
+    auto part = co_await from.read_part();
+    if (!part || part->empty()) co_return;
+    const auto written = co_await to.write(std::move(*part));
+    if (!written) co_return;
+  }
+}
+
+}  // namespace
+
+ManagerSession::ManagerSession(Agent& agent, const protocol::Credentials& credentials, Options options)
+    : agent_(agent),
+      credentials_(credentials),
+      options_(std::move(options)),
+      address_(options_.managers().front()),
+      job_(run()) {}
+
+bool ManagerSession::is_in_touch() const { return channel_ && io::now() - heard_at_ < suspicious_silence; }
+
+Async<> ManagerSession::run() {
+  io::Backoff backoff{50ms, 2s};
+  while (!has_said_goodbye_) {
+    while (!found_) {
+      auto seeking = io::race(seek({}), managers_changed_.wait());
+      co_await seeking;
+    }
+    const Instant began = io::now();
+    auto holding = hold_session(*std::exchange(found_, std::nullopt));
+    const auto held = co_await holding;
+    if (!held && !has_said_goodbye_) note_trouble(held.error());
+    if (held || io::now() - began > protocol::opening_limit) backoff.reset();
+    if (!found_) co_await io::sleep_for(backoff.next());
+  }
+}
+
+Async<> ManagerSession::seek(NodeId excluded) {
+  protocol::Search search{options_.managers(), credentials_, std::bind_front(&ManagerSession::greeting, this)};
+  // What it remembers of a cluster that it has left says nothing about this one.
+  if (protocol::principal_of(credentials_.certificate).value_or(protocol::Principal{}).cluster ==
+      agent_.view_version().cluster)
+    search.known = agent_.view_version();
+  if (excluded.empty()) {
+    const auto last = std::ranges::find(search.addresses, address_);
+    if (last != search.addresses.end()) std::iter_swap(last, search.addresses.begin());
+    address_ = search.addresses.front();
+    search.on_setback = std::bind_front(&ManagerSession::note_trouble, this);
+  }
+  search.excluded = std::move(excluded);
+  found_ = co_await protocol::seek_leader(std::move(search));
+}
+
+protocol::Message ManagerSession::greeting(const protocol::Channel& channel) const {
+  protocol::Hello hello{
+      .data_address = options_.data_address, .answers_probes = agent_.has_router(), .is_pinned = options_.is_pinned};
+  if (const auto dialled = Ipv4::parse(channel.stream().remote_address().host)) hello.leader_address = *dialled;
+  return hello;
+}
+
+void ManagerSession::note_trouble(const Error& error) {
+  if (std::exchange(trouble_, error.message) != error.message)
+    log::warning("no session with the manager at {}: {}", address_, trouble_);
+}
+
+// Succeeds if the session was ended on purpose.
+Async<Result<>> ManagerSession::hold_session(protocol::Found leader) {
+  channel_ = std::move(leader.callee.channel);
+  leader_ = leader.callee.manager;
+  address_ = leader.address;
+  timeout_ = protocol::opening_limit;
+  heard_at_ = io::now();
+  next_key_.reset();
+  renew_at_ = protocol::renewal_time(credentials_);
+  certified_role_ = protocol::principal_of(credentials_.certificate).value_or(protocol::Principal{}).role;
+  agent_.outbox().resend_all();
+  session_changed_.notify_all();
+  auto talking = io::race(io::race(send_news(), receive(std::move(leader.answer))),
+                          io::race(watch_for_move(), watch_for_successor()));
+  auto ended = co_await talking;
+  channel_.reset();
+  session_changed_.notify_all();
+  // Outside the race, which could cancel it with the new key on disk and the old one in memory.
+  if (const auto certified = std::exchange(certified_, std::nullopt); certified && !found_)
+    ended = co_await adopt_certificate(*certified);
+  co_return ended;
+}
+
+Async<Result<>> ManagerSession::send_news() {
+  while (true) {
+    const auto messages = co_await agent_.outbox().take();
+    for (const protocol::Message& message : messages) {
+      const auto sent = co_await channel_->send(message);
+      if (!sent) co_return sent;
+    }
+  }
+}
+
+Async<Result<>> ManagerSession::receive(protocol::Message first) {
+  Result<protocol::Message> message = std::move(first);
+  while (message) {
+    heard_at_ = io::now();
+    // A renewed certificate is put to use at once, so that the manager can forget the old key.
+    if (auto* certified = std::get_if<protocol::CertificateIssued>(&*message);
+        certified != nullptr && !has_said_goodbye_) {
+      certified_ = std::move(*certified);
+      co_return {};
+    }
+    const auto handled = co_await handle(std::move(*message));
+    if (!handled) co_return handled;
+    const auto asked = co_await renew_if_due();
+    if (!asked) co_return asked;
+    message = co_await channel_->receive(timeout_);
+  }
+  co_return propagate(message);
+}
+
+// A connection does not survive a change of address, and would take many seconds to time out.
+Async<Result<>> ManagerSession::watch_for_move() {
+  while (agent_.moved_at() <= heard_at_ || is_in_touch()) co_await io::sleep_for(protocol::longest_heartbeat_gap);
+  co_return fail(ErrorKind::unavailable, "this node's address has changed");
+}
+
+// A leader that falls silent keeps its session, in case it is only busy, until another manager says that it leads.
+Async<Result<>> ManagerSession::watch_for_successor() {
+  while (!found_) {
+    while (is_in_touch()) co_await io::sleep_until(heard_at_ + suspicious_silence);
+    co_await io::race(io::race(seek(leader_), managers_changed_.wait()), until_in_touch());
+  }
+  co_return fail(ErrorKind::unavailable, "another manager has taken the lead");
+}
+
+Async<> ManagerSession::until_in_touch() const {
+  while (!is_in_touch()) co_await io::sleep_for(protocol::longest_heartbeat_gap);
+}
+
+Async<Result<>> ManagerSession::handle(protocol::Message message) {
+  Result<> outcome;
+  if (auto* whole = std::get_if<protocol::WholeView>(&message)) {
+    outcome = take_view(std::move(whole->view));
+    is_refused_ = !outcome;
+    if (outcome && !std::exchange(trouble_, {}).empty()) log::info("in session with the manager at {}", address_);
+  } else if (const auto* changes = std::get_if<ViewChanges>(&message); changes != nullptr && agent_.view()) {
+    outcome = take_view(updated(*agent_.view(), *changes));
+  } else if (const auto* settled = std::get_if<protocol::Settled>(&message)) {
+    agent_.settle(settled->revision);
+  } else if (const auto* request = std::get_if<protocol::SendLogs>(&message)) {
+    detached_calls_.spawn(send_logs(*request));
+  } else if (const auto* examine = std::get_if<protocol::Examine>(&message)) {
+    detached_calls_.spawn(answer_examination(examine->id));
+  } else if (std::holds_alternative<protocol::PromotionCheck>(message)) {
+    tell(options_.promotion_check());
+  } else if (const auto* refusal = std::get_if<protocol::LeaseRefused>(&message)) {
+    agent_.guests().refuse(*refusal);
+  } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
+    outcome = co_await answer_heartbeat(*heartbeat);
+  } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
+    if (refused->removed && refused->reason != trouble_) {
+      agent_.tear_down();
+      options_.on_removed(*refused);
+    }
+    is_refused_ = true;
+    outcome = fail(ErrorKind::forbidden, "{}", refused->reason);
+  }
+  co_return outcome;
+}
+
+Result<> ManagerSession::take_view(View view) {
+  auto accepted = agent_.accept(std::move(view));
+  if (accepted) options_.on_view(*agent_.view());
+  return accepted;
+}
+
+Async<Result<>> ManagerSession::answer_heartbeat(protocol::Heartbeat heartbeat) {
+  timeout_ = protocol::missed_heartbeats * heartbeat.period;
+  return channel_->send(heartbeat);
+}
+
+// A demoted node must not keep a certificate with which it could pose as a manager.
+bool ManagerSession::is_certificate_outdated() const {
+  const Ptr<View> view = agent_.view();
+  if (!trouble_.empty() || !view) return false;
+  const Settings& settings = view->topology.settings;
+  const NodeRole role = view->managers.contains(settings.self) ? NodeRole::manager : NodeRole::worker;
+  return io::wall_time() > renew_at_ || settings.trusted != credentials_.trusted || role != certified_role_;
+}
+
+Async<Result<>> ManagerSession::renew_if_due() {
+  if (next_key_ || has_said_goodbye_ || !is_certificate_outdated()) co_return {};
+
+  const auto key = pki::generate_key();
+  if (!key) co_return propagate(key);
+  next_key_ = *key;
+  const protocol::Message renew = protocol::Renew{key->public_key};
+  auto asked = co_await channel_->send(renew);
+  co_return asked;
+}
+
+Async<Result<>> ManagerSession::adopt_certificate(protocol::CertificateIssued certified) {
+  if (!next_key_) co_return fail(ErrorKind::invalid, "the manager sent a certificate that was not asked for");
+  protocol::Credentials renewed{certified.trusted, certified.certificate, next_key_->private_key};
+  const auto saved = co_await options_.save_renewed(std::move(renewed));
+  if (!saved) co_return propagate(saved, "saving the renewed certificate");
+  log::info("renewed this node's certificate");
+  co_return {};
+}
+
+Async<> ManagerSession::send_logs(protocol::SendLogs request) {
+  auto callee = co_await protocol::dial_manager(address_, credentials_);
+  if (!callee) co_return;
+  protocol::Channel& channel = callee->channel;
+  auto opening = io::within(engine::default_limit, "opening the log", agent_.open_logs(request.task, request.query));
+  const auto logs = co_await opening;
+  const protocol::Message tunnel =
+      protocol::Tunnel{request.tunnel, logs ? std::nullopt : std::optional{protocol::Fault::of(logs.error())}};
+  const auto sent = co_await channel.send(tunnel);
+  if (sent && logs)
+    co_await io::race(copy_body(*logs->connection, channel.stream()), io::until_closed(channel.stream()));
+}
+
+Async<> ManagerSession::answer_examination(std::string id) {
+  Diagnosis own = co_await agent_.examine();
+  tell(protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths)});
+}
+
+void ManagerSession::tell(protocol::Message message) { detached_calls_.spawn(send(std::move(message))); }
+
+Async<> ManagerSession::send(protocol::Message message) {
+  if (channel_) co_await channel_->send(message);
+}
+
+Async<> ManagerSession::say_goodbye() { return io::race(announce_leaving(), io::sleep_for(goodbye_limit)); }
+
+// The manager closes the session once it has read this.
+Async<> ManagerSession::announce_leaving() {
+  if (is_refused_) co_return;
+  while (!channel_ || certified_) co_await session_changed_.wait();
+  has_said_goodbye_ = true;
+  const protocol::Message leaving = protocol::Leaving{};
+  const auto sent = co_await channel_->send(leaving);
+  if (sent && channel_) co_await session_changed_.wait();
+}
+
+}  // namespace shoal::agent

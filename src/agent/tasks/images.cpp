@@ -1,0 +1,25 @@
+#include "agent/tasks/images.hpp"
+
+#include "engine/images.hpp"
+
+namespace shoal::agent {
+
+Async<Result<>> Images::provide(std::string image, std::string registry_auth) {
+  std::erase_if(pulls_, [](const auto& entry) { return entry.second.expired(); });
+  const Key key{std::move(image), std::move(registry_auth)};
+  std::shared_ptr<Pull> pull = pulls_[key].lock();
+  if (!pull) {
+    pulls_[key] = pull = std::make_shared<Pull>();
+    pull->job = io::Job{run(*pull, key)};
+  }
+  while (!pull->outcome) co_await pull->finished.wait();
+  co_return *pull->outcome;
+}
+
+Async<> Images::run(Pull& pull, Key key) {
+  auto outcome = co_await engine::provide_image(engine_, key.first, key.second);
+  pull.outcome = std::move(outcome);
+  pull.finished.notify_all();
+}
+
+}  // namespace shoal::agent

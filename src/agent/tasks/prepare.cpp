@@ -1,0 +1,159 @@
+#include "agent/tasks/prepare.hpp"
+
+#include <algorithm>
+
+#include "agent/tasks/endpoints.hpp"
+#include "agent/tasks/volume_check.hpp"
+#include "model/view/backing_network.hpp"
+
+namespace shoal::agent {
+namespace {
+
+Result<std::vector<Link>> links_for(const TaskContext& context, const AssignedTask& assigned) {
+  return links_of(assigned.task, assigned.task_template, assigned.view->topology, context.data_plane);
+}
+
+bool copies_files(const TaskContext& context, const NodeDescription& node) {
+  return context.copies_files || node.platform.os == "windows";
+}
+
+Result<Json> compose(const TaskContext& context, const AssignedTask& assigned, const TemplateScope& scope,
+                     NodeOverrides overrides) {
+  const auto container = expand_container(scope);
+  if (!container) return propagate(container);
+  auto links = links_for(context, assigned);
+  if (!links) return propagate(links);
+
+  overrides.links = std::move(*links);
+  overrides.default_log_driver = assigned.view->topology.settings.default_log_driver;
+  if (container->dns) overrides.nameservers = container->dns->nameservers;
+  if (!assigned.task.interfaces.empty()) overrides.nameservers = context.data_plane.nameservers(overrides.nameservers);
+  if (container->privileges && container->privileges->credential_spec) {
+    const Blob* config = find_in(assigned.view->blobs, BlobId{container->privileges->credential_spec->config});
+    if (config != nullptr) overrides.credential_spec = config->spec.data.data;
+  }
+  auto body = create_request(assigned.task, assigned.task_template, *container, overrides);
+  if (body) context.redirect.apply(body->edit("HostConfig"));
+  return body;
+}
+
+}  // namespace
+
+std::optional<AssignedTask> find_assigned_task(const Ptr<View>& view, const TaskId& task) {
+  const Assignment* assignment = view ? find_in(view->assignments, task) : nullptr;
+  const TaskTemplate* task_template =
+      assignment != nullptr ? find_in(view->task_templates, assignment->task.task_template) : nullptr;
+  if (task_template == nullptr) return std::nullopt;
+  return AssignedTask{view, *assignment, assignment->task, *task_template};
+}
+
+Async<Result<>> ensure_networks(TaskContext& context, const AssignedTask& assigned) {
+  std::set<NetworkId> ids;
+  for (const Interface& interface : assigned.task.interfaces) ids.insert(interface.network);
+  for (const NetworkAttachment& attachment : assigned.task_template.spec.networks) ids.insert(attachment.target);
+  for (const NetworkId& id : ids) {
+    const Network* network = find_in(assigned.view->topology.networks, id);
+    if (network == nullptr) continue;  // `links_of` says so.
+    const auto ensured = co_await context.networks.ensure(*network);
+    if (!ensured) co_return ensured;
+  }
+  co_return {};
+}
+
+Async<Result<>> create_container(TaskContext& context, const AssignedTask& assigned) {
+  const std::optional<NodeDescription> node = context.outbox.report().description;
+  if (!node) co_return fail(ErrorKind::unavailable, "waiting for the Docker engine to describe this node");
+  const TemplateScope scope{assigned.task, assigned.task_template, node->hostname, node->platform};
+
+  for (const Interface& interface : assigned.task.interfaces) {
+    if (const auto usable = context.data_plane.check_usable(interface); !usable) co_return usable;
+  }
+
+  const auto greeting = co_await context.engine.greet();
+  if (!greeting) co_return propagate(greeting);
+  Result<std::vector<Mount>> files;
+  if (!copies_files(context, *node)) files = co_await context.files.write(scope, assigned.view->blobs);
+  if (!files) co_return propagate(files);
+  const auto body = compose(context, assigned, scope, {.files = std::move(*files), .engine_version = greeting->newest});
+  if (!body) co_return propagate(body);
+
+  auto checking = check_volumes(context.engine, expand_container(scope)->mounts);
+  const auto checked = co_await checking;
+  if (!checked) co_return checked;
+  const auto ensured = co_await ensure_networks(context, assigned);
+  if (!ensured) co_return ensured;
+  const auto turn = co_await context.take_turn();
+  auto creating = engine::create_container(context.engine, task_name(assigned.task, assigned.task_template), *body);
+  const auto created = co_await creating;
+  // The name ends in the task's ID, so what holds it is our own earlier attempt, which the engine is still working on.
+  if (failed_with(created, ErrorKind::conflict)) co_return fail(ErrorKind::unavailable, "{}", created.error().message);
+  co_return created;
+}
+
+Async<Result<>> copy_files(TaskContext& context, const AssignedTask& assigned, std::string container) {
+  const std::optional<NodeDescription> node = context.outbox.report().description;
+  if (!node) co_return fail(ErrorKind::unavailable, "waiting for the Docker engine to describe this node");
+  if (!copies_files(context, *node)) co_return {};
+  auto archive =
+      archive_of_files({assigned.task, assigned.task_template, node->hostname, node->platform}, assigned.view->blobs);
+  if (!archive) co_return propagate(archive);
+  if (archive->empty()) co_return {};
+  const auto copied = co_await engine::copy_into_container(context.engine, std::move(container), std::move(*archive));
+  if (!copied) co_return propagate(copied, "copying its secrets and configs");
+  co_return {};
+}
+
+bool lacks_networks(const TaskContext& context, const AssignedTask& assigned, const engine::Container& container) {
+  const auto links = links_for(context, assigned);
+  return !links ||
+         !std::ranges::all_of(*links, [&](const Link& link) { return container.networks.contains(link.network); });
+}
+
+Async<Result<>> connect_networks(TaskContext& context, const AssignedTask& assigned,
+                                 const engine::Container& container) {
+  const auto links = links_for(context, assigned);
+  if (!links) co_return propagate(links);
+  for (const Link& link : *links) {
+    if (container.networks.contains(link.network)) continue;
+    const auto connected =
+        co_await engine::connect_container(context.engine, container.id, link.network, link.settings);
+    if (!connected) co_return connected;
+  }
+  co_return {};
+}
+
+std::vector<std::string> broken_networks(const TaskContext& context, const AssignedTask& assigned) {
+  std::vector<std::string> names;
+  for (const Interface& interface : assigned.task.interfaces) {
+    const Network* network = find_in(assigned.view->topology.networks, interface.network);
+    if (network != nullptr && context.data_plane.unlinked().contains(interface.address.address))
+      names.push_back(backing_name(*network));
+  }
+  return names;
+}
+
+Async<Result<>> relink(TaskContext& context, const AssignedTask& assigned, engine::Container container) {
+  for (const std::string& network : broken_networks(context, assigned)) {
+    if (container.networks.erase(network) == 0) continue;
+    const auto disconnected = co_await engine::disconnect_container(context.engine, container.id, network);
+    if (!disconnected) co_return propagate(disconnected, "replacing its lost network link");
+  }
+  auto connected = co_await ensure_networks(context, assigned);
+  if (connected) connected = co_await connect_networks(context, assigned, container);
+  if (!connected) co_return propagate(connected, "replacing its lost network link");
+  co_return {};
+}
+
+Async<> keep_names_without_engine(TaskContext& context, const AssignedTask& assigned,
+                                  const engine::Container& container) {
+  // Some clients ask all servers at once, and ours would deny the names on the engine's own networks.
+  const bool has_only_overlays =
+      !container.networks.empty() && container.networks.size() == assigned.task.interfaces.size();
+  if (!context.health.has_live_restore() || !has_only_overlays || container.resolv_conf.empty()) co_return;
+  const std::vector<std::string> none;
+  auto adding =
+      context.files.add_fallback_resolver(container.resolv_conf, context.data_plane.nameservers(none).front());
+  co_await adding;
+}
+
+}  // namespace shoal::agent

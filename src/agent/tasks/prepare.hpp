@@ -1,0 +1,42 @@
+// Bringing a task's container into being, up to the point where it can be started.
+#pragma once
+
+#include "agent/tasks/task_context.hpp"
+#include "engine/containers.hpp"
+
+namespace shoal::agent {
+
+// A task as one view has it. It holds that view, so it stays valid across waits.
+struct AssignedTask {
+  Ptr<View> view;
+  const Assignment& assignment;
+  const Task& task;
+  const TaskTemplate& task_template;
+};
+
+// Nothing if the task is not in the view.
+std::optional<AssignedTask> find_assigned_task(const Ptr<View>& view, const TaskId& task);
+
+// The image must be there.
+Async<Result<>> create_container(TaskContext& context, const AssignedTask& assigned);
+
+// An engine before 25 creates a container on one network only.
+bool lacks_networks(const TaskContext& context, const AssignedTask& assigned, const engine::Container& container);
+Async<Result<>> connect_networks(TaskContext& context, const AssignedTask& assigned,
+                                 const engine::Container& container);
+
+Async<Result<>> ensure_networks(TaskContext& context, const AssignedTask& assigned);
+
+// The backing networks on which a running task's link has been deleted.
+std::vector<std::string> broken_networks(const TaskContext& context, const AssignedTask& assigned);
+// Has the engine ask for new ones, at the same addresses.
+Async<Result<>> relink(TaskContext& context, const AssignedTask& assigned, engine::Container container);
+
+// The engine relays a container's lookups. Where the container outlives it, this lets it ask our resolver directly.
+Async<> keep_names_without_engine(TaskContext& context, const AssignedTask& assigned,
+                                  const engine::Container& container);
+
+// Before each start, on a node that does not mount them.
+Async<Result<>> copy_files(TaskContext& context, const AssignedTask& assigned, std::string container);
+
+}  // namespace shoal::agent

@@ -1,0 +1,114 @@
+#include "agent/tasks/task_files.hpp"
+
+#include <algorithm>
+
+#include "agent/tasks/resolv_conf.hpp"
+#include "agent/tasks/tar.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "io/os/file.hpp"
+
+namespace shoal::agent {
+namespace {
+
+Result<File> to_file(const FileTarget& target, const Blob& blob, const TemplateScope& scope, const Table<Blob>& blobs) {
+  const auto owner = parse_integer<std::uint32_t>(target.uid.empty() ? "0" : target.uid);
+  const auto group = parse_integer<std::uint32_t>(target.gid.empty() ? "0" : target.gid);
+  if (!owner || !group) {
+    return fail(ErrorKind::invalid, "the uid and gid of {} {} must be numbers", blob.kind, blob.spec.name);
+  }
+  auto data = expand_blob(blob, scope, blobs);
+  if (!data) return propagate(data);
+  auto path = place_in_container(target.name, blob.kind, scope.platform.os);
+  if (!path) return propagate(path);
+  return File{.path = std::move(*path),
+              .data = std::move(*data),
+              .options = {.mode = target.mode & 0777, .owner = *owner, .group = *group}};
+}
+
+Result<std::vector<File>> files_of(const TemplateScope& scope, const Table<Blob>& blobs) {
+  std::vector<File> files;
+  for (const BlobReference* reference : blob_references(scope.task_template.spec.container)) {
+    if (!reference->file) continue;
+    const Blob* blob = find_in(blobs, pinned_id(scope.task_template.pins, reference->id));
+    if (blob == nullptr) return fail(ErrorKind::not_found, "the secret or config {} has been removed", reference->name);
+    auto file = to_file(*reference->file, *blob, scope, blobs);
+    if (!file) return propagate(file);
+    files.push_back(std::move(*file));
+  }
+  return files;
+}
+
+// The files are numbered, so that no name from a spec becomes part of a path on the host.
+Result<std::vector<Mount>> write_files(const std::string& dir, const std::vector<File>& files) {
+  if (const auto made = io::make_memory_dir(io::parent_dir(dir)); !made) return propagate(made);
+  if (const auto made = io::make_dir(dir); !made) return propagate(made);
+  std::vector<Mount> mounts;
+  for (const File& file : files) {
+    const std::string path = fmt::format("{}/{}", dir, mounts.size());
+    if (const auto written = io::replace_file(path, file.data, file.options); !written) return propagate(written);
+    mounts.push_back({.source = path, .target = file.path, .read_only = true});
+  }
+  return mounts;
+}
+
+// The tmpfs goes with the last task's files, so that it never keeps the data folder from being moved or removed.
+Result<> remove_task_dir(const std::string& dir) {
+  if (auto removed = io::remove_all(dir); !removed) return removed;
+  const std::string parent = io::parent_dir(dir);
+  if (io::list_dir(parent) == std::vector<std::string>{}) std::ignore = io::remove_memory_dir(parent);
+  return {};
+}
+
+}  // namespace
+
+Result<std::string> place_in_container(std::string target, BlobKind kind, std::string_view system) {
+  const bool is_windows = system == "windows";
+  if (is_windows) std::ranges::replace(target, '\\', '/');
+  if (is_windows && target.size() > 1 && target[1] == ':') {
+    if (!equal_ignoring_case(target.substr(0, 3), "c:/"))
+      return fail(ErrorKind::invalid, "a {} cannot be put at {}; choose a path on drive C:", kind, target);
+    target.erase(0, 2);
+  }
+  if (target.starts_with('/')) return target;
+  if (kind == BlobKind::config) return "/" + target;
+  return (is_windows ? "/ProgramData/Docker/secrets/" : "/run/secrets/") + target;
+}
+
+Result<std::string> archive_of_files(const TemplateScope& scope, const Table<Blob>& blobs) {
+  auto files = files_of(scope, blobs);
+  if (!files) return propagate(files);
+  for (File& file : *files) file.path.erase(0, 1);
+  return files->empty() ? "" : to_archive(*files);
+}
+
+Async<Result<std::vector<Mount>>> TaskFiles::write(const TemplateScope& scope, const Table<Blob>& blobs) {
+  auto files = files_of(scope, blobs);
+  if (!files) co_return propagate(files);
+  if (files->empty()) co_return std::vector<Mount>{};
+  auto writing = worker_.run(std::bind_front(write_files, dir_of(scope.task.id), std::move(*files)));
+  auto mounts = co_await writing;
+  co_return mounts;
+}
+
+Async<Result<>> TaskFiles::remove(const TaskId& task) {
+  return worker_.run([dir = dir_of(task)] { return remove_task_dir(dir); });
+}
+
+Async<std::vector<TaskId>> TaskFiles::list() {
+  return worker_.run([this] {
+    std::vector<TaskId> tasks;
+    for (const std::string& name : io::list_dir(dir_).value_or(std::vector<std::string>{})) tasks.push_back({name});
+    return tasks;
+  });
+}
+
+Async<> TaskFiles::add_fallback_resolver(std::string path, std::string server) {
+  const auto edit = [path, server] {
+    return edit_resolv_conf(path, [&server](std::string_view text) { return with_fallback(text, server); });
+  };
+  const auto edited = co_await worker_.run(edit);
+  if (!edited) log::warning("{}", edited.error().message);
+}
+
+}  // namespace shoal::agent

@@ -1,0 +1,35 @@
+// A task's secrets and configs on its node: files in memory, in a folder for each task, which its container mounts.
+// Windows can neither keep files in memory nor mount one alone, so there they are copied into the container.
+#pragma once
+
+#include "io/async/worker.hpp"
+#include "model/template/template.hpp"
+
+namespace shoal::agent {
+
+// From the container's root, with forward slashes. `system` is the engine's.
+[[nodiscard]] Result<std::string> place_in_container(std::string target, BlobKind kind, std::string_view system);
+
+// For copying. Empty if the task has no files.
+[[nodiscard]] Result<std::string> archive_of_files(const TemplateScope& scope, const Table<Blob>& blobs);
+
+class TaskFiles {
+ public:
+  explicit TaskFiles(std::string dir) : dir_(std::move(dir)) {}
+
+  // Writes the files, and returns the mounts that put them in place.
+  Async<Result<std::vector<Mount>>> write(const TemplateScope& scope, const Table<Blob>& blobs);
+  Async<Result<>> remove(const TaskId& task);
+  // The tasks that have files here.
+  Async<std::vector<TaskId>> list();
+  // For the resolv.conf at this path. A failure is only logged, as the task can do without.
+  Async<> add_fallback_resolver(std::string path, std::string server);
+
+ private:
+  std::string dir_of(const TaskId& task) const { return dir_ + "/" + to_string(task); }
+
+  std::string dir_;
+  io::Worker worker_;
+};
+
+}  // namespace shoal::agent

@@ -1,0 +1,213 @@
+#include "agent/tasks/task_runner.hpp"
+
+#include "base/log.hpp"
+#include "model/objects/health.hpp"
+
+namespace shoal::agent {
+namespace {
+
+// How long requests in flight get to finish.
+constexpr Duration drain_limit = 2s;
+constexpr Duration drain_poll_interval = 50ms;
+// Keeps a link that goes again at once from making the runner spin.
+constexpr Duration relink_pause = 200ms;
+
+// Whether the engine failed to answer, as opposed to refusing.
+bool is_transient(const Error& error) {
+  return error.kind == ErrorKind::unavailable || error.kind == ErrorKind::timed_out;
+}
+
+Async<Result<>> do_nothing() { co_return {}; }
+
+// Swarm's words.
+std::string_view message_for(TaskState state) {
+  switch (state) {
+    case TaskState::ready: return "prepared";
+    case TaskState::running:
+    case TaskState::failed: return "started";
+    case TaskState::complete: return "finished";
+    case TaskState::rejected: return "preparing";
+    default: return to_string(state);
+  }
+}
+
+}  // namespace
+
+TaskRunner::TaskRunner(TaskContext& context, TaskId task, std::string container, std::function<void()> on_gone)
+    : context_(context), id_(std::move(task)), reference_(std::move(container)), job_(run(), std::move(on_gone)) {}
+
+Async<> TaskRunner::run() {
+  io::Backoff backoff{200ms, 10s};
+  while (true) {
+    const auto step = co_await advance();
+    trouble_ = step ? "" : step.error().message;
+    if (!step) {
+      log::debug("task {}: {}", id_, step.error().message);
+      if (!is_terminal(status_.state)) report(status_.state, step.error().message);
+      co_await wake_signal_.wait_until(io::now() + backoff.next());
+      continue;
+    }
+    backoff.reset();
+    if (*step == Step::forget) break;
+    if (*step == Step::wait || *step == Step::release) co_await wake_signal_.wait();
+    if (*step == Step::relink) co_await io::sleep_for(relink_pause);
+  }
+  context_.outbox.forget(id_);
+}
+
+Async<Result<Step>> TaskRunner::advance() {
+  if (!reference_.empty()) {
+    auto inspected = co_await engine::inspect_container(context_.engine, reference_);
+    if (!inspected) co_return propagate(inspected);
+    container_ = std::move(*inspected);
+  }
+  const std::optional<AssignedTask> assigned = find_assigned_task(context_.view, id_);
+  const Decision decision = next_step(assess(assigned));
+  // While a step is being retried, the reason why its last attempt failed stays on show.
+  const bool is_retry = decision.state == status_.state && decision.step != Step::wait && decision.error.empty();
+  if (decision.state && !is_retry) report(*decision.state, decision.error);
+  const auto taken = co_await take(decision.step, assigned);
+  if (decision.step == Step::wait && container_->phase == engine::Phase::running)
+    co_await keep_names_without_engine(context_, *assigned, *container_);
+  if (taken) co_return decision.step;
+
+  const bool is_setting_up =
+      decision.step == Step::create || decision.step == Step::connect || decision.step == Step::start;
+  if (!is_setting_up || is_transient(taken.error())) co_return propagate(taken);
+  report(decision.step == Step::start ? TaskState::failed : TaskState::rejected, taken.error().message);
+  co_return decision.step;
+}
+
+// Takes in what the view and the container now say.
+ObservedState TaskRunner::assess(const std::optional<AssignedTask>& assigned) {
+  ObservedState observed{.container = container_};
+  if (assigned) {
+    if (assigned->task.status.state > status_.state) status_ = assigned->task.status;
+    was_unhealthy_ |= assigned->task.status.unhealthy;  // An earlier daemon may have seen it.
+    observed.desired = assigned->task.desired;
+    observed.lacks_networks = container_ && lacks_networks(context_, *assigned, *container_);
+    observed.has_lost_links = !broken_networks(context_, *assigned).empty();
+  }
+  if (container_) {
+    reference_ = container_->id;
+    was_unhealthy_ |= container_->phase == engine::Phase::running && container_->health == engine::Health::unhealthy;
+    // The checks go on while it stops, and then fail only because it is stopping.
+    if (was_unhealthy_ && check_output_.empty()) check_output_ = container_->check_output;
+  }
+  if (!container_ || container_->phase != engine::Phase::exited) shutdowns_survived_ = context_.health.shutdowns();
+  observed.reached = status_.state;
+  observed.was_unhealthy = was_unhealthy_;
+  observed.check_output = check_output_;
+  observed.was_interrupted = shutdowns_survived_ != context_.health.shutdowns();
+  return observed;
+}
+
+Async<Result<>> TaskRunner::take(Step step, const std::optional<AssignedTask>& assigned) {
+  switch (step) {
+    case Step::create: return create(*assigned);
+    case Step::connect: return connect_networks(context_, *assigned, *container_);
+    case Step::start: return start(*assigned);
+    case Step::relink: return relink(context_, *assigned, *container_);
+    case Step::stop: return stop(assigned);
+    case Step::remove: return remove();
+    case Step::release:
+    case Step::forget: return context_.files.remove(id_);
+    case Step::wait: break;
+  }
+  return do_nothing();
+}
+
+Async<Result<>> TaskRunner::create(const AssignedTask& assigned) {
+  auto pulling =
+      io::race(context_.images.provide(assigned.task_template.spec.container.image, assigned.assignment.registry_auth),
+               until_unwanted());
+  const auto pulled = co_await pulling;
+  if (!pulled || !is_still_wanted()) co_return pulled;
+  reference_ = task_name(assigned.task, assigned.task_template);
+  auto created = co_await create_container(context_, assigned);
+  co_return created;
+}
+
+Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
+  if (!assigned.task.interfaces.empty()) {
+    // The other nodes must know the address before it sends to them, and this one before the engine asks for a link.
+    co_await context_.until_settled(assigned.task.barrier_revision);
+    if (context_.applied < assigned.task.barrier_revision) {
+      co_return fail(ErrorKind::unavailable, "waiting for this node's network: {}", context_.apply_error);
+    }
+  }
+  // A container that is only created does not keep `docker network prune` from taking its networks.
+  const auto ensured = co_await ensure_networks(context_, assigned);
+  if (!ensured) co_return ensured;
+  const auto copied = co_await copy_files(context_, assigned, container_->id);
+  if (!copied) co_return copied;
+  const auto turn = co_await context_.take_turn();
+  if (!is_still_wanted()) co_return {};
+  const auto started = co_await engine::start_container(context_.engine, container_->id);
+  if (!started) co_return propagate(started, "starting container failed");
+  co_return {};
+}
+
+Async<Result<>> TaskRunner::stop(const std::optional<AssignedTask>& assigned) {
+  const bool was_a_backend = assigned && status_.state == TaskState::running && !assigned->task.interfaces.empty();
+  if (was_a_backend && assigned->assignment.drain && !was_unhealthy_ && !stopping_since_) {
+    co_await context_.until_settled(assigned->task.barrier_revision);
+    co_await until_drained(*assigned);
+  }
+  if (!stopping_since_) stopping_since_ = io::now();
+  auto stopped = co_await engine::stop_container(context_.engine, *container_);
+  // However the stop fared, the container has had its time.
+  if (!stopped && io::now() - *stopping_since_ >= container_->stop_timeout)
+    stopped = co_await engine::kill_container(context_.engine, container_->id);
+  if (!stopped) co_return propagate(stopped, "stopping its container");
+  stopping_since_.reset();
+  co_return {};
+}
+
+// As on Swarm, anonymous volumes go with a task that the cluster has dropped, but stay when the node leaves. A node
+// that has left has no ID in its view, and has a new one if it has joined again before the removal succeeds.
+Async<Result<>> TaskRunner::remove() {
+  const NodeId& self = context_.view->topology.settings.self;
+  const bool keeps_volumes = self.empty() || to_string(self) != container_->node;
+  return engine::remove_container(context_.engine, container_->id, keeps_volumes);
+}
+
+Async<Result<>> TaskRunner::until_unwanted() {
+  while (is_still_wanted()) co_await context_.progressed.wait();
+  co_return {};
+}
+
+Async<> TaskRunner::until_drained(const AssignedTask& assigned) {
+  const Endpoint* endpoint = find_in(assigned.view->topology.endpoints, id_);
+  const Instant deadline = io::now() + drain_limit;
+  while (endpoint != nullptr && io::now() < deadline) {
+    const bool is_busy = co_await context_.data_plane.has_connections(*endpoint);
+    if (!is_busy) co_return;
+    co_await io::sleep_for(drain_poll_interval);
+  }
+}
+
+bool TaskRunner::is_still_wanted() const {
+  const auto assigned = find_assigned_task(context_.view, id_);
+  return assigned && is_wanted(assigned->task.desired);
+}
+
+void TaskRunner::report(TaskState state, std::string error) {
+  if (state < status_.state) return;
+  // The engine's failure to stop or inspect it is left to `trouble`, or a leader of release 0.1 would send it traffic.
+  if (was_unhealthy_ && !is_terminal(state)) error = unhealthy_error;
+  TaskStatus status{.timestamp = status_.timestamp,
+                    .state = state,
+                    .message = std::string{message_for(state)},
+                    .error = std::move(error),
+                    .container = status_.container,
+                    .unhealthy = was_unhealthy_};
+  if (container_) status.container = ContainerStatus{container_->id, container_->pid, container_->exit_code};
+  status.exposed_ports = container_ ? container_->exposed_ports : status_.exposed_ports;
+  if (status == status_) return;
+  status_ = std::move(status);
+  log::debug("task {} is {}", id_, state);
+  context_.outbox.set_status(id_, status_);
+}
+
+}  // namespace shoal::agent

@@ -1,0 +1,49 @@
+// Makes one task's container what the view says, from creation to removal. Each task has its own, so one that is stuck
+// holds up no other. It looks at the container afresh before every step, and so can take over at any point.
+#pragma once
+
+#include "agent/tasks/prepare.hpp"
+#include "agent/tasks/task_state_machine.hpp"
+
+namespace shoal::agent {
+
+class TaskRunner {
+ public:
+  // `container` is its name or ID, or empty if there is none to look for. `on_gone` may destroy the runner.
+  TaskRunner(TaskContext& context, TaskId task, std::string container, std::function<void()> on_gone);
+
+  // The container or the assignment may have changed.
+  void look_again() { wake_signal_.wake(); }
+  // Why its last step failed; empty if it did not.
+  const std::string& trouble() const { return trouble_; }
+  bool is_unhealthy() const { return was_unhealthy_; }
+
+ private:
+  Async<> run();
+  Async<Result<Step>> advance();
+  ObservedState assess(const std::optional<AssignedTask>& assigned);
+  Async<Result<>> take(Step step, const std::optional<AssignedTask>& assigned);
+  Async<Result<>> create(const AssignedTask& assigned);
+  Async<Result<>> start(const AssignedTask& assigned);
+  Async<Result<>> stop(const std::optional<AssignedTask>& assigned);
+  Async<Result<>> remove();
+  Async<Result<>> until_unwanted();
+  Async<> until_drained(const AssignedTask& assigned);
+  bool is_still_wanted() const;
+  void report(TaskState state, std::string error);
+
+  TaskContext& context_;
+  TaskId id_;
+  std::string reference_;
+  std::optional<engine::Container> container_;
+  TaskStatus status_{.state = TaskState::assigned};
+  bool was_unhealthy_ = false;
+  std::string check_output_;
+  std::uint64_t shutdowns_survived_ = 0;
+  std::optional<Instant> stopping_since_;
+  std::string trouble_;
+  io::WakeSignal wake_signal_;
+  io::Job job_;
+};
+
+}  // namespace shoal::agent

@@ -1,0 +1,43 @@
+// What to do next about one task, given what should be and what is. Pure.
+#pragma once
+
+#include "engine/containers.hpp"
+#include "model/objects/task.hpp"
+
+namespace shoal::agent {
+
+enum class Step {
+  wait,     // Until the container or the assignment changes.
+  create,   // Pull the image, write the files, create the container.
+  connect,  // Put the created container on the networks that it lacks.
+  start,
+  relink,  // Replace the links that the running container has lost.
+  stop,
+  release,  // It has ended: drop its secrets. The exited container stays for as long as the task is history.
+  remove,
+  forget,  // Nothing of it is left.
+};
+
+struct ObservedState {
+  std::optional<TaskState> desired;  // None if the task is not in the view.
+  TaskState reached = TaskState::assigned;
+  std::optional<engine::Container> container;
+  bool lacks_networks = false;
+  bool was_unhealthy = false;    // The engine calls every stopped container unhealthy, so this must be remembered.
+  bool was_interrupted = false;  // The engine has shut down since the container was last seen unfinished.
+  bool has_lost_links = false;
+  std::string check_output;  // Of the health check that made it unhealthy.
+};
+
+struct Decision {
+  Step step = Step::wait;
+  std::optional<TaskState> state;  // To report first.
+  std::string error;
+
+  bool operator==(const Decision&) const = default;
+};
+
+// A terminal state is reported only once no container runs, because the manager then gives the addresses to others.
+Decision next_step(const ObservedState& observed);
+
+}  // namespace shoal::agent

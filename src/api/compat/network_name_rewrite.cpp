@@ -1,0 +1,48 @@
+#include "api/compat/network_name_rewrite.hpp"
+
+#include "model/state/lookup.hpp"
+#include "model/view/backing_network.hpp"
+
+namespace shoal::api {
+namespace {
+
+// The driver of the engine network behind an overlay network.
+
+}  // namespace
+
+void disguise_container(Json& container) {
+  Json* settings = container.find("NetworkSettings");
+  Json* networks = settings != nullptr ? settings->find("Networks") : nullptr;
+  auto* attachments = networks != nullptr ? networks->get_if<Json::Object>() : nullptr;
+  if (attachments == nullptr) return;
+  const std::string mode = container["HostConfig"]["NetworkMode"].string();
+  std::optional<std::string> shown_mode;
+  for (auto& [name, attachment] : *attachments) {
+    const auto backed = parse_backing_name(name);
+    if (!backed) continue;
+    if (mode == name || (!mode.empty() && mode == attachment["NetworkID"].string())) shown_mode = backed->name;
+    attachment.set("NetworkID", to_string(backed->id));
+    name = backed->name;
+  }
+  if (shown_mode) container.edit("HostConfig").set("NetworkMode", *shown_mode);
+}
+
+void disguise_event(Json& event) {
+  if (event["Type"].string() != "network") return;
+  const auto backed = parse_backing_name(event["Actor"]["Attributes"]["name"].string());
+  if (!backed) return;
+  Json& actor = event.edit("Actor");
+  actor.set("ID", to_string(backed->id));
+  Json& attributes = actor.edit("Attributes");
+  attributes.set("name", backed->name);
+  if (attributes["type"].string() == plugin_name) attributes.set("type", overlay_driver);
+}
+
+void add_backing_names(Filters& filters, const Table<Network>& networks) {
+  const Filters::Values references = filters.values("network");
+  for (const std::string& reference : references) {
+    if (const auto network = look_up_network(networks, reference)) filters.add("network", backing_name(**network));
+  }
+}
+
+}  // namespace shoal::api

@@ -1,0 +1,115 @@
+#include "api/compat/task_selection.hpp"
+
+#include <algorithm>
+
+#include "api/filters/filters.hpp"
+#include "model/state/lookup.hpp"
+#include "model/state/outdated.hpp"
+
+namespace shoal::api {
+namespace {
+
+// `docker stack rm --detach=false` counts the replies that hold a terminal task, and spins forever if it overshoots.
+bool is_shown(const Snapshot& snapshot, const Task& task) {
+  return !is_terminal(task.status.state) || find_undeleted(snapshot, task.service) != nullptr;
+}
+
+// The progress bar of a global service waits for a running task on every node that has a listed one.
+bool is_stranded(const Snapshot& snapshot, const Service& service, const Task& task) {
+  if (!service.spec.mode.global && !service.spec.mode.global_job) return false;
+  const Node* node = snapshot.find(task.node);
+  return node == nullptr || node->status.state == NodeState::down || node->spec.availability == Availability::drain;
+}
+
+bool is_up_to_date(const Snapshot& snapshot, const Task& task) {
+  const Service* service = snapshot.find(task.service);
+  return service != nullptr && !is_stranded(snapshot, *service, task) && !is_outdated(snapshot, *service, task);
+}
+
+bool passes(const Filters& filters, const Snapshot& snapshot, const Task& task) {
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
+  return filters.allows("desired-state", to_string(task.desired)) &&
+         filters.allows_prefix_of("id", task.id.text.view()) &&
+         filters.allows("runtime", to_string(task_template.spec.runtime)) &&
+         filters.allows_labels("label", task_template.service_labels) &&
+         (!filters.has("name") || filters.allows_prefix_of("name", task_name(task, task_template))) &&
+         (!filters.has("_up-to-date") || is_up_to_date(snapshot, task));
+}
+
+template <class T>
+Result<std::set<Id<T>>> resolve_all(const Snapshot& snapshot, const Filters::Values& references,
+                                    Result<const T*> (*look_up)(const Snapshot&, std::string_view)) {
+  std::set<Id<T>> ids;
+  for (const std::string& reference : references) {
+    const auto object = look_up(snapshot, reference);
+    if (!object) return propagate(object);
+    ids.insert((*object)->id);
+  }
+  return ids;
+}
+
+// A deleted predecessor still has tasks, and Traefik knows its ID.
+Result<const Service*> look_up_task_owner(const Snapshot& snapshot, std::string_view reference) {
+  if (const Service* service = snapshot.find(ServiceId{std::string{reference}})) return service;
+  return look_up_service(snapshot, reference);
+}
+
+// Terraform lists a service's tasks by nothing but its name, deletes it by ID, and fails unless those containers go.
+// While two share the name it may mean either, and the predecessor's containers do not go at once.
+bool is_asked_before_a_delete(const Snapshot& snapshot, const Filters& filters, std::string_view text, Client client) {
+  const Filters::Values& references = filters.values("service");
+  if (references.size() != 1 || !Filters::parse(text, {"service"})) return false;
+  const auto service = look_up_service(snapshot, *references.begin());
+  if (!service || shown_name(**service) != *references.begin()) return false;
+  const auto may_be_meant = [client](const Service* member) {
+    return !is_deleted(*member) || (client == Client::terraform && member->replacement.was_repeated);
+  };
+  return std::ranges::count_if(snapshot.generations_of(**service), may_be_meant) > 1;
+}
+
+Result<> check_desired_states(const Filters& filters) {
+  for (const std::string& state : filters.values("desired-state")) {
+    if (parse_enum<TaskState>(state)) continue;
+    return fail(ErrorKind::invalid, "invalid filter 'desired-state={}'; use running, ready, complete or shutdown",
+                state);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text, Client client) {
+  const auto filters = Filters::parse(
+      filters_text, {"id", "name", "service", "node", "label", "desired-state", "runtime", "_up-to-date"});
+  if (!filters) return propagate(filters);
+  if (const auto known = check_desired_states(*filters); !known) return propagate(known);
+  const auto services = resolve_all(snapshot, filters->values("service"), look_up_task_owner);
+  if (!services) return propagate(services);
+  const auto nodes = resolve_all(snapshot, filters->values("node"), look_up_node);
+  if (!nodes) return propagate(nodes);
+
+  std::vector<const Task*> selected;
+  if (is_asked_before_a_delete(snapshot, *filters, filters_text, client)) return selected;
+  const auto select_from = [&](const Table<Task>& tasks) {
+    for (const auto& [id, task] : tasks) {
+      const bool on_node = nodes->empty() || nodes->contains(task->node);
+      if (on_node && is_shown(snapshot, *task) && passes(*filters, snapshot, *task)) selected.push_back(task.get());
+    }
+  };
+  if (!services->empty()) {
+    for (const ServiceId& service : *services) select_from(snapshot.tasks_of(service));
+  } else if (!nodes->empty()) {
+    for (const NodeId& node : *nodes) select_from(snapshot.tasks_on(node));
+  } else {
+    select_from(snapshot.all<Task>());
+  }
+  return selected;
+}
+
+Result<const Task*> look_up_shown_task(const Snapshot& snapshot, std::string_view reference) {
+  auto task = look_up_task(snapshot, reference);
+  if (task && !is_shown(snapshot, **task)) return fail(ErrorKind::not_found, "task {} not found", reference);
+  return task;
+}
+
+}  // namespace shoal::api

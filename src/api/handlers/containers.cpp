@@ -1,0 +1,137 @@
+#include "api/handlers/containers.hpp"
+
+#include "api/compat/network_name_rewrite.hpp"
+#include "api/handlers/attachments.hpp"
+#include "api/handlers/networks.hpp"
+#include "model/view/backing_network.hpp"
+
+namespace shoal::api {
+namespace {
+
+constexpr ApiVersion takes_many_networks{44};
+
+// Rewrites a 1.44 create for an older engine, which takes one network, and the MAC address beside it.
+// Returns the other networks.
+Json::Object keep_first_network(Json& body) {
+  Json::Object others = body["NetworkingConfig"]["EndpointsConfig"].members();
+  if (others.empty()) return others;
+  const std::string mode = body["HostConfig"]["NetworkMode"].string();
+  auto first = std::ranges::find(others, mode, &Json::Object::value_type::first);
+  if (first == others.end()) first = others.begin();
+  const Json& mac_address = first->second["MacAddress"];
+  if (!mac_address.string().empty()) body.set("MacAddress", mac_address);
+  body.edit("NetworkingConfig").set("EndpointsConfig", Json::Object{*first});
+  others.erase(first);
+  return others;
+}
+
+Async<Result<io::Response>> create_and_connect(RequestContext& call, Json::Object networks) {
+  auto created = co_await call.ask_engine();
+  if (!created || created->status != 201) co_return created;
+  const std::string id = Json::parse(created->body).value_or(Json{})["Id"].string();
+  for (const auto& [network, endpoint] : networks) {
+    Json body;
+    body.set("Container", id);
+    body.set("EndpointConfig", endpoint);
+    const std::string target = fmt::format("/networks/{}/connect", io::escape(network));
+    const auto connected = co_await call.context.engine.call("POST", target, body);
+    if (connected) continue;
+    co_await call.context.engine.call("DELETE", fmt::format("/containers/{}?v=1", io::escape(id)));
+    co_return propagate(connected);
+  }
+  co_return created;
+}
+
+// A client may use the guest as soon as it has the reply, so the reply waits until the cluster knows of it.
+HandlerResult forward_to_backing(RequestContext& call, const Network& network, std::string_view action) {
+  call.engine_target = fmt::format("/networks/{}/{}", io::escape(backing_name(network)), action);
+  auto response = co_await call.ask_engine();
+  if (!response) co_return propagate(response);
+  co_await call.context.backend.until_guests_known();
+  co_await call.reply(std::move(*response));
+  co_return {};
+}
+
+Failure no_cluster_volumes() {
+  return fail(ErrorKind::unsupported,
+              "Shoal does not support cluster volumes (CSI); use a named volume with a volume plugin or NFS options");
+}
+
+}  // namespace
+
+HandlerResult list_containers(RequestContext& call) {
+  // What is wrong with the filters is for the engine to say.
+  if (auto filters = Filters::parse(call.request.parameter("filters")); filters && filters->has("network")) {
+    add_backing_names(*filters, known_networks(call.context));
+    call.set_parameter("filters", filters->dump());
+  }
+  return call.forward_edited([](Json& list) {
+    if (auto* containers = list.get_if<Json::Array>()) std::ranges::for_each(*containers, disguise_container);
+  });
+}
+
+HandlerResult inspect_container(RequestContext& call) { return call.forward_edited(disguise_container); }
+
+HandlerResult create_container(RequestContext& call) {
+  auto body = co_await call.read_json();
+  if (!body) co_return propagate(body);
+  const auto stays = co_await attach_new_container(call.context, *body);
+  if (!stays) co_return propagate(stays);
+  if (Json* host_config = body->find("HostConfig")) call.context.redirect.apply(*host_config);
+
+  const auto greeted = co_await call.context.greet();
+  if (!greeted) co_return greeted;
+  Json::Object later_networks;
+  if (call.request.version >= takes_many_networks && call.context.greeting->newest < takes_many_networks) {
+    later_networks = keep_first_network(*body);
+  }
+  call.request.body = body->dump();
+  auto created = co_await create_and_connect(call, std::move(later_networks));
+  if (!created) co_return propagate(created);
+  if (!stays->empty()) co_await call.context.backend.until_guests_known();
+  co_await call.reply(std::move(*created));
+  co_return {};
+}
+
+HandlerResult connect_container(RequestContext& call) {
+  auto body = co_await call.read_json();
+  if (!body) co_return propagate(body);
+  Json settings = (*body)["EndpointConfig"].members();
+  const auto stay = co_await attach(call.context, call.request.reference, settings);
+  if (!stay) co_return propagate(stay);
+  if (*stay) {
+    body->set("EndpointConfig", std::move(settings));
+    call.request.body = body->dump();
+  }
+  HandlerResult connecting = *stay ? forward_to_backing(call, *(*stay)->network, "connect") : call.forward();
+  auto connected = co_await connecting;
+  co_return connected;
+}
+
+HandlerResult disconnect_container(RequestContext& call) {
+  const auto read = co_await call.read_body();
+  if (!read) co_return read;
+  const auto network = co_await resolve_network(call.context, call.request.reference);
+  if (!network) co_return propagate(network);
+  if (*network && !(*network)->spec.attachable) {
+    co_return fail(ErrorKind::forbidden,
+                   "only tasks are on the swarm network {0}; use `docker service update --network-rm {0}`",
+                   (*network)->spec.name);
+  }
+  HandlerResult disconnecting = *network ? forward_to_backing(call, **network, "disconnect") : call.forward();
+  auto disconnected = co_await disconnecting;
+  co_return disconnected;
+}
+
+HandlerResult create_volume(RequestContext& call) {
+  const auto body = co_await call.read_json();
+  if (!body) co_return propagate(body);
+  if (!(*body)["ClusterVolumeSpec"].is_null()) co_return no_cluster_volumes();
+  auto forwarded = co_await call.forward();
+  co_return forwarded;
+}
+
+// Only a cluster volume can be updated.
+HandlerResult update_volume(RequestContext& /*call*/) { co_return no_cluster_volumes(); }
+
+}  // namespace shoal::api

@@ -1,0 +1,17 @@
+// The engine's calls that Shoal edits or checks on their way: they name networks, its socket or cluster volumes.
+#pragma once
+
+#include "api/request_context.hpp"
+
+namespace shoal::api {
+
+HandlerResult list_containers(RequestContext& call);
+HandlerResult inspect_container(RequestContext& call);
+HandlerResult create_container(RequestContext& call);
+HandlerResult connect_container(RequestContext& call);
+HandlerResult disconnect_container(RequestContext& call);
+
+HandlerResult create_volume(RequestContext& call);
+HandlerResult update_volume(RequestContext& call);
+
+}  // namespace shoal::api

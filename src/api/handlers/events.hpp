@@ -1,0 +1,14 @@
+// `/events`: the cluster's events and the engine's, as one stream in the order of time.
+#pragma once
+
+#include "api/request_context.hpp"
+
+namespace shoal::api {
+
+// The stream is cut short if the engine's ends, or if the client falls too far behind, so that it knows of the gap.
+HandlerResult stream_events(RequestContext& call);
+
+// The content type that a client of this version gets for its `Accept` header.
+std::string_view event_content_type(ApiVersion version, std::string_view accept);
+
+}  // namespace shoal::api

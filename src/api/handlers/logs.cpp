@@ -1,0 +1,257 @@
+#include "api/handlers/logs.hpp"
+
+#include <set>
+
+#include "api/compat/task_selection.hpp"
+#include "api/render/log_format.hpp"
+#include "io/async/job.hpp"
+#include "model/state/lookup.hpp"
+
+namespace shoal::api {
+namespace {
+
+constexpr ApiVersion names_multiplexing{42};
+constexpr std::size_t most_dumped_at_once = 32;
+// Only without `follow`. A followed log may be silent for as long as its node is up.
+constexpr Duration longest_silence = 10s;
+
+// A service's tasks, or one of them.
+struct Subject {
+  ServiceId service;
+  std::optional<TaskId> task;
+  bool framed = true;
+};
+
+bool has_log(const Task& task) {
+  return task.status.state >= TaskState::starting && task.status.container &&
+         !task.status.container->container_id.empty();
+}
+
+// Whether the fault lies with the node, rather than with one task's log.
+bool is_unreachable(const Result<>& copied) {
+  return failed_with(copied, ErrorKind::unavailable) || failed_with(copied, ErrorKind::timed_out);
+}
+
+class LogStreamer {
+ public:
+  LogStreamer(RequestContext& call, Subject subject, LogOptions options)
+      : context_(call.context), exchange_(call.exchange), subject_(std::move(subject)), options_(options) {}
+
+  Async<> run() {
+    if (options_.follow) co_await io::race(follow_new_tasks(), until_write_fails());
+    if (!options_.follow) start_readers(options_);
+    while (active_readers_ > 0 && !write_failed_) co_await progressed_.wait();
+    if (!problems_.empty()) {
+      const std::string text = "incomplete log stream: " + join(problems_, "; ");
+      co_await exchange_.write_part(encode_log_failure(text, subject_.framed));
+    }
+    co_await exchange_.end();
+  }
+
+ private:
+  // One task's log, and how far it has been read.
+  struct Source {
+    Ptr<Task> task;
+    bool framed;
+    LogOptions options;
+  };
+
+  // Starts a reader for each task that has a log and had none. Returns whether more such tasks can come.
+  bool start_readers(const LogOptions& options) {
+    const Snapshot* snapshot = context_.snapshot();
+    if (snapshot == nullptr) return false;
+    std::erase_if(started_, [snapshot](const TaskId& id) { return snapshot->find(id) == nullptr; });
+    for (const auto& [id, task] : snapshot->tasks_of(subject_.service)) {
+      if (subject_.task.value_or(id) != id || !has_log(*task) || !started_.insert(id).second) continue;
+      ++active_readers_;
+      readers_.spawn(read_source({task, !snapshot->task_template_of(*task).spec.container.tty, options}));
+    }
+    if (subject_.task) return started_.empty() && !has_ended(*subject_.task);
+    return find_undeleted(*snapshot, subject_.service) != nullptr;
+  }
+
+  Async<> follow_new_tasks() {
+    LogOptions options = options_;
+    while (start_readers(options)) {
+      options.tail.reset();  // Every line of a task that starts from now on is new.
+      co_await context_.cluster_changed.wait();
+    }
+  }
+
+  Async<> until_write_fails() {
+    while (!write_failed_) co_await progressed_.wait();
+  }
+
+  Async<> read_source(Source source) {
+    if (options_.follow) co_await follow(source);
+    if (!options_.follow) co_await dump(source);
+    --active_readers_;
+    progressed_.notify_all();
+  }
+
+  Async<> dump(Source& source) {
+    const auto permit = co_await dump_permits_.acquire();
+    const NodeId& node = source.task->node;
+    if (silent_nodes_.contains(node)) co_return;
+    const auto copied = co_await copy_while_node_is_up(source);
+    if (copied || failed_with(copied, ErrorKind::not_found)) co_return;
+    // Waiting out the same deadline for each of its other tasks would take minutes.
+    if (is_unreachable(copied) && !silent_nodes_.insert(node).second) co_return;
+    problems_.insert(describe_problem(node, copied.error()));
+  }
+
+  // Opens the log again from its last message until it has been read to its end after the task's own.
+  Async<> follow(Source& source) {
+    io::Backoff backoff{250ms, 4s};
+    bool reported = false;
+    while (!write_failed_) {
+      const bool had_ended = has_ended(source.task->id);
+      const auto since = source.options.since;
+      const auto copied = co_await copy_while_node_is_up(source);
+      if (failed_with(copied, ErrorKind::not_found)) co_return;
+      if (source.options.since != since) reported = false;
+      if (!copied && !std::exchange(reported, true)) co_await report(source, copied.error());
+      if ((had_ended && !is_unreachable(copied)) || failed_with(copied, ErrorKind::unsupported)) co_return;
+      if (find(source.task->id) == nullptr) co_return;
+      co_await io::sleep_for(backoff.next());
+    }
+  }
+
+  // As a line of the task's, because a failure would make the client stop following the others.
+  Async<> report(const Source& source, Error error) {
+    const LogMessage notice{.stream = LogStream::standard_error,
+                            .time = io::wall_time(),
+                            .line = fmt::format("shoal: {}\n", describe_problem(source.task->node, error))};
+    co_await write(encode_log_message(notice, *source.task, options_, subject_.framed));
+  }
+
+  Async<Result<>> copy_while_node_is_up(Source& source) {
+    if (auto up = check_node(source.task->node); !up) co_return up;
+    auto copied = co_await io::race(copy(source), until_node_is_lost(source.task->node));
+    co_return copied;
+  }
+
+  Async<Result<>> copy(Source& source) {
+    const auto stream = co_await context_.backend.open_logs(source.task->id, engine_log_query(source.options));
+    if (!stream) co_return propagate(stream);
+    LogDecoder decoder{source.framed};
+    while (!write_failed_) {
+      const auto bytes = co_await read_some(**stream);
+      if (!bytes) co_return propagate(bytes);
+      const auto messages = decoder.feed(*bytes);
+      if (!messages) co_return propagate(messages);
+      const auto relayed = co_await relay(source, *messages);
+      if (!relayed || bytes->empty()) co_return relayed;
+    }
+    co_return {};
+  }
+
+  Async<Result<std::string>> read_some(io::Stream& stream) const {
+    return options_.follow ? stream.read() : io::within(longest_silence, "its answer", stream.read());
+  }
+
+  Async<Result<>> relay(Source& source, const std::vector<LogMessage>& messages) {
+    std::string bytes;
+    Result<> outcome;
+    for (const LogMessage& message : messages) {
+      if (message.stream == LogStream::failure) {
+        outcome = fail(ErrorKind::invalid, "{}", trim(message.line));
+        break;
+      }
+      bytes += encode_log_message(message, *source.task, options_, subject_.framed);
+      if (message.time == Timestamp::max()) continue;
+      source.options.since = std::max(source.options.since.value_or(Timestamp{}), message.time + 1ns);
+      source.options.tail.reset();
+    }
+    co_await write(std::move(bytes));
+    co_return outcome;
+  }
+
+  Async<> write(std::string bytes) {
+    const auto written = co_await exchange_.write_part(std::move(bytes));
+    if (written) co_return;
+    write_failed_ = true;
+    progressed_.notify_all();
+  }
+
+  Async<Result<>> until_node_is_lost(NodeId node) {
+    while (check_node(node)) co_await context_.cluster_changed.wait();
+    co_return check_node(node);
+  }
+
+  // The logs of a node that has been removed are gone for good, like those of a container that has.
+  Result<> check_node(const NodeId& id) const {
+    const Node* node = find(id);
+    if (node == nullptr) return fail(ErrorKind::not_found, "it has left the cluster");
+    if (node->status.state == NodeState::down) return fail(ErrorKind::unavailable, "it is down");
+    return {};
+  }
+
+  std::string describe_problem(const NodeId& id, const Error& error) const {
+    const Node* node = find(id);
+    return fmt::format("logs from node {} are not available: {}",
+                       node != nullptr ? node->description.hostname : to_string(id), error.message);
+  }
+
+  bool has_ended(const TaskId& id) const {
+    const Task* task = find(id);
+    return task == nullptr || is_terminal(task->status.state);
+  }
+
+  template <class T>
+  const T* find(const Id<T>& id) const {
+    const Snapshot* snapshot = context_.snapshot();
+    return snapshot != nullptr ? snapshot->find(id) : nullptr;
+  }
+
+  Context& context_;
+  io::Exchange& exchange_;
+  Subject subject_;
+  LogOptions options_;
+  std::set<TaskId> started_;
+  std::set<NodeId> silent_nodes_;
+  std::set<std::string> problems_;
+  std::size_t active_readers_ = 0;
+  bool write_failed_ = false;
+  io::Condition progressed_;
+  io::Semaphore dump_permits_{most_dumped_at_once};
+  io::JobGroup readers_;
+};
+
+Result<Subject> find_service(const Snapshot& snapshot, std::string_view reference) {
+  const auto service = look_up_service(snapshot, reference);
+  if (!service) return propagate(service);
+  return Subject{.service = (*service)->id, .framed = !(*service)->spec.task.container.tty};
+}
+
+Result<Subject> find_task(const Snapshot& snapshot, std::string_view reference) {
+  const auto task = look_up_shown_task(snapshot, reference);
+  if (!task) return propagate(task);
+  return Subject{(*task)->service, (*task)->id, !snapshot.task_template_of(**task).spec.container.tty};
+}
+
+HandlerResult stream_logs(RequestContext& call, Result<Subject> (*find_subject)(const Snapshot&, std::string_view)) {
+  const auto options = LogOptions::read(call.request);
+  if (!options) co_return propagate(options);
+  const auto snapshot = call.context.backend.snapshot();
+  if (!snapshot) co_return propagate(snapshot);
+  const auto subject = find_subject(**snapshot, call.request.reference);
+  if (!subject) co_return propagate(subject);
+
+  const bool multiplexed = subject->framed && call.request.version >= names_multiplexing;
+  io::Response head;
+  head.headers.set("Content-Type",
+                   fmt::format("application/vnd.docker.{}-stream", multiplexed ? "multiplexed" : "raw"));
+  const auto begun = co_await call.exchange.begin(std::move(head));
+  LogStreamer streamer{call, *subject, *options};
+  if (begun) co_await io::race(streamer.run(), call.exchange.until_client_leaves());
+  co_return {};
+}
+
+}  // namespace
+
+HandlerResult stream_service_logs(RequestContext& call) { return stream_logs(call, find_service); }
+
+HandlerResult stream_task_logs(RequestContext& call) { return stream_logs(call, find_task); }
+
+}  // namespace shoal::api

@@ -1,0 +1,269 @@
+#include "api/handlers/networks.hpp"
+
+#include "api/compat/client_quirks.hpp"
+#include "api/filters/network_filters.hpp"
+#include "api/render/networks.hpp"
+#include "io/async/loop.hpp"
+#include "model/state/lookup.hpp"
+#include "model/view/backing_network.hpp"
+
+namespace shoal::api {
+namespace {
+
+constexpr ApiVersion shows_usage{52};
+constexpr ApiVersion always_checks_duplicates{44};
+// For questions that only add to the cluster's own answer, which a hung engine must not hold up for long.
+constexpr Duration aside_limit = 5s;
+constexpr Duration guest_report_limit = 2s;
+
+Failure not_found(std::string_view reference) { return fail(ErrorKind::not_found, "network {} not found", reference); }
+
+bool is_backing(const Json& engine_network) { return parse_backing_name(engine_network["Name"].string()).has_value(); }
+
+Async<Result<Json>> inspect_in_engine(Context& context, std::string_view reference) {
+  return context.engine.call("GET", "/networks/" + io::escape(reference), Json{}, aside_limit);
+}
+
+// The engine's own networks that pass the client's filters.
+Async<Result<Json::Array>> list_local(RequestContext& call) {
+  const auto response = co_await call.ask_engine();
+  if (!response) co_return propagate(response);
+  if (response->status != 200) co_return Failure{engine::to_error(*response)};
+  const auto listed = Json::parse(response->body);
+  if (!listed) co_return fail(ErrorKind::internal, "the Docker Engine answered with {}", listed.error().message);
+  Json::Array networks = listed->items();
+  std::erase_if(networks, is_backing);
+  co_return networks;
+}
+
+// With `scope=swarm`, "host" and "bridge" mean their stand-ins, which is how the CLI learns their IDs.
+Async<Result<Ptr<Network>>> resolve_in_scope(Context& context, std::string reference, std::string scope) {
+  const Table<Network> networks = known_networks(context);
+  const auto direct = look_up_network(networks, reference);
+  if (scope == "swarm" && direct) co_return networks.at((*direct)->id);
+  auto network = co_await resolve_network(context, reference);
+  if (network && !scope.empty() && (*network != nullptr) != (scope == "swarm")) co_return not_found(reference);
+  co_return network;
+}
+
+void add_details(Json& shown, const Network& network, const RequestContext& call, bool verbose) {
+  const Ptr<Topology> topology = call.context.backend.topology();
+  if (topology && topology->networks.contains(network.id) && is_overlay(network)) {
+    shown.set("Peers", describe_peers(network, *topology));
+    if (verbose) shown.set("Services", describe_services(network, *topology));
+  }
+  const Snapshot* snapshot = call.context.snapshot();
+  if (snapshot != nullptr && call.request.version >= shows_usage) {
+    shown.set("Status", describe_usage(network, *snapshot));
+  }
+}
+
+HandlerResult show_cluster_network(RequestContext& call, Ptr<Network> network, bool verbose) {
+  Json shown = describe_network(as_shown(*network, call.request.client()));
+  const auto backing = co_await inspect_in_engine(call.context, backing_name(*network));
+  if (backing && !network->predefined) shown.set("Containers", (*backing)["Containers"].members());
+  add_details(shown, *network, call, verbose);
+  co_await call.reply(shown.dump());
+  co_return {};
+}
+
+Failure name_taken(std::string_view name) {
+  return fail(ErrorKind::conflict, "network with name {} already exists; remove it or choose another name", name);
+}
+
+HandlerResult create_local_network(RequestContext& call, Json body) {
+  const std::string name = body["Name"].string();
+  if (parse_backing_name(name)) {
+    co_return fail(ErrorKind::forbidden, "the name {} has the form that Shoal keeps for itself; choose another", name);
+  }
+  for (const auto& [id, network] : known_networks(call.context)) {
+    if (!network->predefined && holds_name(*network) && network->spec.name == name) co_return name_taken(name);
+  }
+  // Such a client leaves this out, and an older engine would then allow a second network of the same name.
+  if (call.request.version >= always_checks_duplicates) body.set("CheckDuplicate", true);
+  call.request.body = body.dump();
+  auto forwarded = co_await call.forward();
+  co_return forwarded;
+}
+
+HandlerResult create_cluster_network(RequestContext& call, Json body) {
+  const LocalStatus status = call.context.backend.status();
+  if (status.state == LocalState::active && !status.is_manager) {
+    co_return fail(ErrorKind::forbidden,
+                   "Cannot create a multi-host network from a worker node. Please create the network from a manager "
+                   "node.");
+  }
+  if (body["ConfigOnly"].boolean()) {
+    co_return fail(ErrorKind::forbidden,
+                   "a configuration network belongs to one node; create it there without a scope");
+  }
+  auto spec = from_json<NetworkSpec>(body);
+  if (!spec) co_return propagate(spec);
+  const std::string name = spec->name;
+  // Docker refuses "none" as predefined rather than as taken, and so does the planner.
+  if (!name.empty() && name != "none") {
+    const auto local = co_await inspect_in_engine(call.context, name);
+    if (local && (*local)["Name"].string() == name) co_return name_taken(name);
+  }
+  Command command = CreateNetwork{std::move(*spec), call.request.replaces};
+  auto submitted = co_await call.submit(std::move(command));
+  co_return submitted;
+}
+
+// Removes them one by one, because the engine's own prune would take a backing network that a task is about to join.
+Async<Result<>> prune_local(Context& context, const PruneFilter& filter, Json& deleted) {
+  const auto listed = co_await context.engine.call("GET", "/networks?filters=" + io::escape(R"({"type":["custom"]})"));
+  if (!listed) co_return propagate(listed);
+  for (const Json& network : listed->items()) {
+    const Labels labels = from_json<Labels>(network["Labels"]).value_or(Labels{});
+    const Timestamp created = parse_timestamp(network["Created"].string()).value_or(Timestamp{});
+    if (is_backing(network) || network["ConfigOnly"].boolean() || !filter.allows(labels, created)) continue;
+    // The engine refuses one that is in use.
+    const auto removed = co_await context.engine.call("DELETE", "/networks/" + io::escape(network["Id"].string()));
+    if (removed) deleted.push_back(network["Name"]);
+    if (failed_with(removed, ErrorKind::unavailable)) co_return propagate(removed);
+  }
+  co_return {};
+}
+
+Async<Result<>> prune_cluster(Context& context, const PruneFilter& filter, Json& deleted) {
+  const Table<Network> networks = known_networks(context);
+  for (const auto& [id, network] : networks) {
+    const Snapshot* snapshot = context.snapshot();
+    if (snapshot == nullptr) break;
+    if (network->predefined || is_deleted(*network) || is_in_use(*network, *snapshot)) continue;
+    if (!filter.allows(network->spec.labels, network->meta.created_at)) continue;
+    const Command command = RemoveNetwork{to_string(id)};
+    const auto removed = co_await context.backend.submit(command);
+    if (removed) {
+      deleted.push_back(shown_name(*network));
+    } else if (!failed_with(removed, ErrorKind::invalid) && !failed_with(removed, ErrorKind::not_found)) {
+      co_return propagate(removed);
+    }
+  }
+  co_return {};
+}
+
+// `docker compose down` removes a network straight after its containers, whose nodes are still reporting that.
+Async<> give_guests_time_to_go(Context& context, NetworkId network) {
+  const Instant deadline = io::now() + guest_report_limit;
+  while (context.snapshot() != nullptr && has_active_guests(network, *context.snapshot()) && io::now() < deadline) {
+    co_await context.cluster_changed.wait_until(deadline);
+  }
+}
+
+const ServiceSpec* service_spec_of(const Command& command) {
+  if (const auto* create = std::get_if<CreateService>(&command)) return &create->spec;
+  if (const auto* update = std::get_if<UpdateService>(&command)) return &update->spec;
+  return nullptr;
+}
+
+}  // namespace
+
+Table<Network> known_networks(const Context& context) {
+  if (const Snapshot* snapshot = context.snapshot()) return snapshot->all<Network>();
+  const Ptr<Topology> topology = context.backend.topology();
+  return topology ? topology->networks : Table<Network>{};
+}
+
+Async<Result<Ptr<Network>>> resolve_network(Context& context, std::string reference) {
+  const Table<Network> networks = known_networks(context);
+  const auto found = look_up_network(networks, reference);
+  const Ptr<Network> ours = found ? networks.at((*found)->id) : nullptr;
+  if (ours && (to_string(ours->id) == reference || (shown_name(*ours) == reference && !ours->predefined)))
+    co_return ours;
+
+  // What is left is at most the prefix of an ID, and a local network's name comes before that.
+  const auto local = co_await inspect_in_engine(context, reference);
+  if (!local && failed_with(found, ErrorKind::invalid)) co_return propagate(found);
+  if (!local) co_return ours && ours->spec.name != reference ? ours : nullptr;
+  const auto backed = parse_backing_name((*local)["Name"].string());
+  if (!backed) co_return nullptr;
+  if (!networks.contains(backed->id)) co_return not_found(reference);
+  co_return networks.at(backed->id);
+}
+
+Async<Result<>> refuse_local_networks(Context& context, const Command& command) {
+  const ServiceSpec* spec = service_spec_of(command);
+  if (spec == nullptr) co_return {};
+  for (const NetworkAttachment& attachment : networks_of(*spec)) {
+    const Snapshot* snapshot = context.snapshot();
+    const std::string reference = to_string(attachment.target);
+    if (snapshot == nullptr || reference.empty() || look_up_network(snapshot->all<Network>(), reference)) continue;
+    const auto local = co_await inspect_in_engine(context, reference);
+    if (!local || is_backing(*local)) continue;
+    co_return fail(ErrorKind::forbidden,
+                   "The network {} cannot be used with services. Only networks scoped to the swarm can be used, such "
+                   "as those created with the overlay driver.",
+                   (*local)["Name"].string());
+  }
+  co_return {};
+}
+
+HandlerResult list_networks(RequestContext& call) {
+  const auto filter = NetworkFilter::parse(call.request.parameter("filters"));
+  if (!filter) co_return propagate(filter);
+  Json::Array shown;
+  if (filter->allows_local_networks()) {
+    auto local = co_await list_local(call);
+    // A stack can be removed while the manager's own engine is down.
+    const bool can_do_without = filter->asks_for_a_stack() && call.context.snapshot() != nullptr;
+    if (!local && !can_do_without) co_return propagate(local);
+    if (local) shown = std::move(*local);
+  }
+  const Snapshot* snapshot = call.context.snapshot();
+  for (const auto& [id, network] : known_networks(call.context)) {
+    // A worker knows only the networks that it uses.
+    const bool in_use = filter->asks_about_use() && (snapshot == nullptr || is_in_use(*network, *snapshot));
+    if (!is_listed(*network, call.request.client())) continue;
+    const Network listed = as_shown(*network, call.request.client());
+    if (filter->allows(listed, in_use)) shown.push_back(describe_network(listed));
+  }
+  const Json list = std::move(shown);
+  co_await call.reply(list.dump());
+  co_return {};
+}
+
+HandlerResult inspect_network(RequestContext& call) {
+  const auto verbose = call.request.strict_flag("verbose");
+  if (!verbose) co_return propagate(verbose);
+  const std::string scope{call.request.parameter("scope")};
+  const auto network = co_await resolve_in_scope(call.context, call.request.reference, scope);
+  if (!network) co_return propagate(network);
+  HandlerResult showing = *network ? show_cluster_network(call, *network, *verbose) : call.forward();
+  auto shown = co_await showing;
+  co_return shown;
+}
+
+HandlerResult create_network(RequestContext& call) {
+  auto body = co_await call.read_json();
+  if (!body) co_return propagate(body);
+  const bool ours = (*body)["Driver"].string() == overlay_driver || (*body)["Scope"].string() == "swarm";
+  HandlerResult creating = (ours ? create_cluster_network : create_local_network)(call, std::move(*body));
+  auto created = co_await creating;
+  co_return created;
+}
+
+HandlerResult remove_network(RequestContext& call) {
+  const auto network = co_await resolve_network(call.context, call.request.reference);
+  if (!network) co_return propagate(network);
+  if (*network) co_await give_guests_time_to_go(call.context, (*network)->id);
+  HandlerResult removing = *network ? call.submit(RemoveNetwork{to_string((*network)->id)}) : call.forward();
+  auto removed = co_await removing;
+  co_return removed;
+}
+
+HandlerResult prune_networks(RequestContext& call) {
+  const auto filter = PruneFilter::parse(call.request.parameter("filters"), io::wall_time());
+  if (!filter) co_return propagate(filter);
+  Json report;
+  Json& deleted = report.edit("NetworksDeleted");
+  auto pruned = co_await prune_local(call.context, *filter, deleted);
+  if (pruned) pruned = co_await prune_cluster(call.context, *filter, deleted);
+  if (!pruned && deleted.is_null()) co_return pruned;
+  if (!pruned) co_return propagate(pruned, fmt::format("pruning stopped after removing {}", deleted.dump()));
+  co_await call.reply(report.dump());
+  co_return {};
+}
+
+}  // namespace shoal::api

@@ -1,0 +1,182 @@
+#include "api/handlers/reads.hpp"
+
+#include "api/compat/client_quirks.hpp"
+#include "api/compat/task_selection.hpp"
+#include "api/filters/filters.hpp"
+#include "api/render/json_scope.hpp"
+#include "api/render/objects.hpp"
+#include "model/state/blob_history.hpp"
+#include "model/state/lookup.hpp"
+
+namespace shoal::api {
+namespace {
+
+template <class T, class Keep, class Render>
+std::string list_of(const Table<T>& table, Keep keep, Render render) {
+  return written([&](JsonWriter& out) {
+    const InArray list{out};
+    for (const auto& [id, object] : table) {
+      if (keep(*object)) render(out, *object);
+    }
+  });
+}
+
+template <class T>
+bool passes_common(const Filters& filters, const T& object) {
+  return filters.allows_prefix_of("id", object.id.text.view()) &&
+         filters.allows_prefix_of("name", shown_name(object)) && filters.allows_labels("label", object.spec.labels);
+}
+
+bool passes(const Filters& filters, const Node& node) {
+  return filters.allows_prefix_of("id", node.id.text.view()) &&
+         filters.allows_prefix_of("name", node.description.hostname) &&
+         filters.allows("role", to_string(node.spec.role)) && filters.allows("membership", "accepted") &&
+         filters.allows_labels("label", node.description.engine.labels) &&
+         filters.allows_labels("node.label", node.spec.labels);
+}
+
+ServiceStatus count_tasks(const Snapshot& snapshot, const Service& service) {
+  const ServiceMode& mode = service.spec.mode;
+  ServiceStatus status;
+  if (mode.replicated) status.desired = mode.replicated->replicas;
+  if (mode.replicated_job) status.desired = mode.replicated_job->max_concurrent.value_or(1);
+  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
+    if (service.job_status && task->job_iteration != service.job_status->iteration) continue;
+    const bool completed = is_job(mode) && task->status.state == TaskState::complete;
+    if (completed) ++status.completed;
+    if (task->status.state == TaskState::running && !task->is_abandoned) ++status.running;
+    if ((mode.global || mode.global_job) && is_wanted(task->desired) && !completed) ++status.desired;
+  }
+  return status;
+}
+
+template <class T>
+T& present(std::optional<T>& value, T otherwise = {}) {
+  if (!value) value = std::move(otherwise);
+  return *value;
+}
+
+// What `insertDefaults` shows. Storing these would give Terraform a difference on every plan.
+void insert_defaults(ServiceSpec& spec) {
+  present(spec.task.container.stop_grace_period, default_stop_grace_period);
+  present(spec.task.container.dns);
+  present(spec.task.resources);
+  present(spec.task.placement);
+  present(present(spec.task.restart_policy).delay, default_restart_delay);
+  for (std::optional<UpdateConfig>* config : {&spec.update, &spec.rollback}) {
+    Duration& monitor = present(*config, default_update_config).monitor;
+    if (monitor == Duration{}) monitor = default_update_config.monitor;
+  }
+}
+
+}  // namespace
+
+Answer inspect_swarm(const Query& query) {
+  return written([&](JsonWriter& out) { render_cluster(out, query.snapshot.cluster(), Tokens::shown); });
+}
+
+// A swarm without autolock has no key.
+Answer show_unlock_key(const Query& query) {
+  return Json{Json::Object{{"UnlockKey", query.snapshot.cluster().unlock_key}}}.dump();
+}
+
+Answer show_settings(const Query& query) { return encode(settings_of(query.snapshot.cluster())); }
+
+Answer list_nodes(const Query& query) {
+  const auto filters =
+      Filters::parse(query.request.parameter("filters"), {"id", "name", "role", "membership", "label", "node.label"});
+  if (!filters) return propagate(filters);
+  if (const auto known = filters->check_values("role", {"manager", "worker"}); !known) return propagate(known);
+  if (const auto known = filters->check_values("membership", {"accepted", "pending"}); !known) return propagate(known);
+  return list_of<Node>(
+      query.snapshot.all<Node>(), [&](const Node& node) { return passes(*filters, node); },
+      [&](JsonWriter& out, const Node& node) { render_node(out, node); });
+}
+
+Answer inspect_node(const Query& query) {
+  const auto node = look_up_node(query.snapshot, query.request.reference);
+  if (!node) return propagate(node);
+  return written([&](JsonWriter& out) { render_node(out, **node); });
+}
+
+Answer list_services(const Query& query) {
+  const auto filters = Filters::parse(query.request.parameter("filters"), {"id", "name", "label", "mode", "runtime"});
+  if (!filters) return propagate(filters);
+  const auto with_status = query.request.strict_flag("status");
+  if (!with_status) return propagate(with_status);
+  const auto keep = [&](const Service& service) {
+    return passes_common(*filters, service) && filters->allows("mode", to_string(kind_of(service.spec.mode))) &&
+           filters->allows("runtime", to_string(service.spec.task.runtime));
+  };
+  const Client client = query.request.client();
+  return written([&](JsonWriter& out) {
+    const InArray list{out};
+    for (const Service* service : listed_services(query.snapshot, client)) {
+      if (!keep(*service)) continue;
+      render_service(out, as_shown(query.snapshot, *service, client),
+                     *with_status ? std::optional{count_tasks(query.snapshot, *service)} : std::nullopt);
+    }
+  });
+}
+
+Answer inspect_service(const Query& query) {
+  const auto with_defaults = query.request.strict_flag("insertDefaults");
+  if (!with_defaults) return propagate(with_defaults);
+  const auto stored = look_up_service(query.snapshot, query.request.reference);
+  if (!stored) return propagate(stored);
+  Service shown = as_shown(query.snapshot, **stored, query.request.client());
+  if (*with_defaults) insert_defaults(shown.spec);
+  return written([&](JsonWriter& out) { render_service(out, shown); });
+}
+
+Answer list_tasks(const Query& query) {
+  const auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"), query.request.client());
+  if (!tasks) return propagate(tasks);
+  return written([&](JsonWriter& out) {
+    TaskRenderer renderer{query.snapshot};
+    const InArray list{out};
+    for (const Task* task : *tasks) renderer.render(out, *task);
+  });
+}
+
+Answer inspect_task(const Query& query) {
+  const auto task = look_up_shown_task(query.snapshot, query.request.reference);
+  if (!task) return propagate(task);
+  return written([&](JsonWriter& out) { TaskRenderer{query.snapshot}.render(out, **task); });
+}
+
+template <BlobKind Kind>
+Answer list_blobs(const Query& query) {
+  const std::string_view text = query.request.parameter("filters");
+  const auto filters = Kind == BlobKind::secret ? Filters::parse(text, {"id", "name", "names", "label"})
+                                                : Filters::parse(text, {"id", "name", "label"});
+  if (!filters) return propagate(filters);
+  const auto keep = [&](const Blob& blob) {
+    return blob.kind == Kind && !is_deleted(blob) && passes_common(*filters, blob) &&
+           filters->allows("names", shown_name(blob));
+  };
+  return list_of<Blob>(query.snapshot.all<Blob>(), keep, render_blob);
+}
+
+template <BlobKind Kind>
+Answer inspect_blob(const Query& query) {
+  const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
+  if (!blob) return propagate(blob);
+  return written([&](JsonWriter& out) { render_blob(out, **blob); });
+}
+
+template <BlobKind Kind>
+Answer show_blob_history(const Query& query) {
+  const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
+  if (!blob) return propagate(blob);
+  return encode(history_of(query.snapshot, **blob));
+}
+
+template Answer list_blobs<BlobKind::secret>(const Query& query);
+template Answer list_blobs<BlobKind::config>(const Query& query);
+template Answer inspect_blob<BlobKind::secret>(const Query& query);
+template Answer inspect_blob<BlobKind::config>(const Query& query);
+template Answer show_blob_history<BlobKind::secret>(const Query& query);
+template Answer show_blob_history<BlobKind::config>(const Query& query);
+
+}  // namespace shoal::api

@@ -1,0 +1,169 @@
+#include "api/handlers/system.hpp"
+
+#include "api/render/json_scope.hpp"
+#include "api/render/objects.hpp"
+
+namespace shoal::api {
+namespace {
+
+#ifdef _WIN32
+constexpr std::string_view own_os = "windows";
+#else
+constexpr std::string_view own_os = "linux";
+#endif
+
+constexpr std::size_t largest_backup = std::size_t{2} << 30;
+
+std::string swarm_header(const LocalStatus& status) {
+  if (status.state != LocalState::active) return std::string{to_string(status.state)};
+  return status.is_manager ? "active/manager" : "active/worker";
+}
+
+void add_shoal(Json& reply, const Context& context) {
+  const std::string newest = to_string(advertised_version(context.greeting));
+  const std::string oldest = to_string(oldest_version);
+  reply.set("ApiVersion", newest);
+  reply.set("MinAPIVersion", oldest);
+  // The CLI prints the API versions of the component named Engine, and they are those that a client can use here.
+  if (auto* components = reply.edit("Components").get_if<Json::Array>()) {
+    for (Json& component : *components) {
+      if (component["Name"].string() != "Engine") continue;
+      Json& details = component.edit("Details");
+      details.set("ApiVersion", newest);
+      details.set("MinAPIVersion", oldest);
+    }
+  }
+  Json shoal;
+  shoal.set("Name", "Shoal");
+  shoal.set("Version", context.shoal_version);
+  shoal.edit("Details").set("EngineApiVersion", to_string(context.greeting->newest));
+  reply.edit("Components").push_back(std::move(shoal));
+}
+
+}  // namespace
+
+void describe_server(const Context& context, io::Headers& headers) {
+  const std::string_view os = context.greeting ? context.greeting->os : own_os;
+  headers.set("Api-Version", to_string(advertised_version(context.greeting)));
+  headers.set("Ostype", os);
+  headers.set("Server", fmt::format("Shoal/{} ({})", context.shoal_version, os));
+}
+
+HandlerResult ping(RequestContext& call) {
+  Context& context = call.context;
+  co_await context.try_to_greet();
+  describe_server(context, call.exchange.response_headers());
+  io::Response response{.body = "OK"};
+  io::Headers& headers = response.headers;
+  headers.set("Content-Type", "text/plain; charset=utf-8");
+  headers.set("Cache-Control", "no-cache, no-store, must-revalidate");
+  headers.set("Pragma", "no-cache");
+  headers.set("Swarm", swarm_header(context.backend.status()));
+  headers.set("Docker-Experimental", "false");
+  for (const std::string_view name : {"Docker-Experimental", "Builder-Version"}) {
+    if (context.greeting && context.greeting->ping_headers.has(name)) {
+      headers.set(name, context.greeting->ping_headers.get(name));
+    }
+  }
+  co_await call.reply(std::move(response));
+  co_return {};
+}
+
+HandlerResult show_version(RequestContext& call) {
+  return call.forward_edited([&call](Json& reply) {
+    describe_server(call.context, call.exchange.response_headers());
+    add_shoal(reply, call.context);
+  });
+}
+
+HandlerResult show_info(RequestContext& call) {
+  return call.forward_edited([&context = call.context](Json& info) {
+    const auto render = [&](JsonWriter& out) { render_swarm_info(out, context.backend.status(), context.snapshot()); };
+    const Json swarm = Json::parse(written(render)).value();
+    info.set("Swarm", swarm);
+    // The CLI prints only the warnings at the top.
+    for (const Json& warning : swarm["Warnings"].items())
+      info.edit("Warnings").push_back("WARNING: " + warning.string());
+  });
+}
+
+HandlerResult show_diagnosis(RequestContext& call) {
+  const Diagnosis diagnosis = co_await call.context.backend.diagnose();
+  co_await call.reply(encode(diagnosis));
+  co_return {};
+}
+
+HandlerResult init_swarm(RequestContext& call) {
+  const auto read = co_await call.read_body();
+  if (!read) co_return read;
+  auto request = call.request.decoded<InitRequest>();
+  if (!request) co_return propagate(request);
+  const auto node = co_await call.context.backend.init(std::move(*request));
+  if (!node) co_return propagate(node);
+  co_await call.reply(encode(*node));
+  co_return {};
+}
+
+HandlerResult join_swarm(RequestContext& call) {
+  const auto read = co_await call.read_body();
+  if (!read) co_return read;
+  auto request = call.request.decoded<JoinRequest>();
+  if (!request) co_return propagate(request);
+  const auto joined = co_await call.context.backend.join(std::move(*request));
+  if (!joined) co_return joined;
+  co_await call.reply_empty();
+  co_return {};
+}
+
+HandlerResult leave_swarm(RequestContext& call) {
+  const auto left = co_await call.context.backend.leave(call.request.flag("force"));
+  if (!left) co_return left;
+  call.context.cluster_changed.notify_all();  // No change announces that the snapshot has gone.
+  co_await call.reply_empty();
+  co_return {};
+}
+
+HandlerResult unlock_swarm(RequestContext& call) {
+  const auto json = co_await call.read_json();
+  if (!json) co_return propagate(json);
+  const auto unlocked = co_await call.context.backend.unlock((*json)["UnlockKey"].string());
+  if (!unlocked) co_return unlocked;
+  co_await call.reply_empty();
+  co_return {};
+}
+
+HandlerResult send_backup(RequestContext& call) {
+  auto backup = call.context.backend.backup();
+  if (!backup) co_return propagate(backup);
+  io::Response response{.body = std::move(*backup)};
+  response.headers.set("Content-Type", "application/octet-stream");
+  co_await call.reply(std::move(response));
+  co_return {};
+}
+
+HandlerResult refuse_backup_by_get(RequestContext& call) {
+  io::Response response =
+      error_response({ErrorKind::invalid,
+                      "a backup holds every secret, so a GET does not get one; send POST /shoal/backup, or run "
+                      "`shoal backup FILE` of the daemon's own version"});
+  response.status = 405;
+  response.headers.set("Allow", "POST");
+  co_await call.reply(std::move(response));
+  co_return {};
+}
+
+HandlerResult restore_backup(RequestContext& call) {
+  auto body = co_await call.exchange.read_body(largest_backup);
+  if (!body) co_return propagate(body);
+  RestoreRequest request{.backup = std::move(*body),
+                         .unlock_key = std::string{call.request.headers.get("X-Unlock-Key")}};
+  request.listen = call.request.parameter("listenAddr");
+  request.advertise = call.request.parameter("advertiseAddr");
+  request.data_path = call.request.parameter("dataPathAddr");
+  const auto node = co_await call.context.backend.restore(std::move(request));
+  if (!node) co_return propagate(node);
+  co_await call.reply(encode(*node));
+  co_return {};
+}
+
+}  // namespace shoal::api

@@ -1,0 +1,12 @@
+// The calls behind `shoal volume`.
+#pragma once
+
+#include "api/handlers/reads.hpp"
+#include "model/command.hpp"
+
+namespace shoal::api {
+
+[[nodiscard]] Answer list_volumes(const Query& query);
+[[nodiscard]] Result<Command> release_volumes(const Request& request);
+
+}  // namespace shoal::api

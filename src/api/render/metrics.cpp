@@ -1,0 +1,199 @@
+#include "api/render/metrics.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "model/finding.hpp"
+#include "model/state/outdated.hpp"
+
+namespace shoal::api {
+namespace {
+
+constexpr Duration removal_timeout = 1min;  // Beyond the task's grace period.
+
+class Page {
+ public:
+  void begin(std::string_view name, std::string_view help) {
+    name_ = name;
+    text_ += fmt::format("# HELP shoal_{0} {1}\n# TYPE shoal_{0} gauge\n", name, help);
+  }
+  void add(auto value) { text_ += fmt::format("shoal_{} {}\n", name_, value); }
+  void add(std::string_view label, std::string_view of, auto value) {
+    text_ += fmt::format("shoal_{}{{{}={}}} {}\n", name_, label, quoted(of), value);
+  }
+
+  // One sample for each value of an enum, so that a state that nothing is in reads as 0.
+  template <class E>
+  void add_all(std::string_view label, std::map<E, std::size_t> counts) {
+    int value = 0;
+    for (const std::string_view name : names(E{})) add(label, name, counts[static_cast<E>(value++)]);
+  }
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  static std::string quoted(std::string_view value) {
+    std::string text = "\"";
+    for (const char c : value) {
+      if (c == '"' || c == '\\' || c == '\n') text += '\\';
+      text += c == '\n' ? 'n' : c;
+    }
+    return text + '"';
+  }
+
+  std::string_view name_;
+  std::string text_;
+};
+
+PathKind kind_of(const Path& path) {
+  if (path.direct) return PathKind::direct;
+  if (!path.sealed) return PathKind::none;
+  return path.sealed->is_relayed ? PathKind::relayed : PathKind::wireguard;
+}
+
+void add_paths(Page& page, const Topology& topology) {
+  std::map<PathKind, std::size_t> counts;
+  for (const auto& [id, path] : topology.paths) {
+    const Peer* peer = find_in(topology.peers, id);
+    if (peer != nullptr && !peer->is_relay_node) ++counts[kind_of(path)];
+  }
+  page.begin("paths", "Other nodes, by the best way that this one has to them.");
+  page.add_all("kind", counts);
+}
+
+bool is_stuck(const Snapshot& snapshot, const Task& task, Timestamp now) {
+  if (!occupies_node(task) || is_wanted(task.desired)) return false;
+  const auto grace =
+      snapshot.task_template_of(task).spec.container.stop_grace_period.value_or(default_stop_grace_period);
+  return task.is_abandoned || !task.status.error.empty() || now - task.meta.updated_at - removal_timeout > grace;
+}
+
+void add_counts(Page& page, const Snapshot& snapshot, Timestamp now) {
+  std::map<NodeState, std::size_t> nodes;
+  for (const auto& [id, node] : snapshot.all<Node>()) ++nodes[node->status.state];
+  page.begin("nodes", "Nodes, by state.");
+  page.add_all("state", nodes);
+
+  std::map<TaskState, std::size_t> tasks;
+  std::size_t stuck = 0;
+  for (const auto& [id, task] : snapshot.all<Task>()) {
+    ++tasks[task->status.state];
+    if (is_stuck(snapshot, *task, now)) ++stuck;
+  }
+  page.begin("tasks", "Tasks, by state, history included.");
+  page.add_all("state", tasks);
+  page.begin("stuck_removals", "Tasks that should have stopped, and are late or report an error.");
+  page.add(stuck);
+}
+
+struct Convergence {
+  bool is_reached = true;
+  Duration took{};
+};
+
+Convergence convergence_of(const Snapshot& snapshot, const Service& service) {
+  Convergence convergence;
+  OutdatedCheck is_outdated{snapshot, service};
+  const Meta& edit = service.meta;
+  std::uint64_t running = 0;
+  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
+    if (is_live(*task)) {
+      convergence.is_reached = convergence.is_reached && is_serving(*task) && !is_outdated(*task);
+      ++running;
+    }
+    // A task for a node that came later is not the edit's doing.
+    const Node* node = snapshot.find(task->node);
+    const bool is_for_newcomer = service.spec.mode.global && node != nullptr && node->state_since > edit.updated_at;
+    const bool is_edits =
+        task->created_revision >= edit.version &&
+        (task->origin == TaskOrigin::update || (task->origin == TaskOrigin::vacancy && !is_for_newcomer));
+    if (is_edits && task->running_since)
+      convergence.took = std::max(convergence.took, *task->running_since - edit.updated_at);
+  }
+  if (const auto& replicated = service.spec.mode.replicated; replicated && running != replicated->replicas)
+    convergence.is_reached = false;
+  return convergence;
+}
+
+void add_convergence(Page& page, const Snapshot& snapshot) {
+  std::map<std::string, Convergence> services;
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (holds_name(*service) && !is_job(service->spec.mode))
+      services.emplace(service->spec.name, convergence_of(snapshot, *service));
+  }
+  page.begin("service_converged", "Whether all of a service's tasks run, with its current spec.");
+  for (const auto& [name, convergence] : services) page.add("service", name, int{convergence.is_reached});
+  page.begin("service_convergence_seconds", "From a converged service's last edit until the tasks that it made ran.");
+  for (const auto& [name, convergence] : services) {
+    if (convergence.is_reached) page.add("service", name, std::chrono::duration<double>{convergence.took}.count());
+  }
+}
+
+std::uint64_t capacity_of(const Network& network) {
+  std::uint64_t capacity = 0;
+  for (const IpamRange& range : network.ranges) {
+    const Cidr span = range.range.value_or(*range.subnet);
+    std::set<Ipv4> kept{range.subnet->first(), range.subnet->last(), range.gateway.value_or(range.subnet->first())};
+    for (const auto& [name, address] : range.reserved) kept.insert(address);
+    capacity += span.size() - static_cast<std::uint64_t>(
+                                  std::ranges::count_if(kept, [span](Ipv4 address) { return span.contains(address); }));
+  }
+  return capacity;
+}
+
+void add_pools(Page& page, const Snapshot& snapshot) {
+  std::map<NetworkId, std::size_t> held;
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    for (const VirtualIp& vip : service->virtual_ips) ++held[vip.network];
+  }
+  for (const auto& [id, lease] : snapshot.all<Lease>()) ++held[lease->network];
+  std::vector<const Network*> overlays;
+  for (const auto& [id, network] : snapshot.all<Network>()) {
+    if (is_overlay(*network) && holds_name(*network)) overlays.push_back(network.get());
+  }
+  page.begin("network_addresses", "The addresses that a network can give out.");
+  for (const Network* network : overlays) page.add("network", network->spec.name, capacity_of(*network));
+  page.begin("network_addresses_used", "Those that tasks, virtual IPs and plain containers hold.");
+  for (const Network* network : overlays)
+    page.add("network", network->spec.name, held[network->id] + snapshot.tasks_in(network->id).size());
+
+  const Cluster& cluster = snapshot.cluster();
+  const std::uint64_t subnet_size = Cidr{{}, cluster.subnet_size}.size();
+  page.begin("pool_subnets", "The subnets that an address pool can give to networks.");
+  for (const Cidr pool : cluster.address_pools) page.add("pool", to_string(pool), pool.size() / subnet_size);
+  page.begin("pool_subnets_used", "Those that networks have.");
+  for (const Cidr pool : cluster.address_pools) {
+    std::uint64_t used = 0;
+    for (const Network* network : overlays) {
+      for (const IpamRange& range : network->ranges) {
+        if (pool.overlaps(*range.subnet))
+          used += std::max<std::uint64_t>(1, std::min(range.subnet->size(), pool.size()) / subnet_size);
+      }
+    }
+    page.add("pool", to_string(pool), used);
+  }
+}
+
+}  // namespace
+
+std::string render_metrics(const Measured& measured) {
+  Page page;
+  page.begin("build_info", "The release of this daemon.");
+  page.add("version", measured.version, 1);
+  page.begin("local_state", "Where this node stands, as in `docker info`.");
+  page.add_all<LocalState>("state", {{measured.status.state, 1}});
+  page.begin("local_warnings", "The warnings that `docker info` gives for this node.");
+  page.add(measured.status.warnings.size());
+  if (measured.topology != nullptr) add_paths(page, *measured.topology);
+  if (const Snapshot* snapshot = measured.snapshot) {
+    const Node* self = snapshot->find(measured.status.node);
+    page.begin("leader", "Whether this manager leads.");
+    page.add(int{self != nullptr && self->leads});
+    add_counts(page, *snapshot, measured.now);
+    add_convergence(page, *snapshot);
+    add_pools(page, *snapshot);
+  }
+  return page.take();
+}
+
+}  // namespace shoal::api

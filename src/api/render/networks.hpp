@@ -1,0 +1,20 @@
+// The cluster's networks as `/networks` shows them.
+#pragma once
+
+#include "base/json.hpp"
+#include "model/state/snapshot.hpp"
+#include "model/view/topology.hpp"
+
+namespace shoal::api {
+
+// As a list shows it: without what is attached.
+Json describe_network(const Network& network);
+
+// The nodes that have a task on the network, as far as this node's view tells.
+Json describe_peers(const Network& network, const Topology& topology);
+// The `Services` of a verbose inspect, likewise.
+Json describe_services(const Network& network, const Topology& topology);
+// The `Status` of API 1.52: how full each subnet is.
+Json describe_usage(const Network& network, const Snapshot& snapshot);
+
+}  // namespace shoal::api

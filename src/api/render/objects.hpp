@@ -1,0 +1,45 @@
+// The cluster's objects in Docker's wire form. Fields are named one by one, so that what is only stored (registry
+// credentials, the CA's key, a secret's data) cannot reach a client.
+#pragma once
+
+#include "base/json.hpp"
+#include "model/membership.hpp"
+#include "model/state/snapshot.hpp"
+
+namespace shoal::api {
+
+struct ServiceStatus {
+  std::uint64_t running = 0;
+  std::uint64_t desired = 0;
+  std::uint64_t completed = 0;
+
+  bool operator==(const ServiceStatus&) const = default;
+};
+
+void render_service(JsonWriter& out, const Service& service, const std::optional<ServiceStatus>& status = {});
+void render_node(JsonWriter& out, const Node& node);
+void render_blob(JsonWriter& out, const Blob& blob);
+
+enum class Tokens { hidden, shown };
+void render_cluster(JsonWriter& out, const Cluster& cluster, Tokens tokens);
+
+// The `Swarm` member of `/info`. Only a manager has a snapshot.
+void render_swarm_info(JsonWriter& out, const LocalStatus& status, const Snapshot* snapshot);
+
+// Renders what tasks share, their specs and networks, only once. It must not outlive the snapshot's revision.
+class TaskRenderer {
+ public:
+  explicit TaskRenderer(const Snapshot& snapshot) : snapshot_(snapshot) {}
+  void render(JsonWriter& out, const Task& task);
+
+ private:
+  const std::string& spec_text(const TaskTemplate& task_template);
+  const std::string& network_text(const NetworkId& id);
+  void render_attachments(JsonWriter& out, const Task& task, const TaskTemplate& task_template);
+
+  const Snapshot& snapshot_;
+  std::map<TaskTemplateId, std::string> specs_;
+  std::map<NetworkId, std::string> networks_;
+};
+
+}  // namespace shoal::api

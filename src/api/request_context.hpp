@@ -1,0 +1,72 @@
+// One request being served, and what its handler can do: read the body, reply, edit the cluster, ask the engine.
+#pragma once
+
+#include "api/backend.hpp"
+#include "api/render/event_log.hpp"
+#include "api/request.hpp"
+#include "engine/socket_redirect.hpp"
+#include "io/async/sync.hpp"
+#include "io/http/proxy.hpp"
+
+namespace shoal::api {
+
+// For the bodies that Shoal reads. Those that it streams to the engine, such as a build's context, have no limit.
+inline constexpr std::size_t largest_body = std::size_t{4} << 20;
+
+// What all calls share.
+struct Context {
+  Backend& backend;
+  engine::Client& engine;
+  engine::SocketRedirect redirect;
+  std::string shoal_version;
+  std::optional<engine::EngineVersion> greeting;  // The engine's latest, which stays while it is down.
+  EventLog events;
+  io::Condition cluster_changed;
+
+  // Asks the engine, and keeps its answer in `greeting`.
+  Async<Result<>> greet();
+  // The same, for a caller that can do without, and must not hang along with the engine.
+  Async<> try_to_greet();
+  // Null on any node but a manager. It lasts until the caller next waits.
+  const Snapshot* snapshot() const { return backend.snapshot().value_or(nullptr); }
+};
+
+// A handler fails only while it has sent nothing. The error then becomes the reply.
+using HandlerResult = Async<Result<>>;
+
+struct RequestContext {
+  Context& context;
+  io::Exchange& exchange;
+  Request request;
+  std::string engine_target;  // As the client escaped it, without the version.
+  bool names_version = false;
+  io::BodySource body_source = io::BodySource::client;
+
+  // Fills `request.body`.
+  Async<Result<>> read_body();
+  Async<Result<Json>> read_json();
+
+  Async<> reply(io::Response response) { return exchange.respond(std::move(response)); }
+  Async<> reply(std::string json) { return reply(io::json_response(200, std::move(json))); }
+  Async<> reply_empty() { return reply(io::Response{}); }
+  // Submits the command, and replies as Docker does.
+  HandlerResult submit(Command command);
+
+  // Changes what the engine will be sent.
+  void set_parameter(std::string_view key, std::string value);
+
+  // Hands the whole exchange to the engine, as a stream.
+  HandlerResult forward();
+  // The engine's whole reply, whatever its status.
+  Async<Result<io::Response>> ask_engine();
+  // Replies with the engine's JSON once `edit` has changed it. An error of the engine's passes unchanged.
+  HandlerResult forward_edited(std::function<void(Json&)> edit);
+  // The request as the engine is to get it, at the nearest version that it serves.
+  Async<Result<io::Request>> engine_request();
+};
+
+using Handler = HandlerResult (*)(RequestContext& call);
+
+io::Response error_response(const Error& error);
+
+}  // namespace shoal::api

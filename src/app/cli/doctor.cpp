@@ -1,0 +1,62 @@
+#include "app/cli/doctor.hpp"
+
+#include <algorithm>
+
+#include "app/cli/daemon_client.hpp"
+#include "app/cli/table.hpp"
+#include "base/codec.hpp"
+#include "base/text.hpp"
+#include "model/finding.hpp"
+
+namespace shoal::app {
+namespace {
+
+std::vector<std::string> row_of(const PathReport& path) {
+  const std::chrono::duration<double, std::milli> round_trip = path.round_trip;
+  return {path.from,
+          path.to,
+          std::string{to_string(path.kind)},
+          path.via.empty() ? "-" : path.via,
+          path.round_trip == 0s ? "-" : fmt::format("{:.1f} ms", round_trip.count()),
+          path.mtu == 0 ? "-" : std::to_string(path.mtu)};
+}
+
+std::string table_of(const std::vector<PathReport>& paths) {
+  if (paths.empty()) return "";
+  std::vector<std::vector<std::string>> rows{{"FROM", "TO", "PATH", "VIA", "ROUND TRIP", "MTU"}};
+  std::ranges::transform(paths, std::back_inserter(rows), row_of);
+  return format_table(rows) + "\n";
+}
+
+std::string to_text(const Diagnosis& diagnosis) {
+  std::string text = table_of(diagnosis.paths);
+  for (const Finding& finding : diagnosis.findings) {
+    const std::string title =
+        finding.node.empty() ? finding.subject : fmt::format("{}: {}", finding.node, finding.subject);
+    text += fmt::format("{}\n  cause:  {}\n  remedy: {}\n\n", without_control_characters(title),
+                        without_control_characters(finding.cause), without_control_characters(finding.remedy));
+  }
+  if (diagnosis.nodes.empty()) return text;
+  return text + fmt::format("Examined {}.{}\n", without_control_characters(join(diagnosis.nodes, ", ")),
+                            diagnosis.findings.empty() ? " All is as it should be." : "");
+}
+
+}  // namespace
+
+Async<Result<>> run_doctor(DoctorOptions options) {
+  auto calling = call_daemon(options.socket, "GET", "/shoal/doctor");
+  const auto body = co_await calling;
+  auto diagnosis = body ? decode<Diagnosis>(*body) : propagate(body);
+  if (!diagnosis) {
+    diagnosis =
+        Diagnosis{.findings = {to_finding("daemon", diagnosis.error().message,
+                                          "run this as root, start `shoal daemon`, or name its socket with --socket")}};
+  }
+  fmt::print("{}", options.json ? encode(*diagnosis) + "\n" : to_text(*diagnosis));
+  std::ignore = std::fflush(stdout);
+  const std::size_t count = diagnosis->findings.size();
+  if (count == 0) co_return {};
+  co_return fail(ErrorKind::conflict, "found {} problem{}", count, count == 1 ? "" : "s");
+}
+
+}  // namespace shoal::app

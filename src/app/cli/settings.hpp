@@ -1,0 +1,16 @@
+// `shoal settings`: the cluster's settings for which Docker has no command.
+#pragma once
+
+#include <vector>
+
+#include "io/async/async.hpp"
+
+namespace shoal::app {
+
+// Prints one setting's value; or with no name, each as NAME=VALUE.
+Async<Result<>> get_settings(std::string socket, std::string name);
+
+// Each word is NAME=VALUE. All take effect, or none does.
+Async<Result<>> set_settings(std::string socket, std::vector<std::string> assignments);
+
+}  // namespace shoal::app

@@ -1,0 +1,58 @@
+// What a node keeps on disk about its place in a cluster.
+//
+//   node.json       its identity, sealed under autolock. A node is a member exactly while this exists
+//   store/, etcd/   a manager's state; see ha/state_dir.hpp
+//   leaving         there from the start of a leave until nothing of the cluster is left on the node
+#pragma once
+
+#include "ha/manager_node.hpp"
+#include "io/async/worker.hpp"
+#include "protocol/credentials.hpp"
+
+namespace shoal::app {
+
+struct Identity {
+  protocol::Credentials credentials;
+  HostPort manager_address;  // The one that it joined through, which may be a name; or that it founded the cluster at.
+  ManagerInfos managers;     // As it last heard.
+  std::optional<Ipv4> data_address;
+  bool is_pinned = false;  // `data_address` came from --data-path-addr.
+  // For when it is promoted.
+  HostPort listen{"0.0.0.0", default_control_port};
+  HostPort advertise{"", default_control_port};
+
+  std::optional<ha::ManagerConfig> manager;
+  std::string shut_out;    // Why this manager must not run, if the cluster has gone on without it.
+  std::string unlock_key;  // If set, what the rest is sealed with on disk. Never saved itself.
+
+  static Fields<Identity> fields();
+};
+
+class DataDir {
+ public:
+  DataDir(std::string path, const std::string& run_dir) : path_(std::move(path)), state_dir_(path_, run_dir, worker_) {}
+
+  // Nothing for a node in no cluster. Fails as `unauthorized` if it is sealed, and this is not its key.
+  [[nodiscard]] Result<std::optional<Identity>> load_identity(const std::string& unlock_key) const;
+  bool has_identity() const;
+  Async<Result<>> save_identity(const Identity& identity);
+
+  const std::string& path() const { return path_; }
+  ha::StateDir& state_dir() { return state_dir_; }
+  // Marks the store that this identity names as Shoal's own, if it has no marker yet.
+  Async<Result<>> adopt_store(Result<std::optional<Identity>> identity);
+
+  // Ends the membership, in a way that a restart carries on with.
+  Async<Result<>> begin_leaving();
+  bool is_leaving() const;
+  Async<Result<>> finish_leaving();
+
+ private:
+  std::string path_of(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
+
+  std::string path_;
+  ha::StateDir state_dir_;
+  io::Worker worker_;
+};
+
+}  // namespace shoal::app

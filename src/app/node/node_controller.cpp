@@ -1,0 +1,332 @@
+#include "app/node/node_controller.hpp"
+
+#include <algorithm>
+
+#include "app/node/disk_finding.hpp"
+#include "base/log.hpp"
+#include "engine/describe.hpp"
+#include "ha/backup.hpp"
+#include "manager/admission.hpp"
+#include "pki/secret.hpp"
+#include "pki/token.hpp"
+
+namespace shoal::app {
+namespace {
+
+// How long a client is kept waiting for what goes on by itself anyway.
+constexpr Duration first_view_limit = 10s;
+constexpr Duration clean_up_limit = 30s;
+
+Failure locked() {
+  return fail(ErrorKind::unavailable,
+              "Swarm is encrypted and needs to be unlocked before it can be used. Please use \"docker swarm unlock\" "
+              "to unlock it.");
+}
+
+Result<manager::Bootstrap> plan_founding(InitRequest request, NodeDescription description, NetworkInfo network_info,
+                                         const ManagerAddresses& addresses) {
+  request.spec.encryption.auto_lock_managers |= request.auto_lock_managers;
+  Cluster settings;
+  settings.spec = std::move(request.spec);
+  settings.address_pools = std::move(request.address_pools);
+  settings.subnet_size = request.subnet_size;
+  settings.data_path_port = request.data_path_port;
+  Node founder;
+  founder.spec.availability = request.availability;
+  founder.description = std::move(description);
+  founder.network_info = std::move(network_info);
+  founder.data_address = addresses.data_path;
+  founder.manager_address = addresses.advertise;
+  return manager::found(std::move(settings), std::move(founder), manager::live_context());
+}
+
+// Tries each address until a manager answers.
+Async<Result<>> get_certified(Identity& identity, std::vector<std::string> managers, protocol::Join request) {
+  Result<> outcome = fail(ErrorKind::invalid, "at least 1 RemoteAddr is required to join");
+  for (const std::string& text : managers) {
+    const auto address = parse_manager_address(text);
+    if (!address) co_return propagate(address);
+    const auto credentials = co_await protocol::join_cluster(*address, request);
+    if (credentials) {
+      identity.credentials = *credentials;
+      identity.manager_address = *address;
+      co_return {};
+    }
+    outcome = propagate(credentials);
+    if (credentials.error().kind != ErrorKind::unavailable) break;
+  }
+  co_return outcome;
+}
+
+bool has_other_managers(const Snapshot& snapshot, const NodeId& self) {
+  return std::ranges::any_of(snapshot.all<Node>(), [&](const auto& entry) {
+    return entry.first != self && is_manager(*entry.second) && entry.second->is_enrolled;
+  });
+}
+
+}  // namespace
+
+Async<Result<>> NodeController::resume(std::string unlock_key) {
+  auto identity = dir_.load_identity(unlock_key);
+  is_locked_ = failed_with(identity, ErrorKind::unauthorized);
+  if (is_locked_) co_return {};
+  if (!identity) co_return propagate(identity);
+  if (*identity) {
+    const auto adopted = co_await dir_.adopt_store(identity);
+    if (!adopted) log::warning("{}", adopted.error().message);
+    member_ = std::make_unique<ClusterMember>(std::move(**identity), dir_, agent_, data_plane_, on_change_);
+    co_await member_->start();
+  } else if (dir_.is_leaving()) {
+    const auto begun = co_await dir_.begin_leaving();
+    if (!begun) co_return begun;
+    agent_.tear_down();
+    cleaning_ = io::Job{clean_up()};
+  }
+  co_return {};
+}
+
+Async<Result<>> NodeController::unlock_manager(std::string key) {
+  if (!is_locked_) {
+    if (!member_) co_return propagate(manager_node());
+    co_return fail(ErrorKind::conflict, "swarm is not locked");
+  }
+  if (const auto readable = pki::read_unlock_key(key); !readable) co_return propagate(readable);
+  const auto resumed = co_await resume(key);
+  if (is_locked_)
+    co_return fail(ErrorKind::unauthorized, "invalid key; give the one that `docker swarm unlock-key` last printed");
+  if (member_) co_await until_in_session();
+  co_return resumed;
+}
+
+LocalStatus NodeController::status() const {
+  if (member_) return member_->status();
+  return {.state = is_locked_ ? LocalState::locked : LocalState::inactive};
+}
+
+Async<Result<NodeDescription>> NodeController::prepare_to_enter() {
+  if (is_locked_) co_return locked();
+  if (member_) {
+    co_return fail(ErrorKind::unavailable,
+                   "This node is already part of a swarm. Use \"docker swarm leave\" to leave this swarm and join "
+                   "another one.");
+  }
+  auto description = co_await engine::describe_node(engine_);
+  if (!description) co_return propagate(description);
+  co_return std::move(description->node);
+}
+
+Async<Result<>> NodeController::enter(Identity identity) {
+  const auto saved = co_await dir_.save_identity(identity);
+  if (!saved) co_return saved;
+  cleaning_ = {};
+  member_ = std::make_unique<ClusterMember>(std::move(identity), dir_, agent_, data_plane_, on_change_);
+  log::info("this is now node {}", member_->id());
+  co_await member_->start();
+  co_return {};
+}
+
+// The store has been written, and no longer is open.
+Async<Result<NodeId>> NodeController::enter_as_lone_manager(Identity identity, ManagerAddresses addresses,
+                                                            Bytes store_key) {
+  identity.manager_address = identity.advertise = addresses.advertise;
+  identity.listen = addresses.listen;
+  identity.data_address = addresses.data_path;
+  identity.manager = ha::ManagerConfig{addresses.listen, std::move(store_key)};
+  const auto entered = co_await enter(std::move(identity));
+  if (!entered) co_return propagate(entered);
+  co_await until_in_session();
+  co_return member_->id();
+}
+
+Async<> NodeController::until_in_session() {
+  return io::race(agent_.until_first_view(), io::sleep_for(first_view_limit));
+}
+
+Async<Result<NodeId>> NodeController::bootstrap_cluster(InitRequest request) {
+  if (const auto able = check_can_lead(agent_); !able) co_return propagate(able);
+  if (request.force_new_cluster && member_) {
+    auto recovered = co_await force_new_cluster(std::move(request));
+    co_return recovered;
+  }
+  const auto description = co_await prepare_to_enter();
+  if (!description) co_return propagate(description);
+  const auto addresses = choose_manager_addresses(request, host_interfaces());
+  if (!addresses) co_return propagate(addresses);
+  const bool is_pinned = pins_data_path(request, host_interfaces());
+  NetworkInfo network_info = co_await data_plane_.survey();
+  const auto founding = plan_founding(std::move(request), *description, std::move(network_info), *addresses);
+  if (!founding) co_return propagate(founding);
+  if (const auto free = ha::listen_for_nodes(addresses->listen); !free) co_return propagate(free);
+
+  Snapshot founded;
+  founded.apply(founding->batch);
+  const Bytes store_key{pki::random_bytes(pki::sealing_key_size)};
+  const auto created = co_await dir_.state_dir().create_sqlite(store_key, founded);
+  if (!created) co_return propagate(created);
+  const Identity identity{
+      .credentials = founding->credentials, .is_pinned = is_pinned, .unlock_key = founded.cluster().unlock_key};
+  auto entered = co_await enter_as_lone_manager(identity, *addresses, store_key);
+  co_return entered;
+}
+
+Async<Result<>> NodeController::join_cluster(JoinRequest request) {
+  const auto followed = co_await follow_moved_cluster(request);
+  if (!followed) co_return propagate(followed);
+  if (*followed) co_return {};
+  const auto description = co_await prepare_to_enter();
+  if (!description) co_return propagate(description);
+  if (const auto valid = pki::check_join_token(request.token); !valid) co_return valid;
+  const auto interfaces = host_interfaces();
+  const auto as_manager = choose_candidate_addresses(request, interfaces);
+  if (!as_manager) co_return propagate(as_manager);
+
+  Identity identity{.data_address = *choose_worker_address(request, interfaces),
+                    .is_pinned = pins_data_path(request, interfaces),
+                    .listen = as_manager->listen,
+                    .advertise = as_manager->advertise};
+  const protocol::Join join{
+      request.token, {}, *description, request.availability, promotion_check_of(identity, agent_, dir_.state_dir())};
+  auto joined = co_await get_certified(identity, request.remote_addresses, join);
+  if (joined) joined = co_await enter(identity);
+  if (!joined) co_return joined;
+  co_await until_in_session();
+  joined = co_await member_->until_role_settled();
+  co_return joined;
+}
+
+// A manager that only went away would leave the others with a vote that is never cast.
+Async<Result<>> NodeController::resign() {
+  const auto caught_up = co_await catch_up();
+  const auto state = snapshot();
+  if (!caught_up || !state || !has_other_managers(**state, member_->id())) co_return {};
+  const Node& self = *(*state)->find(member_->id());
+  UpdateNode demotion{to_string(self.id), self.meta.version, self.spec};
+  demotion.spec.role = NodeRole::worker;
+  const Command command = demotion;
+  const auto demoted = co_await execute(command);
+  if (!demoted) co_return propagate(demoted);
+  co_return {};
+}
+
+Async<Result<>> NodeController::leave_cluster(bool force) {
+  if (is_locked_ && !force) {
+    co_return fail(ErrorKind::unavailable,
+                   "Swarm is encrypted and locked. Please unlock it first or use `--force` to ignore this message.");
+  }
+  if (!is_locked_ && !member_) co_return fail(ErrorKind::unavailable, "This node is not part of a swarm");
+  if (member_ && member_->is_manager()) {
+    if (!force) {
+      co_return fail(ErrorKind::unavailable,
+                     "You are attempting to leave the swarm on a node that is participating as a manager. {} Use "
+                     "`--force` to ignore this message. ",
+                     member_->identity().managers.size() > 1
+                         ? "Demote it first with `docker node demote`."
+                         : "Removing the last manager erases all current state of the swarm.");
+    }
+    const auto resigned = co_await resign();
+    if (!resigned) co_return resigned;
+  }
+  // The last manager's goodbye would only start moving its tasks to nodes that are about to lose it.
+  if (member_ && !member_->is_manager()) co_await member_->say_goodbye();
+  member_.reset();
+  is_locked_ = false;
+  const auto begun = co_await dir_.begin_leaving();
+  if (!begun) {
+    co_await resume();
+    co_return begun;
+  }
+  log::info("this node has left its cluster");
+  agent_.tear_down();
+  cleaning_ = io::Job{clean_up()};
+  co_await io::race(agent_.until_clean(), io::sleep_for(clean_up_limit));
+  co_return {};
+}
+
+Async<> NodeController::clean_up() {
+  co_await agent_.until_clean();
+  const auto finished = co_await dir_.finish_leaving();
+  if (!finished) log::warning("{}", finished.error().message);
+}
+
+Async<Diagnosis> NodeController::diagnose() {
+  const auto& description = agent_.outbox().report().description;
+  const std::string hostname = description ? description->hostname : "this node";
+  Result<Diagnosis> whole;
+  if (const auto own = manager_node()) {
+    whole = co_await (*own)->diagnose();
+    if (whole) {
+      if (auto full = examine_disk(dir_.path())) whole->findings.emplace_back(std::move(*full)).node = hostname;
+      co_return std::move(*whole);
+    }
+  }
+  Diagnosis diagnosis = co_await agent_.examine();
+  if (!whole)
+    diagnosis.findings.push_back(to_finding("manager", whole.error().message, "see `docker info` on each manager"));
+  if (is_locked_) diagnosis.findings.push_back({{}, "node", "its manager is locked", "run `docker swarm unlock`"});
+  if (const std::string trouble = member_ ? member_->trouble() : ""; !trouble.empty()) {
+    diagnosis.findings.push_back(
+        to_finding("node", trouble, "check that the manager runs, and that its port is open to this node"));
+  }
+  diagnosis.nodes = {hostname};
+  for (Finding& finding : diagnosis.findings) finding.node = diagnosis.nodes.front();
+  for (PathReport& path : diagnosis.paths) path.from = diagnosis.nodes.front();
+  co_return diagnosis;
+}
+
+Result<ha::ManagerNode*> NodeController::manager_node() const {
+  if (member_) return member_->manager_node();
+  if (is_locked_) return locked();
+  return fail(
+      ErrorKind::unavailable,
+      "This node is not a swarm manager. Use \"docker swarm init\" or \"docker swarm join\" to connect this node "
+      "to swarm and try again.");
+}
+
+Async<Result<>> NodeController::catch_up() {
+  const auto found = manager_node();
+  if (!found) co_return {};
+  auto caught_up = co_await (*found)->catch_up();
+  co_return caught_up;
+}
+
+Result<const Snapshot*> NodeController::snapshot() const {
+  const auto found = manager_node();
+  if (!found) return propagate(found);
+  return (*found)->snapshot();
+}
+
+Result<std::string> NodeController::backup() const {
+  const auto state = snapshot();
+  if (!state) return propagate(state);
+  return ha::write_backup(**state);
+}
+
+Async<Result<CommandResult>> NodeController::submit(Command command) {
+  if (std::holds_alternative<UpdateCluster>(command)) return in_turn(update_cluster(std::move(command)));
+  return execute(std::move(command));
+}
+
+// A client that turns autolock on is answered only once the disk is locked.
+Async<Result<CommandResult>> NodeController::update_cluster(Command command) {
+  auto receipt = co_await execute(std::move(command));
+  if (!receipt) co_return receipt;
+  const auto followed = co_await member_->follow_autolock();
+  if (!followed) co_return propagate(followed);
+  co_return receipt;
+}
+
+Async<Result<CommandResult>> NodeController::execute(Command command) {
+  const auto found = manager_node();
+  if (!found) co_return propagate(found);
+  auto receipt = co_await (*found)->submit(std::move(command));
+  co_return receipt;
+}
+
+Async<Result<io::StreamPtr>> NodeController::open_logs(TaskId task, std::string query) {
+  const auto found = manager_node();
+  if (!found) co_return propagate(found);
+  auto stream = co_await (*found)->open_logs(std::move(task), std::move(query));
+  co_return stream;
+}
+
+}  // namespace shoal::app

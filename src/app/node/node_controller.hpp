@@ -1,0 +1,96 @@
+// A node's life: in no cluster, then in one by init, join or restore, then in none again. It is the API's way to the
+// cluster.
+#pragma once
+
+#include "api/backend.hpp"
+#include "app/node/addresses.hpp"
+#include "app/node/cluster_member.hpp"
+
+namespace shoal::app {
+
+class NodeController final : public api::Backend {
+ public:
+  NodeController(DataDir& dir, engine::Client& engine, network::DataPlane& data_plane, agent::Agent& agent)
+      : dir_(dir), engine_(engine), data_plane_(data_plane), agent_(agent) {}
+
+  // Takes up whatever the data folder says this node was doing.
+  Async<Result<>> resume(std::string unlock_key = {});
+
+  LocalStatus status() const override;
+  Ptr<Topology> topology() const override { return member_ || is_locked_ ? data_plane_.topology() : nullptr; }
+  Async<Result<NodeId>> init(InitRequest request) override { return in_turn(bootstrap_cluster(std::move(request))); }
+  Async<Result<NodeId>> restore(RestoreRequest request) override {
+    return in_turn(restore_cluster(std::move(request)));
+  }
+  Async<Result<>> join(JoinRequest request) override { return in_turn(join_cluster(std::move(request))); }
+  Async<Result<>> leave(bool force) override { return in_turn(leave_cluster(force)); }
+  Async<Result<>> unlock(std::string key) override { return in_turn(unlock_manager(std::move(key))); }
+  Async<Result<LeasedAttachment>> admit_guest(AttachRequest request) override {
+    return agent_.guests().admit(std::move(request));
+  }
+  Async<> until_guests_known() override { return agent_.guests().until_current(); }
+  Async<Diagnosis> diagnose() override;
+
+  Async<Result<>> catch_up() override;
+  Result<const Snapshot*> snapshot() const override;
+  Result<std::string> backup() const override;
+  Async<Result<CommandResult>> submit(Command command) override;
+  Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) override;
+  void on_change(std::function<void(const Diff&)> listener) override { on_change_ = std::move(listener); }
+
+ private:
+  // Runs one change of membership at a time, and to its end even if the caller goes away.
+  template <class T>
+  Async<T> in_turn(Async<T> change);
+  template <class T>
+  Async<> take_turn(Async<T> change, io::Promise<T> promise);
+
+  Async<Result<NodeId>> bootstrap_cluster(InitRequest request);
+  Async<Result<>> join_cluster(JoinRequest request);
+  Async<Result<>> leave_cluster(bool force);
+  Async<Result<>> resign();
+  Async<Result<>> unlock_manager(std::string key);
+  Async<Result<CommandResult>> execute(Command command);
+  Async<Result<CommandResult>> update_cluster(Command command);
+  Async<Result<NodeDescription>> prepare_to_enter();
+  Async<Result<>> enter(Identity identity);
+  Async<Result<NodeId>> enter_as_lone_manager(Identity identity, ManagerAddresses addresses, Bytes store_key);
+  Async<> until_in_session();
+  Async<> clean_up();
+  Result<ha::ManagerNode*> manager_node() const;
+
+  // life_recovery.cpp
+  Async<Result<NodeId>> force_new_cluster(InitRequest request);
+  Async<Result<NodeId>> take_over(Identity identity, NodeId self, ManagerAddresses addresses);
+  Async<Result<NodeId>> restore_cluster(RestoreRequest request);
+  Async<Result<NodeId>> recover(Identity identity, Node heir, ManagerAddresses addresses, ha::Keyring keyring);
+  Async<Result<bool>> follow_moved_cluster(JoinRequest request);
+
+  DataDir& dir_;
+  engine::Client& engine_;
+  network::DataPlane& data_plane_;
+  agent::Agent& agent_;
+  std::function<void(const Diff&)> on_change_;
+  std::unique_ptr<ClusterMember> member_;
+  bool is_locked_ = false;
+  io::Job cleaning_;
+  io::Semaphore turn_{1};
+  io::JobGroup changes_;
+};
+
+template <class T>
+Async<T> NodeController::in_turn(Async<T> change) {
+  const io::Future<T> done;
+  changes_.spawn(take_turn(std::move(change), done.promise()));
+  auto outcome = co_await done;
+  co_return outcome;
+}
+
+template <class T>
+Async<> NodeController::take_turn(Async<T> change, io::Promise<T> promise) {
+  const auto permit = co_await turn_.acquire();
+  auto outcome = co_await change;
+  promise.set(std::move(outcome));
+}
+
+}  // namespace shoal::app

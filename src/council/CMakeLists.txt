@@ -1,1 +1,0 @@
-shoal_library(council MOSTLY_WAITS USES manager)

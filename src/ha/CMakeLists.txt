@@ -1,0 +1,1 @@
+shoal_library(ha MOSTLY_WAITS USES manager)

@@ -1,0 +1,46 @@
+// One unbroken stretch of leading. A lone manager's lasts for as long as it runs.
+#pragma once
+
+#include "ha/membership_reconciler.hpp"
+#include "io/async/detached_calls.hpp"
+
+namespace shoal::ha {
+
+class Leadership {
+ public:
+  // Makes a key for the store, and has it saved wherever it must be before a record is sealed with it.
+  using KeyMaker = std::function<Async<Result<Bytes>>()>;
+
+  Leadership(NodeId self, store::Store store, manager::Manager::Hooks hooks, Keyring keyring, KeyMaker make_key);
+
+  manager::Manager& manager() { return manager_; }
+  const Snapshot& snapshot() const { return manager_.snapshot(); }
+  Revision draft_revision() const { return manager_.commit_loop().draft().revision(); }
+  // To be called once the store is etcd.
+  void appoint_reconciler(PeerTransport& peers, store::Etcd etcd);
+
+  // Nothing if the command has not been run, and is for the next leader. The caller may outlive this object.
+  Async<Result<std::optional<CommandResult>>> submit(Command command) {
+    return detached_calls_.run(run(std::move(command)));
+  }
+  Async<> until_idle() { return detached_calls_.until_idle(); }
+  std::optional<store::MemberId> successor() const { return reconciler_ ? reconciler_->successor() : std::nullopt; }
+
+ private:
+  Async<Result<std::optional<CommandResult>>> run(Command command);
+  Async<Result<>> prepare_promotion(UpdateNode& command);
+  Async<Result<CommandResult>> submit_under_new_key(Command command);
+
+  NodeId self_;
+  Keyring keyring_;
+  KeyMaker make_key_;
+  std::function<Async<Result<>>()> replicate_;
+  manager::Manager manager_;
+  std::optional<MembershipReconciler> reconciler_;
+  io::DetachedCalls detached_calls_;
+};
+
+// For a command that a leader took, and did not answer.
+[[nodiscard]] Failure outcome_unknown();
+
+}  // namespace shoal::ha

@@ -1,0 +1,72 @@
+// Replacing the store's key. A quorum of managers saves the new key before any record is sealed with it, so every later
+// quorum has a manager that holds it. One that was away asks for it when it meets a record that it cannot open.
+#include "ha/manager_node.hpp"
+#include "pki/secret.hpp"
+
+namespace shoal::ha {
+namespace {
+
+constexpr Duration key_exchange_limit = 10s;
+
+}  // namespace
+
+Async<Result<Bytes>> ManagerNode::make_store_key() {
+  const Bytes key{pki::random_bytes(pki::sealing_key_size)};
+  const std::vector<Bytes> keys{key};
+  auto saved = co_await save_store_keys(keys);
+  if (saved && config_.is_replicated) saved = co_await share_store_key(key);
+  if (!saved) co_return propagate(saved);
+  co_return key;
+}
+
+Async<Result<>> ManagerNode::save_store_keys(std::vector<Bytes> keys) {
+  for (const Bytes& key : keys) {
+    const auto turn = co_await changing_store_.acquire();
+    const auto saved = co_await dependencies_.save_store_key(key);
+    if (!saved) co_return saved;
+    config_.add_store_key(key);
+    keyring_.add(key);
+  }
+  co_return {};
+}
+
+Async<Result<>> ManagerNode::share_store_key(Bytes key) {
+  const auto members = co_await etcd_.members();
+  if (!members) co_return propagate(members);
+  const protocol::Message offer = protocol::StoreKeys{{key}};
+  std::size_t voters = 0;
+  std::size_t holders = 1;
+  for (const store::Etcd::ClusterMember& member : *members) {
+    const NodeId node{member.name};
+    if (!member.is_learner) ++voters;
+    if (node == dependencies_.self) continue;
+    const auto answer = co_await peers_->ask(node, offer, key_exchange_limit);
+    if (!answer) continue;
+    if (std::holds_alternative<protocol::NotLeader>(*answer)) {
+      co_return fail(ErrorKind::unavailable, "manager {} runs a Shoal that cannot change keys; upgrade it first", node);
+    }
+    if (std::holds_alternative<protocol::StoreKeys>(*answer) && !member.is_learner) ++holders;
+  }
+  if (2 * holders > voters) co_return {};
+  co_return fail(ErrorKind::unavailable,
+                 "only {} of {} managers could save the new key; run `shoal doctor` on the others, and retry", holders,
+                 voters);
+}
+
+// The keys are saved only once the records show which is in use, together with the unlock key that then guards it.
+Async<bool> ManagerNode::fetch_store_keys() {
+  const ManagerInfos managers = contacts_;
+  const protocol::Message question = protocol::StoreKeys{};
+  for (const auto& manager : managers) {
+    if (manager.first == dependencies_.self) continue;
+    const auto answer = co_await peers_->ask(manager.first, question, key_exchange_limit);
+    const auto* held = answer ? std::get_if<protocol::StoreKeys>(&*answer) : nullptr;
+    if (held == nullptr) continue;
+    bool has_new_key = false;
+    for (const Bytes& key : held->keys) has_new_key |= keyring_.add(key);
+    if (has_new_key) co_return true;
+  }
+  co_return false;
+}
+
+}  // namespace shoal::ha

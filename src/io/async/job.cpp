@@ -1,0 +1,46 @@
+#include "io/async/job.hpp"
+
+namespace shoal::io {
+namespace {
+
+Async<> restart_tasks(Async<> work, std::weak_ptr<void> job, std::function<void()> on_finish) {
+  co_await work;
+  if (!on_finish) co_return;
+  post([job, on_finish] {
+    if (!job.expired()) on_finish();
+  });
+}
+
+Job signal_when_done(Async<> work, const Future<>& done) {
+  return Job{std::move(work), [promise = done.promise()] { promise.set({}); }};
+}
+
+}  // namespace
+
+Job::Job(Async<> work, std::function<void()> on_finish) : root_(std::make_shared<std::optional<Async<>>>()) {
+  root_->emplace(restart_tasks(std::move(work), root_, std::move(on_finish)));
+  post([job = std::weak_ptr{root_}] {
+    if (const auto root = job.lock()) (*root)->start();
+  });
+}
+
+void JobGroup::spawn(Async<> work) {
+  const std::uint64_t number = spawned_++;
+  running_.emplace(number, Job{std::move(work), [this, number] { running_.erase(number); }});
+}
+
+Async<> race(Async<> first, Async<> second) {
+  const Future<> done;
+  const Job one = signal_when_done(std::move(first), done);
+  const Job other = signal_when_done(std::move(second), done);
+  co_await done;
+}
+
+Async<> both(Async<> first, Async<> second) {
+  const Future<> done;
+  const Job other = signal_when_done(std::move(second), done);
+  co_await first;
+  co_await done;
+}
+
+}  // namespace shoal::io

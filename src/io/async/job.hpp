@@ -1,0 +1,76 @@
+// Owners for coroutines that run side by side.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "io/async/future.hpp"
+
+namespace shoal::io {
+
+// Starts a coroutine from the loop, and cancels it when destroyed or replaced. Declare it after the members that the
+// coroutine uses. A coroutine must not destroy its own Job; `on_finish` is called from the loop, and may.
+class Job {
+ public:
+  Job() = default;
+  explicit Job(Async<> work, std::function<void()> on_finish = {});
+  Job(Job&&) = default;
+  Job& operator=(Job&&) = default;
+
+ private:
+  std::shared_ptr<std::optional<Async<>>> root_;  // Shared only so that what is posted can see it gone.
+};
+
+// Any number of jobs, each dropped when it finishes.
+class JobGroup {
+ public:
+  JobGroup() = default;
+  JobGroup(const JobGroup&) = delete;
+  JobGroup& operator=(const JobGroup&) = delete;
+
+  void spawn(Async<> work);
+  std::size_t size() const { return running_.size(); }
+
+ private:
+  std::map<std::uint64_t, Job> running_;
+  std::uint64_t spawned_ = 0;
+};
+
+// Runs both, and gives the result of the first to finish. The other is cancelled, or its result is dropped.
+Async<> race(Async<> first, Async<> second);
+
+// Runs both to their end.
+Async<> both(Async<> first, Async<> second);
+
+namespace detail {
+
+template <class T>
+Async<> deliver(Async<T> work, Promise<T> promise) {
+  auto value = co_await work;
+  promise.set(std::move(value));
+}
+
+template <class T>
+Async<Result<T>> time_out(Duration limit, std::string what) {
+  co_await sleep_for(limit);
+  co_return fail(ErrorKind::timed_out, "{} took longer than {}", what, format_duration(limit));
+}
+
+}  // namespace detail
+
+template <class T>
+Async<T> race(Async<T> first, Async<T> second) {
+  Future<T> winner;
+  const Job one{detail::deliver(std::move(first), winner.promise())};
+  const Job other{detail::deliver(std::move(second), winner.promise())};
+  auto value = co_await winner;
+  co_return value;
+}
+
+// The result of `work`, or once `limit` has passed the error "<what> took longer than <limit>".
+template <class T>
+Async<Result<T>> within(Duration limit, std::string_view what, Async<Result<T>> work) {
+  return race(std::move(work), detail::time_out<T>(limit, std::string{what}));
+}
+
+}  // namespace shoal::io

@@ -1,0 +1,49 @@
+#include "io/async/loop.hpp"
+
+#include "io/async/context.hpp"
+#include "io/async/future.hpp"
+#include "io/async/job.hpp"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <csignal>
+
+namespace shoal::io {
+
+namespace asio = boost::asio;
+
+asio::io_context& context() {
+  static asio::io_context instance{1};
+  return instance;
+}
+
+void run(Async<> main) {
+  const auto busy = asio::make_work_guard(context());
+  context().restart();
+  const Job job{std::move(main), [] { context().stop(); }};
+  context().run();
+}
+
+void post(std::function<void()> action) { asio::post(context(), std::move(action)); }
+
+Instant now() { return std::chrono::steady_clock::now(); }
+
+Timestamp wall_time() { return std::chrono::system_clock::now(); }
+
+Async<> sleep_until(Instant when) {
+  asio::steady_timer timer{context(), when};
+  Future<> expired;
+  timer.async_wait([promise = expired.promise()](auto /*error*/) { promise.set({}); });
+  co_await expired;
+}
+
+Async<> until_told_to_stop() {
+  asio::signal_set signals{context(), SIGINT, SIGTERM};
+  Future<> received;
+  signals.async_wait([promise = received.promise()](auto /*error*/, int /*signal*/) { promise.set({}); });
+  co_await received;
+}
+
+}  // namespace shoal::io

@@ -1,0 +1,26 @@
+// The process's one event loop, and its clocks. Every timer and every reading of the time goes through here.
+#pragma once
+
+#include <functional>
+
+#include "base/time.hpp"
+#include "io/async/async.hpp"
+
+namespace shoal::io {
+
+// Runs the loop on this thread until `main` has finished.
+void run(Async<> main);
+
+// Calls `action` from the loop, later. This alone may be called from any thread.
+void post(std::function<void()> action);
+
+Instant now();
+Timestamp wall_time();
+
+Async<> sleep_until(Instant when);
+inline Async<> sleep_for(Duration pause) { return sleep_until(now() + pause); }
+
+// Finishes at the next SIGINT or SIGTERM.
+Async<> until_told_to_stop();
+
+}  // namespace shoal::io

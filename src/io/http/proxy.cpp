@@ -1,0 +1,77 @@
+#include "io/http/proxy.hpp"
+
+#include "io/async/job.hpp"
+
+namespace shoal::io {
+namespace {
+
+// Copies a body between an Exchange and an HttpConnection, either way round.
+template <class From, class To>
+Async<Result<>> copy_body(From& from, To& to) {
+  while (true) {
+    auto part = co_await from.read_part();
+    if (!part) co_return propagate(part);
+    if (part->empty()) co_return {};
+    const auto written = co_await to.write_part(std::move(*part));
+    if (!written) co_return written;
+  }
+}
+
+// Runs beside the response, because a build reports progress while its context is still arriving.
+Async<> upload(Exchange& exchange, HttpConnection& server, BodySource body, Promise<> uploaded) {
+  Result<> sent;
+  if (body == BodySource::client) sent = co_await copy_body(exchange, server);
+  if (sent) sent = co_await server.end();
+  uploaded.set({});
+  if (sent) co_await exchange.until_client_leaves();
+  // The server learns that the client has gone just as it would directly, and ends a `logs -f` or cancels a pull.
+  server.stream().finish_writing();
+}
+
+Async<> pass_raw(HttpConnection& from, HttpConnection& to) {
+  co_await to.stream().write(from.take_unparsed());
+  co_await copy(from.stream(), to.stream());
+}
+
+// The server's end decides: a client may keep its input open long after the command has exited.
+Async<> relay_hijacked(Exchange& exchange, HttpConnection& server, Response head) {
+  const auto client = co_await exchange.hijack(std::move(head));
+  if (!client) co_return;
+  const Job input{pass_raw(**client, server)};
+  co_await pass_raw(server, **client);
+}
+
+Async<> relay_response(Exchange& exchange, HttpConnection& server, Response head) {
+  auto relayed = co_await exchange.begin(std::move(head));
+  if (relayed) relayed = co_await copy_body(server, exchange);
+  if (relayed) co_await exchange.end();
+}
+
+}  // namespace
+
+Async<Result<>> proxy(Exchange& exchange, StreamPtr upstream, Request request, BodySource body) {
+  request.headers.erase("Expect");
+  // The server would then mark the end of a stream by closing, which could not be told from a hijack.
+  if (!request.headers.has("Upgrade")) request.headers.erase("Connection");
+  if (!request.headers.has("Host")) request.headers.set("Host", "localhost");
+  if (body == BodySource::request) set_body_size(request.headers, request.body.size());
+
+  HttpConnection server{std::move(upstream)};
+  const auto begun = co_await server.begin(request);
+  if (!begun) co_return begun;
+  const Future<> uploaded;
+  Job uploading{upload(exchange, server, body, uploaded.promise())};
+  auto head = co_await server.read_response(request.method);
+  if (!head) co_return propagate(head);
+
+  if (head->status == 101 || server.incoming().ends_with_connection()) {
+    co_await uploaded;
+    uploading = Job{};
+    co_await relay_hijacked(exchange, server, std::move(*head));
+  } else {
+    co_await relay_response(exchange, server, std::move(*head));
+  }
+  co_return {};
+}
+
+}  // namespace shoal::io

@@ -1,0 +1,47 @@
+#include "io/http/url.hpp"
+
+#include <boost/url/encode.hpp>
+#include <boost/url/pct_string_view.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+#include "base/text.hpp"
+
+namespace shoal::io {
+namespace {
+
+namespace urls = boost::urls;
+
+Result<std::string> unescape(std::string_view text, bool plus_is_space) {
+  const auto escaped = urls::make_pct_string_view(text);
+  if (!escaped) return fail(ErrorKind::invalid, "the URL has a bad escape in \"{}\"; write a % as %25", text);
+  urls::encoding_opts options;
+  options.space_as_plus = plus_is_space;
+  return escaped->decode(options);
+}
+
+}  // namespace
+
+// Split here rather than by Boost.URL, which refuses the unescaped JSON in a query that the engine takes.
+Result<Target> Target::parse(std::string_view target) {
+  const auto [escaped_path, query] = cut(target, '?');
+  auto path = unescape(escaped_path, false);
+  if (!path) return propagate(path);
+  Target parsed{.path = std::move(*path)};
+  for (const std::string_view pair : split(query.value_or(""), '&')) {
+    const auto [escaped_key, escaped_value] = cut(pair, '=');
+    auto key = unescape(escaped_key, true);
+    auto value = unescape(escaped_value.value_or(""), true);
+    if (!key || !value) return propagate(key ? value : key);
+    if (!key->empty()) parsed.query.emplace(std::move(*key), std::move(*value));
+  }
+  return parsed;
+}
+
+std::string_view Target::parameter(std::string_view key) const {
+  const auto found = query.find(key);
+  return found != query.end() ? found->second : std::string_view{};
+}
+
+std::string escape(std::string_view text) { return urls::encode(text, urls::unreserved_chars); }
+
+}  // namespace shoal::io

@@ -1,0 +1,40 @@
+#include "io/net/asio_stream.hpp"
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl/error.hpp>
+#include <cstring>
+
+namespace shoal::io {
+
+namespace asio = boost::asio;
+
+template class AsioStream<Socket>;
+
+Failure fail_socket(const ErrorCode& error, std::string_view what) {
+  ErrorKind kind = ErrorKind::unavailable;
+  if (error == asio::error::address_in_use) kind = ErrorKind::conflict;
+  if (error == asio::error::access_denied) kind = ErrorKind::forbidden;
+  return fail(kind, "{}: {}", what, error.message());
+}
+
+HostPort to_host_port(const asio::ip::address& address, std::uint16_t port) {
+  const bool mapped = address.is_v6() && address.to_v6().is_v4_mapped();
+  if (mapped) return {asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6()).to_string(), port};
+  return {address.to_string(), port};
+}
+
+HostPort to_host_port(const Socket::endpoint_type& endpoint) {
+  const int family = endpoint.protocol().family();
+  if (family != asio::ip::tcp::v4().family() && family != asio::ip::tcp::v6().family()) return {};
+  asio::ip::tcp::endpoint tcp;
+  std::memcpy(tcp.data(), endpoint.data(), std::min(endpoint.size(), tcp.capacity()));
+  return to_host_port(tcp.address(), tcp.port());
+}
+
+// A half-close sends no close_notify. What runs over TLS frames its own messages, or is relayed TCP, which is no safer.
+bool is_end_of_stream(const ErrorCode& error) {
+  if (error == asio::error::broken_pipe) return true;  // Only a named pipe says so to a reader.
+  return error == asio::error::eof || error == asio::ssl::error::stream_truncated;
+}
+
+}  // namespace shoal::io

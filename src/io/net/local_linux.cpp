@@ -1,0 +1,58 @@
+// Local sockets: files in the Unix domain.
+#include "io/net/asio_socket.hpp"
+#include "io/os/file.hpp"
+
+#include <boost/asio/local/stream_protocol.hpp>
+
+namespace shoal::io {
+namespace {
+
+namespace asio = boost::asio;
+
+Result<Endpoint> local_endpoint(const std::string& path) {
+  constexpr std::size_t longest = 107;
+  if (path.size() > longest) {
+    return fail(ErrorKind::invalid, "the socket path {} is longer than {} bytes; choose a shorter one", path, longest);
+  }
+  return Endpoint{asio::local::stream_protocol::endpoint{path}};
+}
+
+// Removes the file of a socket whose listener has gone, and nothing else.
+void remove_if_stale(const std::string& path, const Endpoint& endpoint) {
+  // An engine that starts first makes a folder of any missing path that a container mounts.
+  if (list_dir(path) == std::vector<std::string>{}) std::ignore = remove_all(path);
+  if (!is_socket(path)) return;
+  Socket probe{context()};
+  ErrorCode error;
+  probe.connect(endpoint, error);
+  if (error == asio::error::connection_refused) std::ignore = remove_all(path);
+}
+
+}  // namespace
+
+Result<ListenerPtr> listen_local(const std::string& path, const std::string& group) {
+  const auto endpoint = local_endpoint(path);
+  if (!endpoint) return propagate(endpoint);
+  remove_if_stale(path, *endpoint);
+
+  ErrorCode error;
+  Acceptor acceptor{context()};
+  acceptor.open(endpoint->protocol(), error);
+  if (!error) acceptor.bind(*endpoint, error);
+  if (error) return fail_socket(error, "listening on " + path);
+  // Nobody can connect before `listen`, so the file is never open to more users than this allows.
+  if (const auto restricted = restrict_to_group(path, group); !restricted) return propagate(restricted);
+  acceptor.listen(Acceptor::max_listen_connections, error);
+  if (error) return fail_socket(error, "listening on " + path);
+  return to_listener(std::move(acceptor));
+}
+
+Async<Result<StreamPtr>> connect_local(std::string path) {
+  const auto endpoint = local_endpoint(path);
+  if (!endpoint) co_return propagate(endpoint);
+  auto connecting = connect(Socket{context()}, *endpoint, path);
+  auto stream = co_await connecting;
+  co_return stream;
+}
+
+}  // namespace shoal::io

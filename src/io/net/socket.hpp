@@ -1,0 +1,39 @@
+// TCP and local sockets, which on Windows are named pipes. A socket belongs to the network namespace that the thread is
+// in when it is opened.
+//
+// An address that is in use fails as `conflict`, a lack of permission as `forbidden`, and all else as `unavailable`.
+#pragma once
+
+#include <functional>
+
+#include "io/net/stream.hpp"
+
+namespace shoal::io {
+
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual Async<Result<StreamPtr>> accept() = 0;
+  virtual HostPort address() const = 0;
+};
+
+using ListenerPtr = std::unique_ptr<Listener>;
+
+// The host is an address. "::" takes IPv4 clients too, and they appear with their IPv4 address.
+[[nodiscard]] Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing = Sharing::exclusive);
+
+// Replaces a socket file that nobody listens on. Only its owner can connect, and `group` if given and it exists.
+// A pipe is for administrators.
+[[nodiscard]] Result<ListenerPtr> listen_local(const std::string& path, const std::string& group = {});
+
+// TCP does not find a path that silently drops large packets. This fits any path that IPv6 or a VPN could use.
+inline constexpr int safe_segment = 1160;
+
+// The host may be a name. Neither has a deadline of its own. `largest_segment` binds both ends; zero leaves it to them.
+Async<Result<StreamPtr>> connect_tcp(HostPort where, int largest_segment = 0);
+Async<Result<StreamPtr>> connect_local(std::string path);
+
+// Gives each connection to `handle`, until cancelled. With `limit` connections open, it closes new ones at once.
+Async<> serve(Listener& listener, std::function<Async<>(StreamPtr)> handle, std::size_t limit);
+
+}  // namespace shoal::io

@@ -1,0 +1,46 @@
+// Byte streams, whatever carries them.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/address.hpp"
+#include "io/async/async.hpp"
+
+namespace shoal::io {
+
+// Destroying a stream closes it.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // The next bytes, or "" once the other side has finished. A read that is cancelled loses nothing.
+  virtual Async<Result<std::string>> read() = 0;
+  // Finishes when the system has taken all of it. Writes go out whole and in order, even if cancelled.
+  virtual Async<Result<>> write(std::string data) = 0;
+  // Tells the other side that nothing follows the writes that have finished. Reading goes on.
+  virtual void finish_writing() = 0;
+  // Has the other side see a failure when this is closed, rather than an end. Only TCP can.
+  virtual void abort() {}
+
+  // Empty unless the stream runs over TCP.
+  virtual HostPort local_address() const = 0;
+  virtual HostPort remote_address() const = 0;
+};
+
+using StreamPtr = std::unique_ptr<Stream>;
+
+// Whether another process that says so too may bind the same port, as when one takes over from the other.
+enum class Sharing { exclusive, shared };
+
+// For a stream on which nothing is expected: ends when the other side says anything, or goes.
+Async<> until_closed(Stream& stream);
+
+// Copies until `from` ends, then finishes `to`.
+Async<Result<>> copy(Stream& from, Stream& to);
+
+// Copies both ways, passing half-closes on, until both directions have ended or either has failed.
+// A failure is passed on too.
+Async<> splice(Stream& one, Stream& other);
+
+}  // namespace shoal::io

@@ -1,0 +1,52 @@
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include <thread>
+
+#include "io/os/file.hpp"
+#include "io/os/mounts.hpp"
+
+namespace shoal::io {
+namespace {
+
+constexpr unsigned int move_mount_beneath = 0x200;  // From Linux 6.5, which is newer than our headers.
+
+// Leaves the thread in the container for good. Its root is then the container's, so no link there can lead outside.
+Result<> enter_and_renew(const SocketMount& mount, const std::string& socket) {
+  const Fd space{::open(fmt::format("/proc/{}/ns/mnt", mount.pid).c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!space) return errno == ENOENT ? Result<>{} : fail_errno("opening its mount namespace");
+  const Fd fresh{::open_tree(AT_FDCWD, socket.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC)};
+  const Failure unprepared = fail_errno("preparing a mount of " + socket);
+  if (::unshare(CLONE_FS) != 0 || ::setns(space.get(), CLONE_NEWNS) != 0) return fail_errno("entering its mounts");
+
+  const char* target = mount.target.c_str();
+  struct stat status{};
+  if (::lstat(target, &status) != 0) return {};
+  const bool is_stale = S_ISSOCK(status.st_mode) && status.st_nlink == 0;
+  const bool is_bare = S_ISREG(status.st_mode);  // An earlier attempt got only halfway.
+  if (!is_stale && !is_bare) return {};
+  if (!fresh) return unprepared;
+  // Nothing can be mounted on a deleted file. Going beneath it leaves no moment in which the bare path shows.
+  const auto attach = [&](unsigned int flags) {
+    return ::move_mount(fresh.get(), "", AT_FDCWD, target, MOVE_MOUNT_F_EMPTY_PATH | flags) == 0;
+  };
+  const bool is_attached = is_stale && attach(move_mount_beneath);
+  if (is_stale && ::umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) != 0) return fail_errno("unmounting " + mount.target);
+  if ((!is_attached && !attach(0)) || ::mount(nullptr, target, nullptr, MS_PRIVATE, nullptr) != 0 ||
+      (mount.read_only && ::mount(nullptr, target, nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY, nullptr) != 0)) {
+    return fail_errno("mounting " + mount.target);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> renew_socket_mount(const SocketMount& mount, const std::string& socket) {
+  Result<> outcome;
+  std::thread{[&] { outcome = enter_and_renew(mount, socket); }}.join();
+  return outcome;
+}
+
+}  // namespace shoal::io

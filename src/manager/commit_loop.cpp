@@ -1,0 +1,110 @@
+#include "manager/commit_loop.hpp"
+
+#include "base/log.hpp"
+#include "plan/commands/execute.hpp"
+
+namespace shoal::manager {
+namespace {
+
+// Planning pauses after this long, so that clients and agents are served during a large change.
+constexpr Duration planning_slice = 10ms;
+constexpr Duration planning_pause = 1ms;  // A request takes several turns of the loop.
+// Timers are monotonic and the planners' times are not, so a step of the wall clock is noticed within this.
+constexpr Duration longest_sleep = 1min;
+
+}  // namespace
+
+CommitLoop::CommitLoop(store::Store store, Listener listener)
+    : store_(std::move(store)), listener_(std::move(listener)), loop_(run()) {
+  planner_.review_all(draft());
+}
+
+CommitLoop::~CommitLoop() {
+  answer_waiters(fail(ErrorKind::unavailable,
+                      "the manager stopped leading, and may not have stored the change; check, and retry"));
+}
+
+void CommitLoop::stage(const Batch& batch) {
+  if (batch.empty()) return;
+  planner_.notice(draft(), store_.stage(batch));
+  work_.wake();
+}
+
+Async<Result<>> CommitLoop::write(Batch batch) {
+  stage(batch);
+  if (durable().revision() == draft().revision()) co_return {};
+  const io::Future<Result<>> stored;
+  waiters_.push_back({draft().revision(), stored.promise()});
+  auto outcome = co_await stored;
+  co_return outcome;
+}
+
+Async<Result<CommandResult>> CommitLoop::submit(Command command, std::optional<store::Cipher> new_cipher) {
+  auto edit = plan::execute(draft(), command, live_context());
+  if (!edit) co_return propagate(edit);
+  if (const auto fits = store::check_record_sizes(edit->batch, draft()); !fits) co_return propagate(fits);
+  if (new_cipher) store_.stage_cipher(std::move(*new_cipher));
+  edit->receipt.revision = draft().revision() + (edit->batch.empty() ? 0 : 1);
+  const auto written = co_await write(std::move(edit->batch));
+  if (!written) co_return propagate(written);
+  co_return std::move(edit->receipt);
+}
+
+Async<Result<>> CommitLoop::move_store(store::Store::Mover mover) {
+  const auto permit = co_await committing_.acquire();
+  auto moved = co_await store_.move(std::move(mover));
+  co_return moved;
+}
+
+Async<> CommitLoop::run() {
+  io::Backoff backoff{100ms, 5s};
+  while (true) {
+    auto permit = co_await committing_.acquire();
+    co_await plan_until_settled();
+    const auto diff = co_await store_.commit();
+    permit.reset();
+    if (diff) {
+      backoff.reset();
+      listener_.committed(*diff);
+      answer_waiters({});
+      co_await wait_for_work();
+    } else {
+      log::error("{}", diff.error().message);
+      answer_waiters(propagate(diff));
+      planner_ = {};
+      planner_.review_all(draft());
+      listener_.lost_writes();
+      co_await io::sleep_for(backoff.next());
+    }
+  }
+}
+
+Async<> CommitLoop::plan_until_settled() {
+  Instant pause_at = io::now() + planning_slice;
+  while (true) {
+    plan::Context context = live_context();
+    context.awake_since = awake_since_;
+    const auto batch = planner_.next(draft(), context);
+    if (!batch) co_return;
+    planner_.notice(draft(), store_.stage(*batch));
+    if (io::now() < pause_at) continue;
+    co_await io::sleep_for(planning_pause);
+    pause_at = io::now() + planning_slice;
+  }
+}
+
+Async<> CommitLoop::wait_for_work() {
+  const auto due = planner_.next_due();
+  if (!due) return work_.wait();
+  return work_.wait_until(io::now() + std::min(*due - io::wall_time(), longest_sleep));
+}
+
+void CommitLoop::answer_waiters(const Result<>& outcome) {
+  std::erase_if(waiters_, [&](const Waiter& waiter) {
+    const bool is_decided = !outcome || waiter.revision <= durable().revision();
+    if (is_decided) waiter.promise.set(outcome);
+    return is_decided;
+  });
+}
+
+}  // namespace shoal::manager

@@ -1,0 +1,60 @@
+// The one path by which the cluster's state changes: stage, plan, commit.
+//
+// Whatever is staged while a commit is on its way to the disk shares the next one, together with all that the
+// planners make of it.
+#pragma once
+
+#include "io/async/job.hpp"
+#include "io/async/sync.hpp"
+#include "manager/live_context.hpp"
+#include "model/command.hpp"
+#include "plan/planner.hpp"
+#include "store/store.hpp"
+
+namespace shoal::manager {
+
+class CommitLoop {
+ public:
+  struct Listener {
+    std::function<void(const Diff&)> committed;
+    std::function<void()> lost_writes;  // A commit failed, and what was staged is gone.
+  };
+
+  CommitLoop(store::Store store, Listener listener);
+  // Fails the writes that are still awaited.
+  ~CommitLoop();
+
+  const Snapshot& draft() const { return store_.draft(); }
+  const Snapshot& durable() const { return store_.durable(); }
+
+  // The batch must have been made from the draft as it is now.
+  void stage(const Batch& batch);
+  // The same, finishing once it is durable. The caller may outlive this object.
+  Async<Result<>> write(Batch batch);
+  // With a cipher, the commit that stores the command seals every record with that one.
+  Async<Result<CommandResult>> submit(Command command, std::optional<store::Cipher> new_cipher = {});
+  // Writes wait meanwhile, and none is lost.
+  Async<Result<>> move_store(store::Store::Mover mover);
+
+ private:
+  Async<> run();
+  Async<> plan_until_settled();
+  Async<> wait_for_work();
+  void answer_waiters(const Result<>& outcome);
+
+  struct Waiter {
+    Revision revision;
+    io::Promise<Result<>> promise;
+  };
+
+  store::Store store_;
+  Listener listener_;
+  plan::Planner planner_;
+  Timestamp awake_since_ = io::wall_time();
+  std::vector<Waiter> waiters_;
+  io::Semaphore committing_{1};
+  io::WakeSignal work_;
+  io::Job loop_;
+};
+
+}  // namespace shoal::manager

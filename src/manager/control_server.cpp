@@ -1,0 +1,61 @@
+#include "manager/control_server.hpp"
+
+#include "base/log.hpp"
+#include "manager/admission.hpp"
+
+namespace shoal::manager {
+namespace {
+
+constexpr std::size_t most_opening_at_once = 16384;
+
+}  // namespace
+
+ControlServer::ControlServer(NodeId self, io::ListenerPtr listener, Sources sources)
+    : self_(std::move(self)),
+      listener_(std::move(listener)),
+      sources_(std::move(sources)),
+      serving_(io::serve(*listener_, std::bind_front(&ControlServer::receive, this), most_opening_at_once)) {}
+
+void ControlServer::refresh_credentials(const Cluster& cluster) {
+  const Timestamp now = io::wall_time();
+  if (credentials_.trusted == trusted_by(cluster) && now < protocol::renewal_time(credentials_)) return;
+  auto fresh = make_serving_credentials(cluster, self_, now);
+  if (!fresh) return log::error("making the manager's certificate: {}", fresh.error().message);
+  credentials_ = std::move(*fresh);
+}
+
+Async<> ControlServer::receive(io::StreamPtr connection) {
+  if (sources_.snapshot() == nullptr) co_return;
+  refresh_credentials(sources_.snapshot()->cluster());
+  auto caller = co_await protocol::accept_node(std::move(connection), credentials_);
+  if (!caller) {
+    log::debug("dropping a connection: {}", caller.error().message);
+    co_return;
+  }
+  auto first = co_await caller->channel.receive(protocol::opening_limit);
+  if (!first && first.error().kind != ErrorKind::unsupported) co_return;
+  if (Manager* manager = sources_.manager(); manager != nullptr && first) {
+    manager->attend(std::move(*caller), std::move(*first));
+    co_return;
+  }
+  const protocol::Message answer =
+      first ? redirect_to_leader(*caller, *first) : protocol::Refused{first.error().message};
+  co_await caller->channel.send(answer);
+}
+
+// Only a member, or one who could become one, is told the leader's addresses.
+protocol::Message ControlServer::redirect_to_leader(const protocol::Caller& caller,
+                                                    const protocol::Message& first) const {
+  const Snapshot* snapshot = sources_.snapshot();
+  if (snapshot == nullptr) return protocol::NotLeader{};
+  if (const auto* join = std::get_if<protocol::Join>(&first)) {
+    if (const auto role = check_join(snapshot->cluster(), *join); !role) return protocol::Refused{role.error().message};
+  } else if (!caller.principal) {
+    return protocol::NotLeader{};
+  }
+  const Node* leader = leader_among(snapshot->all<Node>());
+  if (leader == nullptr || leader->id == self_) return protocol::NotLeader{};
+  return protocol::NotLeader{manager_info_of(*leader).value_or(ManagerInfo{}).addresses};
+}
+
+}  // namespace shoal::manager

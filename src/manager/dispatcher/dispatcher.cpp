@@ -1,0 +1,146 @@
+#include "manager/dispatcher/dispatcher.hpp"
+
+#include "base/log.hpp"
+#include "plan/doctor/volume_findings.hpp"
+#include "plan/nodes/node_reports.hpp"
+#include "plan/scheduler/volume_affinity.hpp"
+
+namespace shoal::manager {
+namespace {
+
+constexpr std::size_t most_unsent_messages = 4096;
+constexpr Duration turn_interval = 1ms;
+constexpr int turns_at_once = 50;
+constexpr Duration settling_pause_per_connection = 50us;
+
+}  // namespace
+
+void AgentConnection::send(protocol::Message message) {
+  if (outbox.size() >= most_unsent_messages) return close();
+  outbox.push_back(std::move(message));
+  has_news.wake();
+}
+
+void AgentConnection::close() {
+  is_closed = true;
+  has_news.wake();
+}
+
+Dispatcher::Dispatcher(NodeId self, CommitLoop& commit_loop, Prober prober)
+    : self_(self),
+      commit_loop_(commit_loop),
+      prober_(std::move(prober)),
+      failure_detector_(std::move(self)),
+      published_(commit_loop.durable().revision()) {
+  loops_.spawn(track_settled());
+  loops_.spawn(watch_nodes());
+}
+
+std::shared_ptr<AgentConnection> Dispatcher::connection(const NodeId& node) {
+  if (const auto earlier = find(node)) earlier->close();
+  auto connection = std::make_shared<AgentConnection>(node);
+  connections_[node] = connection;
+  heard_from(node);
+  return connection;
+}
+
+std::shared_ptr<AgentConnection> Dispatcher::find(const NodeId& node) const {
+  const auto found = connections_.find(node);
+  return found != connections_.end() ? found->second.lock() : nullptr;
+}
+
+void Dispatcher::for_each_connection(const std::function<void(const NodeId&, AgentConnection&)>& visit) {
+  std::erase_if(connections_, [](const auto& entry) { return entry.second.expired(); });
+  for (const auto& [node, connection] : connections_) visit(node, *connection.lock());
+}
+
+void Dispatcher::close_all() {
+  for_each_connection([](const NodeId& /*node*/, AgentConnection& connection) { connection.close(); });
+}
+
+void Dispatcher::review(const NodeId& node) {
+  const Node* known = commit_loop_.draft().find(node);
+  if (known == nullptr) return;
+  NodeObservation observation{.verdict = failure_detector_.verdict(node)};
+  if (const auto connection = find(node); connection && !connection->is_closed && connection->report) {
+    observation.report = &*connection->report;
+    observation.has_current_view = connection->view_stream.has_applied_any();
+    observation.is_stopping_tasks = !commit_loop_.draft().load_on(node).stopping.empty();
+    observation.time_in_session = io::now() - connection->taken_at;
+  }
+  if (observation.verdict == LivenessState::abandoned)
+    observation.runs_replica_with_local_data = plan::runs_replica_with_local_data(commit_loop_.draft(), *known);
+  set_condition(*known, assess(NodeCondition::of(*known), observation));
+}
+
+void Dispatcher::mark_left(const NodeId& node) {
+  if (const Node* known = commit_loop_.draft().find(node))
+    set_condition(*known, {NodeState::down, "it left the cluster", true});
+}
+
+void Dispatcher::set_condition(const Node& node, NodeCondition condition) {
+  if (condition == NodeCondition::of(node)) return;
+  if (condition.state != node.status.state) {
+    if (condition.state == NodeState::ready) {
+      log::info("node {} ({}) is ready", node.description.hostname, node.id);
+    } else {
+      log::warning("node {} ({}) is {}: {}", node.description.hostname, node.id, condition.state, condition.message);
+    }
+  }
+  if (const auto connection = find(node.id); connection && condition.fenced && !node.fenced) connection->close();
+  Node edited = node;
+  edited.status.state = condition.state;
+  edited.status.message = std::move(condition.message);
+  edited.fenced = condition.fenced;
+  commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(edited), live_context()));
+}
+
+void Dispatcher::publish(const Diff& diff) {
+  const Revision previous = std::exchange(published_, commit_loop_.durable().revision());
+  if (previous == published_) return;
+  for (const auto& change : diff.of<Node>()) {
+    if (change.after) continue;
+    if (const auto connection = find(change.before->id)) connection->close();
+  }
+  for (const std::string& move : plan::describe_moves(diff)) log::warning("{}", move);
+  const plan::ViewInvalidation news = plan::invalidation_of(commit_loop_.durable(), diff);
+  for_each_connection([&](const NodeId& node, AgentConnection& connection) {
+    if (!news.concerns(node)) return;
+    connection.view_stream.note(news, previous);
+    connection.has_news.wake();
+  });
+  review_settled();
+}
+
+Async<> Dispatcher::until_turn_to_send() {
+  next_turn_ = std::max(next_turn_, io::now() - (turns_at_once * turn_interval)) + turn_interval;
+  if (next_turn_ > io::now()) co_await io::sleep_until(next_turn_);
+}
+
+Async<> Dispatcher::track_settled() {
+  while (true) {
+    co_await progress_.wait();
+    Revision lowest = published_;
+    for_each_connection([&](const NodeId& /*node*/, AgentConnection& connection) {
+      lowest = std::min(lowest, connection.view_stream.confirmed(published_));
+    });
+    settled_ = std::max(settled_, lowest);
+    for_each_connection([this](const NodeId& /*node*/, AgentConnection& connection) {
+      if (connection.view_stream.wants(settled_)) connection.has_news.wake();
+    });
+    co_await io::sleep_for(settling_pause_per_connection * std::ssize(connections_));
+  }
+}
+
+Async<> Dispatcher::watch_nodes() {
+  while (true) {
+    auto probing = prober_(failure_detector_.to_probe(), FailureDetector::tick);
+    const Probe replies = co_await probing;
+    const Table<Node>& nodes = commit_loop_.draft().all<Node>();
+    failure_detector_.advance(nodes, commit_loop_.durable().cluster().spec.dispatcher.heartbeat_period, replies);
+    // A review may replace an entry of the table, but adds and removes none.
+    for (const auto& [id, node] : nodes) review(id);
+  }
+}
+
+}  // namespace shoal::manager

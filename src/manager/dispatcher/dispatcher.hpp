@@ -1,0 +1,77 @@
+// Which nodes are connected, where each stands, and which revision they have all applied.
+#pragma once
+
+#include "io/async/job.hpp"
+#include "io/async/sync.hpp"
+#include "manager/commit_loop.hpp"
+#include "manager/dispatcher/node_condition.hpp"
+#include "manager/dispatcher/view_stream.hpp"
+
+namespace shoal::manager {
+
+// What others may reach of a node's session.
+struct AgentConnection {
+  explicit AgentConnection(const NodeId& node) : view_stream(node) {}
+
+  ViewStream view_stream;
+  std::vector<protocol::Message> outbox;
+  io::WakeSignal has_news;
+  bool is_closed = false;
+  Instant taken_at = io::now();
+  std::optional<protocol::NodeReport> report;
+  std::map<std::string, io::Promise<protocol::Examined>> examinations;  // That the node has been asked for, by ID.
+  std::vector<io::Promise<std::optional<protocol::PromotionCheckResult>>> promotion_waiters;
+
+  void send(protocol::Message message);
+  void close();
+};
+
+// Probes through the manager's own router, and takes all of the given time to collect the replies.
+using Prober = std::function<Async<Probe>(Probe, Duration)>;
+
+class Dispatcher {
+ public:
+  Dispatcher(NodeId self, CommitLoop& commit_loop, Prober prober);
+
+  const NodeId& self() const { return self_; }
+
+  // Seats a node for as long as the pointer is held, closing any session that it had before.
+  std::shared_ptr<AgentConnection> connection(const NodeId& node);
+  // Null if the node is not connected.
+  std::shared_ptr<AgentConnection> find(const NodeId& node) const;
+  void close_all();
+
+  void heard_from(const NodeId& node) { failure_detector_.hear(node); }
+  // Brings the node's state into line with what is known of it now.
+  void review(const NodeId& node);
+  void mark_left(const NodeId& node);
+
+  // To be called after each commit.
+  void publish(const Diff& diff);
+
+  // Spaces out the messages to nodes, once there are many. Each then carries more, and clients are served between them.
+  Async<> until_turn_to_send();
+
+  Revision settled() const { return settled_; }
+  // To be called when a seat's confirmed revision may have risen, or a seat has gone.
+  void review_settled() { progress_.wake(); }
+
+ private:
+  void for_each_connection(const std::function<void(const NodeId&, AgentConnection&)>& visit);
+  Async<> track_settled();
+  Async<> watch_nodes();
+  void set_condition(const Node& node, NodeCondition condition);
+
+  NodeId self_;
+  CommitLoop& commit_loop_;
+  std::map<NodeId, std::weak_ptr<AgentConnection>> connections_;
+  Prober prober_;
+  FailureDetector failure_detector_;
+  Revision published_;
+  Revision settled_ = 0;
+  Instant next_turn_;
+  io::WakeSignal progress_;
+  io::JobGroup loops_;
+};
+
+}  // namespace shoal::manager

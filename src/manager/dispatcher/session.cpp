@@ -1,0 +1,199 @@
+#include "manager/dispatcher/session.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/overloaded.hpp"
+#include "manager/admission.hpp"
+#include "plan/allocator/leases.hpp"
+#include "plan/nodes/leadership.hpp"
+#include "plan/nodes/node_reports.hpp"
+#include "plan/nodes/volume_reports.hpp"
+
+namespace shoal::manager {
+namespace {
+
+constexpr std::size_t longest_message = 4096;
+
+void adopt(const NodeDescription& description, Node& node) {
+  const TlsInfo proven = node.description.tls;
+  node.description = description;
+  node.description.tls = proven;
+}
+
+}  // namespace
+
+Session::Session(CommitLoop& commit_loop, Dispatcher& dispatcher, protocol::Channel channel,
+                 protocol::Principal principal)
+    : commit_loop_(commit_loop),
+      dispatcher_(dispatcher),
+      channel_(std::move(channel)),
+      principal_(std::move(principal)),
+      connection_(dispatcher.connection(principal_.node)) {}
+
+Async<> Session::run(protocol::Hello hello) {
+  greet(hello);
+  const io::Job heartbeats{send_heartbeats()};
+  co_await io::race(send_news(), receive());
+  dispatcher_.review_settled();
+}
+
+void Session::greet(const protocol::Hello& hello) {
+  // Where the leader's own agent comes from tells nothing.
+  const bool is_own = principal_.node == dispatcher_.self();
+  const auto origin = Ipv4::parse(is_own ? "" : channel_.stream().remote_address().host);
+  edit_node([&](Node& node) {
+    node.answers_probes = hello.answers_probes;
+    if (origin && !node.manager_address) node.status.address = to_string(*origin);
+    if (origin) plan::note_observed_address(node, *origin);
+    node.data_address = hello.data_address.value_or(origin.value_or(node.data_address));
+    node.is_pinned = hello.is_pinned;
+    node.leader_address = hello.leader_address;
+    node.keys = {principal_.key_digest};
+    node.description.tls = issuer_of(commit_loop_.draft().cluster(), principal_).tls;
+  });
+  const Node* caller = commit_loop_.draft().find(principal_.node);
+  if (is_own || !hello.leader_address || caller == nullptr || !is_manager(*caller)) return;
+  Node leader = *commit_loop_.draft().find(dispatcher_.self());
+  plan::note_observed_address(leader, *hello.leader_address);
+  commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(leader), live_context()));
+}
+
+Async<> Session::send_news() {
+  // The view waits until the node's state is stored, so that a client who has just joined it reads it as ready.
+  while (!connection_->report && !connection_->is_closed) co_await connection_->has_news.wait();
+  auto storing = commit_loop_.write({});
+  co_await storing;
+  while (!connection_->is_closed) {
+    if (connection_->view_stream.has_news(dispatcher_.settled())) co_await dispatcher_.until_turn_to_send();
+    if (connection_->is_closed) co_return;
+    auto messages = std::exchange(connection_->outbox, {});
+    if (auto next = connection_->view_stream.next(commit_loop_.durable(), dispatcher_.settled()))
+      messages.push_back(std::move(*next));
+    dispatcher_.review_settled();
+    if (messages.empty()) co_await connection_->has_news.wait();
+    for (const protocol::Message& message : messages) {
+      const auto sent = co_await channel_.send(message);
+      if (!sent) co_return;
+    }
+  }
+}
+
+Async<> Session::send_heartbeats() {
+  while (true) {
+    const Duration period = heartbeat_period();
+    const protocol::Message heartbeat = protocol::Heartbeat{period, commit_loop_.durable().cluster().epoch};
+    co_await channel_.send(heartbeat);
+    co_await io::sleep_for(std::min(period, protocol::longest_heartbeat_gap));
+  }
+}
+
+Async<> Session::receive() {
+  while (true) {
+    const auto message = co_await channel_.receive(protocol::missed_heartbeats * heartbeat_period());
+    if (!message) {
+      log::info("the session of node {} ended: {}", principal_.node, message.error().message);
+      co_return;
+    }
+    if (connection_->is_closed) co_return;
+    dispatcher_.heard_from(principal_.node);
+    handle(*message);
+    dispatcher_.review(principal_.node);
+  }
+}
+
+// WireGuard tells peers apart by their keys, so a node that claimed another's would cut that one off.
+void Session::take_network_info(NetworkInfo network_info) {
+  const auto has_that_key = [&](const auto& entry) {
+    return entry.first != principal_.node && entry.second->network_info.wireguard_key == network_info.wireguard_key;
+  };
+  edit_node([&](Node& node) {
+    if (network_info.wireguard_key != node.network_info.wireguard_key &&
+        std::ranges::any_of(commit_loop_.draft().all<Node>(), has_that_key))
+      network_info.wireguard_key = {};
+    node.network_info = std::move(network_info);
+  });
+}
+
+// Every manager is to trust it, and one that does not parse would leave them trusting nobody.
+void Session::take_peer_certificate(const std::string& certificate) {
+  const auto named = protocol::principal_of(certificate);
+  if (!named || named->node != principal_.node || certificate.size() > longest_message) return;
+  edit_node([&](Node& node) {
+    if (is_manager(node)) node.peer_certificate = certificate;
+  });
+}
+
+void Session::handle(const protocol::Message& message) {
+  const Overloaded visitor{
+      [this](const protocol::Statuses& statuses) {
+        commit_loop_.stage(
+            plan::record_statuses(commit_loop_.draft(), principal_.node, statuses.tasks, live_context()));
+      },
+      [this](const protocol::Applied& applied) {
+        connection_->view_stream.acknowledge(applied.revision);
+        // An earlier release reports no strays, but its router has dropped them by now.
+        if (connection_->view_stream.has_applied_any() && connection_->report && connection_->report->epoch == 0)
+          edit_node([](Node& node) { plan::take_strays(node, {}); });
+        dispatcher_.review_settled();
+      },
+      [this](const protocol::NodeReport& report) {
+        if (report.description && is_plausible(*report.description))
+          edit_node([&report](Node& node) { adopt(*report.description, node); });
+        if (report.network_info) take_network_info(within_limits(*report.network_info));
+        if (report.epoch == commit_loop_.draft().cluster().epoch)
+          edit_node([&report](Node& node) { plan::take_strays(node, report.strays); });
+        if (report.volumes && (!connection_->report || connection_->report->volumes != report.volumes))
+          commit_loop_.stage(
+              plan::record_volumes(commit_loop_.draft(), principal_.node, *report.volumes, live_context()));
+        connection_->report = report;
+        connection_->has_news.wake();
+      },
+      [this](const protocol::Examined& examined) {
+        if (const auto asked = connection_->examinations.extract(examined.id)) asked.mapped().set(examined);
+      },
+      [this](const protocol::PromotionCheckResult& promotion_check) {
+        for (const auto& canvasser : std::exchange(connection_->promotion_waiters, {})) canvasser.set(promotion_check);
+      },
+      [this](const protocol::RegisterPeerCertificate& enlist) { take_peer_certificate(enlist.peer_certificate); },
+      [this](const protocol::RequestLease& request) {
+        const auto granted = plan::grant_lease(commit_loop_.draft(), principal_.node, request.id,
+                                               request.network.substr(0, longest_message), request.address);
+        if (granted) return commit_loop_.stage(*granted);
+        connection_->send(
+            protocol::LeaseRefused{{to_string(request.id).substr(0, id_length)}, protocol::Fault::of(granted.error())});
+      },
+      [this](const protocol::AttachmentManager& guests) {
+        commit_loop_.stage(plan::record_guests(commit_loop_.draft(), principal_.node, guests.leases));
+      },
+      [this](const protocol::Renew& request) { renewal_ = io::Job{renew_certificate(request.public_key)}; },
+      [this](const protocol::Leaving& /*leaving*/) {
+        connection_->close();
+        dispatcher_.mark_left(principal_.node);
+      },
+      [](const auto& /*heartbeat, or not meant for a manager*/) {},
+  };
+  std::visit(visitor, message);
+}
+
+void Session::edit_node(const std::function<void(Node&)>& edit) {
+  const Node* known = commit_loop_.draft().find(principal_.node);
+  if (known == nullptr) return;  // It is being removed, and its seat is about to be closed.
+  Node node = *known;
+  edit(node);
+  commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(node), live_context()));
+}
+
+Async<> Session::renew_certificate(std::string public_key) {
+  auto grant = renew(commit_loop_.draft(), principal_, public_key, live_context());
+  if (!grant) {
+    log::warning("not renewing the certificate of node {}: {}", principal_.node, grant.error().message);
+    co_return;
+  }
+  const auto stored = co_await commit_loop_.write(std::move(grant->batch));
+  if (stored) connection_->send(grant->certified);
+}
+
+Duration Session::heartbeat_period() const { return commit_loop_.durable().cluster().spec.dispatcher.heartbeat_period; }
+
+}  // namespace shoal::manager

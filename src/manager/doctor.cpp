@@ -1,0 +1,77 @@
+// The manager's side of `shoal doctor`.
+#include <algorithm>
+#include <list>
+
+#include "manager/manager.hpp"
+#include "plan/doctor/diagnose.hpp"
+
+namespace shoal::manager {
+namespace {
+
+// Longer than a node gives its engine to answer.
+constexpr Duration examination_limit = 20s;
+constexpr std::size_t most_findings_per_node = 1000;
+
+struct Examination {
+  std::string hostname;
+  std::string known_problems;  // Those that keep the node from being ready, which has a finding already.
+  io::Future<protocol::Examined> answer;
+  io::Job deadline;
+};
+
+Finding unexamined(std::string cause) {
+  return {{}, "node", std::move(cause), "run `shoal doctor` there, and check that it runs the same release of Shoal"};
+}
+
+void ask(AgentConnection& connection, Examination& examination) {
+  const std::string id = random_id();
+  const auto promise = examination.answer.promise();
+  std::erase_if(connection.examinations, [](const auto& entry) { return !entry.second.is_awaited(); });
+  connection.examinations.emplace(id, promise);
+  connection.send(protocol::Examine{id});
+  examination.deadline = io::Job{
+      io::sleep_for(examination_limit), [promise] {
+        promise.set({.findings = {unexamined("it did not answer within " + format_duration(examination_limit))}});
+      }};
+}
+
+// A node speaks only for itself.
+void add_answer(Diagnosis& diagnosis, const Examination& examination, protocol::Examined answer,
+                std::size_t most_paths) {
+  const std::string& hostname = examination.hostname;
+  answer.findings.resize(std::min(answer.findings.size(), most_findings_per_node));
+  std::erase_if(answer.findings,
+                [&](const Finding& finding) { return examination.known_problems.contains(finding.cause); });
+  answer.paths.resize(std::min(answer.paths.size(), most_paths));
+  diagnosis.nodes.push_back(hostname);
+  for (Finding& finding : answer.findings) diagnosis.findings.emplace_back(std::move(finding)).node = hostname;
+  for (PathReport& path : answer.paths) diagnosis.paths.emplace_back(std::move(path)).from = hostname;
+}
+
+}  // namespace
+
+// Nothing after the first wait touches the manager, which may be gone by then.
+Async<Diagnosis> Manager::diagnose() {
+  Diagnosis diagnosis{.findings = plan::diagnose(snapshot(), io::wall_time())};
+  const std::size_t most_paths_per_node = 2 * snapshot().all<Node>().size();
+  std::list<Examination> examinations;
+  for (const auto& [id, node] : snapshot().all<Node>()) {
+    if (const auto connection = dispatcher_.find(id)) {
+      examinations.emplace_back().hostname = node->description.hostname;
+      if (node->status.state != NodeState::ready) examinations.back().known_problems = node->status.message;
+      ask(*connection, examinations.back());
+    } else if (node->status.state == NodeState::ready) {
+      diagnosis.findings.push_back(unexamined("it is not connected to the manager"));
+      diagnosis.findings.back().node = node->description.hostname;
+    }
+  }
+  for (const Examination& examination : examinations) {
+    protocol::Examined answer = co_await examination.answer;
+    add_answer(diagnosis, examination, std::move(answer), most_paths_per_node);
+  }
+  std::ranges::sort(diagnosis.nodes);
+  std::ranges::sort(diagnosis.paths, {}, [](const PathReport& row) { return std::tie(row.from, row.to, row.kind); });
+  co_return diagnosis;
+}
+
+}  // namespace shoal::manager

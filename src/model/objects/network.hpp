@@ -1,0 +1,87 @@
+// A network of the cluster.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/address.hpp"
+#include "model/objects/replacement.hpp"
+
+namespace shoal {
+
+struct IpamRange {
+  std::optional<Cidr> subnet;
+  std::optional<Cidr> range;  // The part of the subnet that is handed out.
+  std::optional<Ipv4> gateway;
+  std::map<std::string, Ipv4> reserved;
+
+  bool operator==(const IpamRange&) const = default;
+  static Fields<IpamRange> fields();
+};
+
+struct Ipam {
+  std::string driver;
+  Labels options;
+  std::vector<IpamRange> ranges;
+
+  bool operator==(const Ipam&) const = default;
+  static Fields<Ipam> fields();
+};
+
+struct ConfigSource {
+  std::string network;
+
+  bool operator==(const ConfigSource&) const = default;
+  static Fields<ConfigSource> fields();
+};
+
+inline constexpr std::string_view overlay_driver = "overlay";
+
+// The body of `POST /networks/create`.
+struct NetworkSpec {
+  std::string name;
+  Labels labels;
+  std::string driver;
+  Labels options;
+  Ipam ipam;
+  bool enable_ipv4 = true;
+  bool enable_ipv6 = false;
+  bool internal = false;
+  bool attachable = false;
+  bool ingress = false;
+  std::optional<ConfigSource> config_from;
+
+  bool operator==(const NetworkSpec&) const = default;
+  static Fields<NetworkSpec> fields();
+};
+
+// An overlay network's addresses come from the manager. Any other network, such as a macvlan one, is made on each
+// node that needs it, and that node's engine gives out its addresses.
+struct Network {
+  NetworkId id;
+  Meta meta;
+  NetworkSpec spec;
+  std::vector<IpamRange> ranges;  // An overlay's, each with its subnet and gateway.
+  bool predefined = false;        // Stands for every engine's own "host" or "bridge". Never listed.
+  Replacement replacement;
+  NetworkId kin;  // The first of the predecessors that its tasks can reach. Empty if there is none.
+
+  bool operator==(const Network&) const = default;
+  static Fields<Network> fields();
+};
+
+inline bool is_overlay(const Network& network) { return network.spec.driver == overlay_driver; }
+
+// Networks of one realm are as one to their tasks, so that services can move to a successor one by one.
+inline const NetworkId& realm_of(const Network& network) { return network.kin.empty() ? network.id : network.kin; }
+const NetworkId& realm_of(const NetworkId& network, const Table<Network>& networks);
+// The network itself, and then the others of its realm.
+std::vector<const Network*> realm_around(const Network& network, const Table<Network>& networks);
+
+// Whether its traffic must never pass between nodes in plain text.
+bool is_encrypted(const Network& network);
+
+// The range whose subnet holds the address, or nullptr.
+const IpamRange* range_of(const Network& network, Ipv4 address);
+
+}  // namespace shoal

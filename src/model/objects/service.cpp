@@ -1,0 +1,107 @@
+#include "model/objects/service.hpp"
+
+#include "base/codec.hpp"
+
+namespace shoal {
+
+ModeKind kind_of(const ServiceMode& mode) {
+  if (mode.global) return ModeKind::global;
+  if (mode.replicated_job) return ModeKind::replicated_job;
+  if (mode.global_job) return ModeKind::global_job;
+  return ModeKind::replicated;
+}
+
+const std::vector<NetworkAttachment>& networks_of(const ServiceSpec& spec) {
+  return spec.task.networks.empty() ? spec.networks : spec.task.networks;
+}
+
+const EndpointSpec& endpoint_of(const ServiceSpec& spec) {
+  static const EndpointSpec standard;
+  return spec.endpoint ? *spec.endpoint : standard;
+}
+
+Fields<Replicated> Replicated::fields() { return {field<&Replicated::replicas>("Replicas", always)}; }
+
+Fields<ReplicatedJob> ReplicatedJob::fields() {
+  return {field<&ReplicatedJob::max_concurrent>("MaxConcurrent"),
+          field<&ReplicatedJob::total_completions>("TotalCompletions")};
+}
+
+Fields<ServiceMode> ServiceMode::fields() {
+  return {
+      field<&ServiceMode::replicated>("Replicated"),
+      field<&ServiceMode::global>("Global"),
+      field<&ServiceMode::replicated_job>("ReplicatedJob"),
+      field<&ServiceMode::global_job>("GlobalJob"),
+  };
+}
+
+Fields<UpdateConfig> UpdateConfig::fields() {
+  return {
+      field<&UpdateConfig::parallelism>("Parallelism", always),
+      field<&UpdateConfig::delay>("Delay"),
+      field<&UpdateConfig::failure_action>("FailureAction"),
+      field<&UpdateConfig::monitor>("Monitor"),
+      field<&UpdateConfig::max_failure_ratio>("MaxFailureRatio", always),
+      field<&UpdateConfig::order>("Order"),
+  };
+}
+
+Fields<ServiceSpec> ServiceSpec::fields() {
+  return {
+      field<&ServiceSpec::name>("Name"),           field<&ServiceSpec::labels>("Labels", always),
+      field<&ServiceSpec::task>("TaskTemplate"),   field<&ServiceSpec::mode>("Mode"),
+      field<&ServiceSpec::update>("UpdateConfig"), field<&ServiceSpec::rollback>("RollbackConfig"),
+      field<&ServiceSpec::networks>("Networks"),   field<&ServiceSpec::endpoint>("EndpointSpec"),
+  };
+}
+
+Fields<VirtualIp> VirtualIp::fields() {
+  return {field<&VirtualIp::network>("NetworkID"), field<&VirtualIp::address>("Addr")};
+}
+
+Fields<UpdateStatus> UpdateStatus::fields() {
+  return {
+      field<&UpdateStatus::state>("State"),
+      field<&UpdateStatus::started_at>("StartedAt"),
+      field<&UpdateStatus::completed_at>("CompletedAt"),
+      field<&UpdateStatus::message>("Message"),
+  };
+}
+
+Fields<UpdateTally> UpdateTally::fields() {
+  return {
+      field<&UpdateTally::slots>("Slots"),
+      field<&UpdateTally::failures>("Failures"),
+      field<&UpdateTally::last_failure>("LastFailure"),
+      field<&UpdateTally::began>("Began"),
+  };
+}
+
+Fields<JobStatus> JobStatus::fields() {
+  return {field<&JobStatus::iteration>("Iteration"), field<&JobStatus::last_execution>("LastExecution")};
+}
+
+Fields<Service> Service::fields() {
+  return {
+      field<&Service::id>("ID"),
+      field<&Service::meta>("Meta"),
+      field<&Service::spec>("Spec"),
+      field<&Service::previous_spec>("PreviousSpec"),
+      field<&Service::registry_auth>("RegistryAuth"),
+      field<&Service::previous_registry_auth>("PreviousRegistryAuth"),
+      field<&Service::ports>("Ports"),
+      field<&Service::virtual_ips>("VirtualIPs"),
+      field<&Service::update_status>("UpdateStatus"),
+      field<&Service::job_status>("JobStatus"),
+      field<&Service::update_tally>("UpdateTally"),
+      field<&Service::pins>("Pins"),
+      field<&Service::previous_pins>("PreviousPins"),
+      field<&Service::network_names>("NetworkNames"),
+      field<&Service::replacement>("Tenure"),
+      field<&Service::is_retired>("Retired"),
+      field<&Service::rollback_cause>("RollbackCause"),
+  };
+}
+
+}  // namespace shoal

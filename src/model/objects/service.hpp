@@ -1,0 +1,151 @@
+// A service: what the user asked for, and what the cluster gave it.
+#pragma once
+
+#include "base/address.hpp"
+#include "model/objects/blob.hpp"
+#include "model/objects/port.hpp"
+#include "model/objects/task_spec.hpp"
+
+namespace shoal {
+
+struct Replicated {
+  std::uint64_t replicas = 1;
+
+  bool operator==(const Replicated&) const = default;
+  static Fields<Replicated> fields();
+};
+
+struct ReplicatedJob {
+  std::optional<std::uint64_t> max_concurrent;
+  std::optional<std::uint64_t> total_completions;
+
+  bool operator==(const ReplicatedJob&) const = default;
+  static Fields<ReplicatedJob> fields();
+};
+
+// Exactly one member is set in a stored service.
+struct ServiceMode {
+  std::optional<Replicated> replicated;
+  std::optional<Flag> global;
+  std::optional<ReplicatedJob> replicated_job;
+  std::optional<Flag> global_job;
+
+  bool operator==(const ServiceMode&) const = default;
+  static Fields<ServiceMode> fields();
+};
+
+enum class ModeKind { replicated, global, replicated_job, global_job };
+constexpr auto names(ModeKind /*kind*/) { return std::array{"replicated", "global", "replicated-job", "global-job"}; }
+
+ModeKind kind_of(const ServiceMode& mode);
+inline bool is_job(const ServiceMode& mode) { return mode.replicated_job || mode.global_job; }
+
+enum class FailureAction { pause, proceed, rollback };
+constexpr auto names(FailureAction /*action*/) { return std::array{"pause", "continue", "rollback"}; }
+
+enum class UpdateOrder { stop_first, start_first };
+constexpr auto names(UpdateOrder /*order*/) { return std::array{"stop-first", "start-first"}; }
+
+struct UpdateConfig {
+  std::uint64_t parallelism = 0;  // 0 is all at once.
+  Duration delay{};
+  FailureAction failure_action = FailureAction::pause;
+  Duration monitor{};
+  double max_failure_ratio = 0;
+  UpdateOrder order = UpdateOrder::stop_first;
+
+  bool operator==(const UpdateConfig&) const = default;
+  static Fields<UpdateConfig> fields();
+};
+
+// For a service that has no UpdateConfig or RollbackConfig. Its monitor also stands in for a zero one.
+inline constexpr UpdateConfig default_update_config{.parallelism = 1, .monitor = 5s};
+
+struct ServiceSpec {
+  std::string name;
+  Labels labels;
+  TaskSpec task;
+  ServiceMode mode;
+  std::optional<UpdateConfig> update;
+  std::optional<UpdateConfig> rollback;
+  std::vector<NetworkAttachment> networks;  // Deprecated, but docker-py sends it. `task.networks` wins.
+  std::optional<EndpointSpec> endpoint;
+
+  bool operator==(const ServiceSpec&) const = default;
+  static Fields<ServiceSpec> fields();
+};
+
+// The networks that the service's tasks join.
+const std::vector<NetworkAttachment>& networks_of(const ServiceSpec& spec);
+
+// The spec's endpoint, or the default one.
+const EndpointSpec& endpoint_of(const ServiceSpec& spec);
+
+struct VirtualIp {
+  NetworkId network;
+  Cidr address;
+
+  bool operator==(const VirtualIp&) const = default;
+  static Fields<VirtualIp> fields();
+};
+
+enum class UpdateState { updating, paused, completed, rollback_started, rollback_paused, rollback_completed };
+constexpr auto names(UpdateState /*state*/) {
+  return std::array{"updating", "paused", "completed", "rollback_started", "rollback_paused", "rollback_completed"};
+}
+
+struct UpdateStatus {
+  UpdateState state = UpdateState::updating;
+  std::optional<Timestamp> started_at;
+  std::optional<Timestamp> completed_at;
+  std::string message;
+
+  bool operator==(const UpdateStatus&) const = default;
+  static Fields<UpdateStatus> fields();
+};
+
+// The score of the update or rollback in progress.
+struct UpdateTally {
+  std::uint64_t slots = 0;  // That it set out to replace.
+  std::uint64_t failures = 0;
+  TaskId last_failure;
+  // The service's version when the update began, if scaling has raised it since. Zero otherwise.
+  Revision began = 0;
+
+  bool operator==(const UpdateTally&) const = default;
+  static Fields<UpdateTally> fields();
+};
+
+struct JobStatus {
+  std::uint64_t iteration = 0;
+  Timestamp last_execution;
+
+  bool operator==(const JobStatus&) const = default;
+  static Fields<JobStatus> fields();
+};
+
+struct Service {
+  ServiceId id;
+  Meta meta;
+  ServiceSpec spec;
+  std::optional<ServiceSpec> previous_spec;
+  std::string registry_auth;  // The X-Registry-Auth header. Never shown to a client.
+  std::string previous_registry_auth;
+  std::vector<PortConfig> ports;  // The spec's, in its order, with a number for each ingress port.
+  std::vector<VirtualIp> virtual_ips;
+  std::optional<UpdateStatus> update_status;
+  std::optional<JobStatus> job_status;
+  UpdateTally update_tally;
+  Pins pins;
+  Pins previous_pins;
+  std::map<NetworkId, std::string> network_names;  // Those by which Terraform gave its networks, and wants them back.
+  Replacement replacement;
+  bool is_retired = false;  // A successor has taken over, so it has no tasks unless it gets its name back.
+  // Why its last update was rolled back automatically, or empty. Unlike `update_status`, this outlasts scaling.
+  std::string rollback_cause;
+
+  bool operator==(const Service&) const = default;
+  static Fields<Service> fields();
+};
+
+}  // namespace shoal

@@ -1,0 +1,138 @@
+// A task: one attempt to run one container. It never moves and never restarts; another task takes its slot.
+#pragma once
+
+#include "base/address.hpp"
+#include "model/objects/blob.hpp"
+#include "model/objects/port.hpp"
+#include "model/objects/task_spec.hpp"
+
+namespace shoal {
+
+// A task's state only ever moves down this list, and so does its desired state.
+enum class TaskState {
+  created,
+  pending,
+  assigned,
+  accepted,
+  preparing,
+  ready,
+  starting,
+  running,
+  complete,
+  shutdown,
+  failed,
+  rejected,
+  remove,
+  orphaned,
+};
+constexpr auto names(TaskState /*state*/) {
+  return std::array{"new",     "pending",  "assigned", "accepted", "preparing", "ready",  "starting",
+                    "running", "complete", "shutdown", "failed",   "rejected",  "remove", "orphaned"};
+}
+
+// Whether the container has ended for good, or will never start.
+constexpr bool is_terminal(TaskState state) { return state > TaskState::running; }
+
+// Whether a task with this desired state is still meant to run. A job's task desires `complete`.
+constexpr bool is_wanted(TaskState desired) { return desired <= TaskState::complete; }
+
+struct ContainerStatus {
+  std::string container_id;
+  int pid = 0;
+  int exit_code = 0;
+
+  bool operator==(const ContainerStatus&) const = default;
+  static Fields<ContainerStatus> fields();
+};
+
+struct TaskStatus {
+  Timestamp timestamp;
+  TaskState state = TaskState::created;
+  std::string message;
+  std::string error;  // Why it failed, or why it is not moving. `docker service ps` shows this.
+  std::optional<ContainerStatus> container;
+  std::vector<PortConfig> exposed_ports;  // By its image. Clients are not shown these.
+  bool unhealthy = false;                 // It has failed its health check, so it never serves again.
+
+  bool operator==(const TaskStatus&) const = default;
+  static Fields<TaskStatus> fields();
+};
+
+// What tasks are made from: the parts of a service that reach them, frozen. Tasks share it, and it outlives the
+// service for as long as they do.
+struct TaskTemplate {
+  TaskTemplateId id;
+  ServiceId service;
+  std::string service_name;
+  Labels service_labels;
+  TaskSpec spec;  // With the service's networks, wherever its spec gave them.
+  EndpointSpec endpoint;
+  Pins pins;
+
+  bool operator==(const TaskTemplate&) const = default;
+  static Fields<TaskTemplate> fields();
+};
+
+// A task's address on one overlay network.
+struct Interface {
+  NetworkId network;
+  Cidr address;            // With the prefix length of its subnet.
+  bool primary = false;    // Has the default route, and so the published ports. One for each task.
+  bool encrypted = false;  // Its network is, which holds even once that has been removed.
+
+  bool operator==(const Interface&) const = default;
+  static Fields<Interface> fields();
+};
+
+// Why a task was made: its slot was empty, or the task before it ended, had to leave its node, or was outdated.
+enum class TaskOrigin { vacancy, restart, move, update };
+constexpr auto names(TaskOrigin /*origin*/) { return std::array{"vacancy", "restart", "move", "update"}; }
+
+struct Task {
+  TaskId id;
+  Meta meta;
+  ServiceId service;
+  TaskTemplateId task_template;
+  std::uint64_t slot = 0;  // From 1 for replicas, from 0 for a replicated job's; 0 in the global modes.
+  NodeId node;             // Empty until it is scheduled. A global service's task is born with it.
+  TaskState desired = TaskState::running;
+  TaskStatus status;
+  std::vector<Interface> interfaces;               // Held until the state is terminal, then only shown.
+  std::vector<PortConfig> host_ports;              // The host-mode ports, each with its number.
+  std::vector<GenericResource> generic_resources;  // Its share of the node's.
+  std::optional<std::uint64_t> job_iteration;
+  // The revision that assigned the task, or later the one that told it to stop. Its node lets the other nodes apply
+  // that revision before it starts or stops the container.
+  Revision barrier_revision = 0;
+
+  // The planners' own notes, stored so that another manager can carry on from them.
+  Revision created_revision = 0;  // The revision that made it. Unlike a time, it puts a slot's tasks in order.
+  TaskOrigin origin = TaskOrigin::vacancy;
+  Timestamp start_after;  // The end of its restart delay.
+  std::optional<Timestamp> running_since;
+  std::int64_t reserved_nano_cpus = 0;
+  std::int64_t reserved_memory_bytes = 0;
+  std::uint32_t crashes = 0;        // Of the tasks before it, in a row, if that is what set its restart delay.
+  std::uint32_t failures = 0;       // Of the tasks before it, in a row, whatever the restart delay. For the doctor.
+  bool has_egress = false;          // One of its overlay networks is not internal.
+  bool blocked = false;             // `status.error` is the planner's reason for holding it back.
+  bool restarts_exhausted = false;  // The restart policy left its slot empty.
+  bool is_abandoned = false;        // Its node was down when it should have stopped. No router lets it send any more.
+
+  bool operator==(const Task&) const = default;
+  static Fields<Task> fields();
+};
+
+// Whether its node has been told of it. A global service's task names its node before that.
+inline bool is_assigned(const Task& task) { return task.status.state >= TaskState::assigned; }
+inline bool occupies_node(const Task& task) { return is_assigned(task) && !is_terminal(task.status.state); }
+// Whether it is meant to run and has not ended.
+inline bool is_live(const Task& task) { return is_wanted(task.desired) && !is_terminal(task.status.state); }
+
+// Whether it is running, healthy and meant to stay so.
+bool is_serving(const Task& task);
+
+// "<service>.<slot>.<task ID>", with the node's ID in place of slot 0. It is also the container's name.
+std::string task_name(const Task& task, const TaskTemplate& task_template);
+
+}  // namespace shoal

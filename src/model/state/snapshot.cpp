@@ -1,0 +1,232 @@
+#include "model/state/snapshot.hpp"
+
+#include <algorithm>
+
+namespace shoal {
+namespace {
+
+constexpr std::size_t repeated_failures = 5;
+
+template <class Key>
+const Table<Task>& group(const std::map<Key, Table<Task>>& groups, const Key& key) {
+  static const Table<Task> none;
+  const auto found = groups.find(key);
+  return found != groups.end() ? found->second : none;
+}
+
+template <class Key>
+void ungroup(std::map<Key, Table<Task>>& groups, const Key& key, const TaskId& task) {
+  const auto found = groups.find(key);
+  found->second.erase(task);
+  if (found->second.empty()) groups.erase(found);
+}
+
+template <class Key>
+void regroup(std::map<Key, Table<Task>>& groups, Key Task::* key, const Change<Task>& change) {
+  const Task* old = change.before.get();
+  const Task* fresh = change.after.get();
+  if (old != nullptr && (fresh == nullptr || fresh->*key != old->*key)) ungroup(groups, old->*key, old->id);
+  if (fresh != nullptr) groups[fresh->*key].insert_or_assign(fresh->id, change.after);
+}
+
+bool holds_addresses(const Ptr<Task>& task) { return task && !is_terminal(task->status.state); }
+
+bool has_failed(const Ptr<Task>& task) {
+  return task && (task->status.state == TaskState::failed || task->status.state == TaskState::rejected);
+}
+
+// A task's share of its node is fixed when it is assigned.
+bool weighs_the_same(const Task& before, const Task& after) {
+  return occupies_node(before) && occupies_node(after) && before.node == after.node &&
+         is_wanted(before.desired) == is_wanted(after.desired);
+}
+
+}  // namespace
+
+const Cluster& Snapshot::cluster() const {
+  expect(all<Cluster>().size() == 1, "a founded snapshot has one cluster");
+  return *all<Cluster>().begin()->second;
+}
+
+const TaskTemplate& Snapshot::task_template_of(const Task& task) const {
+  const TaskTemplate* task_template = find(task.task_template);
+  expect(task_template != nullptr, "a blueprint outlives its tasks");
+  return *task_template;
+}
+
+const Table<Task>& Snapshot::tasks_of(const ServiceId& service) const { return group(tasks_by_service_, service); }
+
+const Table<Task>& Snapshot::tasks_on(const NodeId& node) const { return group(tasks_by_node_, node); }
+
+const Table<Task>& Snapshot::tasks_in(const NetworkId& network) const { return group(tasks_by_network_, network); }
+
+std::vector<const Service*> Snapshot::generations_of(const Service& service) const {
+  std::vector<const Service*> line;
+  const auto [first, last] = services_by_name_.equal_range(service.spec.name);
+  for (auto at = first; at != last; ++at) line.push_back(find(at->second));
+  std::ranges::sort(line, std::greater{},
+                    [](const Service* member) { return std::pair{!is_replaced(*member), member->replacement.ended}; });
+  return line;
+}
+
+const NodeLoad& Snapshot::load_on(const NodeId& node) const {
+  static const NodeLoad idle;
+  const auto found = loads_.find(node);
+  return found != loads_.end() ? found->second : idle;
+}
+
+bool Snapshot::keeps_failing(const TaskTemplateId& task_template, const NodeId& node, Timestamp since) const {
+  const auto use = uses_.find(task_template);
+  if (use == uses_.end()) return false;
+  const auto found = use->second.latest_failures.find(node);
+  if (found == use->second.latest_failures.end()) return false;
+  return found->second.size() == repeated_failures && *found->second.begin() >= since;
+}
+
+std::map<NodeId, Timestamp> Snapshot::rejections_of(const TaskTemplateId& task_template) const {
+  const auto use = uses_.find(task_template);
+  return use != uses_.end() ? use->second.latest_rejection : std::map<NodeId, Timestamp>{};
+}
+
+Diff Snapshot::apply(const Batch& batch, Revision revision) {
+  revision_ = revision;
+  Diff diff;
+  for_each_kind([&]<class T>() {
+    auto& table = std::get<Table<T>>(tables_);
+    for (const auto& [id, after] : batch.writes<T>()) {
+      const auto entry = table.try_emplace(id).first;
+      if (entry->second || after) diff.add(Change<T>{std::exchange(entry->second, after), after});
+      if (!after) table.erase(entry);
+    }
+  });
+  for (const auto& change : diff.of<Task>()) index(change);
+  for (const auto& change : diff.of<Service>()) index(change);
+  for (const auto& change : diff.of<Lease>()) index(change);
+  for (const auto& change : diff.of<Node>()) index(change);
+  for (const auto& change : diff.of<AddressForward>()) index(change);
+  return diff;
+}
+
+void Snapshot::index(const Change<Task>& change) {
+  regroup(tasks_by_service_, &Task::service, change);
+  regroup(tasks_by_node_, &Task::node, change);
+  index_addresses(change);
+  index_load(change);
+  index_use(change);
+}
+
+void Snapshot::index(const Change<Service>& change) {
+  const Service& service = change.latest();  // Its name never changes.
+  if (!change.before) services_by_name_.emplace(service.spec.name, service.id);
+  if (!change.after) {
+    auto at = services_by_name_.lower_bound(service.spec.name);
+    while (at->second != service.id) ++at;
+    services_by_name_.erase(at);
+  }
+  if (change.after) {
+    for (const VirtualIp& vip : change.after->virtual_ips) addresses_.hold(vip.address.address);
+  }
+  if (change.before) {
+    for (const VirtualIp& vip : change.before->virtual_ips) addresses_.release(vip.address.address);
+  }
+}
+
+void Snapshot::index(const Change<Lease>& change) {
+  if (change.after && change.after->address) addresses_.hold(change.after->address->address);
+  if (change.before && change.before->address) addresses_.release(change.before->address->address);
+}
+
+void Snapshot::index(const Change<Node>& change) {
+  if (change.after) {
+    for (const Ipv4 stray : change.after->strays) addresses_.hold(stray);
+  }
+  if (change.before) {
+    for (const Ipv4 stray : change.before->strays) addresses_.release(stray);
+  }
+}
+
+void Snapshot::index(const Change<AddressForward>& change) {
+  if (change.after) addresses_.touch(change.after->address);
+}
+
+void Snapshot::index_addresses(const Change<Task>& change) {
+  if (holds_addresses(change.before)) {
+    for (const Interface& interface : change.before->interfaces) {
+      ungroup(tasks_by_network_, interface.network, change.before->id);
+      addresses_.release(interface.address.address);
+    }
+  }
+  if (holds_addresses(change.after)) {
+    for (const Interface& interface : change.after->interfaces) {
+      tasks_by_network_[interface.network].emplace(change.after->id, change.after);
+      addresses_.hold(interface.address.address);
+    }
+  } else if (!change.before) {
+    // History that is being loaded tells a restarted manager which addresses were in use lately.
+    for (const Interface& interface : change.after->interfaces) addresses_.touch(interface.address.address);
+  }
+}
+
+void Snapshot::index_load(const Change<Task>& change) {
+  if (change.before && change.after && weighs_the_same(*change.before, *change.after)) return;
+  if (change.before && occupies_node(*change.before)) {
+    NodeLoad& load = loads_.at(change.before->node);
+    load.subtract(*change.before);
+    if (load.tasks == 0 && load.stopping.empty()) loads_.erase(change.before->node);
+  }
+  if (change.after && occupies_node(*change.after)) loads_[change.after->node].add(*change.after);
+}
+
+void Snapshot::index_use(const Change<Task>& change) {
+  const Task& task = change.latest();
+  TaskTemplateUse& use = uses_[task.task_template];
+  if (has_failed(change.after) && !has_failed(change.before)) {
+    auto& times = use.latest_failures[task.node];
+    times.insert(task.status.timestamp);
+    if (times.size() > repeated_failures) times.erase(times.begin());
+    if (task.status.state == TaskState::rejected) {
+      Timestamp& latest = use.latest_rejection[task.node];
+      latest = std::max(latest, task.status.timestamp);
+    }
+  }
+  if (!change.before) ++use.tasks;
+  if (!change.after && --use.tasks == 0) uses_.erase(task.task_template);
+}
+
+Batch difference(const Snapshot& from, const Snapshot& to) {
+  Batch batch;
+  for_each_kind([&]<class T>() {
+    for (const auto& [id, object] : to.all<T>()) {
+      if (const T* known = from.find(id); known == nullptr || *known != *object) batch.put(*object);
+    }
+    for (const auto& [id, object] : from.all<T>()) {
+      if (to.find(id) == nullptr) batch.erase(id);
+    }
+  });
+  return batch;
+}
+
+const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id) {
+  const Service* service = snapshot.find(id);
+  return service != nullptr && !is_deleted(*service) ? service : nullptr;
+}
+
+Ptr<Blob> find_edition(const Snapshot& snapshot, const BlobId& blob, Revision edition) {
+  for (const BlobId& id : {blob, archive_id(blob, edition)}) {
+    const auto found = snapshot.all<Blob>().find(id);
+    if (found != snapshot.all<Blob>().end() && found->second->edition == edition) return found->second;
+  }
+  return nullptr;
+}
+
+const Service& serving_generation_of(const Snapshot& snapshot, const Service& service) {
+  const std::vector<const Service*> line = snapshot.generations_of(service);
+  const auto serves = [](const auto& entry) { return is_serving(*entry.second); };
+  for (std::size_t i = line.size(); i > 1; --i) {
+    const Service& predecessor = *line[i - 1];
+    if (!predecessor.is_retired && std::ranges::any_of(snapshot.tasks_of(predecessor.id), serves)) return predecessor;
+  }
+  return *line.front();
+}
+
+}  // namespace shoal

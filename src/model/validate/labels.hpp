@@ -1,0 +1,39 @@
+// Shoal's extensions: the labels that start with "shoal.".
+#pragma once
+
+#include "base/enum.hpp"
+#include "base/error.hpp"
+#include "model/objects/port.hpp"
+
+namespace shoal {
+
+enum class LabelSite { service, container, network, blob };
+constexpr auto names(LabelSite /*site*/) { return std::array{"service", "container", "network", "secret or config"}; }
+
+// Refuses a label of ours that is unknown, misplaced or has a bad value, so that a typing mistake is never ignored.
+[[nodiscard]] Result<> check_labels(const Labels& labels, LabelSite site);
+
+// Whether a new object may take a name that is in use.
+bool wants_to_replace(const Labels& labels);
+
+// Whether a service's tasks are to see the entry node's address rather than the client's.
+bool wants_source_nat(const Labels& service_labels);
+
+// The ports at which tasks on relay nodes are to reach the service, besides those that are published or exposed.
+std::vector<PortConfig> declared_ports(const Labels& service_labels);
+
+inline constexpr std::string_view failover_label = "shoal.failover";
+inline constexpr std::string_view forward_label = "shoal.forward";
+inline constexpr std::string_view ports_label = "shoal.ports";
+inline constexpr std::string_view publish_source_label = "shoal.publish.source";
+
+// Refuses a label that would be one of ours but for its letter case or the spaces around it.
+[[nodiscard]] Result<> check_label_spelling(std::string_view key);
+
+// How long a slot waits for the node that has its data: `otherwise` if no label says. Nothing means for ever.
+std::optional<Duration> failover_delay(const Labels& service_labels, std::optional<Duration> otherwise);
+
+// How long a retired task's address leads to a live replica: `otherwise` if no label says.
+Duration forwarding_period(const Labels& service_labels, Duration otherwise);
+
+}  // namespace shoal

@@ -1,0 +1,15 @@
+// Checks a network's driver options, so that none that is misspelt or malformed is accepted and then ignored.
+#pragma once
+
+#include "model/objects/network.hpp"
+
+namespace shoal {
+
+// Options that resemble none that is known pass, because tools store their own. So do all of a plugin's.
+[[nodiscard]] Result<> check_options(const NetworkSpec& spec);
+
+inline constexpr std::string_view encrypted_option = "encrypted";
+inline constexpr std::string_view mtu_option = "com.docker.network.driver.mtu";
+inline constexpr std::uint32_t least_mtu = 576;
+
+}  // namespace shoal

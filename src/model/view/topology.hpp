@@ -1,0 +1,139 @@
+// The part of a node's view that the data plane and the resolver need. It holds nothing secret, and is saved to disk.
+#pragma once
+
+#include <set>
+
+#include "model/objects/lease.hpp"
+#include "model/objects/node.hpp"
+#include "model/objects/port.hpp"
+#include "model/objects/task.hpp"
+#include "model/view/path.hpp"
+
+namespace shoal {
+
+// Says which cluster a view describes, and how recent it is.
+struct ViewVersion {
+  ClusterId cluster;
+  std::uint64_t epoch = 0;
+  Revision revision = 0;
+
+  bool operator==(const ViewVersion&) const = default;
+  static Fields<ViewVersion> fields();
+};
+
+// Views of different clusters are in no order.
+bool is_older(const ViewVersion& view_version, const ViewVersion& than);
+
+struct Peer {
+  NodeId id;
+  NodeNumber number = 0;
+  std::string hostname;
+  Ipv4 address;  // As Node::data_address.
+  bool answers_probes = false;
+  bool fenced = false;  // None of its traffic is to be taken.
+  bool is_pinned = false;
+  std::vector<Ipv4> other_addresses;  // At which it may or may not be found.
+  Bytes probe_key;                    // These four are as in Reach.
+  Bytes wireguard_key;
+  bool is_relay_node = false;
+  std::string relay_certificate;
+
+  bool operator==(const Peer&) const = default;
+  static Fields<Peer> fields();
+};
+
+// A task that holds overlay addresses, on this node or another. It is listed from the moment it has a node, before
+// its container starts, until that node reports it ended. Each lease of an address is listed too, under the
+// lease's ID and with no service.
+struct Endpoint {
+  TaskId id;
+  ServiceId service;
+  NodeId node;
+  std::vector<std::string> names;  // The container's name first; then its host name and short ID, once known.
+  std::vector<Interface> interfaces;
+  bool serving = false;                    // Running, healthy and meant to stay so. Only then is it a backend.
+  bool has_egress = false;                 // One of its networks is not internal.
+  std::vector<PortConfig> host_ports;      // To publish on its own node.
+  std::vector<std::string> nameservers;    // For outside names; the host's if empty.
+  std::optional<AttachedContainer> guest;  // Set for a lease.
+  std::vector<PortConfig> known_ports;     // Those that it may listen on. Only a relay node is told.
+
+  bool operator==(const Endpoint&) const = default;
+  static Fields<Endpoint> fields();
+};
+
+// How a service appears on one network.
+struct Frontend {
+  NetworkId network;
+  std::optional<Ipv4> vip;  // Absent under dnsrr.
+  std::vector<std::string> aliases;
+  std::vector<Ipv4> forwards;  // Retired tasks' addresses, each of which leads to one of the backends.
+
+  bool operator==(const Frontend&) const = default;
+  static Fields<Frontend> fields();
+};
+
+// A service's names, VIPs and ports. Its backends are the serving endpoints of that service.
+struct LoadBalancer {
+  ServiceId id;
+  std::string name;
+  std::vector<Frontend> frontends;
+  std::vector<PortConfig> ports;  // Ingress ports, to publish on every node.
+  bool source_nat = false;        // Tasks see the entry node rather than the client.
+  // Ports that lead to another service of its name. Nodes learn of a handover a moment apart, so its tasks take them.
+  std::vector<PortConfig> standby_ports;
+  // The user did not ask for `source_nat`, so a client with a public address must still appear to have one.
+  bool keeps_clients_public = false;
+
+  bool operator==(const LoadBalancer&) const = default;
+  static Fields<LoadBalancer> fields();
+};
+
+// Which of the cluster's networks are encrypted.
+enum class Encryption { none, some, all };
+constexpr auto names(Encryption /*encryption*/) { return std::array{"none", "some", "all"}; }
+
+// What the node is told about itself and the cluster.
+struct Settings {
+  NodeId self;
+  std::uint16_t data_path_port = 0;
+  std::optional<Driver> default_log_driver;
+  std::string trusted;  // The CAs to trust. A node that trusts others renews its certificate.
+  Encryption encryption = Encryption::none;
+  NodeId relay;  // Carries the traffic of nodes that cannot reach each other.
+
+  bool operator==(const Settings&) const = default;
+  static Fields<Settings> fields();
+};
+
+// Entries may name a network or a service that is no longer here: their tasks are still stopping.
+struct Topology {
+  ViewVersion view_version;
+  Settings settings;
+  Table<Peer> peers;                   // Every node, this one included.
+  Table<Network> networks;             // Those of this node's tasks, and ingress.
+  Table<Endpoint> endpoints;           // On the networks of this node's tasks, and of every published service.
+  Table<LoadBalancer> load_balancers;  // Likewise.
+  // The peers whose routers have stopped answering, and whose tasks are therefore no backends. The node adds this.
+  std::vector<NodeId> silent;
+  std::map<NodeId, Path> paths;  // To each other peer. The node adds this too.
+
+  static Fields<Topology> fields();
+};
+
+// The way to a peer. It has no legs until one is proven.
+const Path& path_to(const NodeId& peer, const Topology& topology);
+// Where this node sends a peer's traffic; or for itself, where others send theirs.
+Ipv4 address_in_use(const Peer& peer, const Topology& topology);
+
+// Those who are to be probed; or, as the answer, those of them who replied.
+struct Probe {
+  std::set<NodeId> routers;
+  bool gateway = false;  // The host's default gateway.
+};
+
+// The form on disk, which carries a format version.
+std::string save_topology(const Topology& topology);
+[[nodiscard]] Result<Topology> load_topology(std::string_view saved);
+
+}  // namespace shoal

@@ -1,0 +1,118 @@
+#include "network/linux/host/host_firewall.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "io/os/process.hpp"
+#include "network/linux/kernel/namespace.hpp"
+#include "network/linux/router/addressing.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr Duration tool_limit = 10s;
+
+// As `iptables --list-rules` prints them.
+std::array<std::string, 2> our_rules() {
+  return {fmt::format("-i {} -j ACCEPT", host_link),
+          fmt::format("-o {} -m conntrack --ctstate RELATED,ESTABLISHED,DNAT -j ACCEPT", host_link)};
+}
+
+// The command is all our own words. A tool that is not installed fails as `not_found`.
+Result<std::string> run(const std::string& command) {
+  const auto parts = words(command);
+  const auto finished = io::run_program({parts.begin(), parts.end()}, tool_limit);
+  if (!finished) return propagate(finished);
+  if (finished->exit_code != 0) return fail(ErrorKind::internal, "`{}` failed: {}", command, trim(finished->output));
+  return finished->output;
+}
+
+Result<> iptables(std::string_view arguments) {
+  const auto output = run(fmt::format("iptables --wait {}", arguments));
+  if (!output) return propagate(output);
+  return {};
+}
+
+// Nothing where iptables is not installed, in which case the engine does not use it either.
+Result<std::optional<std::vector<std::string>>> forward_rules() {
+  const auto listing = run("iptables --wait --list-rules FORWARD");
+  if (failed_with(listing, ErrorKind::not_found)) return std::nullopt;
+  if (!listing) return propagate(listing);
+  constexpr std::string_view prefix = "-A FORWARD ";
+  std::vector<std::string> rules;
+  for (const std::string_view line : split(*listing, '\n')) {
+    if (line.starts_with(prefix)) rules.emplace_back(trim(line.substr(prefix.size())));
+  }
+  return rules;
+}
+
+std::vector<std::string> missing_rules(const std::vector<std::string>& present) {
+  std::vector<std::string> missing;
+  for (const std::string& rule : our_rules()) {
+    if (std::ranges::find(present, rule) == present.end()) missing.push_back(rule);
+  }
+  return missing;
+}
+
+bool is_forwarding() { return trim(io::read_file("/proc/sys/net/ipv4/ip_forward").value_or("")) == "1"; }
+
+Result<> enable_forwarding() {
+  if (is_forwarding()) return {};
+  // The engine sets this policy only if it is the one to turn forwarding on. Without it, the host routes for anyone.
+  if (auto set = iptables("--policy FORWARD DROP"); !set && !failed_with(set, ErrorKind::not_found)) return set;
+  return set_parameters({{"ipv4/ip_forward", 1}});
+}
+
+// firewalld has a table of its own, in which the engine's zone forwards.
+Result<> join_engine_zone() {
+  if (!io::exists("/run/firewalld") || !run("firewall-cmd --state")) return {};
+  const auto joined = run(fmt::format("firewall-cmd --zone=docker --change-interface={}", host_link));
+  if (!joined) return propagate(joined);
+  return {};
+}
+
+}  // namespace
+
+Result<> open_host_firewall() {
+  if (auto enabled = enable_forwarding(); !enabled) return enabled;
+  const auto listed = forward_rules();
+  if (!listed) return propagate(listed);
+  if (!*listed) return {};
+  const std::vector<std::string>& present = **listed;
+
+  const std::vector<std::string> missing = missing_rules(present);
+  if (missing.empty()) return {};
+  // Our rules go last of all, as their presence is what says that this has been done.
+  if (auto joined = join_engine_zone(); !joined) return joined;
+  // The administrator's rules in DOCKER-USER come first, and whatever else the host rejects comes after.
+  const auto user_rules = std::ranges::find(present, "-j DOCKER-USER");
+  const auto position = user_rules == present.end() ? 1 : user_rules - present.begin() + 2;
+  for (const std::string& rule : missing) {
+    if (auto added = iptables(fmt::format("--insert FORWARD {} {}", position, rule)); !added) return added;
+  }
+  return {};
+}
+
+Result<std::vector<std::string>> host_firewall_differences() {
+  const auto listed = forward_rules();
+  if (!listed) return propagate(listed);
+  std::vector<std::string> differences;
+  if (!is_forwarding()) differences.emplace_back("forwarding is off");
+  if (!*listed) return differences;
+  for (const std::string& rule : missing_rules(**listed))
+    differences.push_back(fmt::format("FORWARD lacks `{}`", rule));
+  return differences;
+}
+
+Result<> close_host_firewall() {
+  const auto listed = forward_rules();
+  if (!listed) return propagate(listed);
+  const auto ours = our_rules();
+  for (const std::string& rule : listed->value_or(std::vector<std::string>{})) {
+    if (std::ranges::find(ours, rule) == ours.end()) continue;
+    if (auto deleted = iptables("--delete FORWARD " + rule); !deleted) return deleted;
+  }
+  return {};
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,52 @@
+// Network links and their addresses, over rtnetlink.
+#pragma once
+
+#include "network/linux/kernel/netlink.hpp"
+#include "network/linux/router/route_plan.hpp"
+
+namespace shoal::network {
+
+struct Link {
+  LinkIndex index = 0;
+  std::string name;
+  Mac mac;
+  std::uint32_t mtu = 0;
+  bool is_up = false;
+  bool has_carrier = false;  // A veth has it while both of its ends are up.
+  std::uint16_t vxlan_port = 0;
+  std::string kind;      // Such as "bridge" or "veth". Empty for hardware.
+  LinkIndex master = 0;  // The bridge that it is a port of.
+};
+
+struct LinkAddress {
+  std::string link;
+  Ipv4 address;
+};
+
+struct NewLink {
+  std::string_view name;
+  Mac mac;
+  std::uint32_t mtu = 0;
+  std::uint32_t group = 0;
+};
+
+[[nodiscard]] Result<std::vector<Link>> list_links(netlink::Socket& socket);
+[[nodiscard]] Result<std::vector<LinkAddress>> list_addresses(netlink::Socket& socket);
+[[nodiscard]] Result<Link> get_link(netlink::Socket& socket, std::string_view name);
+
+// Both are born down. `far` is a descriptor of the namespace that the far end is born in.
+[[nodiscard]] Result<> create_veth(netlink::Socket& socket, const NewLink& near_end, const NewLink& far_end, int far);
+// Its UDP socket stays in the namespace of `socket`, and is opened when the link comes up.
+[[nodiscard]] Result<> create_vxlan(netlink::Socket& socket, const NewLink& link, std::uint16_t port, int far);
+
+// A link of a kind that needs no settings. Its sockets too stay in the namespace of `socket`.
+[[nodiscard]] Result<> create_link(netlink::Socket& socket, std::string_view name, std::string_view kind, int far);
+[[nodiscard]] Result<> move_link(netlink::Socket& socket, const Link& link, int far);
+
+// These do nothing if there is nothing to do.
+[[nodiscard]] Result<> bring_up(netlink::Socket& socket, const Link& link, std::uint32_t mtu);
+[[nodiscard]] Result<> add_address(netlink::Socket& socket, LinkIndex link, Ipv4 address);
+[[nodiscard]] Result<> remove_address(netlink::Socket& socket, LinkIndex link, Ipv4 address);
+[[nodiscard]] Result<> delete_link(netlink::Socket& socket, std::string_view name);
+
+}  // namespace shoal::network

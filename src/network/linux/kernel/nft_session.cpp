@@ -1,0 +1,81 @@
+#include "network/linux/kernel/nft_session.hpp"
+
+#include <nftables/libnftables.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "base/text.hpp"
+#include "io/os/file.hpp"
+
+namespace shoal::network {
+namespace {
+
+using NftContext = std::unique_ptr<nft_ctx, void (*)(nft_ctx*)>;
+
+// Closing the copies releases no lock of the process: those of fcntl() belong to the table that took them.
+Result<> take_empty_descriptor_table() {
+  if (::unshare(CLONE_FILES) != 0) return fail_errno("giving nftables a descriptor table of its own");
+  ::close(STDERR_FILENO + 1);  // The table may be full, and listing it takes a descriptor.
+  const auto copies = io::list_dir("/proc/thread-self/fd");
+  if (!copies) return propagate(copies);
+  for (const std::string& name : *copies) {
+    if (const int copy = parse_integer<int>(name).value_or(0); copy > STDERR_FILENO) ::close(copy);
+  }
+  return {};
+}
+
+Result<NftContext> open_nft_context() {
+  if (const auto taken = take_empty_descriptor_table(); !taken) return propagate(taken);
+  NftContext context{nft_ctx_new(NFT_CTX_DEFAULT), nft_ctx_free};
+  nft_ctx_buffer_output(context.get());
+  nft_ctx_buffer_error(context.get());
+  return context;
+}
+
+Result<std::string> run_nft_script(nft_ctx* context, const std::string& script) {
+  if (nft_run_cmd_from_buffer(context, script.c_str()) == 0) return nft_ctx_get_output_buffer(context);
+  // A complaint is a reason, the line that it is about, and a line of markers. One complaint brings on many more.
+  const auto [reason, rest] = cut(nft_ctx_get_error_buffer(context), '\n');
+  constexpr std::size_t longest_quote = 200;
+  return fail(ErrorKind::internal, "nftables refused `{}`: {}",
+              cut(rest.value_or(""), '\n').before.substr(0, longest_quote), reason);
+}
+
+}  // namespace
+
+NftSession::NftSession() : thread_(&NftSession::serve, this) {}
+
+NftSession::~NftSession() {
+  {
+    const std::lock_guard lock{mutex_};
+    is_closing_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+Result<std::string> NftSession::run(const std::string& script) {
+  std::unique_lock lock{mutex_};
+  script_ = &script;
+  changed_.notify_all();
+  changed_.wait(lock, [this] { return script_ == nullptr; });
+  return std::move(reply_);
+}
+
+// The context is opened during the first call, because libnftables' global tables allow one thread at a time.
+void NftSession::serve() {
+  Result<NftContext> context = Failure{Error{}};
+  std::unique_lock lock{mutex_};
+  while (true) {
+    changed_.wait(lock, [this] { return is_closing_ || script_ != nullptr; });
+    if (is_closing_) return;
+    if (!context) context = open_nft_context();
+    reply_ = context ? run_nft_script(context->get(), *script_) : propagate(context);
+    script_ = nullptr;
+    changed_.notify_all();
+  }
+}
+
+}  // namespace shoal::network

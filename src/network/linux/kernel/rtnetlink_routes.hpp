@@ -1,0 +1,17 @@
+// Routes, neighbours, tunnel paths and routing rules, over rtnetlink.
+#pragma once
+
+#include "network/linux/kernel/netlink.hpp"
+#include "network/linux/router/route_plan.hpp"
+
+namespace shoal::network {
+
+[[nodiscard]] Result<Routing> read_routing(netlink::Socket& socket);
+
+// Where the routes of all tables lead, in a namespace of any kind.
+[[nodiscard]] Result<std::vector<Cidr>> list_routed_ranges(netlink::Socket& socket);
+
+// Puts what `present` lacks, then removes what only it has. An entry whose link has just gone is no failure.
+[[nodiscard]] Result<> change_routing(netlink::Socket& socket, const Routing& present, const Routing& wanted);
+
+}  // namespace shoal::network

@@ -1,0 +1,74 @@
+#include "network/linux/kernel/wireguard.hpp"
+
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "base/text.hpp"
+#include "io/os/process.hpp"
+#include "network/linux/kernel/links.hpp"
+#include "network/linux/kernel/namespace.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr Duration wg_timeout = 10s;
+
+Result<> run(const std::vector<std::string>& arguments) {
+  const auto finished = io::run_program(arguments, wg_timeout);
+  if (!finished) return propagate(finished);
+  if (finished->exit_code == 0) return {};
+  return fail(ErrorKind::internal, "{} failed: {}", arguments.front(), trim(finished->output));
+}
+
+bool kernel_has_wireguard() {
+  const auto scratch = Namespace::create_scratch();
+  const auto try_it = [&]() -> Result<> {
+    auto socket = netlink::Socket::open(NETLINK_ROUTE);
+    return socket ? create_link(*socket, wireguard_link, "wireguard", scratch->descriptor()) : propagate(socket);
+  };
+  return scratch && scratch->enter(try_it);
+}
+
+// wireguard-go binds the port only later, and tells nobody if it cannot.
+Result<> check_port_is_free() {
+  const io::Fd socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  const sockaddr_in any{.sin_family = AF_INET, .sin_port = htons(wireguard_port)};
+  if (socket && ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&any), sizeof any) == 0) return {};
+  if (errno != EADDRINUSE) return fail_errno("trying WireGuard's port");
+  return fail(ErrorKind::conflict, "UDP port {} is in use", wireguard_port);
+}
+
+}  // namespace
+
+Result<> check_wireguard_is_installed() {
+  if (!io::is_installed("wg"))
+    return fail(ErrorKind::unsupported, "WireGuard's tool `wg` is missing; install wireguard-tools");
+  if (io::is_installed("wireguard-go")) return {};
+  static const bool is_in_kernel = kernel_has_wireguard();
+  if (is_in_kernel) return {};
+  return fail(ErrorKind::unsupported, "the kernel has no WireGuard; install wireguard-go");
+}
+
+Result<> create_wireguard(netlink::Socket& host, int far) {
+  // wireguard-go makes its link where it runs. A daemon that was killed may have left one there.
+  if (!get_link(host, wireguard_link)) {
+    if (auto free = check_port_is_free(); !free) return free;
+    if (create_link(host, wireguard_link, "wireguard", far)) return {};
+    if (auto started = run({"wireguard-go", std::string{wireguard_link}}); !started) return started;
+  }
+  const auto link = get_link(host, wireguard_link);
+  if (!link) return propagate(link);
+  // It looks its link up by name as it starts, and answers only after that.
+  if (auto ready = run({"wg", "show", link->name, "listen-port"}); !ready) return ready;
+  return move_link(host, *link, far);
+}
+
+Result<> configure_wireguard(const std::string& config, const std::string& scratch_file) {
+  if (auto written = io::replace_file(scratch_file, config); !written) return written;
+  const auto synced = run({"wg", "syncconf", std::string{wireguard_link}, scratch_file});
+  const auto removed = io::remove_all(scratch_file);
+  return synced ? removed : synced;
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,17 @@
+// WireGuard itself: the kernel's where there is one, else wireguard-go. `wg` drives both. Every call blocks.
+#pragma once
+
+#include "network/linux/kernel/netlink.hpp"
+
+namespace shoal::network {
+
+// Says what to install if it fails. It changes nothing in the host's namespace.
+[[nodiscard]] Result<> check_wireguard_is_installed();
+
+// Makes the link in the namespace `far`, down. Its UDP socket is in the host's. It lasts until the link is deleted.
+[[nodiscard]] Result<> create_wireguard(netlink::Socket& host, int far);
+
+// For the link in the namespace that the thread is in. Sessions with peers that stay are not disturbed.
+[[nodiscard]] Result<> configure_wireguard(const std::string& config, const std::string& scratch_file);
+
+}  // namespace shoal::network

@@ -1,0 +1,67 @@
+// The router's namespace, its links and its routes. Every call blocks, and starts from what the kernel holds.
+#pragma once
+
+#include <set>
+
+#include "network/linux/host/bridges.hpp"
+#include "network/linux/kernel/links.hpp"
+#include "network/linux/kernel/namespace.hpp"
+#include "network/linux/router/route_plan.hpp"
+
+namespace shoal::network {
+
+// The two ends of the veth pair for one of the engine's endpoints.
+struct TaskLinkNames {
+  std::string in_router;
+  std::string in_host;  // Until the engine moves it into the container.
+};
+[[nodiscard]] Result<TaskLinkNames> task_link_names(std::string_view endpoint_id);
+
+class LinkManager {
+ public:
+  // Adopts the namespace that is mounted at `path`, or makes one.
+  [[nodiscard]] static Result<LinkManager> open(const std::string& path);
+
+  const Namespace& router_namespace() const { return namespace_; }
+
+  // Whether any link or route may have changed since the last call, by our hand or another's.
+  bool has_changed();
+
+  [[nodiscard]] Result<> connect_host(const Topology& topology);
+  [[nodiscard]] Result<> connect_peers(const Topology& topology);
+  // Starts WireGuard if it is not running, and returns its link. That then stays until `delete_links`.
+  [[nodiscard]] Result<LinkIndex> connect_sealed(const Topology& topology);
+  bool has_wireguard();
+  // Also deletes the links that the engine left behind. Returns the addresses of the serving tasks that have no link.
+  [[nodiscard]] Result<std::set<Ipv4>> route(const Topology& topology);
+  // From two excerpts, if nothing has changed since `route`. It is the one call that trusts what it remembers.
+  [[nodiscard]] Result<> reroute(const Topology& before, const Topology& after);
+  [[nodiscard]] Result<Bridges> bridges();
+  // Where the links and routes are not as the calls above would leave them.
+  [[nodiscard]] Result<std::vector<std::string>> differences(const Topology& topology);
+
+  [[nodiscard]] Result<> attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu);
+  [[nodiscard]] Result<Ipv4> attached_address(const TaskLinkNames& names);
+  [[nodiscard]] Result<> detach(const TaskLinkNames& names);
+
+  [[nodiscard]] Result<> delete_links();
+
+ private:
+  struct Side {
+    netlink::Socket requests;
+    netlink::Socket news;
+  };
+
+  LinkManager(Namespace router_namespace, Side host, Side router, netlink::Socket route_news);
+  Result<> create_uplink(std::uint32_t mtu);
+  Result<> connect_tunnel(Side& outside, std::string_view name, std::uint16_t port, const Topology& topology);
+  Result<Link> bring_up_task_link(const std::string& name);
+
+  Namespace namespace_;
+  Side host_;
+  Side router_;  // Its news is of links.
+  netlink::Socket route_news_;
+  RouterLinks routed_links_;
+};
+
+}  // namespace shoal::network

@@ -1,0 +1,107 @@
+#include "network/linux/router/addressing.hpp"
+#include "network/linux/router/nft_plan.hpp"
+#include "network/paths/probe.hpp"
+
+namespace shoal::network {
+namespace {
+
+using Kind = Ruleset::Set::Kind;
+
+// The subnets of all the tasks that the router knows, without those that lie inside another.
+std::vector<Cidr> overlay_subnets(const Topology& topology) {
+  std::set<Cidr> all;
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    for (const Interface& interface : endpoint->interfaces) all.insert(interface.address.subnet());
+  }
+  return outermost({all.begin(), all.end()});
+}
+
+std::string is_probe() { return fmt::format("@th,64,32 {:#x}", probe_magic); }
+
+// The kernel's own sockets hold the two ports. Probes are diverted after the host's firewall has had its say.
+void add_probe_chains(Ruleset& rules, std::uint16_t listener) {
+  auto& arriving = rules.chains["divert_probes"] = {"type filter hook input priority 100"};
+  auto& leaving = rules.chains["disguise_probes"] = {"type filter hook output priority raw"};
+  if (listener == 0) return;
+  // One that was answered at the listener's own port would prove a port that carries no traffic.
+  arriving.rules = {fmt::format("udp dport {} {} drop", listener, is_probe()),
+                    fmt::format("udp dport @tunnel_port {} udp dport set {}", is_probe(), listener),
+                    fmt::format("udp dport {} {} udp dport set {}", wireguard_port, is_probe(), listener)};
+  leaving.rules = {fmt::format("udp sport {} {} udp sport set {}", listener, is_probe(), wireguard_port)};
+}
+
+void add_nat_chains(Ruleset& rules) {
+  // Loopback cannot be routed elsewhere, so its clients reach the held socket.
+  const std::string publish = fmt::format(
+      "meta l4proto . th dport @ports ip daddr != 127.0.0.0/8 fib daddr type local dnat to {}", router_address);
+  rules.chains["publish"] = {"type nat hook prerouting priority -100", {publish}};
+  // The daemon relays outside clients to an address of their own, so that they can be told from those on loopback.
+  rules.chains["publish_locally"] = {
+      "type nat hook output priority -100",
+      {publish, fmt::format("ip daddr {} dnat to {}", public_entry_address, router_address)}};
+  rules.chains["rewrite_source"] = {
+      "type nat hook postrouting priority 100",
+      {fmt::format("ip saddr {} masquerade", router_address),
+       fmt::format("oifname {} ct original ip daddr {} snat to {}", host_link, public_entry_address, public_alias),
+       // A task would look for such a client on its own network.
+       fmt::format("oifname {} ip saddr @overlay_subnets ip saddr {{ {} }} masquerade", host_link, private_ranges),
+       fmt::format("oifname {} ip saddr @overlay_subnets snat to {}", host_link, public_alias)}};
+}
+
+// A VXLAN packet can claim to be from any task, and one that a container sends would leave with this node's address.
+void add_filter_chains(Ruleset& rules) {
+  rules.chains["input"] = {
+      "type filter hook input priority filter",
+      {"udp dport @tunnel_port iifname @container_links drop",
+       fmt::format("udp dport @tunnel_port {} accept", is_probe()), "udp dport @tunnel_port ip saddr != @peers drop"}};
+  rules.chains["forward"] = {
+      "type filter hook forward priority filter",
+      {"udp dport @data_path_port iifname @container_links oifname != @container_links drop",
+       // A bridge may have any name. A node may also be the gateway of others.
+       fmt::format("udp dport @data_path_port {} accept", is_probe()),
+       "udp dport @data_path_port ip daddr @peers ip saddr != @peers drop",
+       // As from any other network of the engine's, its containers are reached only at their published ports.
+       fmt::format("iifname {} oifname @container_links ct state new ct status ! dnat drop", host_link),
+       // That holds from the moment that a bridge is made, before the engine has said whose it is.
+       fmt::format("iifname {} meta oifkind \"bridge\" oifname != @host_bridges ct state new ct status ! dnat drop",
+                   host_link)}};
+}
+
+}  // namespace
+
+Ruleset host_rules(const Topology& topology, const KernelState& kernel_state) {
+  Ruleset rules;
+  add_nat_chains(rules);
+  add_filter_chains(rules);
+  add_probe_chains(rules, kernel_state.probe_port);
+  const auto declare = [&](const char* name, Kind kind, const char* type) -> Ruleset::Set& {
+    return rules.sets[name] = {kind, type};
+  };
+
+  auto& ports = declare("ports", Kind::set, "type inet_proto . inet_service");
+  for (const Port port : kernel_state.held_ports) ports.add(fmt::format("{} . {}", port.protocol, port.number));
+
+  auto& subnets = declare("overlay_subnets", Kind::ranges, "type ipv4_addr");
+  for (const Cidr subnet : overlay_subnets(topology)) subnets.add(to_string(subnet));
+
+  auto& peers = declare("peers", Kind::set, "type ipv4_addr");
+  for (const Peer* peer : remote_peers(topology)) {
+    if (peer->fenced) continue;
+    for (const Ipv4 source : path_to(peer->id, topology).sources) peers.add(to_string(source));
+  }
+
+  auto& links = declare("container_links", Kind::set, "type ifname");
+  links.add(fmt::format("\"{}\"", host_link));
+  for (const std::string& bridge : kernel_state.engine_bridges) links.add(fmt::format("\"{}\"", bridge));
+  auto& host_bridges = declare("host_bridges", Kind::set, "type ifname");
+  for (const std::string& bridge : kernel_state.host_bridges) host_bridges.add(fmt::format("\"{}\"", bridge));
+
+  const std::string data_path_port = std::to_string(topology.settings.data_path_port);
+  declare("data_path_port", Kind::set, "type inet_service").add(data_path_port);
+  // While another program has the port on this node, what arrives there is that program's business.
+  auto& tunnel_port = declare("tunnel_port", Kind::set, "type inet_service");
+  if (kernel_state.has_tunnel) tunnel_port.add(data_path_port);
+  return rules;
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,30 @@
+// The nftables rules that a topology calls for, in the router and in the host. Pure.
+//
+// The rules hardly ever change. Tasks, services and ports are elements of their sets.
+#pragma once
+
+#include <set>
+
+#include "network/linux/kernel/nft_ruleset.hpp"
+#include "network/publishing.hpp"
+
+namespace shoal::network {
+
+// What the rules depend on besides the topology.
+struct KernelState {
+  std::set<Port> held_ports;  // No other port is published.
+  bool has_tunnel = false;    // Without these, the legs that need them lead nowhere.
+  bool has_wireguard = false;
+  std::uint16_t probe_port = 0;  // Where the daemon listens for probes. Zero if it does not.
+  std::set<std::string> engine_bridges;
+  std::set<std::string> host_bridges;  // Tasks are kept off every other bridge.
+  std::set<Ipv4> unlinked;             // The addresses of local, serving tasks that have no link.
+};
+
+// Balances, keeps networks apart, and sends replies back the way that the request came.
+Ruleset router_rules(const Topology& topology, const KernelState& kernel_state);
+
+// Hands published ports to the router, lets its traffic out, guards the tunnel, and diverts probes.
+Ruleset host_rules(const Topology& topology, const KernelState& kernel_state);
+
+}  // namespace shoal::network

@@ -1,0 +1,117 @@
+#include "network/linux/router/route_plan.hpp"
+
+#include "network/relay/flow_policy.hpp"
+
+namespace shoal::network {
+namespace {
+
+constexpr Cidr everywhere{{}, 0};
+constexpr std::uint32_t first_peer_table = 1000;
+
+// Neighbours are permanent, so nothing waits for ARP and nothing is ever broadcast.
+Routing::NextHop add_gateway(Routing& routing, LinkIndex link, Ipv4 gateway) {
+  routing.neighbours[{link, gateway}] = mac_of(gateway);
+  return {link, gateway};
+}
+
+struct Hops {
+  std::optional<Routing::NextHop> usual;
+  std::optional<Routing::NextHop> sealed;
+};
+
+Hops add_peer(Routing& routing, const RouterLinks& links, const Peer& peer, const Path& path, std::uint32_t link_mtu) {
+  const Ipv4 router = node_address(peer.number);
+  const auto add_leg = [&](LinkIndex link, Ipv4 end, std::uint32_t mtu) {
+    Routing::NextHop hop = add_gateway(routing, link, router);
+    if (mtu - vxlan_overhead < link_mtu) hop.mtu = mtu - vxlan_overhead;
+    routing.paths[{link, mac_of(router)}] = end;
+    return hop;
+  };
+  Hops hops;
+  if (path.sealed && links.sealed && links.wireguard) {
+    const Ipv4 end = path.sealed->is_relayed ? relayed_address(peer.number) : tunnel_address(peer.number);
+    hops.usual = hops.sealed = add_leg(*links.sealed, end, path.sealed->mtu);
+  }
+  if (path.direct && links.tunnel) hops.usual = add_leg(*links.tunnel, path.direct->address, path.direct->mtu);
+  if (!hops.usual) return hops;
+
+  routing.routes[{main_table, {router}}] = *hops.usual;  // For probes.
+  // What bears one of the peer's marks goes to it, whatever its destination.
+  const auto add_table = [&](std::uint32_t mark, const Routing::NextHop& hop) {
+    routing.tables[{mark}] = first_peer_table + mark;
+    routing.routes[{first_peer_table + mark, everywhere}] = hop;
+  };
+  add_table(usual_mark(peer.number), *hops.usual);
+  // A peer may send by WireGuard a moment before this node does. The filter stops what must not go back in plain text.
+  if (links.sealed) add_table(sealed_mark(peer.number), hops.sealed.value_or(*hops.usual));
+  return hops;
+}
+
+void add_wireguard_routes(Routing& routing, LinkIndex link, NodeNumber self) {
+  routing.routes[{main_table, tunnel_addresses}] = {.link = link, .source = tunnel_address(self)};
+  routing.routes[{main_table, relayed_addresses}] = {.link = link, .source = relayed_address(self)};
+}
+
+std::string describe(const Routing::Destination& destination) {
+  return fmt::format("route to {} in table {}", destination.range, destination.table);
+}
+std::string describe(const Routing::Neighbour& neighbour) { return fmt::format("neighbour {}", neighbour.address); }
+std::string describe(const Routing::TunnelEnd& end) { return fmt::format("tunnel path to {}", address_in(end.mac)); }
+std::string describe(Routing::Mark mark) { return fmt::format("routing rule for mark {}", mark.value); }
+
+template <class Table>
+void add_differences(std::vector<std::string>& differences, const Table& present, const Table& wanted) {
+  for (const auto& [key, value] : wanted) {
+    const auto found = present.find(key);
+    if (found != present.end() && found->second == value) continue;
+    differences.push_back(
+        fmt::format("the router's {} is {}", describe(key), found == present.end() ? "missing" : "wrong"));
+  }
+  for (const auto& [key, value] : present) {
+    if (!wanted.contains(key)) differences.push_back(fmt::format("the router's {} should not be there", describe(key)));
+  }
+}
+
+}  // namespace
+
+void add_task_route(Routing& routing, Ipv4 task, LinkIndex link) {
+  routing.neighbours[{link, task}] = mac_of(task);
+  routing.routes[{main_table, {task}}] = {link};
+}
+
+Routing plan_routing(const Topology& topology, const RouterLinks& links) {
+  Routing routing;
+  routing.routes[{main_table, everywhere}] = add_gateway(routing, links.uplink, host_address);
+
+  if (links.wireguard) add_wireguard_routes(routing, *links.wireguard, own_number(topology));
+
+  std::map<NodeId, Hops> hops;
+  const std::uint32_t link_mtu = tunnel_mtu(topology);
+  for (const Peer* peer : remote_peers(topology))
+    hops[peer->id] = add_peer(routing, links, *peer, path_to(peer->id, topology), link_mtu);
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    const Hops& to_node = hops[endpoint->node];
+    for (const Interface& interface : endpoint->interfaces) {
+      const Ipv4 address = interface.address.address;
+      if (is_on_relay_node(*endpoint, topology)) {
+        routing.routes[{main_table, {address}}] = {.link = loopback_link, .is_local = true};
+      } else if (const auto& hop = interface.encrypted ? to_node.sealed : to_node.usual) {
+        routing.routes[{main_table, {address}}] = *hop;
+      } else if (is_local(*endpoint, topology) && links.tasks.contains(address)) {
+        add_task_route(routing, address, links.tasks.at(address));
+      }
+    }
+  }
+  return routing;
+}
+
+std::vector<std::string> describe_differences(const Routing& present, const Routing& wanted) {
+  std::vector<std::string> differences;
+  add_differences(differences, present.routes, wanted.routes);
+  add_differences(differences, present.neighbours, wanted.neighbours);
+  add_differences(differences, present.paths, wanted.paths);
+  add_differences(differences, present.tables, wanted.tables);
+  return differences;
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,199 @@
+#include "network/linux/router/router.hpp"
+
+#include <algorithm>
+
+#include "network/linux/host/host_firewall.hpp"
+#include "network/linux/kernel/conntrack.hpp"
+#include "network/linux/kernel/wireguard.hpp"
+#include "network/linux/router/topology_delta.hpp"
+#include "network/linux/router/wireguard_config.hpp"
+
+namespace shoal::network {
+namespace {
+
+// A change through legacy iptables or to WireGuard is announced to nobody, and looking means running a program.
+constexpr Duration thorough_check_interval = 20s;
+
+Result<> start_forwarding() {
+  // A packet that conntrack takes for out of its window would miss its translation, and reset the connection.
+  return set_parameters({{"netfilter/nf_conntrack_tcp_be_liberal", 1}, {"ipv4/ip_forward", 1}});
+}
+
+std::string tunnel_problem(const Error& error, std::uint16_t port) {
+  if (error.kind != ErrorKind::conflict) {
+    return fmt::format("tasks on other nodes cannot be reached: {}; check that the kernel has the module vxlan",
+                       error.message);
+  }
+  return fmt::format(
+      "tasks on other nodes cannot be reached, because UDP port {} is in use; stop the program that holds it, or "
+      "create the cluster with another --data-path-port",
+      port);
+}
+
+std::string wireguard_problem(const Error& error) {
+  return fmt::format(
+      "encrypted networks and nodes behind NAT cannot be reached: {}; {}", error.message,
+      error.kind == ErrorKind::conflict ? "stop the program that holds it" : "check that WireGuard works on this node");
+}
+
+}  // namespace
+
+Router::Router(std::string namespace_path, LinkManager link_manager, Nftables host_table, Nftables router_table)
+    : namespace_path_(std::move(namespace_path)),
+      link_manager_(std::move(link_manager)),
+      host_table_(std::move(host_table)),
+      router_table_(std::move(router_table)) {}
+
+Result<Router> Router::open(const std::string& namespace_path) {
+  auto link_manager = LinkManager::open(namespace_path);
+  if (!link_manager) return propagate(link_manager);
+  auto host_table = Nftables::open();
+  if (!host_table) return propagate(host_table);
+  auto router_table = link_manager->router_namespace().enter(Nftables::open);
+  if (!router_table) return propagate(router_table);
+  return Router{namespace_path, std::move(*link_manager), std::move(*host_table), std::move(*router_table)};
+}
+
+Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldResources& holdings, Instant now) {
+  if (std::exchange(is_ahead_, false) && topology->paths == topology_->paths) topology_ = topology;
+  const bool is_thorough = now >= next_thorough_check_;
+  if (is_thorough) next_thorough_check_ = now + thorough_check_interval;
+  // This comes before our own table, as iptables may disturb that.
+  if (is_thorough || host_table_.was_disturbed()) host_firewall_ = open_host_firewall();
+  if (is_thorough && wireguard_) {
+    wireguard_.reset();
+    if (!seal(*topology, holdings.wireguard_key)) topology_ = nullptr;
+  }
+  Problems problems;
+  if (was_disturbed() || topology != topology_ || holdings != holdings_ || (is_thorough && is_amended_)) {
+    topology_ = nullptr;
+    is_amended_ = false;
+    auto rebuilt = rebuild(*topology, holdings);
+    if (!rebuilt) return propagate(rebuilt);
+    problems = std::move(*rebuilt);
+    if (problems.empty()) topology_ = topology;
+    holdings_ = holdings;
+  }
+  if (!host_firewall_) {
+    problems.push_back(
+        fmt::format("published ports and tasks' outside traffic may be blocked: {}; let the host forward "
+                    "to and from {}",
+                    host_firewall_.error().message, host_link));
+  }
+  return Converged{std::move(problems), kernel_state_.unlinked, unknown_bridges_};
+}
+
+bool Router::was_disturbed() {
+  return link_manager_.has_changed() || host_table_.was_disturbed() || router_table_.was_disturbed();
+}
+
+void Router::amend(const Topology& topology) {
+  if (std::exchange(is_ahead_, false) || was_disturbed()) topology_ = nullptr;
+  const auto excerpts = topology_ ? excerpts_of(*topology_, topology) : std::nullopt;
+  if (!excerpts) return;
+  const auto& [before, after] = *excerpts;
+  if (host_rules(before, kernel_state_).sets != host_rules(after, kernel_state_).sets) return;
+  auto done = link_manager_.reroute(before, after);
+  if (done) done = router_table_.amend(router_rules(before, kernel_state_), router_rules(after, kernel_state_));
+  if (done) done = forget_stale_flows(topology, holdings_.ports);
+  if (!done) topology_ = nullptr;
+  is_ahead_ = is_amended_ = done.has_value();
+}
+
+Problems Router::differences(const Topology& topology) {
+  Problems all;
+  const auto add = [&all](std::string_view where, const Result<Problems>& found) {
+    for (const std::string& difference : found ? *found : Problems{found.error().message})
+      all.push_back(fmt::format("{}{}", where, difference));
+  };
+  add("", link_manager_.differences(topology));
+  add("in the router, ", router_table_.differences());
+  add("on the host, ", host_table_.differences());
+  add("on the host, ", host_firewall_differences());
+  return all;
+}
+
+// Returns whether WireGuard is running. It is started only once a path needs it.
+Result<bool> Router::seal(const Topology& topology, const Bytes& private_key) {
+  if (!uses_wireguard(topology) && !link_manager_.has_wireguard()) return false;
+  const auto link = link_manager_.connect_sealed(topology);
+  if (!link) return propagate(link);
+  std::pair wanted{*link, wireguard_config(topology, private_key)};
+  if (wanted == wireguard_) return true;
+  wireguard_.reset();
+  const auto configure = [&] { return configure_wireguard(wanted.second, namespace_path_ + ".wg"); };
+  if (const auto configured = link_manager_.router_namespace().enter(configure); !configured)
+    return propagate(configured);
+  wireguard_ = std::move(wanted);
+  return true;
+}
+
+Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& holdings) {
+  if (const auto connected = link_manager_.connect_host(topology); !connected) return propagate(connected);
+  const auto tunnel = link_manager_.connect_peers(topology);
+  const auto sealed = seal(topology, holdings.wireguard_key);
+  const auto found = link_manager_.bridges();
+  if (!found) return propagate(found);
+  unknown_bridges_ = found->unknown;
+  const Bridges bridges = with_answer(*found, holdings.bridges);
+
+  // A backend has its route before it is drawn, nothing is forwarded before it is filtered, and a port leads
+  // somewhere before the host hands it over.
+  const auto unlinked = link_manager_.route(topology);
+  if (!unlinked) return propagate(unlinked);
+  kernel_state_ = {.held_ports = holdings.ports,
+                   .has_tunnel = tunnel.has_value(),
+                   .has_wireguard = sealed.value_or(false),
+                   .probe_port = holdings.probe_port,
+                   .engine_bridges = bridges.of_engine,
+                   .host_bridges = bridges.of_host,
+                   .unlinked = *unlinked};
+  auto done = router_table_.set(router_rules(topology, kernel_state_));
+  if (done) done = link_manager_.router_namespace().enter(start_forwarding);
+  if (done) done = host_table_.set(host_rules(topology, kernel_state_));
+  if (!done) return propagate(done);
+
+  Problems problems;
+  if (!tunnel) problems.push_back(tunnel_problem(tunnel.error(), topology.settings.data_path_port));
+  if (!sealed) problems.push_back(wireguard_problem(sealed.error()));
+  if (const auto swept = forget_stale_flows(topology, holdings.ports); !swept) {
+    problems.push_back("UDP clients may stay with tasks that have gone: " + swept.error().message);
+  }
+  return problems;
+}
+
+Result<> Router::forget_stale_flows(const Topology& topology, const std::set<Port>& held_ports) {
+  Backends backends = backends_of(topology);
+  if (!swept_backends_ || backends.may_strand(*swept_backends_)) {
+    const FlowTest is_stale = [&](const Flow& flow) { return is_stale_in_router(flow, backends); };
+    if (auto swept = link_manager_.router_namespace().enter([&] { return forget_flows(is_stale); }); !swept)
+      return swept;
+  }
+  swept_backends_ = std::move(backends);
+
+  std::set<Port> changed;
+  std::ranges::set_symmetric_difference(held_ports, swept_ports_, std::inserter(changed, changed.end()));
+  if (std::ranges::any_of(changed, [](Port port) { return port.protocol == Protocol::udp; })) {
+    const FlowTest is_stale = [&](const Flow& flow) { return is_stale_in_host(flow, changed, held_ports); };
+    if (auto swept = forget_flows(is_stale); !swept) return swept;
+  }
+  swept_ports_ = held_ports;
+  return {};
+}
+
+Result<> Router::remove() {
+  topology_ = nullptr;
+  auto done = host_table_.remove();
+  if (done) done = close_host_firewall();
+  // A container that mounts /run holds a copy of the namespace's mount, so the links would not go with ours.
+  if (done) done = link_manager_.delete_links();
+  if (done) done = Namespace::remove(namespace_path_);
+  return done;
+}
+
+Result<bool> Router::has_connections(const Endpoint& endpoint) const {
+  const FlowTest is_busy = [&](const Flow& flow) { return keeps_busy(flow, endpoint); };
+  return link_manager_.router_namespace().enter([&] { return has_flow(is_busy); });
+}
+
+}  // namespace shoal::network

@@ -1,0 +1,50 @@
+#include "network/linux/router/stale_flows.hpp"
+
+#include <algorithm>
+
+#include "network/linux/router/addressing.hpp"
+
+namespace shoal::network {
+
+bool Backends::may_strand(const Backends& earlier) const {
+  return !std::ranges::includes(present, earlier.present) || !std::ranges::includes(serving, earlier.serving) ||
+         !std::ranges::includes(earlier.forwarded, forwarded);
+}
+
+Backends backends_of(const Topology& topology) {
+  Backends backends;
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    for (const Interface& interface : endpoint->interfaces) {
+      backends.present.insert(interface.address.address);
+      if (endpoint->serving)
+        (is_backend(*endpoint, topology) ? backends.serving : backends.silent).insert(interface.address.address);
+    }
+  }
+  for (const auto& [id, load_balancer] : topology.load_balancers) {
+    for (const Frontend& frontend : load_balancer->frontends)
+      backends.forwarded.insert(frontend.forwards.begin(), frontend.forwards.end());
+  }
+  return backends;
+}
+
+bool is_stale_in_router(const Flow& flow, const Backends& backends) {
+  const bool had_a_choice = flow.server != flow.asked || backends.forwarded.contains(flow.asked);
+  if (!had_a_choice || flow.server == resolver_address) return false;
+  if (flow.protocol == Protocol::udp) return !backends.serving.contains(flow.server);
+  // The client repeats its SYN, which then draws a task that can answer.
+  return !backends.present.contains(flow.server) || (!flow.is_answered && backends.silent.contains(flow.server));
+}
+
+bool is_stale_in_host(const Flow& flow, const std::set<Port>& changed, const std::set<Port>& published) {
+  const Port port{flow.protocol, flow.port};
+  if (flow.protocol != Protocol::udp || !changed.contains(port)) return false;
+  if (!published.contains(port)) return flow.server == router_address;
+  return flow.server == flow.asked && flow.replies_to == flow.client;
+}
+
+bool keeps_busy(const Flow& flow, const Endpoint& endpoint) {
+  const auto is_server = [&](const Interface& interface) { return interface.address.address == flow.server; };
+  return flow.is_open && std::ranges::any_of(endpoint.interfaces, is_server);
+}
+
+}  // namespace shoal::network

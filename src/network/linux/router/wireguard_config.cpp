@@ -1,0 +1,49 @@
+#include "network/linux/router/wireguard_config.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "network/linux/router/addressing.hpp"
+
+namespace shoal::network {
+namespace {
+
+// Holds a NAT's mapping open while the daemon, whose probes also do, is away.
+constexpr int keepalive_seconds = 20;
+
+// WireGuard takes from a peer only what comes from these, and sends to it what goes to them.
+std::vector<std::string> addresses_behind(const Peer& peer, const Settings& settings) {
+  std::vector<std::string> ranges{to_string(Cidr{tunnel_address(peer.number)})};
+  if (peer.id == settings.relay) ranges.push_back(to_string(relayed_addresses));
+  if (settings.self == settings.relay) ranges.push_back(to_string(Cidr{relayed_address(peer.number)}));
+  return ranges;
+}
+
+}  // namespace
+
+bool publishes_sealed(const Endpoint& endpoint, const Topology& topology) {
+  if (std::ranges::any_of(endpoint.interfaces, &Interface::encrypted)) return true;
+  return topology.settings.encryption != Encryption::none &&
+         std::ranges::any_of(topology.networks, [](const auto& entry) {
+           return entry.second->spec.ingress && is_encrypted(*entry.second);
+         });
+}
+
+bool uses_wireguard(const Topology& topology) {
+  return std::ranges::any_of(topology.paths, [](const auto& entry) { return entry.second.wireguard.has_value(); });
+}
+
+std::string wireguard_config(const Topology& topology, const Bytes& private_key) {
+  std::string config =
+      fmt::format("[Interface]\nPrivateKey = {}\nListenPort = {}\n", to_base64(private_key.data), wireguard_port);
+  for (const Peer* peer : remote_peers(topology)) {
+    const std::optional<HostPort>& where = path_to(peer->id, topology).wireguard;
+    if (!where || peer->wireguard_key.empty()) continue;
+    config += fmt::format("[Peer]\nPublicKey = {}\nEndpoint = {}\nAllowedIPs = {}\nPersistentKeepalive = {}\n",
+                          to_base64(peer->wireguard_key.data), *where,
+                          join(addresses_behind(*peer, topology.settings), ", "), keepalive_seconds);
+  }
+  return config;
+}
+
+}  // namespace shoal::network

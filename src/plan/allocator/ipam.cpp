@@ -1,0 +1,220 @@
+#include "plan/allocator/ipam.hpp"
+
+#include <deque>
+#include <tuple>
+
+#include "plan/allocator/ports.hpp"
+#include "plan/allocator/subnets.hpp"
+#include "plan/decision.hpp"
+#include "plan/nodes/leadership.hpp"
+
+namespace shoal::plan {
+namespace {
+
+using Networks = std::vector<const Network*>;
+
+// One network's free addresses, in the order in which they are to be used.
+class AddressPool {
+ public:
+  // A network and its successor may share a subnet, so the supplies of one batch share `taken`.
+  AddressPool(const Snapshot& snapshot, const Network& network, std::set<Ipv4>& taken)
+      : snapshot_(snapshot), network_(network), taken_(taken) {}
+
+  bool has_next() {
+    while (true) {
+      while (queue_.empty() && range_ < network_.ranges.size()) try_untouched();
+      if (queue_.empty() && !std::exchange(recycling_, true)) queue_released();
+      if (queue_.empty() || !taken_.contains(queue_.front().address)) return !queue_.empty();
+      queue_.pop_front();
+    }
+  }
+
+  // Only after `has_next` said yes.
+  Cidr take() {
+    const Cidr address = queue_.front();
+    taken_.insert(address.address);
+    return address;
+  }
+
+ private:
+  void try_untouched() {
+    const IpamRange& range = network_.ranges[range_];
+    const Cidr span = range.range.value_or(*range.subnet);
+    const Ipv4 address = span.first() + offset_++;
+    if (snapshot_.addresses().is_untouched(address) && hands_out(range, address))
+      queue_.push_back({address, range.subnet->prefix});
+    if (address == span.last()) {
+      ++range_;
+      offset_ = 0;
+    }
+  }
+
+  void queue_released() {
+    const std::vector<Ipv4> released = snapshot_.addresses().released();
+    for (const bool is_forwarded : {false, true}) {
+      for (const Ipv4 address : released) {
+        const IpamRange* range = range_of(network_, address);
+        if (range == nullptr || !hands_out(*range, address)) continue;
+        if (snapshot_.all<AddressForward>().contains(forward_id(address)) == is_forwarded)
+          queue_.push_back({address, range->subnet->prefix});
+      }
+    }
+  }
+
+  const Snapshot& snapshot_;
+  const Network& network_;
+  std::set<Ipv4>& taken_;
+  std::size_t range_ = 0;
+  std::uint32_t offset_ = 0;
+  bool recycling_ = false;
+  std::deque<Cidr> queue_;
+};
+
+bool leads_out(const Network* network) { return !network->spec.internal; }
+
+// Published traffic needs an address with a gateway. `ingress` is attached only if no other network gives one, so
+// that a proxy which picks any of a task's networks cannot pick the wrong one.
+Networks overlays_of(const Snapshot& snapshot, const std::vector<NetworkAttachment>& attachments,
+                     const EndpointSpec& endpoint) {
+  Networks overlays;
+  for (const NetworkAttachment& attachment : attachments) {
+    const Network* network = snapshot.find(attachment.target);
+    if (network != nullptr && is_overlay(*network)) overlays.push_back(network);
+  }
+  if (has_ingress_port(endpoint.ports) && std::ranges::none_of(overlays, leads_out)) {
+    if (const Network* ingress = ingress_network(snapshot)) overlays.insert(overlays.begin(), ingress);
+  }
+  return overlays;
+}
+
+// By name, because the order of a spec's networks is not the user's: the CLI sorts them by their random IDs.
+const Network* primary_of(const Networks& overlays) {
+  if (overlays.empty()) return nullptr;
+  return std::ranges::min(overlays, {},
+                          [](const Network* network) { return std::tie(network->spec.internal, network->spec.name); });
+}
+
+// Clients on any network of a realm find the service in their own subnet.
+Networks balanced_networks(const Snapshot& snapshot, const Service& service) {
+  const EndpointSpec& endpoint = endpoint_of(service.spec);
+  if (endpoint.mode != ResolutionMode::vip) return {};
+  Networks networks = overlays_of(snapshot, networks_of(service.spec), endpoint);
+  for (const Network* own : Networks{networks}) {
+    for (const Network* akin : realm_around(*own, snapshot.all<Network>())) {
+      if (std::ranges::count(networks, akin) == 0) networks.push_back(akin);
+    }
+  }
+  return networks;
+}
+
+// One that clients may have cached: from those given, on any network of the realm, if this one could give it out.
+std::optional<Cidr> inherited_address(const Snapshot& snapshot, const Network& network,
+                                      const std::vector<VirtualIp>& known) {
+  for (const VirtualIp& vip : known) {
+    const IpamRange* range = range_of(network, vip.address.address);
+    if (range != nullptr && realm_of(vip.network, snapshot.all<Network>()) == realm_of(network) &&
+        hands_out(*range, vip.address.address)) {
+      return Cidr{vip.address.address, range->subnet->prefix};
+    }
+  }
+  return std::nullopt;
+}
+
+const VirtualIp* virtual_ip_on(const Service& service, const Network& network) {
+  const auto found = std::ranges::find(service.virtual_ips, network.id, &VirtualIp::network);
+  return found != service.virtual_ips.end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+const Network* ingress_network(const Snapshot& snapshot) {
+  for (const auto& [id, network] : snapshot.all<Network>()) {
+    if (network->spec.ingress) return network.get();
+  }
+  return nullptr;
+}
+
+std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service) {
+  std::vector<VirtualIp> known = service.virtual_ips;
+  for (const Service* member : snapshot.generations_of(service))
+    std::ranges::copy(member->virtual_ips, std::back_inserter(known));
+  std::vector<VirtualIp> chosen;
+  std::set<Ipv4> taken;
+  for (const Network* network : balanced_networks(snapshot, service)) {
+    if (const VirtualIp* kept = virtual_ip_on(service, *network)) {
+      chosen.push_back(*kept);
+    } else if (const auto inherited = inherited_address(snapshot, *network, known)) {
+      chosen.push_back({network->id, *inherited});
+    } else if (AddressPool supply{snapshot, *network, taken}; supply.has_next() && !why_allocation_waits(snapshot)) {
+      known.push_back(chosen.emplace_back(VirtualIp{network->id, supply.take()}));
+    }
+  }
+  return chosen;
+}
+
+const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Service& service) {
+  for (const Network* network : balanced_networks(snapshot, service)) {
+    if (virtual_ip_on(service, *network) == nullptr) return network;
+  }
+  return nullptr;
+}
+
+Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted) {
+  if (const auto reason = why_allocation_waits(snapshot)) return fail(ErrorKind::unavailable, "{}", *reason);
+  if (!wanted) {
+    std::set<Ipv4> taken;
+    if (AddressPool supply{snapshot, network, taken}; supply.has_next()) return supply.take();
+    return fail(ErrorKind::conflict,
+                "network {} has no free address; remove containers from it, or use a larger subnet", network.spec.name);
+  }
+  // `--ip-range` is there to keep the rest of the subnet for just such requests.
+  const IpamRange* range = range_of(network, *wanted);
+  IpamRange whole = range != nullptr ? *range : IpamRange{};
+  whole.range.reset();
+  if (range == nullptr || !hands_out(whole, *wanted)) {
+    return fail(ErrorKind::invalid,
+                "invalid address {}: network {} does not give it out; choose a host address of its subnet", *wanted,
+                network.spec.name);
+  }
+  if (snapshot.addresses().is_held(*wanted)) {
+    return fail(ErrorKind::conflict, "Address already in use: {} on network {}; choose another, or remove its holder",
+                *wanted, network.spec.name);
+  }
+  return Cidr{*wanted, range->subnet->prefix};
+}
+
+Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
+  std::set<Ipv4> taken;
+  std::map<const Network*, AddressPool> supplies;
+  const auto is_full = [&](const Network* network) {
+    return !supplies.try_emplace(network, snapshot, *network, taken).first->second.has_next();
+  };
+  const auto pause = tasks.empty() ? std::nullopt : why_allocation_waits(snapshot);
+  Batch batch;
+  for (const Task* waiting : oldest_first(snapshot, tasks)) {
+    const TaskTemplate& task_template = snapshot.task_template_of(*waiting);
+    const Networks overlays = overlays_of(snapshot, task_template.spec.networks, task_template.endpoint);
+    if (pause && !overlays.empty()) {
+      explain(batch, *waiting, *pause, snapshot, context);
+      continue;
+    }
+    if (const auto full = std::ranges::find_if(overlays, is_full); full != overlays.end()) {
+      explain(batch, *waiting,
+              fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
+                          (*full)->spec.name, *(*full)->ranges.front().subnet),
+              snapshot, context);
+      continue;
+    }
+    Task task = *waiting;
+    task.has_egress = std::ranges::any_of(overlays, leads_out);
+    const Network* primary = primary_of(overlays);
+    for (const Network* network : overlays) {  // No two of them overlap.
+      task.interfaces.push_back({network->id, supplies.at(network).take(), network == primary, is_encrypted(*network)});
+    }
+    advance(task, TaskState::pending, "pending task scheduling", context);
+    put_edited(batch, std::move(task), snapshot, context);
+  }
+  return batch;
+}
+
+}  // namespace shoal::plan

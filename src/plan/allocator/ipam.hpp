@@ -1,0 +1,25 @@
+// Gives services and tasks their overlay addresses.
+//
+// One router holds all networks, so an address has one holder in the whole cluster, even when its network has been
+// removed and made again. An address that was never used goes first, then the one that has been free the longest,
+// and last of all one that still forwards to a live replica.
+#pragma once
+
+#include "model/state/snapshot.hpp"
+#include "plan/context.hpp"
+
+namespace shoal::plan {
+
+const Network* ingress_network(const Snapshot& snapshot);
+
+// Keeps those that the service has and still needs, and shares those of its line. A network that is full is left out.
+std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service);
+const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Service& service);
+
+// The address that was asked for, if it is free; or with none asked for, the next one.
+[[nodiscard]] Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted);
+
+// Moves new tasks on to `pending`, or says which network is full.
+Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context);
+
+}  // namespace shoal::plan

@@ -1,0 +1,22 @@
+// Decides who publishes which port. An ingress port belongs to one service on every node; a host-mode port belongs to
+// one task on its own node.
+#pragma once
+
+#include "model/state/snapshot.hpp"
+
+namespace shoal::plan {
+
+bool has_ingress_port(const std::vector<PortConfig>& ports);
+std::set<PortKey> ingress_ports(const Snapshot& snapshot);
+
+// The endpoint's ports with a number for each ingress one, or the conflict with another service. A number that was
+// chosen for the service before is kept. The services of one name share their ports.
+[[nodiscard]] Result<std::vector<PortConfig>> publish_ports(const Snapshot& snapshot, const Service& service,
+                                                            const EndpointSpec& endpoint);
+
+// The host-mode ones among `ports`, each with its number on that node; or nothing if they do not fit there. A number
+// that the spec names may still be held by a task that is stopping.
+std::optional<std::vector<PortConfig>> choose_host_ports(const std::vector<PortConfig>& ports, const NodeLoad& load,
+                                                         const std::set<PortKey>& ingress);
+
+}  // namespace shoal::plan

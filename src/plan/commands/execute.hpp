@@ -1,0 +1,18 @@
+// Turns a client's command into writes, or refuses it. A refused command changes nothing.
+#pragma once
+
+#include "model/command.hpp"
+#include "model/state/snapshot.hpp"
+#include "plan/context.hpp"
+
+namespace shoal::plan {
+
+struct Edit {
+  Batch batch;
+  CommandResult receipt;
+};
+
+// Names, subnets, VIPs and published ports are all settled here, so a client reads back a finished object.
+[[nodiscard]] Result<Edit> execute(const Snapshot& snapshot, const Command& command, const Context& context);
+
+}  // namespace shoal::plan

@@ -1,0 +1,172 @@
+#include "model/state/lookup.hpp"
+#include "model/validate/validate.hpp"
+#include "plan/allocator/ipam.hpp"
+#include "plan/allocator/ports.hpp"
+#include "plan/allocator/subnets.hpp"
+#include "plan/commands/commands.hpp"
+#include "plan/commands/rpc_error.hpp"
+#include "plan/replace/gc.hpp"
+#include "plan/replace/generations.hpp"
+
+namespace shoal::plan {
+namespace {
+
+bool is_predefined(std::string_view name) {
+  return name == "host" || name == "bridge" || name == "none" || name == "default";
+}
+
+bool includes(const std::vector<NetworkAttachment>& attachments, const Network& network) {
+  return std::ranges::find(attachments, network.id, &NetworkAttachment::target) != attachments.end();
+}
+
+// Terraform does not touch a service that gave a network by name when it replaces that network.
+bool follows_name(const Service& service, const Network& network) {
+  const auto written = service.network_names.find(network.id);
+  return is_replaced(network) && holds_name(service) && written != service.network_names.end() &&
+         written->second == network.spec.name;
+}
+
+void retarget(ServiceSpec& spec, const NetworkId& from, const NetworkId& to) {
+  for (auto* attachments : {&spec.task.networks, &spec.networks}) {
+    for (NetworkAttachment& attachment : *attachments) {
+      if (attachment.target == from) attachment.target = to;
+    }
+  }
+}
+
+// All else stays, so a rollback still undoes the user's last update. The planner sees to its virtual IPs.
+Service moved(Service service, const Network& from, const Network& to) {
+  retarget(service.spec, from.id, to.id);
+  if (service.previous_spec) retarget(*service.previous_spec, from.id, to.id);
+  service.network_names.erase(from.id);
+  service.network_names[to.id] = to.spec.name;
+  service.update_status.reset();
+  service.update_tally = {};
+  return service;
+}
+
+Result<> check_no_service_uses(const Snapshot& snapshot, const Network& network) {
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (is_deleted(*service)) continue;
+    if (network.spec.ingress && has_ingress_port(service->ports)) {
+      return refuse_for_now(
+          "ingress network cannot be removed because service {} depends on it; remove the published ports of {} first",
+          id, service->spec.name);
+    }
+    if (!attaches_to(service->spec, network.id) || follows_name(*service, network)) continue;
+    // Terraform tries again for a while if it reads this, and may be about to remove that service.
+    const bool is_replacing = is_replaced(network) || is_replaced(*service);
+    return refuse_for_now("network {} {}is in use by service {}; remove {}, or detach it with --network-rm", network.id,
+                          is_replacing ? "has active endpoints: it " : "", id, shown_name(*service));
+  }
+  return {};
+}
+
+// Tasks that were told to stop do not count. A network that has been replaced waits for the others by itself.
+Result<> check_no_task_uses(const Snapshot& snapshot, const Network& network) {
+  if (is_replaced(network)) return {};
+  const Table<Task>& holders = snapshot.tasks_in(network.id);
+  for (const auto& [id, task_template] : snapshot.all<TaskTemplate>()) {
+    const bool attaches = includes(task_template->spec.networks, network);
+    if (find_undeleted(snapshot, task_template->service) == nullptr || !(attaches || network.spec.ingress)) continue;
+    for (const auto& [task_id, task] : snapshot.tasks_of(task_template->service)) {
+      if (task->task_template != id || !is_live(*task) || !(attaches || holders.contains(task_id))) continue;
+      return refuse_for_now("network {} is in use by task {}; let the update of {} finish", network.id, task_id,
+                            task_template->service_name);
+    }
+  }
+  return {};
+}
+
+Result<> check_no_guest_uses(const Snapshot& snapshot, const Network& network) {
+  for (const auto& [id, lease] : snapshot.all<Lease>()) {
+    if (lease->network != network.id || !is_active(*lease)) continue;
+    return refuse_for_now(
+        "network {} {}is in use by task {}, which is the container {} on node {}; stop or disconnect it", network.id,
+        is_replaced(network) ? "has active endpoints: it " : "", id,
+        lease->guest.names.empty() ? "being created" : lease->guest.names.front(),
+        snapshot.find(lease->node)->description.hostname);
+  }
+  return {};
+}
+
+// An encrypted network is joined to no other kind, or its traffic would go in plain text.
+bool can_be_kin(const Network& one, const Network& other) {
+  return is_overlay(one) && is_overlay(other) && is_encrypted(one) == is_encrypted(other);
+}
+
+// It may overlap its predecessors, and networks that are only waiting to go. With no subnet asked for on either
+// side, it keeps that of the one it succeeds.
+Result<std::vector<IpamRange>> ranges_for(const Snapshot& snapshot, const NetworkSpec& spec, const Network* holder) {
+  const auto is_named = [](const IpamRange& range) { return range.subnet.has_value(); };
+  const bool is_automatic = std::ranges::none_of(spec.ipam.ranges, is_named);
+  if (is_automatic && holder != nullptr && is_overlay(*holder) && holder->spec.ipam.ranges == spec.ipam.ranges)
+    return holder->ranges;
+  Table<Network> others = snapshot.all<Network>();
+  if (!is_automatic) {
+    std::erase_if(others,
+                  [&](const auto& entry) { return is_deleted(*entry.second) || entry.second->spec.name == spec.name; });
+  }
+  return choose_ranges(snapshot.cluster(), others, spec.ipam.ranges, ranges_of_nodes(snapshot));
+}
+
+}  // namespace
+
+Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const Context& context) {
+  Network network{.id = {context.mint_id()}, .meta = new_meta(snapshot, context), .spec = command.spec};
+  NetworkSpec& spec = network.spec;
+  if (spec.driver.empty()) spec.driver = overlay_driver;
+  if (is_overlay(network) && spec.ipam.driver.empty()) spec.ipam.driver = "default";
+
+  if (is_predefined(spec.name)) {
+    return fail(ErrorKind::forbidden, "{} is a pre-defined network and cannot be created; choose another name",
+                spec.name);
+  }
+  if (const auto valid = validate(spec); !valid) return as_rpc(valid.error());
+  if (const Network* ingress = ingress_network(snapshot); ingress != nullptr && spec.ingress) {
+    return refuse(ErrorKind::conflict, "ingress network ({}) is already present; run `docker network rm {}` first",
+                  ingress->id, ingress->spec.name);
+  }
+  const Network* holder = holder_in_the_way(snapshot, network);
+  if (holder != nullptr && (holder->spec.ingress || spec.ingress))
+    return fail(ErrorKind::conflict, "network with name {} already exists", spec.name);
+  if (holder != nullptr && !may_succeed(command.replaces, spec, *holder))
+    return fail(ErrorKind::conflict, "network with name {} already exists; {}", spec.name, how_to_replace);
+  if (holder != nullptr && can_be_kin(network, *holder)) network.kin = realm_of(*holder);
+  if (is_overlay(network)) {
+    auto ranges = ranges_for(snapshot, spec, holder);
+    if (!ranges) return propagate(ranges);
+    network.ranges = std::move(*ranges);
+  }
+  Edit edit = storing(network, snapshot, context);
+  if (holder != nullptr) end_tenure(edit.batch, *holder, holder->spec == spec, snapshot);
+  if (const Findings overlaps = find_overlaps(snapshot, network); !overlaps.empty()) {
+    const Finding& first = overlaps.front();
+    edit.receipt.warnings.push_back(fmt::format("on node {}, {}; {}", first.node, first.cause, first.remedy));
+  }
+  return edit;
+}
+
+Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const Context& context) {
+  const auto found = look_up_network(snapshot.all<Network>(), command.reference);
+  if (!found) return propagate(found);
+  const Network& network = **found;
+  if (network.predefined) {
+    return refuse_for_now("{} ({}) is a swarm predefined network and cannot be removed", network.spec.name, network.id);
+  }
+  if (const auto unused = check_no_service_uses(snapshot, network); !unused) return propagate(unused);
+  if (const auto unused = check_no_task_uses(snapshot, network); !unused) return propagate(unused);
+  if (const auto unused = check_no_guest_uses(snapshot, network); !unused) return propagate(unused);
+  Edit edit = erasing(network.id);
+  if (is_needed(snapshot, network)) keep_as_deleted(edit.batch, network);
+  give_name_back(edit.batch, network, snapshot);
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (!follows_name(*service, network)) continue;
+    const auto successor = look_up_network(snapshot.all<Network>(), network.spec.name);
+    if (!successor) return propagate(successor);
+    put_edited(edit.batch, moved(*service, network, **successor), snapshot, context);
+  }
+  return edit;
+}
+
+}  // namespace shoal::plan

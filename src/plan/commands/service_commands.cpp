@@ -1,0 +1,147 @@
+#include "model/state/lookup.hpp"
+#include "model/validate/label_effects.hpp"
+#include "model/validate/validate.hpp"
+#include "plan/allocator/ipam.hpp"
+#include "plan/commands/apply_spec.hpp"
+#include "plan/commands/carry_over.hpp"
+#include "plan/commands/commands.hpp"
+#include "plan/commands/rpc_error.hpp"
+#include "plan/commands/volume_warnings.hpp"
+#include "plan/nodes/leadership.hpp"
+#include "plan/replace/generations.hpp"
+#include "plan/replace/handover.hpp"
+#include "plan/scheduler/volume_affinity.hpp"
+
+namespace shoal::plan {
+namespace {
+
+Result<ServiceSpec> normalised(ServiceSpec spec, std::string_view default_name) {
+  if (spec.name.empty()) spec.name = default_name;
+  if (spec.mode == ServiceMode{}) spec.mode.replicated = Replicated{};
+  if (auto& job = spec.mode.replicated_job) {
+    job->max_concurrent = job->max_concurrent.value_or(1);
+    job->total_completions = job->total_completions.value_or(*job->max_concurrent);
+  }
+  if (const auto valid = validate(spec); !valid) return as_rpc(valid.error());
+  return spec;
+}
+
+Result<Service> updated(const Snapshot& snapshot, const Service& service, ServiceSpec spec,
+                        const UpdateService& command) {
+  if (spec.name != service.spec.name) {
+    return refuse(ErrorKind::unsupported, "renaming services is not supported; create a new service instead");
+  }
+  if (kind_of(spec.mode) != kind_of(service.spec.mode)) {
+    return refuse(ErrorKind::unsupported, "service mode change is not allowed; remove the service and create it again");
+  }
+  if (!command.registry_auth.empty()) return apply_spec(snapshot, service, std::move(spec), command.registry_auth);
+  if (command.auth_source == AuthSource::spec)
+    return apply_spec(snapshot, service, std::move(spec), service.registry_auth);
+  if (!service.previous_spec) return fail(ErrorKind::invalid, "service does not have a previous spec");
+  return apply_spec(snapshot, service, std::move(spec), service.previous_registry_auth);
+}
+
+// `written` is the spec before its networks were resolved.
+void keep_network_names(Service& service, const ServiceSpec& written) {
+  service.network_names.clear();
+  const std::vector<NetworkAttachment>& resolved = networks_of(service.spec);
+  for (std::size_t i = 0; i < resolved.size(); ++i) {
+    const NetworkId& given = networks_of(written).at(i).target;
+    if (given != resolved[i].target) service.network_names[resolved[i].target] = to_string(given);
+  }
+}
+
+// Every write of a job runs it again.
+Edit storing_service(Service service, const Snapshot& snapshot, const Context& context) {
+  if (is_job(service.spec.mode)) {
+    service.job_status = JobStatus{service.job_status ? service.job_status->iteration + 1 : 0, context.now};
+  }
+  Edit edit = storing(service, snapshot, context);
+  std::vector<std::string>& warnings = edit.receipt.warnings;
+  if (const Network* full = network_lacking_virtual_ip(snapshot, service)) {
+    warnings.push_back(why_allocation_waits(snapshot).value_or(fmt::format(
+        "network {} is full, so the service gets its virtual IP there only when an address is free", full->spec.name)));
+  }
+  return edit;
+}
+
+Result<Edit> roll_back_by_hand(const Snapshot& snapshot, const Service& service, const Context& context) {
+  if (!service.previous_spec) {
+    return refuse_for_now("service {} does not have a previous spec; use `docker service update` instead", service.id);
+  }
+  auto restored = apply_previous_spec(snapshot, service);
+  if (!restored) return propagate(restored);
+  if (!is_job(service.spec.mode)) {
+    restored->update_status =
+        UpdateStatus{UpdateState::rollback_started, context.now, {}, "manually requested rollback"};
+  }
+  return storing_service(std::move(*restored), snapshot, context);
+}
+
+void add_warnings(Edit& edit, const std::vector<std::string>& warnings) {
+  edit.receipt.warnings.insert(edit.receipt.warnings.end(), warnings.begin(), warnings.end());
+}
+
+}  // namespace
+
+Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const Context& context) {
+  Service blank{.id = {context.mint_id()}, .meta = new_meta(snapshot, context)};
+  auto spec = normalised(command.spec, "service_" + to_string(blank.id));
+  if (!spec) return propagate(spec);
+  if (const auto effective = check_label_effects(*spec, nullptr); !effective) return as_rpc(effective.error());
+  blank.spec.name = spec->name;
+  const Service* holder = holder_in_the_way(snapshot, blank);
+  if (holder != nullptr) {
+    if (!may_succeed(command.replaces, *spec, *holder)) {
+      return refuse(ErrorKind::conflict,
+                    "name conflicts with an existing object: service {} already exists; update it, or {}", spec->name,
+                    how_to_replace);
+    }
+    // So that it keeps the port numbers that were chosen for that one.
+    blank.spec.endpoint = holder->spec.endpoint;
+    blank.ports = holder->ports;
+  }
+  auto service = apply_spec(snapshot, blank, std::move(*spec), command.registry_auth);
+  if (!service) return propagate(service);
+  service->previous_spec.reset();
+  if (command.keeps_network_names) keep_network_names(*service, command.spec);
+  Edit edit = storing_service(*service, snapshot, context);
+  add_warnings(edit, volume_warnings(service->spec));
+  if (holder != nullptr) end_tenure(edit.batch, *holder, is_same_spec(holder->spec, service->spec), snapshot);
+  return edit;
+}
+
+Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const Context& context) {
+  const auto found = look_up_service(snapshot, command.reference);
+  if (!found) return propagate(found);
+  const Service& old = **found;
+  if (is_replaced(old)) {
+    return refuse_for_now("service {} has been replaced; update {}, or remove that to bring this one back",
+                          shown_name(old), old.spec.name);
+  }
+  auto spec = normalised(command.spec, old.spec.name);
+  if (!spec) return propagate(spec);
+  if (command.version != old.meta.version) return out_of_sequence();
+  if (command.rollback) return roll_back_by_hand(snapshot, old, context);
+  if (const auto effective = check_label_effects(*spec, &old.spec); !effective) return as_rpc(effective.error());
+  auto service = updated(snapshot, old, std::move(*spec), command);
+  if (!service) return propagate(service);
+  if (!command.is_deploy) carry_over(*service, old);
+  if (command.keeps_network_names) keep_network_names(*service, command.spec);
+  Edit edit = storing_service(*service, snapshot, context);
+  add_warnings(edit, content_warnings(snapshot, *service, old));
+  add_warnings(edit, volume_warnings(service->spec));
+  return edit;
+}
+
+Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const Context& /*context*/) {
+  const Service* exact = snapshot.find(ServiceId{command.reference});
+  const auto service =
+      exact != nullptr && exact->replacement.was_repeated ? exact : look_up_service(snapshot, command.reference);
+  if (!service) return propagate(service);
+  Edit edit{delete_service(snapshot, **service), {to_string((*service)->id)}};
+  forget_oldest_affinities(edit.batch, snapshot);
+  return edit;
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,99 @@
+#include "plan/nodes/leadership.hpp"
+
+#include <algorithm>
+
+#include "plan/decision.hpp"
+#include "plan/nodes/node_reports.hpp"
+
+namespace shoal::plan {
+namespace {
+
+constexpr std::size_t most_sightings = 4;
+constexpr std::size_t most_strays = 4096;
+
+Node shut_out(Node manager, const Context& context) {
+  Node node = as_worker(std::move(manager));
+  node.keys.clear();
+  node.fenced = true;
+  node.status.state = NodeState::down;
+  node.status.message = "it was a manager before the cluster was recovered; remove it with `docker node rm`";
+  node.state_since = context.now;
+  return node;
+}
+
+}  // namespace
+
+ViewVersion view_version_of(const Snapshot& snapshot) {
+  return {snapshot.cluster().id, snapshot.cluster().epoch, snapshot.revision()};
+}
+
+Batch take_lead(const Snapshot& snapshot, const NodeId& leader, const Context& context) {
+  Batch batch;
+  for (const auto& [id, known] : snapshot.all<Node>()) {
+    if (id != leader && !known->leads) continue;
+    Node node = *known;
+    node.leads = id == leader;
+    if (node.leads) node.is_enrolled = node.is_reachable = true;
+    batch.merge(record_node(snapshot, std::move(node), context));
+  }
+  return batch;
+}
+
+void note_observed_address(Node& manager, Ipv4 address) {
+  if (!manager.manager_address || !is_routable(address) || manager.manager_address->host == to_string(address)) return;
+  if (std::ranges::count(manager.network_info.addresses, address) +
+          std::ranges::count(manager.observed_addresses, address) >
+      0)
+    return;
+  manager.observed_addresses.insert(manager.observed_addresses.begin(), address);
+  manager.observed_addresses.resize(std::min(manager.observed_addresses.size(), most_sightings));
+}
+
+Node as_worker(Node node) {
+  node.spec.role = NodeRole::worker;
+  node.manager_address.reset();
+  node.observed_addresses.clear();
+  node.peer_certificate.clear();
+  node.is_enrolled = node.is_reachable = node.leads = false;
+  return node;
+}
+
+Batch begin_epoch(const Snapshot& snapshot, const NodeId& heir, const Context& context) {
+  Batch batch;
+  Cluster cluster = snapshot.cluster();
+  // A backup knows nothing of the recoveries since it was made, so only the clock can outrank those.
+  cluster.epoch = std::max<std::uint64_t>(cluster.epoch + 1, context.now.time_since_epoch() / 1ms);
+  batch.put(std::move(cluster));
+  for (const auto& [id, known] : snapshot.all<Node>()) {
+    if (id == heir) continue;
+    if (known->manager_address) {
+      put_edited(batch, shut_out(*known, context), snapshot, context);
+    } else if (!known->resync_since) {
+      Node worker = *known;
+      worker.resync_since = worker.meta.updated_at;
+      batch.put(std::move(worker));
+    }
+  }
+  return batch;
+}
+
+// A node that is down is not waited for: the routers take none of its traffic until it has dropped what it should.
+std::optional<std::string> why_allocation_waits(const Snapshot& snapshot) {
+  for (const auto& [id, node] : snapshot.all<Node>()) {
+    if (!node->resync_since || node->fenced) continue;
+    return fmt::format(
+        "since the cluster was recovered, node {} has not reported the addresses that it holds; this goes on once it "
+        "connects, is found down, or is removed",
+        node->description.hostname);
+  }
+  return std::nullopt;
+}
+
+void take_strays(Node& node, std::vector<Ipv4> reported) {
+  reported.resize(std::min(reported.size(), most_strays));
+  if (!std::exchange(node.resync_since, std::nullopt))
+    std::erase_if(reported, [&](Ipv4 stray) { return std::ranges::count(node.strays, stray) == 0; });
+  node.strays = std::move(reported);
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,42 @@
+// Moving replicas off a node that is drained, or no longer meets their constraints, as carefully as an update would.
+#include "plan/orchestrator/orchestrate.hpp"
+
+namespace shoal::plan {
+namespace {
+
+// A replacement that is this slow must not keep the node from being emptied.
+constexpr Duration replacement_timeout = 5min;
+
+}  // namespace
+
+bool is_being_refilled(OrchestratorPass& pass, const Slot& slot) {
+  if (slot.head == nullptr || slot.outdated || is_running(slot.head)) return false;
+  // One that lacks only an address gets it when its predecessor has ended.
+  if (finds_no_node(*slot.head)) return false;
+  std::optional<Timestamp> since;
+  for (const Task* task : slot.tasks) {
+    if (task->running_since) break;
+    if (task->origin == TaskOrigin::move || task->origin == TaskOrigin::update) since = task->meta.created_at;
+  }
+  if (!since || pass.context.now >= *since + replacement_timeout) return false;
+  pass.decision.revisit_at(*since + replacement_timeout);
+  return true;
+}
+
+void move_off_nodes(OrchestratorPass& pass) {
+  std::vector<const Slot*> leaving;
+  for (const auto& [key, slot] : pass.slots()) {
+    if (is_running(slot.head) && pass.must_leave(*slot.head)) leaving.push_back(&slot);
+  }
+  if (leaving.empty()) return;
+
+  const UpdateConfig config = update_config_of(pass.service);
+  std::uint64_t busy = 0;
+  for (const auto& [key, slot] : pass.slots()) busy += is_being_refilled(pass, slot) ? 1 : 0;
+  for (const Slot* slot : leaving) {
+    if (config.parallelism != 0 && busy++ >= config.parallelism) return;
+    pass.replace(*slot, TaskOrigin::move, config.order);
+  }
+}
+
+}  // namespace shoal::plan

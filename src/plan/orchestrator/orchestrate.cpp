@@ -1,0 +1,104 @@
+#include "plan/orchestrator/orchestrate.hpp"
+
+#include "plan/allocator/ipam.hpp"
+#include "plan/replace/handover.hpp"
+#include "plan/scheduler/exclusive_resources.hpp"
+#include "plan/scheduler/volume_affinity.hpp"
+
+namespace shoal::plan {
+namespace {
+
+constexpr Duration orphan_after = 24h;
+
+// A task that should stop, on a node that cannot say that it has, is disowned at once. Its addresses are freed only
+// when that node will not report again.
+void orphan_tasks(const Snapshot& snapshot, const ServiceId& service, const Context& context, Decision& decision) {
+  for (const auto& [id, task] : snapshot.tasks_of(service)) {
+    if (!occupies_node(*task) || is_wanted(task->desired)) continue;
+    const Node* node = snapshot.find(task->node);
+    if (node != nullptr && node->status.state != NodeState::down) continue;
+    Task lost = *task;
+    lost.is_abandoned = true;
+    if (node != nullptr && context.now < node->state_since + orphan_after) {
+      decision.revisit_at(node->state_since + orphan_after);
+    } else {
+      advance(lost, TaskState::orphaned, "its node is gone", context);
+    }
+    if (lost != *task) put_edited(decision.batch, std::move(lost), snapshot, context);
+  }
+}
+
+void orphan(OrchestratorPass& pass) { orphan_tasks(pass.snapshot, pass.service.id, pass.context, pass.decision); }
+
+void note_affinities(OrchestratorPass& pass) {
+  for (const auto& [key, slot] : pass.slots()) {
+    const auto last =
+        std::ranges::find_if(slot.tasks, [&](const Task* task) { return leaves_data(pass.snapshot, *task); });
+    if (last != slot.tasks.end()) note_affinity(pass.decision.batch, **last, pass.snapshot, pass.context);
+  }
+}
+
+void complete_virtual_ips(OrchestratorPass& pass) {
+  auto chosen = choose_virtual_ips(pass.snapshot, pass.service);
+  if (chosen == pass.service.virtual_ips) return;
+  Service service = pass.service;
+  service.virtual_ips = std::move(chosen);
+  pass.decision.batch.put(std::move(service));
+}
+
+// How many tasks older than its newest a slot keeps. Restart attempts are counted from them.
+std::uint64_t history_depth(const OrchestratorPass& pass) {
+  const auto& policy = pass.service.spec.task.restart_policy;
+  if (policy && policy->max_attempts > 0) return policy->max_attempts;
+  const std::int64_t limit = pass.snapshot.cluster().spec.orchestration.task_history_limit.value_or(-1);
+  return limit < 0 ? UINT64_MAX : static_cast<std::uint64_t>(std::max<std::int64_t>(limit, 1) - 1);
+}
+
+void trim_history(OrchestratorPass& pass) {
+  const std::uint64_t depth = history_depth(pass);
+  for (const auto& [key, slot] : pass.slots()) {
+    const bool abandoned = !key.node.empty() && pass.snapshot.find(key.node) == nullptr;
+    for (std::size_t age = 0; age < slot.tasks.size(); ++age) {
+      const Task& task = *slot.tasks[age];
+      const bool closes_slot = age == 0 && task.restarts_exhausted;
+      const bool expendable = abandoned || age > depth || (task.status.state == TaskState::orphaned && !closes_slot);
+      if (expendable && is_terminal(task.status.state)) pass.decision.batch.erase(task.id);
+    }
+  }
+}
+
+using Step = void (*)(OrchestratorPass&);
+
+// A predecessor must not make up for the tasks that gave way to its successor's.
+void scale_unless_displaced(OrchestratorPass& pass) {
+  if (!needs_exclusive_use(make_task_template(pass.service))) scale(pass);
+}
+
+std::vector<Step> steps_for(const Service& service) {
+  if (service.is_retired) return {orphan, wind_down};
+  if (is_replaced(service))
+    return {complete_virtual_ips, note_affinities, restart_tasks, scale_unless_displaced,
+            move_off_nodes,       orphan,          trim_history};
+  return {complete_virtual_ips, note_affinities, restart_tasks, scale,       move_off_nodes,
+          rolling_update,       take_over,       orphan,        trim_history};
+}
+
+}  // namespace
+
+Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Context& context) {
+  Decision decision;
+  if (const Service* service = snapshot.find(id)) {
+    OrchestratorPass pass{snapshot, *service, context, decision};
+    for (const Step step : steps_for(*service)) {
+      if (decision.batch.empty()) step(pass);
+    }
+    return decision;
+  }
+  for (const auto& [task_id, task] : snapshot.tasks_of(id)) {
+    if (task->desired != TaskState::remove) stop_task(decision.batch, *task, TaskState::remove, snapshot, context);
+  }
+  if (decision.batch.empty()) orphan_tasks(snapshot, id, context, decision);
+  return decision;
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,125 @@
+#include "plan/orchestrator/orchestrator_pass.hpp"
+
+#include "plan/allocator/address_forwards.hpp"
+
+namespace shoal::plan {
+namespace {
+
+bool is_finished_job(const Task& task) { return task.job_iteration && task.status.state == TaskState::complete; }
+
+}  // namespace
+
+SlotKey slot_of(const Service& service, const Task& task) {
+  return {task.slot, is_global(service) ? task.node : NodeId{}};
+}
+
+bool is_active(const Task& task) { return is_wanted(task.desired) && !is_finished_job(task); }
+
+OrchestratorPass::OrchestratorPass(const Snapshot& state, const Service& subject, const Context& moment,
+                                   Decision& outcome)
+    : snapshot(state),
+      service(subject),
+      context(moment),
+      decision(outcome),
+      is_outdated_(state, subject),
+      selector_(subject.spec.task.placement) {
+  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
+    if (task->desired != TaskState::remove) slots_[slot_of(service, *task)].tasks.push_back(task.get());
+  }
+  for (auto& [key, slot] : slots_) {
+    slot.key = key;
+    std::ranges::sort(slot.tasks, std::greater{}, &Task::created_revision);
+    assess(slot);
+  }
+}
+
+void OrchestratorPass::assess(Slot& slot) {
+  for (const Task* task : slot.tasks) {
+    if (!is_active(*task)) continue;
+    if (slot.head == nullptr || (!is_current(*slot.head) && is_current(*task))) slot.head = task;
+  }
+  const Task& newest = *slot.tasks.front();
+  const bool closed = newest.restarts_exhausted || is_finished_job(newest);
+  const bool current = (slot.head != nullptr && is_current(*slot.head)) || (closed && is_current(newest));
+  slot.filled = service.job_status ? current : slot.head != nullptr || closed;
+  slot.outdated = slot.filled && !current;
+}
+
+bool OrchestratorPass::is_current(const Task& task) {
+  return service.job_status ? task.job_iteration == service.job_status->iteration : !is_outdated_(task);
+}
+
+bool OrchestratorPass::covers(const Node* node) const {
+  return node != nullptr && node->status.state != NodeState::down && node->spec.availability == Availability::active &&
+         selector_.meets_constraints(*node);
+}
+
+bool OrchestratorPass::is_lost(const Task& task) const {
+  const Node* node = snapshot.find(task.node);
+  return !task.node.empty() && (node == nullptr || node->status.state == NodeState::down);
+}
+
+bool OrchestratorPass::must_leave(const Task& task) {
+  if (task.node.empty()) return false;
+  const Node* node = snapshot.find(task.node);
+  if (is_lost(task) || node->spec.availability == Availability::drain) return true;
+  if (selector_.meets_constraints(*node)) return false;
+  // Where only the spec has changed, a replica is left for the rolling update to move.
+  return is_global(service) || !NodeSelector{snapshot.task_template_of(task).spec.placement}.meets_constraints(*node);
+}
+
+void OrchestratorPass::make(const SlotKey& slot, TaskOrigin origin, Duration delay, std::uint32_t crashes,
+                            std::uint32_t failures) {
+  Task task{.id = {context.mint_id()},
+            .meta = new_meta(snapshot, context),
+            .service = service.id,
+            .task_template = current_task_template(),
+            .slot = slot.number,
+            .node = slot.node,
+            .desired = TaskState::ready,
+            .created_revision = next_revision(snapshot),
+            .origin = origin,
+            .start_after = context.now + bounded(delay),
+            .crashes = crashes,
+            .failures = failures};
+  if (service.job_status) task.job_iteration = service.job_status->iteration;
+  advance(task, TaskState::created, "created", context);
+  decision.batch.put(std::move(task));
+}
+
+void OrchestratorPass::replace(const Slot& slot, TaskOrigin origin, UpdateOrder order) {
+  make(slot.key, origin);
+  if (order == UpdateOrder::start_first) return;
+  for (const Task* task : slot.tasks) {
+    if (is_active(*task)) stop(*task);
+  }
+}
+
+void OrchestratorPass::stop(Task task, TaskState desired) {
+  leave_forwards(decision.batch, service, task, snapshot, context);
+  stop_task(decision.batch, std::move(task), desired, snapshot, context);
+}
+
+const TaskTemplateId& OrchestratorPass::current_task_template() {
+  if (!task_template_.empty()) return task_template_;
+  TaskTemplate drawn = make_task_template(service);
+  std::set<TaskTemplateId> tried;
+  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
+    if (!tried.insert(task->task_template).second) continue;
+    drawn.id = task->task_template;
+    if (drawn == snapshot.task_template_of(*task)) return task_template_ = drawn.id;
+  }
+  task_template_ = drawn.id = {context.mint_id()};
+  decision.batch.put(std::move(drawn));
+  return task_template_;
+}
+
+void stop_task(Batch& batch, Task task, TaskState desired, const Snapshot& snapshot, const Context& context) {
+  if (!is_assigned(task)) return batch.erase(task.id);
+  if (is_live(task)) task.barrier_revision = next_revision(snapshot);
+  if (std::exchange(task.blocked, false)) task.status.error.clear();
+  task.desired = desired;
+  put_edited(batch, std::move(task), snapshot, context);
+}
+
+}  // namespace shoal::plan

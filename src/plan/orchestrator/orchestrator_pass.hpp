@@ -1,0 +1,76 @@
+// One service's tasks, arranged by slot, and the decision that is being made about them.
+#pragma once
+
+#include "model/state/outdated.hpp"
+#include "plan/decision.hpp"
+
+namespace shoal::plan {
+
+// A place for one task at a time: a number, or in the global modes a node.
+struct SlotKey {
+  std::uint64_t number = 0;
+  NodeId node;
+
+  auto operator<=>(const SlotKey&) const = default;
+};
+
+inline bool is_global(const Service& service) { return service.spec.mode.global || service.spec.mode.global_job; }
+SlotKey slot_of(const Service& service, const Task& task);
+
+struct Slot {
+  SlotKey key;
+  std::vector<const Task*> tasks;  // Newest first, history included. Never empty.
+  // The task that is to fill it: the newest active one that is current, or else the newest active one. During a
+  // start-first update another task is active beside it.
+  const Task* head = nullptr;
+  bool filled = false;    // It has a head, or needs none: its job is done, or its restart policy gave up.
+  bool outdated = false;  // It is filled, but not from the current spec.
+};
+
+// Whether it is for the orchestrator to look after: wanted, and not a job's task that has succeeded.
+bool is_active(const Task& task);
+inline bool is_running(const Task* task) { return task != nullptr && task->status.state == TaskState::running; }
+
+// Whether it has been found to lack an address or a node.
+inline bool finds_no_place(const Task& task) { return !is_assigned(task) && !task.status.error.empty(); }
+inline bool finds_no_node(const Task& task) { return finds_no_place(task) && task.status.state == TaskState::pending; }
+
+class OrchestratorPass {
+ public:
+  OrchestratorPass(const Snapshot& state, const Service& subject, const Context& moment, Decision& outcome);
+
+  const std::map<SlotKey, Slot>& slots() const { return slots_; }
+  // Whether it is of the current spec, or for a job of the current run.
+  bool is_current(const Task& task);
+  // Whether a global service is to have a task there.
+  bool covers(const Node* node) const;
+  // Whether its node is down or removed.
+  bool is_lost(const Task& task) const;
+  // Whether its node is lost, drained, or no longer meets its constraints.
+  bool must_leave(const Task& task);
+
+  void make(const SlotKey& slot, TaskOrigin origin, Duration delay = {}, std::uint32_t crashes = 0,
+            std::uint32_t failures = 0);
+  // Under start-first the old task stays active, and `restart_tasks` stops it once the new one runs.
+  void replace(const Slot& slot, TaskOrigin origin, UpdateOrder order);
+  void stop(Task task, TaskState desired = TaskState::shutdown);
+
+  const Snapshot& snapshot;
+  const Service& service;
+  const Context& context;
+  Decision& decision;
+
+ private:
+  void assess(Slot& slot);
+  const TaskTemplateId& current_task_template();
+
+  OutdatedCheck is_outdated_;
+  NodeSelector selector_;
+  std::map<SlotKey, Slot> slots_;
+  TaskTemplateId task_template_;
+};
+
+// Sets the desired state, or erases a task that no node has heard of.
+void stop_task(Batch& batch, Task task, TaskState desired, const Snapshot& snapshot, const Context& context);
+
+}  // namespace shoal::plan

@@ -1,0 +1,177 @@
+// Rolling updates. No worker or timer is kept: which slots are being replaced, and until when, is read from the tasks.
+#include "plan/commands/apply_spec.hpp"
+#include "plan/orchestrator/orchestrate.hpp"
+#include "plan/scheduler/exclusive_resources.hpp"
+
+namespace shoal::plan {
+namespace {
+
+bool is_in(const Service& service, UpdateState state) {
+  return service.update_status && service.update_status->state == state;
+}
+
+bool is_rolling_back(const Service& service) { return is_in(service, UpdateState::rollback_started); }
+bool is_rolling(const Service& service) { return is_in(service, UpdateState::updating) || is_rolling_back(service); }
+
+bool is_of_this_update(const Service& service, const Task& task) {
+  const Revision began = service.update_tally.began != 0 ? service.update_tally.began : service.meta.version;
+  return task.origin == TaskOrigin::update && task.created_revision > began;
+}
+
+// Status writes keep the service's version, so that no client's update goes stale.
+void write_status(OrchestratorPass& pass, UpdateStatus status, UpdateTally tally) {
+  Service service = pass.service;
+  service.update_status = std::move(status);
+  service.update_tally = std::move(tally);
+  service.meta.updated_at = pass.context.now;
+  pass.decision.batch.put(std::move(service));
+}
+
+void pause(OrchestratorPass& pass, std::string_view remark) {
+  const Service& service = pass.service;
+  const bool back = is_rolling_back(service);
+  UpdateStatus status = *service.update_status;
+  status.state = back ? UpdateState::rollback_paused : UpdateState::paused;
+  status.message = fmt::format("{} paused due to failure or early termination of task {}{}",
+                               back ? "rollback" : "update", service.update_tally.last_failure, remark);
+  write_status(pass, std::move(status), service.update_tally);
+}
+
+void roll_back(OrchestratorPass& pass) {
+  const Service& service = pass.service;
+  if (!service.previous_spec) return pause(pass, "; there is no previous spec to roll back to");
+  auto restored = apply_previous_spec(pass.snapshot, service);
+  if (!restored) return pause(pass, "; it cannot be rolled back: " + restored.error().message);
+  restored->previous_spec.reset();
+  restored->previous_registry_auth.clear();
+  restored->previous_pins.clear();
+  restored->update_status =
+      UpdateStatus{UpdateState::rollback_started, service.update_status->started_at, std::nullopt,
+                   fmt::format("update rolled back due to failure or early termination of task {}",
+                               service.update_tally.last_failure)};
+  restored->rollback_cause = restored->update_status->message;
+  put_edited(pass.decision.batch, std::move(*restored), pass.snapshot, pass.context);
+}
+
+void complete(OrchestratorPass& pass) {
+  const bool back = is_rolling_back(pass.service);
+  UpdateStatus status = *pass.service.update_status;
+  status.state = back ? UpdateState::rollback_completed : UpdateState::completed;
+  status.message = back ? "rollback completed" : "update completed";
+  status.completed_at = pass.context.now;
+  write_status(pass, std::move(status), {});
+}
+
+bool has_failed(const UpdateTally& tally, const UpdateConfig& config) {
+  const double ratio =
+      static_cast<double>(tally.failures) / static_cast<double>(std::max<std::uint64_t>(tally.slots, 1));
+  return config.failure_action != FailureAction::proceed && ratio > config.max_failure_ratio;
+}
+
+// Those that serve nobody go first.
+std::vector<const Slot*> outdated_slots(const OrchestratorPass& pass) {
+  std::vector<const Slot*> slots;
+  for (const auto& [key, slot] : pass.slots()) {
+    if (slot.outdated && (key.node.empty() || pass.covers(pass.snapshot.find(key.node)))) slots.push_back(&slot);
+  }
+  std::ranges::sort(slots, {}, [](const Slot* slot) { return std::pair{is_running(slot->head), slot->key}; });
+  return slots;
+}
+
+// When a new task began to run, or ended without having run.
+std::optional<Timestamp> settled_at(const Task& task) {
+  if (task.running_since || !is_terminal(task.status.state)) return task.running_since;
+  return task.status.timestamp;
+}
+
+// A task that replaces one which was moved off its node before it ran is still part of the update.
+bool is_on_its_way(const Slot& slot) {
+  if (slot.head == nullptr || slot.outdated || is_running(slot.head)) return false;
+  const auto first =
+      std::ranges::find_if(slot.tasks, [](const Task* task) { return task->origin != TaskOrigin::move; });
+  return first != slot.tasks.end() && (*first)->origin == TaskOrigin::update && !(*first)->running_since;
+}
+
+bool is_moving(const Slot& slot) { return slot.head != nullptr && slot.head->origin == TaskOrigin::move; }
+
+struct Progress {
+  std::uint64_t busy = 0;  // Slots whose new task is on its way, or within the delay that follows it.
+  Timestamp watched_until;
+};
+
+Progress progress_of(OrchestratorPass& pass, const UpdateConfig& config) {
+  Progress progress;
+  for (const auto& [key, slot] : pass.slots()) {
+    bool busy = is_on_its_way(slot) || (is_moving(slot) && is_being_refilled(pass, slot));
+    for (const Task* task : slot.tasks) {
+      const auto settled = is_of_this_update(pass.service, *task) ? settled_at(*task) : std::nullopt;
+      if (!settled) continue;
+      progress.watched_until = std::max(progress.watched_until, *settled + config.monitor);
+      if (pass.context.now >= *settled + config.delay) continue;
+      pass.decision.revisit_at(*settled + config.delay);
+      busy = true;
+    }
+    if (busy) ++progress.busy;
+  }
+  return progress;
+}
+
+// Moving off a network that has been replaced was not the user's own update, so it is to cost no downtime.
+UpdateOrder order_for(const OrchestratorPass& pass, const Slot& slot, const UpdateConfig& config) {
+  if (slot.head == nullptr || needs_exclusive_use(pass.snapshot.task_template_of(*slot.head))) return config.order;
+  const bool is_evicted = std::ranges::any_of(slot.head->interfaces, [&](const Interface& interface) {
+    const Network* network = pass.snapshot.find(interface.network);
+    return network != nullptr && is_deleted(*network);
+  });
+  return is_evicted ? UpdateOrder::start_first : config.order;
+}
+
+void proceed(OrchestratorPass& pass, const std::vector<const Slot*>& outdated, const UpdateConfig& config) {
+  auto [busy, watched_until] = progress_of(pass, config);
+  if (outdated.empty() && busy == 0) {
+    if (pass.context.now >= watched_until) return complete(pass);
+    return pass.decision.revisit_at(watched_until);
+  }
+  for (const Slot* slot : outdated) {
+    if (config.parallelism != 0 && busy++ >= config.parallelism) return;
+    pass.replace(*slot, TaskOrigin::update, order_for(pass, *slot, config));
+  }
+}
+
+}  // namespace
+
+UpdateConfig update_config_of(const Service& service) {
+  const bool back = service.update_status && service.update_status->state >= UpdateState::rollback_started;
+  UpdateConfig config = (back ? service.spec.rollback : service.spec.update).value_or(default_update_config);
+  config.delay = bounded(config.delay);
+  config.monitor = config.monitor > 0s ? bounded(config.monitor) : default_update_config.monitor;
+  if (config.delay >= config.monitor) config.monitor = config.delay + 1s;
+  return config;
+}
+
+bool fails_update(const Service& service, const Task& ended) {
+  if (!is_rolling(service) || !is_of_this_update(service, ended)) return false;
+  return !ended.running_since || ended.status.timestamp - *ended.running_since <= update_config_of(service).monitor;
+}
+
+void rolling_update(OrchestratorPass& pass) {
+  const Service& service = pass.service;
+  if (service.job_status || is_in(service, UpdateState::paused) || is_in(service, UpdateState::rollback_paused)) return;
+  const auto outdated = outdated_slots(pass);
+  const UpdateTally& tally = service.update_tally;
+  if (!is_rolling(service)) {
+    if (outdated.empty()) return;
+    return write_status(pass, {UpdateState::updating, pass.context.now, {}, "update in progress"}, {outdated.size()});
+  }
+  if (tally.slots < outdated.size()) {
+    UpdateTally widened = tally;
+    widened.slots = outdated.size();
+    return write_status(pass, *service.update_status, widened);
+  }
+  const UpdateConfig config = update_config_of(service);
+  if (!has_failed(tally, config)) return proceed(pass, outdated, config);
+  if (config.failure_action == FailureAction::rollback && !is_rolling_back(service)) return roll_back(pass);
+  pause(pass, "");
+}
+
+}  // namespace shoal::plan

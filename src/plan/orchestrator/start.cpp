@@ -1,0 +1,90 @@
+#include "plan/orchestrator/start.hpp"
+
+#include "plan/orchestrator/orchestrate.hpp"
+#include "plan/replace/handover.hpp"
+#include "plan/scheduler/exclusive_resources.hpp"
+
+namespace shoal::plan {
+namespace {
+
+constexpr Duration predecessor_timeout = 1min;
+
+ExclusiveResources held_by_stopping_tasks(const Snapshot& snapshot, const NodeId& node) {
+  ExclusiveResources holdings{snapshot, *snapshot.find(node)};
+  for (const TaskId& id : snapshot.load_on(node).stopping) holdings.add(*snapshot.find(id));
+  return holdings;
+}
+
+// Of two that are both waiting, the older service's goes first, and is stopped for the other in its turn.
+ExclusiveResources held_by_conflicting_tasks(const Snapshot& snapshot, const Task& task, const Service& service) {
+  ExclusiveResources holdings{snapshot, *snapshot.find(task.node)};
+  for (const Task* rival : conflicting_tasks(snapshot, task)) {
+    const Service& other = *snapshot.find(rival->service);
+    const bool is_older =
+        is_replaced(other) && (!is_replaced(service) || other.replacement.ended < service.replacement.ended);
+    if (is_older || rival->desired != TaskState::ready) holdings.add(*rival);
+  }
+  return holdings;
+}
+
+// A node that is down will not report, so its tasks are not waited for; nor is one that a silent node never started.
+std::set<std::pair<ServiceId, SlotKey>> slots_being_vacated(const Snapshot& snapshot) {
+  std::set<std::pair<ServiceId, SlotKey>> slots;
+  for (const auto& [node_id, node] : snapshot.all<Node>()) {
+    if (node->status.state == NodeState::down) continue;
+    for (const TaskId& id : snapshot.load_on(node_id).stopping) {
+      const Task& task = *snapshot.find(id);
+      if (node->status.state != NodeState::ready && task.status.state < TaskState::starting) continue;
+      const Service* service = task.desired == TaskState::shutdown ? snapshot.find(task.service) : nullptr;
+      if (service != nullptr) slots.emplace(service->id, slot_of(*service, task));
+    }
+  }
+  return slots;
+}
+
+std::string explain_back_off(const Task& task) {
+  return fmt::format("backing off for {} after {} crashes in a row; see `docker service logs`, or set a restart delay",
+                     format_duration(task.start_after - task.meta.created_at), task.crashes);
+}
+
+// An error that the node reported says more than our reason, and stays.
+void show_obstacle(Task& task, const std::string& obstacle) {
+  if (!task.blocked && !task.status.error.empty()) return;
+  task.status.error = obstacle;
+  task.blocked = !obstacle.empty();
+}
+
+}  // namespace
+
+Decision start_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
+  Decision decision;
+  if (tasks.empty()) return decision;
+  const auto vacating = slots_being_vacated(snapshot);
+  std::map<NodeId, ExclusiveResources> holdings;
+  for (const TaskId& id : tasks) {
+    const Task& held = *snapshot.find(id);
+    const Service& service = *snapshot.find(held.service);
+    std::string obstacle;
+    if (needs_exclusive_use(snapshot.task_template_of(held))) {
+      if (!is_assigned(held)) continue;
+      if (!holdings.contains(held.node)) holdings.emplace(held.node, held_by_stopping_tasks(snapshot, held.node));
+      obstacle = holdings.at(held.node).obstacle_to(held, update_config_of(service).order == UpdateOrder::start_first);
+      if (obstacle.empty()) obstacle = held_by_conflicting_tasks(snapshot, held, service).obstacle_to(held, false);
+    }
+    if (held.crashes > 1 && context.now < held.start_after) obstacle = explain_back_off(held);
+    Timestamp earliest = held.start_after;
+    if (vacating.contains({service.id, slot_of(service, held)})) earliest += predecessor_timeout;
+
+    Task task = held;
+    show_obstacle(task, obstacle);
+    if (context.now < earliest) {
+      decision.revisit_at(earliest);
+    } else if (obstacle.empty()) {
+      task.desired = task.job_iteration ? TaskState::complete : TaskState::running;
+    }
+    if (task != held) put_edited(decision.batch, std::move(task), snapshot, context);
+  }
+  return decision;
+}
+
+}  // namespace shoal::plan

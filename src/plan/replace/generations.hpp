@@ -1,0 +1,88 @@
+// How a name passes from one object to the next, and back. See model/objects/replacement.hpp.
+#pragma once
+
+#include "base/text.hpp"
+#include "model/validate/labels.hpp"
+#include "plan/decision.hpp"
+#include "plan/replace/gc.hpp"
+
+namespace shoal::plan {
+
+inline constexpr std::string_view how_to_replace =
+    "to replace it without downtime, give the new one the label shoal.replace=true, or connect to replace.sock";
+
+// Secrets and configs have names of their own.
+inline bool are_of_one_kind(const Blob& one, const Blob& other) { return one.kind == other.kind; }
+bool are_of_one_kind(const auto& /*one*/, const auto& /*other*/) { return true; }
+
+// The object whose name a new one would clash with.
+template <class T>
+const T* holder_in_the_way(const Snapshot& snapshot, const T& fresh) {
+  for (const auto& [id, other] : snapshot.all<T>()) {
+    if (equal_ignoring_case(other->spec.name, fresh.spec.name) && are_of_one_kind(*other, fresh) && holds_name(*other))
+      return other.get();
+  }
+  return nullptr;
+}
+
+// A name that differs in case only clashes, but is another name.
+bool may_succeed(bool is_opted_in, const auto& spec, const auto& holder) {
+  return (is_opted_in || wants_to_replace(spec.labels)) && spec.name == holder.spec.name;
+}
+
+// The others that have had its name, the latest first.
+template <class T>
+std::vector<const T*> predecessors_of(const Snapshot& snapshot, const T& object) {
+  std::vector<const T*> found;
+  for (const auto& [id, other] : snapshot.all<T>()) {
+    if (id != object.id && other->spec.name == object.spec.name && are_of_one_kind(*other, object) &&
+        !holds_name(*other))
+      found.push_back(other.get());
+  }
+  std::ranges::sort(found, std::greater{}, [](const T* other) { return other->replacement.ended; });
+  return found;
+}
+
+// The one that gets the name back if its holder is deleted.
+template <class T>
+const T* heir_of(const Snapshot& snapshot, const T& holder) {
+  for (const T* predecessor : predecessors_of(snapshot, holder)) {
+    if (!is_deleted(*predecessor) && !predecessor->replacement.was_repeated) return predecessor;
+  }
+  return nullptr;
+}
+
+// These leave the object's version alone, so that it can come back just as it was.
+
+template <class T>
+void end_tenure(Batch& batch, T holder, bool has_same_spec, const Snapshot& snapshot) {
+  holder.replacement = {.ended = next_revision(snapshot), .was_repeated = has_same_spec && heir_of(snapshot, holder)};
+  batch.put(std::move(holder));
+}
+
+template <class T>
+void keep_as_deleted(Batch& batch, T object) {
+  object.replacement.is_deleted = true;
+  batch.put(std::move(object));
+}
+
+// For a network or a blob that is being deleted. What stays as deleted goes once nothing needs it.
+template <class T>
+void give_name_back(Batch& batch, const T& object, const Snapshot& snapshot) {
+  if (!holds_name(object)) return;
+  const T* heir = heir_of(snapshot, object);
+  const std::vector<const T*> predecessors = predecessors_of(snapshot, object);
+  for (const T* repeated : predecessors) {
+    if (heir == nullptr && !is_deleted(*repeated) && is_needed(snapshot, *repeated)) heir = repeated;
+  }
+  if (heir != nullptr) {
+    T restored = *heir;
+    restored.replacement = {};
+    return batch.put(std::move(restored));
+  }
+  for (const T* predecessor : predecessors) {
+    if (!is_deleted(*predecessor)) keep_as_deleted(batch, *predecessor);
+  }
+}
+
+}  // namespace shoal::plan

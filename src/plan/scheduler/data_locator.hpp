@@ -1,0 +1,59 @@
+// Finds the node that has the data of a task's slot.
+//
+// The slot's own history decides if there is any: its home, or a task of it that may be running unreported. Otherwise
+// the volumes that the engines have reported decide, without the copies that belong to the service's other slots.
+#pragma once
+
+#include "model/volumes/volume_index.hpp"
+
+namespace shoal::plan {
+
+enum class DataKind { bind_mount, shared_volume, local_volume };
+
+// Why none of the nodes can be used, whatever state they are in.
+enum class DataProblem { none, node_removed, volume_missing, ambiguous };
+
+struct DataLocation {
+  DataKind kind = DataKind::local_volume;
+  std::vector<std::string> sources;    // The volumes' names, or the bind mounts' paths.
+  std::vector<const Node*> nodes;      // Any of them will do. Empty if the node was removed.
+  std::vector<std::string> hostnames;  // Of those, or of the node that was removed.
+  DataProblem problem = DataProblem::none;
+  bool is_released = false;  // The slot is to use one of the nodes if it can, but not to wait.
+  VolumeAffinity affinity;   // What the slot's history says. Its ID is empty if that is nothing.
+};
+
+// For the tasks of one blueprint, in one snapshot.
+class DataLocator {
+ public:
+  DataLocator(const Snapshot& snapshot, const TaskTemplate& task_template);
+
+  // Nothing if the task is free to go anywhere.
+  std::optional<DataLocation> locate(const Task& task);
+  // Keeps the other slots from the task's volumes on that node.
+  void claim(const Task& task, const DataLocation& location, const Node* node);
+
+ private:
+  struct Match;
+
+  VolumeAffinity history_of(const Task& task) const;
+  std::optional<DataLocation> locate_by_history(const Task& task, const VolumeAffinity& affinity) const;
+  std::optional<DataLocation> locate_by_name(const Task& task);
+  std::vector<Match> find_matches(const Task& task);
+  void add_match(const Task& task, const std::string& name, const NodeId& node, std::map<NodeId, Match>& matches);
+  bool belongs_to_sibling(const Task& task, const std::string& name, const NodeId& node, const VolumeCopy& copy) const;
+  bool is_used_by_others(const Match& match);
+  void build_index();
+
+  const Snapshot& snapshot_;
+  const TaskTemplate& task_template_;
+  bool has_data_;
+  std::map<std::uint64_t, const Task*> occupants_;  // By slot: its newest task that has not ended.
+  std::optional<VolumeIndex> index_;                // Built on first need, since most slots have a home.
+  std::map<std::pair<std::string, NodeId>, std::uint64_t> claims_;  // The slot that has each volume on each node.
+};
+
+// The one node that the task has to go to, if there is one.
+const Node* node_with_data(const Snapshot& snapshot, const Task& task);
+
+}  // namespace shoal::plan

@@ -1,0 +1,20 @@
+// Decides whether a task waits for the node that has its data, or starts elsewhere without that data.
+#pragma once
+
+#include "plan/decision.hpp"
+#include "plan/scheduler/data_locator.hpp"
+#include "plan/scheduler/filters.hpp"
+
+namespace shoal::plan {
+
+struct DataWait {
+  std::string reason;
+  std::optional<Timestamp> until;
+};
+
+// For a task that cannot go to its data. `obstacle` is that of the location's first node, if the location has no
+// problem of its own. Nothing once the task may go elsewhere.
+std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task, const DataLocation& location,
+                                      std::optional<FilterReason> obstacle, const Context& context);
+
+}  // namespace shoal::plan

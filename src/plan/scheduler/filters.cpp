@@ -1,0 +1,145 @@
+#include "plan/scheduler/filters.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "plan/allocator/ports.hpp"
+
+namespace shoal::plan {
+namespace {
+
+std::string describe(FilterReason obstacle, std::size_t count) {
+  const std::string nodes = fmt::format("{} node{}", count, count == 1 ? "" : "s");
+  switch (obstacle) {
+    case FilterReason::unavailable: return nodes + " not available for new tasks";
+    case FilterReason::resources: return "insufficient resources on " + nodes;
+    case FilterReason::plugin: return "missing plugin on " + nodes;
+    case FilterReason::encryption: return "Shoal is too old to encrypt on " + nodes;
+    case FilterReason::constraints: return "scheduling constraints not satisfied on " + nodes;
+    case FilterReason::platform: return "unsupported platform on " + nodes;
+    case FilterReason::host_port: return "host-mode port already in use on " + nodes;
+    case FilterReason::max_replicas: return "max replicas per node limit exceed";
+  }
+  std::unreachable();
+}
+
+std::vector<EnginePlugin> plugins_of(const Snapshot& snapshot, const TaskSpec& spec) {
+  std::vector<EnginePlugin> plugins;
+  for (const Mount& mount : spec.container.mounts) {
+    if (mount.type != MountType::volume || !mount.volume || !mount.volume->driver) continue;
+    const std::string& name = mount.volume->driver->name;
+    if (!name.empty() && name != "local") plugins.push_back({"Volume", name});
+  }
+  for (const NetworkAttachment& attachment : spec.networks) {
+    const Network* network = snapshot.find(attachment.target);
+    if (network != nullptr && !is_overlay(*network) && !network->predefined)
+      plugins.push_back({"Network", network->spec.driver});
+  }
+  if (spec.log_driver && !spec.log_driver->name.empty() && spec.log_driver->name != "none") {
+    plugins.push_back({"Log", spec.log_driver->name});
+  }
+  return plugins;
+}
+
+bool has_encrypted_network(const Snapshot& snapshot, const TaskSpec& spec) {
+  return std::ranges::any_of(spec.networks, [&](const NetworkAttachment& attachment) {
+    const Network* network = snapshot.find(attachment.target);
+    return network != nullptr && is_encrypted(*network);
+  });
+}
+
+// `offered` is a node's own claim, so it may be anything.
+bool fits(std::int64_t wanted, std::int64_t offered, std::int64_t used) {
+  return wanted == 0 || (offered > used && wanted <= offered - used);
+}
+
+// Adds to `share` the units of one kind, which the node offers either as a count or by name.
+bool claim(const DiscreteResource& wanted, const Node& node, const NodeLoad& load,
+           std::vector<GenericResource>& share) {
+  std::int64_t missing = wanted.value;
+  for (const auto& [named, discrete] : node.description.resources.generic) {
+    if (missing == 0) break;
+    if (discrete && discrete->kind == wanted.kind) {
+      const auto used = load.discrete_resources.find(wanted.kind);
+      share.push_back({.discrete = DiscreteResource{wanted.kind, missing}});
+      return fits(missing, discrete->value, used != load.discrete_resources.end() ? used->second : 0);
+    }
+    if (named && named->kind == wanted.kind && !load.named_resources.contains({named->kind, named->value})) {
+      share.push_back({.named = named});
+      --missing;
+    }
+  }
+  return missing == 0;
+}
+
+std::optional<std::vector<GenericResource>> generic_share(const Resources& wanted, const Node& node,
+                                                          const NodeLoad& load) {
+  std::vector<GenericResource> share;
+  for (const GenericResource& resource : wanted.generic) {
+    if (!claim(*resource.discrete, node, load, share)) return std::nullopt;
+  }
+  return share;
+}
+
+}  // namespace
+
+std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& counts) {
+  if (counts.empty()) return "no suitable node";
+  std::multimap<std::size_t, std::string, std::greater<>> by_count;
+  for (const auto& [obstacle, count] : counts) by_count.emplace(count, describe(obstacle, count));
+  std::vector<std::string_view> reasons;
+  reasons.reserve(by_count.size());
+  for (const auto& [count, reason] : by_count) reasons.push_back(reason);
+  return fmt::format("no suitable node ({})", join(reasons, "; "));
+}
+
+NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template)
+    : task_template_(task_template),
+      selector_(task_template.spec.placement),
+      plugins_(plugins_of(snapshot, task_template.spec)),
+      encrypts_(snapshot.cluster().encrypts_all || has_encrypted_network(snapshot, task_template.spec)) {
+  if (task_template.spec.resources) reservations_ = task_template.spec.resources->reservations.value_or(Resources{});
+  const auto needs_number = [](const PortConfig& port) {
+    return port.mode == PublishMode::host && port.published == 0;
+  };
+  if (std::ranges::any_of(task_template.endpoint.ports, needs_number)) ingress_ports_ = ingress_ports(snapshot);
+}
+
+std::optional<FilterReason> NodeFilter::reason_against(const Node& node, const NodeLoad& load) const {
+  if (node.status.state != NodeState::ready || node.spec.availability != Availability::active)
+    return FilterReason::unavailable;
+  if (!has_resources(node, load)) return FilterReason::resources;
+  if (!has_plugins(node)) return FilterReason::plugin;
+  if (encrypts_ && !knows_encryption(node)) return FilterReason::encryption;
+  if (!selector_.meets_constraints(node)) return FilterReason::constraints;
+  if (!selector_.supports_platform(node)) return FilterReason::platform;
+  if (!choose_host_ports(task_template_.endpoint.ports, load, ingress_ports_)) return FilterReason::host_port;
+  const std::uint64_t limit = task_template_.spec.placement ? task_template_.spec.placement->max_replicas : 0;
+  if (limit > 0 && std::cmp_greater_equal(load.replicas_of(task_template_.service), limit))
+    return FilterReason::max_replicas;
+  return std::nullopt;
+}
+
+void NodeFilter::reserve(Task& task, const Node& node, const NodeLoad& load) const {
+  task.reserved_nano_cpus = reservations_.nano_cpus;
+  task.reserved_memory_bytes = reservations_.memory_bytes;
+  task.generic_resources = *generic_share(reservations_, node, load);
+  task.host_ports = *choose_host_ports(task_template_.endpoint.ports, load, ingress_ports_);
+}
+
+bool NodeFilter::has_resources(const Node& node, const NodeLoad& load) const {
+  const Resources& offered = node.description.resources;
+  return fits(reservations_.nano_cpus, offered.nano_cpus, load.nano_cpus) &&
+         fits(reservations_.memory_bytes, offered.memory_bytes, load.memory_bytes) &&
+         generic_share(reservations_, node, load);
+}
+
+bool NodeFilter::has_plugins(const Node& node) const {
+  return std::ranges::all_of(plugins_, [&](const EnginePlugin& needed) {
+    return std::ranges::any_of(node.description.engine.plugins, [&](const EnginePlugin& plugin) {
+      return plugin.type == needed.type && (plugin.name == needed.name || plugin.name == needed.name + ":latest");
+    });
+  });
+}
+
+}  // namespace shoal::plan

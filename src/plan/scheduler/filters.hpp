@@ -1,0 +1,36 @@
+// Whether a node can take a task, and if not, why.
+#pragma once
+
+#include "model/state/snapshot.hpp"
+#include "model/validate/constraint.hpp"
+
+namespace shoal::plan {
+
+// A node's obstacle is the first of these that applies.
+enum class FilterReason { unavailable, resources, plugin, encryption, constraints, platform, host_port, max_replicas };
+
+// "no suitable node (...)" in Swarm's words, from the number of nodes that each obstacle ruled out.
+std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& counts);
+
+// What the tasks of one blueprint ask of a node.
+class NodeFilter {
+ public:
+  NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template);
+
+  std::optional<FilterReason> reason_against(const Node& node, const NodeLoad& load) const;
+  // Gives the task its share of a node that has no obstacle.
+  void reserve(Task& task, const Node& node, const NodeLoad& load) const;
+
+ private:
+  bool has_resources(const Node& node, const NodeLoad& load) const;
+  bool has_plugins(const Node& node) const;
+
+  const TaskTemplate& task_template_;
+  NodeSelector selector_;
+  Resources reservations_;
+  std::vector<EnginePlugin> plugins_;
+  bool encrypts_;
+  std::set<PortKey> ingress_ports_;
+};
+
+}  // namespace shoal::plan

@@ -1,0 +1,244 @@
+#include "plan/scheduler/schedule.hpp"
+
+#include "plan/replace/handover.hpp"
+#include "plan/scheduler/failover.hpp"
+
+namespace shoal::plan {
+namespace {
+
+// Room for five failures of a task that backs off for the longest.
+constexpr Duration failure_memory = 10min;
+
+// The best node sorts first.
+struct Candidate {
+  bool keeps_failing = false;
+  Timestamp system_rejected_at;  // The same for all nodes of one operating system.
+  std::int64_t replicas = 0;
+  std::int64_t tasks = 0;
+  NodeId node;
+
+  auto operator<=>(const Candidate&) const = default;
+};
+
+// The nodes that can take a task, in a tree with one level for each spread preference.
+class Spreader {
+ public:
+  explicit Spreader(const std::optional<Placement>& placement) {
+    if (!placement) return;
+    for (const PlacementPreference& preference : placement->preferences) {
+      if (preference.spread) descriptors_.push_back(preference.spread->descriptor);
+    }
+  }
+
+  void count_replicas(const Node& node, std::int64_t replicas) {
+    for (Branch* branch : path_to(node)) branch->replicas += replicas;
+  }
+
+  void offer(const Node& node, Candidate candidate) {
+    const auto path = path_to(node);
+    for (Branch* branch : path) {
+      ++branch->offers;
+      branch->system_rejected_at = std::min(branch->system_rejected_at, candidate.system_rejected_at);
+    }
+    path.back()->candidates.insert(std::move(candidate));
+  }
+
+  // Withdraws the best offer: at each level, from the branch that has the fewest replicas.
+  std::optional<NodeId> take() {
+    if (root_.offers == 0) return std::nullopt;
+    Branch* branch = &root_;
+    for (--branch->offers; branch->candidates.empty(); --branch->offers) {
+      const auto rank = [](const auto& entry) {
+        return std::tuple{entry.second->offers == 0, entry.second->system_rejected_at, entry.second->replicas};
+      };
+      branch = std::ranges::min_element(branch->children, {}, rank)->second.get();
+    }
+    return branch->candidates.extract(branch->candidates.begin()).value().node;
+  }
+
+ private:
+  struct Branch {
+    std::int64_t replicas = 0;
+    std::size_t offers = 0;
+    Timestamp system_rejected_at = Timestamp::max();               // The earliest among its nodes.
+    std::map<std::string_view, std::unique_ptr<Branch>> children;  // By the label's value.
+    std::set<Candidate> candidates;                                // Only in a leaf.
+  };
+
+  std::vector<Branch*> path_to(const Node& node) {
+    std::vector<Branch*> path{&root_};
+    for (const std::string_view descriptor : descriptors_) {
+      auto& child = path.back()->children[label_at(node, descriptor).value_or("")];
+      if (!child) child = std::make_unique<Branch>();
+      path.push_back(child.get());
+    }
+    return path;
+  }
+
+  std::vector<std::string_view> descriptors_;
+  Branch root_;
+};
+
+class Scheduler {
+ public:
+  Scheduler(const Snapshot& snapshot, std::set<ServiceId> services, const Context& context)
+      : snapshot_(snapshot), services_(std::move(services)), context_(context) {}
+
+  // The tasks share one blueprint.
+  void place(const std::vector<const Task*>& tasks) {
+    const TaskTemplate& task_template = snapshot_.task_template_of(*tasks.front());
+    const NodeFilter node_filter{snapshot_, task_template};
+    // They stop before these start, so their share of a node is free to these, though not to others.
+    const std::vector<const Task*> displaced = displaced_by(snapshot_, task_template);
+    for (const Task* task : displaced) edit_load(task->node).subtract(*task);
+    DataLocator locator{snapshot_, task_template};
+    std::vector<const Task*> free;
+    for (const Task* task : tasks) {
+      if (!task->node.empty()) {
+        confirm(*task, node_filter);
+      } else if (!keep_with_data(*task, locator, node_filter)) {
+        free.push_back(task);
+      }
+    }
+    if (!free.empty()) spread(free, task_template, node_filter);
+    for (const Task* task : displaced) edit_load(task->node).add(*task);
+  }
+
+  Decision finish() { return std::move(decision_); }
+
+ private:
+  // A global service's task has its node already, which must still have room for it.
+  void confirm(const Task& task, const NodeFilter& node_filter) {
+    const Node* node = snapshot_.find(task.node);
+    const auto obstacle =
+        node != nullptr ? node_filter.reason_against(*node, load_on(task.node)) : FilterReason::unavailable;
+    if (!obstacle) return assign(task, *node, node_filter);
+    explain(decision_.batch, task, describe_filter_reasons({{*obstacle, 1}}), snapshot_, context_);
+  }
+
+  // Sends the task to the node that has its data, or has it wait for that node. False if it is free to go anywhere.
+  bool keep_with_data(const Task& task, DataLocator& locator, const NodeFilter& node_filter) {
+    const auto location = locator.locate(task);
+    if (!location) return false;
+    const bool is_ambiguous = location->problem == DataProblem::ambiguous;
+    const bool is_usable = location->problem == DataProblem::none || (is_ambiguous && location->is_released);
+    const Node* first = location->nodes.empty() ? nullptr : location->nodes.front();
+    if (const Node* node = is_usable ? least_loaded(location->nodes, node_filter) : nullptr) {
+      assign(task, *node, node_filter);
+      locator.claim(task, *location, node);
+      return true;
+    }
+    const auto obstacle = is_usable ? node_filter.reason_against(*first, load_on(first->id)) : std::nullopt;
+    const auto wait = wait_for_data(snapshot_, task, *location, obstacle, context_);
+    if (!wait) return false;
+    if (!is_ambiguous) locator.claim(task, *location, first);
+    explain(decision_.batch, task, wait->reason, snapshot_, context_);
+    if (wait->until) decision_.revisit_at(*wait->until);
+    return true;
+  }
+
+  // Null if none of them can take the task.
+  const Node* least_loaded(const std::vector<const Node*>& nodes, const NodeFilter& node_filter) const {
+    const Node* best = nullptr;
+    for (const Node* node : nodes) {
+      const NodeLoad& load = load_on(node->id);
+      if (!node_filter.reason_against(*node, load) && (best == nullptr || load.tasks < load_on(best->id).tasks))
+        best = node;
+    }
+    return best;
+  }
+
+  void spread(const std::vector<const Task*>& tasks, const TaskTemplate& task_template, const NodeFilter& node_filter) {
+    Spreader spreader{task_template.spec.placement};
+    std::map<FilterReason, std::size_t> obstacles;
+    auto rejected_at = rejections_by_system(task_template);
+    const auto consider = [&](const Node& node) {
+      const NodeLoad& load = load_on(node.id);
+      if (const auto obstacle = node_filter.reason_against(node, load)) {
+        ++obstacles[*obstacle];
+        return;
+      }
+      const bool keeps_failing = snapshot_.keeps_failing(task_template.id, node.id, context_.now - failure_memory);
+      spreader.offer(node, {keeps_failing, rejected_at[node.description.platform.os],
+                            load.replicas_of(task_template.service), load.tasks, node.id});
+    };
+    for (const auto& [id, node] : snapshot_.all<Node>()) {
+      spreader.count_replicas(*node, load_on(id).replicas_of(task_template.service));
+      consider(*node);
+    }
+    std::string reason;
+    for (const Task* task : tasks) {
+      const auto best = spreader.take();
+      if (!best) {
+        if (reason.empty()) reason = describe_filter_reasons(obstacles);
+        explain(decision_.batch, *task, reason, snapshot_, context_);
+        continue;
+      }
+      const Node& node = *snapshot_.find(*best);
+      assign(*task, node, node_filter);
+      spreader.count_replicas(node, 1);
+      consider(node);
+    }
+  }
+
+  // A spec names its image's platforms only if a registry was asked. Failing that, a rejection is the best hint that
+  // the image is for the other system.
+  std::map<std::string, Timestamp> rejections_by_system(const TaskTemplate& task_template) const {
+    std::map<std::string, Timestamp> latest;
+    for (const auto& [id, time] : snapshot_.rejections_of(task_template.id)) {
+      const Node* node = snapshot_.find(id);
+      if (node == nullptr || time < context_.now - failure_memory) continue;
+      Timestamp& known = latest[node->description.platform.os];
+      known = std::max(known, time);
+    }
+    return latest;
+  }
+
+  void assign(Task task, const Node& node, const NodeFilter& node_filter) {
+    NodeLoad& load = edit_load(node.id);
+    node_filter.reserve(task, node, load);
+    task.node = node.id;
+    task.barrier_revision = next_revision(snapshot_);
+    advance(task, TaskState::assigned, "scheduler assigned task to node", context_);
+    load.add(task);
+    put_edited(decision_.batch, std::move(task), snapshot_, context_);
+  }
+
+  NodeLoad& edit_load(const NodeId& node) {
+    const auto [entry, is_new] = loads_.try_emplace(node);
+    if (is_new) entry->second = snapshot_.load_on(node).as_seen_by(services_);
+    return entry->second;
+  }
+
+  const NodeLoad& load_on(const NodeId& node) const {
+    const auto found = loads_.find(node);
+    return found != loads_.end() ? found->second : snapshot_.load_on(node);
+  }
+
+  const Snapshot& snapshot_;
+  const std::set<ServiceId> services_;  // Of the tasks to be placed.
+  const Context& context_;
+  std::map<NodeId, NodeLoad> loads_;  // Of the nodes that this batch adds to.
+  Decision decision_;
+};
+
+}  // namespace
+
+Decision schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
+  std::vector<std::vector<const Task*>> groups;
+  std::map<TaskTemplateId, std::size_t> positions;
+  std::set<ServiceId> services;
+  for (const Task* task : oldest_first(snapshot, tasks)) {
+    const auto [position, is_new] = positions.try_emplace(task->task_template, groups.size());
+    if (is_new) {
+      groups.emplace_back();
+      services.insert(task->service);
+    }
+    groups[position->second].push_back(task);
+  }
+  Scheduler scheduler{snapshot, std::move(services), context};
+  for (const auto& group : groups) scheduler.place(group);
+  return scheduler.finish();
+}
+
+}  // namespace shoal::plan

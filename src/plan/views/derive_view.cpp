@@ -1,0 +1,241 @@
+#include "plan/views/derive_view.hpp"
+
+#include <algorithm>
+
+#include "model/template/template.hpp"
+#include "model/validate/labels.hpp"
+#include "plan/allocator/ipam.hpp"
+#include "plan/allocator/ports.hpp"
+#include "plan/nodes/leadership.hpp"
+#include "plan/views/load_balancers.hpp"
+
+namespace shoal::plan {
+namespace {
+
+// The leader is the relay, because every node has been seen to reach it.
+void add_managers(View& view, const Snapshot& snapshot) {
+  for (const auto& [id, node] : snapshot.all<Node>()) {
+    if (node->leads) view.topology.settings.relay = id;
+    if (auto contact = manager_info_of(*node)) view.managers.emplace(id, share(std::move(*contact)));
+  }
+}
+
+Encryption encryption_of(const Snapshot& snapshot) {
+  if (snapshot.cluster().encrypts_all) return Encryption::all;
+  const auto asks = [](const auto& entry) { return is_encrypted(*entry.second); };
+  return std::ranges::any_of(snapshot.all<Network>(), asks) ? Encryption::some : Encryption::none;
+}
+
+Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& node) {
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
+  const ContainerSpec& container = task_template.spec.container;
+  Endpoint endpoint{.id = task.id,
+                    .service = task.service,
+                    .node = task.node,
+                    .names = {task_name(task, task_template)},
+                    .interfaces = task.interfaces,
+                    .serving = is_serving(task),
+                    .has_egress = task.has_egress,
+                    .host_ports = task.host_ports};
+  const TemplateScope scope{task, task_template, node.description.hostname, node.description.platform};
+  for (const std::string& name : {expand_template(container.hostname, scope).value_or(""), short_id(task)}) {
+    if (!name.empty()) endpoint.names.push_back(name);
+  }
+  if (container.dns) endpoint.nameservers = container.dns->nameservers;
+  return endpoint;
+}
+
+Endpoint endpoint_for(const Snapshot& snapshot, const Lease& lease) {
+  const Network* network = snapshot.find(lease.network);
+  return {.id = {lease.id.text},
+          .node = lease.node,
+          .names = lease.guest.names,
+          .interfaces = {{.network = lease.network,
+                          .address = *lease.address,
+                          .encrypted = network != nullptr && is_encrypted(*network)}},
+          .serving = lease.guest.running,
+          .guest = lease.guest};
+}
+
+template <class T>
+void copy_entry(Table<T>& table, const Snapshot& snapshot, const Id<T>& id) {
+  if (const auto found = snapshot.all<T>().find(id); found != snapshot.all<T>().end()) table.insert(*found);
+}
+
+void add_endpoints(Topology& topology, const Snapshot& snapshot, const Table<Task>& tasks) {
+  for (const auto& [id, task] : tasks) {
+    if (!is_endpoint(*task) || topology.endpoints.contains(id)) continue;
+    if (const Node* node = snapshot.find(task->node))
+      topology.endpoints.emplace(id, share(endpoint_for(snapshot, *task, *node)));
+  }
+}
+
+void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, NetworkIds& joined) {
+  for (const auto& [id, lease] : snapshot.all<Lease>()) {
+    if (lease->node != node) continue;
+    view.leases.emplace(id, lease);
+    copy_entry(view.topology.networks, snapshot, lease->network);
+    joined.insert(lease->network);
+  }
+}
+
+void add_guests(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
+  for (const auto& [id, lease] : snapshot.all<Lease>()) {
+    if (!lease->address || !joined.contains(lease->network)) continue;
+    topology.endpoints.emplace(TaskId{id.text}, share(endpoint_for(snapshot, *lease)));
+  }
+}
+
+// A node that has a part in one network of a realm is told of all.
+void join_realms(Topology& topology, const Snapshot& snapshot, NetworkIds& joined) {
+  for (const NetworkId& id : std::set{joined}) {
+    const Network* network = snapshot.find(id);
+    if (network == nullptr) continue;
+    for (const Network* akin : realm_around(*network, snapshot.all<Network>())) {
+      joined.insert(akin->id);
+      copy_entry(topology.networks, snapshot, akin->id);
+    }
+  }
+}
+
+void add_load_balancers(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
+  const ForwardedAddresses forwarded = forwarded_addresses(snapshot, joined);
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (has_ingress_port(service->ports)) add_endpoints(topology, snapshot, snapshot.tasks_of(id));
+    if (has_load_balancer_within(*service, joined))
+      topology.load_balancers.emplace(id, share(load_balancer_of(snapshot, *service, forwarded)));
+  }
+}
+
+// A relay node cannot catch traffic, and has to listen for it.
+void add_known_ports(Topology& topology, const Snapshot& snapshot) {
+  for (auto& [id, known] : topology.endpoints) {
+    Endpoint endpoint = *known;
+    if (const Task* task = snapshot.find(id)) endpoint.known_ports = task->status.exposed_ports;
+    if (const Service* service = snapshot.find(endpoint.service)) {
+      std::ranges::copy(endpoint_of(service->spec).ports, std::back_inserter(endpoint.known_ports));
+      std::ranges::copy(declared_ports(service->spec.labels), std::back_inserter(endpoint.known_ports));
+    }
+    known = share(std::move(endpoint));
+  }
+}
+
+// For a node whose release would send their traffic in plain text.
+void withhold_encrypted(Topology& topology, const Snapshot& snapshot) {
+  const Network* ingress = ingress_network(snapshot);
+  const bool are_all_secret = snapshot.cluster().encrypts_all || (ingress != nullptr && is_encrypted(*ingress));
+  std::erase_if(topology.endpoints, [&](const auto& entry) {
+    const Endpoint& endpoint = *entry.second;
+    return endpoint.node != topology.settings.self &&
+           (are_all_secret || std::ranges::any_of(endpoint.interfaces, &Interface::encrypted));
+  });
+}
+
+}  // namespace
+
+Peer peer_of(const Node& node) {
+  Peer peer{.id = node.id,
+            .number = node.number,
+            .hostname = node.description.hostname,
+            .address = node.data_address,
+            .answers_probes = node.answers_probes,
+            .fenced = node.fenced,
+            .is_pinned = node.is_pinned,
+            .probe_key = node.network_info.probe_key,
+            .wireguard_key = node.network_info.wireguard_key,
+            .is_relay_node = node.network_info.is_relay_node,
+            .relay_certificate = node.network_info.relay_certificate};
+  if (node.is_pinned) return peer;
+  peer.other_addresses = node.network_info.addresses;
+  if (const auto seen = Ipv4::parse(node.status.address)) peer.other_addresses.push_back(*seen);
+  std::ranges::copy(node.observed_addresses, std::back_inserter(peer.other_addresses));
+  return peer;
+}
+
+// The node may dial the leader at a floating IP of which the leader knows nothing.
+Ptr<Peer> peer_as_seen_by(const Node* self, const Node& node) {
+  Peer peer = peer_of(node);
+  if (node.leads && self != nullptr && self->leader_address && !peer.is_pinned)
+    peer.other_addresses.push_back(*self->leader_address);
+  return share(std::move(peer));
+}
+
+bool is_endpoint(const Task& task) { return occupies_node(task) && !task.is_abandoned && !task.interfaces.empty(); }
+
+std::string short_id(const Task& task) {
+  return task.status.container ? task.status.container->container_id.substr(0, short_id_length) : "";
+}
+
+void add_assignment(View& view, const Snapshot& snapshot, const Task& task) {
+  const Service* service = snapshot.find(task.service);
+  Assignment assignment{.id = task.id, .task = task, .drain = service != nullptr};
+  copy_entry(view.task_templates, snapshot, task.task_template);
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
+  const TaskSpec& spec = task_template.spec;
+  for (const NetworkAttachment& attachment : spec.networks)
+    copy_entry(view.topology.networks, snapshot, attachment.target);
+  if (!is_terminal(task.status.state)) {
+    if (service != nullptr) assignment.registry_auth = service->registry_auth;
+    for (const BlobReference* reference : blob_references(spec.container)) {
+      if (auto blob = find_edition(snapshot, reference->id, pinned_edition(task_template.pins, reference->id)))
+        view.blobs.emplace(pinned_id(task_template.pins, reference->id), std::move(blob));
+    }
+  }
+  view.assignments.emplace(task.id, share(std::move(assignment)));
+}
+
+Ptr<Endpoint> endpoint_within(const Snapshot& snapshot, const TaskId& id, const NetworkIds& joined) {
+  const Task* task = snapshot.find(id);
+  const Node* node = task != nullptr && is_endpoint(*task) ? snapshot.find(task->node) : nullptr;
+  if (node == nullptr) return nullptr;
+  const Service* service = snapshot.find(task->service);
+  const auto is_joined = [&](const Interface& interface) { return joined.contains(interface.network); };
+  const bool is_seen =
+      std::ranges::any_of(task->interfaces, is_joined) || (service != nullptr && has_ingress_port(service->ports));
+  return is_seen ? share(endpoint_for(snapshot, *task, *node)) : nullptr;
+}
+
+bool has_load_balancer_within(const Service& service, const NetworkIds& joined) {
+  const auto is_joined = [&](const NetworkAttachment& attachment) { return joined.contains(attachment.target); };
+  return has_ingress_port(service.ports) || std::ranges::any_of(networks_of(service.spec), is_joined);
+}
+
+NetworkIds add_own_part(View& view, const Snapshot& snapshot, const NodeId& node) {
+  const Cluster& cluster = snapshot.cluster();
+  Topology& topology = view.topology;
+  topology.view_version = view_version_of(snapshot);
+  topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_by(cluster),
+                       encryption_of(snapshot)};
+  add_managers(view, snapshot);
+  if (const Network* ingress = ingress_network(snapshot)) copy_entry(topology.networks, snapshot, ingress->id);
+
+  NetworkIds joined;
+  for (const auto& [id, task] : snapshot.tasks_on(node)) {
+    if (is_assigned(*task)) add_assignment(view, snapshot, *task);
+    if (!is_endpoint(*task)) continue;
+    for (const Interface& interface : task->interfaces) joined.insert(interface.network);
+  }
+  add_leases(view, snapshot, node, joined);
+  join_realms(topology, snapshot, joined);
+  return joined;
+}
+
+void add_shared_part(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
+  add_guests(topology, snapshot, joined);
+  for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
+  add_load_balancers(topology, snapshot, joined);
+  const Node* self = snapshot.find(topology.settings.self);
+  if (self != nullptr && !knows_encryption(*self)) withhold_encrypted(topology, snapshot);
+  if (self != nullptr && self->network_info.is_relay_node) add_known_ports(topology, snapshot);
+}
+
+View derive_view(const Snapshot& snapshot, const NodeId& node) {
+  View view;
+  const NetworkIds joined = add_own_part(view, snapshot, node);
+  add_shared_part(view.topology, snapshot, joined);
+  const Node* self = snapshot.find(node);
+  for (const auto& [id, peer] : snapshot.all<Node>()) view.topology.peers.emplace(id, peer_as_seen_by(self, *peer));
+  return view;
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,28 @@
+// Where a change may show in the nodes' views.
+#pragma once
+
+#include <set>
+
+#include "model/state/snapshot.hpp"
+
+namespace shoal::plan {
+
+struct ViewInvalidation {
+  bool needs_full_resync = false;  // Anywhere but among the peers, in any view.
+  std::set<NodeId> peers;
+  std::vector<TaskId> endpoints;
+  std::set<ServiceId> load_balancers;
+
+  struct Assignments {
+    std::vector<TaskId> advanced;  // Such a task needs all that it needed before.
+    bool has_shrunk = false;
+  };
+  std::map<NodeId, Assignments> assignments;
+
+  bool concerns(const NodeId& node) const;
+};
+
+// `snapshot` is the state after the diff.
+ViewInvalidation invalidation_of(const Snapshot& snapshot, const Diff& diff);
+
+}  // namespace shoal::plan

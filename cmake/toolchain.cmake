@@ -30,7 +30,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # Relative paths let every checkout share one cache.
+  # Relative paths let every checkout share one cache. A unity batch names its sources by their full paths.
+  add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
   set(CMAKE_CXX_COMPILER_LAUNCHER
       ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
 endif()

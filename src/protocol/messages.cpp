@@ -16,10 +16,9 @@ Fields<Join> Join::fields() {
 
 Fields<Hello> Hello::fields() {
   return {
-      field<&Hello::data_address>("DataAddress"),
-      field<&Hello::answers_probes>("AnswersProbes"),
-      field<&Hello::is_pinned>("Pinned"),
-      field<&Hello::leader_address>("Dials"),
+      field<&Hello::data_address>("DataAddress"), field<&Hello::answers_probes>("AnswersProbes"),
+      field<&Hello::is_pinned>("Pinned"),         field<&Hello::leader_address>("Dials"),
+      field<&Hello::release>("Release"),
   };
 }
 

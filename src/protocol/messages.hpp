@@ -17,6 +17,7 @@
 
 #include "base/json.hpp"
 #include "model/finding.hpp"
+#include "model/objects/release.hpp"
 #include "model/view/view.hpp"
 
 namespace shoal::protocol {
@@ -56,6 +57,7 @@ struct Hello {
   bool answers_probes = false;
   bool is_pinned = false;  // These two are as in Node.
   std::optional<Ipv4> leader_address;
+  Release release;  // Empty from a node of 0.1.0.
 
   static Fields<Hello> fields();
 };

@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "base/address.hpp"
@@ -114,7 +115,7 @@ template <class T>
 // Records
 
 // Converts to a field of the member's class, or of any class derived from it.
-template <auto ClusterMember>
+template <auto Member>
 struct MemberField {
   std::string_view name;
   Presence presence;
@@ -123,14 +124,14 @@ struct MemberField {
   operator Field<T>() const {
     return {name, presence,
             [](JsonWriter& out, const Field<T>& self, const T& record) {
-              write_member(out, self.name, record.*ClusterMember, self.presence);
+              write_member(out, self.name, record.*Member, self.presence);
             },
-            [](JsonReader& in, const Json& json, T& record) { read_json(in, json, record.*ClusterMember); }};
+            [](JsonReader& in, const Json& json, T& record) { read_json(in, json, record.*Member); }};
   }
 };
 
-template <auto ClusterMember>
-MemberField<ClusterMember> field(std::string_view name, Presence presence = omit_empty) {
+template <auto Member>
+MemberField<Member> field(std::string_view name, Presence presence = omit_empty) {
   return {name, presence};
 }
 
@@ -286,6 +287,20 @@ struct Codec<std::vector<T>> {
       read_json(in, item, items.emplace_back());
       if (in.failed_in(std::to_string(items.size() - 1))) return;
     }
+  }
+};
+
+template <class T>
+struct Codec<std::set<T>> {
+  static void write(JsonWriter& out, const std::set<T>& items) {
+    out.begin_array();
+    for (const T& item : items) write_json(out, item);
+    out.end_array();
+  }
+  static void read(JsonReader& in, const Json& json, std::set<T>& items) {
+    std::vector<T> listed;
+    read_json(in, json, listed);
+    items = std::set<T>(listed.begin(), listed.end());
   }
 };
 

@@ -5,6 +5,7 @@
 #include "base/encoding.hpp"
 #include "base/enum.hpp"
 #include "model/objects/network_info.hpp"
+#include "model/objects/release.hpp"
 #include "model/objects/resources.hpp"
 #include "model/objects/volume.hpp"
 
@@ -99,6 +100,7 @@ struct Node {
   // It fell silent, so its view may be stale and its tasks have been replaced. Other nodes take none of its traffic.
   bool fenced = false;
   std::vector<NodeVolume> volumes;  // As it last reported them, sorted by name.
+  Release release;                  // As it last announced it. Empty for a node of 0.1.0.
 
   // Of a manager. `spec.role` is what was asked for, and these are how far it has come.
   std::optional<HostPort> manager_address;  // Set until its demotion is complete.

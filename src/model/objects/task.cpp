@@ -62,6 +62,19 @@ Fields<Interface> Interface::fields() {
 }
 
 Fields<Task> Task::fields() {
+  // Most tasks have no reason, so it is left out. A reason that only a newer release knows is read as none.
+  const Field<Task> reason_field{.name = "Reason",
+                                 .presence = omit_empty,
+                                 .write =
+                                     [](JsonWriter& out, const Field<Task>& self, const Task& task) {
+                                       if (task.reason != TaskReason::none) write_member(out, self.name, task.reason);
+                                     },
+                                 .read =
+                                     [](JsonReader& in, const Json& json, Task& task) {
+                                       std::string name;
+                                       read_json(in, json, name);
+                                       task.reason = parse_enum<TaskReason>(name).value_or(TaskReason::none);
+                                     }};
   return {
       field<&Task::id>("ID"),
       field<&Task::meta>("Meta"),
@@ -88,6 +101,8 @@ Fields<Task> Task::fields() {
       field<&Task::crashes>("Crashes"),
       field<&Task::failures>("Failures"),
       field<&Task::is_abandoned>("Disowned"),
+      reason_field,
+      field<&Task::reason_since>("ReasonSince"),
   };
 }
 

@@ -88,6 +88,21 @@ struct Interface {
 enum class TaskOrigin { vacancy, restart, move, update };
 constexpr auto names(TaskOrigin /*origin*/) { return std::array{"vacancy", "restart", "move", "update"}; }
 
+// Why the planner holds a task back. `status.error` explains it to users; decisions read only this value.
+enum class TaskReason {
+  none,
+  no_address,        // One of its networks has no free address.
+  no_node,           // No node passes the scheduler's filters.
+  waiting_for_data,  // The node that has its slot's data cannot take it, and it waits without a time limit.
+  failover_delay,    // The same, but it starts on another node once the failover delay has passed.
+  waiting_for_task,  // Another task still holds a host port or a volume that it needs.
+  backing_off,       // The slot's earlier tasks crashed in a row, so its start is delayed.
+};
+constexpr auto names(TaskReason /*reason*/) {
+  return std::array{"none",           "no_address",       "no_node",    "waiting_for_data",
+                    "failover_delay", "waiting_for_task", "backing_off"};
+}
+
 struct Task {
   TaskId id;
   Meta meta;
@@ -118,6 +133,8 @@ struct Task {
   bool blocked = false;             // `status.error` is the planner's reason for holding it back.
   bool restarts_exhausted = false;  // The restart policy left its slot empty.
   bool is_abandoned = false;        // Its node was down when it should have stopped. No router lets it send any more.
+  TaskReason reason = TaskReason::none;  // A task that 0.1.0 held back has a `status.error`, but no reason.
+  Timestamp reason_since;                // When `reason` took its current value.
 
   bool operator==(const Task&) const = default;
   static Fields<Task> fields();

@@ -1,0 +1,41 @@
+// The version of Shoal that a daemon runs, and the features that it announces to other daemons.
+//
+// Decisions look at features, never at the version. To add a feature, append it to `Feature` and `names`, and say in
+// model/validate/required_features.cpp which commands or specs need it.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "base/enum.hpp"
+#include "base/fields.hpp"
+
+namespace shoal {
+
+// What Shoal 0.1.0 cannot do. The names are sent and stored, so they must not change.
+enum class Feature {
+  volume_release,        // As leader, it runs the ReleaseVolumes command.
+  blob_rollback,         // As leader, it runs the RollBackBlob command.
+  bind_failover,         // As leader, it honours shoal.failover on a service whose only lasting mounts are binds.
+  volume_options_check,  // As a node, it refuses to mount a volume that exists with other driver options.
+};
+constexpr auto names(Feature /*feature*/) {
+  return std::array{"volume_release", "blob_rollback", "bind_failover", "volume_options_check"};
+}
+
+// Both members are empty for a daemon of 0.1.0, which announces nothing.
+struct Release {
+  std::string version;
+  std::set<std::string> features;  // Strings, so that the features of a newer release are kept and passed on.
+
+  bool empty() const { return version.empty() && features.empty(); }
+  bool operator==(const Release&) const = default;
+  static Fields<Release> fields();
+};
+
+// The release of this binary, which has every `Feature`.
+Release this_release();
+
+bool has_feature(const Release& release, Feature feature);
+
+}  // namespace shoal

@@ -1,0 +1,40 @@
+#include "model/validate/required_features.hpp"
+
+#include <algorithm>
+
+#include "model/validate/labels.hpp"
+#include "model/volumes/storage.hpp"
+
+namespace shoal {
+namespace {
+
+std::vector<Feature> leader_features_of_spec(const ServiceSpec& spec) {
+  const std::vector<Mount>& mounts = spec.task.container.mounts;
+  const bool has_only_binds =
+      std::ranges::any_of(mounts, is_lasting_bind) && std::ranges::none_of(mounts, is_lasting_volume);
+  if (has_only_binds && spec.labels.contains(std::string{failover_label})) return {Feature::bind_failover};
+  return {};
+}
+
+bool has_volume_driver_options(const Mount& mount) {
+  return is_named_volume(mount) && mount.volume && mount.volume->driver && !mount.volume->driver->options.empty();
+}
+
+}  // namespace
+
+std::vector<Feature> leader_features(const Command& command) {
+  if (std::holds_alternative<ReleaseVolumes>(command)) return {Feature::volume_release};
+  if (std::holds_alternative<RollBackBlob>(command)) return {Feature::blob_rollback};
+  if (const auto* create = std::get_if<CreateService>(&command)) return leader_features_of_spec(create->spec);
+  // A rollback does not apply the spec that comes with it.
+  const auto* update = std::get_if<UpdateService>(&command);
+  if (update != nullptr && !update->rollback) return leader_features_of_spec(update->spec);
+  return {};
+}
+
+std::vector<Feature> node_features(const TaskSpec& spec) {
+  if (std::ranges::any_of(spec.container.mounts, has_volume_driver_options)) return {Feature::volume_options_check};
+  return {};
+}
+
+}  // namespace shoal

@@ -17,8 +17,9 @@ pytestmark = pytest.mark.shoal_only
 ETCD_3_5 = Path("/var/cache/shoal/etcd-3.5/usr/bin/etcd")  # Unpacked by `scripts/deps test`.
 SYSTEMD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 LARGE_CONFIG = base64.b64encode(b"x" * 990 * 1024).decode()
-REPLICAS = 20_000
-SLOW = 240  # Seconds for a call that handles all those replicas under a sanitizer.
+LARGE_VARIABLE = "A=" + "x" * (5 << 19)
+REPLICAS = 200
+SLOW = 180  # Seconds for a call that moves many megabytes under a sanitizer.
 
 
 def slow_api(node):
@@ -36,10 +37,21 @@ def create_large_configs(node, count):
     return names
 
 
-def create_large_service(node, replicas):
-    template = {"ContainerSpec": {"Image": "none"}, "Placement": {"Constraints": ["node.labels.absent==yes"]}}
-    mode = {"Replicated": {"Replicas": replicas}}
+def create_large_service(node):
+    """One command that needs several transactions: the service and its tasks' template each hold the variable.
+
+    Thousands of replicas would need several too, but planning them under a sanitizer outlasts etcd's election timeout.
+    """
+    template = {"ContainerSpec": {"Image": "none", "Env": [LARGE_VARIABLE]},
+                "Placement": {"Constraints": ["node.labels.absent==yes"]}}
+    mode = {"Replicated": {"Replicas": REPLICAS}}
     create(node, "services", {"Name": "large", "TaskTemplate": template, "Mode": mode})
+
+
+def has_large_service(node):
+    (service,) = slow_api(node).get("/services", status="true")
+    return (service["Spec"]["TaskTemplate"]["ContainerSpec"]["Env"] == [LARGE_VARIABLE]
+            and service["ServiceStatus"]["DesiredTasks"] == REPLICAS)
 
 
 def create_config(node, name):
@@ -76,18 +88,18 @@ def test_two_managers_restart_and_recover_after_large_commits(boot):
     cluster = boot(2)
     n1, n2 = managers = cluster.form_with_managers(2)
     configs = create_large_configs(n1, 10)
-    create_large_service(n1, REPLICAS)
+    create_large_service(n1)
     assert all(1 << 20 < largest_log_entry(node) < 5 << 20 for node in managers)
 
     restart_all(managers)
     backup = cluster.folder / "cluster.backup"
     wait_until(lambda: n2.shoal("backup", backup, timeout=SLOW), "a backup", timeout=SLOW)
-    assert backup.stat().st_size > 20 << 20
+    assert backup.stat().st_size > 15 << 20
 
     n1.daemon.kill()
     n2.docker("swarm init --force-new-cluster", timeout=SLOW)
     assert all(slow_api(n2).get(f"/configs/{name}")["Spec"]["Data"] == LARGE_CONFIG for name in configs)
-    assert len(slow_api(n2).get("/tasks")) == REPLICAS
+    assert has_large_service(n2)
 
 
 def test_a_released_manager_follows_a_commit_that_is_written_in_parts(boot):
@@ -100,9 +112,10 @@ def test_a_released_manager_follows_a_commit_that_is_written_in_parts(boot):
     assert "upgrade it first" in leader.docker("swarm update --autolock", check=False).error
     assert not is_sealed(leader)
 
-    create_large_service(leader, REPLICAS // 2)
-    wait_until_equal(lambda: len(slow_api(released).get("/tasks")), REPLICAS // 2, "the number of tasks", SLOW)
-    assert any(b"journal/task/" in path.read_bytes() for path in released.daemon.data_dir.glob("etcd/member/wal/*.wal"))
+    create_large_service(leader)
+    wait_until(lambda: has_large_service(released), "the released manager to show the service")
+    logs = released.daemon.data_dir.glob("etcd/member/wal/*.wal")
+    assert any(b"journal/blueprint/" in path.read_bytes() for path in logs)
     assert "reading etcd" not in released.daemon.log.read_text()
 
 

@@ -63,7 +63,7 @@ def test_a_new_service_finds_its_volume_and_leaves_it_only_when_released(cluster
 
     manager.docker(f"node update --availability drain {worker}")
     wait_for_error(store, f"its data (volume rows-1) is on node {worker}, which is drained")
-    manager.shoal("volume release store.1")
+    assert "store.1 starts on an empty volume" in manager.shoal("volume release store.1").stdout
     moved = store.wait_task(replacing=task)
     wait_until_equal(lambda: copies(manager, "rows-1"),
                      {worker.name: ("stray", []), moved.node.name: ("in use", ["store.1"])}, "the volume's copies")
@@ -77,6 +77,27 @@ def test_a_new_service_finds_its_volume_and_leaves_it_only_when_released(cluster
     for advice in re.findall("`(.*?)`", finding["Remedy"]):
         worker.run("sh -c", advice)
     wait_until(manager.doctor, "the doctor to find nothing")
+
+
+@pytest.mark.parametrize("removal", ["volume rm shop_data", "volume prune --force"])
+def test_a_stack_starts_afresh_once_its_volume_has_been_removed(cluster, manager, removal):
+    cluster.deploy("shop", DATABASE)
+    task = cluster.service("shop_db").wait_task()
+    task.run("touch /data/table")
+    manager.docker("stack rm shop")
+    wait_until_equal(cluster.task_containers, [], "the containers")
+    wait_until_equal(lambda: copies(manager, "shop_data"), {task.node.name: ("kept", ["shop_db.1"])}, "its copies")
+    if task.node.engine.api.get("/version")["ApiVersion"] >= "1.42":  # Later engines prune only anonymous volumes.
+        removal = removal.replace("prune", "prune --all")
+
+    def is_removed():  # The engine lets go of a volume a moment after its container has left the list.
+        task.node.engine.docker(removal, check=False)
+        return not task.node.engine.api.get("/volumes")["Volumes"]
+
+    wait_until(is_removed, "the engine to remove the volume")
+
+    cluster.deploy("shop", DATABASE)
+    assert cluster.service("shop_db").wait_task().run("ls /data").stdout == ""
 
 
 def test_a_task_does_not_mount_a_volume_that_has_other_options(cluster, worker):

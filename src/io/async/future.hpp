@@ -2,11 +2,31 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <variant>
 
 #include "io/async/loop.hpp"
 
 namespace shoal::io {
+
+namespace detail {
+
+// Identifies the Job whose coroutine is executing, or is null between coroutines. Only the control thread uses it.
+inline const void* running_job = nullptr;
+
+// Marks a Job as the running one until the end of the scope, so that destroying it can be detected.
+class RunningJobScope {
+ public:
+  explicit RunningJobScope(const void* job) : previous_(std::exchange(running_job, job)) {}
+  RunningJobScope(const RunningJobScope&) = delete;
+  RunningJobScope& operator=(const RunningJobScope&) = delete;
+  ~RunningJobScope() { running_job = previous_; }
+
+ private:
+  const void* previous_;
+};
+
+}  // namespace detail
 
 template <class T>
 class Future;
@@ -21,7 +41,10 @@ class Promise {
     state->value.emplace(std::move(value));
     if (!state->waiter) return;
     post([weak = state_] {
-      if (const auto alive = weak.lock()) alive->waiter.resume();
+      const auto alive = weak.lock();
+      if (!alive) return;
+      const detail::RunningJobScope scope{alive->job};
+      alive->waiter.resume();
     });
   }
   bool is_awaited() const { return !state_.expired(); }
@@ -31,6 +54,7 @@ class Promise {
   struct State {
     std::optional<T> value;
     std::coroutine_handle<> waiter;
+    const void* job = nullptr;  // The Job that owns the waiter.
   };
   explicit Promise(std::weak_ptr<State> state) : state_(std::move(state)) {}
 
@@ -53,7 +77,10 @@ class Future {
     State* state;
 
     bool await_ready() const noexcept { return state->value.has_value(); }
-    void await_suspend(std::coroutine_handle<> waiter) const noexcept { state->waiter = waiter; }
+    void await_suspend(std::coroutine_handle<> waiter) const noexcept {
+      state->waiter = waiter;
+      state->job = detail::running_job;
+    }
     T await_resume() const { return std::move(*state->value); }
   };
   Awaiter operator co_await() const { return {state_.get()}; }

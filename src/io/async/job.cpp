@@ -3,7 +3,7 @@
 namespace shoal::io {
 namespace {
 
-Async<> restart_tasks(Async<> work, std::weak_ptr<void> job, std::function<void()> on_finish) {
+Async<> run_job(Async<> work, std::weak_ptr<void> job, std::function<void()> on_finish) {
   co_await work;
   if (!on_finish) co_return;
   post([job, on_finish] {
@@ -18,10 +18,26 @@ Job signal_when_done(Async<> work, const Future<>& done) {
 }  // namespace
 
 Job::Job(Async<> work, std::function<void()> on_finish) : root_(std::make_shared<std::optional<Async<>>>()) {
-  root_->emplace(restart_tasks(std::move(work), root_, std::move(on_finish)));
+  root_->emplace(run_job(std::move(work), root_, std::move(on_finish)));
   post([job = std::weak_ptr{root_}] {
-    if (const auto root = job.lock()) (*root)->start();
+    const auto root = job.lock();
+    if (!root) return;
+    const detail::RunningJobScope scope{root.get()};
+    (*root)->start();
   });
+}
+
+Job& Job::operator=(Job&& other) noexcept {
+  expect_not_running();
+  root_ = std::move(other.root_);
+  return *this;
+}
+
+Job::~Job() { expect_not_running(); }
+
+// Destroying the running Job would free the coroutine frame that is being executed.
+void Job::expect_not_running() const {
+  expect(!root_ || root_.get() != detail::running_job, "a coroutine does not destroy its own Job");
 }
 
 void JobGroup::spawn(Async<> work) {

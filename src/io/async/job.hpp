@@ -9,15 +9,19 @@
 namespace shoal::io {
 
 // Starts a coroutine from the loop, and cancels it when destroyed or replaced. Declare it after the members that the
-// coroutine uses. A coroutine must not destroy its own Job; `on_finish` is called from the loop, and may.
+// coroutine uses. A coroutine that destroys its own Job, or the Job of a coroutine that owns it, fails an assertion.
+// `on_finish` is called from the loop, and may destroy the Job.
 class Job {
  public:
   Job() = default;
   explicit Job(Async<> work, std::function<void()> on_finish = {});
   Job(Job&&) = default;
-  Job& operator=(Job&&) = default;
+  Job& operator=(Job&& other) noexcept;
+  ~Job();
 
  private:
+  void expect_not_running() const;
+
   std::shared_ptr<std::optional<Async<>>> root_;  // Shared only so that what is posted can see it gone.
 };
 

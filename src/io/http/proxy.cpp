@@ -1,26 +1,15 @@
 #include "io/http/proxy.hpp"
 
 #include "io/async/job.hpp"
+#include "io/net/copy.hpp"
 
 namespace shoal::io {
 namespace {
 
-// Copies a body between an Exchange and an HttpConnection, either way round.
-template <class From, class To>
-Async<Result<>> copy_body(From& from, To& to) {
-  while (true) {
-    auto part = co_await from.read_part();
-    if (!part) co_return propagate(part);
-    if (part->empty()) co_return {};
-    const auto written = co_await to.write_part(std::move(*part));
-    if (!written) co_return written;
-  }
-}
-
 // Runs beside the response, because a build reports progress while its context is still arriving.
 Async<> upload(Exchange& exchange, HttpConnection& server, BodySource body, Promise<> uploaded) {
   Result<> sent;
-  if (body == BodySource::client) sent = co_await copy_body(exchange, server);
+  if (body == BodySource::client) sent = co_await copy_until_end(exchange, server);
   if (sent) sent = co_await server.end();
   uploaded.set({});
   if (sent) co_await exchange.until_client_leaves();
@@ -43,7 +32,7 @@ Async<> relay_hijacked(Exchange& exchange, HttpConnection& server, Response head
 
 Async<> relay_response(Exchange& exchange, HttpConnection& server, Response head) {
   auto relayed = co_await exchange.begin(std::move(head));
-  if (relayed) relayed = co_await copy_body(server, exchange);
+  if (relayed) relayed = co_await copy_until_end(server, exchange);
   if (relayed) co_await exchange.end();
 }
 

@@ -1,6 +1,7 @@
 #include "io/net/stream.hpp"
 
 #include "io/async/job.hpp"
+#include "io/net/copy.hpp"
 
 namespace shoal::io {
 namespace {
@@ -19,15 +20,9 @@ Async<> copy_one_way(Stream& from, Stream& to, int& open_directions, Promise<> d
 Async<> until_closed(Stream& stream) { co_await stream.read(); }
 
 Async<Result<>> copy(Stream& from, Stream& to) {
-  while (true) {
-    auto data = co_await from.read();
-    if (!data) co_return propagate(data);
-    if (data->empty()) break;
-    const auto written = co_await to.write(std::move(*data));
-    if (!written) co_return written;
-  }
-  to.finish_writing();
-  co_return {};
+  const auto copied = co_await copy_until_end(from, to);
+  if (copied) to.finish_writing();
+  co_return copied;
 }
 
 Async<> splice(Stream& one, Stream& other) {

@@ -40,20 +40,21 @@ std::set<NetworkId> needed_networks(const View& view) {
 }  // namespace
 
 Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, AgentOptions agent_options)
-    : context_(engine, data_plane, std::move(agent_options)),
+    : state_(agent_options.has_just_booted),
+      context_(state_, engine, data_plane, std::move(agent_options)),
       volumes_(engine, [this] { report_problems(); }),
       watch_(engine, {.task_changed = std::bind_front(&Agent::look_at, this),
                       .other_container_changed =
                           [this] {
-                            if (context_.view && !context_.view->leases.empty()) guests_.look_again();
+                            if (state_.view && !state_.view->leases.empty()) guests_.look_again();
                           },
                       .network_created =
                           [this] {
-                            if (context_.view) collection_due_.wake();
+                            if (state_.view) collection_due_.wake();
                           },
                       .volume_created = std::bind_front(&VolumeInventory::note_created, &volumes_),
                       .volume_removed = std::bind_front(&VolumeInventory::note_removed, &volumes_),
-                      .engine_exited = [this] { context_.health.note_exit(); },
+                      .engine_exited = [this] { state_.health.note_exit(); },
                       .anything_may_have_changed = [this] { resync_soon(); }}),
       peers_(data_plane, [this] { view_changed_.wake(); }),
       socket_mounts_(engine, context_.redirect.shoal_socket()) {
@@ -63,7 +64,7 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, AgentOption
   loops_.spawn(keep_network_info_current());
 }
 
-Ptr<View> Agent::view() const { return is_tearing_down_ ? nullptr : context_.view; }
+Ptr<View> Agent::view() const { return is_tearing_down_ ? nullptr : state_.view; }
 
 ViewVersion Agent::view_version() const {
   const Ptr<Topology> known = context_.data_plane.topology();
@@ -97,15 +98,15 @@ void Agent::tear_down() {
 }
 
 void Agent::settle(Revision revision) {
-  context_.settled = revision;
-  context_.progressed.notify_all();
+  state_.settled = revision;
+  state_.progressed.notify_all();
 }
 
 void Agent::adopt(View view) {
-  const Ptr<View> before = std::exchange(context_.view, share(std::move(view)));
-  const View& after = *context_.view;
+  const Ptr<View> before = std::exchange(state_.view, share(std::move(view)));
+  const View& after = *state_.view;
   if (!before || !is_same_history(before->topology.view_version, after.topology.view_version)) {
-    context_.applied = context_.settled = 0;
+    state_.applied = state_.settled = 0;
     resync_soon();
   }
   if (before && before->leases != after.leases) guests_.look_again();
@@ -115,7 +116,7 @@ void Agent::adopt(View view) {
   for (const auto& [id, assignment] : after.assignments) {
     const Assignment* old = before ? find_in(before->assignments, id) : nullptr;
     if (old != nullptr && old->task.desired == assignment->task.desired) continue;
-    const auto assigned = find_assigned_task(context_.view, id);
+    const auto assigned = find_assigned_task(state_.view, id);
     const auto& known = assignment->task.status.container;
     if (assigned) look_at(id, known ? known->container_id : task_name(assigned->task, assigned->task_template));
   }
@@ -123,7 +124,7 @@ void Agent::adopt(View view) {
     if (!after.assignments.contains(id)) runner.look_again();
   }
   view_changed_.wake();
-  context_.progressed.notify_all();
+  state_.progressed.notify_all();
 }
 
 void Agent::resync_soon() {
@@ -132,7 +133,7 @@ void Agent::resync_soon() {
 }
 
 void Agent::look_at(const TaskId& task, const std::string& container) {
-  if (!context_.view) return;
+  if (!state_.view) return;
   const auto on_gone = [this, task] {
     runners_.erase(task);
     if (!is_collected_) collection_due_.wake();
@@ -142,16 +143,16 @@ void Agent::look_at(const TaskId& task, const std::string& container) {
 }
 
 void Agent::look_at_unlinked_tasks() {
-  if (context_.data_plane.unlinked().empty() || context_.health.is_away()) return;
+  if (context_.data_plane.unlinked().empty() || state_.health.is_away()) return;
   for (auto& [id, runner] : runners_) {
-    const auto assigned = find_assigned_task(context_.view, id);
+    const auto assigned = find_assigned_task(state_.view, id);
     if (assigned && runner.trouble().empty() && !broken_networks(context_, *assigned).empty()) runner.look_again();
   }
 }
 
 // The manager's, or until there is one the saved one, with what this node's own probes add.
 Ptr<Topology> Agent::topology_to_apply() const {
-  const Ptr<View>& view = context_.view;
+  const Ptr<View>& view = state_.view;
   Ptr<Topology> given = view ? Ptr<Topology>{view, &view->topology} : context_.data_plane.topology();
   if (!given || given->silent == peers_.silent()) return given;
   Topology probed = *given;
@@ -166,7 +167,7 @@ Async<> Agent::keep_network_applied() {
     report_problems();
     look_at_unlinked_tasks();
     const Ptr<Topology> current = context_.data_plane.topology();
-    const bool is_stale = context_.view != applied || (current && current->silent != peers_.silent());
+    const bool is_stale = state_.view != applied || (current && current->silent != peers_.silent());
     // Containers go before the links that they hold.
     const bool is_due = is_tearing_down_ ? is_collected_ && !is_cleared_ : is_stale;
     if (!is_due) {
@@ -174,10 +175,10 @@ Async<> Agent::keep_network_applied() {
       continue;
     }
 
-    const Ptr<View> view = context_.view;
+    const Ptr<View> view = state_.view;
     auto changing = is_tearing_down_ ? context_.data_plane.clear() : context_.data_plane.apply(topology_to_apply());
     const auto changed = co_await changing;
-    context_.apply_error = changed || !view ? "" : changed.error().message;
+    state_.apply_error = changed || !view ? "" : changed.error().message;
     if (!changed) {
       report_problems();
       co_await io::sleep_for(backoff.next());
@@ -186,14 +187,14 @@ Async<> Agent::keep_network_applied() {
     backoff.reset();
     // Only the silent peers may have changed, and then there is nothing to acknowledge.
     if (!view || (std::exchange(applied, view) == view && !is_tearing_down_)) continue;
-    is_cleared_ = is_tearing_down_ && view == context_.view;
+    is_cleared_ = is_tearing_down_ && view == state_.view;
     if (is_tearing_down_) network_info_due_.wake();  // Its keys have gone with the rest.
-    if (is_same_history(view->topology.view_version, context_.view->topology.view_version)) {
-      context_.applied = view->topology.view_version.revision;
+    if (is_same_history(view->topology.view_version, state_.view->topology.view_version)) {
+      state_.applied = view->topology.view_version.revision;
       report_problems();  // The report of this view's strays goes ahead of its acknowledgement.
-      context_.outbox.set_applied(context_.applied);
+      context_.outbox.set_applied(state_.applied);
     }
-    context_.progressed.notify_all();
+    state_.progressed.notify_all();
   }
 }
 
@@ -201,10 +202,10 @@ Async<> Agent::keep_resyncing() {
   io::Backoff backoff{500ms, ping_interval};
   Instant next_resync;
   while (true) {
-    const bool is_due = std::exchange(is_resync_due_, false) || context_.health.is_away() || io::now() >= next_resync;
+    const bool is_due = std::exchange(is_resync_due_, false) || state_.health.is_away() || io::now() >= next_resync;
     if (is_due) next_resync = io::now() + resync_interval;
     const auto checked = co_await check_engine(is_due);
-    context_.health.note(checked, io::now());
+    state_.health.note(checked, io::now());
     report_problems();
     if (checked) backoff.reset();
     co_await engine_changed_.wait_until(io::now() + (checked ? ping_interval : backoff.next()));
@@ -224,12 +225,12 @@ Async<Result<>> Agent::check_engine(bool is_resync_due) {
 }
 
 Async<Result<>> Agent::survey() {
-  if (!context_.view) co_return {};
+  if (!state_.view) co_return {};
   auto description = co_await engine::describe_node(context_.engine);
   if (!description) co_return propagate(description);
   protocol::NodeReport report = context_.outbox.report();
   report.description = std::move(description->node);
-  context_.health.set_live_restore(description->has_live_restore);
+  state_.health.set_live_restore(description->has_live_restore);
   context_.outbox.set_report(std::move(report));
 
   const auto task_containers = co_await list_task_containers(context_.engine);
@@ -247,10 +248,10 @@ Async<> Agent::keep_collecting_networks() {
   io::Backoff backoff{200ms, 10s};
   co_await collection_due_.wait();
   while (true) {
-    const Ptr<View> view = context_.view;
+    const Ptr<View> view = state_.view;
     is_collected_ = false;
     const auto swept = co_await collect_networks();
-    is_collected_ = swept && view == context_.view;
+    is_collected_ = swept && view == state_.view;
     if (is_tearing_down_) view_changed_.wake();
     if (swept) {
       backoff.reset();
@@ -283,12 +284,11 @@ Async<> Agent::keep_network_info_current() {
 }
 
 void Agent::report_problems() {
-  const EngineHealth& health = context_.health;
+  const EngineHealth& health = state_.health;
   if (!health.is_known()) return;
   std::vector<std::string> problems = context_.data_plane.problems();
   std::ranges::copy(socket_mounts_.problems(), std::back_inserter(problems));
-  for (const std::string& error :
-       {health.trouble(), context_.apply_error, health.is_away() ? "" : volumes_.problem()}) {
+  for (const std::string& error : {health.trouble(), state_.apply_error, health.is_away() ? "" : volumes_.problem()}) {
     if (!error.empty()) problems.push_back(error);
   }
   const protocol::NodeReport& report = context_.outbox.report();
@@ -296,19 +296,19 @@ void Agent::report_problems() {
     if (std::ranges::find(report.problems, problem) == report.problems.end()) log::warning("{}", problem);
   }
   // A stray is gone when the router has dropped it, and its runner has removed its container.
-  if (context_.applied != 0)
+  if (state_.applied != 0)
     std::erase_if(strays_, [this](const auto& stray) { return !runners_.contains(stray.first); });
   context_.outbox.set_report({report.description, std::move(problems), health.is_lost(io::now()), health.is_away(),
-                              network_info_, context_.view ? context_.view->topology.view_version.epoch : 0,
+                              network_info_, state_.view ? state_.view->topology.view_version.epoch : 0,
                               addresses_of(strays_), volumes_.report()});
 }
 
 Async<> Agent::until_clean() {
-  while (is_tearing_down_ && !is_cleared_) co_await context_.progressed.wait();
+  while (is_tearing_down_ && !is_cleared_) co_await state_.progressed.wait();
 }
 
 Async<> Agent::until_first_view() {
-  while (!view() || context_.applied == 0) co_await context_.progressed.wait();
+  while (!view() || state_.applied == 0) co_await state_.progressed.wait();
 }
 
 Async<Result<engine::Opened>> Agent::open_logs(const TaskId& task, const std::string& query) {

@@ -54,6 +54,7 @@ class Agent {
   Async<Result<>> collect_networks();
   void report_problems();
 
+  AgentState state_;
   TaskContext context_;
   std::map<TaskId, TaskRunner> runners_;
   AttachmentManager guests_{context_};

@@ -59,7 +59,7 @@ Mismatches compare_tasks(const Ptr<View>& view, const ContainerList& task_contai
 
 Async<Result<Mismatches>> compare_engine(TaskContext& context, const Runners& runners,
                                          const std::set<NetworkId>& needed_networks) {
-  if (!context.view || context.health.is_away()) co_return Mismatches{};  // The node's problems say so.
+  if (!context.state.view || context.state.health.is_away()) co_return Mismatches{};  // The node's problems say so.
   auto counting = io::within(engine_limit, "listing its containers", list_task_containers(context.engine));
   const auto task_containers = co_await counting;
   if (!task_containers) co_return propagate(task_containers);
@@ -68,9 +68,9 @@ Async<Result<Mismatches>> compare_engine(TaskContext& context, const Runners& ru
   if (!networks) co_return propagate(networks);
   const auto with_files = co_await context.files.list();
 
-  Mismatches mismatches = compare_tasks(context.view, *task_containers, with_files, runners);
+  Mismatches mismatches = compare_tasks(context.state.view, *task_containers, with_files, runners);
   std::set<NetworkId> being_left;
-  for (const auto& [id, assignment] : context.view->assignments) {
+  for (const auto& [id, assignment] : context.state.view->assignments) {
     for (const Interface& interface : assignment->task.interfaces) being_left.insert(interface.network);
   }
   for (const Json& network : networks->items()) {

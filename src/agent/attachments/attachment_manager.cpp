@@ -15,9 +15,9 @@ constexpr Duration agreement_limit = 2s;
 }  // namespace
 
 std::optional<LeaseId> AttachmentManager::lease_to_share(const AttachRequest& request) const {
-  const auto network = look_up_network(context_.view->topology.networks, request.network);
+  const auto network = look_up_network(context_.state.view->topology.networks, request.network);
   if (!network || !request.replaces || !request.address) return std::nullopt;
-  for (const auto& [id, lease] : context_.view->leases) {
+  for (const auto& [id, lease] : context_.state.view->leases) {
     if (given_back_.contains(id)) continue;
     if (lease->network == (*network)->id && lease->address && lease->address->address == request.address) return id;
   }
@@ -33,13 +33,13 @@ std::shared_ptr<void> AttachmentManager::hold(const LeaseId& id) {
 }
 
 Async<Result<LeasedAttachment>> AttachmentManager::admit(AttachRequest request) {
-  const std::optional<LeaseId> shared = context_.view ? lease_to_share(request) : std::nullopt;
+  const std::optional<LeaseId> shared = context_.state.view ? lease_to_share(request) : std::nullopt;
   const protocol::RequestLease wanted{shared.value_or(LeaseId{random_id()}), request.network, request.address};
   LeasedAttachment stay{.hold = hold(wanted.id)};
   const auto obtained = co_await obtain(wanted);
   if (!obtained) co_return propagate(obtained);
 
-  const Ptr<View> view = context_.view;
+  const Ptr<View> view = context_.state.view;
   const Lease& lease = *view->leases.at(wanted.id);
   const auto network = view->topology.networks.find(lease.network);
   if (network == view->topology.networks.end())
@@ -48,7 +48,7 @@ Async<Result<LeasedAttachment>> AttachmentManager::admit(AttachRequest request) 
   stay.address = lease.address ? std::optional{lease.address->address} : request.address;
   const auto ensured = co_await context_.networks.ensure(*stay.network);
   if (!ensured) co_return propagate(ensured);
-  co_await context_.until_settled(lease.barrier_revision);
+  co_await context_.state.until_settled(lease.barrier_revision);
   co_return stay;
 }
 
@@ -57,9 +57,9 @@ Async<Result<>> AttachmentManager::obtain(protocol::RequestLease request) {
   context_.outbox.request_lease(outstanding);
   const Instant deadline = io::now() + lease_limit;
   while (io::now() < deadline) {
-    if (context_.view && context_.view->leases.contains(request.id)) co_return {};
+    if (context_.state.view && context_.state.view->leases.contains(request.id)) co_return {};
     if (refusals_.contains(request.id)) co_return refusals_.at(request.id);
-    co_await context_.progressed.wait_until(deadline);
+    co_await context_.state.progressed.wait_until(deadline);
   }
   co_return fail(
       ErrorKind::unavailable,
@@ -69,16 +69,18 @@ Async<Result<>> AttachmentManager::obtain(protocol::RequestLease request) {
 
 void AttachmentManager::refuse(const protocol::LeaseRefused& refusal) {
   if (held_.contains(refusal.id)) refusals_.emplace(refusal.id, refusal.fault.failure());
-  context_.progressed.notify_all();
+  context_.state.progressed.notify_all();
 }
 
 Async<> AttachmentManager::until_current() {
   const std::uint64_t next_resync = surveys_begun_ + 1;
   look_again();
   const Instant deadline = io::now() + agreement_limit;
-  while (last_agreeing_survey_ < next_resync && io::now() < deadline) co_await context_.progressed.wait_until(deadline);
-  const Revision agreed = context_.view ? context_.view->topology.view_version.revision : 0;
-  while (context_.applied < agreed && io::now() < deadline) co_await context_.progressed.wait_until(deadline);
+  while (last_agreeing_survey_ < next_resync && io::now() < deadline)
+    co_await context_.state.progressed.wait_until(deadline);
+  const Revision agreed = context_.state.view ? context_.state.view->topology.view_version.revision : 0;
+  while (context_.state.applied < agreed && io::now() < deadline)
+    co_await context_.state.progressed.wait_until(deadline);
 }
 
 Async<> AttachmentManager::run() {
@@ -94,18 +96,18 @@ Async<> AttachmentManager::run() {
 
 Async<Result<>> AttachmentManager::survey() {
   const std::uint64_t number = ++surveys_begun_;
-  if (!context_.view) co_return {};
+  if (!context_.state.view) co_return {};
   // Noted before the engine is asked: a container that is created meanwhile would be missing from its answer.
   std::set<LeaseId> idle;
-  for (const auto& [id, lease] : context_.view->leases) {
+  for (const auto& [id, lease] : context_.state.view->leases) {
     if (!held_.contains(id)) idle.insert(id);
   }
   const auto containers = co_await inspect_guests();
   if (!containers) co_return propagate(containers);
   std::erase_if(idle, [this](const LeaseId& id) { return held_.contains(id); });
 
-  const AttachmentDiff list = compare_guests(*context_.view, *containers, idle);
-  std::erase_if(given_back_, [this](const LeaseId& id) { return !context_.view->leases.contains(id); });
+  const AttachmentDiff list = compare_guests(*context_.state.view, *containers, idle);
+  std::erase_if(given_back_, [this](const LeaseId& id) { return !context_.state.view->leases.contains(id); });
   for (const auto& [id, guest] : list.news) {
     if (!guest) given_back_.insert(id);
   }
@@ -118,7 +120,7 @@ Async<Result<>> AttachmentManager::survey() {
     if (!evicted) outcome = evicted;
   }
   if (list.news.empty()) last_agreeing_survey_ = number;
-  context_.progressed.notify_all();
+  context_.state.progressed.notify_all();
   co_return outcome;
 }
 
@@ -128,7 +130,7 @@ Async<Result<std::vector<Json>>> AttachmentManager::inspect_guests() {
   if (!listed) co_return propagate(listed);
   std::vector<Json> containers;
   for (const Json& entry : listed->items()) {
-    if (!is_guest(entry, *context_.view)) continue;
+    if (!is_guest(entry, *context_.state.view)) continue;
     auto inspecting = context_.engine.call("GET", "/containers/" + io::escape(entry["Id"].string()) + "/json");
     auto container = co_await inspecting;
     if (failed_with(container, ErrorKind::not_found)) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "io/net/copy.hpp"
 
 namespace shoal::agent {
 namespace {
@@ -10,14 +11,8 @@ namespace {
 constexpr Duration goodbye_limit = 2s;
 constexpr Duration suspicious_silence = 2 * protocol::longest_heartbeat_gap;
 
-Async<> copy_body(io::HttpConnection& from, io::Stream& to) {
-  while (true) {
-    auto part = co_await from.read_part();
-    if (!part || part->empty()) co_return;
-    const auto written = co_await to.write(std::move(*part));
-    if (!written) co_return;
-  }
-}
+// A failure needs no report: the reader of the log sees its connection close.
+Async<> copy_log(io::HttpConnection& from, io::Stream& to) { co_await io::copy_until_end(from, to); }
 
 }  // namespace
 
@@ -226,7 +221,7 @@ Async<> ManagerSession::send_logs(protocol::SendLogs request) {
       protocol::Tunnel{request.tunnel, logs ? std::nullopt : std::optional{protocol::Fault::of(logs.error())}};
   const auto sent = co_await channel.send(tunnel);
   if (sent && logs)
-    co_await io::race(copy_body(*logs->connection, channel.stream()), io::until_closed(channel.stream()));
+    co_await io::race(copy_log(*logs->connection, channel.stream()), io::until_closed(channel.stream()));
 }
 
 Async<> ManagerSession::answer_examination(std::string id) {

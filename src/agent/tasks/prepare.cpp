@@ -149,7 +149,7 @@ Async<> keep_names_without_engine(TaskContext& context, const AssignedTask& assi
   // Some clients ask all servers at once, and ours would deny the names on the engine's own networks.
   const bool has_only_overlays =
       !container.networks.empty() && container.networks.size() == assigned.task.interfaces.size();
-  if (!context.health.has_live_restore() || !has_only_overlays || container.resolv_conf.empty()) co_return;
+  if (!context.state.health.has_live_restore() || !has_only_overlays || container.resolv_conf.empty()) co_return;
   const std::vector<std::string> none;
   auto adding =
       context.files.add_fallback_resolver(container.resolv_conf, context.data_plane.nameservers(none).front());

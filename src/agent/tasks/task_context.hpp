@@ -1,8 +1,8 @@
-// What the runners of a node's tasks share. The agent owns it, and keeps the first group of members current.
+// The helpers that a node's task runners share: the engine, the data plane, images, networks, files and the outbox.
 #pragma once
 
+#include "agent/agent_state.hpp"
 #include "agent/engine/backing_networks.hpp"
-#include "agent/engine/engine_health.hpp"
 #include "agent/session/outbox.hpp"
 #include "agent/tasks/images.hpp"
 #include "agent/tasks/task_files.hpp"
@@ -21,8 +21,9 @@ struct TaskContext {
   // More at once only makes each slower, until they miss their deadlines.
   static constexpr std::size_t concurrent_set_ups = 16;
 
-  TaskContext(engine::Client& client, network::DataPlane& plane, AgentOptions agent_options)
-      : health(agent_options.has_just_booted),
+  TaskContext(const AgentState& agent_state, engine::Client& client, network::DataPlane& plane,
+              AgentOptions agent_options)
+      : state(agent_state),
         engine(client),
         data_plane(plane),
         redirect(std::move(agent_options.redirect)),
@@ -31,15 +32,8 @@ struct TaskContext {
 
   // A turn at creating or starting a container. It lasts as long as the job, but lapses if the call gets stuck.
   Async<io::Job> take_turn();
-  // Until every connected node has applied the revision. One that does not acknowledge holds this up only briefly.
-  Async<> until_settled(Revision barrier_revision);
 
-  Ptr<View> view;            // Null until the manager has sent one. Nothing is removed until then.
-  Revision applied = 0;      // By this node's kernel.
-  Revision settled = 0;      // By every connected node's.
-  std::string apply_error;   // Why `applied` is behind, if it is stuck.
-  io::Condition progressed;  // Any of the above has changed.
-  EngineHealth health;
+  const AgentState& state;
 
   engine::Client& engine;
   network::DataPlane& data_plane;

@@ -61,7 +61,7 @@ Async<Result<Step>> TaskRunner::advance() {
     if (!inspected) co_return propagate(inspected);
     container_ = std::move(*inspected);
   }
-  const std::optional<AssignedTask> assigned = find_assigned_task(context_.view, id_);
+  const std::optional<AssignedTask> assigned = find_assigned_task(context_.state.view, id_);
   const Decision decision = next_step(assess(assigned));
   // While a step is being retried, the reason why its last attempt failed stays on show.
   const bool is_retry = decision.state == status_.state && decision.step != Step::wait && decision.error.empty();
@@ -94,11 +94,12 @@ ObservedState TaskRunner::assess(const std::optional<AssignedTask>& assigned) {
     // The checks go on while it stops, and then fail only because it is stopping.
     if (was_unhealthy_ && check_output_.empty()) check_output_ = container_->check_output;
   }
-  if (!container_ || container_->phase != engine::Phase::exited) shutdowns_survived_ = context_.health.shutdowns();
+  if (!container_ || container_->phase != engine::Phase::exited)
+    shutdowns_survived_ = context_.state.health.shutdowns();
   observed.reached = status_.state;
   observed.was_unhealthy = was_unhealthy_;
   observed.check_output = check_output_;
-  observed.was_interrupted = shutdowns_survived_ != context_.health.shutdowns();
+  observed.was_interrupted = shutdowns_survived_ != context_.state.health.shutdowns();
   return observed;
 }
 
@@ -131,9 +132,9 @@ Async<Result<>> TaskRunner::create(const AssignedTask& assigned) {
 Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
   if (!assigned.task.interfaces.empty()) {
     // The other nodes must know the address before it sends to them, and this one before the engine asks for a link.
-    co_await context_.until_settled(assigned.task.barrier_revision);
-    if (context_.applied < assigned.task.barrier_revision) {
-      co_return fail(ErrorKind::unavailable, "waiting for this node's network: {}", context_.apply_error);
+    co_await context_.state.until_settled(assigned.task.barrier_revision);
+    if (context_.state.applied < assigned.task.barrier_revision) {
+      co_return fail(ErrorKind::unavailable, "waiting for this node's network: {}", context_.state.apply_error);
     }
   }
   // A container that is only created does not keep `docker network prune` from taking its networks.
@@ -151,7 +152,7 @@ Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
 Async<Result<>> TaskRunner::stop(const std::optional<AssignedTask>& assigned) {
   const bool was_a_backend = assigned && status_.state == TaskState::running && !assigned->task.interfaces.empty();
   if (was_a_backend && assigned->assignment.drain && !was_unhealthy_ && !stopping_since_) {
-    co_await context_.until_settled(assigned->task.barrier_revision);
+    co_await context_.state.until_settled(assigned->task.barrier_revision);
     co_await until_drained(*assigned);
   }
   if (!stopping_since_) stopping_since_ = io::now();
@@ -167,13 +168,13 @@ Async<Result<>> TaskRunner::stop(const std::optional<AssignedTask>& assigned) {
 // As on Swarm, anonymous volumes go with a task that the cluster has dropped, but stay when the node leaves. A node
 // that has left has no ID in its view, and has a new one if it has joined again before the removal succeeds.
 Async<Result<>> TaskRunner::remove() {
-  const NodeId& self = context_.view->topology.settings.self;
+  const NodeId& self = context_.state.view->topology.settings.self;
   const bool keeps_volumes = self.empty() || to_string(self) != container_->node;
   return engine::remove_container(context_.engine, container_->id, keeps_volumes);
 }
 
 Async<Result<>> TaskRunner::until_unwanted() {
-  while (is_still_wanted()) co_await context_.progressed.wait();
+  while (is_still_wanted()) co_await context_.state.progressed.wait();
   co_return {};
 }
 
@@ -188,7 +189,7 @@ Async<> TaskRunner::until_drained(const AssignedTask& assigned) {
 }
 
 bool TaskRunner::is_still_wanted() const {
-  const auto assigned = find_assigned_task(context_.view, id_);
+  const auto assigned = find_assigned_task(context_.state.view, id_);
   return assigned && is_wanted(assigned->task.desired);
 }
 

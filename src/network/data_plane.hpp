@@ -1,7 +1,8 @@
-// Carries one node's overlay traffic: links, routes, balancing, published ports and names.
+// The interface to one node's overlay networking: links, routes, load balancing, published ports and DNS. There are two
+// implementations: the router (linux/), which programs the kernel, and the relay (relay/), a userspace proxy.
 //
-// What the router sets up stays in place when it is destroyed or the process is killed, and the next one adopts it.
-// The relay's listeners and connections go with the process.
+// The router's kernel state survives the process, and the next process adopts it. The relay's listeners and connections
+// end with the process.
 #pragma once
 
 #include "base/json.hpp"
@@ -22,19 +23,19 @@ class DataPlane {
  public:
   virtual ~DataPlane() = default;
 
-  // Lets it ask the engine which of the host's bridges carry containers. The client must outlive it.
+  // Lets the data plane ask the engine which of the host's bridges carry containers. The client must outlive it.
   virtual void watch_bridges(engine::Client& /*engine*/) {}
 
-  // Makes the node equal to the topology, whatever it held before. Once this has succeeded, the kernel and the
-  // resolver both act on it, and containers can be started at the addresses of its local endpoints.
-  // One call at a time. A published port that cannot be had is no failure: it is retried, and listed in `problems`.
+  // Reconciles the node with the topology, whatever its state was before. After success, the kernel and the resolver
+  // both use the topology, and containers can be started at the addresses of its local endpoints. Calls must not
+  // overlap. A published port that cannot be bound is not a failure: it is retried, and listed in `problems`.
   virtual Async<Result<>> apply(Ptr<Topology> topology) = 0;
 
-  // Removes all that it made, for a node that has left its cluster. `apply` may follow.
+  // Removes everything that the data plane created, when the node leaves its cluster. `apply` may follow.
   virtual Async<Result<>> clear() = 0;
 
-  // The topology that it is acting on, with the paths that it has found. After a restart that is the saved one. Null
-  // on a node in no cluster.
+  // The topology in use, including the discovered paths. After a restart it is the saved one. Null if the node is in no
+  // cluster.
   virtual Ptr<Topology> topology() const = 0;
 
   // What is wrong on this node at the moment, each with its remedy.
@@ -42,22 +43,24 @@ class DataPlane {
 
   // The addresses of local, serving tasks whose links have gone, as of a moment ago.
   virtual const std::set<Ipv4>& unlinked() const = 0;
-  // Reads the kernel afresh and tries each path, and says where they differ from the topology. It repairs nothing.
+  // For `shoal doctor`: reads the kernel, probes each path, and reports differences from the topology. Repairs nothing.
   virtual Async<Diagnosis> inspect() = 0;
-  // Sends one probe to each, and gives those who have replied when `timeout` is over. Calls may overlap.
+  // Pings each target once, and returns those that replied within `timeout`. Calls may overlap.
   virtual Async<Probe> probe(Probe wanted, Duration timeout) = 0;
 
-  // What others need to know of this node's network. It is cheap while that stays the same, and needs no topology.
+  // This node's addresses, routes and public keys, for other nodes. Cheap while they are unchanged. Needs no topology.
   virtual Async<NetworkInfo> survey() = 0;
   // When a peer last saw this node's packets come from a new address.
   virtual Instant moved_at() const = 0;
-  // Fails if this node cannot give the interface what its network promises; or as `unavailable`, if not yet.
+  // Fails if this node cannot provide what the interface's network requires, such as encryption. The error is
+  // `unavailable` if the node only needs more time.
   [[nodiscard]] virtual Result<> check_usable(const Interface& interface) const = 0;
 
   // Whether connections are still open to a local endpoint.
   virtual Async<bool> has_connections(Endpoint endpoint) = 0;
 
-  // The one engine network that stands for all overlays, if that is how it works. It makes and removes that itself.
+  // The name of the engine network that backs all overlays, if this data plane uses just one. The data plane creates
+  // and removes that network itself.
   virtual std::optional<std::string> shared_network() const { return std::nullopt; }
   // For the engine: the body that creates the backing network of an overlay, without `Name` and `Labels`.
   virtual Json backing_network(const Network& network) const = 0;
@@ -69,11 +72,11 @@ class DataPlane {
 
 struct Dirs {
   std::string data;  // Survives a reboot.
-  std::string run;   // Does not.
+  std::string run;   // Is emptied by a reboot.
 };
 
-// The router, which only Linux has. On return its engine plugin is listening, and answers from the saved topology once
-// the loop runs. Nothing else on the machine is changed while there is no topology.
+// Opens the router, on Linux only. On return its engine plugin is listening, and answers from the saved topology once
+// the event loop runs. Nothing else on the machine is changed until there is a topology.
 [[nodiscard]] Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& dirs);
 
 // The body of `shoal resolver --data-dir DATA --run-dir RUN`, a process that the data plane starts and that outlives

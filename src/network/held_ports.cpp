@@ -6,12 +6,12 @@
 namespace shoal::network {
 namespace {
 
-constexpr std::size_t clients_per_port = 4096;
+constexpr std::size_t max_clients_per_port = 4096;
 constexpr Duration proxy_connect_timeout = 10s;
-constexpr Duration udp_idle_limit = 90s;
+constexpr Duration udp_idle_timeout = 90s;
 
-// The two destinations of one port.
-struct RelayTarget {
+// Where the clients of one port are proxied to.
+struct ProxyTarget {
   HeldPorts::Destinations addresses;
   std::uint16_t port = 0;
 
@@ -21,21 +21,21 @@ struct RelayTarget {
   }
 };
 
-Async<> relay_connection(io::StreamPtr client, RelayTarget target) {
+Async<> proxy_connection(io::StreamPtr client, ProxyTarget target) {
   const HostPort destination = target.for_client(client->remote_address());
   auto server = co_await io::within(proxy_connect_timeout, "connecting", io::connect_tcp(destination));
   if (server) co_await io::splice(*client, **server);
 }
 
-Async<> relay_tcp(io::ListenerPtr listener, RelayTarget target) {
-  const auto handle = [&target](io::StreamPtr client) { return relay_connection(std::move(client), target); };
-  co_await io::serve(*listener, handle, clients_per_port);
+Async<> proxy_tcp(io::ListenerPtr listener, ProxyTarget target) {
+  const auto handle = [&target](io::StreamPtr client) { return proxy_connection(std::move(client), target); };
+  co_await io::serve(*listener, handle, max_clients_per_port);
 }
 
-// Gives each client a socket of its own towards the destination, which tells whose the replies are.
-class UdpRelay {
+// Opens one upstream socket for each client, so that each reply can be matched to its client.
+class UdpProxy {
  public:
-  UdpRelay(io::DatagramSocketPtr socket, RelayTarget target) : socket_(std::move(socket)), target_(target) {}
+  UdpProxy(io::DatagramSocketPtr socket, ProxyTarget target) : socket_(std::move(socket)), target_(target) {}
 
   Async<> run() {
     while (true) {
@@ -57,18 +57,18 @@ class UdpRelay {
 
   Session* session_of(const HostPort& client) {
     if (const auto known = sessions_.find(client); known != sessions_.end()) return &known->second;
-    if (sessions_.size() >= clients_per_port) return nullptr;
+    if (sessions_.size() >= max_clients_per_port) return nullptr;
     auto socket = io::connect_udp(target_.for_client(client));
     if (!socket) return nullptr;
     Session& session = sessions_[client];
     session.socket = std::move(*socket);
-    session.replies = io::Job{pass_replies(session, client), [this, client] { sessions_.erase(client); }};
+    session.replies = io::Job{forward_replies(session, client), [this, client] { sessions_.erase(client); }};
     return &session;
   }
 
-  Async<> pass_replies(Session& session, HostPort client) {
-    while (io::now() < session.last_used + udp_idle_limit) {
-      const auto reply = co_await io::within(udp_idle_limit, "a reply", session.socket->receive());
+  Async<> forward_replies(Session& session, HostPort client) {
+    while (io::now() < session.last_used + udp_idle_timeout) {
+      const auto reply = co_await io::within(udp_idle_timeout, "a reply", session.socket->receive());
       if (!reply) continue;
       session.last_used = io::now();
       std::ignore = socket_->send(reply->data, client);
@@ -76,13 +76,13 @@ class UdpRelay {
   }
 
   io::DatagramSocketPtr socket_;
-  RelayTarget target_;
+  ProxyTarget target_;
   std::map<HostPort, Session> sessions_;
 };
 
-Async<> relay_udp(io::DatagramSocketPtr socket, RelayTarget target) {
-  UdpRelay relay{std::move(socket), target};
-  co_await relay.run();
+Async<> proxy_udp(io::DatagramSocketPtr socket, ProxyTarget target) {
+  UdpProxy proxy{std::move(socket), target};
+  co_await proxy.run();
 }
 
 template <class Socket>
@@ -92,32 +92,32 @@ Result<Socket> on_all_addresses(Result<Socket> (*open)(const HostPort&, io::Shar
   return open({"0.0.0.0", port}, io::Sharing::exclusive);  // The kernel may have no IPv6.
 }
 
-Result<io::Job> start_relay(Port port, const RelayTarget& target) {
+Result<io::Job> start_proxy(Port port, const ProxyTarget& target) {
   if (port.protocol == Protocol::tcp) {
     auto listener = on_all_addresses(io::listen_tcp, port.number);
     if (!listener) return propagate(listener);
-    return io::Job{relay_tcp(std::move(*listener), target)};
+    return io::Job{proxy_tcp(std::move(*listener), target)};
   }
   auto socket = on_all_addresses(io::bind_udp, port.number);
   if (!socket) return propagate(socket);
-  return io::Job{relay_udp(std::move(*socket), target)};
+  return io::Job{proxy_udp(std::move(*socket), target)};
 }
 
 }  // namespace
 
 std::map<Port, Error> HeldPorts::hold(const std::set<Port>& wanted, std::size_t capacity) {
-  std::erase_if(relays_, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  std::erase_if(proxies_, [&](const auto& entry) { return !wanted.contains(entry.first); });
   std::map<Port, Error> refused;
   for (const Port port : wanted) {
-    if (relays_.contains(port)) continue;
-    if (relays_.size() >= capacity) {
+    if (proxies_.contains(port)) continue;
+    if (proxies_.size() >= capacity) {
       refused.emplace(port,
                       Error{ErrorKind::unavailable,
                             "the daemon's limit on open files has no room for it; raise LimitNOFILE or ulimit -n"});
-    } else if (auto relay = start_relay(port, {destinations_, port.number})) {
-      relays_.emplace(port, std::move(*relay));
+    } else if (auto proxy = start_proxy(port, {destinations_, port.number})) {
+      proxies_.emplace(port, std::move(*proxy));
     } else {
-      refused.emplace(port, relay.error());
+      refused.emplace(port, proxy.error());
     }
   }
   return refused;

@@ -1,7 +1,8 @@
 // A listening socket on each published port.
 //
-// Holding the socket reveals that another process has the port, and keeps others from taking it. The kernel carries
-// most clients past it; those that it cannot, on loopback or IPv6, arrive here and are relayed.
+// Binding the port shows whether another process has it, and keeps others from taking it. DNAT sends most clients
+// straight to the router. Clients on loopback or IPv6 cannot be translated, so they reach this socket and are proxied,
+// as by docker-proxy.
 #pragma once
 
 #include <set>
@@ -13,7 +14,7 @@ namespace shoal::network {
 
 class HeldPorts {
  public:
-  // Clients are relayed to the same port of one of these.
+  // Clients are proxied to the same port at one of these addresses.
   struct Destinations {
     Ipv4 for_loopback;
     Ipv4 for_others;
@@ -27,7 +28,7 @@ class HeldPorts {
 
  private:
   Destinations destinations_;
-  std::map<Port, io::Job> relays_;
+  std::map<Port, io::Job> proxies_;
 };
 
 }  // namespace shoal::network

@@ -1,4 +1,4 @@
-// What each system does in its own way: its addresses, its name servers and its firewall. Every call blocks.
+// The host's addresses, name servers and firewall, implemented once for each operating system. Every call blocks.
 #pragma once
 
 #include "network/dns/host_config.hpp"

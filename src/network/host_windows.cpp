@@ -36,7 +36,7 @@ void for_each_adapter(const std::function<void(const IP_ADAPTER_ADDRESSES&)>& vi
     visit(*adapter);
 }
 
-// Wine has none of these, and a program that imported them would end at the first call.
+// Wine lacks these functions and aborts a program that calls one through an import, so they are looked up at run time.
 template <class Function>
 Function* find_function(const char* name) {
   return reinterpret_cast<Function*>(
@@ -54,7 +54,7 @@ Result<> change_alias(const char* function, DWORD harmless, std::uint32_t adapte
   row.Address.Ipv4.sin_addr.s_addr = htonl(address.address.bits);
   row.OnLinkPrefixLength = static_cast<UINT8>(address.prefix);
   row.SkipAsSource = TRUE;
-  row.DadState = IpDadStatePreferred;  // Nobody else can have it, so there is no need to wait and see.
+  row.DadState = IpDadStatePreferred;  // Skips duplicate address detection: only Shoal assigns this subnet.
   const DWORD code = change(&row);
   if (code == NO_ERROR || code == harmless) return {};
   return io::fail_windows(fmt::format("changing the address {}", address.address), code);
@@ -104,7 +104,8 @@ dns::HostConfig host_name_servers() {
   return dns::parse_resolv_conf(resolv_conf);
 }
 
-// One rule for the program, so that none can outlast a port. netsh's words vary with the language, but a path does not.
+// One rule covers the whole program, so no rule for a port can go stale. netsh's output is localized, so only the
+// program's path is searched for in it.
 Result<> set_firewall_opening(bool is_open) {
   const std::string program = io::own_program();
   const auto shown = netsh("show", {"verbose"});

@@ -75,12 +75,13 @@ const Interface* primary_interface(const Endpoint& endpoint) {
 }
 
 const Interface* interface_on(const Endpoint& endpoint, const NetworkId& network, const Topology& topology) {
-  const Interface* akin = nullptr;
+  const Interface* in_same_group = nullptr;
   for (const Interface& interface : endpoint.interfaces) {
     if (interface.network == network) return &interface;
-    if (realm_of(interface.network, topology.networks) == realm_of(network, topology.networks)) akin = &interface;
+    if (realm_of(interface.network, topology.networks) == realm_of(network, topology.networks))
+      in_same_group = &interface;
   }
-  return akin;
+  return in_same_group;
 }
 
 }  // namespace shoal::network

@@ -1,4 +1,4 @@
-// Which ports a node publishes, and where each of them leads.
+// Which ports a node publishes, and which endpoints are the backends of each port and service. Pure.
 #pragma once
 
 #include "model/view/topology.hpp"
@@ -14,10 +14,10 @@ struct Port {
 };
 
 std::string to_string(Port port);
-// Why the port could not be had, and what to do.
+// The warning for a port that could not be bound, with its remedy.
 std::string port_problem(Port port, std::string_view owner, const Error& error);
 
-// The pointers in these point into the topology.
+// One backend of a published port. `endpoint` points into the topology.
 struct Target {
   const Endpoint* endpoint = nullptr;
   Ipv4 address;
@@ -34,7 +34,7 @@ struct Publication {
 // claim a port, an ingress port comes first, then an endpoint that is serving.
 std::map<Port, Publication> publications(const Topology& topology);
 
-// Whether it is serving, on a node that has not fallen silent.
+// Whether the endpoint is serving, and its node still answers pings.
 bool is_backend(const Endpoint& endpoint, const Topology& topology);
 std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topology& topology);
 
@@ -42,14 +42,14 @@ inline bool is_local(const Endpoint& endpoint, const Topology& topology) {
   return endpoint.node == topology.settings.self;
 }
 
-// Whether it is a task that runs on this node and is meant to, and so should have its links.
+// Whether the endpoint is a serving task of this node, which should therefore have its links.
 inline bool is_local_backend(const Endpoint& endpoint, const Topology& topology) {
   return is_local(endpoint, topology) && endpoint.serving && !endpoint.guest;
 }
 
 // These give nullptr if there is none.
 const Interface* primary_interface(const Endpoint& endpoint);
-// On that network, or else on another of its realm.
+// The interface on that network, or else on another network of its group (one that it replaced, or that replaces it).
 const Interface* interface_on(const Endpoint& endpoint, const NetworkId& network, const Topology& topology);
 
 }  // namespace shoal::network

@@ -12,7 +12,7 @@ Result<Ptr<Topology>> read_topology(const std::string& path) {
   auto topology = load_topology(*text);
   if (topology) return share(std::move(*topology));
   if (failed_with(topology, ErrorKind::unsupported)) return propagate(topology, path);
-  // It is not synced to disk, so a power cut may spoil it. The manager sends it again.
+  // The file is not synced to disk, so a power cut may corrupt it. The manager sends the topology again.
   log::warning("ignoring {}: {}", path, topology.error().message);
   return nullptr;
 }

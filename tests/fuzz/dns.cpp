@@ -9,7 +9,7 @@ void shoal::fuzz(std::string_view input) {
   code_of_reply(input, 0);
   const auto query = parse_query(input);
   if (!query) {
-    encode_complaint(input);
+    encode_format_error(input);
     return;
   }
   parse_reverse_name(query->name);

@@ -9,9 +9,9 @@ namespace shoal::network::dns {
 namespace {
 
 constexpr Duration head_start = 1s;
-constexpr Duration timeout = 3800ms;  // The engine gives up on us after 4 s.
+constexpr Duration timeout = 3800ms;  // The engine's embedded resolver times out after 4 s.
 
-Async<Result<std::string>> ask_over_udp(Forwarded query, HostPort server) {
+Async<Result<std::string>> query_over_udp(ForwardedQuery query, HostPort server) {
   const auto socket = io::connect_udp(server);
   if (!socket) co_return propagate(socket);
   if (const auto sent = (*socket)->send(query.message, server); !sent) co_return propagate(sent);
@@ -22,7 +22,7 @@ Async<Result<std::string>> ask_over_udp(Forwarded query, HostPort server) {
   }
 }
 
-Async<Result<std::string>> ask_over_tcp(Forwarded query, HostPort server) {
+Async<Result<std::string>> query_over_tcp(ForwardedQuery query, HostPort server) {
   const auto stream = co_await io::connect_tcp(server);
   if (!stream) co_return propagate(stream);
   const auto sent = co_await (*stream)->write(frame(query.message));
@@ -32,38 +32,38 @@ Async<Result<std::string>> ask_over_tcp(Forwarded query, HostPort server) {
   co_return reply;
 }
 
-struct Inquiry {
+struct Responses {
   std::optional<std::string> reply;
   std::size_t failures = 0;
   io::Condition changed;
 };
 
-Async<> ask(Inquiry& inquiry, Forwarded query, HostPort server) {
-  const auto over_transport = query.transport == Transport::udp ? ask_over_udp : ask_over_tcp;
+Async<> query_server(Responses& responses, ForwardedQuery query, HostPort server) {
+  const auto over_transport = query.transport == Transport::udp ? query_over_udp : query_over_tcp;
   const auto reply = co_await over_transport(query, server);
   const auto code = reply ? code_of_reply(*reply, query.id) : std::nullopt;
   if (code && code != Code::server_failure && code != Code::refused) {
-    inquiry.reply = *reply;
+    responses.reply = *reply;
   } else {
-    ++inquiry.failures;
+    ++responses.failures;
   }
-  inquiry.changed.notify_all();
+  responses.changed.notify_all();
 }
 
 }  // namespace
 
-Async<Result<std::string>> forward(Forwarded query, std::vector<HostPort> servers) {
+Async<Result<std::string>> forward(ForwardedQuery query, std::vector<HostPort> servers) {
   const Instant deadline = io::now() + timeout;
-  Inquiry inquiry;
-  io::JobGroup asking;
+  Responses responses;
+  io::JobGroup queries;
   std::size_t asked = 0;
-  while (!inquiry.reply && inquiry.failures < servers.size() && io::now() < deadline) {
-    if (asked < servers.size()) asking.spawn(ask(inquiry, query, servers[asked++]));
-    const Instant next_look = std::min(io::now() + head_start, deadline);
-    co_await inquiry.changed.wait_until(next_look);
+  while (!responses.reply && responses.failures < servers.size() && io::now() < deadline) {
+    if (asked < servers.size()) queries.spawn(query_server(responses, query, servers[asked++]));
+    const Instant next_attempt = std::min(io::now() + head_start, deadline);
+    co_await responses.changed.wait_until(next_attempt);
   }
-  if (!inquiry.reply) co_return fail(ErrorKind::unavailable, "none of the host's name servers answered");
-  co_return *inquiry.reply;
+  if (!responses.reply) co_return fail(ErrorKind::unavailable, "none of the host's name servers answered");
+  co_return *responses.reply;
 }
 
 Async<Result<std::string>> read_message(io::Stream& stream, std::string& received) {

@@ -1,4 +1,4 @@
-// Asks other name servers on a task's behalf.
+// Forwards a task's DNS query to upstream name servers.
 #pragma once
 
 #include "io/net/stream.hpp"
@@ -6,14 +6,14 @@
 
 namespace shoal::network::dns {
 
-struct Forwarded {
+struct ForwardedQuery {
   std::string message;
   std::uint16_t id = 0;
   Transport transport = Transport::udp;
 };
 
-// The first reply that is neither a failure nor a refusal. A server that is slow is joined by the next one.
-Async<Result<std::string>> forward(Forwarded query, std::vector<HostPort> servers);
+// Returns the first reply that is neither SERVFAIL nor REFUSED. If a server is slow, the next is queried in parallel.
+Async<Result<std::string>> forward(ForwardedQuery query, std::vector<HostPort> servers);
 
 // The next message of a TCP stream. `received` keeps what has arrived beyond it.
 Async<Result<std::string>> read_message(io::Stream& stream, std::string& received);

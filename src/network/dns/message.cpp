@@ -9,12 +9,12 @@ namespace shoal::network::dns {
 namespace {
 
 constexpr std::size_t header_size = 12;
-constexpr std::size_t longest_label = 63;
-constexpr std::size_t longest_name = 255;
+constexpr std::size_t max_label_size = 63;
+constexpr std::size_t max_name_size = 255;
 constexpr std::size_t edns_record_size = 11;
 constexpr std::uint16_t plain_datagram_size = 512;
-constexpr std::uint16_t largest_datagram_size = 4096;
-constexpr std::uint16_t largest_message_size = 65535;
+constexpr std::uint16_t max_datagram_size = 4096;
+constexpr std::uint16_t max_message_size = 65535;
 
 constexpr std::uint16_t reply_flag = 0x8000;
 constexpr std::uint16_t opcode_mask = 0x7800;
@@ -25,8 +25,8 @@ constexpr std::uint16_t recursion_available_flag = 0x0080;
 constexpr std::uint16_t code_mask = 0x000f;
 
 constexpr std::uint16_t internet_class = 1;
-constexpr std::uint16_t name_of_the_question = 0xc000 | header_size;
-constexpr std::uint32_t seconds_to_live = 600;  // As Docker's.
+constexpr std::uint16_t question_name_pointer = 0xc000 | header_size;
+constexpr std::uint32_t ttl_seconds = 600;  // The same as in Docker's resolver.
 
 struct Header {
   std::uint16_t id = 0;
@@ -34,7 +34,7 @@ struct Header {
   std::uint16_t questions = 0;
   std::uint16_t answers = 0;
   std::uint16_t authorities = 0;
-  std::uint16_t additions = 0;
+  std::uint16_t additional = 0;
 };
 
 std::uint16_t read16(std::string_view bytes, std::size_t at) {
@@ -52,63 +52,63 @@ std::optional<Header> read_header(std::string_view message) {
 
 std::string encode(const Header& header) {
   return bytes16(header.id) + bytes16(header.flags) + bytes16(header.questions) + bytes16(header.answers) +
-         bytes16(header.authorities) + bytes16(header.additions);
+         bytes16(header.authorities) + bytes16(header.additional);
 }
 
 // Takes a name off the front of `rest`. The first name of a message has nothing to point back to, so a compression
 // pointer is refused like any other length that is too large.
 std::optional<std::vector<std::string_view>> take_labels(std::string_view& rest) {
   std::vector<std::string_view> labels;
-  for (std::size_t at = 0; at < std::min(rest.size(), longest_name);) {
+  for (std::size_t at = 0; at < std::min(rest.size(), max_name_size);) {
     const std::size_t length = static_cast<std::uint8_t>(rest[at++]);
     if (length == 0) {
       rest.remove_prefix(at);
       return labels;
     }
-    if (length > longest_label) break;
+    if (length > max_label_size) break;
     labels.push_back(rest.substr(at, length));
     at += length;
   }
   return std::nullopt;
 }
 
-// Nothing for a name that DNS cannot carry.
+// Returns nothing if the name has an empty label or is too long for DNS.
 std::optional<std::string> encode_name(std::string_view name) {
   std::string encoded;
   for (const std::string_view label : split(name, '.')) {
-    if (label.empty() || label.size() > longest_label) return std::nullopt;
+    if (label.empty() || label.size() > max_label_size) return std::nullopt;
     encoded.append(1, static_cast<char>(label.size())).append(label);
   }
-  if (encoded.size() >= longest_name) return std::nullopt;
+  if (encoded.size() >= max_name_size) return std::nullopt;
   return encoded + '\0';
 }
 
 std::optional<std::uint16_t> read_edns_size(const Header& header, std::string_view rest) {
-  if (header.answers != 0 || header.authorities != 0 || header.additions == 0) return std::nullopt;
+  if (header.answers != 0 || header.authorities != 0 || header.additional == 0) return std::nullopt;
   if (rest.size() < edns_record_size || rest[0] != '\0' || Type{read16(rest, 1)} != Type::opt) return std::nullopt;
   return read16(rest, 3);
 }
 
 std::string edns_record() {
-  return '\0' + bytes16(std::to_underlying(Type::opt)) + bytes16(largest_datagram_size) + bytes32(0) + bytes16(0);
+  return '\0' + bytes16(std::to_underlying(Type::opt)) + bytes16(max_datagram_size) + bytes32(0) + bytes16(0);
 }
 
-std::string record(Type type, const std::string& data) {
-  return bytes16(name_of_the_question) + bytes16(std::to_underlying(type)) + bytes16(internet_class) +
-         bytes32(seconds_to_live) + bytes16(data.size()) + data;
+std::string encode_record(Type type, const std::string& data) {
+  return bytes16(question_name_pointer) + bytes16(std::to_underlying(type)) + bytes16(internet_class) +
+         bytes32(ttl_seconds) + bytes16(data.size()) + data;
 }
 
-std::vector<std::string> records(const Answer& answer) {
+std::vector<std::string> encode_records(const Answer& answer) {
   std::vector<std::string> all;
   all.reserve(answer.addresses.size());
-  for (const Ipv4 address : answer.addresses) all.push_back(record(Type::a, bytes32(address.bits)));
-  if (const auto host = encode_name(answer.host)) all.push_back(record(Type::ptr, *host));
+  for (const Ipv4 address : answer.addresses) all.push_back(encode_record(Type::a, bytes32(address.bits)));
+  if (const auto host = encode_name(answer.host)) all.push_back(encode_record(Type::ptr, *host));
   return all;
 }
 
-std::size_t size_limit(const Query& query, Transport transport) {
-  if (transport == Transport::tcp) return largest_message_size;
-  return std::clamp(query.edns_size.value_or(0), plain_datagram_size, largest_datagram_size);
+std::size_t max_reply_size(const Query& query, Transport transport) {
+  if (transport == Transport::tcp) return max_message_size;
+  return std::clamp(query.edns_size.value_or(0), plain_datagram_size, max_datagram_size);
 }
 
 }  // namespace
@@ -138,12 +138,12 @@ std::string encode_reply(const Query& query, const Answer& answer, Transport tra
   header.flags |= std::to_underlying(answer.code);
   if (query.wants_recursion) header.flags |= recursion_desired_flag;
   if (answer.code == Code::success || answer.code == Code::no_such_name) header.flags |= authoritative_flag;
-  header.additions = query.edns_size ? 1 : 0;
+  header.additional = query.edns_size ? 1 : 0;
 
-  const std::string additions = query.edns_size ? edns_record() : "";
-  const std::size_t room = size_limit(query, transport) - header_size - additions.size();
+  const std::string additional = query.edns_size ? edns_record() : "";
+  const std::size_t room = max_reply_size(query, transport) - header_size - additional.size();
   std::string body = query.question;
-  for (const std::string& next : records(answer)) {
+  for (const std::string& next : encode_records(answer)) {
     if (body.size() + next.size() > room) {
       header.flags |= truncated_flag;
       break;
@@ -151,13 +151,13 @@ std::string encode_reply(const Query& query, const Answer& answer, Transport tra
     body += next;
     ++header.answers;
   }
-  return encode(header) + body + additions;
+  return encode(header) + body + additional;
 }
 
-std::optional<std::string> encode_complaint(std::string_view message) {
+std::optional<std::string> encode_format_error(std::string_view message) {
   const auto header = read_header(message);
   if (!header || (header->flags & reply_flag) != 0) return std::nullopt;
-  const std::uint16_t flags = reply_flag | (header->flags & opcode_mask) | std::to_underlying(Code::malformed);
+  const std::uint16_t flags = reply_flag | (header->flags & opcode_mask) | std::to_underlying(Code::format_error);
   return encode({.id = header->id, .flags = flags});
 }
 

@@ -12,13 +12,13 @@ inline constexpr std::uint16_t port = 53;
 
 enum class Transport { udp, tcp };
 enum class Type : std::uint16_t { a = 1, ptr = 12, aaaa = 28, opt = 41, any = 255 };
-enum class Code { success = 0, malformed = 1, server_failure = 2, no_such_name = 3, refused = 5 };
+enum class Code { success = 0, format_error = 1, server_failure = 2, no_such_name = 3, refused = 5 };
 
 struct Query {
   std::uint16_t id = 0;
   bool wants_recursion = false;
-  // In lower case, without the final dot. Empty for what cannot be a name of ours: one of another class than the
-  // Internet's, or with a dot inside a label.
+  // In lower case, without the final dot. Empty if it cannot be a cluster name, because its class is not IN or a label
+  // contains a dot.
   std::string name;
   Type type = Type::a;
   std::string question;                    // As it arrived. Some clients check that its case comes back unchanged.
@@ -36,11 +36,11 @@ struct Answer {
 // Nothing unless the message is a standard query with one question.
 std::optional<Query> parse_query(std::string_view message);
 
-// Holds as many addresses as the transport allows, and says so if that is not all.
+// The reply holds as many addresses as the transport allows, and has the truncated flag if some were left out.
 std::string encode_reply(const Query& query, const Answer& answer, Transport transport);
 
 // The reply to a message that `parse_query` refused. Nothing if it is itself a reply, or too short to have an ID.
-std::optional<std::string> encode_complaint(std::string_view message);
+std::optional<std::string> encode_format_error(std::string_view message);
 
 // Nothing unless the message is a reply to the query with this ID.
 std::optional<Code> code_of_reply(std::string_view message, std::uint16_t id);

@@ -70,9 +70,9 @@ void Records::add_service(const LoadBalancer& load_balancer, std::span<const End
 void Records::add_task(const Endpoint& endpoint) {
   for (const Interface& interface : endpoint.interfaces) {
     const Ipv4 address = interface.address.address;
-    if (is_local(endpoint, *topology_)) askers_[address] = &endpoint;
+    if (is_local(endpoint, *topology_)) clients_[address] = &endpoint;
     if (is_local(endpoint, *topology_) && endpoint.guest && !endpoint.guest->container.empty()) {
-      guest_interfaces_[endpoint.guest->container].push_back(interface);
+      attached_interfaces_[endpoint.guest->container].push_back(interface);
     }
     if (!zones_.contains(interface.network) || endpoint.names.empty()) continue;
     for (const Network* network : realm_around(*topology_->networks.at(interface.network), topology_->networks))
@@ -83,7 +83,7 @@ void Records::add_task(const Endpoint& endpoint) {
 void Records::Zone::add_task(const Endpoint& endpoint, Ipv4 address) {
   hosts[address] = endpoint.names.front();
   for (const std::string& task_name : in_lower_case(endpoint.names)) {
-    // A task and its successor have the same host name, which then means the one that is serving.
+    // A task and its replacement share a host name, which resolves to whichever of them is serving.
     Addresses& addresses = tasks[task_name];
     if (endpoint.serving || addresses.empty()) addresses.push_back(address);
   }
@@ -102,59 +102,59 @@ const Records::Addresses* Records::Zone::find(std::string_view wanted) const {
   return known;
 }
 
-std::vector<const Records::Zone*> Records::zones_of(const Endpoint& asker) const {
+std::vector<const Records::Zone*> Records::zones_of(const Endpoint& client) const {
   std::vector<const Zone*> zones;
-  // A guest has an endpoint on each of its networks, and asks through one of them.
-  const auto guest = guest_interfaces_.find(asker.guest ? asker.guest->container : "");
-  for (const Interface& interface : guest != guest_interfaces_.end() ? guest->second : asker.interfaces) {
+  // An attached container has a separate endpoint on each of its networks, and queries through any one of them.
+  const auto guest = attached_interfaces_.find(client.guest ? client.guest->container : "");
+  for (const Interface& interface : guest != attached_interfaces_.end() ? guest->second : client.interfaces) {
     if (const auto zone = zones_.find(interface.network); zone != zones_.end()) zones.push_back(&zone->second);
   }
   return zones;
 }
 
-std::optional<Answer> Records::look_up(const Endpoint& asker, std::string_view name, Type type) const {
+std::optional<Answer> Records::look_up(const Endpoint& client, std::string_view name, Type type) const {
   std::optional<Answer> answer;
-  for (const Zone* zone : zones_of(asker)) {
+  for (const Zone* zone : zones_of(client)) {
     const Addresses* addresses = zone->find(name);
     if (addresses == nullptr) continue;
     if (!addresses->empty()) return type == Type::a || type == Type::any ? Answer{.addresses = *addresses} : Answer{};
-    answer = Answer{Code::no_such_name};  // Ours, but without tasks, unless another network has some.
+    answer = Answer{Code::no_such_name};  // The service has no tasks here, but may have on a later network.
   }
   return answer;
 }
 
-std::optional<Answer> Records::look_up_address(const Endpoint& asker, Ipv4 address) const {
-  for (const Zone* zone : zones_of(asker)) {
+std::optional<Answer> Records::look_up_address(const Endpoint& client, Ipv4 address) const {
+  for (const Zone* zone : zones_of(client)) {
     const auto host = zone->hosts.find(address);
     if (host != zone->hosts.end()) return Answer{.host = host->second + "." + zone->name};
   }
   return std::nullopt;
 }
 
-std::optional<Answer> Records::look_up_searched(const Endpoint& asker, const Query& query,
-                                                std::span<const std::string> search) const {
+std::optional<Answer> Records::look_up_with_search_domains(const Endpoint& client, const Query& query,
+                                                           std::span<const std::string> search) const {
   for (const std::string& domain : search) {
     const auto name = without_suffix(query.name, domain);
-    if (auto answer = name ? look_up(asker, *name, query.type) : std::nullopt) return answer;
+    if (auto answer = name ? look_up(client, *name, query.type) : std::nullopt) return answer;
   }
   return std::nullopt;
 }
 
-Decision Records::decide(Ipv4 asker, const Query& query, std::span<const std::string> search) const {
-  const auto found = askers_.find(asker);
-  if (found == askers_.end()) return {.answer = Answer{Code::refused}};
+Decision Records::decide(Ipv4 client, const Query& query, std::span<const std::string> search) const {
+  const auto found = clients_.find(client);
+  if (found == clients_.end()) return {.answer = Answer{Code::refused}};
   const Endpoint& task = *found->second;
 
   const auto address = query.type == Type::ptr ? parse_reverse_name(query.name) : std::nullopt;
   if (auto ours = address ? look_up_address(task, *address) : look_up(task, query.name, query.type)) {
     return {.answer = std::move(ours)};
   }
-  // A refusal makes the engine go on to the task's own servers.
-  const bool has_others = task.guest ? task.guest->has_other_resolver : !own_nameservers(task.nameservers).empty();
-  if (has_others) return {.answer = Answer{Code::refused}};
+  // REFUSED makes the engine's embedded resolver try the task's own name servers next.
+  const bool has_own_servers = task.guest ? task.guest->has_other_resolver : !own_nameservers(task.nameservers).empty();
+  if (has_own_servers) return {.answer = Answer{Code::refused}};
 
   // "mail.example.com" may be the service "mail" with a search domain, but the real name comes first.
-  auto searched = look_up_searched(task, query, search);
+  auto searched = look_up_with_search_domains(task, query, search);
   if (task.guest ? task.guest->has_egress : task.has_egress) return {.forward = true, .answer = std::move(searched)};
   return {.answer = searched.value_or(Answer{Code::no_such_name})};
 }

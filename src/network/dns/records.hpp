@@ -1,4 +1,4 @@
-// The names of a topology, and what each local task is told about them. Pure.
+// Service discovery: the DNS records of a topology, and how each local task's queries are answered. Pure.
 #pragma once
 
 #include <span>
@@ -16,15 +16,15 @@ struct Decision {
   bool operator==(const Decision&) const = default;
 };
 
-// The name servers of a task's spec that count. One that names the engine's own resolver would only make a loop.
+// The name servers of a task's spec, without the engine's embedded resolver, which would cause a forwarding loop.
 std::vector<std::string> own_nameservers(std::vector<std::string> listed);
 
 class Records {
  public:
   explicit Records(Ptr<Topology> topology);
 
-  // `search` lists the domains that the asker may have appended to a name.
-  Decision decide(Ipv4 asker, const Query& query, std::span<const std::string> search) const;
+  // `search` lists the search domains that the client may have appended to the name.
+  Decision decide(Ipv4 client, const Query& query, std::span<const std::string> search) const;
 
  private:
   using Addresses = std::vector<Ipv4>;
@@ -42,16 +42,16 @@ class Records {
 
   void add_service(const LoadBalancer& load_balancer, std::span<const Endpoint* const> serving);
   void add_task(const Endpoint& endpoint);
-  std::vector<const Zone*> zones_of(const Endpoint& asker) const;
-  std::optional<Answer> look_up(const Endpoint& asker, std::string_view name, Type type) const;
-  std::optional<Answer> look_up_address(const Endpoint& asker, Ipv4 address) const;
-  std::optional<Answer> look_up_searched(const Endpoint& asker, const Query& query,
-                                         std::span<const std::string> search) const;
+  std::vector<const Zone*> zones_of(const Endpoint& client) const;
+  std::optional<Answer> look_up(const Endpoint& client, std::string_view name, Type type) const;
+  std::optional<Answer> look_up_address(const Endpoint& client, Ipv4 address) const;
+  std::optional<Answer> look_up_with_search_domains(const Endpoint& client, const Query& query,
+                                                    std::span<const std::string> search) const;
 
   Ptr<Topology> topology_;
   std::map<NetworkId, Zone> zones_;
-  std::map<Ipv4, const Endpoint*> askers_;
-  std::map<std::string, std::vector<Interface>> guest_interfaces_;  // Of local guests, by container.
+  std::map<Ipv4, const Endpoint*> clients_;
+  std::map<std::string, std::vector<Interface>> attached_interfaces_;  // Of local attached containers, by container.
 };
 
 }  // namespace shoal::network::dns

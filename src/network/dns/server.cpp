@@ -9,9 +9,9 @@
 namespace shoal::network::dns {
 namespace {
 
-constexpr std::size_t most_forwarded = 2048;
-constexpr std::size_t most_connections = 1024;
-constexpr Duration idle_limit = 10s;
+constexpr std::size_t max_forwarded = 2048;
+constexpr std::size_t max_connections = 1024;
+constexpr Duration idle_timeout = 10s;
 
 class Server {
  public:
@@ -26,14 +26,14 @@ class Server {
   }
 
   Async<> serve_connection(io::StreamPtr stream) {
-    const HostPort asker = stream->remote_address();
+    const HostPort client = stream->remote_address();
     std::string received;
     while (true) {
-      const auto message = co_await io::within(idle_limit, "a query", read_message(*stream, received));
+      const auto message = co_await io::within(idle_timeout, "a query", read_message(*stream, received));
       if (!message) co_return;
-      const auto reply = co_await reply_to(*message, asker, Transport::tcp);
+      const auto reply = co_await reply_to(*message, client, Transport::tcp);
       if (!reply) co_return;
-      const auto sent = co_await io::within(idle_limit, "a reply", stream->write(frame(*reply)));
+      const auto sent = co_await io::within(idle_timeout, "a reply", stream->write(frame(*reply)));
       if (!sent) co_return;
     }
   }
@@ -41,19 +41,18 @@ class Server {
  private:
   Async<> answer_datagram(io::Datagram datagram) {
     const auto reply = co_await reply_to(datagram.data, datagram.from, Transport::udp);
-    if (reply) std::ignore = udp_.send(*reply, datagram.from);  // If it is lost, the task asks again.
+    if (reply) std::ignore = udp_.send(*reply, datagram.from);  // If it is lost, the client retries.
   }
 
-  Async<std::optional<std::string>> reply_to(std::string message, HostPort asker, Transport transport) {
+  Async<std::optional<std::string>> reply_to(std::string message, HostPort client, Transport transport) {
     const auto query = parse_query(message);
-    if (!query) co_return encode_complaint(message);
+    if (!query) co_return encode_format_error(message);
     const HostConfig& host = record_source_.host_config();
-    Decision decision =
-        record_source_.directory().decide(Ipv4::parse(asker.host).value_or(Ipv4{}), *query, host.search);
+    Decision decision = record_source_.records().decide(Ipv4::parse(client.host).value_or(Ipv4{}), *query, host.search);
 
-    // Past the limit, outside names fail at once, and the cluster's own go on being answered.
-    if (decision.forward && forwarded_ < most_forwarded) {
-      const Forwarded forwarded{std::move(message), query->id, transport};
+    // Over the limit, external names fail at once, so that cluster names are still answered.
+    if (decision.forward && forwarded_ < max_forwarded) {
+      const ForwardedQuery forwarded{std::move(message), query->id, transport};
       ++forwarded_;
       const auto reply = co_await forward(forwarded, host.servers);
       --forwarded_;
@@ -76,7 +75,7 @@ Async<> serve(io::DatagramSocket& udp, io::Listener& tcp, RecordSource& record_s
   Server server{udp, record_source};
   const auto handle = [&server](io::StreamPtr stream) { return server.serve_connection(std::move(stream)); };
   const io::Job datagrams{server.serve_datagrams()};
-  co_await io::serve(tcp, handle, most_connections);
+  co_await io::serve(tcp, handle, max_connections);
 }
 
 }  // namespace shoal::network::dns

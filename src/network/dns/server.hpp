@@ -1,4 +1,4 @@
-// The name server that tasks ask. It knows who asks by the source address.
+// The DNS server for tasks. It identifies the querying task by its source address.
 #pragma once
 
 #include "io/net/datagram.hpp"
@@ -12,7 +12,7 @@ namespace shoal::network::dns {
 class RecordSource {
  public:
   virtual ~RecordSource() = default;
-  virtual const Records& directory() = 0;
+  virtual const Records& records() = 0;
   virtual const HostConfig& host_config() = 0;
 };
 

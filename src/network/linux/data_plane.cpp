@@ -1,3 +1,5 @@
+// The Linux data plane. It joins the Router (kernel state), the engine plugin, the resolver process, path discovery
+// and the held ports. `apply` and a periodic check both end in `converge`. Blocking calls run on one worker thread.
 #include "network/data_plane.hpp"
 
 #include <sys/resource.h>
@@ -25,13 +27,14 @@
 namespace shoal::network {
 namespace {
 
-constexpr Duration check_interval = 2s;
-constexpr std::size_t most_engine_connections = 1024;
-constexpr int examination_rounds = 3;
-constexpr Duration examination_timeout = 300ms;
+constexpr Duration reconcile_interval = 2s;
+constexpr std::size_t max_engine_connections = 1024;
+constexpr int doctor_ping_rounds = 3;
+constexpr Duration doctor_ping_timeout = 300ms;
 
-// Each published port takes a descriptor. Were they to take the last, the daemon could not even be told to close them.
-std::size_t most_held_ports() {
+// Each published port uses a file descriptor. Some are kept spare, or the daemon could not accept the request that
+// unpublishes the ports.
+std::size_t max_held_ports() {
   constexpr rlim_t spare_descriptors = 1024;
   rlimit files{};
   expect(::getrlimit(RLIMIT_NOFILE, &files) == 0, "the limit on open files can be read");
@@ -39,13 +42,13 @@ std::size_t most_held_ports() {
 }
 
 // Where a local address stands in a topology. It points into that topology.
-struct Place {
+struct LocalInterface {
   const Endpoint* endpoint = nullptr;
   const Interface* interface = nullptr;
   const Network* network = nullptr;
 };
 
-Result<Place> place_of(Ipv4 address, const Topology* topology) {
+Result<LocalInterface> find_local_interface(Ipv4 address, const Topology* topology) {
   if (topology == nullptr) return fail(ErrorKind::unavailable, "this node is not part of a swarm");
   for (const auto& [id, endpoint] : topology->endpoints) {
     if (!is_local(*endpoint, *topology)) continue;
@@ -53,7 +56,7 @@ Result<Place> place_of(Ipv4 address, const Topology* topology) {
       if (interface.address.address != address) continue;
       const Network* network = find_in(topology->networks, interface.network);
       if (network == nullptr) return fail(ErrorKind::not_found, "the network of {} has been removed", address);
-      return Place{endpoint.get(), &interface, network};
+      return LocalInterface{endpoint.get(), &interface, network};
     }
   }
   return fail(ErrorKind::not_found,
@@ -61,19 +64,19 @@ Result<Place> place_of(Ipv4 address, const Topology* topology) {
               address);
 }
 
-Attachment attachment_at(const Place& place, std::string link) {
+Attachment make_attachment(const LocalInterface& local, std::string link) {
   Attachment attachment{.link = std::move(link),
-                        .wants_bridge = place.endpoint->guest && !place.network->spec.internal};
-  for (const IpamRange& range : place.network->ranges) {
+                        .wants_bridge = local.endpoint->guest && !local.network->spec.internal};
+  for (const IpamRange& range : local.network->ranges) {
     if (!range.subnet) continue;
-    if (!range.subnet->contains(place.interface->address.address)) {
+    if (!range.subnet->contains(local.interface->address.address)) {
       attachment.on_link.push_back(*range.subnet);
-    } else if (place.interface->primary) {
+    } else if (local.interface->primary) {
       attachment.gateway = range.gateway;
     }
   }
   // Names must resolve, and clients get their replies, even if the default route is another network's or a VPN's.
-  if (place.interface->primary)
+  if (local.interface->primary)
     attachment.on_link.insert(attachment.on_link.end(), {{resolver_address}, {public_alias}});
   return attachment;
 }
@@ -82,42 +85,42 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
  public:
   LinuxDataPlane(const Dirs& dirs, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
       : dirs_(dirs),
-        resolver_(dirs, [this] { look_again_.wake(); }),
+        resolver_(dirs, [this] { reconcile_now_.wake(); }),
         plugin_(serve_engine(std::move(plugin))),
-        upkeep_(keep_up()) {
+        reconcile_job_(reconcile_loop()) {
     use_keys(std::move(keys));
-    if (saved) follow(*saved);
-    act_on(saved ? with_paths(*saved) : nullptr);
+    if (saved) update_path_discovery(*saved);
+    set_current_topology(saved ? with_paths(*saved) : nullptr);
   }
 
   void watch_bridges(engine::Client& engine) override {
-    bridge_watcher_.emplace(engine, [this] { look_again_.wake(); });
+    bridge_watcher_.emplace(engine, [this] { reconcile_now_.wake(); });
   }
 
   Async<Result<>> apply(Ptr<Topology> topology) override {
-    const auto turn = co_await turns_.acquire();
-    follow(*topology);
-    const auto amend = [this, topology] {
-      if (router_) router_->amend(*topology);
+    const auto lock = co_await mutex_.acquire();
+    update_path_discovery(*topology);
+    const auto apply_delta = [this, topology] {
+      if (router_) router_->apply_delta(*topology);
       return Result<>{};
     };
-    std::ignore = co_await worker_.run(amend);
-    const auto adopted = co_await adopt(with_paths(*topology));
+    std::ignore = co_await worker_.run(apply_delta);
+    const auto saved = co_await save_and_use(with_paths(*topology));
     const auto converged = co_await converge();
-    co_return adopted ? converged : adopted;
+    co_return saved ? converged : saved;
   }
 
   Async<Result<>> clear() override {
-    const auto turn = co_await turns_.acquire();
-    act_on(nullptr);
+    const auto lock = co_await mutex_.acquire();
+    set_current_topology(nullptr);
     refused_ports_ = held_ports_.hold({}, 0);
     problems_.clear();
     unlinked_.clear();
     saved_to_disk_ = {};
-    prober_.close();
+    pinger_.close();
     probe_io_.reset();
-    stand_in_.reset();
-    if (bridge_watcher_) bridge_watcher_->ask_about({});
+    tproxy_gateway_.reset();
+    if (bridge_watcher_) bridge_watcher_->set_unknown_bridges({});
     use_keys(make_keys());
     const auto stopped = co_await resolver_.stop();
     if (!stopped) co_return stopped;
@@ -134,10 +137,11 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 
   Async<Diagnosis> inspect() override {
     const Problems differences = co_await read_differences();
-    const std::set<NodeId> unanswering = co_await find_unanswering_routers();
+    const std::set<NodeId> unreachable = co_await find_unreachable_routers();
     if (!topology_) co_return Diagnosis{};
-    Diagnosis diagnosis = report_paths(*topology_, probe_io_->discovery().standings(io::now()), unanswering);
-    if (stand_in_) std::ranges::move(stand_in_->tunnels().findings(), std::back_inserter(diagnosis.findings));
+    Diagnosis diagnosis = report_paths(*topology_, probe_io_->discovery().statistics(io::now()), unreachable);
+    if (tproxy_gateway_)
+      std::ranges::move(tproxy_gateway_->tunnels().findings(), std::back_inserter(diagnosis.findings));
     for (const std::string& difference : differences) {
       diagnosis.findings.push_back(
           {{},
@@ -149,17 +153,17 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   Async<Probe> probe(Probe wanted, Duration timeout) override {
-    return prober_.probe(topology_, std::move(wanted), timeout);
+    return pinger_.probe(topology_, std::move(wanted), timeout);
   }
 
   Async<NetworkInfo> survey() override {
-    const auto look = [this] { return std::pair{host_monitor_.survey(), check_wireguard_is_installed()}; };
-    auto found = co_await worker_.run(look);
+    const auto read = [this] { return std::pair{host_monitor_.current(), check_wireguard_is_installed()}; };
+    auto found = co_await worker_.run(read);
     wireguard_ = std::move(found.second);
     NetworkInfo network_info = std::move(found.first);
     network_info.probe_key = public_keys_.probe_key;
     if (wireguard_) network_info.wireguard_key = public_keys_.wireguard_key;
-    if (stand_in_) network_info.relay_certificate = stand_in_->tunnels().certificate();
+    if (tproxy_gateway_) network_info.relay_certificate = tproxy_gateway_->tunnels().certificate();
     co_return network_info;
   }
 
@@ -172,8 +176,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   Async<bool> has_connections(Endpoint endpoint) override {
-    const auto look = [this, endpoint] { return router_ && router_->has_connections(endpoint).value_or(true); };
-    const bool found = co_await worker_.run(look);
+    const auto read = [this, endpoint] { return router_ && router_->has_connections(endpoint).value_or(true); };
+    const bool found = co_await worker_.run(read);
     co_return found;
   }
 
@@ -190,12 +194,12 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
  private:
   void use_keys(Keys keys) {
     keys_ = std::move(keys);
-    public_keys_ = {.probe_key = public_half(keys_.probe), .wireguard_key = public_half(keys_.wireguard)};
+    public_keys_ = {.probe_key = public_key_of(keys_.probe), .wireguard_key = public_key_of(keys_.wireguard)};
   }
 
-  void follow(const Topology& topology) {
-    if (!probe_io_) probe_io_.emplace(keys_.probe, router_path(dirs_), [this] { look_again_.wake(); });
-    probe_io_->follow(topology);
+  void update_path_discovery(const Topology& topology) {
+    if (!probe_io_) probe_io_.emplace(keys_.probe, router_path(dirs_), [this] { reconcile_now_.wake(); });
+    probe_io_->set_topology(topology);
   }
 
   Ptr<Topology> with_paths(Topology topology) const {
@@ -203,56 +207,56 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     return share(std::move(topology));
   }
 
-  // The caller has the turn. It fails only if the resolver cannot be told.
-  Async<Result<>> adopt(Ptr<Topology> topology) {
+  // The caller holds the mutex. Fails only if the resolver's copy of the topology cannot be written.
+  Async<Result<>> save_and_use(Ptr<Topology> topology) {
     const auto save = [this, topology, keys = keys_] { return save_state(*topology, keys, dirs_); };
-    const Saved saved = co_await worker_.run(save);
-    saved_to_disk_ = saved.lasting;
-    act_on(std::move(topology));
+    const SaveResult saved = co_await worker_.run(save);
+    saved_to_disk_ = saved.persistent;
+    set_current_topology(std::move(topology));
     co_return saved.live;
   }
 
-  void act_on(Ptr<Topology> topology) {
+  void set_current_topology(Ptr<Topology> topology) {
     topology_ = std::move(topology);
     published_.clear();
     if (topology_) published_ = publications(*topology_);
   }
 
   Async<Problems> read_differences() {
-    const auto turn = co_await turns_.acquire();
+    const auto lock = co_await mutex_.acquire();
     if (!topology_) co_return Problems{};
-    const auto look = [this, topology = topology_] {
+    const auto read = [this, topology = topology_] {
       return router_ ? router_->differences(*topology) : Problems{"there is no router"};
     };
-    Problems differences = co_await worker_.run(look);
+    Problems differences = co_await worker_.run(read);
     co_return differences;
   }
 
-  Async<std::set<NodeId>> find_unanswering_routers() {
-    Probe left;
+  Async<std::set<NodeId>> find_unreachable_routers() {
+    Probe pending;
     for (const Peer* peer : topology_ ? remote_peers(*topology_) : std::vector<const Peer*>{}) {
-      if (peer->answers_probes && !peer->fenced) left.routers.insert(peer->id);
+      if (peer->answers_probes && !peer->fenced) pending.routers.insert(peer->id);
     }
-    for (int round = 0; round < examination_rounds && !left.routers.empty(); ++round) {
-      const Probe replies = co_await probe(left, examination_timeout);
-      for (const NodeId& id : replies.routers) left.routers.erase(id);
+    for (int round = 0; round < doctor_ping_rounds && !pending.routers.empty(); ++round) {
+      const Probe replies = co_await probe(pending, doctor_ping_timeout);
+      for (const NodeId& id : replies.routers) pending.routers.erase(id);
     }
-    co_return left.routers;
+    co_return pending.routers;
   }
 
-  Async<> keep_up() {
+  Async<> reconcile_loop() {
     while (true) {
-      std::ignore = co_await check();  // A failure shows among the problems.
-      const Instant next_check = io::now() + check_interval;
-      co_await look_again_.wait_until(next_check);
+      std::ignore = co_await reconcile();  // A failure shows among the problems.
+      const Instant next_check = io::now() + reconcile_interval;
+      co_await reconcile_now_.wait_until(next_check);
     }
   }
 
-  Async<Result<>> check() {
-    const auto turn = co_await turns_.acquire();
+  Async<Result<>> reconcile() {
+    const auto lock = co_await mutex_.acquire();
     if (!topology_) co_return Result<>{};
     if (!saved_to_disk_ || topology_->paths != probe_io_->discovery().paths())
-      std::ignore = co_await adopt(with_paths(*topology_));
+      std::ignore = co_await save_and_use(with_paths(*topology_));
     auto converged = co_await converge();
     co_return converged;
   }
@@ -261,12 +265,12 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   std::set<Port> hold_ports() {
     std::set<Port> ports;
     for (const auto& [port, publication] : published_) ports.insert(ports.end(), port);
-    refused_ports_ = held_ports_.hold(ports, most_held_ports());
+    refused_ports_ = held_ports_.hold(ports, max_held_ports());
     for (const auto& [port, error] : refused_ports_) ports.erase(port);
     return ports;
   }
 
-  // The caller has the turn, and there is a topology.
+  // The caller holds the mutex, and there is a topology.
   Async<Result<>> converge() {
     const auto probe_port = probe_io_->listening_port();
     const HeldResources held{hold_ports(), probe_port.value_or(0), keys_.wireguard,
@@ -277,11 +281,11 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     };
     const Result<Converged> kernel = co_await worker_.run(converge_kernel);
     if (kernel) unlinked_ = kernel->unlinked;
-    if (kernel && bridge_watcher_) bridge_watcher_->ask_about(kernel->unknown_bridges);
+    if (kernel && bridge_watcher_) bridge_watcher_->set_unknown_bridges(kernel->unknown_bridges);
     Result<> outcome = kernel ? Result<>{} : propagate(kernel);
     if (outcome) outcome = co_await resolver_.keep_running();
-    Result<> relaying;
-    if (kernel) relaying = co_await follow_relay_nodes();
+    Result<> gateway;
+    if (kernel) gateway = co_await update_tproxy_gateway();
 
     problems_ = kernel ? kernel->problems : Problems{};
     if (!saved_to_disk_) {
@@ -289,7 +293,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
           fmt::format("after a reboot this node would start from an old topology: {}; free some space on that disk",
                       saved_to_disk_.error().message));
     }
-    if (!relaying) problems_.push_back("tasks on relay nodes cannot be reached: " + relaying.error().message);
+    if (!gateway) problems_.push_back("tasks on relay nodes cannot be reached: " + gateway.error().message);
     if (!probe_port) problems_.push_back("paths to other nodes cannot be found: " + probe_port.error().message);
     if (!wireguard_ && topology_->settings.encryption != Encryption::none)
       problems_.push_back("this node can take no part in encrypted networks, as " + wireguard_.error().message);
@@ -300,19 +304,21 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     co_return outcome;
   }
 
-  Async<Result<>> follow_relay_nodes() {
+  Async<Result<>> update_tproxy_gateway() {
     if (!has_relay_nodes(*topology_)) {
-      stand_in_.reset();
+      tproxy_gateway_.reset();
       co_return Result<>{};
     }
-    if (!stand_in_) {
-      const auto provide = [this, self = topology_->settings.self] { return provide_relay_identity(dirs_, self); };
-      const auto identity = co_await worker_.run(provide);
+    if (!tproxy_gateway_) {
+      const auto load_identity = [this, self = topology_->settings.self] {
+        return load_or_create_relay_identity(dirs_, self);
+      };
+      const auto identity = co_await worker_.run(load_identity);
       auto opened = identity ? TproxyGateway::open(router_path(dirs_), *identity) : propagate(identity);
       if (!opened) co_return propagate(opened);
-      stand_in_ = std::move(*opened);
+      tproxy_gateway_ = std::move(*opened);
     }
-    stand_in_->follow(topology_);
+    tproxy_gateway_->set_topology(topology_);
     co_return Result<>{};
   }
 
@@ -326,7 +332,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     return &*router_;
   }
 
-  // On the worker. The topology goes last, so that a daemon killed half-way finds that it has work to do.
+  // Runs on the worker thread. The saved topology is removed last, so a daemon that is killed half-way knows on restart
+  // that it must clean up.
   Result<> remove_everything() {
     if (router_ || io::exists(router_path(dirs_))) {
       const auto router = open_router();
@@ -341,10 +348,10 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<> serve_engine(io::ListenerPtr listener) {
     Attachments& attachments = *this;
     const auto handle = [&](io::StreamPtr connection) { return serve_plugin(std::move(connection), attachments); };
-    co_await io::serve(*listener, handle, most_engine_connections);
+    co_await io::serve(*listener, handle, max_engine_connections);
   }
 
-  // Makes a call on the worker with the wiring and the names of one endpoint's links.
+  // Runs `call` on the worker thread, with the link manager and the names of one endpoint's veth pair.
   template <class Call, class Outcome = std::invoke_result_t<Call, LinkManager&, const TaskLinkNames&>>
   Async<Outcome> with_links(const std::string& id, Call call) {
     return worker_.run([this, names = task_link_names(id), call]() -> Outcome {
@@ -355,15 +362,15 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   Async<Result<>> create(std::string id, Ipv4 address) override {
-    const auto place = place_of(address, topology_.get());
-    if (!place) co_return propagate(place);
-    if (const auto usable = check_usable(*place->interface); !usable) co_return usable;
-    const auto attach = [address, mtu = task_mtu(*place->network)](LinkManager& link_manager,
+    const auto local = find_local_interface(address, topology_.get());
+    if (!local) co_return propagate(local);
+    if (const auto usable = check_usable(*local->interface); !usable) co_return usable;
+    const auto attach = [address, mtu = task_mtu(*local->network)](LinkManager& link_manager,
                                                                    const TaskLinkNames& names) {
       return link_manager.attach(names, address, mtu);
     };
     auto attached = co_await with_links(id, attach);
-    if (attached && unlinked_.erase(address) > 0) look_again_.wake();
+    if (attached && unlinked_.erase(address) > 0) reconcile_now_.wake();
     co_return attached;
   }
 
@@ -373,11 +380,11 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     };
     const auto address = co_await with_links(id, find);
     if (!address) co_return propagate(address);
-    if (!refused_ports_.empty()) std::ignore = co_await check();  // One of them may have been freed just now.
-    const auto place = place_of(*address, topology_.get());
-    if (!place) co_return propagate(place);
-    if (const auto usable = check_host_ports(*place->endpoint); !usable) co_return propagate(usable);
-    co_return attachment_at(*place, task_link_names(id)->in_host);
+    if (!refused_ports_.empty()) std::ignore = co_await reconcile();  // A port may have just become free.
+    const auto local = find_local_interface(*address, topology_.get());
+    if (!local) co_return propagate(local);
+    if (const auto usable = check_host_ports(*local->endpoint); !usable) co_return propagate(usable);
+    co_return make_attachment(*local, task_link_names(id)->in_host);
   }
 
   Result<> check_host_ports(const Endpoint& endpoint) const {
@@ -413,21 +420,21 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   std::set<Ipv4> unlinked_;
   Keys keys_;
   NetworkInfo public_keys_;
-  Result<> wireguard_;  // Whether it is installed.
-  RouterPinger prober_{router_path(dirs_)};
-  io::Semaphore turns_{1};
-  io::WakeSignal look_again_;
+  Result<> wireguard_;  // An error if WireGuard is not installed.
+  RouterPinger pinger_{router_path(dirs_)};
+  io::Semaphore mutex_{1};
+  io::WakeSignal reconcile_now_;
   Resolver resolver_;
   std::optional<PathProbeIo> probe_io_;  // There is one whenever there is a topology.
-  std::unique_ptr<TproxyGateway> stand_in_;
+  std::unique_ptr<TproxyGateway> tproxy_gateway_;
   std::optional<BridgeWatcher> bridge_watcher_;
 
-  // Only the worker touches these two.
+  // Only the worker thread uses these two members.
   std::optional<Router> router_;
   HostNetworkMonitor host_monitor_;
   io::Worker worker_;
   io::Job plugin_;
-  io::Job upkeep_;
+  io::Job reconcile_job_;
 };
 
 }  // namespace

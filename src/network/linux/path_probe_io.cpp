@@ -9,13 +9,13 @@
 namespace shoal::network {
 namespace {
 
-// A port of the system's choice could be one that a service is about to publish.
+// Probes use fixed ports, because an ephemeral port could be one that a service is about to publish.
 constexpr int first_spare_port = 7947;
 constexpr int spare_ports = 32;
-// A NAT keeps a flow on its old public address for as long as the flow goes on.
-constexpr Duration sender_lasts_in_doubt = 1s;
+// A NAT keeps an active flow on its old public address, so while a path is degraded the source port is rotated.
+constexpr Duration degraded_sender_lifetime = 1s;
 
-// The first that is free, going round from the one after `previous`.
+// Binds the first free port after `previous`, wrapping around.
 Result<io::DatagramSocketPtr> bind_spare_port(int previous = first_spare_port - 1) {
   for (int step = 1;; ++step) {
     const int port = first_spare_port + ((previous - first_spare_port + step) % spare_ports);
@@ -31,18 +31,18 @@ std::uint64_t random_salt() {
 
 }  // namespace
 
-PathProbeIo::PathProbeIo(const Bytes& private_key, std::string router_path, std::function<void()> on_news)
+PathProbeIo::PathProbeIo(const Bytes& private_key, std::string router_path, std::function<void()> on_change)
     : discovery_(private_key, random_salt()),
       router_path_(std::move(router_path)),
-      on_news_(std::move(on_news)),
+      on_change_(std::move(on_change)),
       listener_(bind_spare_port()) {
-  if (listener_) jobs_.spawn(listen(**listener_));
-  jobs_.spawn(keep_asking());
+  if (listener_) jobs_.spawn(receive_loop(**listener_));
+  jobs_.spawn(ping_loop());
 }
 
-void PathProbeIo::follow(const Topology& topology) {
-  discovery_.follow(topology, std::max(ethernet_mtu, tunnel_mtu(topology) + vxlan_overhead), io::now());
-  if (discovery_.pause(io::now()) == quick_pace) ask_now_.wake();
+void PathProbeIo::set_topology(const Topology& topology) {
+  discovery_.set_topology(topology, std::max(ethernet_mtu, tunnel_mtu(topology) + vxlan_overhead), io::now());
+  if (discovery_.tick_interval(io::now()) == fast_probe_interval) ping_now_.wake();
 }
 
 Result<std::uint16_t> PathProbeIo::listening_port() const {
@@ -50,26 +50,26 @@ Result<std::uint16_t> PathProbeIo::listening_port() const {
   return (*listener_)->address().port;
 }
 
-Async<> PathProbeIo::keep_asking() {
+Async<> PathProbeIo::ping_loop() {
   while (true) {
-    const std::vector<OutgoingPacket> questions = discovery_.ask(io::now());
+    const std::vector<OutgoingPacket> pings = discovery_.pings_due(io::now());
     if (auto paths = discovery_.paths(); paths != announced_) {
       announced_ = std::move(paths);
-      on_news_();
+      on_change_();
     }
     open_sockets();
-    for (const OutgoingPacket& question : questions) send(question);
-    const Instant next = io::now() + discovery_.pause(io::now());
-    co_await ask_now_.wait_until(next);
+    for (const OutgoingPacket& ping : pings) send(ping);
+    const Instant next = io::now() + discovery_.tick_interval(io::now());
+    co_await ping_now_.wait_until(next);
   }
 }
 
 void PathProbeIo::open_sockets() {
   if (!listener_) {
     listener_ = bind_spare_port();
-    if (listener_) jobs_.spawn(listen(**listener_));
+    if (listener_) jobs_.spawn(receive_loop(**listener_));
   }
-  if (!sender_ || (discovery_.is_in_doubt() && io::now() - sender_opened_at_ > sender_lasts_in_doubt)) {
+  if (!sender_ || (discovery_.is_degraded() && io::now() - sender_opened_at_ > degraded_sender_lifetime)) {
     if (auto opened = sender_ ? bind_spare_port(sender_->address().port) : bind_spare_port())
       sender_ = std::move(*opened);
     sender_opened_at_ = io::now();
@@ -81,31 +81,31 @@ void PathProbeIo::open_sockets() {
                        : propagate(router);
   if (!opened) return;
   inner_ = std::move(*opened);
-  jobs_.spawn(listen(*inner_));
+  jobs_.spawn(receive_loop(*inner_));
 }
 
-Async<> PathProbeIo::listen(io::DatagramSocket& socket) {
+Async<> PathProbeIo::receive_loop(io::DatagramSocket& socket) {
   while (true) {
     const auto datagram = co_await socket.receive();
     if (!datagram) continue;
     const Ipv4 source = Ipv4::parse(datagram->from.host).value_or(Ipv4{});
-    const ReceiveResult hearing = discovery_.hear(datagram->data, source, datagram->from.port, io::now());
-    if (hearing.answer) send(*hearing.answer);
-    if (hearing.has_news) ask_now_.wake();
+    const ReceiveResult result = discovery_.receive(datagram->data, source, datagram->from.port, io::now());
+    if (result.pong) send(*result.pong);
+    if (result.needs_tick) ping_now_.wake();
   }
 }
 
-// A probe that cannot be sent is one that gets no answer.
-void PathProbeIo::send(const OutgoingPacket& dispatch) {
-  const auto send_by = [&dispatch](io::DatagramSocket* socket, Ipv4 address, std::uint16_t port) {
-    if (socket != nullptr) std::ignore = socket->send(dispatch.datagram, {to_string(address), port});
+// Send errors are ignored: they count as lost probes.
+void PathProbeIo::send(const OutgoingPacket& packet) {
+  const auto send_by = [&packet](io::DatagramSocket* socket, Ipv4 address, std::uint16_t port) {
+    if (socket != nullptr) std::ignore = socket->send(packet.datagram, {to_string(address), port});
   };
-  const auto& [medium, address, port] = dispatch.candidate;
-  switch (medium) {
+  const auto& [transport, address, port] = packet.candidate;
+  switch (transport) {
     case ProbeTransport::vxlan: return send_by(sender_.get(), address, port);
     case ProbeTransport::wireguard: return send_by(listener_ ? listener_->get() : nullptr, address, port);
-    case ProbeTransport::tunnel: return send_by(inner_.get(), tunnel_address(dispatch.peer), inner_probe_port);
-    case ProbeTransport::relay: return send_by(inner_.get(), relayed_address(dispatch.peer), inner_probe_port);
+    case ProbeTransport::tunnel: return send_by(inner_.get(), tunnel_address(packet.peer), inner_probe_port);
+    case ProbeTransport::hub: return send_by(inner_.get(), hub_address(packet.peer), inner_probe_port);
   }
 }
 

@@ -1,4 +1,4 @@
-// Gives a PathDiscovery its sockets and its clock.
+// The sockets and the timer that drive the pure PathDiscovery.
 #pragma once
 
 #include "io/async/job.hpp"
@@ -10,31 +10,31 @@ namespace shoal::network {
 
 class PathProbeIo {
  public:
-  // `on_news` is called when paths may have changed.
-  PathProbeIo(const Bytes& private_key, std::string router_path, std::function<void()> on_news);
+  // `on_change` is called when paths may have changed.
+  PathProbeIo(const Bytes& private_key, std::string router_path, std::function<void()> on_change);
 
-  void follow(const Topology& topology);
+  void set_topology(const Topology& topology);
   const PathDiscovery& discovery() const { return discovery_; }
   // The port to which the host is to divert probes.
   Result<std::uint16_t> listening_port() const;
 
  private:
-  Async<> keep_asking();
+  Async<> ping_loop();
   void open_sockets();
-  Async<> listen(io::DatagramSocket& socket);
-  void send(const OutgoingPacket& dispatch);
+  Async<> receive_loop(io::DatagramSocket& socket);
+  void send(const OutgoingPacket& packet);
 
   PathDiscovery discovery_;
   std::string router_path_;
-  std::function<void()> on_news_;
+  std::function<void()> on_change_;
   std::map<NodeId, Path> announced_;
-  io::WakeSignal ask_now_;
+  io::WakeSignal ping_now_;
 
-  // It hears all that is diverted, and the host makes what it sends come from WireGuard's port.
+  // Receives the probes that nftables diverts. nftables also rewrites what it sends to come from WireGuard's port.
   Result<io::DatagramSocketPtr> listener_;
-  io::DatagramSocketPtr sender_;  // For what goes to the data-path port.
+  io::DatagramSocketPtr sender_;  // Sends probes to peers' data-path port.
   Instant sender_opened_at_;
-  io::DatagramSocketPtr inner_;  // In the router, for what goes through WireGuard.
+  io::DatagramSocketPtr inner_;  // In the router's namespace, for probes inside WireGuard.
   io::JobGroup jobs_;
 };
 

@@ -12,9 +12,9 @@ namespace {
 
 using Object = Json::Object;
 
-constexpr std::size_t largest_request = std::size_t{4} << 20;  // A call lists every port that the container exposes.
+constexpr std::size_t max_request_size = std::size_t{4} << 20;  // A call lists every port that the container exposes.
 
-// All that these could ask for follows from the topology instead.
+// These calls need no action, because the topology already determines everything that they ask for.
 constexpr std::array<std::string_view, 9> calls_to_acknowledge{
     "/NetworkDriver.CreateNetwork",
     "/NetworkDriver.DeleteNetwork",
@@ -46,7 +46,7 @@ Result<Json> request_address(const Json& request) {
 }
 
 // The calls that need nothing but the request.
-Result<Json> answer_at_once(std::string_view path, const Json& request) {
+Result<Json> answer_stateless_call(std::string_view path, const Json& request) {
   if (path == "/Plugin.Activate") return Object{{"Implements", Json::Array{"NetworkDriver", "IpamDriver"}}};
   if (path == "/NetworkDriver.GetCapabilities") return Object{{"Scope", "local"}, {"ConnectivityScope", "global"}};
   if (path == "/NetworkDriver.EndpointOperInfo") return Object{{"Value", Object{}}};
@@ -62,12 +62,12 @@ Result<Json> answer_at_once(std::string_view path, const Json& request) {
   return fail(ErrorKind::unsupported, "the driver shoal has no call {}", path);
 }
 
-// The engine takes it as an error if the reply repeats what the request gave.
-Result<Json> describe_interface(const Json& asked, Ipv4 address) {
+// The engine rejects a reply that sets a MAC address which the request already gave.
+Result<Json> describe_interface(const Json& requested, Ipv4 address) {
   const std::string mac = to_string(mac_of(address));
-  const std::string& asked_mac = asked["MacAddress"].string();
-  if (asked_mac.empty()) return Object{{"Interface", Object{{"MacAddress", mac}}}};
-  if (asked_mac == mac) return Object{};
+  const std::string& requested_mac = requested["MacAddress"].string();
+  if (requested_mac.empty()) return Object{{"Interface", Object{{"MacAddress", mac}}}};
+  if (requested_mac == mac) return Object{};
   return fail(ErrorKind::invalid, "an overlay network is routed, and chooses MAC addresses itself; do not set one");
 }
 
@@ -100,7 +100,7 @@ io::Response to_response(const Result<Json>& reply) {
 }
 
 Async<> handle(io::Exchange& exchange, Attachments& attachments) {
-  const auto body = co_await exchange.read_body(largest_request);
+  const auto body = co_await exchange.read_body(max_request_size);
   if (!body) co_return;
   const std::string path = exchange.request().target;
   const Json request = Json::parse(*body).value_or(Json{});  // Some calls come without a body.
@@ -126,7 +126,7 @@ Async<Result<Json>> answer_plugin_call(Attachments& attachments, std::string pat
     co_await attachments.destroy(id);
     co_return Object{};
   }
-  co_return answer_at_once(path, request);
+  co_return answer_stateless_call(path, request);
 }
 
 Async<> serve_plugin(io::StreamPtr connection, Attachments& attachments) {
@@ -140,7 +140,7 @@ Json backing_network_body(const Network& network) {
     if (!range.subnet || !range.gateway) continue;
     ranges.emplace_back(Object{{"Subnet", to_string(*range.subnet)}, {"Gateway", to_string(*range.gateway)}});
   }
-  // Never `Internal`: some engines then forward no name to our resolver. The router keeps such tasks in.
+  // Never set `Internal`: some engines would then forward no query to our resolver. The router blocks egress instead.
   return Object{{"Driver", plugin_name},
                 {"CheckDuplicate", true},
                 {"EnableIPv6", false},

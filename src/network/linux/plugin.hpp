@@ -24,7 +24,7 @@ class Attachments {
   virtual ~Attachments() = default;
   virtual Async<Result<>> create(std::string id, Ipv4 address) = 0;
   virtual Async<Result<Attachment>> join(std::string id) = 0;
-  // An ID that it has never seen is no failure.
+  // An unknown ID is ignored.
   virtual Async<> destroy(std::string id) = 0;
 };
 

@@ -13,11 +13,11 @@
 namespace shoal::network {
 namespace {
 
-constexpr Duration start_limit = 10s;
+constexpr Duration start_timeout = 10s;
 constexpr Duration start_poll_interval = 10ms;
-// For the queries that a resolver has taken when it is dismissed.
-constexpr Duration last_answers_limit = 250ms;
-constexpr std::size_t most_callers = 16;
+// How long a resolver that is told to stop keeps answering the queries that it has already received.
+constexpr Duration drain_time = 250ms;
+constexpr std::size_t max_control_connections = 16;
 
 std::string control_path(const Dirs& dirs) { return dirs.run + "/resolver.sock"; }
 
@@ -28,7 +28,7 @@ std::string version_of(const std::string& path) {
   return fmt::format("{}:{}:{}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-std::string greeting_for(const Dirs& dirs) {
+std::string instance_id(const Dirs& dirs) {
   struct stat router{};
   ::stat(router_path(dirs).c_str(), &router);
   return fmt::format("{} {}\n", version_of("/proc/self/exe"), router.st_ino);
@@ -41,7 +41,7 @@ class WatchedFile {
   // The text, if it is not what the last call found.
   std::optional<std::string> read_if_changed() {
     if (version_ == version_of(path_)) return std::nullopt;
-    // Times are coarse, so the file is held open: its successors then cannot get its inode number.
+    // Modification times are coarse, so the file is kept open to stop a replacement from reusing its inode number.
     held_ = io::Fd{::open(path_.c_str(), O_RDONLY | O_CLOEXEC)};
     const std::string held_path = fmt::format("/proc/self/fd/{}", held_.get());
     auto text = io::read_file(held_path);
@@ -55,20 +55,20 @@ class WatchedFile {
   io::Fd held_;
 };
 
-// Looks at the files for each query, so the daemon's save has taken effect as soon as it is made.
+// Checks the files for changes on every query, so a topology takes effect as soon as the daemon has saved it.
 class SavedRecordSource final : public dns::RecordSource {
  public:
   explicit SavedRecordSource(const Dirs& dirs) : topology_file_(live_topology_path(dirs)) {}
 
-  const dns::Records& directory() override {
+  const dns::Records& records() override {
     if (const auto text = topology_file_.read_if_changed()) {
       if (auto topology = load_topology(*text)) {
-        directory_ = dns::Records{share(std::move(*topology))};
+        records_ = dns::Records{share(std::move(*topology))};
       } else {
         log::warning("the resolver keeps its names, as it cannot read the saved ones: {}", topology.error().message);
       }
     }
-    return directory_;
+    return records_;
   }
 
   const dns::HostConfig& host_config() override {
@@ -79,41 +79,43 @@ class SavedRecordSource final : public dns::RecordSource {
  private:
   WatchedFile topology_file_;
   WatchedFile resolv_conf_{"/etc/resolv.conf"};
-  dns::Records directory_{share(Topology{})};
+  dns::Records records_{share(Topology{})};
   dns::HostConfig host_config_ = dns::parse_resolv_conf("");
 };
 
-Async<> attend_caller(io::StreamPtr caller, std::string greeting, io::Promise<> dismissed) {
-  std::ignore = co_await caller->write(greeting);
-  const auto said = co_await caller->read();
-  if (!said || said->empty()) co_return;
-  dismissed.set({});
-  co_await io::sleep_for(start_limit);  // The caller takes our hanging up to mean that the port is free.
+Async<> serve_control_connection(io::StreamPtr connection, std::string instance, io::Promise<> stop_requested) {
+  std::ignore = co_await connection->write(instance);
+  const auto request = co_await connection->read();
+  if (!request || request->empty()) co_return;
+  stop_requested.set({});
+  co_await io::sleep_for(start_timeout);  // Stay connected: a close means that the resolver has ended.
 }
 
-Async<> attend_callers(io::ListenerPtr control, std::string greeting, io::Promise<> dismissed) {
-  const auto attend = [&](io::StreamPtr caller) { return attend_caller(std::move(caller), greeting, dismissed); };
-  co_await io::serve(*control, attend, most_callers);
+Async<> serve_control_socket(io::ListenerPtr control, std::string instance, io::Promise<> stop_requested) {
+  const auto handle = [&](io::StreamPtr connection) {
+    return serve_control_connection(std::move(connection), instance, stop_requested);
+  };
+  co_await io::serve(*control, handle, max_control_connections);
 }
 
-struct Call {
+struct ControlConnection {
   io::StreamPtr stream;
-  std::string greeting;
+  std::string instance;
 };
 
-Async<Result<Call>> call(std::string path) {
+Async<Result<ControlConnection>> connect_to_resolver(std::string path) {
   auto stream = co_await io::connect_local(path);
   if (!stream) co_return propagate(stream);
-  auto greeting = co_await (*stream)->read();
-  if (!greeting) co_return propagate(greeting);
-  if (greeting->empty()) co_return fail(ErrorKind::unavailable, "the resolver hung up");
-  co_return Call{std::move(*stream), std::move(*greeting)};
+  auto instance = co_await (*stream)->read();
+  if (!instance) co_return propagate(instance);
+  if (instance->empty()) co_return fail(ErrorKind::unavailable, "the resolver hung up");
+  co_return ControlConnection{std::move(*stream), std::move(*instance)};
 }
 
 Async<> watch(io::StreamPtr stream) { co_await io::until_closed(*stream); }
 
-Async<Result<>> dismiss(std::string path) {
-  auto running = co_await call(path);
+Async<Result<>> stop_resolver(std::string path) {
+  auto running = co_await connect_to_resolver(path);
   if (running) {
     std::ignore = co_await running->stream->write("stop\n");
     co_await io::until_closed(*running->stream);
@@ -135,8 +137,8 @@ Result<Sockets> open_sockets() {
   return Sockets{std::move(*udp), std::move(*tcp)};
 }
 
-Async<Result<>> dismiss_in_time(const Dirs& dirs) {
-  return io::within(start_limit, "stopping the resolver", dismiss(control_path(dirs)));
+Async<Result<>> stop_resolver_with_timeout(const Dirs& dirs) {
+  return io::within(start_timeout, "stopping the resolver", stop_resolver(control_path(dirs)));
 }
 
 }  // namespace
@@ -146,22 +148,22 @@ Resolver::Resolver(Dirs dirs, std::function<void()> on_exit)
 
 Async<Result<>> Resolver::keep_running() {
   if (is_running_) co_return Result<>{};
-  auto started = co_await io::within(start_limit, "starting the resolver", adopt_or_start());
+  auto started = co_await io::within(start_timeout, "starting the resolver", adopt_or_start());
   co_return started;
 }
 
 Async<Result<>> Resolver::adopt_or_start() {
   const std::string path = control_path(dirs_);
-  auto running = co_await call(path);
-  if (!running || running->greeting != greeting_for(dirs_)) {
+  auto running = co_await connect_to_resolver(path);
+  if (!running || running->instance != instance_id(dirs_)) {
     std::vector<std::string> command{program_, "resolver", "--data-dir", dirs_.data, "--run-dir", dirs_.run};
     if (log::uses_json()) command.emplace_back("--log-format=json");
     const auto started = io::start_detached(command);
     if (!started) co_return started;
     do {
       co_await io::sleep_for(start_poll_interval);
-      running = co_await call(path);
-    } while (!running || running->greeting != greeting_for(dirs_));
+      running = co_await connect_to_resolver(path);
+    } while (!running || running->instance != instance_id(dirs_));
   }
   is_running_ = true;
   watch_ = io::Job{watch(std::move(running->stream)), [this] {
@@ -175,33 +177,33 @@ Async<Result<>> Resolver::adopt_or_start() {
 Async<Result<>> Resolver::stop() {
   watch_ = {};
   is_running_ = false;
-  auto stopped = co_await dismiss_in_time(dirs_);
+  auto stopped = co_await stop_resolver_with_timeout(dirs_);
   co_return stopped;
 }
 
 Async<Result<>> run_resolver(Dirs dirs) {
-  io::Job callers;  // Declared first, so that they are hung up on after the sockets have closed.
+  io::Job control_job;  // Declared first, so control connections close after the DNS sockets.
   const auto router = Namespace::open(router_path(dirs));
   if (!router) co_return propagate(router, "the resolver is started by `shoal daemon`, on a node in a cluster");
   SavedRecordSource record_source{dirs};
-  record_source.directory();
+  record_source.records();
   auto sockets = router->enter(open_sockets);
   if (failed_with(sockets, ErrorKind::conflict)) {  // The first release does not share its port.
-    std::ignore = co_await dismiss_in_time(dirs);
+    std::ignore = co_await stop_resolver_with_timeout(dirs);
     sockets = router->enter(open_sockets);
   }
   if (!sockets) co_return propagate(sockets);
   const io::Job queries{dns::serve(*sockets->udp, *sockets->tcp, record_source)};
 
-  const auto relieved = co_await dismiss_in_time(dirs);
-  if (!relieved) co_return relieved;
+  const auto previous_stopped = co_await stop_resolver_with_timeout(dirs);
+  if (!previous_stopped) co_return previous_stopped;
   auto control = io::listen_local(control_path(dirs));
   if (!control) co_return propagate(control);
-  const io::Future<> dismissed;
-  callers = io::Job{attend_callers(std::move(*control), greeting_for(dirs), dismissed.promise())};
-  co_await dismissed;
+  const io::Future<> stop_requested;
+  control_job = io::Job{serve_control_socket(std::move(*control), instance_id(dirs), stop_requested.promise())};
+  co_await stop_requested;
   sockets->udp->step_aside();
-  co_await io::sleep_for(last_answers_limit);
+  co_await io::sleep_for(drain_time);
   co_return Result<>{};
 }
 

@@ -1,8 +1,8 @@
-// The daemon's hold on the resolver, a process of its own that goes on answering while the daemon is down.
+// Supervises the resolver, a separate process that keeps answering DNS queries while the daemon is down.
 //
-// The resolver has a local socket. To each caller it says which program it is and which router it serves, and it ends
-// when a caller writes anything. So a daemon can adopt one, and a new one can relieve one that an upgrade has left
-// behind: both answer for a moment, so no lookup is refused.
+// The resolver has a control socket. It sends each connection an ID of its executable and its router, and exits when it
+// receives anything. A daemon adopts a resolver whose ID matches. After an upgrade, the new resolver shares the DNS
+// port and then stops the old one, so no query is refused.
 #pragma once
 
 #include "io/async/job.hpp"

@@ -6,27 +6,27 @@
 
 namespace shoal::network {
 
-Saved save_state(const Topology& topology, const Keys& keys, const Dirs& dirs) {
+SaveResult save_state(const Topology& topology, const Keys& keys, const Dirs& dirs) {
   const std::string text = save_topology(topology);
-  Saved saved{.live = io::replace_file(live_topology_path(dirs), text)};
+  SaveResult saved{.live = io::replace_file(live_topology_path(dirs), text)};
   if (!io::exists(router_keys_path(dirs)))
-    saved.lasting = io::replace_file(router_keys_path(dirs), save_keys(keys), {.durable = true});
-  if (saved.lasting) saved.lasting = io::replace_file(topology_path(dirs), text);
+    saved.persistent = io::replace_file(router_keys_path(dirs), save_keys(keys), {.durable = true});
+  if (saved.persistent) saved.persistent = io::replace_file(topology_path(dirs), text);
   return saved;
 }
 
 Result<Ptr<Topology>> restore_topology_files(const Dirs& dirs) {
-  auto lasting = read_topology(topology_path(dirs));
-  if (!lasting || !*lasting) return lasting;
-  const ViewVersion& view_version = (*lasting)->view_version;
+  auto persistent = read_topology(topology_path(dirs));
+  if (!persistent || !*persistent) return persistent;
+  const ViewVersion& view_version = (*persistent)->view_version;
   auto live = read_topology(live_topology_path(dirs));
   if (live && *live && (*live)->view_version.cluster == view_version.cluster &&
       !is_older((*live)->view_version, view_version))
     return live;
-  if (const auto copied = io::replace_file(live_topology_path(dirs), save_topology(**lasting)); !copied) {
+  if (const auto copied = io::replace_file(live_topology_path(dirs), save_topology(**persistent)); !copied) {
     log::warning("{}", copied.error().message);
   }
-  return lasting;
+  return persistent;
 }
 
 Result<Keys> restore_keys(const Dirs& dirs) {

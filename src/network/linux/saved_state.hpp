@@ -1,7 +1,7 @@
 // What the data plane keeps in files. Every call blocks.
 //
-// The topology is in the run folder for the resolver, and in the data folder for after a reboot. So a full disk cannot
-// make names go stale.
+// The topology is saved twice: in the run directory for the resolver, and in the data directory to survive a reboot. A
+// full data disk therefore cannot make DNS records stale.
 #pragma once
 
 #include "network/data_plane.hpp"
@@ -11,15 +11,15 @@ namespace shoal::network {
 
 inline std::string live_topology_path(const Dirs& dirs) { return dirs.run + "/topology.json"; }
 
-struct Saved {
+struct SaveResult {
   Result<> live;
-  Result<> lasting;
+  Result<> persistent;
 };
-Saved save_state(const Topology& topology, const Keys& keys, const Dirs& dirs);
+SaveResult save_state(const Topology& topology, const Keys& keys, const Dirs& dirs);
 
-// Null if there is none. After a reboot, this also puts it back in the run folder.
+// Null if no topology is saved. After a reboot, this also restores the copy in the run directory.
 [[nodiscard]] Result<Ptr<Topology>> restore_topology_files(const Dirs& dirs);
-// New ones if there are none.
+// Generates new keys if none are saved.
 [[nodiscard]] Result<Keys> restore_keys(const Dirs& dirs);
 [[nodiscard]] Result<> remove_state(const Dirs& dirs);
 

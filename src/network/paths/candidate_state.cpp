@@ -5,51 +5,51 @@
 namespace shoal::network {
 namespace {
 
-constexpr int first_questions = 5;
-constexpr Duration timeout = 500ms;
-constexpr int most_strikes = 8;
-// A daemon that has been paused answers a backlog at once, and not evenly.
-constexpr Duration between_strikes = 150ms;
+constexpr int initial_pings = 5;
+constexpr Duration pong_timeout = 500ms;
+constexpr int max_misses = 8;
+// A daemon that was paused answers its backlog in a burst, which must not count as many misses.
+constexpr Duration min_miss_interval = 150ms;
 
 }  // namespace
 
-void CandidateState::presume(bool is_welcome, Instant deadline) {
+void CandidateState::assume_working(bool is_accepted, Instant deadline) {
   works_ = true;
-  is_welcome_ = is_welcome;
+  is_accepted_ = is_accepted;
   deadline_ = deadline;
 }
 
-bool CandidateState::is_new() const { return !works_ && questions_ < first_questions; }
+bool CandidateState::is_new() const { return !works_ && pings_ < initial_pings; }
 
 bool CandidateState::is_overdue(Instant now) const {
-  return waiting_since_ && now - *waiting_since_ > timeout + 2 * round_trip_;
+  return waiting_since_ && now - *waiting_since_ > pong_timeout + 2 * round_trip_;
 }
 
-void CandidateState::note_question(Instant now) {
-  questions_ = std::min(questions_ + 1, first_questions);
-  asked_at_ = now;
+void CandidateState::on_ping_sent(Instant now) {
+  pings_ = std::min(pings_ + 1, initial_pings);
+  last_ping_at_ = now;
   if (!waiting_since_) waiting_since_ = now;
   if (now > deadline_) works_ = false;
 }
 
-void CandidateState::note_answer(const PathProbe& answer, Instant asked, Instant now) {
+void CandidateState::on_pong(const PathProbe& pong, Instant sent_at, Instant now) {
   works_ = true;
-  is_welcome_ = answer.is_welcome;
-  seen_as_ = answer.seen_as;
-  // A slow answer says more about a busy daemon than about the path.
-  const Duration took = now - asked;
+  is_accepted_ = pong.is_accepted;
+  seen_as_ = pong.seen_as;
+  // A slow pong more often means a busy daemon than a slow path, so the estimate falls at once but rises slowly.
+  const Duration took = now - sent_at;
   round_trip_ = round_trip_ == 0s ? took : std::min(took, round_trip_ + (took - round_trip_) / 16);
-  pmtu_prober_.note_answer(answer.size, asked);
+  pmtu_prober_.on_pong(pong.size, sent_at);
   waiting_since_.reset();
   deadline_ = Instant::max();
-  strikes_ = 0;
+  misses_ = 0;
 }
 
-void CandidateState::note_answer_elsewhere(Instant asked, Instant now) {
-  if (!works_ || !waiting_since_ || *waiting_since_ > asked) return;
-  if (asked_at_ <= struck_at_ || now - struck_at_ < between_strikes) return;
-  struck_at_ = now;
-  if (++strikes_ >= most_strikes) works_ = false;
+void CandidateState::on_pong_from_other_candidate(Instant sent_at, Instant now) {
+  if (!works_ || !waiting_since_ || *waiting_since_ > sent_at) return;
+  if (last_ping_at_ <= last_miss_at_ || now - last_miss_at_ < min_miss_interval) return;
+  last_miss_at_ = now;
+  if (++misses_ >= max_misses) works_ = false;
 }
 
 }  // namespace shoal::network

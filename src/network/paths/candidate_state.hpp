@@ -1,7 +1,7 @@
-// What probes have shown of one spot at which a peer may be found. Pure.
+// What probes have shown about one candidate address of a peer. Pure.
 //
-// Daemons answer probes, and kernels go on forwarding without them. So silence alone disproves nothing: a spot fails
-// only when the peer keeps answering at others.
+// Daemons answer probes, but kernels keep forwarding while a daemon is down. So missing pongs alone do not fail a
+// candidate: it fails only when the peer keeps answering at other candidates.
 #pragma once
 
 #include "network/paths/pmtu_prober.hpp"
@@ -11,38 +11,38 @@ namespace shoal::network {
 
 class CandidateState {
  public:
-  // Takes it as working without an answer. It fails at `deadline` if none has come by then.
-  void presume(bool is_welcome, Instant deadline);
+  // Treats the candidate as working without a pong. It fails at `deadline` if no pong has come by then.
+  void assume_working(bool is_accepted, Instant deadline);
 
   bool works() const { return works_; }
-  bool is_usable() const { return works_ && is_welcome_; }
-  // Whether it has been asked too few times to be written off.
+  bool is_usable() const { return works_ && is_accepted_; }
+  // Whether the candidate has been pinged too few times to be considered dead.
   bool is_new() const;
   bool is_overdue(Instant now) const;
-  Instant asked_at() const { return asked_at_; }
+  Instant last_ping_at() const { return last_ping_at_; }
   Duration round_trip() const { return round_trip_; }
   std::optional<Ipv4> seen_as() const { return seen_as_; }
   PmtuProber& pmtu_prober() { return pmtu_prober_; }
   const PmtuProber& pmtu_prober() const { return pmtu_prober_; }
 
-  void note_question(Instant now);
-  void note_answer(const PathProbe& answer, Instant asked, Instant now);
-  // The peer has answered, at another spot, a question that was sent at `asked`.
-  void note_answer_elsewhere(Instant asked, Instant now);
+  void on_ping_sent(Instant now);
+  void on_pong(const PathProbe& pong, Instant sent_at, Instant now);
+  // The peer has answered, at another candidate, a ping that was sent at `sent_at`.
+  void on_pong_from_other_candidate(Instant sent_at, Instant now);
 
  private:
   bool works_ = false;
-  bool is_welcome_ = false;
+  bool is_accepted_ = false;
   std::optional<Ipv4> seen_as_;
   Duration round_trip_{};
   PmtuProber pmtu_prober_;
 
-  int questions_ = 0;
-  Instant asked_at_;
+  int pings_ = 0;
+  Instant last_ping_at_;
   std::optional<Instant> waiting_since_;
   Instant deadline_ = Instant::max();
-  int strikes_ = 0;
-  Instant struck_at_;
+  int misses_ = 0;
+  Instant last_miss_at_;
 };
 
 }  // namespace shoal::network

@@ -52,7 +52,7 @@ Result<Keys> load_keys(std::string_view saved) {
   return fail(ErrorKind::invalid, "it does not hold two keys");  // The parser's own message might quote one.
 }
 
-Bytes public_half(const Bytes& private_key) {
+Bytes public_key_of(const Bytes& private_key) {
   const Key pair = open_private(private_key);
   Bytes key = blank_key();
   std::size_t size = key.data.size();
@@ -71,7 +71,7 @@ std::optional<Bytes> shared_secret(const Bytes& private_key, const Bytes& others
       EVP_PKEY_derive(derivation.get(), writable(secret.data), &size) == 1) {
     return secret;
   }
-  ERR_clear_error();  // TLS connections on this thread would take it for their own.
+  ERR_clear_error();  // Or TLS connections on this thread would report the error as theirs.
   return std::nullopt;
 }
 

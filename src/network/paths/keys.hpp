@@ -1,4 +1,4 @@
-// A node's two X25519 key pairs, and what is done with them. Only the public halves leave the node.
+// A node's two X25519 key pairs, and the authentication of probes. Only the public keys leave the node.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@
 
 namespace shoal::network {
 
-// The private halves.
+// The private keys.
 struct Keys {
   Bytes probe;
   Bytes wireguard;
@@ -22,13 +22,13 @@ Keys make_keys();
 std::string save_keys(const Keys& keys);
 [[nodiscard]] Result<Keys> load_keys(std::string_view saved);
 
-Bytes public_half(const Bytes& private_key);
+Bytes public_key_of(const Bytes& private_key);
 
-// What only the holders of the two pairs can work out. Nothing if the other's key is no real one.
+// The X25519 shared secret. Returns nothing if the other node's key is invalid.
 std::optional<Bytes> shared_secret(const Bytes& private_key, const Bytes& others_public_key);
 
 inline constexpr std::size_t tag_size = 16;
-// HMAC-SHA-256, cut short.
+// HMAC-SHA-256, truncated to `tag_size`.
 std::string tag_of(std::string_view message, const Bytes& secret);
 bool has_tag(std::string_view message, std::string_view tag, const Bytes& secret);
 

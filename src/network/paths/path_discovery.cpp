@@ -7,137 +7,135 @@
 namespace shoal::network {
 namespace {
 
-constexpr Duration usual_pace = 1s;
-constexpr Duration pace_per_peer = 20ms;  // In a large cluster, this bounds the rate of probes.
-constexpr Duration oldest_answer = 3s;
+constexpr Duration default_interval = 1s;
+constexpr Duration interval_per_peer = 20ms;  // In a large cluster, this bounds the rate of probes.
+constexpr Duration max_pong_age = 3s;
 
 std::uint64_t ticks_of(Duration duration) { return static_cast<std::uint64_t>(duration.count()); }
 
 }  // namespace
 
-void PathDiscovery::follow(const Topology& topology, std::uint32_t widest, Instant now) {
+void PathDiscovery::set_topology(const Topology& topology, std::uint32_t max_packet_size, Instant now) {
   const Peer* self = find_in(topology.peers, topology.settings.self);
-  std::map<NodeNumber, Partner> earlier = std::exchange(partners_, {});
+  std::map<NodeNumber, PeerState> earlier = std::exchange(peers_, {});
   if (self == nullptr) return;
   self_ = self->number;
-  relay_.reset();
+  hub_.reset();
   for (const auto& [id, peer] : topology.peers) {
     if (id == self->id || peer->is_relay_node) continue;
-    if (id == topology.settings.relay) relay_ = peer->number;
-    PeerConfig terms{.peer = peer,
-                     .own_pin = self->is_pinned ? std::optional{self->address} : std::nullopt,
-                     .data_path_port = topology.settings.data_path_port,
-                     .encryption = topology.settings.encryption,
-                     .can_seal = !self->wireguard_key.empty() && !peer->wireguard_key.empty(),
-                     .dials_first = self_ < peer->number,
-                     .widest = widest,
-                     .steady_pace = std::max(usual_pace, pace_per_peer * std::ssize(topology.peers))};
+    if (id == topology.settings.relay) hub_ = peer->number;
+    PeerConfig config{.peer = peer,
+                      .own_pinned_address = self->is_pinned ? std::optional{self->address} : std::nullopt,
+                      .data_path_port = topology.settings.data_path_port,
+                      .encryption = topology.settings.encryption,
+                      .can_encrypt = !self->wireguard_key.empty() && !peer->wireguard_key.empty(),
+                      .initiates_first = self_ < peer->number,
+                      .max_packet_size = max_packet_size,
+                      .steady_interval = std::max(default_interval, interval_per_peer * std::ssize(topology.peers))};
     const auto known = earlier.extract(peer->number);
-    if (!known || known.mapped().selector.terms().peer->id != id) {
-      partners_.emplace(peer->number, Partner{PeerPathSelector{std::move(terms), path_to(id, topology)},
-                                              shared_secret(private_key_, peer->probe_key)});
+    if (!known || known.mapped().selector.config().peer->id != id) {
+      peers_.emplace(peer->number, PeerState{PeerPathSelector{std::move(config), path_to(id, topology)},
+                                             shared_secret(private_key_, peer->probe_key)});
       continue;
     }
-    Partner& partner = known.mapped();
-    const PeerConfig& before = partner.selector.terms();
-    if (before.peer->probe_key != peer->probe_key) partner.secret = shared_secret(private_key_, peer->probe_key);
-    terms.is_needed_as_relay = before.is_needed_as_relay;
-    terms.relay_mtu = before.relay_mtu;
-    partner.selector.set_terms(std::move(terms), now);
-    partners_.emplace(peer->number, std::move(partner));
+    PeerState& state = known.mapped();
+    const PeerConfig& before = state.selector.config();
+    if (before.peer->probe_key != peer->probe_key) state.secret = shared_secret(private_key_, peer->probe_key);
+    config.is_needed_as_hub = before.is_needed_as_hub;
+    config.hub_mtu = before.hub_mtu;
+    state.selector.set_config(std::move(config), now);
+    peers_.emplace(peer->number, std::move(state));
   }
-  settle(now);
+  update_selectors(now);
 }
 
-std::optional<std::uint32_t> PathDiscovery::relay_mtu_for(NodeNumber number) const {
-  if (!relay_ || number == *relay_) return std::nullopt;
-  const std::optional<EncryptedRoute>& leg = partners_.at(*relay_).selector.path().sealed;
-  return leg ? std::optional{leg->mtu} : std::nullopt;
+std::optional<std::uint32_t> PathDiscovery::hub_mtu_for(NodeNumber number) const {
+  if (!hub_ || number == *hub_) return std::nullopt;
+  const std::optional<EncryptedRoute>& route = peers_.at(*hub_).selector.path().sealed;
+  return route ? std::optional{route->mtu} : std::nullopt;
 }
 
-// Lets time pass for every course, and tells each what the others mean for it.
-void PathDiscovery::settle(Instant now) {
-  const bool is_relay_needed = std::ranges::any_of(
-      partners_, [&](const auto& entry) { return entry.first != relay_ && entry.second.selector.needs_relay(now); });
-  for (auto& [number, partner] : partners_) {
-    PeerConfig terms = partner.selector.terms();
-    terms.is_needed_as_relay = number == relay_ && is_relay_needed;
-    terms.relay_mtu = relay_mtu_for(number);
-    partner.selector.set_terms(std::move(terms), now);
+// Runs every selector's timers, and tells each whether the hub is needed and usable.
+void PathDiscovery::update_selectors(Instant now) {
+  const bool is_hub_needed = std::ranges::any_of(
+      peers_, [&](const auto& entry) { return entry.first != hub_ && entry.second.selector.needs_hub(now); });
+  for (auto& [number, state] : peers_) {
+    PeerConfig config = state.selector.config();
+    config.is_needed_as_hub = number == hub_ && is_hub_needed;
+    config.hub_mtu = hub_mtu_for(number);
+    state.selector.set_config(std::move(config), now);
   }
 }
 
-OutgoingPacket PathDiscovery::dispatch(const Partner& partner, PathProbe probe, const PathCandidate& to, Instant now) {
-  probe.to = partner.selector.terms().peer->number;
-  probe.wants_tunnel = partner.selector.needs_tunnel(now);
-  return {probe.to, to, write_probe(probe, *partner.secret)};
+OutgoingPacket PathDiscovery::make_packet(const PeerState& state, PathProbe probe, const PathCandidate& to,
+                                          Instant now) {
+  probe.to = state.selector.config().peer->number;
+  probe.wants_tunnel = state.selector.needs_tunnel(now);
+  return {probe.to, to, write_probe(probe, *state.secret)};
 }
 
-std::vector<OutgoingPacket> PathDiscovery::ask(Instant now) {
-  settle(now);
-  const std::uint64_t view_version = ticks_of(now.time_since_epoch()) + salt_;
-  std::vector<OutgoingPacket> dispatches;
-  for (auto& [number, partner] : partners_) {
-    for (const auto& [candidate, size] : partner.selector.questions_due(now)) {
-      const PathProbe question{.from = self_,
-                               .candidate = candidate,
-                               .size = static_cast<std::uint16_t>(size),
-                               .view_version = view_version};
-      if (partner.secret) dispatches.push_back(dispatch(partner, question, candidate, now));
+std::vector<OutgoingPacket> PathDiscovery::pings_due(Instant now) {
+  update_selectors(now);
+  const std::uint64_t timestamp = ticks_of(now.time_since_epoch()) + salt_;
+  std::vector<OutgoingPacket> packets;
+  for (auto& [number, state] : peers_) {
+    for (const auto& [candidate, size] : state.selector.pings_due(now)) {
+      const PathProbe ping{
+          .from = self_, .candidate = candidate, .size = static_cast<std::uint16_t>(size), .timestamp = timestamp};
+      if (state.secret) packets.push_back(make_packet(state, ping, candidate, now));
     }
   }
-  return dispatches;
+  return packets;
 }
 
-Duration PathDiscovery::pause(Instant now) const {
-  const auto is_busy = [now](const auto& entry) { return entry.second.selector.is_busy(now); };
-  return std::ranges::any_of(partners_, is_busy) ? quick_pace : usual_pace;
+Duration PathDiscovery::tick_interval(Instant now) const {
+  const auto is_probing_fast = [now](const auto& entry) { return entry.second.selector.is_probing_fast(now); };
+  return std::ranges::any_of(peers_, is_probing_fast) ? fast_probe_interval : default_interval;
 }
 
-ReceiveResult PathDiscovery::hear(std::string_view datagram, Ipv4 address, std::uint16_t port, Instant now) {
+ReceiveResult PathDiscovery::receive(std::string_view datagram, Ipv4 address, std::uint16_t port, Instant now) {
   const std::optional<PathProbe> probe = read_probe(datagram);
-  const auto sender = probe && probe->to == self_ ? partners_.find(probe->from) : partners_.end();
-  if (sender == partners_.end() || !sender->second.secret || !is_authentic(datagram, *sender->second.secret)) return {};
+  const auto sender = probe && probe->to == self_ ? peers_.find(probe->from) : peers_.end();
+  if (sender == peers_.end() || !sender->second.secret || !is_authentic(datagram, *sender->second.secret)) return {};
   PeerPathSelector& selector = sender->second.selector;
   const Path before = selector.path();
 
-  if (probe->is_answer) {
-    const std::uint64_t age = ticks_of(now.time_since_epoch()) + salt_ - probe->view_version;
-    if (age > ticks_of(oldest_answer)) return {};
-    selector.hear_answer(*probe, now - Duration{age}, now);
+  if (probe->is_pong) {
+    const std::uint64_t age = ticks_of(now.time_since_epoch()) + salt_ - probe->timestamp;
+    if (age > ticks_of(max_pong_age)) return {};
+    selector.on_pong(*probe, now - Duration{age}, now);
     moved_at_ = std::max(moved_at_, selector.moved_at());
-    return {.has_news = selector.path() != before};
+    return {.needs_tick = selector.path() != before};
   }
 
-  PathCandidate source{probe->candidate.medium};
-  if (source.medium == ProbeTransport::vxlan) source = {source.medium, address, selector.terms().data_path_port};
-  if (source.medium == ProbeTransport::wireguard) source = {source.medium, address, port};
-  const bool is_urgent = selector.hear_question(*probe, source, now);
-  PathProbe answer = *probe;
-  answer.is_answer = true;
-  answer.from = self_;
-  answer.seen_as = source.address;
-  answer.is_welcome = selector.welcomes(source);
-  return {dispatch(sender->second, answer, source, now), is_urgent || selector.path() != before};
+  PathCandidate source{probe->candidate.transport};
+  if (source.transport == ProbeTransport::vxlan) source = {source.transport, address, selector.config().data_path_port};
+  if (source.transport == ProbeTransport::wireguard) source = {source.transport, address, port};
+  const bool is_urgent = selector.on_ping(*probe, source, now);
+  PathProbe pong = *probe;
+  pong.is_pong = true;
+  pong.from = self_;
+  pong.seen_as = source.address;
+  pong.is_accepted = selector.accepts_traffic_from(source);
+  return {make_packet(sender->second, pong, source, now), is_urgent || selector.path() != before};
 }
 
 std::map<NodeId, Path> PathDiscovery::paths() const {
   std::map<NodeId, Path> paths;
-  for (const auto& [number, partner] : partners_)
-    paths.emplace(partner.selector.terms().peer->id, partner.selector.path());
+  for (const auto& [number, state] : peers_) paths.emplace(state.selector.config().peer->id, state.selector.path());
   return paths;
 }
 
-std::map<NodeId, PathStatistics> PathDiscovery::standings(Instant now) const {
-  std::map<NodeId, PathStatistics> standings;
-  for (const auto& [number, partner] : partners_)
-    standings.emplace(partner.selector.terms().peer->id, partner.selector.standing(now));
-  return standings;
+std::map<NodeId, PathStatistics> PathDiscovery::statistics(Instant now) const {
+  std::map<NodeId, PathStatistics> statistics;
+  for (const auto& [number, state] : peers_)
+    statistics.emplace(state.selector.config().peer->id, state.selector.statistics(now));
+  return statistics;
 }
 
-bool PathDiscovery::is_in_doubt() const {
-  return std::ranges::any_of(partners_, [](const auto& entry) {
-    return entry.second.selector.is_in_doubt() && !entry.second.selector.terms().peer->fenced;
+bool PathDiscovery::is_degraded() const {
+  return std::ranges::any_of(peers_, [](const auto& entry) {
+    return entry.second.selector.is_degraded() && !entry.second.selector.config().peer->fenced;
   });
 }
 

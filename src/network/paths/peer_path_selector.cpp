@@ -1,3 +1,22 @@
+// Path selection for one peer works much like ICE (RFC 8445).
+//
+// Candidates. A candidate is a transport with, outside WireGuard, an address and a port. Addresses come from the
+// manager and from the sources of the peer's own pings. A candidate works once an authentic pong has come back for it.
+//
+// Routes. A path has up to two, and traffic takes the first that its network allows:
+//   direct      plain VXLAN to the best working `vxlan` candidate;
+//   encrypted   VXLAN inside WireGuard: straight to the peer (`tunnel`), or else forwarded by the leader (`hub`).
+// `is_better` ranks candidates: by this node's pinned address, then private before public, then by round trip.
+//
+// Fallback. WireGuard is set up if a network is encrypted, if the peer asks for it, or if the peer has answered for 2 s
+// but never over plain VXLAN. The best `wireguard` candidate becomes its endpoint. After 10 s without a sound route,
+// PathDiscovery also sets up a tunnel to the hub. A tunnel that nobody has needed for 30 s is dropped.
+//
+// Failure. A path is degraded while it lacks a route or a pong is overdue. All transports are then probed, at first
+// quickly. A candidate fails only if the peer answers at another (see CandidateState), so a peer whose daemon is down
+// keeps its path. Candidates in use also have their MTU measured (see PmtuProber).
+//
+// Every input ends in `select_path`, which derives the whole path again from the states of the candidates.
 #include "network/paths/peer_path_selector.hpp"
 
 #include <algorithm>
@@ -5,287 +24,305 @@
 namespace shoal::network {
 namespace {
 
-constexpr Duration hurry_for = 3s;
-constexpr int spare_pace_factor = 10;  // Spots that are not in use, and the MTU, are checked this much less often.
-constexpr Duration pace_slack = 50ms;
+constexpr Duration fast_probing_duration = 3s;
+constexpr int idle_interval_factor = 10;  // Unused candidates and the MTU are probed this much less often.
+constexpr Duration interval_slack = 50ms;
 
-constexpr Duration tunnel_after = 2s;  // Of answers, but none by plain VXLAN.
-constexpr Duration relay_after = 10s;  // Longer than a daemon takes to restart, or a dead node to be fenced.
-constexpr Duration tunnel_lingers = 30s;
+constexpr Duration tunnel_fallback_delay = 2s;  // Of pongs, but none over plain VXLAN.
+constexpr Duration hub_fallback_delay = 10s;    // Longer than a daemon restart, or the fencing of a dead node.
+constexpr Duration tunnel_idle_timeout = 30s;
 // Two handshakes that cross both fail, and WireGuard tries again only after 5 s.
-constexpr Duration second_dialler_waits = 400ms;
-constexpr Duration upgrade_grace = 5s;
+constexpr Duration second_initiator_delay = 400ms;
+constexpr Duration verification_timeout = 5s;
 
-constexpr Duration sources_last = 30s;
-constexpr std::size_t most_sources = 32;
+constexpr Duration source_lifetime = 30s;
+constexpr std::size_t max_sources = 32;
 constexpr Duration long_silence = 5s;
 
-constexpr Cidr carrier_range{Ipv4::of(100, 64, 0, 0), 10};  // Mesh VPNs use it, so a LAN is likely to be shorter.
+// Mesh VPNs use this range, so a LAN address is likely to be faster.
+constexpr Cidr cgnat_range{Ipv4::of(100, 64, 0, 0), 10};
 
 constexpr PathCandidate tunnel{ProbeTransport::tunnel};
-constexpr PathCandidate relay{ProbeTransport::relay};
+constexpr PathCandidate hub{ProbeTransport::hub};
 
-// Whether it is a release that knows nothing of probes, and is simply where the manager says.
-bool is_taken_on_trust(const Peer& peer) { return peer.probe_key.empty(); }
+// A peer has no key between joining and its first report. It cannot be probed yet, so its traffic is sent, unverified,
+// to the address that the manager gives. The simulated nodes of the scale benchmark stay in this state.
+bool lacks_probe_key(const Peer& peer) { return peer.probe_key.empty(); }
 
-bool is_somewhere(Ipv4 address) { return address != Ipv4{} && !address.is_loopback(); }
+bool is_remote_address(Ipv4 address) { return address != Ipv4{} && !address.is_loopback(); }
 
-Path path_on_trust(const PeerConfig& terms) {
-  const Ipv4 address = terms.peer->address;
-  if (terms.encryption == Encryption::all || !is_somewhere(address)) return {};
-  return {.direct = DirectRoute{address, terms.widest}, .sources = {address}};
+Path unverified_path(const PeerConfig& config) {
+  const Ipv4 address = config.peer->address;
+  if (config.encryption == Encryption::all || !is_remote_address(address)) return {};
+  return {.direct = DirectRoute{address, config.max_packet_size}, .sources = {address}};
 }
 
 }  // namespace
 
-PeerPathSelector::PeerPathSelector(PeerConfig terms, Path saved) : terms_(std::move(terms)), path_(std::move(saved)) {
-  if (!is_taken_on_trust(*terms_.peer)) presume(path_, Instant::max());
+PeerPathSelector::PeerPathSelector(PeerConfig config, Path saved)
+    : config_(std::move(config)), path_(std::move(saved)) {
+  if (!lacks_probe_key(*config_.peer)) assume_working(path_, Instant::max());
 }
 
-void PeerPathSelector::presume(const Path& path, Instant deadline) {
-  const auto presume_at = [&](const PathCandidate& candidate, bool is_welcome) -> PmtuProber& {
-    trials_[candidate].presume(is_welcome, deadline);
-    return trials_[candidate].pmtu_prober();
+void PeerPathSelector::assume_working(const Path& path, Instant deadline) {
+  const auto assume_working_at = [&](const PathCandidate& candidate, bool is_accepted) -> PmtuProber& {
+    candidates_[candidate].assume_working(is_accepted, deadline);
+    return candidates_[candidate].pmtu_prober();
   };
-  for (const Ipv4 source : path.sources) presume_at({ProbeTransport::vxlan, source, terms_.data_path_port}, false);
+  for (const Ipv4 source : path.sources)
+    assume_working_at({ProbeTransport::vxlan, source, config_.data_path_port}, false);
   if (path.direct)
-    presume_at({ProbeTransport::vxlan, path.direct->address, terms_.data_path_port}, true) =
+    assume_working_at({ProbeTransport::vxlan, path.direct->address, config_.data_path_port}, true) =
         PmtuProber{path.direct->mtu};
-  if (path.sealed) presume_at(path.sealed->is_relayed ? relay : tunnel, true) = PmtuProber{path.sealed->mtu};
+  if (path.sealed) assume_working_at(path.sealed->is_relayed ? hub : tunnel, true) = PmtuProber{path.sealed->mtu};
   if (const auto address = path.wireguard ? Ipv4::parse(path.wireguard->host).value_or(Ipv4{}) : Ipv4{};
-      is_somewhere(address)) {
-    dial_ = PathCandidate{ProbeTransport::wireguard, address, path.wireguard->port};
-    presume_at(*dial_, true);
-    is_tunnel_asked_for_ = true;
+      is_remote_address(address)) {
+    wireguard_endpoint_ = PathCandidate{ProbeTransport::wireguard, address, path.wireguard->port};
+    assume_working_at(*wireguard_endpoint_, true);
+    peer_wants_tunnel_ = true;
   }
 }
 
-void PeerPathSelector::set_terms(PeerConfig terms, Instant now) {
-  if (is_taken_on_trust(*terms_.peer) && !is_taken_on_trust(*terms.peer)) presume(path_, now + upgrade_grace);
-  if (*terms.peer != *terms_.peer || terms.encryption != terms_.encryption ||
-      terms.relay_mtu.has_value() != terms_.relay_mtu.has_value()) {
-    hurried_at_ = now;
+void PeerPathSelector::set_config(PeerConfig config, Instant now) {
+  if (lacks_probe_key(*config_.peer) && !lacks_probe_key(*config.peer))
+    assume_working(path_, now + verification_timeout);
+  if (*config.peer != *config_.peer || config.encryption != config_.encryption ||
+      config.hub_mtu.has_value() != config_.hub_mtu.has_value()) {
+    fast_probing_since_ = now;
   }
-  terms_ = std::move(terms);
-  if (is_taken_on_trust(*terms_.peer)) {
-    *this = PeerPathSelector{terms_, path_on_trust(terms_)};
+  config_ = std::move(config);
+  if (lacks_probe_key(*config_.peer)) {
+    *this = PeerPathSelector{config_, unverified_path(config_)};
     return;
   }
   update_candidates(now);
-  decide(now);
+  select_path(now);
 }
 
-// A spot stays for as long as the manager names it, the peer's questions come from it, or it works.
+// A candidate is kept while the manager lists it, the peer's pings come from it, or it works.
 void PeerPathSelector::update_candidates(Instant now) {
-  std::erase_if(heard_from_, [now](const auto& entry) { return now - entry.second > sources_last; });
-  std::set<PathCandidate> candidates{tunnel, relay};
-  std::vector<Ipv4> addresses = terms_.peer->other_addresses;
-  addresses.push_back(terms_.peer->address);
+  std::erase_if(ping_sources_, [now](const auto& entry) { return now - entry.second > source_lifetime; });
+  std::set<PathCandidate> known{tunnel, hub};
+  std::vector<Ipv4> addresses = config_.peer->other_addresses;
+  addresses.push_back(config_.peer->address);
   for (const Ipv4 address : addresses) {
-    if (!is_somewhere(address)) continue;
-    candidates.insert({ProbeTransport::vxlan, address, terms_.data_path_port});
-    candidates.insert({ProbeTransport::wireguard, address, wireguard_port});
+    if (!is_remote_address(address)) continue;
+    known.insert({ProbeTransport::vxlan, address, config_.data_path_port});
+    known.insert({ProbeTransport::wireguard, address, wireguard_port});
   }
-  for (const auto& [candidate, when] : heard_from_) candidates.insert(candidate);
-  std::erase_if(trials_, [&](const auto& entry) {
-    return !candidates.contains(entry.first) && !entry.second.works() && !is_in_use(entry.first);
+  for (const auto& [candidate, when] : ping_sources_) known.insert(candidate);
+  std::erase_if(candidates_, [&](const auto& entry) {
+    return !known.contains(entry.first) && !entry.second.works() && !is_in_use(entry.first);
   });
-  for (const PathCandidate& candidate : candidates) trials_.try_emplace(candidate);
+  for (const PathCandidate& candidate : known) candidates_.try_emplace(candidate);
 }
 
-// Deciding
+// Selecting the path
 
-void PeerPathSelector::decide(Instant now) {
-  if (needs_tunnel(now) || (terms_.can_seal && is_tunnel_asked_for_)) {
-    if (now >= tunnel_until_) hurried_at_ = now;
-    tunnel_until_ = now + tunnel_lingers;
+void PeerPathSelector::select_path(Instant now) {
+  if (needs_tunnel(now) || (config_.can_encrypt && peer_wants_tunnel_)) {
+    if (now >= tunnel_until_) fast_probing_since_ = now;
+    tunnel_until_ = now + tunnel_idle_timeout;
   }
-  choose_dial(now);
-  for (auto& [candidate, trial] : trials_) {
-    if (!is_worth_trying(candidate.medium, now)) trial = {};
+  choose_wireguard_endpoint(now);
+  for (auto& [candidate, state] : candidates_) {
+    if (!should_probe(candidate.transport, now)) state = {};
   }
   direct_ = best_of(ProbeTransport::vxlan);
-  if (direct_) lacking_direct_since_.reset();
-  sealed_ = trials_.at(tunnel).works() ? best_of(ProbeTransport::tunnel) : best_of(ProbeTransport::relay);
+  if (direct_) no_direct_route_since_.reset();
+  encrypted_ = candidates_.at(tunnel).works() ? best_of(ProbeTransport::tunnel) : best_of(ProbeTransport::hub);
 
-  if (direct_) trials_.at(*direct_).pmtu_prober().limit(terms_.widest);
-  if (dial_) trials_.at(tunnel).pmtu_prober().limit(room_in_wireguard(trials_.at(*dial_).pmtu_prober().mtu()));
-  if (terms_.relay_mtu) trials_.at(relay).pmtu_prober().limit(*terms_.relay_mtu);
-  if (Path chosen = path_of_choices(); chosen != path_) {
+  if (direct_) candidates_.at(*direct_).pmtu_prober().set_ceiling(config_.max_packet_size);
+  if (wireguard_endpoint_)
+    candidates_.at(tunnel).pmtu_prober().set_ceiling(
+        room_in_wireguard(candidates_.at(*wireguard_endpoint_).pmtu_prober().mtu()));
+  if (config_.hub_mtu) candidates_.at(hub).pmtu_prober().set_ceiling(*config_.hub_mtu);
+  if (Path chosen = build_path(); chosen != path_) {
     path_ = std::move(chosen);
-    hurried_at_ = now;
+    fast_probing_since_ = now;
   }
 
-  const bool lacks_a_leg = !sealed_ && (!direct_ || now < tunnel_until_);
-  const bool has_a_doubt = std::ranges::any_of(
-      trials_, [&](const auto& entry) { return is_in_use(entry.first) && entry.second.is_overdue(now); });
-  if (!lacks_a_leg && !has_a_doubt) {
-    unsettled_since_.reset();
-  } else if (!unsettled_since_) {
-    unsettled_since_ = hurried_at_ = now;
+  const bool lacks_route = !encrypted_ && (!direct_ || now < tunnel_until_);
+  const bool is_pong_overdue = std::ranges::any_of(
+      candidates_, [&](const auto& entry) { return is_in_use(entry.first) && entry.second.is_overdue(now); });
+  if (!lacks_route && !is_pong_overdue) {
+    degraded_since_.reset();
+  } else if (!degraded_since_) {
+    degraded_since_ = fast_probing_since_ = now;
   }
 }
 
-void PeerPathSelector::choose_dial(Instant now) {
-  const bool is_wanted = terms_.can_seal && now < tunnel_until_;
+void PeerPathSelector::choose_wireguard_endpoint(Instant now) {
+  const bool is_wanted = config_.can_encrypt && now < tunnel_until_;
   const std::optional<PathCandidate> best = is_wanted ? best_of(ProbeTransport::wireguard) : std::nullopt;
   if (!best) {
-    could_dial_since_.reset();
-    if (!is_wanted || !trials_.at(tunnel).works()) dial_.reset();  // A tunnel that works is proof enough.
+    endpoint_known_since_.reset();
+    // Keep the endpoint of a working tunnel.
+    if (!is_wanted || !candidates_.at(tunnel).works()) wireguard_endpoint_.reset();
     return;
   }
-  if (!could_dial_since_) could_dial_since_ = now;
-  if (dial_ || terms_.dials_first || now - *could_dial_since_ >= second_dialler_waits) dial_ = best;
+  if (!endpoint_known_since_) endpoint_known_since_ = now;
+  if (wireguard_endpoint_ || config_.initiates_first || now - *endpoint_known_since_ >= second_initiator_delay)
+    wireguard_endpoint_ = best;
 }
 
 bool PeerPathSelector::is_better(const PathCandidate& candidate, const PathCandidate& other) const {
   const auto rank = [this](const PathCandidate& ranked) {
-    const std::optional<Ipv4> seen_as = trials_.at(ranked).seen_as();
-    const bool leaves_by_own_pin = terms_.own_pin && terms_.own_pin == (seen_as ? seen_as : path_.seen_as);
-    return std::tuple{leaves_by_own_pin, is_private(ranked.address), ranked.address == terms_.peer->address,
-                      !carrier_range.contains(ranked.address)};
+    const std::optional<Ipv4> seen_as = candidates_.at(ranked).seen_as();
+    const bool uses_own_pinned_address =
+        config_.own_pinned_address && config_.own_pinned_address == (seen_as ? seen_as : path_.seen_as);
+    return std::tuple{uses_own_pinned_address, is_private(ranked.address), ranked.address == config_.peer->address,
+                      !cgnat_range.contains(ranked.address)};
   };
   if (rank(candidate) != rank(other)) return rank(candidate) > rank(other);
-  // Only a clear gain is worth a change.
+  // Switch only for a clearly shorter round trip, so that the path does not flap.
   const auto cost = [this](const PathCandidate& costed) {
-    const Duration round_trip = trials_.at(costed).round_trip();
+    const Duration round_trip = candidates_.at(costed).round_trip();
     return is_in_use(costed) ? round_trip : 2 * round_trip + 1ms;
   };
   return cost(candidate) < cost(other);
 }
 
-std::optional<PathCandidate> PeerPathSelector::best_of(ProbeTransport medium) const {
-  const Peer& peer = *terms_.peer;
+std::optional<PathCandidate> PeerPathSelector::best_of(ProbeTransport transport) const {
+  const Peer& peer = *config_.peer;
   std::optional<PathCandidate> best;
-  for (const auto& [candidate, trial] : trials_) {
-    if (candidate.medium != medium || !trial.is_usable()) continue;
-    if (peer.is_pinned && is_somewhere(candidate.address) && candidate.address != peer.address) continue;
+  for (const auto& [candidate, state] : candidates_) {
+    if (candidate.transport != transport || !state.is_usable()) continue;
+    if (peer.is_pinned && is_remote_address(candidate.address) && candidate.address != peer.address) continue;
     if (!best || is_better(candidate, *best)) best = candidate;
   }
   return best;
 }
 
-Path PeerPathSelector::path_of_choices() const {
+Path PeerPathSelector::build_path() const {
   Path path;
-  if (direct_) path.direct = {direct_->address, trials_.at(*direct_).pmtu_prober().mtu()};
-  if (sealed_) path.sealed = {sealed_ == relay, trials_.at(*sealed_).pmtu_prober().mtu()};
-  if (dial_) path.wireguard = {to_string(dial_->address), dial_->port};
-  for (const auto& [candidate, trial] : trials_) {
-    if (candidate.medium == ProbeTransport::vxlan && trial.works()) path.sources.push_back(candidate.address);
+  if (direct_) path.direct = {direct_->address, candidates_.at(*direct_).pmtu_prober().mtu()};
+  if (encrypted_) path.sealed = {encrypted_ == hub, candidates_.at(*encrypted_).pmtu_prober().mtu()};
+  if (wireguard_endpoint_) path.wireguard = {to_string(wireguard_endpoint_->address), wireguard_endpoint_->port};
+  for (const auto& [candidate, state] : candidates_) {
+    if (candidate.transport == ProbeTransport::vxlan && state.works()) path.sources.push_back(candidate.address);
   }
-  if (const std::optional<PathCandidate> outer = direct_ ? direct_ : dial_) {
-    const std::optional<Ipv4> seen_as = trials_.at(*outer).seen_as();
+  if (const std::optional<PathCandidate> outer = direct_ ? direct_ : wireguard_endpoint_) {
+    const std::optional<Ipv4> seen_as = candidates_.at(*outer).seen_as();
     path.seen_as = seen_as ? seen_as : path_.seen_as;
   }
   return path;
 }
 
 bool PeerPathSelector::needs_tunnel(Instant now) const {
-  return terms_.can_seal && (terms_.encryption != Encryption::none || terms_.is_needed_as_relay ||
-                             (lacking_direct_since_ && now - *lacking_direct_since_ >= tunnel_after));
+  return config_.can_encrypt && (config_.encryption != Encryption::none || config_.is_needed_as_hub ||
+                                 (no_direct_route_since_ && now - *no_direct_route_since_ >= tunnel_fallback_delay));
 }
 
-bool PeerPathSelector::needs_relay(Instant now) const {
-  if (sealed_ == relay) return true;
-  return terms_.can_seal && !terms_.peer->fenced && unsettled_since_ && now - *unsettled_since_ >= relay_after;
+bool PeerPathSelector::needs_hub(Instant now) const {
+  if (encrypted_ == hub) return true;
+  return config_.can_encrypt && !config_.peer->fenced && degraded_since_ &&
+         now - *degraded_since_ >= hub_fallback_delay;
 }
 
-// Asking
+// Sending pings
 
-// While there is doubt every medium is tried, since an answer by one is what shows that another has failed.
-bool PeerPathSelector::is_worth_trying(ProbeTransport medium, Instant now) const {
-  const bool may_seal = terms_.can_seal && (now < tunnel_until_ || unsettled_since_);
-  switch (medium) {
-    case ProbeTransport::vxlan: return terms_.encryption != Encryption::all;
-    case ProbeTransport::wireguard: return may_seal;
-    case ProbeTransport::tunnel: return dial_.has_value();
-    case ProbeTransport::relay: {
-      const bool has_a_use = (may_seal || !direct_) && sealed_ != tunnel;
-      return terms_.can_seal && terms_.relay_mtu && (unsettled_since_ || (has_a_use && trials_.at(relay).works()));
+// While the path is degraded every transport is probed, because a pong on one is what shows that another has failed.
+bool PeerPathSelector::should_probe(ProbeTransport transport, Instant now) const {
+  const bool may_encrypt = config_.can_encrypt && (now < tunnel_until_ || degraded_since_);
+  switch (transport) {
+    case ProbeTransport::vxlan: return config_.encryption != Encryption::all;
+    case ProbeTransport::wireguard: return may_encrypt;
+    case ProbeTransport::tunnel: return wireguard_endpoint_.has_value();
+    case ProbeTransport::hub: {
+      const bool is_needed = (may_encrypt || !direct_) && encrypted_ != tunnel;
+      return config_.can_encrypt && config_.hub_mtu && (degraded_since_ || (is_needed && candidates_.at(hub).works()));
     }
   }
   std::unreachable();
 }
 
-bool PeerPathSelector::is_measuring(const PathCandidate& candidate, const CandidateState& trial, Instant now) const {
-  return is_in_use(candidate) && trial.pmtu_prober().is_due(now) && !trial.is_overdue(now);
+bool PeerPathSelector::is_measuring_mtu(const PathCandidate& candidate, const CandidateState& state,
+                                        Instant now) const {
+  return is_in_use(candidate) && state.pmtu_prober().is_due(now) && !state.is_overdue(now);
 }
 
-Duration PeerPathSelector::pace_of(const PathCandidate& candidate, const CandidateState& trial, Instant now) const {
-  if (trial.is_new() || is_measuring(candidate, trial, now) || (unsettled_since_ && now - hurried_at_ < hurry_for))
-    return quick_pace;
-  const bool is_about_to_change = trial.works() ? trial.is_overdue(now) || !trial.is_usable() : candidate == tunnel;
-  return unsettled_since_ || is_in_use(candidate) || is_about_to_change ? terms_.steady_pace
-                                                                        : terms_.steady_pace * spare_pace_factor;
+Duration PeerPathSelector::probe_interval(const PathCandidate& candidate, const CandidateState& state,
+                                          Instant now) const {
+  if (state.is_new() || is_measuring_mtu(candidate, state, now) ||
+      (degraded_since_ && now - fast_probing_since_ < fast_probing_duration))
+    return fast_probe_interval;
+  const bool is_about_to_change = state.works() ? state.is_overdue(now) || !state.is_usable() : candidate == tunnel;
+  return degraded_since_ || is_in_use(candidate) || is_about_to_change ? config_.steady_interval
+                                                                       : config_.steady_interval * idle_interval_factor;
 }
 
-std::vector<Ping> PeerPathSelector::questions_due(Instant now) {
-  std::vector<Ping> questions;
-  for (auto& [candidate, trial] : trials_) {
-    if (!is_worth_trying(candidate.medium, now) || now < trial.asked_at() + pace_of(candidate, trial, now) - pace_slack)
+std::vector<Ping> PeerPathSelector::pings_due(Instant now) {
+  std::vector<Ping> pings;
+  for (auto& [candidate, state] : candidates_) {
+    if (!should_probe(candidate.transport, now) ||
+        now < state.last_ping_at() + probe_interval(candidate, state, now) - interval_slack)
       continue;
-    if (is_measuring(candidate, trial, now)) {
-      for (const std::uint32_t size : trial.pmtu_prober().next_round(now, terms_.steady_pace * spare_pace_factor))
-        questions.push_back({candidate, size});
+    if (is_measuring_mtu(candidate, state, now)) {
+      for (const std::uint32_t size :
+           state.pmtu_prober().next_round(now, config_.steady_interval * idle_interval_factor))
+        pings.push_back({candidate, size});
     }
-    questions.push_back({candidate});
-    trial.note_question(now);
+    pings.push_back({candidate});
+    state.on_ping_sent(now);
   }
-  return questions;
+  return pings;
 }
 
-bool PeerPathSelector::is_busy(Instant now) const {
-  return std::ranges::any_of(trials_, [&](const auto& entry) {
-    return is_worth_trying(entry.first.medium, now) && pace_of(entry.first, entry.second, now) == quick_pace;
+bool PeerPathSelector::is_probing_fast(Instant now) const {
+  return std::ranges::any_of(candidates_, [&](const auto& entry) {
+    return should_probe(entry.first.transport, now) &&
+           probe_interval(entry.first, entry.second, now) == fast_probe_interval;
   });
 }
 
-// Hearing
+// Receiving pings and pongs
 
-// Anyone who has seen a question can repeat it from elsewhere, so its source is only one more spot to try.
-bool PeerPathSelector::hear_question(const PathProbe& question, const PathCandidate& source, Instant now) {
-  const Instant hurried_before = hurried_at_;
-  if (now - std::exchange(heard_at_, now) > long_silence) hurried_at_ = now;
-  is_tunnel_asked_for_ = question.wants_tunnel;
+// A captured ping can be replayed from any address, so its source only becomes another candidate to verify.
+bool PeerPathSelector::on_ping(const PathProbe& ping, const PathCandidate& source, Instant now) {
+  const Instant fast_probing_before = fast_probing_since_;
+  if (now - std::exchange(last_received_at_, now) > long_silence) fast_probing_since_ = now;
+  peer_wants_tunnel_ = ping.wants_tunnel;
   bool is_fresh_source = false;
-  if (is_somewhere(source.address) && (heard_from_.size() < most_sources || heard_from_.contains(source))) {
-    is_fresh_source = heard_from_.insert_or_assign(source, now).second;
-    if (CandidateState& trial = trials_[source]; is_fresh_source && !trial.works() && !is_in_use(source)) trial = {};
+  if (is_remote_address(source.address) && (ping_sources_.size() < max_sources || ping_sources_.contains(source))) {
+    is_fresh_source = ping_sources_.insert_or_assign(source, now).second;
+    if (CandidateState& state = candidates_[source]; is_fresh_source && !state.works() && !is_in_use(source))
+      state = {};
   }
-  decide(now);
-  return is_fresh_source || hurried_at_ != hurried_before;
+  select_path(now);
+  return is_fresh_source || fast_probing_since_ != fast_probing_before;
 }
 
-void PeerPathSelector::hear_answer(const PathProbe& answer, Instant asked, Instant now) {
-  const auto answered = trials_.find(answer.candidate);
-  if (answered == trials_.end()) return;
-  heard_at_ = now;
-  is_tunnel_asked_for_ = answer.wants_tunnel;
-  if (const auto before = answered->second.seen_as(); before && *before != answer.seen_as) moved_at_ = now;
-  answered->second.note_answer(answer, asked, now);
-  for (auto& [candidate, trial] : trials_) trial.note_answer_elsewhere(asked, now);
-  if (!lacking_direct_since_) lacking_direct_since_ = now;
-  decide(now);
+void PeerPathSelector::on_pong(const PathProbe& pong, Instant sent_at, Instant now) {
+  const auto answered = candidates_.find(pong.candidate);
+  if (answered == candidates_.end()) return;
+  last_received_at_ = now;
+  peer_wants_tunnel_ = pong.wants_tunnel;
+  if (const auto before = answered->second.seen_as(); before && *before != pong.seen_as) moved_at_ = now;
+  answered->second.on_pong(pong, sent_at, now);
+  for (auto& [candidate, state] : candidates_) state.on_pong_from_other_candidate(sent_at, now);
+  if (!no_direct_route_since_) no_direct_route_since_ = now;
+  select_path(now);
 }
 
-bool PeerPathSelector::welcomes(const PathCandidate& source) const {
-  return source.medium != ProbeTransport::vxlan || std::ranges::count(path_.sources, source.address) > 0;
+bool PeerPathSelector::accepts_traffic_from(const PathCandidate& source) const {
+  return source.transport != ProbeTransport::vxlan || std::ranges::count(path_.sources, source.address) > 0;
 }
 
-PathStatistics PeerPathSelector::standing(Instant now) const {
-  PathStatistics standing;
+PathStatistics PeerPathSelector::statistics(Instant now) const {
+  PathStatistics stats;
   const auto is_recent = [&](const auto& entry) {
-    return entry.first.medium == ProbeTransport::vxlan && now - entry.second < 3 * terms_.steady_pace;
+    return entry.first.transport == ProbeTransport::vxlan && now - entry.second < 3 * config_.steady_interval;
   };
-  standing.is_heard = std::ranges::any_of(heard_from_, is_recent);
-  if (direct_) standing.direct_round_trip = trials_.at(*direct_).round_trip();
-  if (sealed_) {
-    const CandidateState& inner = trials_.at(*sealed_);
-    standing.sealed_round_trip = inner.round_trip();
-    standing.sealed_wire_mtu =
-        sealed_ == tunnel ? trials_.at(*dial_).pmtu_prober().mtu() : inner.pmtu_prober().mtu() + wireguard_overhead;
+  stats.receives_pings = std::ranges::any_of(ping_sources_, is_recent);
+  if (direct_) stats.direct_round_trip = candidates_.at(*direct_).round_trip();
+  if (encrypted_) {
+    const CandidateState& inner = candidates_.at(*encrypted_);
+    stats.encrypted_round_trip = inner.round_trip();
+    stats.encrypted_wire_mtu = encrypted_ == tunnel ? candidates_.at(*wireguard_endpoint_).pmtu_prober().mtu()
+                                                    : inner.pmtu_prober().mtu() + wireguard_overhead;
   }
-  return standing;
+  return stats;
 }
 
 }  // namespace shoal::network

@@ -1,4 +1,5 @@
-// The search for the best ways to one peer: which spots to try, how often, and which of them to use. Pure.
+// Selects the path to one peer: which candidates to probe, how often, and which to use. Pure. The .cpp file opens with
+// an overview.
 #pragma once
 
 #include <map>
@@ -8,21 +9,21 @@
 
 namespace shoal::network {
 
-// How often a path is tried while it is being found or doubted.
-inline constexpr Duration quick_pace = 200ms;
+// How often a candidate is pinged while it is new, or the path is degraded.
+inline constexpr Duration fast_probe_interval = 200ms;
 
-// What the rest of the cluster means for one pair.
+// The inputs of a selector that come from the topology, and from the paths to other peers.
 struct PeerConfig {
   Ptr<Peer> peer;
-  std::optional<Ipv4> own_pin;  // The address that this node was told to use.
+  std::optional<Ipv4> own_pinned_address;  // The address that this node was told to use.
   std::uint16_t data_path_port = 0;
   Encryption encryption = Encryption::none;
-  bool can_seal = false;     // Both have WireGuard.
-  bool dials_first = false;  // True for just one of the two.
-  std::uint32_t widest = 0;  // The largest packet that any network would send.
-  Duration steady_pace{};    // How often a path in use is tried.
-  bool is_needed_as_relay = false;
-  std::optional<std::uint32_t> relay_mtu;  // Set while there is a tunnel to a third node that relays.
+  bool can_encrypt = false;           // Both have WireGuard.
+  bool initiates_first = false;       // Who starts the WireGuard handshake. True on exactly one of the two nodes.
+  std::uint32_t max_packet_size = 0;  // The largest packet that any network would send.
+  Duration steady_interval{};         // How often a candidate in use is pinged.
+  bool is_needed_as_hub = false;
+  std::optional<std::uint32_t> hub_mtu;  // Set while there is a tunnel to the hub, and the hub is a third node.
 };
 
 struct Ping {
@@ -33,66 +34,67 @@ struct Ping {
 // For `shoal doctor`.
 struct PathStatistics {
   Duration direct_round_trip{};
-  Duration sealed_round_trip{};
-  std::uint32_t sealed_wire_mtu = 0;
-  bool is_heard = false;  // Whether the peer's own probes get to this node's data-path port.
+  Duration encrypted_round_trip{};
+  std::uint32_t encrypted_wire_mtu = 0;
+  bool receives_pings = false;  // Whether the peer's own probes get to this node's data-path port.
 };
 
 class PeerPathSelector {
  public:
-  // What an earlier daemon had found is taken to hold still, so that a restart disturbs no traffic.
-  PeerPathSelector(PeerConfig terms, Path saved);
+  // `saved` is the path that an earlier daemon found. It is assumed to work, so that a restart disturbs no traffic.
+  PeerPathSelector(PeerConfig config, Path saved);
 
-  const PeerConfig& terms() const { return terms_; }
-  void set_terms(PeerConfig terms, Instant now);
+  const PeerConfig& config() const { return config_; }
+  void set_config(PeerConfig config, Instant now);
 
-  std::vector<Ping> questions_due(Instant now);
-  // Whether the next questions are due at the quick pace.
-  bool is_busy(Instant now) const;
-  // Returns whether there is now something to ask at once.
-  bool hear_question(const PathProbe& question, const PathCandidate& source, Instant now);
-  void hear_answer(const PathProbe& answer, Instant asked, Instant now);
+  std::vector<Ping> pings_due(Instant now);
+  // Whether the next pings are due at the fast interval.
+  bool is_probing_fast(Instant now) const;
+  // Returns whether a ping is now due at once.
+  bool on_ping(const PathProbe& ping, const PathCandidate& source, Instant now);
+  void on_pong(const PathProbe& pong, Instant sent_at, Instant now);
 
   const Path& path() const { return path_; }
-  PathStatistics standing(Instant now) const;
-  bool welcomes(const PathCandidate& source) const;
-  // This node's own wish. The peer's is granted too, but not repeated to it.
+  PathStatistics statistics(Instant now) const;
+  bool accepts_traffic_from(const PathCandidate& source) const;
+  // Whether this node needs WireGuard to the peer. A tunnel is also kept if the peer asks for one, but that request is
+  // not echoed back, or the tunnel would never be dropped.
   bool needs_tunnel(Instant now) const;
-  bool needs_relay(Instant now) const;
-  bool is_in_doubt() const { return unsettled_since_.has_value(); }
+  bool needs_hub(Instant now) const;
+  bool is_degraded() const { return degraded_since_.has_value(); }
   Instant moved_at() const { return moved_at_; }
 
  private:
-  void presume(const Path& path, Instant deadline);
+  void assume_working(const Path& path, Instant deadline);
   void update_candidates(Instant now);
-  void decide(Instant now);
-  void choose_dial(Instant now);
-  std::optional<PathCandidate> best_of(ProbeTransport medium) const;
-  Path path_of_choices() const;
+  void select_path(Instant now);
+  void choose_wireguard_endpoint(Instant now);
+  std::optional<PathCandidate> best_of(ProbeTransport transport) const;
+  Path build_path() const;
   bool is_in_use(const PathCandidate& candidate) const {
-    return candidate == direct_ || candidate == dial_ || candidate == sealed_;
+    return candidate == direct_ || candidate == wireguard_endpoint_ || candidate == encrypted_;
   }
   bool is_better(const PathCandidate& candidate, const PathCandidate& other) const;
-  bool is_worth_trying(ProbeTransport medium, Instant now) const;
-  bool is_measuring(const PathCandidate& candidate, const CandidateState& trial, Instant now) const;
-  Duration pace_of(const PathCandidate& candidate, const CandidateState& trial, Instant now) const;
+  bool should_probe(ProbeTransport transport, Instant now) const;
+  bool is_measuring_mtu(const PathCandidate& candidate, const CandidateState& state, Instant now) const;
+  Duration probe_interval(const PathCandidate& candidate, const CandidateState& state, Instant now) const;
 
-  PeerConfig terms_;
-  std::map<PathCandidate, CandidateState> trials_;
-  std::map<PathCandidate, Instant> heard_from_;  // Where the peer's questions have come from, and when last.
+  PeerConfig config_;
+  std::map<PathCandidate, CandidateState> candidates_;
+  std::map<PathCandidate, Instant> ping_sources_;  // The sources of the peer's pings, and when each was last seen.
 
   std::optional<PathCandidate> direct_;
-  std::optional<PathCandidate> dial_;  // Where WireGuard is told that the peer is.
-  std::optional<PathCandidate> sealed_;
+  std::optional<PathCandidate> wireguard_endpoint_;  // The peer's endpoint in the WireGuard configuration.
+  std::optional<PathCandidate> encrypted_;
   Path path_;
 
-  bool is_tunnel_asked_for_ = false;
+  bool peer_wants_tunnel_ = false;
   Instant tunnel_until_;
-  std::optional<Instant> lacking_direct_since_;  // Although the peer answers.
-  std::optional<Instant> could_dial_since_;
-  std::optional<Instant> unsettled_since_;
-  Instant hurried_at_;
-  Instant heard_at_;
+  std::optional<Instant> no_direct_route_since_;  // Set only if the peer answers on another transport.
+  std::optional<Instant> endpoint_known_since_;
+  std::optional<Instant> degraded_since_;
+  Instant fast_probing_since_;
+  Instant last_received_at_;
   Instant moved_at_;
 };
 

@@ -1,6 +1,8 @@
-// Finds the largest packet that a path carries, by what arrives: it needs no ICMP, which black holes do not send. Pure.
+// Path MTU discovery by probing, as in RFC 8899. It needs no ICMP, so it also works across black holes. Pure.
 //
-// Each round sends padded probes and then a small one. Only if that is answered do the missing ones count as too large.
+// Each round sends up to eight padded pings and then a small one. Only if the small one is answered do the unanswered
+// sizes count as too large. The next round divides the gap between the largest size that passed and the smallest that
+// did not. The search ends at the ceiling, or when one byte more has been lost in three rounds.
 #pragma once
 
 #include <cstdint>
@@ -12,23 +14,23 @@ namespace shoal::network {
 
 class PmtuProber {
  public:
-  static constexpr std::uint32_t floor = 576;
+  static constexpr std::uint32_t min_mtu = 576;
 
-  // Until the first search ends, the path is taken to carry `presumed`.
-  explicit PmtuProber(std::uint32_t presumed = 1500) : mtu_(presumed), ceiling_(presumed) {}
+  // Until the first search ends, the path is taken to carry `initial_mtu`.
+  explicit PmtuProber(std::uint32_t initial_mtu = 1500) : mtu_(initial_mtu), ceiling_(initial_mtu) {}
 
   std::uint32_t mtu() const { return mtu_; }
-  // Nothing larger is of use, so it is not tried.
-  void limit(std::uint32_t ceiling);
+  // Sizes above the ceiling are not probed.
+  void set_ceiling(std::uint32_t ceiling);
 
   bool is_due(Instant now) const { return now >= next_search_; }
-  // The sizes to send now, which are none if the last round has settled it.
-  std::vector<std::uint32_t> next_round(Instant now, Duration rest);
-  // A probe that was sent at `asked` has been answered. A small one has size 0.
-  void note_answer(std::uint32_t size, Instant asked);
+  // The sizes to send now. Empty if the last round ended the search.
+  std::vector<std::uint32_t> next_round(Instant now, Duration search_interval);
+  // A probe that was sent at `sent_at` has been answered. A small one has size 0.
+  void on_pong(std::uint32_t size, Instant sent_at);
 
  private:
-  bool conclude_round();
+  bool finish_round();
 
   std::uint32_t mtu_;
   std::uint32_t ceiling_;
@@ -38,8 +40,8 @@ class PmtuProber {
   Instant search_began_;
   Instant round_began_;
   bool is_round_over_ = false;
-  std::uint32_t passed_ = floor;  // The largest size to have passed in this search.
-  int confirmations_ = 0;         // The rounds in which one byte more was lost.
+  std::uint32_t largest_acked_ = min_mtu;  // The largest size to have passed in this search.
+  int confirmations_ = 0;                  // The rounds in which one byte more was lost.
 };
 
 }  // namespace shoal::network

@@ -10,9 +10,9 @@ namespace {
 constexpr std::size_t header_size = 30;  // The tag follows it, and padding follows that.
 constexpr std::size_t ip_and_udp_size = 28;
 
-constexpr unsigned answer_flag = 1;
+constexpr unsigned pong_flag = 1;
 constexpr unsigned tunnel_flag = 2;
-constexpr unsigned welcome_flag = 4;
+constexpr unsigned accepted_flag = 4;
 
 template <std::unsigned_integral T>
 void put(std::string& out, T value) {
@@ -29,7 +29,7 @@ T take(std::string_view& in) {
 }
 
 std::size_t length_of(const PathProbe& probe) {
-  const std::size_t padded = probe.is_answer ? 0 : probe.size;
+  const std::size_t padded = probe.is_pong ? 0 : probe.size;
   return std::max(padded, ip_and_udp_size + header_size + tag_size) - ip_and_udp_size;
 }
 
@@ -38,15 +38,15 @@ std::size_t length_of(const PathProbe& probe) {
 std::string write_probe(const PathProbe& probe, const Bytes& secret) {
   std::string out;
   put(out, probe_magic);
-  put<std::uint8_t>(out, (probe.is_answer ? answer_flag : 0) | (probe.wants_tunnel ? tunnel_flag : 0) |
-                             (probe.is_welcome ? welcome_flag : 0));
-  put(out, std::to_underlying(probe.candidate.medium));
+  put<std::uint8_t>(out, (probe.is_pong ? pong_flag : 0) | (probe.wants_tunnel ? tunnel_flag : 0) |
+                             (probe.is_accepted ? accepted_flag : 0));
+  put(out, std::to_underlying(probe.candidate.transport));
   put(out, probe.from);
   put(out, probe.to);
   put(out, probe.candidate.address.bits);
   put(out, probe.candidate.port);
   put(out, probe.size);
-  put(out, probe.view_version);
+  put(out, probe.timestamp);
   put(out, probe.seen_as.bits);
   out += tag_of(out, secret);
   out.resize(length_of(probe));
@@ -58,18 +58,18 @@ std::optional<PathProbe> read_probe(std::string_view datagram) {
   if (in.size() < header_size + tag_size || take<std::uint32_t>(in) != probe_magic) return std::nullopt;
   PathProbe probe;
   const unsigned flags = take<std::uint8_t>(in);
-  probe.is_answer = (flags & answer_flag) != 0;
+  probe.is_pong = (flags & pong_flag) != 0;
   probe.wants_tunnel = (flags & tunnel_flag) != 0;
-  probe.is_welcome = (flags & welcome_flag) != 0;
-  probe.candidate.medium = ProbeTransport{take<std::uint8_t>(in)};
+  probe.is_accepted = (flags & accepted_flag) != 0;
+  probe.candidate.transport = ProbeTransport{take<std::uint8_t>(in)};
   probe.from = take<NodeNumber>(in);
   probe.to = take<NodeNumber>(in);
   probe.candidate.address = {take<std::uint32_t>(in)};
   probe.candidate.port = take<std::uint16_t>(in);
   probe.size = take<std::uint16_t>(in);
-  probe.view_version = take<std::uint64_t>(in);
+  probe.timestamp = take<std::uint64_t>(in);
   probe.seen_as = {take<std::uint32_t>(in)};
-  if (probe.candidate.medium > ProbeTransport::relay || datagram.size() < length_of(probe)) return std::nullopt;
+  if (probe.candidate.transport > ProbeTransport::hub || datagram.size() < length_of(probe)) return std::nullopt;
   return probe;
 }
 

@@ -1,7 +1,7 @@
-// The datagrams by which two nodes try the ways between them. They are part of the wire format.
+// The pings and pongs with which two nodes test the paths between them. They are part of the wire format.
 //
-// A probe goes to the very port that the traffic would, and the host diverts it there by its first four bytes. So it
-// meets the same firewalls and NAT. Its tag says who sent it, whatever address it came from.
+// A probe goes to the same port as real traffic, so it meets the same firewalls and NAT. nftables recognizes its first
+// four bytes and diverts it to the daemon. An HMAC tag identifies the sender, whatever its source address.
 #pragma once
 
 #include <optional>
@@ -18,12 +18,12 @@ enum class ProbeTransport : std::uint8_t {
   vxlan,      // Each way to the data-path port, from any other port.
   wireguard,  // From WireGuard's port, and back to wherever that appeared to be.
   tunnel,     // Inside WireGuard.
-  relay,      // Inside WireGuard, by way of the relay.
+  hub,        // Inside WireGuard, forwarded by the hub (the leader).
 };
 
-// Where a peer may be found. Inside WireGuard, the medium says it all.
+// An address at which a peer may be reachable. Transports inside WireGuard need no address or port.
 struct PathCandidate {
-  ProbeTransport medium = ProbeTransport::vxlan;
+  ProbeTransport transport = ProbeTransport::vxlan;
   Ipv4 address;
   std::uint16_t port = 0;
 
@@ -31,23 +31,23 @@ struct PathCandidate {
 };
 
 struct PathProbe {
-  bool is_answer = false;
+  bool is_pong = false;
   NodeNumber from = 0;
   NodeNumber to = 0;
   bool wants_tunnel = false;
-  // An answer repeats these three.
+  // A pong echoes these three fields.
   PathCandidate candidate;
-  std::uint16_t size = 0;  // Of the IP packet that a question is padded to fill. Zero for one that is not padded.
-  std::uint64_t view_version = 0;  // It means something only to the asker.
-  // Only an answer has these.
-  Ipv4 seen_as;             // Where the question came from.
-  bool is_welcome = false;  // Whether traffic from there is taken.
+  std::uint16_t size = 0;       // The size of the IP packet that a ping is padded to, or zero.
+  std::uint64_t timestamp = 0;  // When the ping was sent, on the sender's own salted clock.
+  // Only a pong has these two fields.
+  Ipv4 seen_as;              // The source address of the ping.
+  bool is_accepted = false;  // Whether VXLAN traffic from that address is accepted.
 
   bool operator==(const PathProbe&) const = default;
 };
 
 std::string write_probe(const PathProbe& probe, const Bytes& secret);
-// What it claims. `is_authentic` says whether to believe it.
+// Only parses. Check `is_authentic` before using the result.
 std::optional<PathProbe> read_probe(std::string_view datagram);
 bool is_authentic(std::string_view datagram, const Bytes& secret);
 

@@ -6,8 +6,8 @@
 
 namespace shoal::network {
 
-// `unanswering` are the peers whose routers have just failed to answer.
-Diagnosis report_paths(const Topology& topology, const std::map<NodeId, PathStatistics>& standings,
-                       const std::set<NodeId>& unanswering);
+// `unreachable` lists the peers whose routers have just failed to answer pings.
+Diagnosis report_paths(const Topology& topology, const std::map<NodeId, PathStatistics>& statistics,
+                       const std::set<NodeId>& unreachable);
 
 }  // namespace shoal::network

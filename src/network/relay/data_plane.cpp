@@ -20,15 +20,15 @@
 namespace shoal::network {
 namespace {
 
-constexpr int places_format = 1;
-constexpr Duration relay_check_interval = 2s;
+constexpr int address_map_format = 1;
+constexpr Duration relay_reconcile_interval = 2s;
 constexpr Duration firewall_interval = 1min;
-constexpr Duration connect_limit = 3s;
+constexpr Duration local_connect_timeout = 3s;
 constexpr Duration departure_poll_interval = 500ms;
-constexpr std::size_t most_attempts = 3;
+constexpr std::size_t max_backend_attempts = 3;
 
 // What the host has, after its aliases have been made equal to the wanted ones.
-struct Survey {
+struct HostState {
   std::set<Ipv4> own_addresses;
   bool has_network = false;
   std::optional<Ipv4> overlap;  // An address of the host's that is in the relay's subnet, and not ours.
@@ -36,33 +36,33 @@ struct Survey {
   dns::HostConfig name_servers;
 };
 
-Survey set_aliases(const NatAddressMap& places) {
-  Survey survey{.name_servers = host_name_servers()};
+HostState sync_host_aliases(const NatAddressMap& address_map) {
+  HostState host{.name_servers = host_name_servers()};
   std::set<Ipv4> missing;
-  for (const auto& [key, alias] : places.aliases.given) missing.insert(alias);
-  const auto note = [&survey](Result<> changed) {
-    if (survey.aliases) survey.aliases = std::move(changed);
+  for (const auto& [key, alias] : address_map.aliases.assigned) missing.insert(alias);
+  const auto note = [&host](Result<> changed) {
+    if (host.aliases) host.aliases = std::move(changed);
   };
   const std::vector<HostAddress> addresses = host_addresses();
-  const auto gateway =
-      std::ranges::find(addresses, gateway_of(places.subnet), [](const HostAddress& at) { return at.address.address; });
-  survey.has_network = gateway != addresses.end();
-  const std::uint32_t adapter = survey.has_network ? gateway->adapter_index : 0;
+  const auto gateway = std::ranges::find(addresses, gateway_of(address_map.subnet),
+                                         [](const HostAddress& at) { return at.address.address; });
+  host.has_network = gateway != addresses.end();
+  const std::uint32_t adapter = host.has_network ? gateway->adapter_index : 0;
   for (const auto& [name, index, held] : addresses) {
-    if (!places.subnet.contains(held.address)) {
-      survey.own_addresses.insert(held.address);
+    if (!address_map.subnet.contains(held.address)) {
+      host.own_addresses.insert(held.address);
     } else if (index != adapter) {
-      survey.overlap = held.address;
-    } else if (aliases_of(places.subnet).contains(held.address) && missing.erase(held.address) == 0) {
+      host.overlap = held.address;
+    } else if (aliases_of(address_map.subnet).contains(held.address) && missing.erase(held.address) == 0) {
       note(remove_alias(index, held.address));
     }
   }
-  if (!survey.has_network) return survey;
-  for (const Ipv4 alias : missing) note(add_alias(adapter, {alias, places.subnet.prefix}));
-  return survey;
+  if (!host.has_network) return host;
+  for (const Ipv4 alias : missing) note(add_alias(adapter, {alias, address_map.subnet.prefix}));
+  return host;
 }
 
-NetworkInfo reach_outside(Cidr subnet) {
+NetworkInfo network_info_outside(Cidr subnet) {
   NetworkInfo network_info{.is_relay_node = true};
   for (const auto& [adapter, index, held] : host_addresses()) {
     if (subnet.contains(held.address)) continue;
@@ -72,63 +72,63 @@ NetworkInfo reach_outside(Cidr subnet) {
   return within_limits(std::move(network_info));
 }
 
-// Keeps a count of a task's connections, for as long as it lives.
-class Counted final : public io::LayeredStream {
+// Holds a reference count while the stream lives, which shows whether a task has open connections.
+class CountedStream final : public io::LayeredStream {
  public:
-  Counted(io::StreamPtr stream, std::shared_ptr<void> count)
+  CountedStream(io::StreamPtr stream, std::shared_ptr<void> count)
       : LayeredStream(std::move(stream)), count_(std::move(count)) {}
 
  private:
   std::shared_ptr<void> count_;
 };
 
-Async<> serve_names(io::DatagramSocketPtr udp, io::ListenerPtr tcp, dns::RecordSource& record_source) {
+Async<> serve_dns(io::DatagramSocketPtr udp, io::ListenerPtr tcp, dns::RecordSource& record_source) {
   co_await dns::serve(*udp, *tcp, record_source);
 }
 
 class RelayDataPlane final : public DataPlane, private dns::RecordSource {
  public:
-  RelayDataPlane(Dirs dirs, engine::Client& engine, Ptr<Topology> saved, NatAddressMap places)
-      : dirs_(std::move(dirs)), engine_(engine), subnet_(places.subnet), places_(std::move(places)) {
-    if (saved) act_on(std::move(saved));
-    upkeep_.spawn(keep_up());
-    upkeep_.spawn(keep_network());
+  RelayDataPlane(Dirs dirs, engine::Client& engine, Ptr<Topology> saved, NatAddressMap address_map)
+      : dirs_(std::move(dirs)), engine_(engine), subnet_(address_map.subnet), address_map_(std::move(address_map)) {
+    if (saved) set_current_topology(std::move(saved));
+    jobs_.spawn(reconcile_loop());
+    jobs_.spawn(nat_network_loop());
   }
 
   Async<Result<>> apply(Ptr<Topology> topology) override {
-    const auto turn = co_await turns_.acquire();
-    NatAddressMap places = with_places_for(*topology, places_);
-    const auto save = [this, topology, places, is_new = !board_ || places != places_] {
+    const auto lock = co_await mutex_.acquire();
+    NatAddressMap address_map = assign_addresses(*topology, address_map_);
+    const auto save = [this, topology, address_map, is_new = !proxy_table_ || address_map != address_map_] {
       // Containers are made with these addresses, so they must never be forgotten.
-      const auto saved = is_new ? io::replace_file(relay_places_path(dirs_), encode_versioned(places, places_format),
-                                                   {.durable = true})
+      const auto saved = is_new ? io::replace_file(relay_places_path(dirs_),
+                                                   encode_versioned(address_map, address_map_format), {.durable = true})
                                 : Result<>{};
       return saved ? io::replace_file(topology_path(dirs_), save_topology(*topology)) : saved;
     };
     const auto saved = co_await worker_.run(save);
     if (!saved) co_return saved;
-    places_ = std::move(places);
-    act_on(std::move(topology));
+    address_map_ = std::move(address_map);
+    set_current_topology(std::move(topology));
     co_await converge();
     co_return {};
   }
 
   Async<Result<>> clear() override {
-    const auto turn = co_await turns_.acquire();
+    const auto lock = co_await mutex_.acquire();
     topology_ = nullptr;
-    board_.reset();
-    places_ = {subnet_};
-    doors_.emplace(std::bind_front(&RelayDataPlane::carry, this));
+    proxy_table_.reset();
+    address_map_ = {subnet_};
+    listeners_.emplace(std::bind_front(&RelayDataPlane::proxy, this));
     tunnels_.reset();
-    names_.reset();
+    dns_job_.reset();
     problems_.clear();
     network_ = {};
     firewall_due_ = {};
-    const auto network_turn = co_await network_turns_.acquire();
+    const auto network_lock = co_await network_mutex_.acquire();
     const auto removed = co_await remove_nat_network(engine_);
     if (!removed) co_return removed;
     const auto remove = [this] {
-      auto done = set_aliases({subnet_}).aliases;
+      auto done = sync_host_aliases({subnet_}).aliases;
       if (done) done = set_firewall_opening(false);
       if (done) done = remove_relay_identity(dirs_);
       if (done) done = io::remove_all(topology_path(dirs_));
@@ -141,7 +141,7 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
   Ptr<Topology> topology() const override { return topology_; }
   std::vector<std::string> problems() const override { return problems_; }
 
-  // The engine makes the links, and none goes without its container.
+  // The engine owns the links here, and removes each only with its container.
   const std::set<Ipv4>& unlinked() const override { return no_addresses_; }
   Instant moved_at() const override { return {}; }
 
@@ -149,25 +149,27 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
 
   Async<Probe> probe(Probe wanted, Duration timeout) override {
     co_await io::sleep_for(timeout);
-    std::erase_if(wanted.routers, [this](const NodeId& node) { return !tunnels_ || !tunnels_->hears(node); });
+    std::erase_if(wanted.routers,
+                  [this](const NodeId& node) { return !tunnels_ || !tunnels_->has_recent_heartbeat(node); });
     co_return Probe{std::move(wanted.routers)};
   }
 
   Async<NetworkInfo> survey() override {
-    const auto look = [subnet = subnet_] { return reach_outside(subnet); };
-    NetworkInfo network_info = co_await worker_.run(look);
+    const auto read = [subnet = subnet_] { return network_info_outside(subnet); };
+    NetworkInfo network_info = co_await worker_.run(read);
     if (tunnels_) network_info.relay_certificate = tunnels_->certificate();
     co_return network_info;
   }
 
   Result<> check_usable(const Interface& interface) const override {
-    const Endpoint* endpoint = board_ ? board_->flow_policy().holder_of(interface.address.address) : nullptr;
+    const Endpoint* endpoint =
+        proxy_table_ ? proxy_table_->flow_policy().endpoint_at(interface.address.address) : nullptr;
     if (endpoint != nullptr && !endpoint->has_egress) {
       return fail(ErrorKind::invalid,
                   "its networks are all internal, and a relay node cannot keep a task in; constrain it to other nodes, "
                   "or give it a network that is not internal");
     }
-    if (!place_of(interface) || !names_)
+    if (!nat_address_of(interface) || !dns_job_)
       return fail(ErrorKind::unavailable, "waiting for this node's network{}",
                   problems_.empty() ? "" : ": " + problems_.front());
     return {};
@@ -182,7 +184,7 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
 
   Json endpoint_settings(const Interface& interface) const override {
     Json settings;
-    settings.edit("IPAMConfig").set("IPv4Address", to_string(place_of(interface).value_or(Ipv4{})));
+    settings.edit("IPAMConfig").set("IPv4Address", to_string(nat_address_of(interface).value_or(Ipv4{})));
     return settings;
   }
 
@@ -193,82 +195,84 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
   }
 
  private:
-  const dns::Records& directory() override { return directory_; }
+  const dns::Records& records() override { return records_; }
   const dns::HostConfig& host_config() override { return name_servers_; }
 
-  std::optional<Ipv4> place_of(const Interface& interface) const {
-    const Endpoint* endpoint = board_ ? board_->flow_policy().holder_of(interface.address.address) : nullptr;
-    return endpoint != nullptr ? places_.of_task(endpoint->id) : std::nullopt;
+  std::optional<Ipv4> nat_address_of(const Interface& interface) const {
+    const Endpoint* endpoint =
+        proxy_table_ ? proxy_table_->flow_policy().endpoint_at(interface.address.address) : nullptr;
+    return endpoint != nullptr ? address_map_.of_task(endpoint->id) : std::nullopt;
   }
 
-  void act_on(Ptr<Topology> topology) {
+  void set_current_topology(Ptr<Topology> topology) {
     if (!topology_) network_due_.wake();
     topology_ = std::move(topology);
-    directory_ = dns::Records{share(as_seen_locally(*topology_, places_))};
-    board_.emplace(topology_, places_);
-    if (tunnels_) tunnels_->follow(topology_);
+    records_ = dns::Records{share(as_seen_locally(*topology_, address_map_))};
+    proxy_table_.emplace(topology_, address_map_);
+    if (tunnels_) tunnels_->set_topology(topology_);
     std::erase_if(connections_, [](const auto& entry) { return entry.second.expired(); });
   }
 
-  // Upkeep
+  // Reconciling
 
-  // Apart from the rest, so that an engine that hangs holds up no port.
-  Async<> keep_network() {
+  // A separate loop, so that an engine that hangs does not delay published ports.
+  Async<> nat_network_loop() {
     while (true) {
       co_await network_due_.wait();
-      const auto turn = co_await network_turns_.acquire();
+      const auto lock = co_await network_mutex_.acquire();
       if (!topology_) continue;
       network_ = co_await ensure_nat_network(engine_, subnet_);
-      if (network_ && !std::exchange(has_just_made_network_, true)) look_again_.wake();
+      if (network_ && !std::exchange(has_just_made_network_, true)) reconcile_now_.wake();
     }
   }
 
-  Async<> keep_up() {
+  Async<> reconcile_loop() {
     while (true) {
-      auto turn = co_await turns_.acquire();
+      auto lock = co_await mutex_.acquire();
       if (topology_) co_await converge();
-      turn.reset();
-      co_await look_again_.wait_until(io::now() + relay_check_interval);
+      lock.reset();
+      co_await reconcile_now_.wait_until(io::now() + relay_reconcile_interval);
     }
   }
 
-  // The caller has the turn, and there is a topology.
+  // The caller holds the mutex, and there is a topology.
   Async<> converge() {
-    const auto look = [places = places_] { return set_aliases(places); };
-    Survey survey = co_await worker_.run(look);
-    name_servers_ = std::move(survey.name_servers);
+    const auto read = [address_map = address_map_] { return sync_host_aliases(address_map); };
+    HostState host = co_await worker_.run(read);
+    name_servers_ = std::move(host.name_servers);
     const auto tunnels = co_await open_tunnels();
     if (io::now() >= firewall_due_) {
       firewall_due_ = io::now() + firewall_interval;
       firewall_job_ = io::Job{open_firewall()};
     }
     // A reboot of Windows takes the network away, and so does `docker network prune`.
-    if (!survey.has_network || !network_) network_due_.wake();
-    if (survey.has_network) has_just_made_network_ = false;
-    const Result<> names = survey.has_network && network_ ? open_name_server() : Result<>{};
-    if (!survey.has_network) names_.reset();
-    const auto refused = doors_->keep_open(board_->doors(survey.own_addresses));
+    if (!host.has_network || !network_) network_due_.wake();
+    if (host.has_network) has_just_made_network_ = false;
+    const Result<> name_server = host.has_network && network_ ? open_name_server() : Result<>{};
+    if (!host.has_network) dns_job_.reset();
+    const auto refused = listeners_->keep_open(proxy_table_->listen_addresses(host.own_addresses));
 
     std::set<std::string> problems;
     if (!network_)
       problems.insert(fmt::format("network {} is not ready: {}", nat_network_name, network_.error().message));
     if (!tunnels) problems.insert("no other node can reach this one's tasks: " + tunnels.error().message);
-    if (!names) problems.insert("tasks cannot resolve names: " + names.error().message);
+    if (!name_server) problems.insert("tasks cannot resolve names: " + name_server.error().message);
     if (!firewall_) problems.insert("the firewall may block tasks and published ports: " + firewall_.error().message);
-    for (const auto& [door, error] : refused) {
-      if (!subnet_.contains(door.address)) {
-        problems.insert(port_problem(door.port, board_->published().at(door.port).owner, error));
-      } else if (survey.has_network) {
+    for (const auto& [listen_address, error] : refused) {
+      if (!subnet_.contains(listen_address.address)) {
         problems.insert(
-            fmt::format("tasks here cannot reach services at port {}: {}", door.port,
-                        survey.aliases ? "another program holds it on all addresses" : survey.aliases.error().message));
+            port_problem(listen_address.port, proxy_table_->published().at(listen_address.port).owner, error));
+      } else if (host.has_network) {
+        problems.insert(
+            fmt::format("tasks here cannot reach services at port {}: {}", listen_address.port,
+                        host.aliases ? "another program holds it on all addresses" : host.aliases.error().message));
       }
     }
-    if (survey.overlap) {
+    if (host.overlap) {
       problems.insert(fmt::format(
-          "this host's address {} is in the relay's subnet; join again with another --relay-subnet", *survey.overlap));
+          "this host's address {} is in the relay's subnet; join again with another --relay-subnet", *host.overlap));
     }
-    if (places_.is_full())
+    if (address_map_.is_full())
       problems.insert(fmt::format("the relay's subnet {} is full; join again with a larger --relay-subnet", subnet_));
     problems_ = {problems.begin(), problems.end()};
   }
@@ -280,47 +284,50 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
 
   Async<Result<>> open_tunnels() {
     if (tunnels_) co_return {};
-    const auto provide = [this, self = topology_->settings.self] { return provide_relay_identity(dirs_, self); };
-    const auto identity = co_await worker_.run(provide);
+    const auto load_identity = [this, self = topology_->settings.self] {
+      return load_or_create_relay_identity(dirs_, self);
+    };
+    const auto identity = co_await worker_.run(load_identity);
     if (!identity) co_return propagate(identity);
     auto listener = io::listen_tcp({"0.0.0.0", tunnel_port});
     if (!listener)
       co_return fail(listener.error().kind, "{}; stop the program that holds that port", listener.error().message);
     tunnels_.emplace(*identity, std::move(*listener), std::bind_front(&RelayDataPlane::connect, this));
-    tunnels_->follow(topology_);
+    tunnels_->set_topology(topology_);
     co_return {};
   }
 
   Result<> open_name_server() {
-    if (names_) return {};
+    if (dns_job_) return {};
     const HostPort where{to_string(gateway_of(subnet_)), dns::port};
     auto udp = io::bind_udp(where);
     if (!udp) return propagate(udp);
     auto tcp = io::listen_tcp(where);
     if (!tcp) return propagate(tcp);
-    names_.emplace(serve_names(std::move(*udp), std::move(*tcp), *this));
+    dns_job_.emplace(serve_dns(std::move(*udp), std::move(*tcp), *this));
     return {};
   }
 
   // Traffic
 
-  Async<> carry(ListenAddress door, io::Stream& client) {
-    if (!board_) co_return;
-    auto destinations = board_->destinations(door, Ipv4::parse(client.remote_address().host).value_or(Ipv4{}));
+  Async<> proxy(ListenAddress listen_address, io::Stream& client) {
+    if (!proxy_table_) co_return;
+    auto destinations =
+        proxy_table_->destinations(listen_address, Ipv4::parse(client.remote_address().host).value_or(Ipv4{}));
     std::ranges::shuffle(destinations, random_);
-    destinations.resize(std::min(destinations.size(), most_attempts));
+    destinations.resize(std::min(destinations.size(), max_backend_attempts));
     for (const Destination& destination : destinations) {
-      auto opening = open(destination);
-      const auto server = co_await opening;
+      auto attempt = open(destination);
+      const auto server = co_await attempt;
       if (!server) {
         log::debug("relaying to task {}: {}", destination.task, server.error().message);
         continue;
       }
-      // A UDP client never hangs up, and would stay with a task that has gone.
-      const bool is_udp = door.port.protocol == Protocol::udp;
-      auto relaying =
+      // A UDP client never disconnects, so its flow is ended when the task goes away.
+      const bool is_udp = listen_address.port.protocol == Protocol::udp;
+      auto transfer =
           is_udp ? io::race(io::splice(client, **server), until_gone(destination)) : io::splice(client, **server);
-      co_await relaying;
+      co_await transfer;
       co_return;
     }
   }
@@ -333,17 +340,19 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
 
   Async<Result<io::StreamPtr>> open(const Destination& destination) {
     if (destination.node == topology_->settings.self)
-      return io::within(connect_limit, "connecting to the task", connect(destination.task, destination.opening));
-    return tunnels_ ? tunnels_->open(destination.opening) : refuse();
+      return io::within(local_connect_timeout, "connecting to the task", connect(destination.task, destination.flow));
+    return tunnels_ ? tunnels_->open(destination.flow) : fail_without_tunnels();
   }
 
-  static Async<Result<io::StreamPtr>> refuse() { co_return fail(ErrorKind::unavailable, "this node has no trunks"); }
+  static Async<Result<io::StreamPtr>> fail_without_tunnels() {
+    co_return fail(ErrorKind::unavailable, "this node has no trunks");
+  }
 
-  Async<Result<io::StreamPtr>> connect(TaskId task, FlowHeader opening) {
-    const auto place = places_.of_task(task);
-    if (!place) co_return fail(ErrorKind::not_found, "task {} is not on this node", task);
-    const HostPort where{to_string(*place), opening.port};
-    if (opening.protocol != Protocol::tcp) {
+  Async<Result<io::StreamPtr>> connect(TaskId task, FlowHeader flow) {
+    const auto nat_address = address_map_.of_task(task);
+    if (!nat_address) co_return fail(ErrorKind::not_found, "task {} is not on this node", task);
+    const HostPort where{to_string(*nat_address), flow.port};
+    if (flow.protocol != Protocol::tcp) {
       auto socket = io::connect_udp(where);
       if (!socket) co_return propagate(socket);
       co_return as_stream(std::move(*socket), where);
@@ -352,37 +361,37 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
     if (!count) connections_[task] = count = std::make_shared<bool>();
     auto stream = co_await io::connect_tcp(where);
     if (!stream) co_return stream;
-    co_return std::make_unique<Counted>(std::move(*stream), std::move(count));
+    co_return std::make_unique<CountedStream>(std::move(*stream), std::move(count));
   }
 
   const Dirs dirs_;
   engine::Client& engine_;
   const Cidr subnet_;
-  NatAddressMap places_;
+  NatAddressMap address_map_;
   const std::set<Ipv4> no_addresses_;
   Ptr<Topology> topology_;
-  std::optional<ProxyTable> board_;  // There is one whenever there is a topology.
-  dns::Records directory_{share(Topology{})};
+  std::optional<ProxyTable> proxy_table_;  // There is one whenever there is a topology.
+  dns::Records records_{share(Topology{})};
   dns::HostConfig name_servers_;
   std::map<TaskId, std::weak_ptr<void>> connections_;
   std::minstd_rand random_{std::random_device{}()};
 
   std::vector<std::string> problems_;
   Result<> network_;
-  bool has_just_made_network_ = false;  // It is looked for at once, but only once.
+  bool has_just_made_network_ = false;  // Limits the immediate recheck to one for each creation.
   Result<> firewall_;
   Instant firewall_due_;
-  io::Semaphore turns_{1};
-  io::Semaphore network_turns_{1};
-  io::WakeSignal look_again_;
+  io::Semaphore mutex_{1};
+  io::Semaphore network_mutex_{1};
+  io::WakeSignal reconcile_now_;
   io::WakeSignal network_due_;
 
   io::Worker worker_;
   std::optional<TunnelPool> tunnels_;
-  std::optional<io::Job> names_;
-  std::optional<ProxyListeners> doors_{std::bind_front(&RelayDataPlane::carry, this)};
+  std::optional<io::Job> dns_job_;
+  std::optional<ProxyListeners> listeners_{std::bind_front(&RelayDataPlane::proxy, this)};
   io::Job firewall_job_;
-  io::JobGroup upkeep_;
+  io::JobGroup jobs_;
 };
 
 }  // namespace
@@ -395,12 +404,13 @@ Result<std::unique_ptr<DataPlane>> open_relay(const Dirs& dirs, engine::Client& 
   const auto text = io::read_file(path);
   if (failed_with(text, ErrorKind::not_found))
     return std::make_unique<RelayDataPlane>(dirs, engine, nullptr, NatAddressMap{subnet});
-  auto places = text ? decode_versioned<NatAddressMap>(*text, places_format) : propagate(text);
-  if (!places) return propagate(places, "cannot read " + path);
-  if (places->subnet != subnet) return refuse_to_switch(fmt::format("relay --relay-subnet {}", places->subnet));
+  auto address_map = text ? decode_versioned<NatAddressMap>(*text, address_map_format) : propagate(text);
+  if (!address_map) return propagate(address_map, "cannot read " + path);
+  if (address_map->subnet != subnet)
+    return refuse_to_switch(fmt::format("relay --relay-subnet {}", address_map->subnet));
   auto saved = read_topology(topology_path(dirs));
   if (!saved) return propagate(saved);
-  return std::make_unique<RelayDataPlane>(dirs, engine, std::move(*saved), std::move(*places));
+  return std::make_unique<RelayDataPlane>(dirs, engine, std::move(*saved), std::move(*address_map));
 }
 
 }  // namespace shoal::network

@@ -1,4 +1,5 @@
-// The data plane that needs nothing of the kernel but sockets, and so runs on Windows. See docs/windows.md.
+// The relay: a userspace data plane, like kube-proxy's userspace mode. It needs only sockets, and so runs on Windows.
+// See docs/windows.md.
 #pragma once
 
 #include "engine/client.hpp"

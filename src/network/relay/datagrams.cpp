@@ -8,31 +8,31 @@
 namespace shoal::network {
 namespace {
 
-constexpr Duration idle_limit = 90s;
-constexpr std::size_t most_queued_bytes = 256 << 10;
-constexpr std::size_t most_clients = 4096;
+constexpr Duration udp_stream_idle_timeout = 90s;
+constexpr std::size_t max_queued_bytes = 256 << 10;
+constexpr std::size_t max_udp_clients = 4096;
 constexpr std::size_t length_size = 2;
 
-class Conversation final : public io::Stream {
+class UdpStream final : public io::Stream {
  public:
-  Conversation(io::DatagramSocket& socket, HostPort local, HostPort peer)
+  UdpStream(io::DatagramSocket& socket, HostPort local, HostPort peer)
       : socket_(socket), local_(std::move(local)), peer_(std::move(peer)) {}
-  Conversation(io::DatagramSocketPtr own, HostPort peer) : Conversation(*own, own->address(), std::move(peer)) {
+  UdpStream(io::DatagramSocketPtr own, HostPort peer) : UdpStream(*own, own->address(), std::move(peer)) {
     own_ = std::move(own);
-    listening_ = io::Job{listen()};
+    receive_job_ = io::Job{receive_loop()};
   }
 
   void deliver(std::string_view datagram) {
-    if (arrived_.size() > most_queued_bytes) return;
-    arrived_.append({static_cast<char>(datagram.size() >> 8), static_cast<char>(datagram.size())}).append(datagram);
+    if (received_.size() > max_queued_bytes) return;
+    received_.append({static_cast<char>(datagram.size() >> 8), static_cast<char>(datagram.size())}).append(datagram);
     used_at_ = io::now();
     changed_.notify_all();
   }
 
   Async<Result<std::string>> read() override {
-    while (arrived_.empty() && !has_ended_ && io::now() < used_at_ + idle_limit)
-      co_await changed_.wait_until(used_at_ + idle_limit);
-    co_return std::exchange(arrived_, {});
+    while (received_.empty() && !has_ended_ && io::now() < used_at_ + udp_stream_idle_timeout)
+      co_await changed_.wait_until(used_at_ + udp_stream_idle_timeout);
+    co_return std::exchange(received_, {});
   }
 
   Async<Result<>> write(std::string data) override {
@@ -58,8 +58,8 @@ class Conversation final : public io::Stream {
   HostPort remote_address() const override { return peer_; }
 
  private:
-  // An error means that the peer has gone, and the next datagram should find another.
-  Async<> listen() {
+  // A receive error means that the peer has gone. Ending the stream lets the next datagram choose another backend.
+  Async<> receive_loop() {
     auto datagram = co_await own_->receive();
     while (datagram) {
       deliver(datagram->data);
@@ -72,25 +72,25 @@ class Conversation final : public io::Stream {
   io::DatagramSocket& socket_;
   HostPort local_;
   HostPort peer_;
-  std::string arrived_;
+  std::string received_;
   std::string unsent_;
   Instant used_at_ = io::now();
   bool has_ended_ = false;
   io::Condition changed_;
-  io::Job listening_;
+  io::Job receive_job_;
 };
 
 }  // namespace
 
 io::StreamPtr as_stream(io::DatagramSocketPtr socket, HostPort peer) {
-  return std::make_unique<Conversation>(std::move(socket), std::move(peer));
+  return std::make_unique<UdpStream>(std::move(socket), std::move(peer));
 }
 
 Async<> serve_datagrams(io::DatagramSocket& socket, std::function<Async<>(io::Stream&)> handle,
                         ReplySocket reply_socket) {
   struct Client {
-    std::unique_ptr<Conversation> conversation;
-    io::Job handling;
+    std::unique_ptr<UdpStream> stream;
+    io::Job job;
   };
   std::map<std::pair<HostPort, HostPort>, Client> clients;
   while (true) {
@@ -98,15 +98,15 @@ Async<> serve_datagrams(io::DatagramSocket& socket, std::function<Async<>(io::St
     if (!datagram) continue;
     const std::pair ends{datagram->from, datagram->to};
     if (!clients.contains(ends)) {
-      if (clients.size() >= most_clients) continue;
+      if (clients.size() >= max_udp_clients) continue;
       auto own = reply_socket ? reply_socket(datagram->to, datagram->from) : nullptr;
       if (!own) continue;
       Client& client = clients[ends];
-      client.conversation = *own ? std::make_unique<Conversation>(std::move(*own), datagram->from)
-                                 : std::make_unique<Conversation>(socket, socket.address(), datagram->from);
-      client.handling = io::Job{handle(*client.conversation), [&clients, ends] { clients.erase(ends); }};
+      client.stream = *own ? std::make_unique<UdpStream>(std::move(*own), datagram->from)
+                           : std::make_unique<UdpStream>(socket, socket.address(), datagram->from);
+      client.job = io::Job{handle(*client.stream), [&clients, ends] { clients.erase(ends); }};
     }
-    clients.at(ends).conversation->deliver(datagram->data);
+    clients.at(ends).stream->deliver(datagram->data);
   }
 }
 

@@ -1,6 +1,7 @@
 // UDP as streams, so that one relay serves both protocols. Each datagram is preceded by its length, in two bytes.
 //
-// Such a stream ends when either side finishes, or after 90 s without a datagram. It never pushes back, but drops.
+// Such a stream ends when either side finishes, or after 90 s without a datagram. When its buffer is full it drops
+// datagrams, and applies no back-pressure.
 #pragma once
 
 #include <functional>

@@ -7,12 +7,12 @@
 namespace shoal::network {
 namespace {
 
-bool publishes(const LoadBalancer* load_balancer, const FlowHeader& opening) {
-  const auto leads_there = [&](const PortConfig& port) {
-    return port.protocol == opening.protocol && port.target == opening.port;
+bool publishes(const LoadBalancer* load_balancer, const FlowHeader& flow) {
+  const auto matches = [&](const PortConfig& port) {
+    return port.protocol == flow.protocol && port.target == flow.port;
   };
-  return load_balancer != nullptr && (std::ranges::any_of(load_balancer->ports, leads_there) ||
-                                      std::ranges::any_of(load_balancer->standby_ports, leads_there));
+  return load_balancer != nullptr && (std::ranges::any_of(load_balancer->ports, matches) ||
+                                      std::ranges::any_of(load_balancer->standby_ports, matches));
 }
 
 }  // namespace
@@ -25,30 +25,30 @@ Fields<FlowHeader> FlowHeader::fields() {
 FlowPolicy::FlowPolicy(Ptr<Topology> topology) : topology_(std::move(topology)) {
   for (const auto& [id, endpoint] : topology_->endpoints) {
     for (const Interface& interface : endpoint->interfaces)
-      holdings_.emplace(interface.address.address, Holding{endpoint.get(), &interface});
+      owners_.emplace(interface.address.address, Owner{endpoint.get(), &interface});
   }
 }
 
-const Endpoint* FlowPolicy::holder_of(Ipv4 address) const {
-  const auto found = holdings_.find(address);
-  return found != holdings_.end() ? found->second.endpoint : nullptr;
+const Endpoint* FlowPolicy::endpoint_at(Ipv4 address) const {
+  const auto found = owners_.find(address);
+  return found != owners_.end() ? found->second.endpoint : nullptr;
 }
 
-Result<const Endpoint*> FlowPolicy::check(const NodeId& opener, const FlowHeader& opening) const {
-  const Peer* peer = find_in(topology_->peers, opener);
-  if (peer == nullptr || peer->fenced) return fail(ErrorKind::forbidden, "node {} is down", opener);
-  const auto to = holdings_.find(opening.to);
-  if (to == holdings_.end()) return fail(ErrorKind::not_found, "no task has {}", opening.to);
+Result<const Endpoint*> FlowPolicy::check(const NodeId& source_node, const FlowHeader& flow) const {
+  const Peer* peer = find_in(topology_->peers, source_node);
+  if (peer == nullptr || peer->fenced) return fail(ErrorKind::forbidden, "node {} is down", source_node);
+  const auto to = owners_.find(flow.to);
+  if (to == owners_.end()) return fail(ErrorKind::not_found, "no task has {}", flow.to);
   const auto& [server, at] = to->second;
-  if (!opening.from) {
-    if (at->primary && publishes(find_in(topology_->load_balancers, server->service), opening)) return server;
-    return fail(ErrorKind::forbidden, "{} does not publish {}/{}", opening.to, opening.port, opening.protocol);
+  if (!flow.from) {
+    if (at->primary && publishes(find_in(topology_->load_balancers, server->service), flow)) return server;
+    return fail(ErrorKind::forbidden, "{} does not publish {}/{}", flow.to, flow.port, flow.protocol);
   }
-  const auto from = holdings_.find(*opening.from);
-  if (from == holdings_.end() || from->second.endpoint->node != opener)
-    return fail(ErrorKind::forbidden, "no task on node {} has {}", opener, *opening.from);
+  const auto from = owners_.find(*flow.from);
+  if (from == owners_.end() || from->second.endpoint->node != source_node)
+    return fail(ErrorKind::forbidden, "no task on node {} has {}", source_node, *flow.from);
   if (realm_of(from->second.interface->network, topology_->networks) != realm_of(at->network, topology_->networks))
-    return fail(ErrorKind::forbidden, "{} and {} share no network", *opening.from, opening.to);
+    return fail(ErrorKind::forbidden, "{} and {} share no network", *flow.from, flow.to);
   return server;
 }
 

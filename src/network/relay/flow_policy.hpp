@@ -1,4 +1,4 @@
-// Who has which overlay address, and who may open a relayed flow to whom. Pure.
+// Network isolation for the relay: which endpoint has each overlay address, and which flows are allowed. Pure.
 #pragma once
 
 #include "network/publishing.hpp"
@@ -22,20 +22,20 @@ class FlowPolicy {
 
   const Topology& topology() const { return *topology_; }
   // Null if nobody has it.
-  const Endpoint* holder_of(Ipv4 address) const;
+  const Endpoint* endpoint_at(Ipv4 address) const;
 
-  // Both ends ask this, so neither has to trust the other. A task reaches those on its own networks, at any port.
-  // Anyone else reaches only the ports that a service publishes. Gives the endpoint at `to`.
-  [[nodiscard]] Result<const Endpoint*> check(const NodeId& opener, const FlowHeader& opening) const;
+  // Both nodes of a flow check it, so neither has to trust the other. A task may reach any port of a task on its own
+  // networks. Other clients may reach only published ports. Returns the destination's endpoint.
+  [[nodiscard]] Result<const Endpoint*> check(const NodeId& source_node, const FlowHeader& flow) const;
 
  private:
-  struct Holding {
+  struct Owner {
     const Endpoint* endpoint;
     const Interface* interface;
   };
 
   Ptr<Topology> topology_;
-  std::map<Ipv4, Holding> holdings_;
+  std::map<Ipv4, Owner> owners_;
 };
 
 bool has_relay_nodes(const Topology& topology);

@@ -21,7 +21,7 @@ pki::Subject subject_for(const NodeId& node) { return {.role = "relay", .node = 
 
 }  // namespace
 
-Result<pki::Authority> provide_relay_identity(const Dirs& dirs, const NodeId& self) {
+Result<pki::Authority> load_or_create_relay_identity(const Dirs& dirs, const NodeId& self) {
   const auto saved = decode_versioned<IdentityFile>(io::read_secret_file(path_in(dirs)).value_or(""), identity_format);
   if (failed_with(saved, ErrorKind::unsupported)) return propagate(saved, path_in(dirs));
   if (saved && is_relay_certificate_of(self, saved->certificate)) return pki::Authority{saved->certificate, saved->key};

@@ -1,4 +1,4 @@
-// The certificate that a node shows on its trunks. It makes it itself, and the leader passes it round. The calls block.
+// The self-signed certificate that a node presents on relay tunnels. The leader distributes it. The calls block.
 #pragma once
 
 #include "network/data_plane.hpp"
@@ -6,11 +6,11 @@
 
 namespace shoal::network {
 
-// The saved one, or a new one if that is missing, spoilt or another node's.
-[[nodiscard]] Result<pki::Authority> provide_relay_identity(const Dirs& dirs, const NodeId& self);
+// Creates a new identity if the saved one is missing, corrupt or another node's.
+[[nodiscard]] Result<pki::Authority> load_or_create_relay_identity(const Dirs& dirs, const NodeId& self);
 [[nodiscard]] Result<> remove_relay_identity(const Dirs& dirs);
 
-// Whether it is one certificate, and names that node. A worker may send anything.
+// Whether the text is exactly one certificate that names this node. It comes from a worker, and is not trusted.
 bool is_relay_certificate_of(const NodeId& node, std::string_view certificate);
 
 }  // namespace shoal::network

@@ -13,9 +13,9 @@ inline Cidr aliases_of(Cidr subnet) {
   return {subnet.first() + static_cast<std::uint32_t>(subnet.size() / 2), subnet.prefix + 1};
 }
 
-// Addresses are given out in a circle, so that one which a client has cached is reused as late as can be.
+// Addresses are assigned round-robin, so that one which a client has cached is reused as late as possible.
 struct AddressRing {
-  std::map<std::string, Ipv4> given;
+  std::map<std::string, Ipv4> assigned;
   Ipv4 last;
 
   bool operator==(const AddressRing&) const = default;
@@ -35,10 +35,10 @@ struct NatAddressMap {
   static Fields<NatAddressMap> fields();
 };
 
-// Keeps what is still needed where it is, and adds what is missing for as long as there is room.
-NatAddressMap with_places_for(const Topology& topology, NatAddressMap places);
+// Keeps the addresses that are still needed, frees the others, and assigns new ones while the subnet has room.
+NatAddressMap assign_addresses(const Topology& topology, NatAddressMap address_map);
 
 // The topology as local tasks see it, for their name server: each address is one of the engine network's.
-Topology as_seen_locally(const Topology& topology, const NatAddressMap& places);
+Topology as_seen_locally(const Topology& topology, const NatAddressMap& address_map);
 
 }  // namespace shoal::network

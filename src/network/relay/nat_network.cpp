@@ -14,14 +14,14 @@ Json nat_network_body(std::string_view system, Cidr subnet) {
       {"Name", nat_network_name}, {"CheckDuplicate", true}, {"Driver", system == "windows" ? "nat" : "bridge"}};
   body.edit("IPAM").edit("Config").push_back(
       Json::Object{{"Subnet", to_string(subnet)}, {"Gateway", to_string(gateway_of(subnet))}});
-  // The engine's name server would take the port of ours.
+  // The engine's own DNS server would otherwise take port 53 on the gateway address.
   if (system == "windows") body.edit("Options").set("com.docker.network.windowsshim.disable_gatewaydns", "true");
   return body;
 }
 
 Async<Result<>> ensure_nat_network(engine::Client& engine, Cidr subnet) {
-  auto inspecting = engine.call("GET", network_path());
-  const auto found = co_await inspecting;
+  auto inspect = engine.call("GET", network_path());
+  const auto found = co_await inspect;
   if (found) {
     for (const Json& range : (*found)["IPAM"]["Config"].items()) {
       if (range["Subnet"].string() == to_string(subnet)) co_return {};
@@ -30,17 +30,17 @@ Async<Result<>> ensure_nat_network(engine::Client& engine, Cidr subnet) {
                    "the engine has it with another subnet than {}; remove it with `docker network rm`", subnet);
   }
   if (found.error().kind != ErrorKind::not_found) co_return propagate(found);
-  const auto greeting = co_await engine.greet();
-  if (!greeting) co_return propagate(greeting);
-  auto creating = engine.call("POST", "/networks/create", nat_network_body(greeting->os, subnet));
-  const auto created = co_await creating;
+  const auto version = co_await engine.greet();
+  if (!version) co_return propagate(version);
+  auto create = engine.call("POST", "/networks/create", nat_network_body(version->os, subnet));
+  const auto created = co_await create;
   if (!created) co_return propagate(created);
   co_return {};
 }
 
 Async<Result<>> remove_nat_network(engine::Client& engine) {
-  auto removing = engine.call("DELETE", network_path(), {}, engine::removal_limit);
-  const auto removed = co_await removing;
+  auto remove = engine.call("DELETE", network_path(), {}, engine::removal_limit);
+  const auto removed = co_await remove;
   if (!removed && removed.error().kind != ErrorKind::not_found)
     co_return propagate(removed, fmt::format("removing network {}", nat_network_name));
   co_return {};

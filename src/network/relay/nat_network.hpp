@@ -11,7 +11,7 @@ inline constexpr std::string_view nat_network_name = "shoal-relay";
 Async<Result<>> ensure_nat_network(engine::Client& engine, Cidr subnet);
 Async<Result<>> remove_nat_network(engine::Client& engine);
 
-// Pure. `system` is the engine's.
+// Pure. `system` is the engine's operating system.
 Json nat_network_body(std::string_view system, Cidr subnet);
 
 }  // namespace shoal::network

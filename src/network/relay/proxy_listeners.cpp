@@ -13,8 +13,8 @@ Async<> serve_tcp(io::ListenerPtr listener, std::function<Async<>(io::StreamPtr)
 }
 
 Async<> serve_udp(io::DatagramSocketPtr socket, std::function<Async<>(io::Stream&)> handle) {
-  auto serving = serve_datagrams(*socket, handle);
-  co_await serving;
+  auto server = serve_datagrams(*socket, handle);
+  co_await server;
 }
 
 }  // namespace
@@ -22,34 +22,37 @@ Async<> serve_udp(io::DatagramSocketPtr socket, std::function<Async<>(io::Stream
 std::map<ListenAddress, Error> ProxyListeners::keep_open(const std::set<ListenAddress>& wanted) {
   std::erase_if(open_, [&](const auto& entry) { return !wanted.contains(entry.first); });
   std::map<ListenAddress, Error> refused;
-  for (const ListenAddress& door : wanted) {
-    if (open_.contains(door)) continue;
-    if (auto serving = open(door)) {
-      open_.emplace(door, std::move(*serving));
+  for (const ListenAddress& listen_address : wanted) {
+    if (open_.contains(listen_address)) continue;
+    if (auto server = open(listen_address)) {
+      open_.emplace(listen_address, std::move(*server));
     } else {
-      refused.emplace(door, serving.error());
+      refused.emplace(listen_address, server.error());
     }
   }
   return refused;
 }
 
-Result<io::Job> ProxyListeners::open(const ListenAddress& door) {
-  const HostPort where{to_string(door.address), door.port.number};
-  if (door.port.protocol == Protocol::tcp) {
+Result<io::Job> ProxyListeners::open(const ListenAddress& listen_address) {
+  const HostPort where{to_string(listen_address.address), listen_address.port.number};
+  if (listen_address.port.protocol == Protocol::tcp) {
     auto listener = io::listen_tcp(where);
     if (!listener) return propagate(listener);
-    return io::Job{serve_tcp(std::move(*listener), std::bind_front(&ProxyListeners::admit, this, door))};
+    return io::Job{serve_tcp(std::move(*listener), std::bind_front(&ProxyListeners::accept, this, listen_address))};
   }
   auto socket = io::bind_udp(where);
   if (!socket) return propagate(socket);
-  return io::Job{serve_udp(std::move(*socket), std::bind_front(handler_, door))};
+  return io::Job{serve_udp(std::move(*socket), std::bind_front(handler_, listen_address))};
 }
 
-Async<> ProxyListeners::admit(ListenAddress door, io::StreamPtr client) {
-  if (connections_.size() < max_connections_per_address) connections_.spawn(attend(door, std::move(client)));
+Async<> ProxyListeners::accept(ListenAddress listen_address, io::StreamPtr client) {
+  if (connections_.size() < max_connections_per_address)
+    connections_.spawn(handle_connection(listen_address, std::move(client)));
   co_return;
 }
 
-Async<> ProxyListeners::attend(ListenAddress door, io::StreamPtr client) { co_await handler_(door, *client); }
+Async<> ProxyListeners::handle_connection(ListenAddress listen_address, io::StreamPtr client) {
+  co_await handler_(listen_address, *client);
+}
 
 }  // namespace shoal::network

@@ -1,4 +1,4 @@
-// A relay node's listeners. They end with the process, so none can outlast what it was for.
+// A relay node's listening sockets. They close with the process, so none can go stale.
 #pragma once
 
 #include "io/async/job.hpp"
@@ -14,14 +14,14 @@ class ProxyListeners {
 
   explicit ProxyListeners(Handler handler) : handler_(std::move(handler)) {}
 
-  // Opens what is missing, and closes all others. Returns why each that is not open could not be.
-  // A TCP connection outlasts its door.
+  // Opens the missing listeners, closes all others, and returns the error for each that could not be opened. Closing a
+  // listener does not end its TCP connections.
   std::map<ListenAddress, Error> keep_open(const std::set<ListenAddress>& wanted);
 
  private:
-  Result<io::Job> open(const ListenAddress& door);
-  Async<> admit(ListenAddress door, io::StreamPtr client);
-  Async<> attend(ListenAddress door, io::StreamPtr client);
+  Result<io::Job> open(const ListenAddress& listen_address);
+  Async<> accept(ListenAddress listen_address, io::StreamPtr client);
+  Async<> handle_connection(ListenAddress listen_address, io::StreamPtr client);
 
   Handler handler_;
   io::JobGroup connections_;

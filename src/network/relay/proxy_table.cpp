@@ -2,66 +2,68 @@
 
 namespace shoal::network {
 
-ProxyTable::ProxyTable(Ptr<Topology> topology, NatAddressMap places)
-    : flow_policy_(topology), places_(std::move(places)), published_(publications(*topology)) {
+ProxyTable::ProxyTable(Ptr<Topology> topology, NatAddressMap address_map)
+    : flow_policy_(topology), address_map_(std::move(address_map)), published_(publications(*topology)) {
   for (const auto& [id, endpoint] : topology->endpoints) {
-    if (const auto place = places_.of_task(id)) clients_.emplace(*place, endpoint.get());
+    if (const auto nat_address = address_map_.of_task(id)) clients_.emplace(*nat_address, endpoint.get());
     for (const Interface& interface : endpoint->interfaces)
-      add_aim(interface.address.address, interface.network, {endpoint.get()});
+      add_alias_target(interface.address.address, interface.network, {endpoint.get()});
   }
   auto serving = serving_endpoints(*topology);
   for (const auto& [id, load_balancer] : topology->load_balancers) {
     for (const Frontend& frontend : load_balancer->frontends) {
-      if (frontend.vip) add_aim(*frontend.vip, frontend.network, serving[id]);
+      if (frontend.vip) add_alias_target(*frontend.vip, frontend.network, serving[id]);
     }
   }
 }
 
-void ProxyTable::add_aim(Ipv4 overlay_address, const NetworkId& network, const std::vector<const Endpoint*>& servers) {
-  const auto alias = places_.alias_for(overlay_address);
+void ProxyTable::add_alias_target(Ipv4 overlay_address, const NetworkId& network,
+                                  const std::vector<const Endpoint*>& servers) {
+  const auto alias = address_map_.alias_for(overlay_address);
   if (!alias) return;
-  Aim& aim = aims_[*alias] = {network, servers};
+  AliasTarget& target = alias_targets_[*alias] = {network, servers};
   for (const Endpoint* server : servers) {
     for (const PortConfig& port : server->known_ports) {
-      if (port.protocol != Protocol::sctp && port.target != 0) aim.ports.insert({port.protocol, port.target});
+      if (port.protocol != Protocol::sctp && port.target != 0) target.ports.insert({port.protocol, port.target});
     }
   }
 }
 
-std::set<ListenAddress> ProxyTable::doors(const std::set<Ipv4>& own_addresses) const {
-  std::set<ListenAddress> doors;
+std::set<ListenAddress> ProxyTable::listen_addresses(const std::set<Ipv4>& own_addresses) const {
+  std::set<ListenAddress> listen_addresses;
   for (const auto& [port, publication] : published_) {
     for (const Ipv4 address : own_addresses) {
       // Under Wine, a UDP port on loopback is that port everywhere.
-      if (port.protocol == Protocol::tcp || !address.is_loopback()) doors.insert({address, port});
+      if (port.protocol == Protocol::tcp || !address.is_loopback()) listen_addresses.insert({address, port});
     }
   }
-  for (const auto& [alias, aim] : aims_) {
-    for (const Port port : aim.ports) doors.insert({alias, port});
+  for (const auto& [alias, target] : alias_targets_) {
+    for (const Port port : target.ports) listen_addresses.insert({alias, port});
   }
-  return doors;
+  return listen_addresses;
 }
 
-std::vector<Destination> ProxyTable::destinations(const ListenAddress& door, Ipv4 client) const {
+std::vector<Destination> ProxyTable::destinations(const ListenAddress& listen_address, Ipv4 client) const {
   const Topology& topology = flow_policy_.topology();
   std::vector<Destination> all;
-  if (!aliases_of(places_.subnet).contains(door.address)) {
-    const auto publication = published_.find(door.port);
+  if (!aliases_of(address_map_.subnet).contains(listen_address.address)) {
+    const auto publication = published_.find(listen_address.port);
     if (publication == published_.end()) return all;
     for (const auto& [server, address, port] : publication->second.targets)
-      all.push_back({server->id, server->node, {door.port.protocol, std::nullopt, address, port}});
+      all.push_back({server->id, server->node, {listen_address.port.protocol, std::nullopt, address, port}});
     return all;
   }
-  const auto aim = aims_.find(door.address);
-  const auto asker = clients_.find(client);
-  if (aim == aims_.end() || asker == clients_.end()) return all;
-  const Interface* from = interface_on(*asker->second, aim->second.network, topology);
+  const auto target = alias_targets_.find(listen_address.address);
+  const auto client_task = clients_.find(client);
+  if (target == alias_targets_.end() || client_task == clients_.end()) return all;
+  const Interface* from = interface_on(*client_task->second, target->second.network, topology);
   if (from == nullptr) return all;
-  for (const Endpoint* server : aim->second.servers) {
-    if (const Interface* to = interface_on(*server, aim->second.network, topology))
-      all.push_back({server->id,
-                     server->node,
-                     {door.port.protocol, from->address.address, to->address.address, door.port.number}});
+  for (const Endpoint* server : target->second.servers) {
+    if (const Interface* to = interface_on(*server, target->second.network, topology))
+      all.push_back(
+          {server->id,
+           server->node,
+           {listen_address.port.protocol, from->address.address, to->address.address, listen_address.port.number}});
   }
   return all;
 }

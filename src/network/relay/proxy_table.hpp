@@ -1,4 +1,4 @@
-// Where a relay node listens, and where each client that arrives may be taken. Pure.
+// Load balancing for the relay: the addresses to listen on, and the backends for each client. Pure.
 #pragma once
 
 #include "network/relay/flow_policy.hpp"
@@ -17,36 +17,36 @@ struct ListenAddress {
 struct Destination {
   TaskId task;
   NodeId node;
-  FlowHeader opening;
+  FlowHeader flow;
 };
 
 class ProxyTable {
  public:
-  ProxyTable(Ptr<Topology> topology, NatAddressMap places);
+  ProxyTable(Ptr<Topology> topology, NatAddressMap address_map);
 
   const FlowPolicy& flow_policy() const { return flow_policy_; }
   const std::map<Port, Publication>& published() const { return published_; }
 
-  // Published ports are at each of `own_addresses` and not at all addresses, which would take them from the aliases.
-  std::set<ListenAddress> doors(const std::set<Ipv4>& own_addresses) const;
+  // Published ports are bound to each of `own_addresses`, because a wildcard bind would conflict with the aliases.
+  std::set<ListenAddress> listen_addresses(const std::set<Ipv4>& own_addresses) const;
 
-  // Any of them will do. None if there is no backend, or if the client has no business there.
-  std::vector<Destination> destinations(const ListenAddress& door, Ipv4 client) const;
+  // The backends to choose from. Empty if there are none, or if the client is not allowed to connect.
+  std::vector<Destination> destinations(const ListenAddress& listen_address, Ipv4 client) const;
 
  private:
-  // What an alias stands for.
-  struct Aim {
+  // The VIP or remote task that an alias address represents.
+  struct AliasTarget {
     NetworkId network;
     std::vector<const Endpoint*> servers;
     std::set<Port> ports;
   };
 
-  void add_aim(Ipv4 overlay_address, const NetworkId& network, const std::vector<const Endpoint*>& servers);
+  void add_alias_target(Ipv4 overlay_address, const NetworkId& network, const std::vector<const Endpoint*>& servers);
 
   FlowPolicy flow_policy_;
-  NatAddressMap places_;
+  NatAddressMap address_map_;
   std::map<Port, Publication> published_;
-  std::map<Ipv4, Aim> aims_;
+  std::map<Ipv4, AliasTarget> alias_targets_;
   std::map<Ipv4, const Endpoint*> clients_;
 };
 

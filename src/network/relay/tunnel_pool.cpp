@@ -12,20 +12,20 @@ namespace shoal::network {
 namespace {
 
 constexpr int tunnel_format = 1;
-constexpr std::size_t longest_line = 4096;
-constexpr std::size_t most_flows = 16384;
-constexpr int standing_per_partner = 4;
+constexpr std::size_t max_line_size = 4096;
+constexpr std::size_t max_flows = 16384;
+constexpr int idle_tunnels_per_peer = 4;
 constexpr Duration heartbeat_interval = 1s;
-constexpr Duration longest_silence = 3s;
-constexpr Duration dial_limit = 3s;
+constexpr Duration heartbeat_timeout = 3s;
+constexpr Duration dial_timeout = 3s;
 constexpr Duration task_connect_timeout = 3s;
-constexpr Duration opening_limit = dial_limit + task_connect_timeout + 1s;
+constexpr Duration open_timeout = dial_timeout + task_connect_timeout + 1s;
 
 struct Line {
-  std::optional<FlowHeader> opening;
+  std::optional<FlowHeader> flow;
   std::string refusal;  // In an answer.
 
-  static Fields<Line> fields() { return {field<&Line::opening>("Opening"), field<&Line::refusal>("Refusal")}; }
+  static Fields<Line> fields() { return {field<&Line::flow>("Opening"), field<&Line::refusal>("Refusal")}; }
 };
 
 std::vector<HostPort> addresses_of(const Peer& peer) {
@@ -47,8 +47,8 @@ Async<> send_heartbeats(io::Stream& stream) {
 
 }  // namespace
 
-// A stream that begins with lines.
-class TunnelPool::Trunk final : public io::LayeredStream {
+// A TLS connection that starts with lines of JSON and then carries a flow's bytes.
+class TunnelPool::Tunnel final : public io::LayeredStream {
  public:
   using LayeredStream::LayeredStream;
 
@@ -59,7 +59,7 @@ class TunnelPool::Trunk final : public io::LayeredStream {
     while (!unread().contains('\n')) {
       const auto data = co_await below().read();
       if (!data) co_return propagate(data);
-      if (data->empty() || unread().size() > longest_line)
+      if (data->empty() || unread().size() > max_line_size)
         co_return fail(ErrorKind::unavailable, "the other node hung up");
       unread() += *data;
     }
@@ -78,41 +78,41 @@ class TunnelPool::Trunk final : public io::LayeredStream {
     co_return std::move(**line);
   }
 
-  Async<> until_silent(Instant& heard_at) {
+  Async<> until_heartbeats_stop(Instant& last_heartbeat_at) {
     const io::Job heartbeats{send_heartbeats(*this)};
     while (true) {
-      heard_at = io::now();
-      auto listening = io::within(longest_silence, "a heartbeat", next());
-      const auto line = co_await listening;
+      last_heartbeat_at = io::now();
+      auto next_line = io::within(heartbeat_timeout, "a heartbeat", next());
+      const auto line = co_await next_line;
       if (!line || *line) co_return;
     }
   }
 };
 
-struct TunnelPool::Partner {
-  struct Standing {
-    TrunkPtr tunnel;
-    io::Job watching;
+struct TunnelPool::PeerState {
+  struct IdleTunnel {
+    TunnelPtr tunnel;
+    io::Job watch_job;
   };
 
   Ptr<Peer> peer;
-  std::map<std::uint64_t, Standing> standing;  // Its own, on a relay node. The latest comes last.
+  std::map<std::uint64_t, IdleTunnel> idle;  // On a relay node, the tunnels that this peer offered, oldest first.
   std::uint64_t offers = 0;
-  Instant heard_at;
-  std::string trouble;  // Why this node cannot stand by there.
-  io::JobGroup standing_by;
+  Instant last_heartbeat_at;
+  std::string last_error;  // Why this node cannot offer tunnels to the peer.
+  io::JobGroup offer_jobs;
 };
 
 TunnelPool::TunnelPool(pki::Authority identity, io::ListenerPtr listener, Connect connect)
     : identity_(std::move(identity)), listener_(std::move(listener)), connect_(std::move(connect)) {
-  if (listener_) serving_ = io::Job{io::serve(*listener_, std::bind_front(&TunnelPool::receive, this), most_flows)};
+  if (listener_) accept_job_ = io::Job{io::serve(*listener_, std::bind_front(&TunnelPool::accept, this), max_flows)};
 }
 
 TunnelPool::~TunnelPool() = default;
 
-void TunnelPool::follow(Ptr<Topology> topology) {
+void TunnelPool::set_topology(Ptr<Topology> topology) {
   flow_policy_.emplace(topology);
-  std::erase_if(partners_, [&](const auto& entry) {
+  std::erase_if(peers_, [&](const auto& entry) {
     const Peer* peer = find_in(topology->peers, entry.first);
     const Peer& known = *entry.second->peer;
     return peer == nullptr || peer->fenced || peer->relay_certificate != known.relay_certificate ||
@@ -121,12 +121,12 @@ void TunnelPool::follow(Ptr<Topology> topology) {
   std::string trusted = identity_.certificate;
   for (const auto& [id, peer] : topology->peers) {
     if (id == topology->settings.self || peer->fenced || !(listener_ || peer->is_relay_node)) continue;
-    if (!partners_.contains(id)) {
+    if (!peers_.contains(id)) {
       if (!is_relay_certificate_of(id, peer->relay_certificate)) continue;
-      Partner& partner = *(partners_[id] = std::make_unique<Partner>());
-      for (int i = 0; i < standing_per_partner && !listener_; ++i) partner.standing_by.spawn(stand_by(partner));
+      PeerState& state = *(peers_[id] = std::make_unique<PeerState>());
+      for (int i = 0; i < idle_tunnels_per_peer && !listener_; ++i) state.offer_jobs.spawn(offer_tunnels(state));
     }
-    partners_.at(id)->peer = peer;
+    peers_.at(id)->peer = peer;
     trusted += peer->relay_certificate;
   }
   if (std::exchange(trusted_, trusted) == trusted) return;
@@ -137,19 +137,19 @@ void TunnelPool::follow(Ptr<Topology> topology) {
                                  .ignore_dates = true});
 }
 
-bool TunnelPool::hears(const NodeId& node) const {
-  const auto partner = partners_.find(node);
-  return partner != partners_.end() && io::now() < partner->second->heard_at + longest_silence;
+bool TunnelPool::has_recent_heartbeat(const NodeId& node) const {
+  const auto state = peers_.find(node);
+  return state != peers_.end() && io::now() < state->second->last_heartbeat_at + heartbeat_timeout;
 }
 
 Findings TunnelPool::findings() const {
   Findings findings;
-  for (const auto& [id, partner] : partners_) {
-    const bool is_missed = listener_ && !partner->peer->is_relay_node && !hears(id);
-    if (!is_missed && partner->trouble.empty()) continue;
+  for (const auto& [id, state] : peers_) {
+    const bool is_missed = listener_ && !state->peer->is_relay_node && !has_recent_heartbeat(id);
+    if (!is_missed && state->last_error.empty()) continue;
     findings.push_back({{},
-                        "relay to " + partner->peer->hostname,
-                        is_missed ? "it has not dialled this node" : partner->trouble,
+                        "relay to " + state->peer->hostname,
+                        is_missed ? "it has not dialled this node" : state->last_error,
                         fmt::format("check that both daemons run, and open {}/tcp on the relay node", tunnel_port)});
   }
   return findings;
@@ -157,21 +157,21 @@ Findings TunnelPool::findings() const {
 
 // Opening a flow
 
-Async<Result<io::StreamPtr>> TunnelPool::open(FlowHeader opening) {
-  const auto server = flow_policy_->check(flow_policy_->topology().settings.self, opening);
+Async<Result<io::StreamPtr>> TunnelPool::open(FlowHeader flow) {
+  const auto server = flow_policy_->check(flow_policy_->topology().settings.self, flow);
   if (!server) co_return propagate(server);
-  auto trying = io::within(opening_limit, "opening a relayed flow", open_with((*server)->node, opening));
-  auto stream = co_await trying;
+  auto attempt = io::within(open_timeout, "opening a relayed flow", open_to_node((*server)->node, flow));
+  auto stream = co_await attempt;
   co_return stream;
 }
 
-Async<Result<io::StreamPtr>> TunnelPool::open_with(NodeId node, FlowHeader opening) {
+Async<Result<io::StreamPtr>> TunnelPool::open_to_node(NodeId node, FlowHeader flow) {
   const Peer* peer = find_in(flow_policy_->topology().peers, node);
-  auto getting = io::within(dial_limit, "reaching the other node",
-                            peer != nullptr && peer->is_relay_node ? dial(node) : take_standing(node));
-  auto tunnel = co_await getting;
+  auto acquire = io::within(dial_timeout, "reaching the other node",
+                            peer != nullptr && peer->is_relay_node ? dial(node) : take_idle(node));
+  auto tunnel = co_await acquire;
   if (!tunnel) co_return propagate(tunnel);
-  const Line request{opening};
+  const Line request{flow};
   const auto sent = co_await (*tunnel)->send(request);
   if (!sent) co_return propagate(sent);
   const auto answer = co_await (*tunnel)->receive();
@@ -180,96 +180,96 @@ Async<Result<io::StreamPtr>> TunnelPool::open_with(NodeId node, FlowHeader openi
   co_return std::move(*tunnel);
 }
 
-Async<Result<TunnelPool::TrunkPtr>> TunnelPool::dial(NodeId node) {
+Async<Result<TunnelPool::TunnelPtr>> TunnelPool::dial(NodeId node) {
   if (!tls_) co_return propagate(tls_);
-  if (!partners_.contains(node)) co_return fail(ErrorKind::unavailable, "node {} is not ready to relay", node);
-  const Peer& peer = *partners_.at(node)->peer;
-  auto connecting = io::connect_pinned(*tls_, addresses_of(peer), peer.relay_certificate);
-  auto stream = co_await connecting;
+  if (!peers_.contains(node)) co_return fail(ErrorKind::unavailable, "node {} is not ready to relay", node);
+  const Peer& peer = *peers_.at(node)->peer;
+  auto connection = io::connect_pinned(*tls_, addresses_of(peer), peer.relay_certificate);
+  auto stream = co_await connection;
   if (!stream) co_return propagate(stream);
-  co_return std::make_unique<Trunk>(std::move(*stream));
+  co_return std::make_unique<Tunnel>(std::move(*stream));
 }
 
-Async<Result<TunnelPool::TrunkPtr>> TunnelPool::take_standing(NodeId node) {
-  while (!partners_.contains(node) || partners_.at(node)->standing.empty()) co_await has_standing_.wait();
-  auto& standing = partners_.at(node)->standing;
-  co_return std::move(standing.extract(std::prev(standing.end())).mapped().tunnel);
+Async<Result<TunnelPool::TunnelPtr>> TunnelPool::take_idle(NodeId node) {
+  while (!peers_.contains(node) || peers_.at(node)->idle.empty()) co_await has_idle_tunnel_.wait();
+  auto& idle = peers_.at(node)->idle;
+  co_return std::move(idle.extract(std::prev(idle.end())).mapped().tunnel);
 }
 
-// Being asked for one
+// Accepting a flow
 
-Async<> TunnelPool::receive(io::StreamPtr connection) {
+Async<> TunnelPool::accept(io::StreamPtr connection) {
   if (!tls_) co_return;
-  auto handshake = io::within(dial_limit, "the TLS handshake", tls_->accept(std::move(connection)));
+  auto handshake = io::within(dial_timeout, "the TLS handshake", tls_->accept(std::move(connection)));
   auto secured = co_await handshake;
   if (!secured) co_return;
-  auto tunnel = std::make_unique<Trunk>(std::move(secured->stream));
-  auto hearing = io::within(dial_limit, "its first line", tunnel->receive());
-  const auto line = co_await hearing;
-  const auto caller = std::ranges::find(partners_, secured->peer_chain.front(),
+  auto tunnel = std::make_unique<Tunnel>(std::move(secured->stream));
+  auto first_line = io::within(dial_timeout, "its first line", tunnel->receive());
+  const auto line = co_await first_line;
+  const auto caller = std::ranges::find(peers_, secured->peer_chain.front(),
                                         [](const auto& entry) { return entry.second->peer->relay_certificate; });
-  if (!line || caller == partners_.end()) co_return;
-  if (line->opening) {
-    co_await answer(caller->first, std::move(tunnel), *line->opening);
+  if (!line || caller == peers_.end()) co_return;
+  if (line->flow) {
+    co_await serve_flow(caller->first, std::move(tunnel), *line->flow);
   } else {
-    keep_standing(*caller->second, std::move(tunnel));
+    add_idle(*caller->second, std::move(tunnel));
   }
 }
 
-void TunnelPool::keep_standing(Partner& partner, TrunkPtr tunnel) {
-  if (partner.standing.size() >= std::size_t{2} * standing_per_partner)
-    partner.standing.erase(partner.standing.begin());
-  const std::uint64_t number = partner.offers++;
-  io::Job watching{tunnel->until_silent(partner.heard_at), [&partner, number] { partner.standing.erase(number); }};
-  partner.standing.emplace(number, Partner::Standing{std::move(tunnel), std::move(watching)});
-  has_standing_.notify_all();
+void TunnelPool::add_idle(PeerState& state, TunnelPtr tunnel) {
+  if (state.idle.size() >= std::size_t{2} * idle_tunnels_per_peer) state.idle.erase(state.idle.begin());
+  const std::uint64_t number = state.offers++;
+  io::Job watch_job{tunnel->until_heartbeats_stop(state.last_heartbeat_at),
+                    [&state, number] { state.idle.erase(number); }};
+  state.idle.emplace(number, PeerState::IdleTunnel{std::move(tunnel), std::move(watch_job)});
+  has_idle_tunnel_.notify_all();
 }
 
-Async<> TunnelPool::stand_by(Partner& partner) {
+Async<> TunnelPool::offer_tunnels(PeerState& state) {
   io::Backoff backoff{50ms, 1s};
   while (true) {
-    const auto used = co_await stand_by_once(partner.peer->id);
+    const auto used = co_await offer_tunnel(state.peer->id);
     if (used) {
       backoff.reset();
     } else {
-      partner.trouble = used.error().message;
+      state.last_error = used.error().message;
       co_await io::sleep_for(backoff.next());
     }
   }
 }
 
 // Succeeds once the relay node has used the connection.
-Async<Result<>> TunnelPool::stand_by_once(NodeId node) {
-  auto dialling = io::within(dial_limit, "dialling it", dial(node));
-  auto tunnel = co_await dialling;
+Async<Result<>> TunnelPool::offer_tunnel(NodeId node) {
+  auto attempt = io::within(dial_timeout, "dialling it", dial(node));
+  auto tunnel = co_await attempt;
   if (!tunnel) co_return propagate(tunnel);
   const Line offer;
   const auto offered = co_await (*tunnel)->send(offer);
   if (!offered) co_return offered;
-  partners_.at(node)->trouble.clear();
-  // Each side listens for the other, since a write to a machine that has gone fails only after many minutes.
+  peers_.at(node)->last_error.clear();
+  // Both sides expect heartbeats, because a write to a dead machine fails only after many minutes.
   const io::Job heartbeats{send_heartbeats(**tunnel)};
   std::optional<Line> line;
   while (!line) {
-    auto listening = io::within(longest_silence, "its heartbeat", (*tunnel)->next());
-    auto heard = co_await listening;
-    if (!heard) co_return propagate(heard);
-    line = std::move(*heard);
+    auto next_line = io::within(heartbeat_timeout, "its heartbeat", (*tunnel)->next());
+    auto received = co_await next_line;
+    if (!received) co_return propagate(received);
+    line = std::move(*received);
   }
-  if (!line->opening || flows_.size() >= most_flows) co_return fail(ErrorKind::unavailable, "it opens too many flows");
-  flows_.spawn(answer(std::move(node), std::move(*tunnel), *line->opening));
+  if (!line->flow || flows_.size() >= max_flows) co_return fail(ErrorKind::unavailable, "it opens too many flows");
+  flows_.spawn(serve_flow(std::move(node), std::move(*tunnel), *line->flow));
   co_return {};
 }
 
-Async<> TunnelPool::answer(NodeId opener, TrunkPtr tunnel, FlowHeader opening) {
-  const auto server = flow_policy_->check(opener, opening);
-  Result<io::StreamPtr> task = fail(ErrorKind::not_found, "{} is not on this node", opening.to);
+Async<> TunnelPool::serve_flow(NodeId source_node, TunnelPtr tunnel, FlowHeader flow) {
+  const auto server = flow_policy_->check(source_node, flow);
+  Result<io::StreamPtr> task = fail(ErrorKind::not_found, "{} is not on this node", flow.to);
   if (!server) task = propagate(server);
   if (server && is_local(**server, flow_policy_->topology())) {
-    auto connecting = io::within(task_connect_timeout, "connecting to the task", connect_((*server)->id, opening));
-    task = co_await connecting;
+    auto connection = io::within(task_connect_timeout, "connecting to the task", connect_((*server)->id, flow));
+    task = co_await connection;
   }
-  if (!task) log::debug("refusing a flow from node {}: {}", opener, task.error().message);
+  if (!task) log::debug("refusing a flow from node {}: {}", source_node, task.error().message);
   const Line reply{.refusal = task ? "" : task.error().message};
   const auto sent = co_await tunnel->send(reply);
   if (sent && task) co_await io::splice(*tunnel, **task);

@@ -1,10 +1,10 @@
 // Flows between a relay node and any other: one TLS connection each, so half-close and back-pressure are TCP's own.
 //
-// Only relay nodes listen. A node with a router dials each of them ahead of need and leaves the connection standing by,
-// for the relay node to open a flow on. So it needs no port of its own, and may be behind NAT.
+// Only relay nodes listen. A node with a router dials each relay node in advance and keeps a few idle tunnels, on which
+// the relay node can open flows. So a node with a router needs no open port, and may be behind NAT.
 //
-// The dialler sends one line of JSON, which is either an opening or an offer to stand by. An opening is answered with
-// one line, and raw bytes follow. Empty lines are heartbeats.
+// The dialling node sends one line of JSON: either a flow header, or an offer of an idle tunnel. A flow header is
+// answered with one line, and raw bytes follow. Empty lines are heartbeats.
 #pragma once
 
 #include "io/async/job.hpp"
@@ -17,12 +17,12 @@
 
 namespace shoal::network {
 
-// Only a manager has another use for it, and a relay node is none.
+// 7946/tcp is free on a relay node: only managers use it otherwise, and a relay node cannot be a manager.
 inline constexpr std::uint16_t tunnel_port = 7946;
 
 class TunnelPool {
  public:
-  // Connects to a local task. The opening has been checked.
+  // Connects to a local task. The flow has already passed the FlowPolicy.
   using Connect = std::function<Async<Result<io::StreamPtr>>(TaskId, FlowHeader)>;
 
   // Only a relay node has a listener.
@@ -30,31 +30,31 @@ class TunnelPool {
   ~TunnelPool();
 
   const std::string& certificate() const { return identity_.certificate; }
-  // To be called before anything below.
-  void follow(Ptr<Topology> topology);
+  // Must be called before any of the methods below.
+  void set_topology(Ptr<Topology> topology);
   const FlowPolicy& flow_policy() const { return *flow_policy_; }
 
   // Finishes when the task at the far end has accepted, and has a deadline.
-  Async<Result<io::StreamPtr>> open(FlowHeader opening);
+  Async<Result<io::StreamPtr>> open(FlowHeader flow);
 
-  // Whether a node with a router has been standing by lately.
-  bool hears(const NodeId& node) const;
+  // Whether an idle tunnel from that node has carried a heartbeat recently.
+  bool has_recent_heartbeat(const NodeId& node) const;
   // The peers with which no flow could be opened now.
   Findings findings() const;
 
  private:
-  class Trunk;
-  using TrunkPtr = std::unique_ptr<Trunk>;
-  struct Partner;
+  class Tunnel;
+  using TunnelPtr = std::unique_ptr<Tunnel>;
+  struct PeerState;
 
-  Async<Result<TrunkPtr>> dial(NodeId node);
-  Async<Result<TrunkPtr>> take_standing(NodeId node);
-  Async<Result<io::StreamPtr>> open_with(NodeId node, FlowHeader opening);
-  Async<> receive(io::StreamPtr connection);
-  void keep_standing(Partner& partner, TrunkPtr tunnel);
-  Async<> stand_by(Partner& partner);
-  Async<Result<>> stand_by_once(NodeId node);
-  Async<> answer(NodeId opener, TrunkPtr tunnel, FlowHeader opening);
+  Async<Result<TunnelPtr>> dial(NodeId node);
+  Async<Result<TunnelPtr>> take_idle(NodeId node);
+  Async<Result<io::StreamPtr>> open_to_node(NodeId node, FlowHeader flow);
+  Async<> accept(io::StreamPtr connection);
+  void add_idle(PeerState& state, TunnelPtr tunnel);
+  Async<> offer_tunnels(PeerState& state);
+  Async<Result<>> offer_tunnel(NodeId node);
+  Async<> serve_flow(NodeId source_node, TunnelPtr tunnel, FlowHeader flow);
 
   pki::Authority identity_;
   io::ListenerPtr listener_;
@@ -62,10 +62,10 @@ class TunnelPool {
   std::optional<FlowPolicy> flow_policy_;
   std::string trusted_;
   Result<io::TlsContext> tls_ = fail(ErrorKind::unavailable, "this node has no topology");
-  io::Condition has_standing_;
+  io::Condition has_idle_tunnel_;
   io::JobGroup flows_;
-  std::map<NodeId, std::unique_ptr<Partner>> partners_;
-  io::Job serving_;
+  std::map<NodeId, std::unique_ptr<PeerState>> peers_;
+  io::Job accept_job_;
 };
 
 }  // namespace shoal::network

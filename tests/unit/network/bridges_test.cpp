@@ -19,7 +19,7 @@ TEST(Bridges, AreSortedByTheirNamesAndPortsAndThenByTheEngine) {
                                       {.index = 9, .name = "e*", .kind = "bridge"}});
   EXPECT_EQ(found, (Bridges{{"docker0"}, {"lan"}, {"br-app", "lxdbr0", "new"}}));
   const Bridges answer{.of_engine = {"br-app", "lan", "gone"}, .of_host = {"lxdbr0"}};
-  EXPECT_EQ(with_answer(found, answer), (Bridges{{"br-app", "docker0"}, {"lan", "lxdbr0"}, {"new"}}));
+  EXPECT_EQ(classify_bridges(found, answer), (Bridges{{"br-app", "docker0"}, {"lan", "lxdbr0"}, {"new"}}));
 }
 
 TEST(Bridges, HaveTheirChosenNamesInTheEnginesList) {

@@ -75,13 +75,13 @@ TEST(Message, RefusesWhatIsNotOneStandardQuestion) {
   };
   for (const auto& [name, message] : cases) {
     EXPECT_FALSE(parse_query(message)) << name;
-    EXPECT_EQ(code_of_reply(encode_complaint(message).value(), 0x1234), Code::malformed) << name;
+    EXPECT_EQ(code_of_reply(encode_format_error(message).value(), 0x1234), Code::format_error) << name;
   }
-  EXPECT_FALSE(encode_complaint(changed(2, '\x80'))) << "two servers would complain to each other for ever";
+  EXPECT_FALSE(encode_format_error(changed(2, '\x80'))) << "two servers would complain to each other for ever";
   EXPECT_EQ(parse_query(query_header + "\x08web.back\0\0\1\0\1"s)->name, "") << "a dot inside a label";
 }
 
-TEST(Message, SurvivesAnyDamage) {
+TEST(Message, SurvivesRandomCorruption) {
   constexpr unsigned seed = 1;
   std::mt19937 random{seed};
   int accepted = 0;
@@ -138,50 +138,50 @@ struct Names : testing::Test, Sample {
   static constexpr const char* proxy = "10.0.1.31";  // On front alone.
   const Decision forwarded{.forward = true};
 
-  Decision ask(const char* asker, const std::string& name, Type type = Type::a) const {
+  Decision ask(const char* client, const std::string& name, Type type = Type::a) const {
     const std::vector<std::string> search{"corp.example"};
-    return Records{share(topology)}.decide(ip(asker), {.name = name, .type = type}, search);
+    return Records{share(topology)}.decide(ip(client), {.name = name, .type = type}, search);
   }
-  static Decision told(Answer answer) { return {.answer = std::move(answer)}; }
+  static Decision answered(Answer answer) { return {.answer = std::move(answer)}; }
 };
 
 TEST_F(Names, ComeFromTheNetworksOfWhoeverAsks) {
   const std::tuple<const char*, const char*, Decision> cases[] = {
-      {web, "web", told(at({"10.0.1.2"}))},
-      {web, "web.back", told(at({"10.0.2.2"}))},
-      {web, "www", told(at({"10.0.1.2"}))},
+      {web, "web", answered(at({"10.0.1.2"}))},
+      {web, "web.back", answered(at({"10.0.2.2"}))},
+      {web, "www", answered(at({"10.0.1.2"}))},
       {web, "www.back", forwarded},
-      {web, "tasks.www", told(at({"10.0.1.11", "10.0.1.12"}))},
-      {web, "tasks.web.back", told(at({"10.0.2.11", "10.0.2.12"}))},
-      {web, "db", told(at({"10.0.2.21"}))},
-      {web, "db.1", told(at({"10.0.2.21"}))},
+      {web, "tasks.www", answered(at({"10.0.1.11", "10.0.1.12"}))},
+      {web, "tasks.web.back", answered(at({"10.0.2.11", "10.0.2.12"}))},
+      {web, "db", answered(at({"10.0.2.21"}))},
+      {web, "db.1", answered(at({"10.0.2.21"}))},
       {proxy, "db", forwarded},
       {proxy, "web.back", forwarded},
       {proxy, "example.com", forwarded},
       {proxy, "", forwarded},
-      {"10.0.2.21", "db", told({Code::refused})},  // Not on this node.
+      {"10.0.2.21", "db", answered({Code::refused})},  // Not on this node.
   };
-  for (const auto& [asker, name, want] : cases) EXPECT_EQ(ask(asker, name), want) << asker << " asks for " << name;
+  for (const auto& [client, name, want] : cases) EXPECT_EQ(ask(client, name), want) << client << " asks for " << name;
 }
 
-TEST_F(Names, HaveNoRecordsOfOtherTypes) { EXPECT_EQ(ask(web, "db", Type::aaaa), told({})); }
+TEST_F(Names, HaveNoRecordsOfOtherTypes) { EXPECT_EQ(ask(web, "db", Type::aaaa), answered({})); }
 
-TEST_F(Names, LeadBackFromAddresses) {
-  EXPECT_EQ(ask(web, "21.2.0.10.in-addr.arpa", Type::ptr), told({.host = "db.1.back"}));
+TEST_F(Names, HaveReverseRecords) {
+  EXPECT_EQ(ask(web, "21.2.0.10.in-addr.arpa", Type::ptr), answered({.host = "db.1.back"}));
   EXPECT_EQ(ask(proxy, "21.2.0.10.in-addr.arpa", Type::ptr), forwarded);
 }
 
 TEST_F(Names, OfAServiceLeaveOutTasksThatAreNotServing) {
   task("db.1").serving = false;
-  EXPECT_EQ(ask(web, "db"), told({Code::no_such_name}));
-  EXPECT_EQ(ask(web, "db.1"), told(at({"10.0.2.21"})));
+  EXPECT_EQ(ask(web, "db"), answered({Code::no_such_name}));
+  EXPECT_EQ(ask(web, "db.1"), answered(at({"10.0.2.21"})));
 }
 
 TEST_F(Names, ThatTwoTasksShareMeanTheOneThatIsServing) {
   add_task("db.2", "n2", {{"back", "10.0.2.22/24"}});
   for (const char* name : {"db.1", "db.2"}) task(name).names.emplace_back("primary");
   task("db.1").serving = false;
-  EXPECT_EQ(ask(web, "primary"), told(at({"10.0.2.22"})));
+  EXPECT_EQ(ask(web, "primary"), answered(at({"10.0.2.22"})));
 }
 
 TEST_F(Names, DoNotExistOnTheIngressNetwork) {
@@ -195,16 +195,16 @@ TEST_F(Names, WithASearchDomainYieldToTheRealName) {
   EXPECT_EQ(ask(web, "db.other.example"), forwarded);
 }
 
-TEST_F(Names, StayInsideForATaskThatMayNotLeave) {
+TEST_F(Names, AreNotForwardedForATaskWithoutEgress) {
   task("web.1").has_egress = false;
-  EXPECT_EQ(ask(web, "example.com"), told({Code::no_such_name}));
-  EXPECT_EQ(ask(web, "db.corp.example"), told(at({"10.0.2.21"})));
+  EXPECT_EQ(ask(web, "example.com"), answered({Code::no_such_name}));
+  EXPECT_EQ(ask(web, "db.corp.example"), answered(at({"10.0.2.21"})));
 }
 
 TEST_F(Names, FromOutsideAreLeftToATasksOwnServers) {
   task("web.1").nameservers = {"127.0.0.1"};
-  EXPECT_EQ(ask(web, "example.com"), told({Code::refused}));
-  EXPECT_EQ(ask(web, "db"), told(at({"10.0.2.21"})));
+  EXPECT_EQ(ask(web, "example.com"), answered({Code::refused}));
+  EXPECT_EQ(ask(web, "db"), answered(at({"10.0.2.21"})));
   task("web.1").nameservers = {"127.0.0.11"};
   EXPECT_EQ(ask(web, "example.com"), forwarded);
 }

@@ -12,7 +12,7 @@ namespace {
 
 using Elements = std::map<std::string, std::string>;
 
-struct Plan : testing::Test, Sample {
+struct KernelPlan : testing::Test, Sample {
   KernelState kernel_state{.held_ports = {{Protocol::tcp, 8080}}, .has_tunnel = true};
 
   Ruleset router() const { return router_rules(topology, kernel_state); }
@@ -20,7 +20,7 @@ struct Plan : testing::Test, Sample {
   Elements in_host(const std::string& set) const { return host_rules(topology, kernel_state).sets.at(set).elements; }
 };
 
-TEST_F(Plan, LeadsAVipAndAPortToTheServingTasks) {
+TEST_F(KernelPlan, BalancesAVipAndAPortOverServingTasks) {
   EXPECT_EQ(in_router("vip_chains"), (Elements{{"10.0.1.2", "goto vip_2"}, {"10.0.2.2", "goto vip_2"}}));
   EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.11 . 80"}, {"8080 . 1", "10.0.1.12 . 80"}}));
   task("web.1").serving = false;
@@ -31,25 +31,25 @@ TEST_F(Plan, LeadsAVipAndAPortToTheServingTasks) {
   EXPECT_EQ(in_router("tcp_chains"), Elements{});
 }
 
-TEST_F(Plan, UsesLocalTasksAloneAndLeavesThePortBeWithoutATunnel) {
+TEST_F(KernelPlan, UsesOnlyLocalBackendsWithoutATunnel) {
   kernel_state.has_tunnel = false;
   EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.11 . 80"}}));
   EXPECT_EQ(in_host("tunnel_port"), Elements{});
 }
 
-TEST_F(Plan, SendsNothingNewToASilentNodeAndTakesNothingFromAFencedOne) {
-  const Flow open{.asked = ip("10.0.1.2"), .server = ip("10.0.1.12"), .is_answered = true};
-  const Flow opening{.asked = open.asked, .server = open.server};
+TEST_F(KernelPlan, SendsNothingNewToASilentNodeAndTakesNothingFromAFencedOne) {
+  const Flow open{.destination = ip("10.0.1.2"), .server = ip("10.0.1.12"), .has_seen_reply = true};
+  const Flow half_open{.destination = open.destination, .server = open.server};
   topology.silent = {{"n2"}};
   EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.11 . 80"}}));
   EXPECT_FALSE(is_stale_in_router(open, backends_of(topology))) << "the silence may pass";
-  EXPECT_TRUE(is_stale_in_router(opening, backends_of(topology)));
+  EXPECT_TRUE(is_stale_in_router(half_open, backends_of(topology)));
   EXPECT_EQ(in_host("peers"), (Elements{{"192.0.2.2", ""}}));
   edit(topology.peers, "n2").fenced = true;
   EXPECT_EQ(in_host("peers"), Elements{});
 }
 
-TEST_F(Plan, AnswersProbesUntilNoTaskHasALink) {
+TEST_F(KernelPlan, AnswersProbesUntilNoTaskHasALink) {
   kernel_state.unlinked = {ip("10.0.1.11"), ip("10.0.2.11")};
   EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.12 . 80"}}));
   EXPECT_EQ(in_router("probe_address"), (Elements{{"169.254.64.1", ""}}));
@@ -57,18 +57,18 @@ TEST_F(Plan, AnswersProbesUntilNoTaskHasALink) {
   EXPECT_EQ(in_router("probe_address"), Elements{});
 }
 
-TEST_F(Plan, LeadsARetiredAddressToALiveTaskButLetsItsConnectionsFinish) {
-  const Flow tcp{.asked = ip("10.0.1.12"), .server = ip("10.0.1.12")};
+TEST_F(KernelPlan, RedirectsARetiredAddressButLetsItsConnectionsFinish) {
+  const Flow tcp{.destination = ip("10.0.1.12"), .server = ip("10.0.1.12")};
   task("web.2").serving = false;
-  service("web").frontends.at(0).forwards = {tcp.asked};
+  service("web").frontends.at(0).forwards = {tcp.destination};
   EXPECT_EQ(in_router("vip_backends").at("10.0.1.12 . 0"), "10.0.1.11");
   EXPECT_FALSE(is_stale_in_router(tcp, backends_of(topology)));
-  EXPECT_TRUE(is_stale_in_router({Protocol::udp, {}, tcp.asked, 53, tcp.server}, backends_of(topology)));
+  EXPECT_TRUE(is_stale_in_router({Protocol::udp, {}, tcp.destination, 53, tcp.server}, backends_of(topology)));
   topology.endpoints.erase({"web.2"});
   EXPECT_TRUE(is_stale_in_router(tcp, backends_of(topology)));
 }
 
-TEST_F(Plan, ExemptsTheCallersOfOneServiceAndItsPredecessorsFromItsForwards) {
+TEST_F(KernelPlan, DoesNotRedirectClientsOfTheSameService) {
   service("web").frontends.at(0).forwards = {ip("10.0.1.99")};
   add(topology.load_balancers, LoadBalancer{.id = {"proxy"}, .name = "proxy"});
   add(topology.load_balancers, LoadBalancer{.id = {"former"}, .name = "web"});
@@ -81,7 +81,7 @@ TEST_F(Plan, ExemptsTheCallersOfOneServiceAndItsPredecessorsFromItsForwards) {
   EXPECT_FALSE(is_exempt("10.0.1.31"));
 }
 
-TEST_F(Plan, GivesAHostPortToOneLocalTask) {
+TEST_F(KernelPlan, GivesAHostPortToOneLocalTask) {
   const PortConfig port{.protocol = Protocol::udp, .target = 53, .published = 5353, .mode = PublishMode::host};
   topology.load_balancers.clear();
   for (const char* name : {"db.1", "proxy.1", "web.1"}) task(name).host_ports = {port};
@@ -91,7 +91,7 @@ TEST_F(Plan, GivesAHostPortToOneLocalTask) {
   EXPECT_EQ(in_router("udp_backends"), (Elements{{"5353 . 0", "10.0.1.31 . 53"}})) << "healthy or not";
 }
 
-TEST_F(Plan, TellsNetworksApartThoughTheyShareASubnet) {
+TEST_F(KernelPlan, TellsNetworksApartThoughTheyShareASubnet) {
   add_network("twin", "10.0.1.0/24");
   add_task("other.1", "n1", {{"twin", "10.0.1.99/24"}});
   const Elements networks = in_router("network_of");
@@ -100,24 +100,24 @@ TEST_F(Plan, TellsNetworksApartThoughTheyShareASubnet) {
   EXPECT_TRUE(in_router("members").contains("10.0.1.99 . " + networks.at("10.0.1.99")));
 }
 
-TEST_F(Plan, LetsOnlyLocalTasksLeaveAndOnlyIfTheyMay) {
+TEST_F(KernelPlan, AllowsEgressOnlyForLocalTasksThatHaveIt) {
   task("web.1").has_egress = false;
   EXPECT_EQ(in_router("may_leave"), (Elements{{"10.0.1.31", ""}}));
 }
 
-TEST_F(Plan, HidesClientsBehindTheGatewayOnRequest) {
+TEST_F(KernelPlan, HidesClientsBehindTheGatewayOnRequest) {
   EXPECT_EQ(in_router("source_nat"), Elements{});
   service("web").source_nat = true;
   EXPECT_EQ(in_router("source_nat"), (Elements{{"10.0.1.11", ""}}));
   EXPECT_EQ(in_router("gateway_of").at("10.0.1.11"), "10.0.1.1");
 }
 
-TEST_F(Plan, ListsNoSubnetInsideAnother) {
+TEST_F(KernelPlan, ListsNoSubnetInsideAnother) {
   add_task("wide.1", "n2", {{"wide", "10.0.2.200/23"}});
   EXPECT_EQ(in_host("overlay_subnets"), (Elements{{"10.0.1.0/24", ""}, {"10.0.2.0/23", ""}}));
 }
 
-TEST_F(Plan, KeepsUsersTextOutOfTheScripts) {
+TEST_F(KernelPlan, KeepsUsersTextOutOfTheScripts) {
   const std::string text = "x\"; flush ruleset";
   add_network(text, "10.0.3.0/24");
   add_task(text, "n1", {{text, "10.0.3.5/24"}});
@@ -125,7 +125,7 @@ TEST_F(Plan, KeepsUsersTextOutOfTheScripts) {
   EXPECT_FALSE((replacement_script(router()) + replacement_script(host_rules(topology, kernel_state))).contains(text));
 }
 
-TEST_F(Plan, ChangesOnlyWhatDiffers) {
+TEST_F(KernelPlan, ChangesOnlyWhatDiffers) {
   service("web").frontends.pop_back();
   service("web").ports.clear();
   const Ruleset before = router();
@@ -142,7 +142,7 @@ TEST_F(Plan, ChangesOnlyWhatDiffers) {
             "delete chain ip shoal vip_2\n");
 }
 
-TEST_F(Plan, RoutesLocalTasksToTheirLinksAndOthersToTheirNodes) {
+TEST_F(KernelPlan, RoutesLocalTasksToTheirLinksAndOthersToTheirNodes) {
   const RouterLinks links{.uplink = 2, .tunnel = 3, .tasks = {{ip("10.0.1.11"), 7}, {ip("10.0.1.77"), 8}}};
   const Routing routing = plan_routing(topology, links);
   const auto route_to = [&](const char* address) {
@@ -158,34 +158,34 @@ TEST_F(Plan, RoutesLocalTasksToTheirLinksAndOthersToTheirNodes) {
   EXPECT_EQ(routing.routes.at({routing.tables.at({2}), cidr("0.0.0.0/0")}), to_peer);
 }
 
-TEST_F(Plan, HasNoDealingsWithAPeerUntilAPathIsProven) {
+TEST_F(KernelPlan, IgnoresAPeerUntilAPathIsVerified) {
   topology.paths.clear();
   EXPECT_TRUE(plan_routing(topology, {.uplink = 2, .tunnel = 3}).paths.empty());
   EXPECT_EQ(in_host("peers"), Elements{});
   EXPECT_EQ(in_router("tcp_backends"), (Elements{{"8080 . 0", "10.0.1.11 . 80"}}));
 }
 
-TEST_F(Plan, RoutesAnEncryptedAddressThroughWireGuardOrNotAtAll) {
-  const RouterLinks links{.uplink = 2, .tunnel = 3, .sealed = 4, .wireguard = 5};
-  const Routing::Destination secret{main_table, {ip("10.0.2.12")}};
+TEST_F(KernelPlan, RoutesAnEncryptedAddressThroughWireGuardOrNotAtAll) {
+  const RouterLinks links{.uplink = 2, .tunnel = 3, .encrypted = 4, .wireguard = 5};
+  const Routing::Destination encrypted_one{main_table, {ip("10.0.2.12")}};
   kernel_state.has_wireguard = true;
   task("web.2").interfaces.at(1).encrypted = true;
-  EXPECT_FALSE(plan_routing(topology, links).routes.contains(secret));
+  EXPECT_FALSE(plan_routing(topology, links).routes.contains(encrypted_one));
   EXPECT_EQ(in_router("secret"), (Elements{{"10.0.2.12", ""}}));
   EXPECT_EQ(in_router("vip_chains"), (Elements{{"10.0.1.2", "goto vip_2"}, {"10.0.2.2", "goto vip_1"}}));
   EXPECT_EQ(in_router("tcp_backends").size(), 1) << "its port is encrypted too";
 
   topology.paths[{"n2"}].sealed = EncryptedRoute{.is_relayed = true, .mtu = 1200};
   const Routing routing = plan_routing(topology, links);
-  const Routing::NextHop sealed{4, node_address(2), 1150};
-  EXPECT_EQ(routing.routes.at(secret), sealed);
+  const Routing::NextHop encrypted{4, node_address(2), 1150};
+  EXPECT_EQ(routing.routes.at(encrypted_one), encrypted);
   EXPECT_EQ(routing.routes.at({main_table, {ip("10.0.1.12")}}).link, 3);
-  EXPECT_EQ(routing.paths.at({4, mac_of(node_address(2))}), relayed_address(2));
-  EXPECT_EQ(in_router("sealed_targets"), (Elements{{"10.0.1.12", std::to_string(sealed_mark(2))}}));
-  EXPECT_EQ(routing.routes.at({routing.tables.at({sealed_mark(2)}), cidr("0.0.0.0/0")}), sealed);
+  EXPECT_EQ(routing.paths.at({4, mac_of(node_address(2))}), hub_address(2));
+  EXPECT_EQ(in_router("sealed_targets"), (Elements{{"10.0.1.12", std::to_string(encrypted_mark(2))}}));
+  EXPECT_EQ(routing.routes.at({routing.tables.at({encrypted_mark(2)}), cidr("0.0.0.0/0")}), encrypted);
 }
 
-TEST_F(Plan, EncryptsEveryPortIfIngressIsEncrypted) {
+TEST_F(KernelPlan, EncryptsEveryPortIfIngressIsEncrypted) {
   topology.settings.encryption = Encryption::some;
   EXPECT_EQ(in_router("sealed_targets"), Elements{});
   edit(topology.networks, "ingress").spec.options["encrypted"] = "";
@@ -194,20 +194,19 @@ TEST_F(Plan, EncryptsEveryPortIfIngressIsEncrypted) {
   EXPECT_EQ(in_router("sealed_targets").size(), topology.endpoints.size()) << "connections outlast their ports";
 }
 
-TEST_F(Plan, LetsOnlyTheRelaySpeakForOthers) {
+TEST_F(KernelPlan, LetsOnlyTheHubForwardForOtherNodes) {
   edit(topology.peers, "n2").wireguard_key = {std::string(public_key_size, 'k')};
   topology.paths[{"n2"}].wireguard = HostPort{"192.0.2.2", 40000};
   const std::pair<const char*, const char*> cases[] = {{"n3", "AllowedIPs = 240.83.0.2/32\n"},
                                                        {"n2", "AllowedIPs = 240.83.0.2/32, 240.83.64.0/18\n"},
                                                        {"n1", "AllowedIPs = 240.83.0.2/32, 240.83.64.2/32\n"}};
-  for (const auto& [relay, allowed] : cases) {
-    topology.settings.relay = {relay};
-    EXPECT_TRUE(wireguard_config(topology, {}).contains(std::string{"Endpoint = 192.0.2.2:40000\n"} + allowed))
-        << relay;
+  for (const auto& [hub, allowed] : cases) {
+    topology.settings.relay = {hub};
+    EXPECT_TRUE(wireguard_config(topology, {}).contains(std::string{"Endpoint = 192.0.2.2:40000\n"} + allowed)) << hub;
   }
 }
 
-TEST_F(Plan, LeavesRoomForVxlanInTheMtu) {
+TEST_F(KernelPlan, LeavesRoomForVxlanInTheMtu) {
   const std::pair<const char*, std::uint32_t> cases[] = {{"1400", 1350}, {"9000", 8950}, {"0", 1450}, {"20", 526}};
   for (const auto& [option, mtu] : cases) {
     Network& network = edit(topology.networks, "back");
@@ -215,28 +214,28 @@ TEST_F(Plan, LeavesRoomForVxlanInTheMtu) {
     EXPECT_EQ(task_mtu(network), mtu);
     EXPECT_EQ(tunnel_mtu(topology), std::max(mtu, 1450U));
   }
-  Network secret{.spec = {.driver = "overlay", .options = {{"encrypted", ""}}}};
-  EXPECT_EQ(task_mtu(secret), 1370);
-  secret.spec.options["com.docker.network.driver.mtu"] = "1280";
-  EXPECT_EQ(task_mtu(secret), 1166);
+  Network encrypted_one{.spec = {.driver = "overlay", .options = {{"encrypted", ""}}}};
+  EXPECT_EQ(task_mtu(encrypted_one), 1370);
+  encrypted_one.spec.options["com.docker.network.driver.mtu"] = "1280";
+  EXPECT_EQ(task_mtu(encrypted_one), 1166);
 }
 
-TEST_F(Plan, LetsTcpFinishWithAStoppingTaskButMovesUdpOn) {
-  const Flow tcp{.protocol = Protocol::tcp, .asked = ip("10.0.1.2"), .server = ip("10.0.1.11"), .is_open = true};
-  const Flow udp{.protocol = Protocol::udp, .asked = tcp.asked, .server = tcp.server};
-  const Flow direct{.protocol = Protocol::tcp, .asked = tcp.server, .server = tcp.server, .is_open = true};
+TEST_F(KernelPlan, LetsTcpFinishWithAStoppingTaskButMovesUdpOn) {
+  const Flow tcp{.protocol = Protocol::tcp, .destination = ip("10.0.1.2"), .server = ip("10.0.1.11"), .is_open = true};
+  const Flow udp{.protocol = Protocol::udp, .destination = tcp.destination, .server = tcp.server};
+  const Flow direct{.protocol = Protocol::tcp, .destination = tcp.server, .server = tcp.server, .is_open = true};
   const Backends before = backends_of(topology);
   EXPECT_FALSE(is_stale_in_router(udp, before));
   EXPECT_FALSE(is_stale_in_router({.protocol = Protocol::udp, .server = resolver_address}, before))
-      << "a guest's query";
+      << "an attached container's query";
 
   task("web.1").serving = false;
-  EXPECT_TRUE(backends_of(topology).may_strand(before));
+  EXPECT_TRUE(backends_of(topology).may_leave_stale_flows(before));
   EXPECT_TRUE(is_stale_in_router(udp, backends_of(topology)));
   EXPECT_FALSE(is_stale_in_router(tcp, backends_of(topology)));
-  EXPECT_TRUE(keeps_busy(tcp, task("web.1")));
-  EXPECT_FALSE(keeps_busy(tcp, task("proxy.1")));
-  EXPECT_TRUE(keeps_busy(direct, task("web.1"))) << "a proxy on the same node";
+  EXPECT_TRUE(is_open_connection_to(tcp, task("web.1")));
+  EXPECT_FALSE(is_open_connection_to(tcp, task("proxy.1")));
+  EXPECT_TRUE(is_open_connection_to(direct, task("web.1"))) << "a proxy on the same node";
 
   topology.endpoints.erase({"web.1"});
   EXPECT_TRUE(is_stale_in_router(tcp, backends_of(topology)));
@@ -257,7 +256,7 @@ TEST(Flows, InTheHostFollowAUdpPortAsItComesAndGoes) {
   EXPECT_FALSE(is_stale_in_host(to_the_router, {}, {}));
 }
 
-TEST_F(Plan, ExcerptsChangeTheRulesAsTheWholeWould) {
+TEST_F(KernelPlan, ADeltaChangesTheRulesAsAFullRebuildWould) {
   const std::function<void()> changes[] = {
       [&] { add_task("web.3", "n2", {{"front", "10.0.1.13/24"}, {"back", "10.0.2.13/24"}}); },
       [&] { task("web.2").serving = false; }, [&] { service("web").frontends[0].forwards = {ip("10.0.1.99")}; },
@@ -265,30 +264,30 @@ TEST_F(Plan, ExcerptsChangeTheRulesAsTheWholeWould) {
         topology.endpoints.erase({"web.2"});
         add_task("db.2", "n2", {{"back", "10.0.2.12/24"}});
       }};
-  Ruleset amended = router();
+  Ruleset patched = router();
   for (const auto& change : changes) {
     const Topology before = topology;
     change();
-    const TopologyDelta excerpts = excerpts_of(before, topology).value();
-    EXPECT_FALSE(excerpts.after.endpoints.contains({"proxy.1"}));
-    EXPECT_NE(amend(amended, router_rules(excerpts.before, kernel_state), router_rules(excerpts.after, kernel_state)),
+    const TopologyDelta delta = topology_delta(before, topology).value();
+    EXPECT_FALSE(delta.after.endpoints.contains({"proxy.1"}));
+    EXPECT_NE(apply_delta(patched, router_rules(delta.before, kernel_state), router_rules(delta.after, kernel_state)),
               "");
-    EXPECT_TRUE(amended.sets == router().sets);
-    for (const auto& [name, chain] : router().chains) EXPECT_EQ(amended.chains.at(name).rules, chain.rules);
+    EXPECT_TRUE(patched.sets == router().sets);
+    for (const auto& [name, chain] : router().chains) EXPECT_EQ(patched.chains.at(name).rules, chain.rules);
   }
 }
 
-TEST_F(Plan, ThereAreNoExcerptsOfAChangeToLocalTasksPortsOrPeers) {
+TEST_F(KernelPlan, HasNoDeltaForAChangeToLocalTasksPortsOrPeers) {
   const std::function<void()> changes[] = {[&] { task("web.1").serving = false; },
                                            [&] { service("web").ports.clear(); }, [&] { topology.silent = {{"n2"}}; }};
   for (const auto& change : changes) {
     const Topology before = topology;
     change();
-    EXPECT_FALSE(excerpts_of(before, topology));
+    EXPECT_FALSE(topology_delta(before, topology));
   }
 }
 
-TEST(Layout, KnowsTheEnginesBridgesFromTheHostsOwn) {
+TEST(Addressing, KnowsTheEnginesBridgesFromTheHostsOwn) {
   for (const char* name : {"docker0", "docker_gwbridge", "br-0123456789ab"})
     EXPECT_TRUE(is_engine_bridge(name)) << name;
   for (const char* name : {"br0", "br-lan", "br-0123456789a\""}) EXPECT_FALSE(is_engine_bridge(name)) << name;

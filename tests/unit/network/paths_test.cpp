@@ -10,7 +10,8 @@
 namespace shoal::network {
 namespace {
 
-// Pathfinders on a make-believe network without delay. Node N has the number N + 1, and node 0 is the relay.
+// Runs PathDiscovery instances on a simulated network without delay. Node N has the number N + 1, and node 0 is the
+// hub.
 class Paths : public testing::Test {
  protected:
   struct Host {
@@ -19,9 +20,9 @@ class Paths : public testing::Test {
     Ipv4 outer;  // What other sites see.
     std::optional<Ipv4> inner;
     int site = 0;
-    std::set<ProbeTransport> closed;  // To what comes from other sites unasked.
+    std::set<ProbeTransport> closed;  // Blocked for unsolicited packets from other sites.
     bool is_running = true;
-    std::optional<PathDiscovery> finder;
+    std::optional<PathDiscovery> discovery;
     Instant next_round;
   };
 
@@ -31,47 +32,47 @@ class Paths : public testing::Test {
     host.peer = {.id = {fmt::format("n{}", number)},
                  .number = number,
                  .address = host.outer,
-                 .probe_key = public_half(host.keys.probe),
-                 .wireguard_key = public_half(host.keys.wireguard)};
+                 .probe_key = public_key_of(host.keys.probe),
+                 .wireguard_key = public_key_of(host.keys.wireguard)};
     if (inner != nullptr) host.peer.other_addresses = {*(host.inner = ip(inner))};
-    host.finder.emplace(host.keys.probe, random());
+    host.discovery.emplace(host.keys.probe, random());
     return host;
   }
 
   Topology view_of(const Host& self) const {
     Topology topology{
         .settings = {.self = self.peer.id, .data_path_port = 4789, .encryption = encryption, .relay = {"n1"}},
-        .paths = self.finder->paths()};
+        .paths = self.discovery->paths()};
     for (const Host& host : hosts) Sample::add(topology.peers, host.peer);
     return topology;
   }
 
   void announce() {
-    for (Host& host : hosts) host.finder->follow(view_of(host), 1500, now);
+    for (Host& host : hosts) host.discovery->set_topology(view_of(host), 1500, now);
   }
 
   void restart(Host& host) {
     const Topology saved = load_topology(save_topology(view_of(host))).value();
-    host.finder.emplace(host.keys.probe, random()).follow(saved, 1500, now);
+    host.discovery.emplace(host.keys.probe, random()).set_topology(saved, 1500, now);
     host.is_running = true;
   }
 
-  void pass(Duration span, const std::function<void()>& check = [] {}) {
+  void advance(Duration span, const std::function<void()>& check = [] {}) {
     for (const Instant end = now + span; now < end; now += 10ms) {
       for (Host& host : hosts) {
         if (!host.is_running || now < host.next_round) continue;
         host.next_round = now + 1h;
-        for (const OutgoingPacket& question : host.finder->ask(now)) carry(host, question, false);
-        host.next_round = std::min(host.next_round, now + host.finder->pause(now));
+        for (const OutgoingPacket& ping : host.discovery->pings_due(now)) carry(host, ping, false);
+        host.next_round = std::min(host.next_round, now + host.discovery->tick_interval(now));
       }
       check();
     }
   }
 
-  static Path path(const Host& from, const Host& to) { return from.finder->paths().at(to.peer.id); }
+  static Path path(const Host& from, const Host& to) { return from.discovery->paths().at(to.peer.id); }
   static std::optional<Ipv4> direct(const Host& from, const Host& to) {
-    const auto leg = path(from, to).direct;
-    return leg ? std::optional{leg->address} : std::nullopt;
+    const auto route = path(from, to).direct;
+    return route ? std::optional{route->address} : std::nullopt;
   }
 
   std::deque<Host> hosts;
@@ -84,32 +85,32 @@ class Paths : public testing::Test {
  private:
   static bool have_tunnel(const Host& a, const Host& b) { return path(a, b).wireguard && path(b, a).wireguard; }
 
-  void carry(const Host& from, const OutgoingPacket& dispatch, bool is_answer) {
+  void carry(const Host& from, const OutgoingPacket& packet, bool is_pong) {
     ++sent;
-    const PathCandidate& candidate = dispatch.candidate;
+    const PathCandidate& candidate = packet.candidate;
     const std::size_t size =
-        dispatch.datagram.size() + 28 + (candidate.medium >= ProbeTransport::tunnel ? wireguard_overhead : 0);
+        packet.datagram.size() + 28 + (candidate.transport >= ProbeTransport::tunnel ? wireguard_overhead : 0);
     if (size > wire_mtu || std::bernoulli_distribution{loss}(random)) return;
     for (Host& to : hosts) {
       if (&to == &from) continue;
-      const bool is_meant = to.peer.number == dispatch.peer;
-      const bool is_open = !to.closed.contains(candidate.medium) ||
-                           (is_answer && candidate.medium == ProbeTransport::wireguard) ||
-                           (candidate.medium == ProbeTransport::wireguard && path(to, from).wireguard);
-      if (candidate.medium == ProbeTransport::tunnel && is_meant && have_tunnel(from, to)) deliver(to, dispatch, {});
-      if (candidate.medium == ProbeTransport::relay && is_meant && have_tunnel(from, hosts[0]) &&
+      const bool is_meant = to.peer.number == packet.peer;
+      const bool is_open = !to.closed.contains(candidate.transport) ||
+                           (is_pong && candidate.transport == ProbeTransport::wireguard) ||
+                           (candidate.transport == ProbeTransport::wireguard && path(to, from).wireguard);
+      if (candidate.transport == ProbeTransport::tunnel && is_meant && have_tunnel(from, to)) deliver(to, packet, {});
+      if (candidate.transport == ProbeTransport::hub && is_meant && have_tunnel(from, hosts[0]) &&
           have_tunnel(to, hosts[0]))
-        deliver(to, dispatch, {});
-      if (candidate.address == to.inner && from.site == to.site && from.inner) deliver(to, dispatch, *from.inner);
-      if (candidate.address == to.outer && is_open) deliver(to, dispatch, from.outer);
+        deliver(to, packet, {});
+      if (candidate.address == to.inner && from.site == to.site && from.inner) deliver(to, packet, *from.inner);
+      if (candidate.address == to.outer && is_open) deliver(to, packet, from.outer);
     }
   }
 
-  void deliver(Host& to, const OutgoingPacket& dispatch, Ipv4 source) {
+  void deliver(Host& to, const OutgoingPacket& packet, Ipv4 source) {
     if (!to.is_running) return;
-    const ReceiveResult hearing = to.finder->hear(dispatch.datagram, source, wireguard_port, now);
-    if (hearing.has_news) to.next_round = now;
-    if (hearing.answer) carry(to, *hearing.answer, true);
+    const ReceiveResult result = to.discovery->receive(packet.datagram, source, wireguard_port, now);
+    if (result.needs_tick) to.next_round = now;
+    if (result.pong) carry(to, *result.pong, true);
   }
 
   std::mt19937_64 random{testing::UnitTest::GetInstance()->random_seed() + 1U};
@@ -120,7 +121,7 @@ TEST_F(Paths, PreferThePrivateAddressButOnlyIfTheRightNodeAnswersThere) {
   const Host& twin = add("203.0.113.2", "10.0.0.5", 2);
   const Host& near = add("203.0.113.3", "10.0.0.6", 2);
   announce();
-  pass(1s);
+  advance(1s);
   EXPECT_EQ(direct(near, twin), twin.inner);
   EXPECT_EQ(direct(near, far), far.outer);
   EXPECT_EQ(path(near, far).sources, std::vector{far.outer});
@@ -134,7 +135,7 @@ TEST_F(Paths, GoToAndFromAPinnedAddress) {
   pinned.peer.is_pinned = true;
   pinned.peer.other_addresses.clear();
   announce();
-  pass(2s);
+  advance(2s);
   EXPECT_EQ(direct(one, pinned), pinned.outer);
   EXPECT_EQ(direct(pinned, one), one.outer);
 }
@@ -143,106 +144,106 @@ TEST_F(Paths, FollowAMovedAddressWithoutTheManager) {
   const Host& one = add("203.0.113.1");
   Host& other = add("203.0.113.2");
   announce();
-  pass(1min);
+  advance(1min);
   other.outer = ip("203.0.113.99");
   const Instant moved = now;
-  pass(5s);
+  advance(5s);
   EXPECT_EQ(direct(one, other), other.outer);
   EXPECT_EQ(direct(other, one), one.outer);
   EXPECT_EQ(path(one, other).sources, std::vector{other.outer});
-  EXPECT_GE(other.finder->moved_at(), moved);
+  EXPECT_GE(other.discovery->moved_at(), moved);
 }
 
-TEST_F(Paths, GoByWireGuardOrTheRelayWhereNoPortIsOpenAndOutliveEveryDaemon) {
-  const Host& relay = add("203.0.113.1");
+TEST_F(Paths, UseWireGuardOrTheHubWhenNoPortIsOpenAndSurviveDaemonRestarts) {
+  const Host& hub = add("203.0.113.1");
   for (const char* address : {"203.0.113.2", "203.0.113.3"})
     add(address).closed = {ProbeTransport::vxlan, ProbeTransport::wireguard};
   announce();
-  pass(6s);
-  EXPECT_EQ(path(hosts[1], relay).sealed, (EncryptedRoute{false, wireguard_mtu}));
+  advance(6s);
+  EXPECT_EQ(path(hosts[1], hub).sealed, (EncryptedRoute{false, wireguard_mtu}));
   EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (EncryptedRoute{true, wireguard_mtu}));
-  EXPECT_EQ(direct(relay, hosts[1]), std::nullopt);
+  EXPECT_EQ(direct(hub, hosts[1]), std::nullopt);
 
   const auto all_paths = [&] {
-    return std::vector{relay.finder->paths(), hosts[1].finder->paths(), hosts[2].finder->paths()};
+    return std::vector{hub.discovery->paths(), hosts[1].discovery->paths(), hosts[2].discovery->paths()};
   };
   const auto before = all_paths();
   const auto is_unchanged = [&] { ASSERT_TRUE(all_paths() == before); };
   for (Host& host : hosts) {
     host.is_running = false;
-    pass(40s, is_unchanged);
+    advance(40s, is_unchanged);
     restart(host);
-    pass(5s, is_unchanged);
+    advance(5s, is_unchanged);
   }
 }
 
-TEST_F(Paths, TurnToTheRelayWhenAPairIsCutOffAndLetGoOfItAfterwards) {
+TEST_F(Paths, UseTheHubOnlyWhileAPairIsCutOff) {
   for (const char* address : {"203.0.113.1", "203.0.113.2", "203.0.113.3"}) add(address);
   announce();
-  pass(2s);
+  advance(2s);
   for (Host* host : {&hosts[1], &hosts[2]}) host->closed = {ProbeTransport::vxlan, ProbeTransport::wireguard};
-  pass(20s);
+  advance(20s);
   EXPECT_EQ(direct(hosts[1], hosts[2]), std::nullopt);
   EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (EncryptedRoute{true, wireguard_mtu}));
   for (Host& host : hosts) host.closed = {};
-  pass(2min);
+  advance(2min);
   for (const Host& host : hosts) {
-    for (const auto& [peer, way] : host.finder->paths())
-      EXPECT_TRUE(way.direct && !way.sealed && !way.wireguard) << to_string(peer);
+    for (const auto& [peer, found] : host.discovery->paths())
+      EXPECT_TRUE(found.direct && !found.sealed && !found.wireguard) << to_string(peer);
   }
 }
 
-TEST_F(Paths, AreOnlySealedWhenAllIsEncrypted) {
+TEST_F(Paths, HaveNoDirectRouteWhenAllNetworksAreEncrypted) {
   const Host& one = add("203.0.113.1");
   const Host& other = add("203.0.113.2");
   announce();
-  pass(2s);
+  advance(2s);
   encryption = Encryption::all;
   announce();
   EXPECT_EQ(path(one, other), Path{}) << "at once";
-  pass(2s);
+  advance(2s);
   EXPECT_TRUE(path(one, other).sealed && !path(one, other).direct && path(one, other).sources.empty());
 }
 
-TEST_F(Paths, AreMeasuredToTheByte) {
+TEST_F(Paths, DiscoverTheExactMtu) {
   const Host& one = add("203.0.113.1");
   const Host& other = add("203.0.113.2");
   encryption = Encryption::some;
   announce();
   for (const std::uint32_t mtu : {1280, 1499, 700, 1500, 1281}) {
     wire_mtu = mtu;
-    pass(15s);
+    advance(15s);
     EXPECT_EQ(path(one, other).direct->mtu, mtu);
     EXPECT_EQ(path(one, other).sealed->mtu, std::min((mtu - wireguard_overhead) / 16 * 16, wireguard_mtu));
   }
 }
 
-TEST_F(Paths, StandStillUnderSomeLossAndCostLittle) {
+TEST_F(Paths, AreStableUnderPacketLossAndSendFewProbes) {
   const Host& one = add("203.0.113.1", "10.0.0.5");
   const Host& other = add("203.0.113.2", "10.0.0.6");
   announce();
-  pass(5s);
+  advance(5s);
   sent = 0;
-  pass(1min);
-  EXPECT_LT(sent, 60 * 6) << "a question and an answer each way each second, and a few more";
+  advance(1min);
+  EXPECT_LT(sent, 60 * 6) << "a ping and a pong each way each second, and a few more";
   loss = 0.02;
   const Path before = path(one, other);
-  pass(5min, [&] { ASSERT_EQ(path(one, other).direct, before.direct); });
+  advance(5min, [&] { ASSERT_EQ(path(one, other).direct, before.direct); });
 }
 
-TEST_F(Paths, LeadToAnOlderReleaseOnTrustAndHoldThroughItsUpgrade) {
+TEST_F(Paths, ReachAPeerBeforeAndAfterItReportsItsKey) {
   const Host& one = add("203.0.113.1");
-  const Host& old = add("203.0.113.2");
+  const Host& joiner = add("203.0.113.2");
   for (Host& host : hosts) host.peer.probe_key = {};
-  const auto holds = [&] { ASSERT_EQ(direct(one, old), old.outer); };
+  const auto holds = [&] { ASSERT_EQ(direct(one, joiner), joiner.outer); };
   announce();
-  pass(1s, holds);
-  for (Host& host : hosts) host.peer.probe_key = public_half(host.keys.probe);
+  advance(1s, holds);
+  for (Host& host : hosts) host.peer.probe_key = public_key_of(host.keys.probe);
   announce();
-  pass(10s, holds);
+  advance(10s, holds);
 }
 
-TEST_F(Paths, AreNotTakenOnTrustForLongFromANodeThatHasAKey) {
+TEST_F(Paths, MustBeVerifiedSoonAfterAPeerReportsItsKey) {
   const Host& one = add("203.0.113.1");
   Host& joiner = add("203.0.113.2");
   const Bytes key = std::exchange(joiner.peer.probe_key, {});
@@ -250,7 +251,7 @@ TEST_F(Paths, AreNotTakenOnTrustForLongFromANodeThatHasAKey) {
   joiner.peer.probe_key = key;
   joiner.is_running = false;
   announce();
-  pass(8s);
+  advance(8s);
   EXPECT_EQ(path(one, joiner), Path{});
 }
 
@@ -258,21 +259,21 @@ TEST_F(Paths, AreNotProvenByAForgedOrAStaleAnswer) {
   Host& one = add("203.0.113.1");
   Host& other = add("203.0.113.2");
   announce();
-  const std::string question = one.finder->ask(now).at(0).datagram;
-  const std::string answer = other.finder->hear(question, one.outer, 1, now).answer->datagram;
+  const std::string ping = one.discovery->pings_due(now).at(0).datagram;
+  const std::string pong = other.discovery->receive(ping, one.outer, 1, now).pong->datagram;
   const auto sources_after = [&](const std::string& datagram, Duration delay) {
-    one.finder->hear(datagram, other.outer, 1, now + delay);
+    one.discovery->receive(datagram, other.outer, 1, now + delay);
     return path(one, other).sources.size();
   };
-  for (std::size_t i = 0; i < answer.size(); ++i) {
-    std::string forged = answer;
+  for (std::size_t i = 0; i < pong.size(); ++i) {
+    std::string forged = pong;
     forged[i] ^= 1;
     EXPECT_EQ(sources_after(forged, 0s), 0) << i;
-    EXPECT_EQ(sources_after(answer.substr(0, i), 0s), 0) << i;
+    EXPECT_EQ(sources_after(pong.substr(0, i), 0s), 0) << i;
   }
-  EXPECT_EQ(sources_after(question, 0s), 0) << "its own, reflected";
-  EXPECT_EQ(sources_after(answer, 1min), 0);
-  EXPECT_EQ(sources_after(answer, 0s), 1);
+  EXPECT_EQ(sources_after(ping, 0s), 0) << "its own, reflected";
+  EXPECT_EQ(sources_after(pong, 1min), 0);
+  EXPECT_EQ(sources_after(pong, 0s), 1);
 }
 
 TEST(PathProbe, KeepsItsWireFormat) {
@@ -283,7 +284,7 @@ TEST(PathProbe, KeepsItsWireFormat) {
   EXPECT_EQ(read_probe(datagram), probe);
 }
 
-TEST(Keys, AreStoredAndAWorthlessOneGivesNoSecret) {
+TEST(Keys, AreStoredAndAnInvalidOneGivesNoSecret) {
   const Keys keys = make_keys();
   EXPECT_EQ(load_keys(save_keys(keys))->wireguard, keys.wireguard);
   EXPECT_TRUE(failed_with(load_keys(R"({"Format":1,"Probe":"AA=="})"), ErrorKind::invalid));

@@ -15,11 +15,11 @@ constexpr Port http{Protocol::tcp, 80};
 
 TEST(FlowPolicy, LetsATaskIntoItsOwnNetworksAndAnyoneElseOnlyToPublishedPorts) {
   struct Case {
-    const char* opener;
+    const char* source_node;
     const char* from;
     const char* to;
     std::uint16_t port;
-    const char* verdict;
+    const char* expected;
   };
   const Case cases[] = {{"n1", "10.0.2.11", "10.0.2.21", 5432, "db.1"},
                         {"n1", "10.0.1.31", "10.0.2.21", 5432, "10.0.1.31 and 10.0.2.21 share no network"},
@@ -31,67 +31,67 @@ TEST(FlowPolicy, LetsATaskIntoItsOwnNetworksAndAnyoneElseOnlyToPublishedPorts) {
                         {"n1", "", "10.0.2.21", 80, "10.0.2.21 does not publish 80/tcp"}};
   const FlowPolicy flow_policy{share(Sample{}.topology)};
   for (const Case& c : cases) {
-    FlowHeader opening{.to = ip(c.to), .port = c.port};
-    if (const auto from = Ipv4::parse(c.from)) opening.from = *from;
-    const auto server = flow_policy.check({c.opener}, opening);
-    EXPECT_EQ(server ? to_string((*server)->id) : server.error().message, c.verdict);
+    FlowHeader flow{.to = ip(c.to), .port = c.port};
+    if (const auto from = Ipv4::parse(c.from)) flow.from = *from;
+    const auto server = flow_policy.check({c.source_node}, flow);
+    EXPECT_EQ(server ? to_string((*server)->id) : server.error().message, c.expected);
   }
 }
 
-TEST(NatAddressMap, StayWhereTheyAreAndAreReusedLate) {
+TEST(NatAddressMap, KeepsAddressesAndReusesThemLate) {
   Sample sample;
-  const NatAddressMap first = with_places_for(sample.topology, {subnet});
+  const NatAddressMap first = assign_addresses(sample.topology, {subnet});
   EXPECT_EQ(first.of_task({"proxy.1"}), ip("198.18.0.2"));
   EXPECT_EQ(first.of_task({"web.2"}), std::nullopt);
   EXPECT_TRUE(aliases_of(subnet).contains(first.alias_for(ip("10.0.2.21")).value()));
 
   sample.topology.endpoints.erase({"proxy.1"});
   sample.add_task("proxy.2", "n1", {{"front", "10.0.1.32/24"}});
-  const NatAddressMap second = with_places_for(sample.topology, first);
+  const NatAddressMap second = assign_addresses(sample.topology, first);
   EXPECT_EQ(second.of_task({"web.1"}), first.of_task({"web.1"}));
   EXPECT_EQ(second.of_task({"proxy.2"}), ip("198.18.0.4"));
   EXPECT_EQ(second.aliases, first.aliases);
 }
 
-TEST(NatAddressMap, RunOutWithoutGivingOneTwice) {
+TEST(NatAddressMap, FillsUpWithoutAssigningAnAddressTwice) {
   Sample sample;
   for (int slot = 2; slot < 200; ++slot) sample.add_task(fmt::format("proxy.{}", slot), "n1", {});
-  const NatAddressMap places = with_places_for(sample.topology, {subnet});
+  const NatAddressMap address_map = assign_addresses(sample.topology, {subnet});
   std::set<Ipv4> distinct;
-  for (const auto& [task, address] : places.tasks.given) distinct.insert(address);
-  EXPECT_TRUE(places.is_full());
-  EXPECT_EQ(places.tasks.given.size(), 126);
+  for (const auto& [task, address] : address_map.tasks.assigned) distinct.insert(address);
+  EXPECT_TRUE(address_map.is_full());
+  EXPECT_EQ(address_map.tasks.assigned.size(), 126);
   EXPECT_EQ(distinct.size(), 126);
 }
 
-TEST(ProxyTable, TakesEachClientOnlyWhereItMayGo) {
+TEST(ProxyTable, GivesEachClientOnlyAllowedDestinations) {
   Sample sample;
   sample.task("db.1").known_ports = {{.target = 80}};
-  const NatAddressMap places = with_places_for(sample.topology, {subnet});
-  const ProxyTable board{share(sample.topology), places};
+  const NatAddressMap address_map = assign_addresses(sample.topology, {subnet});
+  const ProxyTable table{share(sample.topology), address_map};
   const ListenAddress published{ip("192.0.2.1"), {Protocol::tcp, 8080}};
-  const ListenAddress database{places.alias_for(ip("10.0.2.21")).value(), http};
-  EXPECT_THAT(board.doors({published.address}), ElementsAre(published, database));
+  const ListenAddress database{address_map.alias_for(ip("10.0.2.21")).value(), http};
+  EXPECT_THAT(table.listen_addresses({published.address}), ElementsAre(published, database));
 
-  EXPECT_EQ(board.destinations(published, ip("203.0.113.9")).size(), 2);
-  const auto allowed = board.destinations(database, places.of_task({"web.1"}).value());
+  EXPECT_EQ(table.destinations(published, ip("203.0.113.9")).size(), 2);
+  const auto allowed = table.destinations(database, address_map.of_task({"web.1"}).value());
   ASSERT_EQ(allowed.size(), 1);
-  EXPECT_EQ(allowed[0].opening, (FlowHeader{Protocol::tcp, ip("10.0.2.11"), ip("10.0.2.21"), 80}));
-  EXPECT_THAT(board.destinations(database, places.of_task({"proxy.1"}).value()), IsEmpty());
-  EXPECT_THAT(board.destinations(database, ip("203.0.113.9")), IsEmpty());
+  EXPECT_EQ(allowed[0].flow, (FlowHeader{Protocol::tcp, ip("10.0.2.11"), ip("10.0.2.21"), 80}));
+  EXPECT_THAT(table.destinations(database, address_map.of_task({"proxy.1"}).value()), IsEmpty());
+  EXPECT_THAT(table.destinations(database, ip("203.0.113.9")), IsEmpty());
 }
 
-TEST(ProxyTable, TakesNobodyFromARetiredAddressToAnotherReplica) {
+TEST(ProxyTable, DoesNotRedirectARetiredAddress) {
   Sample sample;
   const Ipv4 retired = ip("10.0.1.12");
-  const NatAddressMap before = with_places_for(sample.topology, {subnet});
-  const ListenAddress door{before.alias_for(retired).value(), http};
+  const NatAddressMap before = assign_addresses(sample.topology, {subnet});
+  const ListenAddress listen_address{before.alias_for(retired).value(), http};
   sample.topology.endpoints.erase({"web.2"});
   sample.service("web").frontends.at(0).forwards = {retired};
-  const NatAddressMap places = with_places_for(sample.topology, before);
-  const ProxyTable board{share(sample.topology), places};
-  EXPECT_THAT(board.destinations(door, places.of_task({"web.1"}).value()), IsEmpty());
-  EXPECT_FALSE(board.flow_policy().check({"n1"}, {Protocol::tcp, ip("10.0.1.11"), retired, 80}));
+  const NatAddressMap address_map = assign_addresses(sample.topology, before);
+  const ProxyTable table{share(sample.topology), address_map};
+  EXPECT_THAT(table.destinations(listen_address, address_map.of_task({"web.1"}).value()), IsEmpty());
+  EXPECT_FALSE(table.flow_policy().check({"n1"}, {Protocol::tcp, ip("10.0.1.11"), retired, 80}));
 }
 
 TEST(NatNetwork, HasTheDriverOfTheEnginesSystem) {

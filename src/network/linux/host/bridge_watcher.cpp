@@ -10,24 +10,24 @@ constexpr Duration bridge_poll_interval = 2s;
 
 }  // namespace
 
-void BridgeWatcher::ask_about(const std::set<std::string>& bridges) {
-  if (std::exchange(bridges_, bridges) != bridges) ask_now_.wake();
+void BridgeWatcher::set_unknown_bridges(const std::set<std::string>& bridges) {
+  if (std::exchange(bridges_, bridges) != bridges) poll_now_.wake();
 }
 
 Async<> BridgeWatcher::run() {
   while (true) {
-    auto waiting = bridges_.empty() ? ask_now_.wait() : ask_now_.wait_until(io::now() + bridge_poll_interval);
-    co_await waiting;
-    co_await ask(bridges_);
+    auto next_poll = bridges_.empty() ? poll_now_.wait() : poll_now_.wait_until(io::now() + bridge_poll_interval);
+    co_await next_poll;
+    co_await query_engine(bridges_);
   }
 }
 
-// It takes a copy, because the reply says nothing about a bridge that appears while the request is under way.
-Async<> BridgeWatcher::ask(std::set<std::string> bridges) {
+// Takes a copy of the names, because the reply says nothing about a bridge that appears during the request.
+Async<> BridgeWatcher::query_engine(std::set<std::string> bridges) {
   Bridges answer;
   if (!bridges.empty()) {
-    auto listing = engine_.call("GET", "/networks");
-    const auto networks = co_await listing;
+    auto request = engine_.call("GET", "/networks");
+    const auto networks = co_await request;
     if (!networks) co_return;
     const std::set<std::string> chosen = chosen_bridge_names(*networks);
     for (const std::string& name : bridges) (chosen.contains(name) ? answer.of_engine : answer.of_host).insert(name);

@@ -1,4 +1,4 @@
-// Asks the engine whose the unknown bridges are, for as long as the host has any. See bridges.hpp.
+// Polls the engine to learn which of the unknown bridges are its own, while there are any. See bridges.hpp.
 #pragma once
 
 #include "engine/client.hpp"
@@ -12,19 +12,19 @@ class BridgeWatcher {
   BridgeWatcher(engine::Client& engine, std::function<void()> on_change)
       : engine_(engine), on_change_(std::move(on_change)), job_(run()) {}
 
-  void ask_about(const std::set<std::string>& bridges);
-  // The latest, which stands while the engine is away.
+  void set_unknown_bridges(const std::set<std::string>& bridges);
+  // The engine's latest answer, which is kept while the engine is unreachable.
   const Bridges& answer() const { return answer_; }
 
  private:
   Async<> run();
-  Async<> ask(std::set<std::string> bridges);
+  Async<> query_engine(std::set<std::string> bridges);
 
   engine::Client& engine_;
   std::function<void()> on_change_;
   std::set<std::string> bridges_;
   Bridges answer_;
-  io::WakeSignal ask_now_;
+  io::WakeSignal poll_now_;
   io::Job job_;
 };
 

@@ -36,7 +36,7 @@ std::set<std::string> chosen_bridge_names(const Json& networks) {
   return names;
 }
 
-Bridges with_answer(Bridges found, const Bridges& answer) {
+Bridges classify_bridges(Bridges found, const Bridges& answer) {
   for (const std::string& name : answer.of_engine) found.of_engine.insert(found.unknown.extract(name));
   for (const std::string& name : answer.of_host) found.of_host.insert(found.unknown.extract(name));
   return found;

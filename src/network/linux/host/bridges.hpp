@@ -1,7 +1,7 @@
 // Which of the host's bridges carry the engine's containers, and which are the host's own. Pure.
 //
-// An engine's bridge may have any name, so only the engine can tell. Until it has, the rules keep tasks off that
-// bridge.
+// A user can give an engine's bridge any name, so only the engine can identify it. Until the engine has answered, the
+// nftables rules keep tasks off that bridge.
 #pragma once
 
 #include <set>
@@ -19,13 +19,13 @@ struct Bridges {
   bool operator==(const Bridges&) const = default;
 };
 
-// As far as the links themselves show. A bridge whose name cannot be written in a rule is left out.
+// Classifies bridges by their names and ports alone. A bridge whose name cannot be written in a rule is left out.
 Bridges find_bridges(const std::vector<Link>& links);
 
 // The bridge names that users chose, from the engine's answer to `GET /networks`.
 std::set<std::string> chosen_bridge_names(const Json& networks);
 
-// Sorts those of the unknown bridges that `answer` knows.
-Bridges with_answer(Bridges found, const Bridges& answer);
+// Classifies the unknown bridges that the engine's `answer` covers.
+Bridges classify_bridges(Bridges found, const Bridges& answer);
 
 }  // namespace shoal::network

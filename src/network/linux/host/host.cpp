@@ -39,7 +39,7 @@ std::vector<HostAddress> host_addresses() {
   return addresses;
 }
 
-// With no prefix it has no route, which is what keeps it from being chosen as a source.
+// The address is added as a /32, which has no route, so the kernel never chooses it as a source.
 Result<> add_alias(std::uint32_t adapter_index, Cidr address) {
   return change_address(add_address, adapter_index, address.address);
 }

@@ -13,7 +13,7 @@ namespace {
 constexpr Duration tool_limit = 10s;
 
 // As `iptables --list-rules` prints them.
-std::array<std::string, 2> our_rules() {
+std::array<std::string, 2> shoal_rules() {
   return {fmt::format("-i {} -j ACCEPT", host_link),
           fmt::format("-o {} -m conntrack --ctstate RELATED,ESTABLISHED,DNAT -j ACCEPT", host_link)};
 }
@@ -48,7 +48,7 @@ Result<std::optional<std::vector<std::string>>> forward_rules() {
 
 std::vector<std::string> missing_rules(const std::vector<std::string>& present) {
   std::vector<std::string> missing;
-  for (const std::string& rule : our_rules()) {
+  for (const std::string& rule : shoal_rules()) {
     if (std::ranges::find(present, rule) == present.end()) missing.push_back(rule);
   }
   return missing;
@@ -63,7 +63,7 @@ Result<> enable_forwarding() {
   return set_parameters({{"ipv4/ip_forward", 1}});
 }
 
-// firewalld has a table of its own, in which the engine's zone forwards.
+// firewalld filters in its own table, where the engine's zone `docker` allows forwarding.
 Result<> join_engine_zone() {
   if (!io::exists("/run/firewalld") || !run("firewall-cmd --state")) return {};
   const auto joined = run(fmt::format("firewall-cmd --zone=docker --change-interface={}", host_link));
@@ -82,7 +82,7 @@ Result<> open_host_firewall() {
 
   const std::vector<std::string> missing = missing_rules(present);
   if (missing.empty()) return {};
-  // Our rules go last of all, as their presence is what says that this has been done.
+  // Shoal's rules are added after the firewalld step, because their presence marks both steps as done.
   if (auto joined = join_engine_zone(); !joined) return joined;
   // The administrator's rules in DOCKER-USER come first, and whatever else the host rejects comes after.
   const auto user_rules = std::ranges::find(present, "-j DOCKER-USER");
@@ -107,7 +107,7 @@ Result<std::vector<std::string>> host_firewall_differences() {
 Result<> close_host_firewall() {
   const auto listed = forward_rules();
   if (!listed) return propagate(listed);
-  const auto ours = our_rules();
+  const auto ours = shoal_rules();
   for (const std::string& rule : listed->value_or(std::vector<std::string>{})) {
     if (std::ranges::find(ours, rule) == ours.end()) continue;
     if (auto deleted = iptables("--delete FORWARD " + rule); !deleted) return deleted;

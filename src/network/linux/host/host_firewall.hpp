@@ -12,7 +12,7 @@ namespace shoal::network {
 // Turns forwarding on, and adds whichever of our two rules FORWARD lacks.
 [[nodiscard]] Result<> open_host_firewall();
 
-// What that would have to do.
+// Describes what `open_host_firewall` would have to change.
 [[nodiscard]] Result<std::vector<std::string>> host_firewall_differences();
 
 // Removes the rules. Forwarding stays on, as the engine needs it too.

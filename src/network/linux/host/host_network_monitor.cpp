@@ -10,28 +10,28 @@
 namespace shoal::network {
 namespace {
 
-// A host that speaks BGP has a great many routes, and they never stop changing.
-constexpr int rest_per_reading_time = 100;
+// A host that runs BGP has very many routes that change constantly, so reading them is limited to 1% of the time.
+constexpr int pause_to_read_ratio = 100;
 
 }  // namespace
 
-const NetworkInfo& HostNetworkMonitor::survey() {
-  is_stale_ = (news_ && news_->has_heard()) || is_stale_;
-  const Instant began = io::now();
-  if (!is_stale_ || began < next_reading_) return network_info_;
+const NetworkInfo& HostNetworkMonitor::current() {
+  is_stale_ = (notifications_ && notifications_->drain_notifications()) || is_stale_;
+  const Instant start = io::now();
+  if (!is_stale_ || start < next_read_) return network_info_;
   const auto done = read();
   if (!done) log::debug("surveying the host's network: {}", done.error().message);
   is_stale_ = !done;
-  next_reading_ = began + (io::now() - began) * rest_per_reading_time;
+  next_read_ = start + (io::now() - start) * pause_to_read_ratio;
   return network_info_;
 }
 
 Result<> HostNetworkMonitor::read() {
-  if (!news_) {
-    // The routes of a link that goes down are removed without a word.
+  if (!notifications_) {
+    // Links are watched too, because the kernel sends no notification for the routes of a link that goes down.
     auto opened = netlink::Socket::open(NETLINK_ROUTE, {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_ROUTE});
     if (!opened) return propagate(opened);
-    news_ = std::move(*opened);
+    notifications_ = std::move(*opened);
   }
   auto socket = netlink::Socket::open(NETLINK_ROUTE);
   if (!socket) return propagate(socket);

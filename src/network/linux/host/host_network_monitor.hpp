@@ -9,15 +9,16 @@ namespace shoal::network {
 
 class HostNetworkMonitor {
  public:
-  // Has no keys. It reads the kernel's tables only if they have changed, and gives the last reading if that fails.
-  const NetworkInfo& survey();
+  // The result has no keys. The kernel's tables are read only after a change; if that fails, the last result is
+  // returned.
+  const NetworkInfo& current();
 
  private:
   Result<> read();
 
-  std::optional<netlink::Socket> news_;
+  std::optional<netlink::Socket> notifications_;
   bool is_stale_ = true;
-  Instant next_reading_;
+  Instant next_read_;
   NetworkInfo network_info_;
 };
 

@@ -24,20 +24,20 @@ Flow to_flow(const nf_conntrack* entry, Protocol protocol) {
   const std::uint8_t state = nfct_get_attr_u8(entry, ATTR_TCP_STATE);
   return {.protocol = protocol,
           .client = address(ATTR_ORIG_IPV4_SRC),
-          .asked = address(ATTR_ORIG_IPV4_DST),
+          .destination = address(ATTR_ORIG_IPV4_DST),
           .port = ntohs(nfct_get_attr_u16(entry, ATTR_ORIG_PORT_DST)),
           .server = address(ATTR_REPL_IPV4_SRC),
-          .replies_to = address(ATTR_REPL_IPV4_DST),
+          .reply_destination = address(ATTR_REPL_IPV4_DST),
           .is_open = state >= TCP_CONNTRACK_SYN_SENT && state <= TCP_CONNTRACK_CLOSE_WAIT,
-          .is_answered = (nfct_get_attr_u32(entry, ATTR_STATUS) & IPS_SEEN_REPLY) != 0};
+          .has_seen_reply = (nfct_get_attr_u32(entry, ATTR_STATUS) & IPS_SEEN_REPLY) != 0};
 }
 
 struct Search {
-  const FlowTest& matches;
+  const FlowFilter& matches;
   std::vector<Entry> found;
 };
 
-int consider(nf_conntrack_msg_type /*type*/, nf_conntrack* entry, void* data) {
+int collect_if_matching(nf_conntrack_msg_type /*type*/, nf_conntrack* entry, void* data) {
   Search& search = *static_cast<Search*>(data);
   const auto protocol = protocol_of(entry);
   if (!protocol || !search.matches(to_flow(entry, *protocol))) return NFCT_CB_CONTINUE;
@@ -51,12 +51,12 @@ Result<Handle> open_handle() {
   return handle;
 }
 
-Result<std::vector<Entry>> find_entries(const FlowTest& matches) {
+Result<std::vector<Entry>> find_entries(const FlowFilter& matches) {
   const auto handle = open_handle();
   if (!handle) return propagate(handle);
   Search search{matches};
   const std::uint32_t family = AF_INET;
-  if (nfct_callback_register(handle->get(), NFCT_T_ALL, consider, &search) != 0 ||
+  if (nfct_callback_register(handle->get(), NFCT_T_ALL, collect_if_matching, &search) != 0 ||
       nfct_query(handle->get(), NFCT_Q_DUMP, &family) != 0) {
     return fail_errno("listing connections (the kernel needs the module nf_conntrack_netlink)");
   }
@@ -65,13 +65,13 @@ Result<std::vector<Entry>> find_entries(const FlowTest& matches) {
 
 }  // namespace
 
-Result<bool> has_flow(const FlowTest& matches) {
+Result<bool> has_flow(const FlowFilter& matches) {
   const auto entries = find_entries(matches);
   if (!entries) return propagate(entries);
   return !entries->empty();
 }
 
-Result<> forget_flows(const FlowTest& matches) {
+Result<> delete_flows(const FlowFilter& matches) {
   const auto entries = find_entries(matches);
   if (!entries) return propagate(entries);
   const auto handle = open_handle();

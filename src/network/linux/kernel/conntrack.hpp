@@ -7,11 +7,11 @@
 
 namespace shoal::network {
 
-using FlowTest = std::function<bool(const Flow&)>;
+using FlowFilter = std::function<bool(const Flow&)>;
 
-[[nodiscard]] Result<bool> has_flow(const FlowTest& matches);
+[[nodiscard]] Result<bool> has_flow(const FlowFilter& matches);
 
-// The next packet of each is then treated as the first.
-[[nodiscard]] Result<> forget_flows(const FlowTest& matches);
+// Deletes the matching entries, so the next packet of each flow is translated afresh.
+[[nodiscard]] Result<> delete_flows(const FlowFilter& matches);
 
 }  // namespace shoal::network

@@ -64,34 +64,34 @@ Result<Link> get_link(netlink::Socket& socket, std::string_view name) {
   return links->at(0);
 }
 
-Result<> create_veth(netlink::Socket& socket, const NewLink& near_end, const NewLink& far_end, int far) {
+Result<> create_veth(netlink::Socket& socket, const NewLink& near_end, const NewLink& far_end, int target_namespace) {
   Request request{RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL, ifinfomsg{}};
   describe(request, near_end).begin(IFLA_LINKINFO).put_text(IFLA_INFO_KIND, "veth").begin(IFLA_INFO_DATA);
   const ifinfomsg far_header{};
   request.begin(VETH_INFO_PEER).append(&far_header, sizeof far_header);
-  describe(request, far_end).put(IFLA_NET_NS_FD, far).end();
+  describe(request, far_end).put(IFLA_NET_NS_FD, target_namespace).end();
   return socket.send(request.end().end(), fmt::format("creating the veth pair {}", near_end.name));
 }
 
-Result<> create_vxlan(netlink::Socket& socket, const NewLink& link, std::uint16_t port, int far) {
+Result<> create_vxlan(netlink::Socket& socket, const NewLink& link, std::uint16_t port, int target_namespace) {
   Request request{RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL, ifinfomsg{}};
-  describe(request, link).put(IFLA_NET_NS_FD, far);
+  describe(request, link).put(IFLA_NET_NS_FD, target_namespace);
   request.begin(IFLA_LINKINFO).put_text(IFLA_INFO_KIND, "vxlan").begin(IFLA_INFO_DATA);
   request.put(IFLA_VXLAN_ID, vxlan_id).put(IFLA_VXLAN_LEARNING, std::uint8_t{0});
   request.put<std::uint16_t>(IFLA_VXLAN_PORT, htons(port));
   return socket.send(request.end().end(), "creating the VXLAN link");
 }
 
-Result<> create_link(netlink::Socket& socket, std::string_view name, std::string_view kind, int far) {
+Result<> create_link(netlink::Socket& socket, std::string_view name, std::string_view kind, int target_namespace) {
   Request request{RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL, ifinfomsg{}};
-  request.put_text(IFLA_IFNAME, name).put(IFLA_NET_NS_FD, far);
+  request.put_text(IFLA_IFNAME, name).put(IFLA_NET_NS_FD, target_namespace);
   request.begin(IFLA_LINKINFO).put_text(IFLA_INFO_KIND, kind).end();
   return socket.send(request, fmt::format("creating the link {}", name));
 }
 
-Result<> move_link(netlink::Socket& socket, const Link& link, int far) {
+Result<> move_link(netlink::Socket& socket, const Link& link, int target_namespace) {
   Request request{RTM_SETLINK, 0, ifinfomsg{.ifi_index = link.index}};
-  return socket.send(request.put(IFLA_NET_NS_FD, far), fmt::format("moving the link {}", link.name));
+  return socket.send(request.put(IFLA_NET_NS_FD, target_namespace), fmt::format("moving the link {}", link.name));
 }
 
 Result<> bring_up(netlink::Socket& socket, const Link& link, std::uint32_t mtu) {

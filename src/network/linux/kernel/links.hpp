@@ -34,16 +34,19 @@ struct NewLink {
 [[nodiscard]] Result<std::vector<LinkAddress>> list_addresses(netlink::Socket& socket);
 [[nodiscard]] Result<Link> get_link(netlink::Socket& socket, std::string_view name);
 
-// Both are born down. `far` is a descriptor of the namespace that the far end is born in.
-[[nodiscard]] Result<> create_veth(netlink::Socket& socket, const NewLink& near_end, const NewLink& far_end, int far);
+// Both ends start down. The far end is created in `target_namespace`, a namespace descriptor.
+[[nodiscard]] Result<> create_veth(netlink::Socket& socket, const NewLink& near_end, const NewLink& far_end,
+                                   int target_namespace);
 // Its UDP socket stays in the namespace of `socket`, and is opened when the link comes up.
-[[nodiscard]] Result<> create_vxlan(netlink::Socket& socket, const NewLink& link, std::uint16_t port, int far);
+[[nodiscard]] Result<> create_vxlan(netlink::Socket& socket, const NewLink& link, std::uint16_t port,
+                                    int target_namespace);
 
-// A link of a kind that needs no settings. Its sockets too stay in the namespace of `socket`.
-[[nodiscard]] Result<> create_link(netlink::Socket& socket, std::string_view name, std::string_view kind, int far);
-[[nodiscard]] Result<> move_link(netlink::Socket& socket, const Link& link, int far);
+// Creates a link of a kind that needs no settings. Its sockets also stay in the namespace of `socket`.
+[[nodiscard]] Result<> create_link(netlink::Socket& socket, std::string_view name, std::string_view kind,
+                                   int target_namespace);
+[[nodiscard]] Result<> move_link(netlink::Socket& socket, const Link& link, int target_namespace);
 
-// These do nothing if there is nothing to do.
+// These are idempotent.
 [[nodiscard]] Result<> bring_up(netlink::Socket& socket, const Link& link, std::uint32_t mtu);
 [[nodiscard]] Result<> add_address(netlink::Socket& socket, LinkIndex link, Ipv4 address);
 [[nodiscard]] Result<> remove_address(netlink::Socket& socket, LinkIndex link, Ipv4 address);

@@ -13,11 +13,11 @@ namespace {
 constexpr const char* own_namespace = "/proc/thread-self/ns/net";
 
 // Runs `action`, which may move the thread, and then moves the thread back.
-Result<> with_return_home(const std::function<Result<>()>& action) {
-  const io::Fd home{::open(own_namespace, O_RDONLY | O_CLOEXEC)};
-  if (!home) return fail_errno("opening this thread's network namespace");
+Result<> with_namespace_restored(const std::function<Result<>()>& action) {
+  const io::Fd original{::open(own_namespace, O_RDONLY | O_CLOEXEC)};
+  if (!original) return fail_errno("opening this thread's network namespace");
   auto result = action();
-  expect(::setns(home.get(), CLONE_NEWNET) == 0, "a thread can return to its own network namespace");
+  expect(::setns(original.get(), CLONE_NEWNET) == 0, "a thread can return to its own network namespace");
   return result;
 }
 
@@ -43,14 +43,14 @@ Result<Namespace> Namespace::open_or_create(const std::string& path) {
   if (auto present = open(path); !failed_with(present, ErrorKind::not_found)) return present;
   auto made = io::make_dir(io::parent_dir(path));
   if (made) made = io::replace_file(path, "");
-  if (made) made = with_return_home([&] { return mount_new_namespace(path); });
+  if (made) made = with_namespace_restored([&] { return mount_new_namespace(path); });
   if (!made) return propagate(made);
   return open(path);
 }
 
 Result<Namespace> Namespace::create_scratch() {
   io::Fd file;
-  const auto made = with_return_home([&]() -> Result<> {
+  const auto made = with_namespace_restored([&]() -> Result<> {
     if (::unshare(CLONE_NEWNET) == 0) file = io::Fd{::open(own_namespace, O_RDONLY | O_CLOEXEC)};
     return file ? Result<>{} : fail_errno("creating a network namespace");
   });
@@ -65,8 +65,8 @@ Result<> Namespace::remove(const std::string& path) {
   return io::remove_all(path);
 }
 
-Result<> Namespace::visit(const std::function<void()>& action) const {
-  return with_return_home([&]() -> Result<> {
+Result<> Namespace::run_inside(const std::function<void()>& action) const {
+  return with_namespace_restored([&]() -> Result<> {
     if (::setns(file_.get(), CLONE_NEWNET) != 0) return fail_errno("entering the router's network namespace");
     action();
     return {};

@@ -15,22 +15,22 @@ class Namespace {
   // The namespace itself ends once nothing uses it.
   [[nodiscard]] static Result<> remove(const std::string& path);
 
-  // One that is mounted nowhere, and ends with this object.
+  // Creates a namespace that is not mounted, and so ends with this object.
   [[nodiscard]] static Result<Namespace> create_scratch();
 
   int descriptor() const { return file_.get(); }
 
-  // Makes the call with this thread inside. Sockets that it opens stay there.
+  // Runs `call` with this thread inside the namespace. Sockets that it opens stay in the namespace.
   template <class Call>
   [[nodiscard]] std::invoke_result_t<Call> enter(Call call) const {
     std::invoke_result_t<Call> result = Failure{Error{}};
-    if (const auto entered = visit([&] { result = call(); }); !entered) return propagate(entered);
+    if (const auto entered = run_inside([&] { result = call(); }); !entered) return propagate(entered);
     return result;
   }
 
  private:
   explicit Namespace(io::Fd file) : file_(std::move(file)) {}
-  Result<> visit(const std::function<void()>& action) const;
+  Result<> run_inside(const std::function<void()>& action) const;
 
   io::Fd file_;
 };

@@ -12,8 +12,8 @@
 namespace shoal::network::netlink {
 namespace {
 
-constexpr timeval reply_limit{.tv_sec = 30};
-constexpr std::size_t largest_datagram = 32768;  // The kernel fills no more than this with a list.
+constexpr timeval reply_timeout{.tv_sec = 30};
+constexpr std::size_t max_datagram_size = 32768;  // The kernel fills no more than this with a list.
 
 Failure failure(std::string_view what, int error) {
   ErrorKind kind = ErrorKind::internal;
@@ -26,7 +26,7 @@ std::string_view payload(const nlmsghdr* message) {
   return {static_cast<const char*>(nlmsg_data(message)), static_cast<std::size_t>(nlmsg_datalen(message))};
 }
 
-// Both messages that end an exchange start with its outcome.
+// NLMSG_DONE and NLMSG_ERROR both start with the error code of the request.
 Result<> outcome(const nlmsghdr* last, bool interrupted, std::string_view what) {
   if (const int error = -Attributes::read<int>(payload(last)).value_or(0); error != 0) return failure(what, error);
   if (interrupted) return fail(ErrorKind::unavailable, "{}: the list kept changing", what);
@@ -91,7 +91,7 @@ Result<Socket> Socket::open(int protocol, std::initializer_list<int> groups) {
     if (error == 0) error = nl_socket_add_membership(socket, group);
   }
   if (error != 0) return fail(ErrorKind::internal, "opening a netlink socket: {}", nl_geterror(error));
-  if (::setsockopt(nl_socket_get_fd(socket), SOL_SOCKET, SO_RCVTIMEO, &reply_limit, sizeof reply_limit) != 0) {
+  if (::setsockopt(nl_socket_get_fd(socket), SOL_SOCKET, SO_RCVTIMEO, &reply_timeout, sizeof reply_timeout) != 0) {
     return fail_errno("opening a netlink socket");
   }
   return opened;
@@ -108,7 +108,7 @@ Result<> Socket::exchange(const Request& request, std::string_view what,
     return fail(ErrorKind::internal, "{}: {}", what, nl_geterror(sent));
   }
   // libnl's own receiving would fold the kernel's errors into a few codes, so that a taken port reads "Object exists".
-  alignas(nlmsghdr) std::array<char, largest_datagram> buffer;
+  alignas(nlmsghdr) std::array<char, max_datagram_size> buffer;
   bool interrupted = false;
   while (true) {
     int left = static_cast<int>(::recv(nl_socket_get_fd(socket_.get()), buffer.data(), buffer.size(), 0));
@@ -123,13 +123,13 @@ Result<> Socket::exchange(const Request& request, std::string_view what,
   }
 }
 
-bool Socket::has_heard() {
-  bool heard = false;
-  // ENOBUFS says that there was more to hear than the socket could hold.
+bool Socket::drain_notifications() {
+  bool has_notifications = false;
+  // ENOBUFS means that notifications overflowed the socket's buffer.
   while (::recv(nl_socket_get_fd(socket_.get()), nullptr, 0, MSG_DONTWAIT | MSG_TRUNC) >= 0 || errno == ENOBUFS) {
-    heard = true;
+    has_notifications = true;
   }
-  return heard;
+  return has_notifications;
 }
 
 }  // namespace shoal::network::netlink

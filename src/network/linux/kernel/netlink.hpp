@@ -95,16 +95,16 @@ class Socket {
     for (int attempt = 1;; ++attempt) {
       const auto done = exchange(request, what, take);
       if (done) return items;
-      if (!failed_with(done, ErrorKind::unavailable) || attempt == most_attempts) return propagate(done);
+      if (!failed_with(done, ErrorKind::unavailable) || attempt == max_attempts) return propagate(done);
       items.clear();
     }
   }
 
-  // Whether its groups have announced anything since the last call.
-  bool has_heard();
+  // Discards pending multicast notifications, and returns whether there were any.
+  bool drain_notifications();
 
  private:
-  static constexpr int most_attempts = 10;
+  static constexpr int max_attempts = 10;
 
   explicit Socket(nl_sock* socket);
   // A list that changed while it was read fails as `unavailable`.

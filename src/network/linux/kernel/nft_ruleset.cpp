@@ -24,7 +24,7 @@ std::string declare(const std::string& name, const Set& set) {
       fmt::format("{} {{ {};{} }}", name, set.type, set.kind == Set::Kind::ranges ? " flags interval;" : ""));
 }
 
-bool holds(const Set& set, const std::string& key, const std::string& value) {
+bool has_element(const Set& set, const std::string& key, const std::string& value) {
   const auto found = set.elements.find(key);
   return found != set.elements.end() && found->second == value;
 }
@@ -32,7 +32,7 @@ bool holds(const Set& set, const std::string& key, const std::string& value) {
 std::string add_elements(const std::string& name, const Set& present, const Set& wanted) {
   std::vector<std::string> added;
   for (const auto& [key, value] : wanted.elements) {
-    if (!holds(present, key, value)) added.push_back(value.empty() ? key : fmt::format("{} : {}", key, value));
+    if (!has_element(present, key, value)) added.push_back(value.empty() ? key : fmt::format("{} : {}", key, value));
   }
   return element_command("add element", name, added);
 }
@@ -43,7 +43,7 @@ std::string change_elements(const std::string& name, const Set& present, const S
   if (wanted.kind == Set::Kind::ranges) return command("flush set", name) + add_elements(name, {}, wanted);
   std::vector<std::string> removed;
   for (const auto& [key, value] : present.elements) {
-    if (!holds(wanted, key, value)) removed.push_back(key);
+    if (!has_element(wanted, key, value)) removed.push_back(key);
   }
   return element_command("delete element", name, removed) + add_elements(name, present, wanted);
 }
@@ -103,7 +103,7 @@ std::string change_script(const Ruleset& present, const Ruleset& wanted) {
   return script;
 }
 
-std::string amend(Ruleset& present, Ruleset before, const Ruleset& after) {
+std::string apply_delta(Ruleset& present, Ruleset before, const Ruleset& after) {
   before.chains.clear();
   for (const auto& [name, chain] : after.chains) {
     if (!present.chains.emplace(name, chain).second) before.chains.emplace(name, chain);
@@ -111,10 +111,10 @@ std::string amend(Ruleset& present, Ruleset before, const Ruleset& after) {
   for (const auto& [name, set] : after.sets) {
     auto& elements = present.sets.at(name).elements;
     for (const auto& [key, value] : before.sets.at(name).elements) {
-      if (!holds(set, key, value)) elements.erase(key);
+      if (!has_element(set, key, value)) elements.erase(key);
     }
     for (const auto& [key, value] : set.elements) {
-      if (!holds(before.sets.at(name), key, value)) elements[key] = value;
+      if (!has_element(before.sets.at(name), key, value)) elements[key] = value;
     }
   }
   return change_script(before, after);

@@ -36,15 +36,15 @@ struct Ruleset {
 // Removes the table, if there is one.
 std::string removal_script();
 
-// Puts this table in the place of whatever is there.
+// Replaces the whole table, whatever it holds.
 std::string replacement_script(const Ruleset& wanted);
 
 // Touches only what differs, and is empty if nothing does. Both have the same sets and hooks.
 std::string change_script(const Ruleset& present, const Ruleset& wanted);
 
-// Changes in `present` what differs between two excerpts of it, and gives the script that does the same. A chain that
-// this leaves unused stays.
-std::string amend(Ruleset& present, Ruleset before, const Ruleset& after);
+// `before` and `after` are the rules of the two sides of a TopologyDelta. Applies their difference to `present`, and
+// returns the script that does the same in the kernel. Chains that become unused are not deleted.
+std::string apply_delta(Ruleset& present, Ruleset before, const Ruleset& after);
 
 // From two outputs of `nft list table`: one sentence for each set, map or chain that differs.
 std::vector<std::string> compare_listings(std::string_view present, std::string_view wanted);

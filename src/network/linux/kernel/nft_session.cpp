@@ -14,7 +14,7 @@ namespace {
 
 using NftContext = std::unique_ptr<nft_ctx, void (*)(nft_ctx*)>;
 
-// Closing the copies releases no lock of the process: those of fcntl() belong to the table that took them.
+// Closing the copied descriptors releases none of the process's fcntl() locks, which belong to the original table.
 Result<> take_empty_descriptor_table() {
   if (::unshare(CLONE_FILES) != 0) return fail_errno("giving nftables a descriptor table of its own");
   ::close(STDERR_FILENO + 1);  // The table may be full, and listing it takes a descriptor.
@@ -36,11 +36,11 @@ Result<NftContext> open_nft_context() {
 
 Result<std::string> run_nft_script(nft_ctx* context, const std::string& script) {
   if (nft_run_cmd_from_buffer(context, script.c_str()) == 0) return nft_ctx_get_output_buffer(context);
-  // A complaint is a reason, the line that it is about, and a line of markers. One complaint brings on many more.
+  // Each nft error is a reason, the offending line and a line of markers. Later errors follow from the first.
   const auto [reason, rest] = cut(nft_ctx_get_error_buffer(context), '\n');
-  constexpr std::size_t longest_quote = 200;
+  constexpr std::size_t max_quote_size = 200;
   return fail(ErrorKind::internal, "nftables refused `{}`: {}",
-              cut(rest.value_or(""), '\n').before.substr(0, longest_quote), reason);
+              cut(rest.value_or(""), '\n').before.substr(0, max_quote_size), reason);
 }
 
 }  // namespace

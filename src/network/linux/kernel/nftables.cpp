@@ -20,7 +20,7 @@ std::optional<std::uint32_t> parse_generation(const nfgenmsg& /*header*/, const 
 Nftables::Nftables(netlink::Socket socket) : socket_(std::move(socket)) {}
 
 Result<Nftables> Nftables::open() {
-  // Ours is opened first, because libnftables ends the process if it cannot open its own.
+  // Open our netlink socket first, as a test: libnftables exits the process if it cannot open its own.
   auto socket = netlink::Socket::open(NETLINK_NETFILTER);
   if (!socket) return propagate(socket);
   return Nftables{std::move(*socket)};
@@ -41,9 +41,9 @@ Result<> Nftables::set(Ruleset wanted) {
   return {};
 }
 
-Result<> Nftables::amend(Ruleset before, const Ruleset& after) {
+Result<> Nftables::apply_delta(Ruleset before, const Ruleset& after) {
   const std::uint32_t known = std::exchange(present_generation_, std::nullopt).value();
-  const std::string script = network::amend(present_, std::move(before), after);
+  const std::string script = network::apply_delta(present_, std::move(before), after);
   if (auto ran = run(script); !ran) return ran;
   present_generation_ = known + (script.empty() ? 0 : 1);
   return {};
@@ -54,14 +54,14 @@ Result<> Nftables::remove() {
   return run(removal_script());
 }
 
-bool Nftables::was_disturbed() {
+bool Nftables::has_external_changes() {
   const auto now = generation();
   return !now || present_generation_ != *now;
 }
 
-// nft rewrites what it is given in many small ways, so the wanted table is listed too, from a namespace of its own.
+// nft normalizes its input, so the wanted table is loaded into a scratch namespace and the two listings are compared.
 Result<std::vector<std::string>> Nftables::differences() {
-  if (!was_disturbed()) return std::vector<std::string>{};
+  if (!has_external_changes()) return std::vector<std::string>{};
   const auto scratch = Namespace::create_scratch();
   auto model = scratch ? scratch->enter(Nftables::open) : propagate(scratch);
   if (!model) return propagate(model);

@@ -1,7 +1,8 @@
 // Keeps the table `ip shoal` of one network namespace equal to a Ruleset. Every call blocks.
 //
-// The kernel counts the transactions of a namespace. While that count moves only by our own, the table is known and
-// gets just the difference. Otherwise it is replaced whole, in one transaction, which connections do not notice.
+// The kernel's generation ID counts a namespace's transactions. While only our own transactions raise it, the table's
+// content is known and only differences are sent. Otherwise the table is replaced in one transaction, which does not
+// disturb connections.
 #pragma once
 
 #include "network/linux/kernel/netlink.hpp"
@@ -16,12 +17,12 @@ class Nftables {
   [[nodiscard]] static Result<Nftables> open();
 
   [[nodiscard]] Result<> set(Ruleset wanted);
-  // From two excerpts of the table, which must not have been disturbed.
-  [[nodiscard]] Result<> amend(Ruleset before, const Ruleset& after);
+  // Applies the difference between the rules of a TopologyDelta's two sides. There must be no external changes.
+  [[nodiscard]] Result<> apply_delta(Ruleset before, const Ruleset& after);
   [[nodiscard]] Result<> remove();
 
   // Whether anyone else has changed any table since `set`.
-  bool was_disturbed();
+  bool has_external_changes();
   // The sets and chains that are not as `set` left them.
   [[nodiscard]] Result<std::vector<std::string>> differences();
 

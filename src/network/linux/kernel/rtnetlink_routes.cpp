@@ -79,8 +79,8 @@ Request request_for(Change change, const Routing::Neighbour& neighbour, const Ma
   return neighbour_request(change, header, neighbour.address, mac);
 }
 
-// A tunnel's forwarding table is a table of neighbours read the other way round.
-Entry<Routing::TunnelEnd, Ipv4> parse_path(const ndmsg& header, const Attributes& attributes) {
+// A VXLAN forwarding database (FDB) entry has the format of a neighbour entry, but maps a MAC to an IP address.
+Entry<Routing::TunnelEnd, Ipv4> parse_fdb_entry(const ndmsg& header, const Attributes& attributes) {
   const auto entry = parse_neighbour(header, attributes);
   if (!entry) return std::nullopt;
   return {{{header.ndm_ifindex, entry->second}, entry->first.address}};
@@ -116,9 +116,9 @@ Result<> read_table(netlink::Socket& socket, int type, const Header& header,
 }
 
 // Sends changes, and keeps the first failure. One entry that the kernel refuses does not hold up the others.
-class Changer {
+class RouteWriter {
  public:
-  explicit Changer(netlink::Socket& socket) : socket_(socket) {}
+  explicit RouteWriter(netlink::Socket& socket) : socket_(socket) {}
 
   template <class Table>
   void put_missing(const Table& present, const Table& wanted) {
@@ -153,7 +153,7 @@ Result<Routing> read_routing(netlink::Socket& socket) {
   Routing routing;
   auto read = read_table(socket, RTM_GETROUTE, rtmsg{.rtm_family = AF_INET}, parse_route, routing.routes);
   if (read) read = read_table(socket, RTM_GETNEIGH, ndmsg{.ndm_family = AF_INET}, parse_neighbour, routing.neighbours);
-  if (read) read = read_table(socket, RTM_GETNEIGH, ndmsg{.ndm_family = AF_BRIDGE}, parse_path, routing.paths);
+  if (read) read = read_table(socket, RTM_GETNEIGH, ndmsg{.ndm_family = AF_BRIDGE}, parse_fdb_entry, routing.paths);
   if (read) read = read_table(socket, RTM_GETRULE, fib_rule_hdr{.family = AF_INET}, parse_rule, routing.tables);
   if (!read) return propagate(read);
   return routing;
@@ -164,17 +164,17 @@ Result<std::vector<Cidr>> list_routed_ranges(netlink::Socket& socket) {
 }
 
 Result<> change_routing(netlink::Socket& socket, const Routing& present, const Routing& wanted) {
-  // What an entry leads to is put before it, and removed after it.
-  Changer changer{socket};
-  changer.put_missing(present.paths, wanted.paths);
-  changer.put_missing(present.neighbours, wanted.neighbours);
-  changer.put_missing(present.routes, wanted.routes);
-  changer.put_missing(present.tables, wanted.tables);
-  changer.remove_surplus(present.tables, wanted.tables);
-  changer.remove_surplus(present.routes, wanted.routes);
-  changer.remove_surplus(present.neighbours, wanted.neighbours);
-  changer.remove_surplus(present.paths, wanted.paths);
-  return changer.outcome();
+  // Entries are added before those that depend on them, and removed after them.
+  RouteWriter writer{socket};
+  writer.put_missing(present.paths, wanted.paths);
+  writer.put_missing(present.neighbours, wanted.neighbours);
+  writer.put_missing(present.routes, wanted.routes);
+  writer.put_missing(present.tables, wanted.tables);
+  writer.remove_surplus(present.tables, wanted.tables);
+  writer.remove_surplus(present.routes, wanted.routes);
+  writer.remove_surplus(present.neighbours, wanted.neighbours);
+  writer.remove_surplus(present.paths, wanted.paths);
+  return writer.outcome();
 }
 
 }  // namespace shoal::network

@@ -1,4 +1,4 @@
-// Routes, neighbours, tunnel paths and routing rules, over rtnetlink.
+// Routes, neighbours, VXLAN forwarding entries and policy routing rules, over rtnetlink.
 #pragma once
 
 #include "network/linux/kernel/netlink.hpp"
@@ -8,7 +8,7 @@ namespace shoal::network {
 
 [[nodiscard]] Result<Routing> read_routing(netlink::Socket& socket);
 
-// Where the routes of all tables lead, in a namespace of any kind.
+// The destinations of the unicast routes in all tables. Works in any namespace.
 [[nodiscard]] Result<std::vector<Cidr>> list_routed_ranges(netlink::Socket& socket);
 
 // Puts what `present` lacks, then removes what only it has. An entry whose link has just gone is no failure.

@@ -30,7 +30,7 @@ bool kernel_has_wireguard() {
   return scratch && scratch->enter(try_it);
 }
 
-// wireguard-go binds the port only later, and tells nobody if it cannot.
+// wireguard-go binds its port only when the link comes up, and does not report a failure.
 Result<> check_port_is_free() {
   const io::Fd socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   const sockaddr_in any{.sin_family = AF_INET, .sin_port = htons(wireguard_port)};
@@ -50,18 +50,18 @@ Result<> check_wireguard_is_installed() {
   return fail(ErrorKind::unsupported, "the kernel has no WireGuard; install wireguard-go");
 }
 
-Result<> create_wireguard(netlink::Socket& host, int far) {
-  // wireguard-go makes its link where it runs. A daemon that was killed may have left one there.
+Result<> create_wireguard(netlink::Socket& host, int target_namespace) {
+  // wireguard-go creates its link in the host's namespace. A daemon that was killed may have left one there.
   if (!get_link(host, wireguard_link)) {
     if (auto free = check_port_is_free(); !free) return free;
-    if (create_link(host, wireguard_link, "wireguard", far)) return {};
+    if (create_link(host, wireguard_link, "wireguard", target_namespace)) return {};
     if (auto started = run({"wireguard-go", std::string{wireguard_link}}); !started) return started;
   }
   const auto link = get_link(host, wireguard_link);
   if (!link) return propagate(link);
-  // It looks its link up by name as it starts, and answers only after that.
+  // wireguard-go looks up its link by name during start-up, so wait until it answers `wg` before moving the link.
   if (auto ready = run({"wg", "show", link->name, "listen-port"}); !ready) return ready;
-  return move_link(host, *link, far);
+  return move_link(host, *link, target_namespace);
 }
 
 Result<> configure_wireguard(const std::string& config, const std::string& scratch_file) {

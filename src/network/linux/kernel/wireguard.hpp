@@ -8,8 +8,8 @@ namespace shoal::network {
 // Says what to install if it fails. It changes nothing in the host's namespace.
 [[nodiscard]] Result<> check_wireguard_is_installed();
 
-// Makes the link in the namespace `far`, down. Its UDP socket is in the host's. It lasts until the link is deleted.
-[[nodiscard]] Result<> create_wireguard(netlink::Socket& host, int far);
+// Creates the link, down, in `target_namespace`. Its UDP socket is in the host's namespace.
+[[nodiscard]] Result<> create_wireguard(netlink::Socket& host, int target_namespace);
 
 // For the link in the namespace that the thread is in. Sessions with peers that stay are not disturbed.
 [[nodiscard]] Result<> configure_wireguard(const std::string& config, const std::string& scratch_file);

@@ -16,7 +16,7 @@ namespace shoal::network {
 inline constexpr std::string_view host_link = "shoal0";
 inline constexpr std::string_view uplink = "up0";
 inline constexpr std::string_view tunnel_link = "vx0";
-inline constexpr std::string_view sealed_link = "vx1";
+inline constexpr std::string_view encrypted_link = "vx1";
 inline constexpr std::string_view wireguard_link = "shoal-wg";
 inline constexpr std::string_view task_link_prefix = "ep";
 
@@ -31,18 +31,19 @@ inline constexpr Cidr node_addresses{Ipv4::of(169, 254, 64, 0), 18};
 inline constexpr Ipv4 public_alias = Ipv4::of(192, 88, 99, 6);
 // What the host sends here arrives at the router from `public_alias`.
 inline constexpr Ipv4 public_entry_address = Ipv4::of(169, 254, 63, 6);
-// The link group of tasks that have a route of their own to `public_alias`. A task of release 0.1 has none.
+// The link group of tasks that have their own route to `public_alias`. Links outside this group have no such route.
 inline constexpr std::uint32_t alias_route_group = 1;
 // As the elements of an nftables set.
 inline constexpr std::string_view private_ranges = "10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16";
 
-// Inside WireGuard, each node has one address in each of these. Nothing on the internet uses 240.0.0.0/4.
+// Inside WireGuard, each node has one address for direct tunnels, and one for traffic that the hub forwards. The hub is
+// the leader, which forwards between nodes that cannot reach each other. Nothing on the internet uses 240.0.0.0/4.
 inline constexpr Cidr tunnel_addresses{Ipv4::of(240, 83, 0, 0), 18};
-inline constexpr Cidr relayed_addresses{Ipv4::of(240, 83, 64, 0), 18};
+inline constexpr Cidr hub_addresses{Ipv4::of(240, 83, 64, 0), 18};
 inline constexpr std::uint16_t inner_vxlan_port = 4789;
 inline constexpr std::uint16_t inner_probe_port = 7947;
 
-inline constexpr std::uint16_t stand_in_port = 7946;  // At the resolver's address.
+inline constexpr std::uint16_t tproxy_port = 7946;  // Of the TproxyGateway, at the resolver's address.
 
 inline constexpr std::uint32_t ethernet_mtu = 1500;
 inline constexpr std::uint32_t vxlan_overhead = 50;
@@ -65,15 +66,15 @@ Ipv4 address_in(const Mac& mac);
 constexpr Ipv4 node_address(NodeNumber number) { return node_addresses.address + number; }
 
 constexpr Ipv4 tunnel_address(NodeNumber number) { return tunnel_addresses.address + number; }
-constexpr Ipv4 relayed_address(NodeNumber number) { return relayed_addresses.address + number; }
+constexpr Ipv4 hub_address(NodeNumber number) { return hub_addresses.address + number; }
 
-// A packet with one of these marks is routed to that peer: by its usual leg, or by the sealed one.
-constexpr std::uint32_t usual_mark(NodeNumber number) { return number; }
-constexpr std::uint32_t sealed_mark(NodeNumber number) { return 0x10000U + number; }
+// A packet with one of these marks is routed to that peer: by the preferred route, or by the encrypted one.
+constexpr std::uint32_t default_mark(NodeNumber number) { return number; }
+constexpr std::uint32_t encrypted_mark(NodeNumber number) { return 0x10000U + number; }
 
 // This node's number; zero if the topology does not list it.
 NodeNumber own_number(const Topology& topology);
-// The others that have routers, as far as the ranges above have room for them.
+// The other nodes that have routers, and whose numbers fit in the address ranges above.
 std::vector<const Peer*> remote_peers(const Topology& topology);
 
 // The MTU of a task's interface. As in Swarm, a network's option gives that of the wire, before encapsulation.

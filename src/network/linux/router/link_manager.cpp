@@ -10,9 +10,9 @@
 namespace shoal::network {
 namespace {
 
-// A new namespace copies some of these from the host's, so none is left to chance.
+// A new namespace inherits some of these sysctls from the host, so all are set explicitly.
 Result<> set_router_parameters() {
-  std::vector<Parameter> parameters{{"ipv4/icmp_ratemask", 0}};  // Refusals are to be quick, however many.
+  std::vector<Parameter> parameters{{"ipv4/icmp_ratemask", 0}};  // Do not rate-limit ICMP errors.
   for (const char* links : {"all", "default"}) {
     // Clients' addresses arrive through the tunnel and the uplink alike.
     parameters.push_back({fmt::format("ipv4/conf/{}/rp_filter", links), 0});
@@ -22,7 +22,7 @@ Result<> set_router_parameters() {
   return set_parameters(parameters);
 }
 
-// The router answers for every address at once, and takes from the task only packets with the task's own address.
+// Proxy ARP answers for every address without delay, and strict reverse path filtering stops source spoofing.
 Result<> set_task_link_parameters(const std::string& link) {
   return set_parameters({{fmt::format("ipv4/conf/{}/rp_filter", link), 1},
                          {fmt::format("ipv4/conf/{}/proxy_arp", link), 1},
@@ -55,7 +55,7 @@ RouterLinks usable_links(const std::vector<Link>& links) {
   for (const Link& link : links) {
     if (link.name == uplink) usable.uplink = link.index;
     if (link.name == tunnel_link && link.is_up) usable.tunnel = link.index;
-    if (link.name == sealed_link && link.is_up) usable.sealed = link.index;
+    if (link.name == encrypted_link && link.is_up) usable.encrypted = link.index;
     if (link.name == wireguard_link && link.is_up) usable.wireguard = link.index;
     if (is_task_link(link) && link.is_up) usable.tasks[address_in(link.mac)] = link.index;
   }
@@ -84,41 +84,42 @@ Result<TaskLinkNames> task_link_names(std::string_view endpoint_id) {
   return TaskLinkNames{fmt::format("{}{}", task_link_prefix, start), fmt::format("sh{}", start)};
 }
 
-LinkManager::LinkManager(Namespace router_namespace, Side host, Side router, netlink::Socket route_news)
+LinkManager::LinkManager(Namespace router_namespace, Sockets host, Sockets router, netlink::Socket route_notifications)
     : namespace_(std::move(router_namespace)),
       host_(std::move(host)),
       router_(std::move(router)),
-      route_news_(std::move(route_news)) {}
+      route_notifications_(std::move(route_notifications)) {}
 
 Result<LinkManager> LinkManager::open(const std::string& path) {
-  const auto open_side = [](std::initializer_list<int> groups) -> Result<Side> {
+  const auto open_sockets = [](std::initializer_list<int> groups) -> Result<Sockets> {
     auto requests = netlink::Socket::open(NETLINK_ROUTE);
     if (!requests) return propagate(requests);
-    auto news = netlink::Socket::open(NETLINK_ROUTE, groups);
-    if (!news) return propagate(news);
-    return Side{std::move(*requests), std::move(*news)};
+    auto notifications = netlink::Socket::open(NETLINK_ROUTE, groups);
+    if (!notifications) return propagate(notifications);
+    return Sockets{std::move(*requests), std::move(*notifications)};
   };
-  auto space = Namespace::open_or_create(path);
-  if (!space) return propagate(space);
-  if (const auto set = space->enter(set_router_parameters); !set) return propagate(set);
-  auto host = open_side({RTNLGRP_LINK, RTNLGRP_IPV4_ROUTE});
+  auto router_namespace = Namespace::open_or_create(path);
+  if (!router_namespace) return propagate(router_namespace);
+  if (const auto set = router_namespace->enter(set_router_parameters); !set) return propagate(set);
+  auto host = open_sockets({RTNLGRP_LINK, RTNLGRP_IPV4_ROUTE});
   if (!host) return propagate(host);
-  auto router = space->enter([&] { return open_side({RTNLGRP_LINK}); });
+  auto router = router_namespace->enter([&] { return open_sockets({RTNLGRP_LINK}); });
   if (!router) return propagate(router);
-  auto route_news = space->enter(
+  auto route_notifications = router_namespace->enter(
       [] { return netlink::Socket::open(NETLINK_ROUTE, {RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV4_RULE, RTNLGRP_NEIGH}); });
-  if (!route_news) return propagate(route_news);
-  return LinkManager{std::move(*space), std::move(*host), std::move(*router), std::move(*route_news)};
+  if (!route_notifications) return propagate(route_notifications);
+  return LinkManager{std::move(*router_namespace), std::move(*host), std::move(*router),
+                     std::move(*route_notifications)};
 }
 
 bool LinkManager::has_changed() {
-  const bool in_host = host_.news.has_heard();
-  const bool in_router = router_.news.has_heard();
-  return route_news_.has_heard() || in_host || in_router;
+  const bool in_host = host_.notifications.drain_notifications();
+  const bool in_router = router_.notifications.drain_notifications();
+  return route_notifications_.drain_notifications() || in_host || in_router;
 }
 
 Result<> LinkManager::create_uplink(std::uint32_t mtu) {
-  // One of this name would lead to a router that is no longer mounted.
+  // An existing link of this name belongs to an earlier router namespace that is no longer mounted.
   if (auto deleted = delete_link(host_.requests, host_link); !deleted) return deleted;
   return create_veth(host_.requests, {host_link, mac_of(host_address), mtu}, {uplink, mac_of(router_address), mtu},
                      namespace_.descriptor());
@@ -133,14 +134,14 @@ Result<> LinkManager::connect_host(const Topology& topology) {
   if (link) link = bring_up_at(router_.requests, uplink, router_address, mtu);
   if (link) link = bring_up_at(host_.requests, host_link, host_address, mtu);
   if (!link) return propagate(link);
-  // The host's routes may be a great many, so they are not read. Putting one that is there changes nothing.
+  // The host may have very many routes, so they are not read. Replacing an existing route is harmless.
   Routing to_router;
   for (const Ipv4 address : {router_address, public_entry_address}) to_router.routes[{main_table, {address}}] = {*link};
   return change_routing(host_.requests, {}, to_router);
 }
 
-// `outside` is where the packets that carry it come and go.
-Result<> LinkManager::connect_tunnel(Side& outside, std::string_view name, std::uint16_t port,
+// `underlay` is the namespace in which the encapsulated packets are sent and received.
+Result<> LinkManager::connect_tunnel(Sockets& underlay, std::string_view name, std::uint16_t port,
                                      const Topology& topology) {
   if (!topology.peers.contains(topology.settings.self))
     return fail(ErrorKind::invalid, "the cluster does not list this node");
@@ -149,7 +150,7 @@ Result<> LinkManager::connect_tunnel(Side& outside, std::string_view name, std::
   if (const auto link = get_link(router_.requests, name);
       !link || link->mac != wanted.mac || link->vxlan_port != port) {
     auto made = delete_link(router_.requests, name);
-    if (made) made = create_vxlan(outside.requests, wanted, port, namespace_.descriptor());
+    if (made) made = create_vxlan(underlay.requests, wanted, port, namespace_.descriptor());
     if (!made) return made;
   }
   if (const auto up = bring_up_at(router_.requests, name, address, wanted.mtu); !up) return propagate(up);
@@ -162,7 +163,7 @@ Result<> LinkManager::connect_peers(const Topology& topology) {
 
 bool LinkManager::has_wireguard() { return get_link(router_.requests, wireguard_link).has_value(); }
 
-Result<LinkIndex> LinkManager::connect_sealed(const Topology& topology) {
+Result<LinkIndex> LinkManager::connect_wireguard(const Topology& topology) {
   if (!has_wireguard()) {
     if (const auto created = create_wireguard(host_.requests, namespace_.descriptor()); !created)
       return propagate(created);
@@ -170,8 +171,8 @@ Result<LinkIndex> LinkManager::connect_sealed(const Topology& topology) {
   const NodeNumber self = own_number(topology);
   auto link = bring_up_at(router_.requests, wireguard_link, tunnel_address(self), wireguard_mtu);
   if (!link) return link;
-  auto done = add_address(router_.requests, *link, relayed_address(self));
-  if (done) done = connect_tunnel(router_, sealed_link, inner_vxlan_port, topology);
+  auto done = add_address(router_.requests, *link, hub_address(self));
+  if (done) done = connect_tunnel(router_, encrypted_link, inner_vxlan_port, topology);
   if (!done) return propagate(done);
   return link;
 }
@@ -185,7 +186,7 @@ Result<Link> LinkManager::bring_up_task_link(const std::string& name) {
   return link;
 }
 
-Result<std::set<Ipv4>> LinkManager::route(const Topology& topology) {
+Result<std::set<Ipv4>> LinkManager::sync_routes(const Topology& topology) {
   auto links = list_links(router_.requests);
   if (!links) return propagate(links);
   const std::set<Ipv4> local = local_addresses(topology);
@@ -193,7 +194,7 @@ Result<std::set<Ipv4>> LinkManager::route(const Topology& topology) {
     if (!is_task_link(link)) continue;
     if (local.contains(address_in(link.mac))) {
       link.is_up = link.is_up || bring_up_task_link(link.name);
-    } else if (!link.has_carrier) {  // One that a container still uses only loses its route.
+    } else if (!link.has_carrier) {  // A link that a container still uses only loses its route.
       if (auto deleted = delete_link(router_.requests, link.name); !deleted) return propagate(deleted);
     }
   }
@@ -205,9 +206,9 @@ Result<std::set<Ipv4>> LinkManager::route(const Topology& topology) {
   return unlinked_addresses(topology, routed_links_);
 }
 
-Result<> LinkManager::reroute(const Topology& before, const Topology& after) {
+Result<> LinkManager::apply_delta(const Topology& before, const Topology& after) {
   auto done = change_routing(router_.requests, plan_routing(before, routed_links_), plan_routing(after, routed_links_));
-  route_news_.has_heard();  // Of this very change.
+  route_notifications_.drain_notifications();  // Discard the notifications of our own change.
   return done;
 }
 
@@ -226,7 +227,7 @@ Result<std::vector<std::string>> LinkManager::differences(const Topology& topolo
   require(tunnel_link, usable.tunnel);
   if (uses_wireguard(topology)) {
     require(wireguard_link, usable.wireguard);
-    require(sealed_link, usable.sealed);
+    require(encrypted_link, usable.encrypted);
   }
   for (const Ipv4 address : unlinked_addresses(topology, usable))
     differences.push_back(fmt::format("the link of the task at {} is missing or down", address));
@@ -275,7 +276,7 @@ Result<> LinkManager::delete_links() {
   const auto links = list_links(router_.requests);
   if (!links) return propagate(links);
   for (const Link& link : *links) {
-    if (link.name != tunnel_link && link.name != sealed_link && link.name != wireguard_link && !is_task_link(link))
+    if (link.name != tunnel_link && link.name != encrypted_link && link.name != wireguard_link && !is_task_link(link))
       continue;
     if (auto deleted = delete_link(router_.requests, link.name); !deleted) return deleted;
   }

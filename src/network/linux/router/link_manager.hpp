@@ -24,18 +24,19 @@ class LinkManager {
 
   const Namespace& router_namespace() const { return namespace_; }
 
-  // Whether any link or route may have changed since the last call, by our hand or another's.
+  // Whether any link or route may have changed since the last call, including by this process.
   bool has_changed();
 
   [[nodiscard]] Result<> connect_host(const Topology& topology);
   [[nodiscard]] Result<> connect_peers(const Topology& topology);
   // Starts WireGuard if it is not running, and returns its link. That then stays until `delete_links`.
-  [[nodiscard]] Result<LinkIndex> connect_sealed(const Topology& topology);
+  [[nodiscard]] Result<LinkIndex> connect_wireguard(const Topology& topology);
   bool has_wireguard();
-  // Also deletes the links that the engine left behind. Returns the addresses of the serving tasks that have no link.
-  [[nodiscard]] Result<std::set<Ipv4>> route(const Topology& topology);
-  // From two excerpts, if nothing has changed since `route`. It is the one call that trusts what it remembers.
-  [[nodiscard]] Result<> reroute(const Topology& before, const Topology& after);
+  // Reconciles the routes, and deletes task links that the engine left behind. Returns the addresses of serving tasks
+  // that have no link.
+  [[nodiscard]] Result<std::set<Ipv4>> sync_routes(const Topology& topology);
+  // Applies a TopologyDelta without reading the kernel. Valid only if nothing has changed since `sync_routes`.
+  [[nodiscard]] Result<> apply_delta(const Topology& before, const Topology& after);
   [[nodiscard]] Result<Bridges> bridges();
   // Where the links and routes are not as the calls above would leave them.
   [[nodiscard]] Result<std::vector<std::string>> differences(const Topology& topology);
@@ -47,20 +48,20 @@ class LinkManager {
   [[nodiscard]] Result<> delete_links();
 
  private:
-  struct Side {
+  struct Sockets {
     netlink::Socket requests;
-    netlink::Socket news;
+    netlink::Socket notifications;
   };
 
-  LinkManager(Namespace router_namespace, Side host, Side router, netlink::Socket route_news);
+  LinkManager(Namespace router_namespace, Sockets host, Sockets router, netlink::Socket route_notifications);
   Result<> create_uplink(std::uint32_t mtu);
-  Result<> connect_tunnel(Side& outside, std::string_view name, std::uint16_t port, const Topology& topology);
+  Result<> connect_tunnel(Sockets& underlay, std::string_view name, std::uint16_t port, const Topology& topology);
   Result<Link> bring_up_task_link(const std::string& name);
 
   Namespace namespace_;
-  Side host_;
-  Side router_;  // Its news is of links.
-  netlink::Socket route_news_;
+  Sockets host_;
+  Sockets router_;  // Is notified of links only.
+  netlink::Socket route_notifications_;
   RouterLinks routed_links_;
 };
 

@@ -1,3 +1,5 @@
+// The nftables rules in the host's namespace: DNAT of published ports to the router, masquerading of its traffic,
+// filtering of the VXLAN port, and diversion of path probes to the daemon.
 #include "network/linux/router/addressing.hpp"
 #include "network/linux/router/nft_plan.hpp"
 #include "network/paths/probe.hpp"
@@ -18,16 +20,17 @@ std::vector<Cidr> overlay_subnets(const Topology& topology) {
 
 std::string is_probe() { return fmt::format("@th,64,32 {:#x}", probe_magic); }
 
-// The kernel's own sockets hold the two ports. Probes are diverted after the host's firewall has had its say.
+// The kernel's VXLAN and WireGuard sockets hold the two ports, so probes are diverted to the daemon's port. That
+// happens after the host's firewall, so that probes are filtered like real traffic.
 void add_probe_chains(Ruleset& rules, std::uint16_t listener) {
-  auto& arriving = rules.chains["divert_probes"] = {"type filter hook input priority 100"};
-  auto& leaving = rules.chains["disguise_probes"] = {"type filter hook output priority raw"};
+  auto& inbound = rules.chains["divert_probes"] = {"type filter hook input priority 100"};
+  auto& outbound = rules.chains["disguise_probes"] = {"type filter hook output priority raw"};
   if (listener == 0) return;
-  // One that was answered at the listener's own port would prove a port that carries no traffic.
-  arriving.rules = {fmt::format("udp dport {} {} drop", listener, is_probe()),
-                    fmt::format("udp dport @tunnel_port {} udp dport set {}", is_probe(), listener),
-                    fmt::format("udp dport {} {} udp dport set {}", wireguard_port, is_probe(), listener)};
-  leaving.rules = {fmt::format("udp sport {} {} udp sport set {}", listener, is_probe(), wireguard_port)};
+  // Drop probes sent straight to the listener's port: a reply would verify a port that carries no traffic.
+  inbound.rules = {fmt::format("udp dport {} {} drop", listener, is_probe()),
+                   fmt::format("udp dport @tunnel_port {} udp dport set {}", is_probe(), listener),
+                   fmt::format("udp dport {} {} udp dport set {}", wireguard_port, is_probe(), listener)};
+  outbound.rules = {fmt::format("udp sport {} {} udp sport set {}", listener, is_probe(), wireguard_port)};
 }
 
 void add_nat_chains(Ruleset& rules) {
@@ -35,7 +38,7 @@ void add_nat_chains(Ruleset& rules) {
   const std::string publish = fmt::format(
       "meta l4proto . th dport @ports ip daddr != 127.0.0.0/8 fib daddr type local dnat to {}", router_address);
   rules.chains["publish"] = {"type nat hook prerouting priority -100", {publish}};
-  // The daemon relays outside clients to an address of their own, so that they can be told from those on loopback.
+  // HeldPorts proxies external clients to `public_entry_address`, so they can be told from clients on loopback.
   rules.chains["publish_locally"] = {
       "type nat hook output priority -100",
       {publish, fmt::format("ip daddr {} dnat to {}", public_entry_address, router_address)}};
@@ -43,7 +46,7 @@ void add_nat_chains(Ruleset& rules) {
       "type nat hook postrouting priority 100",
       {fmt::format("ip saddr {} masquerade", router_address),
        fmt::format("oifname {} ct original ip daddr {} snat to {}", host_link, public_entry_address, public_alias),
-       // A task would look for such a client on its own network.
+       // Rewrite clients whose address is in an overlay subnet, or the task would look for them on its own network.
        fmt::format("oifname {} ip saddr @overlay_subnets ip saddr {{ {} }} masquerade", host_link, private_ranges),
        fmt::format("oifname {} ip saddr @overlay_subnets snat to {}", host_link, public_alias)}};
 }
@@ -98,7 +101,7 @@ Ruleset host_rules(const Topology& topology, const KernelState& kernel_state) {
 
   const std::string data_path_port = std::to_string(topology.settings.data_path_port);
   declare("data_path_port", Kind::set, "type inet_service").add(data_path_port);
-  // While another program has the port on this node, what arrives there is that program's business.
+  // Left empty if another program holds the port on this node, so that its traffic is not filtered.
   auto& tunnel_port = declare("tunnel_port", Kind::set, "type inet_service");
   if (kernel_state.has_tunnel) tunnel_port.add(data_path_port);
   return rules;

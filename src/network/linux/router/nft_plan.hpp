@@ -13,7 +13,7 @@ namespace shoal::network {
 // What the rules depend on besides the topology.
 struct KernelState {
   std::set<Port> held_ports;  // No other port is published.
-  bool has_tunnel = false;    // Without these, the legs that need them lead nowhere.
+  bool has_tunnel = false;    // Peers are unreachable by a route whose link is missing.
   bool has_wireguard = false;
   std::uint16_t probe_port = 0;  // Where the daemon listens for probes. Zero if it does not.
   std::set<std::string> engine_bridges;
@@ -21,7 +21,7 @@ struct KernelState {
   std::set<Ipv4> unlinked;             // The addresses of local, serving tasks that have no link.
 };
 
-// Balances, keeps networks apart, and sends replies back the way that the request came.
+// Load balancing, isolation of networks, source NAT, and routing of replies. nft_router_rules.cpp has a diagram.
 Ruleset router_rules(const Topology& topology, const KernelState& kernel_state);
 
 // Hands published ports to the router, lets its traffic out, guards the tunnel, and diverts probes.

@@ -49,13 +49,12 @@ std::vector<std::string> fill_in(NodeNumber self, std::initializer_list<std::str
   for (const std::string_view rule : rules) {
     written.push_back(fmt::format(
         fmt::runtime(rule), fmt::arg("uplink", uplink), fmt::arg("tunnel", "\"vx*\""), fmt::arg("plain", tunnel_link),
-        fmt::arg("sealed", sealed_link), fmt::arg("wireguard", wireguard), fmt::arg("inner_vxlan", inner_vxlan_port),
+        fmt::arg("sealed", encrypted_link), fmt::arg("wireguard", wireguard), fmt::arg("inner_vxlan", inner_vxlan_port),
         fmt::arg("inner_probes", inner_probe_port), fmt::arg("tasks", tasks), fmt::arg("host", host_address),
         fmt::arg("router", router_address), fmt::arg("resolver", resolver_address), fmt::arg("nodes", node_addresses),
-        fmt::arg("tunnels", tunnel_addresses), fmt::arg("relayed", relayed_addresses),
-        fmt::arg("stand_in", stand_in_port), fmt::arg("alias", public_alias),
-        fmt::arg("alias_group", alias_route_group), fmt::arg("private", private_ranges),
-        fmt::arg("self", node_address(self))));
+        fmt::arg("tunnels", tunnel_addresses), fmt::arg("relayed", hub_addresses), fmt::arg("stand_in", tproxy_port),
+        fmt::arg("alias", public_alias), fmt::arg("alias_group", alias_route_group),
+        fmt::arg("private", private_ranges), fmt::arg("self", node_address(self))));
   }
   return written;
 }
@@ -228,8 +227,8 @@ void add_sealed_targets(Ruleset& rules, const Topology& topology) {
   for (const auto& [id, endpoint] : topology.endpoints) {
     const Interface* primary = primary_interface(*endpoint);
     const Peer* peer = find_in(topology.peers, endpoint->node);
-    if (!primary || !peer || !publishes_sealed(*endpoint, topology)) continue;
-    const std::uint32_t mark = is_local(*endpoint, topology) ? 0 : sealed_mark(peer->number);
+    if (!primary || !peer || !encrypts_published_ports(*endpoint, topology)) continue;
+    const std::uint32_t mark = is_local(*endpoint, topology) ? 0 : encrypted_mark(peer->number);
     rules.sets["sealed_targets"].add(to_string(primary->address.address), std::to_string(mark));
   }
 }
@@ -237,12 +236,12 @@ void add_sealed_targets(Ruleset& rules, const Topology& topology) {
 void add_peers(Ruleset& rules, const Topology& topology) {
   for (const Peer* peer : remote_peers(topology)) {
     const std::string mac = to_string(mac_of(node_address(peer->number)));
-    rules.sets["node_of"].add(mac, std::to_string(usual_mark(peer->number)));
+    rules.sets["node_of"].add(mac, std::to_string(default_mark(peer->number)));
     rules.sets["zone_of"].add(mac, std::to_string(peer->number));
-    rules.sets["sealed_node_of"].add(mac, std::to_string(sealed_mark(peer->number)));
+    rules.sets["sealed_node_of"].add(mac, std::to_string(encrypted_mark(peer->number)));
     if (peer->fenced) continue;
     rules.sets["sealed_peers"].add(to_string(tunnel_address(peer->number)));
-    rules.sets["sealed_peers"].add(to_string(relayed_address(peer->number)));
+    rules.sets["sealed_peers"].add(to_string(hub_address(peer->number)));
   }
 }
 
@@ -360,7 +359,7 @@ void add_ports(Ruleset& rules, const Topology& topology, const Usable& is_usable
   for (const auto& [port, publication] : publications(topology)) {
     std::vector<std::string> backends;
     for (const auto& [endpoint, address, target] : publication.targets) {
-      if (is_usable(*endpoint, publishes_sealed(*endpoint, topology)))
+      if (is_usable(*endpoint, encrypts_published_ports(*endpoint, topology)))
         backends.push_back(fmt::format("{} . {}", address, target));
     }
     if (!backends.empty()) by_protocol[std::to_underlying(port.protocol)].add(std::to_string(port.number), backends);

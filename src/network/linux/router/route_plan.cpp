@@ -5,7 +5,7 @@
 namespace shoal::network {
 namespace {
 
-constexpr Cidr everywhere{{}, 0};
+constexpr Cidr default_route{{}, 0};
 constexpr std::uint32_t first_peer_table = 1000;
 
 // Neighbours are permanent, so nothing waits for ARP and nothing is ever broadcast.
@@ -15,41 +15,42 @@ Routing::NextHop add_gateway(Routing& routing, LinkIndex link, Ipv4 gateway) {
 }
 
 struct Hops {
-  std::optional<Routing::NextHop> usual;
-  std::optional<Routing::NextHop> sealed;
+  std::optional<Routing::NextHop> preferred;
+  std::optional<Routing::NextHop> encrypted;
 };
 
 Hops add_peer(Routing& routing, const RouterLinks& links, const Peer& peer, const Path& path, std::uint32_t link_mtu) {
   const Ipv4 router = node_address(peer.number);
-  const auto add_leg = [&](LinkIndex link, Ipv4 end, std::uint32_t mtu) {
+  const auto add_tunnel_hop = [&](LinkIndex link, Ipv4 end, std::uint32_t mtu) {
     Routing::NextHop hop = add_gateway(routing, link, router);
     if (mtu - vxlan_overhead < link_mtu) hop.mtu = mtu - vxlan_overhead;
     routing.paths[{link, mac_of(router)}] = end;
     return hop;
   };
   Hops hops;
-  if (path.sealed && links.sealed && links.wireguard) {
-    const Ipv4 end = path.sealed->is_relayed ? relayed_address(peer.number) : tunnel_address(peer.number);
-    hops.usual = hops.sealed = add_leg(*links.sealed, end, path.sealed->mtu);
+  if (path.sealed && links.encrypted && links.wireguard) {
+    const Ipv4 end = path.sealed->is_relayed ? hub_address(peer.number) : tunnel_address(peer.number);
+    hops.preferred = hops.encrypted = add_tunnel_hop(*links.encrypted, end, path.sealed->mtu);
   }
-  if (path.direct && links.tunnel) hops.usual = add_leg(*links.tunnel, path.direct->address, path.direct->mtu);
-  if (!hops.usual) return hops;
+  if (path.direct && links.tunnel)
+    hops.preferred = add_tunnel_hop(*links.tunnel, path.direct->address, path.direct->mtu);
+  if (!hops.preferred) return hops;
 
-  routing.routes[{main_table, {router}}] = *hops.usual;  // For probes.
-  // What bears one of the peer's marks goes to it, whatever its destination.
+  routing.routes[{main_table, {router}}] = *hops.preferred;  // For probes.
+  // A packet with one of the peer's marks is routed to that peer, whatever its destination.
   const auto add_table = [&](std::uint32_t mark, const Routing::NextHop& hop) {
     routing.tables[{mark}] = first_peer_table + mark;
-    routing.routes[{first_peer_table + mark, everywhere}] = hop;
+    routing.routes[{first_peer_table + mark, default_route}] = hop;
   };
-  add_table(usual_mark(peer.number), *hops.usual);
+  add_table(default_mark(peer.number), *hops.preferred);
   // A peer may send by WireGuard a moment before this node does. The filter stops what must not go back in plain text.
-  if (links.sealed) add_table(sealed_mark(peer.number), hops.sealed.value_or(*hops.usual));
+  if (links.encrypted) add_table(encrypted_mark(peer.number), hops.encrypted.value_or(*hops.preferred));
   return hops;
 }
 
 void add_wireguard_routes(Routing& routing, LinkIndex link, NodeNumber self) {
   routing.routes[{main_table, tunnel_addresses}] = {.link = link, .source = tunnel_address(self)};
-  routing.routes[{main_table, relayed_addresses}] = {.link = link, .source = relayed_address(self)};
+  routing.routes[{main_table, hub_addresses}] = {.link = link, .source = hub_address(self)};
 }
 
 std::string describe(const Routing::Destination& destination) {
@@ -81,7 +82,7 @@ void add_task_route(Routing& routing, Ipv4 task, LinkIndex link) {
 
 Routing plan_routing(const Topology& topology, const RouterLinks& links) {
   Routing routing;
-  routing.routes[{main_table, everywhere}] = add_gateway(routing, links.uplink, host_address);
+  routing.routes[{main_table, default_route}] = add_gateway(routing, links.uplink, host_address);
 
   if (links.wireguard) add_wireguard_routes(routing, *links.wireguard, own_number(topology));
 
@@ -95,7 +96,7 @@ Routing plan_routing(const Topology& topology, const RouterLinks& links) {
       const Ipv4 address = interface.address.address;
       if (is_on_relay_node(*endpoint, topology)) {
         routing.routes[{main_table, {address}}] = {.link = loopback_link, .is_local = true};
-      } else if (const auto& hop = interface.encrypted ? to_node.sealed : to_node.usual) {
+      } else if (const auto& hop = interface.encrypted ? to_node.encrypted : to_node.preferred) {
         routing.routes[{main_table, {address}}] = *hop;
       } else if (is_local(*endpoint, topology) && links.tasks.contains(address)) {
         add_task_route(routing, address, links.tasks.at(address));

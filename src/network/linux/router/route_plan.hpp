@@ -10,7 +10,7 @@ using LinkIndex = int;
 inline constexpr std::uint32_t main_table = 254;
 inline constexpr LinkIndex loopback_link = 1;  // In every namespace.
 
-// Each table maps what the kernel tells entries apart by to what can be replaced in place.
+// In each map, the key is what identifies an entry to the kernel, and the value is what can be replaced in place.
 struct Routing {
   struct Destination {
     std::uint32_t table = main_table;
@@ -42,7 +42,7 @@ struct Routing {
 
   std::map<Destination, NextHop> routes;
   std::map<Neighbour, Mac> neighbours;
-  std::map<TunnelEnd, Ipv4> paths;  // Where each other router's end of a tunnel is.
+  std::map<TunnelEnd, Ipv4> paths;  // The VXLAN forwarding database: each peer router's underlay address.
   std::map<Mark, std::uint32_t> tables;
 };
 
@@ -50,14 +50,14 @@ struct Routing {
 struct RouterLinks {
   LinkIndex uplink = 0;
   std::optional<LinkIndex> tunnel;
-  std::optional<LinkIndex> sealed;
+  std::optional<LinkIndex> encrypted;
   std::optional<LinkIndex> wireguard;
   std::map<Ipv4, LinkIndex> tasks;
 };
 
 Routing plan_routing(const Topology& topology, const RouterLinks& links);
 
-// The part of it that leads to one local task.
+// Adds the route and the neighbour entry of one local task.
 void add_task_route(Routing& routing, Ipv4 task, LinkIndex link);
 
 // One sentence for each entry that differs.

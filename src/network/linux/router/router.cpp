@@ -11,8 +11,8 @@
 namespace shoal::network {
 namespace {
 
-// A change through legacy iptables or to WireGuard is announced to nobody, and looking means running a program.
-constexpr Duration thorough_check_interval = 20s;
+// Changes to legacy iptables or WireGuard cause no notification, and reading them means running a program.
+constexpr Duration full_check_interval = 20s;
 
 Result<> start_forwarding() {
   // A packet that conntrack takes for out of its window would miss its translation, and reset the connection.
@@ -54,25 +54,25 @@ Result<Router> Router::open(const std::string& namespace_path) {
   return Router{namespace_path, std::move(*link_manager), std::move(*host_table), std::move(*router_table)};
 }
 
-Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldResources& holdings, Instant now) {
-  if (std::exchange(is_ahead_, false) && topology->paths == topology_->paths) topology_ = topology;
-  const bool is_thorough = now >= next_thorough_check_;
-  if (is_thorough) next_thorough_check_ = now + thorough_check_interval;
-  // This comes before our own table, as iptables may disturb that.
-  if (is_thorough || host_table_.was_disturbed()) host_firewall_ = open_host_firewall();
-  if (is_thorough && wireguard_) {
+Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldResources& held, Instant now) {
+  if (std::exchange(has_pending_delta_, false) && topology->paths == topology_->paths) topology_ = topology;
+  const bool is_full_check = now >= next_full_check_;
+  if (is_full_check) next_full_check_ = now + full_check_interval;
+  // Do this before checking our own table, because iptables may raise the nftables generation.
+  if (is_full_check || host_table_.has_external_changes()) host_firewall_ = open_host_firewall();
+  if (is_full_check && wireguard_) {
     wireguard_.reset();
-    if (!seal(*topology, holdings.wireguard_key)) topology_ = nullptr;
+    if (!sync_wireguard(*topology, held.wireguard_key)) topology_ = nullptr;
   }
   Problems problems;
-  if (was_disturbed() || topology != topology_ || holdings != holdings_ || (is_thorough && is_amended_)) {
+  if (has_external_changes() || topology != topology_ || held != held_ || (is_full_check && has_unverified_deltas_)) {
     topology_ = nullptr;
-    is_amended_ = false;
-    auto rebuilt = rebuild(*topology, holdings);
+    has_unverified_deltas_ = false;
+    auto rebuilt = rebuild(*topology, held);
     if (!rebuilt) return propagate(rebuilt);
     problems = std::move(*rebuilt);
     if (problems.empty()) topology_ = topology;
-    holdings_ = holdings;
+    held_ = held;
   }
   if (!host_firewall_) {
     problems.push_back(
@@ -83,21 +83,21 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldReso
   return Converged{std::move(problems), kernel_state_.unlinked, unknown_bridges_};
 }
 
-bool Router::was_disturbed() {
-  return link_manager_.has_changed() || host_table_.was_disturbed() || router_table_.was_disturbed();
+bool Router::has_external_changes() {
+  return link_manager_.has_changed() || host_table_.has_external_changes() || router_table_.has_external_changes();
 }
 
-void Router::amend(const Topology& topology) {
-  if (std::exchange(is_ahead_, false) || was_disturbed()) topology_ = nullptr;
-  const auto excerpts = topology_ ? excerpts_of(*topology_, topology) : std::nullopt;
-  if (!excerpts) return;
-  const auto& [before, after] = *excerpts;
+void Router::apply_delta(const Topology& topology) {
+  if (std::exchange(has_pending_delta_, false) || has_external_changes()) topology_ = nullptr;
+  const auto delta = topology_ ? topology_delta(*topology_, topology) : std::nullopt;
+  if (!delta) return;
+  const auto& [before, after] = *delta;
   if (host_rules(before, kernel_state_).sets != host_rules(after, kernel_state_).sets) return;
-  auto done = link_manager_.reroute(before, after);
-  if (done) done = router_table_.amend(router_rules(before, kernel_state_), router_rules(after, kernel_state_));
-  if (done) done = forget_stale_flows(topology, holdings_.ports);
+  auto done = link_manager_.apply_delta(before, after);
+  if (done) done = router_table_.apply_delta(router_rules(before, kernel_state_), router_rules(after, kernel_state_));
+  if (done) done = delete_stale_flows(topology, held_.ports);
   if (!done) topology_ = nullptr;
-  is_ahead_ = is_amended_ = done.has_value();
+  has_pending_delta_ = has_unverified_deltas_ = done.has_value();
 }
 
 Problems Router::differences(const Topology& topology) {
@@ -114,9 +114,9 @@ Problems Router::differences(const Topology& topology) {
 }
 
 // Returns whether WireGuard is running. It is started only once a path needs it.
-Result<bool> Router::seal(const Topology& topology, const Bytes& private_key) {
+Result<bool> Router::sync_wireguard(const Topology& topology, const Bytes& private_key) {
   if (!uses_wireguard(topology) && !link_manager_.has_wireguard()) return false;
-  const auto link = link_manager_.connect_sealed(topology);
+  const auto link = link_manager_.connect_wireguard(topology);
   if (!link) return propagate(link);
   std::pair wanted{*link, wireguard_config(topology, private_key)};
   if (wanted == wireguard_) return true;
@@ -128,23 +128,23 @@ Result<bool> Router::seal(const Topology& topology, const Bytes& private_key) {
   return true;
 }
 
-Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& holdings) {
+Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& held) {
   if (const auto connected = link_manager_.connect_host(topology); !connected) return propagate(connected);
   const auto tunnel = link_manager_.connect_peers(topology);
-  const auto sealed = seal(topology, holdings.wireguard_key);
+  const auto encrypted = sync_wireguard(topology, held.wireguard_key);
   const auto found = link_manager_.bridges();
   if (!found) return propagate(found);
   unknown_bridges_ = found->unknown;
-  const Bridges bridges = with_answer(*found, holdings.bridges);
+  const Bridges bridges = classify_bridges(*found, held.bridges);
 
-  // A backend has its route before it is drawn, nothing is forwarded before it is filtered, and a port leads
-  // somewhere before the host hands it over.
-  const auto unlinked = link_manager_.route(topology);
+  // The order matters: add routes before backends are balanced to, filters before forwarding is enabled, and the
+  // router's rules for a port before the host sends it that port's traffic.
+  const auto unlinked = link_manager_.sync_routes(topology);
   if (!unlinked) return propagate(unlinked);
-  kernel_state_ = {.held_ports = holdings.ports,
+  kernel_state_ = {.held_ports = held.ports,
                    .has_tunnel = tunnel.has_value(),
-                   .has_wireguard = sealed.value_or(false),
-                   .probe_port = holdings.probe_port,
+                   .has_wireguard = encrypted.value_or(false),
+                   .probe_port = held.probe_port,
                    .engine_bridges = bridges.of_engine,
                    .host_bridges = bridges.of_host,
                    .unlinked = *unlinked};
@@ -155,29 +155,29 @@ Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& 
 
   Problems problems;
   if (!tunnel) problems.push_back(tunnel_problem(tunnel.error(), topology.settings.data_path_port));
-  if (!sealed) problems.push_back(wireguard_problem(sealed.error()));
-  if (const auto swept = forget_stale_flows(topology, holdings.ports); !swept) {
-    problems.push_back("UDP clients may stay with tasks that have gone: " + swept.error().message);
+  if (!encrypted) problems.push_back(wireguard_problem(encrypted.error()));
+  if (const auto deleted = delete_stale_flows(topology, held.ports); !deleted) {
+    problems.push_back("UDP clients may stay with tasks that have gone: " + deleted.error().message);
   }
   return problems;
 }
 
-Result<> Router::forget_stale_flows(const Topology& topology, const std::set<Port>& held_ports) {
+Result<> Router::delete_stale_flows(const Topology& topology, const std::set<Port>& held_ports) {
   Backends backends = backends_of(topology);
-  if (!swept_backends_ || backends.may_strand(*swept_backends_)) {
-    const FlowTest is_stale = [&](const Flow& flow) { return is_stale_in_router(flow, backends); };
-    if (auto swept = link_manager_.router_namespace().enter([&] { return forget_flows(is_stale); }); !swept)
-      return swept;
+  if (!checked_backends_ || backends.may_leave_stale_flows(*checked_backends_)) {
+    const FlowFilter is_stale = [&](const Flow& flow) { return is_stale_in_router(flow, backends); };
+    if (auto deleted = link_manager_.router_namespace().enter([&] { return delete_flows(is_stale); }); !deleted)
+      return deleted;
   }
-  swept_backends_ = std::move(backends);
+  checked_backends_ = std::move(backends);
 
   std::set<Port> changed;
-  std::ranges::set_symmetric_difference(held_ports, swept_ports_, std::inserter(changed, changed.end()));
+  std::ranges::set_symmetric_difference(held_ports, checked_ports_, std::inserter(changed, changed.end()));
   if (std::ranges::any_of(changed, [](Port port) { return port.protocol == Protocol::udp; })) {
-    const FlowTest is_stale = [&](const Flow& flow) { return is_stale_in_host(flow, changed, held_ports); };
-    if (auto swept = forget_flows(is_stale); !swept) return swept;
+    const FlowFilter is_stale = [&](const Flow& flow) { return is_stale_in_host(flow, changed, held_ports); };
+    if (auto deleted = delete_flows(is_stale); !deleted) return deleted;
   }
-  swept_ports_ = held_ports;
+  checked_ports_ = held_ports;
   return {};
 }
 
@@ -192,7 +192,7 @@ Result<> Router::remove() {
 }
 
 Result<bool> Router::has_connections(const Endpoint& endpoint) const {
-  const FlowTest is_busy = [&](const Flow& flow) { return keeps_busy(flow, endpoint); };
+  const FlowFilter is_busy = [&](const Flow& flow) { return is_open_connection_to(flow, endpoint); };
   return link_manager_.router_namespace().enter([&] { return has_flow(is_busy); });
 }
 

@@ -1,4 +1,4 @@
-// Makes the kernel equal to a topology: links, routes, rules and tracked connections, in the router and in the host.
+// Reconciles the kernel with a topology: links, routes, nftables and conntrack, in the router and in the host.
 //
 // Every call blocks. Destroying it leaves everything in place, and the next one adopts what it finds.
 #pragma once
@@ -18,7 +18,7 @@ struct Converged {
   std::set<std::string> unknown_bridges;  // Those about which the engine must be asked.
 };
 
-// What the daemon has that the kernel must know of.
+// The daemon's own resources that the kernel's configuration depends on.
 struct HeldResources {
   std::set<Port> ports;
   std::uint16_t probe_port = 0;
@@ -33,11 +33,11 @@ class Router {
   [[nodiscard]] static Result<Router> open(const std::string& namespace_path);
 
   // When neither the arguments nor the kernel have changed since the last call, this costs four system calls or so.
-  [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const HeldResources& holdings, Instant now);
+  [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const HeldResources& held, Instant now);
 
-  // A short cut for a change to other nodes' tasks, over the paths that are in use. `converge` must follow, and then
-  // has little to do. Any other change is left to that call, and any failure too.
-  void amend(const Topology& topology);
+  // The fast path for a change that affects only other nodes' tasks. `converge` must follow, and then has little to do.
+  // It also handles every other kind of change, and any failure of this call.
+  void apply_delta(const Topology& topology);
 
   // Reads everything afresh, and changes nothing.
   Problems differences(const Topology& topology);
@@ -49,31 +49,31 @@ class Router {
 
  private:
   Router(std::string namespace_path, LinkManager link_manager, Nftables host_table, Nftables router_table);
-  Result<Problems> rebuild(const Topology& topology, const HeldResources& holdings);
-  bool was_disturbed();
-  Result<bool> seal(const Topology& topology, const Bytes& private_key);
-  Result<> forget_stale_flows(const Topology& topology, const std::set<Port>& held_ports);
+  Result<Problems> rebuild(const Topology& topology, const HeldResources& held);
+  bool has_external_changes();
+  Result<bool> sync_wireguard(const Topology& topology, const Bytes& private_key);
+  Result<> delete_stale_flows(const Topology& topology, const std::set<Port>& held_ports);
 
   std::string namespace_path_;
   LinkManager link_manager_;
   Nftables host_table_;
   Nftables router_table_;
 
-  // What the last call achieved. The topology is null if it fell short.
+  // What the kernel holds after the last call. The topology is null if that call did not fully succeed.
   Ptr<Topology> topology_;
-  bool is_ahead_ = false;  // The kernel has been amended to the topology that `converge` is about to get.
-  HeldResources holdings_;
+  bool has_pending_delta_ = false;  // A delta has already applied the topology that `converge` gets next.
+  HeldResources held_;
   KernelState kernel_state_;
   std::set<std::string> unknown_bridges_;
-  bool is_amended_ = false;  // The next thorough check is to read the kernel again.
-  // What WireGuard was last told, and on which link.
+  bool has_unverified_deltas_ = false;  // The next full check must read the kernel again.
+  // The last configuration given to WireGuard, and the index of its link.
   std::optional<std::pair<LinkIndex, std::string>> wireguard_;
   // What the tracked connections were last checked against.
-  std::optional<Backends> swept_backends_;
-  std::set<Port> swept_ports_;
+  std::optional<Backends> checked_backends_;
+  std::set<Port> checked_ports_;
 
   Result<> host_firewall_;
-  Instant next_thorough_check_;
+  Instant next_full_check_;
 };
 
 }  // namespace shoal::network

@@ -40,7 +40,7 @@ std::optional<Ipv4> default_gateway() {
 }  // namespace
 
 Async<Probe> RouterPinger::probe(Ptr<Topology> topology, Probe wanted, Duration timeout) {
-  const Instant began = io::now();
+  const Instant start = io::now();
   std::map<NodeId, Ipv4> routers;
   for (const NodeId& id : wanted.routers) {
     const Peer* peer = topology ? find_in(topology->peers, id) : nullptr;
@@ -51,34 +51,34 @@ Async<Probe> RouterPinger::probe(Ptr<Topology> topology, Probe wanted, Duration 
   const std::optional<Ipv4> gateway = topology && wanted.gateway ? default_gateway() : std::nullopt;
   if (gateway) send(*gateway);
 
-  co_await io::sleep_until(began + timeout);
-  Probe replies{.gateway = gateway && last_replies_[*gateway] >= began};
+  co_await io::sleep_until(start + timeout);
+  Probe replies{.gateway = gateway && last_replies_[*gateway] >= start};
   for (const auto& [id, address] : routers) {
-    if (last_replies_[address] >= began) replies.routers.insert(id);
+    if (last_replies_[address] >= start) replies.routers.insert(id);
   }
   co_return replies;
 }
 
 void RouterPinger::close() {
-  listening_ = {};
+  receive_job_ = {};
   socket_.reset();
   last_replies_.clear();
 }
 
-// A probe that cannot be sent is one that gets no reply.
+// Send errors are ignored: they count as lost pings.
 void RouterPinger::send(Ipv4 address) {
   if (!socket_) {
     const auto router = Namespace::open(router_path_);
     auto opened = router ? router->enter(io::open_icmp) : propagate(router);
     if (!opened) return;
     socket_ = std::move(*opened);
-    listening_ = io::Job{listen()};
+    receive_job_ = io::Job{receive_loop()};
   }
   last_replies_.try_emplace(address);
   std::ignore = socket_->send(echo_request, {to_string(address)});
 }
 
-Async<> RouterPinger::listen() {
+Async<> RouterPinger::receive_loop() {
   while (true) {
     const auto packet = co_await socket_->receive();
     if (!packet || !is_echo_reply(packet->data)) continue;

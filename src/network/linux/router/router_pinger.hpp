@@ -13,17 +13,17 @@ class RouterPinger {
 
   // As DataPlane::probe. With no topology or no router, nobody replies.
   Async<Probe> probe(Ptr<Topology> topology, Probe wanted, Duration timeout);
-  // Lets go of the router's namespace.
+  // Closes the socket, which would keep the router's namespace alive.
   void close();
 
  private:
   void send(Ipv4 address);
-  Async<> listen();
+  Async<> receive_loop();
 
   std::string router_path_;
   io::DatagramSocketPtr socket_;
   std::map<Ipv4, Instant> last_replies_;  // Has an entry for each address that has been probed.
-  io::Job listening_;
+  io::Job receive_job_;
 };
 
 }  // namespace shoal::network

@@ -6,7 +6,7 @@
 
 namespace shoal::network {
 
-bool Backends::may_strand(const Backends& earlier) const {
+bool Backends::may_leave_stale_flows(const Backends& earlier) const {
   return !std::ranges::includes(present, earlier.present) || !std::ranges::includes(serving, earlier.serving) ||
          !std::ranges::includes(earlier.forwarded, forwarded);
 }
@@ -28,21 +28,21 @@ Backends backends_of(const Topology& topology) {
 }
 
 bool is_stale_in_router(const Flow& flow, const Backends& backends) {
-  const bool had_a_choice = flow.server != flow.asked || backends.forwarded.contains(flow.asked);
-  if (!had_a_choice || flow.server == resolver_address) return false;
+  const bool is_load_balanced = flow.server != flow.destination || backends.forwarded.contains(flow.destination);
+  if (!is_load_balanced || flow.server == resolver_address) return false;
   if (flow.protocol == Protocol::udp) return !backends.serving.contains(flow.server);
-  // The client repeats its SYN, which then draws a task that can answer.
-  return !backends.present.contains(flow.server) || (!flow.is_answered && backends.silent.contains(flow.server));
+  // An unanswered connection is deleted, so that the client's next SYN is balanced to a task that can answer.
+  return !backends.present.contains(flow.server) || (!flow.has_seen_reply && backends.silent.contains(flow.server));
 }
 
 bool is_stale_in_host(const Flow& flow, const std::set<Port>& changed, const std::set<Port>& published) {
   const Port port{flow.protocol, flow.port};
   if (flow.protocol != Protocol::udp || !changed.contains(port)) return false;
   if (!published.contains(port)) return flow.server == router_address;
-  return flow.server == flow.asked && flow.replies_to == flow.client;
+  return flow.server == flow.destination && flow.reply_destination == flow.client;
 }
 
-bool keeps_busy(const Flow& flow, const Endpoint& endpoint) {
+bool is_open_connection_to(const Flow& flow, const Endpoint& endpoint) {
   const auto is_server = [&](const Interface& interface) { return interface.address.address == flow.server; };
   return flow.is_open && std::ranges::any_of(endpoint.interfaces, is_server);
 }

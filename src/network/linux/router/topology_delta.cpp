@@ -8,7 +8,7 @@
 namespace shoal::network {
 namespace {
 
-bool has_same_frame(const Topology& one, const Topology& other) {
+bool has_same_nodes_and_networks(const Topology& one, const Topology& other) {
   return one.settings == other.settings && one.silent == other.silent &&
          changes_between(one.peers, other.peers).empty() && changes_between(one.networks, other.networks).empty();
 }
@@ -18,22 +18,22 @@ LoadBalancer without_forwards(LoadBalancer load_balancer) {
   return load_balancer;
 }
 
-Topology excerpt_of(const Topology& whole, const std::set<ServiceId>& services) {
-  Topology excerpt{whole.view_version, whole.settings, whole.peers, whole.networks, {}, {}, whole.silent, whole.paths};
+Topology subset_for_services(const Topology& whole, const std::set<ServiceId>& services) {
+  Topology subset{whole.view_version, whole.settings, whole.peers, whole.networks, {}, {}, whole.silent, whole.paths};
   for (const auto& entry : whole.endpoints) {
-    if (services.contains(entry.second->service)) excerpt.endpoints.insert(excerpt.endpoints.end(), entry);
+    if (services.contains(entry.second->service)) subset.endpoints.insert(subset.endpoints.end(), entry);
   }
   for (const ServiceId& id : services) {
     if (const auto load_balancer = whole.load_balancers.find(id); load_balancer != whole.load_balancers.end())
-      excerpt.load_balancers.insert(*load_balancer);
+      subset.load_balancers.insert(*load_balancer);
   }
-  return excerpt;
+  return subset;
 }
 
 }  // namespace
 
-std::optional<TopologyDelta> excerpts_of(const Topology& before, const Topology& after) {
-  if (!has_same_frame(before, after)) return std::nullopt;
+std::optional<TopologyDelta> topology_delta(const Topology& before, const Topology& after) {
+  if (!has_same_nodes_and_networks(before, after)) return std::nullopt;
   const Table<Endpoint> endpoints = changes_between(before.endpoints, after.endpoints);
   const Table<LoadBalancer> load_balancers = changes_between(before.load_balancers, after.load_balancers);
 
@@ -50,11 +50,11 @@ std::optional<TopologyDelta> excerpts_of(const Topology& before, const Topology&
     if (old == nullptr || !fresh || without_forwards(*old) != without_forwards(*fresh)) return std::nullopt;
     services.insert(id);
   }
-  TopologyDelta excerpts{excerpt_of(before, services)};
-  excerpts.after = excerpts.before;
-  apply_changes(excerpts.after.endpoints, endpoints);
-  apply_changes(excerpts.after.load_balancers, load_balancers);
-  return excerpts;
+  TopologyDelta delta{subset_for_services(before, services)};
+  delta.after = delta.before;
+  apply_changes(delta.after.endpoints, endpoints);
+  apply_changes(delta.after.load_balancers, load_balancers);
+  return delta;
 }
 
 }  // namespace shoal::network

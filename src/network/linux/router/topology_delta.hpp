@@ -1,7 +1,7 @@
-// The little of two topologies that a change to other nodes' tasks is about. Pure.
+// The subset of two topologies that a change to other nodes' tasks touches. Pure.
 //
-// The routes and rules of the two excerpts differ exactly as those of the wholes do, so the kernel can be told of the
-// change without the rest of the cluster being looked at.
+// The routes and rules of the two subsets differ exactly as those of the whole topologies do, so the kernel can be
+// updated without planning the rest of the cluster.
 #pragma once
 
 #include "model/view/topology.hpp"
@@ -13,8 +13,8 @@ struct TopologyDelta {
   Topology after;
 };
 
-// They hold the services that are touched, and the earlier paths. Nothing if the change goes beyond remote endpoints
-// and forwards.
-std::optional<TopologyDelta> excerpts_of(const Topology& before, const Topology& after);
+// Both subsets hold the affected services, and the paths of `before`. Returns nothing if anything changed besides
+// remote endpoints and address redirects.
+std::optional<TopologyDelta> topology_delta(const Topology& before, const Topology& after);
 
 }  // namespace shoal::network

@@ -1,7 +1,8 @@
-// Stands in, inside the router, for the tasks of relay nodes.
+// A transparent proxy (TPROXY) inside the router, between local tasks and the tasks of relay nodes.
 //
-// Their addresses are local to the router, whose rules balance and isolate as for any task and then hand the flow to
-// these sockets. A flow from such a task leaves with that task's address, so the two sides cannot tell the difference.
+// The router has local routes for the addresses of relay nodes' tasks. Its rules balance and isolate them like any
+// others, and then divert the flow to these sockets. Flows in the other direction keep the remote task's address as
+// their source, so neither task can see the proxy.
 #pragma once
 
 #include "io/net/datagram.hpp"
@@ -16,20 +17,20 @@ class TproxyGateway {
                                                                    pki::Authority identity);
   TproxyGateway(Namespace router, pki::Authority identity, io::ListenerPtr tcp, io::DatagramSocketPtr udp);
 
-  void follow(Ptr<Topology> topology);
+  void set_topology(Ptr<Topology> topology);
   const TunnelPool& tunnels() const { return tunnels_; }
 
  private:
-  Async<> carry_connection(io::StreamPtr client);
-  Async<> carry(Protocol protocol, io::Stream& client);
-  Async<Result<io::StreamPtr>> connect(FlowHeader opening);
+  Async<> proxy_connection(io::StreamPtr client);
+  Async<> proxy(Protocol protocol, io::Stream& client);
+  Async<Result<io::StreamPtr>> connect(FlowHeader flow);
 
   Namespace router_;
   Ptr<Topology> topology_;
   io::ListenerPtr tcp_;
   io::DatagramSocketPtr udp_;
   TunnelPool tunnels_;
-  io::JobGroup serving_;
+  io::JobGroup jobs_;
 };
 
 }  // namespace shoal::network

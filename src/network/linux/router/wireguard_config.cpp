@@ -8,20 +8,20 @@
 namespace shoal::network {
 namespace {
 
-// Holds a NAT's mapping open while the daemon, whose probes also do, is away.
+// Keeps NAT mappings open while the daemon is down. Otherwise its probes do that.
 constexpr int keepalive_seconds = 20;
 
-// WireGuard takes from a peer only what comes from these, and sends to it what goes to them.
-std::vector<std::string> addresses_behind(const Peer& peer, const Settings& settings) {
+// WireGuard accepts from a peer only packets from these ranges, and sends it the packets for them.
+std::vector<std::string> allowed_ips(const Peer& peer, const Settings& settings) {
   std::vector<std::string> ranges{to_string(Cidr{tunnel_address(peer.number)})};
-  if (peer.id == settings.relay) ranges.push_back(to_string(relayed_addresses));
-  if (settings.self == settings.relay) ranges.push_back(to_string(Cidr{relayed_address(peer.number)}));
+  if (peer.id == settings.relay) ranges.push_back(to_string(hub_addresses));
+  if (settings.self == settings.relay) ranges.push_back(to_string(Cidr{hub_address(peer.number)}));
   return ranges;
 }
 
 }  // namespace
 
-bool publishes_sealed(const Endpoint& endpoint, const Topology& topology) {
+bool encrypts_published_ports(const Endpoint& endpoint, const Topology& topology) {
   if (std::ranges::any_of(endpoint.interfaces, &Interface::encrypted)) return true;
   return topology.settings.encryption != Encryption::none &&
          std::ranges::any_of(topology.networks, [](const auto& entry) {
@@ -41,7 +41,7 @@ std::string wireguard_config(const Topology& topology, const Bytes& private_key)
     if (!where || peer->wireguard_key.empty()) continue;
     config += fmt::format("[Peer]\nPublicKey = {}\nEndpoint = {}\nAllowedIPs = {}\nPersistentKeepalive = {}\n",
                           to_base64(peer->wireguard_key.data), *where,
-                          join(addresses_behind(*peer, topology.settings), ", "), keepalive_seconds);
+                          join(allowed_ips(*peer, topology.settings), ", "), keepalive_seconds);
   }
   return config;
 }

@@ -7,7 +7,7 @@ namespace shoal::network {
 
 // Whether what arrives at a published port of this endpoint must be encrypted between nodes. It must if any of the
 // endpoint's networks is encrypted, or ingress is.
-bool publishes_sealed(const Endpoint& endpoint, const Topology& topology);
+bool encrypts_published_ports(const Endpoint& endpoint, const Topology& topology);
 
 bool uses_wireguard(const Topology& topology);
 

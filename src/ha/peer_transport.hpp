@@ -15,6 +15,9 @@ namespace shoal::ha {
 
 inline constexpr std::uint16_t peer_port = 7946;
 
+// How long a manager tries to read through the quorum before it answers a HealthCheck.
+inline constexpr Duration quorum_read_timeout = 2s;
+
 // At the host that the control port has.
 [[nodiscard]] Result<io::ListenerPtr> listen_for_peers(const HostPort& commit_loop);
 

@@ -1,6 +1,5 @@
-// Replacing the store's key. A quorum of managers saves the new key before any record is sealed with it, so every later
-// quorum has a manager that holds it. One that was away asks for it when it meets a record that it cannot open.
-#include "ha/manager_node.hpp"
+#include "ha/store_key_rotation.hpp"
+
 #include "pki/secret.hpp"
 
 namespace shoal::ha {
@@ -10,28 +9,28 @@ constexpr Duration key_exchange_limit = 10s;
 
 }  // namespace
 
-Async<Result<Bytes>> ManagerNode::make_store_key() {
+Async<Result<Bytes>> StoreKeyRotation::make_store_key() {
   const Bytes key{pki::random_bytes(pki::sealing_key_size)};
   const std::vector<Bytes> keys{key};
   auto saved = co_await save_store_keys(keys);
-  if (saved && config_.is_replicated) saved = co_await share_store_key(key);
+  if (saved && state_.config.is_replicated) saved = co_await share_store_key(key);
   if (!saved) co_return propagate(saved);
   co_return key;
 }
 
-Async<Result<>> ManagerNode::save_store_keys(std::vector<Bytes> keys) {
+Async<Result<>> StoreKeyRotation::save_store_keys(std::vector<Bytes> keys) {
   for (const Bytes& key : keys) {
-    const auto turn = co_await changing_store_.acquire();
-    const auto saved = co_await dependencies_.save_store_key(key);
+    const auto turn = co_await state_.store_lock.acquire();
+    const auto saved = co_await state_.dependencies.save_store_key(key);
     if (!saved) co_return saved;
-    config_.add_store_key(key);
-    keyring_.add(key);
+    state_.config.add_store_key(key);
+    state_.keyring.add(key);
   }
   co_return {};
 }
 
-Async<Result<>> ManagerNode::share_store_key(Bytes key) {
-  const auto members = co_await etcd_.members();
+Async<Result<>> StoreKeyRotation::share_store_key(Bytes key) {
+  const auto members = co_await state_.etcd.members();
   if (!members) co_return propagate(members);
   const protocol::Message offer = protocol::StoreKeys{{key}};
   std::size_t voters = 0;
@@ -39,8 +38,8 @@ Async<Result<>> ManagerNode::share_store_key(Bytes key) {
   for (const store::Etcd::ClusterMember& member : *members) {
     const NodeId node{member.name};
     if (!member.is_learner) ++voters;
-    if (node == dependencies_.self) continue;
-    const auto answer = co_await peers_->ask(node, offer, key_exchange_limit);
+    if (node == state_.self()) continue;
+    const auto answer = co_await state_.peers->ask(node, offer, key_exchange_limit);
     if (!answer) continue;
     if (std::holds_alternative<protocol::NotLeader>(*answer)) {
       co_return fail(ErrorKind::unavailable, "manager {} runs a Shoal that cannot change keys; upgrade it first", node);
@@ -54,16 +53,16 @@ Async<Result<>> ManagerNode::share_store_key(Bytes key) {
 }
 
 // The keys are saved only once the records show which is in use, together with the unlock key that then guards it.
-Async<bool> ManagerNode::fetch_store_keys() {
-  const ManagerInfos managers = contacts_;
+Async<bool> StoreKeyRotation::fetch_store_keys() {
+  const ManagerInfos managers = state_.managers;
   const protocol::Message question = protocol::StoreKeys{};
   for (const auto& manager : managers) {
-    if (manager.first == dependencies_.self) continue;
-    const auto answer = co_await peers_->ask(manager.first, question, key_exchange_limit);
+    if (manager.first == state_.self()) continue;
+    const auto answer = co_await state_.peers->ask(manager.first, question, key_exchange_limit);
     const auto* held = answer ? std::get_if<protocol::StoreKeys>(&*answer) : nullptr;
     if (held == nullptr) continue;
     bool has_new_key = false;
-    for (const Bytes& key : held->keys) has_new_key |= keyring_.add(key);
+    for (const Bytes& key : held->keys) has_new_key |= state_.keyring.add(key);
     if (has_new_key) co_return true;
   }
   co_return false;

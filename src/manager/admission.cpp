@@ -101,6 +101,8 @@ bool is_plausible(const NodeDescription& description) {
   return description.hostname.size() <= 255 && encode(description).size() <= std::size_t{256} * 1024;
 }
 
+bool is_plausible(const Release& release) { return encode(release).size() <= std::size_t{16} * 1024; }
+
 Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& request) {
   const bool is_for_manager = pki::equal_secrets(request.token, cluster.tokens.manager);
   if (!is_for_manager && !pki::equal_secrets(request.token, cluster.tokens.worker)) {
@@ -112,8 +114,6 @@ Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& reques
   if (!is_for_manager) return NodeRole::worker;
   if (const auto& fault = request.promotion_check.fault)
     return fail(ErrorKind::invalid, "this node cannot be a manager: {}", fault->message);
-  if (request.promotion_check.address.port == 0)
-    return fail(ErrorKind::invalid, "this node's release cannot be one of several managers; upgrade Shoal");
   return NodeRole::manager;
 }
 

@@ -27,6 +27,7 @@ struct Bootstrap {
 
 // Whether a description is of a size that a real node could have. It is stored, and part of it goes to every node.
 bool is_plausible(const NodeDescription& description);
+bool is_plausible(const Release& release);
 
 // The role that the request would be admitted in.
 [[nodiscard]] Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& request);

@@ -1,6 +1,5 @@
 // The manager's side of `shoal doctor`.
 #include <algorithm>
-#include <list>
 
 #include "manager/manager.hpp"
 #include "plan/doctor/diagnose.hpp"
@@ -15,24 +14,16 @@ constexpr std::size_t most_findings_per_node = 1000;
 struct Examination {
   std::string hostname;
   std::string known_problems;  // Those that keep the node from being ready, which has a finding already.
-  io::Future<protocol::Examined> answer;
-  io::Job deadline;
+  Async<Result<protocol::Reply>> call;
 };
 
 Finding unexamined(std::string cause) {
   return {{}, "node", std::move(cause), "run `shoal doctor` there, and check that it runs the same release of Shoal"};
 }
 
-void ask(AgentConnection& connection, Examination& examination) {
-  const std::string id = random_id();
-  const auto promise = examination.answer.promise();
-  std::erase_if(connection.examinations, [](const auto& entry) { return !entry.second.is_awaited(); });
-  connection.examinations.emplace(id, promise);
-  connection.send(protocol::Examine{id});
-  examination.deadline = io::Job{
-      io::sleep_for(examination_limit), [promise] {
-        promise.set({.findings = {unexamined("it did not answer within " + format_duration(examination_limit))}});
-      }};
+protocol::Examined answer_in(Result<protocol::Reply> reply) {
+  if (auto* examined = reply ? std::get_if<protocol::Examined>(&reply->message) : nullptr) return std::move(*examined);
+  return {.findings = {unexamined("it did not answer within " + format_duration(examination_limit))}};
 }
 
 // A node speaks only for itself.
@@ -54,20 +45,20 @@ void add_answer(Diagnosis& diagnosis, const Examination& examination, protocol::
 Async<Diagnosis> Manager::diagnose() {
   Diagnosis diagnosis{.findings = plan::diagnose(snapshot(), io::wall_time())};
   const std::size_t most_paths_per_node = 2 * snapshot().all<Node>().size();
-  std::list<Examination> examinations;
+  std::vector<Examination> examinations;
   for (const auto& [id, node] : snapshot().all<Node>()) {
-    if (const auto connection = dispatcher_.find(id)) {
-      examinations.emplace_back().hostname = node->description.hostname;
-      if (node->status.state != NodeState::ready) examinations.back().known_problems = node->status.message;
-      ask(*connection, examinations.back());
+    if (dispatcher_.find(id)) {
+      examinations.push_back({node->description.hostname,
+                              node->status.state != NodeState::ready ? node->status.message : "",
+                              dispatcher_.call(id, protocol::Examine{}, examination_limit)});
     } else if (node->status.state == NodeState::ready) {
       diagnosis.findings.push_back(unexamined("it is not connected to the manager"));
       diagnosis.findings.back().node = node->description.hostname;
     }
   }
-  for (const Examination& examination : examinations) {
-    protocol::Examined answer = co_await examination.answer;
-    add_answer(diagnosis, examination, std::move(answer), most_paths_per_node);
+  for (Examination& examination : examinations) {
+    auto reply = co_await examination.call;
+    add_answer(diagnosis, examination, answer_in(std::move(reply)), most_paths_per_node);
   }
   std::ranges::sort(diagnosis.nodes);
   std::ranges::sort(diagnosis.paths, {}, [](const PathReport& row) { return std::tie(row.from, row.to, row.kind); });

@@ -4,6 +4,7 @@
 #include "manager/admission.hpp"
 #include "manager/dispatcher/session.hpp"
 #include "plan/nodes/leadership.hpp"
+#include "plan/nodes/node_reports.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 constexpr Duration canvass_limit = 5s;
 constexpr Duration missing_limit = 8s;
 constexpr Duration poll_interval = 20ms;
-constexpr Duration tunnel_limit = 5s;
+constexpr Duration promotion_retry_interval = 1s;
 
 Async<> refuse(protocol::Channel channel, protocol::Refused refusal) {
   log::warning("refusing {}: {}", channel.stream().remote_address().host, refusal.reason);
@@ -36,6 +37,12 @@ Manager::Manager(NodeId self, store::Store store, Hooks hooks)
                                       .lost_writes = [this] { dispatcher_.close_all(); }}),
       dispatcher_(self, commit_loop_, hooks_.prober) {
   commit_loop_.stage(plan::take_lead(commit_loop_.draft(), self, live_context()));
+  // Followers judge commands by the leader's release, so it goes into the same commit. A leader of 0.1.0 drops it.
+  if (const Node* known = commit_loop_.draft().find(self)) {
+    Node leader = *known;
+    leader.release = this_release();
+    commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(leader), live_context()));
+  }
 }
 
 void Manager::attend(protocol::Caller caller, protocol::Message first) {
@@ -53,8 +60,8 @@ Async<> Manager::serve(protocol::Caller caller, protocol::Message first) {
     co_await refuse(std::move(caller.channel), "only a node with a certificate may do that; join the cluster first");
   } else if (auto refusal = vet(commit_loop_.durable(), *caller.principal)) {
     co_await refuse(std::move(caller.channel), std::move(*refusal));
-  } else if (const auto* tunnel = std::get_if<protocol::Tunnel>(&first)) {
-    hand_over(std::move(caller), *tunnel);
+  } else if (std::holds_alternative<protocol::Tunnel>(first)) {
+    dispatcher_.deliver_reply(caller.principal->node, first, std::move(caller.channel).into_stream());
   } else if (const auto* hello = std::get_if<protocol::Hello>(&first)) {
     Session session{commit_loop_, dispatcher_, std::move(caller.channel), *caller.principal};
     co_await session.run(*hello);
@@ -85,17 +92,12 @@ Async<Result<HostPort>> Manager::check_promotion(NodeId node) {
   // It may be between two sessions, as after an election.
   const Instant deadline = io::now() + canvass_limit;
   while (io::now() < deadline) {
-    const io::Future<std::optional<protocol::PromotionCheckResult>> answered;
-    const std::weak_ptr<AgentConnection> connection = dispatcher_.find(node);
-    if (!connection.expired()) {
-      connection.lock()->promotion_waiters.push_back(answered.promise());
-      connection.lock()->send(protocol::PromotionCheck{});
-    }
-    const io::Job asking_again{io::sleep_for(connection.expired() ? poll_interval : 1s),
-                               [promise = answered.promise()] { promise.set(std::nullopt); }};
-    const auto promotion_check = co_await answered;
-    if (promotion_check && promotion_check->fault) co_return promotion_check->fault->failure();
-    if (promotion_check) co_return promotion_check->address;
+    const protocol::Message request = protocol::PromotionCheck{};
+    const auto reply = co_await dispatcher_.call(node, request, promotion_retry_interval);
+    const auto* result = reply ? std::get_if<protocol::PromotionCheckResult>(&reply->message) : nullptr;
+    if (result != nullptr && result->fault) co_return result->fault->failure();
+    if (result != nullptr) co_return result->address;
+    co_await io::sleep_for(poll_interval);
   }
   co_return fail(ErrorKind::unavailable, "it does not answer; check that `shoal daemon` runs there, and is up to date");
 }
@@ -110,36 +112,30 @@ Async<> Manager::until_informed(NodeId node) {
   while (!is_informed()) co_await io::sleep_for(poll_interval);
 }
 
-Async<Result<io::StreamPtr>> Manager::open_logs(TaskId task, std::string query) {
-  const Task* known = snapshot().find(task);
-  const Node* node = known != nullptr ? snapshot().find(known->node) : nullptr;
-  if (node == nullptr) co_return fail(ErrorKind::not_found, "task {} is on no node", task);
-  const std::string name = fmt::format("node {} ({})", node->description.hostname, node->id);
-  if (!dispatcher_.find(node->id)) co_return fail(ErrorKind::unavailable, "{} is not connected to the manager", name);
-
-  const io::Future<Result<io::StreamPtr>> arrived;
-  const std::string id = random_id();
-  std::erase_if(tunnels_, [](const auto& entry) { return !entry.second.promise.is_awaited(); });
-  tunnels_.emplace(id, AwaitedTunnel{node->id, arrived.promise()});
-  dispatcher_.find(node->id)->send(protocol::SendLogs{id, task, std::move(query)});
-
-  const auto give_up = [&name, promise = arrived.promise()] {
-    promise.set(fail(ErrorKind::unavailable, "{} did not answer within {}", name, format_duration(tunnel_limit)));
-  };
-  const io::Job deadline{io::sleep_for(tunnel_limit), give_up};
-  auto stream = co_await arrived;
-  co_return stream;
+bool Manager::can_answer(const protocol::Message& request) {
+  return std::holds_alternative<protocol::SendLogs>(request) || std::holds_alternative<protocol::Examine>(request);
 }
 
-void Manager::hand_over(protocol::Caller caller, const protocol::Tunnel& tunnel) {
-  const auto awaited = tunnels_.find(tunnel.id);
-  if (awaited == tunnels_.end() || awaited->second.node != caller.principal->node) return;
-  if (tunnel.fault) {
-    awaited->second.promise.set(tunnel.fault->failure());
-  } else {
-    awaited->second.promise.set(std::move(caller.channel).into_stream());
+// Nothing after the first wait touches the manager, which may be gone by then.
+Async<protocol::Reply> Manager::answer(protocol::Message request) {
+  expect(can_answer(request), "the leader answers this type of request");
+  if (auto* logs = std::get_if<protocol::SendLogs>(&request)) {
+    auto stream = co_await open_logs(std::move(*logs));
+    co_return protocol::reply_with(std::move(stream));
   }
-  tunnels_.erase(awaited);
+  Diagnosis diagnosis = co_await diagnose();
+  protocol::Reply reply;
+  reply.message = protocol::Diagnosed{std::move(diagnosis)};
+  co_return reply;
+}
+
+Async<Result<io::StreamPtr>> Manager::open_logs(protocol::SendLogs request) {
+  const Task* task = snapshot().find(request.task);
+  const Node* node = task != nullptr ? snapshot().find(task->node) : nullptr;
+  if (node == nullptr) co_return fail(ErrorKind::not_found, "task {} is on no node", request.task);
+  auto call = dispatcher_.open_stream(node->id, std::move(request));
+  auto stream = co_await call;
+  co_return stream;
 }
 
 }  // namespace shoal::manager

@@ -19,10 +19,11 @@ class Manager {
 
   const Snapshot& snapshot() const { return commit_loop_.durable(); }
   Async<Result<CommandResult>> submit(Command command) { return commit_loop_.submit(std::move(command)); }
-  // Has the task's node dial in with the engine's log stream.
-  Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query);
-  // Has every connected node examine itself, and adds what the cluster's state shows.
-  Async<Diagnosis> diagnose();
+
+  // Answers a call that needs the nodes' help: SendLogs with a Tunnel and its stream, and Examine with Diagnosed.
+  // Every manager takes such calls here, whether it leads or not. The request must be one that `can_answer` accepts.
+  Async<protocol::Reply> answer(protocol::Message request);
+  static bool can_answer(const protocol::Message& request);
 
   // Serves a node's connection, whose first message has been read.
   void attend(protocol::Caller caller, protocol::Message first);
@@ -38,17 +39,13 @@ class Manager {
  private:
   Async<> serve(protocol::Caller caller, protocol::Message first);
   Async<Result<protocol::CertificateIssued>> let_in(protocol::Join request, std::string origin);
-  void hand_over(protocol::Caller caller, const protocol::Tunnel& tunnel);
-
-  struct AwaitedTunnel {
-    NodeId node;
-    io::Promise<Result<io::StreamPtr>> promise;
-  };
+  Async<Result<io::StreamPtr>> open_logs(protocol::SendLogs request);
+  // Has every connected node examine itself, and adds what the cluster's state shows. It is in doctor.cpp.
+  Async<Diagnosis> diagnose();
 
   Hooks hooks_;
   CommitLoop commit_loop_;
   Dispatcher dispatcher_;
-  std::map<std::string, AwaitedTunnel> tunnels_;
   io::JobGroup connections_;
 };
 

@@ -13,7 +13,7 @@ constexpr std::size_t most_addresses = 256;
 bool is_outdated(const Message& answer, const ViewVersion& known) {
   if (const auto* refused = std::get_if<Refused>(&answer)) return is_older(refused->view_version, known);
   const auto* heartbeat = std::get_if<Heartbeat>(&answer);
-  return heartbeat != nullptr && heartbeat->epoch != 0 && heartbeat->epoch < known.epoch;
+  return heartbeat != nullptr && heartbeat->epoch < known.epoch;
 }
 
 class LeaderSeeker {

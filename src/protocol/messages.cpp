@@ -84,7 +84,7 @@ Fields<RequestLease> RequestLease::fields() {
   };
 }
 
-Fields<AttachmentManager> AttachmentManager::fields() { return {field<&AttachmentManager::leases>("Leases")}; }
+Fields<LeaseHolders> LeaseHolders::fields() { return {field<&LeaseHolders::leases>("Leases")}; }
 
 Fields<LeaseRefused> LeaseRefused::fields() {
   return {field<&LeaseRefused::id>("ID"), field<&LeaseRefused::fault>("Fault")};

@@ -107,11 +107,13 @@ struct RequestLease {
 };
 
 // Who holds each of these leases now. One that nobody holds is given back.
-struct AttachmentManager {
+struct LeaseHolders {
   std::map<LeaseId, std::optional<AttachedContainer>> leases;
 
-  static Fields<AttachmentManager> fields();
+  static Fields<LeaseHolders> fields();
 };
+
+using AttachmentManager = LeaseHolders;
 
 struct Examined {
   std::string id;
@@ -279,7 +281,7 @@ struct Unknown {
 
 using Message =
     std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, CertificateIssued,
-                 Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, AttachmentManager,
+                 Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, LeaseHolders,
                  LeaseRefused, Examine, Examined, NotLeader, PromotionCheck, PromotionCheckResult,
                  RegisterPeerCertificate, Raft, HealthCheck, Health, JoinEtcd, Submit, Done, Diagnosed, StoreKeys>;
 

@@ -12,6 +12,15 @@ constexpr std::size_t most_unsent_messages = 4096;
 constexpr Duration turn_interval = 1ms;
 constexpr int turns_at_once = 50;
 constexpr Duration settling_pause_per_connection = 50us;
+constexpr Duration open_stream_timeout = 5s;
+
+Async<Result<protocol::Reply>> failed_call(Failure failure) { co_return failure; }
+
+Async<Result<io::StreamPtr>> await_stream(Async<Result<protocol::Reply>> call) {
+  auto reply = co_await call;
+  if (!reply) co_return propagate(reply);
+  co_return protocol::stream_of(std::move(*reply));
+}
 
 }  // namespace
 
@@ -56,6 +65,21 @@ void Dispatcher::for_each_connection(const std::function<void(const NodeId&, Age
 
 void Dispatcher::close_all() {
   for_each_connection([](const NodeId& /*node*/, AgentConnection& connection) { connection.close(); });
+}
+
+Async<Result<protocol::Reply>> Dispatcher::call(const NodeId& node, protocol::Message request, Duration timeout) {
+  const Node* known = commit_loop_.durable().find(node);
+  const std::string name = fmt::format("node {} ({})", known != nullptr ? known->description.hostname : "", node);
+  const auto connection = find(node);
+  if (!connection) return failed_call(fail(ErrorKind::unavailable, "{} is not connected to the manager", name));
+  protocol::CallId id = protocol::assign_call_id(request);
+  connection->send(std::move(request));
+  const auto late = fail(ErrorKind::unavailable, "{} did not answer within {}", name, format_duration(timeout));
+  return pending_calls_.add(node, std::move(id), timeout, late.error());
+}
+
+Async<Result<io::StreamPtr>> Dispatcher::open_stream(const NodeId& node, protocol::Message request) {
+  return await_stream(call(node, std::move(request), open_stream_timeout));
 }
 
 void Dispatcher::review(const NodeId& node) {

@@ -5,6 +5,7 @@
 #include "io/async/sync.hpp"
 #include "manager/commit_loop.hpp"
 #include "manager/dispatcher/node_condition.hpp"
+#include "manager/dispatcher/pending_calls.hpp"
 #include "manager/dispatcher/view_stream.hpp"
 
 namespace shoal::manager {
@@ -19,8 +20,6 @@ struct AgentConnection {
   bool is_closed = false;
   Instant taken_at = io::now();
   std::optional<protocol::NodeReport> report;
-  std::map<std::string, io::Promise<protocol::Examined>> examinations;  // That the node has been asked for, by ID.
-  std::vector<io::Promise<std::optional<protocol::PromotionCheckResult>>> promotion_waiters;
 
   void send(protocol::Message message);
   void close();
@@ -40,6 +39,16 @@ class Dispatcher {
   // Null if the node is not connected.
   std::shared_ptr<AgentConnection> find(const NodeId& node) const;
   void close_all();
+
+  // Sends a request to a node, and gives its reply; protocol/calls.hpp has the requests. Both send at once, even if
+  // the result is awaited later, and the caller may outlive this object. They fail if the node is not connected.
+  Async<Result<protocol::Reply>> call(const NodeId& node, protocol::Message request, Duration timeout);
+  // For a request that the node answers by dialling back with a Tunnel.
+  Async<Result<io::StreamPtr>> open_stream(const NodeId& node, protocol::Message request);
+  // Finishes the call that a node's message answers, if there is one.
+  void deliver_reply(const NodeId& node, const protocol::Message& reply, io::StreamPtr stream = nullptr) {
+    pending_calls_.deliver(node, reply, std::move(stream));
+  }
 
   void heard_from(const NodeId& node) { failure_detector_.hear(node); }
   // Brings the node's state into line with what is known of it now.
@@ -65,6 +74,7 @@ class Dispatcher {
   NodeId self_;
   CommitLoop& commit_loop_;
   std::map<NodeId, std::weak_ptr<AgentConnection>> connections_;
+  PendingCalls pending_calls_;
   Prober prober_;
   FailureDetector failure_detector_;
   Revision published_;

@@ -47,6 +47,7 @@ void Session::greet(const protocol::Hello& hello) {
     if (origin && !node.manager_address) node.status.address = to_string(*origin);
     if (origin) plan::note_observed_address(node, *origin);
     node.data_address = hello.data_address.value_or(origin.value_or(node.data_address));
+    node.release = is_plausible(hello.release) ? hello.release : Release{};
     node.is_pinned = hello.is_pinned;
     node.leader_address = hello.leader_address;
     node.keys = {principal_.key_digest};
@@ -132,9 +133,6 @@ void Session::handle(const protocol::Message& message) {
       },
       [this](const protocol::Applied& applied) {
         connection_->view_stream.acknowledge(applied.revision);
-        // An earlier release reports no strays, but its router has dropped them by now.
-        if (connection_->view_stream.has_applied_any() && connection_->report && connection_->report->epoch == 0)
-          edit_node([](Node& node) { plan::take_strays(node, {}); });
         dispatcher_.review_settled();
       },
       [this](const protocol::NodeReport& report) {
@@ -149,12 +147,6 @@ void Session::handle(const protocol::Message& message) {
         connection_->report = report;
         connection_->has_news.wake();
       },
-      [this](const protocol::Examined& examined) {
-        if (const auto asked = connection_->examinations.extract(examined.id)) asked.mapped().set(examined);
-      },
-      [this](const protocol::PromotionCheckResult& promotion_check) {
-        for (const auto& canvasser : std::exchange(connection_->promotion_waiters, {})) canvasser.set(promotion_check);
-      },
       [this](const protocol::RegisterPeerCertificate& enlist) { take_peer_certificate(enlist.peer_certificate); },
       [this](const protocol::RequestLease& request) {
         const auto granted = plan::grant_lease(commit_loop_.draft(), principal_.node, request.id,
@@ -163,7 +155,7 @@ void Session::handle(const protocol::Message& message) {
         connection_->send(
             protocol::LeaseRefused{{to_string(request.id).substr(0, id_length)}, protocol::Fault::of(granted.error())});
       },
-      [this](const protocol::AttachmentManager& guests) {
+      [this](const protocol::LeaseHolders& guests) {
         commit_loop_.stage(plan::record_guests(commit_loop_.draft(), principal_.node, guests.leases));
       },
       [this](const protocol::Renew& request) { renewal_ = io::Job{renew_certificate(request.public_key)}; },
@@ -171,7 +163,8 @@ void Session::handle(const protocol::Message& message) {
         connection_->close();
         dispatcher_.mark_left(principal_.node);
       },
-      [](const auto& /*heartbeat, or not meant for a manager*/) {},
+      // The rest are replies to calls, heartbeats, and messages that are not meant for a manager.
+      [&](const auto& /*other*/) { dispatcher_.deliver_reply(principal_.node, message); },
   };
   std::visit(visitor, message);
 }

@@ -38,6 +38,12 @@ TEST(Wire, SkipsWhatALaterReleaseAddsButRefusesALaterFormat) {
   EXPECT_TRUE(failed_with(take_frame(input, limit), ErrorKind::unsupported));
 }
 
+TEST(Wire, HelloCarriesTheReleaseAndMayLackIt) {
+  std::string input = to_frame(Hello{.release = this_release()}) + framed(R"({"Format":1,"Type":"hello","Body":{}})");
+  EXPECT_EQ(std::get<Hello>(**take_frame(input, limit)).release, this_release());
+  EXPECT_TRUE(std::get<Hello>(**take_frame(input, limit)).release.empty());
+}
+
 TEST(Wire, RefusesALongMessageFromItsLengthAlone) {
   std::string input = "\x7f\xff\xff\xff";
   EXPECT_TRUE(failed_with(take_frame(input, limit), ErrorKind::too_large));
@@ -68,7 +74,7 @@ TEST(Wire, CarriesTheChangesBetweenTwoViews) {
 TEST(Wire, WhateverItReadsItCanWriteAndReadAgain) {
   const std::string frames[] = {
       to_frame(Statuses{{{TaskId{"t"}, TaskStatus{.container = ContainerStatus{"c"}}}}}),
-      to_frame(AttachmentManager{{{LeaseId{"a"}, AttachedContainer{"c", {"n"}}}, {LeaseId{"b"}, std::nullopt}}}),
+      to_frame(LeaseHolders{{{LeaseId{"a"}, AttachedContainer{"c", {"n"}}}, {LeaseId{"b"}, std::nullopt}}}),
       to_frame(Join{"token", "key"})};
   for (unsigned seed = 0; seed < 3000; ++seed) {
     std::mt19937 random{seed};

@@ -1,0 +1,89 @@
+#include "ha/leader_election.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+
+namespace shoal::ha {
+namespace {
+
+constexpr Duration last_calls_limit = 2s;  // For the commands that are running when the lead is handed over.
+constexpr Duration election_check_interval = 1s;
+
+}  // namespace
+
+void LeaderElection::begin_leadership(store::Store store) {
+  const auto on_change = [this](const Diff& diff) {
+    if (!state_.config.is_replicated) state_.dependencies.on_change(diff);
+  };
+  state_.leadership.emplace(state_.self(), std::move(store),
+                            manager::Manager::Hooks{state_.dependencies.prober, on_change, replicate_}, state_.keyring,
+                            std::bind_front(&StoreKeyRotation::make_store_key, &key_rotation_));
+}
+
+std::unique_ptr<store::Backend> LeaderElection::open_fenced_backend(store::EtcdRevision claim) {
+  has_lost_claim_ = false;
+  return store::open_etcd(state_.etcd, claim, [this] {
+    has_lost_claim_ = true;
+    state_.election_changed.wake();
+  });
+}
+
+Async<> LeaderElection::follow_elections() {
+  while (true) {
+    co_await state_.election_changed.wait_until(io::now() + election_check_interval);
+    if (state_.leadership && is_deposed()) {
+      log::warning("this manager no longer leads");
+      state_.leadership.reset();
+    }
+    if (const auto successor = state_.leadership ? state_.leadership->successor() : std::nullopt) {
+      log::info("handing the lead over");
+      co_await io::race(state_.leadership->until_idle(), io::sleep_for(last_calls_limit));
+      state_.leadership.reset();
+      co_await state_.etcd.hand_lead_to(*successor);
+    } else if (!state_.leadership && state_.supervisor && state_.supervisor->is_elected()) {
+      const auto taken = co_await take_lead();
+      if (taken) continue;
+      log::warning("this manager cannot lead: {}", taken.error().message);
+      co_await pass_lead_on();
+    }
+  }
+}
+
+// A replica that is ahead of the term's own draft shows another's commit.
+bool LeaderElection::is_deposed() const {
+  return has_lost_claim_ || !state_.supervisor || !state_.supervisor->is_elected() ||
+         state_.supervisor->snapshot()->revision() > state_.leadership->draft_revision();
+}
+
+Async<Result<>> LeaderElection::take_lead() {
+  if (auto able = state_.check_quorum(); !able) co_return able;
+  // The keeper's last look may be from before a handover, and a claim would then unseat the successor.
+  const auto status = co_await state_.etcd.status();
+  if (!status || status->leader != status->self) co_return {};
+  const auto claim = co_await state_.etcd.claim(to_string(state_.self()));
+  if (!claim) co_return propagate(claim);
+  const auto caught_up = co_await state_.read_through_quorum();
+  if (!caught_up) co_return caught_up;
+  log::info("this manager leads");
+  begin_leadership({open_fenced_backend(*claim), state_.keyring.cipher(), *state_.supervisor->snapshot()});
+  state_.leadership->appoint_reconciler(*state_.peers, state_.etcd);
+  co_return {};
+}
+
+// To the next in a ring, so that it comes to one that can lead if any can.
+Async<> LeaderElection::pass_lead_on() {
+  auto members = co_await state_.etcd.members();
+  if (!members) co_return;
+  std::ranges::sort(*members, {}, [this](const store::Etcd::ClusterMember& member) {
+    return std::pair{member.name <= to_string(state_.self()), member.name};
+  });
+  for (const store::Etcd::ClusterMember& member : *members) {
+    if (member.is_learner || member.name == to_string(state_.self())) continue;
+    const auto handed = co_await state_.etcd.hand_lead_to(member.id);
+    if (handed) break;
+  }
+  co_await io::sleep_for(election_check_interval);
+}
+
+}  // namespace shoal::ha

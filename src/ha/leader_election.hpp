@@ -1,0 +1,37 @@
+// Leader election: starts and ends this manager's Leadership.
+//
+// A lone manager on SQLite always leads. On etcd, the leader is the manager whose etcd member is the Raft leader.
+// Safety does not rest on that: each leadership begins by writing a claim, a fencing token, to the store, and etcd
+// refuses every commit that is made under an earlier claim.
+#pragma once
+
+#include "ha/store_key_rotation.hpp"
+
+namespace shoal::ha {
+
+class LeaderElection {
+ public:
+  // The leader calls `replicate` to move the store to etcd before it admits a second manager.
+  LeaderElection(ManagerState& state, StoreKeyRotation& key_rotation, std::function<Async<Result<>>()> replicate)
+      : state_(state), key_rotation_(key_rotation), replicate_(std::move(replicate)) {}
+
+  // Starts following etcd's elections. To be called once the store is in etcd.
+  void start() { loop_ = io::Job{follow_elections()}; }
+  void begin_leadership(store::Store store);
+  // A backend that commits to etcd under the claim. Its first failure ends the leadership.
+  std::unique_ptr<store::Backend> open_fenced_backend(store::EtcdRevision claim);
+
+ private:
+  Async<> follow_elections();
+  bool is_deposed() const;
+  Async<Result<>> take_lead();
+  Async<> pass_lead_on();
+
+  ManagerState& state_;
+  StoreKeyRotation& key_rotation_;
+  std::function<Async<Result<>>()> replicate_;
+  bool has_lost_claim_ = false;
+  io::Job loop_;
+};
+
+}  // namespace shoal::ha

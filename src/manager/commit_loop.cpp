@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "plan/commands/execute.hpp"
+#include "plan/step_budget.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -11,6 +12,8 @@ constexpr Duration planning_slice = 10ms;
 constexpr Duration planning_pause = 1ms;  // A request takes several turns of the loop.
 // Timers are monotonic and the planners' times are not, so a step of the wall clock is noticed within this.
 constexpr Duration longest_sleep = 1min;
+// After planning has run out of steps, it is tried again this much later, or as soon as something is staged.
+constexpr Duration unsettled_retry_delay = 1s;
 
 }  // namespace
 
@@ -81,12 +84,19 @@ Async<> CommitLoop::run() {
 
 Async<> CommitLoop::plan_until_settled() {
   Instant pause_at = io::now() + planning_slice;
+  plan::StepBudget budget{draft()};
+  is_settled_ = true;
   while (true) {
     plan::Context context = live_context();
     context.awake_since = awake_since_;
     const auto batch = planner_.next(draft(), context);
     if (!batch) co_return;
     planner_.notice(draft(), store_.stage(*batch));
+    if (!budget.spend(planner_.last_controller(), draft())) {
+      log::error("{}", budget.describe_overrun());
+      is_settled_ = false;
+      co_return;
+    }
     if (io::now() < pause_at) continue;
     co_await io::sleep_for(planning_pause);
     pause_at = io::now() + planning_slice;
@@ -94,6 +104,7 @@ Async<> CommitLoop::plan_until_settled() {
 }
 
 Async<> CommitLoop::wait_for_work() {
+  if (!is_settled_) return work_.wait_until(io::now() + unsettled_retry_delay);
   const auto due = planner_.next_due();
   if (!due) return work_.wait();
   return work_.wait_until(io::now() + std::min(*due - io::wall_time(), longest_sleep));

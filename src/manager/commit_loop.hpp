@@ -51,6 +51,7 @@ class CommitLoop {
   Listener listener_;
   plan::Planner planner_;
   Timestamp awake_since_ = io::wall_time();
+  bool is_settled_ = true;  // False if the last round of planning ran out of steps.
   std::vector<Waiter> waiters_;
   io::Semaphore committing_{1};
   io::WakeSignal work_;

@@ -32,9 +32,9 @@ class Backend {
   virtual Async<Result<>> catch_up() = 0;
 
   // For a container that is about to join an attachable network. Fails as `not_found` if the cluster has no such one.
-  virtual Async<Result<LeasedAttachment>> admit_guest(AttachRequest request) = 0;
+  virtual Async<Result<LeasedAttachment>> lease_attachment(AttachRequest request) = 0;
   // Waits, briefly, until the cluster knows what has just been done to this node's guests.
-  virtual Async<> until_guests_known() = 0;
+  virtual Async<> until_attachments_reported() = 0;
 
   // For `shoal doctor`: of the whole cluster on a manager, and of this node on any other.
   virtual Async<Diagnosis> diagnose() = 0;

@@ -6,9 +6,9 @@
 namespace shoal::api {
 namespace {
 
-// Any port will do, because a tunnel may lead here. Docker's client sends an empty Host, or api.moby.localhost, when it
-// upgrades a connection for BuildKit. No browser sends an empty one.
-bool names_this_machine(std::string_view header) {
+// Any port is accepted, because a tunnel may forward another port to this one. Docker's client sends an empty Host, or
+// api.moby.localhost, when it upgrades a connection for BuildKit. No browser sends an empty Host.
+bool is_local_host_header(std::string_view header) {
   const auto address = HostPort::parse(header);
   if (!address) return false;
   const std::string host = to_lower(address->host);
@@ -18,8 +18,8 @@ bool names_this_machine(std::string_view header) {
   return Ipv4::parse(host).value_or(Ipv4{}).is_loopback();
 }
 
-// Pages cannot set any of these headers. Sec-Fetch-Site goes first, as it is still right after a dashboard has relayed
-// its own page's request. It says "none" for an address that the user typed.
+// Web pages cannot set any of these headers. Sec-Fetch-Site is checked first, because it stays correct when a dashboard
+// proxies a request of its own page. It says "none" for an address that the user typed.
 bool is_cross_origin(const io::Headers& headers) {
   const std::string_view site = headers.get("Sec-Fetch-Site");
   if (!site.empty()) return site != "same-origin" && site != "none";
@@ -40,7 +40,7 @@ bool is_plain_text_post(const io::Request& head) {
 }  // namespace
 
 Result<> check_not_from_web_page(const io::Request& head) {
-  if (const std::string_view host = head.headers.get("Host"); !names_this_machine(host)) {
+  if (const std::string_view host = head.headers.get("Host"); !is_local_host_header(host)) {
     return fail(
         ErrorKind::forbidden,
         "without TLS, the API refuses requests for the host \"{}\", since a web page could send them; connect to "

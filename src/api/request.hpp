@@ -1,4 +1,4 @@
-// What a client asked, as a value, and Docker's ways of reading its parameters.
+// A parsed API request, with Docker's rules for reading its parameters.
 #pragma once
 
 #include "api/compat/versions.hpp"
@@ -13,16 +13,16 @@ enum class Client { other, terraform, traefik };
 struct Request {
   ApiVersion version;     // The advertised one if the client named none.
   io::Target target;      // Without the version.
-  std::string reference;  // What stands for the route's `*`.
+  std::string reference;  // The text that matched the route's `*`.
   io::Headers headers;
   std::string body;       // Empty until a handler has read it.
   bool replaces = false;  // It came by replace.sock, or under /replace.
 
   Client client() const;
   std::string_view parameter(std::string_view key) const { return target.parameter(key); }
-  // True unless it is absent or spells "no".
+  // False if the parameter is absent, empty, "0", "no", "false" or "none", and otherwise true.
   bool flag(std::string_view key) const;
-  // For the parameters where the engine refuses what spells neither "true" nor "false".
+  // For the parameters where the engine refuses any value but a form of "true" or "false".
   [[nodiscard]] Result<bool> strict_flag(std::string_view key) const;
 
   [[nodiscard]] Result<Json> json() const;

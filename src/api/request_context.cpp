@@ -6,30 +6,33 @@
 namespace shoal::api {
 namespace {
 
-constexpr Duration brief_greeting = 1s;
+constexpr Duration engine_version_timeout = 1s;
 // `docker ps --size` walks every container's files.
-constexpr Duration longest_engine_reply = 10min;
+constexpr Duration engine_reply_timeout = 10min;
 
 Failure body_too_large() {
   return fail(ErrorKind::too_large,
-              "the request's body is larger than the limit of {} MiB; put large files in a volume", largest_body >> 20);
+              "the request's body is larger than the limit of {} MiB; put large files in a volume",
+              max_body_size >> 20);
 }
 
 }  // namespace
 
-Async<Result<>> Context::greet() {
+Async<Result<>> ServerContext::refresh_engine_version() {
   auto fresh = co_await engine.greet();
   if (!fresh) co_return propagate(fresh);
-  greeting = std::move(*fresh);
+  engine_version = std::move(*fresh);
   co_return {};
 }
 
-Async<> Context::try_to_greet() { co_await io::within(brief_greeting, "greeting the engine", greet()); }
+Async<> ServerContext::try_refresh_engine_version() {
+  co_await io::within(engine_version_timeout, "greeting the engine", refresh_engine_version());
+}
 
 Async<Result<>> RequestContext::read_body() {
   const auto announced = parse_integer<std::size_t>(request.headers.get("Content-Length"));
-  if (announced > largest_body) co_return body_too_large();
-  auto body = co_await exchange.read_body(largest_body);
+  if (announced > max_body_size) co_return body_too_large();
+  auto body = co_await exchange.read_body(max_body_size);
   if (failed_with(body, ErrorKind::too_large)) co_return body_too_large();
   if (!body) co_return propagate(body);
   request.body = std::move(*body);
@@ -44,9 +47,9 @@ Async<Result<Json>> RequestContext::read_json() {
 }
 
 HandlerResult RequestContext::submit(Command command) {
-  const auto receipt = co_await context.backend.submit(command);
-  if (!receipt) co_return propagate(receipt);
-  io::Response response = acknowledge(command, *receipt);
+  const auto result = co_await context.backend.submit(command);
+  if (!result) co_return propagate(result);
+  io::Response response = success_response(command, *result);
   co_await reply(std::move(response));
   co_return {};
 }
@@ -57,11 +60,11 @@ void RequestContext::set_parameter(std::string_view key, std::string value) {
 }
 
 Async<Result<io::Request>> RequestContext::engine_request() {
-  const auto greeted = co_await context.greet();
-  if (!greeted) co_return propagate(greeted);
-  const ApiVersion version = nearest_version(request.version, *context.greeting);
+  const auto negotiated = co_await context.refresh_engine_version();
+  if (!negotiated) co_return propagate(negotiated);
+  const ApiVersion version = nearest_version(request.version, *context.engine_version);
   io::Request sent{exchange.request().method, engine_target, request.headers, request.body};
-  if (names_version) sent.target = fmt::format("/v{}{}", version, engine_target);
+  if (has_version_prefix) sent.target = fmt::format("/v{}{}", version, engine_target);
   co_return sent;
 }
 
@@ -70,17 +73,17 @@ HandlerResult RequestContext::forward() {
   if (!sent) co_return propagate(sent);
   auto upstream = co_await context.engine.connect();
   if (!upstream) co_return propagate(upstream);
-  const auto relayed = co_await io::proxy(exchange, std::move(*upstream), std::move(*sent), body_source);
-  if (relayed) co_return {};
+  const auto proxied = co_await io::proxy(exchange, std::move(*upstream), std::move(*sent), body_source);
+  if (proxied) co_return {};
   co_return fail(ErrorKind::unavailable, "the Docker Engine did not answer: {}; check that it is running",
-                 relayed.error().message);
+                 proxied.error().message);
 }
 
 Async<Result<io::Response>> RequestContext::ask_engine() {
   auto sent = co_await engine_request();
   if (!sent) co_return propagate(sent);
   sent->headers.erase("Expect");
-  auto response = co_await context.engine.send(std::move(*sent), longest_engine_reply);
+  auto response = co_await context.engine.send(std::move(*sent), engine_reply_timeout);
   co_return response;
 }
 

@@ -11,23 +11,23 @@
 namespace shoal::api {
 
 // For the bodies that Shoal reads. Those that it streams to the engine, such as a build's context, have no limit.
-inline constexpr std::size_t largest_body = std::size_t{4} << 20;
+inline constexpr std::size_t max_body_size = std::size_t{4} << 20;
 
-// What all calls share.
-struct Context {
+// The state that all requests share.
+struct ServerContext {
   Backend& backend;
   engine::Client& engine;
   engine::SocketRedirect redirect;
   std::string shoal_version;
-  std::optional<engine::EngineVersion> greeting;  // The engine's latest, which stays while it is down.
+  std::optional<engine::EngineVersion> engine_version;  // The last one seen; kept while the engine is down.
   EventLog events;
   io::Condition cluster_changed;
 
-  // Asks the engine, and keeps its answer in `greeting`.
-  Async<Result<>> greet();
-  // The same, for a caller that can do without, and must not hang along with the engine.
-  Async<> try_to_greet();
-  // Null on any node but a manager. It lasts until the caller next waits.
+  // Asks the engine for its API versions, and stores them in `engine_version`.
+  Async<Result<>> refresh_engine_version();
+  // The same with a short timeout and no error, for callers that must answer even when the engine hangs.
+  Async<> try_refresh_engine_version();
+  // Null on any node but a manager. The pointer is valid until the caller next suspends.
   const Snapshot* snapshot() const { return backend.snapshot().value_or(nullptr); }
 };
 
@@ -35,11 +35,11 @@ struct Context {
 using HandlerResult = Async<Result<>>;
 
 struct RequestContext {
-  Context& context;
+  ServerContext& context;
   io::Exchange& exchange;
   Request request;
   std::string engine_target;  // As the client escaped it, without the version.
-  bool names_version = false;
+  bool has_version_prefix = false;
   io::BodySource body_source = io::BodySource::client;
 
   // Fills `request.body`.
@@ -52,7 +52,7 @@ struct RequestContext {
   // Submits the command, and replies as Docker does.
   HandlerResult submit(Command command);
 
-  // Changes what the engine will be sent.
+  // Sets a query parameter of the request that goes to the engine.
   void set_parameter(std::string_view key, std::string value);
 
   // Hands the whole exchange to the engine, as a stream.
@@ -61,7 +61,7 @@ struct RequestContext {
   Async<Result<io::Response>> ask_engine();
   // Replies with the engine's JSON once `edit` has changed it. An error of the engine's passes unchanged.
   HandlerResult forward_edited(std::function<void(Json&)> edit);
-  // The request as the engine is to get it, at the nearest version that it serves.
+  // The request to send to the engine, at the nearest API version that the engine serves.
   Async<Result<io::Request>> engine_request();
 };
 

@@ -12,7 +12,7 @@
 namespace shoal::api {
 namespace {
 
-HandlerResult serve_query(RequestContext& call, Answer (*answer)(const Query&)) {
+HandlerResult serve_query(RequestContext& call, JsonReply (*answer)(const Query&)) {
   const auto snapshot = call.context.backend.snapshot();
   if (!snapshot) co_return propagate(snapshot);
   const Query query{**snapshot, call.request};
@@ -33,9 +33,9 @@ HandlerResult serve_edit(RequestContext& call, Result<Command> (*to_command)(con
   co_return submitted;
 }
 
-template <auto Answer>
+template <auto Read>
 HandlerResult query(RequestContext& call) {
-  return serve_query(call, Answer);
+  return serve_query(call, Read);
 }
 
 template <auto ToCommand>
@@ -45,7 +45,7 @@ HandlerResult edit(RequestContext& call) {
 
 struct Route {
   std::string_view method;
-  std::string_view pattern;  // A `*` stands for any text but none, slashes included.
+  std::string_view pattern;  // A `*` matches any non-empty text, slashes included.
   Handler handler;
   Quorum quorum = Quorum::unused;
 };
@@ -55,7 +55,7 @@ constexpr Quorum wanted = Quorum::wanted;
 constexpr BlobKind secret = BlobKind::secret;
 constexpr BlobKind config = BlobKind::config;
 
-// The first that fits wins.
+// The first route that matches wins.
 constexpr Route routes[] = {
     {"GET", "/_ping", ping},
     {"HEAD", "/_ping", ping},
@@ -128,8 +128,8 @@ constexpr Route routes[] = {
     {"PUT", "/volumes/*", update_volume},
 };
 
-// What stands for the `*`, if the path fits.
-std::optional<std::string_view> fit(std::string_view pattern, std::string_view path) {
+// The text that the `*` matches, or nothing if the path does not match the pattern.
+std::optional<std::string_view> match_path(std::string_view pattern, std::string_view path) {
   const auto [head, tail] = cut(pattern, '*');
   if (!tail) return path == pattern ? std::optional{std::string_view{}} : std::nullopt;
   const std::size_t fixed = head.size() + tail->size();
@@ -139,10 +139,11 @@ std::optional<std::string_view> fit(std::string_view pattern, std::string_view p
 
 }  // namespace
 
-std::optional<Match> find_route(std::string_view method, std::string_view path) {
+std::optional<RouteMatch> find_route(std::string_view method, std::string_view path) {
   for (const Route& route : routes) {
     if (route.method != method) continue;
-    if (const auto reference = fit(route.pattern, path)) return Match{route.handler, *reference, route.quorum};
+    if (const auto reference = match_path(route.pattern, path))
+      return RouteMatch{route.handler, *reference, route.quorum};
   }
   return std::nullopt;
 }

@@ -5,16 +5,17 @@
 
 namespace shoal::api {
 
-// Whether a call first catches up with the other managers. One that only wants to can do with the engine's part.
+// Whether a call first catches up with the other managers, so that its read is linearizable. Without a quorum, a
+// `needed` call fails, and a `wanted` call goes on with what this node and its engine know.
 enum class Quorum { unused, wanted, needed };
 
-struct Match {
+struct RouteMatch {
   Handler handler;
   std::string_view reference;  // Points into the path.
   Quorum quorum;
 };
 
 // Takes the path without its version.
-std::optional<Match> find_route(std::string_view method, std::string_view path);
+std::optional<RouteMatch> find_route(std::string_view method, std::string_view path);
 
 }  // namespace shoal::api

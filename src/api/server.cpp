@@ -9,40 +9,41 @@
 namespace shoal::api {
 namespace {
 
-constexpr std::size_t most_connections = 4096;
-// Anyone may connect for metrics, so nobody keeps a connection for long.
-constexpr Duration longest_metrics_connection = 30s;
+constexpr std::size_t max_connections = 4096;
+// The metrics port has no authentication, so a client must not be able to hold a connection for long.
+constexpr Duration metrics_connection_timeout = 30s;
 constexpr std::string_view replace_prefix = "/replace/";
 
 // Counts a connection for as long as it lives.
-class Tally {
+class ConnectionCounter {
  public:
-  explicit Tally(std::size_t& count) : count_(++count) {}
-  Tally(const Tally&) = delete;
-  Tally& operator=(const Tally&) = delete;
-  ~Tally() { --count_; }
+  explicit ConnectionCounter(std::size_t& count) : count_(++count) {}
+  ConnectionCounter(const ConnectionCounter&) = delete;
+  ConnectionCounter& operator=(const ConnectionCounter&) = delete;
+  ~ConnectionCounter() { --count_; }
 
  private:
   std::size_t& count_;
 };
 
-HandlerResult dispatch(Context& context, io::Exchange& exchange, bool replaces) {
+HandlerResult dispatch(ServerContext& context, io::Exchange& exchange, bool replaces) {
   const io::Request& head = exchange.request();
   std::string_view whole_target = head.target;
   if (whole_target.starts_with(replace_prefix)) {
     whole_target.remove_prefix(replace_prefix.size() - 1);
     replaces = true;
   }
-  const auto split = split_version(whole_target, advertised_version(context.greeting));
+  const auto split = split_version(whole_target, advertised_version(context.engine_version));
   if (!split) co_return propagate(split);
   auto target = io::Target::parse(split->rest);
   if (!target) co_return propagate(target);
 
-  // Only such a version makes a swarm call depend on the engine. An engine that is down may turn out to serve it.
-  if (split->version > advertised_version(context.greeting)) co_await context.try_to_greet();
-  const ApiVersion advertised = advertised_version(context.greeting);
+  // Ask the engine only for a version above the advertised one, so that other swarm calls never depend on it. If the
+  // engine has never answered, the version is accepted, since the engine may turn out to serve it.
+  if (split->version > advertised_version(context.engine_version)) co_await context.try_refresh_engine_version();
+  const ApiVersion advertised = advertised_version(context.engine_version);
   const ApiVersion version = split->version.value_or(advertised);
-  if (context.greeting && version > advertised) co_return too_new(to_string(version), advertised);
+  if (context.engine_version && version > advertised) co_return too_new(to_string(version), advertised);
 
   const auto match = find_route(head.method, target->path);
   if (match && match->quorum != Quorum::unused) {
@@ -54,32 +55,32 @@ HandlerResult dispatch(Context& context, io::Exchange& exchange, bool replaces) 
       .exchange = exchange,
       .request = {version, *target, std::string{match ? match->reference : ""}, head.headers, {}, replaces},
       .engine_target = std::string{split->rest},
-      .names_version = split->version.has_value()};
-  HandlerResult handling = match ? match->handler(call) : call.forward();
-  auto handled = co_await handling;
+      .has_version_prefix = split->version.has_value()};
+  HandlerResult handler = match ? match->handler(call) : call.forward();
+  auto handled = co_await handler;
   co_return handled;
 }
 
-Async<> handle(Context& context, bool replaces, io::Exchange& exchange) {
-  describe_server(context, exchange.response_headers());
+Async<> handle(ServerContext& context, bool replaces, io::Exchange& exchange) {
+  set_server_headers(context, exchange.response_headers());
   const auto handled = co_await dispatch(context, exchange, replaces);
   if (handled) co_return;
   io::Response response = error_response(handled.error());
   co_await exchange.respond(std::move(response));
 }
 
-Async<> handle_unless_from_web_page(Context& context, io::Exchange& exchange) {
+Async<> handle_unless_from_web_page(ServerContext& context, io::Exchange& exchange) {
   const auto allowed = check_not_from_web_page(exchange.request());
   return allowed ? handle(context, false, exchange) : exchange.respond(error_response(allowed.error()));
 }
 
-Async<> redirect_to_leader(io::Exchange& exchange) {
+Async<> reject_as_busy(io::Exchange& exchange) {
   const auto busy = fail(ErrorKind::unavailable,
-                         "Shoal serves at most {} connections at once; close some and try again", most_connections);
+                         "Shoal serves at most {} connections at once; close some and try again", max_connections);
   return exchange.respond(error_response(busy.error()));
 }
 
-Async<> show_metrics(const Context& context, io::Exchange& exchange) {
+Async<> show_metrics(const ServerContext& context, io::Exchange& exchange) {
   io::Response response{.status = 404, .body = "Shoal serves only GET /metrics here.\n"};
   if (exchange.request().method == "GET" && cut(exchange.request().target, '?').before == "/metrics") {
     const Ptr<Topology> topology = context.backend.topology();
@@ -92,40 +93,40 @@ Async<> show_metrics(const Context& context, io::Exchange& exchange) {
 
 }  // namespace
 
-struct Server::Parts {
-  Context context;
+struct Server::State {
+  ServerContext context;
   std::size_t connections = 0;
 };
 
 Server::Server(Backend& backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version)
-    : parts_(new Parts{{backend, engine, std::move(redirect), std::move(version)}}) {
-  backend.on_change([&context = parts_->context](const Diff& diff) {
+    : state_(new State{{backend, engine, std::move(redirect), std::move(version)}}) {
+  backend.on_change([&context = state_->context](const Diff& diff) {
     context.events.record(diff, io::wall_time());
     context.cluster_changed.notify_all();
   });
 }
 
 Server::~Server() {
-  parts_->context.backend.on_change([](const Diff& /*diff*/) {});
+  state_->context.backend.on_change([](const Diff& /*diff*/) {});
 }
 
 Async<> Server::serve(bool replaces, io::StreamPtr connection) {
-  return serve_with(std::bind_front(handle, std::ref(parts_->context), replaces), std::move(connection));
+  return serve_with(std::bind_front(handle, std::ref(state_->context), replaces), std::move(connection));
 }
 
 Async<> Server::serve_plain_tcp(io::StreamPtr connection) {
-  return serve_with(std::bind_front(handle_unless_from_web_page, std::ref(parts_->context)), std::move(connection));
+  return serve_with(std::bind_front(handle_unless_from_web_page, std::ref(state_->context)), std::move(connection));
 }
 
 Async<> Server::serve_with(io::HttpHandler handler, io::StreamPtr connection) {
-  const Tally tally{parts_->connections};
-  if (parts_->connections > most_connections) handler = redirect_to_leader;
+  const ConnectionCounter counter{state_->connections};
+  if (state_->connections > max_connections) handler = reject_as_busy;
   co_await io::serve_http(std::move(connection), handler);
 }
 
 Async<> Server::serve_metrics(io::StreamPtr connection) {
-  return io::race(io::serve_http(std::move(connection), std::bind_front(show_metrics, std::cref(parts_->context))),
-                  io::sleep_for(longest_metrics_connection));
+  return io::race(io::serve_http(std::move(connection), std::bind_front(show_metrics, std::cref(state_->context))),
+                  io::sleep_for(metrics_connection_timeout));
 }
 
 }  // namespace shoal::api

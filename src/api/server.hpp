@@ -14,18 +14,19 @@ class Server {
   Server(Backend& backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version);
   ~Server();
 
-  // Serves one client's connection to its end. With `replaces`, whatever it creates may take a name that is in use.
+  // Serves one client's connection until it closes. With `replaces`, an object that the client creates replaces any
+  // existing one of the same name.
   Async<> serve(bool replaces, io::StreamPtr connection);
-  // The same for one on a port without TLS, where requests from web pages are refused.
+  // Serves a connection on a port without TLS, and refuses requests from web pages.
   Async<> serve_plain_tcp(io::StreamPtr connection);
-  // The same for a client that may read /metrics and nothing else.
+  // Serves a connection that may read /metrics and nothing else.
   Async<> serve_metrics(io::StreamPtr connection);
 
  private:
   Async<> serve_with(io::HttpHandler handler, io::StreamPtr connection);
 
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace shoal::api

@@ -8,11 +8,11 @@
 namespace shoal::app {
 namespace {
 
-// Well above the API's own limit, past which it still answers, to say why it refuses.
-constexpr std::size_t api_connection_limit = 8192;
-constexpr std::size_t metrics_connection_limit = 64;
+// Well above api::Server's own limit, so that the server can still tell excess clients why it refuses them.
+constexpr std::size_t max_api_connections = 8192;
+constexpr std::size_t max_metrics_connections = 64;
 
-// What the daemon must hold before it does anything else.
+// The sockets and directory locks that the daemon acquires before it does anything else.
 struct DaemonListeners {
   DaemonDirs daemon_dirs;
   std::string socket_path;
@@ -22,8 +22,8 @@ struct DaemonListeners {
   io::ListenerPtr metrics;
 };
 
-// A pipe is no file.
-std::string whole_name(const std::string& socket) { return is_windows ? socket : io::real_path(socket); }
+// Windows named pipes have no real path, so skip realpath there.
+std::string canonical_socket_path(const std::string& socket) { return is_windows ? socket : io::real_path(socket); }
 
 Result<io::ListenerPtr> listen_for_metrics(const std::string& text) {
   auto address = HostPort::parse(text).value_or(HostPort{});
@@ -33,69 +33,70 @@ Result<io::ListenerPtr> listen_for_metrics(const std::string& text) {
   return io::listen_tcp(address);
 }
 
-Result<DaemonListeners> claim(const DaemonOptions& options, const engine::Client& engine) {
-  DaemonListeners claims{.socket_path = whole_name(options.socket)};
-  if (!engine.socket_path().empty() && whole_name(engine.socket_path()) == claims.socket_path) {
+Result<DaemonListeners> open_listeners(const DaemonOptions& options, const engine::Client& engine) {
+  DaemonListeners listeners{.socket_path = canonical_socket_path(options.socket)};
+  if (!engine.socket_path().empty() && canonical_socket_path(engine.socket_path()) == listeners.socket_path) {
     return fail(ErrorKind::invalid, "--socket and --engine both name {}; Shoal needs a socket of its own",
                 options.socket);
   }
   auto remote = RemoteApi::open(options.remote);
   if (!remote) return propagate(remote);
-  claims.remote = std::move(*remote);
+  listeners.remote = std::move(*remote);
   if (!options.metrics_address.empty()) {
     auto metrics = listen_for_metrics(options.metrics_address);
     if (!metrics) return propagate(metrics, "--metrics-addr");
-    claims.metrics = std::move(*metrics);
+    listeners.metrics = std::move(*metrics);
   }
-  auto daemon_dirs = claim_premises(options.data_dir);
+  auto daemon_dirs = lock_daemon_dirs(options.data_dir);
   if (!daemon_dirs) return propagate(daemon_dirs);
-  claims.daemon_dirs = std::move(*daemon_dirs);
-  std::vector sockets{std::pair{claims.socket_path, &claims.socket}};
-  if (!is_windows) {  // Only a manager has a use for the second.
-    if (const auto made = io::make_dir(io::parent_dir(claims.socket_path), 0755); !made) return propagate(made);
-    sockets.emplace_back(io::parent_dir(claims.socket_path) + "/replace.sock", &claims.replace_socket);
+  listeners.daemon_dirs = std::move(*daemon_dirs);
+  std::vector sockets{std::pair{listeners.socket_path, &listeners.socket}};
+  if (!is_windows) {  // Only managers use replace.sock, and a Windows node cannot be one.
+    if (const auto made = io::make_dir(io::parent_dir(listeners.socket_path), 0755); !made) return propagate(made);
+    sockets.emplace_back(io::parent_dir(listeners.socket_path) + "/replace.sock", &listeners.replace_socket);
   }
   for (const auto& [path, listener] : sockets) {
     auto socket = io::listen_local(path, "docker");
     if (!socket) return fail(socket.error().kind, "{}; choose another path with --socket", socket.error().message);
     *listener = std::move(*socket);
   }
-  return claims;
+  return listeners;
 }
 
-Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& claims, engine::Client& engine) {
-  // The plugin comes first: an engine that cannot find it stalls on every network and container of ours.
-  const auto data_plane = open_data_plane(options, claims.daemon_dirs.dirs, engine);
+Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, engine::Client& engine) {
+  // Open the data plane first, because it serves the network plugin. An engine that cannot find the plugin stalls on
+  // each of Shoal's networks and containers.
+  const auto data_plane = open_data_plane(options, listeners.daemon_dirs.dirs, engine);
   if (!data_plane) co_return propagate(data_plane);
   (*data_plane)->watch_bridges(engine);
   announce_readiness();
 
-  const engine::SocketRedirect redirect{engine.socket_path(), claims.socket_path};
-  DataDir dir{claims.daemon_dirs.dirs.data, claims.daemon_dirs.dirs.run};
-  agent::AgentOptions agent_options = agent_options_of(claims.daemon_dirs, redirect);
-  if (const auto moved = move_task_files(claims.daemon_dirs.dirs.run + "/files", agent_options.files_dir); !moved)
+  const engine::SocketRedirect redirect{engine.socket_path(), listeners.socket_path};
+  DataDir dir{listeners.daemon_dirs.dirs.data, listeners.daemon_dirs.dirs.run};
+  agent::AgentOptions agent_options = agent_options_of(listeners.daemon_dirs, redirect);
+  if (const auto moved = move_task_files(listeners.daemon_dirs.dirs.run + "/files", agent_options.files_dir); !moved)
     log::warning("containers that mount /run can read tasks' secrets: {}; restart the daemon", moved.error().message);
   agent::Agent agent{engine, **data_plane, std::move(agent_options)};
-  NodeController life{dir, engine, **data_plane, agent};
-  api::Server api{life, engine, redirect, SHOAL_VERSION};
-  const auto resumed = co_await life.resume();
+  NodeController controller{dir, engine, **data_plane, agent};
+  api::Server api{controller, engine, redirect, SHOAL_VERSION};
+  const auto resumed = co_await controller.resume();
   if (!resumed) co_return resumed;
 
-  log::info("shoal {} is serving on {}", SHOAL_VERSION, claims.socket_path);
+  log::info("shoal {} is serving on {}", SHOAL_VERSION, listeners.socket_path);
   const auto handler = std::bind_front(&api::Server::serve, &api, false);
-  io::Job replacing;
-  if (claims.replace_socket) {
-    replacing = io::Job{
-        io::serve(*claims.replace_socket, std::bind_front(&api::Server::serve, &api, true), api_connection_limit)};
+  io::Job replace_api;
+  if (listeners.replace_socket) {
+    replace_api = io::Job{
+        io::serve(*listeners.replace_socket, std::bind_front(&api::Server::serve, &api, true), max_api_connections)};
   }
   io::Job metrics;
-  if (claims.metrics) {
+  if (listeners.metrics) {
     metrics = io::Job{
-        io::serve(*claims.metrics, std::bind_front(&api::Server::serve_metrics, &api), metrics_connection_limit)};
+        io::serve(*listeners.metrics, std::bind_front(&api::Server::serve_metrics, &api), max_metrics_connections)};
   }
   io::Job remote;
-  if (claims.remote) remote = io::Job{claims.remote->serve(api, api_connection_limit)};
-  co_await io::serve(*claims.socket, handler, api_connection_limit);
+  if (listeners.remote) remote = io::Job{listeners.remote->serve(api, max_api_connections)};
+  co_await io::serve(*listeners.socket, handler, max_api_connections);
   co_return {};
 }
 
@@ -110,10 +111,10 @@ Async<Result<>> until_told_to_stop() {
 Async<Result<>> run_daemon(DaemonOptions options) {
   auto engine = engine::Client::create(options.engine);
   if (!engine) co_return propagate(engine, "--engine");
-  auto claims = claim(options, *engine);
-  if (!claims) co_return propagate(claims);
-  auto running = io::race(until_told_to_stop(), serve(options, *claims, *engine));
-  auto outcome = co_await running;
+  auto listeners = open_listeners(options, *engine);
+  if (!listeners) co_return propagate(listeners);
+  auto daemon = io::race(until_told_to_stop(), serve(options, *listeners, *engine));
+  auto outcome = co_await daemon;
   co_return outcome;
 }
 

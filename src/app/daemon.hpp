@@ -18,7 +18,7 @@ struct DaemonOptions {
   RemoteOptions remote;
 };
 
-// Containers, routes and names stay as they are when it returns.
+// Containers, routes and DNS keep working after this returns.
 Async<Result<>> run_daemon(DaemonOptions options);
 
 }  // namespace shoal::app

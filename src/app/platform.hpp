@@ -27,16 +27,17 @@ const Defaults& defaults();
 // Tells systemd, if that started the daemon, that the engine may now start.
 void announce_readiness();
 
-// Moves tasks' secrets and configs from where release 0.1 kept them to the memory folder `to`. Containers keep the
-// files that they have mounted, and a link takes each task's place, since the engine mounts them again for `docker cp`.
+// Moves tasks' secrets and configs from where release 0.1 kept them to the in-memory directory `to`. Containers keep
+// the files that they have mounted. A symlink replaces each task's directory, since the engine mounts the files again
+// for `docker cp`.
 [[nodiscard]] Result<> move_task_files(const std::string& from, const std::string& to);
 
 // Windows services. On Linux these fail, and point to systemd.
 
-// It starts at boot, and again after a failure, as this program with these arguments.
+// Registers this program, with these arguments, as a service that starts at boot and restarts after a failure.
 [[nodiscard]] Result<> register_service(std::vector<std::string> arguments);
 [[nodiscard]] Result<> unregister_service();
-// Runs `daemon` under the service manager, which stops it as a signal would. The log goes to a file in that folder.
+// Runs `daemon` under the service manager, which stops it as a signal would. The log goes to a file in `data_dir`.
 [[nodiscard]] Result<> run_service(const std::string& data_dir, std::function<Result<>()> daemon);
 
 }  // namespace shoal::app

@@ -25,7 +25,7 @@ Result<> copy_with_owner(const std::string& from, const std::string& to) {
   return io::replace_file(to, *data, {.mode = status.st_mode & 0777, .owner = status.st_uid, .group = status.st_gid});
 }
 
-// It can be repeated after a daemon was killed at any step.
+// Idempotent, so that the next daemon finishes the move if this one is killed at any step.
 Result<> move_files_of_task(const std::string& from, const std::string& to) {
   struct stat status{};
   if (::lstat(from.c_str(), &status) != 0) return fail_errno("reading " + from);

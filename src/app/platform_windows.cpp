@@ -30,7 +30,7 @@ Result<ServiceHandle> open_service_manager() {
   return manager;
 }
 
-// The service manager calls plain functions.
+// These are global because the service manager calls plain functions, with no context.
 std::function<Result<>()> the_daemon;
 SERVICE_STATUS_HANDLE the_status = nullptr;
 
@@ -75,7 +75,7 @@ const Defaults& defaults() {
 
 void announce_readiness() {}
 
-// Windows has no such files: they are copied into each container.
+// Windows nodes keep no task files on the host: secrets and configs are copied into each container.
 Result<> move_task_files(const std::string& /*from*/, const std::string& /*to*/) { return {}; }
 
 Result<> register_service(std::vector<std::string> arguments) {

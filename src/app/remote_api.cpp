@@ -8,7 +8,7 @@
 namespace shoal::app {
 namespace {
 
-constexpr Duration handshake_limit = 10s;
+constexpr Duration handshake_timeout = 10s;
 
 Result<HostPort> parse_address(std::string_view text) {
   constexpr std::string_view scheme = "tcp://";
@@ -29,7 +29,7 @@ Result<io::TlsContext> load_tls(const RemoteOptions& options) {
     if (path.empty()) return fail(ErrorKind::invalid, "TLS needs --tlscacert, --tlscert and --tlskey; add {}", flag);
     auto read = io::read_file(path);
     if (!read) return propagate(read, flag);
-    // To TlsContext, no CA means that any client will do.
+    // An empty CA file must be refused, because TlsContext would then accept any client.
     if (read->empty()) return fail(ErrorKind::invalid, "{}: {} is empty", flag, path);
     *text = std::move(*read);
   }
@@ -64,22 +64,22 @@ Result<std::optional<RemoteApi>> RemoteApi::open(const RemoteOptions& options) {
   return remote;
 }
 
-Async<> RemoteApi::serve(api::Server& server, std::size_t connection_limit) {
+Async<> RemoteApi::serve(api::Server& server, std::size_t max_connections) {
   if (tls_)
-    return io::serve(*listener_, std::bind_front(&RemoteApi::serve_tls, this, std::ref(server)), connection_limit);
-  return io::serve(*listener_, std::bind_front(&api::Server::serve_plain_tcp, &server), connection_limit);
+    return io::serve(*listener_, std::bind_front(&RemoteApi::serve_tls, this, std::ref(server)), max_connections);
+  return io::serve(*listener_, std::bind_front(&api::Server::serve_plain_tcp, &server), max_connections);
 }
 
 Async<> RemoteApi::serve_tls(api::Server& server, io::StreamPtr connection) {
   const HostPort client = connection->remote_address();
-  auto handshake = io::within(handshake_limit, "the TLS handshake", tls_->accept(std::move(connection)));
+  auto handshake = io::within(handshake_timeout, "the TLS handshake", tls_->accept(std::move(connection)));
   auto secured = co_await handshake;
   if (!secured) {
     log::info("refusing the API client at {}: {}", client, secured.error().message);
     co_return;
   }
-  auto serving = server.serve(false, std::move(secured->stream));
-  co_await serving;
+  auto session = server.serve(false, std::move(secured->stream));
+  co_await session;
 }
 
 }  // namespace shoal::app

@@ -20,11 +20,11 @@ struct RemoteOptions {
 
 class RemoteApi {
  public:
-  // Nothing if none was asked for.
+  // Returns nothing if --listen was not given.
   [[nodiscard]] static Result<std::optional<RemoteApi>> open(const RemoteOptions& options);
 
   // Gives `server` the connection of each client that may use the API, until cancelled.
-  Async<> serve(api::Server& server, std::size_t connection_limit);
+  Async<> serve(api::Server& server, std::size_t max_connections);
 
  private:
   Async<> serve_tls(api::Server& server, io::StreamPtr connection);

@@ -4,13 +4,8 @@
 #include "model/view/backing_network.hpp"
 
 namespace shoal::api {
-namespace {
 
-// The driver of the engine network behind an overlay network.
-
-}  // namespace
-
-void disguise_container(Json& container) {
+void rewrite_container_networks(Json& container) {
   Json* settings = container.find("NetworkSettings");
   Json* networks = settings != nullptr ? settings->find("Networks") : nullptr;
   auto* attachments = networks != nullptr ? networks->get_if<Json::Object>() : nullptr;
@@ -27,7 +22,7 @@ void disguise_container(Json& container) {
   if (shown_mode) container.edit("HostConfig").set("NetworkMode", *shown_mode);
 }
 
-void disguise_event(Json& event) {
+void rewrite_event_network(Json& event) {
   if (event["Type"].string() != "network") return;
   const auto backed = parse_backing_name(event["Actor"]["Attributes"]["name"].string());
   if (!backed) return;

@@ -1,4 +1,5 @@
-// Makes the engine networks that stand behind the cluster's look like those, in what the engine says and is asked.
+// On each node, a swarm network exists in the engine as a backing network, named `shoal.NAME.ID`. These functions
+// translate between the two in the engine's requests and replies, so that clients see only the swarm network.
 #pragma once
 
 #include "api/filters/filters.hpp"
@@ -8,11 +9,11 @@
 namespace shoal::api {
 
 // Puts the cluster's names and IDs in place of the backing networks' in a container, whether listed or inspected.
-void disguise_container(Json& container);
-// The same for one of the engine's events.
-void disguise_event(Json& event);
+void rewrite_container_networks(Json& container);
+// Does the same in one of the engine's events.
+void rewrite_event_network(Json& event);
 
-// Lets each value of the `network` filter that means one of `networks` match the engine network behind it.
+// For each value of the `network` filter that refers to one of `networks`, adds the name of its backing network.
 void add_backing_names(Filters& filters, const Table<Network>& networks);
 
 }  // namespace shoal::api

@@ -15,7 +15,7 @@ bool is_shown(const Snapshot& snapshot, const Task& task) {
 }
 
 // The progress bar of a global service waits for a running task on every node that has a listed one.
-bool is_stranded(const Snapshot& snapshot, const Service& service, const Task& task) {
+bool is_on_unavailable_node(const Snapshot& snapshot, const Service& service, const Task& task) {
   if (!service.spec.mode.global && !service.spec.mode.global_job) return false;
   const Node* node = snapshot.find(task.node);
   return node == nullptr || node->status.state == NodeState::down || node->spec.availability == Availability::drain;
@@ -23,7 +23,8 @@ bool is_stranded(const Snapshot& snapshot, const Service& service, const Task& t
 
 bool is_up_to_date(const Snapshot& snapshot, const Task& task) {
   const Service* service = snapshot.find(task.service);
-  return service != nullptr && !is_stranded(snapshot, *service, task) && !is_outdated(snapshot, *service, task);
+  return service != nullptr && !is_on_unavailable_node(snapshot, *service, task) &&
+         !is_outdated(snapshot, *service, task);
 }
 
 bool passes(const Filters& filters, const Snapshot& snapshot, const Task& task) {
@@ -48,15 +49,17 @@ Result<std::set<Id<T>>> resolve_all(const Snapshot& snapshot, const Filters::Val
   return ids;
 }
 
-// A deleted predecessor still has tasks, and Traefik knows its ID.
+// Also finds a deleted predecessor by its ID: it still has tasks, and Traefik asks for them.
 Result<const Service*> look_up_task_owner(const Snapshot& snapshot, std::string_view reference) {
   if (const Service* service = snapshot.find(ServiceId{std::string{reference}})) return service;
   return look_up_service(snapshot, reference);
 }
 
-// Terraform lists a service's tasks by nothing but its name, deletes it by ID, and fails unless those containers go.
-// While two share the name it may mean either, and the predecessor's containers do not go at once.
-bool is_asked_before_a_delete(const Snapshot& snapshot, const Filters& filters, std::string_view text, Client client) {
+// Before it deletes a service by ID, Terraform lists the tasks by the service's name alone, and then fails unless those
+// containers stop. While two generations share the name, it may mean either, and the predecessor's containers keep
+// running for a while. So this exact query gets an empty list, whichever client sends it.
+bool is_ambiguous_pre_delete_query(const Snapshot& snapshot, const Filters& filters, std::string_view text,
+                                   Client client) {
   const Filters::Values& references = filters.values("service");
   if (references.size() != 1 || !Filters::parse(text, {"service"})) return false;
   const auto service = look_up_service(snapshot, *references.begin());
@@ -89,7 +92,7 @@ Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::str
   if (!nodes) return propagate(nodes);
 
   std::vector<const Task*> selected;
-  if (is_asked_before_a_delete(snapshot, *filters, filters_text, client)) return selected;
+  if (is_ambiguous_pre_delete_query(snapshot, *filters, filters_text, client)) return selected;
   const auto select_from = [&](const Table<Task>& tasks) {
     for (const auto& [id, task] : tasks) {
       const bool on_node = nodes->empty() || nodes->contains(task->node);

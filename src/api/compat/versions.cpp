@@ -8,7 +8,7 @@
 namespace shoal::api {
 namespace {
 
-constexpr ApiVersion least_advertised{44};
+constexpr ApiVersion min_advertised_version{44};
 
 // As in the engine, a part that is missing counts as 0.
 int to_number(std::string_view digits) {
@@ -18,12 +18,12 @@ int to_number(std::string_view digits) {
 }  // namespace
 
 Result<VersionedTarget> split_version(std::string_view target, ApiVersion advertised) {
-  constexpr std::string_view opening = "/v";
-  const std::size_t end = target.find_first_not_of("0123456789.", opening.size());
-  if (!target.starts_with(opening) || end == opening.size() || end == std::string_view::npos || target[end] != '/') {
+  constexpr std::string_view prefix = "/v";
+  const std::size_t end = target.find_first_not_of("0123456789.", prefix.size());
+  if (!target.starts_with(prefix) || end == prefix.size() || end == std::string_view::npos || target[end] != '/') {
     return VersionedTarget{.rest = target};
   }
-  const std::string_view given = target.substr(opening.size(), end - opening.size());
+  const std::string_view given = target.substr(prefix.size(), end - prefix.size());
   const auto [major, later] = cut(given, '.');
   const std::pair version{to_number(major), to_number(cut(later.value_or(""), '.').before)};
   if (version > std::pair{1, newest_version.minor}) return too_new(given, advertised);
@@ -43,7 +43,7 @@ Failure too_new(std::string_view given, ApiVersion advertised) {
 }
 
 ApiVersion advertised_version(const std::optional<engine::EngineVersion>& engine) {
-  return engine ? std::clamp(engine->newest, least_advertised, newest_version) : least_advertised;
+  return engine ? std::clamp(engine->newest, min_advertised_version, newest_version) : min_advertised_version;
 }
 
 ApiVersion nearest_version(ApiVersion wanted, const engine::EngineVersion& engine) {

@@ -10,13 +10,13 @@ using engine::ApiVersion;
 inline constexpr ApiVersion oldest_version{24};
 inline constexpr ApiVersion newest_version{55};
 
-// A request's target, taken apart at the end of "/v1.NN".
+// A request's target, split after the "/v1.NN" prefix.
 struct VersionedTarget {
   std::optional<ApiVersion> version;
   std::string_view rest;  // Points into the target.
 };
 
-// Refuses a version that Shoal serves in front of no engine. `advertised` only goes into the message.
+// Refuses a version outside the range above, whatever the engine supports. `advertised` is only used in the error.
 [[nodiscard]] Result<VersionedTarget> split_version(std::string_view target, ApiVersion advertised);
 
 [[nodiscard]] Failure too_new(std::string_view given, ApiVersion advertised);

@@ -10,7 +10,7 @@ bool is_among(std::string_view text, std::initializer_list<std::string_view> kno
   return std::ranges::find(known, text) != known.end();
 }
 
-// As in the engine, a value counts whether it is marked true or false.
+// As in the engine, a value is used whether it is marked true or false.
 std::optional<Filters::Values> read_values(const Json& json) {
   if (!json.is_null() && json.get_if<Json::Array>() == nullptr && json.get_if<Json::Object>() == nullptr) return {};
   Filters::Values values;

@@ -1,4 +1,4 @@
-// The `filters` parameter of a list. An object must pass every key, and passes a key if any of its values fits.
+// The `filters` parameter of a list call. An object must pass every key, and passes a key if any of its values matches.
 #pragma once
 
 #include <algorithm>
@@ -27,14 +27,14 @@ class Filters {
   // Refuses a value of `key` that is not among `known`.
   [[nodiscard]] Result<> check_values(std::string_view key, std::initializer_list<std::string_view> known) const;
 
-  // Each of these is true if the key is absent.
+  // Each `allows` function returns true if the key is absent.
   template <class Fits>
   bool allows_if(std::string_view key, Fits fits) const {
     return !has(key) || std::ranges::any_of(values(key), fits);
   }
   bool allows(std::string_view key, std::string_view text) const;
   bool allows_prefix_of(std::string_view key, std::string_view text) const;
-  // Unlike other values, all labels must fit. Each is "name" or "name=value".
+  // Unlike the values of other keys, all labels must match. Each is "name" or "name=value".
   bool allows_labels(std::string_view key, const Labels& labels) const;
 
   bool operator==(const Filters&) const = default;

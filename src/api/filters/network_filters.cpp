@@ -22,14 +22,14 @@ bool matches_any(const std::vector<Pattern>& patterns, const std::string& text) 
 // A span such as "1h30m", in whole hours, minutes and seconds.
 std::optional<Duration> parse_age(std::string_view text) {
   const std::pair<char, Duration> units[] = {{'h', 1h}, {'m', 1min}, {'s', 1s}};
-  constexpr Duration longest_part = 24h * 365 * 50;
+  constexpr Duration max_part = 24h * 365 * 50;
   Duration age{};
   for (const auto& [letter, unit] : units) {
     const auto [digits, rest] = cut(text, letter);
     if (!rest) continue;
     const auto count = parse_integer<std::uint32_t>(digits);
     if (!count) return std::nullopt;
-    age += std::min<std::int64_t>(*count, longest_part / unit) * unit;
+    age += std::min<std::int64_t>(*count, max_part / unit) * unit;
     text = *rest;
   }
   return text.empty() ? std::optional{age} : std::nullopt;
@@ -47,14 +47,14 @@ Result<Timestamp> parse_until(const std::string& text, Timestamp now) {
 
 }  // namespace
 
-bool has_active_guests(const NetworkId& network, const Snapshot& snapshot) {
+bool has_attached_containers(const NetworkId& network, const Snapshot& snapshot) {
   return std::ranges::any_of(snapshot.all<Lease>(), [&network](const auto& lease) {
     return lease.second->network == network && is_active(*lease.second);
   });
 }
 
 bool is_in_use(const Network& network, const Snapshot& snapshot) {
-  if (has_active_guests(network.id, snapshot)) return true;
+  if (has_attached_containers(network.id, snapshot)) return true;
   return network.spec.ingress || std::ranges::any_of(snapshot.all<Service>(), [&](const auto& service) {
            const auto& attachments = networks_of(service.second->spec);
            return std::ranges::find(attachments, network.id, &NetworkAttachment::target) != attachments.end();
@@ -88,7 +88,7 @@ bool NetworkFilter::allows(const Network& network, bool in_use) const {
          matches_any(ids_, to_string(network.id));
 }
 
-bool NetworkFilter::asks_for_a_stack() const {
+bool NetworkFilter::selects_stack() const {
   return std::ranges::any_of(filters_.values("label"),
                              [](const std::string& label) { return label.starts_with("com.docker.stack.namespace="); });
 }

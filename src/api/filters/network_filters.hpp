@@ -7,8 +7,8 @@
 
 namespace shoal::api {
 
-bool has_active_guests(const NetworkId& network, const Snapshot& snapshot);
-// Whether anything needs it. Ingress always counts as needed.
+bool has_attached_containers(const NetworkId& network, const Snapshot& snapshot);
+// Whether a service or a container is attached to the network. The ingress network always counts as in use.
 bool is_in_use(const Network& network, const Snapshot& snapshot);
 
 // The filters of `GET /networks`, for the cluster's networks. The engine applies them to its own.
@@ -19,8 +19,8 @@ class NetworkFilter {
   bool allows(const Network& network, bool in_use) const;
   bool allows_local_networks() const { return filters_.allows("scope", "local") || filters_.allows("scope", "global"); }
   // Whether this is how `docker stack` asks for a stack's networks.
-  bool asks_for_a_stack() const;
-  bool asks_about_use() const { return filters_.has("dangling"); }
+  bool selects_stack() const;
+  bool filters_by_use() const { return filters_.has("dangling"); }
 
  private:
   Filters filters_;

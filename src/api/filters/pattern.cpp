@@ -5,11 +5,12 @@
 namespace shoal::api {
 
 Result<Pattern> compile_pattern(const std::string& source) {
-  // The library recurses over the automaton, so these two rules bound the stack. `__polynomial` bounds the time.
-  constexpr std::size_t longest = 256;
-  if (source.size() > longest || source.contains('{')) {
+  // std::regex recurses over its automaton, so the limit on length and the ban on {n,m} bound its use of the stack. The
+  // `__polynomial` flag bounds its time.
+  constexpr std::size_t max_length = 256;
+  if (source.size() > max_length || source.contains('{')) {
     return fail(ErrorKind::invalid, "invalid filter: a pattern may have {} characters at most, and no {{n,m}}",
-                longest);
+                max_length);
   }
   try {
     const std::regex pattern{source, std::regex::ECMAScript | std::regex::nosubs | std::regex_constants::__polynomial};

@@ -20,20 +20,22 @@ std::set<std::string> networks_named_in(const Json& create_body) {
   return names;
 }
 
-// What to ask the manager for, if anything. A worker knows only the networks that it uses already.
-Async<Result<std::optional<std::string>>> reference_for_manager(Context& context, std::string reference) {
+// The reference to request a lease for, or nothing if this is not a swarm network. A worker knows only the networks
+// that it already uses, so it asks the manager about any name that its engine does not know.
+Async<Result<std::optional<std::string>>> reference_for_manager(ServerContext& context, std::string reference) {
   const auto known = co_await resolve_network(context, reference);
   if (!known) co_return propagate(known);
   if (*known != nullptr) co_return to_string((*known)->id);
   const LocalStatus status = context.backend.status();
   if (status.is_manager || status.node.empty()) co_return std::nullopt;
-  auto inspecting = context.engine.call("GET", "/networks/" + io::escape(reference));
-  const auto local = co_await inspecting;
+  auto inspect_call = context.engine.call("GET", "/networks/" + io::escape(reference));
+  const auto local = co_await inspect_call;
   if (failed_with(local, ErrorKind::not_found)) co_return reference;
   co_return std::nullopt;
 }
 
-// The engine asks its upstream servers in order, and ours refuses outside names if others follow it.
+// Shoal's resolver must come first: the engine asks its upstream servers in order, and Shoal's refuses external names
+// when other servers follow it.
 void put_resolver_first(Json& host_config, Ipv4 resolver) {
   Json::Array servers = host_config["Dns"].items();
   // A tool that re-creates a container sends back what it read, ours included.
@@ -44,7 +46,7 @@ void put_resolver_first(Json& host_config, Ipv4 resolver) {
 
 }  // namespace
 
-Async<Result<std::optional<LeasedAttachment>>> attach(Context& context, std::string network, Json& settings,
+Async<Result<std::optional<LeasedAttachment>>> attach(ServerContext& context, std::string network, Json& settings,
                                                       bool replaces) {
   const auto reference = co_await reference_for_manager(context, network);
   if (!reference) co_return propagate(reference);
@@ -53,39 +55,39 @@ Async<Result<std::optional<LeasedAttachment>>> attach(Context& context, std::str
   if (!address) co_return propagate(address);
 
   const AttachRequest request{**reference, *address, replaces};
-  auto stay = co_await context.backend.admit_guest(request);
-  if (failed_with(stay, ErrorKind::not_found)) co_return std::nullopt;
-  if (!stay) co_return propagate(stay);
-  if (stay->address) settings.edit("IPAMConfig").set("IPv4Address", to_string(*stay->address));
+  auto attachment = co_await context.backend.lease_attachment(request);
+  if (failed_with(attachment, ErrorKind::not_found)) co_return std::nullopt;
+  if (!attachment) co_return propagate(attachment);
+  if (attachment->address) settings.edit("IPAMConfig").set("IPv4Address", to_string(*attachment->address));
   settings.erase("NetworkID");  // The engine would prefer it to the name.
-  co_return std::move(*stay);
+  co_return std::move(*attachment);
 }
 
-Async<Result<std::vector<LeasedAttachment>>> attach_new_container(Context& context, Json& body) {
+Async<Result<std::vector<LeasedAttachment>>> attach_new_container(ServerContext& context, Json& body) {
   const bool replaces = !body["Labels"]["com.docker.compose.replace"].is_null();
   const std::string mode = body["HostConfig"]["NetworkMode"].string();
   const std::set<std::string> names = networks_named_in(body);
-  std::vector<LeasedAttachment> stays;
+  std::vector<LeasedAttachment> attachments;
   std::optional<Ipv4> resolver;
   for (const std::string& name : names) {
     Json settings = body["NetworkingConfig"]["EndpointsConfig"][name].members();
-    auto stay = co_await attach(context, name, settings, replaces);
-    if (!stay) co_return propagate(stay);
-    if (!*stay) continue;
+    auto attachment = co_await attach(context, name, settings, replaces);
+    if (!attachment) co_return propagate(attachment);
+    if (!*attachment) continue;
 
-    const std::string backing = backing_name(*(*stay)->network);
+    const std::string backing = backing_name(*(*attachment)->network);
     if (name == mode) body.edit("HostConfig").set("NetworkMode", backing);
     Json& endpoints = body.edit("NetworkingConfig").edit("EndpointsConfig");
-    // The mode may give the ID of a network whose settings stand under its name. Those then win.
+    // NetworkMode may give a network's ID while its settings are listed under its name. Those settings then win.
     const bool has_settings = endpoints.find(name) != nullptr;
     if (!has_settings && endpoints.find(backing) != nullptr) continue;
     endpoints.erase(name);
     endpoints.set(backing, std::move(settings));
-    if (!resolver) resolver = guest_resolver(*(*stay)->network, (*stay)->address);
-    stays.push_back(std::move(**stay));
+    if (!resolver) resolver = guest_resolver(*(*attachment)->network, (*attachment)->address);
+    attachments.push_back(std::move(**attachment));
   }
   if (resolver) put_resolver_first(body.edit("HostConfig"), *resolver);
-  co_return stays;
+  co_return attachments;
 }
 
 }  // namespace shoal::api

@@ -8,7 +8,7 @@
 namespace shoal::api {
 namespace {
 
-constexpr ApiVersion takes_many_networks{44};
+constexpr ApiVersion multiple_networks_since{44};
 
 // Rewrites a 1.44 create for an older engine, which takes one network, and the MAC address beside it.
 // Returns the other networks.
@@ -42,12 +42,12 @@ Async<Result<io::Response>> create_and_connect(RequestContext& call, Json::Objec
   co_return created;
 }
 
-// A client may use the guest as soon as it has the reply, so the reply waits until the cluster knows of it.
+// A client may use the container as soon as it has the reply, so the reply waits until the cluster knows of the change.
 HandlerResult forward_to_backing(RequestContext& call, const Network& network, std::string_view action) {
   call.engine_target = fmt::format("/networks/{}/{}", io::escape(backing_name(network)), action);
   auto response = co_await call.ask_engine();
   if (!response) co_return propagate(response);
-  co_await call.context.backend.until_guests_known();
+  co_await call.context.backend.until_attachments_reported();
   co_await call.reply(std::move(*response));
   co_return {};
 }
@@ -60,35 +60,36 @@ Failure no_cluster_volumes() {
 }  // namespace
 
 HandlerResult list_containers(RequestContext& call) {
-  // What is wrong with the filters is for the engine to say.
+  // Malformed filters are passed on unchanged, so that the engine reports the error.
   if (auto filters = Filters::parse(call.request.parameter("filters")); filters && filters->has("network")) {
     add_backing_names(*filters, known_networks(call.context));
     call.set_parameter("filters", filters->dump());
   }
   return call.forward_edited([](Json& list) {
-    if (auto* containers = list.get_if<Json::Array>()) std::ranges::for_each(*containers, disguise_container);
+    if (auto* containers = list.get_if<Json::Array>()) std::ranges::for_each(*containers, rewrite_container_networks);
   });
 }
 
-HandlerResult inspect_container(RequestContext& call) { return call.forward_edited(disguise_container); }
+HandlerResult inspect_container(RequestContext& call) { return call.forward_edited(rewrite_container_networks); }
 
 HandlerResult create_container(RequestContext& call) {
   auto body = co_await call.read_json();
   if (!body) co_return propagate(body);
-  const auto stays = co_await attach_new_container(call.context, *body);
-  if (!stays) co_return propagate(stays);
+  const auto attachments = co_await attach_new_container(call.context, *body);
+  if (!attachments) co_return propagate(attachments);
   if (Json* host_config = body->find("HostConfig")) call.context.redirect.apply(*host_config);
 
-  const auto greeted = co_await call.context.greet();
-  if (!greeted) co_return greeted;
+  const auto negotiated = co_await call.context.refresh_engine_version();
+  if (!negotiated) co_return negotiated;
   Json::Object later_networks;
-  if (call.request.version >= takes_many_networks && call.context.greeting->newest < takes_many_networks) {
+  if (call.request.version >= multiple_networks_since &&
+      call.context.engine_version->newest < multiple_networks_since) {
     later_networks = keep_first_network(*body);
   }
   call.request.body = body->dump();
   auto created = co_await create_and_connect(call, std::move(later_networks));
   if (!created) co_return propagate(created);
-  if (!stays->empty()) co_await call.context.backend.until_guests_known();
+  if (!attachments->empty()) co_await call.context.backend.until_attachments_reported();
   co_await call.reply(std::move(*created));
   co_return {};
 }
@@ -97,14 +98,14 @@ HandlerResult connect_container(RequestContext& call) {
   auto body = co_await call.read_json();
   if (!body) co_return propagate(body);
   Json settings = (*body)["EndpointConfig"].members();
-  const auto stay = co_await attach(call.context, call.request.reference, settings);
-  if (!stay) co_return propagate(stay);
-  if (*stay) {
+  const auto attachment = co_await attach(call.context, call.request.reference, settings);
+  if (!attachment) co_return propagate(attachment);
+  if (*attachment) {
     body->set("EndpointConfig", std::move(settings));
     call.request.body = body->dump();
   }
-  HandlerResult connecting = *stay ? forward_to_backing(call, *(*stay)->network, "connect") : call.forward();
-  auto connected = co_await connecting;
+  HandlerResult handler = *attachment ? forward_to_backing(call, *(*attachment)->network, "connect") : call.forward();
+  auto connected = co_await handler;
   co_return connected;
 }
 
@@ -118,8 +119,8 @@ HandlerResult disconnect_container(RequestContext& call) {
                    "only tasks are on the swarm network {0}; use `docker service update --network-rm {0}`",
                    (*network)->spec.name);
   }
-  HandlerResult disconnecting = *network ? forward_to_backing(call, **network, "disconnect") : call.forward();
-  auto disconnected = co_await disconnecting;
+  HandlerResult handler = *network ? forward_to_backing(call, **network, "disconnect") : call.forward();
+  auto disconnected = co_await handler;
   co_return disconnected;
 }
 

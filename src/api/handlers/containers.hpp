@@ -1,4 +1,5 @@
-// The engine's calls that Shoal edits or checks on their way: they name networks, its socket or cluster volumes.
+// Engine calls that Shoal rewrites or checks before it forwards them, because they can name swarm networks, the
+// engine's socket or cluster volumes.
 #pragma once
 
 #include "api/request_context.hpp"

@@ -8,12 +8,12 @@
 namespace shoal::api {
 namespace {
 
-constexpr ApiVersion negotiates_type{52};
+constexpr ApiVersion content_negotiation_since{52};
 constexpr std::string_view json_sequence = "application/json-seq";
 // The engine does not mark the end of its replay. It sends all of it at once, well within this time.
 constexpr Duration replay_time = 250ms;
 
-struct Selection {
+struct EventSelection {
   Filters filters;
   std::optional<Timestamp> since;
   std::optional<Timestamp> until;
@@ -23,14 +23,14 @@ struct Selection {
     return (!since || event.time >= *since) && (!until || event.time <= *until) && passes(filters, event);
   }
   bool needs_engine() const {
-    const auto is_the_engines = [](const std::string& type) {
+    const auto is_engine_type = [](const std::string& type) {
       return type != "service" && type != "node" && type != "secret" && type != "config";
     };
-    return filters.allows("scope", "local") && filters.allows_if("type", is_the_engines);
+    return filters.allows("scope", "local") && filters.allows_if("type", is_engine_type);
   }
 };
 
-Result<Selection> read_selection(const Request& request) {
+Result<EventSelection> read_selection(const Request& request) {
   auto filters = Filters::parse(request.parameter("filters"));
   if (!filters) return propagate(filters);
   const auto since = parse_time_bound("since", request.parameter("since"));
@@ -41,7 +41,7 @@ Result<Selection> read_selection(const Request& request) {
     return fail(ErrorKind::invalid, "`since` time ({}) cannot be after `until` time ({})", request.parameter("since"),
                 request.parameter("until"));
   }
-  return Selection{std::move(*filters), *since, *until};
+  return EventSelection{std::move(*filters), *since, *until};
 }
 
 Async<Result<engine::Opened>> open_engine_events(RequestContext& call, Filters filters) {
@@ -51,31 +51,31 @@ Async<Result<engine::Opened>> open_engine_events(RequestContext& call, Filters f
   }
   auto request = co_await call.engine_request();
   if (!request) co_return propagate(request);
-  request->headers.erase("Accept");  // It then sends one event a line.
+  request->headers.erase("Accept");  // The engine then sends one event on each line.
   auto opened = co_await io::within(engine::default_limit, "asking the Docker Engine for its events",
                                     call.context.engine.open(std::move(*request)));
   if (!opened || opened->head.status == 200) co_return opened;
-  const auto body = co_await opened->connection->read_body(largest_body);
+  const auto body = co_await opened->connection->read_body(max_body_size);
   opened->head.body = body.value_or("");
   co_return Failure{engine::to_error(opened->head)};
 }
 
 class EventStream {
  public:
-  EventStream(RequestContext& call, Selection selection, std::string_view content_type)
+  EventStream(RequestContext& call, EventSelection selection, std::string_view content_type)
       : context_(call.context),
         exchange_(call.exchange),
         selection_(std::move(selection)),
         record_start_(content_type == json_sequence ? "\x1e" : ""),
         next_(selection_.replays() ? context_.events.replay_start() : context_.events.end()) {}
 
-  // `engine` is absent if no event of the engine's could pass the filters.
+  // `engine` is absent if no engine event could pass the filters.
   Async<> run(std::optional<io::JsonLines> engine) {
     Result<> outcome;
     if (engine) {
-      outcome = co_await io::race(relay_engine(*engine), relay_cluster_after_replay());
+      outcome = co_await io::race(stream_engine_events(*engine), stream_cluster_events_after_replay());
     } else {
-      outcome = co_await io::race(wait_for_until(), relay_cluster());
+      outcome = co_await io::race(wait_for_until(), stream_cluster_events());
     }
     if (outcome) outcome = co_await send_cluster_events(Timestamp::max());
     if (outcome) co_await exchange_.end();
@@ -84,7 +84,7 @@ class EventStream {
  private:
   std::string record(const Json& event) const { return fmt::format("{}{}\n", record_start_, event.dump()); }
 
-  // Takes the records of the cluster's unsent events up to a time.
+  // Encodes the unsent cluster events up to a time, and marks them as sent.
   Result<std::string> take_cluster_events(Timestamp up_to) {
     std::string records;
     for (; next_ < context_.events.end(); ++next_) {
@@ -99,11 +99,11 @@ class EventStream {
   Async<Result<>> send_cluster_events(Timestamp up_to, std::string then = "") {
     const auto records = take_cluster_events(up_to);
     if (!records) co_return propagate(records);
-    auto written = co_await exchange_.write_part(*records + then);
-    co_return written;
+    auto to_json_text = co_await exchange_.write_part(*records + then);
+    co_return to_json_text;
   }
 
-  Async<Result<>> relay_cluster() {
+  Async<Result<>> stream_cluster_events() {
     while (true) {
       while (next_ == context_.events.end()) co_await context_.cluster_changed.wait();
       const auto sent = co_await send_cluster_events(Timestamp::max());
@@ -111,27 +111,27 @@ class EventStream {
     }
   }
 
-  Async<Result<>> relay_cluster_after_replay() {
+  Async<Result<>> stream_cluster_events_after_replay() {
     if (selection_.replays()) co_await io::sleep_for(replay_time);
-    auto relayed = co_await relay_cluster();
-    co_return relayed;
+    auto streamed = co_await stream_cluster_events();
+    co_return streamed;
   }
 
   // The engine ends its stream at `until`, and with it ours.
-  Async<Result<>> relay_engine(io::JsonLines& engine) {
+  Async<Result<>> stream_engine_events(io::JsonLines& engine) {
     while (true) {
       auto next = co_await engine.next();
       if (!next) co_return propagate(next);
       if (!*next) co_return {};
       Json& event = **next;
-      disguise_event(event);
+      rewrite_event_network(event);
       const Timestamp time{Duration{event["timeNano"].integer()}};
       const auto sent = co_await send_cluster_events(time, record(event));
       if (!sent) co_return sent;
     }
   }
 
-  // In steps, because the wall clock may be set meanwhile.
+  // Sleeps in steps, because the wall clock may be changed meanwhile.
   Async<Result<>> wait_for_until() const {
     const Timestamp until = selection_.until.value_or(Timestamp::max());
     while (io::wall_time() < until) {
@@ -141,9 +141,9 @@ class EventStream {
     co_return {};
   }
 
-  Context& context_;
+  ServerContext& context_;
   io::Exchange& exchange_;
-  Selection selection_;
+  EventSelection selection_;
   std::string_view record_start_;
   std::uint64_t next_;
 };
@@ -153,7 +153,7 @@ class EventStream {
 std::string_view event_content_type(ApiVersion version, std::string_view accept) {
   constexpr std::string_view plain = "application/json";
   constexpr std::string_view offers[] = {"application/jsonl", "application/x-ndjson", json_sequence};
-  if (version < negotiates_type) return plain;
+  if (version < content_negotiation_since) return plain;
   for (const std::string_view wanted : split(accept, ',')) {
     const auto* offer = std::ranges::find(offers, trim(cut(wanted, ';').before));
     if (offer != std::end(offers)) return *offer;

@@ -5,7 +5,8 @@
 
 namespace shoal::api {
 
-// The stream is cut short if the engine's ends, or if the client falls too far behind, so that it knows of the gap.
+// The stream is aborted if the engine's stream breaks or the client falls too far behind, so that the client knows that
+// it has missed events.
 HandlerResult stream_events(RequestContext& call);
 
 // The content type that a client of this version gets for its `Accept` header.

@@ -10,13 +10,13 @@
 namespace shoal::api {
 namespace {
 
-constexpr ApiVersion names_multiplexing{42};
-constexpr std::size_t most_dumped_at_once = 32;
-// Only without `follow`. A followed log may be silent for as long as its node is up.
-constexpr Duration longest_silence = 10s;
+constexpr ApiVersion multiplexed_type_since{42};
+constexpr std::size_t max_concurrent_dumps = 32;
+// Applies only without `follow`. A followed log may be silent for as long as its node is up.
+constexpr Duration log_read_timeout = 10s;
 
 // A service's tasks, or one of them.
-struct Subject {
+struct LogTarget {
   ServiceId service;
   std::optional<TaskId> task;
   bool framed = true;
@@ -34,8 +34,8 @@ bool is_unreachable(const Result<>& copied) {
 
 class LogStreamer {
  public:
-  LogStreamer(RequestContext& call, Subject subject, LogOptions options)
-      : context_(call.context), exchange_(call.exchange), subject_(std::move(subject)), options_(options) {}
+  LogStreamer(RequestContext& call, LogTarget target, LogOptions options)
+      : context_(call.context), exchange_(call.exchange), target_(std::move(target)), options_(options) {}
 
   Async<> run() {
     if (options_.follow) co_await io::race(follow_new_tasks(), until_write_fails());
@@ -43,31 +43,31 @@ class LogStreamer {
     while (active_readers_ > 0 && !write_failed_) co_await progressed_.wait();
     if (!problems_.empty()) {
       const std::string text = "incomplete log stream: " + join(problems_, "; ");
-      co_await exchange_.write_part(encode_log_failure(text, subject_.framed));
+      co_await exchange_.write_part(encode_log_failure(text, target_.framed));
     }
     co_await exchange_.end();
   }
 
  private:
   // One task's log, and how far it has been read.
-  struct Source {
+  struct TaskLog {
     Ptr<Task> task;
     bool framed;
     LogOptions options;
   };
 
-  // Starts a reader for each task that has a log and had none. Returns whether more such tasks can come.
+  // Starts a reader for each task that has a log but no reader yet. Returns whether more such tasks can appear.
   bool start_readers(const LogOptions& options) {
     const Snapshot* snapshot = context_.snapshot();
     if (snapshot == nullptr) return false;
     std::erase_if(started_, [snapshot](const TaskId& id) { return snapshot->find(id) == nullptr; });
-    for (const auto& [id, task] : snapshot->tasks_of(subject_.service)) {
-      if (subject_.task.value_or(id) != id || !has_log(*task) || !started_.insert(id).second) continue;
+    for (const auto& [id, task] : snapshot->tasks_of(target_.service)) {
+      if (target_.task.value_or(id) != id || !has_log(*task) || !started_.insert(id).second) continue;
       ++active_readers_;
       readers_.spawn(read_source({task, !snapshot->task_template_of(*task).spec.container.tty, options}));
     }
-    if (subject_.task) return started_.empty() && !has_ended(*subject_.task);
-    return find_undeleted(*snapshot, subject_.service) != nullptr;
+    if (target_.task) return started_.empty() && !has_ended(*target_.task);
+    return find_undeleted(*snapshot, target_.service) != nullptr;
   }
 
   Async<> follow_new_tasks() {
@@ -82,26 +82,27 @@ class LogStreamer {
     while (!write_failed_) co_await progressed_.wait();
   }
 
-  Async<> read_source(Source source) {
+  Async<> read_source(TaskLog source) {
     if (options_.follow) co_await follow(source);
     if (!options_.follow) co_await dump(source);
     --active_readers_;
     progressed_.notify_all();
   }
 
-  Async<> dump(Source& source) {
+  Async<> dump(TaskLog& source) {
     const auto permit = co_await dump_permits_.acquire();
     const NodeId& node = source.task->node;
     if (silent_nodes_.contains(node)) co_return;
     const auto copied = co_await copy_while_node_is_up(source);
     if (copied || failed_with(copied, ErrorKind::not_found)) co_return;
-    // Waiting out the same deadline for each of its other tasks would take minutes.
+    // Report an unreachable node once and skip its other tasks: waiting for each to time out would take minutes.
     if (is_unreachable(copied) && !silent_nodes_.insert(node).second) co_return;
     problems_.insert(describe_problem(node, copied.error()));
   }
 
-  // Opens the log again from its last message until it has been read to its end after the task's own.
-  Async<> follow(Source& source) {
+  // Reopens the log after its last message whenever it ends or fails, until it has been read to the end after the task
+  // has stopped.
+  Async<> follow(TaskLog& source) {
     io::Backoff backoff{250ms, 4s};
     bool reported = false;
     while (!write_failed_) {
@@ -117,21 +118,22 @@ class LogStreamer {
     }
   }
 
-  // As a line of the task's, because a failure would make the client stop following the others.
-  Async<> report(const Source& source, Error error) {
+  // Reports a problem as a line of the task's log, because an error frame would make the client stop following the
+  // other tasks.
+  Async<> report(const TaskLog& source, Error error) {
     const LogMessage notice{.stream = LogStream::standard_error,
                             .time = io::wall_time(),
                             .line = fmt::format("shoal: {}\n", describe_problem(source.task->node, error))};
-    co_await write(encode_log_message(notice, *source.task, options_, subject_.framed));
+    co_await write(encode_log_message(notice, *source.task, options_, target_.framed));
   }
 
-  Async<Result<>> copy_while_node_is_up(Source& source) {
+  Async<Result<>> copy_while_node_is_up(TaskLog& source) {
     if (auto up = check_node(source.task->node); !up) co_return up;
     auto copied = co_await io::race(copy(source), until_node_is_lost(source.task->node));
     co_return copied;
   }
 
-  Async<Result<>> copy(Source& source) {
+  Async<Result<>> copy(TaskLog& source) {
     const auto stream = co_await context_.backend.open_logs(source.task->id, engine_log_query(source.options));
     if (!stream) co_return propagate(stream);
     LogDecoder decoder{source.framed};
@@ -140,17 +142,17 @@ class LogStreamer {
       if (!bytes) co_return propagate(bytes);
       const auto messages = decoder.feed(*bytes);
       if (!messages) co_return propagate(messages);
-      const auto relayed = co_await relay(source, *messages);
-      if (!relayed || bytes->empty()) co_return relayed;
+      const auto sent = co_await send_messages(source, *messages);
+      if (!sent || bytes->empty()) co_return sent;
     }
     co_return {};
   }
 
   Async<Result<std::string>> read_some(io::Stream& stream) const {
-    return options_.follow ? stream.read() : io::within(longest_silence, "its answer", stream.read());
+    return options_.follow ? stream.read() : io::within(log_read_timeout, "its answer", stream.read());
   }
 
-  Async<Result<>> relay(Source& source, const std::vector<LogMessage>& messages) {
+  Async<Result<>> send_messages(TaskLog& source, const std::vector<LogMessage>& messages) {
     std::string bytes;
     Result<> outcome;
     for (const LogMessage& message : messages) {
@@ -158,7 +160,7 @@ class LogStreamer {
         outcome = fail(ErrorKind::invalid, "{}", trim(message.line));
         break;
       }
-      bytes += encode_log_message(message, *source.task, options_, subject_.framed);
+      bytes += encode_log_message(message, *source.task, options_, target_.framed);
       if (message.time == Timestamp::max()) continue;
       source.options.since = std::max(source.options.since.value_or(Timestamp{}), message.time + 1ns);
       source.options.tail.reset();
@@ -168,8 +170,8 @@ class LogStreamer {
   }
 
   Async<> write(std::string bytes) {
-    const auto written = co_await exchange_.write_part(std::move(bytes));
-    if (written) co_return;
+    const auto to_json_text = co_await exchange_.write_part(std::move(bytes));
+    if (to_json_text) co_return;
     write_failed_ = true;
     progressed_.notify_all();
   }
@@ -204,9 +206,9 @@ class LogStreamer {
     return snapshot != nullptr ? snapshot->find(id) : nullptr;
   }
 
-  Context& context_;
+  ServerContext& context_;
   io::Exchange& exchange_;
-  Subject subject_;
+  LogTarget target_;
   LogOptions options_;
   std::set<TaskId> started_;
   std::set<NodeId> silent_nodes_;
@@ -214,36 +216,36 @@ class LogStreamer {
   std::size_t active_readers_ = 0;
   bool write_failed_ = false;
   io::Condition progressed_;
-  io::Semaphore dump_permits_{most_dumped_at_once};
+  io::Semaphore dump_permits_{max_concurrent_dumps};
   io::JobGroup readers_;
 };
 
-Result<Subject> find_service(const Snapshot& snapshot, std::string_view reference) {
+Result<LogTarget> find_service(const Snapshot& snapshot, std::string_view reference) {
   const auto service = look_up_service(snapshot, reference);
   if (!service) return propagate(service);
-  return Subject{.service = (*service)->id, .framed = !(*service)->spec.task.container.tty};
+  return LogTarget{.service = (*service)->id, .framed = !(*service)->spec.task.container.tty};
 }
 
-Result<Subject> find_task(const Snapshot& snapshot, std::string_view reference) {
+Result<LogTarget> find_task(const Snapshot& snapshot, std::string_view reference) {
   const auto task = look_up_shown_task(snapshot, reference);
   if (!task) return propagate(task);
-  return Subject{(*task)->service, (*task)->id, !snapshot.task_template_of(**task).spec.container.tty};
+  return LogTarget{(*task)->service, (*task)->id, !snapshot.task_template_of(**task).spec.container.tty};
 }
 
-HandlerResult stream_logs(RequestContext& call, Result<Subject> (*find_subject)(const Snapshot&, std::string_view)) {
+HandlerResult stream_logs(RequestContext& call, Result<LogTarget> (*find_target)(const Snapshot&, std::string_view)) {
   const auto options = LogOptions::read(call.request);
   if (!options) co_return propagate(options);
   const auto snapshot = call.context.backend.snapshot();
   if (!snapshot) co_return propagate(snapshot);
-  const auto subject = find_subject(**snapshot, call.request.reference);
-  if (!subject) co_return propagate(subject);
+  const auto target = find_target(**snapshot, call.request.reference);
+  if (!target) co_return propagate(target);
 
-  const bool multiplexed = subject->framed && call.request.version >= names_multiplexing;
+  const bool multiplexed = target->framed && call.request.version >= multiplexed_type_since;
   io::Response head;
   head.headers.set("Content-Type",
                    fmt::format("application/vnd.docker.{}-stream", multiplexed ? "multiplexed" : "raw"));
   const auto begun = co_await call.exchange.begin(std::move(head));
-  LogStreamer streamer{call, *subject, *options};
+  LogStreamer streamer{call, *target, *options};
   if (begun) co_await io::race(streamer.run(), call.exchange.until_client_leaves());
   co_return {};
 }

@@ -1,7 +1,7 @@
 // The logs of a service or a task, gathered from the nodes that have them.
 //
-// Nothing is queued: each node's stream is read only as fast as the client reads. A node that cannot be reached holds
-// up no other. It is named at the end, or at once when following, and then tried again.
+// Nothing is queued: each node's stream is read only as fast as the client reads. An unreachable node does not delay
+// the others. It is reported at the end; with `follow` it is reported at once, and then retried.
 #pragma once
 
 #include "api/request_context.hpp"

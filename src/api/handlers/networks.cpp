@@ -10,18 +10,18 @@
 namespace shoal::api {
 namespace {
 
-constexpr ApiVersion shows_usage{52};
-constexpr ApiVersion always_checks_duplicates{44};
-// For questions that only add to the cluster's own answer, which a hung engine must not hold up for long.
-constexpr Duration aside_limit = 5s;
-constexpr Duration guest_report_limit = 2s;
+constexpr ApiVersion network_status_since{52};
+constexpr ApiVersion duplicate_check_since{44};
+// For engine lookups that only add to the cluster's own answer, which a hung engine must not delay for long.
+constexpr Duration engine_inspect_timeout = 5s;
+constexpr Duration detach_report_timeout = 2s;
 
 Failure not_found(std::string_view reference) { return fail(ErrorKind::not_found, "network {} not found", reference); }
 
 bool is_backing(const Json& engine_network) { return parse_backing_name(engine_network["Name"].string()).has_value(); }
 
-Async<Result<Json>> inspect_in_engine(Context& context, std::string_view reference) {
-  return context.engine.call("GET", "/networks/" + io::escape(reference), Json{}, aside_limit);
+Async<Result<Json>> inspect_in_engine(ServerContext& context, std::string_view reference) {
+  return context.engine.call("GET", "/networks/" + io::escape(reference), Json{}, engine_inspect_timeout);
 }
 
 // The engine's own networks that pass the client's filters.
@@ -36,8 +36,8 @@ Async<Result<Json::Array>> list_local(RequestContext& call) {
   co_return networks;
 }
 
-// With `scope=swarm`, "host" and "bridge" mean their stand-ins, which is how the CLI learns their IDs.
-Async<Result<Ptr<Network>>> resolve_in_scope(Context& context, std::string reference, std::string scope) {
+// With `scope=swarm`, "host" and "bridge" mean the cluster's predefined networks. The CLI learns their IDs this way.
+Async<Result<Ptr<Network>>> resolve_in_scope(ServerContext& context, std::string reference, std::string scope) {
   const Table<Network> networks = known_networks(context);
   const auto direct = look_up_network(networks, reference);
   if (scope == "swarm" && direct) co_return networks.at((*direct)->id);
@@ -53,7 +53,7 @@ void add_details(Json& shown, const Network& network, const RequestContext& call
     if (verbose) shown.set("Services", describe_services(network, *topology));
   }
   const Snapshot* snapshot = call.context.snapshot();
-  if (snapshot != nullptr && call.request.version >= shows_usage) {
+  if (snapshot != nullptr && call.request.version >= network_status_since) {
     shown.set("Status", describe_usage(network, *snapshot));
   }
 }
@@ -79,8 +79,8 @@ HandlerResult create_local_network(RequestContext& call, Json body) {
   for (const auto& [id, network] : known_networks(call.context)) {
     if (!network->predefined && holds_name(*network) && network->spec.name == name) co_return name_taken(name);
   }
-  // Such a client leaves this out, and an older engine would then allow a second network of the same name.
-  if (call.request.version >= always_checks_duplicates) body.set("CheckDuplicate", true);
+  // Newer clients omit CheckDuplicate, and an older engine would then allow a second network of the same name.
+  if (call.request.version >= duplicate_check_since) body.set("CheckDuplicate", true);
   call.request.body = body.dump();
   auto forwarded = co_await call.forward();
   co_return forwarded;
@@ -110,8 +110,9 @@ HandlerResult create_cluster_network(RequestContext& call, Json body) {
   co_return submitted;
 }
 
-// Removes them one by one, because the engine's own prune would take a backing network that a task is about to join.
-Async<Result<>> prune_local(Context& context, const PruneFilter& filter, Json& deleted) {
+// Removes local networks one by one, because the engine's own prune would remove a backing network that a task is about
+// to join.
+Async<Result<>> prune_local(ServerContext& context, const PruneFilter& filter, Json& deleted) {
   const auto listed = co_await context.engine.call("GET", "/networks?filters=" + io::escape(R"({"type":["custom"]})"));
   if (!listed) co_return propagate(listed);
   for (const Json& network : listed->items()) {
@@ -126,7 +127,7 @@ Async<Result<>> prune_local(Context& context, const PruneFilter& filter, Json& d
   co_return {};
 }
 
-Async<Result<>> prune_cluster(Context& context, const PruneFilter& filter, Json& deleted) {
+Async<Result<>> prune_cluster(ServerContext& context, const PruneFilter& filter, Json& deleted) {
   const Table<Network> networks = known_networks(context);
   for (const auto& [id, network] : networks) {
     const Snapshot* snapshot = context.snapshot();
@@ -144,10 +145,11 @@ Async<Result<>> prune_cluster(Context& context, const PruneFilter& filter, Json&
   co_return {};
 }
 
-// `docker compose down` removes a network straight after its containers, whose nodes are still reporting that.
-Async<> give_guests_time_to_go(Context& context, NetworkId network) {
-  const Instant deadline = io::now() + guest_report_limit;
-  while (context.snapshot() != nullptr && has_active_guests(network, *context.snapshot()) && io::now() < deadline) {
+// `docker compose down` removes a network straight after its containers, before their nodes have reported them gone.
+Async<> wait_for_containers_to_detach(ServerContext& context, NetworkId network) {
+  const Instant deadline = io::now() + detach_report_timeout;
+  while (context.snapshot() != nullptr && has_attached_containers(network, *context.snapshot()) &&
+         io::now() < deadline) {
     co_await context.cluster_changed.wait_until(deadline);
   }
 }
@@ -160,20 +162,20 @@ const ServiceSpec* service_spec_of(const Command& command) {
 
 }  // namespace
 
-Table<Network> known_networks(const Context& context) {
+Table<Network> known_networks(const ServerContext& context) {
   if (const Snapshot* snapshot = context.snapshot()) return snapshot->all<Network>();
   const Ptr<Topology> topology = context.backend.topology();
   return topology ? topology->networks : Table<Network>{};
 }
 
-Async<Result<Ptr<Network>>> resolve_network(Context& context, std::string reference) {
+Async<Result<Ptr<Network>>> resolve_network(ServerContext& context, std::string reference) {
   const Table<Network> networks = known_networks(context);
   const auto found = look_up_network(networks, reference);
   const Ptr<Network> ours = found ? networks.at((*found)->id) : nullptr;
   if (ours && (to_string(ours->id) == reference || (shown_name(*ours) == reference && !ours->predefined)))
     co_return ours;
 
-  // What is left is at most the prefix of an ID, and a local network's name comes before that.
+  // The reference can now match a swarm network only as an ID prefix, and a local network's name takes precedence.
   const auto local = co_await inspect_in_engine(context, reference);
   if (!local && failed_with(found, ErrorKind::invalid)) co_return propagate(found);
   if (!local) co_return ours && ours->spec.name != reference ? ours : nullptr;
@@ -183,7 +185,7 @@ Async<Result<Ptr<Network>>> resolve_network(Context& context, std::string refere
   co_return networks.at(backed->id);
 }
 
-Async<Result<>> refuse_local_networks(Context& context, const Command& command) {
+Async<Result<>> refuse_local_networks(ServerContext& context, const Command& command) {
   const ServiceSpec* spec = service_spec_of(command);
   if (spec == nullptr) co_return {};
   for (const NetworkAttachment& attachment : networks_of(*spec)) {
@@ -207,14 +209,14 @@ HandlerResult list_networks(RequestContext& call) {
   if (filter->allows_local_networks()) {
     auto local = co_await list_local(call);
     // A stack can be removed while the manager's own engine is down.
-    const bool can_do_without = filter->asks_for_a_stack() && call.context.snapshot() != nullptr;
+    const bool can_do_without = filter->selects_stack() && call.context.snapshot() != nullptr;
     if (!local && !can_do_without) co_return propagate(local);
     if (local) shown = std::move(*local);
   }
   const Snapshot* snapshot = call.context.snapshot();
   for (const auto& [id, network] : known_networks(call.context)) {
     // A worker knows only the networks that it uses.
-    const bool in_use = filter->asks_about_use() && (snapshot == nullptr || is_in_use(*network, *snapshot));
+    const bool in_use = filter->filters_by_use() && (snapshot == nullptr || is_in_use(*network, *snapshot));
     if (!is_listed(*network, call.request.client())) continue;
     const Network listed = as_shown(*network, call.request.client());
     if (filter->allows(listed, in_use)) shown.push_back(describe_network(listed));
@@ -230,8 +232,8 @@ HandlerResult inspect_network(RequestContext& call) {
   const std::string scope{call.request.parameter("scope")};
   const auto network = co_await resolve_in_scope(call.context, call.request.reference, scope);
   if (!network) co_return propagate(network);
-  HandlerResult showing = *network ? show_cluster_network(call, *network, *verbose) : call.forward();
-  auto shown = co_await showing;
+  HandlerResult handler = *network ? show_cluster_network(call, *network, *verbose) : call.forward();
+  auto shown = co_await handler;
   co_return shown;
 }
 
@@ -239,17 +241,17 @@ HandlerResult create_network(RequestContext& call) {
   auto body = co_await call.read_json();
   if (!body) co_return propagate(body);
   const bool ours = (*body)["Driver"].string() == overlay_driver || (*body)["Scope"].string() == "swarm";
-  HandlerResult creating = (ours ? create_cluster_network : create_local_network)(call, std::move(*body));
-  auto created = co_await creating;
+  HandlerResult handler = (ours ? create_cluster_network : create_local_network)(call, std::move(*body));
+  auto created = co_await handler;
   co_return created;
 }
 
 HandlerResult remove_network(RequestContext& call) {
   const auto network = co_await resolve_network(call.context, call.request.reference);
   if (!network) co_return propagate(network);
-  if (*network) co_await give_guests_time_to_go(call.context, (*network)->id);
-  HandlerResult removing = *network ? call.submit(RemoveNetwork{to_string((*network)->id)}) : call.forward();
-  auto removed = co_await removing;
+  if (*network) co_await wait_for_containers_to_detach(call.context, (*network)->id);
+  HandlerResult handler = *network ? call.submit(RemoveNetwork{to_string((*network)->id)}) : call.forward();
+  auto removed = co_await handler;
   co_return removed;
 }
 

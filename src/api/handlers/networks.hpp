@@ -1,5 +1,5 @@
-// `/networks`, where the cluster's networks and the engine's own share one list and one set of names.
-// A backing network never shows as itself: its engine ID stands for the cluster's network.
+// `/networks`, where swarm networks and the engine's local networks share one list and one namespace. Backing networks
+// are never shown: the engine ID of one resolves to its swarm network.
 #pragma once
 
 #include "api/request_context.hpp"
@@ -13,12 +13,12 @@ HandlerResult remove_network(RequestContext& call);
 HandlerResult prune_networks(RequestContext& call);
 
 // All of the cluster's networks on a manager, and on a worker those of its view.
-Table<Network> known_networks(const Context& context);
+Table<Network> known_networks(const ServerContext& context);
 
-// The cluster's network that a client means, or null if the reference is the engine's to answer for.
-Async<Result<Ptr<Network>>> resolve_network(Context& context, std::string reference);
+// The swarm network that a reference names, or null if the engine should resolve the reference.
+Async<Result<Ptr<Network>>> resolve_network(ServerContext& context, std::string reference);
 
-// Says why a service cannot join one of the engine's own networks, where the planner could only say "not found".
-Async<Result<>> refuse_local_networks(Context& context, const Command& command);
+// Explains that a service cannot join a network local to the engine. The planner could only say "not found".
+Async<Result<>> refuse_local_networks(ServerContext& context, const Command& command);
 
 }  // namespace shoal::api

@@ -13,7 +13,7 @@ namespace {
 
 template <class T, class Keep, class Render>
 std::string list_of(const Table<T>& table, Keep keep, Render render) {
-  return written([&](JsonWriter& out) {
+  return to_json_text([&](JsonWriter& out) {
     const InArray list{out};
     for (const auto& [id, object] : table) {
       if (keep(*object)) render(out, *object);
@@ -51,38 +51,38 @@ ServiceStatus count_tasks(const Snapshot& snapshot, const Service& service) {
 }
 
 template <class T>
-T& present(std::optional<T>& value, T otherwise = {}) {
-  if (!value) value = std::move(otherwise);
+T& ensure_set(std::optional<T>& value, T fallback = {}) {
+  if (!value) value = std::move(fallback);
   return *value;
 }
 
 // What `insertDefaults` shows. Storing these would give Terraform a difference on every plan.
 void insert_defaults(ServiceSpec& spec) {
-  present(spec.task.container.stop_grace_period, default_stop_grace_period);
-  present(spec.task.container.dns);
-  present(spec.task.resources);
-  present(spec.task.placement);
-  present(present(spec.task.restart_policy).delay, default_restart_delay);
+  ensure_set(spec.task.container.stop_grace_period, default_stop_grace_period);
+  ensure_set(spec.task.container.dns);
+  ensure_set(spec.task.resources);
+  ensure_set(spec.task.placement);
+  ensure_set(ensure_set(spec.task.restart_policy).delay, default_restart_delay);
   for (std::optional<UpdateConfig>* config : {&spec.update, &spec.rollback}) {
-    Duration& monitor = present(*config, default_update_config).monitor;
+    Duration& monitor = ensure_set(*config, default_update_config).monitor;
     if (monitor == Duration{}) monitor = default_update_config.monitor;
   }
 }
 
 }  // namespace
 
-Answer inspect_swarm(const Query& query) {
-  return written([&](JsonWriter& out) { render_cluster(out, query.snapshot.cluster(), Tokens::shown); });
+JsonReply inspect_swarm(const Query& query) {
+  return to_json_text([&](JsonWriter& out) { render_cluster(out, query.snapshot.cluster(), Tokens::shown); });
 }
 
 // A swarm without autolock has no key.
-Answer show_unlock_key(const Query& query) {
+JsonReply show_unlock_key(const Query& query) {
   return Json{Json::Object{{"UnlockKey", query.snapshot.cluster().unlock_key}}}.dump();
 }
 
-Answer show_settings(const Query& query) { return encode(settings_of(query.snapshot.cluster())); }
+JsonReply show_settings(const Query& query) { return encode(settings_of(query.snapshot.cluster())); }
 
-Answer list_nodes(const Query& query) {
+JsonReply list_nodes(const Query& query) {
   const auto filters =
       Filters::parse(query.request.parameter("filters"), {"id", "name", "role", "membership", "label", "node.label"});
   if (!filters) return propagate(filters);
@@ -93,13 +93,13 @@ Answer list_nodes(const Query& query) {
       [&](JsonWriter& out, const Node& node) { render_node(out, node); });
 }
 
-Answer inspect_node(const Query& query) {
+JsonReply inspect_node(const Query& query) {
   const auto node = look_up_node(query.snapshot, query.request.reference);
   if (!node) return propagate(node);
-  return written([&](JsonWriter& out) { render_node(out, **node); });
+  return to_json_text([&](JsonWriter& out) { render_node(out, **node); });
 }
 
-Answer list_services(const Query& query) {
+JsonReply list_services(const Query& query) {
   const auto filters = Filters::parse(query.request.parameter("filters"), {"id", "name", "label", "mode", "runtime"});
   if (!filters) return propagate(filters);
   const auto with_status = query.request.strict_flag("status");
@@ -109,7 +109,7 @@ Answer list_services(const Query& query) {
            filters->allows("runtime", to_string(service.spec.task.runtime));
   };
   const Client client = query.request.client();
-  return written([&](JsonWriter& out) {
+  return to_json_text([&](JsonWriter& out) {
     const InArray list{out};
     for (const Service* service : listed_services(query.snapshot, client)) {
       if (!keep(*service)) continue;
@@ -119,34 +119,34 @@ Answer list_services(const Query& query) {
   });
 }
 
-Answer inspect_service(const Query& query) {
+JsonReply inspect_service(const Query& query) {
   const auto with_defaults = query.request.strict_flag("insertDefaults");
   if (!with_defaults) return propagate(with_defaults);
   const auto stored = look_up_service(query.snapshot, query.request.reference);
   if (!stored) return propagate(stored);
   Service shown = as_shown(query.snapshot, **stored, query.request.client());
   if (*with_defaults) insert_defaults(shown.spec);
-  return written([&](JsonWriter& out) { render_service(out, shown); });
+  return to_json_text([&](JsonWriter& out) { render_service(out, shown); });
 }
 
-Answer list_tasks(const Query& query) {
+JsonReply list_tasks(const Query& query) {
   const auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"), query.request.client());
   if (!tasks) return propagate(tasks);
-  return written([&](JsonWriter& out) {
+  return to_json_text([&](JsonWriter& out) {
     TaskRenderer renderer{query.snapshot};
     const InArray list{out};
     for (const Task* task : *tasks) renderer.render(out, *task);
   });
 }
 
-Answer inspect_task(const Query& query) {
+JsonReply inspect_task(const Query& query) {
   const auto task = look_up_shown_task(query.snapshot, query.request.reference);
   if (!task) return propagate(task);
-  return written([&](JsonWriter& out) { TaskRenderer{query.snapshot}.render(out, **task); });
+  return to_json_text([&](JsonWriter& out) { TaskRenderer{query.snapshot}.render(out, **task); });
 }
 
 template <BlobKind Kind>
-Answer list_blobs(const Query& query) {
+JsonReply list_blobs(const Query& query) {
   const std::string_view text = query.request.parameter("filters");
   const auto filters = Kind == BlobKind::secret ? Filters::parse(text, {"id", "name", "names", "label"})
                                                 : Filters::parse(text, {"id", "name", "label"});
@@ -159,24 +159,24 @@ Answer list_blobs(const Query& query) {
 }
 
 template <BlobKind Kind>
-Answer inspect_blob(const Query& query) {
+JsonReply inspect_blob(const Query& query) {
   const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
   if (!blob) return propagate(blob);
-  return written([&](JsonWriter& out) { render_blob(out, **blob); });
+  return to_json_text([&](JsonWriter& out) { render_blob(out, **blob); });
 }
 
 template <BlobKind Kind>
-Answer show_blob_history(const Query& query) {
+JsonReply show_blob_history(const Query& query) {
   const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
   if (!blob) return propagate(blob);
   return encode(history_of(query.snapshot, **blob));
 }
 
-template Answer list_blobs<BlobKind::secret>(const Query& query);
-template Answer list_blobs<BlobKind::config>(const Query& query);
-template Answer inspect_blob<BlobKind::secret>(const Query& query);
-template Answer inspect_blob<BlobKind::config>(const Query& query);
-template Answer show_blob_history<BlobKind::secret>(const Query& query);
-template Answer show_blob_history<BlobKind::config>(const Query& query);
+template JsonReply list_blobs<BlobKind::secret>(const Query& query);
+template JsonReply list_blobs<BlobKind::config>(const Query& query);
+template JsonReply inspect_blob<BlobKind::secret>(const Query& query);
+template JsonReply inspect_blob<BlobKind::config>(const Query& query);
+template JsonReply show_blob_history<BlobKind::secret>(const Query& query);
+template JsonReply show_blob_history<BlobKind::config>(const Query& query);
 
 }  // namespace shoal::api

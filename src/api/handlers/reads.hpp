@@ -11,23 +11,23 @@ struct Query {
   const Request& request;
 };
 
-using Answer = Result<std::string>;
+using JsonReply = Result<std::string>;
 
-[[nodiscard]] Answer inspect_swarm(const Query& query);
-[[nodiscard]] Answer show_unlock_key(const Query& query);
-[[nodiscard]] Answer show_settings(const Query& query);
-[[nodiscard]] Answer list_nodes(const Query& query);
-[[nodiscard]] Answer inspect_node(const Query& query);
-[[nodiscard]] Answer list_services(const Query& query);
-[[nodiscard]] Answer inspect_service(const Query& query);
-[[nodiscard]] Answer list_tasks(const Query& query);
-[[nodiscard]] Answer inspect_task(const Query& query);
+[[nodiscard]] JsonReply inspect_swarm(const Query& query);
+[[nodiscard]] JsonReply show_unlock_key(const Query& query);
+[[nodiscard]] JsonReply show_settings(const Query& query);
+[[nodiscard]] JsonReply list_nodes(const Query& query);
+[[nodiscard]] JsonReply inspect_node(const Query& query);
+[[nodiscard]] JsonReply list_services(const Query& query);
+[[nodiscard]] JsonReply inspect_service(const Query& query);
+[[nodiscard]] JsonReply list_tasks(const Query& query);
+[[nodiscard]] JsonReply inspect_task(const Query& query);
 
 template <BlobKind Kind>
-[[nodiscard]] Answer list_blobs(const Query& query);
+[[nodiscard]] JsonReply list_blobs(const Query& query);
 template <BlobKind Kind>
-[[nodiscard]] Answer inspect_blob(const Query& query);
+[[nodiscard]] JsonReply inspect_blob(const Query& query);
 template <BlobKind Kind>
-[[nodiscard]] Answer show_blob_history(const Query& query);
+[[nodiscard]] JsonReply show_blob_history(const Query& query);
 
 }  // namespace shoal::api

@@ -12,15 +12,15 @@ constexpr std::string_view own_os = "windows";
 constexpr std::string_view own_os = "linux";
 #endif
 
-constexpr std::size_t largest_backup = std::size_t{2} << 30;
+constexpr std::size_t max_backup_size = std::size_t{2} << 30;
 
 std::string swarm_header(const LocalStatus& status) {
   if (status.state != LocalState::active) return std::string{to_string(status.state)};
   return status.is_manager ? "active/manager" : "active/worker";
 }
 
-void add_shoal(Json& reply, const Context& context) {
-  const std::string newest = to_string(advertised_version(context.greeting));
+void add_shoal_component(Json& reply, const ServerContext& context) {
+  const std::string newest = to_string(advertised_version(context.engine_version));
   const std::string oldest = to_string(oldest_version);
   reply.set("ApiVersion", newest);
   reply.set("MinAPIVersion", oldest);
@@ -36,23 +36,23 @@ void add_shoal(Json& reply, const Context& context) {
   Json shoal;
   shoal.set("Name", "Shoal");
   shoal.set("Version", context.shoal_version);
-  shoal.edit("Details").set("EngineApiVersion", to_string(context.greeting->newest));
+  shoal.edit("Details").set("EngineApiVersion", to_string(context.engine_version->newest));
   reply.edit("Components").push_back(std::move(shoal));
 }
 
 }  // namespace
 
-void describe_server(const Context& context, io::Headers& headers) {
-  const std::string_view os = context.greeting ? context.greeting->os : own_os;
-  headers.set("Api-Version", to_string(advertised_version(context.greeting)));
+void set_server_headers(const ServerContext& context, io::Headers& headers) {
+  const std::string_view os = context.engine_version ? context.engine_version->os : own_os;
+  headers.set("Api-Version", to_string(advertised_version(context.engine_version)));
   headers.set("Ostype", os);
   headers.set("Server", fmt::format("Shoal/{} ({})", context.shoal_version, os));
 }
 
 HandlerResult ping(RequestContext& call) {
-  Context& context = call.context;
-  co_await context.try_to_greet();
-  describe_server(context, call.exchange.response_headers());
+  ServerContext& context = call.context;
+  co_await context.try_refresh_engine_version();
+  set_server_headers(context, call.exchange.response_headers());
   io::Response response{.body = "OK"};
   io::Headers& headers = response.headers;
   headers.set("Content-Type", "text/plain; charset=utf-8");
@@ -61,8 +61,8 @@ HandlerResult ping(RequestContext& call) {
   headers.set("Swarm", swarm_header(context.backend.status()));
   headers.set("Docker-Experimental", "false");
   for (const std::string_view name : {"Docker-Experimental", "Builder-Version"}) {
-    if (context.greeting && context.greeting->ping_headers.has(name)) {
-      headers.set(name, context.greeting->ping_headers.get(name));
+    if (context.engine_version && context.engine_version->ping_headers.has(name)) {
+      headers.set(name, context.engine_version->ping_headers.get(name));
     }
   }
   co_await call.reply(std::move(response));
@@ -71,15 +71,15 @@ HandlerResult ping(RequestContext& call) {
 
 HandlerResult show_version(RequestContext& call) {
   return call.forward_edited([&call](Json& reply) {
-    describe_server(call.context, call.exchange.response_headers());
-    add_shoal(reply, call.context);
+    set_server_headers(call.context, call.exchange.response_headers());
+    add_shoal_component(reply, call.context);
   });
 }
 
 HandlerResult show_info(RequestContext& call) {
   return call.forward_edited([&context = call.context](Json& info) {
     const auto render = [&](JsonWriter& out) { render_swarm_info(out, context.backend.status(), context.snapshot()); };
-    const Json swarm = Json::parse(written(render)).value();
+    const Json swarm = Json::parse(to_json_text(render)).value();
     info.set("Swarm", swarm);
     // The CLI prints only the warnings at the top.
     for (const Json& warning : swarm["Warnings"].items())
@@ -118,7 +118,7 @@ HandlerResult join_swarm(RequestContext& call) {
 HandlerResult leave_swarm(RequestContext& call) {
   const auto left = co_await call.context.backend.leave(call.request.flag("force"));
   if (!left) co_return left;
-  call.context.cluster_changed.notify_all();  // No change announces that the snapshot has gone.
+  call.context.cluster_changed.notify_all();  // Wakes streams, since no diff tells them that the snapshot is gone.
   co_await call.reply_empty();
   co_return {};
 }
@@ -153,7 +153,7 @@ HandlerResult refuse_backup_by_get(RequestContext& call) {
 }
 
 HandlerResult restore_backup(RequestContext& call) {
-  auto body = co_await call.exchange.read_body(largest_backup);
+  auto body = co_await call.exchange.read_body(max_backup_size);
   if (!body) co_return propagate(body);
   RestoreRequest request{.backup = std::move(*body),
                          .unlock_key = std::string{call.request.headers.get("X-Unlock-Key")}};

@@ -1,4 +1,4 @@
-// The calls about this node: what it serves, and which cluster it is in.
+// Handlers for this node itself: ping, version and info, the doctor, joining and leaving a cluster, and backups.
 #pragma once
 
 #include "api/request_context.hpp"
@@ -6,7 +6,7 @@
 namespace shoal::api {
 
 // Sets the headers that every reply carries.
-void describe_server(const Context& context, io::Headers& headers);
+void set_server_headers(const ServerContext& context, io::Headers& headers);
 
 // Answers even while the engine is down.
 HandlerResult ping(RequestContext& call);

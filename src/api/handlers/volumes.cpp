@@ -5,7 +5,7 @@
 
 namespace shoal::api {
 
-Answer list_volumes(const Query& query) { return encode(volume_listing(query.snapshot)); }
+JsonReply list_volumes(const Query& query) { return encode(volume_listing(query.snapshot)); }
 
 Result<Command> release_volumes(const Request& request) {
   auto command = request.decoded<ReleaseVolumes>();

@@ -6,7 +6,7 @@
 
 namespace shoal::api {
 
-[[nodiscard]] Answer list_volumes(const Query& query);
+[[nodiscard]] JsonReply list_volumes(const Query& query);
 [[nodiscard]] Result<Command> release_volumes(const Request& request);
 
 }  // namespace shoal::api

@@ -12,7 +12,7 @@ Result<Revision> read_version(const Request& request, std::string_view kind) {
               text);
 }
 
-// The version and the spec, which every update has.
+// Reads the version and the spec, which every update has.
 template <class Update>
 Result<Update> read_update(const Request& request, std::string_view kind) {
   auto spec = request.decoded<decltype(Update::spec)>();
@@ -24,9 +24,9 @@ Result<Update> read_update(const Request& request, std::string_view kind) {
 
 std::string registry_auth(const Request& request) { return std::string{request.headers.get("X-Registry-Auth")}; }
 
-// `docker stack deploy` and `docker service scale` make the same call, possibly with equal specs. But a deploy writes
-// its spec from the stack file, and leaves out Runtime. Every client that edits a spec which it has read sends that
-// back.
+// `docker stack deploy` and `docker service scale` make the same call, possibly with equal specs. They differ in
+// Runtime: a deploy builds its spec from the stack file and omits it, while a client that edits a spec which it has
+// read sends it back.
 bool is_stack_deploy(const Request& request, const ServiceSpec& spec) {
   return spec.labels.contains("com.docker.stack.namespace") &&
          request.json().value_or(Json{})["TaskTemplate"]["Runtime"].string().empty();
@@ -62,7 +62,8 @@ Result<Command> change_settings(const Request& request) {
 Result<Command> update_node(const Request& request) {
   auto update = read_update<UpdateNode>(request, "node");
   if (!update) return propagate(update);
-  // Decoding would fill these in, and so demote or reactivate a node that the client only meant to label.
+  // Decoding would give these fields their defaults, and so demote or reactivate a node that the client only meant to
+  // label.
   const Json given = request.json().value();
   for (const std::string_view required : {"Role", "Availability"}) {
     if (!given[required].string().empty()) continue;
@@ -142,18 +143,18 @@ template Result<Command> remove_blob<BlobKind::config>(const Request& request);
 template Result<Command> roll_back_blob<BlobKind::secret>(const Request& request);
 template Result<Command> roll_back_blob<BlobKind::config>(const Request& request);
 
-io::Response acknowledge(const Command& command, const CommandResult& receipt) {
-  const Json warnings = receipt.warnings.empty() ? Json{} : to_json(receipt.warnings);
+io::Response success_response(const Command& command, const CommandResult& result) {
+  const Json warnings = result.warnings.empty() ? Json{} : to_json(result.warnings);
   const Overloaded reply{
       [&](const CreateService&) {
-        if (warnings.is_null()) return with_members(201, {{"ID", receipt.id}});
-        return with_members(201, {{"ID", receipt.id}, {"Warnings", warnings}});
+        if (warnings.is_null()) return with_members(201, {{"ID", result.id}});
+        return with_members(201, {{"ID", result.id}, {"Warnings", warnings}});
       },
       [&](const UpdateService&) { return with_members(200, {{"Warnings", warnings}}); },
       [&](const CreateNetwork&) {
-        return with_members(201, {{"Id", receipt.id}, {"Warning", join(receipt.warnings, "; ")}});
+        return with_members(201, {{"Id", result.id}, {"Warning", join(result.warnings, "; ")}});
       },
-      [&](const CreateBlob&) { return with_members(201, {{"ID", receipt.id}}); },
+      [&](const CreateBlob&) { return with_members(201, {{"ID", result.id}}); },
       [&](const RollBackBlob&) { return with_members(200, {{"Warnings", warnings}}); },
       [](const RemoveNetwork&) { return io::Response{.status = 204}; },
       [](const RemoveBlob&) { return io::Response{.status = 204}; },

@@ -24,6 +24,6 @@ template <BlobKind Kind>
 [[nodiscard]] Result<Command> roll_back_blob(const Request& request);
 
 // Docker's reply to a command that succeeded. Its status and form differ from kind to kind.
-io::Response acknowledge(const Command& command, const CommandResult& receipt);
+io::Response success_response(const Command& command, const CommandResult& result);
 
 }  // namespace shoal::api

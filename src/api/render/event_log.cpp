@@ -5,7 +5,7 @@
 namespace shoal::api {
 namespace {
 
-// For each kind: its type, its name, and the properties whose changes an update spells out.
+// Overloads for each kind of object: its event type, its name, and the properties whose changes an update lists.
 
 std::string_view type_of(const Service& /*service*/) { return "service"; }
 std::string_view type_of(const Node& /*node*/) { return "node"; }
@@ -15,8 +15,8 @@ std::string_view type_of(const Blob& blob) { return to_string(blob.kind); }
 std::string name_of(const Node& node) { return node.description.hostname; }
 std::string name_of(const auto& object) { return shown_name(object); }
 
-bool is_seen(const Ptr<Node>& node) { return node != nullptr; }
-bool is_seen(const auto& object) { return object && !is_deleted(*object); }
+bool is_visible(const Ptr<Node>& node) { return node != nullptr; }
+bool is_visible(const auto& object) { return object && !is_deleted(*object); }
 
 Labels properties_of(const Service& service) {
   Labels properties{{"image", service.spec.task.container.image}};
@@ -56,11 +56,11 @@ void add_events(std::deque<Event>& events, const Changes<T>& changes, Timestamp 
     if constexpr (std::same_as<T, Network>) {
       if (object.predefined) continue;
     }
-    if (!is_seen(change.before) && !is_seen(change.after)) continue;
+    if (!is_visible(change.before) && !is_visible(change.after)) continue;
     Event event{type_of(object), "update", to_string(object.id), {{"name", name_of(object)}}, now};
     if (!change.before) {
       event.action = "create";
-    } else if (!is_seen(change.after)) {
+    } else if (!is_visible(change.after)) {
       event.action = "remove";
     } else {
       add_differences(event.attributes, properties_of(*change.before), properties_of(*change.after));
@@ -99,7 +99,7 @@ void EventLog::record(const Diff& diff, Timestamp now) {
   add_events(events_, diff.of<Network>(), now);
   add_events(events_, diff.of<Blob>(), now);
   add_events(events_, diff.of<Service>(), now);
-  for (; events_.size() > kept; ++dropped_) events_.pop_front();
+  for (; events_.size() > max_events; ++dropped_) events_.pop_front();
 }
 
 const Event* EventLog::find(std::uint64_t number) const {

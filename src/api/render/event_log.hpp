@@ -23,15 +23,15 @@ bool passes(const Filters& filters, const Event& event);
 // Events are numbered from 0. Each reader keeps the number of its next one, so a slow reader costs nothing.
 class EventLog {
  public:
-  static constexpr std::size_t replayable = 256;
-  // More are kept for those who are reading already, since one commit can bring hundreds.
-  static constexpr std::size_t kept = 4096;
+  static constexpr std::size_t max_replayed = 256;
+  // More events are kept than are replayed, for clients that are already reading: one commit can produce hundreds.
+  static constexpr std::size_t max_events = 4096;
 
   void record(const Diff& diff, Timestamp now);
 
-  std::uint64_t replay_start() const { return end() - std::min(events_.size(), replayable); }
+  std::uint64_t replay_start() const { return end() - std::min(events_.size(), max_replayed); }
   std::uint64_t end() const { return dropped_ + events_.size(); }
-  // Null if it has been dropped, or has not happened yet.
+  // Null if the event has been dropped, or has not happened yet.
   const Event* find(std::uint64_t number) const;
 
  private:

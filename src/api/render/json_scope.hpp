@@ -25,9 +25,9 @@ class JsonScope {
 using InObject = JsonScope<&JsonWriter::begin_object, &JsonWriter::end_object>;
 using InArray = JsonScope<&JsonWriter::begin_array, &JsonWriter::end_array>;
 
-// The text that `write` gives a new writer.
+// Calls `write` with a new writer, and returns the JSON text.
 template <class Write>
-std::string written(Write write) {
+std::string to_json_text(Write write) {
   JsonWriter out;
   write(out);
   return out.take();

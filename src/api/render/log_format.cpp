@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t header_size = 8;
 constexpr std::size_t length_offset = 4;
 // Engines split lines at 16 KiB, and some log drivers join them again up to 1 MiB.
-constexpr std::size_t longest_message = std::size_t{2} << 20;
+constexpr std::size_t max_log_message_size = std::size_t{2} << 20;
 
 std::string frame(LogStream stream, std::string_view payload) {
   std::string bytes(length_offset, '\0');
@@ -17,22 +17,22 @@ std::string frame(LogStream stream, std::string_view payload) {
   return bytes.append(payload);
 }
 
-// A payload is "<timestamp> <attributes> <line>". An engine's own complaint has no such form, and is kept whole.
+// A payload is "<timestamp> <attributes> <line>". An error message from the engine has another form, and is kept whole.
 LogMessage parse_payload(LogStream stream, std::string_view payload) {
-  const auto [view_version, rest] = cut(payload, ' ');
-  const auto time = parse_timestamp(view_version);
+  const auto [timestamp, rest] = cut(payload, ' ');
+  const auto time = parse_timestamp(timestamp);
   const auto [attributes, line] = cut(rest.value_or(""), ' ');
   if (!time || !line) return {.stream = stream, .line = std::string{payload}};
   return {stream, *time, std::string{attributes}, std::string{*line}};
 }
 
-// Each of these two moves whole messages from the front of `unread`.
+// `take_frames` and `take_lines` move whole messages from the front of `unread` to `messages`.
 Result<> take_frames(std::string_view& unread, std::vector<LogMessage>& messages) {
   while (unread.size() >= header_size) {
     const auto stream = static_cast<LogStream>(unread[0]);
     std::size_t size = 0;
     for (const char byte : unread.substr(length_offset, 4)) size = size << 8 | static_cast<unsigned char>(byte);
-    if (stream < LogStream::standard_output || stream > LogStream::failure || size > longest_message) {
+    if (stream < LogStream::standard_output || stream > LogStream::failure || size > max_log_message_size) {
       return fail(ErrorKind::invalid, "its engine sent something that is not a log");
     }
     if (unread.size() < header_size + size) break;
@@ -45,14 +45,14 @@ Result<> take_frames(std::string_view& unread, std::vector<LogMessage>& messages
 void take_lines(std::string_view& unread, std::vector<LogMessage>& messages, bool at_end) {
   while (!unread.empty()) {
     const std::size_t line_break = unread.find('\n');
-    if (line_break == std::string_view::npos && !at_end && unread.size() < longest_message) break;
+    if (line_break == std::string_view::npos && !at_end && unread.size() < max_log_message_size) break;
     const std::size_t size = line_break == std::string_view::npos ? unread.size() : line_break + 1;
     messages.push_back(parse_payload(LogStream::standard_output, unread.substr(0, size)));
     unread.remove_prefix(size);
   }
 }
 
-// Clients trust the three IDs, so a container's own attributes cannot stand in for them.
+// Clients trust the three IDs, so a container's own attributes must not override them.
 std::string details_of(const LogMessage& message, const Task& task) {
   std::map<std::string_view, std::string_view> details{{"com.docker.swarm.node.id", task.node.text.view()},
                                                        {"com.docker.swarm.service.id", task.service.text.view()},

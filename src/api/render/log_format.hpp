@@ -39,7 +39,7 @@ class LogDecoder {
   // The output of a container with a terminal has no frames.
   explicit LogDecoder(bool framed) : framed_(framed) {}
 
-  // Takes "" for the end. Fails if the bytes are no log, or stop in the middle of a frame.
+  // An empty `bytes` marks the end. Fails if the bytes are not a log, or stop in the middle of a frame.
   [[nodiscard]] Result<std::vector<LogMessage>> feed(std::string_view bytes);
 
  private:

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Duration removal_timeout = 1min;  // Beyond the task's grace period.
 
-class Page {
+class MetricsPage {
  public:
   void begin(std::string_view name, std::string_view help) {
     name_ = name;
@@ -51,7 +51,7 @@ PathKind kind_of(const Path& path) {
   return path.sealed->is_relayed ? PathKind::relayed : PathKind::wireguard;
 }
 
-void add_paths(Page& page, const Topology& topology) {
+void add_paths(MetricsPage& page, const Topology& topology) {
   std::map<PathKind, std::size_t> counts;
   for (const auto& [id, path] : topology.paths) {
     const Peer* peer = find_in(topology.peers, id);
@@ -68,7 +68,7 @@ bool is_stuck(const Snapshot& snapshot, const Task& task, Timestamp now) {
   return task.is_abandoned || !task.status.error.empty() || now - task.meta.updated_at - removal_timeout > grace;
 }
 
-void add_counts(Page& page, const Snapshot& snapshot, Timestamp now) {
+void add_counts(MetricsPage& page, const Snapshot& snapshot, Timestamp now) {
   std::map<NodeState, std::size_t> nodes;
   for (const auto& [id, node] : snapshot.all<Node>()) ++nodes[node->status.state];
   page.begin("nodes", "Nodes, by state.");
@@ -101,13 +101,13 @@ Convergence convergence_of(const Snapshot& snapshot, const Service& service) {
       convergence.is_reached = convergence.is_reached && is_serving(*task) && !is_outdated(*task);
       ++running;
     }
-    // A task for a node that came later is not the edit's doing.
+    // A global service's task on a node that became ready after the edit was not caused by the edit.
     const Node* node = snapshot.find(task->node);
-    const bool is_for_newcomer = service.spec.mode.global && node != nullptr && node->state_since > edit.updated_at;
-    const bool is_edits =
+    const bool is_for_new_node = service.spec.mode.global && node != nullptr && node->state_since > edit.updated_at;
+    const bool is_from_edit =
         task->created_revision >= edit.version &&
-        (task->origin == TaskOrigin::update || (task->origin == TaskOrigin::vacancy && !is_for_newcomer));
-    if (is_edits && task->running_since)
+        (task->origin == TaskOrigin::update || (task->origin == TaskOrigin::vacancy && !is_for_new_node));
+    if (is_from_edit && task->running_since)
       convergence.took = std::max(convergence.took, *task->running_since - edit.updated_at);
   }
   if (const auto& replicated = service.spec.mode.replicated; replicated && running != replicated->replicas)
@@ -115,7 +115,7 @@ Convergence convergence_of(const Snapshot& snapshot, const Service& service) {
   return convergence;
 }
 
-void add_convergence(Page& page, const Snapshot& snapshot) {
+void add_convergence(MetricsPage& page, const Snapshot& snapshot) {
   std::map<std::string, Convergence> services;
   for (const auto& [id, service] : snapshot.all<Service>()) {
     if (holds_name(*service) && !is_job(service->spec.mode))
@@ -141,7 +141,7 @@ std::uint64_t capacity_of(const Network& network) {
   return capacity;
 }
 
-void add_pools(Page& page, const Snapshot& snapshot) {
+void add_pools(MetricsPage& page, const Snapshot& snapshot) {
   std::map<NetworkId, std::size_t> held;
   for (const auto& [id, service] : snapshot.all<Service>()) {
     for (const VirtualIp& vip : service->virtual_ips) ++held[vip.network];
@@ -176,20 +176,20 @@ void add_pools(Page& page, const Snapshot& snapshot) {
 
 }  // namespace
 
-std::string render_metrics(const Measured& measured) {
-  Page page;
+std::string render_metrics(const MetricsInput& input) {
+  MetricsPage page;
   page.begin("build_info", "The release of this daemon.");
-  page.add("version", measured.version, 1);
+  page.add("version", input.version, 1);
   page.begin("local_state", "Where this node stands, as in `docker info`.");
-  page.add_all<LocalState>("state", {{measured.status.state, 1}});
+  page.add_all<LocalState>("state", {{input.status.state, 1}});
   page.begin("local_warnings", "The warnings that `docker info` gives for this node.");
-  page.add(measured.status.warnings.size());
-  if (measured.topology != nullptr) add_paths(page, *measured.topology);
-  if (const Snapshot* snapshot = measured.snapshot) {
-    const Node* self = snapshot->find(measured.status.node);
+  page.add(input.status.warnings.size());
+  if (input.topology != nullptr) add_paths(page, *input.topology);
+  if (const Snapshot* snapshot = input.snapshot) {
+    const Node* self = snapshot->find(input.status.node);
     page.begin("leader", "Whether this manager leads.");
     page.add(int{self != nullptr && self->leads});
-    add_counts(page, *snapshot, measured.now);
+    add_counts(page, *snapshot, input.now);
     add_convergence(page, *snapshot);
     add_pools(page, *snapshot);
   }

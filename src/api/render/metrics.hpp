@@ -1,4 +1,5 @@
-// Prometheus' text format. Pure: every figure is read off the state, so all managers agree, across restarts too.
+// Renders metrics in Prometheus' text format. Every figure is computed from the state rather than counted over time, so
+// all managers agree, also across restarts.
 #pragma once
 
 #include "model/membership.hpp"
@@ -7,7 +8,7 @@
 
 namespace shoal::api {
 
-struct Measured {
+struct MetricsInput {
   std::string_view version;
   LocalStatus status;
   const Topology* topology = nullptr;  // Null on a node in no cluster.
@@ -15,6 +16,6 @@ struct Measured {
   Timestamp now;
 };
 
-std::string render_metrics(const Measured& measured);
+std::string render_metrics(const MetricsInput& input);
 
 }  // namespace shoal::api

@@ -30,7 +30,8 @@ Json describe_tasks(const ServiceId& service, const NetworkId& network, const To
   return tasks;
 }
 
-// Every address that is not free: those of services, tasks and guests, and those that each subnet sets aside.
+// Every address that is not free: those of services, tasks and attached containers, and those that each subnet
+// reserves.
 std::set<Ipv4> addresses_in_use(const Network& network, const Snapshot& snapshot) {
   std::set<Ipv4> used;
   for (const IpamRange& range : network.ranges) {

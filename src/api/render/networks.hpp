@@ -7,12 +7,12 @@
 
 namespace shoal::api {
 
-// As a list shows it: without what is attached.
+// The network as a list shows it, without containers, peers or services.
 Json describe_network(const Network& network);
 
 // The nodes that have a task on the network, as far as this node's view tells.
 Json describe_peers(const Network& network, const Topology& topology);
-// The `Services` of a verbose inspect, likewise.
+// The `Services` member of a verbose inspect, as far as this node's view tells.
 Json describe_services(const Network& network, const Topology& topology);
 // The `Status` of API 1.52: how full each subnet is.
 Json describe_usage(const Network& network, const Snapshot& snapshot);

@@ -208,7 +208,7 @@ const std::string& TaskRenderer::spec_text(const TaskTemplate& task_template) {
 const std::string& TaskRenderer::network_text(const NetworkId& id) {
   std::string& text = networks_[id];
   if (!text.empty()) return text;
-  text = written([&](JsonWriter& out) {
+  text = to_json_text([&](JsonWriter& out) {
     const InObject object{out};
     if (const Network* network = snapshot_.find(id)) {
       write_attached_network(out, *network);

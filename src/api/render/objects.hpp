@@ -26,7 +26,8 @@ void render_cluster(JsonWriter& out, const Cluster& cluster, Tokens tokens);
 // The `Swarm` member of `/info`. Only a manager has a snapshot.
 void render_swarm_info(JsonWriter& out, const LocalStatus& status, const Snapshot* snapshot);
 
-// Renders what tasks share, their specs and networks, only once. It must not outlive the snapshot's revision.
+// Renders tasks, and caches the JSON of the specs and networks that they share. It must not be used after the snapshot
+// has changed.
 class TaskRenderer {
  public:
   explicit TaskRenderer(const Snapshot& snapshot) : snapshot_(snapshot) {}

@@ -25,8 +25,8 @@ Async<Result<>> run_backup(std::string socket, std::string file) {
   // The file is replaced by renaming, which would put it in place of a device or a pipe.
   if (io::exists(file) && !io::is_regular_file(file))
     co_return fail(ErrorKind::invalid, "{} is not a regular file; give the path of the file to write", file);
-  auto calling = call_daemon(std::move(socket), "POST", "/shoal/backup");
-  const auto backup = co_await calling;
+  auto call = call_daemon(std::move(socket), "POST", "/shoal/backup");
+  const auto backup = co_await call;
   const auto protection = backup ? ha::check_backup(*backup) : propagate(backup);
   if (!protection) co_return propagate(protection);
   if (auto written = io::replace_file(io::real_path(file), *backup, {.durable = true}); !written) co_return written;
@@ -48,8 +48,8 @@ Async<Result<>> run_restore(std::string socket, std::string file, NodeAddresses 
   const std::string path =
       fmt::format("/shoal/restore?listenAddr={}&advertiseAddr={}&dataPathAddr={}", io::escape(addresses.listen),
                   io::escape(addresses.advertise), io::escape(addresses.data_path));
-  auto calling = call_daemon(std::move(socket), "POST", path, std::move(*backup), std::move(headers));
-  const auto answer = co_await calling;
+  auto call = call_daemon(std::move(socket), "POST", path, std::move(*backup), std::move(headers));
+  const auto answer = co_await call;
   const auto node = answer ? decode<std::string>(*answer) : answer;
   if (!node) co_return propagate(node);
   fmt::print(

@@ -30,8 +30,8 @@ std::string history_table(const std::vector<HistoryEntry>& history) {
 Async<Result<>> show_history(std::string socket, BlobKind kind, std::string name, bool json) {
   const auto path = blob_path(kind, name);
   if (!path) co_return propagate(path);
-  auto calling = call_daemon(std::move(socket), "GET", *path + "/history");
-  const auto body = co_await calling;
+  auto call = call_daemon(std::move(socket), "GET", *path + "/history");
+  const auto body = co_await call;
   const auto history = body ? decode<std::vector<HistoryEntry>>(*body) : propagate(body);
   if (!history) co_return propagate(history);
   fmt::print("{}", json ? encode(*history) + "\n" : history_table(*history));
@@ -43,8 +43,8 @@ Async<Result<>> roll_back_content(std::string socket, BlobKind kind, std::string
   const auto path = blob_path(kind, name);
   if (!path) co_return propagate(path);
   const std::string query = edition ? "?to=" + io::escape(*edition) : "";
-  auto calling = call_daemon(std::move(socket), "POST", *path + "/rollback" + query);
-  const auto body = co_await calling;
+  auto call = call_daemon(std::move(socket), "POST", *path + "/rollback" + query);
+  const auto body = co_await call;
   const auto reply = body ? Json::parse(*body) : propagate(body);
   if (!reply) co_return propagate(reply);
   for (const Json& line : (*reply)["Warnings"].items()) fmt::print("{}\n", line.string());

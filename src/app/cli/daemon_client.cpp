@@ -8,8 +8,8 @@
 namespace shoal::app {
 namespace {
 
-constexpr Duration answer_limit = 3min;
-constexpr std::size_t largest_answer = std::size_t{2} << 30;
+constexpr Duration daemon_reply_timeout = 3min;
+constexpr std::size_t max_daemon_reply_size = std::size_t{2} << 30;
 
 Async<Result<std::string>> exchange(std::string socket, io::Request request) {
   auto stream = co_await io::connect_local(socket);
@@ -17,7 +17,7 @@ Async<Result<std::string>> exchange(std::string socket, io::Request request) {
   io::HttpConnection connection{std::move(*stream)};
   auto response = co_await connection.call(std::move(request));
   if (!response) co_return propagate(response);
-  auto body = co_await connection.read_body(largest_answer);
+  auto body = co_await connection.read_body(max_daemon_reply_size);
   if (!body || response->status == 200) co_return body;
 
   const ErrorKind kind = error_kind_of(response->status);
@@ -41,7 +41,7 @@ Async<Result<std::string>> call_daemon(std::string socket, std::string method, s
   request.headers.set("Host", "localhost");
   if (!request.body.empty() && !request.headers.has("Content-Type"))
     request.headers.set("Content-Type", "application/json");
-  return io::within(answer_limit, "the daemon's answer", exchange(std::move(socket), std::move(request)));
+  return io::within(daemon_reply_timeout, "the daemon's answer", exchange(std::move(socket), std::move(request)));
 }
 
 }  // namespace shoal::app

@@ -1,6 +1,6 @@
-// `shoal default-endpoint`: where the docker CLI goes on this host when it is told nothing, over ssh:// too.
+// `shoal default-endpoint`: makes the docker CLI on this host use Shoal by default, over ssh:// too.
 //
-// That is one line of /etc/environment, which PAM reads for every login. The engine and its socket stay as they are.
+// It sets DOCKER_HOST in /etc/environment, which PAM reads for every login. The engine and its socket are not changed.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ namespace shoal::app {
 [[nodiscard]] Result<> make_default_endpoint(const std::string& socket);
 [[nodiscard]] Result<> restore_default_endpoint();
 
-// What they do to the file's text. Pure.
+// The pure edits of the file's text that the two functions above make.
 [[nodiscard]] Result<std::string> with_endpoint(std::string_view environment, std::string_view socket);
 std::string without_endpoint(std::string_view environment);
 

@@ -44,8 +44,8 @@ std::string to_text(const Diagnosis& diagnosis) {
 }  // namespace
 
 Async<Result<>> run_doctor(DoctorOptions options) {
-  auto calling = call_daemon(options.socket, "GET", "/shoal/doctor");
-  const auto body = co_await calling;
+  auto call = call_daemon(options.socket, "GET", "/shoal/doctor");
+  const auto body = co_await call;
   auto diagnosis = body ? decode<Diagnosis>(*body) : propagate(body);
   if (!diagnosis) {
     diagnosis =

@@ -1,4 +1,4 @@
-// `shoal doctor`: asks the daemon what is not as it should be, and prints that.
+// `shoal doctor`: asks the daemon for a diagnosis, and prints its findings.
 #pragma once
 
 #include "io/async/async.hpp"
@@ -10,7 +10,7 @@ struct DoctorOptions {
   bool json = false;
 };
 
-// Fails if there is any finding. A daemon that cannot be reached is one.
+// Fails if there is any finding. An unreachable daemon counts as a finding.
 Async<Result<>> run_doctor(DoctorOptions options);
 
 }  // namespace shoal::app

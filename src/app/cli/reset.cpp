@@ -11,8 +11,8 @@ namespace {
 
 constexpr Duration reset_timeout = 2min;
 
-// A reset removes files by their names, so a mistyped --data-dir must not be taken for the daemon's.
-Result<> check_is_ours(const std::string& data_dir) {
+// A reset removes files by name, so it must refuse a mistyped --data-dir that no daemon has used.
+Result<> check_is_data_dir(const std::string& data_dir) {
   if (io::exists(lock_path(data_dir)) || io::list_dir(data_dir).value_or(std::vector<std::string>{}).empty()) return {};
   return fail(ErrorKind::invalid, "no daemon has used {}; give the daemon's --data-dir", data_dir);
 }
@@ -22,7 +22,7 @@ Async<Result<>> until_clean(agent::Agent& agent) {
   co_return {};
 }
 
-Async<Result<>> give_up() {
+Async<Result<>> fail_after_timeout() {
   co_await io::sleep_for(reset_timeout);
   co_return fail(ErrorKind::timed_out,
                  "the engine has not let go of Shoal's containers and networks; remove any container of your own that "
@@ -35,12 +35,12 @@ Async<Result<>> clear_engine_and_kernel(const DaemonOptions& options, const Daem
   if (!data_plane) co_return propagate(data_plane);
   agent::Agent agent{engine, **data_plane, agent_options_of(daemon_dirs, {"", options.socket})};
   agent.tear_down();
-  auto cleaning = io::race(until_clean(agent), give_up());
-  auto cleaned = co_await cleaning;
+  auto cleanup = io::race(until_clean(agent), fail_after_timeout());
+  auto cleaned = co_await cleanup;
   co_return cleaned;
 }
 
-// The data folder may be one that holds other things too.
+// Removes only Shoal's own files, because the data directory may hold others too.
 Result<> remove_files(DaemonDirs daemon_dirs, const std::string& socket) {
   const auto& [data, run] = daemon_dirs.dirs;
   daemon_dirs.locks.clear();
@@ -52,7 +52,8 @@ Result<> remove_files(DaemonDirs daemon_dirs, const std::string& socket) {
   for (const std::string& path : {run, lock_path(data), data + "/shoal.log", data + "/shoal.log.1"}) {
     if (done) done = io::remove_all(path);
   }
-  if (done && io::list_dir(data) == std::vector<std::string>{}) std::ignore = io::remove_all(data);  // Or a mount.
+  if (done && io::list_dir(data) == std::vector<std::string>{})
+    std::ignore = io::remove_all(data);  // Fails on a mount.
   return done;
 }
 
@@ -61,8 +62,8 @@ Result<> remove_files(DaemonDirs daemon_dirs, const std::string& socket) {
 Async<Result<>> run_reset(DaemonOptions options, bool force) {
   auto engine = engine::Client::create(options.engine);
   if (!engine) co_return propagate(engine, "--engine");
-  if (const auto ours = check_is_ours(options.data_dir); !ours) co_return ours;
-  auto daemon_dirs = claim_premises(options.data_dir);
+  if (const auto ours = check_is_data_dir(options.data_dir); !ours) co_return ours;
+  auto daemon_dirs = lock_daemon_dirs(options.data_dir);
   if (!daemon_dirs) co_return propagate(daemon_dirs);
   const network::Dirs dirs = daemon_dirs->dirs;
   DataDir dir{dirs.data, dirs.run};

@@ -1,5 +1,5 @@
-// `shoal reset`: removes all that Shoal has made on a node whose daemon is stopped. It reads none of the node's state
-// but which data plane it has, so it works on a damaged data folder too.
+// `shoal reset`: removes all that Shoal has made on a node whose daemon is stopped. Of the node's state it reads only
+// which data plane was in use, so it works on a damaged data directory too.
 #pragma once
 
 #include "app/daemon.hpp"

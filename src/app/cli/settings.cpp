@@ -12,8 +12,8 @@ constexpr const char* settings_path = "/shoal/settings";
 }  // namespace
 
 Async<Result<>> get_settings(std::string socket, std::string name) {
-  auto calling = call_daemon(std::move(socket), "GET", settings_path);
-  const auto body = co_await calling;
+  auto call = call_daemon(std::move(socket), "GET", settings_path);
+  const auto body = co_await call;
   const auto settings = body ? decode<Labels>(*body) : propagate(body);
   if (!settings) co_return propagate(settings);
   if (name.empty()) {
@@ -33,8 +33,8 @@ Async<Result<>> set_settings(std::string socket, std::vector<std::string> assign
     if (!value) co_return fail(ErrorKind::invalid, "\"{0}\" has no value; write {0}=VALUE", assignment);
     values[std::string{name}] = *value;
   }
-  auto calling = call_daemon(std::move(socket), "POST", settings_path, encode(values));
-  const auto answer = co_await calling;
+  auto call = call_daemon(std::move(socket), "POST", settings_path, encode(values));
+  const auto answer = co_await call;
   if (!answer) co_return propagate(answer);
   co_return {};
 }

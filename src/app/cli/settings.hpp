@@ -10,7 +10,7 @@ namespace shoal::app {
 // Prints one setting's value; or with no name, each as NAME=VALUE.
 Async<Result<>> get_settings(std::string socket, std::string name);
 
-// Each word is NAME=VALUE. All take effect, or none does.
+// Each assignment is NAME=VALUE. All take effect, or none does.
 Async<Result<>> set_settings(std::string socket, std::vector<std::string> assignments);
 
 }  // namespace shoal::app

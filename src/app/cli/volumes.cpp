@@ -33,8 +33,8 @@ Result<ReleaseVolumes> parse_release_target(std::string_view target) {
 }  // namespace
 
 Async<Result<>> list_volumes(std::string socket, bool json) {
-  auto calling = call_daemon(std::move(socket), "GET", "/shoal/volumes");
-  const auto body = co_await calling;
+  auto call = call_daemon(std::move(socket), "GET", "/shoal/volumes");
+  const auto body = co_await call;
   const auto volumes = body ? decode<std::vector<ListedVolume>>(*body) : propagate(body);
   if (!volumes) co_return propagate(volumes);
   fmt::print("{}", json ? encode(*volumes) + "\n" : volume_table(*volumes));
@@ -44,8 +44,8 @@ Async<Result<>> list_volumes(std::string socket, bool json) {
 Async<Result<>> release_volumes(std::string socket, std::string target) {
   const auto command = parse_release_target(target);
   if (!command) co_return propagate(command);
-  auto calling = call_daemon(std::move(socket), "POST", "/shoal/volumes/release", encode(*command));
-  const auto answer = co_await calling;
+  auto call = call_daemon(std::move(socket), "POST", "/shoal/volumes/release", encode(*command));
+  const auto answer = co_await call;
   if (!answer) co_return propagate(answer);
   fmt::print("{} no longer waits for its data. The old copy is not removed; see `shoal volume ls`.\n", trim(target));
   co_return {};

@@ -8,45 +8,46 @@
 namespace shoal::app {
 namespace {
 
-struct Given {
-  std::optional<Ipv4> address;  // None for no address, or for one that stands for all.
+struct AddressFlag {
+  std::optional<Ipv4> address;  // Absent if the flag was omitted or is a wildcard address.
   std::uint16_t port = 0;
 };
 
-Result<Given> resolve(std::string_view flag, std::string_view text, const std::vector<HostInterface>& interfaces) {
+Result<AddressFlag> resolve(std::string_view flag, std::string_view text,
+                            const std::vector<HostInterface>& interfaces) {
   const auto parsed = HostPort::parse(text);
   if (!parsed) return propagate(parsed, flag);
   const auto& [host, port] = *parsed;
-  if (host.empty() || host == "0.0.0.0" || host == "::") return Given{.port = port};
-  if (const auto address = Ipv4::parse(host)) return Given{*address, port};
+  if (host.empty() || host == "0.0.0.0" || host == "::") return AddressFlag{.port = port};
+  if (const auto address = Ipv4::parse(host)) return AddressFlag{*address, port};
   const auto interface = std::ranges::find(interfaces, host, &HostInterface::name);
-  if (interface != interfaces.end()) return Given{interface->address, port};
+  if (interface != interfaces.end()) return AddressFlag{interface->address, port};
   return fail(ErrorKind::invalid, "{} must be an IPv4 address or an interface that has one, and \"{}\" is neither",
               flag, host);
 }
 
-struct Resolved {
-  Given listen;
-  Given advertise;
-  Given data_path;
+struct AddressFlags {
+  AddressFlag listen;
+  AddressFlag advertise;
+  AddressFlag data_path;
 };
 
-Result<Resolved> resolve_all(const NodeAddresses& given, const std::vector<HostInterface>& interfaces) {
+Result<AddressFlags> resolve_all(const NodeAddresses& given, const std::vector<HostInterface>& interfaces) {
   const auto listen = resolve("--listen-addr", given.listen, interfaces);
   const auto advertise = resolve("--advertise-addr", given.advertise, interfaces);
   const auto data_path = resolve("--data-path-addr", given.data_path, interfaces);
   for (const auto* each : {&listen, &advertise, &data_path}) {
     if (!*each) return propagate(*each);
   }
-  return Resolved{*listen, *advertise, *data_path};
+  return AddressFlags{*listen, *advertise, *data_path};
 }
 
 bool may_reach_other_nodes(const HostInterface& interface) {
-  const bool is_the_engines = interface.name.starts_with("docker") || interface.name.starts_with("br-");
-  return !is_the_engines && is_routable(interface.address);
+  const bool is_engine_bridge = interface.name.starts_with("docker") || interface.name.starts_with("br-");
+  return !is_engine_bridge && is_routable(interface.address);
 }
 
-// Of a public and a private address, either may be the wrong one, so this does not guess.
+// Fails rather than guesses if there are several: of a public and a private address, either may be the wrong one.
 Result<Ipv4> only_address(std::vector<HostInterface> interfaces) {
   std::erase_if(interfaces, [](const auto& interface) { return !may_reach_other_nodes(interface); });
   if (interfaces.size() == 1) return interfaces.front().address;
@@ -94,7 +95,7 @@ Result<std::optional<Ipv4>> choose_worker_address(const NodeAddresses& given,
                                                   const std::vector<HostInterface>& interfaces) {
   const auto resolved = resolve_all(given, interfaces);
   if (!resolved) return propagate(resolved);
-  for (const Given& each : {resolved->data_path, resolved->advertise, resolved->listen}) {
+  for (const AddressFlag& each : {resolved->data_path, resolved->advertise, resolved->listen}) {
     if (each.address) return each.address;
   }
   return std::nullopt;

@@ -1,4 +1,4 @@
-// Turns the addresses that `swarm init` and `swarm join` were given, or not given, into real ones. Pure.
+// Resolves the address flags of `swarm init` and `swarm join`, and chooses defaults for those that were omitted.
 #pragma once
 
 #include "model/membership.hpp"
@@ -26,8 +26,8 @@ struct ManagerAddresses {
 [[nodiscard]] Result<std::optional<Ipv4>> choose_worker_address(const NodeAddresses& given,
                                                                 const std::vector<HostInterface>& interfaces);
 
-// Where a node that joins would listen as a manager, and what it would advertise. With no host in the latter, it is
-// to use the one that the leader sees.
+// The addresses that a joining node would listen on and advertise if it were promoted. An empty host in `advertise`
+// means the address that the leader sees.
 struct CandidateAddresses {
   HostPort listen;
   HostPort advertise;

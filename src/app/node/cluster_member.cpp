@@ -11,10 +11,10 @@ namespace {
 
 constexpr Duration retry_interval = 2s;
 constexpr Duration poll_interval = 50ms;
-constexpr Duration lookout_interval = 3s;
-// The call that demoted this node may be among those that it is still serving.
-constexpr Duration last_calls_limit = 15s;
-constexpr Duration enrolment_limit = 3min;
+constexpr Duration recovery_check_interval = 3s;
+// How long a demoted manager waits for its calls in progress, which may include the one that demoted it.
+constexpr Duration demotion_drain_timeout = 15s;
+constexpr Duration promotion_timeout = 3min;
 
 Async<std::optional<protocol::Message>> first_answer(protocol::Search search) {
   protocol::Found found = co_await protocol::seek_leader(std::move(search));
@@ -28,7 +28,7 @@ Async<std::optional<protocol::Message>> no_answer_for(Duration limit) {
 
 }  // namespace
 
-Result<> check_can_lead(const agent::Agent& agent) {
+Result<> check_can_be_manager(const agent::Agent& agent) {
   if (agent.has_router()) return {};
   return fail(ErrorKind::unsupported,
               "{} can only be a worker; join it with the token from `docker swarm join-token worker`",
@@ -37,9 +37,9 @@ Result<> check_can_lead(const agent::Agent& agent) {
 
 protocol::PromotionCheckResult promotion_check_of(const Identity& identity, const agent::Agent& agent,
                                                   const ha::StateDir& state_dir) {
-  auto able = check_can_lead(agent);
+  auto able = check_can_be_manager(agent);
   if (able) able = state_dir.check_can_hold_etcd();
-  // One that is being demoted holds the ports itself.
+  // A manager that is being demoted still holds the ports, so do not test whether they are free.
   if (able) able = identity.manager ? store::check_etcd_is_installed() : ha::check_can_manage(identity.listen);
   return {identity.advertise, able ? std::nullopt : std::optional{protocol::Fault::of(able.error())}};
 }
@@ -53,31 +53,31 @@ ClusterMember::ClusterMember(Identity identity, DataDir& dir, agent::Agent& agen
       data_plane_(data_plane),
       on_change_(std::move(on_change)),
       managers_(identity_.managers),
-      shut_out_(identity_.shut_out),
-      link_(agent, identity_.credentials,
-            {.managers = std::bind_front(&ClusterMember::addresses_to_dial, this),
-             .data_address = identity_.data_address,
-             .is_pinned = identity_.is_pinned,
-             .save_renewed =
-                 [this](protocol::Credentials renewed) {
-                   return edit_identity([renewed](Identity& edited) { edited.credentials = renewed; });
-                 },
-             .promotion_check = [this] { return promotion_check_of(identity_, agent_, dir_.state_dir()); },
-             .on_view = std::bind_front(&ClusterMember::take_view, this),
-             .on_removed = std::bind_front(&ClusterMember::take_refusal, this)}) {}
+      evicted_reason_(identity_.evicted_reason),
+      session_(agent, identity_.credentials,
+               {.managers = std::bind_front(&ClusterMember::addresses_to_dial, this),
+                .data_address = identity_.data_address,
+                .is_pinned = identity_.is_pinned,
+                .save_renewed =
+                    [this](protocol::Credentials renewed) {
+                      return edit_identity([renewed](Identity& edited) { edited.credentials = renewed; });
+                    },
+                .promotion_check = [this] { return promotion_check_of(identity_, agent_, dir_.state_dir()); },
+                .on_view = std::bind_front(&ClusterMember::handle_view, this),
+                .on_removed = std::bind_front(&ClusterMember::handle_refusal, this)}) {}
 
 Async<> ClusterMember::start() {
   if (is_manager()) co_await open_manager_node();
-  loops_.spawn(keep_following());
+  loops_.spawn(reconcile_loop());
   loops_.spawn(watch_for_recovery());
 }
 
-// What the cluster says
+// Updates from the cluster
 
 std::vector<HostPort> ClusterMember::addresses_to_dial() const {
   std::vector<HostPort> addresses;
   if (identity_.manager) {
-    // Its agent dials it like any other, but not through an address that may be a floating IP.
+    // A manager's agent dials its own listen address, because the advertised one may be a floating IP.
     const HostPort& listen = identity_.manager->listen;
     addresses.push_back({listen.host == to_string(Ipv4{}) ? "127.0.0.1" : listen.host, listen.port});
     if (!identity_.manager->is_replicated) return addresses;
@@ -92,46 +92,48 @@ std::vector<HostPort> ClusterMember::addresses_to_dial() const {
   return addresses;
 }
 
-// A manager hears both from its session and from its replica, and either may be the later.
-void ClusterMember::learn(const ViewVersion& view_version, ManagerInfos managers) {
-  if (managers.empty() || (managers_stamp_ && is_older(view_version, *managers_stamp_))) return;
-  managers_stamp_ = view_version;
+// A manager gets the list of managers both from its session and from its replica of the store. Either may be newer, so
+// the versions decide.
+void ClusterMember::update_managers(const ViewVersion& view_version, ManagerInfos managers) {
+  if (managers.empty() || (managers_version_ && is_older(view_version, *managers_version_))) return;
+  managers_version_ = view_version;
   if (managers == managers_) return;
   managers_ = std::move(managers);
   if (manager_node_) manager_node_->set_contacts(managers_);
-  link_.look_again();
-  news_.wake();
+  session_.look_again();
+  role_changed_.wake();
 }
 
-void ClusterMember::take_view(const View& view) {
+void ClusterMember::handle_view(const View& view) {
   ManagerInfos managers;
   for (const auto& [id, contact] : view.managers) managers.emplace(id, *contact);
-  const bool is_first = !managers_stamp_;
-  learn(view.topology.view_version, std::move(managers));
-  if (is_first) news_.wake();
+  const bool is_first = !managers_version_;
+  update_managers(view.topology.view_version, std::move(managers));
+  if (is_first) role_changed_.wake();
 }
 
-void ClusterMember::take_change(const Diff& diff) {
+void ClusterMember::handle_change(const Diff& diff) {
   on_change_(diff);
   const Snapshot* state = snapshot();
   if (state != nullptr && !diff.of<Node>().empty())
-    learn(plan::view_version_of(*state), contacts_of(state->all<Node>()));
-  if (!diff.of<Cluster>().empty()) news_.wake();
+    update_managers(plan::view_version_of(*state), contacts_of(state->all<Node>()));
+  if (!diff.of<Cluster>().empty()) role_changed_.wake();
 }
 
-void ClusterMember::take_refusal(const protocol::Refused& refusal) {
-  if (!identity_.manager || !shut_out_.empty()) return;
+void ClusterMember::handle_refusal(const protocol::Refused& refusal) {
+  if (!identity_.manager || !evicted_reason_.empty()) return;
   log::error("this manager stops: {}", refusal.reason);
-  shut_out_ = refusal.reason;
-  news_.wake();
+  evicted_reason_ = refusal.reason;
+  role_changed_.wake();
 }
 
 const Snapshot* ClusterMember::snapshot() const {
   return manager_node_ ? manager_node_->snapshot().value_or(nullptr) : nullptr;
 }
 
-// Managers that come back together after a recovery have a quorum, and would run every service a second time. To them,
-// the survivor is a manager that does not answer.
+// Detects that the cluster was recovered without this manager. Former managers that come back together have a quorum,
+// and would run every service a second time. They see the survivor as an unreachable manager, so each manager keeps
+// asking the unreachable ones, and stops if one refuses it from a later epoch.
 Async<> ClusterMember::watch_for_recovery() {
   while (true) {
     protocol::Search search{.credentials = identity_.credentials,
@@ -145,56 +147,56 @@ Async<> ClusterMember::watch_for_recovery() {
       }
     }
     const std::uint64_t epoch = search.known.epoch;
-    auto asking = io::race(first_answer(std::move(search)), no_answer_for(lookout_interval));
-    const auto answer = co_await asking;
+    auto probe = io::race(first_answer(std::move(search)), no_answer_for(recovery_check_interval));
+    const auto answer = co_await probe;
     if (!answer) continue;
     const auto* refusal = std::get_if<protocol::Refused>(&*answer);
-    if (refusal != nullptr && refusal->removed && refusal->view_version.epoch > epoch) take_refusal(*refusal);
-    co_await io::sleep_for(lookout_interval);
+    if (refusal != nullptr && refusal->removed && refusal->view_version.epoch > epoch) handle_refusal(*refusal);
+    co_await io::sleep_for(recovery_check_interval);
   }
 }
 
-// Following it
+// Reconciling this node's role
 
 bool ClusterMember::is_manager() const {
-  return identity_.manager && shut_out_.empty() && (!managers_stamp_ || managers_.contains(id_));
+  return identity_.manager && evicted_reason_.empty() && (!managers_version_ || managers_.contains(id_));
 }
 
-Async<> ClusterMember::keep_following() {
+Async<> ClusterMember::reconcile_loop() {
   std::string last_error;
   while (true) {
-    const auto followed = co_await follow_role();
-    const std::string error = followed ? "" : followed.error().message;
-    if (std::exchange(last_error, error) != error && !followed) log::error("{}", error);
-    if (identity_.manager || !followed) {
-      co_await news_.wait_until(io::now() + retry_interval);
+    const auto reconciled = co_await reconcile_role();
+    const std::string error = reconciled ? "" : reconciled.error().message;
+    if (std::exchange(last_error, error) != error && !reconciled) log::error("{}", error);
+    if (identity_.manager || !reconciled) {
+      co_await role_changed_.wait_until(io::now() + retry_interval);
     } else {
-      co_await news_.wait();
+      co_await role_changed_.wait();
     }
   }
 }
 
-Async<Result<>> ClusterMember::follow_role() {
-  if (!shut_out_.empty()) manager_node_.reset();
+Async<Result<>> ClusterMember::reconcile_role() {
+  if (!evicted_reason_.empty()) manager_node_.reset();
   Result<> outcome;
-  if (managers_ != identity_.managers || shut_out_ != identity_.shut_out) {
-    auto saving = edit_identity([this](Identity& identity) {
+  if (managers_ != identity_.managers || evicted_reason_ != identity_.evicted_reason) {
+    auto save_step = edit_identity([this](Identity& identity) {
       identity.managers = managers_;
-      identity.shut_out = shut_out_;
+      identity.evicted_reason = evicted_reason_;
     });
-    outcome = co_await saving;
+    outcome = co_await save_step;
   }
-  if (!outcome || !shut_out_.empty()) co_return outcome;
-  if (managers_stamp_ && managers_.contains(id_) != identity_.manager.has_value()) {
-    auto changing = identity_.manager ? become_worker() : become_manager();
-    outcome = co_await changing;
+  if (!outcome || !evicted_reason_.empty()) co_return outcome;
+  if (managers_version_ && managers_.contains(id_) != identity_.manager.has_value()) {
+    auto change_step = identity_.manager ? become_worker() : become_manager();
+    outcome = co_await change_step;
   }
   if (!is_manager()) co_return outcome;
   if (!manager_node_) co_await open_manager_node();
   const auto listed = managers_.find(id_);
   if (manager_node_ && listed != managers_.end() && listed->second.certificate != identity_.manager->peer_certificate)
-    link_.tell(protocol::RegisterPeerCertificate{identity_.manager->peer_certificate});
-  outcome = co_await follow_autolock();
+    session_.tell(protocol::RegisterPeerCertificate{identity_.manager->peer_certificate});
+  outcome = co_await reconcile_autolock();
   co_return outcome;
 }
 
@@ -205,28 +207,29 @@ Async<Result<>> ClusterMember::become_manager() {
   if (ready) ready = co_await dir_.state_dir().remove_sqlite();
   if (!ready) co_return ready;
   log::info("this node is becoming a manager");
-  auto saving = edit_identity([&config](Identity& identity) { identity.manager = *config; });
-  auto saved = co_await saving;
-  link_.look_again();
+  auto save_step = edit_identity([&config](Identity& identity) { identity.manager = *config; });
+  auto saved = co_await save_step;
+  session_.look_again();
   co_return saved;
 }
 
-// The store goes before the key that autolock guards it with.
+// Removes the store before it unseals the identity, so that the store's key is never unprotected while the store
+// exists.
 Async<Result<>> ClusterMember::become_worker() {
   log::info("this node is no longer a manager");
-  if (manager_node_) co_await io::race(manager_node_->until_idle(), io::sleep_for(last_calls_limit));
+  if (manager_node_) co_await io::race(manager_node_->until_idle(), io::sleep_for(demotion_drain_timeout));
   manager_node_.reset();
   manager_node_error_.clear();
   on_change_({});
   const auto removed = co_await dir_.state_dir().remove_etcd();
   if (!removed) co_return removed;
-  auto saving = edit_identity([](Identity& identity) {
+  auto save_step = edit_identity([](Identity& identity) {
     identity.listen = identity.manager->listen;
     identity.manager.reset();
     identity.unlock_key.clear();
   });
-  auto saved = co_await saving;
-  news_.wake();  // It may have been promoted again meanwhile.
+  auto saved = co_await save_step;
+  role_changed_.wake();  // The node may have been promoted again meanwhile.
   co_return saved;
 }
 
@@ -245,25 +248,25 @@ Async<> ClusterMember::open_manager_node() {
   ha::ManagerNode::Dependencies dependencies{id_,
                                              dir_.state_dir(),
                                              std::bind_front(&network::DataPlane::probe, &data_plane_),
-                                             std::bind_front(&ClusterMember::take_change, this),
+                                             std::bind_front(&ClusterMember::handle_change, this),
                                              save,
                                              save_store_key};
-  auto opening = ha::ManagerNode::open(std::move(dependencies), *identity_.manager);
-  auto manager_node = co_await opening;
+  auto open_step = ha::ManagerNode::open(std::move(dependencies), *identity_.manager);
+  auto manager_node = co_await open_step;
   const std::string error = manager_node ? "" : manager_node.error().message;
   if (std::exchange(manager_node_error_, error) != error && !manager_node)
     log::error("the manager cannot start: {}", error);
   if (!manager_node) co_return;
   manager_node_ = std::move(*manager_node);
   manager_node_->set_contacts(managers_);
-  link_.look_again();
+  session_.look_again();
 }
 
 Async<Result<>> ClusterMember::until_role_settled() {
   const auto principal = protocol::principal_of(identity_.credentials.certificate);
   if (!principal || principal->role != NodeRole::manager) co_return {};
-  const Instant deadline = io::now() + enrolment_limit;
-  while (io::now() < deadline && (!managers_stamp_ || managers_.contains(id_))) {
+  const Instant deadline = io::now() + promotion_timeout;
+  while (io::now() < deadline && (!managers_version_ || managers_.contains(id_))) {
     const Node* self = snapshot() != nullptr ? snapshot()->find(id_) : nullptr;
     if (self != nullptr && self->is_reachable) co_return {};
     co_await io::sleep_for(poll_interval);
@@ -274,18 +277,18 @@ Async<Result<>> ClusterMember::until_role_settled() {
                  ha::peer_port);
 }
 
-Async<Result<>> ClusterMember::follow_autolock() {
+Async<Result<>> ClusterMember::reconcile_autolock() {
   if (snapshot() == nullptr) co_return {};
   const std::string key = snapshot()->cluster().unlock_key;
   const Bytes store_key = manager_node_->store_key();
   if (key == identity_.unlock_key && store_key == identity_.manager->store_key) co_return {};
   if (!key.empty() && key != identity_.unlock_key)
     log::warning("locking this manager's data with the key that `docker swarm unlock-key` prints");
-  auto saving = edit_identity([key, store_key](Identity& identity) {
+  auto save_step = edit_identity([key, store_key](Identity& identity) {
     identity.unlock_key = key;
     if (identity.manager) identity.manager->use_store_key(store_key);
   });
-  const auto saved = co_await saving;
+  const auto saved = co_await save_step;
   if (!saved)
     co_return propagate(saved,
                         "the change is stored, but this manager's disk has yet to follow it; keep both your old unlock "
@@ -294,29 +297,30 @@ Async<Result<>> ClusterMember::follow_autolock() {
 }
 
 Async<Result<>> ClusterMember::redirect(HostPort manager) {
-  auto saving = edit_identity([manager](Identity& identity) { identity.manager_address = manager; });
-  auto saved = co_await saving;
-  link_.look_again();
+  auto save_step = edit_identity([manager](Identity& identity) { identity.manager_address = manager; });
+  auto saved = co_await save_step;
+  session_.look_again();
   co_return saved;
 }
 
 Async<Result<>> ClusterMember::edit_identity(std::function<void(Identity&)> edit) {
-  const auto turn = co_await saving_.acquire();
+  const auto permit = co_await save_lock_.acquire();
   Identity edited = identity_;
   edit(edited);
   const auto saved = co_await dir_.save_identity(edited);
   if (!saved) co_return saved;
   identity_ = std::move(edited);
-  news_.wake();
+  role_changed_.wake();
   co_return {};
 }
 
-// What it tells others
+// Status
 
 Result<ha::ManagerNode*> ClusterMember::manager_node() const {
   if (is_manager() && manager_node_) return manager_node_.get();
   if (is_manager()) return fail(ErrorKind::unavailable, "This node's manager cannot start: {}", manager_node_error_);
-  if (!shut_out_.empty()) return fail(ErrorKind::unavailable, "This node is not a swarm manager. The {}", shut_out_);
+  if (!evicted_reason_.empty())
+    return fail(ErrorKind::unavailable, "This node is not a swarm manager. The {}", evicted_reason_);
   return fail(
       ErrorKind::unavailable,
       "This node is not a swarm manager. Worker nodes can't be used to view or modify cluster state. Please run "
@@ -327,9 +331,9 @@ LocalStatus ClusterMember::status() const {
   LocalStatus status{.state = LocalState::active,
                      .node = id_,
                      .is_manager = manager_node().has_value(),
-                     .error = shut_out_.empty() ? manager_node_error_ : shut_out_,
+                     .error = evicted_reason_.empty() ? manager_node_error_ : evicted_reason_,
                      .warnings = agent_.outbox().report().problems};
-  if (link_.is_refused()) status.error = link_.trouble();
+  if (session_.is_refused()) status.error = session_.trouble();
   for (const auto& [id, contact] : managers_) status.managers.push_back({id, contact.addresses.front()});
   if (managers_.empty()) status.managers = {{is_manager() ? id_ : NodeId{}, identity_.manager_address}};
   if (identity_.data_address) status.address = to_string(*identity_.data_address);
@@ -342,19 +346,19 @@ LocalStatus ClusterMember::status() const {
   if (!status.error.empty()) {
     status.state = LocalState::error;
   } else if (status.is_manager) {
-    if (const auto hopeful = manager_node_->check_quorum(); !hopeful) status.error = hopeful.error().message;
-  } else if (!link_.trouble().empty()) {
+    if (const auto quorum = manager_node_->check_quorum(); !quorum) status.error = quorum.error().message;
+  } else if (!session_.trouble().empty()) {
     if (!agent_.view()) status.state = LocalState::pending;
-    status.warnings.push_back(trouble());
+    status.warnings.push_back(connection_problem());
   }
   return status;
 }
 
-std::string ClusterMember::trouble() const {
-  if (!shut_out_.empty()) return shut_out_;
+std::string ClusterMember::connection_problem() const {
+  if (!evicted_reason_.empty()) return evicted_reason_;
   if (!manager_node_error_.empty()) return "the manager cannot start: " + manager_node_error_;
-  if (link_.trouble().empty()) return "";
-  return fmt::format("no session with the manager at {}: {}", link_.address(), link_.trouble());
+  if (session_.trouble().empty()) return "";
+  return fmt::format("no session with the manager at {}: {}", session_.address(), session_.trouble());
 }
 
 }  // namespace shoal::app

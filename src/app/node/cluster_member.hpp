@@ -1,5 +1,8 @@
-// A node while it is in one cluster: its identity, its link to the leader, and its office for as long as the cluster
-// lists it among the managers.
+// A node while it is in one cluster: its identity, its session with the leader, and its ManagerNode for as long as the
+// cluster lists it as a manager.
+//
+// Views and store changes only update the list of managers. One loop compares that list with the saved identity, and
+// promotes or demotes the node, saves the identity and applies autolock. It retries any step that fails.
 #pragma once
 
 #include "agent/session/manager_session.hpp"
@@ -8,9 +11,9 @@
 
 namespace shoal::app {
 
-// Fails for a node that can be no manager of any cluster.
-[[nodiscard]] Result<> check_can_lead(const agent::Agent& agent);
-// Whether a node with these addresses could be a further manager.
+// Fails for a node whose data plane cannot support a manager.
+[[nodiscard]] Result<> check_can_be_manager(const agent::Agent& agent);
+// Whether a node with this identity could be promoted to an additional manager.
 protocol::PromotionCheckResult promotion_check_of(const Identity& identity, const agent::Agent& agent,
                                                   const ha::StateDir& state_dir);
 
@@ -19,39 +22,39 @@ class ClusterMember {
   ClusterMember(Identity identity, DataDir& dir, agent::Agent& agent, network::DataPlane& data_plane,
                 std::function<void(const Diff&)> on_change);
 
-  // Opens a manager's office. If that fails, it goes on trying in the background.
+  // Starts the background loops, and on a manager opens the ManagerNode. If that fails, the loops retry it.
   Async<> start();
 
   const NodeId& id() const { return id_; }
   const Identity& identity() const { return identity_; }
   bool is_manager() const;
-  // It lasts until the caller next waits.
+  // The pointer is valid until the caller next suspends.
   [[nodiscard]] Result<ha::ManagerNode*> manager_node() const;
   LocalStatus status() const;
-  // Why it has no manager to talk to; empty if it has.
-  std::string trouble() const;
-  bool is_in_touch() const { return link_.is_in_touch(); }
-  Async<> until_in_touch() const { return link_.until_in_touch(); }
+  // Why this node has no manager to talk to; empty if it has one.
+  std::string connection_problem() const;
+  bool is_in_touch() const { return session_.is_in_touch(); }
+  Async<> until_in_touch() const { return session_.until_in_touch(); }
 
-  // For a node that has just joined: until it is a manager with a vote, or is known to be a worker.
+  // After a join with a manager token, waits until this node is a voting manager. Returns at once for a worker.
   Async<Result<>> until_role_settled();
   // Seals or unseals this manager's identity on disk, as the cluster's autolock setting now asks, and saves the
   // store's key if that has been replaced.
-  Async<Result<>> follow_autolock();
-  // Has it look for its cluster at another address too.
+  Async<Result<>> reconcile_autolock();
+  // Replaces the address that this node joined through, and dials again.
   Async<Result<>> redirect(HostPort manager);
-  Async<> say_goodbye() { return link_.say_goodbye(); }
+  Async<> say_goodbye() { return session_.say_goodbye(); }
 
  private:
   std::vector<HostPort> addresses_to_dial() const;
-  void learn(const ViewVersion& view_version, ManagerInfos managers);
-  void take_view(const View& view);
-  void take_change(const Diff& diff);
-  void take_refusal(const protocol::Refused& refusal);
+  void update_managers(const ViewVersion& view_version, ManagerInfos managers);
+  void handle_view(const View& view);
+  void handle_change(const Diff& diff);
+  void handle_refusal(const protocol::Refused& refusal);
   const Snapshot* snapshot() const;
 
-  Async<> keep_following();
-  Async<Result<>> follow_role();
+  Async<> reconcile_loop();
+  Async<Result<>> reconcile_role();
   Async<Result<>> become_manager();
   Async<Result<>> become_worker();
   Async<> open_manager_node();
@@ -64,15 +67,15 @@ class ClusterMember {
   agent::Agent& agent_;
   network::DataPlane& data_plane_;
   std::function<void(const Diff&)> on_change_;
-  // These are ahead of `identity_` until that has been saved.
+  // `managers_` and `evicted_reason_` are newer than their copies in `identity_` until that has been saved.
   ManagerInfos managers_;
-  std::optional<ViewVersion> managers_stamp_;  // None until the cluster has been heard in this run.
-  std::string shut_out_;
+  std::optional<ViewVersion> managers_version_;  // Absent until the first update since the daemon started.
+  std::string evicted_reason_;
   std::string manager_node_error_;
-  io::WakeSignal news_;
-  io::Semaphore saving_{1};
+  io::WakeSignal role_changed_;
+  io::Semaphore save_lock_{1};
   std::unique_ptr<ha::ManagerNode> manager_node_;
-  agent::ManagerSession link_;
+  agent::ManagerSession session_;
   io::JobGroup loops_;
 };
 

@@ -6,7 +6,7 @@
 namespace shoal::app {
 namespace {
 
-// There is one for each machine, whatever the flags say, because there is one router and one engine plugin.
+// The run directory is fixed, whatever the flags say, because a machine has only one router and one engine plugin.
 constexpr std::string_view run_dir = "/run/shoal";
 
 Result<io::Fd> lock_dir(const std::string& dir, std::uint32_t mode) {
@@ -20,7 +20,7 @@ Result<io::Fd> lock_dir(const std::string& dir, std::uint32_t mode) {
 
 std::string lock_path(const std::string& dir) { return dir + "/daemon.lock"; }
 
-Result<DaemonDirs> claim_premises(const std::string& data_dir) {
+Result<DaemonDirs> lock_daemon_dirs(const std::string& data_dir) {
   if (!io::is_root()) {
     return fail(ErrorKind::forbidden, "the daemon needs {}",
                 is_windows ? "an administrator, to manage this node's network; run it from an elevated prompt"
@@ -49,7 +49,8 @@ Result<std::unique_ptr<network::DataPlane>> open_data_plane(const DaemonOptions&
 }
 
 agent::AgentOptions agent_options_of(const DaemonDirs& daemon_dirs, engine::SocketRedirect redirect) {
-  // Not in the run folder: containers that mount /var/run for the engine's socket would see every task's secrets.
+  // Task files are kept out of the run directory: containers that mount /var/run for the engine's socket would see
+  // every task's secrets.
   return {std::move(redirect), daemon_dirs.dirs.data + "/task-files", daemon_dirs.is_first_since_boot, is_windows};
 }
 

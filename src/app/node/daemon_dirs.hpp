@@ -1,4 +1,4 @@
-// What a daemon holds on its machine, and whatever else acts in its place: the folders, and the data plane.
+// The directories and the data plane that the daemon owns on its machine. `shoal reset` opens them in the same way.
 #pragma once
 
 #include "agent/tasks/task_context.hpp"
@@ -13,8 +13,8 @@ struct DaemonDirs {
   bool is_first_since_boot = false;
 };
 
-// Makes the folders if need be. Fails unless this is root, and no daemon runs.
-[[nodiscard]] Result<DaemonDirs> claim_premises(const std::string& data_dir);
+// Creates the directories if necessary, and locks them. Fails without root, or if another daemon holds them.
+[[nodiscard]] Result<DaemonDirs> lock_daemon_dirs(const std::string& data_dir);
 std::string lock_path(const std::string& dir);
 
 [[nodiscard]] Result<std::unique_ptr<network::DataPlane>> open_data_plane(const DaemonOptions& options,

@@ -8,7 +8,7 @@
 namespace shoal::app {
 namespace {
 
-// Format 2 added what several managers need. Format 1 reads as it is.
+// The format of node.json. A file of a newer format is refused.
 constexpr int identity_format = 2;
 constexpr std::string_view identity_file = "node.json";
 constexpr std::string_view leaving_file = "leaving";
@@ -46,7 +46,7 @@ Fields<Identity> Identity::fields() {
       field<&Identity::data_address>("DataAddress"), field<&Identity::is_pinned>("Pinned"),
       field<&Identity::manager>("Manager"),          field<&Identity::managers>("Managers"),
       field<&Identity::listen>("ListenAddress"),     field<&Identity::advertise>("AdvertiseAddress"),
-      field<&Identity::shut_out>("ShutOut"),
+      field<&Identity::evicted_reason>("ShutOut"),
   };
 }
 
@@ -65,7 +65,7 @@ Result<std::optional<Identity>> DataDir::load_identity(const std::string& unlock
 Async<Result<>> DataDir::save_identity(const Identity& identity) {
   return worker_.run([this, text = to_text(identity)]() -> Result<> {
     if (!text) return propagate(text);
-    // The new cluster's view clears away whatever the last leave has not yet.
+    // Drop the marker of an unfinished leave: applying the new cluster's view removes whatever that left behind.
     if (auto removed = io::remove_all(path_of(leaving_file)); !removed) return removed;
     return io::replace_secret_file(path_of(identity_file), *text);
   });
@@ -83,14 +83,14 @@ Async<Result<>> DataDir::adopt_store(Result<std::optional<Identity>> identity) {
 }
 
 Async<Result<>> DataDir::begin_leaving() {
-  auto adopting = adopt_store(load_identity(""));
-  const auto adopted = co_await adopting;
+  auto adoption = adopt_store(load_identity(""));
+  const auto adopted = co_await adoption;
   if (!adopted) co_return adopted;
-  auto forgetting = worker_.run([this] {
+  auto removal = worker_.run([this] {
     const auto marked = io::replace_file(path_of(leaving_file), "", {.durable = true});
     return marked ? io::remove_all(path_of(identity_file)) : marked;
   });
-  auto removed = co_await forgetting;
+  auto removed = co_await removal;
   if (removed) removed = co_await state_dir_.remove_sqlite();
   if (removed) removed = co_await state_dir_.remove_etcd();
   co_return removed;

@@ -13,17 +13,17 @@ namespace shoal::app {
 
 struct Identity {
   protocol::Credentials credentials;
-  HostPort manager_address;  // The one that it joined through, which may be a name; or that it founded the cluster at.
-  ManagerInfos managers;     // As it last heard.
+  HostPort manager_address;  // The address that it joined through (possibly a name), or advertised at init.
+  ManagerInfos managers;     // The last known list.
   std::optional<Ipv4> data_address;
   bool is_pinned = false;  // `data_address` came from --data-path-addr.
-  // For when it is promoted.
+  // The addresses to use if this node is promoted.
   HostPort listen{"0.0.0.0", default_control_port};
   HostPort advertise{"", default_control_port};
 
   std::optional<ha::ManagerConfig> manager;
-  std::string shut_out;    // Why this manager must not run, if the cluster has gone on without it.
-  std::string unlock_key;  // If set, what the rest is sealed with on disk. Never saved itself.
+  std::string evicted_reason;  // Set if the cluster has removed this manager, which must then not run.
+  std::string unlock_key;      // If set, the key that encrypts the other fields on disk. It is never saved.
 
   static Fields<Identity> fields();
 };
@@ -32,7 +32,7 @@ class DataDir {
  public:
   DataDir(std::string path, const std::string& run_dir) : path_(std::move(path)), state_dir_(path_, run_dir, worker_) {}
 
-  // Nothing for a node in no cluster. Fails as `unauthorized` if it is sealed, and this is not its key.
+  // Returns nothing for a node in no cluster. Fails as `unauthorized` if the file is sealed with another key.
   [[nodiscard]] Result<std::optional<Identity>> load_identity(const std::string& unlock_key) const;
   bool has_identity() const;
   Async<Result<>> save_identity(const Identity& identity);
@@ -42,7 +42,7 @@ class DataDir {
   // Marks the store that this identity names as Shoal's own, if it has no marker yet.
   Async<Result<>> adopt_store(Result<std::optional<Identity>> identity);
 
-  // Ends the membership, in a way that a restart carries on with.
+  // Removes the identity and the store. It first writes the `leaving` marker, so that a restart finishes the job.
   Async<Result<>> begin_leaving();
   bool is_leaving() const;
   Async<Result<>> finish_leaving();

@@ -13,9 +13,9 @@
 namespace shoal::app {
 namespace {
 
-// How long a client is kept waiting for what goes on by itself anyway.
-constexpr Duration first_view_limit = 10s;
-constexpr Duration clean_up_limit = 30s;
+// How long a request waits for these steps. They continue in the background after the timeout.
+constexpr Duration first_view_timeout = 10s;
+constexpr Duration cleanup_timeout = 30s;
 
 Failure locked() {
   return fail(ErrorKind::unavailable,
@@ -23,25 +23,25 @@ Failure locked() {
               "to unlock it.");
 }
 
-Result<manager::Bootstrap> plan_founding(InitRequest request, NodeDescription description, NetworkInfo network_info,
-                                         const ManagerAddresses& addresses) {
+Result<manager::Bootstrap> plan_bootstrap(InitRequest request, NodeDescription description, NetworkInfo network_info,
+                                          const ManagerAddresses& addresses) {
   request.spec.encryption.auto_lock_managers |= request.auto_lock_managers;
   Cluster settings;
   settings.spec = std::move(request.spec);
   settings.address_pools = std::move(request.address_pools);
   settings.subnet_size = request.subnet_size;
   settings.data_path_port = request.data_path_port;
-  Node founder;
-  founder.spec.availability = request.availability;
-  founder.description = std::move(description);
-  founder.network_info = std::move(network_info);
-  founder.data_address = addresses.data_path;
-  founder.manager_address = addresses.advertise;
-  return manager::found(std::move(settings), std::move(founder), manager::live_context());
+  Node first_node;
+  first_node.spec.availability = request.availability;
+  first_node.description = std::move(description);
+  first_node.network_info = std::move(network_info);
+  first_node.data_address = addresses.data_path;
+  first_node.manager_address = addresses.advertise;
+  return manager::found(std::move(settings), std::move(first_node), manager::live_context());
 }
 
 // Tries each address until a manager answers.
-Async<Result<>> get_certified(Identity& identity, std::vector<std::string> managers, protocol::Join request) {
+Async<Result<>> request_certificate(Identity& identity, std::vector<std::string> managers, protocol::Join request) {
   Result<> outcome = fail(ErrorKind::invalid, "at least 1 RemoteAddr is required to join");
   for (const std::string& text : managers) {
     const auto address = parse_manager_address(text);
@@ -80,7 +80,7 @@ Async<Result<>> NodeController::resume(std::string unlock_key) {
     const auto begun = co_await dir_.begin_leaving();
     if (!begun) co_return begun;
     agent_.tear_down();
-    cleaning_ = io::Job{clean_up()};
+    cleanup_job_ = io::Job{clean_up()};
   }
   co_return {};
 }
@@ -103,7 +103,7 @@ LocalStatus NodeController::status() const {
   return {.state = is_locked_ ? LocalState::locked : LocalState::inactive};
 }
 
-Async<Result<NodeDescription>> NodeController::prepare_to_enter() {
+Async<Result<NodeDescription>> NodeController::describe_unjoined_node() {
   if (is_locked_) co_return locked();
   if (member_) {
     co_return fail(ErrorKind::unavailable,
@@ -115,65 +115,65 @@ Async<Result<NodeDescription>> NodeController::prepare_to_enter() {
   co_return std::move(description->node);
 }
 
-Async<Result<>> NodeController::enter(Identity identity) {
+Async<Result<>> NodeController::start_membership(Identity identity) {
   const auto saved = co_await dir_.save_identity(identity);
   if (!saved) co_return saved;
-  cleaning_ = {};
+  cleanup_job_ = {};
   member_ = std::make_unique<ClusterMember>(std::move(identity), dir_, agent_, data_plane_, on_change_);
   log::info("this is now node {}", member_->id());
   co_await member_->start();
   co_return {};
 }
 
-// The store has been written, and no longer is open.
-Async<Result<NodeId>> NodeController::enter_as_lone_manager(Identity identity, ManagerAddresses addresses,
-                                                            Bytes store_key) {
+// The caller must have written the SQLite store and closed it.
+Async<Result<NodeId>> NodeController::start_as_single_manager(Identity identity, ManagerAddresses addresses,
+                                                              Bytes store_key) {
   identity.manager_address = identity.advertise = addresses.advertise;
   identity.listen = addresses.listen;
   identity.data_address = addresses.data_path;
   identity.manager = ha::ManagerConfig{addresses.listen, std::move(store_key)};
-  const auto entered = co_await enter(std::move(identity));
-  if (!entered) co_return propagate(entered);
+  const auto started = co_await start_membership(std::move(identity));
+  if (!started) co_return propagate(started);
   co_await until_in_session();
   co_return member_->id();
 }
 
 Async<> NodeController::until_in_session() {
-  return io::race(agent_.until_first_view(), io::sleep_for(first_view_limit));
+  return io::race(agent_.until_first_view(), io::sleep_for(first_view_timeout));
 }
 
 Async<Result<NodeId>> NodeController::bootstrap_cluster(InitRequest request) {
-  if (const auto able = check_can_lead(agent_); !able) co_return propagate(able);
+  if (const auto able = check_can_be_manager(agent_); !able) co_return propagate(able);
   if (request.force_new_cluster && member_) {
     auto recovered = co_await force_new_cluster(std::move(request));
     co_return recovered;
   }
-  const auto description = co_await prepare_to_enter();
+  const auto description = co_await describe_unjoined_node();
   if (!description) co_return propagate(description);
   const auto addresses = choose_manager_addresses(request, host_interfaces());
   if (!addresses) co_return propagate(addresses);
   const bool is_pinned = pins_data_path(request, host_interfaces());
   NetworkInfo network_info = co_await data_plane_.survey();
-  const auto founding = plan_founding(std::move(request), *description, std::move(network_info), *addresses);
-  if (!founding) co_return propagate(founding);
+  const auto bootstrap = plan_bootstrap(std::move(request), *description, std::move(network_info), *addresses);
+  if (!bootstrap) co_return propagate(bootstrap);
   if (const auto free = ha::listen_for_nodes(addresses->listen); !free) co_return propagate(free);
 
-  Snapshot founded;
-  founded.apply(founding->batch);
+  Snapshot initial_state;
+  initial_state.apply(bootstrap->batch);
   const Bytes store_key{pki::random_bytes(pki::sealing_key_size)};
-  const auto created = co_await dir_.state_dir().create_sqlite(store_key, founded);
+  const auto created = co_await dir_.state_dir().create_sqlite(store_key, initial_state);
   if (!created) co_return propagate(created);
   const Identity identity{
-      .credentials = founding->credentials, .is_pinned = is_pinned, .unlock_key = founded.cluster().unlock_key};
-  auto entered = co_await enter_as_lone_manager(identity, *addresses, store_key);
-  co_return entered;
+      .credentials = bootstrap->credentials, .is_pinned = is_pinned, .unlock_key = initial_state.cluster().unlock_key};
+  auto started = co_await start_as_single_manager(identity, *addresses, store_key);
+  co_return started;
 }
 
 Async<Result<>> NodeController::join_cluster(JoinRequest request) {
   const auto followed = co_await follow_moved_cluster(request);
   if (!followed) co_return propagate(followed);
   if (*followed) co_return {};
-  const auto description = co_await prepare_to_enter();
+  const auto description = co_await describe_unjoined_node();
   if (!description) co_return propagate(description);
   if (const auto valid = pki::check_join_token(request.token); !valid) co_return valid;
   const auto interfaces = host_interfaces();
@@ -186,16 +186,16 @@ Async<Result<>> NodeController::join_cluster(JoinRequest request) {
                     .advertise = as_manager->advertise};
   const protocol::Join join{
       request.token, {}, *description, request.availability, promotion_check_of(identity, agent_, dir_.state_dir())};
-  auto joined = co_await get_certified(identity, request.remote_addresses, join);
-  if (joined) joined = co_await enter(identity);
+  auto joined = co_await request_certificate(identity, request.remote_addresses, join);
+  if (joined) joined = co_await start_membership(identity);
   if (!joined) co_return joined;
   co_await until_in_session();
   joined = co_await member_->until_role_settled();
   co_return joined;
 }
 
-// A manager that only went away would leave the others with a vote that is never cast.
-Async<Result<>> NodeController::resign() {
+// Demotes this manager before it leaves. Otherwise it would still count towards the other managers' quorum.
+Async<Result<>> NodeController::demote_self() {
   const auto caught_up = co_await catch_up();
   const auto state = snapshot();
   if (!caught_up || !state || !has_other_managers(**state, member_->id())) co_return {};
@@ -223,10 +223,11 @@ Async<Result<>> NodeController::leave_cluster(bool force) {
                          ? "Demote it first with `docker node demote`."
                          : "Removing the last manager erases all current state of the swarm.");
     }
-    const auto resigned = co_await resign();
+    const auto resigned = co_await demote_self();
     if (!resigned) co_return resigned;
   }
-  // The last manager's goodbye would only start moving its tasks to nodes that are about to lose it.
+  // The last manager sends no goodbye: that would only reschedule its tasks on nodes that are about to lose their
+  // manager.
   if (member_ && !member_->is_manager()) co_await member_->say_goodbye();
   member_.reset();
   is_locked_ = false;
@@ -237,8 +238,8 @@ Async<Result<>> NodeController::leave_cluster(bool force) {
   }
   log::info("this node has left its cluster");
   agent_.tear_down();
-  cleaning_ = io::Job{clean_up()};
-  co_await io::race(agent_.until_clean(), io::sleep_for(clean_up_limit));
+  cleanup_job_ = io::Job{clean_up()};
+  co_await io::race(agent_.until_clean(), io::sleep_for(cleanup_timeout));
   co_return {};
 }
 
@@ -263,9 +264,9 @@ Async<Diagnosis> NodeController::diagnose() {
   if (!whole)
     diagnosis.findings.push_back(to_finding("manager", whole.error().message, "see `docker info` on each manager"));
   if (is_locked_) diagnosis.findings.push_back({{}, "node", "its manager is locked", "run `docker swarm unlock`"});
-  if (const std::string trouble = member_ ? member_->trouble() : ""; !trouble.empty()) {
+  if (const std::string problem = member_ ? member_->connection_problem() : ""; !problem.empty()) {
     diagnosis.findings.push_back(
-        to_finding("node", trouble, "check that the manager runs, and that its port is open to this node"));
+        to_finding("node", problem, "check that the manager runs, and that its port is open to this node"));
   }
   diagnosis.nodes = {hostname};
   for (Finding& finding : diagnosis.findings) finding.node = diagnosis.nodes.front();
@@ -302,7 +303,7 @@ Result<std::string> NodeController::backup() const {
 }
 
 Async<Result<CommandResult>> NodeController::submit(Command command) {
-  if (std::holds_alternative<UpdateCluster>(command)) return in_turn(update_cluster(std::move(command)));
+  if (std::holds_alternative<UpdateCluster>(command)) return run_exclusive(update_cluster(std::move(command)));
   return execute(std::move(command));
 }
 
@@ -310,8 +311,8 @@ Async<Result<CommandResult>> NodeController::submit(Command command) {
 Async<Result<CommandResult>> NodeController::update_cluster(Command command) {
   auto receipt = co_await execute(std::move(command));
   if (!receipt) co_return receipt;
-  const auto followed = co_await member_->follow_autolock();
-  if (!followed) co_return propagate(followed);
+  const auto reconciled = co_await member_->reconcile_autolock();
+  if (!reconciled) co_return propagate(reconciled);
   co_return receipt;
 }
 

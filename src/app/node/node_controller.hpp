@@ -1,5 +1,4 @@
-// A node's life: in no cluster, then in one by init, join or restore, then in none again. It is the API's way to the
-// cluster.
+// Moves a node into a cluster by init, join or restore, and out of it by leave. It owns the ClusterMember in between.
 #pragma once
 
 #include "api/backend.hpp"
@@ -13,22 +12,24 @@ class NodeController final : public api::Backend {
   NodeController(DataDir& dir, engine::Client& engine, network::DataPlane& data_plane, agent::Agent& agent)
       : dir_(dir), engine_(engine), data_plane_(data_plane), agent_(agent) {}
 
-  // Takes up whatever the data folder says this node was doing.
+  // Continues from the state in the data directory: a membership, a locked manager, or an unfinished leave.
   Async<Result<>> resume(std::string unlock_key = {});
 
   LocalStatus status() const override;
   Ptr<Topology> topology() const override { return member_ || is_locked_ ? data_plane_.topology() : nullptr; }
-  Async<Result<NodeId>> init(InitRequest request) override { return in_turn(bootstrap_cluster(std::move(request))); }
-  Async<Result<NodeId>> restore(RestoreRequest request) override {
-    return in_turn(restore_cluster(std::move(request)));
+  Async<Result<NodeId>> init(InitRequest request) override {
+    return run_exclusive(bootstrap_cluster(std::move(request)));
   }
-  Async<Result<>> join(JoinRequest request) override { return in_turn(join_cluster(std::move(request))); }
-  Async<Result<>> leave(bool force) override { return in_turn(leave_cluster(force)); }
-  Async<Result<>> unlock(std::string key) override { return in_turn(unlock_manager(std::move(key))); }
-  Async<Result<LeasedAttachment>> admit_guest(AttachRequest request) override {
+  Async<Result<NodeId>> restore(RestoreRequest request) override {
+    return run_exclusive(restore_cluster(std::move(request)));
+  }
+  Async<Result<>> join(JoinRequest request) override { return run_exclusive(join_cluster(std::move(request))); }
+  Async<Result<>> leave(bool force) override { return run_exclusive(leave_cluster(force)); }
+  Async<Result<>> unlock(std::string key) override { return run_exclusive(unlock_manager(std::move(key))); }
+  Async<Result<LeasedAttachment>> lease_attachment(AttachRequest request) override {
     return agent_.guests().admit(std::move(request));
   }
-  Async<> until_guests_known() override { return agent_.guests().until_current(); }
+  Async<> until_attachments_reported() override { return agent_.guests().until_current(); }
   Async<Diagnosis> diagnose() override;
 
   Async<Result<>> catch_up() override;
@@ -41,29 +42,29 @@ class NodeController final : public api::Backend {
  private:
   // Runs one change of membership at a time, and to its end even if the caller goes away.
   template <class T>
-  Async<T> in_turn(Async<T> change);
+  Async<T> run_exclusive(Async<T> change);
   template <class T>
-  Async<> take_turn(Async<T> change, io::Promise<T> promise);
+  Async<> run_with_lock(Async<T> change, io::Promise<T> promise);
 
   Async<Result<NodeId>> bootstrap_cluster(InitRequest request);
   Async<Result<>> join_cluster(JoinRequest request);
   Async<Result<>> leave_cluster(bool force);
-  Async<Result<>> resign();
+  Async<Result<>> demote_self();
   Async<Result<>> unlock_manager(std::string key);
   Async<Result<CommandResult>> execute(Command command);
   Async<Result<CommandResult>> update_cluster(Command command);
-  Async<Result<NodeDescription>> prepare_to_enter();
-  Async<Result<>> enter(Identity identity);
-  Async<Result<NodeId>> enter_as_lone_manager(Identity identity, ManagerAddresses addresses, Bytes store_key);
+  Async<Result<NodeDescription>> describe_unjoined_node();
+  Async<Result<>> start_membership(Identity identity);
+  Async<Result<NodeId>> start_as_single_manager(Identity identity, ManagerAddresses addresses, Bytes store_key);
   Async<> until_in_session();
   Async<> clean_up();
   Result<ha::ManagerNode*> manager_node() const;
 
-  // life_recovery.cpp
+  // Defined in recovery.cpp.
   Async<Result<NodeId>> force_new_cluster(InitRequest request);
   Async<Result<NodeId>> take_over(Identity identity, NodeId self, ManagerAddresses addresses);
   Async<Result<NodeId>> restore_cluster(RestoreRequest request);
-  Async<Result<NodeId>> recover(Identity identity, Node heir, ManagerAddresses addresses, ha::Keyring keyring);
+  Async<Result<NodeId>> recover(Identity identity, Node survivor, ManagerAddresses addresses, ha::Keyring keyring);
   Async<Result<bool>> follow_moved_cluster(JoinRequest request);
 
   DataDir& dir_;
@@ -73,22 +74,22 @@ class NodeController final : public api::Backend {
   std::function<void(const Diff&)> on_change_;
   std::unique_ptr<ClusterMember> member_;
   bool is_locked_ = false;
-  io::Job cleaning_;
-  io::Semaphore turn_{1};
+  io::Job cleanup_job_;
+  io::Semaphore membership_lock_{1};
   io::JobGroup changes_;
 };
 
 template <class T>
-Async<T> NodeController::in_turn(Async<T> change) {
+Async<T> NodeController::run_exclusive(Async<T> change) {
   const io::Future<T> done;
-  changes_.spawn(take_turn(std::move(change), done.promise()));
+  changes_.spawn(run_with_lock(std::move(change), done.promise()));
   auto outcome = co_await done;
   co_return outcome;
 }
 
 template <class T>
-Async<> NodeController::take_turn(Async<T> change, io::Promise<T> promise) {
-  const auto permit = co_await turn_.acquire();
+Async<> NodeController::run_with_lock(Async<T> change, io::Promise<T> promise) {
+  const auto permit = co_await membership_lock_.acquire();
   auto outcome = co_await change;
   promise.set(std::move(outcome));
 }

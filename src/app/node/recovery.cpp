@@ -1,7 +1,7 @@
-// The two ways to go on after the managers are lost, and how a worker follows.
+// Disaster recovery: `swarm init --force-new-cluster`, `shoal restore`, and pointing a worker at the recovered cluster.
 //
-// Both end in a SQLite store of a new epoch. Nothing counts until the identity that names that store has been saved,
-// so a kill before then leaves the node as it was.
+// Both kinds of recovery end in a SQLite store with a new epoch. A recovery takes effect only when the identity that
+// names that store is saved, so a daemon that is killed earlier leaves the node as it was.
 #include "app/node/node_controller.hpp"
 #include "base/log.hpp"
 #include "ha/backup.hpp"
@@ -12,7 +12,7 @@
 namespace shoal::app {
 namespace {
 
-// The CLI sends a subnet size whether or not it was given one.
+// The subnet size is not checked, because the CLI sends one whether or not the user gave it.
 Result<> check_changes_no_setting(const InitRequest& request) {
   if (request.spec == ClusterSpec{} && !request.auto_lock_managers && request.address_pools.empty() &&
       request.data_path_port == 0 && request.availability == Availability::active) {
@@ -23,7 +23,7 @@ Result<> check_changes_no_setting(const InitRequest& request) {
               "with `docker swarm update` and `docker node update`");
 }
 
-// What is not given stays as it was.
+// Fills in each address that was not given with the one that this manager had before.
 NodeAddresses with_defaults(const NodeAddresses& asked, const Identity& identity, const NodeId& self) {
   NodeAddresses given = asked;
   const auto listed = identity.managers.find(self);
@@ -36,8 +36,8 @@ NodeAddresses with_defaults(const NodeAddresses& asked, const Identity& identity
   return given;
 }
 
-// A machine that has a former manager's name takes its place, and so its labels.
-NodeId place_for(const std::string& hostname, const Snapshot& state) {
+// A machine with a former manager's hostname takes over that node's ID, and so its labels. Empty if there is none.
+NodeId former_manager_named(const std::string& hostname, const Snapshot& state) {
   for (const auto& [id, node] : state.all<Node>()) {
     if (node->manager_address && node->description.hostname == hostname) return id;
   }
@@ -72,13 +72,13 @@ Async<Result<NodeId>> NodeController::take_over(Identity identity, NodeId self, 
     const auto created = co_await dir_.state_dir().create_sqlite(keyring.in_use(), std::move(*state));
     if (!created) co_return propagate(created);
   }
-  const Node heir{.id = self};
-  auto recovered = co_await recover(std::move(identity), heir, std::move(addresses), keyring);
+  const Node survivor{.id = self};
+  auto recovered = co_await recover(std::move(identity), survivor, std::move(addresses), keyring);
   co_return recovered;
 }
 
 Async<Result<NodeId>> NodeController::restore_cluster(RestoreRequest request) {
-  if (const auto able = check_can_lead(agent_); !able) co_return propagate(able);
+  if (const auto able = check_can_be_manager(agent_); !able) co_return propagate(able);
   auto state = ha::read_backup(request.backup, request.unlock_key);
   if (!state) co_return propagate(state);
   if (member_ || is_locked_) {
@@ -86,34 +86,34 @@ Async<Result<NodeId>> NodeController::restore_cluster(RestoreRequest request) {
                    "This node is already part of a swarm. Restore on another machine, or run `docker swarm leave "
                    "--force` here first.");
   }
-  const auto description = co_await prepare_to_enter();
+  const auto description = co_await describe_unjoined_node();
   if (!description) co_return propagate(description);
   const auto addresses = choose_manager_addresses(request, host_interfaces());
   if (!addresses) co_return propagate(addresses);
   if (const auto free = ha::listen_for_nodes(addresses->listen); !free) co_return propagate(free);
 
-  const Node heir{.id = place_for(description->hostname, *state), .description = *description};
+  const Node survivor{.id = former_manager_named(description->hostname, *state), .description = *description};
   const Bytes store_key{pki::random_bytes(pki::sealing_key_size)};
   const auto created = co_await dir_.state_dir().create_sqlite(store_key, std::move(*state));
   if (!created) co_return propagate(created);
   const Identity identity{.is_pinned = pins_data_path(request, host_interfaces())};
   const ha::Keyring keyring{{store_key}};
-  auto recovered = co_await recover(identity, heir, *addresses, keyring);
+  auto recovered = co_await recover(identity, survivor, *addresses, keyring);
   co_return recovered;
 }
 
-Async<Result<NodeId>> NodeController::recover(Identity identity, Node heir, ManagerAddresses addresses,
+Async<Result<NodeId>> NodeController::recover(Identity identity, Node survivor, ManagerAddresses addresses,
                                               ha::Keyring keyring) {
   {
     auto store = co_await dir_.state_dir().open_sqlite(keyring);
     if (!store) co_return propagate(store);
-    if (!heir.id.empty() && store->durable().find(heir.id) == nullptr)
+    if (!survivor.id.empty() && store->durable().find(survivor.id) == nullptr)
       co_return fail(ErrorKind::conflict, "its copy of the store is from before it joined");
-    heir.manager_address = addresses.advertise;
-    heir.data_address = addresses.data_path;
+    survivor.manager_address = addresses.advertise;
+    survivor.data_address = addresses.data_path;
     // The old key must work until the new one has been saved.
-    if (const auto old = protocol::principal_of(identity.credentials.certificate)) heir.keys = {old->key_digest};
-    const auto recovery = manager::recover(store->durable(), std::move(heir), manager::live_context());
+    if (const auto old = protocol::principal_of(identity.credentials.certificate)) survivor.keys = {old->key_digest};
+    const auto recovery = manager::recover(store->durable(), std::move(survivor), manager::live_context());
     if (!recovery) co_return propagate(recovery);
     store->stage(recovery->batch);
     const auto committed = co_await store->commit();
@@ -121,14 +121,15 @@ Async<Result<NodeId>> NodeController::recover(Identity identity, Node heir, Mana
     log::warning("recovering the cluster, with this node as its only manager");
     identity.credentials = recovery->credentials;
     identity.managers = contacts_of(store->durable().all<Node>());
-    identity.shut_out.clear();
+    identity.evicted_reason.clear();
     identity.unlock_key = store->durable().cluster().unlock_key;
   }
-  auto entered = co_await enter_as_lone_manager(std::move(identity), std::move(addresses), keyring.in_use());
-  co_return entered;
+  auto started = co_await start_as_single_manager(std::move(identity), std::move(addresses), keyring.in_use());
+  co_return started;
 }
 
-// A worker that has lost its managers is told to join its own cluster, at the address that it was restored at.
+// Handles `swarm join` on a worker that has lost its managers, when the token is of its own cluster: the worker keeps
+// its identity and dials the new address. Returns false if the request is not of that kind.
 Async<Result<bool>> NodeController::follow_moved_cluster(JoinRequest request) {
   if (!member_ || member_->identity().manager || member_->is_in_touch() || request.remote_addresses.empty())
     co_return false;

@@ -51,17 +51,18 @@ class Objects : public testing::Test {
             .status = {.state = state}};
   }
 
-  Answer try_ask(Answer (*answer)(const Query&), const std::string& query = "", std::string reference = "") const {
+  JsonReply try_query(JsonReply (*answer)(const Query&), const std::string& query = "",
+                      std::string reference = "") const {
     const Request request{.target = io::Target::parse("/?" + query).value(), .reference = std::move(reference)};
     return answer({snapshot_, request});
   }
 
-  Json ask(Answer (*answer)(const Query&), const std::string& query = "", std::string reference = "") const {
-    return Json::parse(try_ask(answer, query, std::move(reference)).value()).value();
+  Json query_json(JsonReply (*answer)(const Query&), const std::string& query = "", std::string reference = "") const {
+    return Json::parse(try_query(answer, query, std::move(reference)).value()).value();
   }
 
-  Names listed(Answer (*answer)(const Query&), const std::string& filters) const {
-    const Json list = ask(answer, "filters=" + filters);
+  Names listed(JsonReply (*answer)(const Query&), const std::string& filters) const {
+    const Json list = query_json(answer, "filters=" + filters);
     Names ids;
     for (const Json& object : list.items()) ids.push_back(object["ID"].string());
     return ids;
@@ -70,7 +71,7 @@ class Objects : public testing::Test {
   Snapshot snapshot_;
 };
 
-TEST_F(Objects, NeverShowWhatIsOnlyStored) {
+TEST_F(Objects, NeverShowCredentialsKeysOrSecretData) {
   const std::string hidden = "hush";
   put(Service{.id = {"s"}, .spec = {.name = "web"}, .registry_auth = hidden, .previous_registry_auth = hidden});
   put(Blob{.id = {"b"}, .kind = BlobKind::secret, .spec = {.name = "key", .data = {hidden}}});
@@ -81,7 +82,7 @@ TEST_F(Objects, NeverShowWhatIsOnlyStored) {
               .unlock_key = hidden,
               .tokens = {"token", "token"}});
   for (const auto answer : {list_services, list_blobs<BlobKind::secret>, inspect_swarm}) {
-    const std::string text = try_ask(answer).value();
+    const std::string text = try_query(answer).value();
     EXPECT_TRUE(text.contains("\"ID\""));
     EXPECT_FALSE(text.contains(hidden) || text.contains(to_base64(hidden))) << text;
   }
@@ -95,13 +96,13 @@ TEST_F(Objects, KeepSecretsAndConfigsApart) {
   put(Blob{.id = {"c"}, .kind = BlobKind::config, .spec = {.name = "site", .data = {"text"}}});
   EXPECT_EQ(listed(list_blobs<BlobKind::secret>, R"({"name":["si"]})"), Names{"s"});
   EXPECT_EQ(listed(list_blobs<BlobKind::secret>, R"({"names":["si"]})"), Names{});
-  EXPECT_EQ(ask(inspect_blob<BlobKind::config>, "", "site")["Spec"]["Data"].string(), to_base64("text"));
+  EXPECT_EQ(query_json(inspect_blob<BlobKind::config>, "", "site")["Spec"]["Data"].string(), to_base64("text"));
 }
 
 TEST_F(Objects, ShowDefaultsOnlyWhenAsked) {
   put(Service{.id = {"s"}, .spec = {.name = "web", .update = UpdateConfig{}}});
-  EXPECT_TRUE(ask(inspect_service, "", "web")["Spec"]["RollbackConfig"].is_null());
-  const Json spec = ask(inspect_service, "insertDefaults=true", "web")["Spec"];
+  EXPECT_TRUE(query_json(inspect_service, "", "web")["Spec"]["RollbackConfig"].is_null());
+  const Json spec = query_json(inspect_service, "insertDefaults=true", "web")["Spec"];
   EXPECT_EQ(spec["RollbackConfig"]["Parallelism"].integer(), 1);
   EXPECT_EQ(spec["UpdateConfig"]["Parallelism"].dump(), "0");
   EXPECT_EQ(Duration{spec["UpdateConfig"]["Monitor"].integer()}, 5s);
@@ -115,9 +116,9 @@ TEST_F(Objects, CountOnlyAJobsCurrentIteration) {
     done.job_iteration = iteration;
     put(done);
   }
-  EXPECT_EQ(ask(list_services, "status=1").items().at(0)["ServiceStatus"].dump(),
+  EXPECT_EQ(query_json(list_services, "status=1").items().at(0)["ServiceStatus"].dump(),
             R"({"RunningTasks":0,"DesiredTasks":2,"CompletedTasks":1})");
-  EXPECT_TRUE(ask(list_services).items().at(0)["ServiceStatus"].is_null());
+  EXPECT_TRUE(query_json(list_services).items().at(0)["ServiceStatus"].is_null());
 }
 
 TEST_F(Objects, FilterTasks) {
@@ -134,16 +135,16 @@ TEST_F(Objects, FilterTasks) {
       {R"({"runtime":["plugin"]})", {}},           {R"({"_up-to-date":["true"]})", {"a1", "w1", "w2"}},
   };
   for (const auto& [filters, ids] : cases) EXPECT_EQ(listed(list_tasks, filters), ids) << filters;
-  EXPECT_TRUE(failed_with(try_ask(list_tasks, R"(filters={"service":["gone"]})"), ErrorKind::not_found));
-  EXPECT_TRUE(failed_with(try_ask(list_tasks, R"(filters={"desired-state":["happy"]})"), ErrorKind::invalid));
+  EXPECT_TRUE(failed_with(try_query(list_tasks, R"(filters={"service":["gone"]})"), ErrorKind::not_found));
+  EXPECT_TRUE(failed_with(try_query(list_tasks, R"(filters={"desired-state":["happy"]})"), ErrorKind::invalid));
 }
 
-TEST_F(Objects, NeverShowARemovedServicesTaskEnded) {
+TEST_F(Objects, HideEndedTasksOfARemovedService) {
   put(TaskTemplate{.id = {"gone"}, .service = {"gone-id"}, .service_name = "gone"});
   put(task("stopping", "gone", "node1", TaskState::running));
   put(task("ended", "gone", "node1", TaskState::shutdown));
   EXPECT_EQ(listed(list_tasks, ""), Names{"stopping"});
-  EXPECT_TRUE(failed_with(try_ask(inspect_task, "", "ended"), ErrorKind::not_found));
+  EXPECT_TRUE(failed_with(try_query(inspect_task, "", "ended"), ErrorKind::not_found));
 }
 
 TEST_F(Objects, ShowATasksAddressesEvenAfterItsNetworkHasGone) {
@@ -151,7 +152,7 @@ TEST_F(Objects, ShowATasksAddressesEvenAfterItsNetworkHasGone) {
   Task attached = task("t", "web", "node1", TaskState::running);
   attached.interfaces = {{back_network().id, cidr("10.0.1.7/24")}, {{"gone"}, cidr("10.0.2.7/24")}};
   put(attached);
-  const Json::Array attachments = ask(inspect_task, "", "t")["NetworksAttachments"].items();
+  const Json::Array attachments = query_json(inspect_task, "", "t")["NetworksAttachments"].items();
   ASSERT_EQ(attachments.size(), 2U);
   EXPECT_EQ(attachments[0]["Addresses"].dump(), R"(["10.0.1.7/24"])");
   EXPECT_EQ(attachments[0]["Network"]["IPAMOptions"]["Configs"].dump(),
@@ -186,13 +187,13 @@ TEST(Networks, ArePrunedByAgeAndLabel) {
   EXPECT_FALSE(PruneFilter::parse(R"({"until":["soon"]})", now));
 }
 
-TEST(Networks, HideTheirBackingInAContainer) {
+TEST(Networks, ReplaceBackingNamesInAContainer) {
   const Network network = back_network();
   Json container;
   container.edit("HostConfig").set("NetworkMode", backing_name(network));
   container.edit("NetworkSettings").edit("Networks").edit(backing_name(network)).set("NetworkID", "engine-id");
   container.edit("NetworkSettings").edit("Networks").edit("bridge").set("NetworkID", "bridge-id");
-  disguise_container(container);
+  rewrite_container_networks(container);
   EXPECT_EQ(container["HostConfig"]["NetworkMode"].string(), "back");
   EXPECT_EQ(container["NetworkSettings"]["Networks"].dump(),
             fmt::format(R"({{"back":{{"NetworkID":"{}"}},"bridge":{{"NetworkID":"bridge-id"}}}})", network.id));

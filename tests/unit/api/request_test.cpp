@@ -53,7 +53,7 @@ TEST(Versions, RefusesOneOutOfRangeInDockersWords) {
   }
 }
 
-TEST(Versions, BridgesClientsAndEnginesOfOtherAges) {
+TEST(Versions, NegotiatesBetweenOlderAndNewerClientsAndEngines) {
   const engine::EngineVersion old_engine{{12}, {41}};
   const engine::EngineVersion new_engine{{44}, {52}};
   EXPECT_EQ(advertised_version(std::nullopt).minor, 44);
@@ -124,14 +124,14 @@ TEST(Parameters, ReadTimes) {
   for (const char* bad : {"soon", "1.x", "1.-5"}) EXPECT_FALSE(parse_time_bound("since", bad)) << bad;
 }
 
-TEST(Parameters, StayTextInARebuiltTarget) {
+TEST(Parameters, SurviveEscapingInARebuiltTarget) {
   const io::Target target{"/containers/a b?/json", {{"all", "1"}, {"filters", "x&y=\r\n"}}};
   const auto again = io::Target::parse(format_target(target)).value();
   EXPECT_EQ(again.path, target.path);
   EXPECT_EQ(again.query, target.query);
 }
 
-TEST(Edits, CarryEveryParameterOfAServiceUpdate) {
+TEST(WriteHandlers, CarryEveryParameterOfAServiceUpdate) {
   Request request = request_for("/?version=7&rollback=previous&registryAuthFrom=previous-spec", R"({"name":"web"})");
   request.headers.set("x-registry-auth", "login");
   const auto update = std::get<UpdateService>(update_service(request).value());
@@ -143,7 +143,7 @@ TEST(Edits, CarryEveryParameterOfAServiceUpdate) {
   EXPECT_EQ(update.auth_source, AuthSource::previous_spec);
 }
 
-TEST(Edits, RefuseWhatCannotBeRead) {
+TEST(WriteHandlers, RefuseWhatCannotBeRead) {
   for (const char* target : {"/", "/?version=-1", "/?version=1&rollback=next", "/?version=1&registryAuthFrom=x"}) {
     EXPECT_TRUE(failed_with(update_service(request_for(target, "{}")), ErrorKind::invalid)) << target;
   }
@@ -177,7 +177,7 @@ std::string random_text(std::mt19937& random) {
   return text;
 }
 
-TEST(Filters, MeanTheSameInBothFormsAndSurviveDamage) {
+TEST(Filters, MeanTheSameInBothFormsAndSurviveCorruption) {
   for (unsigned seed = 0; seed < 500; ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     std::mt19937 random{seed};

@@ -39,7 +39,7 @@ TEST(Logs, AreDecodedHoweverTheBytesArrive) {
   }
 }
 
-TEST(Logs, RefuseWhatIsNoLog) {
+TEST(Logs, RefuseMalformedFrames) {
   EXPECT_FALSE(LogDecoder{true}.feed("<html>Bad Gateway"));
   EXPECT_FALSE(LogDecoder{true}.feed("\1\0\0\0\xff\xff\xff\xff"s));
   LogDecoder cut_short{true};
@@ -80,7 +80,7 @@ Ptr<Service> web(std::uint64_t replicas, std::optional<UpdateStatus> status = {}
       Service{.id = {"id"}, .spec = {.name = "web", .mode = {.replicated = {{replicas}}}}, .update_status = status});
 }
 
-TEST(Events, SpellOutWhatChanged) {
+TEST(Events, ListTheChangedAttributes) {
   EventLog log;
   log.record(diff_of<Service>(nullptr, web(1)), Timestamp{1500ms});
   log.record(diff_of(web(1), web(3, UpdateStatus{})), Timestamp{2s});
@@ -99,8 +99,8 @@ TEST(Events, SpellOutWhatChanged) {
 TEST(Events, AreKeptWithinBounds) {
   EventLog log;
   const Diff created = diff_of<Service>(nullptr, web(1));
-  for (std::size_t i = 0; i <= EventLog::kept; ++i) log.record(created, {});
-  EXPECT_EQ(log.end() - log.replay_start(), EventLog::replayable);
+  for (std::size_t i = 0; i <= EventLog::max_events; ++i) log.record(created, {});
+  EXPECT_EQ(log.end() - log.replay_start(), EventLog::max_replayed);
   EXPECT_EQ(log.find(0), nullptr);
   EXPECT_NE(log.find(1), nullptr);
   EXPECT_EQ(log.find(log.end()), nullptr);

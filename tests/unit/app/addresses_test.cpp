@@ -5,9 +5,9 @@
 namespace shoal::app {
 namespace {
 
-const std::vector<HostInterface> one_card{
+const std::vector<HostInterface> one_nic{
     {"lo", Ipv4::of(127, 0, 0, 1)}, {"docker0", Ipv4::of(172, 17, 0, 1)}, {"eth0", Ipv4::of(192, 0, 2, 11)}};
-const std::vector<HostInterface> two_cards{{"eth0", Ipv4::of(192, 0, 2, 11)}, {"eth1", Ipv4::of(10, 1, 0, 5)}};
+const std::vector<HostInterface> two_nics{{"eth0", Ipv4::of(192, 0, 2, 11)}, {"eth1", Ipv4::of(10, 1, 0, 5)}};
 
 std::string chosen(const NodeAddresses& given, const std::vector<HostInterface>& interfaces) {
   const auto addresses = choose_manager_addresses(given, interfaces);
@@ -16,22 +16,22 @@ std::string chosen(const NodeAddresses& given, const std::vector<HostInterface>&
 }
 
 TEST(ManagerAddresses, EachDefaultsToTheOneBeforeIt) {
-  EXPECT_EQ(chosen({}, one_card), "0.0.0.0:2377 192.0.2.11:2377 192.0.2.11");
-  EXPECT_EQ(chosen({"eth1:5000"}, two_cards), "10.1.0.5:5000 10.1.0.5:5000 10.1.0.5");
-  EXPECT_EQ(chosen({"0.0.0.0:2377", "203.0.113.9:443", "eth1"}, two_cards), "0.0.0.0:2377 203.0.113.9:443 10.1.0.5");
+  EXPECT_EQ(chosen({}, one_nic), "0.0.0.0:2377 192.0.2.11:2377 192.0.2.11");
+  EXPECT_EQ(chosen({"eth1:5000"}, two_nics), "10.1.0.5:5000 10.1.0.5:5000 10.1.0.5");
+  EXPECT_EQ(chosen({"0.0.0.0:2377", "203.0.113.9:443", "eth1"}, two_nics), "0.0.0.0:2377 203.0.113.9:443 10.1.0.5");
 }
 
 TEST(ManagerAddresses, AreNotGuessed) {
-  EXPECT_EQ(chosen({}, two_cards),
+  EXPECT_EQ(chosen({}, two_nics),
             "could not choose an IP address to advertise since this system has multiple addresses (192.0.2.11 on eth0 "
             "and 10.1.0.5 on eth1)");
-  EXPECT_EQ(chosen({"", "eth9"}, one_card),
+  EXPECT_EQ(chosen({"", "eth9"}, one_nic),
             "--advertise-addr must be an IPv4 address or an interface that has one, and \"eth9\" is neither");
 }
 
 TEST(WorkerAddress, IsLeftToTheManagerUnlessGiven) {
-  EXPECT_EQ(*choose_worker_address({"0.0.0.0:2377"}, two_cards), std::nullopt);
-  EXPECT_EQ(*choose_worker_address({"", "eth0", "eth1"}, two_cards), Ipv4::of(10, 1, 0, 5));
+  EXPECT_EQ(*choose_worker_address({"0.0.0.0:2377"}, two_nics), std::nullopt);
+  EXPECT_EQ(*choose_worker_address({"", "eth0", "eth1"}, two_nics), Ipv4::of(10, 1, 0, 5));
 }
 
 }  // namespace

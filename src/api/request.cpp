@@ -20,13 +20,6 @@ std::optional<Timestamp> parse_unix_time(std::string_view text) {
 
 }  // namespace
 
-Client Request::client() const {
-  const std::string_view agent = headers.get("User-Agent");
-  if (agent.starts_with("Traefik")) return Client::traefik;
-  // The provider does not name itself. Other Go programs that do not either lose nothing by being taken for it.
-  return agent.starts_with("Go-http-client/") ? Client::terraform : Client::other;
-}
-
 bool Request::flag(std::string_view key) const {
   const std::string value = to_lower(trim(parameter(key)));
   return !value.empty() && value != "0" && value != "no" && value != "false" && value != "none";

@@ -1,14 +1,12 @@
 // A parsed API request, with Docker's rules for reading its parameters.
 #pragma once
 
+#include "api/compat/client_quirks.hpp"
 #include "api/compat/versions.hpp"
 #include "base/codec.hpp"
 #include "io/http/url.hpp"
 
 namespace shoal::api {
-
-// Two programs are shown things their own way. See docs/terraform.md.
-enum class Client { other, terraform, traefik };
 
 struct Request {
   ApiVersion version;     // The advertised one if the client named none.
@@ -18,7 +16,7 @@ struct Request {
   std::string body;       // Empty until a handler has read it.
   bool replaces = false;  // It came by replace.sock, or under /replace.
 
-  Client client() const;
+  ClientQuirks quirks() const { return quirks_for_user_agent(headers.get("User-Agent")); }
   std::string_view parameter(std::string_view key) const { return target.parameter(key); }
   // False if the parameter is absent, empty, "0", "no", "false" or "none", and otherwise true.
   bool flag(std::string_view key) const;

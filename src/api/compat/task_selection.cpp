@@ -59,13 +59,13 @@ Result<const Service*> look_up_task_owner(const Snapshot& snapshot, std::string_
 // containers stop. While two generations share the name, it may mean either, and the predecessor's containers keep
 // running for a while. So this exact query gets an empty list, whichever client sends it.
 bool is_ambiguous_pre_delete_query(const Snapshot& snapshot, const Filters& filters, std::string_view text,
-                                   Client client) {
+                                   const ClientQuirks& quirks) {
   const Filters::Values& references = filters.values("service");
   if (references.size() != 1 || !Filters::parse(text, {"service"})) return false;
   const auto service = look_up_service(snapshot, *references.begin());
   if (!service || shown_name(**service) != *references.begin()) return false;
-  const auto may_be_meant = [client](const Service* member) {
-    return !is_deleted(*member) || (client == Client::terraform && member->replacement.was_repeated);
+  const auto may_be_meant = [&quirks](const Service* member) {
+    return !is_deleted(*member) || (quirks.counts_repeated_predecessors && member->replacement.was_repeated);
   };
   return std::ranges::count_if(snapshot.generations_of(**service), may_be_meant) > 1;
 }
@@ -81,7 +81,8 @@ Result<> check_desired_states(const Filters& filters) {
 
 }  // namespace
 
-Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text, Client client) {
+Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text,
+                                              const ClientQuirks& quirks) {
   const auto filters = Filters::parse(
       filters_text, {"id", "name", "service", "node", "label", "desired-state", "runtime", "_up-to-date"});
   if (!filters) return propagate(filters);
@@ -92,7 +93,7 @@ Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::str
   if (!nodes) return propagate(nodes);
 
   std::vector<const Task*> selected;
-  if (is_ambiguous_pre_delete_query(snapshot, *filters, filters_text, client)) return selected;
+  if (is_ambiguous_pre_delete_query(snapshot, *filters, filters_text, quirks)) return selected;
   const auto select_from = [&](const Table<Task>& tasks) {
     for (const auto& [id, task] : tasks) {
       const bool on_node = nodes->empty() || nodes->contains(task->node);

@@ -1,7 +1,7 @@
 // Which tasks a client gets to see. The docker CLI's wait loops end only if some are left out.
 #pragma once
 
-#include "api/request.hpp"
+#include "api/compat/client_quirks.hpp"
 #include "base/error.hpp"
 #include "model/state/snapshot.hpp"
 
@@ -9,7 +9,7 @@ namespace shoal::api {
 
 // The tasks that pass the `filters` parameter of `GET /tasks`.
 [[nodiscard]] Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text,
-                                                            Client client);
+                                                            const ClientQuirks& quirks);
 
 // Finds only a task that a list would show.
 [[nodiscard]] Result<const Task*> look_up_shown_task(const Snapshot& snapshot, std::string_view reference);

@@ -1,6 +1,6 @@
 #include "api/handlers/networks.hpp"
 
-#include "api/compat/client_quirks.hpp"
+#include "api/compat/shown_objects.hpp"
 #include "api/filters/network_filters.hpp"
 #include "api/render/networks.hpp"
 #include "io/async/loop.hpp"
@@ -59,7 +59,7 @@ void add_details(Json& shown, const Network& network, const RequestContext& call
 }
 
 HandlerResult show_cluster_network(RequestContext& call, Ptr<Network> network, bool verbose) {
-  Json shown = describe_network(as_shown(*network, call.request.client()));
+  Json shown = describe_network(as_shown(*network, call.request.quirks()));
   const auto backing = co_await inspect_in_engine(call.context, backing_name(*network));
   if (backing && !network->predefined) shown.set("Containers", (*backing)["Containers"].members());
   add_details(shown, *network, call, verbose);
@@ -217,8 +217,8 @@ HandlerResult list_networks(RequestContext& call) {
   for (const auto& [id, network] : known_networks(call.context)) {
     // A worker knows only the networks that it uses.
     const bool in_use = filter->filters_by_use() && (snapshot == nullptr || is_in_use(*network, *snapshot));
-    if (!is_listed(*network, call.request.client())) continue;
-    const Network listed = as_shown(*network, call.request.client());
+    if (!is_listed(*network, call.request.quirks())) continue;
+    const Network listed = as_shown(*network, call.request.quirks());
     if (filter->allows(listed, in_use)) shown.push_back(describe_network(listed));
   }
   const Json list = std::move(shown);

@@ -1,6 +1,6 @@
 #include "api/handlers/reads.hpp"
 
-#include "api/compat/client_quirks.hpp"
+#include "api/compat/shown_objects.hpp"
 #include "api/compat/task_selection.hpp"
 #include "api/filters/filters.hpp"
 #include "api/render/json_scope.hpp"
@@ -108,12 +108,12 @@ JsonReply list_services(const Query& query) {
     return passes_common(*filters, service) && filters->allows("mode", to_string(kind_of(service.spec.mode))) &&
            filters->allows("runtime", to_string(service.spec.task.runtime));
   };
-  const Client client = query.request.client();
+  const ClientQuirks quirks = query.request.quirks();
   return to_json_text([&](JsonWriter& out) {
     const InArray list{out};
-    for (const Service* service : listed_services(query.snapshot, client)) {
+    for (const Service* service : listed_services(query.snapshot, quirks)) {
       if (!keep(*service)) continue;
-      render_service(out, as_shown(query.snapshot, *service, client),
+      render_service(out, as_shown(query.snapshot, *service, quirks),
                      *with_status ? std::optional{count_tasks(query.snapshot, *service)} : std::nullopt);
     }
   });
@@ -124,13 +124,13 @@ JsonReply inspect_service(const Query& query) {
   if (!with_defaults) return propagate(with_defaults);
   const auto stored = look_up_service(query.snapshot, query.request.reference);
   if (!stored) return propagate(stored);
-  Service shown = as_shown(query.snapshot, **stored, query.request.client());
+  Service shown = as_shown(query.snapshot, **stored, query.request.quirks());
   if (*with_defaults) insert_defaults(shown.spec);
   return to_json_text([&](JsonWriter& out) { render_service(out, shown); });
 }
 
 JsonReply list_tasks(const Query& query) {
-  const auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"), query.request.client());
+  const auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"), query.request.quirks());
   if (!tasks) return propagate(tasks);
   return to_json_text([&](JsonWriter& out) {
     TaskRenderer renderer{query.snapshot};

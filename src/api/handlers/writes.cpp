@@ -80,7 +80,7 @@ Result<Command> create_service(const Request& request) {
   auto spec = request.decoded<ServiceSpec>();
   if (!spec) return propagate(spec);
   return CreateService{std::move(*spec), registry_auth(request), request.replaces,
-                       request.client() == Client::terraform};
+                       request.quirks().keeps_network_names};
 }
 
 Result<Command> update_service(const Request& request) {
@@ -98,7 +98,7 @@ Result<Command> update_service(const Request& request) {
   update->registry_auth = registry_auth(request);
   update->auth_source = *auth_source;
   update->is_deploy = is_stack_deploy(request, update->spec);
-  update->keeps_network_names = request.client() == Client::terraform;
+  update->keeps_network_names = request.quirks().keeps_network_names;
   return std::move(*update);
 }
 

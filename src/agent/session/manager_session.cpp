@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "io/net/copy.hpp"
+#include "model/objects/release.hpp"
 
 namespace shoal::agent {
 namespace {
@@ -60,6 +61,7 @@ Async<> ManagerSession::seek(NodeId excluded) {
 protocol::Message ManagerSession::greeting(const protocol::Channel& channel) const {
   protocol::Hello hello{
       .data_address = options_.data_address, .answers_probes = agent_.has_router(), .is_pinned = options_.is_pinned};
+  hello.release = this_release();
   if (const auto dialled = Ipv4::parse(channel.stream().remote_address().host)) hello.leader_address = *dialled;
   return hello;
 }

@@ -54,6 +54,8 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, AgentOption
                           },
                       .volume_created = std::bind_front(&VolumeInventory::note_created, &volumes_),
                       .volume_removed = std::bind_front(&VolumeInventory::note_removed, &volumes_),
+                      .volumes_pruned = [this] { volumes_.note_pruned(); },
+                      .event_gap = [this] { volumes_.note_event_gap(); },
                       .engine_exited = [this] { state_.health.note_exit(); },
                       .anything_may_have_changed = [this] { resync_soon(); }}),
       peers_(data_plane, [this] { view_changed_.wake(); }),

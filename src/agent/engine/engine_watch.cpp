@@ -14,7 +14,7 @@ io::Request events_request() {
   Json filters;
   filters.set("type", Json::Array{"container", "network", "volume", "plugin", "daemon"});
   filters.set("event", Json::Array{"create", "start", "die", "destroy", "health_status", "rename", "disconnect",
-                                   "enable", "disable", "reload"});
+                                   "enable", "disable", "reload", "prune"});
   return {.method = "GET", .target = "/events?filters=" + io::escape(filters.dump())};
 }
 
@@ -42,6 +42,7 @@ Async<> EngineWatch::run() {
   while (true) {
     const Instant began = io::now();
     const auto followed = co_await follow_events();
+    listener_.event_gap();
     if (!followed) log::debug("following the engine's events: {}", followed.error().message);
     if (io::now() - began > 1s) {
       backoff.reset();
@@ -55,6 +56,7 @@ Async<Result<>> EngineWatch::follow_events() {
   auto opening = io::within(engine::default_limit, "subscribing to events", engine_.open_checked(events_request()));
   auto opened = co_await opening;
   if (!opened) co_return propagate(opened);
+  listener_.event_gap();
   listener_.anything_may_have_changed();
 
   io::JsonLines events{std::move(opened->connection)};
@@ -69,6 +71,10 @@ Async<Result<>> EngineWatch::follow_events() {
 
 void EngineWatch::tell(const Json& event) const {
   const std::string& type = event["Type"].string();
+  if (event["Action"].string() == "prune") {
+    if (type == "volume") listener_.volumes_pruned();
+    return;
+  }
   if (type == "plugin" || type == "daemon") return listener_.anything_may_have_changed();
   if (type == "network" && event["Action"].string() == "create") return listener_.network_created();
   if (type == "volume") {

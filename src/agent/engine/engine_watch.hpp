@@ -27,6 +27,8 @@ class EngineWatch {
     std::function<void()> network_created;
     std::function<void(const std::string& name)> volume_created;
     std::function<void(const std::string& name)> volume_removed;
+    std::function<void()> volumes_pruned;
+    std::function<void()> event_gap;  // The event stream has just started or ended.
     std::function<void()> engine_exited;
     std::function<void()> anything_may_have_changed;
   };

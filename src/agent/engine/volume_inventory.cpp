@@ -16,6 +16,7 @@ constexpr Duration volume_listing_pause = 100ms;
 
 Async<> VolumeInventory::refresh() {
   const auto permit = co_await listing_.acquire();
+  prunes_.begin_listing();
   const auto volumes = co_await engine::list_volumes(engine_, volume_listing_timeout);
   if (!volumes) {
     // An engine that is away is reported as such.
@@ -23,6 +24,7 @@ Async<> VolumeInventory::refresh() {
       problem_ = fmt::format("cannot list its volumes ({}); check its volume plugins", volumes.error().message);
     co_return;
   }
+  for (const std::string& name : prunes_.end_listing(*volumes)) add_removed(name);
   std::vector<NodeVolume> named;
   for (const engine::Volume& volume : *volumes) {
     if (!engine::is_anonymous_volume(volume.name))
@@ -43,17 +45,29 @@ Async<> VolumeInventory::refresh() {
 
 void VolumeInventory::note_created(const std::string& name) {
   if (engine::is_anonymous_volume(name)) return;
+  prunes_.note_created(name);
   if (std::erase(removed_, name) > 0) publish();
   refresh_due_.wake();
 }
 
 void VolumeInventory::note_removed(const std::string& name) {
   if (engine::is_anonymous_volume(name)) return;
-  if (removed_.size() == max_volumes_per_node) removed_.erase(removed_.begin());
-  removed_.push_back(name);
+  prunes_.note_removed(name);
+  add_removed(name);
   if (report_) std::erase_if(report_->present, [&name](const NodeVolume& volume) { return volume.name == name; });
   publish();
   refresh_due_.wake();
+}
+
+void VolumeInventory::note_pruned() {
+  prunes_.note_pruned();
+  refresh_due_.wake();
+}
+
+void VolumeInventory::add_removed(const std::string& name) {
+  std::erase(removed_, name);
+  if (removed_.size() == max_volumes_per_node) removed_.erase(removed_.begin());
+  removed_.push_back(name);
 }
 
 Async<> VolumeInventory::refresh_on_events() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include "agent/engine/prune_tracker.hpp"
 
 #include "engine/client.hpp"
 #include "io/async/job.hpp"
@@ -24,15 +25,19 @@ class VolumeInventory {
   // For the engine's events.
   void note_created(const std::string& name);
   void note_removed(const std::string& name);
+  void note_pruned();
+  void note_event_gap() { prunes_.reset(); }
 
  private:
   Async<> refresh_on_events();
+  void add_removed(const std::string& name);
   void publish();
 
   engine::Client& engine_;
   std::function<void()> on_change_;
   std::optional<VolumeReport> report_;
   std::vector<std::string> removed_;
+  PruneTracker prunes_;
   std::string problem_;
   io::Semaphore listing_{1};  // One at a time, so that an older list never replaces a newer one.
   io::WakeSignal refresh_due_;

@@ -10,6 +10,7 @@ namespace {
 constexpr std::string_view marker_name = "made-by-shoal";
 
 std::string marker_in(const std::string& path) { return fmt::format("{}/{}", path, marker_name); }
+std::string draft_path_of(const std::string& path) { return fmt::format("{}.{}", path, marker_name); }
 
 // The marker stays, so that a removal which is interrupted can be finished later.
 Result<> remove_contents(const std::string& path) {
@@ -22,13 +23,12 @@ Result<> remove_contents(const std::string& path) {
   return {};
 }
 
-// A process that is killed while it writes the marker may leave the marker's temporary file, and nothing else.
 bool holds_nothing(const std::string& path) {
   std::error_code ignored;
   const auto status = std::filesystem::symlink_status(path, ignored);
   if (!std::filesystem::is_directory(status)) return status.type() == std::filesystem::file_type::not_found;
   const auto names = io::list_dir(path);
-  return names && (names->empty() || (names->size() == 1 && names->front().contains(marker_name)));
+  return names && names->empty();
 }
 
 }  // namespace
@@ -51,11 +51,20 @@ Result<> adopt_dir(const std::string& path) {
 Result<> reset_owned_dir(const std::string& path) {
   if (auto free = check_can_own_dir(path); !free) return free;
   if (is_owned_dir(path)) return remove_contents(path);
-  const auto made = io::make_empty_dir(path);
-  return made ? adopt_dir(path) : made;
+  // The directory gets its name only once it has its marker, so a kill never leaves it unmarked. The caller's next
+  // step saves node.json in the same parent directory, which makes the rename durable.
+  const std::string draft = draft_path_of(path);
+  auto made = io::make_empty_dir(draft);
+  if (made) made = adopt_dir(draft);
+  if (!made) return made;
+  std::error_code error;
+  std::filesystem::rename(draft, path, error);
+  if (error) return fail(ErrorKind::internal, "renaming {} to {}: {}", draft, path, error.message());
+  return {};
 }
 
 Result<> remove_owned_dir(const std::string& path) {
+  if (auto removed = io::remove_all(draft_path_of(path)); !removed) return removed;
   if (!is_owned_dir(path)) return {};
   const auto emptied = remove_contents(path);
   return emptied ? io::remove_all(path) : emptied;

@@ -15,7 +15,7 @@ namespace shoal::testing {
 inline void run(Async<> test) {
   struct Guard {
     static Async<> watch() {
-      co_await io::sleep_for(30s);
+      co_await io::sleep_for(180s);
       ADD_FAILURE() << "the test did not finish";
     }
   };

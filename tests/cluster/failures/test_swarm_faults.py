@@ -11,12 +11,12 @@ pytestmark = pytest.mark.shoal_only
 
 
 @pytest.mark.needs(Client.TRAEFIK)
-def test_founding_failure_1_stale_ports(cluster):
+def test_a_redeploy_leaves_no_stale_ports(cluster):
     """In Swarm, a node keeps the load balancer of a removed stack, and stops answering after the next deploy."""
     proxied_sites.check_redeploys(cluster, 3)
 
 
-def test_founding_failure_2_stuck_teardown(boot):
+def test_teardown_finishes(boot):
     """In Swarm, containers and the network stay behind, and the next deploy ends in "Pool overlaps"."""
     cluster = boot(3)
     cluster.form()
@@ -24,7 +24,7 @@ def test_founding_failure_2_stuck_teardown(boot):
     churn.wait_until_nothing_is_left(cluster)
 
 
-def test_founding_failure_2_stuck_teardown_under_faults(boot):
+def test_teardown_finishes_under_faults(boot):
     cluster = boot(3)
     for node in cluster.nodes:
         node.use_engine_proxy()
@@ -36,7 +36,7 @@ def test_founding_failure_2_stuck_teardown_under_faults(boot):
     cluster.service("churn_stubborn").wait_running(4)
 
 
-def test_founding_failure_3_floating_addresses(boot):
+def test_overlays_work_behind_floating_addresses(boot):
     """In Swarm, the worker gives its private address, and nothing crosses the overlay. Here both have the same one."""
     cluster = boot(0)
     first, second = [cluster.add_node(cluster.add_site(), floating=True) for _ in range(2)]

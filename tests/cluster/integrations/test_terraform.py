@@ -132,7 +132,7 @@ def assert_nothing_is_left(cluster):
 
 
 @each_provider
-def test_founding_failure_4_replacement_under_the_same_name(boot, provider):
+def test_objects_are_replaced_under_the_same_name(boot, provider):
     """In Swarm, each create under create_before_destroy ends in "name conflicts with an existing object"."""
     cluster = boot(2)
     cluster.form()

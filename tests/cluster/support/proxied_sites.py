@@ -1,4 +1,4 @@
-"""The stack of the first founding failure: Traefik with two published ports, and two sites behind it."""
+"""The stack on which Swarm leaves stale ports: Traefik with two published ports, and two sites behind it."""
 
 from lab import TRAEFIK, WHOAMI, wait_until_equal
 

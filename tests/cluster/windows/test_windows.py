@@ -27,11 +27,11 @@ def shared_cluster(share):
 
 
 @pytest.mark.needs(Client.TRAEFIK)
-def test_founding_failure_1_stale_ports(cluster):
+def test_a_redeploy_leaves_no_stale_ports(cluster):
     proxied_sites.check_redeploys(cluster, 5)
 
 
-def test_founding_failure_2_stuck_teardown(cluster, manager, worker):
+def test_teardown_finishes(cluster, manager, worker):
     stack = churn.STACK.replace("dnsrr}", "dnsrr, placement: {constraints: [node.role == worker]}}")
     cluster.deploy("churn", stack)
     cluster.service("churn_stubborn").wait_running(4)

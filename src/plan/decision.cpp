@@ -4,14 +4,19 @@ namespace shoal::plan {
 
 void advance(Task& task, TaskState state, std::string message, const Context& context) {
   task.status = {context.now, state, std::move(message), "", task.status.container};
+  set_reason(task, TaskReason::none, context.now);
 }
 
-void explain(Batch& batch, const Task& task, const std::string& reason, const Snapshot& snapshot,
-             const Context& context) {
-  if (task.status.error == reason) return;
-  Task explained = task;
-  explained.status.error = reason;
-  put_edited(batch, std::move(explained), snapshot, context);
+void set_reason(Task& task, TaskReason reason, Timestamp now) {
+  if (std::exchange(task.reason, reason) != reason) task.reason_since = reason == TaskReason::none ? Timestamp{} : now;
+}
+
+void hold_back(Batch& batch, const Task& task, const Hold& hold, const Snapshot& snapshot, const Context& context) {
+  if (task.reason == hold.reason && task.status.error == hold.text) return;
+  Task held = task;
+  set_reason(held, hold.reason, context.now);
+  held.status.error = hold.text;
+  put_edited(batch, std::move(held), snapshot, context);
 }
 
 std::vector<const Task*> oldest_first(const Snapshot& snapshot, const std::set<TaskId>& ids) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "model/state/snapshot.hpp"
 #include "plan/context.hpp"
@@ -23,11 +24,25 @@ void put_edited(Batch& batch, T object, const Snapshot& snapshot, const Context&
   batch.put(std::move(object));
 }
 
+// Moves a task on to a later state. Whatever held it back in the earlier state no longer applies.
 void advance(Task& task, TaskState state, std::string message, const Context& context);
 
-// Shows why a task is not moving, unless it says so already.
-void explain(Batch& batch, const Task& task, const std::string& reason, const Snapshot& snapshot,
-             const Context& context);
+// Why the planner holds a task back: a value for decisions, and a text for `docker service ps`.
+struct Hold {
+  TaskReason reason = TaskReason::none;
+  std::string text;
+};
+
+// Keeps `reason_since` if the reason stays the same.
+void set_reason(Task& task, TaskReason reason, Timestamp now);
+
+// Records why a task that is not yet assigned has to wait. Writes nothing if the task already says so.
+void hold_back(Batch& batch, const Task& task, const Hold& hold, const Snapshot& snapshot, const Context& context);
+
+// Whether `status.error` has an error from the task's node, and not the text of a hold.
+inline bool has_node_error(const Task& task) {
+  return is_assigned(task) && !task.blocked && !task.status.error.empty();
+}
 
 // The order in which waiting tasks are served.
 std::vector<const Task*> oldest_first(const Snapshot& snapshot, const std::set<TaskId>& ids);

@@ -195,14 +195,14 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
     const TaskTemplate& task_template = snapshot.task_template_of(*waiting);
     const Networks overlays = overlays_of(snapshot, task_template.spec.networks, task_template.endpoint);
     if (pause && !overlays.empty()) {
-      explain(batch, *waiting, *pause, snapshot, context);
+      hold_back(batch, *waiting, {TaskReason::no_address, *pause}, snapshot, context);
       continue;
     }
     if (const auto full = std::ranges::find_if(overlays, is_full); full != overlays.end()) {
-      explain(batch, *waiting,
-              fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
-                          (*full)->spec.name, *(*full)->ranges.front().subnet),
-              snapshot, context);
+      const Hold hold{TaskReason::no_address,
+                      fmt::format("network {} ({}) has no free address; run fewer tasks on it, or use a larger subnet",
+                                  (*full)->spec.name, *(*full)->ranges.front().subnet)};
+      hold_back(batch, *waiting, hold, snapshot, context);
       continue;
     }
     Task task = *waiting;

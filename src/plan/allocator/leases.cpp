@@ -41,10 +41,6 @@ Result<Batch> grant_lease(const Snapshot& snapshot, const NodeId& node, const Le
                 "attachable; create it with --attachable, or run the container as a service",
                 wanted.spec.name);
   }
-  if (is_encrypted(wanted) && !knows_encryption(*snapshot.find(node))) {
-    return fail(ErrorKind::unsupported, "network {} is encrypted, which this node's release cannot do; upgrade Shoal",
-                wanted.spec.name);
-  }
   if (is_overlay(wanted) && snapshot.find(node)->network_info.is_relay_node) {
     return fail(ErrorKind::unsupported,
                 "a plain container on a relay node cannot join network {}; run it as a service, or on another node",

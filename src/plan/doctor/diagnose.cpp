@@ -62,15 +62,24 @@ struct Stall {
   Finding finding;  // Without its subject and node.
 };
 
-// The reason that the planner or the node gives. A node's errors quote container IDs, so the state groups those.
-Stall stall_with_reason(const Task& task) {
-  const std::string& error = task.status.error;
-  if (task.blocked)
-    return {to_string(task.service), "blocked",
-            to_finding("", error, "it goes on by itself once that task has stopped")};
-  if (!is_assigned(task)) return {to_string(task.service), error, to_finding("", error, placement_remedy)};
+// Whether the task has a node, and the planner does not let it start yet.
+bool is_kept_from_starting(const Task& task) {
+  return task.reason == TaskReason::waiting_for_task || task.reason == TaskReason::backing_off;
+}
+
+// A node's errors quote container IDs, so they are grouped by the task's state and not by their text.
+Stall stall_with_node_error(const Task& task) {
   return {to_string(task.node), is_wanted(task.desired) ? std::string{to_string(task.status.state)} : "stopping",
-          to_finding("", error, stuck_engine_remedy)};
+          to_finding("", task.status.error, stuck_engine_remedy)};
+}
+
+Stall stall_with_reason(const Task& task) {
+  const std::string& text = task.status.error;
+  if (is_kept_from_starting(task))
+    return {to_string(task.service), "blocked",
+            to_finding("", text, "it goes on by itself once that task has stopped")};
+  // Slots that wait for different data need different remedies, so only equal texts share a finding.
+  return {to_string(task.service), text, to_finding("", text, placement_remedy)};
 }
 
 std::optional<Stall> stall_without_reason(const Task& task, const TaskTemplate& task_template, Timestamp now) {
@@ -104,8 +113,10 @@ std::optional<Stall> find_stall(const Task& task, const TaskTemplate& task_templ
                  {.cause = "it has failed its health check, and is being stopped",
                   .remedy = "once it has stopped, `docker service ps --no-trunc` shows what the check printed"}};
   }
-  if (is_restarting && (task.status.error.empty() || (task.blocked && now < task.start_after))) return std::nullopt;
-  if (!task.status.error.empty()) return stall_with_reason(task);
+  if (has_node_error(task)) return stall_with_node_error(task);
+  const bool is_held_back = task.reason != TaskReason::none;
+  if (is_restarting && (!is_held_back || (is_kept_from_starting(task) && now < task.start_after))) return std::nullopt;
+  if (is_held_back) return stall_with_reason(task);
   return stall_without_reason(task, task_template, now);
 }
 

@@ -44,7 +44,7 @@ std::optional<SlotTrouble> trouble_of_slot(const OrchestratorPass& pass, const S
     return last.restarts_exhausted ? trouble_after_giving_up(pass, last) : std::nullopt;
   }
   const Task& head = *slot.head;
-  if (finds_no_place(head) && !head.blocked) return std::nullopt;  // That is what keeps it down now.
+  if (finds_no_place(head)) return std::nullopt;  // That is what keeps it down now.
   if (crash_loop_length(slot, pass.context.now) > 0) return SlotTrouble::crash_loop;
   const bool waits_long =
       pass.context.now < head.start_after && head.start_after - head.meta.created_at > longest_quiet_restart_delay;

@@ -70,6 +70,7 @@ Batch record_statuses(const Snapshot& snapshot, const NodeId& node, const std::m
     Task task = with_status(*known, status);
     if (task.status == known->status) continue;
     task.status.timestamp = context.now;
+    if (is_terminal(status.state)) set_reason(task, TaskReason::none, context.now);
     if (status.state == TaskState::running && !task.running_since) task.running_since = context.now;
     put_edited(batch, std::move(task), snapshot, context);
   }

@@ -118,6 +118,7 @@ void stop_task(Batch& batch, Task task, TaskState desired, const Snapshot& snaps
   if (!is_assigned(task)) return batch.erase(task.id);
   if (is_live(task)) task.barrier_revision = next_revision(snapshot);
   if (std::exchange(task.blocked, false)) task.status.error.clear();
+  set_reason(task, TaskReason::none, context.now);
   task.desired = desired;
   put_edited(batch, std::move(task), snapshot, context);
 }

@@ -31,9 +31,13 @@ struct Slot {
 bool is_active(const Task& task);
 inline bool is_running(const Task* task) { return task != nullptr && task->status.state == TaskState::running; }
 
-// Whether it has been found to lack an address or a node.
-inline bool finds_no_place(const Task& task) { return !is_assigned(task) && !task.status.error.empty(); }
-inline bool finds_no_node(const Task& task) { return finds_no_place(task) && task.status.state == TaskState::pending; }
+// Whether the scheduler has tried the task, and left it without a node.
+inline bool finds_no_node(const Task& task) {
+  return task.reason == TaskReason::no_node || task.reason == TaskReason::waiting_for_data ||
+         task.reason == TaskReason::failover_delay;
+}
+// Whether the task has been tried, and left without an address or without a node.
+inline bool finds_no_place(const Task& task) { return task.reason == TaskReason::no_address || finds_no_node(task); }
 
 class OrchestratorPass {
  public:

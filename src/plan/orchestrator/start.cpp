@@ -47,11 +47,25 @@ std::string explain_back_off(const Task& task) {
                      format_duration(task.start_after - task.meta.created_at), task.crashes);
 }
 
-// An error that the node reported says more than our reason, and stays.
-void show_obstacle(Task& task, const std::string& obstacle) {
-  if (!task.blocked && !task.status.error.empty()) return;
-  task.status.error = obstacle;
-  task.blocked = !obstacle.empty();
+// `stopping` caches what the stopping tasks of each node hold.
+Hold wait_for_exclusive_use(const Snapshot& snapshot, const Task& task, const Service& service,
+                            std::map<NodeId, ExclusiveResources>& stopping) {
+  if (!stopping.contains(task.node)) stopping.emplace(task.node, held_by_stopping_tasks(snapshot, task.node));
+  const bool overlaps = update_config_of(service).order == UpdateOrder::start_first;
+  auto conflict = stopping.at(task.node).describe_conflict(task, overlaps);
+  if (!conflict) conflict = held_by_conflicting_tasks(snapshot, task, service).describe_conflict(task, false);
+  if (!conflict) return {};
+  return {TaskReason::waiting_for_task, std::move(*conflict)};
+}
+
+void record_hold(Task& task, const Hold& hold, Timestamp now) {
+  // Until a task is assigned, the allocator's or the scheduler's reason is the one that matters.
+  if (!is_assigned(task)) return;
+  set_reason(task, hold.reason, now);
+  // An error from the node says more than the hold's text, so it stays.
+  if (has_node_error(task)) return;
+  task.status.error = hold.text;
+  task.blocked = hold.reason != TaskReason::none;
 }
 
 }  // namespace
@@ -60,26 +74,24 @@ Decision start_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, co
   Decision decision;
   if (tasks.empty()) return decision;
   const auto vacating = slots_being_vacated(snapshot);
-  std::map<NodeId, ExclusiveResources> holdings;
+  std::map<NodeId, ExclusiveResources> stopping;
   for (const TaskId& id : tasks) {
     const Task& held = *snapshot.find(id);
     const Service& service = *snapshot.find(held.service);
-    std::string obstacle;
+    Hold hold;
     if (needs_exclusive_use(snapshot.task_template_of(held))) {
       if (!is_assigned(held)) continue;
-      if (!holdings.contains(held.node)) holdings.emplace(held.node, held_by_stopping_tasks(snapshot, held.node));
-      obstacle = holdings.at(held.node).obstacle_to(held, update_config_of(service).order == UpdateOrder::start_first);
-      if (obstacle.empty()) obstacle = held_by_conflicting_tasks(snapshot, held, service).obstacle_to(held, false);
+      hold = wait_for_exclusive_use(snapshot, held, service, stopping);
     }
-    if (held.crashes > 1 && context.now < held.start_after) obstacle = explain_back_off(held);
+    if (held.crashes > 1 && context.now < held.start_after) hold = {TaskReason::backing_off, explain_back_off(held)};
     Timestamp earliest = held.start_after;
     if (vacating.contains({service.id, slot_of(service, held)})) earliest += predecessor_timeout;
 
     Task task = held;
-    show_obstacle(task, obstacle);
+    record_hold(task, hold, context.now);
     if (context.now < earliest) {
       decision.revisit_at(earliest);
-    } else if (obstacle.empty()) {
+    } else if (hold.reason == TaskReason::none) {
       task.desired = task.job_iteration ? TaskState::complete : TaskState::running;
     }
     if (task != held) put_edited(decision.batch, std::move(task), snapshot, context);

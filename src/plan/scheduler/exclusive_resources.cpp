@@ -29,13 +29,13 @@ void ExclusiveResources::add(const Task& holder) {
   }
 }
 
-std::string ExclusiveResources::obstacle_to(const Task& task, bool overlaps) const {
+std::optional<std::string> ExclusiveResources::describe_conflict(const Task& task, bool overlaps) const {
   for (const PortConfig& port : task.host_ports) {
     const auto holder = ports_.find(key_of(port));
     if (holder != ports_.end())
       return waiting_for(*holder->second, fmt::format("port {}/{}", port.published, port.protocol));
   }
-  if (writers_.empty()) return "";
+  if (writers_.empty()) return std::nullopt;
   for (const auto& [name, writes] : volumes_of(snapshot_, task, node_)) {
     const auto found = writers_.find(name);
     if (found == writers_.end()) continue;
@@ -43,7 +43,7 @@ std::string ExclusiveResources::obstacle_to(const Task& task, bool overlaps) con
       if (!overlaps || owner != task.service) return waiting_for(*writer, "volume " + name);
     }
   }
-  return "";
+  return std::nullopt;
 }
 
 std::string ExclusiveResources::waiting_for(const Task& holder, std::string_view what) const {

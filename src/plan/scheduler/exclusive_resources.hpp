@@ -18,8 +18,8 @@ class ExclusiveResources {
   ExclusiveResources(const Snapshot& snapshot, const Node& node) : snapshot_(snapshot), node_(node) {}
 
   void add(const Task& holder);
-  // Why the task cannot start yet, or "". `overlaps` lets it share volumes with the tasks of its own service.
-  std::string obstacle_to(const Task& task, bool overlaps) const;
+  // What the task has to wait for, if anything. `overlaps` lets it share volumes with the tasks of its own service.
+  std::optional<std::string> describe_conflict(const Task& task, bool overlaps) const;
 
  private:
   std::string waiting_for(const Task& holder, std::string_view what) const;

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "model/validate/labels.hpp"
+#include "model/volumes/storage.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -11,6 +12,24 @@ std::optional<Duration> default_failover_delay(DataKind kind) {
   if (kind == DataKind::local_volume) return std::nullopt;
   // Most bind mounts, such as the engine's socket, hold nothing that is worth an outage.
   return kind == DataKind::shared_volume ? 60s : 0s;
+}
+
+// A change to the service's labels reaches tasks that are already waiting, but only if they mount the same data as the
+// current spec. A label that came with new volumes must not make a task abandon the old ones.
+const Labels& failover_labels(const Service& service, const TaskTemplate& task_template) {
+  const ContainerSpec& current = service.spec.task.container;
+  const ContainerSpec& own = task_template.spec.container;
+  const bool has_same_data =
+      std::ranges::is_permutation(mount_sources(current, is_lasting_volume), mount_sources(own, is_lasting_volume)) &&
+      std::ranges::is_permutation(mount_sources(current, is_lasting_bind), mount_sources(own, is_lasting_bind));
+  return has_same_data ? service.spec.labels : task_template.service_labels;
+}
+
+// Time that the task spent waiting for another reason does not count. Nor does time before the node's last change of
+// state, or before this manager started, since the node could not have come back to it then.
+Timestamp failover_wait_start(const Task& task, const Node& node, const Context& context) {
+  if (task.reason != TaskReason::failover_delay) return context.now;
+  return std::max({task.reason_since, node.state_since, context.awake_since});
 }
 
 bool rules_out(const Snapshot& snapshot, const Task& task, const Node& node) {
@@ -24,6 +43,7 @@ std::string_view describe_node(const Node& node, std::optional<FilterReason> obs
   if (node.spec.availability == Availability::drain) return "is drained";
   if (node.spec.availability == Availability::pause) return "is paused";
   if (is_ruled_out) return "the service's placement rules out";
+  if (obstacle == FilterReason::feature) return "runs a release of Shoal that is too old for it";
   return obstacle == FilterReason::plugin ? "lacks a plugin that it needs" : "has no room for it";
 }
 
@@ -59,7 +79,8 @@ std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task
                                       std::optional<FilterReason> obstacle, const Context& context) {
   if (location.is_released) return std::nullopt;
   const Service& service = *snapshot.find(task.service);
-  const auto delay = failover_delay(service.spec.labels, default_failover_delay(location.kind));
+  const Labels& labels = failover_labels(service, snapshot.task_template_of(task));
+  const auto delay = failover_delay(labels, default_failover_delay(location.kind));
   const Node* node = location.problem == DataProblem::none ? location.nodes.front() : nullptr;
   const bool is_ruled_out = node != nullptr && rules_out(snapshot, task, *node);
   // Shared storage is waited for only because its last writer may still run, which an operator has now ruled out.
@@ -68,24 +89,22 @@ std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task
   const std::string cause = describe_data(location, obstacle, is_ruled_out);
   const std::string remedy = fmt::format("{}, or `shoal volume release {}` starts it without that data",
                                          safe_remedy(location.problem), affinity_id(service.spec.name, task.slot));
-  const DataWait until_it_returns{fmt::format("{}; {}", cause, remedy)};
+  const DataWait until_it_returns{.hold = {TaskReason::waiting_for_data, fmt::format("{}; {}", cause, remedy)}};
   if (!delay) return until_it_returns;
   if (node == nullptr || is_ruled_out || node->spec.availability == Availability::drain) return std::nullopt;
 
   const bool is_making_room = obstacle == FilterReason::resources && !snapshot.load_on(node->id).stopping.empty();
-  const bool is_labelled = service.spec.labels.contains(std::string{failover_label});
+  const bool is_labelled = labels.contains(std::string{failover_label});
   if (is_making_room && (*delay > 0s || !is_labelled)) return until_it_returns;
   if (*delay == 0s) return std::nullopt;
   if (node->status.state == NodeState::unknown) return until_it_returns;
 
-  std::string reason =
+  const Timestamp until = failover_wait_start(task, *node, context) + *delay;
+  if (context.now >= until) return std::nullopt;
+  std::string text =
       fmt::format("{}, so it waits {} before it starts elsewhere{}; set the label shoal.failover to change that", cause,
                   format_duration(*delay), location.kind == DataKind::shared_volume ? "" : ", without that data");
-  // The wait begins when it is announced, whatever the task has waited for before.
-  const Timestamp since =
-      task.status.error == reason ? std::max(task.meta.updated_at, context.awake_since) : context.now;
-  if (context.now >= since + *delay) return std::nullopt;
-  return DataWait{std::move(reason), since + *delay};
+  return DataWait{{TaskReason::failover_delay, std::move(text)}, until};
 }
 
 }  // namespace shoal::plan

@@ -8,7 +8,7 @@
 namespace shoal::plan {
 
 struct DataWait {
-  std::string reason;
+  Hold hold;
   std::optional<Timestamp> until;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/validate/required_features.hpp"
 #include "plan/allocator/ports.hpp"
 
 namespace shoal::plan {
@@ -14,7 +15,7 @@ std::string describe(FilterReason obstacle, std::size_t count) {
     case FilterReason::unavailable: return nodes + " not available for new tasks";
     case FilterReason::resources: return "insufficient resources on " + nodes;
     case FilterReason::plugin: return "missing plugin on " + nodes;
-    case FilterReason::encryption: return "Shoal is too old to encrypt on " + nodes;
+    case FilterReason::feature: return "Shoal is too old for this service on " + nodes;
     case FilterReason::constraints: return "scheduling constraints not satisfied on " + nodes;
     case FilterReason::platform: return "unsupported platform on " + nodes;
     case FilterReason::host_port: return "host-mode port already in use on " + nodes;
@@ -39,13 +40,6 @@ std::vector<EnginePlugin> plugins_of(const Snapshot& snapshot, const TaskSpec& s
     plugins.push_back({"Log", spec.log_driver->name});
   }
   return plugins;
-}
-
-bool has_encrypted_network(const Snapshot& snapshot, const TaskSpec& spec) {
-  return std::ranges::any_of(spec.networks, [&](const NetworkAttachment& attachment) {
-    const Network* network = snapshot.find(attachment.target);
-    return network != nullptr && is_encrypted(*network);
-  });
 }
 
 // `offered` is a node's own claim, so it may be anything.
@@ -94,10 +88,13 @@ std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& c
 }
 
 NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template)
+    : NodeFilter(snapshot, task_template, node_features(task_template.spec)) {}
+
+NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template, std::vector<Feature> features)
     : task_template_(task_template),
       selector_(task_template.spec.placement),
       plugins_(plugins_of(snapshot, task_template.spec)),
-      encrypts_(snapshot.cluster().encrypts_all || has_encrypted_network(snapshot, task_template.spec)) {
+      features_(std::move(features)) {
   if (task_template.spec.resources) reservations_ = task_template.spec.resources->reservations.value_or(Resources{});
   const auto needs_number = [](const PortConfig& port) {
     return port.mode == PublishMode::host && port.published == 0;
@@ -110,7 +107,7 @@ std::optional<FilterReason> NodeFilter::reason_against(const Node& node, const N
     return FilterReason::unavailable;
   if (!has_resources(node, load)) return FilterReason::resources;
   if (!has_plugins(node)) return FilterReason::plugin;
-  if (encrypts_ && !knows_encryption(node)) return FilterReason::encryption;
+  if (lacks_required_feature(node)) return FilterReason::feature;
   if (!selector_.meets_constraints(node)) return FilterReason::constraints;
   if (!selector_.supports_platform(node)) return FilterReason::platform;
   if (!choose_host_ports(task_template_.endpoint.ports, load, ingress_ports_)) return FilterReason::host_port;
@@ -118,6 +115,15 @@ std::optional<FilterReason> NodeFilter::reason_against(const Node& node, const N
   if (limit > 0 && std::cmp_greater_equal(load.replicas_of(task_template_.service), limit))
     return FilterReason::max_replicas;
   return std::nullopt;
+}
+
+bool NodeFilter::lacks_preferred_feature(const Node& node) const {
+  return std::ranges::any_of(features_, [&](Feature feature) { return !has_feature(node.release, feature); });
+}
+
+bool NodeFilter::lacks_required_feature(const Node& node) const {
+  return std::ranges::any_of(
+      features_, [&](Feature feature) { return is_required(feature) && !has_feature(node.release, feature); });
 }
 
 void NodeFilter::reserve(Task& task, const Node& node, const NodeLoad& load) const {

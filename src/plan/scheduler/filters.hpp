@@ -7,7 +7,7 @@
 namespace shoal::plan {
 
 // A node's obstacle is the first of these that applies.
-enum class FilterReason { unavailable, resources, plugin, encryption, constraints, platform, host_port, max_replicas };
+enum class FilterReason { unavailable, resources, plugin, feature, constraints, platform, host_port, max_replicas };
 
 // "no suitable node (...)" in Swarm's words, from the number of nodes that each obstacle ruled out.
 std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& counts);
@@ -16,20 +16,25 @@ std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& c
 class NodeFilter {
  public:
   NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template);
+  // `features` are those that the tasks ask of a node, in place of `node_features` of their spec.
+  NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template, std::vector<Feature> features);
 
   std::optional<FilterReason> reason_against(const Node& node, const NodeLoad& load) const;
+  // Such a node passes the filter, but the scheduler takes a node with all the features first.
+  bool lacks_preferred_feature(const Node& node) const;
   // Gives the task its share of a node that has no obstacle.
   void reserve(Task& task, const Node& node, const NodeLoad& load) const;
 
  private:
   bool has_resources(const Node& node, const NodeLoad& load) const;
   bool has_plugins(const Node& node) const;
+  bool lacks_required_feature(const Node& node) const;
 
   const TaskTemplate& task_template_;
   NodeSelector selector_;
   Resources reservations_;
   std::vector<EnginePlugin> plugins_;
-  bool encrypts_;
+  std::vector<Feature> features_;
   std::set<PortKey> ingress_ports_;
 };
 

@@ -13,6 +13,7 @@ constexpr Duration failure_memory = 10min;
 struct Candidate {
   bool keeps_failing = false;
   Timestamp system_rejected_at;  // The same for all nodes of one operating system.
+  bool lacks_preferred_feature = false;
   std::int64_t replicas = 0;
   std::int64_t tasks = 0;
   NodeId node;
@@ -113,7 +114,8 @@ class Scheduler {
     const auto obstacle =
         node != nullptr ? node_filter.reason_against(*node, load_on(task.node)) : FilterReason::unavailable;
     if (!obstacle) return assign(task, *node, node_filter);
-    explain(decision_.batch, task, describe_filter_reasons({{*obstacle, 1}}), snapshot_, context_);
+    hold_back(decision_.batch, task, {TaskReason::no_node, describe_filter_reasons({{*obstacle, 1}})}, snapshot_,
+              context_);
   }
 
   // Sends the task to the node that has its data, or has it wait for that node. False if it is free to go anywhere.
@@ -132,18 +134,20 @@ class Scheduler {
     const auto wait = wait_for_data(snapshot_, task, *location, obstacle, context_);
     if (!wait) return false;
     if (!is_ambiguous) locator.claim(task, *location, first);
-    explain(decision_.batch, task, wait->reason, snapshot_, context_);
+    hold_back(decision_.batch, task, wait->hold, snapshot_, context_);
     if (wait->until) decision_.revisit_at(*wait->until);
     return true;
   }
 
   // Null if none of them can take the task.
   const Node* least_loaded(const std::vector<const Node*>& nodes, const NodeFilter& node_filter) const {
+    const auto rank = [&](const Node& node) {
+      return std::pair{node_filter.lacks_preferred_feature(node), load_on(node.id).tasks};
+    };
     const Node* best = nullptr;
     for (const Node* node : nodes) {
-      const NodeLoad& load = load_on(node->id);
-      if (!node_filter.reason_against(*node, load) && (best == nullptr || load.tasks < load_on(best->id).tasks))
-        best = node;
+      if (node_filter.reason_against(*node, load_on(node->id))) continue;
+      if (best == nullptr || rank(*node) < rank(*best)) best = node;
     }
     return best;
   }
@@ -159,19 +163,20 @@ class Scheduler {
         return;
       }
       const bool keeps_failing = snapshot_.keeps_failing(task_template.id, node.id, context_.now - failure_memory);
-      spreader.offer(node, {keeps_failing, rejected_at[node.description.platform.os],
-                            load.replicas_of(task_template.service), load.tasks, node.id});
+      spreader.offer(
+          node, {keeps_failing, rejected_at[node.description.platform.os], node_filter.lacks_preferred_feature(node),
+                 load.replicas_of(task_template.service), load.tasks, node.id});
     };
     for (const auto& [id, node] : snapshot_.all<Node>()) {
       spreader.count_replicas(*node, load_on(id).replicas_of(task_template.service));
       consider(*node);
     }
-    std::string reason;
+    std::optional<Hold> no_node;
     for (const Task* task : tasks) {
       const auto best = spreader.take();
       if (!best) {
-        if (reason.empty()) reason = describe_filter_reasons(obstacles);
-        explain(decision_.batch, *task, reason, snapshot_, context_);
+        if (!no_node) no_node = Hold{TaskReason::no_node, describe_filter_reasons(obstacles)};
+        hold_back(decision_.batch, *task, *no_node, snapshot_, context_);
         continue;
       }
       const Node& node = *snapshot_.find(*best);

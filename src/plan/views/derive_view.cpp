@@ -120,17 +120,6 @@ void add_known_ports(Topology& topology, const Snapshot& snapshot) {
   }
 }
 
-// For a node whose release would send their traffic in plain text.
-void withhold_encrypted(Topology& topology, const Snapshot& snapshot) {
-  const Network* ingress = ingress_network(snapshot);
-  const bool are_all_secret = snapshot.cluster().encrypts_all || (ingress != nullptr && is_encrypted(*ingress));
-  std::erase_if(topology.endpoints, [&](const auto& entry) {
-    const Endpoint& endpoint = *entry.second;
-    return endpoint.node != topology.settings.self &&
-           (are_all_secret || std::ranges::any_of(endpoint.interfaces, &Interface::encrypted));
-  });
-}
-
 }  // namespace
 
 Peer peer_of(const Node& node) {
@@ -225,7 +214,6 @@ void add_shared_part(Topology& topology, const Snapshot& snapshot, const Network
   for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
   add_load_balancers(topology, snapshot, joined);
   const Node* self = snapshot.find(topology.settings.self);
-  if (self != nullptr && !knows_encryption(*self)) withhold_encrypted(topology, snapshot);
   if (self != nullptr && self->network_info.is_relay_node) add_known_ports(topology, snapshot);
 }
 

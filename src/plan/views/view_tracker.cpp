@@ -30,9 +30,7 @@ void tell_all(Table& told, Table& changed, const Table& entries) {
 }
 
 // Such a node's endpoints are edited as a whole.
-bool is_special(const Node* node) {
-  return node == nullptr || node->network_info.is_relay_node || !knows_encryption(*node);
-}
+bool is_special(const Node* node) { return node == nullptr || node->network_info.is_relay_node; }
 
 }  // namespace
 

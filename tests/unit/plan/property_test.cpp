@@ -45,9 +45,6 @@ class Trial {
  public:
   explicit Trial(int seed) : random_(static_cast<unsigned>(seed)) {
     make_network();
-    for (const auto& [id, node] : Table<Node>{world_.state.all<Node>()}) {
-      world_.edit_node(to_string(id), [](Node& edited) { edited.network_info.probe_key = {"key"}; });
-    }
     for (const auto& [id, node] : world_.state.all<Node>()) {
       Mirror& mirror = mirrors_.emplace(id, Mirror{ViewTracker{id}}).first->second;
       mirror.view = mirror.tracker.start(world_.state);

@@ -144,6 +144,54 @@ TEST_F(Volumes, OfACacheAreWaitedForAsLongAsTheLabelSays) {
   EXPECT_EQ(place(), home);
 }
 
+TEST_F(Volumes, AreTimedByTheReasonAndNotByItsText) {
+  deploy(failover("90s"));
+  world.set_state("n1", NodeState::down);
+  const Timestamp began = world.context.now;
+  world.wait(60s);
+  Task reworded = world.live("db").at(0);
+  EXPECT_EQ(reworded.reason, TaskReason::failover_delay);
+  reworded.status.error = "the wording of another release";
+  Batch batch;
+  batch.put(reworded);
+  world.apply(batch);
+  world.settle();
+  world.wait(29s);
+  EXPECT_THAT(reason(), HasSubstr("so it waits 90s"));
+  EXPECT_EQ(world.live("db").at(0).reason_since, began);
+  world.wait(1s);
+  EXPECT_EQ(place(), away);
+}
+
+TEST_F(Volumes, GetTheirWholeWaitIfTheTaskWasStoredWithoutAReason) {
+  deploy(failover("90s"));
+  world.set_state("n1", NodeState::down);
+  world.wait(60s);
+  world.forget_reasons();
+  world.restart_manager();
+  world.wait(89s);
+  EXPECT_EQ(world.live("db").at(0).reason, TaskReason::failover_delay);
+  world.wait(1s);
+  EXPECT_EQ(place(), away);
+}
+
+TEST_F(Volumes, AreNotLeftBecauseOfALabelThatCameWithOtherVolumes) {
+  deploy(replicas(2), "", per_slot_mount);
+  world.set_availability("n1", Availability::drain);
+  // The update stops at slot 1, whose new task never gets healthy. Slot 2 keeps its task of the old spec.
+  world.update("db", [](ServiceSpec& spec) {
+    spec.task.container.image = "slow";
+    spec.task.container.mounts.at(0).source = "cache-{{.Task.Slot}}";
+    spec.labels["shoal.failover"] = "5s";
+  });
+  world.wait(1min);
+  const Tasks tasks = world.live("db");
+  ASSERT_EQ(tasks.size(), 2);
+  EXPECT_EQ(to_string(tasks[0].node), "n2");
+  EXPECT_EQ(tasks[1].reason, TaskReason::waiting_for_data);
+  EXPECT_THAT(tasks[1].status.error, HasSubstr("(volume data-2) is on node n1, which is drained"));
+}
+
 TEST_F(Volumes, GetTheirWholeWaitFromAManagerThatWasOff) {
   deploy(failover("60s"));
   world.set_state("n1", NodeState::down);

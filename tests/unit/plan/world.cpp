@@ -6,6 +6,7 @@
 #include "model/state/lookup.hpp"
 #include "plan/commands/bootstrap.hpp"
 #include "plan/nodes/node_reports.hpp"
+#include "plan/step_budget.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -118,9 +119,11 @@ void World::apply(const Batch& batch) {
 }
 
 void World::plan() {
-  for (int rounds = 0; const auto batch = planner.next(state, context); ++rounds) {
-    if (rounds > 1000 || batch->empty()) throw std::runtime_error{"the planner does not come to rest"};
+  StepBudget budget{state};
+  while (const auto batch = planner.next(state, context)) {
+    if (batch->empty()) throw std::runtime_error{"the planner made an empty batch"};
     apply(*batch);
+    if (!budget.spend(planner.last_controller(), state)) throw std::runtime_error{budget.describe_overrun()};
   }
 }
 
@@ -168,6 +171,17 @@ void World::restart_manager() {
   planner = {};
   planner.review_all(state);
   plan();
+}
+
+void World::forget_reasons() {
+  Batch batch;
+  for (const auto& [id, stored] : state.all<Task>()) {
+    Task task = *stored;
+    task.reason = TaskReason::none;
+    task.reason_since = {};
+    batch.put(std::move(task));
+  }
+  apply(batch);
 }
 
 const Service& World::service(const std::string& name) const { return *must(look_up_service(state, name)); }

@@ -43,6 +43,8 @@ class World {
   void apply(const Batch& batch);
   // Reads the state back from its stored form, and gives it to a new planner.
   void restart_manager();
+  // Leaves each task as Shoal 0.1.0 stores it: with the text of its hold, but no reason.
+  void forget_reasons();
 
   const Service& service(const std::string& name) const;
   std::string update_state(const std::string& name) const;

@@ -1,0 +1,125 @@
+// The work queue of services: which ones `orchestrate` has to look at, and when.
+#include "plan/allocator/ipam.hpp"
+#include "plan/controllers/controllers.hpp"
+#include "plan/controllers/predicates.hpp"
+#include "plan/orchestrator/orchestrate.hpp"
+#include "plan/scheduler/volume_affinity.hpp"
+
+namespace shoal::plan {
+namespace {
+
+bool is_replacement_task(const Task& task) { return task.origin != TaskOrigin::vacancy; }
+
+// Whether the orchestrator may act on this change of a task.
+bool concerns_service(const Snapshot& snapshot, const Change<Task>& change) {
+  if (frees_resources(change)) return true;
+  const Task& before = *change.before;
+  const Task& after = *change.after;
+  // Updates and drains go on when a replacement starts to run, and when it becomes unschedulable or schedulable.
+  const bool has_started = is_running(&after) && !is_running(&before);
+  if (is_replacement_task(after) && (has_started || finds_no_place(before) != finds_no_place(after))) return true;
+  return leaves_data(snapshot, after) && !leaves_data(snapshot, before);
+}
+
+// A service has a virtual IP on each network of a network group, so any change within a group may add or remove one.
+bool affects_virtual_ips(const Change<Network>& change) {
+  return !change.latest().kin.empty() || !holds_name(change.latest());
+}
+
+class OrchestratorController final : public Controller {
+ public:
+  std::string_view name() const override { return "orchestrator"; }
+
+  void notice(const Snapshot& snapshot, const Notification& notification) override {
+    const Diff& diff = notification.diff;
+    for (const auto& change : diff.of<Task>()) notice_task(snapshot, change, notification.is_full_review);
+    for (const auto& change : diff.of<Service>()) notice_service(snapshot, change.latest(), change.after != nullptr);
+    for (const auto& change : diff.of<Node>()) notice_node(snapshot, change);
+    if (std::ranges::any_of(diff.of<Network>(), affects_virtual_ips)) {
+      for (const auto& [id, service] : snapshot.all<Service>()) notice_service(snapshot, *service, true);
+    }
+    if (!diff.of<Cluster>().empty()) {
+      for (const auto& [id, service] : snapshot.all<Service>()) dirty_.insert(id);
+    }
+    if (notification.wakes_waiting_work) dirty_.insert(lacking_virtual_ips_.begin(), lacking_virtual_ips_.end());
+  }
+
+  Batch step(const Snapshot& snapshot, const Context& context) override {
+    fire_timers(context.now);
+    // A service stays dirty until `orchestrate` has no more writes for it.
+    while (!dirty_.empty()) {
+      const ServiceId service = *dirty_.begin();
+      Decision decision = orchestrate(snapshot, service, context);
+      if (!decision.batch.empty()) return std::move(decision.batch);
+      set_timer(service, decision.due);
+      dirty_.erase(service);
+    }
+    return {};
+  }
+
+  std::optional<Timestamp> next_due() const override {
+    if (timers_.empty()) return std::nullopt;
+    return timers_.begin()->first;
+  }
+
+ private:
+  void notice_task(const Snapshot& snapshot, const Change<Task>& change, bool is_full_review) {
+    const Task& task = change.latest();
+    if (is_replacement_task(task))
+      set_membership(pending_replacements_, task.id, is_live_in_state(change, TaskState::pending));
+    if (is_full_review || (task.desired != TaskState::remove && concerns_service(snapshot, change)))
+      dirty_.insert(task.service);
+    if (const Service* service = snapshot.find(task.service)) {
+      mark_newest_generation(snapshot, *service);
+      // A retired service waits for all of its tasks to end, also those that were scaled away.
+      if (service->is_retired) dirty_.insert(service->id);
+    }
+  }
+
+  void notice_service(const Snapshot& snapshot, const Service& service, bool exists) {
+    mark_newest_generation(snapshot, service);
+    dirty_.insert(service.id);
+    set_membership(lacking_virtual_ips_, service.id,
+                   exists && network_lacking_virtual_ip(snapshot, service) != nullptr);
+  }
+
+  void notice_node(const Snapshot& snapshot, const Change<Node>& change) {
+    if (!affects_placement(change)) return;
+    for (const auto& [id, task] : snapshot.tasks_on(change.latest().id)) dirty_.insert(task->service);
+    // A pending replacement may be waiting for this node.
+    for (const TaskId& id : pending_replacements_) dirty_.insert(snapshot.find(id)->service);
+    for (const auto& [id, service] : snapshot.all<Service>()) {
+      if (is_global(*service)) dirty_.insert(id);
+    }
+  }
+
+  // While a service is replacing others of its name, the handover may be waiting for any task of any of them.
+  void mark_newest_generation(const Snapshot& snapshot, const Service& service) {
+    const auto generations = snapshot.generations_of(service);
+    if (generations.size() > 1) dirty_.insert(generations.front()->id);
+  }
+
+  void set_timer(const ServiceId& service, std::optional<Timestamp> due) {
+    if (const auto old = timer_of_.extract(service)) timers_.erase({old.mapped(), service});
+    if (!due) return;
+    timer_of_.emplace(service, *due);
+    timers_.emplace(*due, service);
+  }
+
+  void fire_timers(Timestamp now) {
+    for (auto timer = timers_.begin(); timer != timers_.end() && timer->first <= now; ++timer)
+      dirty_.insert(timer->second);
+  }
+
+  std::set<ServiceId> dirty_;  // May name services that have been removed, whose tasks must still be stopped.
+  std::set<ServiceId> lacking_virtual_ips_;
+  std::set<TaskId> pending_replacements_;
+  std::map<ServiceId, Timestamp> timer_of_;
+  std::set<std::pair<Timestamp, ServiceId>> timers_;  // The entries of `timer_of_`, earliest first.
+};
+
+}  // namespace
+
+std::unique_ptr<Controller> make_orchestrator_controller() { return std::make_unique<OrchestratorController>(); }
+
+}  // namespace shoal::plan

@@ -12,9 +12,19 @@ bool outlasts_task(const Mount& mount) {
   return !mount.read_only && !mount.source.contains(".Task.ID") && !mount.source.contains(".Task.Name");
 }
 
+// The local driver unmounts a tmpfs volume when its last container stops, which discards the content.
+bool is_tmpfs_volume(const Mount& mount) {
+  if (!mount.volume || !mount.volume->driver || is_shared_storage(*mount.volume->driver)) return false;
+  const Labels& options = mount.volume->driver->options;
+  const auto type = options.find("type");
+  return type != options.end() && type->second == "tmpfs";
+}
+
 }  // namespace
 
-bool is_lasting_volume(const Mount& mount) { return is_named_volume(mount) && outlasts_task(mount); }
+bool is_lasting_volume(const Mount& mount) {
+  return is_named_volume(mount) && outlasts_task(mount) && !is_tmpfs_volume(mount);
+}
 
 bool is_lasting_bind(const Mount& mount) { return mount.type == MountType::bind && outlasts_task(mount); }
 

@@ -6,7 +6,7 @@
 
 namespace shoal {
 
-// A writable named volume that the slot's next task will have too.
+// A writable named volume whose content the slot's next task will have too, which rules out a tmpfs volume.
 bool is_lasting_volume(const Mount& mount);
 // A writable bind mount that the slot's next task will have too.
 bool is_lasting_bind(const Mount& mount);

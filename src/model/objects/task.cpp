@@ -23,7 +23,7 @@ Fields<ContainerStatus> ContainerStatus::fields() {
 }
 
 Fields<TaskStatus> TaskStatus::fields() {
-  // A status from release 0.1 has only the error to say so. That is read first, because it comes first in the table.
+  // Shoal 0.1.0 marks an unhealthy task only by its error text. "Err" is earlier in the table, so it has been read.
   Field<TaskStatus> health = field<&TaskStatus::unhealthy>("Unhealthy");
   health.read = [](JsonReader& in, const Json& json, TaskStatus& status) {
     status.unhealthy = status.error == unhealthy_error;
@@ -63,18 +63,15 @@ Fields<Interface> Interface::fields() {
 
 Fields<Task> Task::fields() {
   // Most tasks have no reason, so it is left out. A reason that only a newer release knows is read as none.
-  const Field<Task> reason_field{.name = "Reason",
-                                 .presence = omit_empty,
-                                 .write =
-                                     [](JsonWriter& out, const Field<Task>& self, const Task& task) {
-                                       if (task.reason != TaskReason::none) write_member(out, self.name, task.reason);
-                                     },
-                                 .read =
-                                     [](JsonReader& in, const Json& json, Task& task) {
-                                       std::string name;
-                                       read_json(in, json, name);
-                                       task.reason = parse_enum<TaskReason>(name).value_or(TaskReason::none);
-                                     }};
+  Field<Task> reason_field = field<&Task::reason>("Reason");
+  reason_field.write = [](JsonWriter& out, const Field<Task>& self, const Task& task) {
+    if (task.reason != TaskReason::none) write_member(out, self.name, task.reason);
+  };
+  reason_field.read = [](JsonReader& in, const Json& json, Task& task) {
+    std::string name;
+    read_json(in, json, name);
+    task.reason = parse_enum<TaskReason>(name).value_or(TaskReason::none);
+  };
   return {
       field<&Task::id>("ID"),
       field<&Task::meta>("Meta"),
@@ -103,6 +100,7 @@ Fields<Task> Task::fields() {
       field<&Task::is_abandoned>("Disowned"),
       reason_field,
       field<&Task::reason_since>("ReasonSince"),
+      field<&Task::had_no_volume>("HadNoVolume"),
   };
 }
 

@@ -51,21 +51,21 @@ struct TaskStatus {
   std::string message;
   std::string error;  // Why it failed, or why it is not moving. `docker service ps` shows this.
   std::optional<ContainerStatus> container;
-  std::vector<PortConfig> exposed_ports;  // By its image. Clients are not shown these.
+  std::vector<PortConfig> exposed_ports;  // The ports that the image exposes. Not shown to clients.
   bool unhealthy = false;                 // It has failed its health check, so it never serves again.
 
   bool operator==(const TaskStatus&) const = default;
   static Fields<TaskStatus> fields();
 };
 
-// What tasks are made from: the parts of a service that reach them, frozen. Tasks share it, and it outlives the
-// service for as long as they do.
+// An immutable copy of the parts of a service that its tasks use. Tasks share one template, which is kept for as long
+// as any of them exists, even after the service is removed.
 struct TaskTemplate {
   TaskTemplateId id;
   ServiceId service;
   std::string service_name;
   Labels service_labels;
-  TaskSpec spec;  // With the service's networks, wherever its spec gave them.
+  TaskSpec spec;  // `networks` is filled in even if the service gave them in the deprecated ServiceSpec field.
   EndpointSpec endpoint;
   Pins pins;
 
@@ -78,7 +78,7 @@ struct Interface {
   NetworkId network;
   Cidr address;            // With the prefix length of its subnet.
   bool primary = false;    // Has the default route, and so the published ports. One for each task.
-  bool encrypted = false;  // Its network is, which holds even once that has been removed.
+  bool encrypted = false;  // The network is encrypted. Copied here because the task may outlive the network.
 
   bool operator==(const Interface&) const = default;
   static Fields<Interface> fields();
@@ -109,38 +109,40 @@ struct Task {
   ServiceId service;
   TaskTemplateId task_template;
   std::uint64_t slot = 0;  // From 1 for replicas, from 0 for a replicated job's; 0 in the global modes.
-  NodeId node;             // Empty until it is scheduled. A global service's task is born with it.
+  NodeId node;             // Empty until it is scheduled, except that a global service's task has it from the start.
   TaskState desired = TaskState::running;
   TaskStatus status;
   std::vector<Interface> interfaces;               // Held until the state is terminal, then only shown.
   std::vector<PortConfig> host_ports;              // The host-mode ports, each with its number.
-  std::vector<GenericResource> generic_resources;  // Its share of the node's.
+  std::vector<GenericResource> generic_resources;  // The node's generic resources that are allocated to this task.
   std::optional<std::uint64_t> job_iteration;
-  // The revision that assigned the task, or later the one that told it to stop. Its node lets the other nodes apply
-  // that revision before it starts or stops the container.
+  // The revision that assigned the task, or later the one that told it to stop. Its node waits, for a limited time, for
+  // the other nodes to apply that revision before it starts or stops the container.
   Revision barrier_revision = 0;
 
-  // The planners' own notes, stored so that another manager can carry on from them.
+  // The planner's own state, stored so that a new leader can continue from it.
   Revision created_revision = 0;  // The revision that made it. Unlike a time, it puts a slot's tasks in order.
   TaskOrigin origin = TaskOrigin::vacancy;
   Timestamp start_after;  // The end of its restart delay.
   std::optional<Timestamp> running_since;
   std::int64_t reserved_nano_cpus = 0;
   std::int64_t reserved_memory_bytes = 0;
-  std::uint32_t crashes = 0;        // Of the tasks before it, in a row, if that is what set its restart delay.
-  std::uint32_t failures = 0;       // Of the tasks before it, in a row, whatever the restart delay. For the doctor.
-  bool has_egress = false;          // One of its overlay networks is not internal.
-  bool blocked = false;             // `status.error` is the planner's reason for holding it back.
+  std::uint32_t crashes = 0;   // How many of the slot's previous tasks crashed in a row, if that set the restart delay.
+  std::uint32_t failures = 0;  // How many of them failed in a row, whatever the restart delay. For the doctor.
+  bool has_egress = false;     // One of its overlay networks is not internal.
+  bool blocked = false;        // `status.error` is the planner's reason for holding it back.
   bool restarts_exhausted = false;  // The restart policy left its slot empty.
   bool is_abandoned = false;        // Its node was down when it should have stopped. No router lets it send any more.
   TaskReason reason = TaskReason::none;  // A task that 0.1.0 held back has a `status.error`, but no reason.
-  Timestamp reason_since;                // When `reason` took its current value.
+  Timestamp reason_since;                // When `reason` took its current value. Zero while it is none.
+  // No node had its local volumes when it was placed, so the volumes that it left are empty unless it ran.
+  bool had_no_volume = false;
 
   bool operator==(const Task&) const = default;
   static Fields<Task> fields();
 };
 
-// Whether its node has been told of it. A global service's task names its node before that.
+// Whether the task has been sent to its node. A global service's task has a `node` even before that.
 inline bool is_assigned(const Task& task) { return task.status.state >= TaskState::assigned; }
 inline bool occupies_node(const Task& task) { return is_assigned(task) && !is_terminal(task.status.state); }
 // Whether it is meant to run and has not ended.

@@ -31,7 +31,7 @@ bool passes(const Filters& filters, const Node& node) {
   return filters.allows_prefix_of("id", node.id.text.view()) &&
          filters.allows_prefix_of("name", node.description.hostname) &&
          filters.allows("role", to_string(node.spec.role)) && filters.allows("membership", "accepted") &&
-         filters.allows_labels("label", node.description.engine.labels) &&
+         filters.allows_labels("label", shown_engine_labels(node)) &&
          filters.allows_labels("node.label", node.spec.labels);
 }
 

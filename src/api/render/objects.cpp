@@ -99,11 +99,19 @@ void render_service(JsonWriter& out, const Service& service, const std::optional
   }
 }
 
+Labels shown_engine_labels(const Node& node) {
+  Labels labels = node.description.engine.labels;
+  if (!node.release.version.empty()) labels["shoal.version"] = node.release.version;
+  return labels;
+}
+
 void render_node(JsonWriter& out, const Node& node) {
   const InObject object{out};
   write_identity(out, node);
   write_member(out, "Spec", node.spec);
-  write_member(out, "Description", node.description);
+  NodeDescription description = node.description;
+  description.engine.labels = shown_engine_labels(node);
+  write_member(out, "Description", description);
   write_member(out, "Status", node.status);
   if (!node.manager_address) return;
   const InObject manager{out, "ManagerStatus"};

@@ -16,6 +16,10 @@ struct ServiceStatus {
   bool operator==(const ServiceStatus&) const = default;
 };
 
+// The node's engine labels, plus `shoal.version` if the node has announced its release. The version is shown as a label
+// because the docker CLI drops any field that it does not know. The label is not stored, so constraints do not see it.
+Labels shown_engine_labels(const Node& node);
+
 void render_service(JsonWriter& out, const Service& service, const std::optional<ServiceStatus>& status = {});
 void render_node(JsonWriter& out, const Node& node);
 void render_blob(JsonWriter& out, const Blob& blob);

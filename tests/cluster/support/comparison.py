@@ -66,6 +66,8 @@ class Difference:
             return "Empty maps"
         if self.path.endswith(".VirtualIPs") and self.shoal == (_needed(self.swarm) or ABSENT):
             return "Virtual IPs"
+        if self.path.endswith(".Engine.Labels") and self.swarm == ABSENT and list(self.shoal) == ["shoal.version"]:
+            return "Shoal's version"
         return next((name for name, pattern in FIELD_DIFFERENCES.items() if re.search(pattern, self.path)), None)
 
 

@@ -91,6 +91,18 @@ TEST_F(Objects, NeverShowCredentialsKeysOrSecretData) {
   EXPECT_FALSE(info.take().contains("token"));
 }
 
+TEST_F(Objects, ShowANodesReleaseAsAnEngineLabel) {
+  Node upgraded{.id = {"node3"}};
+  upgraded.description.engine.labels = {{"room", "lab"}};
+  upgraded.release.version = "7.8.9";
+  put(upgraded);
+  EXPECT_EQ(query_json(inspect_node, "", "node3")["Description"]["Engine"]["Labels"].dump(),
+            R"({"room":"lab","shoal.version":"7.8.9"})");
+  EXPECT_TRUE(query_json(inspect_node, "", "node1")["Description"]["Engine"]["Labels"].is_null());
+  EXPECT_EQ(listed(list_nodes, R"({"label":["shoal.version"]})"), Names{"node3"});
+  EXPECT_EQ(listed(list_nodes, R"({"label":["shoal.version=0.1.0"]})"), Names{});
+}
+
 TEST_F(Objects, KeepSecretsAndConfigsApart) {
   put(Blob{.id = {"s"}, .kind = BlobKind::secret, .spec = {.name = "site"}});
   put(Blob{.id = {"c"}, .kind = BlobKind::config, .spec = {.name = "site", .data = {"text"}}});

@@ -201,7 +201,7 @@ void add_volume_commands(CLI::App& app, CommandLine& line) {
   list->add_flag("--json", line.json, "Print JSON");
   line.on(list, [&line] { return run_to_end(list_volumes(line.options.socket, line.json)); });
 
-  CLI::App* release = group->add_subcommand("release", "Let a slot that waits for its data start on an empty volume");
+  CLI::App* release = group->add_subcommand("release", "Let a slot that waits for its data start without that data");
   release->add_option("TARGET", line.operand, "SERVICE or SERVICE.SLOT")->required();
   line.on(release, [&line] { return run_to_end(release_volumes(line.options.socket, line.operand)); });
 }

@@ -156,6 +156,7 @@ io::Response success_response(const Command& command, const CommandResult& resul
       },
       [&](const CreateBlob&) { return with_members(201, {{"ID", result.id}}); },
       [&](const RollBackBlob&) { return with_members(200, {{"Warnings", warnings}}); },
+      [&](const ReleaseVolumes&) { return with_members(200, {{"Warnings", warnings}}); },
       [](const RemoveNetwork&) { return io::Response{.status = 204}; },
       [](const RemoveBlob&) { return io::Response{.status = 204}; },
       [](const auto&) { return io::Response{.status = 200}; },

@@ -46,8 +46,10 @@ Async<Result<>> release_volumes(std::string socket, std::string target) {
   if (!command) co_return propagate(command);
   auto call = call_daemon(std::move(socket), "POST", "/shoal/volumes/release", encode(*command));
   const auto answer = co_await call;
-  if (!answer) co_return propagate(answer);
-  fmt::print("{} no longer waits for its data. The old copy is not removed; see `shoal volume ls`.\n", trim(target));
+  const auto reply = answer ? Json::parse(*answer) : propagate(answer);
+  if (!reply) co_return propagate(reply);
+  for (const Json& line : (*reply)["Warnings"].items()) fmt::print("{}\n", without_control_characters(line.string()));
+  fmt::print("Shoal removes no copy; see `shoal volume ls`.\n");
   co_return {};
 }
 

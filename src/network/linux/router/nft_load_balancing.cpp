@@ -1,0 +1,157 @@
+// Load balancing in the kernel: DNAT from a service's VIP, or a published port, to one of its serving tasks.
+//
+// The chain `balance` sees a connection's first packet. It looks up the VIP or port in the map NAME_chains, and jumps
+// to the chain for that number of backends, such as vip_3. That chain picks a random index, and looks up the backend
+// in NAME_backends. NAME is vip, tcp or udp. So services share chains, and scaling one only changes map elements.
+//
+// The address of a retired task is redirected in the same way, to one live task, for clients that have cached it.
+#include <algorithm>
+#include <functional>
+
+#include "network/linux/router/nft_router_rules.hpp"
+#include "network/linux/router/nft_template.hpp"
+#include "network/linux/router/wireguard_config.hpp"
+#include "network/relay/flow_policy.hpp"
+
+namespace shoal::network {
+namespace {
+
+// Derived from the name, so that a service and those that it replaces have the same number. A collision only means
+// that a client is not redirected from a retired address.
+std::uint32_t service_number(const LoadBalancer& load_balancer) {
+  return static_cast<std::uint32_t>(std::hash<std::string>{}(load_balancer.name));
+}
+
+// The maps NAME_chains and NAME_backends, which balance connections by one field of the packet.
+class BackendMaps {
+ public:
+  BackendMaps(Ruleset& rules, std::string_view name, std::string field, std::string_view backend)
+      : rules_(rules), name_(name), field_(std::move(field)) {
+    rules_.sets[name_ + "_chains"] = {Ruleset::Set::Kind::map, fmt::format("typeof {} : verdict", field_)};
+    rules_.sets[name_ + "_backends"] = {Ruleset::Set::Kind::map,
+                                        fmt::format("typeof {} . numgen random mod 2 : {}", field_, backend)};
+  }
+
+  void add(const std::string& key, const std::vector<std::string>& backends) {
+    const std::string chain_name = fmt::format("{}_{}", name_, backends.size());
+    // `random`, because with `inc` services would share a counter, and each would skip some of its backends.
+    rules_.chains[chain_name].rules = {
+        fmt::format("dnat ip to {} . numgen random mod {} map @{}_backends", field_, backends.size(), name_)};
+    rules_.sets[name_ + "_chains"].add(key, "goto " + chain_name);
+    Ruleset::Set& map = rules_.sets[name_ + "_backends"];
+    for (std::size_t i = 0; i < backends.size(); ++i) map.add(fmt::format("{} . {}", key, i), backends[i]);
+  }
+
+ private:
+  Ruleset& rules_;
+  std::string name_;
+  std::string field_;
+};
+
+// Whether an endpoint can be reached, by an encrypted route if `must_encrypt` is set.
+using IsReachable = std::function<bool(const Endpoint&, bool must_encrypt)>;
+
+void add_frontend(Ruleset& rules, BackendMaps& maps, const Frontend& frontend,
+                  const std::vector<std::string>& backends) {
+  if (backends.empty()) {
+    rules.sets["idle_vips"].add(to_string(*frontend.vip));
+    for (const Ipv4 address : frontend.forwards) rules.sets["idle_vips"].add(to_string(address));
+    return;
+  }
+  maps.add(to_string(*frontend.vip), backends);
+  // Each retired address gets one backend, or a large update would need retired times live elements.
+  for (const Ipv4 address : frontend.forwards) maps.add(to_string(address), {backends[address.bits % backends.size()]});
+}
+
+void add_vips(Ruleset& rules, const Topology& topology, const IsReachable& is_reachable) {
+  BackendMaps maps{rules, "vip", "ip daddr", "ip daddr"};
+  auto serving = serving_endpoints(topology);
+  for (const auto& [id, load_balancer] : topology.load_balancers) {
+    for (const Frontend& frontend : load_balancer->frontends) {
+      if (!frontend.vip || !topology.networks.contains(frontend.network)) continue;
+      std::vector<std::string> backends;
+      for (const Endpoint* endpoint : serving[id]) {
+        const Interface* interface = interface_on(*endpoint, frontend.network, topology);
+        if (interface && is_reachable(*endpoint, interface->encrypted))
+          backends.push_back(to_string(interface->address.address));
+      }
+      add_frontend(rules, maps, frontend, backends);
+      for (const Ipv4 address : frontend.forwards)
+        rules.sets["forwarded"].add(fmt::format("{} . {}", address, service_number(*load_balancer)));
+    }
+  }
+}
+
+// Each protocol has its own maps, because nft 1.0.6 cannot add a rule to use an existing map that yields a `th dport`.
+void add_ports(Ruleset& rules, const Topology& topology, const IsReachable& is_reachable) {
+  std::vector<BackendMaps> by_protocol;
+  for (const char* protocol : {"tcp", "udp"}) {
+    const std::string field = fmt::format("{} dport", protocol);
+    by_protocol.emplace_back(rules, protocol, field, "ip daddr . " + field);
+  }
+  for (const auto& [port, publication] : publications(topology)) {
+    std::vector<std::string> backends;
+    for (const auto& [endpoint, address, target] : publication.targets) {
+      if (is_reachable(*endpoint, encrypts_published_ports(*endpoint, topology)))
+        backends.push_back(fmt::format("{} . {}", address, target));
+    }
+    if (!backends.empty()) by_protocol[std::to_underlying(port.protocol)].add(std::to_string(port.number), backends);
+  }
+}
+
+void add_balance_chain(Ruleset& rules, NodeNumber self) {
+  // VIPs without backends. The chain `leave` rejects connections to them.
+  rules.sets["idle_vips"] = {Ruleset::Set::Kind::set, "type ipv4_addr"};
+  // Each redirected address of a retired task, with the number of its service.
+  rules.sets["forwarded"] = {Ruleset::Set::Kind::set, "type ipv4_addr . mark"};
+  // The number of each local task's service.
+  rules.sets["service_of"] = {Ruleset::Set::Kind::map, "type ipv4_addr : mark"};
+  // Each local attached container, with the address at which it expects a name server.
+  rules.sets["guest_resolvers"] = {Ruleset::Set::Kind::set, "type ipv4_addr . ipv4_addr"};
+
+  rules.chains["balance"] = expand_chain(
+      "type nat hook prerouting priority dstnat", self,
+      // A replica that dials a retired replica wants that very peer, so it is not redirected, perhaps to itself.
+      {"iifname {tasks} meta mark set ip saddr map @service_of ip daddr . meta mark @forwarded meta mark set 0 accept",
+       "iifname {tasks} meta mark set 0",  //
+       "iifname {tasks} ip daddr vmap @vip_chains",
+       "iifname {tasks} udp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
+       "iifname {tasks} tcp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
+       "iifname {uplink} tcp dport vmap @tcp_chains",  //
+       "iifname {uplink} udp dport vmap @udp_chains"});
+}
+
+void add_local_client(Ruleset& rules, const Endpoint& endpoint, const Topology& topology) {
+  const LoadBalancer* load_balancer = find_in(topology.load_balancers, endpoint.service);
+  for (const Interface& interface : endpoint.interfaces) {
+    const Network* network = find_in(topology.networks, interface.network);
+    const Ipv4 address = interface.address.address;
+    if (const auto resolver = endpoint.guest && network ? guest_resolver(*network, address) : std::nullopt) {
+      rules.sets["guest_resolvers"].add(fmt::format("{} . {}", address, *resolver));
+    }
+    if (load_balancer != nullptr)
+      rules.sets["service_of"].add(to_string(address), std::to_string(service_number(*load_balancer)));
+  }
+}
+
+}  // namespace
+
+void add_load_balancing(Ruleset& rules, const Topology& topology, const KernelState& kernel_state) {
+  add_balance_chain(rules, own_number(topology));
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    if (is_local(*endpoint, topology)) add_local_client(rules, *endpoint, topology);
+  }
+  const IsReachable is_reachable = [&](const Endpoint& endpoint, bool must_encrypt) {
+    const auto is_unlinked = [&](const Interface& interface) {
+      return kernel_state.unlinked.contains(interface.address.address);
+    };
+    if (is_local(endpoint, topology)) return std::ranges::none_of(endpoint.interfaces, is_unlinked);
+    if (is_on_relay_node(endpoint, topology)) return true;
+    const Path& path = path_to(endpoint.node, topology);
+    return (path.sealed && kernel_state.has_wireguard) || (!must_encrypt && path.direct && kernel_state.has_tunnel);
+  };
+  add_vips(rules, topology, is_reachable);
+  add_ports(rules, topology, is_reachable);
+}
+
+}  // namespace shoal::network

@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "io/os/process.hpp"
 #include "network/linux/kernel/namespace.hpp"
+#include "network/linux/kernel/run_tool.hpp"
 #include "network/linux/router/addressing.hpp"
 
 namespace shoal::network {
 namespace {
-
-constexpr Duration tool_limit = 10s;
 
 // As `iptables --list-rules` prints them.
 std::array<std::string, 2> shoal_rules() {
@@ -18,24 +16,21 @@ std::array<std::string, 2> shoal_rules() {
           fmt::format("-o {} -m conntrack --ctstate RELATED,ESTABLISHED,DNAT -j ACCEPT", host_link)};
 }
 
-// The command is all our own words. A tool that is not installed fails as `not_found`.
-Result<std::string> run(const std::string& command) {
+// Splits the command at spaces, which is safe because it never holds a user's text.
+Result<std::string> run_command(const std::string& command) {
   const auto parts = words(command);
-  const auto finished = io::run_program({parts.begin(), parts.end()}, tool_limit);
-  if (!finished) return propagate(finished);
-  if (finished->exit_code != 0) return fail(ErrorKind::internal, "`{}` failed: {}", command, trim(finished->output));
-  return finished->output;
+  return run_tool({parts.begin(), parts.end()});
 }
 
 Result<> iptables(std::string_view arguments) {
-  const auto output = run(fmt::format("iptables --wait {}", arguments));
+  const auto output = run_command(fmt::format("iptables --wait {}", arguments));
   if (!output) return propagate(output);
   return {};
 }
 
 // Nothing where iptables is not installed, in which case the engine does not use it either.
 Result<std::optional<std::vector<std::string>>> forward_rules() {
-  const auto listing = run("iptables --wait --list-rules FORWARD");
+  const auto listing = run_command("iptables --wait --list-rules FORWARD");
   if (failed_with(listing, ErrorKind::not_found)) return std::nullopt;
   if (!listing) return propagate(listing);
   constexpr std::string_view prefix = "-A FORWARD ";
@@ -65,8 +60,8 @@ Result<> enable_forwarding() {
 
 // firewalld filters in its own table, where the engine's zone `docker` allows forwarding.
 Result<> join_engine_zone() {
-  if (!io::exists("/run/firewalld") || !run("firewall-cmd --state")) return {};
-  const auto joined = run(fmt::format("firewall-cmd --zone=docker --change-interface={}", host_link));
+  if (!io::exists("/run/firewalld") || !run_command("firewall-cmd --state")) return {};
+  const auto joined = run_command(fmt::format("firewall-cmd --zone=docker --change-interface={}", host_link));
   if (!joined) return propagate(joined);
   return {};
 }

@@ -4,22 +4,13 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include "base/text.hpp"
 #include "io/os/process.hpp"
 #include "network/linux/kernel/links.hpp"
 #include "network/linux/kernel/namespace.hpp"
+#include "network/linux/kernel/run_tool.hpp"
 
 namespace shoal::network {
 namespace {
-
-constexpr Duration wg_timeout = 10s;
-
-Result<> run(const std::vector<std::string>& arguments) {
-  const auto finished = io::run_program(arguments, wg_timeout);
-  if (!finished) return propagate(finished);
-  if (finished->exit_code == 0) return {};
-  return fail(ErrorKind::internal, "{} failed: {}", arguments.front(), trim(finished->output));
-}
 
 bool kernel_has_wireguard() {
   const auto scratch = Namespace::create_scratch();
@@ -55,20 +46,20 @@ Result<> create_wireguard(netlink::Socket& host, int target_namespace) {
   if (!get_link(host, wireguard_link)) {
     if (auto free = check_port_is_free(); !free) return free;
     if (create_link(host, wireguard_link, "wireguard", target_namespace)) return {};
-    if (auto started = run({"wireguard-go", std::string{wireguard_link}}); !started) return started;
+    if (auto started = run_tool({"wireguard-go", std::string{wireguard_link}}); !started) return propagate(started);
   }
   const auto link = get_link(host, wireguard_link);
   if (!link) return propagate(link);
   // wireguard-go looks up its link by name during start-up, so wait until it answers `wg` before moving the link.
-  if (auto ready = run({"wg", "show", link->name, "listen-port"}); !ready) return ready;
+  if (auto ready = run_tool({"wg", "show", link->name, "listen-port"}); !ready) return propagate(ready);
   return move_link(host, *link, target_namespace);
 }
 
 Result<> configure_wireguard(const std::string& config, const std::string& scratch_file) {
   if (auto written = io::replace_file(scratch_file, config); !written) return written;
-  const auto synced = run({"wg", "syncconf", std::string{wireguard_link}, scratch_file});
+  const auto synced = run_tool({"wg", "syncconf", std::string{wireguard_link}, scratch_file});
   const auto removed = io::remove_all(scratch_file);
-  return synced ? removed : synced;
+  return synced ? removed : propagate(synced);
 }
 
 }  // namespace shoal::network

@@ -188,10 +188,6 @@ Async<Result<>> run_resolver(Dirs dirs) {
   SavedRecordSource record_source{dirs};
   record_source.records();
   auto sockets = router->enter(open_sockets);
-  if (failed_with(sockets, ErrorKind::conflict)) {  // The first release does not share its port.
-    std::ignore = co_await stop_resolver_with_timeout(dirs);
-    sockets = router->enter(open_sockets);
-  }
   if (!sockets) co_return propagate(sockets);
   const io::Job queries{dns::serve(*sockets->udp, *sockets->tcp, record_source)};
 

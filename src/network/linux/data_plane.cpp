@@ -13,6 +13,7 @@
 #include "network/linux/host/bridge_watcher.hpp"
 #include "network/linux/host/host_network_monitor.hpp"
 #include "network/linux/kernel/wireguard.hpp"
+#include "network/linux/local_interface.hpp"
 #include "network/linux/path_probe_io.hpp"
 #include "network/linux/plugin.hpp"
 #include "network/linux/resolver.hpp"
@@ -20,7 +21,7 @@
 #include "network/linux/router/router_pinger.hpp"
 #include "network/linux/router/tproxy_gateway.hpp"
 #include "network/linux/saved_state.hpp"
-#include "network/paths/report.hpp"
+#include "network/paths/doctor.hpp"
 #include "network/relay/identity.hpp"
 #include "network/saved_topology.hpp"
 
@@ -39,46 +40,6 @@ std::size_t max_held_ports() {
   rlimit files{};
   expect(::getrlimit(RLIMIT_NOFILE, &files) == 0, "the limit on open files can be read");
   return files.rlim_cur - std::min(files.rlim_cur / 2, spare_descriptors);
-}
-
-// Where a local address stands in a topology. It points into that topology.
-struct LocalInterface {
-  const Endpoint* endpoint = nullptr;
-  const Interface* interface = nullptr;
-  const Network* network = nullptr;
-};
-
-Result<LocalInterface> find_local_interface(Ipv4 address, const Topology* topology) {
-  if (topology == nullptr) return fail(ErrorKind::unavailable, "this node is not part of a swarm");
-  for (const auto& [id, endpoint] : topology->endpoints) {
-    if (!is_local(*endpoint, *topology)) continue;
-    for (const Interface& interface : endpoint->interfaces) {
-      if (interface.address.address != address) continue;
-      const Network* network = find_in(topology->networks, interface.network);
-      if (network == nullptr) return fail(ErrorKind::not_found, "the network of {} has been removed", address);
-      return LocalInterface{endpoint.get(), &interface, network};
-    }
-  }
-  return fail(ErrorKind::not_found,
-              "the cluster has not given the address {} to this node; connect the container through Shoal's socket",
-              address);
-}
-
-Attachment make_attachment(const LocalInterface& local, std::string link) {
-  Attachment attachment{.link = std::move(link),
-                        .wants_bridge = local.endpoint->guest && !local.network->spec.internal};
-  for (const IpamRange& range : local.network->ranges) {
-    if (!range.subnet) continue;
-    if (!range.subnet->contains(local.interface->address.address)) {
-      attachment.on_link.push_back(*range.subnet);
-    } else if (local.interface->primary) {
-      attachment.gateway = range.gateway;
-    }
-  }
-  // Names must resolve, and clients get their replies, even if the default route is another network's or a VPN's.
-  if (local.interface->primary)
-    attachment.on_link.insert(attachment.on_link.end(), {{resolver_address}, {public_alias}});
-  return attachment;
 }
 
 class LinuxDataPlane final : public DataPlane, private Attachments {

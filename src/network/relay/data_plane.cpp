@@ -11,6 +11,7 @@
 #include "network/dns/server.hpp"
 #include "network/host.hpp"
 #include "network/relay/datagrams.hpp"
+#include "network/relay/host_aliases.hpp"
 #include "network/relay/identity.hpp"
 #include "network/relay/nat_network.hpp"
 #include "network/relay/proxy_listeners.hpp"
@@ -26,51 +27,6 @@ constexpr Duration firewall_interval = 1min;
 constexpr Duration local_connect_timeout = 3s;
 constexpr Duration departure_poll_interval = 500ms;
 constexpr std::size_t max_backend_attempts = 3;
-
-// What the host has, after its aliases have been made equal to the wanted ones.
-struct HostState {
-  std::set<Ipv4> own_addresses;
-  bool has_network = false;
-  std::optional<Ipv4> overlap;  // An address of the host's that is in the relay's subnet, and not ours.
-  Result<> aliases;
-  dns::HostConfig name_servers;
-};
-
-HostState sync_host_aliases(const NatAddressMap& address_map) {
-  HostState host{.name_servers = host_name_servers()};
-  std::set<Ipv4> missing;
-  for (const auto& [key, alias] : address_map.aliases.assigned) missing.insert(alias);
-  const auto note = [&host](Result<> changed) {
-    if (host.aliases) host.aliases = std::move(changed);
-  };
-  const std::vector<HostAddress> addresses = host_addresses();
-  const auto gateway = std::ranges::find(addresses, gateway_of(address_map.subnet),
-                                         [](const HostAddress& at) { return at.address.address; });
-  host.has_network = gateway != addresses.end();
-  const std::uint32_t adapter = host.has_network ? gateway->adapter_index : 0;
-  for (const auto& [name, index, held] : addresses) {
-    if (!address_map.subnet.contains(held.address)) {
-      host.own_addresses.insert(held.address);
-    } else if (index != adapter) {
-      host.overlap = held.address;
-    } else if (aliases_of(address_map.subnet).contains(held.address) && missing.erase(held.address) == 0) {
-      note(remove_alias(index, held.address));
-    }
-  }
-  if (!host.has_network) return host;
-  for (const Ipv4 alias : missing) note(add_alias(adapter, {alias, address_map.subnet.prefix}));
-  return host;
-}
-
-NetworkInfo network_info_outside(Cidr subnet) {
-  NetworkInfo network_info{.is_relay_node = true};
-  for (const auto& [adapter, index, held] : host_addresses()) {
-    if (subnet.contains(held.address)) continue;
-    network_info.addresses.push_back(held.address);
-    network_info.ranges.push_back(held.subnet());
-  }
-  return within_limits(std::move(network_info));
-}
 
 // Holds a reference count while the stream lives, which shows whether a task has open connections.
 class CountedStream final : public io::LayeredStream {
@@ -345,7 +301,7 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
   }
 
   static Async<Result<io::StreamPtr>> fail_without_tunnels() {
-    co_return fail(ErrorKind::unavailable, "this node has no trunks");
+    co_return fail(ErrorKind::unavailable, "this node has no relay tunnels");
   }
 
   Async<Result<io::StreamPtr>> connect(TaskId task, FlowHeader flow) {

@@ -1,4 +1,4 @@
-#include "network/paths/report.hpp"
+#include "network/paths/doctor.hpp"
 
 #include <algorithm>
 

@@ -47,7 +47,7 @@ Async<Result<Json>> RequestContext::read_json() {
 }
 
 HandlerResult RequestContext::submit(Command command) {
-  const auto result = co_await context.backend.submit(command);
+  const auto result = co_await context.cluster.submit(command);
   if (!result) co_return propagate(result);
   io::Response response = success_response(command, *result);
   co_await reply(std::move(response));

@@ -15,7 +15,9 @@ inline constexpr std::size_t max_body_size = std::size_t{4} << 20;
 
 // The state that all requests share.
 struct ServerContext {
-  Backend& backend;
+  Membership& membership;
+  ClusterApi& cluster;
+  LocalNode& local_node;
   engine::Client& engine;
   engine::SocketRedirect redirect;
   std::string shoal_version;
@@ -28,7 +30,7 @@ struct ServerContext {
   // The same with a short timeout and no error, for callers that must answer even when the engine hangs.
   Async<> try_refresh_engine_version();
   // Null on any node but a manager. The pointer is valid until the caller next suspends.
-  const Snapshot* snapshot() const { return backend.snapshot().value_or(nullptr); }
+  const Snapshot* snapshot() const { return cluster.snapshot().value_or(nullptr); }
 };
 
 // A handler fails only while it has sent nothing. The error then becomes the reply.

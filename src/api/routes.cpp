@@ -13,7 +13,7 @@ namespace shoal::api {
 namespace {
 
 HandlerResult serve_query(RequestContext& call, JsonReply (*answer)(const Query&)) {
-  const auto snapshot = call.context.backend.snapshot();
+  const auto snapshot = call.context.cluster.snapshot();
   if (!snapshot) co_return propagate(snapshot);
   const Query query{**snapshot, call.request};
   auto json = answer(query);

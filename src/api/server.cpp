@@ -47,7 +47,7 @@ HandlerResult dispatch(ServerContext& context, io::Exchange& exchange, bool repl
 
   const auto match = find_route(head.method, target->path);
   if (match && match->quorum != Quorum::unused) {
-    const auto caught_up = co_await context.backend.catch_up();
+    const auto caught_up = co_await context.cluster.catch_up();
     if (!caught_up && match->quorum == Quorum::needed) co_return caught_up;
   }
   RequestContext call{
@@ -83,8 +83,8 @@ Async<> reject_as_busy(io::Exchange& exchange) {
 Async<> show_metrics(const ServerContext& context, io::Exchange& exchange) {
   io::Response response{.status = 404, .body = "Shoal serves only GET /metrics here.\n"};
   if (exchange.request().method == "GET" && cut(exchange.request().target, '?').before == "/metrics") {
-    const Ptr<Topology> topology = context.backend.topology();
-    response = {.body = render_metrics({context.shoal_version, context.backend.status(), topology.get(),
+    const Ptr<Topology> topology = context.local_node.topology();
+    response = {.body = render_metrics({context.shoal_version, context.local_node.status(), topology.get(),
                                         context.snapshot(), io::wall_time()})};
   }
   response.headers.set("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
@@ -98,16 +98,17 @@ struct Server::State {
   std::size_t connections = 0;
 };
 
-Server::Server(Backend& backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version)
-    : state_(new State{{backend, engine, std::move(redirect), std::move(version)}}) {
-  backend.on_change([&context = state_->context](const Diff& diff) {
+Server::Server(Backend backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version)
+    : state_(new State{
+          {backend.membership, backend.cluster, backend.local_node, engine, std::move(redirect), std::move(version)}}) {
+  backend.cluster.on_change([&context = state_->context](const Diff& diff) {
     context.events.record(diff, io::wall_time());
     context.cluster_changed.notify_all();
   });
 }
 
 Server::~Server() {
-  state_->context.backend.on_change([](const Diff& /*diff*/) {});
+  state_->context.cluster.on_change([](const Diff& /*diff*/) {});
 }
 
 Async<> Server::serve(bool replaces, io::StreamPtr connection) {

@@ -10,8 +10,8 @@ namespace shoal::api {
 
 class Server {
  public:
-  // The backend and the client outlive it. `version` is Shoal's own.
-  Server(Backend& backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version);
+  // The backend's parts and the engine client must outlive the server. `version` is Shoal's own.
+  Server(Backend backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version);
   ~Server();
 
   // Serves one client's connection until it closes. With `replaces`, an object that the client creates replaces any

@@ -1,7 +1,10 @@
 #include "app/daemon.hpp"
 
 #include "api/server.hpp"
+#include "app/listen_address.hpp"
+#include "app/node/cluster_gateway.hpp"
 #include "app/node/daemon_dirs.hpp"
+#include "app/node/local_node_service.hpp"
 #include "app/node/node_controller.hpp"
 #include "base/log.hpp"
 
@@ -26,11 +29,9 @@ struct DaemonListeners {
 std::string canonical_socket_path(const std::string& socket) { return is_windows ? socket : io::real_path(socket); }
 
 Result<io::ListenerPtr> listen_for_metrics(const std::string& text) {
-  auto address = HostPort::parse(text).value_or(HostPort{});
-  if (address.port == 0) return fail(ErrorKind::invalid, "\"{}\" has no port; write HOST:PORT or :PORT", text);
-  if (address.host.empty()) address.host = "0.0.0.0";
-  if (address.host == "localhost") address.host = "127.0.0.1";
-  return io::listen_tcp(address);
+  const auto address = parse_listen_address(text);
+  if (!address) return fail(ErrorKind::invalid, "\"{}\" has no port; write HOST:PORT or :PORT", text);
+  return io::listen_tcp(*address);
 }
 
 Result<DaemonListeners> open_listeners(const DaemonOptions& options, const engine::Client& engine) {
@@ -78,7 +79,10 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
     log::warning("containers that mount /run can read tasks' secrets: {}; restart the daemon", moved.error().message);
   agent::Agent agent{engine, **data_plane, std::move(agent_options)};
   NodeController controller{dir, engine, **data_plane, agent};
-  api::Server api{controller, engine, redirect, SHOAL_VERSION};
+  ClusterGateway cluster{controller};
+  LocalNodeService local_node{controller, dir, **data_plane, agent};
+  const api::Backend backend{controller, cluster, local_node};
+  api::Server api{backend, engine, redirect, SHOAL_VERSION};
   const auto resumed = co_await controller.resume();
   if (!resumed) co_return resumed;
 

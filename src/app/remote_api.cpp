@@ -1,6 +1,7 @@
 #include "app/remote_api.hpp"
 
 #include "api/server.hpp"
+#include "app/listen_address.hpp"
 #include "base/log.hpp"
 #include "io/async/job.hpp"
 #include "io/os/file.hpp"
@@ -12,11 +13,9 @@ constexpr Duration handshake_timeout = 10s;
 
 Result<HostPort> parse_address(std::string_view text) {
   constexpr std::string_view scheme = "tcp://";
-  auto address = HostPort::parse(text.starts_with(scheme) ? text.substr(scheme.size()) : "").value_or(HostPort{});
-  if (address.port == 0) return fail(ErrorKind::invalid, "--listen takes tcp://HOST:PORT, not \"{}\"", text);
-  if (address.host.empty()) address.host = "0.0.0.0";
-  if (address.host == "localhost") address.host = "127.0.0.1";
-  return address;
+  const auto address = parse_listen_address(text.starts_with(scheme) ? text.substr(scheme.size()) : "");
+  if (!address) return fail(ErrorKind::invalid, "--listen takes tcp://HOST:PORT, not \"{}\"", text);
+  return *address;
 }
 
 bool is_loopback(const std::string& host) { return host == "::1" || Ipv4::parse(host).value_or(Ipv4{}).is_loopback(); }

@@ -26,7 +26,7 @@ Async<Result<std::optional<std::string>>> reference_for_manager(ServerContext& c
   const auto known = co_await resolve_network(context, reference);
   if (!known) co_return propagate(known);
   if (*known != nullptr) co_return to_string((*known)->id);
-  const LocalStatus status = context.backend.status();
+  const LocalStatus status = context.local_node.status();
   if (status.is_manager || status.node.empty()) co_return std::nullopt;
   auto inspect_call = context.engine.call("GET", "/networks/" + io::escape(reference));
   const auto local = co_await inspect_call;
@@ -55,7 +55,7 @@ Async<Result<std::optional<LeasedAttachment>>> attach(ServerContext& context, st
   if (!address) co_return propagate(address);
 
   const AttachRequest request{**reference, *address, replaces};
-  auto attachment = co_await context.backend.lease_attachment(request);
+  auto attachment = co_await context.local_node.lease_attachment(request);
   if (failed_with(attachment, ErrorKind::not_found)) co_return std::nullopt;
   if (!attachment) co_return propagate(attachment);
   if (attachment->address) settings.edit("IPAMConfig").set("IPv4Address", to_string(*attachment->address));

@@ -47,7 +47,7 @@ HandlerResult forward_to_backing(RequestContext& call, const Network& network, s
   call.engine_target = fmt::format("/networks/{}/{}", io::escape(backing_name(network)), action);
   auto response = co_await call.ask_engine();
   if (!response) co_return propagate(response);
-  co_await call.context.backend.until_attachments_reported();
+  co_await call.context.local_node.until_attachments_reported();
   co_await call.reply(std::move(*response));
   co_return {};
 }
@@ -89,7 +89,7 @@ HandlerResult create_container(RequestContext& call) {
   call.request.body = body->dump();
   auto created = co_await create_and_connect(call, std::move(later_networks));
   if (!created) co_return propagate(created);
-  if (!attachments->empty()) co_await call.context.backend.until_attachments_reported();
+  if (!attachments->empty()) co_await call.context.local_node.until_attachments_reported();
   co_await call.reply(std::move(*created));
   co_return {};
 }

@@ -134,7 +134,7 @@ class LogStreamer {
   }
 
   Async<Result<>> copy(TaskLog& source) {
-    const auto stream = co_await context_.backend.open_logs(source.task->id, engine_log_query(source.options));
+    const auto stream = co_await context_.cluster.open_logs(source.task->id, engine_log_query(source.options));
     if (!stream) co_return propagate(stream);
     LogDecoder decoder{source.framed};
     while (!write_failed_) {
@@ -235,7 +235,7 @@ Result<LogTarget> find_task(const Snapshot& snapshot, std::string_view reference
 HandlerResult stream_logs(RequestContext& call, Result<LogTarget> (*find_target)(const Snapshot&, std::string_view)) {
   const auto options = LogOptions::read(call.request);
   if (!options) co_return propagate(options);
-  const auto snapshot = call.context.backend.snapshot();
+  const auto snapshot = call.context.cluster.snapshot();
   if (!snapshot) co_return propagate(snapshot);
   const auto target = find_target(**snapshot, call.request.reference);
   if (!target) co_return propagate(target);

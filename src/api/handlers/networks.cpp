@@ -47,7 +47,7 @@ Async<Result<Ptr<Network>>> resolve_in_scope(ServerContext& context, std::string
 }
 
 void add_details(Json& shown, const Network& network, const RequestContext& call, bool verbose) {
-  const Ptr<Topology> topology = call.context.backend.topology();
+  const Ptr<Topology> topology = call.context.local_node.topology();
   if (topology && topology->networks.contains(network.id) && is_overlay(network)) {
     shown.set("Peers", describe_peers(network, *topology));
     if (verbose) shown.set("Services", describe_services(network, *topology));
@@ -87,7 +87,7 @@ HandlerResult create_local_network(RequestContext& call, Json body) {
 }
 
 HandlerResult create_cluster_network(RequestContext& call, Json body) {
-  const LocalStatus status = call.context.backend.status();
+  const LocalStatus status = call.context.local_node.status();
   if (status.state == LocalState::active && !status.is_manager) {
     co_return fail(ErrorKind::forbidden,
                    "Cannot create a multi-host network from a worker node. Please create the network from a manager "
@@ -135,7 +135,7 @@ Async<Result<>> prune_cluster(ServerContext& context, const PruneFilter& filter,
     if (network->predefined || is_deleted(*network) || is_in_use(*network, *snapshot)) continue;
     if (!filter.allows(network->spec.labels, network->meta.created_at)) continue;
     const Command command = RemoveNetwork{to_string(id)};
-    const auto removed = co_await context.backend.submit(command);
+    const auto removed = co_await context.cluster.submit(command);
     if (removed) {
       deleted.push_back(shown_name(*network));
     } else if (!failed_with(removed, ErrorKind::invalid) && !failed_with(removed, ErrorKind::not_found)) {
@@ -164,7 +164,7 @@ const ServiceSpec* service_spec_of(const Command& command) {
 
 Table<Network> known_networks(const ServerContext& context) {
   if (const Snapshot* snapshot = context.snapshot()) return snapshot->all<Network>();
-  const Ptr<Topology> topology = context.backend.topology();
+  const Ptr<Topology> topology = context.local_node.topology();
   return topology ? topology->networks : Table<Network>{};
 }
 

@@ -58,7 +58,7 @@ HandlerResult ping(RequestContext& call) {
   headers.set("Content-Type", "text/plain; charset=utf-8");
   headers.set("Cache-Control", "no-cache, no-store, must-revalidate");
   headers.set("Pragma", "no-cache");
-  headers.set("Swarm", swarm_header(context.backend.status()));
+  headers.set("Swarm", swarm_header(context.local_node.status()));
   headers.set("Docker-Experimental", "false");
   for (const std::string_view name : {"Docker-Experimental", "Builder-Version"}) {
     if (context.engine_version && context.engine_version->ping_headers.has(name)) {
@@ -78,7 +78,9 @@ HandlerResult show_version(RequestContext& call) {
 
 HandlerResult show_info(RequestContext& call) {
   return call.forward_edited([&context = call.context](Json& info) {
-    const auto render = [&](JsonWriter& out) { render_swarm_info(out, context.backend.status(), context.snapshot()); };
+    const auto render = [&](JsonWriter& out) {
+      render_swarm_info(out, context.local_node.status(), context.snapshot());
+    };
     const Json swarm = Json::parse(to_json_text(render)).value();
     info.set("Swarm", swarm);
     // The CLI prints only the warnings at the top.
@@ -88,7 +90,7 @@ HandlerResult show_info(RequestContext& call) {
 }
 
 HandlerResult show_diagnosis(RequestContext& call) {
-  const Diagnosis diagnosis = co_await call.context.backend.diagnose();
+  const Diagnosis diagnosis = co_await call.context.local_node.diagnose();
   co_await call.reply(encode(diagnosis));
   co_return {};
 }
@@ -98,7 +100,7 @@ HandlerResult init_swarm(RequestContext& call) {
   if (!read) co_return read;
   auto request = call.request.decoded<InitRequest>();
   if (!request) co_return propagate(request);
-  const auto node = co_await call.context.backend.init(std::move(*request));
+  const auto node = co_await call.context.membership.init(std::move(*request));
   if (!node) co_return propagate(node);
   co_await call.reply(encode(*node));
   co_return {};
@@ -109,14 +111,14 @@ HandlerResult join_swarm(RequestContext& call) {
   if (!read) co_return read;
   auto request = call.request.decoded<JoinRequest>();
   if (!request) co_return propagate(request);
-  const auto joined = co_await call.context.backend.join(std::move(*request));
+  const auto joined = co_await call.context.membership.join(std::move(*request));
   if (!joined) co_return joined;
   co_await call.reply_empty();
   co_return {};
 }
 
 HandlerResult leave_swarm(RequestContext& call) {
-  const auto left = co_await call.context.backend.leave(call.request.flag("force"));
+  const auto left = co_await call.context.membership.leave(call.request.flag("force"));
   if (!left) co_return left;
   call.context.cluster_changed.notify_all();  // Wakes streams, since no diff tells them that the snapshot is gone.
   co_await call.reply_empty();
@@ -126,14 +128,14 @@ HandlerResult leave_swarm(RequestContext& call) {
 HandlerResult unlock_swarm(RequestContext& call) {
   const auto json = co_await call.read_json();
   if (!json) co_return propagate(json);
-  const auto unlocked = co_await call.context.backend.unlock((*json)["UnlockKey"].string());
+  const auto unlocked = co_await call.context.membership.unlock((*json)["UnlockKey"].string());
   if (!unlocked) co_return unlocked;
   co_await call.reply_empty();
   co_return {};
 }
 
 HandlerResult send_backup(RequestContext& call) {
-  auto backup = call.context.backend.backup();
+  auto backup = call.context.cluster.backup();
   if (!backup) co_return propagate(backup);
   io::Response response{.body = std::move(*backup)};
   response.headers.set("Content-Type", "application/octet-stream");
@@ -160,7 +162,7 @@ HandlerResult restore_backup(RequestContext& call) {
   request.listen = call.request.parameter("listenAddr");
   request.advertise = call.request.parameter("advertiseAddr");
   request.data_path = call.request.parameter("dataPathAddr");
-  const auto node = co_await call.context.backend.restore(std::move(request));
+  const auto node = co_await call.context.membership.restore(std::move(request));
   if (!node) co_return propagate(node);
   co_await call.reply(encode(*node));
   co_return {};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/render/networks.hpp"
 #include "base/text.hpp"
 #include "model/finding.hpp"
 #include "model/state/outdated.hpp"
@@ -133,10 +134,9 @@ std::uint64_t capacity_of(const Network& network) {
   std::uint64_t capacity = 0;
   for (const IpamRange& range : network.ranges) {
     const Cidr span = range.range.value_or(*range.subnet);
-    std::set<Ipv4> kept{range.subnet->first(), range.subnet->last(), range.gateway.value_or(range.subnet->first())};
-    for (const auto& [name, address] : range.reserved) kept.insert(address);
-    capacity += span.size() - static_cast<std::uint64_t>(
-                                  std::ranges::count_if(kept, [span](Ipv4 address) { return span.contains(address); }));
+    const std::set<Ipv4> reserved = reserved_addresses(range);
+    capacity += span.size() - static_cast<std::uint64_t>(std::ranges::count_if(
+                                  reserved, [span](Ipv4 address) { return span.contains(address); }));
   }
   return capacity;
 }

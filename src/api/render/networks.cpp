@@ -34,10 +34,7 @@ Json describe_tasks(const ServiceId& service, const NetworkId& network, const To
 // reserves.
 std::set<Ipv4> addresses_in_use(const Network& network, const Snapshot& snapshot) {
   std::set<Ipv4> used;
-  for (const IpamRange& range : network.ranges) {
-    used.insert({range.subnet->first(), range.subnet->last(), *range.gateway});
-    for (const auto& [name, address] : range.reserved) used.insert(address);
-  }
+  for (const IpamRange& range : network.ranges) used.merge(reserved_addresses(range));
   for (const auto& [id, service] : snapshot.all<Service>()) {
     for (const VirtualIp& vip : service->virtual_ips) {
       if (vip.network == network.id) used.insert(vip.address.address);
@@ -78,6 +75,13 @@ Json describe_network(const Network& network) {
       {"Options", to_json(spec.options)},
       {"Labels", to_json(spec.labels)},
   };
+}
+
+std::set<Ipv4> reserved_addresses(const IpamRange& range) {
+  std::set<Ipv4> reserved{range.subnet->first(), range.subnet->last()};
+  if (range.gateway) reserved.insert(*range.gateway);
+  for (const auto& [name, address] : range.reserved) reserved.insert(address);
+  return reserved;
 }
 
 Json describe_peers(const Network& network, const Topology& topology) {

@@ -1,6 +1,8 @@
 // The cluster's networks as `/networks` shows them.
 #pragma once
 
+#include <set>
+
 #include "base/json.hpp"
 #include "model/state/snapshot.hpp"
 #include "model/view/topology.hpp"
@@ -9,6 +11,10 @@ namespace shoal::api {
 
 // The network as a list shows it, without containers, peers or services.
 Json describe_network(const Network& network);
+
+// The addresses that a range never gives out: its subnet's first and last, the gateway, and those that the user
+// reserved.
+std::set<Ipv4> reserved_addresses(const IpamRange& range);
 
 // The nodes that have a task on the network, as far as this node's view tells.
 Json describe_peers(const Network& network, const Topology& topology);

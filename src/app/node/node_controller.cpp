@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "app/node/disk_finding.hpp"
 #include "base/log.hpp"
 #include "engine/describe.hpp"
-#include "ha/backup.hpp"
 #include "manager/admission.hpp"
 #include "pki/secret.hpp"
 #include "pki/token.hpp"
@@ -96,11 +94,6 @@ Async<Result<>> NodeController::unlock_manager(std::string key) {
     co_return fail(ErrorKind::unauthorized, "invalid key; give the one that `docker swarm unlock-key` last printed");
   if (member_) co_await until_in_session();
   co_return resumed;
-}
-
-LocalStatus NodeController::status() const {
-  if (member_) return member_->status();
-  return {.state = is_locked_ ? LocalState::locked : LocalState::inactive};
 }
 
 Async<Result<NodeDescription>> NodeController::describe_unjoined_node() {
@@ -196,14 +189,18 @@ Async<Result<>> NodeController::join_cluster(JoinRequest request) {
 
 // Demotes this manager before it leaves. Otherwise it would still count towards the other managers' quorum.
 Async<Result<>> NodeController::demote_self() {
-  const auto caught_up = co_await catch_up();
-  const auto state = snapshot();
-  if (!caught_up || !state || !has_other_managers(**state, member_->id())) co_return {};
+  auto found = manager_node();
+  if (!found) co_return {};
+  const auto caught_up = co_await (*found)->catch_up();
+  found = manager_node();  // The node may have been demoted meanwhile.
+  if (!caught_up || !found) co_return {};
+  const auto state = (*found)->snapshot();
+  if (!state || !has_other_managers(**state, member_->id())) co_return {};
   const Node& self = *(*state)->find(member_->id());
   UpdateNode demotion{to_string(self.id), self.meta.version, self.spec};
   demotion.spec.role = NodeRole::worker;
   const Command command = demotion;
-  const auto demoted = co_await execute(command);
+  const auto demoted = co_await (*found)->submit(command);
   if (!demoted) co_return propagate(demoted);
   co_return {};
 }
@@ -249,31 +246,6 @@ Async<> NodeController::clean_up() {
   if (!finished) log::warning("{}", finished.error().message);
 }
 
-Async<Diagnosis> NodeController::diagnose() {
-  const auto& description = agent_.outbox().report().description;
-  const std::string hostname = description ? description->hostname : "this node";
-  Result<Diagnosis> whole;
-  if (const auto own = manager_node()) {
-    whole = co_await (*own)->diagnose();
-    if (whole) {
-      if (auto full = examine_disk(dir_.path())) whole->findings.emplace_back(std::move(*full)).node = hostname;
-      co_return std::move(*whole);
-    }
-  }
-  Diagnosis diagnosis = co_await agent_.examine();
-  if (!whole)
-    diagnosis.findings.push_back(to_finding("manager", whole.error().message, "see `docker info` on each manager"));
-  if (is_locked_) diagnosis.findings.push_back({{}, "node", "its manager is locked", "run `docker swarm unlock`"});
-  if (const std::string problem = member_ ? member_->connection_problem() : ""; !problem.empty()) {
-    diagnosis.findings.push_back(
-        to_finding("node", problem, "check that the manager runs, and that its port is open to this node"));
-  }
-  diagnosis.nodes = {hostname};
-  for (Finding& finding : diagnosis.findings) finding.node = diagnosis.nodes.front();
-  for (PathReport& path : diagnosis.paths) path.from = diagnosis.nodes.front();
-  co_return diagnosis;
-}
-
 Result<ha::ManagerNode*> NodeController::manager_node() const {
   if (member_) return member_->manager_node();
   if (is_locked_) return locked();
@@ -283,51 +255,15 @@ Result<ha::ManagerNode*> NodeController::manager_node() const {
       "to swarm and try again.");
 }
 
-Async<Result<>> NodeController::catch_up() {
-  const auto found = manager_node();
-  if (!found) co_return {};
-  auto caught_up = co_await (*found)->catch_up();
-  co_return caught_up;
-}
-
-Result<const Snapshot*> NodeController::snapshot() const {
-  const auto found = manager_node();
-  if (!found) return propagate(found);
-  return (*found)->snapshot();
-}
-
-Result<std::string> NodeController::backup() const {
-  const auto state = snapshot();
-  if (!state) return propagate(state);
-  return ha::write_backup(**state);
-}
-
-Async<Result<CommandResult>> NodeController::submit(Command command) {
-  if (std::holds_alternative<UpdateCluster>(command)) return run_exclusive(update_cluster(std::move(command)));
-  return execute(std::move(command));
-}
-
 // A client that turns autolock on is answered only once the disk is locked.
-Async<Result<CommandResult>> NodeController::update_cluster(Command command) {
-  auto receipt = co_await execute(std::move(command));
-  if (!receipt) co_return receipt;
+Async<Result<CommandResult>> NodeController::submit_cluster_update(Command command) {
+  const auto found = manager_node();
+  if (!found) co_return propagate(found);
+  auto result = co_await (*found)->submit(std::move(command));
+  if (!result) co_return result;
   const auto reconciled = co_await member_->reconcile_autolock();
   if (!reconciled) co_return propagate(reconciled);
-  co_return receipt;
-}
-
-Async<Result<CommandResult>> NodeController::execute(Command command) {
-  const auto found = manager_node();
-  if (!found) co_return propagate(found);
-  auto receipt = co_await (*found)->submit(std::move(command));
-  co_return receipt;
-}
-
-Async<Result<io::StreamPtr>> NodeController::open_logs(TaskId task, std::string query) {
-  const auto found = manager_node();
-  if (!found) co_return propagate(found);
-  auto stream = co_await (*found)->open_logs(std::move(task), std::move(query));
-  co_return stream;
+  co_return result;
 }
 
 }  // namespace shoal::app

@@ -7,7 +7,7 @@
 
 namespace shoal::app {
 
-class NodeController final : public api::Backend {
+class NodeController final : public api::Membership {
  public:
   NodeController(DataDir& dir, engine::Client& engine, network::DataPlane& data_plane, agent::Agent& agent)
       : dir_(dir), engine_(engine), data_plane_(data_plane), agent_(agent) {}
@@ -15,8 +15,6 @@ class NodeController final : public api::Backend {
   // Continues from the state in the data directory: a membership, a locked manager, or an unfinished leave.
   Async<Result<>> resume(std::string unlock_key = {});
 
-  LocalStatus status() const override;
-  Ptr<Topology> topology() const override { return member_ || is_locked_ ? data_plane_.topology() : nullptr; }
   Async<Result<NodeId>> init(InitRequest request) override {
     return run_exclusive(bootstrap_cluster(std::move(request)));
   }
@@ -26,18 +24,21 @@ class NodeController final : public api::Backend {
   Async<Result<>> join(JoinRequest request) override { return run_exclusive(join_cluster(std::move(request))); }
   Async<Result<>> leave(bool force) override { return run_exclusive(leave_cluster(force)); }
   Async<Result<>> unlock(std::string key) override { return run_exclusive(unlock_manager(std::move(key))); }
-  Async<Result<LeasedAttachment>> lease_attachment(AttachRequest request) override {
-    return agent_.guests().admit(std::move(request));
-  }
-  Async<> until_attachments_reported() override { return agent_.guests().until_current(); }
-  Async<Diagnosis> diagnose() override;
 
-  Async<Result<>> catch_up() override;
-  Result<const Snapshot*> snapshot() const override;
-  Result<std::string> backup() const override;
-  Async<Result<CommandResult>> submit(Command command) override;
-  Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) override;
-  void on_change(std::function<void(const Diff&)> listener) override { on_change_ = std::move(listener); }
+  // Submits an UpdateCluster command, and then applies its autolock setting to this node's disk. It runs as a change of
+  // membership does, because both write the identity.
+  Async<Result<CommandResult>> update_cluster(Command command) {
+    return run_exclusive(submit_cluster_update(std::move(command)));
+  }
+
+  // Null while the node is in no cluster, or is locked. The pointer is valid until the caller next suspends.
+  const ClusterMember* member() const { return member_.get(); }
+  bool is_locked() const { return is_locked_; }
+  // Fails on any node but a running manager, with Docker's 503 and wording. The pointer is valid until the caller next
+  // suspends.
+  [[nodiscard]] Result<ha::ManagerNode*> manager_node() const;
+  // Sets the listener for changes to the cluster's state. Only a membership that starts afterwards uses it.
+  void on_change(std::function<void(const Diff&)> listener) { on_change_ = std::move(listener); }
 
  private:
   // Runs one change of membership at a time, and to its end even if the caller goes away.
@@ -51,14 +52,12 @@ class NodeController final : public api::Backend {
   Async<Result<>> leave_cluster(bool force);
   Async<Result<>> demote_self();
   Async<Result<>> unlock_manager(std::string key);
-  Async<Result<CommandResult>> execute(Command command);
-  Async<Result<CommandResult>> update_cluster(Command command);
+  Async<Result<CommandResult>> submit_cluster_update(Command command);
   Async<Result<NodeDescription>> describe_unjoined_node();
   Async<Result<>> start_membership(Identity identity);
   Async<Result<NodeId>> start_as_single_manager(Identity identity, ManagerAddresses addresses, Bytes store_key);
   Async<> until_in_session();
   Async<> clean_up();
-  Result<ha::ManagerNode*> manager_node() const;
 
   // Defined in recovery.cpp.
   Async<Result<NodeId>> force_new_cluster(InitRequest request);

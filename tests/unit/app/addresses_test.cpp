@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "app/listen_address.hpp"
+
 namespace shoal::app {
 namespace {
 
@@ -32,6 +34,12 @@ TEST(ManagerAddresses, AreNotGuessed) {
 TEST(WorkerAddress, IsLeftToTheManagerUnlessGiven) {
   EXPECT_EQ(*choose_worker_address({"0.0.0.0:2377"}, two_nics), std::nullopt);
   EXPECT_EQ(*choose_worker_address({"", "eth0", "eth1"}, two_nics), Ipv4::of(10, 1, 0, 5));
+}
+
+TEST(ListenFlag, NeedsAPortAndDefaultsToEveryAddress) {
+  EXPECT_EQ(to_string(parse_listen_address(":9323").value()), "0.0.0.0:9323");
+  EXPECT_EQ(to_string(parse_listen_address("localhost:2375").value()), "127.0.0.1:2375");
+  for (const char* bad : {"", "localhost", "192.0.2.1:http"}) EXPECT_FALSE(parse_listen_address(bad)) << bad;
 }
 
 }  // namespace

@@ -1,0 +1,45 @@
+#include "app/node/local_node_service.hpp"
+
+#include "app/node/disk_finding.hpp"
+
+namespace shoal::app {
+
+LocalStatus LocalNodeService::status() const {
+  if (const ClusterMember* member = controller_.member()) return member->status();
+  return {.state = controller_.is_locked() ? LocalState::locked : LocalState::inactive};
+}
+
+Ptr<Topology> LocalNodeService::topology() const {
+  return controller_.member() != nullptr || controller_.is_locked() ? data_plane_.topology() : nullptr;
+}
+
+// A manager asks the leader for the whole cluster's diagnosis. Any other node examines only itself, and so does a
+// manager whose request fails.
+Async<Diagnosis> LocalNodeService::diagnose() {
+  const auto& description = agent_.outbox().report().description;
+  const std::string hostname = description ? description->hostname : "this node";
+  Result<Diagnosis> whole;
+  if (const auto own = controller_.manager_node()) {
+    whole = co_await (*own)->diagnose();
+    if (whole) {
+      if (auto full = examine_disk(dir_.path())) whole->findings.emplace_back(std::move(*full)).node = hostname;
+      co_return std::move(*whole);
+    }
+  }
+  Diagnosis diagnosis = co_await agent_.examine();
+  if (!whole)
+    diagnosis.findings.push_back(to_finding("manager", whole.error().message, "see `docker info` on each manager"));
+  if (controller_.is_locked())
+    diagnosis.findings.push_back({{}, "node", "its manager is locked", "run `docker swarm unlock`"});
+  const ClusterMember* member = controller_.member();
+  if (const std::string problem = member != nullptr ? member->connection_problem() : ""; !problem.empty()) {
+    diagnosis.findings.push_back(
+        to_finding("node", problem, "check that the manager runs, and that its port is open to this node"));
+  }
+  diagnosis.nodes = {hostname};
+  for (Finding& finding : diagnosis.findings) finding.node = diagnosis.nodes.front();
+  for (PathReport& path : diagnosis.paths) path.from = diagnosis.nodes.front();
+  co_return diagnosis;
+}
+
+}  // namespace shoal::app

@@ -30,14 +30,14 @@ class JsonReader {
  public:
   void reject(std::string problem);
   void reject_choice(std::string_view given, std::span<const char* const> choices);
-  // The JSON as a T, or nullptr after rejecting it as not being `wanted`.
+  // Returns the value as a T. If it has another type, records "expected <wanted>" and returns nullptr.
   template <class T>
   const T* require(const Json& json, std::string_view wanted) {
     const T* value = json.get_if<T>();
     if (value == nullptr) reject(fmt::format("expected {}", wanted));
     return value;
   }
-  // Whether something was rejected under `step`. If so, the step joins the path.
+  // Whether an error has been recorded. If so, `step` (a key or an index) is put in front of the error's path.
   bool failed_in(std::string_view step);
   [[nodiscard]] Result<> outcome() const;
 
@@ -114,7 +114,7 @@ template <class T>
 
 // Records
 
-// Converts to a field of the member's class, or of any class derived from it.
+// Converts to a `Field` of the member's class, or of any class derived from it.
 template <auto Member>
 struct MemberField {
   std::string_view name;

@@ -24,7 +24,7 @@ constexpr auto base64_values = [] {
 
 }  // namespace
 
-// Every commit to etcd passes through these two on the control thread, so they write into a string of the final size.
+// Every commit to etcd is encoded on the control thread, so both base64 functions allocate their output only once.
 std::string to_base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '=');
   const char* digits = base64_digits.data();

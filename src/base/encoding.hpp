@@ -1,4 +1,4 @@
-// Bytes as text.
+// Base64 and base 36 encodings of binary data.
 #pragma once
 
 #include <optional>

@@ -48,7 +48,7 @@ template <class T>
   return Failure{failed.error()};
 }
 
-// The same, saying what was being done: "<context>: <message>".
+// Like `propagate` above, but puts what was being done in front: "<context>: <message>".
 template <class T>
 [[nodiscard]] Failure propagate(const Result<T>& failed, std::string_view context) {
   return fail(failed.error().kind, "{}: {}", context, failed.error().message);

@@ -1,4 +1,5 @@
-// What a header needs to say that a struct has a JSON form: `static Fields<T> fields();`. See base/codec.hpp.
+// The declarations that a header needs to give a struct a JSON form, `static Fields<T> fields();`, without including
+// base/codec.hpp.
 #pragma once
 
 #include <string_view>

@@ -10,8 +10,8 @@
 
 namespace shoal {
 
-// Text that is held in place if it is no longer than an ID. A std::string would put that on the heap, which makes each
-// copy an allocation, and each step through an index two cache misses.
+// A string that is stored inline if it is no longer than an ID. A std::string would put an ID on the heap, which makes
+// each copy an allocation, and each step through an index two cache misses.
 class IdText {
  public:
   IdText() = default;
@@ -48,7 +48,7 @@ std::string to_string(const Id<Tag>& id) {
 }
 
 inline constexpr std::size_t id_length = 25;
-inline constexpr std::size_t short_id_length = 12;  // Of a container, as Docker shows it.
+inline constexpr std::size_t short_id_length = 12;  // The length of a container's ID as Docker shows it.
 
 // 128 random bits in Docker's form: 25 digits of lower-case base 36.
 std::string random_id();

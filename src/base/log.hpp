@@ -11,7 +11,7 @@ void set_level(Level level);
 // From now on each line is a JSON object, with `time`, `level` and `message`. Call it before any thread starts.
 void use_json();
 bool uses_json();
-// In place of standard error, which a Windows service lacks. Likewise.
+// Logs to a file, because a Windows service has no standard error. Call it before any thread starts.
 void use_file(std::FILE* file);
 void write(Level level, fmt::string_view format, fmt::format_args args);
 

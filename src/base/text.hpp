@@ -20,7 +20,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // The words between runs of white space. They point into `text`.
 std::vector<std::string_view> words(std::string_view text);
 
-// What stands on each side of the first separator. `after` is absent if there is none.
+// The text on each side of the first separator, as in Go's strings.Cut. `after` is absent if there is no separator.
 struct Cut {
   std::string_view before;
   std::optional<std::string_view> after;

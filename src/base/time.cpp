@@ -44,7 +44,7 @@ std::string format_timestamp(Timestamp time) {
   const auto midnight = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date{midnight};
   const chrono::hh_mm_ss clock{time - midnight};
-  // A list of tasks is mostly times, and fmt is slow at padding.
+  // Formatting timestamps dominates the cost of listing tasks, and fmt pads slowly, so the digits are written by hand.
   std::string text = "0000-00-00T00:00:00.000000000Z";
   const auto put_before = [&text](std::size_t end, auto number) {
     for (; number > 0; number /= 10) text[--end] = static_cast<char>('0' + (number % 10));
@@ -81,7 +81,7 @@ std::string format_duration(Duration duration) {
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {
-  constexpr Duration longest = chrono::years{100};
+  constexpr Duration max_duration = chrono::years{100};
   constexpr std::pair<std::string_view, Duration> units[] = {{"h", 1h}, {"ms", 1ms}, {"m", 1min}, {"s", 1s}};
   if (text == "0") return 0s;
   Duration total{};
@@ -90,7 +90,7 @@ std::optional<Duration> parse_duration(std::string_view text) {
     const auto count = parse_integer<std::int64_t>(text.substr(0, digits));
     text.remove_prefix(digits);
     const auto* unit = std::ranges::find_if(units, [text](const auto& known) { return text.starts_with(known.first); });
-    if (!count || unit == std::end(units) || *count > (longest - total) / unit->second) return std::nullopt;
+    if (!count || unit == std::end(units) || *count > (max_duration - total) / unit->second) return std::nullopt;
     text.remove_prefix(unit->first.size());
     total += *count * unit->second;
   } while (!text.empty());

@@ -90,7 +90,7 @@ struct RemoveBlob {
 struct RollBackBlob {
   BlobKind kind = BlobKind::secret;
   std::string reference;
-  std::optional<Revision> edition;  // By default the one before the current one.
+  std::optional<Revision> edition;  // If absent, the edition that was current before this one.
 
   static Fields<RollBackBlob> fields();
 };
@@ -99,7 +99,7 @@ struct UpdateNode {
   std::string reference;
   Revision version = 0;
   NodeSpec spec;
-  HostPort manager_address;  // For a promotion: what the node says that it would advertise. The leader fills it in.
+  HostPort manager_address;  // For a promotion: the address that the node would advertise. The leader fills it in.
 
   static Fields<UpdateNode> fields();
 };
@@ -121,7 +121,7 @@ struct UpdateCluster {
   static Fields<UpdateCluster> fields();
 };
 
-// Those that it does not name stay as they are.
+// Changes Shoal's own cluster settings. The settings that `values` does not name keep their values.
 struct ChangeSettings {
   Labels values;
 
@@ -134,9 +134,9 @@ using Command =
 
 // What a command that succeeded tells its client.
 struct CommandResult {
-  std::string id;  // Of the object that it made, changed or removed.
+  std::string id;  // The ID of the object that the command created, changed or removed.
   std::vector<std::string> warnings;
-  Revision revision = 0;  // One that holds the edit, once that is durable.
+  Revision revision = 0;  // A committed revision that includes the edit.
 };
 
 }  // namespace shoal

@@ -9,7 +9,7 @@ namespace shoal {
 Finding to_finding(std::string subject, std::string_view message, std::string_view remedy) {
   constexpr std::string_view separator = "; ";
   const std::size_t at = message.rfind(separator);
-  // One inside brackets belongs to a list of causes.
+  // A separator inside brackets divides a list of causes, and does not start the remedy.
   if (at != std::string_view::npos &&
       std::ranges::count(message.substr(at), '(') >= std::ranges::count(message.substr(at), ')')) {
     remedy = message.substr(at + separator.size());

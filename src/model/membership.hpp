@@ -1,4 +1,4 @@
-// How a node enters a cluster, and where it stands.
+// The requests that make a node a member of a cluster (init, join, restore), and its local membership state.
 #pragma once
 
 #include "model/objects/cluster.hpp"

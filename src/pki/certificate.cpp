@@ -41,7 +41,7 @@ Owner from_pem(std::string_view pem, auto read) {
   return Owner{bio ? read(bio.get(), nullptr, no_password, nullptr) : nullptr};
 }
 
-std::string written_by(auto write) {
+std::string write_to_string(auto write) {
   const Bio bio{BIO_new(BIO_s_mem())};
   write(bio.get());
   char* data = nullptr;
@@ -101,7 +101,7 @@ bool add_extensions(X509* certificate, X509* issuer, std::span<const Extension> 
   return true;
 }
 
-struct Draft {
+struct SigningRequest {
   const Subject& subject;
   EVP_PKEY* key;
   Timestamp now;
@@ -110,20 +110,20 @@ struct Draft {
 };
 
 // With no issuer, the certificate signs itself.
-Result<std::string> sign(const Draft& draft, X509* issuer, EVP_PKEY* issuer_key) {
+Result<std::string> sign(const SigningRequest& request, X509* issuer, EVP_PKEY* issuer_key) {
   const Certificate owner{X509_new()};
   X509* certificate = owner.get();
   if (issuer == nullptr) issuer = certificate;
   const bool made =
       X509_set_version(certificate, X509_VERSION_3) == 1 && set_random_serial(certificate) &&
-      set_subject(X509_get_subject_name(certificate), draft.subject) &&
+      set_subject(X509_get_subject_name(certificate), request.subject) &&
       X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) == 1 &&
-      ASN1_TIME_set(X509_getm_notBefore(certificate), to_seconds(draft.now - backdating)) != nullptr &&
-      ASN1_TIME_set(X509_getm_notAfter(certificate), to_seconds(draft.now) + draft.lifetime / 1s) != nullptr &&
-      X509_set_pubkey(certificate, draft.key) == 1 && add_extensions(certificate, issuer, draft.extensions) &&
+      ASN1_TIME_set(X509_getm_notBefore(certificate), to_seconds(request.now - backdating)) != nullptr &&
+      ASN1_TIME_set(X509_getm_notAfter(certificate), to_seconds(request.now) + request.lifetime / 1s) != nullptr &&
+      X509_set_pubkey(certificate, request.key) == 1 && add_extensions(certificate, issuer, request.extensions) &&
       X509_sign(certificate, issuer_key, EVP_sha256()) > 0;
   if (!made) return fail_openssl(ErrorKind::internal, "signing a certificate");
-  return written_by([&](BIO* bio) { PEM_write_bio_X509(bio, certificate); });
+  return write_to_string([&](BIO* bio) { PEM_write_bio_X509(bio, certificate); });
 }
 
 Result<Authority> create_root(const Subject& subject, Timestamp now, std::span<const Extension> extensions) {
@@ -140,9 +140,10 @@ Result<Authority> create_root(const Subject& subject, Timestamp now, std::span<c
 Result<KeyPair> generate_key() {
   const Key key{EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")};
   if (!key) return fail_openssl(ErrorKind::internal, "making a key");
-  return KeyPair{
-      written_by([&](BIO* bio) { PEM_write_bio_PrivateKey(bio, key.get(), nullptr, nullptr, 0, nullptr, nullptr); }),
-      written_by([&](BIO* bio) { PEM_write_bio_PUBKEY(bio, key.get()); })};
+  return KeyPair{write_to_string([&](BIO* bio) {
+                   PEM_write_bio_PrivateKey(bio, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+                 }),
+                 write_to_string([&](BIO* bio) { PEM_write_bio_PUBKEY(bio, key.get()); })};
 }
 
 Result<Authority> create_authority(Timestamp now) {
@@ -168,7 +169,7 @@ Result<Authority> adopt_authority(const Authority& supplied, Timestamp now) {
   if (!sign({trial, key.get(), now, 1h, node_extensions}, certificate.get(), key.get())) {
     return refuse("the CA key cannot sign with SHA-256; use an ECDSA or RSA key");
   }
-  return Authority{written_by([&](BIO* bio) { PEM_write_bio_X509(bio, certificate.get()); }), supplied.key};
+  return Authority{write_to_string([&](BIO* bio) { PEM_write_bio_X509(bio, certificate.get()); }), supplied.key};
 }
 
 Result<std::string> issue_certificate(const Authority& authority, const Subject& subject, std::string_view public_key,

@@ -38,7 +38,7 @@ struct Subject {
 [[nodiscard]] Result<std::string> issue_certificate(const Authority& authority, const Subject& subject,
                                                     std::string_view public_key, Timestamp now, Duration lifetime);
 
-// A new key with a certificate that it has signed itself, and that can sign no other. To trust it is to pin it.
+// A new key with a self-signed certificate that cannot sign others. Peers trust it by pinning it.
 [[nodiscard]] Result<Authority> create_self_signed(const Subject& subject, Timestamp now);
 
 struct CertificateFacts {

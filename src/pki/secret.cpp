@@ -8,7 +8,7 @@
 namespace shoal::pki {
 namespace {
 
-// What is sealed reads: nonce, ciphertext, tag.
+// The layout of sealed data: nonce, ciphertext, tag.
 constexpr std::size_t nonce_size = 12;
 constexpr std::size_t tag_size = 16;
 
@@ -36,7 +36,7 @@ class Gcm {
     return tag;
   }
 
-  bool finish_against(std::string tag) {
+  bool finish_and_verify(std::string tag) {
     check(EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_GCM_SET_TAG, tag_size, tag.data()));
     return finish() == 1;
   }
@@ -87,7 +87,7 @@ Result<std::string> unseal(std::string_view key, std::string_view label, std::st
   if (key.size() == sealing_key_size && sealed.size() >= nonce_size + tag_size) {
     Gcm gcm{Direction::decrypt, key, sealed.substr(0, nonce_size), label};
     std::string plain = gcm.transform(sealed.substr(nonce_size, sealed.size() - nonce_size - tag_size));
-    if (gcm.finish_against(std::string{sealed.substr(sealed.size() - tag_size)})) return plain;
+    if (gcm.finish_and_verify(std::string{sealed.substr(sealed.size() - tag_size)})) return plain;
   }
   return fail_openssl(ErrorKind::unauthorized, "it is damaged, or was sealed with another key");
 }

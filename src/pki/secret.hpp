@@ -10,12 +10,12 @@ namespace shoal::pki {
 std::string random_bytes(std::size_t size);
 std::string sha256(std::string_view data);
 
-// Takes the same time wherever they differ.
+// Compares in constant time.
 bool equal_secrets(std::string_view a, std::string_view b);
 
 inline constexpr std::size_t sealing_key_size = 32;
 
-// AES-256-GCM. What is sealed under one `label` opens under no other, so records cannot be swapped.
+// Encrypts with AES-256-GCM. `label` is the associated data, so one record cannot be swapped for another.
 std::string seal(std::string_view key, std::string_view label, std::string_view plain);
 [[nodiscard]] Result<std::string> unseal(std::string_view key, std::string_view label, std::string_view sealed);
 

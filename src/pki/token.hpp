@@ -19,7 +19,7 @@ bool token_vouches_for(std::string_view token, std::string_view ca_certificate);
 
 std::string mint_unlock_key();
 
-// The sealing key inside it.
+// Extracts the sealing key from an unlock key.
 [[nodiscard]] Result<std::string> read_unlock_key(std::string_view unlock_key);
 
 }  // namespace shoal::pki

@@ -1,5 +1,5 @@
-// The address of a retired task, which for a while leads to a live replica: a proxy that polls for tasks and dials
-// them directly has not heard yet.
+// Redirects a stopped task's address to a live replica for a while. A proxy that polls for tasks and connects to them
+// directly may not know yet that the task is gone.
 #pragma once
 
 #include "base/address.hpp"
@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-// It does not hold the address. That is given out last, and ends the forward when it is.
+// A forward does not reserve its address. The allocator reuses such addresses last, and doing so ends the forward.
 struct AddressForward {
   AddressForwardId id;
   Ipv4 address;

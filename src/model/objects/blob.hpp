@@ -29,20 +29,20 @@ struct Blob {
   BlobKind kind = BlobKind::secret;
   BlobSpec spec;
   Replacement replacement;
-  Revision edition = 0;  // The revision that first stored this content. Zero for what it was created with.
-  BlobId edition_of;     // Set for earlier content, which is stored as a deleted blob.
+  Revision edition = 0;  // Numbers the content: the revision that first stored it, or zero for the original content.
+  BlobId edition_of;     // Set on an earlier edition, which is stored as a deleted blob: the blob that it belongs to.
 
   bool operator==(const Blob&) const = default;
   static Fields<Blob> fields();
 };
 
-// The edition that a service or a task uses, of each blob for which that is not zero.
+// Which edition of each secret and config a service or task uses. A blob that is not listed is used in edition zero.
 using Pins = std::map<BlobId, Revision>;
 Revision pinned_edition(const Pins& pins, const BlobId& blob);
 
-// Under which ID earlier content is stored.
+// The ID under which an earlier edition is stored.
 BlobId archive_id(const BlobId& blob, Revision edition);
-// Under which ID a view holds the content that is pinned. A node may need two editions at once.
+// The ID under which a view holds the pinned edition. It includes the edition, as a node may need two of one blob.
 BlobId pinned_id(const Pins& pins, const BlobId& blob);
 
 }  // namespace shoal

@@ -16,7 +16,7 @@ struct OrchestrationConfig {
   static Fields<OrchestrationConfig> fields();
 };
 
-// These do not tune etcd. Tools set them and read them back, so they are kept.
+// Swarm's Raft settings. They do not tune etcd, and are stored only because tools set them and read them back.
 struct RaftConfig {
   std::uint64_t snapshot_interval = 0;
   std::optional<std::uint64_t> keep_old_snapshots;
@@ -37,7 +37,7 @@ struct DispatcherConfig {
 
 struct CaConfig {
   Duration node_cert_expiry{};
-  std::vector<Flag> external_cas;  // Read only to be refused.
+  std::vector<Flag> external_cas;  // Parsed only so that validation can refuse them.
   std::string signing_certificate;
   std::string signing_key;
   std::uint64_t force_rotate = 0;
@@ -97,7 +97,7 @@ struct Cluster {
   ClusterSpec spec;
   std::uint64_t epoch = 1;  // Raised by each recovery. It outranks the revision when a node compares two views.
   Authority authority;
-  // Set during a rotation. It signs all new certificates, and takes over once every node holds one of them.
+  // The new CA during a rotation. It signs all new certificates, and replaces `authority` once every node has one.
   std::optional<Authority> next_authority;
   std::string unlock_key;  // Empty unless autolock is on.
   JoinTokens tokens;

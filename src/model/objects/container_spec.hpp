@@ -93,7 +93,7 @@ struct FileTarget {
   static Fields<FileTarget> fields();
 };
 
-// Docker spells the same reference in two ways, below.
+// A container's reference to a secret or config. The two derived types differ in the JSON keys that Docker gives them.
 struct BlobReference {
   BlobId id;
   std::string name;

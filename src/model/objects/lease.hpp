@@ -1,20 +1,22 @@
-// Guests: plain containers, such as those of `docker run` and Compose, on an attachable network.
+// Leases for attached containers: plain containers, such as those of `docker run` and Compose, on an attachable
+// network.
 //
-// A guest holds a lease on each such network from its creation to its removal, running or not. Its address is thus
-// fixed in the engine, which can restart it after a reboot with no manager at hand.
+// An attached container holds a lease on each such network from its creation to its removal, running or not. Its
+// address is therefore fixed in the engine, which can restart it after a reboot even if no manager is reachable.
 #pragma once
 
 #include "model/objects/network.hpp"
 
 namespace shoal {
 
-// What its node reports of the container that holds a lease.
+// What a node reports about the container that holds a lease.
 struct AttachedContainer {
   std::string container;
-  std::vector<std::string> names;  // On this network. The container's own comes first.
+  std::vector<std::string> names;  // Its DNS names on this network, the container's name first.
   bool running = false;
-  bool has_egress = false;          // It has a way out of the cluster, on any of its networks.
-  bool has_other_resolver = false;  // So ours should refuse the names that it does not know.
+  bool has_egress = false;  // One of its networks has a route out of the cluster.
+  // It has a second DNS server, so Shoal's should refuse the names that it does not know.
+  bool has_other_resolver = false;
 
   bool operator==(const AttachedContainer&) const = default;
   static Fields<AttachedContainer> fields();
@@ -23,8 +25,8 @@ struct AttachedContainer {
 struct Lease {
   LeaseId id;
   NodeId node;
-  NetworkId network;              // It may have been removed while the guest was stopped.
-  std::optional<Cidr> address;    // On an overlay. Other networks' addresses come from the engine.
+  NetworkId network;              // The network may have been removed while the container was stopped.
+  std::optional<Cidr> address;    // Set only on an overlay. On other networks the engine allocates the address.
   AttachedContainer guest;        // Empty until the container has been created.
   Revision barrier_revision = 0;  // The revision that granted it.
 
@@ -32,24 +34,24 @@ struct Lease {
   static Fields<Lease> fields();
 };
 
-// Whether it keeps its network from being removed.
+// Whether the lease prevents the removal of its network.
 inline bool is_active(const Lease& lease) { return lease.guest.running || lease.guest.container.empty(); }
 
-// What the API asks of its node for a container.
+// The API's request to the local agent to attach a container to a network.
 struct AttachRequest {
   std::string network;
   std::optional<Ipv4> address;
   bool replaces = false;  // Compose creates a container's replacement, with the same address, before removing it.
 };
 
-// A lease that this node has applied. It is not given back for being unused while `hold` lasts.
+// A lease that this node has applied. While `hold` is alive, the lease is not released even if no container uses it.
 struct LeasedAttachment {
   Ptr<Network> network;
   std::optional<Ipv4> address;
   std::shared_ptr<void> hold;
 };
 
-// Where a guest at this address finds the cluster's resolver: its gateway, the one place that it can always reach.
+// The DNS server for an attached container with this address: its gateway, the only address that it can always reach.
 std::optional<Ipv4> guest_resolver(const Network& network, std::optional<Ipv4> address);
 
 }  // namespace shoal

@@ -11,12 +11,12 @@ const NetworkId& realm_of(const NetworkId& network, const Table<Network>& networ
 }
 
 std::vector<const Network*> realm_around(const Network& network, const Table<Network>& networks) {
-  std::vector<const Network*> realm{&network};
-  if (network.kin.empty() && holds_name(network)) return realm;
+  std::vector<const Network*> members{&network};
+  if (network.kin.empty() && holds_name(network)) return members;
   for (const auto& [id, other] : networks) {
-    if (id != network.id && realm_of(*other) == realm_of(network)) realm.push_back(other.get());
+    if (id != network.id && realm_of(*other) == realm_of(network)) members.push_back(other.get());
   }
-  return realm;
+  return members;
 }
 
 bool is_encrypted(const Network& network) {

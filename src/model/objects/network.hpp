@@ -61,10 +61,11 @@ struct Network {
   NetworkId id;
   Meta meta;
   NetworkSpec spec;
-  std::vector<IpamRange> ranges;  // An overlay's, each with its subnet and gateway.
+  std::vector<IpamRange> ranges;  // The allocated ranges of an overlay, each with its subnet and gateway.
   bool predefined = false;        // Stands for every engine's own "host" or "bridge". Never listed.
   Replacement replacement;
-  NetworkId kin;  // The first of the predecessors that its tasks can reach. Empty if there is none.
+  // The ID of its network group, which is that of the group's first network. Empty on that first network.
+  NetworkId kin;
 
   bool operator==(const Network&) const = default;
   static Fields<Network> fields();
@@ -72,10 +73,11 @@ struct Network {
 
 inline bool is_overlay(const Network& network) { return network.spec.driver == overlay_driver; }
 
-// Networks of one realm are as one to their tasks, so that services can move to a successor one by one.
+// A network group is a network together with the compatible networks that it replaced. Tasks on networks of one group
+// can reach each other, so services can move to the newest network one by one.
 inline const NetworkId& realm_of(const Network& network) { return network.kin.empty() ? network.id : network.kin; }
 const NetworkId& realm_of(const NetworkId& network, const Table<Network>& networks);
-// The network itself, and then the others of its realm.
+// The given network, followed by the other networks of its group.
 std::vector<const Network*> realm_around(const Network& network, const Table<Network>& networks);
 
 // Whether its traffic must never pass between nodes in plain text.

@@ -7,10 +7,10 @@
 namespace shoal {
 namespace {
 
-constexpr std::size_t most_addresses = 16;
-constexpr std::size_t longest_certificate = 2048;
-constexpr std::size_t most_ranges = 1024;
-// A route this wide says "send the rest here", not that the range is in use.
+constexpr std::size_t max_reported_addresses = 16;
+constexpr std::size_t max_relay_certificate_size = 2048;
+constexpr std::size_t max_reported_ranges = 1024;
+// A route with a prefix this short acts as a default route, and does not mean that its range is in use.
 constexpr int catch_all_prefix = 8;
 
 constexpr std::array unroutable{Cidr{Ipv4::of(0, 0, 0, 0), 8}, Cidr{Ipv4::of(127, 0, 0, 0), 8},
@@ -22,22 +22,22 @@ constexpr std::array private_ranges{Cidr{Ipv4::of(10, 0, 0, 0), 8}, Cidr{Ipv4::o
 
 NetworkInfo within_limits(NetworkInfo network_info) {
   std::erase_if(network_info.addresses, [](Ipv4 address) { return !is_routable(address); });
-  network_info.addresses.resize(std::min(network_info.addresses.size(), most_addresses));
+  network_info.addresses.resize(std::min(network_info.addresses.size(), max_reported_addresses));
 
   std::erase_if(network_info.ranges,
                 [](Cidr range) { return range.prefix <= catch_all_prefix || !is_routable(range.address); });
   network_info.ranges = outermost(std::move(network_info.ranges));
-  if (network_info.ranges.size() > most_ranges) {
+  if (network_info.ranges.size() > max_reported_ranges) {
     // Overlays are nearly always private, and a wide range is more likely to meet one.
     std::ranges::sort(network_info.ranges, {},
                       [](Cidr range) { return std::tuple{!is_private(range.address), range.prefix, range.address}; });
-    network_info.ranges.resize(most_ranges);
+    network_info.ranges.resize(max_reported_ranges);
   }
 
   for (Bytes* key : {&network_info.probe_key, &network_info.wireguard_key}) {
     if (key->data.size() != public_key_size) *key = {};
   }
-  if (network_info.relay_certificate.size() > longest_certificate) network_info.relay_certificate.clear();
+  if (network_info.relay_certificate.size() > max_relay_certificate_size) network_info.relay_certificate.clear();
   return network_info;
 }
 

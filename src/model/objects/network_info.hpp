@@ -13,26 +13,26 @@ inline constexpr std::uint16_t wireguard_port = 7946;
 inline constexpr std::size_t public_key_size = 32;
 
 struct NetworkInfo {
-  std::vector<Ipv4> addresses;    // Its own.
-  std::vector<Cidr> ranges;       // Those that its host has routes to: its LAN, VPNs and bridges.
-  Bytes probe_key;                // Public. Empty for a release that neither searches for paths nor encrypts.
-  Bytes wireguard_key;            // Public. Empty if WireGuard is not installed.
+  std::vector<Ipv4> addresses;  // The host's own addresses.
+  std::vector<Cidr> ranges;     // The ranges that the host has routes to: its LAN, VPNs and bridges.
+  Bytes probe_key;      // The public key for path probes. Empty on a relay node, and until the node first reports.
+  Bytes wireguard_key;  // The public WireGuard key. Empty if WireGuard is not installed.
   bool is_relay_node = false;     // It has no router, and its daemon relays its tasks' traffic. See docs/windows.md.
-  std::string relay_certificate;  // Made once the cluster has a relay node.
+  std::string relay_certificate;  // For TLS tunnels with relay nodes. Created once the cluster has such a node.
 
   bool operator==(const NetworkInfo&) const = default;
   static Fields<NetworkInfo> fields();
 };
 
-// Without what is of no use to others, and of a bounded size. A worker may claim anything.
+// Drops unroutable and malformed entries and caps the size, because a worker's report is not trusted.
 NetworkInfo within_limits(NetworkInfo network_info);
 
-// Whether another machine could send to it.
+// Whether another machine could send packets to this address.
 bool is_routable(Ipv4 address);
-// Whether it is set aside for use inside a site (RFC 1918 and RFC 6598).
+// Whether the address is private (RFC 1918) or shared address space (RFC 6598).
 bool is_private(Ipv4 address);
 
-// Sorted, and without those that lie inside another.
+// Sorts the ranges, and drops each one that lies inside another.
 std::vector<Cidr> outermost(std::vector<Cidr> ranges);
 
 }  // namespace shoal

@@ -89,30 +89,31 @@ struct Node {
   NodeStatus status;
   Timestamp state_since;
   NodeNumber number = 0;
-  Ipv4 data_address;       // The one that it was given, or else the one that the manager sees.
-  bool is_pinned = false;  // That came from --data-path-addr, so no other is to be used.
+  Ipv4 data_address;  // The address for overlay traffic: the configured one, or else the one that the manager sees.
+  bool is_pinned = false;  // `data_address` came from --data-path-addr, so peers must use no other address.
   NetworkInfo network_info;
   std::optional<Ipv4> leader_address;  // The address at which it reaches the leader.
-  // Digests of the keys that may speak for it: one, or two while a renewed certificate has not been used yet.
-  // None for a manager from before a recovery.
+  // Digests of the keys that may authenticate as this node: one, or two until a renewed certificate is first used.
+  // Empty for a node that was a manager before a recovery.
   std::vector<std::string> keys;
-  bool answers_probes = false;  // Its release has a router that does.
-  // It fell silent, so its view may be stale and its tasks have been replaced. Other nodes take none of its traffic.
+  bool answers_probes = false;  // The node has a router that answers pings. A relay node has none.
+  // The node stopped responding, so its view may be stale and its tasks have been replaced. Peers drop its traffic.
   bool fenced = false;
   std::vector<NodeVolume> volumes;  // As it last reported them, sorted by name.
   Release release;                  // As it last announced it. Empty for a node of 0.1.0.
 
-  // Of a manager. `spec.role` is what was asked for, and these are how far it has come.
+  // Manager state. `spec.role` is the desired role, and these fields show how far a promotion or demotion has come.
   std::optional<HostPort> manager_address;  // Set until its demotion is complete.
-  std::vector<Ipv4> observed_addresses;     // Further addresses at which other managers have met it.
-  std::string peer_certificate;             // What it shows to other managers. Empty until it has sent one.
-  bool is_enrolled = false;                 // It has had a copy of the store, and a vote.
-  bool is_reachable = false;                // It has both now, as the leader last found.
+  std::vector<Ipv4> observed_addresses;     // Other addresses at which managers have seen this one.
+  std::string peer_certificate;  // Its TLS certificate for connections between managers. Empty until it has sent one.
+  bool is_enrolled = false;      // It has been a voting member of etcd at some time.
+  bool is_reachable = false;     // It is a working, voting member now, as the leader last found.
   bool leads = false;
 
-  // Set by a recovery, until the node has reported its strays: when its record was last known to be true.
+  // The last time at which this record was known to be correct. Set by a recovery, and cleared once the node has
+  // reported the containers that the restored state does not know.
   std::optional<Timestamp> resync_since;
-  std::vector<Ipv4> strays;  // The addresses of its containers that a recovery has forgotten, until they are gone.
+  std::vector<Ipv4> strays;  // The addresses of those unknown containers, which stay reserved until they are gone.
 
   bool operator==(const Node&) const = default;
   static Fields<Node> fields();
@@ -120,15 +121,10 @@ struct Node {
 
 inline bool is_manager(const Node& node) { return node.spec.role == NodeRole::manager; }
 
-// In Docker's words.
+// The value of ManagerStatus.Reachability in Docker's API.
 inline std::string_view reachability_of(const Node& manager) {
   if (manager.is_reachable) return "reachable";
   return manager.is_enrolled ? "unreachable" : "unknown";
-}
-
-// An earlier release would take an encrypted network for a plain one.
-inline bool knows_encryption(const Node& node) {
-  return !node.network_info.probe_key.empty() || node.network_info.is_relay_node;
 }
 
 }  // namespace shoal

@@ -78,7 +78,7 @@ struct Driver {
   static Fields<Driver> fields();
 };
 
-// An object whose presence is all that it says, such as `"Global": {}`.
+// An empty JSON object that acts as a boolean by being present, such as `"Global": {}`.
 struct Flag {
   bool operator==(const Flag&) const = default;
   static Fields<Flag> fields();

@@ -1,4 +1,4 @@
-// How a service is reached: its name's answers and its published ports.
+// How a service is reached: what its name resolves to, and its published ports.
 #pragma once
 
 #include <optional>
@@ -26,7 +26,7 @@ struct PortConfig {
   static Fields<PortConfig> fields();
 };
 
-// "80", "80/tcp" or "53/udp", as a target.
+// Parses a target port: "80", "80/tcp" or "53/udp".
 std::optional<PortConfig> parse_target_port(std::string_view text);
 
 enum class ResolutionMode { vip, dnsrr };

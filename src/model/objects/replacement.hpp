@@ -1,7 +1,7 @@
-// Services, networks, secrets and configs can be succeeded: a newer one takes the name while the older still exists.
+// Replace-by-name: a new service, network, secret or config can take the name of one that still exists.
 //
-// Those of one name form a line. The newest is its holder, and the others are its predecessors. All keep the name in
-// their specs, but clients find only the holder by it.
+// The objects that share a name are its generations. All keep the name in their specs, but a lookup by that name finds
+// only the newest generation. Previous generations are shown with a suffix.
 #pragma once
 
 #include "model/objects/object.hpp"
@@ -9,10 +9,10 @@
 namespace shoal {
 
 struct Replacement {
-  Revision ended = 0;       // When a successor took its name. Zero if none has.
-  bool is_deleted = false;  // Clients no longer see it. It is kept until nothing needs it.
-  // Its successor came with the same spec while an older one was still in line. So a client that never heard of this
-  // one was trying again, and would not want it back.
+  Revision ended = 0;       // The revision at which a newer generation took the name. Zero if none has.
+  bool is_deleted = false;  // A tombstone: hidden from clients, and kept until nothing needs it.
+  // The next generation was created with the same spec while an older generation still existed. That is a retry by a
+  // client that never learnt of this object, so the name should not return to this object.
   bool was_repeated = false;
 
   bool empty() const { return *this == Replacement{}; }
@@ -24,7 +24,7 @@ bool is_deleted(const auto& object) { return object.replacement.is_deleted; }
 bool is_replaced(const auto& object) { return object.replacement.ended != 0; }
 bool holds_name(const auto& object) { return !is_deleted(object) && !is_replaced(object); }
 
-// What clients see as its name. No user can choose that of a predecessor.
+// The name that clients see. A previous generation's has a "~", so it cannot clash with a name that a user chose.
 std::string shown_name(const auto& object) {
   if (!is_replaced(object)) return object.spec.name;
   return object.spec.name + "~" + to_string(object.id).substr(0, short_id_length);

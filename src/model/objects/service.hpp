@@ -58,7 +58,7 @@ struct UpdateConfig {
   static Fields<UpdateConfig> fields();
 };
 
-// For a service that has no UpdateConfig or RollbackConfig. Its monitor also stands in for a zero one.
+// Used when a service has no UpdateConfig or RollbackConfig. Its `monitor` is also used when a config's is zero.
 inline constexpr UpdateConfig default_update_config{.parallelism = 1, .monitor = 5s};
 
 struct ServiceSpec {
@@ -104,9 +104,9 @@ struct UpdateStatus {
   static Fields<UpdateStatus> fields();
 };
 
-// The score of the update or rollback in progress.
+// Counters for the update or rollback in progress.
 struct UpdateTally {
-  std::uint64_t slots = 0;  // That it set out to replace.
+  std::uint64_t slots = 0;  // The number of slots to replace when the update began.
   std::uint64_t failures = 0;
   TaskId last_failure;
   // The service's version when the update began, if scaling has raised it since. Zero otherwise.
@@ -131,16 +131,18 @@ struct Service {
   std::optional<ServiceSpec> previous_spec;
   std::string registry_auth;  // The X-Registry-Auth header. Never shown to a client.
   std::string previous_registry_auth;
-  std::vector<PortConfig> ports;  // The spec's, in its order, with a number for each ingress port.
+  std::vector<PortConfig> ports;  // The spec's ports, in order, with a number allocated for each ingress port.
   std::vector<VirtualIp> virtual_ips;
   std::optional<UpdateStatus> update_status;
   std::optional<JobStatus> job_status;
   UpdateTally update_tally;
   Pins pins;
   Pins previous_pins;
-  std::map<NetworkId, std::string> network_names;  // Those by which Terraform gave its networks, and wants them back.
+  // The names by which the client gave its networks, kept for clients that expect to read them back in place of IDs.
+  std::map<NetworkId, std::string> network_names;
   Replacement replacement;
-  bool is_retired = false;  // A successor has taken over, so it has no tasks unless it gets its name back.
+  // A newer generation has taken over, so this one has no tasks unless the name returns to it.
+  bool is_retired = false;
   // Why its last update was rolled back automatically, or empty. Unlike `update_status`, this outlasts scaling.
   std::string rollback_cause;
 

@@ -1,4 +1,4 @@
-// What each task of a service is to be: Docker's TaskTemplate.
+// The spec of each task of a service, which Docker's API calls TaskTemplate.
 #pragma once
 
 #include "model/objects/container_spec.hpp"

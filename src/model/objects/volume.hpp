@@ -14,7 +14,7 @@ inline constexpr std::size_t max_volumes_per_node = 4096;
 // of a network file system.
 bool is_shared_storage(const Driver& driver);
 
-// The volume's options are left out, because they may hold a password.
+// A named volume on a node. Its options are left out, because they may hold a password.
 struct NodeVolume {
   std::string name;
   std::string driver;
@@ -25,10 +25,10 @@ struct NodeVolume {
   static Fields<NodeVolume> fields();
 };
 
-// What a node tells the manager.
+// A node's report of its volumes to the manager.
 struct VolumeReport {
   std::vector<NodeVolume> present;
-  std::vector<std::string> removed;  // The latest that the node saw removed through its engine, and not made again.
+  std::vector<std::string> removed;  // The volumes most recently removed through the engine, and not created again.
 
   bool operator==(const VolumeReport&) const = default;
   static Fields<VolumeReport> fields();

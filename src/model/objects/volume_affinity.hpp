@@ -7,20 +7,21 @@
 
 namespace shoal {
 
-// It goes by the service's name, and so outlasts the service: a stack that is deployed again finds its data. It also
-// outlasts the node, because removing a node does not say that its data is no longer wanted.
+// An affinity is keyed by the service's name, so it outlasts the service, and a stack that is deployed again finds its
+// data. It also outlasts the node, because removing a node does not mean that its data is no longer wanted.
 struct VolumeAffinity {
   VolumeAffinityId id;  // "<service>.<slot>"
   NodeId node;
   std::vector<std::string> volumes;  // As the spec names them, sorted.
   Timestamp since;
-  Revision created_revision =
-      0;                 // Of the slot's newest task that has run. An older one in the slot's history cannot undo that.
-  std::string hostname;  // The node's. Empty until the fields below have been filled in.
+  // The `created_revision` of the slot's newest task that has run. An older task cannot move the affinity back.
+  Revision created_revision = 0;
+  std::string hostname;                   // The node's host name. Empty until the fields below have been filled in.
   std::vector<std::string> volume_names;  // `volumes`, with their templates expanded.
   std::vector<std::string> bind_sources;
-  std::vector<std::string> former_hosts;  // Where moves of the slot have left copies of its volumes, the latest last.
-  bool is_released = false;               // The operator has let the slot start without this data.
+  // Hosts on which the slot has left old copies of its volumes, the latest last.
+  std::vector<std::string> former_hosts;
+  bool is_released = false;  // The operator has let the slot start without this data.
 
   bool operator==(const VolumeAffinity&) const = default;
   static Fields<VolumeAffinity> fields();

@@ -14,7 +14,7 @@
 
 namespace shoal {
 
-// One Holder for each kind of object. This is the only list of the kinds.
+// A tuple with one `Holder<T>` for each kind of object T. This is the only list of the kinds.
 template <template <class> class Holder>
 using PerKind =
     std::tuple<Holder<Cluster>, Holder<Node>, Holder<Network>, Holder<Blob>, Holder<Service>, Holder<TaskTemplate>,

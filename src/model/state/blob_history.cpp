@@ -12,7 +12,7 @@ std::vector<const Blob*> earlier_editions(const Snapshot& snapshot, const BlobId
   const Table<Blob>& blobs = snapshot.all<Blob>();
   for (auto at = blobs.upper_bound(blob); at != blobs.end() && at->second->edition_of == blob; ++at)
     editions.push_back(at->second.get());
-  // Content that returns keeps its number, so only the versions tell the order.
+  // A rollback reuses an edition's number, so only `meta.version` gives the order.
   std::ranges::sort(editions, std::greater{}, [](const Blob* edition) { return edition->meta.version; });
   return editions;
 }

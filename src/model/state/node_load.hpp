@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-// What two publishers cannot share.
+// A protocol and port number, which only one publisher on a node can bind.
 struct PortKey {
   Protocol protocol = Protocol::tcp;
   std::uint16_t number = 0;

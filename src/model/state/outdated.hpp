@@ -6,12 +6,12 @@
 
 namespace shoal {
 
-// Whether the service's current spec would replace the task, whatever state that is in. Any difference in the task
-// template, the endpoint spec or the pins counts, except the order of unique Env keys, a placement that its node
-// still meets, and naming an ingress port that was left to be chosen.
+// Whether the service's current spec would replace the task, whatever the task's state. Any difference in the task
+// template, the endpoint spec or the pinned editions counts, except: the order of unique Env keys, a placement that the
+// task's node still meets, and a number for an ingress port that was chosen automatically before.
 bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& task);
 
-// The same question for many tasks of one service. It compares each blueprint only once.
+// `is_outdated` for many tasks of one service. It compares each task template only once.
 class OutdatedCheck {
  public:
   OutdatedCheck(const Snapshot& snapshot, const Service& service);
@@ -27,13 +27,13 @@ class OutdatedCheck {
   std::map<TaskTemplateId, Difference> differences_;
 };
 
-// Equal but for the order of unique Env keys.
+// Whether the specs are equal, ignoring the order of unique Env keys.
 bool is_same_spec(ServiceSpec one, ServiceSpec other);
 
-// The same for what tasks are made from: the task template, and the networks wherever the spec lists them.
+// Like `is_same_spec`, but compares only the task spec and the networks, in whichever field the spec lists them.
 bool has_same_template(const ServiceSpec& one, const ServiceSpec& other);
 
-// What a task made now would be made from. It has no ID yet.
+// The template for a task that is created now. It has no ID yet.
 TaskTemplate make_task_template(const Service& service);
 
 }  // namespace shoal

@@ -5,7 +5,7 @@
 namespace shoal {
 namespace {
 
-constexpr std::size_t repeated_failures = 5;
+constexpr std::size_t failure_threshold = 5;
 
 template <class Key>
 const Table<Task>& group(const std::map<Key, Table<Task>>& groups, const Key& key) {
@@ -36,7 +36,7 @@ bool has_failed(const Ptr<Task>& task) {
 }
 
 // A task's share of its node is fixed when it is assigned.
-bool weighs_the_same(const Task& before, const Task& after) {
+bool has_same_load(const Task& before, const Task& after) {
   return occupies_node(before) && occupies_node(after) && before.node == after.node &&
          is_wanted(before.desired) == is_wanted(after.desired);
 }
@@ -44,13 +44,13 @@ bool weighs_the_same(const Task& before, const Task& after) {
 }  // namespace
 
 const Cluster& Snapshot::cluster() const {
-  expect(all<Cluster>().size() == 1, "a founded snapshot has one cluster");
+  expect(all<Cluster>().size() == 1, "a bootstrapped snapshot has one cluster");
   return *all<Cluster>().begin()->second;
 }
 
 const TaskTemplate& Snapshot::task_template_of(const Task& task) const {
   const TaskTemplate* task_template = find(task.task_template);
-  expect(task_template != nullptr, "a blueprint outlives its tasks");
+  expect(task_template != nullptr, "a task template outlives its tasks");
   return *task_template;
 }
 
@@ -61,12 +61,13 @@ const Table<Task>& Snapshot::tasks_on(const NodeId& node) const { return group(t
 const Table<Task>& Snapshot::tasks_in(const NetworkId& network) const { return group(tasks_by_network_, network); }
 
 std::vector<const Service*> Snapshot::generations_of(const Service& service) const {
-  std::vector<const Service*> line;
+  std::vector<const Service*> generations;
   const auto [first, last] = services_by_name_.equal_range(service.spec.name);
-  for (auto at = first; at != last; ++at) line.push_back(find(at->second));
-  std::ranges::sort(line, std::greater{},
-                    [](const Service* member) { return std::pair{!is_replaced(*member), member->replacement.ended}; });
-  return line;
+  for (auto at = first; at != last; ++at) generations.push_back(find(at->second));
+  std::ranges::sort(generations, std::greater{}, [](const Service* generation) {
+    return std::pair{!is_replaced(*generation), generation->replacement.ended};
+  });
+  return generations;
 }
 
 const NodeLoad& Snapshot::load_on(const NodeId& node) const {
@@ -80,7 +81,7 @@ bool Snapshot::keeps_failing(const TaskTemplateId& task_template, const NodeId& 
   if (use == uses_.end()) return false;
   const auto found = use->second.latest_failures.find(node);
   if (found == use->second.latest_failures.end()) return false;
-  return found->second.size() == repeated_failures && *found->second.begin() >= since;
+  return found->second.size() == failure_threshold && *found->second.begin() >= since;
 }
 
 std::map<NodeId, Timestamp> Snapshot::rejections_of(const TaskTemplateId& task_template) const {
@@ -168,7 +169,7 @@ void Snapshot::index_addresses(const Change<Task>& change) {
 }
 
 void Snapshot::index_load(const Change<Task>& change) {
-  if (change.before && change.after && weighs_the_same(*change.before, *change.after)) return;
+  if (change.before && change.after && has_same_load(*change.before, *change.after)) return;
   if (change.before && occupies_node(*change.before)) {
     NodeLoad& load = loads_.at(change.before->node);
     load.subtract(*change.before);
@@ -183,7 +184,7 @@ void Snapshot::index_use(const Change<Task>& change) {
   if (has_failed(change.after) && !has_failed(change.before)) {
     auto& times = use.latest_failures[task.node];
     times.insert(task.status.timestamp);
-    if (times.size() > repeated_failures) times.erase(times.begin());
+    if (times.size() > failure_threshold) times.erase(times.begin());
     if (task.status.state == TaskState::rejected) {
       Timestamp& latest = use.latest_rejection[task.node];
       latest = std::max(latest, task.status.timestamp);
@@ -220,13 +221,13 @@ Ptr<Blob> find_edition(const Snapshot& snapshot, const BlobId& blob, Revision ed
 }
 
 const Service& serving_generation_of(const Snapshot& snapshot, const Service& service) {
-  const std::vector<const Service*> line = snapshot.generations_of(service);
+  const std::vector<const Service*> generations = snapshot.generations_of(service);
   const auto serves = [](const auto& entry) { return is_serving(*entry.second); };
-  for (std::size_t i = line.size(); i > 1; --i) {
-    const Service& predecessor = *line[i - 1];
-    if (!predecessor.is_retired && std::ranges::any_of(snapshot.tasks_of(predecessor.id), serves)) return predecessor;
+  for (std::size_t i = generations.size(); i > 1; --i) {
+    const Service& previous = *generations[i - 1];
+    if (!previous.is_retired && std::ranges::any_of(snapshot.tasks_of(previous.id), serves)) return previous;
   }
-  return *line.front();
+  return *generations.front();
 }
 
 }  // namespace shoal

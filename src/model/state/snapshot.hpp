@@ -21,24 +21,24 @@ class Snapshot {
     return find_in(all<T>(), id);
   }
 
-  // The one cluster. Only a snapshot that has not been founded yet lacks it.
+  // The cluster object. Every snapshot has exactly one once the cluster has been bootstrapped.
   const Cluster& cluster() const;
-  // Every task has one.
+  // Never fails, because a template is kept for as long as a task uses it.
   const TaskTemplate& task_template_of(const Task& task) const;
   // These include history, and the tasks of a service or node that has been removed.
   const Table<Task>& tasks_of(const ServiceId& service) const;
   const Table<Task>& tasks_on(const NodeId& node) const;
   // The tasks that hold an address on a network, which may have been removed.
   const Table<Task>& tasks_in(const NetworkId& network) const;
-  // The services of this one's name, itself too: the holder first, and then ever older predecessors.
+  // All services that share this one's name, itself included, from the newest generation to the oldest.
   std::vector<const Service*> generations_of(const Service& service) const;
   const NodeLoad& load_on(const NodeId& node) const;
-  // Covers tasks, virtual IPs, leases and strays.
+  // The addresses of tasks, virtual IPs, leases, and containers that a recovery does not know.
   const IpamIndex& addresses() const { return addresses_; }
   bool is_used(const TaskTemplateId& task_template) const { return uses_.contains(task_template); }
-  // Whether the blueprint's tasks have failed on the node five times since then, even if history has dropped them.
+  // Whether the template's tasks have failed five times on the node since `since`, counting pruned tasks too.
   bool keeps_failing(const TaskTemplateId& task_template, const NodeId& node, Timestamp since) const;
-  // When each node last rejected one of the blueprint's tasks, as it does if it cannot have the image.
+  // When each node last rejected one of the template's tasks, for example because it could not pull the image.
   std::map<NodeId, Timestamp> rejections_of(const TaskTemplateId& task_template) const;
 
   // Makes the writes, and moves to `revision`.
@@ -75,10 +75,10 @@ class Snapshot {
 // The writes that turn one state into the other.
 Batch difference(const Snapshot& from, const Snapshot& to);
 
-// Null if there is none, or if clients are not to see it.
+// The service, or null if it does not exist or is a tombstone.
 const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id);
 
-// Which of the service's line gets the traffic for their name: the oldest that still serves, or else the holder.
+// The generation that gets the traffic for the name: the oldest that still has a serving task, or else the newest.
 const Service& serving_generation_of(const Snapshot& snapshot, const Service& service);
 
 // The blob as it was in that edition. Null if that is not stored.

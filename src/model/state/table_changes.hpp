@@ -5,7 +5,7 @@
 
 namespace shoal {
 
-// What `apply_changes` takes to turn one into the other.
+// The changes that `apply_changes` needs to turn `before` into `after`.
 template <class Key, class T>
 std::map<Key, Ptr<T>> changes_between(const std::map<Key, Ptr<T>>& before, const std::map<Key, Ptr<T>>& after) {
   std::map<Key, Ptr<T>> changes;

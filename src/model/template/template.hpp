@@ -11,13 +11,13 @@ namespace shoal {
 struct TemplateScope {
   const Task& task;
   const TaskTemplate& task_template;
-  std::string_view hostname;  // The node's.
+  std::string_view hostname;  // The node's host name.
   const Platform& platform;
 };
 
 [[nodiscard]] Result<std::string> expand_template(std::string_view text, const TemplateScope& scope);
 
-// The blueprint's container, with its host name, Env values and mounts expanded.
+// The task's container spec, with its host name, Env values and mounts expanded.
 [[nodiscard]] Result<ContainerSpec> expand_container(const TemplateScope& scope);
 
 // What goes into the file of a secret or config: its data, expanded if it asks for templating. The template may then

@@ -12,7 +12,7 @@ namespace shoal {
 struct TemplateToken {
   enum class Kind { word, string, pipe, open, close };
   Kind kind = Kind::word;
-  std::string text;  // A string's is unquoted.
+  std::string text;  // For a string, its value without the quotes.
 };
 
 // Text to copy, and the action after it. A comment, and the end of the template, have no tokens.

@@ -31,7 +31,7 @@ std::optional<std::string_view> attribute_at(const Node& node, std::string_view 
   return label_at(node, key);
 }
 
-// Nothing, if `wanted` is neither an address nor a range.
+// Whether the node's address matches `wanted`. Empty if `wanted` is neither an address nor a range.
 std::optional<bool> has_address(const Node& node, std::string_view wanted) {
   const auto address = Ipv4::parse(node.status.address);
   if (const auto range = Cidr::parse(wanted)) return address && range->contains(*address);
@@ -39,7 +39,7 @@ std::optional<bool> has_address(const Node& node, std::string_view wanted) {
   return std::nullopt;
 }
 
-// Engines report uname's names, and images Go's.
+// Engines name architectures as uname does, and images as Go does.
 std::string_view go_architecture(std::string_view name) {
   if (name == "x86_64") return "amd64";
   if (name == "aarch64") return "arm64";

@@ -19,8 +19,8 @@ struct Constraint {
   bool operator==(const Constraint&) const = default;
 };
 
-// What a key "node.labels.NAME" or "engine.labels.NAME" reads on a node: "" for a missing label, and nothing at all
-// for a key of another form.
+// The node's value for a key "node.labels.NAME" or "engine.labels.NAME": "" if the label is missing, and nullopt if the
+// key has another form.
 std::optional<std::string_view> label_at(const Node& node, std::string_view key);
 
 // A placement, parsed once to be tried on many nodes.

@@ -1,4 +1,4 @@
-// Refuses the labels of ours that a service would carry to no effect.
+// Refuses a shoal.* label that would have no effect on its service.
 #pragma once
 
 #include "base/error.hpp"

@@ -12,31 +12,31 @@ namespace {
 constexpr std::string_view prefix = "shoal.";
 constexpr std::string_view replace = "shoal.replace";
 
-struct Extension {
+struct LabelDefinition {
   std::string_view key;
   LabelSite site;
   bool (*accepts)(std::string_view value);
   std::string_view values;
-  bool suits_all_named = false;  // Networks, secrets and configs too.
+  bool suits_all_named_objects = false;  // Also valid on networks, secrets and configs.
 };
 
-constexpr std::array extensions{
-    Extension{publish_source_label, LabelSite::service,
-              [](std::string_view value) { return value == "client" || value == "node"; }, "client or node"},
-    Extension{failover_label, LabelSite::service,
-              [](std::string_view value) { return value == "never" || parse_duration(value); },
-              "a duration such as 90s or 10m, or never"},
-    Extension{forward_label, LabelSite::service,
-              [](std::string_view value) { return value == "off" || parse_duration(value); },
-              "a duration such as 90s or 10m, or off"},
-    Extension{ports_label, LabelSite::service,
-              [](std::string_view value) {
-                return std::ranges::all_of(split(value, ','),
-                                           [](auto port) { return parse_target_port(trim(port)).has_value(); });
-              },
-              "a list such as 5432,53/udp"},
-    Extension{replace, LabelSite::service, [](std::string_view value) { return value == "true" || value == "false"; },
-              "true or false", true},
+constexpr std::array known_labels{
+    LabelDefinition{publish_source_label, LabelSite::service,
+                    [](std::string_view value) { return value == "client" || value == "node"; }, "client or node"},
+    LabelDefinition{failover_label, LabelSite::service,
+                    [](std::string_view value) { return value == "never" || parse_duration(value); },
+                    "a duration such as 90s or 10m, or never"},
+    LabelDefinition{forward_label, LabelSite::service,
+                    [](std::string_view value) { return value == "off" || parse_duration(value); },
+                    "a duration such as 90s or 10m, or off"},
+    LabelDefinition{ports_label, LabelSite::service,
+                    [](std::string_view value) {
+                      return std::ranges::all_of(split(value, ','),
+                                                 [](auto port) { return parse_target_port(trim(port)).has_value(); });
+                    },
+                    "a list such as 5432,53/udp"},
+    LabelDefinition{replace, LabelSite::service,
+                    [](std::string_view value) { return value == "true" || value == "false"; }, "true or false", true},
 };
 
 // Letter case, and spaces at the ends, mean nothing in the values of our labels.
@@ -61,13 +61,13 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 Result<> check_label(std::string_view key, std::string_view value, LabelSite site) {
-  const auto distance = [key](const Extension& known) { return edit_distance(key.substr(0, 128), known.key); };
-  const Extension& nearest = *std::ranges::min_element(extensions, {}, distance);
+  const auto distance = [key](const LabelDefinition& known) { return edit_distance(key.substr(0, 128), known.key); };
+  const LabelDefinition& nearest = *std::ranges::min_element(known_labels, {}, distance);
   if (nearest.key != key) {
     return fail(ErrorKind::invalid, "unknown label {}; the nearest that Shoal knows is the {} label {}", key,
                 nearest.site, nearest.key);
   }
-  if (nearest.site != site && (!nearest.suits_all_named || site == LabelSite::container)) {
+  if (nearest.site != site && (!nearest.suits_all_named_objects || site == LabelSite::container)) {
     return fail(ErrorKind::invalid, "label {} means nothing on a {}; put it on the {}", key, site, nearest.site);
   }
   if (nearest.accepts(normalize_value(value))) return {};

@@ -30,10 +30,10 @@ inline constexpr std::string_view publish_source_label = "shoal.publish.source";
 // Refuses a label that would be one of ours but for its letter case or the spaces around it.
 [[nodiscard]] Result<> check_label_spelling(std::string_view key);
 
-// How long a slot waits for the node that has its data: `otherwise` if no label says. Nothing means for ever.
+// How long a slot waits for the node that has its data, or `otherwise` without the label. nullopt means for ever.
 std::optional<Duration> failover_delay(const Labels& service_labels, std::optional<Duration> otherwise);
 
-// How long a retired task's address leads to a live replica: `otherwise` if no label says.
+// How long a stopped task's address is forwarded to a live replica, or `otherwise` without the label.
 Duration forwarding_period(const Labels& service_labels, Duration otherwise);
 
 }  // namespace shoal

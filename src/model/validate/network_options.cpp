@@ -22,7 +22,7 @@ std::string intended_option(const std::string& name) {
   return is_dockers || is_one_of(clean, {"parent", "macvlan_mode", "ipvlan_mode", "ipvlan_flag"}) ? clean : name;
 }
 
-// Every value but exactly "false" encrypts, so no other that reads as a refusal may pass.
+// Every value except exactly "false" turns encryption on, so values such as "no" or "0" must be refused.
 Result<> check_encrypted_option(const std::string& value, const std::string& driver) {
   if (value == "false") return {};
   if (!is_one_of(to_lower(trim(value)), {"", "true", "yes", "on", "1"})) {

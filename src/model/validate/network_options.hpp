@@ -5,7 +5,7 @@
 
 namespace shoal {
 
-// Options that resemble none that is known pass, because tools store their own. So do all of a plugin's.
+// Accepts options that resemble no known one, because tools store their own, and all options of a plugin's network.
 [[nodiscard]] Result<> check_options(const NetworkSpec& spec);
 
 inline constexpr std::string_view encrypted_option = "encrypted";

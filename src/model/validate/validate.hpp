@@ -1,5 +1,5 @@
-// What can be said about a spec without looking at the cluster. The messages start with Swarm's words.
-// A mistake is `invalid`, and a feature that Shoal lacks is `unsupported`.
+// Checks of a spec that need no cluster state. The messages start with Swarm's wording. A mistake is `invalid`, and a
+// feature that Shoal lacks is `unsupported`.
 #pragma once
 
 #include "model/objects/blob.hpp"

@@ -8,22 +8,22 @@ namespace shoal {
 
 std::optional<ManagerInfo> manager_info_of(const Node& node) {
   if (!node.manager_address) return std::nullopt;
-  ManagerInfo contact{node.id, {*node.manager_address}, node.peer_certificate};
+  ManagerInfo info{node.id, {*node.manager_address}, node.peer_certificate};
   for (const auto* others : {&node.observed_addresses, &node.network_info.addresses}) {
     for (const Ipv4 other : *others) {
       const HostPort address{to_string(other), node.manager_address->port};
-      if (std::ranges::count(contact.addresses, address) == 0) contact.addresses.push_back(address);
+      if (std::ranges::count(info.addresses, address) == 0) info.addresses.push_back(address);
     }
   }
-  return contact;
+  return info;
 }
 
 ManagerInfos contacts_of(const Table<Node>& nodes) {
-  ManagerInfos contacts;
+  ManagerInfos infos;
   for (const auto& [id, node] : nodes) {
-    if (auto contact = manager_info_of(*node)) contacts.emplace(id, std::move(*contact));
+    if (auto info = manager_info_of(*node)) infos.emplace(id, std::move(*info));
   }
-  return contacts;
+  return infos;
 }
 
 const Node* leader_among(const Table<Node>& nodes) {

@@ -8,7 +8,7 @@ namespace shoal {
 // One for each node that has a manager's address: from the start of its promotion to the end of its demotion.
 struct ManagerInfo {
   NodeId id;
-  std::vector<HostPort> addresses;  // The advertised one first. Any of them may lead nowhere, or to a stranger.
+  std::vector<HostPort> addresses;  // The advertised one first. Any may be unreachable or belong to another host.
   std::string certificate;          // As Node::peer_certificate.
 
   bool operator==(const ManagerInfo&) const = default;
@@ -20,7 +20,7 @@ using ManagerInfos = std::map<NodeId, ManagerInfo>;
 std::optional<ManagerInfo> manager_info_of(const Node& node);
 ManagerInfos contacts_of(const Table<Node>& nodes);
 
-// Null in a store from before there could be several managers.
+// The node that is recorded as the leader, or null if there is none.
 const Node* leader_among(const Table<Node>& nodes);
 
 }  // namespace shoal

@@ -1,4 +1,4 @@
-// The ways from one node to another that probes have shown to work.
+// The network paths between two nodes that probes have shown to work.
 #pragma once
 
 #include <algorithm>
@@ -11,9 +11,9 @@
 namespace shoal {
 
 inline constexpr std::uint32_t wireguard_overhead = 60;
-inline constexpr std::uint32_t wireguard_mtu = 1420;  // Inside it. Both implementations start with this.
+inline constexpr std::uint32_t wireguard_mtu = 1420;  // The tunnel's default MTU, in the kernel and in wireguard-go.
 
-// What fits inside WireGuard on a wire of this MTU. It pads what it carries to a multiple of 16 bytes.
+// The largest packet that WireGuard can carry over a link with this MTU. It pads packets to a multiple of 16 bytes.
 constexpr std::uint32_t room_in_wireguard(std::uint32_t wire_mtu) {
   return std::min((wire_mtu - wireguard_overhead) / 16 * 16, wireguard_mtu);
 }
@@ -36,11 +36,11 @@ struct EncryptedRoute {
   static Fields<EncryptedRoute> fields();
 };
 
-// Encrypted networks take the sealed leg. Others take the direct one if there is one.
+// The routes to one peer. Encrypted networks use the WireGuard route. Others use the direct route if there is one.
 struct Path {
   std::optional<DirectRoute> direct;
   std::optional<EncryptedRoute> sealed;
-  std::optional<HostPort> wireguard;  // Where the peer's is, which behind NAT may be any port.
+  std::optional<HostPort> wireguard;  // The peer's WireGuard endpoint, which behind NAT may have any port.
   std::vector<Ipv4> sources;          // The addresses that are proven to be the peer's. Only they may send VXLAN.
   std::optional<Ipv4> seen_as;        // This node's address, as the peer sees it.
 

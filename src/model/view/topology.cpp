@@ -10,7 +10,7 @@ namespace {
 
 constexpr int topology_format = 1;
 
-// Peers at different sites see different ones, so this is the commonest.
+// This node's address as most peers see it. Peers at different sites may see different addresses.
 std::optional<Ipv4> own_address(const Topology& topology) {
   std::map<Ipv4, std::size_t> votes;
   for (const auto& [peer, path] : topology.paths) {
@@ -42,9 +42,9 @@ std::string save_topology(const Topology& topology) { return encode_versioned(to
 
 Result<Topology> load_topology(std::string_view saved) { return decode_versioned<Topology>(saved, topology_format); }
 
-bool is_older(const ViewVersion& view_version, const ViewVersion& than) {
-  return view_version.cluster == than.cluster &&
-         std::tie(view_version.epoch, view_version.revision) < std::tie(than.epoch, than.revision);
+bool is_older(const ViewVersion& version, const ViewVersion& than) {
+  return version.cluster == than.cluster &&
+         std::tie(version.epoch, version.revision) < std::tie(than.epoch, than.revision);
 }
 
 Fields<ViewVersion> ViewVersion::fields() {

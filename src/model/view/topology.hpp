@@ -21,19 +21,19 @@ struct ViewVersion {
   static Fields<ViewVersion> fields();
 };
 
-// Views of different clusters are in no order.
-bool is_older(const ViewVersion& view_version, const ViewVersion& than);
+// False for views of different clusters, which cannot be compared.
+bool is_older(const ViewVersion& version, const ViewVersion& than);
 
 struct Peer {
   NodeId id;
   NodeNumber number = 0;
   std::string hostname;
-  Ipv4 address;  // As Node::data_address.
-  bool answers_probes = false;
-  bool fenced = false;  // None of its traffic is to be taken.
+  Ipv4 address;                 // As Node::data_address.
+  bool answers_probes = false;  // As Node::answers_probes.
+  bool fenced = false;          // All traffic from this peer must be dropped.
   bool is_pinned = false;
-  std::vector<Ipv4> other_addresses;  // At which it may or may not be found.
-  Bytes probe_key;                    // These four are as in Reach.
+  std::vector<Ipv4> other_addresses;  // Further candidates for path discovery.
+  Bytes probe_key;                    // This field and the next three are copied from NetworkInfo.
   Bytes wireguard_key;
   bool is_relay_node = false;
   std::string relay_certificate;
@@ -54,9 +54,9 @@ struct Endpoint {
   bool serving = false;                    // Running, healthy and meant to stay so. Only then is it a backend.
   bool has_egress = false;                 // One of its networks is not internal.
   std::vector<PortConfig> host_ports;      // To publish on its own node.
-  std::vector<std::string> nameservers;    // For outside names; the host's if empty.
+  std::vector<std::string> nameservers;    // Upstream DNS servers. If empty, the host's are used.
   std::optional<AttachedContainer> guest;  // Set for a lease.
-  std::vector<PortConfig> known_ports;     // Those that it may listen on. Only a relay node is told.
+  std::vector<PortConfig> known_ports;     // The ports that the task may listen on. Sent only to relay nodes.
 
   bool operator==(const Endpoint&) const = default;
   static Fields<Endpoint> fields();
@@ -67,7 +67,7 @@ struct Frontend {
   NetworkId network;
   std::optional<Ipv4> vip;  // Absent under dnsrr.
   std::vector<std::string> aliases;
-  std::vector<Ipv4> forwards;  // Retired tasks' addresses, each of which leads to one of the backends.
+  std::vector<Ipv4> forwards;  // Stopped tasks' addresses, each of which is forwarded to one of the backends.
 
   bool operator==(const Frontend&) const = default;
   static Fields<Frontend> fields();
@@ -80,7 +80,8 @@ struct LoadBalancer {
   std::vector<Frontend> frontends;
   std::vector<PortConfig> ports;  // Ingress ports, to publish on every node.
   bool source_nat = false;        // Tasks see the entry node rather than the client.
-  // Ports that lead to another service of its name. Nodes learn of a handover a moment apart, so its tasks take them.
+  // Ports that currently lead to another generation of this service. Nodes learn of a handover at slightly different
+  // times, so this generation's tasks accept traffic on them too.
   std::vector<PortConfig> standby_ports;
   // The user did not ask for `source_nat`, so a client with a public address must still appear to have one.
   bool keeps_clients_public = false;
@@ -98,9 +99,9 @@ struct Settings {
   NodeId self;
   std::uint16_t data_path_port = 0;
   std::optional<Driver> default_log_driver;
-  std::string trusted;  // The CAs to trust. A node that trusts others renews its certificate.
+  std::string trusted;  // The CAs to trust, as PEM. A node whose own list differs renews its certificate.
   Encryption encryption = Encryption::none;
-  NodeId relay;  // Carries the traffic of nodes that cannot reach each other.
+  NodeId relay;  // The node that forwards WireGuard traffic between nodes that cannot reach each other.
 
   bool operator==(const Settings&) const = default;
   static Fields<Settings> fields();
@@ -113,7 +114,7 @@ struct Topology {
   Table<Peer> peers;                   // Every node, this one included.
   Table<Network> networks;             // Those of this node's tasks, and ingress.
   Table<Endpoint> endpoints;           // On the networks of this node's tasks, and of every published service.
-  Table<LoadBalancer> load_balancers;  // Likewise.
+  Table<LoadBalancer> load_balancers;  // For the same networks and services as `endpoints`.
   // The peers whose routers have stopped answering, and whose tasks are therefore no backends. The node adds this.
   std::vector<NodeId> silent;
   std::map<NodeId, Path> paths;  // To each other peer. The node adds this too.
@@ -121,12 +122,12 @@ struct Topology {
   static Fields<Topology> fields();
 };
 
-// The way to a peer. It has no legs until one is proven.
+// The path to a peer. It has no routes until a probe has proven one.
 const Path& path_to(const NodeId& peer, const Topology& topology);
-// Where this node sends a peer's traffic; or for itself, where others send theirs.
+// The address to which this node sends a peer's traffic. For the node itself, the address to which its peers send.
 Ipv4 address_in_use(const Peer& peer, const Topology& topology);
 
-// Those who are to be probed; or, as the answer, those of them who replied.
+// In a request, the targets to ping. In the result, those that replied.
 struct Probe {
   std::set<NodeId> routers;
   bool gateway = false;  // The host's default gateway.

@@ -21,8 +21,8 @@ struct Assignment {
 struct View {
   Topology topology;
   Table<Assignment> assignments;
-  Table<TaskTemplate> task_templates;  // Of every assignment.
-  Table<Lease> leases;                 // This node's.
+  Table<TaskTemplate> task_templates;  // The template of every assigned task.
+  Table<Lease> leases;                 // The leases of this node's attached containers.
   Table<Blob> blobs;                   // Only those that a task here still needs, by `pinned_id`.
   Table<ManagerInfo> managers;
 
@@ -36,7 +36,7 @@ struct ViewChanges {
   static Fields<ViewChanges> fields();
 };
 
-// The changes that turn `before` into `after`, or nothing if only the stamps differ.
+// The changes that turn `before` into `after`, or nullopt if only their versions differ.
 std::optional<ViewChanges> compare(const View& before, const View& after);
 
 bool has_entries(const View& view);

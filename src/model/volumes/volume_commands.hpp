@@ -10,7 +10,7 @@ namespace shoal {
 // Lets the slots of a service that wait for their data start without it.
 struct ReleaseVolumes {
   std::string service;                // As the client wrote it.
-  std::optional<std::uint64_t> slot;  // None stands for all that wait.
+  std::optional<std::uint64_t> slot;  // If absent, every slot that waits.
 
   static Fields<ReleaseVolumes> fields();
 };

@@ -1,4 +1,4 @@
-// Where each named volume is, from what the engines have reported and from the homes of slots.
+// Where each named volume is, from the engines' reports and the slots' volume affinities.
 #pragma once
 
 #include <set>
@@ -7,8 +7,8 @@
 
 namespace shoal {
 
-// The node that has a home's data now. That is another than `affinity.node` if the machine has joined again under a new
-// ID, which shows in its host name and its volumes. Null if the node was removed and has not come back.
+// The node that has the affinity's data now. It differs from `affinity.node` if the machine has joined again under a
+// new ID, which is recognised by its host name and volumes. Null if the node was removed and has not come back.
 const Node* node_of(const Snapshot& snapshot, const VolumeAffinity& affinity);
 
 // The tasks that occupy the node, by the named volumes that they mount.
@@ -18,7 +18,7 @@ std::map<std::string, std::vector<const Task*>> volume_users(const Snapshot& sna
 struct VolumeCopy {
   const Node* node = nullptr;  // Null if it has been removed.
   std::string hostname;
-  const NodeVolume* reported = nullptr;           // Null if only a home tells of it.
+  const NodeVolume* reported = nullptr;           // Null if only an affinity mentions the volume.
   std::vector<const VolumeAffinity*> affinities;  // The slots whose data it is.
   std::vector<const VolumeAffinity*> left_by;     // The slots that have moved away from it.
 };

@@ -15,7 +15,7 @@ TEST(TaskHealth, DecidesWhetherATaskServesWhateverItsErrorSays) {
   EXPECT_FALSE(serves_with_status(R"({"State":"running","Err":"the engine does not answer","Unhealthy":true})"));
 }
 
-TEST(TaskHealth, IsUnderstoodFromTheFirstRelease) {
+TEST(TaskHealth, IsReadFromTheErrorTextThatOlderNodesSend) {
   EXPECT_FALSE(serves_with_status(R"({"State":"running","Err":"unhealthy; stopping it"})"));
 }
 

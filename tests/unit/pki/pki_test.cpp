@@ -10,7 +10,7 @@ namespace {
 
 constexpr Timestamp now{1'800'000'000s};
 
-TEST(Certificate, NamesItsSubjectAndOnlyItsOwnIssuerVouchesForIt) {
+TEST(Certificate, HasItsSubjectAndVerifiesOnlyAgainstItsIssuer) {
   const Authority ours = *create_authority(now);
   const Subject subject{"cluster", "swarm-worker", "node"};
   const std::string certificate = *issue_certificate(ours, subject, generate_key()->public_key, now, 2h);
@@ -39,7 +39,7 @@ TEST(Authority, ASuppliedOneMustBeAUsableRoot) {
   EXPECT_EQ(adopt_authority(root, now + std::chrono::years{21}).error().message, "the CA certificate has expired");
 }
 
-TEST(JoinToken, VouchesForOneCa) {
+TEST(JoinToken, MatchesOnlyItsOwnCa) {
   const std::string token = mint_join_token("one");
   EXPECT_TRUE(check_join_token(token));
   EXPECT_TRUE(token_vouches_for(token, "one"));

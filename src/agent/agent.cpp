@@ -10,15 +10,15 @@
 namespace shoal::agent {
 namespace {
 
-// Events do the work. These intervals only bound how long a change that caused none goes unseen.
+// The agent is driven by events. These intervals only bound how long a change that caused no event goes unnoticed.
 constexpr Duration resync_interval = 30s;
 constexpr Duration problem_interval = 1s;
 constexpr Duration ping_interval = 2s;
-// An engine that takes longer than these is taken to hang.
-constexpr Duration ping_limit = 4s;
+// An engine that exceeds one of these timeouts is considered hung.
+constexpr Duration ping_timeout = 4s;
 constexpr Duration resync_timeout = 20s;
 
-// Whether their revisions can be compared.
+// Revisions can be compared only within one cluster and one epoch.
 bool is_same_history(const ViewVersion& one, const ViewVersion& other) {
   return one.cluster == other.cluster && one.epoch == other.epoch;
 }
@@ -43,10 +43,10 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, AgentOption
     : state_(agent_options.has_just_booted),
       context_(state_, engine, data_plane, std::move(agent_options)),
       volumes_(engine, [this] { report_problems(); }),
-      watch_(engine, {.task_changed = std::bind_front(&Agent::look_at, this),
+      watch_(engine, {.task_changed = std::bind_front(&Agent::reconcile_task, this),
                       .other_container_changed =
                           [this] {
-                            if (state_.view && !state_.view->leases.empty()) guests_.look_again();
+                            if (state_.view && !state_.view->leases.empty()) attachments_.look_again();
                           },
                       .network_created =
                           [this] {
@@ -83,11 +83,11 @@ Result<> Agent::accept(View view) {
                 view_version.revision, known->view_version.revision);
   }
   is_tearing_down_ = false;
-  const Table<Endpoint> strays = known ? find_strays(*known, view.topology) : Table<Endpoint>{};
+  const Table<Endpoint> unknown_tasks = known ? find_unknown_tasks(*known, view.topology) : Table<Endpoint>{};
   adopt(std::move(view));
-  for (const auto& [id, stray] : strays) {
-    strays_.emplace(id, stray);
-    if (!stray->guest) look_at(id, stray->names.front());
+  for (const auto& [id, unknown_task] : unknown_tasks) {
+    unknown_tasks_.emplace(id, unknown_task);
+    if (!unknown_task->guest) reconcile_task(id, unknown_task->names.front());
   }
   return {};
 }
@@ -111,7 +111,7 @@ void Agent::adopt(View view) {
     state_.applied = state_.settled = 0;
     resync_soon();
   }
-  if (before && before->leases != after.leases) guests_.look_again();
+  if (before && before->leases != after.leases) attachments_.look_again();
   const std::set<NetworkId> needed_before = std::exchange(needed_networks_, needed_networks(after));
   if (!std::ranges::includes(needed_networks_, needed_before)) collection_due_.wake();
 
@@ -120,7 +120,7 @@ void Agent::adopt(View view) {
     if (old != nullptr && old->task.desired == assignment->task.desired) continue;
     const auto assigned = find_assigned_task(state_.view, id);
     const auto& known = assignment->task.status.container;
-    if (assigned) look_at(id, known ? known->container_id : task_name(assigned->task, assigned->task_template));
+    if (assigned) reconcile_task(id, known ? known->container_id : task_name(assigned->task, assigned->task_template));
   }
   for (auto& [id, runner] : runners_) {
     if (!after.assignments.contains(id)) runner.look_again();
@@ -134,7 +134,7 @@ void Agent::resync_soon() {
   engine_changed_.wake();
 }
 
-void Agent::look_at(const TaskId& task, const std::string& container) {
+void Agent::reconcile_task(const TaskId& task, const std::string& container) {
   if (!state_.view) return;
   const auto on_gone = [this, task] {
     runners_.erase(task);
@@ -144,15 +144,15 @@ void Agent::look_at(const TaskId& task, const std::string& container) {
   if (!is_new) runner->second.look_again();
 }
 
-void Agent::look_at_unlinked_tasks() {
+void Agent::reconcile_unlinked_tasks() {
   if (context_.data_plane.unlinked().empty() || state_.health.is_away()) return;
   for (auto& [id, runner] : runners_) {
     const auto assigned = find_assigned_task(state_.view, id);
-    if (assigned && runner.trouble().empty() && !broken_networks(context_, *assigned).empty()) runner.look_again();
+    if (assigned && runner.last_error().empty() && !broken_networks(context_, *assigned).empty()) runner.look_again();
   }
 }
 
-// The manager's, or until there is one the saved one, with what this node's own probes add.
+// The view's topology, or the saved one until there is a view, with the peers that fail this node's health checks.
 Ptr<Topology> Agent::topology_to_apply() const {
   const Ptr<View>& view = state_.view;
   Ptr<Topology> given = view ? Ptr<Topology>{view, &view->topology} : context_.data_plane.topology();
@@ -167,10 +167,10 @@ Async<> Agent::keep_network_applied() {
   Ptr<View> applied;
   while (true) {
     report_problems();
-    look_at_unlinked_tasks();
+    reconcile_unlinked_tasks();
     const Ptr<Topology> current = context_.data_plane.topology();
     const bool is_stale = state_.view != applied || (current && current->silent != peers_.silent());
-    // Containers go before the links that they hold.
+    // During teardown, containers are removed before the links that they use.
     const bool is_due = is_tearing_down_ ? is_collected_ && !is_cleared_ : is_stale;
     if (!is_due) {
       co_await view_changed_.wait_until(io::now() + problem_interval);
@@ -178,8 +178,8 @@ Async<> Agent::keep_network_applied() {
     }
 
     const Ptr<View> view = state_.view;
-    auto changing = is_tearing_down_ ? context_.data_plane.clear() : context_.data_plane.apply(topology_to_apply());
-    const auto changed = co_await changing;
+    auto change = is_tearing_down_ ? context_.data_plane.clear() : context_.data_plane.apply(topology_to_apply());
+    const auto changed = co_await change;
     state_.apply_error = changed || !view ? "" : changed.error().message;
     if (!changed) {
       report_problems();
@@ -190,10 +190,10 @@ Async<> Agent::keep_network_applied() {
     // Only the silent peers may have changed, and then there is nothing to acknowledge.
     if (!view || (std::exchange(applied, view) == view && !is_tearing_down_)) continue;
     is_cleared_ = is_tearing_down_ && view == state_.view;
-    if (is_tearing_down_) network_info_due_.wake();  // Its keys have gone with the rest.
+    if (is_tearing_down_) network_info_due_.wake();  // Teardown has deleted the node's keys too.
     if (is_same_history(view->topology.view_version, state_.view->topology.view_version)) {
       state_.applied = view->topology.view_version.revision;
-      report_problems();  // The report of this view's strays goes ahead of its acknowledgement.
+      report_problems();  // Unknown tasks must be reported before the view is acknowledged.
       context_.outbox.set_applied(state_.applied);
     }
     state_.progressed.notify_all();
@@ -216,17 +216,17 @@ Async<> Agent::keep_resyncing() {
 
 Async<Result<>> Agent::check_engine(bool is_resync_due) {
   const io::Request ping{.method = "GET", .target = "/_ping"};
-  const auto answer = co_await context_.engine.send(ping, ping_limit);
+  const auto answer = co_await context_.engine.send(ping, ping_timeout);
   if (!answer) co_return propagate(answer);
   if (!is_resync_due) co_return {};
-  // Also outside a cluster, so that the first report of a node that joins says what it has.
+  // Volumes are listed even outside a cluster, so that a joining node's first report includes them.
   co_await volumes_.refresh();
-  auto surveying = io::within(resync_timeout, "listing what it has", survey());
-  auto surveyed = co_await surveying;
-  co_return surveyed;
+  auto resync_call = io::within(resync_timeout, "listing what it has", resync());
+  auto resynced = co_await resync_call;
+  co_return resynced;
 }
 
-Async<Result<>> Agent::survey() {
+Async<Result<>> Agent::resync() {
   if (!state_.view) co_return {};
   auto description = co_await engine::describe_node(context_.engine);
   if (!description) co_return propagate(description);
@@ -239,9 +239,9 @@ Async<Result<>> Agent::survey() {
   if (!task_containers) co_return propagate(task_containers);
   const auto with_files = co_await context_.files.list();
   for (auto& [id, runner] : runners_) runner.look_again();
-  for (const auto& [task, sighting] : *task_containers) look_at(task, sighting.container);
-  for (const TaskId& task : with_files) look_at(task, "");
-  guests_.look_again();
+  for (const auto& [task, summary] : *task_containers) reconcile_task(task, summary.container);
+  for (const TaskId& task : with_files) reconcile_task(task, "");
+  attachments_.look_again();
   collection_due_.wake();
   co_return {};
 }
@@ -252,24 +252,24 @@ Async<> Agent::keep_collecting_networks() {
   while (true) {
     const Ptr<View> view = state_.view;
     is_collected_ = false;
-    const auto swept = co_await collect_networks();
-    is_collected_ = swept && view == state_.view;
+    const auto collected = co_await collect_networks();
+    is_collected_ = collected && view == state_.view;
     if (is_tearing_down_) view_changed_.wake();
-    if (swept) {
+    if (collected) {
       backoff.reset();
       co_await collection_due_.wait();
     } else {
-      log::debug("{}", swept.error().message);
+      log::debug("{}", collected.error().message);
       co_await collection_due_.wait_until(io::now() + backoff.next());
     }
   }
 }
 
 Async<Result<>> Agent::collect_networks() {
-  auto sweeping = context_.networks.collect_networks(
+  auto collection = context_.networks.collect_networks(
       [this](const NetworkId& id) { return needed_networks_.contains(id); }, [this] { collection_due_.wake(); });
-  const auto swept = co_await sweeping;
-  if (!swept || !is_tearing_down_) co_return swept;
+  const auto collected = co_await collection;
+  if (!collected || !is_tearing_down_) co_return collected;
   const auto task_containers = co_await list_task_containers(context_.engine);
   if (!task_containers) co_return propagate(task_containers);
   if (!task_containers->empty() || !runners_.empty())
@@ -290,19 +290,20 @@ void Agent::report_problems() {
   if (!health.is_known()) return;
   std::vector<std::string> problems = context_.data_plane.problems();
   std::ranges::copy(socket_mounts_.problems(), std::back_inserter(problems));
-  for (const std::string& error : {health.trouble(), state_.apply_error, health.is_away() ? "" : volumes_.problem()}) {
+  for (const std::string& error :
+       {health.last_error(), state_.apply_error, health.is_away() ? "" : volumes_.problem()}) {
     if (!error.empty()) problems.push_back(error);
   }
   const protocol::NodeReport& report = context_.outbox.report();
   for (const std::string& problem : problems) {
     if (std::ranges::find(report.problems, problem) == report.problems.end()) log::warning("{}", problem);
   }
-  // A stray is gone when the router has dropped it, and its runner has removed its container.
+  // An unknown task is gone once the router has dropped it and its runner has removed its container.
   if (state_.applied != 0)
-    std::erase_if(strays_, [this](const auto& stray) { return !runners_.contains(stray.first); });
+    std::erase_if(unknown_tasks_, [this](const auto& unknown_task) { return !runners_.contains(unknown_task.first); });
   context_.outbox.set_report({report.description, std::move(problems), health.is_lost(io::now()), health.is_away(),
                               network_info_, state_.view ? state_.view->topology.view_version.epoch : 0,
-                              addresses_of(strays_), volumes_.report()});
+                              addresses_of(unknown_tasks_), volumes_.report()});
 }
 
 Async<> Agent::until_clean() {

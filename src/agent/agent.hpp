@@ -1,6 +1,8 @@
-// Makes one node equal to its view: containers, engine networks, files and the data plane.
+// Reconciles one node with its view: containers, engine networks, files and the data plane.
 //
-// It lives as long as the daemon, through any number of clusters, and knows nothing of how views reach it.
+// Each task has its own TaskRunner. Beside those, four loops apply the topology to the kernel, resync with the engine,
+// remove unused engine networks, and refresh the node's network information. The agent lives as long as the daemon,
+// through any number of clusters, and does not know how views reach it.
 #pragma once
 
 #include "agent/attachments/attachment_manager.hpp"
@@ -19,16 +21,16 @@ class Agent {
   // Refuses a view that is older than the one that this node has acted on.
   [[nodiscard]] Result<> accept(View view);
   void settle(Revision revision);
-  // Null until there is one, and again after `tear_down`.
+  // The current view. Null until the manager has sent one, and again after `tear_down`.
   Ptr<View> view() const;
-  // Of the view that it has acted on, perhaps before a restart.
+  // The version of the last view that this node applied, perhaps before a restart.
   ViewVersion view_version() const;
   Outbox& outbox() { return context_.outbox; }
-  AttachmentManager& guests() { return guests_; }
+  AttachmentManager& guests() { return attachments_; }
   bool has_router() const { return !context_.data_plane.shared_network(); }
   Instant moved_at() const { return context_.data_plane.moved_at(); }
 
-  // For a node that is no longer in its cluster: removes all that it made, retrying until that is seen to hold or
+  // For a node that has left its cluster: removes all that the agent created, and retries until nothing is left or
   // another view arrives.
   void tear_down();
   Async<> until_clean();
@@ -42,29 +44,29 @@ class Agent {
  private:
   void adopt(View view);
   void resync_soon();
-  void look_at(const TaskId& task, const std::string& container);
+  void reconcile_task(const TaskId& task, const std::string& container);
   Async<> keep_network_applied();
   Async<> keep_resyncing();
   Async<> keep_collecting_networks();
   Async<> keep_network_info_current();
   Ptr<Topology> topology_to_apply() const;
-  void look_at_unlinked_tasks();
+  void reconcile_unlinked_tasks();
   Async<Result<>> check_engine(bool is_resync_due);
-  Async<Result<>> survey();
+  Async<Result<>> resync();
   Async<Result<>> collect_networks();
   void report_problems();
 
   AgentState state_;
   TaskContext context_;
   std::map<TaskId, TaskRunner> runners_;
-  AttachmentManager guests_{context_};
+  AttachmentManager attachments_{context_};
   bool is_tearing_down_ = false;
   bool is_collected_ = false;  // No container or engine network is left that the view does not have.
   bool is_cleared_ = false;
   bool is_resync_due_ = false;
   std::set<NetworkId> needed_networks_;
   std::optional<NetworkInfo> network_info_;
-  Table<Endpoint> strays_;
+  Table<Endpoint> unknown_tasks_;
   io::WakeSignal view_changed_;
   io::WakeSignal engine_changed_;
   io::WakeSignal collection_due_;

@@ -1,4 +1,4 @@
-// How the agent recognises, after any crash, its containers. Its networks it knows by their names.
+// The label by which the agent recognises its containers after a crash. It recognises its networks by their names.
 #pragma once
 
 #include "base/json.hpp"

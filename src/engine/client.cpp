@@ -11,7 +11,7 @@ namespace {
 
 // The version that our own calls are written for. The fields that we read are the same in every supported engine.
 constexpr ApiVersion preferred_version{48};
-constexpr std::size_t reply_limit = 256 << 20;
+constexpr std::size_t max_reply_size = 256 << 20;
 
 Failure lost_engine(const Error& cause) {
   return fail(ErrorKind::unavailable,
@@ -20,13 +20,13 @@ Failure lost_engine(const Error& cause) {
 }
 
 Async<Result<io::Response>> read_whole(Opened opened) {
-  auto body = co_await opened.connection->read_body(reply_limit);
+  auto body = co_await opened.connection->read_body(max_reply_size);
   if (!body) co_return lost_engine(body.error());
   opened.head.body = std::move(*body);
   co_return std::move(opened.head);
 }
 
-Result<EngineVersion> to_greeting(const io::Response& ping, const io::Response& version) {
+Result<EngineVersion> to_engine_version(const io::Response& ping, const io::Response& version) {
   const auto json = Json::parse(version.body).value_or(Json{});
   const auto oldest = ApiVersion::parse(json["MinAPIVersion"].string());
   const auto newest = ApiVersion::parse(json["ApiVersion"].string());
@@ -81,21 +81,21 @@ Async<Result<io::StreamPtr>> Client::connect() {
   auto connecting = socket_path_.empty() ? io::connect_tcp(tcp_address_) : io::connect_local(socket_path_);
   auto stream = co_await connecting;
   if (stream) co_return stream;
-  greeting_.reset();
+  version_.reset();
   co_return lost_engine(stream.error());
 }
 
 Async<Result<EngineVersion>> Client::greet() {
-  if (greeting_) co_return *greeting_;
+  if (version_) co_return *version_;
   io::Request request{.method = "GET", .target = "/_ping"};
   const auto ping = co_await send(request);
   if (!ping) co_return propagate(ping);
   request.target = "/version";
   const auto version = co_await send(request);
   if (!version) co_return propagate(version);
-  auto greeting = to_greeting(*ping, *version);
-  if (greeting) greeting_ = *greeting;
-  co_return greeting;
+  auto engine_version = to_engine_version(*ping, *version);
+  if (engine_version) version_ = *engine_version;
+  co_return engine_version;
 }
 
 Async<Result<Opened>> Client::open(io::Request request) {
@@ -107,7 +107,7 @@ Async<Result<Opened>> Client::open(io::Request request) {
   if (!head) co_return lost_engine(head.error());
   // Every reply names the engine's version, which shows an upgrade that was too quick for a connection to fail.
   const auto newest = ApiVersion::parse(head->headers.get("Api-Version"));
-  if (greeting_ && newest && *newest != greeting_->newest) greeting_.reset();
+  if (version_ && newest && *newest != version_->newest) version_.reset();
   co_return Opened{std::move(*head), std::move(connection)};
 }
 
@@ -118,16 +118,16 @@ Async<Result<io::Response>> Client::fetch(io::Request request) {
   co_return response;
 }
 
-Async<Result<io::Response>> Client::send(io::Request request, Duration limit) {
+Async<Result<io::Response>> Client::send(io::Request request, Duration timeout) {
   const std::string what = describe(request);
-  return io::within(limit, what, fetch(std::move(request)));
+  return io::within(timeout, what, fetch(std::move(request)));
 }
 
 Async<Result<Opened>> Client::open_checked(io::Request request) {
-  const auto greeting = co_await greet();
-  if (!greeting) co_return propagate(greeting);
-  request.target =
-      fmt::format("/v{}{}", std::clamp(preferred_version, greeting->oldest, greeting->newest), request.target);
+  const auto engine_version = co_await greet();
+  if (!engine_version) co_return propagate(engine_version);
+  request.target = fmt::format("/v{}{}", std::clamp(preferred_version, engine_version->oldest, engine_version->newest),
+                               request.target);
   auto opened = co_await open(std::move(request));
   if (!opened || opened->head.status < 400) co_return opened;
   const auto response = co_await read_whole(std::move(*opened));
@@ -143,23 +143,24 @@ Async<Result<Json>> Client::fetch_json(io::Request request) {
   co_return Json::parse(response->body);
 }
 
-// Windows' network service is known to fail, or hang, under changes that overlap. Each has its full time.
-Async<Result<Json>> Client::in_turn(Async<Result<Json>> change) {
-  const auto turn = co_await network_turn_->acquire();
+// Runs network changes one at a time, because Windows' network service can fail or hang when they overlap. A call's
+// timeout starts only when its turn comes.
+Async<Result<Json>> Client::run_serialized(Async<Result<Json>> change) {
+  const auto permit = co_await network_lock_->acquire();
   auto reply = co_await change;
   co_return reply;
 }
 
-Async<Result<Json>> Client::call(std::string_view method, std::string target, const Json& body, Duration limit) {
+Async<Result<Json>> Client::call(std::string_view method, std::string target, const Json& body, Duration timeout) {
   io::Request request{.method = std::string{method}, .target = std::move(target)};
   if (!body.is_null()) {
     request.headers.set("Content-Type", "application/json");
     request.body = body.dump();
   }
   const std::string what = describe(request);
-  const bool takes_turn = greeting_ && greeting_->os == "windows" && changes_network(method, request.target);
-  auto calling = io::within(limit, what, fetch_json(std::move(request)));
-  return takes_turn ? in_turn(std::move(calling)) : std::move(calling);
+  const bool is_serialized = version_ && version_->os == "windows" && changes_network(method, request.target);
+  auto pending = io::within(timeout, what, fetch_json(std::move(request)));
+  return is_serialized ? run_serialized(std::move(pending)) : std::move(pending);
 }
 
 }  // namespace shoal::engine

@@ -46,32 +46,33 @@ class Client {
 
   Async<Result<io::StreamPtr>> connect();
 
-  // Asks once, and again after the engine has been unreachable, since it may have been upgraded.
+  // The engine's API versions. They are cached until the engine has been unreachable, since it may have been upgraded.
   Async<Result<EngineVersion>> greet();
 
   // These two send the target as it is, and hand back any status. `open` has no deadline.
   Async<Result<Opened>> open(io::Request request);
-  Async<Result<io::Response>> send(io::Request request, Duration limit = default_limit);
+  Async<Result<io::Response>> send(io::Request request, Duration timeout = default_limit);
 
   // These two put an API version that we know before the target, and turn a failing status into an error.
   Async<Result<Opened>> open_checked(io::Request request);
   // A null body sends none, and an empty reply gives null.
   Async<Result<Json>> call(std::string_view method, std::string target, const Json& body = {},
-                           Duration limit = default_limit);
+                           Duration timeout = default_limit);
 
  private:
   Client() = default;
   Async<Result<Json>> fetch_json(io::Request request);
-  Async<Result<Json>> in_turn(Async<Result<Json>> change);
+  Async<Result<Json>> run_serialized(Async<Result<Json>> change);
   Async<Result<io::Response>> fetch(io::Request request);
 
   std::string socket_path_;
   HostPort tcp_address_;
-  std::optional<EngineVersion> greeting_;
-  std::shared_ptr<io::Semaphore> network_turn_ = std::make_shared<io::Semaphore>(1);
+  std::optional<EngineVersion> version_;
+  std::shared_ptr<io::Semaphore> network_lock_ = std::make_shared<io::Semaphore>(1);
 };
 
-// Starting and removing a container count, as they make and delete its endpoints.
+// Whether the request changes an engine network. Starting and removing a container do, as they add and delete its
+// endpoints.
 bool changes_network(std::string_view method, std::string_view target);
 
 // The engine's own message, with the kind that its status stands for.

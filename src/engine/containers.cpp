@@ -8,7 +8,7 @@ namespace shoal::engine {
 namespace {
 
 // Creating may copy an image's files into a new volume, and starting may wait for a volume plugin.
-constexpr Duration set_up_limit = 2min;
+constexpr Duration setup_timeout = 2min;
 constexpr Duration engine_stop_timeout = 10s;
 // The output is stored with every failed task, and is shown in a column of `docker service ps`.
 constexpr std::size_t max_check_output_bytes = 256;
@@ -25,7 +25,7 @@ Health to_health(const Json& health) {
   const std::string& status = health["Status"].string();
   if (status == "starting") return Health::starting;
   if (status == "healthy") return Health::healthy;
-  // The engine also says so whenever it suspends the checks, as for `docker pause` and `docker commit`.
+  // The engine also reports "unhealthy" while it suspends the checks, as for `docker pause` and `docker commit`.
   if (status == "unhealthy") return health["FailingStreak"].integer() > 0 ? Health::unhealthy : Health::starting;
   return Health::unchecked;
 }
@@ -74,20 +74,20 @@ Async<Result<std::optional<Container>>> inspect_container(Client& client, std::s
 }
 
 Async<Result<>> create_container(Client& client, const std::string& name, const Json& body) {
-  return succeed_despite({}, client.call("POST", "/containers/create?name=" + io::escape(name), body, set_up_limit));
+  return succeed_despite({}, client.call("POST", "/containers/create?name=" + io::escape(name), body, setup_timeout));
 }
 
 Async<Result<>> copy_into_container(Client& client, std::string reference, std::string archive) {
   io::Request request{.method = "PUT", .target = path_of(reference) + "/archive?path=/", .body = std::move(archive)};
   request.headers.set("Content-Type", "application/x-tar");
-  auto copying = io::within(set_up_limit, "copying files into the container", client.open_checked(std::move(request)));
-  const auto copied = co_await copying;
+  auto copy = io::within(setup_timeout, "copying files into the container", client.open_checked(std::move(request)));
+  const auto copied = co_await copy;
   if (!copied) co_return propagate(copied);
   co_return {};
 }
 
 Async<Result<>> start_container(Client& client, const std::string& reference) {
-  return succeed_despite({}, client.call("POST", path_of(reference) + "/start", {}, set_up_limit));
+  return succeed_despite({}, client.call("POST", path_of(reference) + "/start", {}, setup_timeout));
 }
 
 Async<Result<>> stop_container(Client& client, const Container& container) {

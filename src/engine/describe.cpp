@@ -49,8 +49,8 @@ NodeDescription to_description(const Json& info, const Json& managed_plugins) {
 }  // namespace
 
 Async<Result<Description>> describe_node(Client& client) {
-  auto asking = client.call("GET", "/info");
-  const auto info = co_await asking;
+  auto request = client.call("GET", "/info");
+  const auto info = co_await request;
   if (!info) co_return propagate(info);
   const std::string& swarm_state = (*info)["Swarm"]["LocalNodeState"].string();
   if (!swarm_state.empty() && swarm_state != "inactive") {

@@ -11,7 +11,7 @@ struct Description {
   bool has_live_restore = false;  // Containers go on running while the engine is stopped.
 };
 
-// All but the TLS information. Fails as `conflict` if the engine is in swarm mode itself.
+// Describes the node, except for its TLS information. Fails as `conflict` if the engine is in swarm mode itself.
 Async<Result<Description>> describe_node(Client& client);
 
 }  // namespace shoal::engine

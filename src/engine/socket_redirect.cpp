@@ -12,7 +12,7 @@ namespace shoal::engine {
 namespace {
 
 // "//var/run/./docker.sock/" is "/var/run/docker.sock". Stacks written on Windows double the first slash.
-std::string tidy(std::string_view path) {
+std::string normalize_path(std::string_view path) {
   std::vector<std::string_view> steps;
   for (const std::string_view step : split(path, '/')) {
     if (step == ".." && !steps.empty()) steps.pop_back();
@@ -54,12 +54,12 @@ std::vector<Bind> binds_of(Json& host_config) {
     if (!source.starts_with('/') || !rest) continue;
     const auto [target, options] = cut(*rest, ':');
     binds.push_back(
-        {tidy(source), tidy(target), asks_for_sharing(options.value_or("")),
+        {normalize_path(source), normalize_path(target), asks_for_sharing(options.value_or("")),
          [&entry, rest = std::string{*rest}](const auto& path) { entry = fmt::format("{}:{}", path, rest); }});
   }
   for (Json& entry : entries(host_config, "Mounts")) {
     if (entry["Type"].string() != "bind") continue;
-    binds.push_back({tidy(entry["Source"].string()), tidy(entry["Target"].string()),
+    binds.push_back({normalize_path(entry["Source"].string()), normalize_path(entry["Target"].string()),
                      asks_for_sharing(entry["BindOptions"]["Propagation"].string()),
                      [&entry](const auto& path) { entry.set("Source", path); }});
   }
@@ -76,7 +76,7 @@ SocketRedirect::SocketRedirect(const std::string& engine_socket, std::string sho
     return;
   }
   if (engine_socket.empty()) return;
-  engine_sockets_.push_back(tidy(engine_socket));
+  engine_sockets_.push_back(normalize_path(engine_socket));
   engine_sockets_.push_back(io::real_path(engine_socket));
 }
 
@@ -110,7 +110,7 @@ bool SocketRedirect::apply(Json& host_config) const {
         bind.set_source(shoal_socket_);
         changed = true;
       } else if (bind.source == io::parent_dir(socket) && !bind.is_shared) {
-        to_cover.insert(tidy(bind.target + socket.substr(socket.rfind('/'))));
+        to_cover.insert(normalize_path(bind.target + socket.substr(socket.rfind('/'))));
       }
     }
   }

@@ -1,4 +1,5 @@
-// Containers that ask for the engine's socket get Shoal's, or they would meet an engine that is in no swarm.
+// Gives Shoal's socket to containers that mount the engine's. They would otherwise talk to an engine that is in no
+// swarm.
 #pragma once
 
 #include <string>
@@ -13,7 +14,7 @@ class SocketRedirect {
   // `engine_socket` joins the usual paths, /var/run/docker.sock and /run/docker.sock, and may be empty.
   SocketRedirect(const std::string& engine_socket, std::string shoal_socket);
 
-  // Rewrites `Binds` and `Mounts` in a container's HostConfig. A mounted folder that holds the engine's socket
+  // Rewrites `Binds` and `Mounts` in a container's HostConfig. A mounted directory that holds the engine's socket
   // directly, such as /var/run, gets Shoal's socket mounted over that entry, unless its propagation is shared:
   // that mount would reach the host, and cut Shoal off from its engine. Returns whether anything changed.
   // If Shoal's socket is a named pipe, it is mounts of the engine's pipe that are rewritten.

@@ -27,8 +27,8 @@ Async<Result<std::vector<Volume>>> list_volumes(Client& client, Duration timeout
 }
 
 Async<Result<std::optional<Volume>>> inspect_volume(Client& client, std::string name) {
-  auto asking = client.call("GET", "/volumes/" + io::escape(name));
-  const auto volume = co_await asking;
+  auto request = client.call("GET", "/volumes/" + io::escape(name));
+  const auto volume = co_await request;
   if (failed_with(volume, ErrorKind::not_found)) co_return std::nullopt;
   if (!volume) co_return propagate(volume);
   co_return to_volume(*volume);

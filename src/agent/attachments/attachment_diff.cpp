@@ -9,15 +9,15 @@
 namespace shoal::agent {
 namespace {
 
-// A container on one of our networks.
-struct Presence {
+// A container's endpoint on one backing network.
+struct ContainerEndpoint {
   std::string engine_network;
   const Json& settings;
   const Lease* lease;
   std::optional<Ipv4> resolver;
 };
 
-// Leases without an address are all alike, so the first serves every guest, and the rest are given back.
+// Leases without an address are interchangeable, so the first serves every container and the rest are released.
 const Lease* find_lease(const View& view, const NetworkId& network, const Json& settings) {
   const auto address = Ipv4::parse(settings["IPAMConfig"]["IPv4Address"].string());
   for (const auto& [id, lease] : view.leases) {
@@ -26,19 +26,19 @@ const Lease* find_lease(const View& view, const NetworkId& network, const Json& 
   return nullptr;
 }
 
-std::vector<Presence> presences_of(const View& view, const Json& container) {
-  std::vector<Presence> presences;
+std::vector<ContainerEndpoint> container_endpoints(const View& view, const Json& container) {
+  std::vector<ContainerEndpoint> endpoints;
   for (const auto& [name, settings] : container["NetworkSettings"]["Networks"].members()) {
     const auto backed = parse_backing_name(name);
     if (!backed) continue;
-    Presence presence{name, settings, find_lease(view, backed->id, settings)};
+    ContainerEndpoint endpoint{name, settings, find_lease(view, backed->id, settings)};
     const Network* network = find_in(view.topology.networks, backed->id);
-    if (network != nullptr && presence.lease != nullptr && presence.lease->address) {
-      presence.resolver = guest_resolver(*network, presence.lease->address->address);
+    if (network != nullptr && endpoint.lease != nullptr && endpoint.lease->address) {
+      endpoint.resolver = guest_resolver(*network, endpoint.lease->address->address);
     }
-    presences.push_back(std::move(presence));
+    endpoints.push_back(std::move(endpoint));
   }
-  return presences;
+  return endpoints;
 }
 
 bool has_egress(const View& view, const Json& container) {
@@ -61,21 +61,22 @@ std::vector<std::string> names_of(const Json& container, const Json& settings) {
   return names;
 }
 
-// Nothing if the engine already sends its misses to a resolver that the container can reach.
-std::optional<Ipv4> resolver_to_add(const Json& container, const std::vector<Presence>& presences) {
+// The resolver to add to the container's resolv.conf. None if the engine already forwards unknown names to a resolver
+// that the container can reach.
+std::optional<Ipv4> resolver_to_add(const Json& container, const std::vector<ContainerEndpoint>& endpoints) {
   const Json::Array& servers = container["HostConfig"]["Dns"].items();
   std::optional<Ipv4> reachable;
-  for (const Presence& presence : presences) {
-    if (!presence.resolver) continue;
-    if (!servers.empty() && servers.front().string() == to_string(*presence.resolver)) return std::nullopt;
-    reachable = reachable.value_or(*presence.resolver);
+  for (const ContainerEndpoint& endpoint : endpoints) {
+    if (!endpoint.resolver) continue;
+    if (!servers.empty() && servers.front().string() == to_string(*endpoint.resolver)) return std::nullopt;
+    reachable = reachable.value_or(*endpoint.resolver);
   }
   return reachable;
 }
 
 }  // namespace
 
-bool is_guest(const Json& listed, const View& view) {
+bool is_attached_container(const Json& listed, const View& view) {
   // A task's container that somebody has renamed is still known by its ID.
   const Assignment* assignment = find_in(view.assignments, TaskId{listed["Labels"][task_label].string()});
   if (assignment != nullptr && assignment->task.status.container &&
@@ -90,34 +91,34 @@ bool is_guest(const Json& listed, const View& view) {
          std::ranges::none_of(listed["Names"].items(), names_a_task);
 }
 
-AttachmentDiff compare_guests(const View& view, const std::vector<Json>& containers, const std::set<LeaseId>& idle) {
-  AttachmentDiff list;
+AttachmentDiff diff_attachments(const View& view, const std::vector<Json>& containers, const std::set<LeaseId>& idle) {
+  AttachmentDiff diff;
   std::map<LeaseId, AttachedContainer> holders;
   for (const Json& container : containers) {
-    const std::vector<Presence> presences = presences_of(view, container);
-    const std::optional<Ipv4> added = resolver_to_add(container, presences);
+    const std::vector<ContainerEndpoint> endpoints = container_endpoints(view, container);
+    const std::optional<Ipv4> added = resolver_to_add(container, endpoints);
     AttachedContainer guest{.container = container["Id"].string(),
                             .running = container["State"]["Running"].boolean(),
                             .has_egress = has_egress(view, container),
                             .has_other_resolver = added || container["HostConfig"]["Dns"].items().size() > 1};
     // A resolv.conf that the user mounted is theirs, and may be the host's own.
     const std::string& resolv_conf = container["ResolvConfPath"].string();
-    if (added && guest.running && resolv_conf.contains(guest.container)) list.resolvers[resolv_conf] = *added;
-    for (const Presence& presence : presences) {
-      guest.names = names_of(container, presence.settings);
-      if (presence.lease == nullptr) {
-        if (guest.running) list.evictions.push_back({guest.container, presence.engine_network});
-      } else if (!holders[presence.lease->id].running) {
-        holders[presence.lease->id] = guest;
+    if (added && guest.running && resolv_conf.contains(guest.container)) diff.resolvers[resolv_conf] = *added;
+    for (const ContainerEndpoint& endpoint : endpoints) {
+      guest.names = names_of(container, endpoint.settings);
+      if (endpoint.lease == nullptr) {
+        if (guest.running) diff.evictions.push_back({guest.container, endpoint.engine_network});
+      } else if (!holders[endpoint.lease->id].running) {
+        holders[endpoint.lease->id] = guest;
       }
     }
   }
   for (const auto& [id, lease] : view.leases) {
     const auto holder = holders.find(id);
-    if (holder == holders.end() && idle.contains(id)) list.news[id] = std::nullopt;
-    if (holder != holders.end() && holder->second != lease->guest) list.news[id] = holder->second;
+    if (holder == holders.end() && idle.contains(id)) diff.changes[id] = std::nullopt;
+    if (holder != holders.end() && holder->second != lease->guest) diff.changes[id] = holder->second;
   }
-  return list;
+  return diff;
 }
 
 }  // namespace shoal::agent

@@ -8,8 +8,8 @@
 
 namespace shoal::agent {
 
-// Whether a container, as the engine lists it, is on a network of ours and is no task.
-bool is_guest(const Json& listed, const View& view);
+// Whether a container in the engine's listing is on a backing network and is not a task.
+bool is_attached_container(const Json& listed, const View& view);
 
 struct Eviction {
   std::string container;
@@ -19,13 +19,14 @@ struct Eviction {
 };
 
 struct AttachmentDiff {
-  std::map<LeaseId, std::optional<AttachedContainer>> news;  // For the manager.
-  std::vector<Eviction> evictions;  // Running on an address that the cluster may give to another.
+  std::map<LeaseId, std::optional<AttachedContainer>> changes;  // Changed holders, to report. None releases the lease.
+  std::vector<Eviction> evictions;                              // Containers that run on an address without a lease.
   // The resolver to put first in each resolv.conf, for containers that were connected after they were created.
   std::map<std::string, Ipv4> resolvers;
 };
 
-// `containers` are inspected guests. Only leases in `idle` are given back, as others' containers may be on their way.
-AttachmentDiff compare_guests(const View& view, const std::vector<Json>& containers, const std::set<LeaseId>& idle);
+// `containers` are the inspected attached containers. Only leases in `idle` are released, because the container of any
+// other lease may be about to be created.
+AttachmentDiff diff_attachments(const View& view, const std::vector<Json>& containers, const std::set<LeaseId>& idle);
 
 }  // namespace shoal::agent

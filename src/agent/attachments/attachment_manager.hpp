@@ -1,5 +1,5 @@
-// Gets leases for this node's guests, and keeps the manager's idea of them equal to the engine's. See
-// model/objects/lease.hpp.
+// Attaches plain containers to attachable networks (`docker run --network`). It gets address leases for them, and
+// reports to the manager which container holds each lease. See model/objects/lease.hpp.
 #pragma once
 
 #include "agent/attachments/attachment_diff.hpp"
@@ -18,7 +18,7 @@ class AttachmentManager {
 
   // A container or the view may have changed.
   void look_again() { due_.wake(); }
-  // Until the view agrees with the engine as it is now, or briefly if the manager is away.
+  // Waits until the view lists the containers that the engine has now, but only briefly if the manager is away.
   Async<> until_current();
 
  private:
@@ -26,17 +26,17 @@ class AttachmentManager {
   std::shared_ptr<void> hold(const LeaseId& id);
   Async<Result<>> obtain(protocol::RequestLease request);
   Async<> run();
-  Async<Result<>> survey();
-  Async<Result<std::vector<Json>>> inspect_guests();
+  Async<Result<>> resync();
+  Async<Result<std::vector<Json>>> inspect_attached_containers();
   Async<Result<>> edit_resolvers(std::map<std::string, Ipv4> resolvers);
 
   TaskContext& context_;
   std::multiset<LeaseId> held_;
-  std::set<LeaseId> given_back_;  // Still in the view, but not to be shared.
+  std::set<LeaseId> released_;  // Released but still in the view, so not to be shared.
   std::map<LeaseId, Failure> refusals_;
   std::set<std::string> edited_resolv_confs_;
-  std::uint64_t surveys_begun_ = 0;
-  std::uint64_t last_agreeing_survey_ = 0;
+  std::uint64_t resyncs_begun_ = 0;
+  std::uint64_t last_clean_resync_ = 0;
   io::WakeSignal due_;
   io::Worker worker_;
   io::Job job_;

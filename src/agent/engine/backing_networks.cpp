@@ -8,11 +8,11 @@
 
 namespace shoal::agent {
 
-std::shared_ptr<io::Semaphore> BackingNetworks::turn_for(const std::string& name) {
-  std::erase_if(turns_, [](const auto& entry) { return entry.second.expired(); });
-  auto turn = turns_[name].lock();
-  if (!turn) turns_[name] = turn = std::make_shared<io::Semaphore>(1);
-  return turn;
+std::shared_ptr<io::Semaphore> BackingNetworks::lock_for(const std::string& name) {
+  std::erase_if(locks_, [](const auto& entry) { return entry.second.expired(); });
+  auto lock = locks_[name].lock();
+  if (!lock) locks_[name] = lock = std::make_shared<io::Semaphore>(1);
+  return lock;
 }
 
 Json BackingNetworks::create_body(const Network& network) const {
@@ -29,14 +29,14 @@ Json BackingNetworks::create_body(const Network& network) const {
 Async<Result<>> BackingNetworks::ensure(Network network) {
   if (network.predefined || (is_overlay(network) && data_plane_.shared_network())) co_return {};
   const std::string name = backing_name(network);
-  const auto turn = turn_for(name);
-  const auto permit = co_await turn->acquire();
-  auto inspecting = engine_.call("GET", "/networks/" + io::escape(name));
-  const auto found = co_await inspecting;
+  const auto lock = lock_for(name);
+  const auto permit = co_await lock->acquire();
+  auto inspect = engine_.call("GET", "/networks/" + io::escape(name));
+  const auto found = co_await inspect;
   if (found) co_return {};
   if (found.error().kind != ErrorKind::not_found) co_return propagate(found);
-  auto creating = engine_.call("POST", "/networks/create", create_body(network));
-  const auto created = co_await creating;
+  auto create = engine_.call("POST", "/networks/create", create_body(network));
+  const auto created = co_await create;
   if (!created) co_return propagate(created, fmt::format("creating network {} on this node", network.spec.name));
   co_return {};
 }
@@ -46,46 +46,46 @@ Async<Result<>> BackingNetworks::collect_networks(std::function<bool(const Netwo
   auto listing = engine_.call("GET", "/networks");
   const auto networks = co_await listing;
   if (!networks) co_return propagate(networks);
-  auto earlier = std::exchange(tombstones_, {});
+  auto earlier = std::exchange(unneeded_, {});
   for (const Json& network : networks->items()) {
     const std::string& name = network["Name"].string();
     const auto backed = parse_backing_name(name);
     if (!backed || is_needed(backed->id)) continue;
-    tombstones_[name] = earlier[name];
+    unneeded_[name] = earlier[name];
     if (removals_.contains(name)) continue;
     removals_[name] = io::Job{remove(name, std::bind_front(is_needed, backed->id), on_removed),
                               [this, name] { removals_.erase(name); }};
   }
-  if (tombstones_.empty()) co_return {};
-  co_return fail(ErrorKind::conflict, "{} networks are still being removed", tombstones_.size());
+  if (unneeded_.empty()) co_return {};
+  co_return fail(ErrorKind::conflict, "{} networks are still being removed", unneeded_.size());
 }
 
 Async<> BackingNetworks::remove(std::string name, std::function<bool()> is_needed, std::function<void()> on_removed) {
-  const auto turn = turn_for(name);
-  const auto permit = co_await turn->acquire();
+  const auto lock = lock_for(name);
+  const auto permit = co_await lock->acquire();
   if (is_needed()) co_return;
   const auto removed = co_await delete_network(name);
   if (removed) {
-    tombstones_.erase(name);
+    unneeded_.erase(name);
     on_removed();
     co_return;
   }
   log::debug("removing network {}: {}", name, removed.error().message);
-  if (tombstones_.contains(name)) tombstones_[name] = removed.error().message;
+  if (unneeded_.contains(name)) unneeded_[name] = removed.error().message;
   co_await drop_stale_endpoints(name);
 }
 
 Async<Result<>> BackingNetworks::delete_network(std::string name) {
-  auto removing = engine_.call("DELETE", "/networks/" + io::escape(name), {}, engine::removal_limit);
-  const auto removed = co_await removing;
+  auto removal = engine_.call("DELETE", "/networks/" + io::escape(name), {}, engine::removal_limit);
+  const auto removed = co_await removal;
   if (!removed && removed.error().kind != ErrorKind::not_found) co_return propagate(removed);
   co_return {};
 }
 
 // An engine that was killed may keep the endpoint of a container that is gone, and then never removes the network.
 Async<> BackingNetworks::drop_stale_endpoints(std::string name) {
-  auto inspecting = engine_.call("GET", "/networks/" + io::escape(name), {}, engine::removal_limit);
-  const auto network = co_await inspecting;
+  auto inspect = engine_.call("GET", "/networks/" + io::escape(name), {}, engine::removal_limit);
+  const auto network = co_await inspect;
   if (!network) co_return;
   for (const auto& [id, endpoint] : (*network)["Containers"].members()) {
     const std::string& holder = endpoint["Name"].string();

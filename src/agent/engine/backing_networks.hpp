@@ -13,19 +13,19 @@ class BackingNetworks {
   BackingNetworks(engine::Client& engine, const network::DataPlane& data_plane)
       : engine_(engine), data_plane_(data_plane) {}
 
-  // Creates it unless it is there.
+  // Creates the backing network unless the engine has it.
   Async<Result<>> ensure(Network network);
 
-  // Starts removing each of ours for which `is_needed` is false, and fails if there are any. That is usual for a
-  // moment, since the engine refuses while a container still runs on one. `on_removed` hears of each success.
+  // Starts removing each backing network for which `is_needed` is false, and fails while there are any. That is normal
+  // for a moment, since the engine refuses while a container runs on one. `on_removed` is called after each removal.
   Async<Result<>> collect_networks(std::function<bool(const NetworkId&)> is_needed, std::function<void()> on_removed);
 
-  // Those that the last sweep found to be left over, by name, with the reason why removing each failed, if it has.
-  const std::map<std::string, std::string>& leftovers() const { return tombstones_; }
+  // The unneeded networks that the last collection found, by name, each with the error of its removal, if any.
+  const std::map<std::string, std::string>& unneeded() const { return unneeded_; }
 
  private:
-  // One change at a time for each name: an old engine would let two creates make twins.
-  std::shared_ptr<io::Semaphore> turn_for(const std::string& name);
+  // The lock for one name. An old engine would let two concurrent creates make two networks of that name.
+  std::shared_ptr<io::Semaphore> lock_for(const std::string& name);
   Async<> remove(std::string name, std::function<bool()> is_needed, std::function<void()> on_removed);
   Async<Result<>> delete_network(std::string name);
   Async<> drop_stale_endpoints(std::string name);
@@ -33,9 +33,9 @@ class BackingNetworks {
 
   engine::Client& engine_;
   const network::DataPlane& data_plane_;
-  std::map<std::string, std::weak_ptr<io::Semaphore>> turns_;
-  std::map<std::string, std::string> tombstones_;
-  std::map<std::string, io::Job> removals_;  // Each on its own, so that one that hangs holds up no other.
+  std::map<std::string, std::weak_ptr<io::Semaphore>> locks_;
+  std::map<std::string, std::string> unneeded_;
+  std::map<std::string, io::Job> removals_;  // One job each, so that a hung removal blocks no other.
 };
 
 }  // namespace shoal::agent

@@ -24,7 +24,7 @@ bool EngineHealth::is_lost(Instant now) const {
   return now - away_since_ > (has_taken_containers ? timeout : timeout_while_containers_run);
 }
 
-std::string EngineHealth::trouble() const {
+std::string EngineHealth::last_error() const {
   if (!is_away()) return "";
   if (!failed_with(*outcome_, ErrorKind::timed_out)) return outcome_->error().message;
   return fmt::format("the Docker engine hangs ({}); restart it", outcome_->error().message);

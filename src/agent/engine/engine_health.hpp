@@ -1,4 +1,4 @@
-// What the engine's answers, or the lack of them, mean for the node. Pure.
+// Decides from the results of calls to the engine whether it is healthy, away or lost. Pure.
 #pragma once
 
 #include "base/error.hpp"
@@ -9,21 +9,21 @@ namespace shoal::agent {
 class EngineHealth {
  public:
   explicit EngineHealth(bool has_just_booted) : shutdowns_(has_just_booted ? 1 : 0) {
-    if (has_just_booted) has_live_restore_ = false;  // No container has outlived that.
+    if (has_just_booted) has_live_restore_ = false;  // No container survives a reboot.
   }
 
   void note(const Result<>& outcome, Instant now);
-  // Its process has ended. Behind systemd's socket no call fails meanwhile; they only wait.
+  // The engine's process has ended. With systemd's socket activation, calls do not fail meanwhile; they only wait.
   void note_exit();
   void set_live_restore(bool has_it) { has_live_restore_ = has_it; }
 
   bool has_live_restore() const { return has_live_restore_ == true; }
   bool is_known() const { return outcome_.has_value(); }
   bool is_away() const { return outcome_ && !*outcome_; }
-  // Away for so long that its tasks should run elsewhere.
+  // Whether the engine has been away for so long that the node's tasks should run elsewhere.
   bool is_lost(Instant now) const;
-  // With a remedy. Empty unless it is away.
-  std::string trouble() const;
+  // Why the engine is away, with a remedy. Empty unless it is away.
+  std::string last_error() const;
 
   // Counts the times that the engine has gone and taken its containers with it.
   std::uint64_t shutdowns() const { return shutdowns_; }

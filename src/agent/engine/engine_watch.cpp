@@ -9,7 +9,7 @@
 namespace shoal::agent {
 namespace {
 
-// Left out are the events of `exec`, which every health check causes.
+// The filter leaves out `exec` events, which every health check causes.
 io::Request events_request() {
   Json filters;
   filters.set("type", Json::Array{"container", "network", "volume", "plugin", "daemon"});
@@ -65,11 +65,11 @@ Async<Result<>> EngineWatch::follow_events() {
     if (!event || !*event) listener_.engine_exited();
     if (!event) co_return propagate(event);
     if (!*event) co_return {};
-    tell(**event);
+    dispatch(**event);
   }
 }
 
-void EngineWatch::tell(const Json& event) const {
+void EngineWatch::dispatch(const Json& event) const {
   const std::string& type = event["Type"].string();
   if (event["Action"].string() == "prune") {
     if (type == "volume") listener_.volumes_pruned();

@@ -1,4 +1,4 @@
-// Tells the agent where to look: it follows the engine's events, and says when some may have been missed.
+// Follows the engine's events for the agent, and tells it when some may have been missed.
 #pragma once
 
 #include <functional>
@@ -39,7 +39,7 @@ class EngineWatch {
  private:
   Async<> run();
   Async<Result<>> follow_events();
-  void tell(const Json& event) const;
+  void dispatch(const Json& event) const;
 
   engine::Client& engine_;
   Listener listener_;

@@ -14,10 +14,10 @@ constexpr Duration remount_check_interval = 10s;
 }  // namespace
 
 Async<> SocketMounts::run() {
-  const Instant last_look = io::now() + remount_check_interval;
+  const Instant last_check = io::now() + remount_check_interval;
   io::Backoff backoff{200ms, 2s};
   while (true) {
-    const bool is_last = io::now() >= last_look;
+    const bool is_last = io::now() >= last_check;
     const auto renewed = co_await renew_all();
     if (renewed && problems_.empty() && is_last) co_return;
     co_await io::sleep_for(renewed ? remount_check_interval : backoff.next());
@@ -47,8 +47,8 @@ Async<Result<>> SocketMounts::renew(Json container, Json mount) {
   if (!inspected) co_return propagate(inspected);
   if (!*inspected || (*inspected)->pid == 0) co_return {};
   const io::SocketMount place{(*inspected)->pid, mount["Destination"].string(), !mount["RW"].boolean()};
-  auto renewing = worker_.run([this, place] { return io::renew_socket_mount(place, socket_); });
-  auto renewed = co_await renewing;
+  auto renewal = worker_.run([this, place] { return io::renew_socket_mount(place, socket_); });
+  auto renewed = co_await renewal;
   co_return renewed;
 }
 

@@ -1,4 +1,5 @@
-// Gives the daemon's new socket to the running containers that have an earlier daemon's mounted.
+// Remounts the daemon's new API socket in running containers that still have an earlier daemon's socket.
+// It runs from its construction until every such container is repaired, whether or not the node is in a cluster.
 #pragma once
 
 #include "engine/client.hpp"

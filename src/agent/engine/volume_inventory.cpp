@@ -19,7 +19,7 @@ Async<> VolumeInventory::refresh() {
   prunes_.begin_listing();
   const auto volumes = co_await engine::list_volumes(engine_, volume_listing_timeout);
   if (!volumes) {
-    // An engine that is away is reported as such.
+    // EngineHealth already reports an engine that is away.
     if (volumes.error().kind != ErrorKind::unavailable)
       problem_ = fmt::format("cannot list its volumes ({}); check its volume plugins", volumes.error().message);
     co_return;

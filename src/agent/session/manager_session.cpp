@@ -9,8 +9,8 @@
 namespace shoal::agent {
 namespace {
 
-constexpr Duration goodbye_limit = 2s;
-constexpr Duration suspicious_silence = 2 * protocol::longest_heartbeat_gap;
+constexpr Duration leave_timeout = 2s;
+constexpr Duration max_leader_silence = 2 * protocol::longest_heartbeat_gap;
 
 // A failure needs no report: the reader of the log sees its connection close.
 Async<> copy_log(io::HttpConnection& from, io::Stream& to) { co_await io::copy_until_end(from, to); }
@@ -24,27 +24,27 @@ ManagerSession::ManagerSession(Agent& agent, const protocol::Credentials& creden
       address_(options_.managers().front()),
       job_(run()) {}
 
-bool ManagerSession::is_in_touch() const { return channel_ && io::now() - heard_at_ < suspicious_silence; }
+bool ManagerSession::is_in_touch() const { return channel_ && io::now() - heard_at_ < max_leader_silence; }
 
 Async<> ManagerSession::run() {
   io::Backoff backoff{50ms, 2s};
-  while (!has_said_goodbye_) {
+  while (!has_announced_leaving_) {
     while (!found_) {
-      auto seeking = io::race(seek({}), managers_changed_.wait());
-      co_await seeking;
+      auto discovery = io::race(find_leader({}), managers_changed_.wait());
+      co_await discovery;
     }
     const Instant began = io::now();
-    auto holding = hold_session(*std::exchange(found_, std::nullopt));
-    const auto held = co_await holding;
-    if (!held && !has_said_goodbye_) note_trouble(held.error());
+    auto session = run_session(*std::exchange(found_, std::nullopt));
+    const auto held = co_await session;
+    if (!held && !has_announced_leaving_) note_error(held.error());
     if (held || io::now() - began > protocol::opening_limit) backoff.reset();
     if (!found_) co_await io::sleep_for(backoff.next());
   }
 }
 
-Async<> ManagerSession::seek(NodeId excluded) {
-  protocol::Search search{options_.managers(), credentials_, std::bind_front(&ManagerSession::greeting, this)};
-  // What it remembers of a cluster that it has left says nothing about this one.
+Async<> ManagerSession::find_leader(NodeId excluded) {
+  protocol::Search search{options_.managers(), credentials_, std::bind_front(&ManagerSession::make_hello, this)};
+  // A view version from a cluster that this node has left says nothing about this cluster.
   if (protocol::principal_of(credentials_.certificate).value_or(protocol::Principal{}).cluster ==
       agent_.view_version().cluster)
     search.known = agent_.view_version();
@@ -52,13 +52,13 @@ Async<> ManagerSession::seek(NodeId excluded) {
     const auto last = std::ranges::find(search.addresses, address_);
     if (last != search.addresses.end()) std::iter_swap(last, search.addresses.begin());
     address_ = search.addresses.front();
-    search.on_setback = std::bind_front(&ManagerSession::note_trouble, this);
+    search.on_setback = std::bind_front(&ManagerSession::note_error, this);
   }
   search.excluded = std::move(excluded);
   found_ = co_await protocol::seek_leader(std::move(search));
 }
 
-protocol::Message ManagerSession::greeting(const protocol::Channel& channel) const {
+protocol::Message ManagerSession::make_hello(const protocol::Channel& channel) const {
   protocol::Hello hello{
       .data_address = options_.data_address, .answers_probes = agent_.has_router(), .is_pinned = options_.is_pinned};
   hello.release = this_release();
@@ -66,13 +66,13 @@ protocol::Message ManagerSession::greeting(const protocol::Channel& channel) con
   return hello;
 }
 
-void ManagerSession::note_trouble(const Error& error) {
-  if (std::exchange(trouble_, error.message) != error.message)
-    log::warning("no session with the manager at {}: {}", address_, trouble_);
+void ManagerSession::note_error(const Error& error) {
+  if (std::exchange(last_error_, error.message) != error.message)
+    log::warning("no session with the manager at {}: {}", address_, last_error_);
 }
 
 // Succeeds if the session was ended on purpose.
-Async<Result<>> ManagerSession::hold_session(protocol::Found leader) {
+Async<Result<>> ManagerSession::run_session(protocol::Found leader) {
   channel_ = std::move(leader.callee.channel);
   leader_ = leader.callee.manager;
   address_ = leader.address;
@@ -83,18 +83,19 @@ Async<Result<>> ManagerSession::hold_session(protocol::Found leader) {
   certified_role_ = protocol::principal_of(credentials_.certificate).value_or(protocol::Principal{}).role;
   agent_.outbox().resend_all();
   session_changed_.notify_all();
-  auto talking = io::race(io::race(send_news(), receive(std::move(leader.answer))),
-                          io::race(watch_for_move(), watch_for_successor()));
-  auto ended = co_await talking;
+  auto session = io::race(io::race(send_outbox(), receive(std::move(leader.answer))),
+                          io::race(watch_for_address_change(), watch_for_new_leader()));
+  auto ended = co_await session;
   channel_.reset();
   session_changed_.notify_all();
-  // Outside the race, which could cancel it with the new key on disk and the old one in memory.
+  // The certificate is saved outside the race, which could cancel that with the new key on disk and the old one in
+  // memory.
   if (const auto certified = std::exchange(certified_, std::nullopt); certified && !found_)
     ended = co_await adopt_certificate(*certified);
   co_return ended;
 }
 
-Async<Result<>> ManagerSession::send_news() {
+Async<Result<>> ManagerSession::send_outbox() {
   while (true) {
     const auto messages = co_await agent_.outbox().take();
     for (const protocol::Message& message : messages) {
@@ -110,7 +111,7 @@ Async<Result<>> ManagerSession::receive(protocol::Message first) {
     heard_at_ = io::now();
     // A renewed certificate is put to use at once, so that the manager can forget the old key.
     if (auto* certified = std::get_if<protocol::CertificateIssued>(&*message);
-        certified != nullptr && !has_said_goodbye_) {
+        certified != nullptr && !has_announced_leaving_) {
       certified_ = std::move(*certified);
       co_return {};
     }
@@ -124,16 +125,16 @@ Async<Result<>> ManagerSession::receive(protocol::Message first) {
 }
 
 // A connection does not survive a change of address, and would take many seconds to time out.
-Async<Result<>> ManagerSession::watch_for_move() {
+Async<Result<>> ManagerSession::watch_for_address_change() {
   while (agent_.moved_at() <= heard_at_ || is_in_touch()) co_await io::sleep_for(protocol::longest_heartbeat_gap);
   co_return fail(ErrorKind::unavailable, "this node's address has changed");
 }
 
 // A leader that falls silent keeps its session, in case it is only busy, until another manager says that it leads.
-Async<Result<>> ManagerSession::watch_for_successor() {
+Async<Result<>> ManagerSession::watch_for_new_leader() {
   while (!found_) {
-    while (is_in_touch()) co_await io::sleep_until(heard_at_ + suspicious_silence);
-    co_await io::race(io::race(seek(leader_), managers_changed_.wait()), until_in_touch());
+    while (is_in_touch()) co_await io::sleep_until(heard_at_ + max_leader_silence);
+    co_await io::race(io::race(find_leader(leader_), managers_changed_.wait()), until_in_touch());
   }
   co_return fail(ErrorKind::unavailable, "another manager has taken the lead");
 }
@@ -147,15 +148,15 @@ Async<Result<>> ManagerSession::handle(protocol::Message message) {
   if (auto* whole = std::get_if<protocol::WholeView>(&message)) {
     outcome = take_view(std::move(whole->view));
     is_refused_ = !outcome;
-    if (outcome && !std::exchange(trouble_, {}).empty()) log::info("in session with the manager at {}", address_);
+    if (outcome && !std::exchange(last_error_, {}).empty()) log::info("in session with the manager at {}", address_);
   } else if (const auto* changes = std::get_if<ViewChanges>(&message); changes != nullptr && agent_.view()) {
     outcome = take_view(updated(*agent_.view(), *changes));
   } else if (const auto* settled = std::get_if<protocol::Settled>(&message)) {
     agent_.settle(settled->revision);
   } else if (const auto* request = std::get_if<protocol::SendLogs>(&message)) {
-    detached_calls_.spawn(send_logs(*request));
+    side_jobs_.spawn(send_logs(*request));
   } else if (const auto* examine = std::get_if<protocol::Examine>(&message)) {
-    detached_calls_.spawn(answer_examination(examine->id));
+    side_jobs_.spawn(answer_doctor(examine->id));
   } else if (std::holds_alternative<protocol::PromotionCheck>(message)) {
     tell(options_.promotion_check());
   } else if (const auto* refusal = std::get_if<protocol::LeaseRefused>(&message)) {
@@ -163,7 +164,7 @@ Async<Result<>> ManagerSession::handle(protocol::Message message) {
   } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
     outcome = co_await answer_heartbeat(*heartbeat);
   } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
-    if (refused->removed && refused->reason != trouble_) {
+    if (refused->removed && refused->reason != last_error_) {
       agent_.tear_down();
       options_.on_removed(*refused);
     }
@@ -187,14 +188,14 @@ Async<Result<>> ManagerSession::answer_heartbeat(protocol::Heartbeat heartbeat) 
 // A demoted node must not keep a certificate with which it could pose as a manager.
 bool ManagerSession::is_certificate_outdated() const {
   const Ptr<View> view = agent_.view();
-  if (!trouble_.empty() || !view) return false;
+  if (!last_error_.empty() || !view) return false;
   const Settings& settings = view->topology.settings;
   const NodeRole role = view->managers.contains(settings.self) ? NodeRole::manager : NodeRole::worker;
   return io::wall_time() > renew_at_ || settings.trusted != credentials_.trusted || role != certified_role_;
 }
 
 Async<Result<>> ManagerSession::renew_if_due() {
-  if (next_key_ || has_said_goodbye_ || !is_certificate_outdated()) co_return {};
+  if (next_key_ || has_announced_leaving_ || !is_certificate_outdated()) co_return {};
 
   const auto key = pki::generate_key();
   if (!key) co_return propagate(key);
@@ -226,24 +227,24 @@ Async<> ManagerSession::send_logs(protocol::SendLogs request) {
     co_await io::race(copy_log(*logs->connection, channel.stream()), io::until_closed(channel.stream()));
 }
 
-Async<> ManagerSession::answer_examination(std::string id) {
+Async<> ManagerSession::answer_doctor(std::string id) {
   Diagnosis own = co_await agent_.examine();
   tell(protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths)});
 }
 
-void ManagerSession::tell(protocol::Message message) { detached_calls_.spawn(send(std::move(message))); }
+void ManagerSession::tell(protocol::Message message) { side_jobs_.spawn(send(std::move(message))); }
 
 Async<> ManagerSession::send(protocol::Message message) {
   if (channel_) co_await channel_->send(message);
 }
 
-Async<> ManagerSession::say_goodbye() { return io::race(announce_leaving(), io::sleep_for(goodbye_limit)); }
+Async<> ManagerSession::say_goodbye() { return io::race(announce_leaving(), io::sleep_for(leave_timeout)); }
 
-// The manager closes the session once it has read this.
+// Sends Leaving, and waits for the manager to close the session, which shows that it has read the message.
 Async<> ManagerSession::announce_leaving() {
   if (is_refused_) co_return;
   while (!channel_ || certified_) co_await session_changed_.wait();
-  has_said_goodbye_ = true;
+  has_announced_leaving_ = true;
   const protocol::Message leaving = protocol::Leaving{};
   const auto sent = co_await channel_->send(leaving);
   if (sent && channel_) co_await session_changed_.wait();

@@ -1,4 +1,5 @@
-// Keeps an agent in session with the manager that leads, seeking it again for as long as it lives.
+// Keeps an agent connected to the leader: finds it, receives views, sends the outbox and renews the node's certificate.
+// When a session ends, it looks for the leader again.
 #pragma once
 
 #include "agent/agent.hpp"
@@ -12,7 +13,7 @@ class ManagerSession {
     std::function<std::vector<HostPort>()> managers;  // Never empty.
     std::optional<Ipv4> data_address;
     bool is_pinned = false;
-    // Must store them durably, and only then make them the ones that `credentials` refers to.
+    // Must store the renewed credentials durably, and only then update the object that `credentials` refers to.
     std::function<Async<Result<>>(protocol::Credentials)> save_renewed;
     std::function<protocol::PromotionCheckResult()> promotion_check;
     std::function<void(const View&)> on_view = [](const View& /*view*/) {};
@@ -21,34 +22,34 @@ class ManagerSession {
 
   ManagerSession(Agent& agent, const protocol::Credentials& credentials, Options options);
 
-  // Of the last session, or where it is looking for one.
+  // The address of the last session, or the one that is being dialled.
   const HostPort& address() const { return address_; }
   // Why there is no session at the moment; empty if there is one.
-  const std::string& trouble() const { return trouble_; }
-  // Whether the leader has been heard lately. A session outlasts that.
+  const std::string& trouble() const { return last_error_; }
+  // Whether the leader has been heard recently. A session can stay open after this turns false.
   bool is_in_touch() const;
   Async<> until_in_touch() const;
-  // The manager has turned this node away, and dialling again will not help.
+  // Whether the manager has refused this node, so that dialling again will not help.
   bool is_refused() const { return is_refused_; }
 
   // To be called when `managers` may give another answer.
   void look_again() { managers_changed_.wake(); }
-  // It is lost if the session is.
+  // Sends a message in the current session. The message is dropped if there is none, or if it breaks.
   void tell(protocol::Message message);
 
-  // Lets the manager move this node's tasks at once. It gives up quickly if the manager does not hear.
+  // Tells the manager that this node is leaving, so that it moves its tasks at once. Gives up after 2 s.
   Async<> say_goodbye();
 
  private:
   Async<> run();
-  Async<> seek(NodeId excluded);
-  protocol::Message greeting(const protocol::Channel& channel) const;
-  void note_trouble(const Error& error);
-  Async<Result<>> hold_session(protocol::Found leader);
-  Async<Result<>> send_news();
+  Async<> find_leader(NodeId excluded);
+  protocol::Message make_hello(const protocol::Channel& channel) const;
+  void note_error(const Error& error);
+  Async<Result<>> run_session(protocol::Found leader);
+  Async<Result<>> send_outbox();
   Async<Result<>> receive(protocol::Message first);
-  Async<Result<>> watch_for_move();
-  Async<Result<>> watch_for_successor();
+  Async<Result<>> watch_for_address_change();
+  Async<Result<>> watch_for_new_leader();
   Async<Result<>> handle(protocol::Message message);
   Result<> take_view(View view);
   Async<Result<>> answer_heartbeat(protocol::Heartbeat heartbeat);
@@ -58,7 +59,7 @@ class ManagerSession {
   Async<> announce_leaving();
   Async<> send(protocol::Message message);
   Async<> send_logs(protocol::SendLogs request);
-  Async<> answer_examination(std::string id);
+  Async<> answer_doctor(std::string id);
 
   Agent& agent_;
   const protocol::Credentials& credentials_;
@@ -73,12 +74,12 @@ class ManagerSession {
   NodeRole certified_role_ = NodeRole::worker;
   std::optional<pki::KeyPair> next_key_;
   std::optional<protocol::CertificateIssued> certified_;
-  std::string trouble_ = "connecting to the manager";
+  std::string last_error_ = "connecting to the manager";
   bool is_refused_ = false;
-  bool has_said_goodbye_ = false;
+  bool has_announced_leaving_ = false;
   io::WakeSignal managers_changed_;
   io::Condition session_changed_;
-  io::JobGroup detached_calls_;
+  io::JobGroup side_jobs_;
   io::Job job_;
 };
 

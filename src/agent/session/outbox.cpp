@@ -25,8 +25,8 @@ void Outbox::set_report(protocol::NodeReport report) {
   changed_.wake();
 }
 
-void Outbox::set_guests(protocol::AttachmentManager guests) {
-  unsent_guests_ = std::move(guests);
+void Outbox::set_lease_holders(protocol::LeaseHolders guests) {
+  unsent_lease_holders_ = std::move(guests);
   changed_.wake();
 }
 
@@ -37,7 +37,7 @@ void Outbox::request_lease(const std::shared_ptr<protocol::RequestLease>& reques
   changed_.wake();
 }
 
-// A new session starts with a whole view, which is applied, acknowledged and compared with the guests afresh.
+// Acknowledgements and lease holders need no resending: a new session starts with a whole view, which produces both.
 void Outbox::resend_all() {
   for (const auto& [task, status] : statuses_) unsent_statuses_.insert(task);
   is_report_unsent_ = are_requests_unsent_ = true;
@@ -51,7 +51,7 @@ Async<std::vector<protocol::Message>> Outbox::take() {
   std::vector<protocol::Message> messages;
   if (std::exchange(is_report_unsent_, false)) messages.emplace_back(report_);
   if (const auto applied = std::exchange(unsent_applied_, {})) messages.emplace_back(protocol::Applied{*applied});
-  if (auto guests = std::exchange(unsent_guests_, {})) messages.emplace_back(std::move(*guests));
+  if (auto guests = std::exchange(unsent_lease_holders_, {})) messages.emplace_back(std::move(*guests));
   if (std::exchange(are_requests_unsent_, false)) {
     for (const auto& request : lease_requests_) {
       if (!request.expired()) messages.emplace_back(*request.lock());

@@ -15,14 +15,14 @@ class Outbox {
   void forget(const TaskId& task);
   void set_applied(Revision revision);
   void set_report(protocol::NodeReport report);
-  void set_guests(protocol::AttachmentManager guests);
-  // It is sent again in each new session, until the pointer is dropped.
+  void set_lease_holders(protocol::LeaseHolders guests);
+  // The request is sent again in each new session, until the caller drops the pointer.
   void request_lease(const std::shared_ptr<protocol::RequestLease>& request);
   const protocol::NodeReport& report() const { return report_; }
 
   // For a new session: the manager may have missed, or lost, anything that was sent before.
   void resend_all();
-  // Waits until there is something to send, and a report to go ahead of it.
+  // Waits until there is something to send. Nothing is sent before the first node report, which must come first.
   Async<std::vector<protocol::Message>> take();
 
  private:
@@ -32,7 +32,7 @@ class Outbox {
   protocol::NodeReport report_;
   bool has_report_ = false;
   bool is_report_unsent_ = false;
-  std::optional<protocol::AttachmentManager> unsent_guests_;
+  std::optional<protocol::LeaseHolders> unsent_lease_holders_;
   std::vector<std::weak_ptr<protocol::RequestLease>> lease_requests_;
   bool are_requests_unsent_ = false;
   io::WakeSignal changed_;

@@ -7,7 +7,7 @@ namespace {
 
 // A dead node is noticed after 2 to 2.4 s. One probe in ten being lost makes a false alarm every 11 hours.
 constexpr Duration probe_interval = 400ms;
-constexpr int most_misses = 5;
+constexpr int max_misses = 5;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ std::set<NodeId> routers_in_use(const Topology& topology) {
 PeerHealthCheck::PeerHealthCheck(network::DataPlane& data_plane, std::function<void()> on_change)
     : data_plane_(data_plane), on_change_(std::move(on_change)), job_(run()) {
   if (const Ptr<Topology> saved = data_plane.topology()) silent_ = saved->silent;
-  for (const NodeId& node : silent_) misses_[node] = most_misses;
+  for (const NodeId& node : silent_) misses_[node] = max_misses;
 }
 
 void PeerHealthCheck::follow(Ptr<Topology> topology) {
@@ -40,13 +40,13 @@ Async<> PeerHealthCheck::run() {
     follow(data_plane_.topology());
     Probe wanted;
     for (const auto& [node, misses] : misses_) wanted.routers.insert(node);
-    auto probing = data_plane_.probe(std::move(wanted), probe_interval);
-    const Probe replies = co_await probing;
+    auto probe = data_plane_.probe(std::move(wanted), probe_interval);
+    const Probe replies = co_await probe;
 
     std::vector<NodeId> silent;
     for (auto& [node, misses] : misses_) {
-      misses = replies.routers.contains(node) ? 0 : std::min(misses + 1, most_misses);
-      if (misses == most_misses) silent.push_back(node);
+      misses = replies.routers.contains(node) ? 0 : std::min(misses + 1, max_misses);
+      if (misses == max_misses) silent.push_back(node);
     }
     if (std::exchange(silent_, silent) != silent) on_change_();
   }

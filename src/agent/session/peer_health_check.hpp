@@ -11,7 +11,7 @@ class PeerHealthCheck {
  public:
   PeerHealthCheck(network::DataPlane& data_plane, std::function<void()> on_change);
 
-  // Sorted.
+  // The nodes whose routers do not answer, sorted.
   const std::vector<NodeId>& silent() const { return silent_; }
 
  private:
@@ -21,7 +21,7 @@ class PeerHealthCheck {
   network::DataPlane& data_plane_;
   std::function<void()> on_change_;
   Ptr<Topology> followed_;
-  std::map<NodeId, int> misses_;  // In a row, for each router in use.
+  std::map<NodeId, int> misses_;  // Consecutive missed probes of each router in use.
   std::vector<NodeId> silent_;
   io::Job job_;
 };

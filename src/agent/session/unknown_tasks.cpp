@@ -2,14 +2,14 @@
 
 namespace shoal::agent {
 
-Table<Endpoint> find_strays(const Topology& known, const Topology& next) {
-  Table<Endpoint> strays;
+Table<Endpoint> find_unknown_tasks(const Topology& known, const Topology& next) {
+  Table<Endpoint> unknown_tasks;
   if (known.view_version.cluster != next.view_version.cluster || known.view_version.epoch == next.view_version.epoch)
-    return strays;
+    return unknown_tasks;
   for (const auto& [id, endpoint] : known.endpoints) {
-    if (endpoint->node == known.settings.self && !next.endpoints.contains(id)) strays.emplace(id, endpoint);
+    if (endpoint->node == known.settings.self && !next.endpoints.contains(id)) unknown_tasks.emplace(id, endpoint);
   }
-  return strays;
+  return unknown_tasks;
 }
 
 std::vector<Ipv4> addresses_of(const Table<Endpoint>& endpoints) {

@@ -15,7 +15,7 @@ void set_if_given(Json& object, std::string_view key, const T& value) {
   if (!is_empty(value)) object.set(key, to_json(value));
 }
 
-// An engine skips the fields that it does not know, which must not pass for having obeyed them.
+// An engine silently ignores fields that it does not know, so refuse a spec that uses one.
 Result<> check_engine_knows(const ContainerSpec& container, const NodeOverrides& overrides) {
   struct Feature {
     bool is_used;
@@ -35,8 +35,8 @@ Result<> check_engine_knows(const ContainerSpec& container, const NodeOverrides&
     features.push_back({mount.tmpfs && !mount.tmpfs->options.empty(), "a tmpfs mount's options", {46}, 27});
     features.push_back({mount.type == MountType::image, "an image mount", {48}, 28});
   }
-  for (const Link& link : overrides.links) {
-    const bool has_sysctls = !link.settings["DriverOpts"]["com.docker.network.endpoint.sysctls"].is_null();
+  for (const EndpointConfig& endpoint : overrides.endpoints) {
+    const bool has_sysctls = !endpoint.settings["DriverOpts"]["com.docker.network.endpoint.sysctls"].is_null();
     features.push_back({has_sysctls, "an interface's sysctls", {46}, 27});
   }
   for (const Feature& feature : features) {
@@ -189,8 +189,8 @@ Result<Json> create_request(const Task& task, const TaskTemplate& task_template,
   body.set("StopTimeout", std::chrono::ceil<std::chrono::seconds>(grace).count());
   body.set("HostConfig", host_config(task_template.spec, container, overrides));
   bind_host_ports(body, task);
-  if (!overrides.links.empty()) {
-    const Link& first = overrides.links.front();
+  if (!overrides.endpoints.empty()) {
+    const EndpointConfig& first = overrides.endpoints.front();
     body.edit("HostConfig").set("NetworkMode", first.network);
     body.edit("NetworkingConfig").edit("EndpointsConfig").set(first.network, first.settings);
   }

@@ -7,14 +7,14 @@
 namespace shoal::agent {
 
 // One of a container's engine networks.
-struct Link {
+struct EndpointConfig {
   std::string network;
   Json settings;
 };
 
 // What the node adds to the spec.
 struct NodeOverrides {
-  std::vector<Link> links;  // The container is created on the first, and connected to the rest.
+  std::vector<EndpointConfig> endpoints;  // The container is created on the first, and connected to the rest.
   std::vector<std::string> nameservers;
   std::vector<Mount> files;
   std::optional<Driver> default_log_driver;
@@ -22,7 +22,8 @@ struct NodeOverrides {
   engine::ApiVersion engine_version;
 };
 
-// `container` is the blueprint's, with its templates expanded. Fails if the engine is too old to obey a field.
+// `container` is the task template's container spec, with its Go templates expanded. Fails if the engine is too old for
+// a field.
 [[nodiscard]] Result<Json> create_request(const Task& task, const TaskTemplate& task_template,
                                           const ContainerSpec& container, const NodeOverrides& overrides);
 

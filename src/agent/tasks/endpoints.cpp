@@ -7,8 +7,8 @@
 
 namespace shoal::agent {
 
-Result<std::vector<Link>> links_of(const Task& task, const TaskTemplate& task_template, const Topology& topology,
-                                   const network::DataPlane& data_plane) {
+Result<std::vector<EndpointConfig>> endpoints_of(const Task& task, const TaskTemplate& task_template,
+                                                 const Topology& topology, const network::DataPlane& data_plane) {
   std::map<NetworkId, Json> settings;
   for (const Interface& interface : task.interfaces)
     settings[interface.network] = data_plane.endpoint_settings(interface);
@@ -22,16 +22,17 @@ Result<std::vector<Link>> links_of(const Task& task, const TaskTemplate& task_te
     }
   }
 
-  std::vector<Link> links;
+  std::vector<EndpointConfig> endpoints;
   const auto shared = data_plane.shared_network();
   for (auto& [id, entry] : settings) {
     const Network* network = find_in(topology.networks, id);
     if (network == nullptr) return fail(ErrorKind::not_found, "network {} has been removed", id);
     const std::string name = shared && is_overlay(*network) ? *shared : backing_name(*network);
-    if (std::ranges::count(links, name, &Link::network) == 0) links.push_back({name, std::move(entry)});
+    if (std::ranges::count(endpoints, name, &EndpointConfig::network) == 0)
+      endpoints.push_back({name, std::move(entry)});
   }
-  std::ranges::sort(links, {}, &Link::network);
-  return links;
+  std::ranges::sort(endpoints, {}, &EndpointConfig::network);
+  return endpoints;
 }
 
 }  // namespace shoal::agent

@@ -6,9 +6,10 @@
 
 namespace shoal::agent {
 
-// The task's overlays, ingress among them if it has that, and its other networks. They come in the order of their
-// names, as the engine numbers its interfaces. Fails if one has been removed.
-[[nodiscard]] Result<std::vector<Link>> links_of(const Task& task, const TaskTemplate& task_template,
-                                                 const Topology& topology, const network::DataPlane& data_plane);
+// The endpoints on the task's overlays, including ingress, and on its other networks. They are sorted by network name,
+// the order in which the engine numbers interfaces. Fails if a network has been removed.
+[[nodiscard]] Result<std::vector<EndpointConfig>> endpoints_of(const Task& task, const TaskTemplate& task_template,
+                                                               const Topology& topology,
+                                                               const network::DataPlane& data_plane);
 
 }  // namespace shoal::agent

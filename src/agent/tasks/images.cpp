@@ -4,7 +4,7 @@
 
 namespace shoal::agent {
 
-Async<Result<>> Images::provide(std::string image, std::string registry_auth) {
+Async<Result<>> ImagePulls::provide(std::string image, std::string registry_auth) {
   std::erase_if(pulls_, [](const auto& entry) { return entry.second.expired(); });
   const Key key{std::move(image), std::move(registry_auth)};
   std::shared_ptr<Pull> pull = pulls_[key].lock();
@@ -16,7 +16,7 @@ Async<Result<>> Images::provide(std::string image, std::string registry_auth) {
   co_return *pull->outcome;
 }
 
-Async<> Images::run(Pull& pull, Key key) {
+Async<> ImagePulls::run(Pull& pull, Key key) {
   auto outcome = co_await engine::provide_image(engine_, key.first, key.second);
   pull.outcome = std::move(outcome);
   pull.finished.notify_all();

@@ -9,9 +9,9 @@
 
 namespace shoal::agent {
 
-class Images {
+class ImagePulls {
  public:
-  explicit Images(engine::Client& engine) : engine_(engine) {}
+  explicit ImagePulls(engine::Client& engine) : engine_(engine) {}
 
   // The pull is cancelled when the last task that waits for it is.
   Async<Result<>> provide(std::string image, std::string registry_auth);

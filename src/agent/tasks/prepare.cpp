@@ -9,22 +9,22 @@
 namespace shoal::agent {
 namespace {
 
-Result<std::vector<Link>> links_for(const TaskContext& context, const AssignedTask& assigned) {
-  return links_of(assigned.task, assigned.task_template, assigned.view->topology, context.data_plane);
+Result<std::vector<EndpointConfig>> endpoints_for(const TaskContext& context, const AssignedTask& assigned) {
+  return endpoints_of(assigned.task, assigned.task_template, assigned.view->topology, context.data_plane);
 }
 
 bool copies_files(const TaskContext& context, const NodeDescription& node) {
   return context.copies_files || node.platform.os == "windows";
 }
 
-Result<Json> compose(const TaskContext& context, const AssignedTask& assigned, const TemplateScope& scope,
-                     NodeOverrides overrides) {
+Result<Json> compose_create_request(const TaskContext& context, const AssignedTask& assigned,
+                                    const TemplateScope& scope, NodeOverrides overrides) {
   const auto container = expand_container(scope);
   if (!container) return propagate(container);
-  auto links = links_for(context, assigned);
-  if (!links) return propagate(links);
+  auto endpoints = endpoints_for(context, assigned);
+  if (!endpoints) return propagate(endpoints);
 
-  overrides.links = std::move(*links);
+  overrides.endpoints = std::move(*endpoints);
   overrides.default_log_driver = assigned.view->topology.settings.default_log_driver;
   if (container->dns) overrides.nameservers = container->dns->nameservers;
   if (!assigned.task.interfaces.empty()) overrides.nameservers = context.data_plane.nameservers(overrides.nameservers);
@@ -53,7 +53,7 @@ Async<Result<>> ensure_networks(TaskContext& context, const AssignedTask& assign
   for (const NetworkAttachment& attachment : assigned.task_template.spec.networks) ids.insert(attachment.target);
   for (const NetworkId& id : ids) {
     const Network* network = find_in(assigned.view->topology.networks, id);
-    if (network == nullptr) continue;  // `links_of` says so.
+    if (network == nullptr) continue;  // `endpoints_of` reports the missing network.
     const auto ensured = co_await context.networks.ensure(*network);
     if (!ensured) co_return ensured;
   }
@@ -69,22 +69,23 @@ Async<Result<>> create_container(TaskContext& context, const AssignedTask& assig
     if (const auto usable = context.data_plane.check_usable(interface); !usable) co_return usable;
   }
 
-  const auto greeting = co_await context.engine.greet();
-  if (!greeting) co_return propagate(greeting);
+  const auto version = co_await context.engine.greet();
+  if (!version) co_return propagate(version);
   Result<std::vector<Mount>> files;
   if (!copies_files(context, *node)) files = co_await context.files.write(scope, assigned.view->blobs);
   if (!files) co_return propagate(files);
-  const auto body = compose(context, assigned, scope, {.files = std::move(*files), .engine_version = greeting->newest});
+  const auto body =
+      compose_create_request(context, assigned, scope, {.files = std::move(*files), .engine_version = version->newest});
   if (!body) co_return propagate(body);
 
-  auto checking = check_volumes(context.engine, expand_container(scope)->mounts);
-  const auto checked = co_await checking;
+  auto check = check_volumes(context.engine, expand_container(scope)->mounts);
+  const auto checked = co_await check;
   if (!checked) co_return checked;
   const auto ensured = co_await ensure_networks(context, assigned);
   if (!ensured) co_return ensured;
-  const auto turn = co_await context.take_turn();
-  auto creating = engine::create_container(context.engine, task_name(assigned.task, assigned.task_template), *body);
-  const auto created = co_await creating;
+  const auto permit = co_await context.acquire_setup_permit();
+  auto create = engine::create_container(context.engine, task_name(assigned.task, assigned.task_template), *body);
+  const auto created = co_await create;
   // The name ends in the task's ID, so what holds it is our own earlier attempt, which the engine is still working on.
   if (failed_with(created, ErrorKind::conflict)) co_return fail(ErrorKind::unavailable, "{}", created.error().message);
   co_return created;
@@ -104,19 +105,20 @@ Async<Result<>> copy_files(TaskContext& context, const AssignedTask& assigned, s
 }
 
 bool lacks_networks(const TaskContext& context, const AssignedTask& assigned, const engine::Container& container) {
-  const auto links = links_for(context, assigned);
-  return !links ||
-         !std::ranges::all_of(*links, [&](const Link& link) { return container.networks.contains(link.network); });
+  const auto endpoints = endpoints_for(context, assigned);
+  return !endpoints || !std::ranges::all_of(*endpoints, [&](const EndpointConfig& endpoint) {
+    return container.networks.contains(endpoint.network);
+  });
 }
 
 Async<Result<>> connect_networks(TaskContext& context, const AssignedTask& assigned,
                                  const engine::Container& container) {
-  const auto links = links_for(context, assigned);
-  if (!links) co_return propagate(links);
-  for (const Link& link : *links) {
-    if (container.networks.contains(link.network)) continue;
+  const auto endpoints = endpoints_for(context, assigned);
+  if (!endpoints) co_return propagate(endpoints);
+  for (const EndpointConfig& endpoint : *endpoints) {
+    if (container.networks.contains(endpoint.network)) continue;
     const auto connected =
-        co_await engine::connect_container(context.engine, container.id, link.network, link.settings);
+        co_await engine::connect_container(context.engine, container.id, endpoint.network, endpoint.settings);
     if (!connected) co_return connected;
   }
   co_return {};
@@ -144,16 +146,15 @@ Async<Result<>> relink(TaskContext& context, const AssignedTask& assigned, engin
   co_return {};
 }
 
-Async<> keep_names_without_engine(TaskContext& context, const AssignedTask& assigned,
-                                  const engine::Container& container) {
-  // Some clients ask all servers at once, and ours would deny the names on the engine's own networks.
+Async<> add_fallback_dns(TaskContext& context, const AssignedTask& assigned, const engine::Container& container) {
+  // Only for containers that are on overlays alone: some clients ask all servers at once, and our resolver would deny
+  // the names on the engine's own networks.
   const bool has_only_overlays =
       !container.networks.empty() && container.networks.size() == assigned.task.interfaces.size();
   if (!context.state.health.has_live_restore() || !has_only_overlays || container.resolv_conf.empty()) co_return;
   const std::vector<std::string> none;
-  auto adding =
-      context.files.add_fallback_resolver(container.resolv_conf, context.data_plane.nameservers(none).front());
-  co_await adding;
+  auto edit = context.files.add_fallback_resolver(container.resolv_conf, context.data_plane.nameservers(none).front());
+  co_await edit;
 }
 
 }  // namespace shoal::agent

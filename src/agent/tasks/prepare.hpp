@@ -1,4 +1,4 @@
-// Bringing a task's container into being, up to the point where it can be started.
+// Prepares a task's container, up to the point where it can be started.
 #pragma once
 
 #include "agent/tasks/task_context.hpp"
@@ -17,10 +17,10 @@ struct AssignedTask {
 // Nothing if the task is not in the view.
 std::optional<AssignedTask> find_assigned_task(const Ptr<View>& view, const TaskId& task);
 
-// The image must be there.
+// Creates the container. The engine must already have the image.
 Async<Result<>> create_container(TaskContext& context, const AssignedTask& assigned);
 
-// An engine before 25 creates a container on one network only.
+// Whether the container must still be connected to some networks. An engine before 25 creates it on one network only.
 bool lacks_networks(const TaskContext& context, const AssignedTask& assigned, const engine::Container& container);
 Async<Result<>> connect_networks(TaskContext& context, const AssignedTask& assigned,
                                  const engine::Container& container);
@@ -29,14 +29,14 @@ Async<Result<>> ensure_networks(TaskContext& context, const AssignedTask& assign
 
 // The backing networks on which a running task's link has been deleted.
 std::vector<std::string> broken_networks(const TaskContext& context, const AssignedTask& assigned);
-// Has the engine ask for new ones, at the same addresses.
+// Reconnects the container to its broken networks, so that the engine asks for new links at the same addresses.
 Async<Result<>> relink(TaskContext& context, const AssignedTask& assigned, engine::Container container);
 
-// The engine relays a container's lookups. Where the container outlives it, this lets it ask our resolver directly.
-Async<> keep_names_without_engine(TaskContext& context, const AssignedTask& assigned,
-                                  const engine::Container& container);
+// The engine forwards a container's DNS queries. With live-restore the container outlives the engine, so this adds our
+// resolver to its resolv.conf as a fallback.
+Async<> add_fallback_dns(TaskContext& context, const AssignedTask& assigned, const engine::Container& container);
 
-// Before each start, on a node that does not mount them.
+// Copies the task's secrets and configs into the container before it starts, on a node that does not mount them.
 Async<Result<>> copy_files(TaskContext& context, const AssignedTask& assigned, std::string container);
 
 }  // namespace shoal::agent

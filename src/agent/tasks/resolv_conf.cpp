@@ -23,7 +23,7 @@ std::string with_fallback(std::string_view resolv_conf, std::string_view server)
   return std::string{resolv_conf} + (resolv_conf.contains(lines) ? "" : lines);
 }
 
-// In place, because the container has this very file mounted.
+// The file is overwritten in place, because the container has it bind-mounted.
 Result<> edit_resolv_conf(const std::string& path, const std::function<std::string(std::string_view)>& edit) {
   const auto text = io::read_file(path);
   if (failed_with(text, ErrorKind::not_found)) return {};

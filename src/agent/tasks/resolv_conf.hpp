@@ -8,13 +8,13 @@
 
 namespace shoal::agent {
 
-// With our line at its top, or without it.
+// The text with our `nameserver` line at the top, or with that line removed if `resolver` is empty.
 std::string with_resolver(std::string_view resolv_conf, std::optional<Ipv4> resolver);
 
-// With a server to ask when the engine's own does not answer.
+// The text with a fallback server, for when the engine's own resolver does not answer.
 std::string with_fallback(std::string_view resolv_conf, std::string_view server);
 
-// Blocks. A file that has gone is no failure.
+// Rewrites the file through `edit`. It blocks, and succeeds if the file no longer exists.
 [[nodiscard]] Result<> edit_resolv_conf(const std::string& path,
                                         const std::function<std::string(std::string_view)>& edit);
 

@@ -22,7 +22,7 @@ std::string entry(char type, std::uint32_t mode, std::string_view data) {
   return header.append(data).append((block_size - data.size() % block_size) % block_size, '\0');
 }
 
-// It starts with its own length, those digits included.
+// A pax header record. It starts with its own length, those digits included.
 std::string record(std::string_view key, std::string_view value) {
   const std::string rest = fmt::format(" {}={}\n", key, value);
   std::size_t size = rest.size();

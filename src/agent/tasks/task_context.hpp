@@ -14,12 +14,12 @@ struct AgentOptions {
   engine::SocketRedirect redirect;
   std::string files_dir;         // For tasks' secrets and configs.
   bool has_just_booted = false;  // This is the first daemon since the machine started.
-  bool copies_files = false;     // Into containers, instead of mounting them from that folder.
+  bool copies_files = false;     // Copy those files into containers instead of mounting them.
 };
 
 struct TaskContext {
-  // More at once only makes each slower, until they miss their deadlines.
-  static constexpr std::size_t concurrent_set_ups = 16;
+  // More concurrent creates and starts only make each slower, until they time out.
+  static constexpr std::size_t max_concurrent_setups = 16;
 
   TaskContext(const AgentState& agent_state, engine::Client& client, network::DataPlane& plane,
               AgentOptions agent_options)
@@ -30,8 +30,9 @@ struct TaskContext {
         copies_files(agent_options.copies_files),
         files(std::move(agent_options.files_dir)) {}
 
-  // A turn at creating or starting a container. It lasts as long as the job, but lapses if the call gets stuck.
-  Async<io::Job> take_turn();
+  // Waits for permission to create or start a container. The permit is held until the returned Job is destroyed, or for
+  // at most 10 s, so that a stuck call does not block other tasks.
+  Async<io::Job> acquire_setup_permit();
 
   const AgentState& state;
 
@@ -40,9 +41,9 @@ struct TaskContext {
   engine::SocketRedirect redirect;
   bool copies_files;
   TaskFiles files;
-  Images images{engine};
+  ImagePulls images{engine};
   BackingNetworks networks{engine, data_plane};
-  io::Semaphore set_ups{concurrent_set_ups};
+  io::Semaphore setup_permits{max_concurrent_setups};
   Outbox outbox;
 };
 

@@ -19,7 +19,7 @@ Result<File> to_file(const FileTarget& target, const Blob& blob, const TemplateS
   }
   auto data = expand_blob(blob, scope, blobs);
   if (!data) return propagate(data);
-  auto path = place_in_container(target.name, blob.kind, scope.platform.os);
+  auto path = path_in_container(target.name, blob.kind, scope.platform.os);
   if (!path) return propagate(path);
   return File{.path = std::move(*path),
               .data = std::move(*data),
@@ -52,7 +52,7 @@ Result<std::vector<Mount>> write_files(const std::string& dir, const std::vector
   return mounts;
 }
 
-// The tmpfs goes with the last task's files, so that it never keeps the data folder from being moved or removed.
+// The tmpfs goes with the last task's files, so that it never keeps the data directory from being moved or removed.
 Result<> remove_task_dir(const std::string& dir) {
   if (auto removed = io::remove_all(dir); !removed) return removed;
   const std::string parent = io::parent_dir(dir);
@@ -62,7 +62,7 @@ Result<> remove_task_dir(const std::string& dir) {
 
 }  // namespace
 
-Result<std::string> place_in_container(std::string target, BlobKind kind, std::string_view system) {
+Result<std::string> path_in_container(std::string target, BlobKind kind, std::string_view system) {
   const bool is_windows = system == "windows";
   if (is_windows) std::ranges::replace(target, '\\', '/');
   if (is_windows && target.size() > 1 && target[1] == ':') {
@@ -86,8 +86,8 @@ Async<Result<std::vector<Mount>>> TaskFiles::write(const TemplateScope& scope, c
   auto files = files_of(scope, blobs);
   if (!files) co_return propagate(files);
   if (files->empty()) co_return std::vector<Mount>{};
-  auto writing = worker_.run(std::bind_front(write_files, dir_of(scope.task.id), std::move(*files)));
-  auto mounts = co_await writing;
+  auto write_call = worker_.run(std::bind_front(write_files, dir_of(scope.task.id), std::move(*files)));
+  auto mounts = co_await write_call;
   co_return mounts;
 }
 

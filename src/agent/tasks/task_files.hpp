@@ -1,4 +1,4 @@
-// A task's secrets and configs on its node: files in memory, in a folder for each task, which its container mounts.
+// A task's secrets and configs on its node: files in memory, in a directory for each task, which its container mounts.
 // Windows can neither keep files in memory nor mount one alone, so there they are copied into the container.
 #pragma once
 
@@ -7,10 +7,10 @@
 
 namespace shoal::agent {
 
-// From the container's root, with forward slashes. `system` is the engine's.
-[[nodiscard]] Result<std::string> place_in_container(std::string target, BlobKind kind, std::string_view system);
+// The absolute path of a secret or config in the container, with forward slashes. `system` is the engine's OS.
+[[nodiscard]] Result<std::string> path_in_container(std::string target, BlobKind kind, std::string_view system);
 
-// For copying. Empty if the task has no files.
+// The task's files as a tar archive, for copying into its container. Empty if the task has none.
 [[nodiscard]] Result<std::string> archive_of_files(const TemplateScope& scope, const Table<Blob>& blobs);
 
 class TaskFiles {
@@ -22,7 +22,7 @@ class TaskFiles {
   Async<Result<>> remove(const TaskId& task);
   // The tasks that have files here.
   Async<std::vector<TaskId>> list();
-  // For the resolv.conf at this path. A failure is only logged, as the task can do without.
+  // Adds a fallback server to the resolv.conf at `path`. A failure is only logged, as the task can run without it.
   Async<> add_fallback_resolver(std::string path, std::string server);
 
  private:

@@ -7,9 +7,9 @@ namespace shoal::agent {
 namespace {
 
 // How long requests in flight get to finish.
-constexpr Duration drain_limit = 2s;
+constexpr Duration drain_timeout = 2s;
 constexpr Duration drain_poll_interval = 50ms;
-// Keeps a link that goes again at once from making the runner spin.
+// Keeps the runner from spinning if a new link is deleted again at once.
 constexpr Duration relink_pause = 200ms;
 
 // Whether the engine failed to answer, as opposed to refusing.
@@ -19,7 +19,7 @@ bool is_transient(const Error& error) {
 
 Async<Result<>> do_nothing() { co_return {}; }
 
-// Swarm's words.
+// The status messages that Swarm uses.
 std::string_view message_for(TaskState state) {
   switch (state) {
     case TaskState::ready: return "prepared";
@@ -40,7 +40,7 @@ Async<> TaskRunner::run() {
   io::Backoff backoff{200ms, 10s};
   while (true) {
     const auto step = co_await advance();
-    trouble_ = step ? "" : step.error().message;
+    last_error_ = step ? "" : step.error().message;
     if (!step) {
       log::debug("task {}: {}", id_, step.error().message);
       if (!is_terminal(status_.state)) report(status_.state, step.error().message);
@@ -62,13 +62,13 @@ Async<Result<Step>> TaskRunner::advance() {
     container_ = std::move(*inspected);
   }
   const std::optional<AssignedTask> assigned = find_assigned_task(context_.state.view, id_);
-  const Decision decision = next_step(assess(assigned));
+  const Decision decision = next_step(observe(assigned));
   // While a step is being retried, the reason why its last attempt failed stays on show.
   const bool is_retry = decision.state == status_.state && decision.step != Step::wait && decision.error.empty();
   if (decision.state && !is_retry) report(*decision.state, decision.error);
-  const auto taken = co_await take(decision.step, assigned);
+  const auto taken = co_await take_step(decision.step, assigned);
   if (decision.step == Step::wait && container_->phase == engine::Phase::running)
-    co_await keep_names_without_engine(context_, *assigned, *container_);
+    co_await add_fallback_dns(context_, *assigned, *container_);
   if (taken) co_return decision.step;
 
   const bool is_setting_up =
@@ -78,8 +78,8 @@ Async<Result<Step>> TaskRunner::advance() {
   co_return decision.step;
 }
 
-// Takes in what the view and the container now say.
-ObservedState TaskRunner::assess(const std::optional<AssignedTask>& assigned) {
+// Collects the state machine's input from the view and the inspected container.
+ObservedState TaskRunner::observe(const std::optional<AssignedTask>& assigned) {
   ObservedState observed{.container = container_};
   if (assigned) {
     if (assigned->task.status.state > status_.state) status_ = assigned->task.status;
@@ -91,7 +91,7 @@ ObservedState TaskRunner::assess(const std::optional<AssignedTask>& assigned) {
   if (container_) {
     reference_ = container_->id;
     was_unhealthy_ |= container_->phase == engine::Phase::running && container_->health == engine::Health::unhealthy;
-    // The checks go on while it stops, and then fail only because it is stopping.
+    // Keep the first output: checks continue while the container stops, and then fail only because it is stopping.
     if (was_unhealthy_ && check_output_.empty()) check_output_ = container_->check_output;
   }
   if (!container_ || container_->phase != engine::Phase::exited)
@@ -103,7 +103,7 @@ ObservedState TaskRunner::assess(const std::optional<AssignedTask>& assigned) {
   return observed;
 }
 
-Async<Result<>> TaskRunner::take(Step step, const std::optional<AssignedTask>& assigned) {
+Async<Result<>> TaskRunner::take_step(Step step, const std::optional<AssignedTask>& assigned) {
   switch (step) {
     case Step::create: return create(*assigned);
     case Step::connect: return connect_networks(context_, *assigned, *container_);
@@ -119,10 +119,10 @@ Async<Result<>> TaskRunner::take(Step step, const std::optional<AssignedTask>& a
 }
 
 Async<Result<>> TaskRunner::create(const AssignedTask& assigned) {
-  auto pulling =
+  auto pull =
       io::race(context_.images.provide(assigned.task_template.spec.container.image, assigned.assignment.registry_auth),
                until_unwanted());
-  const auto pulled = co_await pulling;
+  const auto pulled = co_await pull;
   if (!pulled || !is_still_wanted()) co_return pulled;
   reference_ = task_name(assigned.task, assigned.task_template);
   auto created = co_await create_container(context_, assigned);
@@ -131,7 +131,7 @@ Async<Result<>> TaskRunner::create(const AssignedTask& assigned) {
 
 Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
   if (!assigned.task.interfaces.empty()) {
-    // The other nodes must know the address before it sends to them, and this one before the engine asks for a link.
+    // Other nodes must know the address before the task sends to them, and this node before the engine asks for a link.
     co_await context_.state.until_settled(assigned.task.barrier_revision);
     if (context_.state.applied < assigned.task.barrier_revision) {
       co_return fail(ErrorKind::unavailable, "waiting for this node's network: {}", context_.state.apply_error);
@@ -142,7 +142,7 @@ Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
   if (!ensured) co_return ensured;
   const auto copied = co_await copy_files(context_, assigned, container_->id);
   if (!copied) co_return copied;
-  const auto turn = co_await context_.take_turn();
+  const auto permit = co_await context_.acquire_setup_permit();
   if (!is_still_wanted()) co_return {};
   const auto started = co_await engine::start_container(context_.engine, container_->id);
   if (!started) co_return propagate(started, "starting container failed");
@@ -157,7 +157,7 @@ Async<Result<>> TaskRunner::stop(const std::optional<AssignedTask>& assigned) {
   }
   if (!stopping_since_) stopping_since_ = io::now();
   auto stopped = co_await engine::stop_container(context_.engine, *container_);
-  // However the stop fared, the container has had its time.
+  // If the stop failed and the grace period is over, kill the container.
   if (!stopped && io::now() - *stopping_since_ >= container_->stop_timeout)
     stopped = co_await engine::kill_container(context_.engine, container_->id);
   if (!stopped) co_return propagate(stopped, "stopping its container");
@@ -180,7 +180,7 @@ Async<Result<>> TaskRunner::until_unwanted() {
 
 Async<> TaskRunner::until_drained(const AssignedTask& assigned) {
   const Endpoint* endpoint = find_in(assigned.view->topology.endpoints, id_);
-  const Instant deadline = io::now() + drain_limit;
+  const Instant deadline = io::now() + drain_timeout;
   while (endpoint != nullptr && io::now() < deadline) {
     const bool is_busy = co_await context_.data_plane.has_connections(*endpoint);
     if (!is_busy) co_return;
@@ -195,7 +195,8 @@ bool TaskRunner::is_still_wanted() const {
 
 void TaskRunner::report(TaskState state, std::string error) {
   if (state < status_.state) return;
-  // The engine's failure to stop or inspect it is left to `trouble`, or a leader of release 0.1 would send it traffic.
+  // A leader of release 0.1 recognises an unhealthy task by this exact text, and would otherwise send it traffic. So a
+  // failure to stop or inspect the container is shown only through `last_error`.
   if (was_unhealthy_ && !is_terminal(state)) error = unhealthy_error;
   TaskStatus status{.timestamp = status_.timestamp,
                     .state = state,

@@ -1,5 +1,5 @@
-// Makes one task's container what the view says, from creation to removal. Each task has its own, so one that is stuck
-// holds up no other. It looks at the container afresh before every step, and so can take over at any point.
+// Reconciles one task's container with the view, from creation to removal. Each task has its own runner, so one that is
+// stuck blocks no other. A runner inspects the container before every step, and so can take over at any point.
 #pragma once
 
 #include "agent/tasks/prepare.hpp"
@@ -15,14 +15,14 @@ class TaskRunner {
   // The container or the assignment may have changed.
   void look_again() { wake_signal_.wake(); }
   // Why its last step failed; empty if it did not.
-  const std::string& trouble() const { return trouble_; }
+  const std::string& last_error() const { return last_error_; }
   bool is_unhealthy() const { return was_unhealthy_; }
 
  private:
   Async<> run();
   Async<Result<Step>> advance();
-  ObservedState assess(const std::optional<AssignedTask>& assigned);
-  Async<Result<>> take(Step step, const std::optional<AssignedTask>& assigned);
+  ObservedState observe(const std::optional<AssignedTask>& assigned);
+  Async<Result<>> take_step(Step step, const std::optional<AssignedTask>& assigned);
   Async<Result<>> create(const AssignedTask& assigned);
   Async<Result<>> start(const AssignedTask& assigned);
   Async<Result<>> stop(const std::optional<AssignedTask>& assigned);
@@ -41,7 +41,7 @@ class TaskRunner {
   std::string check_output_;
   std::uint64_t shutdowns_survived_ = 0;
   std::optional<Instant> stopping_since_;
-  std::string trouble_;
+  std::string last_error_;
   io::WakeSignal wake_signal_;
   io::Job job_;
 };

@@ -1,4 +1,4 @@
-// What to do next about one task, given what should be and what is. Pure.
+// The task state machine: chooses the next step for one task from its desired and observed state. Pure.
 #pragma once
 
 #include "engine/containers.hpp"
@@ -26,12 +26,12 @@ struct ObservedState {
   bool was_unhealthy = false;    // The engine calls every stopped container unhealthy, so this must be remembered.
   bool was_interrupted = false;  // The engine has shut down since the container was last seen unfinished.
   bool has_lost_links = false;
-  std::string check_output;  // Of the health check that made it unhealthy.
+  std::string check_output;  // The output of the health check that made it unhealthy.
 };
 
 struct Decision {
   Step step = Step::wait;
-  std::optional<TaskState> state;  // To report first.
+  std::optional<TaskState> state;  // The state to report before taking the step.
   std::string error;
 
   bool operator==(const Decision&) const = default;

@@ -1,4 +1,4 @@
-// The Asio context behind the loop. For this folder's .cpp files only.
+// The Asio context behind the loop. For src/io's .cpp files only.
 #pragma once
 
 #include <utility>  // Boost 1.81's Asio uses std::exchange without including it.

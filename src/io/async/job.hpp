@@ -22,7 +22,7 @@ class Job {
  private:
   void expect_not_running() const;
 
-  std::shared_ptr<std::optional<Async<>>> root_;  // Shared only so that what is posted can see it gone.
+  std::shared_ptr<std::optional<Async<>>> root_;  // Shared so that posted callbacks can see that it is gone.
 };
 
 // Any number of jobs, each dropped when it finishes.
@@ -55,9 +55,9 @@ Async<> deliver(Async<T> work, Promise<T> promise) {
 }
 
 template <class T>
-Async<Result<T>> time_out(Duration limit, std::string what) {
-  co_await sleep_for(limit);
-  co_return fail(ErrorKind::timed_out, "{} took longer than {}", what, format_duration(limit));
+Async<Result<T>> time_out(Duration timeout, std::string what) {
+  co_await sleep_for(timeout);
+  co_return fail(ErrorKind::timed_out, "{} took longer than {}", what, format_duration(timeout));
 }
 
 }  // namespace detail
@@ -71,10 +71,10 @@ Async<T> race(Async<T> first, Async<T> second) {
   co_return value;
 }
 
-// The result of `work`, or once `limit` has passed the error "<what> took longer than <limit>".
+// The result of `work`, or once `timeout` has passed the error "<what> took longer than <limit>".
 template <class T>
-Async<Result<T>> within(Duration limit, std::string_view what, Async<Result<T>> work) {
-  return race(std::move(work), detail::time_out<T>(limit, std::string{what}));
+Async<Result<T>> within(Duration timeout, std::string_view what, Async<Result<T>> work) {
+  return race(std::move(work), detail::time_out<T>(timeout, std::string{what}));
 }
 
 }  // namespace shoal::io

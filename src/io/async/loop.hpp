@@ -11,7 +11,7 @@ namespace shoal::io {
 // Runs the loop on this thread until `main` has finished.
 void run(Async<> main);
 
-// Calls `action` from the loop, later. This alone may be called from any thread.
+// Calls `action` from the loop, later. This is the only function here that other threads may call.
 void post(std::function<void()> action);
 
 Instant now();

@@ -23,15 +23,15 @@ Async<> Condition::wait_until(Instant deadline) {
 }
 
 void WakeSignal::wake() {
-  nudged_ = true;
+  is_pending_ = true;
   changed_.notify_all();
 }
 
 Async<> WakeSignal::wait() { return wait_until(Instant::max()); }
 
 Async<> WakeSignal::wait_until(Instant deadline) {
-  if (!nudged_) co_await changed_.wait_until(deadline);
-  nudged_ = false;
+  if (!is_pending_) co_await changed_.wait_until(deadline);
+  is_pending_ = false;
 }
 
 Async<Semaphore::Permit> Semaphore::acquire() {

@@ -12,23 +12,23 @@ class Condition {
  public:
   void notify_all();
   Async<> wait();
-  // Also ends at the deadline.
+  // As `wait`, but also ends at the deadline.
   Async<> wait_until(Instant deadline);
 
  private:
   std::vector<Promise<>> waiters_;
 };
 
-// Tells one loop to look again. A nudge that arrives while the loop is busy is kept, and many count as one.
+// Wakes one loop. A wake-up that arrives while the loop is busy is kept, and several count as one.
 class WakeSignal {
  public:
   void wake();
   Async<> wait();
-  // Also ends at the deadline.
+  // As `wait`, but also ends at the deadline.
   Async<> wait_until(Instant deadline);
 
  private:
-  bool nudged_ = false;
+  bool is_pending_ = false;
   Condition changed_;
 };
 
@@ -52,13 +52,13 @@ class Semaphore {
 // Pauses between retries, doubling up to a limit.
 class Backoff {
  public:
-  Backoff(Duration first, Duration longest) : first_(first), longest_(longest), next_(first) {}
-  Duration next() { return std::exchange(next_, std::min(next_ * 2, longest_)); }
+  Backoff(Duration first, Duration max) : first_(first), max_(max), next_(first) {}
+  Duration next() { return std::exchange(next_, std::min(next_ * 2, max_)); }
   void reset() { next_ = first_; }
 
  private:
   Duration first_;
-  Duration longest_;
+  Duration max_;
   Duration next_;
 };
 

@@ -20,7 +20,7 @@ class HttpConnection {
   Async<Result<std::string>> read_body(std::size_t limit);
   // The message being read.
   HttpParser& incoming() const { return *parser_; }
-  // Waits until more bytes are at hand, keeping them for later. False if the other side has gone instead.
+  // Waits until more bytes have arrived, and keeps them for later. False if the peer has closed the connection.
   Async<bool> has_more_input();
 
   // Sends a whole request, and reads the head of its response.
@@ -33,7 +33,7 @@ class HttpConnection {
   Async<Result<>> write_part(std::string part);
   Async<Result<>> end();
 
-  // For a connection that has stopped being HTTP: the bytes that were read too early, and the stream.
+  // For a hijacked connection: the bytes that were read past the last HTTP message, and the raw stream.
   std::string take_unparsed() { return std::exchange(input_, {}); }
   Stream& stream() const { return *stream_; }
 

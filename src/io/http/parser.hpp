@@ -31,7 +31,7 @@ class HttpParser {
   virtual Message& message() = 0;
   virtual bool has_head() const = 0;
   virtual bool is_complete() const = 0;
-  // These two need the head.
+  // These two are valid once `has_head` is true.
   virtual bool keeps_alive() const = 0;
   virtual bool ends_with_connection() const = 0;
 };

@@ -17,17 +17,18 @@ Async<> upload(Exchange& exchange, HttpConnection& server, BodySource body, Prom
   server.stream().finish_writing();
 }
 
-Async<> pass_raw(HttpConnection& from, HttpConnection& to) {
+Async<> copy_raw(HttpConnection& from, HttpConnection& to) {
   co_await to.stream().write(from.take_unparsed());
   co_await copy(from.stream(), to.stream());
 }
 
-// The server's end decides: a client may keep its input open long after the command has exited.
+// The relay ends when the server's output does, since a client may keep its input open long after the command has
+// exited.
 Async<> relay_hijacked(Exchange& exchange, HttpConnection& server, Response head) {
   const auto client = co_await exchange.hijack(std::move(head));
   if (!client) co_return;
-  const Job input{pass_raw(**client, server)};
-  co_await pass_raw(server, **client);
+  const Job input{copy_raw(**client, server)};
+  co_await copy_raw(server, **client);
 }
 
 Async<> relay_response(Exchange& exchange, HttpConnection& server, Response head) {

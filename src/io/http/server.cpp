@@ -7,7 +7,7 @@
 namespace shoal::io {
 namespace {
 
-constexpr Duration longest_linger = 1s;
+constexpr Duration max_linger = 1s;
 
 bool may_have_body(int status) { return status >= 200 && status != 204 && status != 304; }
 
@@ -21,7 +21,7 @@ Async<> discard_input(Stream& stream) {
 // Closing with input unread would reset the connection, and the client could lose the response.
 Async<> linger(Stream& stream) {
   stream.finish_writing();
-  return race(discard_input(stream), sleep_for(longest_linger));
+  return race(discard_input(stream), sleep_for(max_linger));
 }
 
 Response refusal(const Error& error) {
@@ -35,20 +35,21 @@ Response refusal(const Error& error) {
 
 }  // namespace
 
-Async<> Exchange::invite_body() {
-  if (std::exchange(invited_, true) || !equal_ignoring_case(request_.headers.get("Expect"), "100-continue")) co_return;
+Async<> Exchange::send_continue() {
+  if (std::exchange(has_sent_continue_, true) || !equal_ignoring_case(request_.headers.get("Expect"), "100-continue"))
+    co_return;
   const Response go_on{.status = 100};
   co_await connection_.begin(go_on);
 }
 
 Async<Result<std::string>> Exchange::read_part() {
-  co_await invite_body();
+  co_await send_continue();
   auto part = co_await connection_.read_part();
   co_return part;
 }
 
 Async<Result<std::string>> Exchange::read_body(std::size_t limit) {
-  co_await invite_body();
+  co_await send_continue();
   auto body = co_await connection_.read_body(limit);
   co_return body;
 }
@@ -85,7 +86,8 @@ Async<> Exchange::end() {
 
 Async<> Exchange::until_client_leaves() {
   const bool sent_more = co_await connection_.has_more_input();
-  // Its next request must wait for this response, and a failed write will then show if it has gone.
+  // The client has pipelined another request, which must wait for this response. If the client leaves, a write will
+  // fail.
   if (sent_more) co_await sleep_until(Instant::max());
 }
 

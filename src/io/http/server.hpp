@@ -20,7 +20,7 @@ class Exchange {
   // Set on whatever response is sent, a proxied one too.
   Headers& response_headers() { return response_headers_; }
 
-  // A client that has gone is no error of the handler's, so this reports nothing.
+  // Sends a whole response. It reports no error, since the handler can do nothing about a client that has gone.
   Async<> respond(Response response);
 
   // A response in parts. The head goes out at once. Without `end`, the client sees the response cut short.
@@ -28,7 +28,7 @@ class Exchange {
   Async<Result<>> write_part(std::string part) { return connection_.write_part(std::move(part)); }
   Async<> end();
 
-  // For racing against a long response, once the request's body has been read.
+  // Finishes when the client disconnects. Race it against a long response, once the request's body has been read.
   Async<> until_client_leaves();
 
   // Sends the head as it is, and gives up the connection for whatever follows HTTP on it.
@@ -38,13 +38,13 @@ class Exchange {
   bool is_reusable() const { return ended_ && !closes_; }
 
  private:
-  Async<> invite_body();
+  Async<> send_continue();
   void finish_head(Headers& headers);
 
   HttpConnection& connection_;
   Request request_;
   Headers response_headers_;
-  bool invited_ = false;
+  bool has_sent_continue_ = false;
   bool ended_ = false;
   bool closes_ = false;
 };

@@ -1,4 +1,4 @@
-// Listening and connecting, for every kind of stream socket. For this folder's .cpp files only.
+// Listening and connecting, for every kind of stream socket. For src/io's .cpp files only.
 #pragma once
 
 #include "io/net/asio_stream.hpp"

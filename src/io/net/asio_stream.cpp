@@ -31,9 +31,10 @@ HostPort to_host_port(const Socket::endpoint_type& endpoint) {
   return to_host_port(tcp.address(), tcp.port());
 }
 
-// A half-close sends no close_notify. What runs over TLS frames its own messages, or is relayed TCP, which is no safer.
+// A truncated TLS stream counts as ended, because our half-close sends no close_notify. That is safe: what runs over
+// TLS either frames its own messages or is proxied TCP, which could be truncated anyway.
 bool is_end_of_stream(const ErrorCode& error) {
-  if (error == asio::error::broken_pipe) return true;  // Only a named pipe says so to a reader.
+  if (error == asio::error::broken_pipe) return true;  // How a named pipe tells a reader of its end.
   return error == asio::error::eof || error == asio::ssl::error::stream_truncated;
 }
 

@@ -1,4 +1,4 @@
-// A Stream over an Asio socket, plain or TLS. For this folder's .cpp files only.
+// A Stream over an Asio socket, plain or TLS. For src/io's .cpp files only.
 #pragma once
 
 #include "io/async/context.hpp"
@@ -50,7 +50,7 @@ class AsioStream final : public Stream {
       if (!core_->reading) start_read(core_);
       co_await core_->has_arrived.wait();
     }
-    // The end stays in place for later reads. Asio would wait for ever for a second one.
+    // Keep an end of stream or an error for later reads, because Asio would wait for ever for a second one.
     if (!*core_->arrived || (*core_->arrived)->empty()) co_return *core_->arrived;
     co_return *std::exchange(core_->arrived, std::nullopt);
   }

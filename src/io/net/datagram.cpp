@@ -46,7 +46,7 @@ class AsioDatagramSocket final : public DatagramSocket {
     return {};
   }
 
-  // A connected socket hears only its peer, which here is itself.
+  // A connected socket receives only from its peer, so connecting it to itself stops new datagrams.
   void step_aside() override {
     ErrorCode ignored;
     socket_.connect(socket_.local_endpoint(ignored), ignored);

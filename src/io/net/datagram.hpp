@@ -12,7 +12,7 @@ namespace shoal::io {
 struct Datagram {
   std::string data;
   HostPort from;
-  HostPort to;  // Known only to a transparent socket.
+  HostPort to;  // The original destination. Only a tproxy socket sets it.
 };
 
 class DatagramSocket {
@@ -23,7 +23,7 @@ class DatagramSocket {
   virtual Async<Result<Datagram>> receive() = 0;
   // Never waits: a datagram that the system has no room for fails.
   [[nodiscard]] virtual Result<> send(std::string_view data, const HostPort& to) = 0;
-  // Leaves new datagrams to those who share its port. What it has been sent can still be received and answered.
+  // Leaves new datagrams to the other sockets that share the port. Queued datagrams can still be received and answered.
   virtual void step_aside() = 0;
   virtual HostPort address() const = 0;
 };
@@ -32,7 +32,7 @@ using DatagramSocketPtr = std::unique_ptr<DatagramSocket>;
 
 [[nodiscard]] Result<DatagramSocketPtr> bind_udp(const HostPort& where, Sharing sharing = Sharing::exclusive);
 
-// For measuring a path: a datagram that is too large for it is lost, whatever the system has learnt of its MTU.
+// For path MTU discovery: a datagram that is too large for the path is dropped, whatever MTU the system has cached.
 [[nodiscard]] Result<DatagramSocketPtr> bind_unfragmented_udp(const HostPort& where);
 
 // On a port of the system's choice, hearing only `peer`. If nothing listens there, `receive` fails at once.

@@ -1,4 +1,4 @@
-// A stream on top of another. By itself it changes nothing, but for giving first what has been read already.
+// Base class for a stream that wraps another. It forwards every call, but first returns any bytes that were read ahead.
 #pragma once
 
 #include <utility>

@@ -19,7 +19,7 @@ Result<Endpoint> local_endpoint(const std::string& path) {
 
 // Removes the file of a socket whose listener has gone, and nothing else.
 void remove_if_stale(const std::string& path, const Endpoint& endpoint) {
-  // An engine that starts first makes a folder of any missing path that a container mounts.
+  // An engine that starts first makes a directory of any missing path that a container mounts.
   if (list_dir(path) == std::vector<std::string>{}) std::ignore = remove_all(path);
   if (!is_socket(path)) return;
   Socket probe{context()};

@@ -40,14 +40,14 @@ class SocketListener final : public Listener {
   Acceptor acceptor_;
 };
 
-Socket open_socket([[maybe_unused]] const Endpoint& endpoint, [[maybe_unused]] int largest_segment) {
+Socket open_socket([[maybe_unused]] const Endpoint& endpoint, [[maybe_unused]] int max_segment) {
   Socket socket{context()};
 #ifdef TCP_MAXSEG  // Windows has no such option, and finds narrow paths by itself.
-  using LargestSegment = asio::detail::socket_option::integer<IPPROTO_TCP, TCP_MAXSEG>;
-  if (largest_segment != 0) {
+  using MaxSegment = asio::detail::socket_option::integer<IPPROTO_TCP, TCP_MAXSEG>;
+  if (max_segment != 0) {
     ErrorCode ignored;  // Connecting opens it again if need be, and says what is wrong.
     socket.open(endpoint.protocol(), ignored);
-    socket.set_option(LargestSegment{largest_segment}, ignored);
+    socket.set_option(MaxSegment{max_segment}, ignored);
   }
 #endif
   return socket;
@@ -89,7 +89,7 @@ Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing) {
   const Endpoint endpoint = Tcp::endpoint{address, where.port};
   Acceptor acceptor{context()};
   if (!error) acceptor.open(endpoint.protocol(), error);
-  // On Windows, the connections that it had accepted would then keep its successor from listening.
+  // Not on Windows, where the connections that this listener accepted would keep the next one from binding the port.
 #ifndef _WIN32
   if (!error) acceptor.set_option(OwnPort{true}, error);
 #endif
@@ -101,13 +101,13 @@ Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing) {
   return to_listener(std::move(acceptor));
 }
 
-Async<Result<StreamPtr>> connect_tcp(HostPort where, int largest_segment) {
+Async<Result<StreamPtr>> connect_tcp(HostPort where, int max_segment) {
   const std::string name = to_string(where);
   const auto endpoints = co_await resolve(where);
   if (!endpoints) co_return propagate(endpoints);
   Result<StreamPtr> stream = fail(ErrorKind::unavailable, "{} has no address", where.host);
   for (const Endpoint& endpoint : *endpoints) {
-    auto connecting = connect(open_socket(endpoint, largest_segment), endpoint, name);
+    auto connecting = connect(open_socket(endpoint, max_segment), endpoint, name);
     stream = co_await connecting;
     if (stream) break;
   }

@@ -26,11 +26,12 @@ using ListenerPtr = std::unique_ptr<Listener>;
 // A pipe is for administrators.
 [[nodiscard]] Result<ListenerPtr> listen_local(const std::string& path, const std::string& group = {});
 
-// TCP does not find a path that silently drops large packets. This fits any path that IPv6 or a VPN could use.
+// A TCP segment size (MSS) that fits any path that IPv6 or a VPN could use. TCP cannot discover the MTU of a path that
+// silently drops large packets.
 inline constexpr int safe_segment = 1160;
 
-// The host may be a name. Neither has a deadline of its own. `largest_segment` binds both ends; zero leaves it to them.
-Async<Result<StreamPtr>> connect_tcp(HostPort where, int largest_segment = 0);
+// The host may be a name. Neither call has a timeout. `max_segment` sets the MSS of both ends; zero keeps the default.
+Async<Result<StreamPtr>> connect_tcp(HostPort where, int max_segment = 0);
 Async<Result<StreamPtr>> connect_local(std::string path);
 
 // Gives each connection to `handle`, until cancelled. With `limit` connections open, it closes new ones at once.

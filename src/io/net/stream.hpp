@@ -20,7 +20,7 @@ class Stream {
   virtual Async<Result<>> write(std::string data) = 0;
   // Tells the other side that nothing follows the writes that have finished. Reading goes on.
   virtual void finish_writing() = 0;
-  // Has the other side see a failure when this is closed, rather than an end. Only TCP can.
+  // Makes closing this stream reset the connection, so that the peer sees a failure. It has no effect except on TCP.
   virtual void abort() {}
 
   // Empty unless the stream runs over TCP.
@@ -30,10 +30,10 @@ class Stream {
 
 using StreamPtr = std::unique_ptr<Stream>;
 
-// Whether another process that says so too may bind the same port, as when one takes over from the other.
+// Whether other processes may bind the same port (SO_REUSEPORT), as when one takes over from another.
 enum class Sharing { exclusive, shared };
 
-// For a stream on which nothing is expected: ends when the other side says anything, or goes.
+// For a stream on which no data is expected: finishes when the peer sends anything, or closes.
 Async<> until_closed(Stream& stream);
 
 // Copies until `from` ends, then finishes `to`.

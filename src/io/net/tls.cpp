@@ -40,8 +40,8 @@ std::vector<std::string> peer_chain(SSL* session) {
   return chain;
 }
 
-Async<Result<Secured>> shake_hands(std::shared_ptr<TlsContext::Shared> shared, StreamPtr plain,
-                                   TlsSocket::handshake_type side) {
+Async<Result<Secured>> handshake(std::shared_ptr<TlsContext::Shared> shared, StreamPtr plain,
+                                 TlsSocket::handshake_type side) {
   auto* carrier = dynamic_cast<AsioStream<Socket>*>(plain.get());
   expect(carrier != nullptr, "TLS runs over a plain socket");
   const auto socket = std::make_shared<TlsSocket>(std::move(carrier->transport()), shared->context);
@@ -84,11 +84,11 @@ Result<TlsContext> TlsContext::create(const TlsOptions& options) {
 }
 
 Async<Result<Secured>> TlsContext::accept(StreamPtr plain) const {
-  return shake_hands(shared_, std::move(plain), TlsSocket::server);
+  return handshake(shared_, std::move(plain), TlsSocket::server);
 }
 
 Async<Result<Secured>> TlsContext::connect(StreamPtr plain) const {
-  return shake_hands(shared_, std::move(plain), TlsSocket::client);
+  return handshake(shared_, std::move(plain), TlsSocket::client);
 }
 
 }  // namespace shoal::io

@@ -12,7 +12,7 @@ struct TlsOptions {
   std::string key;
   // The CAs that a peer's certificate must lead to. If empty, any is taken, and the caller must check the chain.
   std::string trusted;
-  // Whether a server turns away a client that shows none. If not, the caller must look.
+  // Whether a server rejects a client that has no certificate. If not, the caller must check.
   bool requires_certificate = false;
   // Whether a certificate outside its dates is taken, for a caller that has a better check.
   bool ignore_dates = false;
@@ -23,12 +23,12 @@ struct Secured {
   std::vector<std::string> peer_chain;  // As the peer sent it, its own certificate first.
 };
 
-// Names in certificates are not checked: who the peer is, the caller reads from the chain.
+// Names in certificates are not checked. The caller identifies the peer from its chain.
 class TlsContext {
  public:
   [[nodiscard]] static Result<TlsContext> create(const TlsOptions& options);
 
-  // Neither has a deadline of its own.
+  // Neither handshake has a timeout of its own.
   Async<Result<Secured>> accept(StreamPtr plain) const;
   Async<Result<Secured>> connect(StreamPtr plain) const;
 

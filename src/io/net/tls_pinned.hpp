@@ -5,8 +5,8 @@
 
 namespace shoal::io {
 
-// Tries them side by side, the first a little ahead, and has no deadline. From inside a site its own floating
-// addresses often lead nowhere, and from outside its private ones never do.
+// Dials all addresses in parallel, each slightly after the one before, with no timeout. No single address is enough: a
+// site's floating addresses often fail from inside it, and its private ones always fail from outside.
 Async<Result<StreamPtr>> connect_pinned(TlsContext tls, std::vector<HostPort> addresses, std::string certificate);
 
 }  // namespace shoal::io

@@ -7,7 +7,7 @@
 
 namespace shoal::io {
 
-// A stream's local address, and a datagram's `to`, are where it was going.
+// An accepted stream's local address, and a datagram's `to`, are the original destination.
 [[nodiscard]] Result<ListenerPtr> listen_transparently(const HostPort& where);
 [[nodiscard]] Result<DatagramSocketPtr> bind_transparently(const HostPort& where);
 

@@ -14,7 +14,7 @@ class Child {
   [[nodiscard]] static Result<std::unique_ptr<Child>> start(std::vector<std::string> arguments, const std::string& dir);
 
   Child(int process, StreamPtr output) : process_(process), output_(std::move(output)) {}
-  // Kills it, and waits until it has gone.
+  // Kills the process, and waits briefly for it to exit.
   ~Child();
 
   // Its standard output and standard error together. It ends when the program does.

@@ -15,11 +15,11 @@
 namespace shoal::io {
 namespace {
 
-// One that is stuck on a disk cannot die, and must not hold up the loop.
-constexpr Duration death_limit = 500ms;
+// A child that is stuck in disk I/O cannot be killed, and must not block the loop for longer than this.
+constexpr Duration kill_timeout = 500ms;
 
 // This process has threads, so between fork and exec there may be nothing but system calls.
-[[noreturn]] void become(char* const* argv, const char* dir, int output, pid_t parent) {
+[[noreturn]] void exec_child(char* const* argv, const char* dir, int output, pid_t parent) {
   const std::array<char*, 1> no_environment{};
   const bool is_ready = ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == parent && ::setsid() >= 0 &&
                         ::chdir(dir) == 0 && ::dup2(output, STDOUT_FILENO) >= 0 && ::dup2(output, STDERR_FILENO) >= 0;
@@ -46,13 +46,13 @@ Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, 
   const pid_t parent = ::getpid();
   const pid_t child = ::fork();
   if (child < 0) return fail_errno("starting " + *program);
-  if (child == 0) become(argv.data(), dir.c_str(), theirs.get(), parent);
+  if (child == 0) exec_child(argv.data(), dir.c_str(), theirs.get(), parent);
   return std::make_unique<Child>(child, std::make_unique<AsioStream<Socket>>(std::move(ours)));
 }
 
 Child::~Child() {
   ::kill(process_, SIGKILL);
-  const Instant deadline = now() + death_limit;
+  const Instant deadline = now() + kill_timeout;
   while (::waitpid(process_, nullptr, WNOHANG) == 0) {
     if (now() > deadline) {
       std::thread{::waitpid, process_, nullptr, 0}.detach();

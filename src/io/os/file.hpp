@@ -1,4 +1,4 @@
-// Files and folders. Every call blocks, so run the slow ones on a Worker. What is missing fails as `not_found`.
+// Files and directories. Every call blocks, so run the slow ones on a Worker. What is missing fails as `not_found`.
 #pragma once
 
 #include <cstdint>
@@ -44,13 +44,13 @@ struct FileOptions {
 [[nodiscard]] Result<> replace_secret_file(const std::string& path, std::string_view data);
 [[nodiscard]] Result<std::string> read_secret_file(const std::string& path);
 
-// Keeps the file itself, for one that is mounted somewhere.
+// Writes in place and keeps the inode, as a bind-mounted file needs.
 [[nodiscard]] Result<> overwrite_file(const std::string& path, std::string_view data);
 
-// Makes missing parents too. The mode is given to the last folder, if it is new. On Windows it is instead
+// Makes missing parents too. The mode is given to the last directory, if it is new. On Windows it is instead
 // always left to SYSTEM and the administrators.
 [[nodiscard]] Result<> make_dir(const std::string& path, std::uint32_t mode = 0700);
-// Makes a folder whose files stay in memory and never reach a disk.
+// Makes a directory whose files stay in memory and never reach a disk.
 [[nodiscard]] Result<> make_memory_dir(const std::string& path);
 [[nodiscard]] Result<> remove_memory_dir(const std::string& path);
 [[nodiscard]] Result<std::vector<std::string>> list_dir(const std::string& path);

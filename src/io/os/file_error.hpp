@@ -1,4 +1,4 @@
-// For this folder's .cpp files only.
+// For src/io's .cpp files only.
 #pragma once
 
 #include <cerrno>

@@ -76,7 +76,7 @@ Result<std::string> read_file(const std::string& path) {
   return fail_windows("reading " + path);
 }
 
-// The file takes its folder's access list, so the mode and the owner mean nothing.
+// The file takes its directory's access list, so the mode and the owner mean nothing.
 Result<> replace_file(const std::string& path, std::string_view data, const FileOptions& options) {
   const std::string draft = path + ".new";
   auto replaced = write_file(draft, data, CREATE_ALWAYS, options.durable);
@@ -87,7 +87,7 @@ Result<> replace_file(const std::string& path, std::string_view data, const File
   return replaced;
 }
 
-// For the machine and not the user, since the service and an administrator's console are different users.
+// DPAPI uses the machine's scope, since the service and an administrator's console run as different users.
 Result<> replace_secret_file(const std::string& path, std::string_view data) {
   std::string plain{data};
   DATA_BLOB in = blob_of(plain);
@@ -119,7 +119,7 @@ Result<> make_dir(const std::string& path, std::uint32_t /*mode*/) {
   if (::CreateDirectoryW(wide.c_str(), &for_administrators()) != 0) return {};
   if (::GetLastError() != ERROR_ALREADY_EXISTS) return fail_windows("making the folder " + path);
 
-  // Any user may make a folder in ProgramData, and could have left anything in it.
+  // Any user may make a directory in ProgramData, and could have left anything in it.
   PSID owner = nullptr;
   PSECURITY_DESCRIPTOR descriptor = nullptr;
   DWORD code = ::GetNamedSecurityInfoW(wide.c_str(), SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION, &owner, nullptr,
@@ -153,7 +153,7 @@ Result<> remove_memory_dir(const std::string& path) { return remove_all(path); }
 
 bool exists(const std::string& path) { return ::GetFileAttributesW(widen(path).c_str()) != INVALID_FILE_ATTRIBUTES; }
 
-// A named pipe stands for one here, and ends with its server.
+// Windows uses named pipes instead of socket files, and a pipe disappears with its server.
 bool is_socket(const std::string& /*path*/) { return false; }
 
 Result<Fd> lock_file(const std::string& path) {

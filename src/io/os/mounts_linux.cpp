@@ -13,7 +13,8 @@ namespace {
 
 constexpr unsigned int move_mount_beneath = 0x200;  // From Linux 6.5, which is newer than our headers.
 
-// Leaves the thread in the container for good. Its root is then the container's, so no link there can lead outside.
+// Moves the calling thread into the container's mount namespace for good. Its root is then the container's, so no
+// symbolic link there can lead outside.
 Result<> enter_and_renew(const SocketMount& mount, const std::string& socket) {
   const Fd space{::open(fmt::format("/proc/{}/ns/mnt", mount.pid).c_str(), O_RDONLY | O_CLOEXEC)};
   if (!space) return errno == ENOENT ? Result<>{} : fail_errno("opening its mount namespace");

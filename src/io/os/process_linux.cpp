@@ -68,17 +68,17 @@ std::optional<std::string> read_until(const Fd& pipe, Instant deadline) {
 
 }  // namespace
 
-Result<Finished> run_program(const std::vector<std::string>& arguments, Duration limit) {
+Result<Finished> run_program(const std::vector<std::string>& arguments, Duration timeout) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("making a pipe");
   const Fd reading{ends[0]};
   const auto child = spawn(arguments, Fd{ends[1]}.get());
   if (!child) return propagate(child);
 
-  auto output = read_until(reading, now() + limit);
+  auto output = read_until(reading, now() + timeout);
   if (!output) ::kill(*child, SIGKILL);
   const int exit_code = wait_for(*child);
-  if (!output) return fail(ErrorKind::timed_out, "{} took longer than {}", arguments.front(), format_duration(limit));
+  if (!output) return fail(ErrorKind::timed_out, "{} took longer than {}", arguments.front(), format_duration(timeout));
   return Finished{exit_code, std::move(*output)};
 }
 

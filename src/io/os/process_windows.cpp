@@ -26,7 +26,7 @@ std::string drain(HANDLE pipe) {
 
 }  // namespace
 
-// Only from the system's folder: the PATH may hold folders that any user can write to.
+// Only from the system's directory: the PATH may hold directories that any user can write to.
 std::optional<std::string> find_program(std::string_view name) {
   std::array<wchar_t, MAX_PATH> dir{};
   ::GetSystemDirectoryW(dir.data(), dir.size());
@@ -79,7 +79,7 @@ Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, 
 
 Child::~Child() = default;
 
-// A container has a pipe by its name, so it finds the new one by itself.
+// A container opens a named pipe by name, so it reaches a new daemon's pipe without a remount.
 Result<> renew_socket_mount(const SocketMount& /*mount*/, const std::string& /*socket*/) { return {}; }
 
 std::string own_program() {

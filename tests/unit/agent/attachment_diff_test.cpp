@@ -11,9 +11,9 @@ namespace {
 
 constexpr Ipv4 gateway = Ipv4::of(10, 0, 1, 1);
 
-class AttachmentManager : public testing::Test {
+class AttachmentDiffTest : public testing::Test {
  protected:
-  AttachmentManager() {
+  AttachmentDiffTest() {
     view.topology.networks.emplace(network.id, share(network));
     view.leases.emplace(lease,
                         share(Lease{.id = lease, .network = network.id, .address = *Cidr::parse("10.0.1.9/24")}));
@@ -37,34 +37,34 @@ class AttachmentManager : public testing::Test {
   View view;
 };
 
-TEST_F(AttachmentManager, ALeaseIsGivenBackOnlyIfIdleAndUnused) {
-  EXPECT_TRUE(compare_guests(view, {}, {}).news.empty());
-  EXPECT_EQ(compare_guests(view, {}, {lease}).news.at(lease), std::nullopt);
-  EXPECT_EQ(compare_guests(view, {container("a", false)}, {lease}).news.at(lease)->container, "a");
+TEST_F(AttachmentDiffTest, ALeaseIsGivenBackOnlyIfIdleAndUnused) {
+  EXPECT_TRUE(diff_attachments(view, {}, {}).changes.empty());
+  EXPECT_EQ(diff_attachments(view, {}, {lease}).changes.at(lease), std::nullopt);
+  EXPECT_EQ(diff_attachments(view, {container("a", false)}, {lease}).changes.at(lease)->container, "a");
 }
 
-TEST_F(AttachmentManager, OfAContainerAndItsReplacementTheRunningOneHoldsTheLease) {
-  EXPECT_EQ(compare_guests(view, {container("old", true), container("new", false)}, {}).news.at(lease)->container,
+TEST_F(AttachmentDiffTest, OfAContainerAndItsReplacementTheRunningOneHoldsTheLease) {
+  EXPECT_EQ(diff_attachments(view, {container("old", true), container("new", false)}, {}).changes.at(lease)->container,
             "old");
-  EXPECT_EQ(compare_guests(view, {container("old", false), container("new", true)}, {}).news.at(lease)->container,
+  EXPECT_EQ(diff_attachments(view, {container("old", false), container("new", true)}, {}).changes.at(lease)->container,
             "new");
 }
 
-TEST_F(AttachmentManager, OnlyARunningContainerWithoutALeaseIsEvicted) {
-  const AttachmentDiff list =
-      compare_guests(view, {container("a", true, "10.0.1.5"), container("b", false, "10.0.1.6")}, {});
-  EXPECT_EQ(list.evictions, (std::vector<Eviction>{{"a", backing_name(network)}}));
+TEST_F(AttachmentDiffTest, OnlyARunningContainerWithoutALeaseIsEvicted) {
+  const AttachmentDiff diff =
+      diff_attachments(view, {container("a", true, "10.0.1.5"), container("b", false, "10.0.1.6")}, {});
+  EXPECT_EQ(diff.evictions, (std::vector<Eviction>{{"a", backing_name(network)}}));
 }
 
-TEST_F(AttachmentManager, OnlyTheEnginesOwnResolvConfOfAConnectedContainerIsEdited) {
+TEST_F(AttachmentDiffTest, OnlyTheEnginesOwnResolvConfOfAConnectedContainerIsEdited) {
   Json guest = container("abc123", true);
-  EXPECT_EQ(compare_guests(view, {guest}, {}).resolvers.at("/containers/abc123/resolv.conf"), gateway);
+  EXPECT_EQ(diff_attachments(view, {guest}, {}).resolvers.at("/containers/abc123/resolv.conf"), gateway);
 
   Json mounted = guest;
   mounted.set("ResolvConfPath", "/etc/resolv.conf");
-  EXPECT_TRUE(compare_guests(view, {mounted}, {}).resolvers.empty());
+  EXPECT_TRUE(diff_attachments(view, {mounted}, {}).resolvers.empty());
   guest.edit("HostConfig").edit("Dns").push_back("10.0.1.1");
-  EXPECT_TRUE(compare_guests(view, {guest}, {}).resolvers.empty());
+  EXPECT_TRUE(diff_attachments(view, {guest}, {}).resolvers.empty());
 }
 
 TEST(ResolvConf, OurLineComesAndGoesWithoutTouchingTheRest) {

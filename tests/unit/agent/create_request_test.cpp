@@ -13,7 +13,7 @@ Result<Json> body_for(std::string_view container, const NodeOverrides& overrides
   return create_request({}, {}, *decode<ContainerSpec>(container), overrides);
 }
 
-TEST(ContainerBody, AFieldGoesToAnEngineThatKnowsItAndIsRefusedOnAnOlderOne) {
+TEST(CreateRequest, AFieldGoesToAnEngineThatKnowsItAndIsRefusedOnAnOlderOne) {
   struct Case {
     const char* container;
     int since;
@@ -33,12 +33,12 @@ TEST(ContainerBody, AFieldGoesToAnEngineThatKnowsItAndIsRefusedOnAnOlderOne) {
   }
 }
 
-TEST(ContainerBody, ACredentialSpecBecomesASecurityOption) {
+TEST(CreateRequest, ACredentialSpecBecomesASecurityOption) {
   const auto body = body_for(R"({"Privileges":{"CredentialSpec":{"Config":"id"}}})", {.credential_spec = "{}"});
   EXPECT_EQ((*body)["HostConfig"]["SecurityOpt"].dump(), R"(["credentialspec=raw://{}"])");
 }
 
-TEST(ContainerBody, WindowsSettingsAndPathsArriveAsWritten) {
+TEST(CreateRequest, WindowsSettingsAndPathsArriveAsWritten) {
   const auto body = body_for(R"({"Isolation":"hyperv","Dir":"C:\\app",
       "Privileges":{"CredentialSpec":{"File":"web.json"}},
       "Mounts":[{"Type":"npipe","Source":"\\\\.\\pipe\\a","Target":"\\\\.\\pipe\\b"},
@@ -54,11 +54,11 @@ TEST(ContainerBody, WindowsSettingsAndPathsArriveAsWritten) {
 }
 
 TEST(TaskFiles, GoWhereEachSystemExpectsThem) {
-  EXPECT_EQ(place_in_container("key", BlobKind::secret, "linux").value(), "/run/secrets/key");
-  EXPECT_EQ(place_in_container("key", BlobKind::secret, "windows").value(), "/ProgramData/Docker/secrets/key");
-  EXPECT_EQ(place_in_container("web.config", BlobKind::config, "windows").value(), "/web.config");
-  EXPECT_EQ(place_in_container(R"(c:\inetpub\key)", BlobKind::secret, "windows").value(), "/inetpub/key");
-  EXPECT_TRUE(failed_with(place_in_container(R"(D:\key)", BlobKind::secret, "windows"), ErrorKind::invalid));
+  EXPECT_EQ(path_in_container("key", BlobKind::secret, "linux").value(), "/run/secrets/key");
+  EXPECT_EQ(path_in_container("key", BlobKind::secret, "windows").value(), "/ProgramData/Docker/secrets/key");
+  EXPECT_EQ(path_in_container("web.config", BlobKind::config, "windows").value(), "/web.config");
+  EXPECT_EQ(path_in_container(R"(c:\inetpub\key)", BlobKind::secret, "windows").value(), "/inetpub/key");
+  EXPECT_TRUE(failed_with(path_in_container(R"(D:\key)", BlobKind::secret, "windows"), ErrorKind::invalid));
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ using engine::Health;
 using engine::Phase;
 using enum TaskState;
 
-TEST(NextStep, FollowsATaskThroughItsLife) {
+TEST(TaskStateMachine, FollowsATaskThroughItsLife) {
   struct Case {
     const char* name;
     ObservedState observed;
@@ -47,8 +47,8 @@ TEST(NextStep, FollowsATaskThroughItsLife) {
       {"told to stop before it began", {shutdown, assigned, {}}, Step::release, shutdown},
       {"history keeps its container", {shutdown, failed, crashed}, Step::release, {}},
       {"history started by hand", {shutdown, failed, up}, Step::stop, {}},
-      {"a stray that runs", {{}, assigned, up}, Step::stop, {}},
-      {"a stray", {{}, assigned, done}, Step::remove, {}},
+      {"an unknown task that runs", {{}, assigned, up}, Step::stop, {}},
+      {"an unknown task", {{}, assigned, done}, Step::remove, {}},
       {"gone", {{}, shutdown, {}}, Step::forget, {}}};
   for (const Case& c : cases) {
     const Decision decision = next_step(c.observed);
@@ -57,7 +57,7 @@ TEST(NextStep, FollowsATaskThroughItsLife) {
   }
 }
 
-TEST(NextStep, QuotesTheHealthCheckOnlyOnceTheContainerHasStopped) {
+TEST(TaskStateMachine, QuotesTheHealthCheckOnlyOnceTheContainerHasStopped) {
   ObservedState observed{running, running, Container{.phase = Phase::running}};
   observed.was_unhealthy = true;
   observed.check_output = "no database";
@@ -66,7 +66,7 @@ TEST(NextStep, QuotesTheHealthCheckOnlyOnceTheContainerHasStopped) {
   EXPECT_EQ(next_step(observed).error, "task: non-zero exit (137): unhealthy container: no database");
 }
 
-TEST(NextStep, NeverReportsAnEndWhileTheContainerRuns) {
+TEST(TaskStateMachine, NeverReportsAnEndWhileTheContainerRuns) {
   for (const TaskState desired : {ready, running, complete, shutdown, TaskState::remove}) {
     for (const TaskState reached : {assigned, preparing, ready, starting, running}) {
       for (const Health health : {Health::unchecked, Health::starting, Health::healthy, Health::unhealthy}) {
@@ -99,7 +99,7 @@ TEST(EngineHealth, GivesUpSoonerOnAnEngineThatHasTakenItsContainersWithIt) {
   }
 }
 
-TEST(Marks, ALabelInheritedFromAnImageClaimsNothing) {
+TEST(TaskLabel, ALabelInheritedFromAnImageClaimsNothing) {
   const Json labels = Json::Object{{task_label, "abc"}};
   EXPECT_EQ(task_of_container("/web.1.abc", labels), TaskId{"abc"});
   EXPECT_FALSE(task_of_container("/debugging", labels));

@@ -5,7 +5,7 @@
 namespace shoal::agent {
 namespace {
 
-std::string objection(const Driver& wanted, const Driver& existing) {
+std::string error_for(const Driver& wanted, const Driver& existing) {
   const Mount mount{.type = MountType::volume, .source = "data", .volume = VolumeOptions{.driver = wanted}};
   const auto compared = compare_volume(mount, {"data", existing});
   return compared ? "" : compared.error().message;
@@ -13,18 +13,18 @@ std::string objection(const Driver& wanted, const Driver& existing) {
 
 TEST(VolumeCheck, RefusesAnotherDriverOrOtherOptionsWithoutShowingTheirValues) {
   const Driver share{"local", {{"type", "cifs"}, {"o", "password=hunter2"}}};
-  EXPECT_THAT(objection(share, {"local"}), testing::HasSubstr("other driver options (o, type)"));
-  EXPECT_THAT(objection(share, {"local", {{"type", "cifs"}, {"o", "password=old"}}}),
+  EXPECT_THAT(error_for(share, {"local"}), testing::HasSubstr("other driver options (o, type)"));
+  EXPECT_THAT(error_for(share, {"local", {{"type", "cifs"}, {"o", "password=old"}}}),
               testing::AllOf(testing::HasSubstr("options (o)"), testing::Not(testing::HasSubstr("password"))));
-  EXPECT_THAT(objection({"rexray"}, {"local"}), testing::HasSubstr("with the driver local, not rexray"));
+  EXPECT_THAT(error_for({"rexray"}, {"local"}), testing::HasSubstr("with the driver local, not rexray"));
 }
 
 TEST(VolumeCheck, TakesAVolumeAsItIsWhereTheSpecOrTheEngineSaysNothing) {
   const Driver share{"local", {{"type", "nfs"}}};
-  EXPECT_EQ(objection(share, share), "");
-  EXPECT_EQ(objection({}, share), "");
-  EXPECT_EQ(objection({"local"}, share), "");
-  EXPECT_EQ(objection({"rexray", {{"size", "1"}}}, {"rexray:latest"}), "");
+  EXPECT_EQ(error_for(share, share), "");
+  EXPECT_EQ(error_for({}, share), "");
+  EXPECT_EQ(error_for({"local"}, share), "");
+  EXPECT_EQ(error_for({"rexray", {{"size", "1"}}}, {"rexray:latest"}), "");
 }
 
 }  // namespace

@@ -75,16 +75,16 @@ Async<> passes_permits_on() {
 }
 TEST(Semaphore, ACancelledHolderGivesItsPermitBack) { testing::run(passes_permits_on()); }
 
-Async<> keeps_an_early_nudge() {
+Async<> keeps_an_early_wake_up() {
   WakeSignal wake;
   wake.wake();
   wake.wake();
   co_await wake.wait();
   const Instant deadline = now() + 5ms;
   co_await wake.wait_until(deadline);
-  EXPECT_GE(now(), deadline) << "two nudges count as one";
+  EXPECT_GE(now(), deadline) << "two wake-ups count as one";
 }
-TEST(WakeSignal, IsKeptUntilSomebodyWaits) { testing::run(keeps_an_early_nudge()); }
+TEST(WakeSignal, IsKeptUntilSomebodyWaits) { testing::run(keeps_an_early_wake_up()); }
 
 Async<> runs_elsewhere() {
   Worker worker;

@@ -14,7 +14,7 @@ bool share_a_port(const Task& one, const Task& other) {
   return std::ranges::find_first_of(one.host_ports, other.host_ports, {}, key_of, key_of) != one.host_ports.end();
 }
 
-// Every sound service is on this network.
+// Every runnable service is on the network "small".
 Ipv4 small_address(const Container& container) {
   for (const auto& [network, address] : container.addresses) {
     if (network.starts_with("shoal.small.")) return address;
@@ -23,13 +23,13 @@ Ipv4 small_address(const Container& container) {
 }
 
 std::string compare_names(const Machine& machine, Ipv4 asker, const Service& service, const std::set<Ipv4>& addresses) {
-  const network::dns::Records directory{machine.kernel.topology};
-  const auto answer = directory.decide(asker, {.name = "tasks." + service.spec.name + ".small"}, {}).answer;
+  const network::dns::Records records{machine.kernel.topology};
+  const auto answer = records.decide(asker, {.name = "tasks." + service.spec.name + ".small"}, {}).answer;
   if (answer && std::set<Ipv4>{answer->addresses.begin(), answer->addresses.end()} == addresses) return "";
   return fmt::format("tasks.{} is not its running tasks on {}", service.spec.name, machine.host.name);
 }
 
-std::string find_fault_of(const Cluster& cluster, const Snapshot& state, const Service& service) {
+std::string find_service_problem(const Cluster& cluster, const Snapshot& state, const Service& service) {
   std::set<TaskId> tasks;
   std::set<Ipv4> addresses;
   for (const auto& [machine, container] : running_containers(cluster)) {
@@ -155,7 +155,7 @@ std::string find_unconverged(Cluster& cluster) {
   const Snapshot& state = cluster.first().manager()->snapshot();
   for (const auto& [id, service] : state.all<Service>()) {
     if (is_replaced(*service)) return fmt::format("{} has not gone", shown_name(*service));
-    if (auto objection = find_fault_of(cluster, state, *service); !objection.empty()) return objection;
+    if (auto problem = find_service_problem(cluster, state, *service); !problem.empty()) return problem;
   }
   return "";
 }
@@ -164,13 +164,15 @@ std::string find_leftover(Cluster& cluster) {
   const Snapshot& state = cluster.first().manager()->snapshot();
   if (!state.all<Task>().empty()) return fmt::format("task {} is still stored", state.all<Task>().begin()->first);
   if (!state.all<TaskTemplate>().empty() || !state.all<AddressForward>().empty())
-    return "a blueprint or a forward is still stored";
+    return "a task template or an address forward is still stored";
   for (const Machine& machine : cluster.machines) {
     const Topology& topology = *machine.kernel.topology;
-    const std::pair<const char*, std::size_t> counts[] = {
-        {"containers", machine.engine.containers.size()}, {"engine networks", machine.engine.networks.size()},
-        {"links", machine.kernel.links.size()},           {"endpoints", topology.endpoints.size()},
-        {"balancers", topology.load_balancers.size()},    {"secret folders", machine.secret_dirs().size()}};
+    const std::pair<const char*, std::size_t> counts[] = {{"containers", machine.engine.containers.size()},
+                                                          {"engine networks", machine.engine.networks.size()},
+                                                          {"links", machine.kernel.links.size()},
+                                                          {"endpoints", topology.endpoints.size()},
+                                                          {"load balancers", topology.load_balancers.size()},
+                                                          {"secret directories", machine.secret_dirs().size()}};
     for (const auto& [what, count] : counts) {
       if (count > 0) return fmt::format("{} still has {} {}", machine.host.name, count, what);
     }

@@ -5,8 +5,8 @@
 
 namespace shoal::simulation {
 
-// Those that hold at every moment.
-class Checks final : public Witness {
+// The safety invariants, which must hold at every moment.
+class Checks final : public ClusterObserver {
  public:
   void watch(const Cluster& cluster, const Workload& workload);
 
@@ -15,7 +15,7 @@ class Checks final : public Witness {
   void on_apply(const Machine& machine) override;
   void on_commit(const Snapshot& state) override;
 
-  // Once a fault has struck, a task may be stopped while a node that is behind still sends to it.
+  // Once a fault has been injected, a task may be stopped while a node that is behind still sends to it.
   bool has_seen_faults = false;
 
  private:
@@ -30,7 +30,7 @@ class Checks final : public Witness {
   std::map<std::string, const Machine*> writers_;  // By volume: where a container first wrote to it.
 };
 
-// Those that come true once faults have ended. Each gives its objection, or "".
+// The liveness checks, which must pass once faults have ended. Each returns what is still wrong, or "".
 
 // Every service runs as it should, and every kernel's backends and names are exactly the running containers.
 std::string find_unconverged(Cluster& cluster);

@@ -8,7 +8,7 @@ namespace {
 
 using Object = Json::Object;
 
-constexpr std::size_t body_limit = 1 << 20;
+constexpr std::size_t max_body_size = 1 << 20;
 constexpr int killed = 137;
 
 Failure no_such(std::string_view what) { return fail(ErrorKind::not_found, "no such {}", what); }
@@ -62,7 +62,7 @@ void Engine::remove_volumes() {
 }
 
 Async<> Engine::handle(io::Exchange& exchange) {
-  const auto text = co_await exchange.read_body(body_limit);
+  const auto text = co_await exchange.read_body(max_body_size);
   if (!text) co_return;
   while (is_hung) co_await io::sleep_for(1s);
   const std::string method = exchange.request().method;
@@ -74,15 +74,16 @@ Async<> Engine::handle(io::Exchange& exchange) {
   }
 
   const bool is_removal = method == "DELETE" || target.path.ends_with("/stop") || target.path.ends_with("/kill");
-  enum class Mishap { none, fails, starts_late, answers_late };
-  const Mishap mishap = botches_removals && is_removal ? static_cast<Mishap>(pick(4)) : Mishap::none;
-  if (mishap == Mishap::starts_late) co_await pause(5s, 40s);
+  enum class RemovalFault { none, fails, starts_late, answers_late };
+  const RemovalFault fault =
+      has_faulty_removals && is_removal ? static_cast<RemovalFault>(pick(4)) : RemovalFault::none;
+  if (fault == RemovalFault::starts_late) co_await pause(5s, 40s);
   Result<Json> reply = fail(ErrorKind::internal, "device or resource busy");
-  if (mishap != Mishap::fails) {
+  if (fault != RemovalFault::fails) {
     auto routing = route(method, target, Json::parse(*text).value_or(Json{}));
     reply = co_await routing;
   }
-  if (mishap == Mishap::answers_late) co_await pause(5s, 40s);
+  if (fault == RemovalFault::answers_late) co_await pause(5s, 40s);
 
   io::Response response = reply ? io::json_response(200, reply->dump())
                                 : io::json_response(static_cast<int>(reply.error().kind),
@@ -167,9 +168,9 @@ Engine::Reply Engine::route_container(std::string method, std::string reference,
   }
   if (verb == "stop") {
     if (container->is_running()) observer_.signalled(*container);
-    const bool is_stubborn = container->config["Image"].string() == "stubborn";
-    if (is_stubborn) co_await io::sleep_for(std::chrono::seconds{container->config["StopTimeout"].integer()});
-    end(*container, is_stubborn ? killed : 0);
+    const bool ignores_sigterm = container->config["Image"].string() == "stubborn";
+    if (ignores_sigterm) co_await io::sleep_for(std::chrono::seconds{container->config["StopTimeout"].integer()});
+    end(*container, ignores_sigterm ? killed : 0);
     co_return Json{};
   }
 

@@ -52,7 +52,7 @@ class Engine {
   std::set<std::string> volumes;
   bool has_live_restore = false;
   bool is_hung = false;
-  bool botches_removals = false;  // Stops and deletes fail, hang, or take effect without an answer.
+  bool has_faulty_removals = false;  // Stops and deletes fail, hang, or take effect without an answer.
 
  private:
   using Reply = Async<Result<Json>>;

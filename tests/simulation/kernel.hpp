@@ -2,7 +2,7 @@
 #pragma once
 
 #include "network/data_plane.hpp"
-#include "simulation/wire.hpp"
+#include "simulation/network.hpp"
 
 namespace shoal::simulation {
 
@@ -18,7 +18,7 @@ struct Kernel {
   std::set<Ipv4> unlinked() const;
   bool takes_traffic_from(const Host& other) const;
   bool answers_probes() const;
-  // Those that it would balance over.
+  // The tasks of the service that this kernel would balance over.
   std::set<TaskId> backends(const ServiceId& service) const;
 };
 

@@ -7,7 +7,7 @@
 namespace shoal::simulation {
 namespace {
 
-const store::Cipher in_the_clear{
+const store::Cipher no_encryption{
     .seal = [](std::string_view /*key*/, std::string_view value) { return std::string{value}; },
     .unseal = [](std::string_view /*key*/, std::string_view value) { return Result<std::string>{value}; }};
 
@@ -58,8 +58,8 @@ Host host_for(std::size_t number, const protocol::Credentials& credentials) {
 
 Machine::Machine(Cluster& cluster, Host identity, protocol::Credentials credentials)
     : host(std::move(identity)),
-      engine(kernel, {.starting = [this](const Container& container) { cluster_.witness.on_start(*this, container); },
-                      .signalled = [this](const Container& container) { cluster_.witness.on_signal(container); }}),
+      engine(kernel, {.starting = [this](const Container& container) { cluster_.observer.on_start(*this, container); },
+                      .signalled = [this](const Container& container) { cluster_.observer.on_signal(container); }}),
       cluster_(cluster),
       credentials_(std::move(credentials)),
       files_dir_(cluster.scratch + "/" + host.name) {}
@@ -67,24 +67,24 @@ Machine::Machine(Cluster& cluster, Host identity, protocol::Credentials credenti
 Machine::Daemon::Daemon(Machine& machine)
     : client(must(engine::Client::create("unix://" + machine.engine.socket()))),
       data_plane(machine.kernel, kernels_of(machine.cluster_),
-                 [&machine] { machine.cluster_.witness.on_apply(machine); }),
+                 [&machine] { machine.cluster_.observer.on_apply(machine); }),
       agent(client, data_plane,
             {{"", "/shoal.sock"}, machine.files_dir_, std::exchange(machine.has_just_booted_, false)}),
-      link(agent, machine.credentials_,
-           {.managers = [&machine] { return std::vector<HostPort>{{machine.host.name}}; }}) {
+      session(agent, machine.credentials_,
+              {.managers = [&machine] { return std::vector<HostPort>{{machine.host.name}}; }}) {
   if (machine.is_manager()) starting = io::Job{machine.start_manager(*this)};
 }
 
 Async<> Machine::start_manager(Daemon& daemon) {
-  auto opening = store::Store::open(std::make_unique<DiskBackend>(cluster_.disk), in_the_clear);
+  auto opening = store::Store::open(std::make_unique<DiskBackend>(cluster_.disk), no_encryption);
   auto store = co_await opening;
-  const auto on_change = [this](const Diff& /*diff*/) { cluster_.witness.on_commit(manager()->snapshot()); };
+  const auto on_change = [this](const Diff& /*diff*/) { cluster_.observer.on_commit(manager()->snapshot()); };
   daemon.manager.emplace(host.principal.node, must(std::move(store)),
                          manager::Manager::Hooks{std::bind_front(&DataPlane::probe, &daemon.data_plane), on_change});
   daemon.control_server.emplace(
       host.principal.node, std::make_unique<Listener>(Listener::manager, host),
       manager::ControlServer::Sources{[this] { return &manager()->snapshot(); }, [this] { return manager(); }});
-  cluster_.witness.on_commit(daemon.manager->snapshot());
+  cluster_.observer.on_commit(daemon.manager->snapshot());
 }
 
 std::vector<std::string> Machine::secret_dirs() const {
@@ -107,11 +107,11 @@ void Machine::cut_power() {
 
 void Machine::start_daemon() { daemon_ = std::make_unique<Daemon>(*this); }
 
-Cluster::Cluster(std::size_t size, std::string scratch_dir, Witness& checker)
-    : scratch(std::move(scratch_dir)), witness(checker) {
-  const Node founder{
+Cluster::Cluster(std::size_t size, std::string scratch_dir, ClusterObserver& checker)
+    : scratch(std::move(scratch_dir)), observer(checker) {
+  const Node first_node{
       .description = {.hostname = "n1"}, .data_address = address_of(1), .manager_address = HostPort{"n1"}};
-  auto [batch, credentials] = must(manager::found({}, founder, manager::live_context()));
+  auto [batch, credentials] = must(manager::found({}, first_node, manager::live_context()));
   machines.emplace_back(*this, host_for(1, credentials), credentials);
   Snapshot state;
   state.apply(batch);
@@ -125,7 +125,7 @@ Cluster::Cluster(std::size_t size, std::string scratch_dir, Witness& checker)
     const protocol::Credentials granted{grant.certified.trusted, grant.certified.certificate, key.private_key};
     machines.emplace_back(*this, host_for(number, granted), granted);
   }
-  write(disk, store::to_entries(batch, state.revision(), in_the_clear));
+  write(disk, store::to_entries(batch, state.revision(), no_encryption));
 
   std::vector<const Host*> hosts;
   for (const Machine& machine : machines) hosts.push_back(&machine.host);

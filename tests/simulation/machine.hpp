@@ -16,9 +16,9 @@ struct Disk {
 
 class Machine;
 
-// Those who check the invariants hear of everything through this.
-struct Witness {
-  virtual ~Witness() = default;
+// Receives the events that the invariants are checked on.
+struct ClusterObserver {
+  virtual ~ClusterObserver() = default;
   virtual void on_start(const Machine& machine, const Container& container) = 0;
   virtual void on_signal(const Container& container) = 0;
   virtual void on_apply(const Machine& machine) = 0;
@@ -55,7 +55,7 @@ class Machine {
     agent::Agent agent;
     std::optional<manager::Manager> manager;
     std::optional<manager::ControlServer> control_server;
-    agent::ManagerSession link;
+    agent::ManagerSession session;
     io::Job starting;
   };
 
@@ -69,14 +69,15 @@ class Machine {
 };
 
 struct Cluster {
-  // Founds it and admits the workers. The machines are off. Tasks' secrets become real files in that folder.
-  Cluster(std::size_t size, std::string scratch_dir, Witness& checker);
+  // Bootstraps the cluster and joins the workers, with all machines off. Tasks' secrets become real files in
+  // `scratch_dir`.
+  Cluster(std::size_t size, std::string scratch_dir, ClusterObserver& checker);
   ~Cluster();
 
   Machine& first() { return machines.front(); }
 
   const std::string scratch;
-  Witness& witness;
+  ClusterObserver& observer;
   Disk disk;
   std::list<Machine> machines;  // The manager comes first.
 };

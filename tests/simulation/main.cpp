@@ -1,4 +1,4 @@
-// Runs the real planners, manager and agents over a fake clock, wire, engine and kernel. See docs/testing.md.
+// Runs the real planners, manager and agents over a fake clock, network, engine and kernel. See docs/testing.md.
 #include <unistd.h>
 
 #include <csignal>
@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "io/os/file.hpp"
 #include "simulation/runtime.hpp"
-#include "simulation/trial.hpp"
+#include "simulation/scenario.hpp"
 
 namespace shoal::simulation {
 namespace {
@@ -15,20 +15,20 @@ namespace {
 constexpr std::string_view usage =
     "usage: simulation [--first SEED] [--seeds COUNT]\n       simulation --replay SEED\n";
 
-std::string last_words;
+std::string replay_hint;
 
 // A failed check and a failed assertion of the product's both end up here.
-void say_last_words(int /*signal*/) { std::ignore = ::write(STDERR_FILENO, last_words.data(), last_words.size()); }
+void print_replay_hint(int /*signal*/) { std::ignore = ::write(STDERR_FILENO, replay_hint.data(), replay_hint.size()); }
 
 std::size_t run_seed(std::string_view program, std::uint64_t seed) {
-  last_words = fmt::format("To see it happen: {} --replay {}\n", program, seed);
+  replay_hint = fmt::format("To see it happen: {} --replay {}\n", program, seed);
   // In memory, as tasks' secrets must be. What a failed run leaves there, the next run of its seed clears.
   const std::string scratch = fmt::format("/dev/shm/shoal-simulation-{}-{}", ::getuid(), seed);
   std::ignore = io::remove_all(scratch);
   reset(seed);
-  io::run(run_trial(scratch));
+  io::run(run_scenario(scratch));
   std::ignore = io::remove_all(scratch);
-  return history();
+  return log_digest();
 }
 
 int run(std::span<char*> arguments) {
@@ -41,7 +41,7 @@ int run(std::span<char*> arguments) {
     }
     options[arguments[i]] = *value;
   }
-  std::signal(SIGABRT, say_last_words);
+  std::signal(SIGABRT, print_replay_hint);
 
   if (const std::uint64_t seed = options["--replay"]) {
     log::set_level(log::Level::debug);
@@ -49,9 +49,9 @@ int run(std::span<char*> arguments) {
     return 0;
   }
   const std::uint64_t first = options["--first"];
-  const std::size_t first_history = run_seed(arguments[0], first);
+  const std::size_t first_digest = run_seed(arguments[0], first);
   for (std::uint64_t seed = first + 1; seed < first + options["--seeds"]; ++seed) run_seed(arguments[0], seed);
-  check(run_seed(arguments[0], first) == first_history, "the seed took another course when it was run again");
+  check(run_seed(arguments[0], first) == first_digest, "the seed took another course when it was run again");
   fmt::print("seeds {} to {} passed\n", first, first + options["--seeds"] - 1);
   return 0;
 }

@@ -9,23 +9,23 @@
 namespace shoal::simulation {
 namespace {
 
-constexpr Instant dawn{1h};
-constexpr Timestamp wall_dawn{std::chrono::years{56}};
-constexpr std::size_t most_steps_at_one_instant = 1'000'000;
+constexpr Instant start_time{1h};
+constexpr Timestamp wall_start_time{std::chrono::years{56}};
+constexpr std::size_t max_steps_per_instant = 1'000'000;
 
 struct Runtime {
   std::uint64_t seed = 0;
   std::mt19937_64 random{seed};
-  Instant now = dawn;
+  Instant now = start_time;
   std::deque<std::function<void()>> ready;
   std::multimap<Instant, std::function<void()>> timers;
-  std::size_t history = 0;
+  std::size_t log_digest = 0;
 };
 
 Runtime runtime;
 log::Level shown_level = log::Level::error;
 
-double elapsed() { return std::chrono::duration<double>(runtime.now - dawn).count(); }
+double elapsed() { return std::chrono::duration<double>(runtime.now - start_time).count(); }
 
 void run_until(const bool& is_done) {
   std::size_t steps = 0;
@@ -37,7 +37,7 @@ void run_until(const bool& is_done) {
       runtime.now = std::max(runtime.now, timer.key());
       runtime.ready.push_back(std::move(timer.mapped()));
     }
-    check(++steps < most_steps_at_one_instant, "something spins without letting time pass");
+    check(++steps < max_steps_per_instant, "something spins without letting time pass");
     const auto action = std::move(runtime.ready.front());
     runtime.ready.pop_front();
     action();
@@ -52,7 +52,7 @@ void after(Duration delay, std::function<void()> action) {
   runtime.timers.emplace(runtime.now + delay, std::move(action));
 }
 
-std::size_t history() { return runtime.history; }
+std::size_t log_digest() { return runtime.log_digest; }
 
 std::size_t pick(std::size_t count) { return runtime.random() % count; }
 
@@ -63,10 +63,10 @@ void violation(const std::string& what) {
   std::abort();
 }
 
-Async<> eventually(Duration limit, std::function<std::string()> objection) {
-  const Instant deadline = io::now() + limit;
-  for (std::string condition = objection(); !condition.empty(); condition = objection()) {
-    check(io::now() < deadline, "after {}, {}", format_duration(limit), condition);
+Async<> eventually(Duration timeout, std::function<std::string()> find_problem) {
+  const Instant deadline = io::now() + timeout;
+  for (std::string problem = find_problem(); !problem.empty(); problem = find_problem()) {
+    check(io::now() < deadline, "after {}, {}", format_duration(timeout), problem);
     co_await io::sleep_until(std::min(deadline, io::now() + 1s));
   }
 }
@@ -87,7 +87,7 @@ void log::set_level(Level level) { simulation::shown_level = level; }
 
 void log::write(Level /*level*/, fmt::string_view format, fmt::format_args args) {
   const std::string line = fmt::format("{:9.3f} {}\n", simulation::elapsed(), fmt::vformat(format, args));
-  runtime.history = runtime.history * 31 + std::hash<std::string>{}(line);
+  runtime.log_digest = runtime.log_digest * 31 + std::hash<std::string>{}(line);
   if (simulation::shown_level == Level::debug) fmt::print(stderr, "{}", line);
 }
 
@@ -101,7 +101,7 @@ void io::post(std::function<void()> action) { runtime.ready.push_back(std::move(
 
 Instant io::now() { return runtime.now; }
 
-Timestamp io::wall_time() { return simulation::wall_dawn + (runtime.now - simulation::dawn); }
+Timestamp io::wall_time() { return simulation::wall_start_time + (runtime.now - simulation::start_time); }
 
 Async<> io::sleep_until(Instant when) {
   const Future<> expired;

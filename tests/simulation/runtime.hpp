@@ -18,7 +18,7 @@ void reset(std::uint64_t seed);
 void after(Duration delay, std::function<void()> action);
 
 // A digest of all that has been logged, and when. Two runs of one seed give the same.
-std::size_t history();
+std::size_t log_digest();
 
 // From 0 to count - 1.
 std::size_t pick(std::size_t count);
@@ -45,7 +45,7 @@ T must(Result<T> result) {
   return std::move(*result);
 }
 
-// Until `objection` gives none. It is a violation if it still does at the limit.
-Async<> eventually(Duration limit, std::function<std::string()> objection);
+// Waits until `find_problem` returns "". It is a violation if a problem remains at the timeout.
+Async<> eventually(Duration timeout, std::function<std::string()> find_problem);
 
 }  // namespace shoal::simulation

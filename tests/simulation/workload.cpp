@@ -10,14 +10,14 @@ namespace {
 constexpr std::array network_names{"small", "large"};
 constexpr std::array service_names{"web-a", "web-b", "all-nodes"};
 
-// Small, so that addresses are soon used again. It holds all that `make_all_sound` asks for.
+// Small, so that addresses are soon used again. It holds all that `make_all_runnable` asks for.
 CreateNetwork small_network() {
   return {{.name = "small", .ipam = {.ranges = {{.subnet = Cidr{Ipv4::of(10, 9, 0, 0), 28}}}}}};
 }
 
 std::string random_service() { return service_names.at(pick(service_names.size())); }
 
-Async<> hesitate() { return pause(0s, one_of<Duration>({100ms, 3s, 10s})); }
+Async<> random_pause() { return pause(0s, one_of<Duration>({100ms, 3s, 10s})); }
 
 Availability random_availability() {
   return one_of({Availability::drain, Availability::pause, Availability::active, Availability::active});
@@ -44,7 +44,7 @@ ServiceSpec random_spec(const std::string& name, bool must_run, const BlobId& se
   ContainerSpec& container = spec.task.container;
   container.image = !must_run && one_in(5) ? one_of({"crashing", "missing"}) : one_of({"plain", "stubborn", "checked"});
   container.stop_grace_period = 3s;
-  if (must_run) container.env = {"SOUND=1"};
+  if (must_run) container.env = {"RUNNABLE=1"};
   if (one_in(3)) container.secrets = {{{secret, "password", FileTarget{.name = "password", .mode = 0400}}}};
   if (one_in(2)) {
     const bool is_cache = spec.mode.replicated && one_in(4);
@@ -75,29 +75,29 @@ Async<Result<CommandResult>> Workload::submit(Command command) {
   co_return receipt;
 }
 
-Async<> Workload::write(std::string service, std::string edition, Command command) {
-  log::info("user: {} is to be at edition \"{}\"", service, edition);
+Async<> Workload::write(std::string service, std::string spec_version, Command command) {
+  log::info("user: {} is to be at version \"{}\"", service, spec_version);
   std::set<std::string>& possible = possible_.try_emplace(service, std::set<std::string>{""}).first->second;
-  const bool is_new = possible.insert(edition).second;
+  const bool is_new = possible.insert(spec_version).second;
   const auto receipt = co_await submit(std::move(command));
   if (receipt) {
-    possible = {edition};
+    possible = {spec_version};
     co_return;
   }
   log::info("user: {}", receipt.error().message);
   // Any other answer says that nothing was changed.
-  if (is_new && receipt.error().kind != ErrorKind::unavailable) possible.erase(edition);
+  if (is_new && receipt.error().kind != ErrorKind::unavailable) possible.erase(spec_version);
 }
 
 Async<> Workload::deploy(std::string name, bool must_run) {
   if (state() == nullptr) co_return;
   ServiceSpec spec = random_spec(name, must_run, secret_);
-  const std::string edition = spec.labels["edition"] = std::to_string(++editions_);
+  const std::string spec_version = spec.labels["spec-version"] = std::to_string(++last_spec_version_);
   const auto known = look_up_service(*state(), name);
   Command command = CreateService{spec};
   if (known) command = UpdateService{name, (*known)->meta.version, spec};
   if (known && one_in(3)) command = CreateService{.spec = spec, .replaces = true};
-  co_await write(name, edition, std::move(command));
+  co_await write(name, spec_version, std::move(command));
   if (must_run || !one_in(4)) co_await remove_predecessors(name);
 }
 
@@ -115,7 +115,7 @@ Async<bool> Workload::remove_predecessors(std::string name) {
   co_return false;
 }
 
-// Or one of them would come back, at an edition of its own.
+// Previous generations are removed first, or one of them would come back with its own version of the spec.
 Async<> Workload::remove(std::string name) {
   const bool is_alone = co_await remove_predecessors(name);
   Command removal = RemoveService{name};
@@ -150,7 +150,7 @@ Async<> Workload::set_availability(NodeId node, Availability availability) {
 
 Async<> Workload::keep_changing() {
   while (true) {
-    co_await hesitate();
+    co_await random_pause();
     const std::size_t choice = pick(10);
     if (one_in(5)) co_await edit_secret();
     if (choice < 6) {
@@ -178,15 +178,15 @@ Async<> Workload::make_networks_and_secret() {
   secret_ = {must(std::move(receipt)).id};
 }
 
-// A predecessor rightly stays while its successor cannot fit beside it, as on the small network. Nothing else may keep
-// it.
-Async<> Workload::end_successions() {
+// A previous generation may stay while its replacement cannot fit beside it, as on the small network. For any other
+// reason it is a violation.
+Async<> Workload::await_replacements() {
   const auto is_contested = [](const auto& entry) { return is_replaced(*entry.second) && !entry.second->is_retired; };
   const auto lacks_room = [](const auto& entry) {
     return is_live(*entry.second) && plan::finds_no_place(*entry.second);
   };
   for (int waited = 0; std::ranges::any_of(state()->all<Service>(), is_contested); ++waited) {
-    check(waited < 360, "a succession does not end");
+    check(waited < 360, "a replacement does not end");
     co_await pause(1s, 1s);
     if (waited < 30 || std::ranges::none_of(state()->all<Task>(), lacks_room)) continue;
     const auto contested = std::ranges::find_if(state()->all<Service>(), is_contested);
@@ -197,15 +197,15 @@ Async<> Workload::end_successions() {
   }
 }
 
-Async<> Workload::make_all_sound() {
+Async<> Workload::make_all_runnable() {
   const Command network = small_network();
   co_await submit(network);
   for (const Machine& machine : cluster_.machines)
     co_await set_availability(machine.host.principal.node, Availability::active);
   for (const char* name : service_names) co_await deploy(name, true);
-  co_await end_successions();
+  co_await await_replacements();
   for (const char* name : service_names)
-    check(look_up_service(*state(), name).has_value(), "a sound service was refused");
+    check(look_up_service(*state(), name).has_value(), "a runnable service was refused");
 }
 
 Async<> Workload::remove_all() {
@@ -218,11 +218,12 @@ Async<> Workload::remove_all() {
 }
 
 std::string Workload::find_lost_write(const Snapshot& state) const {
-  for (const auto& [name, editions] : possible_) {
+  for (const auto& [name, spec_versions] : possible_) {
     const auto service = look_up_service(state, name);
-    const std::string edition = service ? (*service)->spec.labels.at("edition") : "";
-    if (!editions.contains(edition))
-      return fmt::format("{} is at edition \"{}\", but \"{}\" was acknowledged", name, edition, *editions.begin());
+    const std::string spec_version = service ? (*service)->spec.labels.at("spec-version") : "";
+    if (!spec_versions.contains(spec_version))
+      return fmt::format("{} is at version \"{}\", but \"{}\" was acknowledged", name, spec_version,
+                         *spec_versions.begin());
   }
   return "";
 }

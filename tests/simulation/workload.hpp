@@ -18,7 +18,7 @@ class Workload {
   // These three need a cluster without faults.
   Async<> make_networks_and_secret();
   // Gives every service a spec that can run, and every node its availability back.
-  Async<> make_all_sound();
+  Async<> make_all_runnable();
   Async<> remove_all();
 
   // What is wrong with this state, given the writes that were acknowledged. Empty if nothing is.
@@ -27,20 +27,21 @@ class Workload {
  private:
   Async<> deploy(std::string name, bool must_run);
   Async<> remove(std::string name);
-  // Says whether none is left.
+  // Returns whether no previous generation is left.
   Async<bool> remove_predecessors(std::string name);
   Async<> edit_secret();
-  Async<> end_successions();
+  Async<> await_replacements();
   Async<> replace_network();
   Async<> set_availability(NodeId node, Availability availability);
-  Async<> write(std::string service, std::string edition, Command command);
+  Async<> write(std::string service, std::string spec_version, Command command);
   Async<Result<CommandResult>> submit(Command command);
   const Snapshot* state() const;
 
   Cluster& cluster_;
   BlobId secret_;
-  int editions_ = 0;
-  // The editions that each service may be at, where "" is none. There are several after a write that got no answer.
+  int last_spec_version_ = 0;
+  // The spec versions that each service may be at, where "" is none. There are several after a write that got no
+  // answer.
   std::map<std::string, std::set<std::string>> possible_;
 };
 

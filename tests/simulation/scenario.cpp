@@ -1,4 +1,4 @@
-#include "simulation/trial.hpp"
+#include "simulation/scenario.hpp"
 
 #include "base/enum.hpp"
 #include "simulation/checks.hpp"
@@ -7,16 +7,16 @@
 namespace shoal::simulation {
 namespace {
 
-constexpr Duration storm_length = 2min;
+constexpr Duration chaos_duration = 2min;
 // Above the longest that Shoal waits for anything on purpose.
-constexpr Duration recovery_limit = 6min;
+constexpr Duration recovery_timeout = 6min;
 
 enum class Fault {
   daemon_killed,
   engine_killed,
   engine_stopped,
   engine_hung,
-  removals_botched,
+  removals_failing,
   cut_off,
   control_blocked,
   power_cut,
@@ -28,7 +28,7 @@ enum class Fault {
 
 constexpr auto names(Fault /*fault*/) {
   return std::array{"daemon killed",    "engine killed", "engine stopped",  "engine hung",
-                    "removals botched", "cut off",       "control blocked", "power cut",
+                    "removals failing", "cut off",       "control blocked", "power cut",
                     "kernel refusing",  "disk full",     "task crashed",    "link deleted"};
 }
 
@@ -39,9 +39,9 @@ auto& any_of(Range& range) {
   return *std::next(range.begin(), static_cast<int>(pick(range.size())));
 }
 
-class Trial {
+class Scenario {
  public:
-  explicit Trial(std::string scratch) : cluster_(2 + pick(3), std::move(scratch), checks_) {
+  explicit Scenario(std::string scratch) : cluster_(2 + pick(3), std::move(scratch), checks_) {
     checks_.watch(cluster_, workload_);
   }
 
@@ -52,19 +52,19 @@ class Trial {
     }
     co_await io::sleep_for(2s);
     co_await workload_.make_networks_and_secret();
-    co_await storm();
+    co_await run_chaos_phase();
 
-    log::info("trial: the faults are over");
+    log::info("scenario: the faults are over");
     co_await io::sleep_for(10s);
-    co_await workload_.make_all_sound();
+    co_await workload_.make_all_runnable();
     co_await until_converged();
     checks_.has_seen_faults = true;
-    auto drill = one_in(2) ? drill_power_cut() : drill_lost_control_plane();
-    co_await drill;
+    auto targeted_failure = one_in(2) ? test_power_cut() : test_control_plane_outage();
+    co_await targeted_failure;
     co_await until_converged();
-    if (one_in(8)) co_await drill_stopped_daemon();
+    if (one_in(8)) co_await test_stopped_daemon();
 
-    log::info("trial: removing everything");
+    log::info("scenario: removing everything");
     co_await workload_.remove_all();
     co_await eventually(1min, std::bind_front(find_leftover, std::ref(cluster_)));
     for (Machine& machine : cluster_.machines) machine.engine.remove_volumes();
@@ -76,35 +76,35 @@ class Trial {
 
  private:
   Async<> until_converged() {
-    return eventually(recovery_limit, std::bind_front(find_unconverged, std::ref(cluster_)));
+    return eventually(recovery_timeout, std::bind_front(find_unconverged, std::ref(cluster_)));
   }
 
-  // One trial in five has no faults, and is held to stricter checks.
-  Async<> storm() {
+  // One scenario in five has no faults, and is held to stricter checks.
+  Async<> run_chaos_phase() {
     const io::Job user{workload_.keep_changing()};
-    const Instant end = io::now() + storm_length;
+    const Instant end = io::now() + chaos_duration;
     io::JobGroup faults;
     const std::size_t sources = pick(5);
-    for (std::size_t i = 0; i < sources; ++i) faults.spawn(keep_striking(end));
+    for (std::size_t i = 0; i < sources; ++i) faults.spawn(keep_injecting_faults(end));
     co_await io::sleep_until(end);
     while (faults.size() > 0) co_await io::sleep_for(1s);
   }
 
-  Async<> keep_striking(Instant end) {
+  Async<> keep_injecting_faults(Instant end) {
     while (io::now() < end) {
       co_await pause(0s, 15s);
       const auto fault = static_cast<Fault>(pick(names(Fault{}).size()));
       const Duration length = between(0s, one_of<Duration>({1s, 10s, 45s}));
-      co_await strike(any_of(cluster_.machines), fault, length);
+      co_await inject_fault(any_of(cluster_.machines), fault, length);
     }
   }
 
-  Async<> strike(Machine& machine, Fault fault, Duration length) {
-    log::info("trial: {}: {} for {}", machine.host.name, fault, format_duration(length));
+  Async<> inject_fault(Machine& machine, Fault fault, Duration length) {
+    log::info("scenario: {}: {} for {}", machine.host.name, fault, format_duration(length));
     checks_.has_seen_faults = true;
     set(machine, fault, true);
     co_await io::sleep_for(length);
-    log::info("trial: {}: no longer {}", machine.host.name, fault);
+    log::info("scenario: {}: no longer {}", machine.host.name, fault);
     set(machine, fault, false);
   }
 
@@ -112,7 +112,7 @@ class Trial {
     Engine& engine = machine.engine;
     switch (fault) {
       case Fault::engine_hung: engine.is_hung = is_on; break;
-      case Fault::removals_botched: engine.botches_removals = is_on; break;
+      case Fault::removals_failing: engine.has_faulty_removals = is_on; break;
       case Fault::cut_off: machine.host.is_cut_off = is_on; break;
       case Fault::control_blocked: machine.host.is_control_blocked = is_on; break;
       case Fault::kernel_refusing: machine.kernel.refuses_changes = is_on; break;
@@ -139,13 +139,13 @@ class Trial {
     }
   }
 
-  // Half of Swarm's 21 s, less the 3 s that the fake engine may take to bring a container up.
-  Async<> drill_power_cut() {
+  // A dead node must get no traffic after 3 s, and its tasks must be under replacement after 7.5 s.
+  Async<> test_power_cut() {
     co_await io::sleep_for(5s);
     Machine& victim = cluster_.machines.back();
     const NodeId node = victim.host.principal.node;
     const Instant cut_at = io::now();
-    log::info("trial: drill: {} loses power", victim.host.name);
+    log::info("scenario: {} loses power", victim.host.name);
     victim.cut_power();
 
     co_await io::sleep_until(cut_at + 3s);
@@ -162,21 +162,22 @@ class Trial {
     victim.boot();
   }
 
-  Async<> drill_lost_control_plane() {
+  Async<> test_control_plane_outage() {
     co_await io::sleep_for(5s);
     const auto before = running_containers(cluster_);
     Machine& machine = any_of(cluster_.machines);
     Fault fault = one_of({Fault::daemon_killed, Fault::engine_hung, Fault::control_blocked});
     if (machine.is_manager() && one_in(2)) fault = Fault::cut_off;
     if (machine.engine.has_live_restore && one_in(3)) fault = Fault::engine_stopped;
-    co_await strike(machine, fault, 1min);
+    co_await inject_fault(machine, fault, 1min);
     co_await io::sleep_for(20s);
     check(running_containers(cluster_) == before, "a minute of \"{}\" on {} changed a container", fault,
           machine.host.name);
   }
 
-  // Longer than the manager waits for the daemon of a node whose router answers.
-  Async<> drill_stopped_daemon() {
+  // Stops a daemon for longer than the manager waits for a node whose router still answers. Its tasks with local
+  // volumes must not be replaced.
+  Async<> test_stopped_daemon() {
     Machine& machine = cluster_.machines.back();
     const Snapshot& state = cluster_.first().manager()->snapshot();
     std::vector<TaskId> with_data;
@@ -185,7 +186,7 @@ class Trial {
       if (is_replica && !container->volumes.empty()) with_data.push_back(container->task());
     }
     if (with_data.empty()) co_return;
-    co_await strike(machine, Fault::daemon_killed, 6min);
+    co_await inject_fault(machine, Fault::daemon_killed, 6min);
     for (const TaskId& id : with_data) {
       const Task* task = state.find(id);
       check(task != nullptr && is_live(*task), "task {} has a local volume, and was replaced while it ran", id);
@@ -200,9 +201,9 @@ class Trial {
 
 }  // namespace
 
-Async<> run_trial(std::string scratch) {
-  Trial trial{std::move(scratch)};
-  co_await trial.run();
+Async<> run_scenario(std::string scratch) {
+  Scenario scenario{std::move(scratch)};
+  co_await scenario.run();
 }
 
 }  // namespace shoal::simulation

@@ -21,7 +21,7 @@ struct Host {
 // Whether packets pass between the two.
 bool can_reach(const Host& one, const Host& other);
 
-// Takes calls for as long as it lives: at a socket's path, or as the manager.
+// Accepts connections for as long as it exists: at a socket's path, or as the manager.
 class Listener final : public io::Listener {
  public:
   static constexpr const char* manager = "manager";
@@ -33,17 +33,17 @@ class Listener final : public io::Listener {
   HostPort address() const override { return {name_}; }
 
   // The caller's end of a new connection.
-  io::StreamPtr call_from(const Host& caller);
+  io::StreamPtr connect_from(const Host& caller);
   const Host& host() const { return host_; }
 
  private:
   std::string name_;
   const Host& host_;
   std::deque<io::StreamPtr> backlog_;
-  io::Condition called_;
+  io::Condition has_backlog_;
 };
 
-// An agent dials the manager at the name of its own host, which is how the wire knows who is calling.
+// An agent dials the manager at the name of its own host, which tells the simulated network who is calling.
 void set_hosts(std::vector<const Host*> hosts);
 
 }  // namespace shoal::simulation

@@ -1,4 +1,4 @@
-#include "simulation/wire.hpp"
+#include "simulation/network.hpp"
 
 #include "protocol/transport.hpp"
 #include "simulation/runtime.hpp"
@@ -7,7 +7,7 @@ namespace shoal::simulation {
 namespace {
 
 constexpr Duration retransmission_interval = 700ms;
-constexpr std::size_t message_limit = 16 << 20;
+constexpr std::size_t max_message_size = 16 << 20;
 
 std::map<std::string, Listener*> listeners;
 std::vector<const Host*> all_hosts;
@@ -81,7 +81,8 @@ Async<Result<protocol::Callee>> dial(const Host& caller) {
   while (!can_talk(caller, *all_hosts.front())) co_await io::sleep_for(1s);
   const auto listener = listeners.find(Listener::manager);
   if (listener == listeners.end()) co_return refused(Listener::manager);
-  co_return protocol::Callee{{listener->second->call_from(caller), message_limit}, all_hosts.front()->principal.node};
+  co_return protocol::Callee{{listener->second->connect_from(caller), max_message_size},
+                             all_hosts.front()->principal.node};
 }
 
 }  // namespace
@@ -97,17 +98,17 @@ Listener::Listener(std::string name, const Host& host) : name_(std::move(name)),
 Listener::~Listener() { listeners.erase(name_); }
 
 Async<Result<io::StreamPtr>> Listener::accept() {
-  while (backlog_.empty()) co_await called_.wait();
+  while (backlog_.empty()) co_await has_backlog_.wait();
   io::StreamPtr stream = std::move(backlog_.front());
   backlog_.pop_front();
   co_return stream;
 }
 
-io::StreamPtr Listener::call_from(const Host& caller) {
+io::StreamPtr Listener::connect_from(const Host& caller) {
   const auto there = std::make_shared<Flow>(Flow{caller, host_});
   const auto back = std::make_shared<Flow>(Flow{host_, caller});
   backlog_.push_back(std::make_unique<Connection>(there, back));
-  called_.notify_all();
+  has_backlog_.notify_all();
   return std::make_unique<Connection>(back, there);
 }
 
@@ -120,16 +121,16 @@ namespace shoal {
 Async<Result<io::StreamPtr>> io::connect_local(std::string path) {
   const auto listener = simulation::listeners.find(path);
   if (listener == simulation::listeners.end()) co_return simulation::refused(path);
-  co_return listener->second->call_from(listener->second->host());
+  co_return listener->second->connect_from(listener->second->host());
 }
 
-Async<Result<io::StreamPtr>> io::connect_tcp(HostPort where, int /*largest_segment*/) {
+Async<Result<io::StreamPtr>> io::connect_tcp(HostPort where, int /*max_segment*/) {
   co_return simulation::refused(where.host);
 }
 
 Async<Result<protocol::Caller>> protocol::accept_node(io::StreamPtr plain, Credentials /*credentials*/) {
   const Principal& principal = simulation::host_named(plain->remote_address().host).principal;
-  co_return Caller{{std::move(plain), simulation::message_limit}, principal};
+  co_return Caller{{std::move(plain), simulation::max_message_size}, principal};
 }
 
 Async<Result<protocol::Callee>> protocol::dial_manager(HostPort address, Credentials /*credentials*/) {

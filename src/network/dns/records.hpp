@@ -10,7 +10,7 @@ namespace shoal::network::dns {
 
 struct Decision {
   bool forward = false;  // Ask the host's name servers.
-  // The reply; or if the question is forwarded, the reply in case those servers do not know the name.
+  // The answer. For a forwarded query, it is used only if the host's servers do not know the name.
   std::optional<Answer> answer;
 
   bool operator==(const Decision&) const = default;

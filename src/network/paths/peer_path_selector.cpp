@@ -28,8 +28,9 @@ constexpr Duration fast_probing_duration = 3s;
 constexpr int idle_interval_factor = 10;  // Unused candidates and the MTU are probed this much less often.
 constexpr Duration interval_slack = 50ms;
 
-constexpr Duration tunnel_fallback_delay = 2s;  // Of pongs, but none over plain VXLAN.
-constexpr Duration hub_fallback_delay = 10s;    // Longer than a daemon restart, or the fencing of a dead node.
+// How long a peer may answer, but never over plain VXLAN, before WireGuard is tried.
+constexpr Duration tunnel_fallback_delay = 2s;
+constexpr Duration hub_fallback_delay = 10s;  // Longer than a daemon restart, or the fencing of a dead node.
 constexpr Duration tunnel_idle_timeout = 30s;
 // Two handshakes that cross both fail, and WireGuard tries again only after 5 s.
 constexpr Duration second_initiator_delay = 400ms;

@@ -69,7 +69,9 @@ class Scenario {
     co_await eventually(1min, std::bind_front(find_leftover, std::ref(cluster_)));
     for (Machine& machine : cluster_.machines) machine.engine.remove_volumes();
     co_await io::sleep_for(1s);
-    const Diagnosis diagnosis = co_await cluster_.first().manager()->diagnose();
+    const protocol::Message request = protocol::Examine{};
+    const protocol::Reply reply = co_await cluster_.first().manager()->answer(request);
+    const Diagnosis& diagnosis = std::get<protocol::Diagnosed>(reply.message).diagnosis;
     for (const Finding& finding : diagnosis.findings)
       violation(fmt::format("the doctor finds {}: {}", finding.subject, finding.cause));
   }

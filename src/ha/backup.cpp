@@ -23,8 +23,8 @@ struct Header {
   }
 };
 
-// The records are sealed all together instead.
-store::Cipher in_the_clear() {
+// A backup's records are not encrypted one by one, since the whole body is.
+store::Cipher null_cipher() {
   return {.seal = [](std::string_view /*key*/, std::string_view value) { return std::string{value}; },
           .unseal = [](std::string_view /*key*/, std::string_view value) { return Result<std::string>{value}; }};
 }
@@ -34,7 +34,7 @@ struct Parts {
   std::string_view body;
 };
 
-Result<Parts> take_apart(std::string_view file) {
+Result<Parts> parse_backup(std::string_view file) {
   const auto [first_line, rest] = cut(file, '\n');
   if (first_line != signature)
     return fail(ErrorKind::invalid, "it is not a backup; give a file that `shoal backup` wrote");
@@ -56,8 +56,7 @@ Result<Parts> take_apart(std::string_view file) {
 
 std::string write_backup(const Snapshot& state) {
   Records records;
-  for (auto& [key, value] : store::to_entries(state, in_the_clear()))
-    records.emplace(std::move(key), std::move(*value));
+  for (auto& [key, value] : store::to_entries(state, null_cipher())) records.emplace(std::move(key), std::move(*value));
   const auto unlock_key = pki::read_unlock_key(state.cluster().unlock_key);
   Header header;
   if (!unlock_key) header.key = {pki::random_bytes(pki::sealing_key_size)};
@@ -68,13 +67,13 @@ std::string write_backup(const Snapshot& state) {
 }
 
 Result<Protection> check_backup(std::string_view file) {
-  const auto parts = take_apart(file);
+  const auto parts = parse_backup(file);
   if (!parts) return propagate(parts);
   return parts->header.key.empty() ? Protection::autolock : Protection::none;
 }
 
 Result<Snapshot> read_backup(std::string_view file, std::string_view unlock_key) {
-  const auto parts = take_apart(file);
+  const auto parts = parse_backup(file);
   if (!parts) return propagate(parts);
   const auto key = parts->header.key.empty() ? pki::read_unlock_key(unlock_key) : parts->header.key.data;
   if (!key) return propagate(key, "the backup is locked");
@@ -85,7 +84,7 @@ Result<Snapshot> read_backup(std::string_view file, std::string_view unlock_key)
   std::vector<store::Entry> entries;
   entries.reserve(records->size());
   for (auto& [name, value] : *records) entries.push_back({name, std::move(value)});
-  auto state = store::from_entries(entries, in_the_clear());
+  auto state = store::from_entries(entries, null_cipher());
   if (state && state->all<Cluster>().size() != 1) return fail(ErrorKind::invalid, "the backup holds no cluster");
   return state;
 }

@@ -1,4 +1,4 @@
-// The cluster's state as one file. Pure, but for random keys.
+// The backup file: the cluster's whole state. Pure, except that it makes random keys.
 //
 //   shoal-backup
 //   {"Format": 1, "Size": ..., "SHA256": ..., "Key": ...}
@@ -13,7 +13,8 @@ namespace shoal::ha {
 
 std::string write_backup(const Snapshot& state);
 
-// Refuses a file that is foreign, cut short, damaged or too new. It needs no key, and tells whether reading does.
+// `check_backup` refuses a file that is not a backup, or is truncated, damaged or too new. It needs no key, and tells
+// whether `read_backup` does.
 enum class Protection { none, autolock };
 [[nodiscard]] Result<Protection> check_backup(std::string_view file);
 

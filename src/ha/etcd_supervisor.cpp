@@ -9,23 +9,23 @@ namespace {
 
 constexpr Duration status_interval = 200ms;
 constexpr Duration status_interval_in_election = 50ms;
-constexpr Duration election_limit = 4s;
-constexpr Duration catch_up_limit = 30s;
-constexpr Duration revision_limit = 2s;
+constexpr Duration election_timeout = 4s;
+constexpr Duration catch_up_timeout = 30s;
+constexpr Duration revision_timeout = 2s;
 
 // An etcd that has served and then hangs for this long is started again.
-constexpr Duration hang_limit = 1min;
-// A run that has a leader for this long was no failure.
-constexpr Duration good_run = 5s;
-constexpr int most_failures = 3;
+constexpr Duration hang_timeout = 1min;
+// Once etcd has had a leader for this long, its earlier failures are forgotten.
+constexpr Duration min_healthy_run = 5s;
+constexpr int max_failures = 3;
 
-// A replica needs no history but what passes while it loads.
+// Compaction keeps only as much history as passes while a replica loads, which grows with the store's size.
 constexpr Duration history_per_mib = 250ms;
-constexpr Duration least_history = 5s;
-constexpr Duration most_history = 5min;
+constexpr Duration min_history = 5s;
+constexpr Duration max_history = 5min;
 // etcd counts space as free only some writes after a compaction.
 constexpr int rounds_after_a_change = 4;
-constexpr std::int64_t least_worth_defragmenting = std::int64_t{16} << 20;
+constexpr std::int64_t min_defragment_gain = std::int64_t{16} << 20;
 
 Async<Result<>> succeeding(Async<> work) {
   co_await work;
@@ -45,65 +45,65 @@ EtcdSupervisor::EtcdSupervisor(Options options)
     : options_(std::move(options)),
       etcd_(options_.place.client()),
       replica_(etcd_, options_.cipher, options_.on_change),
-      supervising_(restart_tasks()) {}
+      supervising_(supervise()) {}
 
-bool EtcdSupervisor::has_store() const { return failures_ < most_failures; }
+bool EtcdSupervisor::has_store() const { return failures_ < max_failures; }
 
 Result<> EtcdSupervisor::check_quorum() const {
-  if (too_new_) return Failure{*too_new_};
-  if (obstacle_) return fail(ErrorKind::unavailable, "This manager cannot run etcd: {}", obstacle_->message);
+  if (unreadable_store_) return Failure{*unreadable_store_};
+  if (machine_fault_) return fail(ErrorKind::unavailable, "This manager cannot run etcd: {}", machine_fault_->message);
   if (!has_store()) {
     return fail(ErrorKind::unavailable,
                 "This manager cannot use its copy of the store ({}); keep the other managers running, and they "
                 "replace it once they have a quorum. `shoal doctor` on one of them shows whether they have",
                 last_failure_);
   }
-  if (leaderless_since_ && io::now() > *leaderless_since_ + election_limit) return no_leader();
+  if (leaderless_since_ && io::now() > *leaderless_since_ + election_timeout) return no_leader();
   return {};
 }
 
 Async<Result<>> EtcdSupervisor::catch_up() {
   auto either = io::race(until_unavailable(), succeeding(replica_.catch_up()));
-  return detached_calls_.run(io::within(catch_up_limit, "reading from the other managers", std::move(either)));
+  return detached_calls_.run(io::within(catch_up_timeout, "reading from the other managers", std::move(either)));
 }
 
 Async<Result<>> EtcdSupervisor::until_revision(Revision revision) {
   return detached_calls_.run(
-      io::within(revision_limit, "following the leader", succeeding(replica_.until_revision(revision))));
+      io::within(revision_timeout, "following the leader", succeeding(replica_.until_revision(revision))));
 }
 
 Async<Result<>> EtcdSupervisor::until_unavailable() {
-  while (check_quorum()) co_await looked_.wait_until(io::now() + status_interval);
+  while (check_quorum()) co_await status_changed_.wait_until(io::now() + status_interval);
   co_return check_quorum();
 }
 
-Async<> EtcdSupervisor::restart_tasks() {
+Async<> EtcdSupervisor::supervise() {
   io::Backoff backoff{200ms, 10s};
   store::EtcdStart how = options_.first_start;
   while (true) {
     const auto ended = co_await run_once(std::exchange(how, store::EtcdStart::resume));
-    note({});
-    if (failures_ == 0 && !obstacle_) backoff.reset();
+    record_status({});
+    if (failures_ == 0 && !machine_fault_) backoff.reset();
     const auto able = co_await store::check_etcd_can_run(options_.place);
-    obstacle_ = able ? std::nullopt : std::optional{able.error()};
+    machine_fault_ = able ? std::nullopt : std::optional{able.error()};
     // The other managers replace a store that keeps failing. That helps if this etcd cannot read the data, but a full
     // disk or a missing etcd would lose a sound copy and fail on the new one too.
     if (able || failed_with(able, ErrorKind::too_large)) ++failures_;
-    if (!options_.place.has_data()) failures_ = most_failures;
-    const std::string cause = obstacle_.value_or(ended.error()).message;
+    if (!options_.place.has_data()) failures_ = max_failures;
+    const std::string cause = machine_fault_.value_or(ended.error()).message;
     if (std::exchange(last_failure_, cause) != cause) log::error("{}", cause);
     options_.on_status();
     co_await io::sleep_for(backoff.next());
   }
 }
 
-// Always fails.
+// Runs etcd until it exits or hangs, and returns why.
 Async<Result<>> EtcdSupervisor::run_once(store::EtcdStart how) {
   if (how == store::EtcdStart::resume && !options_.place.has_data())
     co_return fail(ErrorKind::not_found, "etcd has no data in {}", options_.place.data_dir);
   const auto server = store::EtcdServer::start(options_.place, how, options_.other_members);
   if (!server) co_return propagate(server);
-  const io::Job upkeep{compact_periodically()};
+  const io::Job compaction{compact_periodically()};
   auto running = io::race((*server)->until_exit(), io::race(watch_status(), follow()));
   auto ended = co_await running;
   co_return ended;
@@ -113,27 +113,27 @@ Async<Result<>> EtcdSupervisor::watch_status() {
   std::optional<Instant> answered_at;
   std::optional<Instant> first_led_at;
   const Instant started_at = io::now();
-  while (!answered_at || io::now() < *answered_at + hang_limit) {
+  while (!answered_at || io::now() < *answered_at + hang_timeout) {
     const auto status = co_await etcd_.status();
     if (status) answered_at = io::now();
-    if (obstacle_ && (status || io::now() > started_at + good_run)) {
-      obstacle_.reset();
+    if (machine_fault_ && (status || io::now() > started_at + min_healthy_run)) {
+      machine_fault_.reset();
       failures_ = 0;
     }
-    note(status.value_or(store::Etcd::Status{}));
+    record_status(status.value_or(store::Etcd::Status{}));
     if (!leaderless_since_ && !first_led_at) first_led_at = io::now();
-    if (!leaderless_since_ && io::now() > *first_led_at + good_run) failures_ = 0;
+    if (!leaderless_since_ && io::now() > *first_led_at + min_healthy_run) failures_ = 0;
     const Duration pause = leaderless_since_ && check_quorum() ? status_interval_in_election : status_interval;
     co_await io::sleep_for(pause);
   }
-  co_return fail(ErrorKind::timed_out, "etcd has not answered for {}", format_duration(hang_limit));
+  co_return fail(ErrorKind::timed_out, "etcd has not answered for {}", format_duration(hang_timeout));
 }
 
-void EtcdSupervisor::note(const store::Etcd::Status& status) {
+void EtcdSupervisor::record_status(const store::Etcd::Status& status) {
   status_ = status;
   if (!status.leader.empty()) leaderless_since_.reset();
   if (status.leader.empty() && !leaderless_since_) leaderless_since_ = io::now();
-  looked_.notify_all();
+  status_changed_.notify_all();
   options_.on_status();
 }
 
@@ -147,7 +147,8 @@ Async<Result<>> EtcdSupervisor::follow() {
   }
   if (followed.error().kind != ErrorKind::unsupported) co_return propagate(followed, "reading etcd");
   // The data is sound, and the managers that have been upgraded may need this one's vote.
-  too_new_ = fail(ErrorKind::unavailable, "This manager cannot read the store: {}", followed.error().message).error();
+  unreadable_store_ =
+      fail(ErrorKind::unavailable, "This manager cannot read the store: {}", followed.error().message).error();
   const io::Future<Result<>> never;
   auto nothing = co_await never;
   co_return nothing;
@@ -158,7 +159,7 @@ Async<> EtcdSupervisor::compact_periodically() {
   int rounds_left = 0;
   while (true) {
     const store::EtcdRevision settled = status_.revision;
-    const Duration history = std::clamp(history_per_mib * (status_.size_in_use >> 20), least_history, most_history);
+    const Duration history = std::clamp(history_per_mib * (status_.size_in_use >> 20), min_history, max_history);
     co_await io::sleep_for(history);
     if (snapshot() != nullptr && std::exchange(seen, snapshot()->revision()) != snapshot()->revision())
       rounds_left = rounds_after_a_change;
@@ -167,7 +168,7 @@ Async<> EtcdSupervisor::compact_periodically() {
       co_await etcd_.compact(settled);
       co_await etcd_.touch();
     }
-    if (status_.size - status_.size_in_use < std::max(least_worth_defragmenting, status_.size_in_use)) continue;
+    if (status_.size - status_.size_in_use < std::max(min_defragment_gain, status_.size_in_use)) continue;
     log::info("defragmenting etcd, which uses {} of its {} MiB", status_.size_in_use >> 20, status_.size >> 20);
     const auto defragmented = co_await etcd_.defragment();
     if (!defragmented) log::warning("{}", defragmented.error().message);

@@ -1,4 +1,4 @@
-// Keeps this manager's etcd running and small, and its replica in step.
+// Runs this manager's etcd: restarts, compacts and defragments it, and keeps the replica in memory up to date.
 #pragma once
 
 #include "io/async/detached_calls.hpp"
@@ -7,10 +7,10 @@
 
 namespace shoal::ha {
 
-// In Swarm's words, which clients match.
+// The error for a cluster without a leader. It keeps Swarm's wording, which clients match.
 [[nodiscard]] Failure no_leader();
 
-// Callers may outlive it.
+// The callers of its coroutines may outlive it.
 class EtcdSupervisor {
  public:
   struct Options {
@@ -19,35 +19,36 @@ class EtcdSupervisor {
     store::EtcdStart first_start = store::EtcdStart::resume;
     std::vector<std::string> other_members;
     std::function<void(const Diff&)> on_change;
-    std::function<void()> on_status;  // After each look at etcd.
+    std::function<void()> on_status;  // Called after each poll of etcd's status.
     // Asks the other managers for keys that `cipher` lacks. True if it got any.
     std::function<Async<bool>()> fetch_keys;
   };
 
   explicit EtcdSupervisor(Options options);
 
-  // Null until it has been loaded.
+  // Null until the replica has been loaded.
   const Snapshot* snapshot() const { return replica_.snapshot(); }
-  // False if the data is gone, or etcd keeps failing on it. It goes on trying, and discards nothing.
+  // False if etcd's data is gone, or etcd keeps failing on it. The supervisor goes on trying, and discards nothing.
   bool has_store() const;
   // Whether this manager's own etcd is why `check_quorum` fails, rather than the lack of a leader.
-  bool has_local_fault() const { return too_new_ || obstacle_ || !has_store(); }
+  bool has_local_fault() const { return unreadable_store_ || machine_fault_ || !has_store(); }
   const std::string& last_failure() const { return last_failure_; }
   bool is_elected() const { return !status_.leader.empty() && status_.leader == status_.self; }
   // Fails once there has been no leader for longer than an election takes, or the records cannot be read.
   [[nodiscard]] Result<> check_quorum() const;
 
-  // As Replica's, but they end: the first with the outlook, and the second soon.
+  // Like Replica's functions of the same names, but with timeouts. `catch_up` also fails as soon as `check_quorum`
+  // does.
   Async<Result<>> catch_up();
   Async<Result<>> until_revision(Revision revision);
 
  private:
-  Async<> restart_tasks();
+  Async<> supervise();
   Async<Result<>> run_once(store::EtcdStart how);
   Async<Result<>> watch_status();
   Async<Result<>> follow();
   Async<> compact_periodically();
-  void note(const store::Etcd::Status& status);
+  void record_status(const store::Etcd::Status& status);
   Async<Result<>> until_unavailable();
 
   Options options_;
@@ -57,9 +58,9 @@ class EtcdSupervisor {
   std::optional<Instant> leaderless_since_ = io::now();
   int failures_ = 0;
   std::string last_failure_;
-  std::optional<Error> too_new_;
-  std::optional<Error> obstacle_;  // Why etcd cannot run on this machine, whatever state its data is in.
-  io::Condition looked_;
+  std::optional<Error> unreadable_store_;
+  std::optional<Error> machine_fault_;  // Why etcd cannot run on this machine, whatever state its data is in.
+  io::Condition status_changed_;
   io::DetachedCalls detached_calls_{no_leader().error()};
   io::Job supervising_;
 };

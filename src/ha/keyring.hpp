@@ -20,7 +20,7 @@ class Keyring {
 
   const Bytes& in_use() const { return keys_->front(); }
   const std::vector<Bytes>& all() const { return *keys_; }
-  // False if it was known, or is no key.
+  // Returns false if the key was known already, or has the wrong size.
   bool add(const Bytes& key);
   void use(const Bytes& key);
 

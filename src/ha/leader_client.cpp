@@ -8,9 +8,9 @@ namespace {
 
 constexpr Duration poll_interval = 50ms;
 // How long to keep trying when etcd has a leader, but this manager cannot reach it.
-constexpr Duration routing_limit = 15s;
+constexpr Duration leader_unreachable_timeout = 15s;
 // This is long because a promotion is answered only when the new manager has copied the whole store.
-constexpr Duration answer_limit = 5min;
+constexpr Duration leader_reply_timeout = 5min;
 // A leader that hands over still answers its last calls while its successor starts.
 constexpr Duration handover_grace = 1s;
 // A manager that etcd has just elected needs a moment to record that it leads.
@@ -47,16 +47,16 @@ bool LeaderClient::is_being_demoted() const {
 }
 
 Async<Result<CommandResult>> LeaderClient::submit(Command command) {
-  const Instant deadline = io::now() + routing_limit;
+  const Instant deadline = io::now() + leader_unreachable_timeout;
   while (io::now() < deadline) {
-    if (const auto hopeful = state_.check_quorum(); !hopeful) co_return propagate(hopeful);
-    auto submitting = state_.leadership ? state_.leadership->submit(command) : submit_to_leader(command);
-    auto receipt = co_await submitting;
-    if (!receipt) co_return propagate(receipt);
-    if (*receipt) {
+    if (const auto quorum = state_.check_quorum(); !quorum) co_return propagate(quorum);
+    auto submission = state_.leadership ? state_.leadership->submit(command) : submit_to_leader(command);
+    auto result = co_await submission;
+    if (!result) co_return propagate(result);
+    if (*result) {
       if (state_.supervisor && state_.config.is_replicated && !is_being_demoted())
-        co_await state_.supervisor->until_revision((*receipt)->revision);
-      co_return std::move(**receipt);
+        co_await state_.supervisor->until_revision((*result)->revision);
+      co_return std::move(**result);
     }
     co_await io::sleep_for(poll_interval);
   }
@@ -85,14 +85,14 @@ Async<Result<std::optional<CommandResult>>> LeaderClient::submit_to_leader(Comma
     if (!supported) co_return propagate(supported);
     co_return std::nullopt;
   }
-  const protocol::Message question = protocol::pack(command);
-  const auto reply = co_await ask_leader(question);
+  const protocol::Message request = protocol::pack(command);
+  const auto reply = co_await ask_leader(request);
   if (!reply) co_return outcome_unknown();
   if (!*reply) co_return std::nullopt;
   const auto* done = std::get_if<protocol::Done>(&(*reply)->message);
-  auto receipt = done != nullptr ? protocol::unpack(*done) : protocol::unknown_reply();
-  if (!receipt) co_return propagate(receipt);
-  co_return std::move(*receipt);
+  auto result = done != nullptr ? protocol::unpack(*done) : protocol::unknown_reply();
+  if (!result) co_return propagate(result);
+  co_return std::move(*result);
 }
 
 Async<Result<io::StreamPtr>> LeaderClient::open_stream(protocol::Message request) {
@@ -127,15 +127,15 @@ Async<Result<protocol::Reply>> LeaderClient::call(protocol::Message request) {
 }
 
 // Returns nothing if the request is known not to have been acted on.
-Async<Result<std::optional<protocol::Reply>>> LeaderClient::ask_leader(protocol::Message question) {
+Async<Result<std::optional<protocol::Reply>>> LeaderClient::ask_leader(protocol::Message request) {
   const NodeId asked = leader();
   if (asked.empty() || asked == state_.self()) co_return std::nullopt;
-  auto dialling = io::race(state_.peers->dial(asked), until_replaced<protocol::Channel>(asked, 0s));
-  auto channel = co_await dialling;
+  auto dial = io::race(state_.peers->dial(asked), until_replaced<protocol::Channel>(asked, 0s));
+  auto channel = co_await dial;
   if (!channel) co_return std::nullopt;
-  auto asking = io::race(channel->ask(std::move(question), answer_limit),
-                         until_replaced<protocol::Message>(asked, handover_grace));
-  auto answer = co_await asking;
+  auto exchange = io::race(channel->ask(std::move(request), leader_reply_timeout),
+                           until_replaced<protocol::Message>(asked, handover_grace));
+  auto answer = co_await exchange;
   if (!answer) co_return propagate(answer);
   if (std::holds_alternative<protocol::NotLeader>(*answer)) co_return std::nullopt;
   co_return protocol::Reply{std::move(*answer), std::move(*channel).into_stream()};
@@ -146,7 +146,7 @@ Async<Result<std::optional<protocol::Reply>>> LeaderClient::ask_leader(protocol:
 template <class T>
 Async<Result<T>> LeaderClient::until_replaced(NodeId asked, Duration grace) {
   while (leader() == asked && state_.check_quorum()) co_await io::sleep_for(poll_interval);
-  if (grace > 0s && leader() == asked && is_being_demoted()) grace = routing_limit;
+  if (grace > 0s && leader() == asked && is_being_demoted()) grace = leader_unreachable_timeout;
   co_await io::sleep_for(grace);
   co_return no_leader();
 }
@@ -155,11 +155,11 @@ Async<Result<T>> LeaderClient::until_replaced(NodeId asked, Duration grace) {
 Async<Error> LeaderClient::explain_lack_of_leader(Error failure) {
   if (!state_.supervisor || state_.supervisor->has_local_fault()) co_return failure;
   const ManagerInfos managers = state_.managers;
-  const protocol::Message inquiry = protocol::HealthCheck{};
+  const protocol::Message request = protocol::HealthCheck{};
   std::size_t running = 1;
   for (const auto& manager : managers) {
     if (manager.first == state_.self()) continue;
-    const auto answer = co_await state_.peers->ask(manager.first, inquiry, 2 * quorum_read_timeout);
+    const auto answer = co_await state_.peers->ask(manager.first, request, 2 * quorum_read_timeout);
     const auto* health = answer ? std::get_if<protocol::Health>(&*answer) : nullptr;
     if (health != nullptr && health->has_store) ++running;
   }

@@ -7,7 +7,7 @@
 namespace shoal::ha {
 namespace {
 
-constexpr Duration last_calls_limit = 2s;  // For the commands that are running when the lead is handed over.
+constexpr Duration drain_timeout = 2s;  // For the commands that are running when the lead is handed over.
 constexpr Duration election_check_interval = 1s;
 
 }  // namespace
@@ -38,19 +38,19 @@ Async<> LeaderElection::follow_elections() {
     }
     if (const auto successor = state_.leadership ? state_.leadership->successor() : std::nullopt) {
       log::info("handing the lead over");
-      co_await io::race(state_.leadership->until_idle(), io::sleep_for(last_calls_limit));
+      co_await io::race(state_.leadership->until_idle(), io::sleep_for(drain_timeout));
       state_.leadership.reset();
-      co_await state_.etcd.hand_lead_to(*successor);
+      co_await state_.etcd.transfer_leadership(*successor);
     } else if (!state_.leadership && state_.supervisor && state_.supervisor->is_elected()) {
       const auto taken = co_await take_lead();
       if (taken) continue;
       log::warning("this manager cannot lead: {}", taken.error().message);
-      co_await pass_lead_on();
+      co_await transfer_to_next_member();
     }
   }
 }
 
-// A replica that is ahead of the term's own draft shows another's commit.
+// If the replica is ahead of this leader's own draft, another leader has committed.
 bool LeaderElection::is_deposed() const {
   return has_lost_claim_ || !state_.supervisor || !state_.supervisor->is_elected() ||
          state_.supervisor->snapshot()->revision() > state_.leadership->draft_revision();
@@ -58,7 +58,7 @@ bool LeaderElection::is_deposed() const {
 
 Async<Result<>> LeaderElection::take_lead() {
   if (auto able = state_.check_quorum(); !able) co_return able;
-  // The keeper's last look may be from before a handover, and a claim would then unseat the successor.
+  // The supervisor's status may date from before a handover, and a claim would then depose the successor. So ask etcd.
   const auto status = co_await state_.etcd.status();
   if (!status || status->leader != status->self) co_return {};
   const auto claim = co_await state_.etcd.claim(to_string(state_.self()));
@@ -67,12 +67,12 @@ Async<Result<>> LeaderElection::take_lead() {
   if (!caught_up) co_return caught_up;
   log::info("this manager leads");
   begin_leadership({open_fenced_backend(*claim), state_.keyring.cipher(), *state_.supervisor->snapshot()});
-  state_.leadership->appoint_reconciler(*state_.peers, state_.etcd);
+  state_.leadership->start_reconciler(*state_.peers, state_.etcd);
   co_return {};
 }
 
-// To the next in a ring, so that it comes to one that can lead if any can.
-Async<> LeaderElection::pass_lead_on() {
+// For a manager that is elected but cannot lead. Trying the members in a ring reaches one that can, if there is any.
+Async<> LeaderElection::transfer_to_next_member() {
   auto members = co_await state_.etcd.members();
   if (!members) co_return;
   std::ranges::sort(*members, {}, [this](const store::Etcd::ClusterMember& member) {
@@ -80,7 +80,7 @@ Async<> LeaderElection::pass_lead_on() {
   });
   for (const store::Etcd::ClusterMember& member : *members) {
     if (member.is_learner || member.name == to_string(state_.self())) continue;
-    const auto handed = co_await state_.etcd.hand_lead_to(member.id);
+    const auto handed = co_await state_.etcd.transfer_leadership(member.id);
     if (handed) break;
   }
   co_await io::sleep_for(election_check_interval);

@@ -25,7 +25,7 @@ class LeaderElection {
   Async<> follow_elections();
   bool is_deposed() const;
   Async<Result<>> take_lead();
-  Async<> pass_lead_on();
+  Async<> transfer_to_next_member();
 
   ManagerState& state_;
   StoreKeyRotation& key_rotation_;

@@ -7,7 +7,7 @@
 namespace shoal::ha {
 namespace {
 
-// A demotion that is under way counts, so that nobody takes it for done.
+// A demotion that is still under way counts as a change, so that repeating the command waits for it to finish.
 bool changes_role(const Snapshot& state, const UpdateNode& command) {
   const auto node = look_up_node(state, command.reference);
   if (!node) return false;
@@ -38,7 +38,7 @@ Leadership::Leadership(NodeId self, store::Store store, manager::Manager::Hooks 
       manager_(self_, std::move(store), std::move(hooks)),
       detached_calls_(outcome_unknown().error()) {}
 
-void Leadership::appoint_reconciler(PeerTransport& peers, store::Etcd etcd) {
+void Leadership::start_reconciler(PeerTransport& peers, store::Etcd etcd) {
   reconciler_.emplace(self_, manager_, peers, std::move(etcd), keyring_);
 }
 
@@ -56,23 +56,23 @@ Async<Result<std::optional<CommandResult>>> Leadership::run(Command command) {
     }
   }
   const bool needs_new_key = sets_unlock_key(manager_.commit_loop().draft(), command);
-  auto submitting = needs_new_key ? submit_under_new_key(std::move(command)) : manager_.submit(std::move(command));
-  auto receipt = co_await submitting;
-  if (!receipt) co_return propagate(receipt);
-  co_return std::move(*receipt);
+  auto submission = needs_new_key ? submit_under_new_key(std::move(command)) : manager_.submit(std::move(command));
+  auto result = co_await submission;
+  if (!result) co_return propagate(result);
+  co_return std::move(*result);
 }
 
 // The new unlock key is never sealed with the old store key, or an earlier node.json would reveal it.
 Async<Result<CommandResult>> Leadership::submit_under_new_key(Command command) {
   const auto key = co_await make_key_();
   if (!key) co_return propagate(key, "cannot replace the store's key, so nothing was changed");
-  auto submitting = manager_.commit_loop().submit(std::move(command), cipher_for(*key));
-  auto receipt = co_await submitting;
-  if (receipt) keyring_.use(*key);
-  co_return receipt;
+  auto submission = manager_.commit_loop().submit(std::move(command), cipher_for(*key));
+  auto result = co_await submission;
+  if (result) keyring_.use(*key);
+  co_return result;
 }
 
-// All that can be refused is refused before the store moves.
+// Makes every check before it moves the store to etcd, so that a refused promotion changes nothing.
 Async<Result<>> Leadership::prepare_promotion(UpdateNode& command) {
   const auto trial = plan::execute(manager_.commit_loop().draft(), command, manager::live_context());
   if (!trial) co_return propagate(trial);

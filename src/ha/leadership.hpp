@@ -1,4 +1,5 @@
-// One unbroken stretch of leading. A lone manager's lasts for as long as it runs.
+// The components that run only on the leader, for one unbroken period of leading. A lone manager leads for as long as
+// it runs.
 #pragma once
 
 #include "ha/membership_reconciler.hpp"
@@ -17,9 +18,10 @@ class Leadership {
   const Snapshot& snapshot() const { return manager_.snapshot(); }
   Revision draft_revision() const { return manager_.commit_loop().draft().revision(); }
   // To be called once the store is etcd.
-  void appoint_reconciler(PeerTransport& peers, store::Etcd etcd);
+  void start_reconciler(PeerTransport& peers, store::Etcd etcd);
 
-  // Nothing if the command has not been run, and is for the next leader. The caller may outlive this object.
+  // Returns nothing if the command has not been run and should go to the next leader. The caller may outlive this
+  // object.
   Async<Result<std::optional<CommandResult>>> submit(Command command) {
     return detached_calls_.run(run(std::move(command)));
   }
@@ -40,7 +42,7 @@ class Leadership {
   io::DetachedCalls detached_calls_;
 };
 
-// For a command that a leader took, and did not answer.
+// The error for a command that a leader received but did not answer.
 [[nodiscard]] Failure outcome_unknown();
 
 }  // namespace shoal::ha

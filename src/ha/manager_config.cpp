@@ -7,7 +7,7 @@
 namespace shoal::ha {
 namespace {
 
-constexpr std::size_t most_spare_keys = 16;
+constexpr std::size_t max_spare_keys = 16;
 
 }  // namespace
 
@@ -28,7 +28,7 @@ void ManagerConfig::add_store_key(const Bytes& key) {
   if (key.empty() || key == store_key) return;
   std::erase(spare_store_keys, key);
   spare_store_keys.insert(spare_store_keys.begin(), key);
-  if (spare_store_keys.size() > most_spare_keys) spare_store_keys.pop_back();
+  if (spare_store_keys.size() > max_spare_keys) spare_store_keys.pop_back();
 }
 
 void ManagerConfig::use_store_key(const Bytes& key) {

@@ -37,7 +37,7 @@ class ManagerNode {
   // The key that `snapshot` was decrypted with.
   const Bytes& store_key() const { return state_.keyring.in_use(); }
 
-  // The callers of the next four may outlive this object, as long as they await the call straight away.
+  // The callers of the next four may outlive this object, and then get an error.
 
   // Finishes once `snapshot` shows every write that any manager has acknowledged.
   Async<Result<>> catch_up() { return detached_calls_.run(state_.read_through_quorum()); }

@@ -12,7 +12,7 @@ ManagerState::ManagerState(ManagerDependencies given, ManagerConfig saved)
 Result<const Snapshot*> ManagerState::snapshot() const {
   if (!config.is_replicated) return &leadership->snapshot();
   if (supervisor && supervisor->snapshot() != nullptr) return supervisor->snapshot();
-  if (const auto hopeful = check_quorum(); !hopeful) return propagate(hopeful);
+  if (const auto quorum = check_quorum(); !quorum) return propagate(quorum);
   return no_leader();
 }
 
@@ -23,7 +23,7 @@ Result<> ManagerState::check_quorum() const {
 }
 
 Async<Result<>> ManagerState::read_through_quorum() {
-  if (auto hopeful = check_quorum(); !hopeful || !config.is_replicated) co_return hopeful;
+  if (auto quorum = check_quorum(); !quorum || !config.is_replicated) co_return quorum;
   auto caught_up = co_await supervisor->catch_up();
   co_return caught_up;
 }

@@ -1,4 +1,4 @@
-// Who should be a manager, who is one to etcd, and what to do about the difference. Pure.
+// Compares the nodes that should be managers with etcd's members, and decides the next step. Pure.
 //
 // Members change one at a time. A new one has no vote until it has caught up, and none is removed unless those who
 // stay have just shown that they make a quorum.
@@ -23,33 +23,33 @@ enum class MemberHealth {
 struct MemberStatus {
   NodeId node;
   bool is_wanted = false;  // Its role is manager.
-  RaftRole place = RaftRole::none;
-  MemberHealth shape = MemberHealth::silent;
-  bool is_resting = false;  // It has just failed to be enrolled, and others should have their turn.
-  std::string member;       // Its ID in etcd.
+  RaftRole raft_role = RaftRole::none;
+  MemberHealth health = MemberHealth::silent;
+  bool is_backing_off = false;  // Adding it has just failed, so other nodes go first.
+  std::string member;           // Its ID in etcd.
   std::string trouble;
 };
 
 // Every member of etcd, and every node that has a manager's address.
 using MemberList = std::vector<MemberStatus>;
 
-// Whether the other voters that are in step would be a quorum without it.
-bool can_spare(const MemberList& roll, const NodeId& node);
+// Whether the other healthy voters would still be a quorum without this node.
+bool can_spare(const MemberList& member_list, const NodeId& node);
 
-// Who could take the lead from it. Null if nobody.
-const MemberStatus* successor_to(const MemberList& roll, const NodeId& leader);
+// A member that could take over from the leader, or null.
+const MemberStatus* successor_to(const MemberList& member_list, const NodeId& leader);
 
 struct Step {
   enum class Kind {
-    remove,     // From etcd.
-    hand_over,  // To it, since a leader cannot remove itself.
-    release,    // Its demotion is complete.
-    enrol,
+    remove,     // Remove it from etcd.
+    hand_over,  // Transfer the lead to it, since a leader cannot remove itself.
+    release,    // Record that its demotion is complete.
+    add_member,
   };
   Kind kind;
   MemberStatus subject;
 };
 
-std::optional<Step> next_step(const MemberList& roll, const NodeId& leader);
+std::optional<Step> next_step(const MemberList& member_list, const NodeId& leader);
 
 }  // namespace shoal::ha

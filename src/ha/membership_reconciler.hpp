@@ -1,4 +1,5 @@
-// Makes etcd's members the nodes whose role is manager. The leader runs it. See roll.hpp for the rules.
+// Makes etcd's members match the nodes whose role is manager, like SwarmKit's role manager. It runs on the leader, and
+// takes the steps that member_list.hpp decides.
 #pragma once
 
 #include "ha/keyring.hpp"
@@ -13,8 +14,8 @@ class MembershipReconciler {
  public:
   MembershipReconciler(NodeId self, manager::Manager& manager, PeerTransport& peers, store::Etcd etcd, Keyring keyring);
 
-  // One at a time, and each finishes only when etcd agrees, so that the next is judged by what is then true.
-  // Nothing if the command is for the next leader to run.
+  // Promotes or demotes a node. Changes run one at a time and finish only when etcd agrees, so that each is checked
+  // against the real membership. Returns nothing if the next leader should run the command.
   Async<Result<std::optional<CommandResult>>> change_role(UpdateNode command);
 
   // Set once this manager should hand the lead to that member.
@@ -23,13 +24,13 @@ class MembershipReconciler {
  private:
   Async<> run();
   Async<Result<MemberList>> poll_members();
-  Async<> inquire(MemberStatus& member_status);
-  Async<> keep_inquiring(MemberStatus& member_status);
-  void record(const MemberList& roll);
+  Async<> check_health(MemberStatus& member_status);
+  Async<> keep_checking_health(MemberStatus& member_status);
+  void record(const MemberList& member_list);
   Async<Result<>> step();
-  Async<Result<>> take(Step step, MemberList roll);
-  Async<Result<>> enrol(MemberStatus candidate, MemberList roll);
-  void withdraw(const NodeId& candidate, const std::string& cause);
+  Async<Result<>> take(Step step, MemberList member_list);
+  Async<Result<>> add_member(MemberStatus candidate, MemberList member_list);
+  void revert_promotion(const NodeId& candidate, const std::string& cause);
   Async<Result<>> await_role_change(NodeId node, NodeRole role);
   const Snapshot& state() const { return manager_.commit_loop().draft(); }
   void stage(Node node);
@@ -39,13 +40,13 @@ class MembershipReconciler {
   PeerTransport& peers_;
   store::Etcd etcd_;
   Keyring keyring_;
-  Instant appointed_at_ = io::now();
+  Instant started_at_ = io::now();
   std::optional<store::MemberId> successor_;
   std::map<NodeId, Instant> awaited_since_;
-  std::map<NodeId, Instant> resting_until_;
-  std::map<NodeId, std::string> withdrawn_;  // Why.
-  bool is_busy_ = true;                      // Somebody is on the way in or out.
-  io::Semaphore turn_{1};
+  std::map<NodeId, Instant> backoff_until_;
+  std::map<NodeId, std::string> reverted_promotions_;  // Why each was reverted.
+  bool is_busy_ = true;                                // A member is being added or removed.
+  io::Semaphore change_lock_{1};
   io::Job running_;
 };
 

@@ -1,5 +1,5 @@
-// Folders that Shoal may delete. The data folder can hold other programs' files, under names as common as `etcd`, so
-// Shoal puts a marker file in each folder that it makes, and deletes no folder without one. Every call blocks.
+// Directories that Shoal may delete. The data directory can hold other programs' files, under names as common as
+// `etcd`, so Shoal puts a marker file in each directory that it makes, and deletes none without one. Every call blocks.
 #pragma once
 
 #include <string>
@@ -9,13 +9,13 @@
 namespace shoal::ha {
 
 bool is_owned_dir(const std::string& path);
-// Fails if something is at that path that Shoal did not make. An empty folder is no obstacle.
+// Fails if something is at that path that Shoal did not make. An empty directory is no obstacle.
 [[nodiscard]] Result<> check_can_own_dir(const std::string& path);
-// Marks a folder that is known by other means to be Shoal's.
+// Marks a directory that is known by other means to be Shoal's.
 [[nodiscard]] Result<> adopt_dir(const std::string& path);
-// Leaves a folder with only the marker in it, or fails as `check_can_own_dir` does.
+// Leaves a directory with only the marker in it, or fails as `check_can_own_dir` does.
 [[nodiscard]] Result<> reset_owned_dir(const std::string& path);
-// Succeeds, and does nothing, if the folder is missing or is not Shoal's.
+// Succeeds, and does nothing, if the directory is missing or is not Shoal's.
 [[nodiscard]] Result<> remove_owned_dir(const std::string& path);
 
 }  // namespace shoal::ha

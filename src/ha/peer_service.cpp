@@ -39,9 +39,9 @@ Async<protocol::Message> PeerService::answer(protocol::Message call) {
 Async<protocol::Message> PeerService::submit(protocol::Submit request) {
   auto command = protocol::unpack(request);
   if (!command) co_return protocol::Done{protocol::Fault::of(command.error())};
-  const auto receipt = co_await state_.leadership->submit(std::move(*command));
-  if (receipt && !*receipt) co_return protocol::NotLeader{};
-  co_return protocol::pack(receipt ? Result<CommandResult>{**receipt} : propagate(receipt));
+  const auto result = co_await state_.leadership->submit(std::move(*command));
+  if (result && !*result) co_return protocol::NotLeader{};
+  co_return protocol::pack(result ? Result<CommandResult>{**result} : propagate(result));
 }
 
 Async<protocol::Health> PeerService::check_health() {

@@ -10,12 +10,12 @@
 namespace shoal::ha {
 namespace {
 
-constexpr Duration dial_limit = 3s;
-// etcd dials again at once, however often that fails.
+constexpr Duration dial_timeout = 3s;
+// etcd redials at once however often it fails, so hold a failed connection for a moment.
 constexpr Duration redial_pause = 200ms;
 // etcd's streams are never silent for 2 s, and it sets no deadline of its own on a local socket.
-constexpr Duration longest_silence = 8s;
-constexpr std::size_t most_connections = 1024;
+constexpr Duration raft_idle_timeout = 8s;
+constexpr std::size_t max_connections = 1024;
 
 Async<> pump(io::Stream& from, io::Stream& to, Instant& moved_at) {
   while (true) {
@@ -27,19 +27,19 @@ Async<> pump(io::Stream& from, io::Stream& to, Instant& moved_at) {
   }
 }
 
-Async<> until_silent(const Instant& moved_at) {
-  while (io::now() < moved_at + longest_silence) co_await io::sleep_until(moved_at + longest_silence);
+Async<> until_idle_too_long(const Instant& moved_at) {
+  while (io::now() < moved_at + raft_idle_timeout) co_await io::sleep_until(moved_at + raft_idle_timeout);
 }
 
-Async<> relay(io::Stream& one, io::Stream& other) {
+Async<> splice_until_idle(io::Stream& one, io::Stream& other) {
   Instant moved_at = io::now();
-  co_await io::race(io::race(pump(one, other, moved_at), pump(other, one, moved_at)), until_silent(moved_at));
+  co_await io::race(io::race(pump(one, other, moved_at), pump(other, one, moved_at)), until_idle_too_long(moved_at));
 }
 
 }  // namespace
 
-Result<io::ListenerPtr> listen_for_peers(const HostPort& commit_loop) {
-  auto listener = io::listen_tcp({commit_loop.host, peer_port});
+Result<io::ListenerPtr> listen_for_peers(const HostPort& control_address) {
+  auto listener = io::listen_tcp({control_address.host, peer_port});
   if (listener) return listener;
   return fail(ErrorKind::invalid, "{}; managers need that port, so stop what holds it (`ss -ltnp` names it)",
               listener.error().message);
@@ -52,19 +52,19 @@ PeerTransport::PeerTransport(NodeId self, pki::Authority identity, io::ListenerP
       listener_(std::move(listener)),
       socket_dir_(std::move(socket_dir)),
       handler_(std::move(handler)),
-      serving_(io::serve(*listener_, std::bind_front(&PeerTransport::receive, this), most_connections)) {}
+      serving_(io::serve(*listener_, std::bind_front(&PeerTransport::receive, this), max_connections)) {}
 
-void PeerTransport::set_contacts(const ManagerInfos& contacts) {
+void PeerTransport::set_contacts(const ManagerInfos& managers) {
   std::erase_if(peers_, [&](const auto& entry) {
-    const auto found = contacts.find(entry.first);
-    return found == contacts.end() || found->second.certificate != entry.second.contact.certificate;
+    const auto found = managers.find(entry.first);
+    return found == managers.end() || found->second.certificate != entry.second.info.certificate;
   });
   std::string trusted = identity_.certificate;
-  for (const auto& [id, contact] : contacts) {
-    if (id == self_ || contact.certificate.empty() || contact.addresses.empty()) continue;
-    trusted += contact.certificate;
+  for (const auto& [id, info] : managers) {
+    if (id == self_ || info.certificate.empty() || info.addresses.empty()) continue;
+    trusted += info.certificate;
     Peer& peer = peers_[id];
-    peer.contact = contact;
+    peer.info = info;
     if (peer.from_etcd) continue;
     auto listener = io::listen_local(socket_dir_ + "/" + store::socket_name(to_string(id)));
     if (!listener) {
@@ -72,8 +72,8 @@ void PeerTransport::set_contacts(const ManagerInfos& contacts) {
       continue;
     }
     peer.from_etcd = std::move(*listener);
-    peer.dialling =
-        io::Job{io::serve(*peer.from_etcd, std::bind_front(&PeerTransport::relay_out, this, id), most_connections)};
+    peer.outgoing_tunnels = io::Job{
+        io::serve(*peer.from_etcd, std::bind_front(&PeerTransport::tunnel_raft_out, this, id), max_connections)};
   }
   tls_ = io::TlsContext::create({.certificates = identity_.certificate,
                                  .key = identity_.key,
@@ -86,11 +86,11 @@ Async<Result<protocol::Channel>> PeerTransport::dial(NodeId manager) {
   if (!tls_) co_return propagate(tls_);
   const auto peer = peers_.find(manager);
   if (peer == peers_.end()) co_return fail(ErrorKind::unavailable, "it has not taken up its role");
-  std::vector<HostPort> addresses = peer->second.contact.addresses;
+  std::vector<HostPort> addresses = peer->second.info.addresses;
   for (HostPort& address : addresses) address.port = peer_port;
-  auto connecting = io::within(dial_limit, fmt::format("connecting to {}", addresses.front()),
-                               io::connect_pinned(*tls_, addresses, peer->second.contact.certificate));
-  auto stream = co_await connecting;
+  auto connection_attempt = io::within(dial_timeout, fmt::format("connecting to {}", addresses.front()),
+                                       io::connect_pinned(*tls_, addresses, peer->second.info.certificate));
+  auto stream = co_await connection_attempt;
   if (!stream) co_return propagate(stream);
   co_return protocol::Channel{std::move(*stream), protocol::manager_message_limit};
 }
@@ -110,16 +110,16 @@ Async<> PeerTransport::receive(io::StreamPtr connection) {
   protocol::Channel channel{std::move(secured->stream), protocol::manager_message_limit};
   auto first = co_await channel.receive(protocol::opening_limit);
   const auto caller = std::ranges::find(peers_, secured->peer_chain.front(),
-                                        [](const auto& entry) { return entry.second.contact.certificate; });
+                                        [](const auto& entry) { return entry.second.info.certificate; });
   if (!first || caller == peers_.end()) co_return;
   if (std::holds_alternative<protocol::Raft>(*first)) {
-    caller->second.relaying.spawn(relay_in(std::move(channel).into_stream()));
+    caller->second.incoming_tunnels.spawn(tunnel_raft_in(std::move(channel).into_stream()));
   } else {
     co_await handler_(std::move(channel), std::move(*first));
   }
 }
 
-Async<> PeerTransport::relay_out(NodeId manager, io::StreamPtr from_etcd) {
+Async<> PeerTransport::tunnel_raft_out(NodeId manager, io::StreamPtr from_etcd) {
   auto channel = co_await dial(std::move(manager));
   if (!channel) {
     co_await io::sleep_for(redial_pause);
@@ -127,13 +127,13 @@ Async<> PeerTransport::relay_out(NodeId manager, io::StreamPtr from_etcd) {
   }
   const protocol::Message raft = protocol::Raft{};
   const auto sent = co_await channel->send(raft);
-  if (sent) co_await relay(*from_etcd, channel->stream());
+  if (sent) co_await splice_until_idle(*from_etcd, channel->stream());
 }
 
-Async<> PeerTransport::relay_in(io::StreamPtr from_peer) {
+Async<> PeerTransport::tunnel_raft_in(io::StreamPtr from_peer) {
   const std::string path = socket_dir_ + "/" + store::socket_name(to_string(self_));
   const auto to_etcd = co_await io::connect_local(path);
-  if (to_etcd) co_await relay(*from_peer, **to_etcd);
+  if (to_etcd) co_await splice_until_idle(*from_peer, **to_etcd);
   if (!to_etcd) co_await io::sleep_for(redial_pause);
 }
 

@@ -1,7 +1,7 @@
-// The connections between managers, their etcds' among them.
+// Mutual TLS between managers, for their calls to each other and as a tunnel for etcd's Raft traffic.
 //
-// Each manager has a certificate of its own making, which the leader passes round. Those are all that is trusted here,
-// so a worker's cannot pass, and a manager's stops passing when it is demoted.
+// Each manager has a self-signed peer certificate, which the leader distributes. Only those are trusted here, so a
+// worker cannot connect, and a demoted manager is shut out at once.
 #pragma once
 
 #include "io/async/job.hpp"
@@ -18,35 +18,35 @@ inline constexpr std::uint16_t peer_port = 7946;
 // How long a manager tries to read through the quorum before it answers a HealthCheck.
 inline constexpr Duration quorum_read_timeout = 2s;
 
-// At the host that the control port has.
-[[nodiscard]] Result<io::ListenerPtr> listen_for_peers(const HostPort& commit_loop);
+// Binds the peer port on the same host address as the control port.
+[[nodiscard]] Result<io::ListenerPtr> listen_for_peers(const HostPort& control_address);
 
 class PeerTransport {
  public:
-  // Is given each call that is not for etcd, with its first message.
+  // Serves each connection that is not Raft traffic, given its first message.
   using Handler = std::function<Async<>(protocol::Channel, protocol::Message)>;
 
-  // `socket_dir` is etcd's.
+  // `socket_dir` holds the local sockets by which etcd reaches its peers.
   PeerTransport(NodeId self, pki::Authority identity, io::ListenerPtr listener, std::string socket_dir,
                 Handler handler);
 
-  void set_contacts(const ManagerInfos& contacts);
+  void set_contacts(const ManagerInfos& managers);
 
-  // Both have deadlines.
+  // `dial` has a timeout of its own, to which `ask` adds the given one.
   Async<Result<protocol::Channel>> dial(NodeId manager);
   Async<Result<protocol::Message>> ask(NodeId manager, protocol::Message question, Duration timeout);
 
  private:
   struct Peer {
-    ManagerInfo contact;
+    ManagerInfo info;
     io::ListenerPtr from_etcd;
-    io::Job dialling;
-    io::JobGroup relaying;
+    io::Job outgoing_tunnels;
+    io::JobGroup incoming_tunnels;
   };
 
   Async<> receive(io::StreamPtr connection);
-  Async<> relay_out(NodeId manager, io::StreamPtr from_etcd);
-  Async<> relay_in(io::StreamPtr from_peer);
+  Async<> tunnel_raft_out(NodeId manager, io::StreamPtr from_etcd);
+  Async<> tunnel_raft_in(io::StreamPtr from_peer);
 
   NodeId self_;
   pki::Authority identity_;

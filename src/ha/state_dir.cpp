@@ -6,15 +6,15 @@
 namespace shoal::ha {
 namespace {
 
-constexpr Duration salvage_limit = 2min;
+constexpr Duration salvage_timeout = 2min;
 
 Async<Result<store::Etcd::Records>> read_alone(store::EtcdPlace place) {
-  const auto server = store::EtcdServer::start(place, store::EtcdStart::go_solo);
+  const auto server = store::EtcdServer::start(place, store::EtcdStart::force_new_cluster);
   if (!server) co_return propagate(server);
   const auto serving = co_await (*server)->until_serving();
   if (!serving) co_return propagate(serving);
   const store::Etcd etcd = place.client();
-  const auto claimed = co_await etcd.claim(place.name);  // It finishes a commit that was left unfinished.
+  const auto claimed = co_await etcd.claim(place.name);  // A claim completes any unfinished commit.
   if (!claimed) co_return propagate(claimed);
   auto records = co_await etcd.load();
   co_return records;
@@ -83,7 +83,8 @@ Async<Result<>> StateDir::remove_etcd() {
   });
 }
 
-// etcd rewrites the data that it is forced on, and a kill would then leave a second cluster in the same epoch.
+// This works on a copy, because --force-new-cluster rewrites etcd's data. A kill would otherwise leave a second cluster
+// in the same epoch.
 Async<Result<Snapshot>> StateDir::salvage_etcd(NodeId self, Keyring keyring) {
   const store::EtcdPlace original = etcd_place(self);
   if (keyring.in_use().empty() || !original.has_data())
@@ -97,7 +98,7 @@ Async<Result<Snapshot>> StateDir::salvage_etcd(NodeId self, Keyring keyring) {
   Result<store::Etcd::Records> records;
   if (copied) {
     const store::EtcdPlace copy{to_string(self), salvage_dir_, socket_dir_};
-    auto reading = io::within(salvage_limit, "reading etcd's data", read_alone(copy));
+    auto reading = io::within(salvage_timeout, "reading etcd's data", read_alone(copy));
     records = co_await reading;
   } else {
     records = propagate(copied);

@@ -1,6 +1,6 @@
-// Where a manager keeps the cluster's state on disk: in store/ while it is alone, and in etcd/ once it is not.
-// Its papers say which of the two counts, so to save them is the one step that moves the state.
-// Nothing here deletes a folder that Shoal did not make; see owned_folder.hpp.
+// The directories in which a manager keeps the cluster's state: store/ for SQLite while it is alone, and etcd/ once
+// there are several. ManagerConfig says which is in use. Nothing here deletes a directory that Shoal did not make; see
+// owned_dir.hpp.
 #pragma once
 
 #include "ha/keyring.hpp"
@@ -12,23 +12,23 @@ namespace shoal::ha {
 
 class StateDir {
  public:
-  // The worker runs its blocking calls.
+  // Blocking calls run on the worker.
   StateDir(const std::string& data_dir, const std::string& run_dir, io::Worker& worker);
 
-  // For a node that is known to be a manager: marks the folder of its store as Shoal's, if it has no marker yet.
+  // For a node that is known to be a manager: marks the directory of its store as Shoal's, if it has no marker yet.
   // `is_replicated` is unknown while the manager is locked.
   Async<Result<>> adopt_store(std::optional<bool> is_replicated);
 
-  // Fails if it holds no cluster.
+  // Fails if the store holds no cluster.
   Async<Result<store::Store>> open_sqlite(Keyring keyring);
   // Discards any store that was there.
   Async<Result<>> create_sqlite(Bytes key, Snapshot state);
   Async<Result<>> remove_sqlite();
 
   store::EtcdPlace etcd_place(const NodeId& self) const { return {to_string(self), etcd_dir_, socket_dir_}; }
-  // Fails if `clear_etcd` would find another program's folder.
+  // Fails if `clear_etcd` would find another program's directory.
   [[nodiscard]] Result<> check_can_hold_etcd() const;
-  // Gives a member an empty folder.
+  // Leaves an empty data directory for a new etcd member.
   Async<Result<>> clear_etcd();
   Async<Result<>> remove_etcd();
   // The state as this member last knew it, read without a quorum. Its etcd must not be running, and is left as it is.

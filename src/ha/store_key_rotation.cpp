@@ -5,7 +5,7 @@
 namespace shoal::ha {
 namespace {
 
-constexpr Duration key_exchange_limit = 10s;
+constexpr Duration key_exchange_timeout = 10s;
 
 }  // namespace
 
@@ -20,7 +20,7 @@ Async<Result<Bytes>> StoreKeyRotation::make_store_key() {
 
 Async<Result<>> StoreKeyRotation::save_store_keys(std::vector<Bytes> keys) {
   for (const Bytes& key : keys) {
-    const auto turn = co_await state_.store_lock.acquire();
+    const auto lock = co_await state_.store_lock.acquire();
     const auto saved = co_await state_.dependencies.save_store_key(key);
     if (!saved) co_return saved;
     state_.config.add_store_key(key);
@@ -39,7 +39,7 @@ Async<Result<>> StoreKeyRotation::share_store_key(Bytes key) {
     const NodeId node{member.name};
     if (!member.is_learner) ++voters;
     if (node == state_.self()) continue;
-    const auto answer = co_await state_.peers->ask(node, offer, key_exchange_limit);
+    const auto answer = co_await state_.peers->ask(node, offer, key_exchange_timeout);
     if (!answer) continue;
     if (std::holds_alternative<protocol::NotLeader>(*answer)) {
       co_return fail(ErrorKind::unavailable, "manager {} runs a Shoal that cannot change keys; upgrade it first", node);
@@ -52,13 +52,13 @@ Async<Result<>> StoreKeyRotation::share_store_key(Bytes key) {
                  voters);
 }
 
-// The keys are saved only once the records show which is in use, together with the unlock key that then guards it.
+// Fetched keys are not saved here. The one in use is saved later, together with the unlock key that then protects it.
 Async<bool> StoreKeyRotation::fetch_store_keys() {
   const ManagerInfos managers = state_.managers;
-  const protocol::Message question = protocol::StoreKeys{};
+  const protocol::Message request = protocol::StoreKeys{};
   for (const auto& manager : managers) {
     if (manager.first == state_.self()) continue;
-    const auto answer = co_await state_.peers->ask(manager.first, question, key_exchange_limit);
+    const auto answer = co_await state_.peers->ask(manager.first, request, key_exchange_timeout);
     const auto* held = answer ? std::get_if<protocol::StoreKeys>(&*answer) : nullptr;
     if (held == nullptr) continue;
     bool has_new_key = false;

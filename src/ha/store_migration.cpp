@@ -9,9 +9,9 @@
 namespace shoal::ha {
 namespace {
 
-constexpr Duration first_start_limit = 30s;
+constexpr Duration first_start_timeout = 30s;
 
-// The header goes last, so that no replica takes a part for the whole.
+// Copies the records into an empty store. The header goes last, so that no replica loads a partial copy.
 Async<Result<>> import_into(store::Backend& backend, std::vector<store::Entry> entries) {
   const auto found = std::ranges::find(entries, store::header_key, &store::Entry::key);
   const store::Entry header = *found;
@@ -20,8 +20,8 @@ Async<Result<>> import_into(store::Backend& backend, std::vector<store::Entry> e
   if (!parts) co_return propagate(parts);
   parts->emplace_back().push_back(header);
   for (std::vector<store::Entry>& part : *parts) {
-    auto committing = backend.commit(std::move(part));
-    const auto committed = co_await committing;
+    auto commit = backend.commit(std::move(part));
+    const auto committed = co_await commit;
     if (!committed) co_return committed;
   }
   co_return {};
@@ -65,7 +65,7 @@ void StoreMigration::start_supervisor(store::EtcdStart how, std::vector<std::str
 }
 
 Async<Result<>> StoreMigration::replicate() {
-  const auto turn = co_await state_.store_lock.acquire();
+  const auto lock = co_await state_.store_lock.acquire();
   if (state_.config.is_replicated) co_return {};
   const std::string context = fmt::format("on {}, which is the manager",
                                           state_.leadership->snapshot().find(state_.self())->description.hostname);
@@ -85,7 +85,7 @@ Async<Result<>> StoreMigration::replicate() {
     co_return propagate(moved, context);
   }
   log::info("the store has moved to etcd");
-  state_.leadership->appoint_reconciler(*state_.peers, state_.etcd);
+  state_.leadership->start_reconciler(*state_.peers, state_.etcd);
   election_.start();
   co_await state_.dependencies.state_dir.remove_sqlite();
   co_return {};
@@ -96,7 +96,7 @@ Async<Result<std::unique_ptr<store::Backend>>> StoreMigration::fill_etcd(Manager
   const auto cleared = co_await state_.dependencies.state_dir.clear_etcd();
   if (!cleared) co_return propagate(cleared);
   start_supervisor(store::EtcdStart::found);
-  const Instant deadline = io::now() + first_start_limit;
+  const Instant deadline = io::now() + first_start_timeout;
   while (!state_.supervisor->is_elected() && !state_.supervisor->has_local_fault() && io::now() < deadline)
     co_await state_.election_changed.wait_until(deadline);
   if (!state_.supervisor->is_elected())
@@ -111,7 +111,7 @@ Async<Result<std::unique_ptr<store::Backend>>> StoreMigration::fill_etcd(Manager
   const std::string unlock_key = state_.leadership->snapshot().cluster().unlock_key;
   const auto saved = co_await state_.dependencies.save(next, unlock_key);
   if (!saved) {
-    co_await state_.dependencies.save(state_.config, unlock_key);  // It may have failed after the file was replaced.
+    co_await state_.dependencies.save(state_.config, unlock_key);  // The save may have failed after replacing the file.
     co_return propagate(saved);
   }
   state_.config = std::move(next);
@@ -120,7 +120,7 @@ Async<Result<std::unique_ptr<store::Backend>>> StoreMigration::fill_etcd(Manager
 
 // The leader has removed any member that this node was before, so the old data is of no further use.
 Async<Result<>> StoreMigration::join_etcd(protocol::JoinEtcd request) {
-  const auto turn = co_await state_.store_lock.acquire();
+  const auto lock = co_await state_.store_lock.acquire();
   if (state_.leadership || (state_.supervisor && state_.supervisor->has_store()))
     co_return fail(ErrorKind::conflict, "it has a store already");
   if (const auto installed = store::check_etcd_is_installed(); !installed) co_return installed;

@@ -30,8 +30,8 @@ Result<protocol::CertificateIssued> certify(const Cluster& cluster, Node& node, 
   return protocol::CertificateIssued{*certificate, trusted_by(cluster)};
 }
 
-Result<IssuedCertificate> enrol(const Snapshot& snapshot, Node node, std::string_view public_key,
-                                const plan::Context& context) {
+Result<IssuedCertificate> register_node(const Snapshot& snapshot, Node node, std::string_view public_key,
+                                        const plan::Context& context) {
   node.id = NodeId{context.mint_id()};
   node.description.tls = signer_of(snapshot.cluster()).tls;
   node.status.address = to_string(node.data_address);
@@ -43,7 +43,7 @@ Result<IssuedCertificate> enrol(const Snapshot& snapshot, Node node, std::string
   return IssuedCertificate{std::move(*batch), std::move(*certified)};
 }
 
-// What users gave the node stays, and what it says of itself is replaced.
+// Gives a manager its old record back. The spec that users set is kept; the addresses and keys are replaced.
 Result<IssuedCertificate> reinstate(const Snapshot& snapshot, const Node& manager, std::string_view public_key,
                                     const plan::Context& context) {
   Node node = *snapshot.find(manager.id);
@@ -56,9 +56,9 @@ Result<IssuedCertificate> reinstate(const Snapshot& snapshot, const Node& manage
   node.peer_certificate.clear();
   auto certified = certify(snapshot.cluster(), node, public_key, context.now);
   if (!certified) return propagate(certified);
-  IssuedCertificate grant{.certified = std::move(*certified)};
-  plan::put_edited(grant.batch, std::move(node), snapshot, context);
-  return grant;
+  IssuedCertificate issued{.certified = std::move(*certified)};
+  plan::put_edited(issued.batch, std::move(node), snapshot, context);
+  return issued;
 }
 
 // `batch` has been applied to `state` without raising its revision, so that one revision holds both.
@@ -66,14 +66,14 @@ Result<Bootstrap> add_manager(const Snapshot& state, Batch batch, Node manager, 
   const auto key = pki::generate_key();
   if (!key) return propagate(key);
   manager.spec.role = NodeRole::manager;
-  const auto grant = manager.id.empty() ? enrol(state, std::move(manager), key->public_key, context)
-                                        : reinstate(state, manager, key->public_key, context);
-  if (!grant) return propagate(grant);
-  batch.merge(grant->batch);
-  return Bootstrap{std::move(batch), {grant->certified.trusted, grant->certified.certificate, key->private_key}};
+  const auto issued = manager.id.empty() ? register_node(state, std::move(manager), key->public_key, context)
+                                         : reinstate(state, manager, key->public_key, context);
+  if (!issued) return propagate(issued);
+  batch.merge(issued->batch);
+  return Bootstrap{std::move(batch), {issued->certified.trusted, issued->certified.certificate, key->private_key}};
 }
 
-// A recovery may have forgotten a renewal, but never the replacement of a key that it still lists.
+// A recovery may have lost the record of a renewal, so a certificate that was issued since then is accepted.
 bool is_newer_than_record(const Node& node, const protocol::Principal& principal) {
   const auto facts = pki::read_certificate(principal.certificate);
   return node.resync_since && facts && facts->issued_at >= *node.resync_since;
@@ -89,12 +89,12 @@ Result<Bootstrap> found(Cluster settings, Node founder, const plan::Context& con
   return add_manager(founded, std::move(*batch), std::move(founder), context);
 }
 
-Result<Bootstrap> recover(const Snapshot& snapshot, Node heir, const plan::Context& context) {
-  Batch batch = plan::begin_epoch(snapshot, heir.id, context);
+Result<Bootstrap> recover(const Snapshot& snapshot, Node survivor, const plan::Context& context) {
+  Batch batch = plan::begin_epoch(snapshot, survivor.id, context);
   Snapshot recovered = snapshot;
   recovered.apply(batch, snapshot.revision());
-  heir.resync_since = context.now;
-  return add_manager(recovered, std::move(batch), std::move(heir), context);
+  survivor.resync_since = context.now;
+  return add_manager(recovered, std::move(batch), std::move(survivor), context);
 }
 
 bool is_plausible(const NodeDescription& description) {
@@ -138,12 +138,12 @@ Result<IssuedCertificate> admit(const Snapshot& snapshot, const protocol::Join& 
     }
   }
   if (!node.id.empty()) return reinstate(snapshot, node, request.public_key, context);
-  return enrol(snapshot, std::move(node), request.public_key, context);
+  return register_node(snapshot, std::move(node), request.public_key, context);
 }
 
 Result<IssuedCertificate> renew(const Snapshot& snapshot, const protocol::Principal& principal,
                                 std::string_view public_key, const plan::Context& context) {
-  if (const auto refusal = vet(snapshot, principal)) return fail(ErrorKind::forbidden, "{}", refusal->reason);
+  if (const auto refusal = authorize(snapshot, principal)) return fail(ErrorKind::forbidden, "{}", refusal->reason);
   Node node = *snapshot.find(principal.node);
   node.keys = {principal.key_digest};
   auto certified = certify(snapshot.cluster(), node, public_key, context.now);
@@ -151,7 +151,7 @@ Result<IssuedCertificate> renew(const Snapshot& snapshot, const protocol::Princi
   return IssuedCertificate{plan::record_node(snapshot, std::move(node), context), std::move(*certified)};
 }
 
-std::optional<protocol::Refused> vet(const Snapshot& snapshot, const protocol::Principal& principal) {
+std::optional<protocol::Refused> authorize(const Snapshot& snapshot, const protocol::Principal& principal) {
   const auto refusal = [&](std::string_view cause, bool removed) {
     return protocol::Refused{
         fmt::format("node {} {}; run `docker swarm leave` on it, and join again", principal.node, cause), removed,

@@ -1,4 +1,5 @@
-// Who is a member: founding a cluster, letting nodes in, recognising them, and renewing their certificates.
+// Cluster membership: bootstrapping a cluster, admitting nodes, authorizing their connections, and renewing
+// certificates.
 #pragma once
 
 #include "model/state/snapshot.hpp"
@@ -22,17 +23,17 @@ struct Bootstrap {
 // Makes the CA, and a cluster with these settings whose only member is `founder`. The batch is for an empty store.
 [[nodiscard]] Result<Bootstrap> found(Cluster settings, Node founder, const plan::Context& context);
 
-// Makes `heir` the only manager of a cluster that has lost the others. If it has an ID, it takes over that record.
-[[nodiscard]] Result<Bootstrap> recover(const Snapshot& snapshot, Node heir, const plan::Context& context);
+// Makes `survivor` the only manager of a cluster that has lost the others. If it has an ID, it takes over that record.
+[[nodiscard]] Result<Bootstrap> recover(const Snapshot& snapshot, Node survivor, const plan::Context& context);
 
-// Whether a description is of a size that a real node could have. It is stored, and part of it goes to every node.
+// Whether what a node says of itself has a size that a real node could have. It is stored, and nodes are not trusted.
 bool is_plausible(const NodeDescription& description);
 bool is_plausible(const Release& release);
 
 // The role that the request would be admitted in.
 [[nodiscard]] Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& request);
 
-// `origin` is where the request came from. A manager that has lost its data folder gets its old record back.
+// `origin` is the request's source address. A manager that has lost its data directory gets its old record back.
 [[nodiscard]] Result<IssuedCertificate> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
                                               const plan::Context& context);
 
@@ -40,14 +41,14 @@ bool is_plausible(const Release& release);
 [[nodiscard]] Result<IssuedCertificate> renew(const Snapshot& snapshot, const protocol::Principal& principal,
                                               std::string_view public_key, const plan::Context& context);
 
-// Why the holder of a certificate of our CA is turned away, if it is.
-std::optional<protocol::Refused> vet(const Snapshot& snapshot, const protocol::Principal& principal);
+// Checks the holder of a certificate of our CA against the node records. Returns the refusal, if there is one.
+std::optional<protocol::Refused> authorize(const Snapshot& snapshot, const protocol::Principal& principal);
 
 // The CA that signed a certificate that the cluster trusts.
 const Authority& issuer_of(const Cluster& cluster, const protocol::Principal& principal);
 
-// What a manager shows to those who dial it. It is signed by the CA that every node and every join token knows, which
-// during a rotation the manager's own node certificate is not.
+// The server certificate of a manager's control port. It is signed by the CA that every node and every join token
+// knows, which during a CA rotation the manager's own node certificate is not.
 [[nodiscard]] Result<protocol::Credentials> make_serving_credentials(const Cluster& cluster, const NodeId& manager,
                                                                      Timestamp now);
 

@@ -10,8 +10,8 @@ namespace {
 // Planning pauses after this long, so that clients and agents are served during a large change.
 constexpr Duration planning_slice = 10ms;
 constexpr Duration planning_pause = 1ms;  // A request takes several turns of the loop.
-// Timers are monotonic and the planners' times are not, so a step of the wall clock is noticed within this.
-constexpr Duration longest_sleep = 1min;
+// Timers are monotonic but the planners use wall time, so a step of the wall clock is noticed within this long.
+constexpr Duration max_sleep = 1min;
 // After planning has run out of steps, it is tried again this much later, or as soon as something is staged.
 constexpr Duration unsettled_retry_delay = 1s;
 
@@ -107,7 +107,7 @@ Async<> CommitLoop::wait_for_work() {
   if (!is_settled_) return work_.wait_until(io::now() + unsettled_retry_delay);
   const auto due = planner_.next_due();
   if (!due) return work_.wait();
-  return work_.wait_until(io::now() + std::min(*due - io::wall_time(), longest_sleep));
+  return work_.wait_until(io::now() + std::min(*due - io::wall_time(), max_sleep));
 }
 
 void CommitLoop::answer_waiters(const Result<>& outcome) {

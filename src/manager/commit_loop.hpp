@@ -29,11 +29,11 @@ class CommitLoop {
 
   // The batch must have been made from the draft as it is now.
   void stage(const Batch& batch);
-  // The same, finishing once it is durable. The caller may outlive this object.
+  // Stages the batch, and finishes once it is durable. The caller may outlive this object.
   Async<Result<>> write(Batch batch);
-  // With a cipher, the commit that stores the command seals every record with that one.
+  // Runs a command. If a cipher is given, the commit that stores the command re-encrypts every record with it.
   Async<Result<CommandResult>> submit(Command command, std::optional<store::Cipher> new_cipher = {});
-  // Writes wait meanwhile, and none is lost.
+  // Moves the store to another backend. Writes wait meanwhile, and none is lost.
   Async<Result<>> move_store(store::Store::Mover mover);
 
  private:

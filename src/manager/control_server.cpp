@@ -6,7 +6,7 @@
 namespace shoal::manager {
 namespace {
 
-constexpr std::size_t most_opening_at_once = 16384;
+constexpr std::size_t max_concurrent_handshakes = 16384;
 
 }  // namespace
 
@@ -14,7 +14,7 @@ ControlServer::ControlServer(NodeId self, io::ListenerPtr listener, Sources sour
     : self_(std::move(self)),
       listener_(std::move(listener)),
       sources_(std::move(sources)),
-      serving_(io::serve(*listener_, std::bind_front(&ControlServer::receive, this), most_opening_at_once)) {}
+      serving_(io::serve(*listener_, std::bind_front(&ControlServer::receive, this), max_concurrent_handshakes)) {}
 
 void ControlServer::refresh_credentials(const Cluster& cluster) {
   const Timestamp now = io::wall_time();
@@ -43,7 +43,7 @@ Async<> ControlServer::receive(io::StreamPtr connection) {
   co_await caller->channel.send(answer);
 }
 
-// Only a member, or one who could become one, is told the leader's addresses.
+// The leader's addresses are given only to a member, or to a caller with a valid join token.
 protocol::Message ControlServer::redirect_to_leader(const protocol::Caller& caller,
                                                     const protocol::Message& first) const {
   const Snapshot* snapshot = sources_.snapshot();

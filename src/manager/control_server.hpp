@@ -1,4 +1,5 @@
-// A manager's control port. It hands each caller to the manager if that leads, and otherwise says who does.
+// The listener on a manager's control port, 2377 by default. It hands each connection to the Manager if this node
+// leads, and otherwise redirects the caller to the leader.
 #pragma once
 
 #include "io/net/socket.hpp"

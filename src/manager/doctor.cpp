@@ -1,4 +1,4 @@
-// The manager's side of `shoal doctor`.
+// The leader's side of `shoal doctor`: asks every connected node for its findings, and merges them.
 #include <algorithm>
 
 #include "manager/manager.hpp"
@@ -7,13 +7,13 @@
 namespace shoal::manager {
 namespace {
 
-// Longer than a node gives its engine to answer.
-constexpr Duration examination_limit = 20s;
-constexpr std::size_t most_findings_per_node = 1000;
+// This is longer than a node waits for its engine.
+constexpr Duration examination_timeout = 20s;
+constexpr std::size_t max_findings_per_node = 1000;
 
 struct Examination {
   std::string hostname;
-  std::string known_problems;  // Those that keep the node from being ready, which has a finding already.
+  std::string known_problems;  // Why the node is not ready, which has a finding already.
   Async<Result<protocol::Reply>> call;
 };
 
@@ -23,17 +23,17 @@ Finding unexamined(std::string cause) {
 
 protocol::Examined answer_in(Result<protocol::Reply> reply) {
   if (auto* examined = reply ? std::get_if<protocol::Examined>(&reply->message) : nullptr) return std::move(*examined);
-  return {.findings = {unexamined("it did not answer within " + format_duration(examination_limit))}};
+  return {.findings = {unexamined("it did not answer within " + format_duration(examination_timeout))}};
 }
 
-// A node speaks only for itself.
+// A node is not trusted, so its answer is capped in size and attributed to that node alone.
 void add_answer(Diagnosis& diagnosis, const Examination& examination, protocol::Examined answer,
-                std::size_t most_paths) {
+                std::size_t max_paths) {
   const std::string& hostname = examination.hostname;
-  answer.findings.resize(std::min(answer.findings.size(), most_findings_per_node));
+  answer.findings.resize(std::min(answer.findings.size(), max_findings_per_node));
   std::erase_if(answer.findings,
                 [&](const Finding& finding) { return examination.known_problems.contains(finding.cause); });
-  answer.paths.resize(std::min(answer.paths.size(), most_paths));
+  answer.paths.resize(std::min(answer.paths.size(), max_paths));
   diagnosis.nodes.push_back(hostname);
   for (Finding& finding : answer.findings) diagnosis.findings.emplace_back(std::move(finding)).node = hostname;
   for (PathReport& path : answer.paths) diagnosis.paths.emplace_back(std::move(path)).from = hostname;
@@ -44,13 +44,13 @@ void add_answer(Diagnosis& diagnosis, const Examination& examination, protocol::
 // Nothing after the first wait touches the manager, which may be gone by then.
 Async<Diagnosis> Manager::diagnose() {
   Diagnosis diagnosis{.findings = plan::diagnose(snapshot(), io::wall_time())};
-  const std::size_t most_paths_per_node = 2 * snapshot().all<Node>().size();
+  const std::size_t max_paths_per_node = 2 * snapshot().all<Node>().size();
   std::vector<Examination> examinations;
   for (const auto& [id, node] : snapshot().all<Node>()) {
     if (dispatcher_.find(id)) {
       examinations.push_back({node->description.hostname,
                               node->status.state != NodeState::ready ? node->status.message : "",
-                              dispatcher_.call(id, protocol::Examine{}, examination_limit)});
+                              dispatcher_.call(id, protocol::Examine{}, examination_timeout)});
     } else if (node->status.state == NodeState::ready) {
       diagnosis.findings.push_back(unexamined("it is not connected to the manager"));
       diagnosis.findings.back().node = node->description.hostname;
@@ -58,7 +58,7 @@ Async<Diagnosis> Manager::diagnose() {
   }
   for (Examination& examination : examinations) {
     auto reply = co_await examination.call;
-    add_answer(diagnosis, examination, answer_in(std::move(reply)), most_paths_per_node);
+    add_answer(diagnosis, examination, answer_in(std::move(reply)), max_paths_per_node);
   }
   std::ranges::sort(diagnosis.nodes);
   std::ranges::sort(diagnosis.paths, {}, [](const PathReport& row) { return std::tie(row.from, row.to, row.kind); });

@@ -18,14 +18,14 @@ Result<Authority> make_authority(const CaConfig& settings) {
   return Authority{{made->certificate, {facts->raw_subject}, {facts->raw_public_key}}, made->key};
 }
 
-// The tasks of one decision are written together again and again. With IDs that begin alike, they are neighbours in
-// every index, in memory and on disk.
-std::function<std::string()> mint_neighbours() {
-  constexpr std::size_t stem_size = 2;
-  return [stem = std::string{}]() mutable {
+// The tasks that one decision creates tend to be written together afterwards too. A common ID prefix keeps them
+// adjacent in every index, in memory and on disk.
+std::function<std::string()> mint_ids_with_common_prefix() {
+  constexpr std::size_t prefix_size = 2;
+  return [prefix = std::string{}]() mutable {
     std::string id = random_id();
-    if (stem.empty()) stem = id.substr(0, stem_size);
-    return id.replace(0, stem_size, stem);
+    if (prefix.empty()) prefix = id.substr(0, prefix_size);
+    return id.replace(0, prefix_size, prefix);
   };
 }
 
@@ -33,7 +33,7 @@ std::function<std::string()> mint_neighbours() {
 
 plan::Context live_context() {
   return {.now = io::wall_time(),
-          .mint_id = mint_neighbours(),
+          .mint_id = mint_ids_with_common_prefix(),
           .mint_join_token = [](const Authority& authority) { return pki::mint_join_token(authority.tls.trust_root); },
           .mint_unlock_key = pki::mint_unlock_key,
           .make_authority = make_authority};

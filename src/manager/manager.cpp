@@ -9,8 +9,8 @@
 namespace shoal::manager {
 namespace {
 
-constexpr Duration canvass_limit = 5s;
-constexpr Duration missing_limit = 8s;
+constexpr Duration promotion_check_timeout = 5s;
+constexpr Duration rejoin_timeout = 8s;
 constexpr Duration poll_interval = 20ms;
 constexpr Duration promotion_retry_interval = 1s;
 
@@ -51,14 +51,14 @@ void Manager::attend(protocol::Caller caller, protocol::Message first) {
 
 Async<> Manager::serve(protocol::Caller caller, protocol::Message first) {
   if (auto* request = std::get_if<protocol::Join>(&first)) {
-    auto admitting = let_in(std::move(*request), caller.channel.stream().remote_address().host);
-    const auto certified = co_await admitting;
+    auto admission = admit_joiner(std::move(*request), caller.channel.stream().remote_address().host);
+    const auto certified = co_await admission;
     const protocol::Message answer = certified.value_or(protocol::CertificateIssued{});
     if (certified) co_await caller.channel.send(answer);
     if (!certified) co_await refuse(std::move(caller.channel), certified.error().message);
   } else if (!caller.principal) {
     co_await refuse(std::move(caller.channel), "only a node with a certificate may do that; join the cluster first");
-  } else if (auto refusal = vet(commit_loop_.durable(), *caller.principal)) {
+  } else if (auto refusal = authorize(commit_loop_.durable(), *caller.principal)) {
     co_await refuse(std::move(caller.channel), std::move(*refusal));
   } else if (std::holds_alternative<protocol::Tunnel>(first)) {
     dispatcher_.deliver_reply(caller.principal->node, first, std::move(caller.channel).into_stream());
@@ -68,29 +68,29 @@ Async<> Manager::serve(protocol::Caller caller, protocol::Message first) {
   }
 }
 
-Async<Result<protocol::CertificateIssued>> Manager::let_in(protocol::Join request, std::string origin) {
+Async<Result<protocol::CertificateIssued>> Manager::admit_joiner(protocol::Join request, std::string origin) {
   const auto address = Ipv4::parse(origin);
   if (!address) co_return fail(ErrorKind::unsupported, "nodes talk over IPv4; join through the manager's IPv4 address");
   if (check_join(commit_loop_.draft().cluster(), request) == NodeRole::manager) {
     const auto replicated = co_await hooks_.replicate();
     if (!replicated) co_return propagate(replicated);
   }
-  // A manager that has lost its data folder may be back before it has been missed.
-  const Instant deadline = io::now() + missing_limit;
-  auto grant = admit(commit_loop_.draft(), request, *address, live_context());
-  while (failed_with(grant, ErrorKind::conflict) && io::now() < deadline) {
+  // A manager that has lost its data directory may rejoin before its old record is marked unreachable, so retry.
+  const Instant deadline = io::now() + rejoin_timeout;
+  auto issued = admit(commit_loop_.draft(), request, *address, live_context());
+  while (failed_with(issued, ErrorKind::conflict) && io::now() < deadline) {
     co_await io::sleep_for(poll_interval);
-    grant = admit(commit_loop_.draft(), request, *address, live_context());
+    issued = admit(commit_loop_.draft(), request, *address, live_context());
   }
-  if (!grant) co_return propagate(grant);
-  const auto stored = co_await commit_loop_.write(std::move(grant->batch));
+  if (!issued) co_return propagate(issued);
+  const auto stored = co_await commit_loop_.write(std::move(issued->batch));
   if (!stored) co_return propagate(stored);
-  co_return std::move(grant->certified);
+  co_return std::move(issued->certified);
 }
 
 Async<Result<HostPort>> Manager::check_promotion(NodeId node) {
-  // It may be between two sessions, as after an election.
-  const Instant deadline = io::now() + canvass_limit;
+  // The node may be between two sessions, as after an election, so keep asking.
+  const Instant deadline = io::now() + promotion_check_timeout;
   while (io::now() < deadline) {
     const protocol::Message request = protocol::PromotionCheck{};
     const auto reply = co_await dispatcher_.call(node, request, promotion_retry_interval);
@@ -102,14 +102,14 @@ Async<Result<HostPort>> Manager::check_promotion(NodeId node) {
   co_return fail(ErrorKind::unavailable, "it does not answer; check that `shoal daemon` runs there, and is up to date");
 }
 
-Async<> Manager::until_informed(NodeId node) {
+Async<> Manager::until_view_applied(NodeId node) {
   const Revision revision = snapshot().revision();
-  const auto is_informed = [&] {
+  const auto has_applied = [&] {
     const auto connection = dispatcher_.find(node);
     return connection && connection->view_stream.has_applied_any() &&
            connection->view_stream.confirmed(snapshot().revision()) >= revision;
   };
-  while (!is_informed()) co_await io::sleep_for(poll_interval);
+  while (!has_applied()) co_await io::sleep_for(poll_interval);
 }
 
 bool Manager::can_answer(const protocol::Message& request) {

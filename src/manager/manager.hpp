@@ -1,4 +1,5 @@
-// A manager while it leads: it owns the state, runs the planners, and serves the agents.
+// The leader's components: the commit loop, which owns the state and runs the planners, and the dispatcher, which
+// serves the agents. A Manager exists only while its node leads.
 #pragma once
 
 #include "manager/dispatcher/dispatcher.hpp"
@@ -6,13 +7,13 @@
 
 namespace shoal::manager {
 
-// A client's call that is waiting when the manager is destroyed fails, so callers may outlive it.
+// A client's call that is still waiting when the Manager is destroyed fails, so callers may outlive it.
 class Manager {
  public:
   struct Hooks {
     Prober prober;
-    std::function<void(const Diff&)> on_change;  // Hears of every commit.
-    std::function<Async<Result<>>()> replicate;  // Makes the store one that another manager can share.
+    std::function<void(const Diff&)> on_change;  // Called after every commit.
+    std::function<Async<Result<>>()> replicate;  // Moves the store to etcd, for a second manager.
   };
 
   Manager(NodeId self, store::Store store, Hooks hooks);
@@ -28,17 +29,17 @@ class Manager {
   // Serves a node's connection, whose first message has been read.
   void attend(protocol::Caller caller, protocol::Message first);
 
-  // These are for the manager's owner, and must not outlive it.
+  // The rest is for the Manager's owner. These calls must not outlive the Manager.
   CommitLoop& commit_loop() { return commit_loop_; }
   const CommitLoop& commit_loop() const { return commit_loop_; }
   // The address that the node would advertise as a manager, or why it cannot be one.
   Async<Result<HostPort>> check_promotion(NodeId node);
-  // Until the node is in session, and acts on a view of all that is stored now.
-  Async<> until_informed(NodeId node);
+  // Finishes once the node is connected, and has applied a view of everything that is stored now.
+  Async<> until_view_applied(NodeId node);
 
  private:
   Async<> serve(protocol::Caller caller, protocol::Message first);
-  Async<Result<protocol::CertificateIssued>> let_in(protocol::Join request, std::string origin);
+  Async<Result<protocol::CertificateIssued>> admit_joiner(protocol::Join request, std::string origin);
   Async<Result<io::StreamPtr>> open_logs(protocol::SendLogs request);
   // Has every connected node examine itself, and adds what the cluster's state shows. It is in doctor.cpp.
   Async<Diagnosis> diagnose();

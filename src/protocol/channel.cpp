@@ -12,8 +12,8 @@ Async<Result<Message>> Channel::receive(Duration timeout) {
   return io::within(timeout, "hearing from the other node", read_message());
 }
 
-Async<Result<Message>> Channel::ask(Message question, Duration timeout) {
-  auto sending = io::within(timeout, "sending to the other node", send(question));
+Async<Result<Message>> Channel::ask(Message request, Duration timeout) {
+  auto sending = io::within(timeout, "sending to the other node", send(request));
   const auto sent = co_await sending;
   if (!sent) co_return propagate(sent);
   auto answer = co_await receive(timeout);
@@ -22,7 +22,7 @@ Async<Result<Message>> Channel::ask(Message question, Duration timeout) {
 
 Async<Result<Message>> Channel::read_message() {
   while (true) {
-    auto message = take_frame(input_, size_limit_);
+    auto message = take_frame(input_, max_size_);
     if (!message) co_return propagate(message);
     if (*message) co_return std::move(**message);
     const auto data = co_await stream_->read();

@@ -8,15 +8,15 @@ namespace shoal::protocol {
 
 class Channel {
  public:
-  // Messages longer than `size_limit` are refused before they are read.
-  Channel(io::StreamPtr stream, std::size_t size_limit) : stream_(std::move(stream)), size_limit_(size_limit) {}
+  // Messages longer than `max_size` are refused before they are read.
+  Channel(io::StreamPtr stream, std::size_t max_size) : stream_(std::move(stream)), max_size_(max_size) {}
 
   Async<Result<>> send(const Message& message);
   // Fails if no message is complete within `timeout`. The channel is then of no further use.
   Async<Result<Message>> receive(Duration timeout);
 
-  // One and then the other.
-  Async<Result<Message>> ask(Message question, Duration timeout);
+  // Sends the request and receives its reply, allowing `timeout` for each.
+  Async<Result<Message>> ask(Message request, Duration timeout);
 
   io::Stream& stream() const { return *stream_; }
 
@@ -27,7 +27,7 @@ class Channel {
   Async<Result<Message>> read_message();
 
   io::StreamPtr stream_;
-  std::size_t size_limit_;
+  std::size_t max_size_;
   std::string input_;
 };
 

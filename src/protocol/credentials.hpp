@@ -1,4 +1,4 @@
-// What a node proves itself with, and whom it believes.
+// A node's certificate and key, and the CA certificates that it trusts.
 #pragma once
 
 #include "model/objects/node.hpp"
@@ -14,7 +14,7 @@ struct Credentials {
   static Fields<Credentials> fields();
 };
 
-// Whom a certificate names.
+// The node that a certificate identifies.
 struct Principal {
   ClusterId cluster;
   NodeId node;

@@ -8,7 +8,7 @@ namespace {
 
 // The likeliest address has usually answered by the time that the next is due.
 constexpr Duration stagger = 30ms;
-constexpr std::size_t most_addresses = 256;
+constexpr std::size_t max_addresses = 256;
 
 bool is_outdated(const Message& answer, const ViewVersion& known) {
   if (const auto* refused = std::get_if<Refused>(&answer)) return is_older(refused->view_version, known);
@@ -26,7 +26,7 @@ class LeaderSeeker {
   void add(const std::vector<HostPort>& addresses) {
     Duration delay{};
     for (const HostPort& address : addresses) {
-      if (tried_.size() >= most_addresses || !tried_.insert(address).second) continue;
+      if (tried_.size() >= max_addresses || !tried_.insert(address).second) continue;
       attempts_.spawn(keep_trying(address, delay));
       delay += stagger;
     }
@@ -50,9 +50,9 @@ class LeaderSeeker {
     // A second session with the leader would close the first.
     if (manager == search_.excluded || !being_asked_.insert(manager).second)
       co_return fail(ErrorKind::unavailable, "it is slow to answer");
-    auto asking = callee->channel.ask(search_.opening(callee->channel), opening_limit);
-    auto answer = co_await asking;
-    const auto leads = judge(answer);
+    auto exchange = callee->channel.ask(search_.opening(callee->channel), opening_limit);
+    auto answer = co_await exchange;
+    const auto leads = check_is_leader(answer);
     if (leads) {
       found_.set({std::move(*callee), address, std::move(*answer)});
     } else {
@@ -61,14 +61,14 @@ class LeaderSeeker {
     co_return leads;
   }
 
-  Result<> judge(const Result<Message>& answer) {
+  Result<> check_is_leader(const Result<Message>& answer) {
     if (!answer) return propagate(answer);
     if (is_outdated(*answer, search_.known)) return fail(ErrorKind::conflict, "its state is older than this node's");
-    const auto* elsewhere = std::get_if<NotLeader>(&*answer);
-    if (elsewhere == nullptr) return {};
-    add(elsewhere->leader);
-    if (elsewhere->leader.empty()) return fail(ErrorKind::unavailable, "the managers have no leader");
-    return fail(ErrorKind::unavailable, "it does not lead, and {} has not answered", elsewhere->leader.front());
+    const auto* not_leader = std::get_if<NotLeader>(&*answer);
+    if (not_leader == nullptr) return {};
+    add(not_leader->leader);
+    if (not_leader->leader.empty()) return fail(ErrorKind::unavailable, "the managers have no leader");
+    return fail(ErrorKind::unavailable, "it does not lead, and {} has not answered", not_leader->leader.front());
   }
 
   Search search_;

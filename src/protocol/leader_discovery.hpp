@@ -1,4 +1,4 @@
-// Finding the manager that leads.
+// Leader discovery: how an agent finds the manager that leads.
 #pragma once
 
 #include <functional>
@@ -11,9 +11,9 @@ struct Search {
   std::vector<HostPort> addresses;  // The likeliest first. Several may lead to one manager.
   Credentials credentials;
   std::function<Message(const Channel&)> opening;
-  ViewVersion known;  // A manager that has not heard of this is no leader, whatever it thinks.
-  NodeId excluded;    // It is not to be spoken to.
-  std::function<void(const Error&)> on_setback = [](const Error& /*error*/) {};  // At the first address.
+  ViewVersion known;  // A manager whose state is older than this is not taken for the leader.
+  NodeId excluded;    // A manager to skip.
+  std::function<void(const Error&)> on_setback = [](const Error& /*error*/) {};  // For the first address only.
 };
 
 struct Found {
@@ -22,8 +22,8 @@ struct Found {
   Message answer;
 };
 
-// Tries every address side by side, and those that managers point to, until one answers as the leader. So a dead
-// manager delays nothing. It has no deadline.
+// Tries all addresses concurrently, and those that managers redirect to, until one answers as the leader. So a dead
+// manager causes no delay. It has no timeout.
 Async<Found> seek_leader(Search search);
 
 }  // namespace shoal::protocol

@@ -1,16 +1,19 @@
-// What nodes say to each other. The first message of a connection says what it is for. An agent dials a manager with:
+// The messages between nodes. The first message of a connection says what it is for. An agent dials a manager with:
 //
-//   Join     gets Certified or Refused, and ends. The only one that needs no certificate.
-//   Hello    opens the node's session. The leader sends the view whole, then its changes.
-//   Tunnel   answers a SendLogs. Raw bytes follow.
-//   Inquire  gets Refused if the caller is no member, and otherwise nothing.
+//   Join          gets CertificateIssued or Refused, and ends. It is the only one that needs no certificate.
+//   Hello         opens the node's session. The leader sends the whole view, and then its changes.
+//   Tunnel        answers a SendLogs. Raw bytes follow.
+//   HealthCheck   gets Refused if the caller is not a member, and otherwise nothing.
 //
-// A manager that does not lead answers each with Elsewhere. On their own port, managers dial each other with:
+// A manager that does not lead answers each of those with NotLeader. On the peer port, managers dial each other with:
 //
-//   Raft      raw bytes follow, between their etcds.
-//   Inquire   gets Health.
-//   Invite    gets Done.
-//   Submit    gets Done, SendLogs gets Tunnel, and Examine gets Diagnosed; or any of the three gets Elsewhere.
+//   Raft          raw bytes follow, between their etcds.
+//   HealthCheck   gets Health.
+//   JoinEtcd      gets Done.
+//   StoreKeys     gets StoreKeys, or Done with a fault.
+//   Submit        gets Done, SendLogs gets Tunnel, and Examine gets Diagnosed; or any of the three gets NotLeader.
+//
+// The names on the wire are in wire.cpp. They differ from the types' names, and must not change.
 #pragma once
 
 #include <variant>
@@ -34,10 +37,10 @@ struct Fault {
 
 // From an agent
 
-// Whether the node could be a manager.
+// Whether the node could be a manager: the reply to PromotionCheck, and part of Join.
 struct PromotionCheckResult {
-  HostPort address;            // What it would advertise. With no host, where the leader sees it come from.
-  std::optional<Fault> fault;  // What stands in the way.
+  HostPort address;            // What it would advertise. If the host is empty, its source address.
+  std::optional<Fault> fault;  // Why it cannot be a manager.
 
   static Fields<PromotionCheckResult> fields();
 };
@@ -47,7 +50,7 @@ struct Join {
   std::string public_key;
   NodeDescription description;
   Availability availability = Availability::active;
-  PromotionCheckResult promotion_check;  // A token does not tell its holder which role it gives.
+  PromotionCheckResult promotion_check;  // Always sent: a token does not show which role it gives.
 
   static Fields<Join> fields();
 };
@@ -55,7 +58,7 @@ struct Join {
 struct Hello {
   std::optional<Ipv4> data_address;  // If none, the one that the manager sees the node come from.
   bool answers_probes = false;
-  bool is_pinned = false;  // These two are as in Node.
+  bool is_pinned = false;  // This and `leader_address` are as in Node.
   std::optional<Ipv4> leader_address;
   Release release;  // Empty from a node of 0.1.0.
 
@@ -66,11 +69,11 @@ struct Hello {
 struct NodeReport {
   std::optional<NodeDescription> description;  // None until the engine has answered.
   std::vector<std::string> problems;
-  bool has_lost_engine = false;             // For long enough that its tasks should run elsewhere.
-  bool is_engine_away = false;              // For however long, so that it should get no new ones.
-  std::optional<NetworkInfo> network_info;  // None until the node has looked.
-  std::uint64_t epoch = 0;                  // Of the view that `strays` were found against.
-  std::vector<Ipv4> strays;                 // As in Node.
+  bool has_lost_engine = false;             // The engine is away for so long that the tasks should move.
+  bool is_engine_away = false;              // The engine is away now, so the node should get no new tasks.
+  std::optional<NetworkInfo> network_info;  // None until the node has read its addresses.
+  std::uint64_t epoch = 0;                  // The epoch of the view that `strays` was compared with.
+  std::vector<Ipv4> strays;                 // Addresses of tasks that the view does not know.
   std::optional<VolumeReport> volumes;      // None until the engine has listed them.
 
   bool operator==(const NodeReport&) const = default;
@@ -97,7 +100,7 @@ struct Renew {
   static Fields<Renew> fields();
 };
 
-// The lease then shows in the view, or LeaseRefused comes back.
+// Asks for an address for an attached container. The lease then shows in the view, or LeaseRefused comes back.
 struct RequestLease {
   LeaseId id;
   std::string network;  // As a client wrote it.
@@ -106,14 +109,12 @@ struct RequestLease {
   static Fields<RequestLease> fields();
 };
 
-// Who holds each of these leases now. One that nobody holds is given back.
+// The container that holds each of these leases now. A lease without one is given back.
 struct LeaseHolders {
   std::map<LeaseId, std::optional<AttachedContainer>> leases;
 
   static Fields<LeaseHolders> fields();
 };
-
-using AttachmentManager = LeaseHolders;
 
 struct Examined {
   std::string id;
@@ -123,7 +124,7 @@ struct Examined {
   static Fields<Examined> fields();
 };
 
-// From a node that has been made a manager.
+// Sent by a node that has been promoted, so that the other managers can trust it.
 struct RegisterPeerCertificate {
   std::string peer_certificate;
 
@@ -153,7 +154,7 @@ struct CertificateIssued {
 struct Refused {
   std::string reason;
   bool removed = false;      // The node is no member any more, and its tasks' addresses may go to others.
-  ViewVersion view_version;  // What the manager went by. One that has been deposed may not know it yet.
+  ViewVersion view_version;  // The state that the manager judged by; a deposed leader's may be stale.
 
   static Fields<Refused> fields();
 };
@@ -165,7 +166,7 @@ struct NotLeader {
   static Fields<NotLeader> fields();
 };
 
-// The node answers with its Candidacy.
+// Asks whether the node could be a manager. It answers with PromotionCheckResult.
 struct PromotionCheck {
   static Fields<PromotionCheck> fields();
 };
@@ -216,7 +217,7 @@ struct HealthCheck {
 };
 
 struct Health {
-  bool has_store = false;   // If not, it waits to be invited.
+  bool has_store = false;   // If not, the manager waits for JoinEtcd.
   bool is_in_step = false;  // It has just read through the quorum.
   std::string trouble;
 
@@ -232,7 +233,8 @@ struct JoinEtcd {
   static Fields<JoinEtcd> fields();
 };
 
-// As a question, it holds the keys that the receiver is to save. The answer holds all that the receiver then has.
+// As a request, it holds the keys that the receiver is to save. The reply holds all the keys that the receiver then
+// has.
 struct StoreKeys {
   std::vector<Bytes> keys;
 
@@ -245,7 +247,7 @@ struct Submit {
   static Fields<Submit> fields();
 };
 
-// If there is no fault, the rest is the receipt of a Submit.
+// If there is no fault, the other fields are the CommandResult of a Submit.
 struct Done {
   std::optional<Fault> fault;
   std::string id;
@@ -274,7 +276,7 @@ inline constexpr Duration longest_heartbeat_gap = 1s;
 // Each side gives up on a connection that stays silent for this many periods.
 inline constexpr int missed_heartbeats = 3;
 
-// Of a type that a later release added. Receivers skip it.
+// A message of a type that a later release added. Receivers skip it.
 struct Unknown {
   static Fields<Unknown> fields();
 };

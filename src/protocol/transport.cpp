@@ -8,15 +8,15 @@
 namespace shoal::protocol {
 namespace {
 
-// What each kind of peer may make us hold in memory.
-constexpr std::size_t stranger_message_limit = 256 << 10;
-constexpr std::size_t member_message_limit = 16 << 20;
+// The largest messages that a manager accepts from a joining node, and from a member.
+constexpr std::size_t max_unauthenticated_message_size = 256 << 10;
+constexpr std::size_t max_member_message_size = 16 << 20;
 
 // The second manager's join is answered once the store has moved to etcd.
-constexpr Duration join_limit = 2min;
-constexpr Duration election_limit = 15s;
+constexpr Duration join_timeout = 2min;
+constexpr Duration election_timeout = 15s;
 constexpr Duration election_poll_interval = 250ms;
-constexpr Duration redirect_limit = 2s;  // For each of the leader's addresses, of which some lead nowhere.
+constexpr Duration redirect_timeout = 2s;  // For each of the leader's addresses, of which some lead nowhere.
 
 // The CA's certificate goes along, for a joining node to check against its token.
 io::TlsOptions tls_options(const Credentials& credentials) {
@@ -35,8 +35,8 @@ Async<Result<io::Secured>> connect_securely(HostPort address, io::TlsOptions opt
   co_return secured;
 }
 
-Async<Result<io::Secured>> dial(const HostPort& address, io::TlsOptions options, Duration limit = opening_limit) {
-  return io::within(limit, fmt::format("connecting to {}", address), connect_securely(address, std::move(options)));
+Async<Result<io::Secured>> dial(const HostPort& address, io::TlsOptions options, Duration timeout = opening_limit) {
+  return io::within(timeout, fmt::format("connecting to {}", address), connect_securely(address, std::move(options)));
 }
 
 // Workers hold certificates of the same CA, and must not be able to pose as its manager.
@@ -57,8 +57,8 @@ Result<> check_token_vouches(const std::vector<std::string>& chain, std::string_
               address);
 }
 
-Async<Result<Channel>> dial_to_join(HostPort address, std::string token, Duration limit) {
-  auto dialling = dial(address, {}, limit);
+Async<Result<Channel>> dial_to_join(HostPort address, std::string token, Duration timeout) {
+  auto dialling = dial(address, {}, timeout);
   auto secured = co_await dialling;
   if (!secured) {
     co_return fail(ErrorKind::unavailable,
@@ -69,7 +69,7 @@ Async<Result<Channel>> dial_to_join(HostPort address, std::string token, Duratio
   const auto vouched = check_token_vouches(secured->peer_chain, token, address);
   if (!vouched) co_return propagate(vouched);
   if (const auto manager = identify_manager(secured->peer_chain, address); !manager) co_return propagate(manager);
-  co_return Channel{std::move(secured->stream), stranger_message_limit};
+  co_return Channel{std::move(secured->stream), max_unauthenticated_message_size};
 }
 
 // Asks the manager at that address, and then the leader if it names one.
@@ -77,13 +77,13 @@ Async<Result<Message>> ask_to_join(const HostPort& address, const Join& request)
   auto channel = co_await dial_to_join(address, request.token, opening_limit);
   if (!channel) co_return propagate(channel);
   const Message question = request;
-  auto answer = co_await channel->ask(question, join_limit);
+  auto answer = co_await channel->ask(question, join_timeout);
   const auto* elsewhere = answer ? std::get_if<NotLeader>(&*answer) : nullptr;
   if (elsewhere == nullptr) co_return answer;
   for (const HostPort& leader : elsewhere->leader) {
-    channel = co_await dial_to_join(leader, request.token, redirect_limit);
+    channel = co_await dial_to_join(leader, request.token, redirect_timeout);
     if (!channel) continue;
-    auto second = co_await channel->ask(question, join_limit);
+    auto second = co_await channel->ask(question, join_timeout);
     co_return second;
   }
   co_return answer;
@@ -108,10 +108,11 @@ Async<Result<Caller>> accept_node(io::StreamPtr plain, Credentials credentials) 
   auto handshake = io::within(opening_limit, "the TLS handshake", context->accept(std::move(plain)));
   auto secured = co_await handshake;
   if (!secured) co_return propagate(secured);
-  if (secured->peer_chain.empty()) co_return Caller{{std::move(secured->stream), stranger_message_limit}, std::nullopt};
+  if (secured->peer_chain.empty())
+    co_return Caller{{std::move(secured->stream), max_unauthenticated_message_size}, std::nullopt};
   const auto principal = principal_of(secured->peer_chain.front());
   if (!principal) co_return propagate(principal);
-  co_return Caller{{std::move(secured->stream), member_message_limit}, *principal};
+  co_return Caller{{std::move(secured->stream), max_member_message_size}, *principal};
 }
 
 Async<Result<Callee>> dial_manager(HostPort address, Credentials credentials) {
@@ -128,7 +129,7 @@ Async<Result<Credentials>> join_cluster(HostPort address, Join request) {
   if (!key) co_return propagate(key);
   request.public_key = key->public_key;
 
-  const Instant deadline = io::now() + election_limit;
+  const Instant deadline = io::now() + election_timeout;
   auto answer = co_await ask_to_join(address, request);
   while (answer && std::holds_alternative<NotLeader>(*answer) && io::now() < deadline) {
     co_await io::sleep_for(election_poll_interval);

@@ -12,7 +12,7 @@ namespace shoal::protocol {
 // The time allowed for a handshake, and for each message that opens a connection.
 inline constexpr Duration opening_limit = 10s;
 
-// What a manager may make another node hold in memory.
+// The largest message that a node accepts from a manager.
 inline constexpr std::size_t manager_message_limit = 1 << 30;
 
 struct Caller {
@@ -20,7 +20,7 @@ struct Caller {
   std::optional<Principal> principal;  // None for a node that has yet to join.
 };
 
-// The manager's side.
+// The manager's side of the TLS handshake.
 Async<Result<Caller>> accept_node(io::StreamPtr plain, Credentials credentials);
 
 struct Callee {
@@ -28,7 +28,7 @@ struct Callee {
   NodeId manager;
 };
 
-// A member's side. Fails unless a manager of its cluster answers.
+// A member's side of the TLS handshake. Fails unless a manager of its cluster answers.
 Async<Result<Callee>> dial_manager(HostPort address, Credentials credentials);
 
 // Makes a key, and gets a certificate for it. The token is sent only to a manager of the CA that it vouches for.

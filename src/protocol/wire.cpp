@@ -54,12 +54,12 @@ std::string to_frame(const Message& message) {
   return frame + text;
 }
 
-Result<std::optional<Message>> take_frame(std::string& input, std::size_t size_limit) {
+Result<std::optional<Message>> take_frame(std::string& input, std::size_t max_size) {
   if (input.size() < length_size) return std::nullopt;
   std::size_t size = 0;
   for (const char byte : input.substr(0, length_size)) size = size << 8 | static_cast<std::uint8_t>(byte);
-  if (size > size_limit) {
-    return fail(ErrorKind::too_large, "a message of {} bytes is over the limit of {}", size, size_limit);
+  if (size > max_size) {
+    return fail(ErrorKind::too_large, "a message of {} bytes is over the limit of {}", size, max_size);
   }
   if (input.size() < length_size + size) return std::nullopt;
 

@@ -10,6 +10,6 @@ namespace shoal::protocol {
 std::string to_frame(const Message& message);
 
 // Takes one message off the front of `input`, or nothing if it is not all there yet.
-[[nodiscard]] Result<std::optional<Message>> take_frame(std::string& input, std::size_t size_limit);
+[[nodiscard]] Result<std::optional<Message>> take_frame(std::string& input, std::size_t max_size);
 
 }  // namespace shoal::protocol

@@ -20,15 +20,15 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Everything, in the order of the keys.
+  // All records, in the order of their keys.
   virtual Async<Result<std::vector<Entry>>> load() = 0;
-  // All or nothing, and durable on success. After a failure as `timed_out`, either may be the case.
+  // Atomic, and durable on success. If it fails as `timed_out`, the commit may or may not have been stored.
   virtual Async<Result<>> commit(std::vector<Entry> entries) = 0;
   // Wipes the values that commits have replaced from the disk, if the backend can be asked to.
   virtual Async<Result<>> erase_history() { co_return {}; }
 };
 
-// One file, made if it is missing. Its calls run on a thread of their own.
+// Opens a SQLite file, which is created if it is missing. The backend's calls run on a thread of their own.
 [[nodiscard]] Result<std::unique_ptr<Backend>> open_sqlite(const std::string& path);
 
 }  // namespace shoal::store

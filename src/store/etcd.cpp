@@ -15,14 +15,14 @@ namespace {
 
 constexpr std::string_view records_prefix = "state/";
 constexpr std::string_view journal_prefix = "journal/";
-// It sorts just before the records, so that one watch covers both.
+// This key sorts just before the records, so that one watch covers both.
 constexpr std::string_view unfinished_key = "state.unfinished";
 constexpr std::string_view fence_key = "leader";
 
-constexpr Duration status_limit = 2s;
-constexpr Duration call_limit = 15s;
-constexpr Duration bulk_limit = 2min;
-constexpr std::size_t largest_answer = std::size_t{1} << 30;
+constexpr Duration status_timeout = 2s;
+constexpr Duration call_timeout = 15s;
+constexpr Duration bulk_timeout = 2min;
+constexpr std::size_t max_reply_size = std::size_t{1} << 30;
 constexpr int records_per_page = 256;
 
 // The gateway writes 64-bit numbers as strings, and leaves out what is zero.
@@ -103,7 +103,7 @@ Async<Result<std::unique_ptr<io::HttpConnection>>> open(std::string socket, std:
   const auto response = co_await connection->call(std::move(request));
   if (!response) co_return fail(ErrorKind::timed_out, "etcd did not answer: {}", response.error().message);
   if (response->status == 200) co_return connection;
-  const auto text = co_await connection->read_body(largest_answer);
+  const auto text = co_await connection->read_body(max_reply_size);
   const Json refusal = Json::parse(text.value_or("")).value_or(Json{});
   co_return fail(ErrorKind::timed_out, "etcd answered {}: {}", response->status, refusal["message"].string());
 }
@@ -111,7 +111,7 @@ Async<Result<std::unique_ptr<io::HttpConnection>>> open(std::string socket, std:
 Async<Result<Json>> exchange(std::string socket, std::string path, std::string body) {
   const auto connection = co_await open(std::move(socket), std::move(path), std::move(body));
   if (!connection) co_return propagate(connection);
-  const auto text = co_await (*connection)->read_body(largest_answer);
+  const auto text = co_await (*connection)->read_body(max_reply_size);
   auto answer = text ? Json::parse(*text) : propagate(text);
   if (!answer) co_return fail(ErrorKind::timed_out, "etcd's answer broke off: {}", answer.error().message);
   co_return answer;
@@ -135,7 +135,7 @@ class CommitAssembler {
       note(events[index]);
       if (index + 1 < events.size() && revision_at(index + 1) == revision_at(index)) continue;
       if (std::exchange(is_part_, false)) {
-        extract_header(entries_);  // The last part has the one that counts.
+        extract_header(entries_);  // Only the last part's header counts.
       } else if (!entries_.empty()) {
         commits.push_back({std::exchange(entries_, {}), revision_at(index)});
       }
@@ -160,13 +160,13 @@ class CommitAssembler {
 
 }  // namespace
 
-Async<Result<Json>> Etcd::call(std::string_view path, const Json& request, Duration limit) const {
-  return io::within(limit, "etcd's answer",
+Async<Result<Json>> Etcd::call(std::string_view path, const Json& request, Duration timeout) const {
+  return io::within(timeout, "etcd's answer",
                     exchange(socket_, std::string{path}, request.is_null() ? "{}" : request.dump()));
 }
 
 Async<Result<Etcd::Status>> Etcd::status() const {
-  auto calling = call("maintenance/status", {}, status_limit);
+  auto calling = call("maintenance/status", {}, status_timeout);
   const auto answer = co_await calling;
   if (!answer) co_return propagate(answer);
   const Json& header = (*answer)["header"];
@@ -178,7 +178,7 @@ Async<Result<Etcd::Status>> Etcd::status() const {
 Async<Result<Json>> Etcd::read_key(std::string key, EtcdRevision revision) const {
   Json request = with("key", to_base64(key));
   request.set("revision", revision);
-  return call("kv/range", request, call_limit);
+  return call("kv/range", request, call_timeout);
 }
 
 Async<Result<std::vector<Entry>>> Etcd::read_range(std::string prefix, EtcdRevision revision) const {
@@ -187,7 +187,7 @@ Async<Result<std::vector<Entry>>> Etcd::read_range(std::string prefix, EtcdRevis
     Json request = key_range(entries.empty() ? prefix : prefix + entries.back().key + '\0', prefix);
     request.set("limit", records_per_page);
     request.set("revision", revision);
-    auto calling = call("kv/range", request, bulk_limit);
+    auto calling = call("kv/range", request, bulk_timeout);
     const auto page = co_await calling;
     if (!page) co_return propagate(page);
     for (const Json& pair : (*page)["kvs"].items()) entries.push_back(entry_of(pair, prefix));
@@ -228,7 +228,8 @@ Async<Result<EtcdRevision>> Etcd::last_change_of(std::string key) const {
 Async<Result<>> Etcd::watch(EtcdRevision after, std::function<Result<>(Records)> take) const {
   Json wanted = key_range(unfinished_key, records_prefix);
   wanted.set("start_revision", after + 1);
-  auto opening = io::within(call_limit, "etcd's answer", open(socket_, "watch", with("create_request", wanted).dump()));
+  auto opening =
+      io::within(call_timeout, "etcd's answer", open(socket_, "watch", with("create_request", wanted).dump()));
   auto connection = co_await opening;
   if (!connection) co_return propagate(connection);
   io::JsonLines lines{std::move(*connection)};
@@ -248,7 +249,7 @@ Async<Result<>> Etcd::watch(EtcdRevision after, std::function<Result<>(Records)>
 Async<Result<EtcdRevision>> Etcd::claim(std::string claimant) const {
   Json request = with("key", to_base64(fence_key));
   request.set("value", to_base64(claimant));
-  auto calling = call("kv/put", request, call_limit);
+  auto calling = call("kv/put", request, call_timeout);
   const auto answer = co_await calling;
   if (!answer) co_return propagate(answer);
   const EtcdRevision claim = number((*answer)["header"]["revision"]);
@@ -263,7 +264,7 @@ Async<Result<EtcdRevision>> Etcd::claim(std::string claimant) const {
 Async<Result<>> Etcd::commit(std::vector<Entry> entries, EtcdRevision claim) const {
   std::size_t size = 0;
   for (const Entry& entry : entries) size += encoded_size(entry);
-  if (size <= transaction_limit) {
+  if (size <= max_transaction_size) {
     auto writing = transact(operations_for(entries, records_prefix), claim);
     auto written = co_await writing;
     co_return written;
@@ -324,7 +325,7 @@ Async<Result<>> Etcd::transact(Json operations, EtcdRevision claim) const {
   Json request;
   request.edit("compare").push_back(std::move(is_latest));
   request.set("success", std::move(operations));
-  auto calling = call("kv/txn", request, bulk_limit);
+  auto calling = call("kv/txn", request, bulk_timeout);
   const auto answer = co_await calling;
   if (!answer) co_return propagate(answer);
   if (!(*answer)["succeeded"].boolean())
@@ -333,7 +334,7 @@ Async<Result<>> Etcd::transact(Json operations, EtcdRevision claim) const {
 }
 
 Async<Result<std::vector<Etcd::ClusterMember>>> Etcd::members() const {
-  auto calling = call("cluster/member/list", {}, call_limit);
+  auto calling = call("cluster/member/list", {}, call_timeout);
   const auto answer = co_await calling;
   if (!answer) co_return propagate(answer);
   std::vector<ClusterMember> members;
@@ -350,32 +351,32 @@ Async<Result<std::vector<Etcd::ClusterMember>>> Etcd::members() const {
 Async<Result<MemberId>> Etcd::add_learner(std::string name) const {
   Json request = with("isLearner", true);
   request.edit("peerURLs").push_back(url_of(name));
-  auto calling = call("cluster/member/add", request, call_limit);
+  auto calling = call("cluster/member/add", request, call_timeout);
   const auto answer = co_await calling;
   if (!answer) co_return propagate(answer);
   co_return (*answer)["member"]["ID"].string();
 }
 
 Async<Result<>> Etcd::promote(const MemberId& learner) const {
-  return outcome_of(call("cluster/member/promote", with("ID", learner), call_limit));
+  return outcome_of(call("cluster/member/promote", with("ID", learner), call_timeout));
 }
 
 Async<Result<>> Etcd::remove(const MemberId& member) const {
-  return outcome_of(call("cluster/member/remove", with("ID", member), call_limit));
+  return outcome_of(call("cluster/member/remove", with("ID", member), call_timeout));
 }
 
-Async<Result<>> Etcd::hand_lead_to(const MemberId& member) const {
-  return outcome_of(call("maintenance/transfer-leadership", with("targetID", member), status_limit));
+Async<Result<>> Etcd::transfer_leadership(const MemberId& member) const {
+  return outcome_of(call("maintenance/transfer-leadership", with("targetID", member), status_timeout));
 }
 
 Async<Result<>> Etcd::compact(EtcdRevision before) const {
-  return outcome_of(call("kv/compaction", with("revision", before), bulk_limit));
+  return outcome_of(call("kv/compaction", with("revision", before), bulk_timeout));
 }
 
 Async<Result<>> Etcd::touch() const {
-  return outcome_of(call("kv/put", with("key", to_base64("touched")), call_limit));
+  return outcome_of(call("kv/put", with("key", to_base64("touched")), call_timeout));
 }
 
-Async<Result<>> Etcd::defragment() const { return outcome_of(call("maintenance/defragment", {}, bulk_limit)); }
+Async<Result<>> Etcd::defragment() const { return outcome_of(call("maintenance/defragment", {}, bulk_timeout)); }
 
 }  // namespace shoal::store

@@ -20,7 +20,7 @@ namespace shoal::store {
 using EtcdRevision = std::int64_t;
 using MemberId = std::string;
 
-// Every call has a deadline. One that etcd may have acted on all the same fails as `timed_out`.
+// Every call has a timeout. A call that fails, but that etcd may have acted on all the same, fails as `timed_out`.
 class Etcd {
  public:
   explicit Etcd(std::string socket) : socket_(std::move(socket)) {}
@@ -59,7 +59,7 @@ class Etcd {
   // Fails until the learner has caught up.
   Async<Result<>> promote(const MemberId& learner) const;
   Async<Result<>> remove(const MemberId& member) const;
-  Async<Result<>> hand_lead_to(const MemberId& member) const;
+  Async<Result<>> transfer_leadership(const MemberId& member) const;
 
   // Drops history from every member.
   Async<Result<>> compact(EtcdRevision before) const;
@@ -69,7 +69,7 @@ class Etcd {
   Async<Result<>> defragment() const;
 
  private:
-  Async<Result<Json>> call(std::string_view path, const Json& request, Duration limit) const;
+  Async<Result<Json>> call(std::string_view path, const Json& request, Duration timeout) const;
   Async<Result<Json>> read_key(std::string key, EtcdRevision revision) const;
   Async<Result<std::vector<Entry>>> read_range(std::string prefix, EtcdRevision revision) const;
   // The current revision. Fails as `conflict` if a commit is unfinished at it.
@@ -82,12 +82,12 @@ class Etcd {
   std::string socket_;
 };
 
-// Members know each other by sockets in their working folders. etcd wants the name of one to look like HOST:PORT.
+// Members know each other by sockets in their working directories. etcd wants the name of one to look like HOST:PORT.
 inline std::string socket_name(std::string_view member) { return fmt::format("{}:0", member); }
 inline std::string url_of(std::string_view member) { return "unix://" + socket_name(member); }
 
-// Commits under that claim. After one failure nobody knows what the store holds, so it calls `on_failure` and
-// refuses all else.
+// A backend that commits under the claim. After one failure the store's content is unknown, so the backend calls
+// `on_failure` and refuses all further commits.
 std::unique_ptr<Backend> open_etcd(Etcd etcd, EtcdRevision claim, std::function<void()> on_failure);
 
 }  // namespace shoal::store

@@ -20,11 +20,11 @@ constexpr EtcdVersion oldest_safe_3_5{3, 5, 6};
 constexpr EtcdVersion first_3_5{3, 5, 0};
 constexpr std::string_view install_advice =
     "install etcd 3.4.22 or a later 3.4, or 3.5.6 or later (on Debian, `apt install etcd-server`)";
-constexpr Duration version_limit = 20s;
+constexpr Duration version_timeout = 20s;
 
 // etcd allocates its log in files of 64 MB, and keeps the next one ready.
-constexpr std::uintmax_t least_free_space = std::uintmax_t{128} << 20;
-constexpr std::uint64_t log_entry_limit_of_3_4 = std::uint64_t{10} << 20;
+constexpr std::uintmax_t min_free_space = std::uintmax_t{128} << 20;
+constexpr std::uint64_t max_log_entry_size_of_3_4 = std::uint64_t{10} << 20;
 
 std::optional<EtcdVersion> parse_etcd_version(std::string_view output) {
   const auto [label, rest] = cut(cut(output, '\n').before, ':');
@@ -48,7 +48,7 @@ bool has_oversized_frame(const std::string& path) {
     // A frame that the file does not hold is damage, which no other etcd would read either.
     const auto length = static_cast<std::streamsize>(size);
     if (size == 0 || file.ignore(length).gcount() != length) return false;
-    if (size >= log_entry_limit_of_3_4) return true;
+    if (size >= max_log_entry_size_of_3_4) return true;
   }
   return false;
 }
@@ -75,7 +75,7 @@ Result<EtcdVersion> installed_etcd_version() {
   thread_local std::remove_const_t<decltype(file)> known_file;
   thread_local std::string known_output;
   if (file != known_file) {
-    const auto finished = io::run_program({*program, "--version"}, version_limit);
+    const auto finished = io::run_program({*program, "--version"}, version_timeout);
     if (!finished) return propagate(finished, "asking etcd for its version");
     known_output = finished->output;
     if (finished->exit_code == 0) known_file = file;
@@ -86,11 +86,11 @@ Result<EtcdVersion> installed_etcd_version() {
 Result<> check_etcd_has_space(const std::string& data_dir) {
   std::error_code error;
   const std::uintmax_t available = std::filesystem::space(data_dir, error).available;
-  if (error || available >= least_free_space) return {};
+  if (error || available >= min_free_space) return {};
   return fail(ErrorKind::unavailable,
               "the disk that holds {} is full: {} MiB are free, and etcd needs {}; free some space on that disk "
               "without deleting anything in that folder, and the manager goes on by itself",
-              data_dir, available >> 20, least_free_space >> 20);
+              data_dir, available >> 20, min_free_space >> 20);
 }
 
 Result<> check_etcd_can_read_log(const std::string& data_dir, EtcdVersion version) {

@@ -19,13 +19,13 @@ struct EtcdVersion {
 // Reads what `etcd --version` prints, and refuses the releases that are known to lose or corrupt data.
 [[nodiscard]] Result<EtcdVersion> accept_etcd_version(std::string_view output);
 
-// The same for the etcd on the PATH. It runs that program only when the file has changed.
+// Checks the version of the etcd on the PATH. It runs that program again only when the file has changed.
 [[nodiscard]] Result<EtcdVersion> installed_etcd_version();
 
-// Fails if the disk of that folder has too little room for etcd to extend its log.
+// Fails if the disk of that directory has too little room for etcd to extend its log.
 [[nodiscard]] Result<> check_etcd_has_space(const std::string& data_dir);
 
-// Fails if the log in that folder has an entry that is too large for that etcd to read. It reads the whole log.
+// Fails if the log in that directory has an entry that is too large for that etcd to read. It reads the whole log.
 [[nodiscard]] Result<> check_etcd_can_read_log(const std::string& data_dir, EtcdVersion version);
 
 }  // namespace shoal::store

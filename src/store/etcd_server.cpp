@@ -10,7 +10,7 @@ namespace shoal::store {
 namespace {
 
 constexpr Duration start_poll_interval = 50ms;
-constexpr std::size_t longest_line = 400;
+constexpr std::size_t max_line_length = 400;
 
 std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, const std::vector<std::string>& others) {
   std::string cluster = fmt::format("{}={}", place.name, url_of(place.name));
@@ -25,7 +25,7 @@ std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, cons
       "--initial-advertise-peer-urls=" + url_of(place.name),
       "--initial-cluster=" + cluster,
       fmt::format("--initial-cluster-state={}", how == EtcdStart::found ? "new" : "existing"),
-      fmt::format("--force-new-cluster={}", how == EtcdStart::go_solo),
+      fmt::format("--force-new-cluster={}", how == EtcdStart::force_new_cluster),
       // A leader is missed after 1.5 to 3 s. With a pre-vote, a member that was cut off cannot unseat a good one.
       "--heartbeat-interval=150",
       "--election-timeout=1500",
@@ -34,9 +34,9 @@ std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, cons
       "--strict-reconfig-check=false",
       // Transactions are limited by their size alone, and etcd must refuse one that it could not read again.
       "--max-txn-ops=1000000",
-      fmt::format("--max-request-bytes={}", record_limit + (std::size_t{1} << 20)),
+      fmt::format("--max-request-bytes={}", max_record_size + (std::size_t{1} << 20)),
       "--quota-backend-bytes=8589934592",
-      // It holds this many commits in memory.
+      // etcd holds this many commits in memory.
       "--snapshot-count=5000",
       "--logger=zap",
       "--log-level=warn",
@@ -88,7 +88,7 @@ Async<Result<>> EtcdServer::until_serving() {
 
 Async<Result<>> EtcdServer::until_exit() {
   while (!has_exited_) co_await exited_.wait();
-  co_return fail(ErrorKind::internal, "etcd stopped{}{}", last_words_.empty() ? "" : ": ", last_words_);
+  co_return fail(ErrorKind::internal, "etcd stopped{}{}", last_error_line_.empty() ? "" : ": ", last_error_line_);
 }
 
 Async<> EtcdServer::read_log() {
@@ -111,9 +111,10 @@ void EtcdServer::take_line(std::string_view line) {
   const Json entry = Json::parse(line).value_or(Json{});
   std::string text = entry.is_null() ? std::string{line} : entry["msg"].string();
   if (!entry["error"].string().empty()) text += ": " + entry["error"].string();
-  text.resize(std::min(text.size(), longest_line));
+  text.resize(std::min(text.size(), max_line_length));
   log::debug("etcd: {}", text);
-  if (entry["level"].string() != "warn" && (!entry.is_null() || last_words_.empty())) last_words_ = std::move(text);
+  if (entry["level"].string() != "warn" && (!entry.is_null() || last_error_line_.empty()))
+    last_error_line_ = std::move(text);
 }
 
 }  // namespace shoal::store

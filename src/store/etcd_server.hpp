@@ -1,7 +1,7 @@
 // One run of etcd, as a child of this process.
 //
-// It opens no port. Clients and peers alike are sockets in a folder that only root can enter, and whoever starts it
-// leads each peer's socket to that peer.
+// etcd opens no network port. Its clients and peers are local sockets in a directory that only root can enter, and the
+// daemon tunnels each peer's socket to that peer.
 #pragma once
 
 #include "io/async/job.hpp"
@@ -22,10 +22,10 @@ struct EtcdPlace {
 };
 
 enum class EtcdStart {
-  found,    // A new cluster of one, in an empty folder.
-  join,     // As a member that the others have just added, in an empty folder.
-  resume,   // From its data. It never makes that anew, which would be a member that has forgotten its votes.
-  go_solo,  // From its data, dropping all other members.
+  found,              // A new cluster of one, in an empty directory.
+  join,               // As a member that the others have just added, in an empty directory.
+  resume,             // From its data. It never starts empty, as a member that has forgotten its votes.
+  force_new_cluster,  // From its data, dropping all other members.
 };
 
 // Says what to install, if etcd is missing or its version is unsafe.
@@ -41,9 +41,9 @@ class EtcdServer {
                                                                  const std::vector<std::string>& others = {});
   EtcdServer(Etcd client, std::unique_ptr<io::Child> child);
 
-  // It serves only once it has been in touch with a quorum.
+  // etcd serves only once it has been in touch with a quorum.
   Async<Result<>> until_serving();
-  // Always fails, with etcd's last words.
+  // Finishes when etcd exits, with the last error that it logged.
   Async<Result<>> until_exit();
 
  private:
@@ -52,7 +52,7 @@ class EtcdServer {
 
   Etcd client_;
   std::unique_ptr<io::Child> child_;
-  std::string last_words_;
+  std::string last_error_line_;
   bool has_exited_ = false;
   io::Condition exited_;
   io::Job reading_;

@@ -8,8 +8,7 @@
 namespace shoal::store {
 namespace {
 
-// Each format only added to the one before, which therefore reads as it is: 2 added forwards and homes, 3 added
-// encryption, predecessors and editions, and 4 added further managers and recoveries.
+// The format of release 0.1.0. Raise it only for a change that an older release cannot skip.
 constexpr int store_format = 4;
 
 struct Header {
@@ -75,12 +74,12 @@ Result<> check_record_sizes(const Batch& batch, const Snapshot& before) {
   for_each_kind([&]<class T>() {
     for (const auto& [id, object] : batch.writes<T>()) {
       const std::size_t size = object ? encode(*object).size() : 0;
-      const T* known = size > transaction_limit ? before.find(id) : nullptr;
-      if (size <= transaction_limit || (known != nullptr && size <= encode(*known).size() + slack)) continue;
+      const T* known = size > max_transaction_size ? before.find(id) : nullptr;
+      if (size <= max_transaction_size || (known != nullptr && size <= encode(*known).size() + slack)) continue;
       outcome = fail(ErrorKind::too_large,
                      "the {} would take {} KiB in the store, with any previous spec, and the limit is {} KiB; move "
                      "large values into configs or a volume",
-                     kind_of(std::type_identity<T>{}), size >> 10, transaction_limit >> 10);
+                     kind_of(std::type_identity<T>{}), size >> 10, max_transaction_size >> 10);
     }
   });
   return outcome;

@@ -13,7 +13,7 @@ namespace shoal::store {
 
 inline constexpr std::string_view header_key = "header";  // Every commit writes it.
 
-// Each is given the record's key and then its value.
+// Both functions take the record's key, and then its value.
 struct Cipher {
   std::function<std::string(std::string_view, std::string_view)> seal;
   std::function<Result<std::string>(std::string_view, std::string_view)> unseal;

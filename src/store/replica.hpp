@@ -9,11 +9,11 @@ namespace shoal::store {
 
 class Replica {
  public:
-  // `on_change` hears of each change. The first load is none, and gives it an empty diff.
+  // `on_change` is called for each change. The first load calls it with an empty diff.
   Replica(Etcd etcd, Cipher cipher, std::function<void(const Diff&)> on_change)
       : etcd_(std::move(etcd)), cipher_(std::move(cipher)), on_change_(std::move(on_change)) {}
 
-  // Null until it has been loaded. It may be behind.
+  // Null until the first load. The snapshot may lag behind the leader's.
   const Snapshot* snapshot() const { return snapshot_ ? &*snapshot_ : nullptr; }
 
   // Loads and watches, through any absence of etcd. It ends only at records that it cannot read.

@@ -28,9 +28,10 @@ class Store {
   // If it fails, the draft goes back to the durable state, losing what was staged meanwhile too. One at a time.
   Async<Result<Diff>> commit();
 
-  // Given all the records, it gives a backend that holds them.
+  // Takes all the records, and returns a backend that holds them.
   using Mover = std::function<Async<Result<std::unique_ptr<Backend>>>(std::vector<Entry>)>;
-  // Goes on with that backend, or on failure with this one. Not during a commit.
+  // Switches to the mover's backend, or keeps the current one if the mover fails. It must not be called during a
+  // commit.
   Async<Result<>> move(Mover mover);
 
  private:

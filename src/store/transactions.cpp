@@ -18,11 +18,11 @@ Result<std::vector<std::vector<Entry>>> split_into_transactions(std::vector<Entr
   std::size_t filled = 0;
   for (Entry& entry : entries) {
     const std::size_t size = encoded_size(entry);
-    if (size > record_limit) {
+    if (size > max_record_size) {
       return fail(ErrorKind::too_large, "{} takes {} KiB, and etcd can hold at most {} KiB for one object; remove it",
-                  entry.key, size >> 10, record_limit >> 10);
+                  entry.key, size >> 10, max_record_size >> 10);
     }
-    if (transactions.empty() || filled + size > transaction_limit) {
+    if (transactions.empty() || filled + size > max_transaction_size) {
       transactions.emplace_back();
       filled = 0;
     }

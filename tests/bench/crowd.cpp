@@ -40,7 +40,7 @@ class Crowd {
     fmt::print(stderr, "node {}: {}\n", number, ended.error().message);
   }
 
-  // Ends only by failing.
+  // Runs one node's session, which ends only by failing.
   Async<Result<>> attend(int number) {
     auto permit = co_await joining_.acquire();
     const NodeDescription description{fmt::format("crowd{}", number), {"x86_64", "linux"}};

@@ -8,9 +8,9 @@
 namespace shoal::manager {
 namespace {
 
-constexpr std::size_t most_unsent_messages = 4096;
-constexpr Duration turn_interval = 1ms;
-constexpr int turns_at_once = 50;
+constexpr std::size_t max_unsent_messages = 4096;
+constexpr Duration send_interval = 1ms;
+constexpr int send_burst = 50;
 constexpr Duration settling_pause_per_connection = 50us;
 constexpr Duration open_stream_timeout = 5s;
 
@@ -25,14 +25,14 @@ Async<Result<io::StreamPtr>> await_stream(Async<Result<protocol::Reply>> call) {
 }  // namespace
 
 void AgentConnection::send(protocol::Message message) {
-  if (outbox.size() >= most_unsent_messages) return close();
+  if (outbox.size() >= max_unsent_messages) return close();
   outbox.push_back(std::move(message));
-  has_news.wake();
+  has_updates.wake();
 }
 
 void AgentConnection::close() {
   is_closed = true;
-  has_news.wake();
+  has_updates.wake();
 }
 
 Dispatcher::Dispatcher(NodeId self, CommitLoop& commit_loop, Prober prober)
@@ -85,16 +85,16 @@ Async<Result<io::StreamPtr>> Dispatcher::open_stream(const NodeId& node, protoco
 void Dispatcher::review(const NodeId& node) {
   const Node* known = commit_loop_.draft().find(node);
   if (known == nullptr) return;
-  NodeObservation observation{.verdict = failure_detector_.verdict(node)};
+  NodeObservation observation{.liveness = failure_detector_.liveness(node)};
   if (const auto connection = find(node); connection && !connection->is_closed && connection->report) {
     observation.report = &*connection->report;
     observation.has_current_view = connection->view_stream.has_applied_any();
     observation.is_stopping_tasks = !commit_loop_.draft().load_on(node).stopping.empty();
-    observation.time_in_session = io::now() - connection->taken_at;
+    observation.time_in_session = io::now() - connection->connected_at;
   }
-  if (observation.verdict == LivenessState::abandoned)
+  if (observation.liveness == LivenessState::abandoned)
     observation.runs_replica_with_local_data = plan::runs_replica_with_local_data(commit_loop_.draft(), *known);
-  set_condition(*known, assess(NodeCondition::of(*known), observation));
+  set_condition(*known, compute_node_condition(NodeCondition::of(*known), observation));
 }
 
 void Dispatcher::mark_left(const NodeId& node) {
@@ -127,18 +127,18 @@ void Dispatcher::publish(const Diff& diff) {
     if (const auto connection = find(change.before->id)) connection->close();
   }
   for (const std::string& move : plan::describe_moves(diff)) log::warning("{}", move);
-  const plan::ViewInvalidation news = plan::invalidation_of(commit_loop_.durable(), diff);
+  const plan::ViewInvalidation invalidation = plan::invalidation_of(commit_loop_.durable(), diff);
   for_each_connection([&](const NodeId& node, AgentConnection& connection) {
-    if (!news.concerns(node)) return;
-    connection.view_stream.note(news, previous);
-    connection.has_news.wake();
+    if (!invalidation.concerns(node)) return;
+    connection.view_stream.note(invalidation, previous);
+    connection.has_updates.wake();
   });
   review_settled();
 }
 
-Async<> Dispatcher::until_turn_to_send() {
-  next_turn_ = std::max(next_turn_, io::now() - (turns_at_once * turn_interval)) + turn_interval;
-  if (next_turn_ > io::now()) co_await io::sleep_until(next_turn_);
+Async<> Dispatcher::wait_for_send_slot() {
+  next_send_at_ = std::max(next_send_at_, io::now() - (send_burst * send_interval)) + send_interval;
+  if (next_send_at_ > io::now()) co_await io::sleep_until(next_send_at_);
 }
 
 Async<> Dispatcher::track_settled() {
@@ -150,7 +150,7 @@ Async<> Dispatcher::track_settled() {
     });
     settled_ = std::max(settled_, lowest);
     for_each_connection([this](const NodeId& /*node*/, AgentConnection& connection) {
-      if (connection.view_stream.wants(settled_)) connection.has_news.wake();
+      if (connection.view_stream.wants(settled_)) connection.has_updates.wake();
     });
     co_await io::sleep_for(settling_pause_per_connection * std::ssize(connections_));
   }
@@ -158,8 +158,8 @@ Async<> Dispatcher::track_settled() {
 
 Async<> Dispatcher::watch_nodes() {
   while (true) {
-    auto probing = prober_(failure_detector_.to_probe(), FailureDetector::tick);
-    const Probe replies = co_await probing;
+    auto probe_round = prober_(failure_detector_.to_probe(), FailureDetector::tick);
+    const Probe replies = co_await probe_round;
     const Table<Node>& nodes = commit_loop_.draft().all<Node>();
     failure_detector_.advance(nodes, commit_loop_.durable().cluster().spec.dispatcher.heartbeat_period, replies);
     // A review may replace an entry of the table, but adds and removes none.

@@ -1,4 +1,5 @@
-// Which nodes are connected, where each stands, and which revision they have all applied.
+// The dispatcher tracks the agents' sessions: which nodes are connected, whether each is ready or down, and which
+// revision they have all applied. It also carries the leader's calls to nodes.
 #pragma once
 
 #include "io/async/job.hpp"
@@ -10,15 +11,15 @@
 
 namespace shoal::manager {
 
-// What others may reach of a node's session.
+// The part of a node's Session that the dispatcher shares.
 struct AgentConnection {
   explicit AgentConnection(const NodeId& node) : view_stream(node) {}
 
   ViewStream view_stream;
   std::vector<protocol::Message> outbox;
-  io::WakeSignal has_news;
+  io::WakeSignal has_updates;
   bool is_closed = false;
-  Instant taken_at = io::now();
+  Instant connected_at = io::now();
   std::optional<protocol::NodeReport> report;
 
   void send(protocol::Message message);
@@ -34,7 +35,7 @@ class Dispatcher {
 
   const NodeId& self() const { return self_; }
 
-  // Seats a node for as long as the pointer is held, closing any session that it had before.
+  // Registers a node as connected for as long as the pointer is held, and closes its previous session.
   std::shared_ptr<AgentConnection> connection(const NodeId& node);
   // Null if the node is not connected.
   std::shared_ptr<AgentConnection> find(const NodeId& node) const;
@@ -50,19 +51,19 @@ class Dispatcher {
     pending_calls_.deliver(node, reply, std::move(stream));
   }
 
-  void heard_from(const NodeId& node) { failure_detector_.hear(node); }
-  // Brings the node's state into line with what is known of it now.
+  void heard_from(const NodeId& node) { failure_detector_.record_heartbeat(node); }
+  // Recomputes whether the node is ready, unknown or down, and stages any change.
   void review(const NodeId& node);
   void mark_left(const NodeId& node);
 
   // To be called after each commit.
   void publish(const Diff& diff);
 
-  // Spaces out the messages to nodes, once there are many. Each then carries more, and clients are served between them.
-  Async<> until_turn_to_send();
+  // A rate limit on view updates. In a large cluster each message then carries more, and clients are served in between.
+  Async<> wait_for_send_slot();
 
   Revision settled() const { return settled_; }
-  // To be called when a seat's confirmed revision may have risen, or a seat has gone.
+  // To be called when a connection's confirmed revision may have risen, or a connection has ended.
   void review_settled() { progress_.wake(); }
 
  private:
@@ -79,7 +80,7 @@ class Dispatcher {
   FailureDetector failure_detector_;
   Revision published_;
   Revision settled_ = 0;
-  Instant next_turn_;
+  Instant next_send_at_;
   io::WakeSignal progress_;
   io::JobGroup loops_;
 };

@@ -7,17 +7,18 @@
 namespace shoal::manager {
 namespace {
 
-// A node is probed once it has missed a heartbeat, and is no witness to the manager's link once it misses probes too.
+// A node is probed once it has missed a heartbeat. Once it misses probes too, it no longer proves that the manager's
+// own link works.
 constexpr Duration probe_after = protocol::longest_heartbeat_gap + FailureDetector::tick;
 constexpr Duration no_witness_after = probe_after + FailureDetector::tick;
 
-constexpr Duration timeout_with_daemon = 5min;
-constexpr Duration timeout_when_alone = 2min;
-constexpr int most_gateway_tries = 10;
+constexpr Duration abandoned_timeout = 5min;
+constexpr Duration isolation_timeout = 2min;
+constexpr int max_gateway_tries = 10;
 
 }  // namespace
 
-void FailureDetector::hear(const NodeId& node) {
+void FailureDetector::record_heartbeat(const NodeId& node) {
   Record& record = records_[node];
   record = {.has_router = record.has_router, .is_router_proven = record.is_router_proven};
 }
@@ -29,7 +30,7 @@ Probe FailureDetector::to_probe() const {
     if (id != self_ && record.has_router && is_in_doubt) probe.routers.insert(id);
   }
   const bool has_one_worker = records_.size() - records_.count(self_) == 1;
-  probe.gateway = has_one_worker && (is_gateway_proven_ ? is_alone(probe_after) : gateway_tries_ < most_gateway_tries);
+  probe.gateway = has_one_worker && (is_gateway_proven_ ? is_alone(probe_after) : gateway_tries_ < max_gateway_tries);
   return probe;
 }
 
@@ -41,7 +42,7 @@ void FailureDetector::advance(const Table<Node>& nodes, Duration period, const P
                 [&](const auto& entry) { return !nodes.contains(entry.first) || nodes.at(entry.first)->fenced; });
   for (const auto& [id, node] : nodes) {
     if (node->fenced) continue;
-    // One that has not been heard since the manager started gets twice as long, to notice and dial again.
+    // A node that has not been heard since this leader started gets extra time to notice and reconnect.
     Record& record = records_.try_emplace(id, Record{.charged = -protocol::missed_heartbeats * period}).first->second;
     record.has_router = node->answers_probes;
     record.daemon_silence += tick;
@@ -59,11 +60,11 @@ void FailureDetector::advance(const Table<Node>& nodes, Duration period, const P
   const bool has_no_witness = is_alone(no_witness_after);
   const bool doubts_own_link = has_no_witness && (workers > 1 || (is_gateway_proven_ && !replies.gateway));
   time_alone_ = has_no_witness ? time_alone_ + tick : 0s;
-  const bool is_excused = doubts_own_link && time_alone_ < timeout_when_alone;
+  const bool is_excused = doubts_own_link && time_alone_ < isolation_timeout;
   for (auto& [id, record] : records_) {
     if (is_excused && id != self_) record.charged = std::min<Duration>(record.charged, 0s);
-    record.verdict = judge(record, period);
-    if (is_excused && record.verdict == LivenessState::silent) record.verdict = LivenessState::unreached;
+    record.liveness = liveness_of(record, period);
+    if (is_excused && record.liveness == LivenessState::silent) record.liveness = LivenessState::unreached;
   }
 }
 
@@ -72,17 +73,17 @@ bool FailureDetector::is_alone(Duration for_at_least) const {
       records_, [&](const auto& entry) { return entry.first == self_ || entry.second.silence >= for_at_least; });
 }
 
-LivenessState FailureDetector::judge(const Record& record, Duration period) {
+LivenessState FailureDetector::liveness_of(const Record& record, Duration period) {
   const Duration overdue = period + protocol::longest_heartbeat_gap;
   const Duration long_overdue = std::max(overdue, protocol::missed_heartbeats * period);
   if (record.charged >= (record.is_router_proven ? overdue : long_overdue)) return LivenessState::dead;
-  if (record.daemon_silence > std::max(timeout_with_daemon, long_overdue)) return LivenessState::abandoned;
+  if (record.daemon_silence > std::max(abandoned_timeout, long_overdue)) return LivenessState::abandoned;
   return record.daemon_silence >= overdue ? LivenessState::silent : LivenessState::heard;
 }
 
-LivenessState FailureDetector::verdict(const NodeId& node) const {
+LivenessState FailureDetector::liveness(const NodeId& node) const {
   const auto found = records_.find(node);
-  return found != records_.end() ? found->second.verdict : LivenessState::heard;
+  return found != records_.end() ? found->second.liveness : LivenessState::heard;
 }
 
 }  // namespace shoal::manager

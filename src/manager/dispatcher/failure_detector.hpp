@@ -10,8 +10,8 @@ namespace shoal::manager {
 
 enum class LivenessState {
   heard,
-  silent,     // Its daemon is, but the node may well be running its tasks.
-  unreached,  // So are all the others, so it may be the manager that is cut off.
+  silent,     // Its daemon is silent, but the node may well be running its tasks.
+  unreached,  // All other nodes are silent too, so it may be the manager that is cut off.
   abandoned,  // Its daemon has been silent for minutes, though its router still answers.
   dead,
 };
@@ -22,30 +22,30 @@ class FailureDetector {
 
   explicit FailureDetector(NodeId self) : self_(std::move(self)) {}
 
-  void hear(const NodeId& node);
+  void record_heartbeat(const NodeId& node);
 
-  // Whom to probe during the next tick.
+  // The routers, and perhaps the gateway, to probe during the next tick.
   Probe to_probe() const;
-  // Ends that tick. `nodes` are the cluster's, and `period` its heartbeat period.
+  // Ends the tick, with the replies to its probes. `period` is the cluster's heartbeat period.
   void advance(const Table<Node>& nodes, Duration period, const Probe& replies);
 
-  LivenessState verdict(const NodeId& node) const;
+  LivenessState liveness(const NodeId& node) const;
 
  private:
   struct Record {
     Duration daemon_silence{};
-    Duration silence{};  // Of both its daemon and its router.
-    Duration charged{};  // The part of that during which the manager could be sure of its own link.
+    Duration silence{};  // How long both its daemon and its router have been silent.
+    Duration charged{};  // The part of `silence` during which the manager's own link was known to work.
     bool has_router = false;
-    bool is_router_proven = false;  // Only then does the router's silence mean anything.
-    LivenessState verdict = LivenessState::heard;
+    bool is_router_proven = false;  // The router has answered once, so its silence means something.
+    LivenessState liveness = LivenessState::heard;
   };
 
   bool is_alone(Duration for_at_least) const;
-  static LivenessState judge(const Record& record, Duration period);
+  static LivenessState liveness_of(const Record& record, Duration period);
 
   NodeId self_;
-  std::map<NodeId, Record> records_;  // Of the nodes that are not fenced.
+  std::map<NodeId, Record> records_;  // One for each node that is not fenced.
   Duration time_alone_{};
   int gateway_tries_ = 0;
   bool is_gateway_proven_ = false;

@@ -7,9 +7,9 @@ namespace {
 
 constexpr std::size_t max_problems_bytes = 4096;
 // A container that will not stop keeps its node fenced for no longer than this. The routers have dropped it anyway.
-constexpr Duration longest_return = 15s;
+constexpr Duration max_fenced_after_return = 15s;
 
-// Doubt does not bring back a node that is down.
+// The state of a node that cannot be confirmed ready: unknown, unless it was down already.
 NodeState in_doubt(const NodeCondition& before) {
   return before.state == NodeState::down ? NodeState::down : NodeState::unknown;
 }
@@ -22,10 +22,10 @@ std::string problems_in(const protocol::NodeReport& report) {
   return join(report.problems, "; ").substr(0, max_problems_bytes);
 }
 
-// Nothing once the fence can be lifted.
-std::optional<NodeCondition> assess_fenced(const NodeCondition& before, const NodeObservation& observation) {
+// Returns nothing once the node need no longer be fenced.
+std::optional<NodeCondition> condition_while_fenced(const NodeCondition& before, const NodeObservation& observation) {
   if (observation.report == nullptr) return before.state == NodeState::down ? before : dead();
-  const bool is_late = observation.time_in_session > longest_return;
+  const bool is_late = observation.time_in_session > max_fenced_after_return;
   if (observation.has_current_view && (is_late || !observation.is_stopping_tasks)) return std::nullopt;
   if (is_late)
     return NodeCondition{NodeState::down, "it is back, but cannot catch up: " + problems_in(*observation.report), true};
@@ -33,7 +33,7 @@ std::optional<NodeCondition> assess_fenced(const NodeCondition& before, const No
                        "it is back, and is dropping the tasks that were replaced; wait a few seconds", true};
 }
 
-NodeCondition assess_report(const NodeCondition& before, const protocol::NodeReport& report) {
+NodeCondition condition_from_report(const NodeCondition& before, const protocol::NodeReport& report) {
   NodeState state = NodeState::ready;
   if (report.is_engine_away) state = in_doubt(before);
   if (report.has_lost_engine) state = NodeState::down;
@@ -42,11 +42,11 @@ NodeCondition assess_report(const NodeCondition& before, const protocol::NodeRep
 
 }  // namespace
 
-NodeCondition assess(const NodeCondition& before, const NodeObservation& observation) {
-  if (const auto fenced = before.fenced ? assess_fenced(before, observation) : std::nullopt) return *fenced;
-  switch (observation.verdict) {
+NodeCondition compute_node_condition(const NodeCondition& before, const NodeObservation& observation) {
+  if (const auto fenced = before.fenced ? condition_while_fenced(before, observation) : std::nullopt) return *fenced;
+  switch (observation.liveness) {
     case LivenessState::heard:
-      return observation.report != nullptr ? assess_report(before, *observation.report) : before;
+      return observation.report != nullptr ? condition_from_report(before, *observation.report) : before;
     case LivenessState::silent:
       return {
           in_doubt(before),

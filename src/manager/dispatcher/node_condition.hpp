@@ -11,9 +11,9 @@
 namespace shoal::manager {
 
 struct NodeObservation {
-  LivenessState verdict = LivenessState::heard;
-  const protocol::NodeReport* report = nullptr;  // Null unless it is in session.
-  bool has_current_view = false;                 // Its kernel acts on one from this session.
+  LivenessState liveness = LivenessState::heard;
+  const protocol::NodeReport* report = nullptr;  // Null unless the node is connected.
+  bool has_current_view = false;                 // It has applied a view from this session.
   bool is_stopping_tasks = false;
   Duration time_in_session{};
   bool runs_replica_with_local_data = false;  // Only looked up for a node that is abandoned.
@@ -28,6 +28,6 @@ struct NodeCondition {
   bool operator==(const NodeCondition&) const = default;
 };
 
-NodeCondition assess(const NodeCondition& before, const NodeObservation& observation);
+NodeCondition compute_node_condition(const NodeCondition& before, const NodeObservation& observation);
 
 }  // namespace shoal::manager

@@ -13,9 +13,9 @@
 namespace shoal::manager {
 namespace {
 
-constexpr std::size_t longest_message = 4096;
+constexpr std::size_t max_field_size = 4096;
 
-void adopt(const NodeDescription& description, Node& node) {
+void apply_description(const NodeDescription& description, Node& node) {
   const TlsInfo proven = node.description.tls;
   node.description = description;
   node.description.tls = proven;
@@ -32,14 +32,14 @@ Session::Session(CommitLoop& commit_loop, Dispatcher& dispatcher, protocol::Chan
       connection_(dispatcher.connection(principal_.node)) {}
 
 Async<> Session::run(protocol::Hello hello) {
-  greet(hello);
+  record_hello(hello);
   const io::Job heartbeats{send_heartbeats()};
-  co_await io::race(send_news(), receive());
+  co_await io::race(send_updates(), receive());
   dispatcher_.review_settled();
 }
 
-void Session::greet(const protocol::Hello& hello) {
-  // Where the leader's own agent comes from tells nothing.
+void Session::record_hello(const protocol::Hello& hello) {
+  // The leader's own agent connects locally, so its source address says nothing about the node.
   const bool is_own = principal_.node == dispatcher_.self();
   const auto origin = Ipv4::parse(is_own ? "" : channel_.stream().remote_address().host);
   edit_node([&](Node& node) {
@@ -60,19 +60,19 @@ void Session::greet(const protocol::Hello& hello) {
   commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(leader), live_context()));
 }
 
-Async<> Session::send_news() {
+Async<> Session::send_updates() {
   // The view waits until the node's state is stored, so that a client who has just joined it reads it as ready.
-  while (!connection_->report && !connection_->is_closed) co_await connection_->has_news.wait();
-  auto storing = commit_loop_.write({});
-  co_await storing;
+  while (!connection_->report && !connection_->is_closed) co_await connection_->has_updates.wait();
+  auto write_done = commit_loop_.write({});
+  co_await write_done;
   while (!connection_->is_closed) {
-    if (connection_->view_stream.has_news(dispatcher_.settled())) co_await dispatcher_.until_turn_to_send();
+    if (connection_->view_stream.has_updates(dispatcher_.settled())) co_await dispatcher_.wait_for_send_slot();
     if (connection_->is_closed) co_return;
     auto messages = std::exchange(connection_->outbox, {});
     if (auto next = connection_->view_stream.next(commit_loop_.durable(), dispatcher_.settled()))
       messages.push_back(std::move(*next));
     dispatcher_.review_settled();
-    if (messages.empty()) co_await connection_->has_news.wait();
+    if (messages.empty()) co_await connection_->has_updates.wait();
     for (const protocol::Message& message : messages) {
       const auto sent = co_await channel_.send(message);
       if (!sent) co_return;
@@ -116,10 +116,10 @@ void Session::take_network_info(NetworkInfo network_info) {
   });
 }
 
-// Every manager is to trust it, and one that does not parse would leave them trusting nobody.
+// Every manager adds this certificate to its trust store, which one that does not parse would make unusable.
 void Session::take_peer_certificate(const std::string& certificate) {
   const auto named = protocol::principal_of(certificate);
-  if (!named || named->node != principal_.node || certificate.size() > longest_message) return;
+  if (!named || named->node != principal_.node || certificate.size() > max_field_size) return;
   edit_node([&](Node& node) {
     if (is_manager(node)) node.peer_certificate = certificate;
   });
@@ -137,7 +137,7 @@ void Session::handle(const protocol::Message& message) {
       },
       [this](const protocol::NodeReport& report) {
         if (report.description && is_plausible(*report.description))
-          edit_node([&report](Node& node) { adopt(*report.description, node); });
+          edit_node([&report](Node& node) { apply_description(*report.description, node); });
         if (report.network_info) take_network_info(within_limits(*report.network_info));
         if (report.epoch == commit_loop_.draft().cluster().epoch)
           edit_node([&report](Node& node) { plan::take_strays(node, report.strays); });
@@ -145,18 +145,18 @@ void Session::handle(const protocol::Message& message) {
           commit_loop_.stage(
               plan::record_volumes(commit_loop_.draft(), principal_.node, *report.volumes, live_context()));
         connection_->report = report;
-        connection_->has_news.wake();
+        connection_->has_updates.wake();
       },
-      [this](const protocol::RegisterPeerCertificate& enlist) { take_peer_certificate(enlist.peer_certificate); },
+      [this](const protocol::RegisterPeerCertificate& request) { take_peer_certificate(request.peer_certificate); },
       [this](const protocol::RequestLease& request) {
         const auto granted = plan::grant_lease(commit_loop_.draft(), principal_.node, request.id,
-                                               request.network.substr(0, longest_message), request.address);
+                                               request.network.substr(0, max_field_size), request.address);
         if (granted) return commit_loop_.stage(*granted);
         connection_->send(
             protocol::LeaseRefused{{to_string(request.id).substr(0, id_length)}, protocol::Fault::of(granted.error())});
       },
-      [this](const protocol::LeaseHolders& guests) {
-        commit_loop_.stage(plan::record_guests(commit_loop_.draft(), principal_.node, guests.leases));
+      [this](const protocol::LeaseHolders& holders) {
+        commit_loop_.stage(plan::record_guests(commit_loop_.draft(), principal_.node, holders.leases));
       },
       [this](const protocol::Renew& request) { renewal_ = io::Job{renew_certificate(request.public_key)}; },
       [this](const protocol::Leaving& /*leaving*/) {
@@ -171,20 +171,20 @@ void Session::handle(const protocol::Message& message) {
 
 void Session::edit_node(const std::function<void(Node&)>& edit) {
   const Node* known = commit_loop_.draft().find(principal_.node);
-  if (known == nullptr) return;  // It is being removed, and its seat is about to be closed.
+  if (known == nullptr) return;  // The node is being removed, and its session is about to be closed.
   Node node = *known;
   edit(node);
   commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(node), live_context()));
 }
 
 Async<> Session::renew_certificate(std::string public_key) {
-  auto grant = renew(commit_loop_.draft(), principal_, public_key, live_context());
-  if (!grant) {
-    log::warning("not renewing the certificate of node {}: {}", principal_.node, grant.error().message);
+  auto issued = renew(commit_loop_.draft(), principal_, public_key, live_context());
+  if (!issued) {
+    log::warning("not renewing the certificate of node {}: {}", principal_.node, issued.error().message);
     co_return;
   }
-  const auto stored = co_await commit_loop_.write(std::move(grant->batch));
-  if (stored) connection_->send(grant->certified);
+  const auto stored = co_await commit_loop_.write(std::move(issued->batch));
+  if (stored) connection_->send(issued->certified);
 }
 
 Duration Session::heartbeat_period() const { return commit_loop_.durable().cluster().spec.dispatcher.heartbeat_period; }

@@ -9,15 +9,15 @@ namespace shoal::manager {
 
 class Session {
  public:
-  // The principal has been vetted.
+  // The principal must have passed `authorize`.
   Session(CommitLoop& commit_loop, Dispatcher& dispatcher, protocol::Channel channel, protocol::Principal principal);
 
-  // Until the connection fails or the seat is closed. The node is not down just because this has ended.
+  // Runs until the connection fails or the dispatcher closes it. That alone does not make the node down.
   Async<> run(protocol::Hello hello);
 
  private:
-  void greet(const protocol::Hello& hello);
-  Async<> send_news();
+  void record_hello(const protocol::Hello& hello);
+  Async<> send_updates();
   Async<> send_heartbeats();
   Async<> receive();
   void take_network_info(NetworkInfo network_info);

@@ -2,8 +2,8 @@
 
 namespace shoal::manager {
 
-void ViewStream::note(const plan::ViewInvalidation& news, Revision previous) {
-  view_.note(news);
+void ViewStream::note(const plan::ViewInvalidation& invalidation, Revision previous) {
+  view_.note(invalidation);
   confirmed_ = confirmed(previous);
   is_stale_ = true;
 }
@@ -41,10 +41,10 @@ void ViewStream::note_sent(const View& view) {
   last_sent_ = view.topology.view_version.revision;
   for (const auto& [id, assignment] : view.assignments) {
     if (assignment && !assignment->task.interfaces.empty())
-      highest_fence_ = std::max(highest_fence_, assignment->task.barrier_revision);
+      highest_barrier_ = std::max(highest_barrier_, assignment->task.barrier_revision);
   }
   for (const auto& [id, lease] : view.leases) {
-    if (lease) highest_fence_ = std::max(highest_fence_, lease->barrier_revision);
+    if (lease) highest_barrier_ = std::max(highest_barrier_, lease->barrier_revision);
   }
 }
 

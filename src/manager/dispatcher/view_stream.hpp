@@ -6,24 +6,26 @@
 
 namespace shoal::manager {
 
-// A slow node is never sent a backlog: the next message always goes from what it was last sent to what holds now.
+// A slow node is never sent a backlog: the next message is the difference between the last view sent and the current
+// one.
 class ViewStream {
  public:
   explicit ViewStream(NodeId node) : view_(std::move(node)) {}
 
-  // `previous` is the revision before the commit that the news is of.
-  void note(const plan::ViewInvalidation& news, Revision previous);
+  // `previous` is the revision before the commit that caused the invalidation.
+  void note(const plan::ViewInvalidation& invalidation, Revision previous);
   void acknowledge(Revision revision);
 
-  // One of this feed's views, that is. A late acknowledgement from an earlier session does not count.
+  // Whether the node has applied a view from this stream. A late acknowledgement from an earlier session does not
+  // count.
   bool has_applied_any() const { return has_started_ && confirmed_ >= first_sent_; }
   // The newest revision that the node's kernel is known to agree with.
   Revision confirmed(Revision current) const;
 
-  // Whether one of its tasks waits to hear that this revision has settled.
-  bool wants(Revision settled) const { return settled > told_settled_ && highest_fence_ > told_settled_; }
+  // Whether a task or lease on the node is waiting to hear that this revision has settled.
+  bool wants(Revision settled) const { return settled > told_settled_ && highest_barrier_ > told_settled_; }
 
-  bool has_news(Revision settled) const { return is_stale_ || wants(settled); }
+  bool has_updates(Revision settled) const { return is_stale_ || wants(settled); }
   std::optional<protocol::Message> next(const Snapshot& snapshot, Revision settled);
 
  private:
@@ -36,7 +38,7 @@ class ViewStream {
   Revision first_sent_ = 0;
   Revision last_sent_ = 0;
   Revision confirmed_ = 0;
-  Revision highest_fence_ = 0;
+  Revision highest_barrier_ = 0;
   Revision told_settled_ = 0;
 };
 

@@ -38,7 +38,7 @@ Async<> spares_foreign_dirs() {
   co_await rig.state_dir.remove_etcd();
   for (const std::string& file : files) EXPECT_EQ(io::read_file(rig.path(file)), "content");
 }
-TEST(StateDir, DeletesNoFolderThatItDidNotMake) { testing::run(spares_foreign_dirs()); }
+TEST(StateDir, DeletesNoDirThatItDidNotMake) { testing::run(spares_foreign_dirs()); }
 
 Async<> adopts(std::optional<bool> is_replicated, std::string survivor) {
   VaultRig rig;
@@ -50,13 +50,13 @@ Async<> adopts(std::optional<bool> is_replicated, std::string survivor) {
   co_await rig.state_dir.remove_etcd();
   EXPECT_EQ(io::list_dir(rig.dir.path()), std::vector{survivor});
 }
-TEST(StateDir, AdoptsOnlyTheUnmarkedFolderThatHoldsTheStore) {
+TEST(StateDir, AdoptsOnlyTheUnmarkedDirThatHoldsTheStore) {
   testing::run(adopts(false, "etcd"));
   testing::run(adopts(true, "store"));
   testing::run(adopts(std::nullopt, "etcd"));
 }
 
-// The key that the store turns out to be sealed with; empty if the papers do not open it.
+// The key that the store turns out to be sealed with; empty if the configuration has no key that opens it.
 Async<Bytes> key_that_opens(StateDir& state_dir, ManagerConfig config) {
   const Keyring keyring = config.keyring();
   const auto store = co_await state_dir.open_sqlite(keyring);

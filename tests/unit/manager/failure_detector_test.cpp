@@ -22,7 +22,7 @@ class Watch {
   void pass(Duration length, Names daemons, const Names& routers) {
     daemons.insert("m");
     for (; length > 0s; length -= FailureDetector::tick) {
-      for (const std::string& name : daemons) failure_detector_.hear({name});
+      for (const std::string& name : daemons) failure_detector_.record_heartbeat({name});
       Probe replies = failure_detector_.to_probe();
       std::erase_if(replies.routers, [&](const NodeId& node) { return !routers.contains(to_string(node)); });
       replies.gateway = replies.gateway && routers.contains("gateway");
@@ -30,7 +30,7 @@ class Watch {
     }
   }
 
-  LivenessState of(const char* name) const { return failure_detector_.verdict({name}); }
+  LivenessState of(const char* name) const { return failure_detector_.liveness({name}); }
 
  private:
   Table<Node> nodes_;
@@ -90,18 +90,18 @@ TEST(FailureDetector, AsksTheGatewayWhenThereIsOneWorker) {
   struct Case {
     bool answered_before;
     Names answering;
-    LivenessState verdict;
+    LivenessState liveness;
   };
   for (const Case& c : {Case{true, {"gateway"}, LivenessState::dead},
                         {true, {}, LivenessState::unreached},
                         {false, {}, LivenessState::dead}}) {
     Watch watch{{"a"}, true, c.answered_before};
     watch.pass(7s, {}, c.answering);
-    EXPECT_EQ(watch.of("a"), c.verdict);
+    EXPECT_EQ(watch.of("a"), c.liveness);
   }
 }
 
-TEST(NodeCondition, FollowsTheEvidence) {
+TEST(NodeCondition, FollowsTheObservation) {
   using enum NodeState;
   struct Case {
     const char* name;
@@ -120,7 +120,7 @@ TEST(NodeCondition, FollowsTheEvidence) {
       {"abandoned", {unknown}, {LivenessState::abandoned}, down, true},
       {"abandoned, with a database",
        {unknown},
-       {.verdict = LivenessState::abandoned, .runs_replica_with_local_data = true},
+       {.liveness = LivenessState::abandoned, .runs_replica_with_local_data = true},
        unknown,
        false},
       {"dead", {unknown}, {LivenessState::dead}, down, true},
@@ -138,7 +138,7 @@ TEST(NodeCondition, FollowsTheEvidence) {
       {"its engine is lost, but its router is sound", {unknown}, {LivenessState::heard, &lost}, down, false},
       {"a restarted daemon does not bring the engine back", {down}, {LivenessState::heard, &away}, down, false}};
   for (const Case& c : cases) {
-    const NodeCondition after = assess(c.before, c.observation);
+    const NodeCondition after = compute_node_condition(c.before, c.observation);
     EXPECT_EQ(after.state, c.state) << c.name;
     EXPECT_EQ(after.fenced, c.fenced) << c.name;
   }

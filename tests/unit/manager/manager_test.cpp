@@ -10,18 +10,18 @@
 namespace shoal::manager {
 namespace {
 
-class Founded : public testing::Test {
+class BootstrappedCluster : public testing::Test {
  protected:
-  Founded() {
-    const Bootstrap founding = *found({}, {}, live_context());
-    snapshot.apply(founding.batch);
-    founder = *protocol::principal_of(founding.credentials.certificate);
+  BootstrappedCluster() {
+    const Bootstrap initial = *found({}, {}, live_context());
+    snapshot.apply(initial.batch);
+    founder = *protocol::principal_of(initial.credentials.certificate);
   }
 
-  Result<protocol::Principal> take(const Result<IssuedCertificate>& grant) {
-    if (!grant) return propagate(grant);
-    snapshot.apply(grant->batch);
-    return protocol::principal_of(grant->certified.certificate);
+  Result<protocol::Principal> take(const Result<IssuedCertificate>& issued) {
+    if (!issued) return propagate(issued);
+    snapshot.apply(issued->batch);
+    return protocol::principal_of(issued->certified.certificate);
   }
 
   Result<protocol::Principal> join(const std::string& token,
@@ -37,7 +37,7 @@ class Founded : public testing::Test {
   protocol::Principal founder;
 };
 
-TEST_F(Founded, EachTokenAdmitsInItsOwnRole) {
+TEST_F(BootstrappedCluster, EachTokenAdmitsInItsOwnRole) {
   const JoinTokens tokens = snapshot.cluster().tokens;
   EXPECT_TRUE(failed_with(join(""), ErrorKind::invalid));
   EXPECT_EQ(join(tokens.manager, {{"", 2377}, protocol::Fault{501, "no etcd"}}).error().message,
@@ -45,24 +45,24 @@ TEST_F(Founded, EachTokenAdmitsInItsOwnRole) {
   EXPECT_EQ(snapshot.all<Node>().size(), 1);
   const auto worker = join(tokens.worker);
   EXPECT_EQ(worker->role, NodeRole::worker);
-  EXPECT_FALSE(vet(snapshot, *worker));
+  EXPECT_FALSE(authorize(snapshot, *worker));
   const auto manager = join(tokens.manager, {{"", 2377}});
   EXPECT_EQ(manager->role, NodeRole::manager);
   EXPECT_EQ(snapshot.find(manager->node)->manager_address, (HostPort{"192.0.2.12", 2377}));
 }
 
-TEST_F(Founded, AManagerThatJoinsAgainReplacesItself) {
+TEST_F(BootstrappedCluster, AManagerThatJoinsAgainReplacesItself) {
   const auto first = join(snapshot.cluster().tokens.manager, {{"", 2377}});
   const auto second = join(snapshot.cluster().tokens.manager, {{"", 2377}});
   EXPECT_EQ(first->node, second->node);
-  EXPECT_TRUE(vet(snapshot, *first));
-  EXPECT_FALSE(vet(snapshot, *second));
+  EXPECT_TRUE(authorize(snapshot, *first));
+  EXPECT_FALSE(authorize(snapshot, *second));
 
   snapshot.apply(plan::take_lead(snapshot, second->node, live_context()));
   EXPECT_TRUE(failed_with(join(snapshot.cluster().tokens.manager, {{"", 2377}}), ErrorKind::conflict)) << "it is alive";
 }
 
-TEST_F(Founded, ARestoreShutsOutTheManagersButNotAWorkerThatHasRenewedSince) {
+TEST_F(BootstrappedCluster, ARestoreShutsOutTheManagersButNotAWorkerThatHasRenewedSince) {
   const auto replaced = join(snapshot.cluster().tokens.worker);
   const auto manager = join(snapshot.cluster().tokens.manager, {{"", 2377}});
   const Snapshot backup = snapshot;
@@ -71,21 +71,21 @@ TEST_F(Founded, ARestoreShutsOutTheManagersButNotAWorkerThatHasRenewedSince) {
   const auto renewed = take(renew(snapshot, *replaced, pki::generate_key()->public_key, later));
 
   snapshot = backup;
-  EXPECT_TRUE(vet(snapshot, *renewed));
+  EXPECT_TRUE(authorize(snapshot, *renewed));
   snapshot.apply(recover(backup, {.manager_address = HostPort{"192.0.2.9", 2377}}, later)->batch);
-  EXPECT_FALSE(vet(snapshot, *renewed));
-  EXPECT_TRUE(vet(snapshot, *manager)->removed);
+  EXPECT_FALSE(authorize(snapshot, *renewed));
+  EXPECT_TRUE(authorize(snapshot, *manager)->removed);
 }
 
-TEST_F(Founded, ARenewalThatIsLostLocksNobodyOut) {
+TEST_F(BootstrappedCluster, ARenewalThatIsLostLocksNobodyOut) {
   const auto lost = take(renew(snapshot, founder, pki::generate_key()->public_key, live_context()));
-  EXPECT_FALSE(vet(snapshot, founder));
+  EXPECT_FALSE(authorize(snapshot, founder));
   const auto second = take(renew(snapshot, founder, pki::generate_key()->public_key, live_context()));
-  EXPECT_FALSE(vet(snapshot, *second));
-  EXPECT_FALSE(vet(snapshot, *lost)->removed) << "refused, but not told to drop its tasks";
+  EXPECT_FALSE(authorize(snapshot, *second));
+  EXPECT_FALSE(authorize(snapshot, *lost)->removed) << "refused, but not told to drop its tasks";
 }
 
-TEST_F(Founded, ANodeIsBelievedOnlyAboutItsOwnLeases) {
+TEST_F(BootstrappedCluster, ANodeIsBelievedOnlyAboutItsOwnLeases) {
   const NodeId worker = join(snapshot.cluster().tokens.worker)->node;
   run(CreateNetwork{{.name = "shared", .attachable = true}});
   const LeaseId lease{random_id()};
@@ -99,7 +99,7 @@ TEST_F(Founded, ANodeIsBelievedOnlyAboutItsOwnLeases) {
   EXPECT_FALSE(snapshot.addresses().is_held(address));
 }
 
-TEST_F(Founded, AFeedDoesNotTakeAnOldAcknowledgementForCatchingUp) {
+TEST_F(BootstrappedCluster, AViewStreamDoesNotTakeAnOldAcknowledgementForCatchingUp) {
   run(CreateNetwork{{.name = "later"}});
   ViewStream view_stream{founder.node};
   EXPECT_FALSE(view_stream.has_applied_any());
@@ -110,7 +110,7 @@ TEST_F(Founded, AFeedDoesNotTakeAnOldAcknowledgementForCatchingUp) {
   EXPECT_TRUE(view_stream.has_applied_any());
 }
 
-TEST_F(Founded, AFeedSendsTheWholeViewAndThenOnlyWhatChanged) {
+TEST_F(BootstrappedCluster, AViewStreamSendsTheWholeViewAndThenOnlyWhatChanged) {
   ViewStream view_stream{founder.node};
   EXPECT_TRUE(std::holds_alternative<protocol::WholeView>(*view_stream.next(snapshot, 0)));
   EXPECT_EQ(view_stream.confirmed(1), 0);
@@ -123,11 +123,11 @@ TEST_F(Founded, AFeedSendsTheWholeViewAndThenOnlyWhatChanged) {
   EXPECT_EQ(view_stream.confirmed(2), 2) << "a change that it need not hear of does not wait for it";
 
   std::ignore = join(snapshot.cluster().tokens.worker);
-  plan::ViewInvalidation news;
+  plan::ViewInvalidation invalidation;
   for (const auto& [id, node] : snapshot.all<Node>()) {
-    if (id != founder.node) news.peers.insert(id);
+    if (id != founder.node) invalidation.peers.insert(id);
   }
-  view_stream.note(news, 2);
+  view_stream.note(invalidation, 2);
   view_stream.acknowledge(99);
   EXPECT_EQ(std::get<ViewChanges>(*view_stream.next(snapshot, 0)).changed.topology.peers.size(), 1);
   EXPECT_EQ(view_stream.confirmed(3), 2) << "it cannot acknowledge ahead of what it was sent";

@@ -16,13 +16,13 @@ TEST(Transactions, CountKeysAndRemovalsAndPutBeforeTheyRemove) {
 }
 
 TEST(Transactions, RefuseARecordThatEtcdCouldNotReread) {
-  const auto parts = split_into_transactions({{"service/a", std::string(record_limit, 'x')}});
+  const auto parts = split_into_transactions({{"service/a", std::string(max_record_size, 'x')}});
   EXPECT_TRUE(failed_with(parts, ErrorKind::too_large));
 }
 
 TEST(Records, NoCommandGrowsAnObjectBeyondATransaction) {
   Batch batch;
-  batch.put(Node{.id = {"a"}, .description = {.hostname = std::string(transaction_limit, 'x')}});
+  batch.put(Node{.id = {"a"}, .description = {.hostname = std::string(max_transaction_size, 'x')}});
   Snapshot snapshot;
   EXPECT_TRUE(failed_with(check_record_sizes(batch, snapshot), ErrorKind::too_large));
   snapshot.apply(batch);

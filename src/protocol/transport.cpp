@@ -78,9 +78,9 @@ Async<Result<Message>> ask_to_join(const HostPort& address, const Join& request)
   if (!channel) co_return propagate(channel);
   const Message question = request;
   auto answer = co_await channel->ask(question, join_timeout);
-  const auto* elsewhere = answer ? std::get_if<NotLeader>(&*answer) : nullptr;
-  if (elsewhere == nullptr) co_return answer;
-  for (const HostPort& leader : elsewhere->leader) {
+  const auto* not_leader = answer ? std::get_if<NotLeader>(&*answer) : nullptr;
+  if (not_leader == nullptr) co_return answer;
+  for (const HostPort& leader : not_leader->leader) {
     channel = co_await dial_to_join(leader, request.token, redirect_timeout);
     if (!channel) continue;
     auto second = co_await channel->ask(question, join_timeout);

@@ -1,8 +1,8 @@
 // crowd MANAGER TOKEN NODES routed|unrouted
 //
 // Many workers in one process. Each joins and holds its session over the real protocol, has no engine, and reports its
-// tasks running as soon as it is told of them. `routed` ones pose as a release without path probes, to which real
-// nodes make routes on trust. Whenever the totals have changed it prints "<sessions> <tasks assigned>".
+// tasks running as soon as it is told of them. `routed` ones never report a probe key, so real nodes route to them
+// without verifying the path. Whenever the totals have changed it prints "<sessions> <tasks assigned>".
 #include "base/text.hpp"
 #include "io/async/job.hpp"
 #include "io/async/sync.hpp"

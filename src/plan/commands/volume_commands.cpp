@@ -1,5 +1,6 @@
 #include "model/state/lookup.hpp"
 #include "plan/commands/commands.hpp"
+#include "plan/commands/release_outcome.hpp"
 #include "plan/orchestrator/orchestrator_pass.hpp"
 #include "plan/scheduler/data_locator.hpp"
 
@@ -31,15 +32,24 @@ Result<Edit> run(const Snapshot& snapshot, const ReleaseVolumes& command, const 
   const Service& service = **found;
   Edit edit{.receipt = {.id = to_string(service.id)}};
   std::map<TaskTemplateId, DataLocator> locators;
+  std::vector<ReleasedSlot> slots;
   for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
     if (!is_live(*task) || !finds_no_node(*task) || !task->node.empty()) continue;
     if (command.slot && task->slot != *command.slot) continue;
     DataLocator& locator =
         locators.try_emplace(task->task_template, snapshot, snapshot.task_template_of(*task)).first->second;
     const auto location = locator.locate(*task);
-    if (location && !location->is_released) edit.batch.put(released_affinity(service, *task, *location, context.now));
+    if (!location || location->is_released) continue;
+    edit.batch.put(released_affinity(service, *task, *location, context.now));
+    slots.push_back({task.get(), *location});
   }
-  if (!edit.batch.empty()) return edit;
+  if (!slots.empty()) {
+    std::ranges::sort(slots, {}, [](const ReleasedSlot& slot) { return slot.task->slot; });
+    auto lines = describe_release(snapshot, slots);
+    if (!lines) return propagate(lines);
+    edit.receipt.warnings = std::move(*lines);
+    return edit;
+  }
   const std::string subject = command.slot ? to_string(affinity_id(service.spec.name, *command.slot)) + " is not"
                                            : "no slot of " + service.spec.name + " is";
   return fail(ErrorKind::conflict, "{} waiting for its data; see `docker service ps {}`", subject, service.spec.name);

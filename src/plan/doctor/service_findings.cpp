@@ -61,11 +61,11 @@ std::string describe_end(const Snapshot& snapshot, const Task& task) {
                      node != nullptr ? " on " + node->description.hostname : "", end.empty() ? "it failed" : end);
 }
 
-// Empty if the history no longer has the task.
-std::string describe_last_end(const Snapshot& snapshot, const Slot& slot) {
+// Null if the history no longer has the task.
+const Task* last_ended_task(const Slot& slot) {
   const auto last = std::ranges::find_if(
       slot.tasks, [](const Task* task) { return task->restarts_exhausted || is_terminal(task->status.state); });
-  return last != slot.tasks.end() ? describe_end(snapshot, **last) : "";
+  return last != slot.tasks.end() ? *last : nullptr;
 }
 
 std::string describe_trouble(const OrchestratorPass& pass, SlotTrouble trouble, const TroubledSlots& slots) {
@@ -87,8 +87,11 @@ std::string describe_trouble(const OrchestratorPass& pass, SlotTrouble trouble, 
   std::unreachable();
 }
 
-std::string remedy_for_trouble(const std::string& name, SlotTrouble trouble) {
-  const std::string look = fmt::format("see `docker service logs {}` and fix the cause", name);
+std::string remedy_for_trouble(const std::string& name, SlotTrouble trouble, const Task* last) {
+  // A rejected task never ran, so it has no logs.
+  const bool has_logs = last == nullptr || last->status.state != TaskState::rejected;
+  const std::string look =
+      fmt::format("see `docker service {} {}` and fix the cause", has_logs ? "logs" : "ps --no-trunc", name);
   if (trouble == SlotTrouble::crash_loop) return look + ", while Shoal keeps restarting it";
   if (trouble == SlotTrouble::job_failed) {
     return fmt::format("{}, then remove the job, or run all of its tasks again with `docker service update --force {}`",
@@ -111,9 +114,10 @@ ServiceFindings examine_slots(const Snapshot& snapshot, const Service& service, 
     if (slot.head != nullptr) result.restarting.insert(slot.head->id);
   }
   for (const auto& [trouble, slots] : troubled) {
-    std::string cause = describe_trouble(pass, trouble, slots) + describe_last_end(snapshot, *slots.first);
+    const Task* last = last_ended_task(*slots.first);
+    std::string cause = describe_trouble(pass, trouble, slots) + (last != nullptr ? describe_end(snapshot, *last) : "");
     result.findings.push_back(
-        service_finding(service.spec.name, std::move(cause), remedy_for_trouble(service.spec.name, trouble)));
+        service_finding(service.spec.name, std::move(cause), remedy_for_trouble(service.spec.name, trouble, last)));
   }
   return result;
 }

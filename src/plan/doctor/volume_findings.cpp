@@ -26,6 +26,21 @@ std::map<std::uint64_t, const Task*> newest_by_slot(const Snapshot& snapshot, co
   return newest;
 }
 
+// If the slot's current copy is gone, the one that it left behind may be the last, and must not be offered for removal.
+bool has_lost_current_copy(const Snapshot& snapshot, const VolumeAffinity& affinity) {
+  const Node* node = node_of(snapshot, affinity);
+  return node == nullptr || std::ranges::any_of(volume_names_of(affinity), [node](const std::string& name) {
+           const NodeVolume* volume = find_volume(node->volumes, name);
+           return volume != nullptr && volume->is_missing;
+         });
+}
+
+bool is_superseded_copy(const Snapshot& snapshot, const VolumeCopy& copy) {
+  if (copy.left_by.empty() || !copy.affinities.empty() || copy.reported->is_shared) return false;
+  return std::ranges::none_of(
+      copy.left_by, [&](const VolumeAffinity* affinity) { return has_lost_current_copy(snapshot, *affinity); });
+}
+
 }  // namespace
 
 Findings volume_findings(const Snapshot& snapshot) {
@@ -35,7 +50,7 @@ Findings volume_findings(const Snapshot& snapshot) {
   std::map<std::pair<std::string, std::string_view>, LeftBehind> groups;  // By host name and service.
   for (const auto& [name, copies] : index_volumes(snapshot)) {
     for (const auto& [id, copy] : copies) {
-      if (copy.left_by.empty() || !copy.affinities.empty() || copy.reported->is_shared) continue;
+      if (!is_superseded_copy(snapshot, copy)) continue;
       if (!users.contains(id)) users[id] = volume_users(snapshot, *copy.node);
       if (std::ranges::any_of(users[id][name], [](const Task* task) { return is_live(*task); })) continue;
       LeftBehind& group = groups[{copy.hostname, service_name_of(*copy.left_by.front())}];
@@ -48,10 +63,11 @@ Findings volume_findings(const Snapshot& snapshot) {
     // The containers of ended tasks are kept for their logs, and the engine removes no volume that a container has.
     findings.push_back(
         {key.first, "volume " + join(group.volumes, ", "),
-         fmt::format("{} moved to another node, and left its earlier data here", join(group.slots, ", ")),
-         fmt::format("save what you need of it, then on {} run `docker rm $(docker ps -aqf volume={})` and `docker "
-                     "volume rm {}`",
-                     key.first, join(group.volumes, " -f volume="), join(group.volumes, " "))});
+         fmt::format("{} moved to another node, and left a copy of its data here", join(group.slots, ", ")),
+         fmt::format(
+             "save what you need of it, then on {} run `docker ps -aqf volume={} | xargs -r docker rm` and `docker "
+             "volume rm {}`",
+             key.first, join(group.volumes, " -f volume="), join(group.volumes, " "))});
   }
   return findings;
 }

@@ -1,5 +1,7 @@
 #include "plan/orchestrator/orchestrate.hpp"
 
+#include "model/volumes/storage.hpp"
+
 namespace shoal::plan {
 namespace {
 
@@ -31,7 +33,9 @@ void scale_replicas(OrchestratorPass& pass, std::uint64_t replicas) {
     if (fill(pass, {.number = number})) ++count;
   }
   if (filled.size() <= replicas) return;
-  sort_by_worth(filled);
+  // A slot that is waiting or failing may have the data that matters. So a service with local volumes gives up its
+  // highest slots, as a StatefulSet does.
+  if (std::ranges::none_of(pass.service.spec.task.container.mounts, is_local_volume)) sort_by_worth(filled);
   for (std::size_t i = replicas; i < filled.size(); ++i) {
     for (const Task* task : filled[i]->tasks) pass.stop(*task, TaskState::remove);
   }

@@ -25,6 +25,11 @@ bool is_missing_on(const Node& node, const std::string& name) {
   return volume != nullptr && volume->is_missing;
 }
 
+// A container that exits at once may be reported as failed without ever having been reported as running.
+bool may_have_started(const Task& task) {
+  return has_run(task) || (task.status.container && task.status.container->exit_code != 0);
+}
+
 bool depends_on_node(const Mount& mount) { return is_local_volume(mount) && mount.source.contains(".Node."); }
 
 }  // namespace
@@ -44,9 +49,11 @@ struct DataLocator::Match {
   }
 };
 
-DataLocator::DataLocator(const Snapshot& snapshot, const TaskTemplate& task_template)
+DataLocator::DataLocator(const Snapshot& snapshot, const TaskTemplate& task_template,
+                         const std::vector<Task>* just_assigned)
     : snapshot_(snapshot),
       task_template_(task_template),
+      just_assigned_(just_assigned),
       has_data_(std::ranges::any_of(task_template.spec.container.mounts, is_lasting_volume) ||
                 std::ranges::any_of(task_template.spec.container.mounts, is_lasting_bind)) {
   if (!has_data_) return;
@@ -72,7 +79,7 @@ std::optional<DataLocation> DataLocator::locate(const Task& task) {
   VolumeAffinity affinity = history_of(task);
   std::optional<DataLocation> location;
   if (!affinity.id.empty() && !affinity.is_released) location = locate_by_history(task, affinity);
-  if (!location) location = locate_by_name(task);
+  if (!location) location = locate_by_name(task, affinity.is_released);
   if (!location) return std::nullopt;
   location->is_released = affinity.is_released;
   location->affinity = std::move(affinity);
@@ -139,7 +146,7 @@ std::optional<DataLocation> DataLocator::locate_by_history(const Task& task, con
   return location;
 }
 
-std::optional<DataLocation> DataLocator::locate_by_name(const Task& task) {
+std::optional<DataLocation> DataLocator::locate_by_name(const Task& task, bool is_released) {
   if (std::ranges::none_of(task_template_.spec.container.mounts, is_local_volume)) return std::nullopt;
   std::vector<Match> matches = find_matches(task);
 
@@ -156,16 +163,10 @@ std::optional<DataLocation> DataLocator::locate_by_name(const Task& task) {
   }
   if (matches.empty()) return std::nullopt;
 
-  // With more copies than slots, some copies are not the service's data.
+  // A released slot takes any copy that it can reach, since `shoal volume release` has refused if that is a guess.
+  const bool is_certain = is_released || narrow_down(matches);
   DataLocation location{.sources = matches.front().volumes};
-  const auto& replicated = snapshot_.find(task_template_.service)->spec.mode.replicated;
-  const std::size_t slots = replicated ? std::max<std::size_t>(replicated->replicas, 1) : SIZE_MAX;
-  if (matches.size() > slots && !matches.front().affinities.empty()) {
-    std::erase_if(matches, [](const Match& match) { return match.affinities.empty(); });
-    matches.resize(std::min(matches.size(), slots));
-  } else if (matches.size() > slots && !is_used_by_others(matches.front())) {
-    location.problem = DataProblem::ambiguous;
-  }
+  if (!is_certain) location.problem = DataProblem::ambiguous;
   for (const Match& match : matches) {
     const bool is_usable = match.copy->node != nullptr && !is_missing_on(*match.copy->node, match.volumes.front());
     if (!is_usable) continue;
@@ -178,6 +179,32 @@ std::optional<DataLocation> DataLocator::locate_by_name(const Task& task) {
   location.hostnames = {lost.hostname};
   if (lost.node != nullptr) location.nodes = {lost.node};
   return location;
+}
+
+// With more copies than slots, some copies are not this service's data. Keeps those that are likely to be, and returns
+// false if a choice among them would still be a guess.
+bool DataLocator::narrow_down(std::vector<Match>& matches) {
+  const auto& replicated = snapshot_.find(task_template_.service)->spec.mode.replicated;
+  const std::size_t slots = replicated ? std::max<std::size_t>(replicated->replicas, 1) : SIZE_MAX;
+  if (matches.size() <= slots) return true;
+  std::vector<Match> of_removed_services;
+  std::vector<Match> in_use;
+  for (const Match& match : matches) {
+    if (is_used_by_others(match)) {
+      in_use.push_back(match);
+    } else if (!match.affinities.empty()) {
+      of_removed_services.push_back(match);
+    }
+  }
+  // This service may be a removed one under a new name.
+  if (!of_removed_services.empty()) {
+    matches = std::move(of_removed_services);
+    return matches.size() <= slots;
+  }
+  if (in_use.empty()) return false;
+  // It shares the volume with other services, so any of their copies will do.
+  matches = std::move(in_use);
+  return true;
 }
 
 // The nodes that have the most of the task's volumes, those that a slot went to last first.
@@ -218,6 +245,8 @@ void DataLocator::add_match(const Task& task, const std::string& name, const Nod
   const VolumeCopy& copy = found->second;
   const bool is_outdated = !copy.left_by.empty() && copy.affinities.empty();
   if (is_outdated || (copy.reported != nullptr && copy.reported->is_shared)) return;
+  const CopyKey key{name, node};
+  if (copy.affinities.empty() && !in_use_.contains(key) && unwritten_.contains({key, task.slot})) return;
   Match& match = matches.try_emplace(node, node, &copy).first->second;
   match.volumes.push_back(name);
   match.is_free |= !belongs_to_sibling(task, name, node, copy);
@@ -243,6 +272,7 @@ bool DataLocator::is_used_by_others(const Match& match) {
   };
   if (std::ranges::any_of(match.affinities, is_of_a_service)) return true;
   if (match.copy->node == nullptr) return false;
+  if (in_use_.contains({match.volumes.front(), match.id})) return true;
   auto users = volume_users(snapshot_, *match.copy->node);
   return std::ranges::any_of(users[match.volumes.front()], [](const Task* task) { return is_live(*task); });
 }
@@ -255,6 +285,44 @@ void DataLocator::build_index() {
     for (const std::string& name : mount_sources_on(node, *task, snapshot_.task_template_of(*task), is_local_volume))
       claims_.emplace(std::pair{name, node.id}, slot);
   }
+  for (const auto& [id, service] : snapshot_.all<Service>()) {
+    if (std::ranges::none_of(service->spec.task.container.mounts, is_local_volume)) continue;
+    for (const auto& [task_id, task] : snapshot_.tasks_of(id)) index_copies_in_use(*task);
+  }
+  if (just_assigned_ != nullptr) {
+    for (const Task& task : *just_assigned_) index_copies_in_use(task);
+  }
+  index_unwritten_copies();
+}
+
+// Another service's replica has its volumes on its node from the moment it is assigned, long before the engine reports
+// them. Without this, two services that share a volume would be split over nodes on their first deploy.
+void DataLocator::index_copies_in_use(const Task& task) {
+  if (!occupies_node(task) || !is_live(task) || task.slot == 0 || task.job_iteration) return;
+  const TaskTemplate& task_template = snapshot_.task_template_of(task);
+  const Node* node = snapshot_.find(task.node);
+  if (node == nullptr || task_template.service_name == task_template_.service_name) return;
+  for (const std::string& name : local_volumes_on(*node, task, task_template)) {
+    (*index_)[name].try_emplace(node->id, VolumeCopy{.node = node, .hostname = node->description.hostname});
+    in_use_.emplace(name, node->id);
+  }
+}
+
+// The engine creates a volume with the container, so a start that fails leaves an empty one. That copy must not tie
+// the slot to a node on which it cannot start.
+void DataLocator::index_unwritten_copies() {
+  std::set<CopyKey> maybe_written;
+  for (const auto& [id, task] : snapshot_.tasks_of(task_template_.service)) {
+    const Node* node = is_assigned(*task) ? snapshot_.find(task->node) : nullptr;
+    if (node == nullptr) continue;
+    const bool has_failed = task->status.state == TaskState::failed || task->status.state == TaskState::rejected;
+    for (const std::string& name : local_volumes_on(*node, *task, snapshot_.task_template_of(*task))) {
+      const CopyKey key{name, node->id};
+      if (!task->had_no_volume || may_have_started(*task)) maybe_written.insert(key);
+      if (has_failed) unwritten_.emplace(key, task->slot);
+    }
+  }
+  std::erase_if(unwritten_, [&maybe_written](const auto& entry) { return maybe_written.contains(entry.first); });
 }
 
 const Node* node_with_data(const Snapshot& snapshot, const Task& task) {

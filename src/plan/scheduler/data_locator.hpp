@@ -26,7 +26,9 @@ struct DataLocation {
 // For the tasks of one blueprint, in one snapshot.
 class DataLocator {
  public:
-  DataLocator(const Snapshot& snapshot, const TaskTemplate& task_template);
+  // `just_assigned` are tasks with local volumes that were given a node after the snapshot was taken.
+  DataLocator(const Snapshot& snapshot, const TaskTemplate& task_template,
+              const std::vector<Task>* just_assigned = nullptr);
 
   // Nothing if the task is free to go anywhere.
   std::optional<DataLocation> locate(const Task& task);
@@ -35,22 +37,29 @@ class DataLocator {
 
  private:
   struct Match;
+  using CopyKey = std::pair<std::string, NodeId>;  // A volume's name, and a node that has it.
 
   VolumeAffinity history_of(const Task& task) const;
   std::optional<DataLocation> locate_by_history(const Task& task, const VolumeAffinity& affinity) const;
-  std::optional<DataLocation> locate_by_name(const Task& task);
+  std::optional<DataLocation> locate_by_name(const Task& task, bool is_released);
+  bool narrow_down(std::vector<Match>& matches);
   std::vector<Match> find_matches(const Task& task);
   void add_match(const Task& task, const std::string& name, const NodeId& node, std::map<NodeId, Match>& matches);
   bool belongs_to_sibling(const Task& task, const std::string& name, const NodeId& node, const VolumeCopy& copy) const;
   bool is_used_by_others(const Match& match);
   void build_index();
+  void index_copies_in_use(const Task& task);
+  void index_unwritten_copies();
 
   const Snapshot& snapshot_;
   const TaskTemplate& task_template_;
+  const std::vector<Task>* just_assigned_;
   bool has_data_;
-  std::map<std::uint64_t, const Task*> occupants_;  // By slot: its newest task that has not ended.
-  std::optional<VolumeIndex> index_;                // Built on first need, since most slots have a home.
-  std::map<std::pair<std::string, NodeId>, std::uint64_t> claims_;  // The slot that has each volume on each node.
+  std::map<std::uint64_t, const Task*> occupants_;         // By slot: its newest task that has not ended.
+  std::optional<VolumeIndex> index_;                       // Built on first need, since most slots have a home.
+  std::map<CopyKey, std::uint64_t> claims_;                // The slot that has each volume on each node.
+  std::set<CopyKey> in_use_;                               // Mounted by live replicas of other services.
+  std::set<std::pair<CopyKey, std::uint64_t>> unwritten_;  // Created, and left empty, by a failed start of that slot.
 };
 
 // The one node that the task has to go to, if there is one.

@@ -87,8 +87,10 @@ std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task
   if (location.kind == DataKind::shared_volume && (node == nullptr || is_ruled_out)) return std::nullopt;
 
   const std::string cause = describe_data(location, obstacle, is_ruled_out);
-  const std::string remedy = fmt::format("{}, or `shoal volume release {}` starts it without that data",
-                                         safe_remedy(location.problem), affinity_id(service.spec.name, task.slot));
+  std::string remedy{safe_remedy(location.problem)};
+  if (location.problem != DataProblem::ambiguous)
+    remedy += fmt::format(", or `shoal volume release {}` starts it without that data",
+                          affinity_id(service.spec.name, task.slot));
   const DataWait until_it_returns{.hold = {TaskReason::waiting_for_data, fmt::format("{}; {}", cause, remedy)}};
   if (!delay) return until_it_returns;
   if (node == nullptr || is_ruled_out || node->spec.availability == Availability::drain) return std::nullopt;

@@ -1,5 +1,6 @@
 #include "plan/scheduler/schedule.hpp"
 
+#include "model/volumes/storage.hpp"
 #include "plan/replace/handover.hpp"
 #include "plan/scheduler/failover.hpp"
 
@@ -92,7 +93,7 @@ class Scheduler {
     // They stop before these start, so their share of a node is free to these, though not to others.
     const std::vector<const Task*> displaced = displaced_by(snapshot_, task_template);
     for (const Task* task : displaced) edit_load(task->node).subtract(*task);
-    DataLocator locator{snapshot_, task_template};
+    DataLocator locator{snapshot_, task_template, &assigned_with_volumes_};
     std::vector<const Task*> free;
     for (const Task* task : tasks) {
       if (!task->node.empty()) {
@@ -121,9 +122,12 @@ class Scheduler {
   // Sends the task to the node that has its data, or has it wait for that node. False if it is free to go anywhere.
   bool keep_with_data(const Task& task, DataLocator& locator, const NodeFilter& node_filter) {
     const auto location = locator.locate(task);
-    if (!location) return false;
+    if (!location) {
+      if (has_local_volume(task)) without_volume_.insert(task.id);
+      return false;
+    }
     const bool is_ambiguous = location->problem == DataProblem::ambiguous;
-    const bool is_usable = location->problem == DataProblem::none || (is_ambiguous && location->is_released);
+    const bool is_usable = location->problem == DataProblem::none;
     const Node* first = location->nodes.empty() ? nullptr : location->nodes.front();
     if (const Node* node = is_usable ? least_loaded(location->nodes, node_filter) : nullptr) {
       assign(task, *node, node_filter);
@@ -205,8 +209,14 @@ class Scheduler {
     task.node = node.id;
     task.barrier_revision = next_revision(snapshot_);
     advance(task, TaskState::assigned, "scheduler assigned task to node", context_);
+    task.had_no_volume = without_volume_.contains(task.id);
+    if (has_local_volume(task)) assigned_with_volumes_.push_back(task);
     load.add(task);
     put_edited(decision_.batch, std::move(task), snapshot_, context_);
+  }
+
+  bool has_local_volume(const Task& task) const {
+    return std::ranges::any_of(snapshot_.task_template_of(task).spec.container.mounts, is_local_volume);
   }
 
   NodeLoad& edit_load(const NodeId& node) {
@@ -224,6 +234,8 @@ class Scheduler {
   const std::set<ServiceId> services_;  // Of the tasks to be placed.
   const Context& context_;
   std::map<NodeId, NodeLoad> loads_;  // Of the nodes that this batch adds to.
+  std::set<TaskId> without_volume_;   // Tasks that mount a local volume of which no copy was found.
+  std::vector<Task> assigned_with_volumes_;
   Decision decision_;
 };
 

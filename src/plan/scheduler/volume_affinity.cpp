@@ -11,11 +11,6 @@ namespace {
 constexpr std::size_t most_vacant_affinities = 10'000;
 constexpr std::size_t max_former_hosts = 16;
 
-bool has_run(const Task& task) {
-  return task.running_since || task.status.state == TaskState::complete ||
-         (task.status.container && task.status.container->pid != 0);
-}
-
 // The hosts on which earlier tasks of the slot left local volumes, now that it runs at `next`.
 std::vector<std::string> hosts_left(const Snapshot& snapshot, const VolumeAffinity& known, const VolumeAffinity& next,
                                     bool is_local) {
@@ -33,6 +28,11 @@ std::vector<std::string> hosts_left(const Snapshot& snapshot, const VolumeAffini
 }
 
 }  // namespace
+
+bool has_run(const Task& task) {
+  return task.running_since || task.status.state == TaskState::complete ||
+         (task.status.container && task.status.container->pid != 0);
+}
 
 bool leaves_data(const Snapshot& snapshot, const Task& task) {
   const TaskTemplate& task_template = snapshot.task_template_of(task);

@@ -5,6 +5,9 @@
 
 namespace shoal::plan {
 
+// Whether the task's node has reported that its container started.
+bool has_run(const Task& task);
+
 // Whether it is a replica that may have written data which its successor would look for.
 bool leaves_data(const Snapshot& snapshot, const Task& task);
 

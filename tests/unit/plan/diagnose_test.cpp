@@ -147,7 +147,7 @@ TEST_F(Doctor, AcceptsAPeriodicCommandUntilItFails) {
 TEST_F(Doctor, ReportsAnImageThatIsAlwaysRejectedOnce) {
   create(spec_of("web", replicas(3), "", R"("Image":"bad")"));
   wait(5min);
-  expect_sole_finding("service web . it is in a crash loop");
+  expect_sole_finding("service web . it is in a crash loop.*see `docker service ps --no-trunc web`");
 }
 
 TEST_F(Doctor, ReportsAFailedJobUntilItHasRunAgain) {

@@ -4,6 +4,7 @@
 #include "base/codec.hpp"
 #include "model/volumes/volume_listing.hpp"
 #include "plan/doctor/volume_findings.hpp"
+#include "plan/nodes/node_reports.hpp"
 #include "plan/nodes/volume_reports.hpp"
 #include "plan/scheduler/volume_affinity.hpp"
 #include "plan/world.hpp"
@@ -58,6 +59,19 @@ struct Volumes : testing::Test {
     world.add_node();
     world.edit_node("n3", [](Node& node) { node.description.hostname = "n2"; });
   }
+  // The first task of db fails on n1 without having been reported as running, and n1 then takes no more tasks.
+  void fail_first_start(int exit_code) {
+    world.silent = {"n1"};
+    world.create(spec_of("db", "", "", local_mount));
+    world.add_node();
+    report("n1", {"data"});
+    world.set_availability("n1", Availability::pause);
+    const TaskStatus failed{.state = TaskState::failed, .container = ContainerStatus{"c0ffee", 0, exit_code}};
+    world.apply(record_statuses(world.state, {"n1"}, {{world.live("db").at(0).id, failed}}, world.context));
+    world.settle();
+    world.wait(1min);
+  }
+  Strings release() { return world.attempt(ReleaseVolumes{"db"}).value().warnings; }
   Counts place(const std::string& service = "db") const { return world.spread(service); }
   std::string reason(const std::string& service = "db") const { return world.live(service).at(0).status.error; }
   std::string refusal(const Command& command) {
@@ -346,6 +360,95 @@ TEST_F(Volumes, ThatAConstraintRulesOutAreWaitedForUnlessTheyAreAnotherServices)
   world.run(RemoveService{"db"});
   world.create(spec_of("renamed", "", pinned_to("n2"), local_mount));
   EXPECT_THAT(reason("renamed"), HasSubstr("is on node n1, which the service's placement rules out"));
+}
+
+TEST_F(Volumes, MakeAServiceGiveUpItsHighestSlotsFirst) {
+  deploy("", "", per_slot_mount);
+  world.update("db", [](ServiceSpec& spec) { spec.mode.replicated = {2}; });
+  world.set_state("n1", NodeState::down);
+  ASSERT_EQ(place(), away);
+  world.update("db", [](ServiceSpec& spec) { spec.mode.replicated = {1}; });
+  ASSERT_EQ(world.live("db").size(), 1);
+  EXPECT_EQ(world.live("db").at(0).slot, 1);
+  EXPECT_EQ(world.live("db").at(0).reason, TaskReason::waiting_for_data);
+}
+
+TEST_F(Volumes, AreReleasedOnlyIfItIsClearWhichCopyComesNext) {
+  deploy();
+  world.add_node();
+  for (const char* node : {"n1", "n2", "n3"}) report(node, {"data"});
+  world.set_state("n1", NodeState::down);
+  EXPECT_THAT(refusal(ReleaseVolumes{"db"}), HasSubstr("any of the nodes n2, n3; add a constraint"));
+  report("n2", {}, {"data"});
+  EXPECT_EQ(release(), Strings{"db.1 starts on the copy of volume data on node n3"});
+  EXPECT_EQ(place(), (Counts{{"n3", 1}}));
+}
+
+TEST_F(Volumes, ThatWereLeftBehindAreNotReturnedToByChance) {
+  deploy();
+  report("n1", {"data"});
+  world.set_availability("n1", Availability::drain);
+  EXPECT_EQ(release(), Strings{"db.1 starts on an empty volume"});
+  world.set_availability("n1", Availability::active);
+  world.add_node();
+  world.set_state("n2", NodeState::down);
+  EXPECT_THAT(refusal(ReleaseVolumes{"db"}), HasSubstr("copy of volume data on node n1; add a constraint"));
+  world.update("db", [](ServiceSpec& spec) { spec.task.placement = Placement{{"node.id==n1"}}; });
+  EXPECT_EQ(release(), Strings{"db.1 starts on the copy of volume data on node n1, which an earlier move left behind"});
+  EXPECT_EQ(place(), home);
+}
+
+TEST_F(Volumes, ThatWereLeftBehindAreNoFindingWhileTheyMayBeTheLastCopy) {
+  deploy();
+  report("n1", {"data"});
+  world.set_availability("n1", Availability::drain);
+  release();
+  report("n2", {"data"});
+  ASSERT_EQ(volume_findings(world.state).size(), 1);
+  EXPECT_THAT(volume_findings(world.state).front().remedy,
+              HasSubstr("`docker ps -aqf volume=data | xargs -r docker rm`"));
+  report("n2", {});
+  EXPECT_EQ(volume_findings(world.state), Findings{});
+  report("n2", {"data"});
+  world.run(RemoveNode{"n2", true});
+  EXPECT_EQ(volume_findings(world.state), Findings{});
+}
+
+TEST_F(Volumes, OfARemovedServiceGoToItsNewNameUnlessThereAreSeveral) {
+  deploy("", pinned_to("n1"));
+  world.wait(1s);
+  world.create(spec_of("other", "", pinned_to("n2"), local_mount));
+  world.run(RemoveService{"db"});
+  world.create(spec_of("renamed", "", "", local_mount));
+  EXPECT_EQ(place("renamed"), home);
+
+  world.run(RemoveService{"renamed"});
+  world.run(RemoveService{"other"});
+  world.create(spec_of("third", "", "", local_mount));
+  EXPECT_THAT(reason("third"), HasSubstr("could be on any of the nodes"));
+  EXPECT_THAT(reason("third"), testing::Not(HasSubstr("shoal volume release")));
+}
+
+TEST_F(Volumes, ThatNoEngineHasReportedYetKeepTheirServicesTogether) {
+  world.add_node();
+  world.silent = {"n1", "n2"};
+  // The first two are placed in one pass, and the third in a later one.
+  world.apply(execute(world.state, CreateService{spec_of("a", "", "", local_mount)}, world.context).value().batch);
+  world.create(spec_of("b", "", "", local_mount));
+  world.create(spec_of("c", "", "", local_mount));
+  for (const char* name : {"a", "b", "c"}) EXPECT_EQ(world.live(name).at(0).node, NodeId{"n1"}) << name;
+  world.create(spec_of("apart", "", pinned_to("n2"), local_mount));
+  EXPECT_EQ(world.live("apart").at(0).node, NodeId{"n2"});
+}
+
+TEST_F(Volumes, ThatAFailedStartCreatedDoNotPinTheSlot) {
+  fail_first_start(0);
+  EXPECT_EQ(place(), away);
+}
+
+TEST_F(Volumes, OfAContainerThatExitedBeforeItWasReportedPinTheSlot) {
+  fail_first_start(1);
+  EXPECT_THAT(reason(), HasSubstr("is on node n1, which is paused"));
 }
 
 TEST_F(Volumes, OfAServiceAreFoundByAJob) {

@@ -15,7 +15,7 @@ struct Context {
   std::function<std::string()> mint_unlock_key;
   // Checks the CA that the settings supply, or makes one if they supply none.
   std::function<Result<Authority>(const CaConfig&)> make_authority;
-  Timestamp awake_since;  // When this manager started. No node could have come back to it before.
+  Timestamp awake_since;  // When this manager became the leader. No node could reconnect to it earlier.
 };
 
 }  // namespace shoal::plan

@@ -1,4 +1,4 @@
-// What the decisions share: how they stamp what they write, and how they ask to be run again.
+// Helpers that all decisions share: stamping what they write, holding a task back, and asking to be run again.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ inline Meta new_meta(const Snapshot& snapshot, const Context& context) {
   return {next_revision(snapshot), context.now, context.now};
 }
 
-// Writes an object with a new version, which makes stale what clients have read of it.
+// Writes an object with a new version, so a client's update that quotes the old version is refused.
 template <class T>
 void put_edited(Batch& batch, T object, const Snapshot& snapshot, const Context& context) {
   object.meta.version = next_revision(snapshot);

@@ -5,7 +5,7 @@
 namespace shoal::plan {
 namespace {
 
-// Callers dial one particular replica of such a service, and another could not answer in its place.
+// Whether callers address one particular replica of the service, so that another could not answer in its place.
 bool has_distinct_replicas(const ContainerSpec& container) {
   const auto holds_data = [](const Mount& mount) { return mount.type == MountType::volume && !mount.read_only; };
   return std::ranges::any_of(container.mounts, holds_data) || container.hostname.contains(".Task.") ||

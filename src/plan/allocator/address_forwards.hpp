@@ -5,11 +5,11 @@
 
 namespace shoal::plan {
 
-// For a task that is being told to stop. Only one that has been a backend of a `vip` service leaves any.
+// Creates the forwards for a task that is being told to stop, if it has been a backend of a `vip` service.
 void leave_forwards(Batch& batch, const Service& service, const Task& task, const Snapshot& snapshot,
                     const Context& context);
 
-// Ends those whose time is up, whose service is gone, or whose address has been given to another.
+// Erases the forwards whose time is up, whose service is gone, or whose address has been allocated again.
 Decision end_forwards(const Snapshot& snapshot, const Context& context);
 
 }  // namespace shoal::plan

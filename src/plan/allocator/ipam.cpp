@@ -16,7 +16,7 @@ using Networks = std::vector<const Network*>;
 // One network's free addresses, in the order in which they are to be used.
 class AddressPool {
  public:
-  // A network and its successor may share a subnet, so the supplies of one batch share `taken`.
+  // A network and its successor may share a subnet, so the pools of one batch share `taken`.
   AddressPool(const Snapshot& snapshot, const Network& network, std::set<Ipv4>& taken)
       : snapshot_(snapshot), network_(network), taken_(taken) {}
 
@@ -29,7 +29,7 @@ class AddressPool {
     }
   }
 
-  // Only after `has_next` said yes.
+  // `has_next` must have returned true.
   Cidr take() {
     const Cidr address = queue_.front();
     taken_.insert(address.address);
@@ -41,7 +41,7 @@ class AddressPool {
     const IpamRange& range = network_.ranges[range_];
     const Cidr span = range.range.value_or(*range.subnet);
     const Ipv4 address = span.first() + offset_++;
-    if (snapshot_.addresses().is_untouched(address) && hands_out(range, address))
+    if (snapshot_.addresses().is_untouched(address) && is_allocatable(range, address))
       queue_.push_back({address, range.subnet->prefix});
     if (address == span.last()) {
       ++range_;
@@ -54,7 +54,7 @@ class AddressPool {
     for (const bool is_forwarded : {false, true}) {
       for (const Ipv4 address : released) {
         const IpamRange* range = range_of(network_, address);
-        if (range == nullptr || !hands_out(*range, address)) continue;
+        if (range == nullptr || !is_allocatable(*range, address)) continue;
         if (snapshot_.all<AddressForward>().contains(forward_id(address)) == is_forwarded)
           queue_.push_back({address, range->subnet->prefix});
       }
@@ -70,7 +70,7 @@ class AddressPool {
   std::deque<Cidr> queue_;
 };
 
-bool leads_out(const Network* network) { return !network->spec.internal; }
+bool allows_egress(const Network* network) { return !network->spec.internal; }
 
 // Published traffic needs an address with a gateway. `ingress` is attached only if no other network gives one, so
 // that a proxy which picks any of a task's networks cannot pick the wrong one.
@@ -81,39 +81,42 @@ Networks overlays_of(const Snapshot& snapshot, const std::vector<NetworkAttachme
     const Network* network = snapshot.find(attachment.target);
     if (network != nullptr && is_overlay(*network)) overlays.push_back(network);
   }
-  if (has_ingress_port(endpoint.ports) && std::ranges::none_of(overlays, leads_out)) {
+  if (has_ingress_port(endpoint.ports) && std::ranges::none_of(overlays, allows_egress)) {
     if (const Network* ingress = ingress_network(snapshot)) overlays.insert(overlays.begin(), ingress);
   }
   return overlays;
 }
 
-// By name, because the order of a spec's networks is not the user's: the CLI sorts them by their random IDs.
+// The network that gets the default route. It is chosen by name, because the order of a spec's networks is not the
+// user's: the CLI sorts them by their random IDs.
 const Network* primary_of(const Networks& overlays) {
   if (overlays.empty()) return nullptr;
   return std::ranges::min(overlays, {},
                           [](const Network* network) { return std::tie(network->spec.internal, network->spec.name); });
 }
 
-// Clients on any network of a realm find the service in their own subnet.
+// The networks on which a service needs a virtual IP: its own, and the others of their network groups, so that clients
+// on a replaced network find it in their own subnet.
 Networks balanced_networks(const Snapshot& snapshot, const Service& service) {
   const EndpointSpec& endpoint = endpoint_of(service.spec);
   if (endpoint.mode != ResolutionMode::vip) return {};
   Networks networks = overlays_of(snapshot, networks_of(service.spec), endpoint);
   for (const Network* own : Networks{networks}) {
-    for (const Network* akin : realm_around(*own, snapshot.all<Network>())) {
-      if (std::ranges::count(networks, akin) == 0) networks.push_back(akin);
+    for (const Network* member : realm_around(*own, snapshot.all<Network>())) {
+      if (std::ranges::count(networks, member) == 0) networks.push_back(member);
     }
   }
   return networks;
 }
 
-// One that clients may have cached: from those given, on any network of the realm, if this one could give it out.
+// Reuses a virtual IP that clients may have cached: one of `known`, from the same network group, that fits this
+// network.
 std::optional<Cidr> inherited_address(const Snapshot& snapshot, const Network& network,
                                       const std::vector<VirtualIp>& known) {
   for (const VirtualIp& vip : known) {
     const IpamRange* range = range_of(network, vip.address.address);
     if (range != nullptr && realm_of(vip.network, snapshot.all<Network>()) == realm_of(network) &&
-        hands_out(*range, vip.address.address)) {
+        is_allocatable(*range, vip.address.address)) {
       return Cidr{vip.address.address, range->subnet->prefix};
     }
   }
@@ -145,8 +148,8 @@ std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Servic
       chosen.push_back(*kept);
     } else if (const auto inherited = inherited_address(snapshot, *network, known)) {
       chosen.push_back({network->id, *inherited});
-    } else if (AddressPool supply{snapshot, *network, taken}; supply.has_next() && !why_allocation_waits(snapshot)) {
-      known.push_back(chosen.emplace_back(VirtualIp{network->id, supply.take()}));
+    } else if (AddressPool pool{snapshot, *network, taken}; pool.has_next() && !why_allocation_waits(snapshot)) {
+      known.push_back(chosen.emplace_back(VirtualIp{network->id, pool.take()}));
     }
   }
   return chosen;
@@ -163,7 +166,7 @@ Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, st
   if (const auto reason = why_allocation_waits(snapshot)) return fail(ErrorKind::unavailable, "{}", *reason);
   if (!wanted) {
     std::set<Ipv4> taken;
-    if (AddressPool supply{snapshot, network, taken}; supply.has_next()) return supply.take();
+    if (AddressPool pool{snapshot, network, taken}; pool.has_next()) return pool.take();
     return fail(ErrorKind::conflict,
                 "network {} has no free address; remove containers from it, or use a larger subnet", network.spec.name);
   }
@@ -171,7 +174,7 @@ Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, st
   const IpamRange* range = range_of(network, *wanted);
   IpamRange whole = range != nullptr ? *range : IpamRange{};
   whole.range.reset();
-  if (range == nullptr || !hands_out(whole, *wanted)) {
+  if (range == nullptr || !is_allocatable(whole, *wanted)) {
     return fail(ErrorKind::invalid,
                 "invalid address {}: network {} does not give it out; choose a host address of its subnet", *wanted,
                 network.spec.name);
@@ -185,9 +188,9 @@ Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, st
 
 Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
   std::set<Ipv4> taken;
-  std::map<const Network*, AddressPool> supplies;
+  std::map<const Network*, AddressPool> pools;
   const auto is_full = [&](const Network* network) {
-    return !supplies.try_emplace(network, snapshot, *network, taken).first->second.has_next();
+    return !pools.try_emplace(network, snapshot, *network, taken).first->second.has_next();
   };
   const auto pause = tasks.empty() ? std::nullopt : why_allocation_waits(snapshot);
   Batch batch;
@@ -206,10 +209,10 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
       continue;
     }
     Task task = *waiting;
-    task.has_egress = std::ranges::any_of(overlays, leads_out);
+    task.has_egress = std::ranges::any_of(overlays, allows_egress);
     const Network* primary = primary_of(overlays);
     for (const Network* network : overlays) {  // No two of them overlap.
-      task.interfaces.push_back({network->id, supplies.at(network).take(), network == primary, is_encrypted(*network)});
+      task.interfaces.push_back({network->id, pools.at(network).take(), network == primary, is_encrypted(*network)});
     }
     advance(task, TaskState::pending, "pending task scheduling", context);
     put_edited(batch, std::move(task), snapshot, context);

@@ -1,8 +1,8 @@
-// Gives services and tasks their overlay addresses.
+// IP address management (IPAM): allocates the overlay addresses of services, tasks and attached containers.
 //
 // One router holds all networks, so an address has one holder in the whole cluster, even when its network has been
-// removed and made again. An address that was never used goes first, then the one that has been free the longest,
-// and last of all one that still forwards to a live replica.
+// removed and made again. An address that was never used goes first, then the one that has been free the longest, and
+// last of all one that still forwards to a live replica.
 #pragma once
 
 #include "model/state/snapshot.hpp"
@@ -12,7 +12,8 @@ namespace shoal::plan {
 
 const Network* ingress_network(const Snapshot& snapshot);
 
-// Keeps those that the service has and still needs, and shares those of its line. A network that is full is left out.
+// Keeps the virtual IPs that the service has and still needs, and shares those of its other generations. A network that
+// is full is left out.
 std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service);
 const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Service& service);
 

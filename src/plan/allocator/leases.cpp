@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t max_names = 256;
 constexpr std::size_t max_name_bytes = 253;
 
-// Every node of the network is sent these.
+// Truncates what a node reports, because it is passed on to every node of the network.
 AttachedContainer within_limits(AttachedContainer guest) {
   std::erase_if(guest.names, [](const std::string& name) { return name.size() > max_name_bytes; });
   guest.names.resize(std::min(guest.names.size(), max_names));

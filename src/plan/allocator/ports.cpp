@@ -52,7 +52,7 @@ struct Claim {
   PublishMode mode;
 };
 
-// Those of its spec, and the numbers that the scheduler chose for its tasks.
+// The ports of the service's spec, and the host ports that the scheduler chose for its tasks.
 std::vector<PortConfig> ports_in_use(const Snapshot& snapshot, const Service& service) {
   std::vector<PortConfig> ports = service.ports;
   if (std::erase_if(ports, [](const PortConfig& port) { return port.published == 0; }) == 0) return ports;

@@ -17,9 +17,9 @@ const Taken::value_type* overlap(const Taken& taken, Cidr subnet) {
 Result<Cidr> lowest_free_subnet(const Cluster& cluster, const Taken& taken) {
   for (const Cidr pool : cluster.address_pools) {
     for (Cidr candidate{pool.first(), cluster.subnet_size};;) {
-      const auto* obstacle = overlap(taken, candidate);
-      if (obstacle == nullptr) return candidate;
-      const Ipv4 last = std::max(candidate.last(), obstacle->first.last());
+      const auto* conflict = overlap(taken, candidate);
+      if (conflict == nullptr) return candidate;
+      const Ipv4 last = std::max(candidate.last(), conflict->first.last());
       if (last >= pool.last()) break;
       candidate.address = last + 1;
     }
@@ -40,7 +40,7 @@ Result<Cidr> best_free_subnet(const Cluster& cluster, const Taken& taken, std::v
 Result<Ipv4> first_address(const IpamRange& range) {
   const Cidr span = range.range.value_or(*range.subnet);
   for (Ipv4 address = span.first(); address <= span.last(); address = address + 1) {
-    if (hands_out(range, address)) return address;
+    if (is_allocatable(range, address)) return address;
   }
   return fail(ErrorKind::invalid, "range {} has no address left for a gateway; widen it, or give --gateway", span);
 }
@@ -95,7 +95,7 @@ Findings find_overlaps(const Snapshot& snapshot, const Network& network) {
   return findings;
 }
 
-bool hands_out(const IpamRange& range, Ipv4 address) {
+bool is_allocatable(const IpamRange& range, Ipv4 address) {
   const Cidr subnet = *range.subnet;
   const auto reserves_it = [address](const auto& entry) { return entry.second == address; };
   return address > subnet.first() && address < subnet.last() && range.range.value_or(subnet).contains(address) &&

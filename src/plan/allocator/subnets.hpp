@@ -19,6 +19,6 @@ std::vector<Cidr> ranges_of_nodes(const Snapshot& snapshot);
 Findings find_overlaps(const Snapshot& snapshot, const Network& network);
 
 // Whether the range may give the address to a task or a service.
-bool hands_out(const IpamRange& range, Ipv4 address);
+bool is_allocatable(const IpamRange& range, Ipv4 address);
 
 }  // namespace shoal::plan

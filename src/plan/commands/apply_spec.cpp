@@ -29,7 +29,7 @@ Result<> resolve_networks(const Snapshot& snapshot, std::vector<NetworkAttachmen
   return {};
 }
 
-// One that has been deleted is kept only for those that have it already.
+// A deleted secret or config may be used only by the services that already refer to it.
 bool is_open_to(const Service& service, const Blob& blob) {
   return !is_deleted(blob) || refers_to(service.spec.task, blob.id) ||
          (service.previous_spec && refers_to(service.previous_spec->task, blob.id));

@@ -11,10 +11,11 @@ namespace shoal::plan {
 [[nodiscard]] Result<Service> apply_spec(const Snapshot& snapshot, Service service, ServiceSpec spec,
                                          std::string registry_auth);
 
-// The same for its previous spec, with the credentials and the editions of secrets and configs that went with it.
+// Like `apply_spec` for the service's previous spec, with the credentials and the editions of secrets and configs that
+// went with it.
 [[nodiscard]] Result<Service> apply_previous_spec(const Snapshot& snapshot, const Service& service);
 
-// The same for the spec that it has, with another edition of one secret or config.
+// Like `apply_spec` for the service's current spec, with another edition of one secret or config.
 Service adopt_edition(Service service, const BlobId& blob, Revision edition);
 
 }  // namespace shoal::plan

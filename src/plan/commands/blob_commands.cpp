@@ -23,8 +23,8 @@ bool have_same_content(const BlobSpec& one, const BlobSpec& other) {
   return one.data == other.data && one.templating.value_or(Driver{}) == other.templating.value_or(Driver{});
 }
 
-// The content that it has goes into its history. Content that it has had before is that edition again, so that
-// the services which still pin it are not restarted.
+// Archives the blob's current content, and gives it that of `spec`. Content that it has had before gets its earlier
+// edition number back, so that the services which still pin that edition are not restarted.
 void start_edition(Batch& batch, Blob& blob, const BlobSpec& spec, const Snapshot& snapshot) {
   Blob archived = blob;
   archived.id = archive_id(blob.id, blob.edition);
@@ -74,12 +74,12 @@ void roll_back_users(Edit& edit, const Blob& blob, Revision edition, const Snaps
 Result<Edit> run(const Snapshot& snapshot, const CreateBlob& command, const Context& context) {
   if (const auto valid = validate(command.spec, command.kind); !valid) return as_rpc(valid.error());
   const Blob blob{{context.mint_id()}, new_meta(snapshot, context), command.kind, command.spec};
-  const Blob* holder = holder_in_the_way(snapshot, blob);
-  if (holder != nullptr && !may_succeed(command.replaces, blob.spec, *holder)) {
+  const Blob* holder = find_name_conflict(snapshot, blob);
+  if (holder != nullptr && !may_replace(command.replaces, blob.spec, *holder)) {
     return refuse(ErrorKind::conflict, "{} {} already exists; {}", command.kind, command.spec.name, how_to_replace);
   }
-  Edit edit = storing(blob, snapshot, context);
-  if (holder != nullptr) end_tenure(edit.batch, *holder, holder->spec == blob.spec, snapshot);
+  Edit edit = store_object(blob, snapshot, context);
+  if (holder != nullptr) mark_replaced(edit.batch, *holder, holder->spec == blob.spec, snapshot);
   return edit;
 }
 
@@ -99,11 +99,11 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateBlob& command, const Cont
   if (spec.data.empty()) spec.data = blob.spec.data;
   if (const auto valid = validate(spec, blob.kind); !valid) return as_rpc(valid.error());
 
-  Batch archiving;
-  if (has_new_content) start_edition(archiving, blob, spec, snapshot);
+  Batch archive;
+  if (has_new_content) start_edition(archive, blob, spec, snapshot);
   blob.spec.labels = spec.labels;
-  Edit edit = storing(std::move(blob), snapshot, context);
-  edit.batch.merge(archiving);
+  Edit edit = store_object(std::move(blob), snapshot, context);
+  edit.batch.merge(archive);
   return edit;
 }
 
@@ -113,7 +113,7 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveBlob& command, const Cont
   const Blob& blob = **found;
   const auto users = services_using(snapshot, blob.id);
   if (users.empty()) {
-    Edit edit = erasing(blob.id);
+    Edit edit = erase_object(blob.id);
     if (is_needed(snapshot, blob)) keep_as_deleted(edit.batch, blob);
     give_name_back(edit.batch, blob, snapshot);
     return edit;
@@ -131,10 +131,10 @@ Result<Edit> run(const Snapshot& snapshot, const RollBackBlob& command, const Co
   if (!earlier) return propagate(earlier);
 
   Blob blob = **found;
-  Batch archiving;
-  start_edition(archiving, blob, (*earlier)->spec, snapshot);
-  Edit edit = storing(blob, snapshot, context);
-  edit.batch.merge(archiving);
+  Batch archive;
+  start_edition(archive, blob, (*earlier)->spec, snapshot);
+  Edit edit = store_object(blob, snapshot, context);
+  edit.batch.merge(archive);
   edit.receipt.warnings = {fmt::format("{} {} is back at edition {}", blob.kind, shown_name(blob), blob.edition)};
   roll_back_users(edit, **found, blob.edition, snapshot, context);
   return edit;

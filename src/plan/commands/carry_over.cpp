@@ -13,7 +13,8 @@ bool is_scaling(ServiceSpec after, const ServiceSpec& before) {
   return is_same_spec(std::move(after), before);
 }
 
-// Clients take a finished status for the outcome of their own update: the CLI stops waiting, and Terraform fails.
+// Only an unfinished update is carried over. A client that polls the status after scaling would take an earlier
+// finished one for the outcome of its own request.
 bool has_unfinished_update(const Service& service) {
   return service.update_status && service.update_status->state != UpdateState::completed &&
          service.update_status->state != UpdateState::rollback_completed;

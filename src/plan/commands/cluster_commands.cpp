@@ -1,4 +1,4 @@
-// Founding a cluster and editing its settings, which share their defaults.
+// Bootstrapping a cluster and editing its settings, which share their defaults.
 #include "model/validate/validate.hpp"
 #include "plan/allocator/subnets.hpp"
 #include "plan/commands/bootstrap.hpp"
@@ -75,7 +75,7 @@ Result<> rotate_if_asked(Cluster& cluster, const CaConfig& wanted, const Context
   return {};
 }
 
-// Such a node would be cut off from the rest.
+// A node that cannot encrypt would be cut off from the rest.
 Result<> check_all_can_encrypt(const Snapshot& snapshot) {
   std::set<std::string_view> unable;
   for (const auto& [id, node] : snapshot.all<Node>()) {
@@ -142,7 +142,7 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const C
   follow_autolock(cluster, command.rotate_unlock_key, context);
   if (command.rotate_worker_token) cluster.tokens.worker = context.mint_join_token(cluster.authority);
   if (command.rotate_manager_token) cluster.tokens.manager = context.mint_join_token(cluster.authority);
-  return storing(std::move(cluster), snapshot, context);
+  return store_object(std::move(cluster), snapshot, context);
 }
 
 Result<Edit> run(const Snapshot& snapshot, const ChangeSettings& command, const Context& context) {
@@ -157,7 +157,7 @@ Result<Edit> run(const Snapshot& snapshot, const ChangeSettings& command, const 
   if (cluster.encrypts_all && !snapshot.cluster().encrypts_all) {
     if (const auto able = check_all_can_encrypt(snapshot); !able) return propagate(able);
   }
-  return storing(std::move(cluster), snapshot, context);
+  return store_object(std::move(cluster), snapshot, context);
 }
 
 }  // namespace shoal::plan

@@ -25,14 +25,14 @@ namespace shoal::plan {
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const ReleaseVolumes& command, const Context& context);
 
 template <class T>
-Edit storing(T object, const Snapshot& snapshot, const Context& context) {
+Edit store_object(T object, const Snapshot& snapshot, const Context& context) {
   Edit edit{.receipt = {.id = to_string(object.id)}};
   put_edited(edit.batch, std::move(object), snapshot, context);
   return edit;
 }
 
 template <class T>
-Edit erasing(const Id<T>& id) {
+Edit erase_object(const Id<T>& id) {
   Edit edit{.receipt = {.id = to_string(id)}};
   edit.batch.erase(id);
   return edit;

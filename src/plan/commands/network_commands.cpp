@@ -19,7 +19,8 @@ bool includes(const std::vector<NetworkAttachment>& attachments, const Network& 
   return std::ranges::find(attachments, network.id, &NetworkAttachment::target) != attachments.end();
 }
 
-// Terraform does not touch a service that gave a network by name when it replaces that network.
+// A service that recorded a network by its name, and not by its ID, moves to the successor when that network is
+// replaced and then removed. Its client sees no change in the name, so it sends no update for the service.
 bool follows_name(const Service& service, const Network& network) {
   const auto written = service.network_names.find(network.id);
   return is_replaced(network) && holds_name(service) && written != service.network_names.end() &&
@@ -34,7 +35,8 @@ void retarget(ServiceSpec& spec, const NetworkId& from, const NetworkId& to) {
   }
 }
 
-// All else stays, so a rollback still undoes the user's last update. The planner sees to its virtual IPs.
+// The service, moved to another network. All else stays, so a rollback still undoes the user's last update. The
+// orchestrator allocates its new virtual IPs.
 Service moved(Service service, const Network& from, const Network& to) {
   retarget(service.spec, from.id, to.id);
   if (service.previous_spec) retarget(*service.previous_spec, from.id, to.id);
@@ -54,7 +56,8 @@ Result<> check_no_service_uses(const Snapshot& snapshot, const Network& network)
           id, service->spec.name);
     }
     if (!attaches_to(service->spec, network.id) || follows_name(*service, network)) continue;
-    // Terraform tries again for a while if it reads this, and may be about to remove that service.
+    // During a replacement the service may be about to be removed too. "has active endpoints" is Docker's phrase for a
+    // network that is only briefly in use, so callers that know it retry.
     const bool is_replacing = is_replaced(network) || is_replaced(*service);
     return refuse_for_now("network {} {}is in use by service {}; remove {}, or detach it with --network-rm", network.id,
                           is_replacing ? "has active endpoints: it " : "", id, shown_name(*service));
@@ -62,7 +65,7 @@ Result<> check_no_service_uses(const Snapshot& snapshot, const Network& network)
   return {};
 }
 
-// Tasks that were told to stop do not count. A network that has been replaced waits for the others by itself.
+// Tasks that were told to stop do not count. A replaced network is not checked, as it is kept until its tasks end.
 Result<> check_no_task_uses(const Snapshot& snapshot, const Network& network) {
   if (is_replaced(network)) return {};
   const Table<Task>& holders = snapshot.tasks_in(network.id);
@@ -78,7 +81,7 @@ Result<> check_no_task_uses(const Snapshot& snapshot, const Network& network) {
   return {};
 }
 
-Result<> check_no_guest_uses(const Snapshot& snapshot, const Network& network) {
+Result<> check_no_attached_container_uses(const Snapshot& snapshot, const Network& network) {
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (lease->network != network.id || !is_active(*lease)) continue;
     return refuse_for_now(
@@ -90,13 +93,13 @@ Result<> check_no_guest_uses(const Snapshot& snapshot, const Network& network) {
   return {};
 }
 
-// An encrypted network is joined to no other kind, or its traffic would go in plain text.
-bool can_be_kin(const Network& one, const Network& other) {
+// An encrypted network never shares a network group with a plain one, or its traffic would go in plain text.
+bool can_share_network_group(const Network& one, const Network& other) {
   return is_overlay(one) && is_overlay(other) && is_encrypted(one) == is_encrypted(other);
 }
 
-// It may overlap its predecessors, and networks that are only waiting to go. With no subnet asked for on either
-// side, it keeps that of the one it succeeds.
+// A new network may overlap its predecessors, and deleted networks that are still stored. If neither it nor the network
+// that it replaces names a subnet, it keeps that network's subnet.
 Result<std::vector<IpamRange>> ranges_for(const Snapshot& snapshot, const NetworkSpec& spec, const Network* holder) {
   const auto is_named = [](const IpamRange& range) { return range.subnet.has_value(); };
   const bool is_automatic = std::ranges::none_of(spec.ipam.ranges, is_named);
@@ -127,19 +130,19 @@ Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const C
     return refuse(ErrorKind::conflict, "ingress network ({}) is already present; run `docker network rm {}` first",
                   ingress->id, ingress->spec.name);
   }
-  const Network* holder = holder_in_the_way(snapshot, network);
+  const Network* holder = find_name_conflict(snapshot, network);
   if (holder != nullptr && (holder->spec.ingress || spec.ingress))
     return fail(ErrorKind::conflict, "network with name {} already exists", spec.name);
-  if (holder != nullptr && !may_succeed(command.replaces, spec, *holder))
+  if (holder != nullptr && !may_replace(command.replaces, spec, *holder))
     return fail(ErrorKind::conflict, "network with name {} already exists; {}", spec.name, how_to_replace);
-  if (holder != nullptr && can_be_kin(network, *holder)) network.kin = realm_of(*holder);
+  if (holder != nullptr && can_share_network_group(network, *holder)) network.kin = realm_of(*holder);
   if (is_overlay(network)) {
     auto ranges = ranges_for(snapshot, spec, holder);
     if (!ranges) return propagate(ranges);
     network.ranges = std::move(*ranges);
   }
-  Edit edit = storing(network, snapshot, context);
-  if (holder != nullptr) end_tenure(edit.batch, *holder, holder->spec == spec, snapshot);
+  Edit edit = store_object(network, snapshot, context);
+  if (holder != nullptr) mark_replaced(edit.batch, *holder, holder->spec == spec, snapshot);
   if (const Findings overlaps = find_overlaps(snapshot, network); !overlaps.empty()) {
     const Finding& first = overlaps.front();
     edit.receipt.warnings.push_back(fmt::format("on node {}, {}; {}", first.node, first.cause, first.remedy));
@@ -156,8 +159,8 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const C
   }
   if (const auto unused = check_no_service_uses(snapshot, network); !unused) return propagate(unused);
   if (const auto unused = check_no_task_uses(snapshot, network); !unused) return propagate(unused);
-  if (const auto unused = check_no_guest_uses(snapshot, network); !unused) return propagate(unused);
-  Edit edit = erasing(network.id);
+  if (const auto unused = check_no_attached_container_uses(snapshot, network); !unused) return propagate(unused);
+  Edit edit = erase_object(network.id);
   if (is_needed(snapshot, network)) keep_as_deleted(edit.batch, network);
   give_name_back(edit.batch, network, snapshot);
   for (const auto& [id, service] : snapshot.all<Service>()) {

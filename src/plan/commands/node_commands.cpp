@@ -23,7 +23,7 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateNode& command, const Cont
     if (node.manager_address->host.empty()) node.manager_address->host = node.status.address;
   }
   node.spec = command.spec;
-  return storing(std::move(node), snapshot, context);
+  return store_object(std::move(node), snapshot, context);
 }
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Context& /*context*/) {
@@ -45,7 +45,7 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNode& command, const Cont
         "--force the node is removed, and the data is still waited for",
         node.description.hostname, join(slots, ", "), slots.front());
   }
-  Edit edit = erasing(node.id);
+  Edit edit = erase_object(node.id);
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (lease->node == node.id) edit.batch.erase(id);
   }

@@ -52,11 +52,11 @@ void keep_network_names(Service& service, const ServiceSpec& written) {
 }
 
 // Every write of a job runs it again.
-Edit storing_service(Service service, const Snapshot& snapshot, const Context& context) {
+Edit store_service(Service service, const Snapshot& snapshot, const Context& context) {
   if (is_job(service.spec.mode)) {
     service.job_status = JobStatus{service.job_status ? service.job_status->iteration + 1 : 0, context.now};
   }
-  Edit edit = storing(service, snapshot, context);
+  Edit edit = store_object(service, snapshot, context);
   std::vector<std::string>& warnings = edit.receipt.warnings;
   if (const Network* full = network_lacking_virtual_ip(snapshot, service)) {
     warnings.push_back(why_allocation_waits(snapshot).value_or(fmt::format(
@@ -65,7 +65,7 @@ Edit storing_service(Service service, const Snapshot& snapshot, const Context& c
   return edit;
 }
 
-Result<Edit> roll_back_by_hand(const Snapshot& snapshot, const Service& service, const Context& context) {
+Result<Edit> roll_back_manually(const Snapshot& snapshot, const Service& service, const Context& context) {
   if (!service.previous_spec) {
     return refuse_for_now("service {} does not have a previous spec; use `docker service update` instead", service.id);
   }
@@ -75,7 +75,7 @@ Result<Edit> roll_back_by_hand(const Snapshot& snapshot, const Service& service,
     restored->update_status =
         UpdateStatus{UpdateState::rollback_started, context.now, {}, "manually requested rollback"};
   }
-  return storing_service(std::move(*restored), snapshot, context);
+  return store_service(std::move(*restored), snapshot, context);
 }
 
 void add_warnings(Edit& edit, const std::vector<std::string>& warnings) {
@@ -90,14 +90,14 @@ Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const C
   if (!spec) return propagate(spec);
   if (const auto effective = check_label_effects(*spec, nullptr); !effective) return as_rpc(effective.error());
   blank.spec.name = spec->name;
-  const Service* holder = holder_in_the_way(snapshot, blank);
+  const Service* holder = find_name_conflict(snapshot, blank);
   if (holder != nullptr) {
-    if (!may_succeed(command.replaces, *spec, *holder)) {
+    if (!may_replace(command.replaces, *spec, *holder)) {
       return refuse(ErrorKind::conflict,
                     "name conflicts with an existing object: service {} already exists; update it, or {}", spec->name,
                     how_to_replace);
     }
-    // So that it keeps the port numbers that were chosen for that one.
+    // The new service keeps the port numbers that were chosen for the one that it replaces.
     blank.spec.endpoint = holder->spec.endpoint;
     blank.ports = holder->ports;
   }
@@ -105,9 +105,9 @@ Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const C
   if (!service) return propagate(service);
   service->previous_spec.reset();
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
-  Edit edit = storing_service(*service, snapshot, context);
+  Edit edit = store_service(*service, snapshot, context);
   add_warnings(edit, volume_warnings(service->spec));
-  if (holder != nullptr) end_tenure(edit.batch, *holder, is_same_spec(holder->spec, service->spec), snapshot);
+  if (holder != nullptr) mark_replaced(edit.batch, *holder, is_same_spec(holder->spec, service->spec), snapshot);
   return edit;
 }
 
@@ -122,13 +122,13 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
   auto spec = normalised(command.spec, old.spec.name);
   if (!spec) return propagate(spec);
   if (command.version != old.meta.version) return out_of_sequence();
-  if (command.rollback) return roll_back_by_hand(snapshot, old, context);
+  if (command.rollback) return roll_back_manually(snapshot, old, context);
   if (const auto effective = check_label_effects(*spec, &old.spec); !effective) return as_rpc(effective.error());
   auto service = updated(snapshot, old, std::move(*spec), command);
   if (!service) return propagate(service);
   if (!command.is_deploy) carry_over(*service, old);
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
-  Edit edit = storing_service(*service, snapshot, context);
+  Edit edit = store_service(*service, snapshot, context);
   add_warnings(edit, content_warnings(snapshot, *service, old));
   add_warnings(edit, volume_warnings(service->spec));
   return edit;

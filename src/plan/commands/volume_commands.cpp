@@ -7,7 +7,7 @@
 namespace shoal::plan {
 namespace {
 
-// A slot that found its volume by name has no home yet, and gets one that says only that it was released.
+// A slot that found its volume by name has no affinity yet, and gets one that says only that it was released.
 VolumeAffinity released_affinity(const Service& service, const Task& task, const DataLocation& location,
                                  Timestamp now) {
   VolumeAffinity affinity = location.affinity;

@@ -14,7 +14,7 @@ namespace shoal::plan {
 namespace {
 
 // A task that gives no reason is taken for stuck once it is this late.
-constexpr Duration lateness_limit = 1min;
+constexpr Duration stall_timeout = 1min;
 constexpr std::size_t max_slots_named = 3;
 
 constexpr std::string_view stuck_engine_remedy =
@@ -29,7 +29,7 @@ std::string keep_data_remedy(std::vector<std::string> slots) {
                      join(slots, ", "), unnamed > 0 ? fmt::format(" and {} more", unnamed) : "");
 }
 
-// It also stands for the node's tasks, and for its missing vote if it is a manager.
+// This one finding also covers the node's tasks, and its missing vote if it is a manager.
 Finding unready_node_finding(const Snapshot& snapshot, const Node& node) {
   Finding finding = to_finding("node", fmt::format("it is {}: {}", node.status.state, node.status.message), "");
   if (node.manager_address && !node.is_reachable) finding.cause += ", and it does not count towards the quorum";
@@ -87,7 +87,7 @@ std::optional<Stall> stall_without_reason(const Task& task, const TaskTemplate& 
   if (!is_stopping && task.status.state == TaskState::running) return std::nullopt;
   const Duration grace = bounded(task_template.spec.container.stop_grace_period.value_or(default_stop_grace_period));
   const Timestamp since = std::max(task.meta.updated_at, task.start_after);
-  if (now - since < lateness_limit + (is_stopping ? grace : 0s)) return std::nullopt;
+  if (now - since < stall_timeout + (is_stopping ? grace : 0s)) return std::nullopt;
   const std::string age = format_duration(std::chrono::floor<std::chrono::seconds>(now - since));
   if (is_stopping) {
     return Stall{to_string(task.node),

@@ -7,10 +7,10 @@
 namespace shoal::plan {
 namespace {
 
-// A succession takes a few seconds, or a few minutes with a large image.
-constexpr Duration succession_limit = 1min;
+// Replacing a service takes a few seconds, or a few minutes with a large image.
+constexpr Duration handover_timeout = 1min;
 // One failure is no finding if the restart follows within this.
-constexpr Duration longest_quiet_restart_delay = 1min;
+constexpr Duration max_quiet_restart_delay = 1min;
 
 enum class SlotTrouble { job_failed, attempts_used_up, not_restarted, crash_loop, long_restart_delay };
 
@@ -44,10 +44,10 @@ std::optional<SlotTrouble> trouble_of_slot(const OrchestratorPass& pass, const S
     return last.restarts_exhausted ? trouble_after_giving_up(pass, last) : std::nullopt;
   }
   const Task& head = *slot.head;
-  if (finds_no_place(head)) return std::nullopt;  // That is what keeps it down now.
+  if (finds_no_place(head)) return std::nullopt;  // Reported as a stuck task instead.
   if (crash_loop_length(slot, pass.context.now) > 0) return SlotTrouble::crash_loop;
   const bool waits_long =
-      pass.context.now < head.start_after && head.start_after - head.meta.created_at > longest_quiet_restart_delay;
+      pass.context.now < head.start_after && head.start_after - head.meta.created_at > max_quiet_restart_delay;
   if (waits_long && (head.failures > 0 || has_failed_task(head))) return SlotTrouble::long_restart_delay;
   return std::nullopt;
 }
@@ -141,8 +141,8 @@ Finding rollback_finding(const Service& service) {
                                      service.spec.name));
 }
 
-Findings examine_succession(const Service& predecessor, const Service& holder, Timestamp now) {
-  if (now - holder.meta.created_at < succession_limit) return {};
+Findings examine_handover(const Service& predecessor, const Service& holder, Timestamp now) {
+  if (now - holder.meta.created_at < handover_timeout) return {};
   const std::string name = shown_name(predecessor);
   if (!predecessor.is_retired) {
     return {service_finding(holder.spec.name,
@@ -158,7 +158,7 @@ Findings examine_succession(const Service& predecessor, const Service& holder, T
 
 ServiceFindings examine_service(const Snapshot& snapshot, const Service& service, Timestamp now) {
   if (is_replaced(service))
-    return {.findings = examine_succession(service, *snapshot.generations_of(service).front(), now)};
+    return {.findings = examine_handover(service, *snapshot.generations_of(service).front(), now)};
   ServiceFindings result = examine_slots(snapshot, service, now);
   const auto& update = service.update_status;
   if (update && (update->state == UpdateState::paused || update->state == UpdateState::rollback_paused)) {

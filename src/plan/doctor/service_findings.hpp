@@ -13,8 +13,8 @@ struct ServiceFindings {
   std::set<TaskId> restarting;  // The tasks whose lateness these findings already explain.
 };
 
-// Slots that keep failing or were given up, an update that was paused or rolled back, and a stalled succession.
-// However many slots have the same trouble, they are one finding.
+// Finds slots that keep failing or are no longer restarted, an update that was paused or rolled back, and a stalled
+// replacement. All slots with the same trouble make one finding.
 ServiceFindings examine_service(const Snapshot& snapshot, const Service& service, Timestamp now);
 
 }  // namespace shoal::plan

@@ -8,10 +8,10 @@
 namespace shoal::plan {
 namespace {
 
-constexpr std::size_t most_sightings = 4;
-constexpr std::size_t most_strays = 4096;
+constexpr std::size_t max_observed_addresses = 4;
+constexpr std::size_t max_strays = 4096;
 
-Node shut_out(Node manager, const Context& context) {
+Node evict_manager(Node manager, const Context& context) {
   Node node = as_worker(std::move(manager));
   node.keys.clear();
   node.fenced = true;
@@ -46,7 +46,7 @@ void note_observed_address(Node& manager, Ipv4 address) {
       0)
     return;
   manager.observed_addresses.insert(manager.observed_addresses.begin(), address);
-  manager.observed_addresses.resize(std::min(manager.observed_addresses.size(), most_sightings));
+  manager.observed_addresses.resize(std::min(manager.observed_addresses.size(), max_observed_addresses));
 }
 
 Node as_worker(Node node) {
@@ -58,16 +58,16 @@ Node as_worker(Node node) {
   return node;
 }
 
-Batch begin_epoch(const Snapshot& snapshot, const NodeId& heir, const Context& context) {
+Batch begin_epoch(const Snapshot& snapshot, const NodeId& survivor, const Context& context) {
   Batch batch;
   Cluster cluster = snapshot.cluster();
   // A backup knows nothing of the recoveries since it was made, so only the clock can outrank those.
   cluster.epoch = std::max<std::uint64_t>(cluster.epoch + 1, context.now.time_since_epoch() / 1ms);
   batch.put(std::move(cluster));
   for (const auto& [id, known] : snapshot.all<Node>()) {
-    if (id == heir) continue;
+    if (id == survivor) continue;
     if (known->manager_address) {
-      put_edited(batch, shut_out(*known, context), snapshot, context);
+      put_edited(batch, evict_manager(*known, context), snapshot, context);
     } else if (!known->resync_since) {
       Node worker = *known;
       worker.resync_since = worker.meta.updated_at;
@@ -90,7 +90,7 @@ std::optional<std::string> why_allocation_waits(const Snapshot& snapshot) {
 }
 
 void take_strays(Node& node, std::vector<Ipv4> reported) {
-  reported.resize(std::min(reported.size(), most_strays));
+  reported.resize(std::min(reported.size(), max_strays));
   if (!std::exchange(node.resync_since, std::nullopt))
     std::erase_if(reported, [&](Ipv4 stray) { return std::ranges::count(node.strays, stray) == 0; });
   node.strays = std::move(reported);

@@ -9,7 +9,7 @@ namespace shoal::plan {
 namespace {
 
 constexpr std::size_t max_text_bytes = 4096;
-constexpr std::size_t most_exposed_ports = 64;
+constexpr std::size_t max_exposed_ports = 64;
 constexpr std::size_t max_container_id_bytes = 64;
 
 // Cuts between UTF-8 characters.
@@ -20,7 +20,7 @@ void shorten(std::string& text) {
   text.resize(size);
 }
 
-bool is_believable(const Task& task, const TaskStatus& status) {
+bool is_valid_report(const Task& task, const TaskStatus& status) {
   // The ID becomes a DNS name on other nodes.
   const std::string_view id = status.container ? std::string_view{status.container->container_id} : "";
   return occupies_node(task) && status.state >= task.status.state && status.state <= TaskState::rejected &&
@@ -32,7 +32,7 @@ Task with_status(Task task, TaskStatus status) {
   shorten(status.error);
   if (!status.container) status.container = task.status.container;
   if (status.exposed_ports.empty()) status.exposed_ports = task.status.exposed_ports;
-  status.exposed_ports.resize(std::min(status.exposed_ports.size(), most_exposed_ports));
+  status.exposed_ports.resize(std::min(status.exposed_ports.size(), max_exposed_ports));
   for (PortConfig& port : status.exposed_ports) port = {.protocol = port.protocol, .target = port.target};
   // A node does not know why the planner holds a task back, so its silence leaves that reason standing.
   task.blocked = task.blocked && status.error.empty() && !is_terminal(status.state);
@@ -66,7 +66,7 @@ Batch record_statuses(const Snapshot& snapshot, const NodeId& node, const std::m
   Batch batch;
   for (const auto& [id, status] : statuses) {
     const Task* known = find_in(snapshot.tasks_on(node), id);
-    if (known == nullptr || !is_believable(*known, status)) continue;
+    if (known == nullptr || !is_valid_report(*known, status)) continue;
     Task task = with_status(*known, status);
     if (task.status == known->status) continue;
     task.status.timestamp = context.now;

@@ -24,7 +24,7 @@ std::map<std::string, NodeVolume> plausible_volumes(const VolumeReport& report) 
 void forget_volumes(Batch& batch, const VolumeAffinity& known, const Node& node, const std::set<std::string>& removed) {
   std::vector<std::string> names = volume_names_of(known);
   if (std::erase_if(names, [&removed](const std::string& name) { return removed.contains(name); }) == 0) return;
-  // The home itself stays, or the slot's history would bring it back.
+  // The affinity itself stays, or the slot's task history would recreate it.
   VolumeAffinity affinity = known;
   affinity.hostname = node.description.hostname;
   affinity.volume_names = std::move(names);

@@ -9,7 +9,7 @@ namespace {
 
 constexpr Duration steady_run = 1min;
 constexpr std::uint32_t min_fast_loop_length = 2;
-constexpr Duration longest_slow_loop_run = 10min;
+constexpr Duration max_slow_loop_run_time = 10min;
 constexpr std::uint32_t min_slow_loop_length = 3;
 
 Duration run_time_of(const Task& ended) {
@@ -21,7 +21,7 @@ std::uint32_t slow_loop_length(const Slot& slot, Duration head_run_time) {
   std::uint32_t length = 0;
   for (; length + 1 < slot.tasks.size() && slot.tasks[length]->origin == TaskOrigin::restart; ++length) {
     const Task& earlier = *slot.tasks[length + 1];
-    if (earlier.status.state != TaskState::failed || run_time_of(earlier) > longest_slow_loop_run) break;
+    if (earlier.status.state != TaskState::failed || run_time_of(earlier) > max_slow_loop_run_time) break;
   }
   if (length < min_slow_loop_length) return 0;
   return head_run_time < 2 * run_time_of(*slot.tasks[1]) ? length : 0;

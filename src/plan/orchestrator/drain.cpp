@@ -11,7 +11,8 @@ constexpr Duration replacement_timeout = 5min;
 
 bool is_being_refilled(OrchestratorPass& pass, const Slot& slot) {
   if (slot.head == nullptr || slot.outdated || is_running(slot.head)) return false;
-  // One that lacks only an address gets it when its predecessor has ended.
+  // A replacement without a node is not waited for. One that lacks only an address is: it gets it when the old task
+  // ends.
   if (finds_no_node(*slot.head)) return false;
   std::optional<Timestamp> since;
   for (const Task* task : slot.tasks) {
@@ -23,7 +24,7 @@ bool is_being_refilled(OrchestratorPass& pass, const Slot& slot) {
   return true;
 }
 
-void move_off_nodes(OrchestratorPass& pass) {
+void drain_tasks(OrchestratorPass& pass) {
   std::vector<const Slot*> leaving;
   for (const auto& [key, slot] : pass.slots()) {
     if (is_running(slot.head) && pass.must_leave(*slot.head)) leaving.push_back(&slot);

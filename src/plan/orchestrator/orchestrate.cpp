@@ -10,8 +10,8 @@ namespace {
 
 constexpr Duration orphan_after = 24h;
 
-// A task that should stop, on a node that cannot say that it has, is disowned at once. Its addresses are freed only
-// when that node will not report again.
+// A task that should stop, on a node that is down and cannot confirm it, is marked as abandoned at once. It is
+// orphaned, which frees its addresses, only when the node has been removed or has been down for a day.
 void orphan_tasks(const Snapshot& snapshot, const ServiceId& service, const Context& context, Decision& decision) {
   for (const auto& [id, task] : snapshot.tasks_of(service)) {
     if (!occupies_node(*task) || is_wanted(task->desired)) continue;
@@ -69,7 +69,7 @@ void trim_history(OrchestratorPass& pass) {
 
 using Step = void (*)(OrchestratorPass&);
 
-// A predecessor must not make up for the tasks that gave way to its successor's.
+// A replaced service must not recreate the tasks that were stopped to free a host port or a volume for its successor.
 void scale_unless_displaced(OrchestratorPass& pass) {
   if (!needs_exclusive_use(make_task_template(pass.service))) scale(pass);
 }
@@ -78,8 +78,8 @@ std::vector<Step> steps_for(const Service& service) {
   if (service.is_retired) return {orphan, wind_down};
   if (is_replaced(service))
     return {complete_virtual_ips, note_affinities, restart_tasks, scale_unless_displaced,
-            move_off_nodes,       orphan,          trim_history};
-  return {complete_virtual_ips, note_affinities, restart_tasks, scale,       move_off_nodes,
+            drain_tasks,          orphan,          trim_history};
+  return {complete_virtual_ips, note_affinities, restart_tasks, scale,       drain_tasks,
           rolling_update,       take_over,       orphan,        trim_history};
 }
 

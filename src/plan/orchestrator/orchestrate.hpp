@@ -1,4 +1,4 @@
-// Decides which tasks a service should have.
+// The orchestrator decides which tasks a service should have: it restarts, scales, drains and updates.
 #pragma once
 
 #include "plan/orchestrator/orchestrator_pass.hpp"
@@ -17,7 +17,7 @@ void restart_tasks(OrchestratorPass& pass);
 // Makes the number of filled slots what the mode asks for.
 void scale(OrchestratorPass& pass);
 // Moves the running replicas that must leave their node, by the service's update order and parallelism.
-void move_off_nodes(OrchestratorPass& pass);
+void drain_tasks(OrchestratorPass& pass);
 
 // Replaces outdated slots, and keeps the update's status.
 void rolling_update(OrchestratorPass& pass);

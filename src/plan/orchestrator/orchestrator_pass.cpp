@@ -68,8 +68,8 @@ bool OrchestratorPass::must_leave(const Task& task) {
   return is_global(service) || !NodeSelector{snapshot.task_template_of(task).spec.placement}.meets_constraints(*node);
 }
 
-void OrchestratorPass::make(const SlotKey& slot, TaskOrigin origin, Duration delay, std::uint32_t crashes,
-                            std::uint32_t failures) {
+void OrchestratorPass::create_task(const SlotKey& slot, TaskOrigin origin, Duration delay, std::uint32_t crashes,
+                                   std::uint32_t failures) {
   Task task{.id = {context.mint_id()},
             .meta = new_meta(snapshot, context),
             .service = service.id,
@@ -88,7 +88,7 @@ void OrchestratorPass::make(const SlotKey& slot, TaskOrigin origin, Duration del
 }
 
 void OrchestratorPass::replace(const Slot& slot, TaskOrigin origin, UpdateOrder order) {
-  make(slot.key, origin);
+  create_task(slot.key, origin);
   if (order == UpdateOrder::start_first) return;
   for (const Task* task : slot.tasks) {
     if (is_active(*task)) stop(*task);
@@ -102,15 +102,15 @@ void OrchestratorPass::stop(Task task, TaskState desired) {
 
 const TaskTemplateId& OrchestratorPass::current_task_template() {
   if (!task_template_.empty()) return task_template_;
-  TaskTemplate drawn = make_task_template(service);
+  TaskTemplate wanted = make_task_template(service);
   std::set<TaskTemplateId> tried;
   for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
     if (!tried.insert(task->task_template).second) continue;
-    drawn.id = task->task_template;
-    if (drawn == snapshot.task_template_of(*task)) return task_template_ = drawn.id;
+    wanted.id = task->task_template;
+    if (wanted == snapshot.task_template_of(*task)) return task_template_ = wanted.id;
   }
-  task_template_ = drawn.id = {context.mint_id()};
-  decision.batch.put(std::move(drawn));
+  task_template_ = wanted.id = {context.mint_id()};
+  decision.batch.put(std::move(wanted));
   return task_template_;
 }
 

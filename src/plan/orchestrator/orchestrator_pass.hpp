@@ -6,7 +6,7 @@
 
 namespace shoal::plan {
 
-// A place for one task at a time: a number, or in the global modes a node.
+// Identifies a slot, which holds one task at a time: by a number, or in the global modes by a node.
 struct SlotKey {
   std::uint64_t number = 0;
   NodeId node;
@@ -27,7 +27,7 @@ struct Slot {
   bool outdated = false;  // It is filled, but not from the current spec.
 };
 
-// Whether it is for the orchestrator to look after: wanted, and not a job's task that has succeeded.
+// Whether the orchestrator still manages the task: it is meant to run, and is not a job's task that has succeeded.
 bool is_active(const Task& task);
 inline bool is_running(const Task* task) { return task != nullptr && task->status.state == TaskState::running; }
 
@@ -44,17 +44,17 @@ class OrchestratorPass {
   OrchestratorPass(const Snapshot& state, const Service& subject, const Context& moment, Decision& outcome);
 
   const std::map<SlotKey, Slot>& slots() const { return slots_; }
-  // Whether it is of the current spec, or for a job of the current run.
+  // Whether the task has the service's current spec or, for a job, belongs to the current run.
   bool is_current(const Task& task);
-  // Whether a global service is to have a task there.
+  // Whether a global service should have a task on that node.
   bool covers(const Node* node) const;
-  // Whether its node is down or removed.
+  // Whether the task's node is down or removed.
   bool is_lost(const Task& task) const;
-  // Whether its node is lost, drained, or no longer meets its constraints.
+  // Whether the task's node is down, removed or drained, or no longer meets its constraints.
   bool must_leave(const Task& task);
 
-  void make(const SlotKey& slot, TaskOrigin origin, Duration delay = {}, std::uint32_t crashes = 0,
-            std::uint32_t failures = 0);
+  void create_task(const SlotKey& slot, TaskOrigin origin, Duration delay = {}, std::uint32_t crashes = 0,
+                   std::uint32_t failures = 0);
   // Under start-first the old task stays active, and `restart_tasks` stops it once the new one runs.
   void replace(const Slot& slot, TaskOrigin origin, UpdateOrder order);
   void stop(Task task, TaskState desired = TaskState::shutdown);

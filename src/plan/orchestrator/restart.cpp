@@ -6,7 +6,7 @@
 namespace shoal::plan {
 namespace {
 
-constexpr Duration longest_back_off = 2min;
+constexpr Duration max_back_off = 2min;
 
 // The restarts since the slot last got a new spec, within the policy's window.
 std::uint64_t attempts_in(OrchestratorPass& pass, const Slot& slot, const RestartPolicy& policy) {
@@ -34,8 +34,8 @@ std::uint32_t crashes_up_to(const Task& ended) {
 
 Duration back_off(std::uint32_t crashes) {
   Duration delay = default_restart_delay;
-  for (; crashes > 1 && delay < longest_back_off; --crashes) delay *= 2;
-  return std::min(delay, longest_back_off);
+  for (; crashes > 1 && delay < max_back_off; --crashes) delay *= 2;
+  return std::min(delay, max_back_off);
 }
 
 void restart(OrchestratorPass& pass, const Slot& slot) {
@@ -48,8 +48,8 @@ void restart(OrchestratorPass& pass, const Slot& slot) {
   const bool has_place = !is_global(pass.service) || pass.covers(pass.snapshot.find(ended.node));
   const std::uint32_t crashes = policy.delay ? 0 : crashes_up_to(ended);
   if (!ended.restarts_exhausted && has_place)
-    pass.make(slot.key, TaskOrigin::restart, policy.delay.value_or(back_off(crashes)), crashes,
-              failures_up_to(ended, policy));
+    pass.create_task(slot.key, TaskOrigin::restart, policy.delay.value_or(back_off(crashes)), crashes,
+                     failures_up_to(ended, policy));
   pass.stop(std::move(ended));
 }
 
@@ -58,7 +58,7 @@ void relocate(OrchestratorPass& pass, const Slot& slot) {
   Task leaving = *slot.head;
   if (!is_global(pass.service)) {
     leaving.restarts_exhausted = policy_of(pass, leaving).condition == RestartCondition::none;
-    if (!leaving.restarts_exhausted) pass.make(slot.key, TaskOrigin::move);
+    if (!leaving.restarts_exhausted) pass.create_task(slot.key, TaskOrigin::move);
   }
   pass.stop(std::move(leaving));
 }
@@ -67,7 +67,7 @@ bool is_replaceable_replica(const OrchestratorPass& pass, const Task& task) {
   return pass.service.spec.mode.replicated && policy_of(pass, task).condition != RestartCondition::none;
 }
 
-// A replica that is serving is left for `move_off_nodes` to move in its turn.
+// A replica that is serving is left for `drain_tasks` to move in its turn.
 bool must_leave_now(OrchestratorPass& pass, const Task& task) {
   const bool is_replica = is_replaceable_replica(pass, task);
   if (pass.must_leave(task)) return !is_replica || !is_running(&task) || pass.is_lost(task);
@@ -79,16 +79,16 @@ bool must_leave_now(OrchestratorPass& pass, const Task& task) {
 
 // Whether the slot's next task has to go where this one is, and cannot while this one holds its share of the node.
 bool is_in_the_way(const OrchestratorPass& pass, const Slot& slot, const Task& task) {
-  const Node* affinity = finds_no_node(*slot.head) ? node_with_data(pass.snapshot, *slot.head) : nullptr;
-  if (affinity == nullptr || affinity->id != task.node) return false;
+  const Node* data_node = finds_no_node(*slot.head) ? node_with_data(pass.snapshot, *slot.head) : nullptr;
+  if (data_node == nullptr || data_node->id != task.node) return false;
   const NodeFilter node_filter{pass.snapshot, pass.snapshot.task_template_of(*slot.head)};
-  NodeLoad load = pass.snapshot.load_on(affinity->id);
-  if (!node_filter.reason_against(*affinity, load)) return false;
+  NodeLoad load = pass.snapshot.load_on(data_node->id);
+  if (!node_filter.reason_against(*data_node, load)) return false;
   load.subtract(task);
-  return !node_filter.reason_against(*affinity, load);
+  return !node_filter.reason_against(*data_node, load);
 }
 
-// For a task that a newer one is to succeed, start-first.
+// For the old task of a start-first replacement: whether it should keep running until the new one does.
 bool is_still_needed(OrchestratorPass& pass, const Slot& slot, const Task& task) {
   if (!is_running(&task) || is_running(slot.head) || pass.is_lost(task)) return false;
   if (pass.must_leave(task))
@@ -96,7 +96,7 @@ bool is_still_needed(OrchestratorPass& pass, const Slot& slot, const Task& task)
   return !is_in_the_way(pass, slot, task);
 }
 
-void supervise_task(OrchestratorPass& pass, const Slot& slot, const Task& task, UpdateTally& tally) {
+void reconcile_task(OrchestratorPass& pass, const Slot& slot, const Task& task, UpdateTally& tally) {
   if (task.job_iteration && !pass.is_current(task)) {
     pass.stop(task, TaskState::remove);
   } else if (&task != slot.head) {
@@ -118,7 +118,7 @@ void restart_tasks(OrchestratorPass& pass) {
   UpdateTally tally = pass.service.update_tally;
   for (const auto& [key, slot] : pass.slots()) {
     for (const Task* task : slot.tasks) {
-      if (is_active(*task)) supervise_task(pass, slot, *task, tally);
+      if (is_active(*task)) reconcile_task(pass, slot, *task, tally);
     }
   }
   if (tally == pass.service.update_tally) return;

@@ -68,7 +68,7 @@ bool has_failed(const UpdateTally& tally, const UpdateConfig& config) {
   return config.failure_action != FailureAction::proceed && ratio > config.max_failure_ratio;
 }
 
-// Those that serve nobody go first.
+// Slots without a running task come first, since replacing them costs no capacity.
 std::vector<const Slot*> outdated_slots(const OrchestratorPass& pass) {
   std::vector<const Slot*> slots;
   for (const auto& [key, slot] : pass.slots()) {
@@ -116,7 +116,8 @@ Progress progress_of(OrchestratorPass& pass, const UpdateConfig& config) {
   return progress;
 }
 
-// Moving off a network that has been replaced was not the user's own update, so it is to cost no downtime.
+// The user did not ask for the update that moves a task off a replaced network, so that update is start-first where
+// possible, and costs no downtime.
 UpdateOrder order_for(const OrchestratorPass& pass, const Slot& slot, const UpdateConfig& config) {
   if (slot.head == nullptr || needs_exclusive_use(pass.snapshot.task_template_of(*slot.head))) return config.order;
   const bool is_evicted = std::ranges::any_of(slot.head->interfaces, [&](const Interface& interface) {

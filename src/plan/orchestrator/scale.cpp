@@ -8,12 +8,12 @@ namespace {
 bool fill(OrchestratorPass& pass, const SlotKey& key) {
   const auto slot = pass.slots().find(key);
   if (slot != pass.slots().end() && slot->second.filled) return false;
-  pass.make(key, TaskOrigin::vacancy);
+  pass.create_task(key, TaskOrigin::vacancy);
   return true;
 }
 
 // The slots most worth keeping come first: running ones, then one from each node in turn, then low numbers.
-void sort_by_worth(std::vector<const Slot*>& slots) {
+void sort_for_scale_down(std::vector<const Slot*>& slots) {
   std::map<std::pair<bool, NodeId>, std::size_t> crowds;
   std::map<const Slot*, std::tuple<bool, std::size_t, std::uint64_t>> ranks;
   for (const Slot* slot : slots) {
@@ -35,7 +35,7 @@ void scale_replicas(OrchestratorPass& pass, std::uint64_t replicas) {
   if (filled.size() <= replicas) return;
   // A slot that is waiting or failing may have the data that matters. So a service with local volumes gives up its
   // highest slots, as a StatefulSet does.
-  if (std::ranges::none_of(pass.service.spec.task.container.mounts, is_local_volume)) sort_by_worth(filled);
+  if (std::ranges::none_of(pass.service.spec.task.container.mounts, is_local_volume)) sort_for_scale_down(filled);
   for (std::size_t i = replicas; i < filled.size(); ++i) {
     for (const Task* task : filled[i]->tasks) pass.stop(*task, TaskState::remove);
   }

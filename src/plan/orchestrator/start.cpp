@@ -10,24 +10,26 @@ namespace {
 constexpr Duration predecessor_timeout = 1min;
 
 ExclusiveResources held_by_stopping_tasks(const Snapshot& snapshot, const NodeId& node) {
-  ExclusiveResources holdings{snapshot, *snapshot.find(node)};
-  for (const TaskId& id : snapshot.load_on(node).stopping) holdings.add(*snapshot.find(id));
-  return holdings;
+  ExclusiveResources held{snapshot, *snapshot.find(node)};
+  for (const TaskId& id : snapshot.load_on(node).stopping) held.add(*snapshot.find(id));
+  return held;
 }
 
-// Of two that are both waiting, the older service's goes first, and is stopped for the other in its turn.
+// If two conflicting tasks both wait to start, that of the older service starts first, and is stopped for the newer one
+// when the handover gets to it.
 ExclusiveResources held_by_conflicting_tasks(const Snapshot& snapshot, const Task& task, const Service& service) {
-  ExclusiveResources holdings{snapshot, *snapshot.find(task.node)};
-  for (const Task* rival : conflicting_tasks(snapshot, task)) {
-    const Service& other = *snapshot.find(rival->service);
+  ExclusiveResources held{snapshot, *snapshot.find(task.node)};
+  for (const Task* conflict : conflicting_tasks(snapshot, task)) {
+    const Service& other = *snapshot.find(conflict->service);
     const bool is_older =
         is_replaced(other) && (!is_replaced(service) || other.replacement.ended < service.replacement.ended);
-    if (is_older || rival->desired != TaskState::ready) holdings.add(*rival);
+    if (is_older || conflict->desired != TaskState::ready) held.add(*conflict);
   }
-  return holdings;
+  return held;
 }
 
-// A node that is down will not report, so its tasks are not waited for; nor is one that a silent node never started.
+// The slots whose previous task is still stopping. Tasks on a node that is down are not waited for, because it will not
+// report. Nor is a task that an unresponsive node never started.
 std::set<std::pair<ServiceId, SlotKey>> slots_being_vacated(const Snapshot& snapshot) {
   std::set<std::pair<ServiceId, SlotKey>> slots;
   for (const auto& [node_id, node] : snapshot.all<Node>()) {

@@ -16,7 +16,7 @@ bool any_service(const Snapshot& snapshot, Test passes) {
   return std::ranges::any_of(snapshot.all<Service>(), [&](const auto& entry) { return passes(*entry.second); });
 }
 
-// Of a task that has not ended, though it may have been told to.
+// Whether any task template passes the test and has a task that has not ended, even if it was told to stop.
 template <class Test>
 bool any_task_template_in_use(const Snapshot& snapshot, Test passes) {
   return std::ranges::any_of(snapshot.all<TaskTemplate>(), [&](const auto& entry) {
@@ -29,7 +29,7 @@ bool any_task_template_in_use(const Snapshot& snapshot, Test passes) {
   });
 }
 
-// A rollback brings back the content as well as the spec.
+// Whether a service or a task uses this edition. A previous spec counts, because a rollback restores its content too.
 bool is_pinned(const Snapshot& snapshot, const Blob& archived) {
   const auto pins_it = [&](const TaskSpec& spec, const Pins& pins) {
     return refers_to(spec, archived.edition_of) && pinned_edition(pins, archived.edition_of) == archived.edition;
@@ -80,12 +80,12 @@ bool is_needed(const Snapshot& snapshot, const Blob& blob) {
          any_task_template_in_use(snapshot, refers);
 }
 
-Batch erase_unneeded(const Snapshot& snapshot, const Tombstones& leftovers) {
+Batch erase_unneeded(const Snapshot& snapshot, const Tombstones& tombstones) {
   Batch batch;
-  for (const NetworkId& id : leftovers.networks) {
+  for (const NetworkId& id : tombstones.networks) {
     if (!is_needed(snapshot, *snapshot.find(id))) batch.erase(id);
   }
-  for (const BlobId& id : leftovers.blobs) {
+  for (const BlobId& id : tombstones.blobs) {
     if (!is_needed(snapshot, *snapshot.find(id))) batch.erase(id);
   }
   return batch;

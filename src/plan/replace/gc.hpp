@@ -1,11 +1,11 @@
-// Networks and blobs that clients have deleted, and earlier editions of blobs, go once nothing needs them.
+// Garbage collection: deleted networks and blobs, and earlier editions of blobs, are erased once nothing needs them.
 #pragma once
 
 #include "model/state/snapshot.hpp"
 
 namespace shoal::plan {
 
-// Those that are kept as deleted.
+// The objects that clients have deleted, but that are still stored.
 struct Tombstones {
   std::set<NetworkId> networks;
   std::set<BlobId> blobs;
@@ -19,6 +19,6 @@ bool refers_to(const TaskSpec& spec, const BlobId& blob);
 bool is_needed(const Snapshot& snapshot, const Network& network);
 bool is_needed(const Snapshot& snapshot, const Blob& blob);
 
-Batch erase_unneeded(const Snapshot& snapshot, const Tombstones& leftovers);
+Batch erase_unneeded(const Snapshot& snapshot, const Tombstones& tombstones);
 
 }  // namespace shoal::plan

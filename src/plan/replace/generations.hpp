@@ -11,13 +11,13 @@ namespace shoal::plan {
 inline constexpr std::string_view how_to_replace =
     "to replace it without downtime, give the new one the label shoal.replace=true, or connect to replace.sock";
 
-// Secrets and configs have names of their own.
+// A secret and a config may have the same name without a conflict.
 inline bool are_of_one_kind(const Blob& one, const Blob& other) { return one.kind == other.kind; }
 bool are_of_one_kind(const auto& /*one*/, const auto& /*other*/) { return true; }
 
-// The object whose name a new one would clash with.
+// The existing object whose name conflicts with that of a new one, if any.
 template <class T>
-const T* holder_in_the_way(const Snapshot& snapshot, const T& fresh) {
+const T* find_name_conflict(const Snapshot& snapshot, const T& fresh) {
   for (const auto& [id, other] : snapshot.all<T>()) {
     if (equal_ignoring_case(other->spec.name, fresh.spec.name) && are_of_one_kind(*other, fresh) && holds_name(*other))
       return other.get();
@@ -25,12 +25,13 @@ const T* holder_in_the_way(const Snapshot& snapshot, const T& fresh) {
   return nullptr;
 }
 
-// A name that differs in case only clashes, but is another name.
-bool may_succeed(bool is_opted_in, const auto& spec, const auto& holder) {
+// Whether a new object may replace the holder of its name. A name that differs only in case conflicts, but cannot
+// replace.
+bool may_replace(bool is_opted_in, const auto& spec, const auto& holder) {
   return (is_opted_in || wants_to_replace(spec.labels)) && spec.name == holder.spec.name;
 }
 
-// The others that have had its name, the latest first.
+// The other objects that have had this object's name, the latest first.
 template <class T>
 std::vector<const T*> predecessors_of(const Snapshot& snapshot, const T& object) {
   std::vector<const T*> found;
@@ -43,20 +44,21 @@ std::vector<const T*> predecessors_of(const Snapshot& snapshot, const T& object)
   return found;
 }
 
-// The one that gets the name back if its holder is deleted.
+// The predecessor that gets the name back if its holder is deleted.
 template <class T>
-const T* heir_of(const Snapshot& snapshot, const T& holder) {
+const T* restorable_predecessor_of(const Snapshot& snapshot, const T& holder) {
   for (const T* predecessor : predecessors_of(snapshot, holder)) {
     if (!is_deleted(*predecessor) && !predecessor->replacement.was_repeated) return predecessor;
   }
   return nullptr;
 }
 
-// These leave the object's version alone, so that it can come back just as it was.
+// The functions below keep the object's version, so that a predecessor can be restored exactly as it was.
 
 template <class T>
-void end_tenure(Batch& batch, T holder, bool has_same_spec, const Snapshot& snapshot) {
-  holder.replacement = {.ended = next_revision(snapshot), .was_repeated = has_same_spec && heir_of(snapshot, holder)};
+void mark_replaced(Batch& batch, T holder, bool has_same_spec, const Snapshot& snapshot) {
+  holder.replacement = {.ended = next_revision(snapshot),
+                        .was_repeated = has_same_spec && restorable_predecessor_of(snapshot, holder)};
   batch.put(std::move(holder));
 }
 
@@ -66,17 +68,18 @@ void keep_as_deleted(Batch& batch, T object) {
   batch.put(std::move(object));
 }
 
-// For a network or a blob that is being deleted. What stays as deleted goes once nothing needs it.
+// For a network or a blob that is being deleted: restores a predecessor under the name, or else marks all predecessors
+// as deleted, for the garbage collector.
 template <class T>
 void give_name_back(Batch& batch, const T& object, const Snapshot& snapshot) {
   if (!holds_name(object)) return;
-  const T* heir = heir_of(snapshot, object);
+  const T* previous = restorable_predecessor_of(snapshot, object);
   const std::vector<const T*> predecessors = predecessors_of(snapshot, object);
   for (const T* repeated : predecessors) {
-    if (heir == nullptr && !is_deleted(*repeated) && is_needed(snapshot, *repeated)) heir = repeated;
+    if (previous == nullptr && !is_deleted(*repeated) && is_needed(snapshot, *repeated)) previous = repeated;
   }
-  if (heir != nullptr) {
-    T restored = *heir;
+  if (previous != nullptr) {
+    T restored = *previous;
     restored.replacement = {};
     return batch.put(std::move(restored));
   }

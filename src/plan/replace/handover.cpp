@@ -8,8 +8,9 @@
 namespace shoal::plan {
 namespace {
 
-// The client may know of a repeated service after all, and be about to delete it. That must not fail.
-constexpr Duration repeats_linger = 10min;
+// How long a service that a retried create has replaced stays stored. The client may know its ID after all, and its
+// request to delete it must not fail.
+constexpr Duration repeated_service_retention = 10min;
 
 // A task without a health check is running from its first moment, even if it crashes in the next.
 bool is_steady(OrchestratorPass& pass, const Task* task) {
@@ -47,7 +48,7 @@ bool share_host_port(const std::vector<PortConfig>& ours, const std::vector<Port
 }
 
 // An ingress port is held on every node, so no task could start beside it.
-bool is_shut_out_by(const Service& holder, const Service& predecessor) {
+bool is_blocked_by_ingress_port(const Service& holder, const Service& predecessor) {
   return any_port_shared(holder.ports, predecessor.ports, [](PublishMode our, PublishMode their) {
     return our == PublishMode::host && their == PublishMode::ingress;
   });
@@ -67,7 +68,7 @@ bool conflicts_with(const Snapshot& snapshot, const Task& task, const Task& othe
                              [&](const auto& volume) { return volume.second && needed.contains(volume.first); });
 }
 
-// In the same batch as the traffic moves, so that the fence of each task covers that.
+// Stops the tasks in the same batch that moves the traffic, so that each task's barrier revision covers the move.
 void retire(OrchestratorPass& pass, Service predecessor) {
   for (const auto& [id, task] : pass.snapshot.tasks_of(predecessor.id)) {
     if (is_active(*task)) pass.stop(*task);
@@ -77,9 +78,9 @@ void retire(OrchestratorPass& pass, Service predecessor) {
   pass.decision.batch.put(std::move(predecessor));
 }
 
-// As in a rolling update, a successor that fails costs only as many of the old tasks as its parallelism. Its own task
-// is prepared first, so that the image is there.
-void make_way(OrchestratorPass& pass) {
+// Stops the old tasks that hold host ports or volumes which the new tasks need. As in a rolling update, only
+// `parallelism` slots are at risk at a time. An old task stops only once the new one is prepared, and has its image.
+void stop_conflicting_tasks(OrchestratorPass& pass) {
   std::uint64_t busy = 0;
   std::vector<std::vector<const Task*>> in_the_way;
   for (const auto& [key, slot] : pass.slots()) {
@@ -88,17 +89,18 @@ void make_way(OrchestratorPass& pass) {
       if (slot.tasks.size() > 1 || slot.head == nullptr) ++busy;  // It has had a task, which failed.
       continue;
     }
-    auto rivals = conflicting_tasks(pass.snapshot, *slot.head);
-    if (rivals.empty()) ++busy;
-    if (!rivals.empty() && slot.head->status.state >= TaskState::ready && is_live(*slot.head))
-      in_the_way.push_back(std::move(rivals));
+    auto conflicts = conflicting_tasks(pass.snapshot, *slot.head);
+    if (conflicts.empty()) ++busy;
+    if (!conflicts.empty() && slot.head->status.state >= TaskState::ready && is_live(*slot.head))
+      in_the_way.push_back(std::move(conflicts));
   }
   const std::uint64_t parallelism = update_config_of(pass.service).parallelism;
-  for (const auto& rivals : in_the_way) {
+  for (const auto& conflicts : in_the_way) {
     if (parallelism != 0 && busy++ >= parallelism) return;
-    for (const Task* rival : rivals) {
-      leave_forwards(pass.decision.batch, *pass.snapshot.find(rival->service), *rival, pass.snapshot, pass.context);
-      stop_task(pass.decision.batch, *rival, TaskState::shutdown, pass.snapshot, pass.context);
+    for (const Task* conflict : conflicts) {
+      leave_forwards(pass.decision.batch, *pass.snapshot.find(conflict->service), *conflict, pass.snapshot,
+                     pass.context);
+      stop_task(pass.decision.batch, *conflict, TaskState::shutdown, pass.snapshot, pass.context);
     }
   }
 }
@@ -116,15 +118,16 @@ void take_over(OrchestratorPass& pass) {
   const bool is_ready = is_healthy(pass);
   for (const Service* predecessor : predecessors) {
     const bool is_spent = is_deleted(*predecessor) && !has_active_tasks(pass.snapshot, *predecessor);
-    if (is_ready || is_spent || is_shut_out_by(pass.service, *predecessor)) retire(pass, *predecessor);
+    if (is_ready || is_spent || is_blocked_by_ingress_port(pass.service, *predecessor)) retire(pass, *predecessor);
   }
-  if (pass.decision.batch.empty()) make_way(pass);
+  if (pass.decision.batch.empty()) stop_conflicting_tasks(pass);
 }
 
-// It stays while its tasks stop, so that requests in flight can finish.
+// A retired service stays stored while its tasks stop, so that requests in flight can finish.
 void wind_down(OrchestratorPass& pass) {
   if (pass.service.replacement.was_repeated) {
-    const Timestamp end = pass.snapshot.generations_of(pass.service).front()->meta.created_at + repeats_linger;
+    const Timestamp end =
+        pass.snapshot.generations_of(pass.service).front()->meta.created_at + repeated_service_retention;
     if (pass.context.now < end) return pass.decision.revisit_at(end);
   }
   const auto is_stopping = [](const auto& entry) {
@@ -135,16 +138,16 @@ void wind_down(OrchestratorPass& pass) {
 }
 
 std::vector<const Task*> conflicting_tasks(const Snapshot& snapshot, const Task& task) {
-  std::vector<const Task*> rivals;
-  if (snapshot.find(task.node) == nullptr) return rivals;
+  std::vector<const Task*> conflicts;
+  if (snapshot.find(task.node) == nullptr) return conflicts;
   for (const Service* member : snapshot.generations_of(*snapshot.find(task.service))) {
     if (member->id == task.service) continue;
     for (const auto& [id, other] : snapshot.tasks_of(member->id)) {
       if (other->node == task.node && is_assigned(*other) && is_live(*other) && conflicts_with(snapshot, task, *other))
-        rivals.push_back(other.get());
+        conflicts.push_back(other.get());
     }
   }
-  return rivals;
+  return conflicts;
 }
 
 std::vector<const Task*> displaced_by(const Snapshot& snapshot, const TaskTemplate& task_template) {
@@ -167,17 +170,17 @@ std::vector<const Task*> displaced_by(const Snapshot& snapshot, const TaskTempla
 Batch delete_service(const Snapshot& snapshot, const Service& service) {
   Batch batch;
   if (is_replaced(service)) {
-    // One that never took over goes at once, unless it may yet be all that there is.
-    const Service& bearer = serving_generation_of(snapshot, service);
-    const bool is_spare = !service.is_retired && is_replaced(bearer) && &bearer != &service;
+    // A generation that never got the traffic is erased at once, as long as another predecessor is serving.
+    const Service& serving = serving_generation_of(snapshot, service);
+    const bool is_spare = !service.is_retired && is_replaced(serving) && &serving != &service;
     Service deleted = service;
     deleted.replacement.was_repeated = false;
     is_spare ? batch.erase(service.id) : keep_as_deleted(batch, std::move(deleted));
     return batch;
   }
   batch.erase(service.id);
-  if (const Service* heir = heir_of(snapshot, service)) {
-    Service restored = *heir;
+  if (const Service* previous = restorable_predecessor_of(snapshot, service)) {
+    Service restored = *previous;
     restored.replacement = {};
     restored.is_retired = false;
     batch.put(std::move(restored));

@@ -37,9 +37,9 @@ bool depends_on_node(const Mount& mount) { return is_local_volume(mount) && moun
 // A node that has some of a task's volumes.
 struct DataLocator::Match {
   NodeId id;
-  const VolumeCopy* copy = nullptr;  // One of them, for the node and its host name.
+  const VolumeCopy* copy = nullptr;  // Any one of the volumes. It gives the node and its host name.
   Names volumes;
-  bool is_free = false;  // At least one of them is no other slot's.
+  bool is_free = false;  // At least one of the volumes belongs to no other slot of the service.
   std::vector<const VolumeAffinity*> affinities;
 
   Timestamp last_settled() const {
@@ -102,7 +102,7 @@ void DataLocator::claim(const Task& task, const DataLocation& location, const No
 
 VolumeAffinity DataLocator::history_of(const Task& task) const {
   const VolumeAffinity* stored = snapshot_.find(affinity_id(task_template_.service_name, task.slot));
-  // A job's slot has no home. Releasing it holds for the tasks that existed then.
+  // A job's slot has no volume affinity. Releasing it applies only to the tasks that existed at the time.
   if (task.job_iteration)
     return stored != nullptr && stored->is_released && task.created_revision <= stored->created_revision
                ? *stored
@@ -130,7 +130,7 @@ std::optional<DataLocation> DataLocator::locate_by_history(const Task& task, con
   } else {
     location.kind = DataKind::bind_mount;
     location.sources = mount_sources(container, is_lasting_bind);
-    // A volume that the slot has been given since is looked for by its name.
+    // If the spec has gained a local volume since, the history says nothing about it, and it is looked up by name.
     if (!intersect(location.sources, affinity.bind_sources) || !local_volumes_on(place, task, task_template_).empty())
       return std::nullopt;
   }
@@ -207,7 +207,7 @@ bool DataLocator::narrow_down(std::vector<Match>& matches) {
   return true;
 }
 
-// The nodes that have the most of the task's volumes, those that a slot went to last first.
+// The nodes that have the most of the task's volumes. The node that a slot moved to most recently comes first.
 std::vector<DataLocator::Match> DataLocator::find_matches(const Task& task) {
   build_index();
   std::map<NodeId, Match> by_node;

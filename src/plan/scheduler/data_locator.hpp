@@ -1,7 +1,8 @@
 // Finds the node that has the data of a task's slot.
 //
-// The slot's own history decides if there is any: its home, or a task of it that may be running unreported. Otherwise
-// the volumes that the engines have reported decide, without the copies that belong to the service's other slots.
+// The slot's own history decides if there is any: its volume affinity, or an earlier task that may be running without
+// having been reported. Otherwise the volumes are looked up by name among those that the engines have reported and that
+// other services' tasks mount, leaving out the copies that belong to the service's other slots.
 #pragma once
 
 #include "model/volumes/volume_index.hpp"
@@ -16,14 +17,14 @@ enum class DataProblem { none, node_removed, volume_missing, ambiguous };
 struct DataLocation {
   DataKind kind = DataKind::local_volume;
   std::vector<std::string> sources;    // The volumes' names, or the bind mounts' paths.
-  std::vector<const Node*> nodes;      // Any of them will do. Empty if the node was removed.
-  std::vector<std::string> hostnames;  // Of those, or of the node that was removed.
+  std::vector<const Node*> nodes;      // The task may use any of these. Empty if the node was removed.
+  std::vector<std::string> hostnames;  // Of `nodes`, or of the node that was removed.
   DataProblem problem = DataProblem::none;
-  bool is_released = false;  // The slot is to use one of the nodes if it can, but not to wait.
-  VolumeAffinity affinity;   // What the slot's history says. Its ID is empty if that is nothing.
+  bool is_released = false;  // The slot uses one of the nodes if it can, but does not wait for one.
+  VolumeAffinity affinity;   // From the slot's history. Its ID is empty if the slot has none.
 };
 
-// For the tasks of one blueprint, in one snapshot.
+// Locates the data of the tasks of one task template, in one snapshot.
 class DataLocator {
  public:
   // `just_assigned` are tasks with local volumes that were given a node after the snapshot was taken.
@@ -32,7 +33,7 @@ class DataLocator {
 
   // Nothing if the task is free to go anywhere.
   std::optional<DataLocation> locate(const Task& task);
-  // Keeps the other slots from the task's volumes on that node.
+  // Reserves the task's volumes on that node, so that the service's other slots do not take them.
   void claim(const Task& task, const DataLocation& location, const Node* node);
 
  private:
@@ -56,7 +57,7 @@ class DataLocator {
   const std::vector<Task>* just_assigned_;
   bool has_data_;
   std::map<std::uint64_t, const Task*> occupants_;         // By slot: its newest task that has not ended.
-  std::optional<VolumeIndex> index_;                       // Built on first need, since most slots have a home.
+  std::optional<VolumeIndex> index_;                       // Built on first use, since most slots have an affinity.
   std::map<CopyKey, std::uint64_t> claims_;                // The slot that has each volume on each node.
   std::set<CopyKey> in_use_;                               // Mounted by live replicas of other services.
   std::set<std::pair<CopyKey, std::uint64_t>> unwritten_;  // Created, and left empty, by a failed start of that slot.

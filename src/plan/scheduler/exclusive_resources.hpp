@@ -6,13 +6,13 @@
 
 namespace shoal::plan {
 
-// Whether its tasks have host ports or named volumes.
+// Whether the template's tasks have host ports or named volumes.
 bool needs_exclusive_use(const TaskTemplate& task_template);
 
 // The task's named volumes, and whether it writes to each.
 std::map<std::string, bool> volumes_of(const Snapshot& snapshot, const Task& task, const Node& node);
 
-// What some tasks of one node hold.
+// The host ports and writable volumes that a set of tasks on one node holds.
 class ExclusiveResources {
  public:
   ExclusiveResources(const Snapshot& snapshot, const Node& node) : snapshot_(snapshot), node_(node) {}

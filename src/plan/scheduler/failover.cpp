@@ -7,7 +7,7 @@
 namespace shoal::plan {
 namespace {
 
-// Nothing means for ever.
+// How long a task waits for its data's node if no label says. No value means that it waits for ever.
 std::optional<Duration> default_failover_delay(DataKind kind) {
   if (kind == DataKind::local_volume) return std::nullopt;
   // Most bind mounts, such as the engine's socket, hold nothing that is worth an outage.
@@ -37,17 +37,17 @@ bool rules_out(const Snapshot& snapshot, const Task& task, const Node& node) {
   return !selector.meets_constraints(node) || !selector.supports_platform(node);
 }
 
-std::string_view describe_node(const Node& node, std::optional<FilterReason> obstacle, bool is_ruled_out) {
+std::string_view describe_node(const Node& node, std::optional<FilterReason> filter_reason, bool is_ruled_out) {
   if (node.status.state == NodeState::down) return "is down";
   if (node.status.state != NodeState::ready) return "is not ready";
   if (node.spec.availability == Availability::drain) return "is drained";
   if (node.spec.availability == Availability::pause) return "is paused";
   if (is_ruled_out) return "the service's placement rules out";
-  if (obstacle == FilterReason::feature) return "runs a release of Shoal that is too old for it";
-  return obstacle == FilterReason::plugin ? "lacks a plugin that it needs" : "has no room for it";
+  if (filter_reason == FilterReason::feature) return "runs a release of Shoal that is too old for it";
+  return filter_reason == FilterReason::plugin ? "lacks a plugin that it needs" : "has no room for it";
 }
 
-std::string describe_data(const DataLocation& location, std::optional<FilterReason> obstacle, bool is_ruled_out) {
+std::string describe_data(const DataLocation& location, std::optional<FilterReason> filter_reason, bool is_ruled_out) {
   const std::string data = fmt::format("{} {}", location.kind == DataKind::bind_mount ? "bind mount" : "volume",
                                        join(location.sources, ", "));
   const std::string& host = location.hostnames.front();
@@ -60,7 +60,7 @@ std::string describe_data(const DataLocation& location, std::optional<FilterReas
     case DataProblem::none: break;
   }
   return fmt::format("its data ({}) is on node {}, which {}", data, host,
-                     describe_node(*location.nodes.front(), obstacle, is_ruled_out));
+                     describe_node(*location.nodes.front(), filter_reason, is_ruled_out));
 }
 
 std::string_view safe_remedy(DataProblem problem) {
@@ -76,17 +76,18 @@ std::string_view safe_remedy(DataProblem problem) {
 }  // namespace
 
 std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task, const DataLocation& location,
-                                      std::optional<FilterReason> obstacle, const Context& context) {
+                                      std::optional<FilterReason> filter_reason, const Context& context) {
   if (location.is_released) return std::nullopt;
   const Service& service = *snapshot.find(task.service);
   const Labels& labels = failover_labels(service, snapshot.task_template_of(task));
   const auto delay = failover_delay(labels, default_failover_delay(location.kind));
   const Node* node = location.problem == DataProblem::none ? location.nodes.front() : nullptr;
   const bool is_ruled_out = node != nullptr && rules_out(snapshot, task, *node);
-  // Shared storage is waited for only because its last writer may still run, which an operator has now ruled out.
+  // A task waits for shared storage only because the last writer may still be running. An operator who removes the
+  // node, or excludes it by a constraint, has ruled that out.
   if (location.kind == DataKind::shared_volume && (node == nullptr || is_ruled_out)) return std::nullopt;
 
-  const std::string cause = describe_data(location, obstacle, is_ruled_out);
+  const std::string cause = describe_data(location, filter_reason, is_ruled_out);
   std::string remedy{safe_remedy(location.problem)};
   if (location.problem != DataProblem::ambiguous)
     remedy += fmt::format(", or `shoal volume release {}` starts it without that data",
@@ -95,7 +96,7 @@ std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task
   if (!delay) return until_it_returns;
   if (node == nullptr || is_ruled_out || node->spec.availability == Availability::drain) return std::nullopt;
 
-  const bool is_making_room = obstacle == FilterReason::resources && !snapshot.load_on(node->id).stopping.empty();
+  const bool is_making_room = filter_reason == FilterReason::resources && !snapshot.load_on(node->id).stopping.empty();
   const bool is_labelled = labels.contains(std::string{failover_label});
   if (is_making_room && (*delay > 0s || !is_labelled)) return until_it_returns;
   if (*delay == 0s) return std::nullopt;

@@ -12,9 +12,9 @@ struct DataWait {
   std::optional<Timestamp> until;
 };
 
-// For a task that cannot go to its data. `obstacle` is that of the location's first node, if the location has no
-// problem of its own. Nothing once the task may go elsewhere.
+// For a task that cannot go to the node with its data. `filter_reason` is why the location's first node refuses it, if
+// the location has no problem of its own. Returns nothing once the task may go elsewhere.
 std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task, const DataLocation& location,
-                                      std::optional<FilterReason> obstacle, const Context& context);
+                                      std::optional<FilterReason> filter_reason, const Context& context);
 
 }  // namespace shoal::plan

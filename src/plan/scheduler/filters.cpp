@@ -9,9 +9,9 @@
 namespace shoal::plan {
 namespace {
 
-std::string describe(FilterReason obstacle, std::size_t count) {
+std::string describe(FilterReason filter_reason, std::size_t count) {
   const std::string nodes = fmt::format("{} node{}", count, count == 1 ? "" : "s");
-  switch (obstacle) {
+  switch (filter_reason) {
     case FilterReason::unavailable: return nodes + " not available for new tasks";
     case FilterReason::resources: return "insufficient resources on " + nodes;
     case FilterReason::plugin: return "missing plugin on " + nodes;
@@ -42,7 +42,7 @@ std::vector<EnginePlugin> plugins_of(const Snapshot& snapshot, const TaskSpec& s
   return plugins;
 }
 
-// `offered` is a node's own claim, so it may be anything.
+// `offered` comes from the node unchecked, so the arithmetic must not overflow for any value.
 bool fits(std::int64_t wanted, std::int64_t offered, std::int64_t used) {
   return wanted == 0 || (offered > used && wanted <= offered - used);
 }
@@ -80,7 +80,7 @@ std::optional<std::vector<GenericResource>> generic_share(const Resources& wante
 std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& counts) {
   if (counts.empty()) return "no suitable node";
   std::multimap<std::size_t, std::string, std::greater<>> by_count;
-  for (const auto& [obstacle, count] : counts) by_count.emplace(count, describe(obstacle, count));
+  for (const auto& [filter_reason, count] : counts) by_count.emplace(count, describe(filter_reason, count));
   std::vector<std::string_view> reasons;
   reasons.reserve(by_count.size());
   for (const auto& [count, reason] : by_count) reasons.push_back(reason);

@@ -6,13 +6,13 @@
 
 namespace shoal::plan {
 
-// A node's obstacle is the first of these that applies.
+// Why a node cannot take a task. The first that applies is reported.
 enum class FilterReason { unavailable, resources, plugin, feature, constraints, platform, host_port, max_replicas };
 
-// "no suitable node (...)" in Swarm's words, from the number of nodes that each obstacle ruled out.
+// "no suitable node (...)" in Swarm's words, from the number of nodes that each reason ruled out.
 std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& counts);
 
-// What the tasks of one blueprint ask of a node.
+// What the tasks of one task template require of a node.
 class NodeFilter {
  public:
   NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template);
@@ -22,7 +22,7 @@ class NodeFilter {
   std::optional<FilterReason> reason_against(const Node& node, const NodeLoad& load) const;
   // Such a node passes the filter, but the scheduler takes a node with all the features first.
   bool lacks_preferred_feature(const Node& node) const;
-  // Gives the task its share of a node that has no obstacle.
+  // Records in the task the resources and host ports that it gets on a node that has passed the filter.
   void reserve(Task& task, const Node& node, const NodeLoad& load) const;
 
  private:

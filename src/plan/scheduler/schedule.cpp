@@ -7,10 +7,10 @@
 namespace shoal::plan {
 namespace {
 
-// Room for five failures of a task that backs off for the longest.
-constexpr Duration failure_memory = 10min;
+// How long a node's failures count against it. It must span five failures at the maximum restart back-off.
+constexpr Duration failure_window = 10min;
 
-// The best node sorts first.
+// A node that can take a task. The members are the ranking, most important first, and the best node sorts first.
 struct Candidate {
   bool keeps_failing = false;
   Timestamp system_rejected_at;  // The same for all nodes of one operating system.
@@ -45,7 +45,7 @@ class Spreader {
     path.back()->candidates.insert(std::move(candidate));
   }
 
-  // Withdraws the best offer: at each level, from the branch that has the fewest replicas.
+  // Removes and returns the best node. At each level it descends into the branch that has the fewest replicas.
   std::optional<NodeId> take() {
     if (root_.offers == 0) return std::nullopt;
     Branch* branch = &root_;
@@ -86,11 +86,12 @@ class Scheduler {
   Scheduler(const Snapshot& snapshot, std::set<ServiceId> services, const Context& context)
       : snapshot_(snapshot), services_(std::move(services)), context_(context) {}
 
-  // The tasks share one blueprint.
+  // The tasks must share one task template.
   void place(const std::vector<const Task*>& tasks) {
     const TaskTemplate& task_template = snapshot_.task_template_of(*tasks.front());
     const NodeFilter node_filter{snapshot_, task_template};
-    // They stop before these start, so their share of a node is free to these, though not to others.
+    // The replaced service's tasks stop before these start, so these tasks, and no others, may count on their
+    // resources.
     const std::vector<const Task*> displaced = displaced_by(snapshot_, task_template);
     for (const Task* task : displaced) edit_load(task->node).subtract(*task);
     DataLocator locator{snapshot_, task_template, &assigned_with_volumes_};
@@ -112,10 +113,10 @@ class Scheduler {
   // A global service's task has its node already, which must still have room for it.
   void confirm(const Task& task, const NodeFilter& node_filter) {
     const Node* node = snapshot_.find(task.node);
-    const auto obstacle =
+    const auto filter_reason =
         node != nullptr ? node_filter.reason_against(*node, load_on(task.node)) : FilterReason::unavailable;
-    if (!obstacle) return assign(task, *node, node_filter);
-    hold_back(decision_.batch, task, {TaskReason::no_node, describe_filter_reasons({{*obstacle, 1}})}, snapshot_,
+    if (!filter_reason) return assign(task, *node, node_filter);
+    hold_back(decision_.batch, task, {TaskReason::no_node, describe_filter_reasons({{*filter_reason, 1}})}, snapshot_,
               context_);
   }
 
@@ -134,8 +135,8 @@ class Scheduler {
       locator.claim(task, *location, node);
       return true;
     }
-    const auto obstacle = is_usable ? node_filter.reason_against(*first, load_on(first->id)) : std::nullopt;
-    const auto wait = wait_for_data(snapshot_, task, *location, obstacle, context_);
+    const auto filter_reason = is_usable ? node_filter.reason_against(*first, load_on(first->id)) : std::nullopt;
+    const auto wait = wait_for_data(snapshot_, task, *location, filter_reason, context_);
     if (!wait) return false;
     if (!is_ambiguous) locator.claim(task, *location, first);
     hold_back(decision_.batch, task, wait->hold, snapshot_, context_);
@@ -143,7 +144,7 @@ class Scheduler {
     return true;
   }
 
-  // Null if none of them can take the task.
+  // Null if none of the nodes can take the task.
   const Node* least_loaded(const std::vector<const Node*>& nodes, const NodeFilter& node_filter) const {
     const auto rank = [&](const Node& node) {
       return std::pair{node_filter.lacks_preferred_feature(node), load_on(node.id).tasks};
@@ -158,15 +159,15 @@ class Scheduler {
 
   void spread(const std::vector<const Task*>& tasks, const TaskTemplate& task_template, const NodeFilter& node_filter) {
     Spreader spreader{task_template.spec.placement};
-    std::map<FilterReason, std::size_t> obstacles;
+    std::map<FilterReason, std::size_t> filter_reasons;
     auto rejected_at = rejections_by_system(task_template);
     const auto consider = [&](const Node& node) {
       const NodeLoad& load = load_on(node.id);
-      if (const auto obstacle = node_filter.reason_against(node, load)) {
-        ++obstacles[*obstacle];
+      if (const auto filter_reason = node_filter.reason_against(node, load)) {
+        ++filter_reasons[*filter_reason];
         return;
       }
-      const bool keeps_failing = snapshot_.keeps_failing(task_template.id, node.id, context_.now - failure_memory);
+      const bool keeps_failing = snapshot_.keeps_failing(task_template.id, node.id, context_.now - failure_window);
       spreader.offer(
           node, {keeps_failing, rejected_at[node.description.platform.os], node_filter.lacks_preferred_feature(node),
                  load.replicas_of(task_template.service), load.tasks, node.id});
@@ -179,7 +180,7 @@ class Scheduler {
     for (const Task* task : tasks) {
       const auto best = spreader.take();
       if (!best) {
-        if (!no_node) no_node = Hold{TaskReason::no_node, describe_filter_reasons(obstacles)};
+        if (!no_node) no_node = Hold{TaskReason::no_node, describe_filter_reasons(filter_reasons)};
         hold_back(decision_.batch, *task, *no_node, snapshot_, context_);
         continue;
       }
@@ -190,13 +191,13 @@ class Scheduler {
     }
   }
 
-  // A spec names its image's platforms only if a registry was asked. Failing that, a rejection is the best hint that
-  // the image is for the other system.
+  // When each operating system last rejected a task of this template. A spec lists its image's platforms only if a
+  // registry was asked. Without that list, a rejection is the best hint that the image is for another system.
   std::map<std::string, Timestamp> rejections_by_system(const TaskTemplate& task_template) const {
     std::map<std::string, Timestamp> latest;
     for (const auto& [id, time] : snapshot_.rejections_of(task_template.id)) {
       const Node* node = snapshot_.find(id);
-      if (node == nullptr || time < context_.now - failure_memory) continue;
+      if (node == nullptr || time < context_.now - failure_window) continue;
       Timestamp& known = latest[node->description.platform.os];
       known = std::max(known, time);
     }
@@ -231,9 +232,9 @@ class Scheduler {
   }
 
   const Snapshot& snapshot_;
-  const std::set<ServiceId> services_;  // Of the tasks to be placed.
+  const std::set<ServiceId> services_;  // The services of the tasks that are being placed.
   const Context& context_;
-  std::map<NodeId, NodeLoad> loads_;  // Of the nodes that this batch adds to.
+  std::map<NodeId, NodeLoad> loads_;  // The updated loads of the nodes that this batch adds tasks to.
   std::set<TaskId> without_volume_;   // Tasks that mount a local volume of which no copy was found.
   std::vector<Task> assigned_with_volumes_;
   Decision decision_;

@@ -1,12 +1,16 @@
-// Decides which node runs each task. It never moves one that is placed.
+// The scheduler decides which node runs each task. It never moves a task that has a node.
+//
+// A task whose slot has data goes to the node with that data, or waits for it (data_locator.hpp, failover.hpp). The
+// others are spread over the nodes that pass the filters (filters.hpp): first evenly over the values of each spread
+// preference, then to the best-ranked node within that group.
 #pragma once
 
 #include "plan/decision.hpp"
 
 namespace shoal::plan {
 
-// Moves pending tasks on to `assigned`, or says why no node can take them. Each blueprint costs one look at every
-// node, and each task only a little more.
+// Moves pending tasks on to `assigned`, or records why no node can take them. Each task template costs one pass over
+// the nodes, and each further task of it very little.
 Decision schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context);
 
 }  // namespace shoal::plan

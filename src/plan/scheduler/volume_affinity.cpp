@@ -8,7 +8,7 @@
 namespace shoal::plan {
 namespace {
 
-constexpr std::size_t most_vacant_affinities = 10'000;
+constexpr std::size_t max_vacant_affinities = 10'000;
 constexpr std::size_t max_former_hosts = 16;
 
 // The hosts on which earlier tasks of the slot left local volumes, now that it runs at `next`.
@@ -92,7 +92,7 @@ void detach_affinities(Batch& batch, const Snapshot& snapshot, const Node& node)
 }
 
 void forget_oldest_affinities(Batch& batch, const Snapshot& snapshot) {
-  if (snapshot.all<VolumeAffinity>().size() <= most_vacant_affinities) return;
+  if (snapshot.all<VolumeAffinity>().size() <= max_vacant_affinities) return;
   std::set<std::string_view> services;
   for (const auto& [id, service] : snapshot.all<Service>()) services.insert(service->spec.name);
   std::vector<const VolumeAffinity*> vacant;
@@ -100,7 +100,7 @@ void forget_oldest_affinities(Batch& batch, const Snapshot& snapshot) {
     if (!services.contains(service_name_of(*affinity))) vacant.push_back(affinity.get());
   }
   std::ranges::sort(vacant, std::greater{}, &VolumeAffinity::since);
-  for (std::size_t i = most_vacant_affinities; i < vacant.size(); ++i) batch.erase(vacant[i]->id);
+  for (std::size_t i = max_vacant_affinities; i < vacant.size(); ++i) batch.erase(vacant[i]->id);
 }
 
 std::vector<std::string> describe_moves(const Diff& diff) {

@@ -12,7 +12,7 @@
 namespace shoal::plan {
 namespace {
 
-// The leader is the relay, because every node has been seen to reach it.
+// The leader relays WireGuard between nodes that have no direct path, because every node is known to reach it.
 void add_managers(View& view, const Snapshot& snapshot) {
   for (const auto& [id, node] : snapshot.all<Node>()) {
     if (node->leads) view.topology.settings.relay = id;
@@ -79,21 +79,21 @@ void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, Networ
   }
 }
 
-void add_guests(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
+void add_attached_containers(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
   for (const auto& [id, lease] : snapshot.all<Lease>()) {
     if (!lease->address || !joined.contains(lease->network)) continue;
     topology.endpoints.emplace(TaskId{id.text}, share(endpoint_for(snapshot, *lease)));
   }
 }
 
-// A node that has a part in one network of a realm is told of all.
-void join_realms(Topology& topology, const Snapshot& snapshot, NetworkIds& joined) {
+// A node that has joined one network of a network group is told of all networks in that group.
+void join_network_groups(Topology& topology, const Snapshot& snapshot, NetworkIds& joined) {
   for (const NetworkId& id : std::set{joined}) {
     const Network* network = snapshot.find(id);
     if (network == nullptr) continue;
-    for (const Network* akin : realm_around(*network, snapshot.all<Network>())) {
-      joined.insert(akin->id);
-      copy_entry(topology.networks, snapshot, akin->id);
+    for (const Network* member : realm_around(*network, snapshot.all<Network>())) {
+      joined.insert(member->id);
+      copy_entry(topology.networks, snapshot, member->id);
     }
   }
 }
@@ -107,7 +107,7 @@ void add_load_balancers(Topology& topology, const Snapshot& snapshot, const Netw
   }
 }
 
-// A relay node cannot catch traffic, and has to listen for it.
+// A node with the userspace data plane cannot intercept traffic, so it must know on which ports to listen.
 void add_known_ports(Topology& topology, const Snapshot& snapshot) {
   for (auto& [id, known] : topology.endpoints) {
     Endpoint endpoint = *known;
@@ -205,12 +205,12 @@ NetworkIds add_own_part(View& view, const Snapshot& snapshot, const NodeId& node
     for (const Interface& interface : task->interfaces) joined.insert(interface.network);
   }
   add_leases(view, snapshot, node, joined);
-  join_realms(topology, snapshot, joined);
+  join_network_groups(topology, snapshot, joined);
   return joined;
 }
 
 void add_shared_part(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
-  add_guests(topology, snapshot, joined);
+  add_attached_containers(topology, snapshot, joined);
   for (const NetworkId& network : joined) add_endpoints(topology, snapshot, snapshot.tasks_in(network));
   add_load_balancers(topology, snapshot, joined);
   const Node* self = snapshot.find(topology.settings.self);

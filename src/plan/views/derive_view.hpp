@@ -1,4 +1,4 @@
-// What each node is told.
+// Derives a node's view from the snapshot: all that the node is told, and nothing that it does not need.
 #pragma once
 
 #include <set>
@@ -10,22 +10,22 @@ namespace shoal::plan {
 
 View derive_view(const Snapshot& snapshot, const NodeId& node);
 
-// The parts that it is made of, for keeping one up to date.
+// The parts of `derive_view`, with which `ViewTracker` keeps a view up to date.
 
 using NetworkIds = std::set<NetworkId>;
 
-// All but the peers, endpoints and balancers. Returns the networks that the node has joined.
+// Adds all but the peers, endpoints and load balancers. Returns the networks that the node has joined.
 NetworkIds add_own_part(View& view, const Snapshot& snapshot, const NodeId& node);
-// With the blueprint, networks and blobs that the task needs.
+// Adds the task, and the task template, networks and blobs that it needs.
 void add_assignment(View& view, const Snapshot& snapshot, const Task& task);
 
-// The endpoints and balancers, for the node that the topology's settings name.
+// Adds the endpoints and load balancers, for the node that the topology's settings name.
 void add_shared_part(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined);
-// Null if a node on these networks is not told of it.
+// The task's endpoint, or null if a node on these networks is not told of it.
 Ptr<Endpoint> endpoint_within(const Snapshot& snapshot, const TaskId& id, const NetworkIds& joined);
 bool has_load_balancer_within(const Service& service, const NetworkIds& joined);
 bool is_endpoint(const Task& task);
-// Of its container. Empty until it has one.
+// The short ID of the task's container. Empty until it has one.
 std::string short_id(const Task& task);
 
 Peer peer_of(const Node& node);

@@ -17,7 +17,8 @@ bool changes_endpoint(const Change<Task>& change) {
 
 class Invalidator {
  public:
-  Invalidator(const Snapshot& snapshot, ViewInvalidation& news) : snapshot_(snapshot), news_(news) {}
+  Invalidator(const Snapshot& snapshot, ViewInvalidation& invalidation)
+      : snapshot_(snapshot), invalidation_(invalidation) {}
 
   void note(const Change<Cluster>& /*change*/) { resync_if(true); }
   void note(const Change<Lease>& /*change*/) { resync_if(true); }
@@ -31,7 +32,7 @@ class Invalidator {
 
   void note(const Change<AddressForward>& change) {
     for (const AddressForward* forward : {change.before.get(), change.after.get()}) {
-      if (forward != nullptr) news_.load_balancers.insert(forward->service);
+      if (forward != nullptr) invalidation_.load_balancers.insert(forward->service);
     }
   }
 
@@ -39,10 +40,10 @@ class Invalidator {
     const auto& [before, after] = change;
     if (!before || !after || peer_of(*before) != peer_of(*after) || before->leader_address != after->leader_address ||
         before->leads != after->leads) {
-      news_.peers.insert(change.latest().id);
+      invalidation_.peers.insert(change.latest().id);
     }
     if (!before || !after) return resync_if(!after || is_manager(*after));
-    // Tasks' host names may be made from the last two.
+    // Templates in tasks' host names may use the node's host name and platform.
     resync_if(before->leads != after->leads || manager_info_of(*before) != manager_info_of(*after) ||
               before->description.hostname != after->description.hostname ||
               before->description.platform != after->description.platform);
@@ -59,32 +60,32 @@ class Invalidator {
     const auto has_gone = [](const auto& entry) { return is_deleted(*entry.second); };
     resync_if(is_being_replaced(after->id) ||
               (!after->ports.empty() && std::ranges::any_of(snapshot_.all<Service>(), has_gone)));
-    if (!after->ports.empty() || !networks_of(after->spec).empty()) news_.load_balancers.insert(after->id);
+    if (!after->ports.empty() || !networks_of(after->spec).empty()) invalidation_.load_balancers.insert(after->id);
   }
 
   void note(const Change<Task>& change) {
     const Task& task = change.latest();
     if (changes_endpoint(change)) {
-      news_.endpoints.push_back(task.id);
+      invalidation_.endpoints.push_back(task.id);
       resync_if(is_being_replaced(task.service));
     }
     if (!is_assigned(task)) return;
-    ViewInvalidation::Assignments& own = news_.assignments[task.node];
+    ViewInvalidation::Assignments& own = invalidation_.assignments[task.node];
     own.advanced.push_back(task.id);
     own.has_shrunk = own.has_shrunk || !change.after || !occupies_node(task) || task.is_abandoned;
   }
 
  private:
-  void resync_if(bool condition) { news_.needs_full_resync = news_.needs_full_resync || condition; }
+  void resync_if(bool condition) { invalidation_.needs_full_resync = invalidation_.needs_full_resync || condition; }
 
-  // Which of a line has the traffic depends on all their tasks.
+  // Which generation of a service has the traffic depends on the tasks of all of them.
   bool is_being_replaced(const ServiceId& id) const {
     const Service* service = snapshot_.find(id);
     return service != nullptr && snapshot_.generations_of(*service).size() > 1;
   }
 
   const Snapshot& snapshot_;
-  ViewInvalidation& news_;
+  ViewInvalidation& invalidation_;
 };
 
 }  // namespace
@@ -95,12 +96,12 @@ bool ViewInvalidation::concerns(const NodeId& node) const {
 }
 
 ViewInvalidation invalidation_of(const Snapshot& snapshot, const Diff& diff) {
-  ViewInvalidation news;
-  Invalidator reporter{snapshot, news};
+  ViewInvalidation invalidation;
+  Invalidator invalidator{snapshot, invalidation};
   for_each_kind([&]<class T>() {
-    for (const Change<T>& change : diff.of<T>()) reporter.note(change);
+    for (const Change<T>& change : diff.of<T>()) invalidator.note(change);
   });
-  return news;
+  return invalidation;
 }
 
 }  // namespace shoal::plan

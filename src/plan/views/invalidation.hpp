@@ -1,4 +1,4 @@
-// Where a change may show in the nodes' views.
+// Which parts of the nodes' views a commit may have changed.
 #pragma once
 
 #include <set>
@@ -8,13 +8,13 @@
 namespace shoal::plan {
 
 struct ViewInvalidation {
-  bool needs_full_resync = false;  // Anywhere but among the peers, in any view.
+  bool needs_full_resync = false;  // Anything but the peers may have changed, in any view.
   std::set<NodeId> peers;
   std::vector<TaskId> endpoints;
   std::set<ServiceId> load_balancers;
 
   struct Assignments {
-    std::vector<TaskId> advanced;  // Such a task needs all that it needed before.
+    std::vector<TaskId> advanced;  // The tasks that changed.
     bool has_shrunk = false;
   };
   std::map<NodeId, Assignments> assignments;

@@ -12,7 +12,7 @@ Frontend& frontend_on(LoadBalancer& load_balancer, const NetworkId& network) {
   return known != load_balancer.frontends.end() ? *known : load_balancer.frontends.emplace_back(Frontend{network});
 }
 
-// As if it were alone in its line.
+// The load balancer that the service would have if it had no other generations.
 LoadBalancer claims_of(const Snapshot& snapshot, const Service& service, const ForwardedAddresses& forwarded) {
   LoadBalancer load_balancer{
       .id = service.id, .name = service.spec.name, .source_nat = wants_source_nat(service.spec.labels)};
@@ -25,8 +25,8 @@ LoadBalancer claims_of(const Snapshot& snapshot, const Service& service, const F
       load_balancer.keeps_clients_public = !wants_source_nat(service.spec.labels);
       continue;
     }
-    for (const Network* akin : realm_around(*network, snapshot.all<Network>()))
-      frontend_on(load_balancer, akin->id).aliases = attachment.aliases;
+    for (const Network* member : realm_around(*network, snapshot.all<Network>()))
+      frontend_on(load_balancer, member->id).aliases = attachment.aliases;
   }
   for (const VirtualIp& vip : service.virtual_ips) {
     Frontend& frontend = frontend_on(load_balancer, vip.network);
@@ -71,15 +71,15 @@ LoadBalancer load_balancer_of(const Snapshot& snapshot, const Service& service, 
     load_balancer.standby_ports = std::exchange(load_balancer.ports, {});
     return load_balancer;
   }
-  std::vector<const Service*> line = snapshot.generations_of(service);
-  line.insert(line.begin(), &serving_generation_of(snapshot, service));
-  for (const Service* ahead : line) {
+  std::vector<const Service*> generations = snapshot.generations_of(service);
+  generations.insert(generations.begin(), &serving_generation_of(snapshot, service));
+  for (const Service* ahead : generations) {
     if (ahead == &service) break;
     if (ahead->is_retired) continue;
     yield_ports(load_balancer, ahead->ports);
     yield_frontends(load_balancer, claims_of(snapshot, *ahead, {}));
   }
-  // To clients it is gone, so its ports are anyone's to take.
+  // To clients a deleted service is gone, so any other service may take its ports.
   if (is_deleted(service)) {
     for (const auto& [id, other] : snapshot.all<Service>()) {
       if (other->spec.name != service.spec.name && !is_deleted(*other)) yield_ports(load_balancer, other->ports);

@@ -9,73 +9,74 @@
 namespace shoal::plan {
 namespace {
 
-constexpr std::size_t most_doubts = 1000;
+constexpr std::size_t max_dirty_entries = 1000;
 
-// A null entry is one that should not be there.
+// Records `entry` in `sent` and in `changed`, if it differs from what was sent. A null entry is a removal.
 template <class Key, class T>
-void tell(std::map<Key, Ptr<T>>& told, std::map<Key, Ptr<T>>& changed, const Key& id, const Ptr<T>& entry) {
-  const T* known = find_in(told, id);
+void record_entry(std::map<Key, Ptr<T>>& sent, std::map<Key, Ptr<T>>& changed, const Key& id, const Ptr<T>& entry) {
+  const T* known = find_in(sent, id);
   if (known == entry.get() || (known != nullptr && entry && *known == *entry)) return;
   changed.emplace(id, entry);
   if (entry) {
-    told.insert_or_assign(id, entry);
+    sent.insert_or_assign(id, entry);
   } else {
-    told.erase(id);
+    sent.erase(id);
   }
 }
 
 template <class Table>
-void tell_all(Table& told, Table& changed, const Table& entries) {
-  for (const auto& [id, entry] : entries) tell(told, changed, id, entry);
+void record_entries(Table& sent, Table& changed, const Table& entries) {
+  for (const auto& [id, entry] : entries) record_entry(sent, changed, id, entry);
 }
 
-// Such a node's endpoints are edited as a whole.
-bool is_special(const Node* node) { return node == nullptr || node->network_info.is_relay_node; }
+// The userspace data plane's endpoints also list known ports, which no invalidation tracks.
+bool needs_full_derivation(const Node* node) { return node == nullptr || node->network_info.is_relay_node; }
 
 }  // namespace
 
 View ViewTracker::start(const Snapshot& snapshot) {
   *this = ViewTracker{node_};
-  doubts_.is_everything = true;
-  for (const auto& [id, peer] : snapshot.all<Node>()) doubts_.peers.insert(doubts_.peers.end(), id);
+  dirty_.is_everything = true;
+  for (const auto& [id, peer] : snapshot.all<Node>()) dirty_.peers.insert(dirty_.peers.end(), id);
   return catch_up(snapshot).value().changed;
 }
 
-void ViewTracker::note(const ViewInvalidation& news) {
-  doubts_.peers.insert(news.peers.begin(), news.peers.end());
-  const auto own = news.assignments.find(node_);
-  const std::size_t count =
-      doubts_.assignments.size() + doubts_.endpoints.size() + doubts_.load_balancers.size() + news.endpoints.size();
-  doubts_.is_everything |= news.needs_full_resync || news.peers.contains(node_) || count > most_doubts;
-  if (doubts_.is_everything) return;
-  doubts_.endpoints.insert(news.endpoints.begin(), news.endpoints.end());
-  doubts_.load_balancers.insert(news.load_balancers.begin(), news.load_balancers.end());
-  if (own == news.assignments.end()) return;
-  doubts_.assignments.insert(own->second.advanced.begin(), own->second.advanced.end());
-  doubts_.is_own_part |= own->second.has_shrunk;
+void ViewTracker::note(const ViewInvalidation& invalidation) {
+  dirty_.peers.insert(invalidation.peers.begin(), invalidation.peers.end());
+  const auto own = invalidation.assignments.find(node_);
+  const std::size_t count = dirty_.assignments.size() + dirty_.endpoints.size() + dirty_.load_balancers.size() +
+                            invalidation.endpoints.size();
+  dirty_.is_everything |=
+      invalidation.needs_full_resync || invalidation.peers.contains(node_) || count > max_dirty_entries;
+  if (dirty_.is_everything) return;
+  dirty_.endpoints.insert(invalidation.endpoints.begin(), invalidation.endpoints.end());
+  dirty_.load_balancers.insert(invalidation.load_balancers.begin(), invalidation.load_balancers.end());
+  if (own == invalidation.assignments.end()) return;
+  dirty_.assignments.insert(own->second.advanced.begin(), own->second.advanced.end());
+  dirty_.is_own_part |= own->second.has_shrunk;
 }
 
 std::optional<ViewChanges> ViewTracker::catch_up(const Snapshot& snapshot) {
-  DirtySet doubts = std::exchange(doubts_, {});
+  DirtySet dirty = std::exchange(dirty_, {});
   const Node* self = snapshot.find(node_);
   const Settings settings_before = own_.topology.settings;
-  doubts.is_everything |= is_special(self);
+  dirty.is_everything |= needs_full_derivation(self);
 
   View changed;
-  if (doubts.is_everything || doubts.is_own_part || !has_joined_networks_of(snapshot, doubts.assignments)) {
-    revise_own_part(snapshot, changed, doubts);
+  if (dirty.is_everything || dirty.is_own_part || !has_joined_networks_of(snapshot, dirty.assignments)) {
+    revise_own_part(snapshot, changed, dirty);
   } else {
-    revise_assignments(snapshot, changed, doubts);
+    revise_assignments(snapshot, changed, dirty);
   }
   Topology& topology = changed.topology;
-  if (doubts.is_everything) {
+  if (dirty.is_everything) {
     revise_shared_part(snapshot, topology);
   } else {
-    revise_shared_entries(snapshot, topology, doubts);
+    revise_shared_entries(snapshot, topology, dirty);
   }
   const NodeId& leader = own_.topology.settings.relay;
-  if (doubts.peers.contains(node_) && !leader.empty()) doubts.peers.insert(leader);
-  for (const NodeId& id : doubts.peers) {
+  if (dirty.peers.contains(node_) && !leader.empty()) dirty.peers.insert(leader);
+  for (const NodeId& id : dirty.peers) {
     const Node* peer = snapshot.find(id);
     topology.peers.emplace_hint(topology.peers.end(), id, peer != nullptr ? peer_as_seen_by(self, *peer) : nullptr);
   }
@@ -94,22 +95,22 @@ bool ViewTracker::has_joined_networks_of(const Snapshot& snapshot, const std::se
   });
 }
 
-void ViewTracker::revise_own_part(const Snapshot& snapshot, View& changed, DirtySet& doubts) {
+void ViewTracker::revise_own_part(const Snapshot& snapshot, View& changed, DirtySet& dirty) {
   View fresh;
   NetworkIds joined = add_own_part(fresh, snapshot, node_);
-  doubts.is_everything |= joined != joined_;
+  dirty.is_everything |= joined != joined_;
   if (auto changes = compare(own_, fresh)) changed = std::move(changes->changed);
   own_ = std::move(fresh);
   joined_ = std::move(joined);
 }
 
-void ViewTracker::revise_assignments(const Snapshot& snapshot, View& changed, const DirtySet& doubts) {
+void ViewTracker::revise_assignments(const Snapshot& snapshot, View& changed, const DirtySet& dirty) {
   View fresh;
-  for (const TaskId& id : doubts.assignments) add_assignment(fresh, snapshot, *snapshot.find(id));
-  tell_all(own_.assignments, changed.assignments, fresh.assignments);
-  tell_all(own_.task_templates, changed.task_templates, fresh.task_templates);
-  tell_all(own_.blobs, changed.blobs, fresh.blobs);
-  tell_all(own_.topology.networks, changed.topology.networks, fresh.topology.networks);
+  for (const TaskId& id : dirty.assignments) add_assignment(fresh, snapshot, *snapshot.find(id));
+  record_entries(own_.assignments, changed.assignments, fresh.assignments);
+  record_entries(own_.task_templates, changed.task_templates, fresh.task_templates);
+  record_entries(own_.blobs, changed.blobs, fresh.blobs);
+  record_entries(own_.topology.networks, changed.topology.networks, fresh.topology.networks);
 }
 
 void ViewTracker::revise_shared_part(const Snapshot& snapshot, Topology& changed) {
@@ -120,15 +121,16 @@ void ViewTracker::revise_shared_part(const Snapshot& snapshot, Topology& changed
   shared_ = std::move(fresh);
 }
 
-void ViewTracker::revise_shared_entries(const Snapshot& snapshot, Topology& changed, const DirtySet& doubts) {
-  for (const TaskId& id : doubts.endpoints)
-    tell(shared_.endpoints, changed.endpoints, id, endpoint_within(snapshot, id, joined_));
-  if (doubts.load_balancers.empty()) return;
+void ViewTracker::revise_shared_entries(const Snapshot& snapshot, Topology& changed, const DirtySet& dirty) {
+  for (const TaskId& id : dirty.endpoints)
+    record_entry(shared_.endpoints, changed.endpoints, id, endpoint_within(snapshot, id, joined_));
+  if (dirty.load_balancers.empty()) return;
   const ForwardedAddresses forwarded = forwarded_addresses(snapshot, joined_);
-  for (const ServiceId& id : doubts.load_balancers) {
+  for (const ServiceId& id : dirty.load_balancers) {
     const Service* service = snapshot.find(id);
     if (service != nullptr && has_load_balancer_within(*service, joined_))
-      tell(shared_.load_balancers, changed.load_balancers, id, share(load_balancer_of(snapshot, *service, forwarded)));
+      record_entry(shared_.load_balancers, changed.load_balancers, id,
+                   share(load_balancer_of(snapshot, *service, forwarded)));
   }
 }
 

@@ -11,12 +11,12 @@ class ViewTracker {
  public:
   explicit ViewTracker(NodeId node) : node_(std::move(node)) {}
 
-  // The first thing to tell it.
+  // The node's whole view, to be sent first.
   View start(const Snapshot& snapshot);
 
-  // To be called for all later news that concerns the node. However much piles up, it takes bounded room.
-  void note(const ViewInvalidation& news);
-  // From what it was last told to what holds now. Nothing if only the stamp differs.
+  // To be called for every later invalidation that concerns the node. The memory that they take is bounded.
+  void note(const ViewInvalidation& invalidation);
+  // The changes from the view that was last sent to the current one. Nothing if only the view's version differs.
   std::optional<ViewChanges> catch_up(const Snapshot& snapshot);
 
  private:
@@ -31,15 +31,16 @@ class ViewTracker {
   };
 
   bool has_joined_networks_of(const Snapshot& snapshot, const std::set<TaskId>& tasks) const;
-  void revise_own_part(const Snapshot& snapshot, View& changed, DirtySet& doubts);
-  void revise_assignments(const Snapshot& snapshot, View& changed, const DirtySet& doubts);
+  void revise_own_part(const Snapshot& snapshot, View& changed, DirtySet& dirty);
+  void revise_assignments(const Snapshot& snapshot, View& changed, const DirtySet& dirty);
   void revise_shared_part(const Snapshot& snapshot, Topology& changed);
-  void revise_shared_entries(const Snapshot& snapshot, Topology& changed, const DirtySet& doubts);
+  void revise_shared_entries(const Snapshot& snapshot, Topology& changed, const DirtySet& dirty);
 
   NodeId node_;
-  DirtySet doubts_;
+  DirtySet dirty_;
   NetworkIds joined_;
-  // What it has been told, without the peers: with those, a cluster's size would count twice.
+  // What the node has been sent. The peers are left out, or the leader's memory would grow with the square of the
+  // nodes.
   View own_;
   Topology shared_;
 };

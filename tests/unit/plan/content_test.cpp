@@ -18,7 +18,7 @@ struct SecretContent : testing::Test, World {
     run(UpdateBlob{BlobKind::secret, "key", state.find(key)->meta.version, {.name = "key", .data = {data}}});
   }
 
-  // Each of these gives the warnings.
+  // Each of these returns the command's warnings.
   Strings submit(bool is_deploy, const std::function<void(ServiceSpec&)>& change) {
     UpdateService command{"web", service("web").meta.version, service("web").spec};
     command.is_deploy = is_deploy;

@@ -261,7 +261,7 @@ TEST(Updates, RollBackByHandAtTheRestoredSpecsPace) {
   EXPECT_EQ(world.service("web").previous_spec->task.container.image, "v2");
 }
 
-TEST(JobGroup, RunEachSlotToSuccessOnce) {
+TEST(Jobs, RunEachSlotToSuccessOnce) {
   World world;
   world.create(spec_of("job", R"("Mode":{"ReplicatedJob":{"MaxConcurrent":2,"TotalCompletions":5}})"));
   world.report(world.running("job").at(0), TaskState::failed);
@@ -278,7 +278,7 @@ TEST(JobGroup, RunEachSlotToSuccessOnce) {
   EXPECT_EQ(done, (std::set<std::uint64_t>{0, 1, 2, 3, 4}));
 }
 
-TEST(JobGroup, RunAgainOnEveryUpdate) {
+TEST(Jobs, RunAgainOnEveryUpdate) {
   World world{2};
   world.create(spec_of("job", R"("Mode":{"GlobalJob":{}})"));
   world.report(world.running("job").at(0), TaskState::complete);

@@ -35,7 +35,7 @@ void check_states_advance(const Diff& diff) {
   }
 }
 
-// A node's view, as it makes it from what it is told.
+// A node's view, as the node builds it from the changes that it is sent.
 struct Mirror {
   ViewTracker tracker;
   View view;
@@ -165,9 +165,9 @@ class Trial {
   }
 
   // Now and then a node is slow, and hears of several changes at once.
-  void follow(const ViewInvalidation& news) {
+  void follow(const ViewInvalidation& invalidation) {
     for (auto& [id, mirror] : mirrors_) {
-      if (news.concerns(id)) mirror.tracker.note(news);
+      if (invalidation.concerns(id)) mirror.tracker.note(invalidation);
       if (pick(4) == 0) continue;
       if (const auto changes = mirror.tracker.catch_up(world_.state)) mirror.view = updated(mirror.view, *changes);
       EXPECT_FALSE(compare(mirror.view, derive_view(world_.state, id))) << to_string(id);

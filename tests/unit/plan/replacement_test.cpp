@@ -11,7 +11,7 @@ constexpr std::string_view published = R"("EndpointSpec":{"Ports":[{"TargetPort"
 constexpr std::string_view on_host =
     R"("Mode":{"Global":{}},"EndpointSpec":{"Ports":[{"TargetPort":80,"PublishedPort":80,"PublishMode":"host"}]})";
 
-struct Succession : testing::Test, World {
+struct ReplaceByName : testing::Test, World {
   std::string deploy(const std::string& image, std::string_view service = published, std::string_view task = "",
                      const std::string& container = "") {
     const std::string members = fmt::format(R"("Image":"{}"{}{})", image, container.empty() ? "" : ",", container);
@@ -47,7 +47,7 @@ struct Succession : testing::Test, World {
   }
 };
 
-TEST_F(Succession, NeedsAnOptInAndTheVeryName) {
+TEST_F(ReplaceByName, NeedsAnOptInAndTheVeryName) {
   deploy("app");
   EXPECT_TRUE(attempt(CreateService{spec_of("web")}).error().message.contains("shoal.replace=true"));
   EXPECT_FALSE(attempt(CreateService{spec_of("web", R"("Labels":{"shoal.replace":"false"})")}));
@@ -56,7 +56,7 @@ TEST_F(Succession, NeedsAnOptInAndTheVeryName) {
   EXPECT_TRUE(attempt(CreateService{spec_of("web", R"("Labels":{"shoal.replace":"true"})")}));
 }
 
-TEST_F(Succession, HandsOverOnlyOnceEveryTaskHasBeenSteady) {
+TEST_F(ReplaceByName, HandsOverOnlyOnceEveryTaskHasBeenSteady) {
   const std::string old = deploy("old");
   const std::string fresh = deploy("new");
   run(RemoveService{old});
@@ -71,7 +71,7 @@ TEST_F(Succession, HandsOverOnlyOnceEveryTaskHasBeenSteady) {
   EXPECT_EQ(state.all<Service>().size(), 1);
 }
 
-TEST_F(Succession, KeepsTheOneThatServesThroughAChainOfFailures) {
+TEST_F(ReplaceByName, KeepsTheOneThatServesThroughAChainOfFailures) {
   const std::string serving = deploy("old");
   const std::string broken = deploy("slow");
   run(RemoveService{serving});
@@ -88,7 +88,7 @@ TEST_F(Succession, KeepsTheOneThatServesThroughAChainOfFailures) {
   EXPECT_TRUE(state.all<Service>().empty() && state.all<Task>().empty());
 }
 
-TEST_F(Succession, DoesNotBringBackWhatARetryLeftBehind) {
+TEST_F(ReplaceByName, DoesNotBringBackWhatARetryLeftBehind) {
   const std::string first = deploy("old");
   const std::string lost = deploy("new");  // The client never hears of it.
   const std::string tainted = deploy("new");
@@ -107,7 +107,7 @@ TEST_F(Succession, DoesNotBringBackWhatARetryLeftBehind) {
   EXPECT_EQ(to_string(service("web").id), same) << "it was replaced on purpose";
 }
 
-TEST_F(Succession, CostsOneHostPortTaskIfItFailsAndGivesThatBack) {
+TEST_F(ReplaceByName, CostsOneHostPortTaskIfItFailsAndGivesThatBack) {
   deploy("old", on_host);
   deploy("slow", on_host);
   wait(10min);
@@ -126,7 +126,7 @@ TEST_F(Succession, CostsOneHostPortTaskIfItFailsAndGivesThatBack) {
   EXPECT_EQ(images("web"), Strings(3, "new"));
 }
 
-TEST_F(Succession, ErasesAPredecessorOnceEvenATaskThatWasScaledAwayHasEnded) {
+TEST_F(ReplaceByName, ErasesAPredecessorOnceEvenATaskThatWasScaledAwayHasEnded) {
   const std::string old = deploy("old", replicas(1));
   silent = {to_string(running("web").at(0).node)};
   update("web", [](ServiceSpec& spec) { spec.mode.replicated->replicas = 0; });
@@ -137,7 +137,7 @@ TEST_F(Succession, ErasesAPredecessorOnceEvenATaskThatWasScaledAwayHasEnded) {
   EXPECT_EQ(state.all<Service>().size(), 1);
 }
 
-TEST_F(Succession, LetsAGlobalPredecessorReturnToANode) {
+TEST_F(ReplaceByName, LetsAGlobalPredecessorReturnToANode) {
   constexpr std::string_view global = R"("Mode":{"Global":{}})";
   deploy("old", global);
   deploy("slow", global);
@@ -146,7 +146,7 @@ TEST_F(Succession, LetsAGlobalPredecessorReturnToANode) {
   EXPECT_EQ(images("web"), Strings(3, "old"));
 }
 
-TEST_F(Succession, NeverHasTwoWritersOfAVolume) {
+TEST_F(ReplaceByName, NeverHasTwoWritersOfAVolume) {
   const std::string volume = R"("Mounts":[{"Type":"volume","Source":"rows","Target":"/rows"}])";
   constexpr std::string_view whole_node = R"("Resources":{"Reservations":{"NanoCPUs":2000000000}})";
   deploy("old", "", whole_node, volume);
@@ -164,7 +164,7 @@ TEST_F(Succession, NeverHasTwoWritersOfAVolume) {
   EXPECT_EQ(running("web").at(0).node, home);
 }
 
-TEST_F(Succession, TurnsAnIngressPortIntoAHostPortAndBack) {
+TEST_F(ReplaceByName, TurnsAnIngressPortIntoAHostPortAndBack) {
   deploy("old");
   deploy("new", on_host);
   EXPECT_EQ(publishers(), Strings{});
@@ -173,7 +173,7 @@ TEST_F(Succession, TurnsAnIngressPortIntoAHostPortAndBack) {
   EXPECT_EQ(publishers(), Strings{}) << "the host ports are still serving";
 }
 
-TEST_F(Succession, GivesOutNoAddressTwiceOnNetworksThatShareASubnet) {
+TEST_F(ReplaceByName, GivesOutNoAddressTwiceOnNetworksThatShareASubnet) {
   run(CreateNetwork{network_of("net")});
   create(spec_of("stays", replicas(0), attached));
   run(CreateNetwork{network_of("net"), true});
@@ -194,13 +194,13 @@ TEST_F(Succession, GivesOutNoAddressTwiceOnNetworksThatShareASubnet) {
   EXPECT_EQ(addresses.size(), 8);
 }
 
-TEST_F(Succession, JoinsNoEncryptedNetworkToAPlainOne) {
+TEST_F(ReplaceByName, JoinsNoEncryptedNetworkToAPlainOne) {
   const NetworkId plain{run(CreateNetwork{network_of("net")})};
   const NetworkId secret{run(CreateNetwork{network_of("net", R"("Options":{"encrypted":""})"), true})};
   EXPECT_NE(realm_of(*state.find(plain)), realm_of(*state.find(secret)));
 }
 
-TEST_F(Succession, KeepsWhatADeletedPredecessorUsesUntilItHasGone) {
+TEST_F(ReplaceByName, KeepsWhatADeletedPredecessorUsesUntilItHasGone) {
   const NetworkId network{run(CreateNetwork{network_of("net")})};
   const BlobId secret{make_secret("first")};
   const std::string old = deploy("old", published, attached, with_secret(to_string(secret)));
@@ -222,7 +222,7 @@ TEST_F(Succession, KeepsWhatADeletedPredecessorUsesUntilItHasGone) {
   EXPECT_TRUE(state.find(network) == nullptr && state.all<Blob>().empty());
 }
 
-TEST_F(Succession, PinsEditionsAndErasesThemWithTheSecret) {
+TEST_F(ReplaceByName, PinsEditionsAndErasesThemWithTheSecret) {
   deploy("app", "", "", with_secret(make_secret("first")));
   const auto update_and_read = [this] {
     update("web", [](ServiceSpec& /*spec*/) {});

@@ -79,20 +79,20 @@ struct Volumes : testing::Test {
     return outcome ? "" : outcome.error().message;
   }
 
-  const Counts home{{"n1", 1}};
-  const Counts away{{"n2", 1}};
+  const Counts on_n1{{"n1", 1}};
+  const Counts on_n2{{"n2", 1}};
 };
 
 TEST_F(Volumes, OutlastUpdatesAndTheServiceItself) {
   deploy();
   world.set_image("db", "v2");
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
   world.run(RemoveService{"db"});
   world.restart_manager();
   world.create(spec_of("db", "", "", local_mount));
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
   world.update("db", [](ServiceSpec& spec) { spec.task.container.mounts.at(0).source = "other"; });
-  EXPECT_EQ(place(), away) << "it has no data there";
+  EXPECT_EQ(place(), on_n2) << "it has no data there";
 }
 
 TEST_F(Volumes, AreWaitedForThroughADrainAnOutageAndAConstraint) {
@@ -101,7 +101,7 @@ TEST_F(Volumes, AreWaitedForThroughADrainAnOutageAndAConstraint) {
   world.wait(100h);
   EXPECT_THAT(reason(), HasSubstr("(volume data) is on node n1, which is drained"));
   world.set_availability("n1", Availability::active);
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
 
   world.set_state("n1", NodeState::down);
   world.wait(100h);
@@ -109,7 +109,7 @@ TEST_F(Volumes, AreWaitedForThroughADrainAnOutageAndAConstraint) {
   EXPECT_THAT(reason(),
               HasSubstr("which is down; it starts as soon as that node can take it, or `shoal volume release db.1`"));
   world.set_state("n1", NodeState::ready);
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
 
   world.update("db", [](ServiceSpec& spec) { spec.task.placement = Placement{{"node.id==n2"}}; });
   EXPECT_THAT(reason(), HasSubstr("the service's placement rules out"));
@@ -125,7 +125,7 @@ TEST_F(Volumes, AreLeftOnlyOnceForEachReleaseAndTheOldCopyIsAFinding) {
   world.on_change = [&moves](const Diff& diff) { std::ranges::copy(describe_moves(diff), std::back_inserter(moves)); };
   world.run(ReleaseVolumes{"db", 1});
   world.on_change = nullptr;
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
   EXPECT_EQ(moves, Strings{"db.1 has moved to node n2, and its data in volume data stays behind on node n1"});
 
   report("n2", {"data"});
@@ -150,12 +150,12 @@ TEST_F(Volumes, OfACacheAreWaitedForAsLongAsTheLabelSays) {
   world.wait(89s);
   EXPECT_THAT(reason(), HasSubstr("which is down, so it waits 90s"));
   world.wait(1s);
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
   world.set_state("n1", NodeState::ready);
   world.set_image("db", "v2");
-  EXPECT_EQ(place(), away) << "the newer data is there";
+  EXPECT_EQ(place(), on_n2) << "the newer data is there";
   world.set_availability("n2", Availability::drain);
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
 }
 
 TEST_F(Volumes, AreTimedByTheReasonAndNotByItsText) {
@@ -174,7 +174,7 @@ TEST_F(Volumes, AreTimedByTheReasonAndNotByItsText) {
   EXPECT_THAT(reason(), HasSubstr("so it waits 90s"));
   EXPECT_EQ(world.live("db").at(0).reason_since, began);
   world.wait(1s);
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
 }
 
 TEST_F(Volumes, GetTheirWholeWaitIfTheTaskWasStoredWithoutAReason) {
@@ -186,7 +186,7 @@ TEST_F(Volumes, GetTheirWholeWaitIfTheTaskWasStoredWithoutAReason) {
   world.wait(89s);
   EXPECT_EQ(world.live("db").at(0).reason, TaskReason::failover_delay);
   world.wait(1s);
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
 }
 
 TEST_F(Volumes, AreNotLeftBecauseOfALabelThatCameWithOtherVolumes) {
@@ -213,7 +213,7 @@ TEST_F(Volumes, GetTheirWholeWaitFromAManagerThatWasOff) {
   world.restart_manager();
   world.wait(59s);
   world.set_state("n1", NodeState::ready);
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
 }
 
 TEST_F(Volumes, OnSharedStorageFailOverAfterAMinuteAndAtOnceForADrainOrAConstraint) {
@@ -222,20 +222,20 @@ TEST_F(Volumes, OnSharedStorageFailOverAfterAMinuteAndAtOnceForADrainOrAConstrai
   world.wait(59s);
   EXPECT_THAT(reason(), HasSubstr("so it waits 60s"));
   world.wait(1s);
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
   world.set_state("n1", NodeState::ready);
   world.set_availability("n2", Availability::drain);
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
   world.set_availability("n2", Availability::active);
   world.update("db", [](ServiceSpec& spec) { spec.task.placement = Placement{{"node.id==n2"}}; });
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
 }
 
 TEST_F(Volumes, AreSharedIfTheEngineSaysSo) {
   deploy();
   world.apply(record_volumes(world.state, {"n1"}, {{{"data", "local", true}}}, world.context));
   world.set_availability("n1", Availability::drain);
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
   EXPECT_EQ(volume_findings(world.state), Findings{});
 }
 
@@ -246,7 +246,7 @@ TEST_F(Volumes, AreNeverLeftUnderNeverUntilTheLabelChanges) {
   world.wait(100h);
   EXPECT_EQ(place(), Counts{});
   world.update("db", [](ServiceSpec& spec) { spec.labels["shoal.failover"] = "0s"; });
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
 }
 
 TEST_F(Volumes, AreWaitedForWhileTheLastTaskGivesUpItsShareEvenUnderStartFirst) {
@@ -256,7 +256,7 @@ TEST_F(Volumes, AreWaitedForWhileTheLastTaskGivesUpItsShareEvenUnderStartFirst) 
   world.wait(10min);
   world.silent = {};
   world.settle();
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
   EXPECT_EQ(world.images("db"), Strings{"v2"});
 }
 
@@ -269,7 +269,7 @@ TEST_F(Volumes, AreNoReasonToStopATaskThatIsNotInTheWay) {
   EXPECT_EQ(world.images("db"), Strings{"v2"});
   world.update("db", [](ServiceSpec& spec) { spec.task.log_driver = Driver{"missing"}; });
   world.wait(10min);
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
 }
 
 TEST_F(Volumes, MayHaveBeenWrittenByATaskThatWasNeverReported) {
@@ -282,7 +282,7 @@ TEST_F(Volumes, MayHaveBeenWrittenByATaskThatWasNeverReported) {
   world.wait(25h);
   EXPECT_THAT(reason(), HasSubstr("is on node n1"));
   world.run(ReleaseVolumes{"db"});
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
 }
 
 TEST_F(Volumes, KeepTheirNodeFromBeingRemovedAndAreFoundWhenItJoinsAgain) {
@@ -314,11 +314,11 @@ TEST_F(Volumes, AreWaitedForIfTheyVanishButNotIfSomebodyRemovedThem) {
   world.set_image("db", "v2");
   EXPECT_THAT(reason(), HasSubstr("whose engine no longer has it"));
   report("n1", {"data"});
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
 
   world.set_availability("n1", Availability::drain);
   report("n1", {}, {"data"});
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
 }
 
 TEST_F(Volumes, AreFoundByANewServiceAlsoThroughTemplates) {
@@ -330,7 +330,7 @@ TEST_F(Volumes, AreFoundByANewServiceAlsoThroughTemplates) {
   EXPECT_EQ(world.running("db").at(1).node, NodeId{"n1"});
   world.create(
       spec_of("named", "", "", R"("Mounts":[{"Type":"volume","Source":"of-{{.Node.Hostname}}","Target":"/d"}])"));
-  EXPECT_EQ(place("named"), home);
+  EXPECT_EQ(place("named"), on_n1);
 }
 
 TEST_F(Volumes, OfOneNameGoToOneSlotEach) {
@@ -347,14 +347,14 @@ TEST_F(Volumes, OnSeveralNodesAreNotGuessedAt) {
   world.create(spec_of("db", "", "", local_mount));
   EXPECT_THAT(reason(), HasSubstr("could be on any of the nodes n1, n2"));
   world.update("db", [](ServiceSpec& spec) { spec.task.placement = Placement{{"node.id==n1"}}; });
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
 }
 
 TEST_F(Volumes, ThatAConstraintRulesOutAreWaitedForUnlessTheyAreAnotherServices) {
   deploy("", pinned_to("n1"));
   report("n1", {"data"});
   world.create(spec_of("second", "", pinned_to("n2"), local_mount));
-  EXPECT_EQ(place("second"), away);
+  EXPECT_EQ(place("second"), on_n2);
   world.run(RemoveService{"second"});
   report("n2", {}, {"data"});
   world.run(RemoveService{"db"});
@@ -366,7 +366,7 @@ TEST_F(Volumes, MakeAServiceGiveUpItsHighestSlotsFirst) {
   deploy("", "", per_slot_mount);
   world.update("db", [](ServiceSpec& spec) { spec.mode.replicated = {2}; });
   world.set_state("n1", NodeState::down);
-  ASSERT_EQ(place(), away);
+  ASSERT_EQ(place(), on_n2);
   world.update("db", [](ServiceSpec& spec) { spec.mode.replicated = {1}; });
   ASSERT_EQ(world.live("db").size(), 1);
   EXPECT_EQ(world.live("db").at(0).slot, 1);
@@ -395,7 +395,7 @@ TEST_F(Volumes, ThatWereLeftBehindAreNotReturnedToByChance) {
   EXPECT_THAT(refusal(ReleaseVolumes{"db"}), HasSubstr("copy of volume data on node n1; add a constraint"));
   world.update("db", [](ServiceSpec& spec) { spec.task.placement = Placement{{"node.id==n1"}}; });
   EXPECT_EQ(release(), Strings{"db.1 starts on the copy of volume data on node n1, which an earlier move left behind"});
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
 }
 
 TEST_F(Volumes, ThatWereLeftBehindAreNoFindingWhileTheyMayBeTheLastCopy) {
@@ -420,7 +420,7 @@ TEST_F(Volumes, OfARemovedServiceGoToItsNewNameUnlessThereAreSeveral) {
   world.create(spec_of("other", "", pinned_to("n2"), local_mount));
   world.run(RemoveService{"db"});
   world.create(spec_of("renamed", "", "", local_mount));
-  EXPECT_EQ(place("renamed"), home);
+  EXPECT_EQ(place("renamed"), on_n1);
 
   world.run(RemoveService{"renamed"});
   world.run(RemoveService{"other"});
@@ -443,7 +443,7 @@ TEST_F(Volumes, ThatNoEngineHasReportedYetKeepTheirServicesTogether) {
 
 TEST_F(Volumes, ThatAFailedStartCreatedDoNotPinTheSlot) {
   fail_first_start(0);
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
 }
 
 TEST_F(Volumes, OfAContainerThatExitedBeforeItWasReportedPinTheSlot) {
@@ -454,15 +454,15 @@ TEST_F(Volumes, OfAContainerThatExitedBeforeItWasReportedPinTheSlot) {
 TEST_F(Volumes, OfAServiceAreFoundByAJob) {
   deploy();
   world.create(spec_of("migrate", R"("Mode":{"ReplicatedJob":{}})", "", local_mount));
-  EXPECT_EQ(place("migrate"), home);
+  EXPECT_EQ(place("migrate"), on_n1);
 }
 
 TEST_F(Volumes, BindMountsPreferTheirNodeAndWaitOnlyIfTheLabelSays) {
   deploy("", "", bind_mount);
   world.set_image("db", "v2");
-  EXPECT_EQ(place(), home);
+  EXPECT_EQ(place(), on_n1);
   world.set_state("n1", NodeState::down);
-  EXPECT_EQ(place(), away);
+  EXPECT_EQ(place(), on_n2);
   world.set_state("n1", NodeState::ready);
   world.update("db", [](ServiceSpec& spec) { spec.labels["shoal.failover"] = "never"; });
   world.set_availability("n2", Availability::drain);

@@ -26,7 +26,7 @@ class World {
   explicit World(int nodes = 3, Cluster cluster = {});
   World(const World&) = delete;
 
-  // Each of these lets the agents and the planner finish, without any time passing.
+  // Each of these runs the agents and the planner until they settle, without any time passing.
   Result<CommandResult> attempt(const Command& command);
   std::string run(const Command& command);
   void create(const ServiceSpec& spec) { run(CreateService{spec}); }
@@ -52,7 +52,7 @@ class World {
   Tasks tasks(const std::string& name) const;
   Tasks live(const std::string& name) const;
   Tasks running(const std::string& name) const;
-  // Of the running tasks.
+  // The images of the running tasks.
   Strings images(const std::string& name) const;
   std::map<std::string, int> spread(const std::string& name) const;
 

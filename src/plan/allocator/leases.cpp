@@ -12,7 +12,7 @@ constexpr std::size_t max_names = 256;
 constexpr std::size_t max_name_bytes = 253;
 
 // Truncates what a node reports, because it is passed on to every node of the network.
-AttachedContainer within_limits(AttachedContainer guest) {
+AttachedContainer truncate_names(AttachedContainer guest) {
   std::erase_if(guest.names, [](const std::string& name) { return name.size() > max_name_bytes; });
   guest.names.resize(std::min(guest.names.size(), max_names));
   guest.container.resize(std::min(guest.container.size(), max_name_bytes));
@@ -67,7 +67,7 @@ Batch record_guests(const Snapshot& snapshot, const NodeId& node,
       continue;
     }
     Lease lease = *known;
-    lease.guest = within_limits(*guest);
+    lease.guest = truncate_names(*guest);
     if (lease != *known) batch.put(std::move(lease));
   }
   return batch;

@@ -10,6 +10,7 @@ import pytest
 
 from lab import BUSYBOX, ROUTER, Mesh, wait_until, wait_until_equal
 from lab.capture import capture
+from lab.wait import TIMEOUT
 
 pytestmark = pytest.mark.shoal_only
 
@@ -77,7 +78,7 @@ def test_nothing_falls_back_to_plain_text_while_wireguard_is_broken(own):
         assert plain.check("/postcard")
         n2.run("iptables --flush INPUT")
         for connection in (published, inside):
-            connection.settimeout(45)
+            connection.settimeout(TIMEOUT)  # TCP has backed off for as long as the block lasted.
             assert b"200 OK" in connection.recv(1000)
     # Not even to the gateway, as if it were bound for the outside.
     assert not any(b"/love-letter" in packet.data for packet in packets if packet.source != own.client.address)

@@ -46,7 +46,7 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, AgentOption
       watch_(engine, {.task_changed = std::bind_front(&Agent::reconcile_task, this),
                       .other_container_changed =
                           [this] {
-                            if (state_.view && !state_.view->leases.empty()) attachments_.look_again();
+                            if (state_.view && !state_.view->leases.empty()) attachments_.reconcile_soon();
                           },
                       .network_created =
                           [this] {
@@ -111,7 +111,7 @@ void Agent::adopt(View view) {
     state_.applied = state_.settled = 0;
     resync_soon();
   }
-  if (before && before->leases != after.leases) attachments_.look_again();
+  if (before && before->leases != after.leases) attachments_.reconcile_soon();
   const std::set<NetworkId> needed_before = std::exchange(needed_networks_, needed_networks(after));
   if (!std::ranges::includes(needed_networks_, needed_before)) collection_due_.wake();
 
@@ -123,7 +123,7 @@ void Agent::adopt(View view) {
     if (assigned) reconcile_task(id, known ? known->container_id : task_name(assigned->task, assigned->task_template));
   }
   for (auto& [id, runner] : runners_) {
-    if (!after.assignments.contains(id)) runner.look_again();
+    if (!after.assignments.contains(id)) runner.reconcile_soon();
   }
   view_changed_.wake();
   state_.progressed.notify_all();
@@ -141,14 +141,15 @@ void Agent::reconcile_task(const TaskId& task, const std::string& container) {
     if (!is_collected_) collection_due_.wake();
   };
   const auto [runner, is_new] = runners_.try_emplace(task, context_, task, container, on_gone);
-  if (!is_new) runner->second.look_again();
+  if (!is_new) runner->second.reconcile_soon();
 }
 
 void Agent::reconcile_unlinked_tasks() {
   if (context_.data_plane.unlinked().empty() || state_.health.is_away()) return;
   for (auto& [id, runner] : runners_) {
     const auto assigned = find_assigned_task(state_.view, id);
-    if (assigned && runner.last_error().empty() && !broken_networks(context_, *assigned).empty()) runner.look_again();
+    if (assigned && runner.last_error().empty() && !broken_networks(context_, *assigned).empty())
+      runner.reconcile_soon();
   }
 }
 
@@ -238,10 +239,10 @@ Async<Result<>> Agent::resync() {
   const auto task_containers = co_await list_task_containers(context_.engine);
   if (!task_containers) co_return propagate(task_containers);
   const auto with_files = co_await context_.files.list();
-  for (auto& [id, runner] : runners_) runner.look_again();
+  for (auto& [id, runner] : runners_) runner.reconcile_soon();
   for (const auto& [task, summary] : *task_containers) reconcile_task(task, summary.container);
   for (const TaskId& task : with_files) reconcile_task(task, "");
-  attachments_.look_again();
+  attachments_.reconcile_soon();
   collection_due_.wake();
   co_return {};
 }

@@ -104,8 +104,8 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
   co_return {};
 }
 
-Async<Result<>> until_told_to_stop() {
-  co_await io::until_told_to_stop();
+Async<Result<>> until_shutdown_signal() {
+  co_await io::until_shutdown_signal();
   log::info("stopping; containers go on running");
   co_return {};
 }
@@ -117,7 +117,7 @@ Async<Result<>> run_daemon(DaemonOptions options) {
   if (!engine) co_return propagate(engine, "--engine");
   auto listeners = open_listeners(options, *engine);
   if (!listeners) co_return propagate(listeners);
-  auto daemon = io::race(until_told_to_stop(), serve(options, *listeners, *engine));
+  auto daemon = io::race(until_shutdown_signal(), serve(options, *listeners, *engine));
   auto outcome = co_await daemon;
   co_return outcome;
 }

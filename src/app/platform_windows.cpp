@@ -43,9 +43,9 @@ void report(DWORD state, int exit_code = 0) {
   ::SetServiceStatus(the_status, &status);
 }
 
-DWORD WINAPI obey(DWORD commit_loop, DWORD /*event*/, void* /*data*/, void* /*context*/) {
-  if (commit_loop == SERVICE_CONTROL_INTERROGATE) return NO_ERROR;
-  if (commit_loop != SERVICE_CONTROL_STOP && commit_loop != SERVICE_CONTROL_SHUTDOWN) return ERROR_CALL_NOT_IMPLEMENTED;
+DWORD WINAPI obey(DWORD control, DWORD /*event*/, void* /*data*/, void* /*context*/) {
+  if (control == SERVICE_CONTROL_INTERROGATE) return NO_ERROR;
+  if (control != SERVICE_CONTROL_STOP && control != SERVICE_CONTROL_SHUTDOWN) return ERROR_CALL_NOT_IMPLEMENTED;
   report(SERVICE_STOP_PENDING);
   std::raise(SIGTERM);
   return NO_ERROR;

@@ -31,9 +31,9 @@ struct Opened {
   std::unique_ptr<io::HttpConnection> connection;
 };
 
-inline constexpr Duration default_limit = 30s;
+inline constexpr Duration default_timeout = 30s;
 // The engine goes on with a removal whose caller has left, so it costs nothing to give up early and look again.
-inline constexpr Duration removal_limit = 10s;
+inline constexpr Duration removal_timeout = 10s;
 
 // An engine that cannot be reached fails as `unavailable`, with a message that says so and what to do.
 class Client {
@@ -51,13 +51,13 @@ class Client {
 
   // These two send the target as it is, and hand back any status. `open` has no deadline.
   Async<Result<Opened>> open(io::Request request);
-  Async<Result<io::Response>> send(io::Request request, Duration timeout = default_limit);
+  Async<Result<io::Response>> send(io::Request request, Duration timeout = default_timeout);
 
   // These two put an API version that we know before the target, and turn a failing status into an error.
   Async<Result<Opened>> open_checked(io::Request request);
   // A null body sends none, and an empty reply gives null.
   Async<Result<Json>> call(std::string_view method, std::string target, const Json& body = {},
-                           Duration timeout = default_limit);
+                           Duration timeout = default_timeout);
 
  private:
   Client() = default;

@@ -92,17 +92,17 @@ Async<Result<>> start_container(Client& client, const std::string& reference) {
 
 Async<Result<>> stop_container(Client& client, const Container& container) {
   return succeed_despite(ErrorKind::not_found, client.call("POST", path_of(container.id) + "/stop", {},
-                                                           container.stop_timeout + removal_limit));
+                                                           container.stop_timeout + removal_timeout));
 }
 
 Async<Result<>> kill_container(Client& client, const std::string& reference) {
-  return succeed_despite(ErrorKind::conflict, client.call("POST", path_of(reference) + "/kill", {}, removal_limit));
+  return succeed_despite(ErrorKind::conflict, client.call("POST", path_of(reference) + "/kill", {}, removal_timeout));
 }
 
 Async<Result<>> remove_container(Client& client, const std::string& reference, bool keeps_volumes) {
   return succeed_despite(
       ErrorKind::not_found,
-      client.call("DELETE", path_of(reference) + (keeps_volumes ? "?force=1" : "?force=1&v=1"), {}, removal_limit));
+      client.call("DELETE", path_of(reference) + (keeps_volumes ? "?force=1" : "?force=1&v=1"), {}, removal_timeout));
 }
 
 Async<Result<>> connect_container(Client& client, const std::string& reference, const std::string& network,

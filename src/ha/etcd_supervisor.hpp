@@ -14,7 +14,7 @@ namespace shoal::ha {
 class EtcdSupervisor {
  public:
   struct Options {
-    store::EtcdPlace place;
+    store::EtcdMemberConfig place;
     store::Cipher cipher;
     store::EtcdStart first_start = store::EtcdStart::resume;
     std::vector<std::string> other_members;

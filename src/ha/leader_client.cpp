@@ -31,7 +31,7 @@ Result<> check_leader_supports(const Node& leader, const Command& command) {
 
 const Node* LeaderClient::find_leader() const {
   const Snapshot* snapshot = state_.snapshot().value_or(nullptr);
-  return snapshot != nullptr ? leader_among(snapshot->all<Node>()) : nullptr;
+  return snapshot != nullptr ? recorded_leader(snapshot->all<Node>()) : nullptr;
 }
 
 NodeId LeaderClient::leader() const {

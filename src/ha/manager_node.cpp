@@ -51,10 +51,10 @@ Async<Result<>> ManagerNode::start() {
   co_return {};
 }
 
-void ManagerNode::set_contacts(ManagerInfos managers) {
+void ManagerNode::set_managers(ManagerInfos managers) {
   if (managers == state_.managers) return;
   state_.managers = std::move(managers);
-  if (state_.peers) state_.peers->set_contacts(state_.managers);
+  if (state_.peers) state_.peers->set_managers(state_.managers);
 }
 
 }  // namespace shoal::ha

@@ -27,7 +27,7 @@ class ManagerNode {
   ManagerNode(Dependencies dependencies, ManagerConfig config);
 
   // Gives the addresses and peer certificates of all managers.
-  void set_contacts(ManagerInfos managers);
+  void set_managers(ManagerInfos managers);
 
   // The stored state, as far as this manager knows it. The pointer is valid until the caller next waits.
   [[nodiscard]] Result<const Snapshot*> snapshot() const { return state_.snapshot(); }

@@ -32,7 +32,7 @@ struct ManagerState {
   ManagerDependencies dependencies;
   ManagerConfig config;
   Keyring keyring;
-  store::EtcdPlace etcd_place;
+  store::EtcdMemberConfig etcd_place;
   store::Etcd etcd;
   ManagerInfos managers;
   io::WakeSignal election_changed;  // Woken when etcd's leader may have changed, or this manager's claim is lost.

@@ -54,7 +54,7 @@ PeerTransport::PeerTransport(NodeId self, pki::Authority identity, io::ListenerP
       handler_(std::move(handler)),
       serving_(io::serve(*listener_, std::bind_front(&PeerTransport::receive, this), max_connections)) {}
 
-void PeerTransport::set_contacts(const ManagerInfos& managers) {
+void PeerTransport::set_managers(const ManagerInfos& managers) {
   std::erase_if(peers_, [&](const auto& entry) {
     const auto found = managers.find(entry.first);
     return found == managers.end() || found->second.certificate != entry.second.info.certificate;
@@ -92,7 +92,7 @@ Async<Result<protocol::Channel>> PeerTransport::dial(NodeId manager) {
                                        io::connect_pinned(*tls_, addresses, peer->second.info.certificate));
   auto stream = co_await connection_attempt;
   if (!stream) co_return propagate(stream);
-  co_return protocol::Channel{std::move(*stream), protocol::manager_message_limit};
+  co_return protocol::Channel{std::move(*stream), protocol::max_manager_message_size};
 }
 
 Async<Result<protocol::Message>> PeerTransport::ask(NodeId manager, protocol::Message question, Duration timeout) {
@@ -104,11 +104,11 @@ Async<Result<protocol::Message>> PeerTransport::ask(NodeId manager, protocol::Me
 
 Async<> PeerTransport::receive(io::StreamPtr connection) {
   if (!tls_) co_return;
-  auto handshake = io::within(protocol::opening_limit, "the TLS handshake", tls_->accept(std::move(connection)));
+  auto handshake = io::within(protocol::opening_timeout, "the TLS handshake", tls_->accept(std::move(connection)));
   auto secured = co_await handshake;
   if (!secured) co_return;
-  protocol::Channel channel{std::move(secured->stream), protocol::manager_message_limit};
-  auto first = co_await channel.receive(protocol::opening_limit);
+  protocol::Channel channel{std::move(secured->stream), protocol::max_manager_message_size};
+  auto first = co_await channel.receive(protocol::opening_timeout);
   const auto caller = std::ranges::find(peers_, secured->peer_chain.front(),
                                         [](const auto& entry) { return entry.second.info.certificate; });
   if (!first || caller == peers_.end()) co_return;

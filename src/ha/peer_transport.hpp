@@ -30,7 +30,7 @@ class PeerTransport {
   PeerTransport(NodeId self, pki::Authority identity, io::ListenerPtr listener, std::string socket_dir,
                 Handler handler);
 
-  void set_contacts(const ManagerInfos& managers);
+  void set_managers(const ManagerInfos& managers);
 
   // `dial` has a timeout of its own, to which `ask` adds the given one.
   Async<Result<protocol::Channel>> dial(NodeId manager);

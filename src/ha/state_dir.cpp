@@ -8,7 +8,7 @@ namespace {
 
 constexpr Duration salvage_timeout = 2min;
 
-Async<Result<store::Etcd::Records>> read_alone(store::EtcdPlace place) {
+Async<Result<store::Etcd::Records>> read_alone(store::EtcdMemberConfig place) {
   const auto server = store::EtcdServer::start(place, store::EtcdStart::force_new_cluster);
   if (!server) co_return propagate(server);
   const auto serving = co_await (*server)->until_serving();
@@ -86,7 +86,7 @@ Async<Result<>> StateDir::remove_etcd() {
 // This works on a copy, because --force-new-cluster rewrites etcd's data. A kill would otherwise leave a second cluster
 // in the same epoch.
 Async<Result<Snapshot>> StateDir::salvage_etcd(NodeId self, Keyring keyring) {
-  const store::EtcdPlace original = etcd_place(self);
+  const store::EtcdMemberConfig original = etcd_place(self);
   if (keyring.in_use().empty() || !original.has_data())
     co_return fail(ErrorKind::unavailable, "it has no copy of the store");
   auto copying = worker_.run([this] {
@@ -97,7 +97,7 @@ Async<Result<Snapshot>> StateDir::salvage_etcd(NodeId self, Keyring keyring) {
   const auto copied = co_await copying;
   Result<store::Etcd::Records> records;
   if (copied) {
-    const store::EtcdPlace copy{to_string(self), salvage_dir_, socket_dir_};
+    const store::EtcdMemberConfig copy{to_string(self), salvage_dir_, socket_dir_};
     auto reading = io::within(salvage_timeout, "reading etcd's data", read_alone(copy));
     records = co_await reading;
   } else {

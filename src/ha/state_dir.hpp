@@ -25,7 +25,7 @@ class StateDir {
   Async<Result<>> create_sqlite(Bytes key, Snapshot state);
   Async<Result<>> remove_sqlite();
 
-  store::EtcdPlace etcd_place(const NodeId& self) const { return {to_string(self), etcd_dir_, socket_dir_}; }
+  store::EtcdMemberConfig etcd_place(const NodeId& self) const { return {to_string(self), etcd_dir_, socket_dir_}; }
   // Fails if `clear_etcd` would find another program's directory.
   [[nodiscard]] Result<> check_can_hold_etcd() const;
   // Leaves an empty data directory for a new etcd member.

@@ -50,7 +50,7 @@ Result<> StoreMigration::open_peers(const ManagerConfig& config) {
   if (auto made = io::make_empty_dir(state_.etcd_place.socket_dir); !made) return made;
   state_.peers.emplace(state_.self(), pki::Authority{config.peer_certificate, config.peer_key}, std::move(*listener),
                        state_.etcd_place.socket_dir, serve_peer_);
-  state_.peers->set_contacts(state_.managers);
+  state_.peers->set_managers(state_.managers);
   return {};
 }
 

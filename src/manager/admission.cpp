@@ -27,7 +27,7 @@ Result<protocol::CertificateIssued> certify(const Cluster& cluster, Node& node, 
   const auto principal = protocol::principal_of(*certificate);
   if (!principal) return propagate(principal);
   node.keys.push_back(principal->key_digest);
-  return protocol::CertificateIssued{*certificate, trusted_by(cluster)};
+  return protocol::CertificateIssued{*certificate, trusted_ca_bundle(cluster)};
 }
 
 Result<IssuedCertificate> register_node(const Snapshot& snapshot, Node node, std::string_view public_key,
@@ -175,7 +175,7 @@ Result<protocol::Credentials> make_serving_credentials(const Cluster& cluster, c
   if (!key) return propagate(key);
   const auto certificate = issue(cluster, cluster.authority, manager, NodeRole::manager, key->public_key, now);
   if (!certificate) return propagate(certificate);
-  return protocol::Credentials{trusted_by(cluster), *certificate, key->private_key};
+  return protocol::Credentials{trusted_ca_bundle(cluster), *certificate, key->private_key};
 }
 
 }  // namespace shoal::manager

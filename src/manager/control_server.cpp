@@ -18,7 +18,7 @@ ControlServer::ControlServer(NodeId self, io::ListenerPtr listener, Sources sour
 
 void ControlServer::refresh_credentials(const Cluster& cluster) {
   const Timestamp now = io::wall_time();
-  if (credentials_.trusted == trusted_by(cluster) && now < protocol::renewal_time(credentials_)) return;
+  if (credentials_.trusted == trusted_ca_bundle(cluster) && now < protocol::renewal_time(credentials_)) return;
   auto fresh = make_serving_credentials(cluster, self_, now);
   if (!fresh) return log::error("making the manager's certificate: {}", fresh.error().message);
   credentials_ = std::move(*fresh);
@@ -32,7 +32,7 @@ Async<> ControlServer::receive(io::StreamPtr connection) {
     log::debug("dropping a connection: {}", caller.error().message);
     co_return;
   }
-  auto first = co_await caller->channel.receive(protocol::opening_limit);
+  auto first = co_await caller->channel.receive(protocol::opening_timeout);
   if (!first && first.error().kind != ErrorKind::unsupported) co_return;
   if (Manager* manager = sources_.manager(); manager != nullptr && first) {
     manager->attend(std::move(*caller), std::move(*first));
@@ -53,7 +53,7 @@ protocol::Message ControlServer::redirect_to_leader(const protocol::Caller& call
   } else if (!caller.principal) {
     return protocol::NotLeader{};
   }
-  const Node* leader = leader_among(snapshot->all<Node>());
+  const Node* leader = recorded_leader(snapshot->all<Node>());
   if (leader == nullptr || leader->id == self_) return protocol::NotLeader{};
   return protocol::NotLeader{manager_info_of(*leader).value_or(ManagerInfo{}).addresses};
 }

@@ -34,8 +34,9 @@ std::function<std::string()> mint_ids_with_common_prefix() {
 plan::Context live_context() {
   return {.now = io::wall_time(),
           .mint_id = mint_ids_with_common_prefix(),
-          .mint_join_token = [](const Authority& authority) { return pki::mint_join_token(authority.tls.trust_root); },
-          .mint_unlock_key = pki::mint_unlock_key,
+          .generate_join_token =
+              [](const Authority& authority) { return pki::generate_join_token(authority.tls.trust_root); },
+          .generate_unlock_key = pki::generate_unlock_key,
           .make_authority = make_authority};
 }
 

@@ -78,7 +78,7 @@ const Interface* interface_on(const Endpoint& endpoint, const NetworkId& network
   const Interface* in_same_group = nullptr;
   for (const Interface& interface : endpoint.interfaces) {
     if (interface.network == network) return &interface;
-    if (realm_of(interface.network, topology.networks) == realm_of(network, topology.networks))
+    if (network_group_of(interface.network, topology.networks) == network_group_of(network, topology.networks))
       in_same_group = &interface;
   }
   return in_same_group;

@@ -182,12 +182,12 @@ Result<std::string> issue_certificate(const Authority& authority, const Subject&
   return sign({subject, key.get(), now, lifetime, node_extensions}, issuer.get(), issuer_key.get());
 }
 
-Result<CertificateFacts> read_certificate(std::string_view certificate) {
+Result<CertificateInfo> read_certificate(std::string_view certificate) {
   const auto parsed = from_pem<Certificate>(certificate, PEM_read_bio_X509);
   if (!parsed) return fail_openssl(ErrorKind::invalid, "the certificate is not valid PEM");
   const X509_NAME* name = X509_get_subject_name(parsed.get());
   const std::string public_key = to_der(X509_get_X509_PUBKEY(parsed.get()), i2d_X509_PUBKEY);
-  return CertificateFacts{
+  return CertificateInfo{
       .subject = get_subject(name),
       .issued_at = to_timestamp(X509_get0_notBefore(parsed.get())) + backdating,
       .expires_at = to_timestamp(X509_get0_notAfter(parsed.get())),

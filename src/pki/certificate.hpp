@@ -41,7 +41,7 @@ struct Subject {
 // A new key with a self-signed certificate that cannot sign others. Peers trust it by pinning it.
 [[nodiscard]] Result<Authority> create_self_signed(const Subject& subject, Timestamp now);
 
-struct CertificateFacts {
+struct CertificateInfo {
   Subject subject;
   Timestamp issued_at;
   Timestamp expires_at;
@@ -51,7 +51,7 @@ struct CertificateFacts {
 };
 
 // Reads a certificate without trusting it.
-[[nodiscard]] Result<CertificateFacts> read_certificate(std::string_view certificate);
+[[nodiscard]] Result<CertificateInfo> read_certificate(std::string_view certificate);
 
 bool is_signed_by(std::string_view certificate, std::string_view ca_certificate);
 

@@ -22,7 +22,7 @@ bool is_base36(std::string_view text, std::size_t digits) {
 
 }  // namespace
 
-std::string mint_join_token(std::string_view ca_certificate) {
+std::string generate_join_token(std::string_view ca_certificate) {
   return public_part(ca_certificate) + to_base36(random_bytes(secret_bytes), secret_digits);
 }
 
@@ -36,11 +36,11 @@ Result<> check_join_token(std::string_view token) {
               "invalid join token; copy it whole from `docker swarm join-token worker` on a manager");
 }
 
-bool token_vouches_for(std::string_view token, std::string_view ca_certificate) {
+bool token_matches_ca(std::string_view token, std::string_view ca_certificate) {
   return token.starts_with(public_part(ca_certificate));
 }
 
-std::string mint_unlock_key() {
+std::string generate_unlock_key() {
   const std::string padded = to_base64(random_bytes(sealing_key_size));
   return fmt::format("{}{}", unlock_key_prefix, cut(padded, '=').before);
 }

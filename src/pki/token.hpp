@@ -10,14 +10,14 @@
 
 namespace shoal::pki {
 
-std::string mint_join_token(std::string_view ca_certificate);
+std::string generate_join_token(std::string_view ca_certificate);
 
 // Checks only the form. The error never repeats the token.
 [[nodiscard]] Result<> check_join_token(std::string_view token);
 
-bool token_vouches_for(std::string_view token, std::string_view ca_certificate);
+bool token_matches_ca(std::string_view token, std::string_view ca_certificate);
 
-std::string mint_unlock_key();
+std::string generate_unlock_key();
 
 // Extracts the sealing key from an unlock key.
 [[nodiscard]] Result<std::string> read_unlock_key(std::string_view unlock_key);

@@ -11,8 +11,8 @@ namespace shoal::plan {
 struct Context {
   Timestamp now;
   std::function<std::string()> mint_id;
-  std::function<std::string(const Authority&)> mint_join_token;
-  std::function<std::string()> mint_unlock_key;
+  std::function<std::string(const Authority&)> generate_join_token;
+  std::function<std::string()> generate_unlock_key;
   // Checks the CA that the settings supply, or makes one if they supply none.
   std::function<Result<Authority>(const CaConfig&)> make_authority;
   Timestamp awake_since;  // When this manager became the leader. No node could reconnect to it earlier.

@@ -38,7 +38,7 @@ class LeaderSeeker {
     while (true) {
       const auto tried = co_await attempt(address);
       if (tried) co_return;
-      if (address == search_.addresses.front()) search_.on_setback(tried.error());
+      if (address == search_.addresses.front()) search_.on_first_address_error(tried.error());
       co_await io::sleep_for(backoff.next());
     }
   }
@@ -50,7 +50,7 @@ class LeaderSeeker {
     // A second session with the leader would close the first.
     if (manager == search_.excluded || !being_asked_.insert(manager).second)
       co_return fail(ErrorKind::unavailable, "it is slow to answer");
-    auto exchange = callee->channel.ask(search_.opening(callee->channel), opening_limit);
+    auto exchange = callee->channel.ask(search_.opening(callee->channel), opening_timeout);
     auto answer = co_await exchange;
     const auto leads = check_is_leader(answer);
     if (leads) {

@@ -13,7 +13,8 @@ struct Search {
   std::function<Message(const Channel&)> opening;
   ViewVersion known;  // A manager whose state is older than this is not taken for the leader.
   NodeId excluded;    // A manager to skip.
-  std::function<void(const Error&)> on_setback = [](const Error& /*error*/) {};  // For the first address only.
+  std::function<void(const Error&)> on_first_address_error = [](const Error& /*error*/) {
+  };  // For the first address only.
 };
 
 struct Found {

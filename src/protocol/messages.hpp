@@ -271,7 +271,7 @@ struct Heartbeat {
   static Fields<Heartbeat> fields();
 };
 
-inline constexpr Duration longest_heartbeat_gap = 1s;
+inline constexpr Duration max_heartbeat_interval = 1s;
 
 // Each side gives up on a connection that stays silent for this many periods.
 inline constexpr int missed_heartbeats = 3;

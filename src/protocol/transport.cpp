@@ -35,7 +35,7 @@ Async<Result<io::Secured>> connect_securely(HostPort address, io::TlsOptions opt
   co_return secured;
 }
 
-Async<Result<io::Secured>> dial(const HostPort& address, io::TlsOptions options, Duration timeout = opening_limit) {
+Async<Result<io::Secured>> dial(const HostPort& address, io::TlsOptions options, Duration timeout = opening_timeout) {
   return io::within(timeout, fmt::format("connecting to {}", address), connect_securely(address, std::move(options)));
 }
 
@@ -49,7 +49,7 @@ Result<NodeId> identify_manager(const std::vector<std::string>& chain, const Hos
 
 Result<> check_token_vouches(const std::vector<std::string>& chain, std::string_view token, const HostPort& address) {
   for (const std::string& candidate : chain) {
-    if (pki::token_vouches_for(token, candidate) && pki::is_signed_by(chain.front(), candidate)) return {};
+    if (pki::token_matches_ca(token, candidate) && pki::is_signed_by(chain.front(), candidate)) return {};
   }
   return fail(ErrorKind::invalid,
               "remote CA does not match fingerprint: the join token is not for the cluster at {}; get a current one "
@@ -74,7 +74,7 @@ Async<Result<Channel>> dial_to_join(HostPort address, std::string token, Duratio
 
 // Asks the manager at that address, and then the leader if it names one.
 Async<Result<Message>> ask_to_join(const HostPort& address, const Join& request) {
-  auto channel = co_await dial_to_join(address, request.token, opening_limit);
+  auto channel = co_await dial_to_join(address, request.token, opening_timeout);
   if (!channel) co_return propagate(channel);
   const Message question = request;
   auto answer = co_await channel->ask(question, join_timeout);
@@ -105,7 +105,7 @@ Result<CertificateIssued> read_admission(const Message& answer) {
 Async<Result<Caller>> accept_node(io::StreamPtr plain, Credentials credentials) {
   const auto context = io::TlsContext::create(tls_options(credentials));
   if (!context) co_return propagate(context);
-  auto handshake = io::within(opening_limit, "the TLS handshake", context->accept(std::move(plain)));
+  auto handshake = io::within(opening_timeout, "the TLS handshake", context->accept(std::move(plain)));
   auto secured = co_await handshake;
   if (!secured) co_return propagate(secured);
   if (secured->peer_chain.empty())
@@ -121,7 +121,7 @@ Async<Result<Callee>> dial_manager(HostPort address, Credentials credentials) {
   if (!secured) co_return propagate(secured);
   const auto manager = identify_manager(secured->peer_chain, address);
   if (!manager) co_return propagate(manager);
-  co_return Callee{{std::move(secured->stream), manager_message_limit}, *manager};
+  co_return Callee{{std::move(secured->stream), max_manager_message_size}, *manager};
 }
 
 Async<Result<Credentials>> join_cluster(HostPort address, Join request) {

@@ -10,10 +10,10 @@
 namespace shoal::protocol {
 
 // The time allowed for a handshake, and for each message that opens a connection.
-inline constexpr Duration opening_limit = 10s;
+inline constexpr Duration opening_timeout = 10s;
 
 // The largest message that a node accepts from a manager.
-inline constexpr std::size_t manager_message_limit = 1 << 30;
+inline constexpr std::size_t max_manager_message_size = 1 << 30;
 
 struct Caller {
   Channel channel;

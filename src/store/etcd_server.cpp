@@ -12,7 +12,8 @@ namespace {
 constexpr Duration start_poll_interval = 50ms;
 constexpr std::size_t max_line_length = 400;
 
-std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, const std::vector<std::string>& others) {
+std::vector<std::string> command_for(const EtcdMemberConfig& place, EtcdStart how,
+                                     const std::vector<std::string>& others) {
   std::string cluster = fmt::format("{}={}", place.name, url_of(place.name));
   for (const std::string& other : others) cluster += fmt::format(",{}={}", other, url_of(other));
   return {
@@ -45,14 +46,14 @@ std::vector<std::string> command_for(const EtcdPlace& place, EtcdStart how, cons
 
 }  // namespace
 
-bool EtcdPlace::has_data() const { return io::exists(data_dir + "/member/wal"); }
+bool EtcdMemberConfig::has_data() const { return io::exists(data_dir + "/member/wal"); }
 
 Result<> check_etcd_is_installed() {
   if (const auto version = installed_etcd_version(); !version) return propagate(version);
   return {};
 }
 
-Async<Result<>> check_etcd_can_run(EtcdPlace place) {
+Async<Result<>> check_etcd_can_run(EtcdMemberConfig place) {
   const auto version = installed_etcd_version();
   if (!version) co_return propagate(version);
   if (auto roomy = check_etcd_has_space(place.data_dir); !roomy) co_return roomy;
@@ -62,7 +63,7 @@ Async<Result<>> check_etcd_can_run(EtcdPlace place) {
   co_return readable;
 }
 
-Result<std::unique_ptr<EtcdServer>> EtcdServer::start(const EtcdPlace& place, EtcdStart how,
+Result<std::unique_ptr<EtcdServer>> EtcdServer::start(const EtcdMemberConfig& place, EtcdStart how,
                                                       const std::vector<std::string>& others) {
   if (const auto installed = check_etcd_is_installed(); !installed) return propagate(installed);
   for (const std::string& own : {socket_name("client"), socket_name(place.name)}) {

@@ -12,7 +12,7 @@
 
 namespace shoal::store {
 
-struct EtcdPlace {
+struct EtcdMemberConfig {
   std::string name;
   std::string data_dir;
   std::string socket_dir;  // It must exist.
@@ -32,12 +32,12 @@ enum class EtcdStart {
 [[nodiscard]] Result<> check_etcd_is_installed();
 
 // For an etcd that has failed. Fails with the cause if that lies in this machine's etcd program or disk.
-Async<Result<>> check_etcd_can_run(EtcdPlace place);
+Async<Result<>> check_etcd_can_run(EtcdMemberConfig place);
 
 class EtcdServer {
  public:
   // `others` are the names of the other members, for `join`.
-  [[nodiscard]] static Result<std::unique_ptr<EtcdServer>> start(const EtcdPlace& place, EtcdStart how,
+  [[nodiscard]] static Result<std::unique_ptr<EtcdServer>> start(const EtcdMemberConfig& place, EtcdStart how,
                                                                  const std::vector<std::string>& others = {});
   EtcdServer(Etcd client, std::unique_ptr<io::Child> child);
 

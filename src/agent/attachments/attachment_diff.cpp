@@ -34,7 +34,7 @@ std::vector<ContainerEndpoint> container_endpoints(const View& view, const Json&
     ContainerEndpoint endpoint{name, settings, find_lease(view, backed->id, settings)};
     const Network* network = find_in(view.topology.networks, backed->id);
     if (network != nullptr && endpoint.lease != nullptr && endpoint.lease->address) {
-      endpoint.resolver = guest_resolver(*network, endpoint.lease->address->address);
+      endpoint.resolver = attachment_resolver(*network, endpoint.lease->address->address);
     }
     endpoints.push_back(std::move(endpoint));
   }

@@ -28,7 +28,7 @@ std::shared_ptr<void> AttachmentManager::hold(const LeaseId& id) {
   return {nullptr, [this, entry = held_.insert(id)](void* /*nothing*/) {
             refusals_.erase(*entry);
             held_.erase(entry);
-            look_again();
+            reconcile_soon();
           }};
 }
 
@@ -74,7 +74,7 @@ void AttachmentManager::refuse(const protocol::LeaseRefused& refusal) {
 
 Async<> AttachmentManager::until_current() {
   const std::uint64_t next_resync = resyncs_begun_ + 1;
-  look_again();
+  reconcile_soon();
   const Instant deadline = io::now() + report_timeout;
   while (last_clean_resync_ < next_resync && io::now() < deadline)
     co_await context_.state.progressed.wait_until(deadline);

@@ -17,7 +17,7 @@ class AttachmentManager {
   void refuse(const protocol::LeaseRefused& refusal);
 
   // A container or the view may have changed.
-  void look_again() { due_.wake(); }
+  void reconcile_soon() { due_.wake(); }
   // Waits until the view lists the containers that the engine has now, but only briefly if the manager is away.
   Async<> until_current();
 

@@ -76,7 +76,7 @@ Async<> BackingNetworks::remove(std::string name, std::function<bool()> is_neede
 }
 
 Async<Result<>> BackingNetworks::delete_network(std::string name) {
-  auto removal = engine_.call("DELETE", "/networks/" + io::escape(name), {}, engine::removal_limit);
+  auto removal = engine_.call("DELETE", "/networks/" + io::escape(name), {}, engine::removal_timeout);
   const auto removed = co_await removal;
   if (!removed && removed.error().kind != ErrorKind::not_found) co_return propagate(removed);
   co_return {};
@@ -84,7 +84,7 @@ Async<Result<>> BackingNetworks::delete_network(std::string name) {
 
 // An engine that was killed may keep the endpoint of a container that is gone, and then never removes the network.
 Async<> BackingNetworks::drop_stale_endpoints(std::string name) {
-  auto inspect = engine_.call("GET", "/networks/" + io::escape(name), {}, engine::removal_limit);
+  auto inspect = engine_.call("GET", "/networks/" + io::escape(name), {}, engine::removal_timeout);
   const auto network = co_await inspect;
   if (!network) co_return;
   for (const auto& [id, endpoint] : (*network)["Containers"].members()) {

@@ -53,7 +53,7 @@ Async<> EngineWatch::run() {
 }
 
 Async<Result<>> EngineWatch::follow_events() {
-  auto opening = io::within(engine::default_limit, "subscribing to events", engine_.open_checked(events_request()));
+  auto opening = io::within(engine::default_timeout, "subscribing to events", engine_.open_checked(events_request()));
   auto opened = co_await opening;
   if (!opened) co_return propagate(opened);
   listener_.event_gap();

@@ -10,7 +10,7 @@ namespace shoal::agent {
 namespace {
 
 constexpr Duration leave_timeout = 2s;
-constexpr Duration max_leader_silence = 2 * protocol::longest_heartbeat_gap;
+constexpr Duration max_leader_silence = 2 * protocol::max_heartbeat_interval;
 
 // A failure needs no report: the reader of the log sees its connection close.
 Async<> copy_log(io::HttpConnection& from, io::Stream& to) { co_await io::copy_until_end(from, to); }
@@ -24,7 +24,7 @@ ManagerSession::ManagerSession(Agent& agent, const protocol::Credentials& creden
       address_(options_.managers().front()),
       job_(run()) {}
 
-bool ManagerSession::is_in_touch() const { return channel_ && io::now() - heard_at_ < max_leader_silence; }
+bool ManagerSession::has_leader_contact() const { return channel_ && io::now() - heard_at_ < max_leader_silence; }
 
 Async<> ManagerSession::run() {
   io::Backoff backoff{50ms, 2s};
@@ -37,7 +37,7 @@ Async<> ManagerSession::run() {
     auto session = run_session(*std::exchange(found_, std::nullopt));
     const auto held = co_await session;
     if (!held && !has_announced_leaving_) note_error(held.error());
-    if (held || io::now() - began > protocol::opening_limit) backoff.reset();
+    if (held || io::now() - began > protocol::opening_timeout) backoff.reset();
     if (!found_) co_await io::sleep_for(backoff.next());
   }
 }
@@ -52,7 +52,7 @@ Async<> ManagerSession::find_leader(NodeId excluded) {
     const auto last = std::ranges::find(search.addresses, address_);
     if (last != search.addresses.end()) std::iter_swap(last, search.addresses.begin());
     address_ = search.addresses.front();
-    search.on_setback = std::bind_front(&ManagerSession::note_error, this);
+    search.on_first_address_error = std::bind_front(&ManagerSession::note_error, this);
   }
   search.excluded = std::move(excluded);
   found_ = co_await protocol::seek_leader(std::move(search));
@@ -76,7 +76,7 @@ Async<Result<>> ManagerSession::run_session(protocol::Found leader) {
   channel_ = std::move(leader.callee.channel);
   leader_ = leader.callee.manager;
   address_ = leader.address;
-  timeout_ = protocol::opening_limit;
+  timeout_ = protocol::opening_timeout;
   heard_at_ = io::now();
   next_key_.reset();
   renew_at_ = protocol::renewal_time(credentials_);
@@ -126,21 +126,22 @@ Async<Result<>> ManagerSession::receive(protocol::Message first) {
 
 // A connection does not survive a change of address, and would take many seconds to time out.
 Async<Result<>> ManagerSession::watch_for_address_change() {
-  while (agent_.moved_at() <= heard_at_ || is_in_touch()) co_await io::sleep_for(protocol::longest_heartbeat_gap);
+  while (agent_.moved_at() <= heard_at_ || has_leader_contact())
+    co_await io::sleep_for(protocol::max_heartbeat_interval);
   co_return fail(ErrorKind::unavailable, "this node's address has changed");
 }
 
 // A leader that falls silent keeps its session, in case it is only busy, until another manager says that it leads.
 Async<Result<>> ManagerSession::watch_for_new_leader() {
   while (!found_) {
-    while (is_in_touch()) co_await io::sleep_until(heard_at_ + max_leader_silence);
-    co_await io::race(io::race(find_leader(leader_), managers_changed_.wait()), until_in_touch());
+    while (has_leader_contact()) co_await io::sleep_until(heard_at_ + max_leader_silence);
+    co_await io::race(io::race(find_leader(leader_), managers_changed_.wait()), until_leader_contact());
   }
   co_return fail(ErrorKind::unavailable, "another manager has taken the lead");
 }
 
-Async<> ManagerSession::until_in_touch() const {
-  while (!is_in_touch()) co_await io::sleep_for(protocol::longest_heartbeat_gap);
+Async<> ManagerSession::until_leader_contact() const {
+  while (!has_leader_contact()) co_await io::sleep_for(protocol::max_heartbeat_interval);
 }
 
 Async<Result<>> ManagerSession::handle(protocol::Message message) {
@@ -218,7 +219,7 @@ Async<> ManagerSession::send_logs(protocol::SendLogs request) {
   auto callee = co_await protocol::dial_manager(address_, credentials_);
   if (!callee) co_return;
   protocol::Channel& channel = callee->channel;
-  auto opening = io::within(engine::default_limit, "opening the log", agent_.open_logs(request.task, request.query));
+  auto opening = io::within(engine::default_timeout, "opening the log", agent_.open_logs(request.task, request.query));
   const auto logs = co_await opening;
   const protocol::Message tunnel =
       protocol::Tunnel{request.tunnel, logs ? std::nullopt : std::optional{protocol::Fault::of(logs.error())}};
@@ -238,7 +239,7 @@ Async<> ManagerSession::send(protocol::Message message) {
   if (channel_) co_await channel_->send(message);
 }
 
-Async<> ManagerSession::say_goodbye() { return io::race(announce_leaving(), io::sleep_for(leave_timeout)); }
+Async<> ManagerSession::notify_leaving() { return io::race(announce_leaving(), io::sleep_for(leave_timeout)); }
 
 // Sends Leaving, and waits for the manager to close the session, which shows that it has read the message.
 Async<> ManagerSession::announce_leaving() {

@@ -27,18 +27,18 @@ class ManagerSession {
   // Why there is no session at the moment; empty if there is one.
   const std::string& trouble() const { return last_error_; }
   // Whether the leader has been heard recently. A session can stay open after this turns false.
-  bool is_in_touch() const;
-  Async<> until_in_touch() const;
+  bool has_leader_contact() const;
+  Async<> until_leader_contact() const;
   // Whether the manager has refused this node, so that dialling again will not help.
   bool is_refused() const { return is_refused_; }
 
   // To be called when `managers` may give another answer.
-  void look_again() { managers_changed_.wake(); }
+  void reconcile_soon() { managers_changed_.wake(); }
   // Sends a message in the current session. The message is dropped if there is none, or if it breaks.
   void tell(protocol::Message message);
 
   // Tells the manager that this node is leaving, so that it moves its tasks at once. Gives up after 2 s.
-  Async<> say_goodbye();
+  Async<> notify_leaving();
 
  private:
   Async<> run();

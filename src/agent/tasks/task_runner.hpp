@@ -13,7 +13,7 @@ class TaskRunner {
   TaskRunner(TaskContext& context, TaskId task, std::string container, std::function<void()> on_gone);
 
   // The container or the assignment may have changed.
-  void look_again() { wake_signal_.wake(); }
+  void reconcile_soon() { wake_signal_.wake(); }
   // Why its last step failed; empty if it did not.
   const std::string& last_error() const { return last_error_; }
   bool is_unhealthy() const { return was_unhealthy_; }

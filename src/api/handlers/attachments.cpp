@@ -83,7 +83,7 @@ Async<Result<std::vector<LeasedAttachment>>> attach_new_container(ServerContext&
     if (!has_settings && endpoints.find(backing) != nullptr) continue;
     endpoints.erase(name);
     endpoints.set(backing, std::move(settings));
-    if (!resolver) resolver = guest_resolver(*(*attachment)->network, (*attachment)->address);
+    if (!resolver) resolver = attachment_resolver(*(*attachment)->network, (*attachment)->address);
     attachments.push_back(std::move(**attachment));
   }
   if (resolver) put_resolver_first(body.edit("HostConfig"), *resolver);

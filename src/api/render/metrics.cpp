@@ -48,8 +48,8 @@ class MetricsPage {
 
 PathKind kind_of(const Path& path) {
   if (path.direct) return PathKind::direct;
-  if (!path.sealed) return PathKind::none;
-  return path.sealed->is_relayed ? PathKind::relayed : PathKind::wireguard;
+  if (!path.encrypted) return PathKind::none;
+  return path.encrypted->is_via_hub ? PathKind::relayed : PathKind::wireguard;
 }
 
 void add_paths(MetricsPage& page, const Topology& topology) {

@@ -99,8 +99,8 @@ void ClusterMember::update_managers(const ViewVersion& view_version, ManagerInfo
   managers_version_ = view_version;
   if (managers == managers_) return;
   managers_ = std::move(managers);
-  if (manager_node_) manager_node_->set_contacts(managers_);
-  session_.look_again();
+  if (manager_node_) manager_node_->set_managers(managers_);
+  session_.reconcile_soon();
   role_changed_.wake();
 }
 
@@ -116,7 +116,7 @@ void ClusterMember::handle_change(const Diff& diff) {
   on_change_(diff);
   const Snapshot* state = snapshot();
   if (state != nullptr && !diff.of<Node>().empty())
-    update_managers(plan::view_version_of(*state), contacts_of(state->all<Node>()));
+    update_managers(plan::view_version_of(*state), manager_infos_of(state->all<Node>()));
   if (!diff.of<Cluster>().empty()) role_changed_.wake();
 }
 
@@ -209,7 +209,7 @@ Async<Result<>> ClusterMember::become_manager() {
   log::info("this node is becoming a manager");
   auto save_step = edit_identity([&config](Identity& identity) { identity.manager = *config; });
   auto saved = co_await save_step;
-  session_.look_again();
+  session_.reconcile_soon();
   co_return saved;
 }
 
@@ -258,8 +258,8 @@ Async<> ClusterMember::open_manager_node() {
     log::error("the manager cannot start: {}", error);
   if (!manager_node) co_return;
   manager_node_ = std::move(*manager_node);
-  manager_node_->set_contacts(managers_);
-  session_.look_again();
+  manager_node_->set_managers(managers_);
+  session_.reconcile_soon();
 }
 
 Async<Result<>> ClusterMember::until_role_settled() {
@@ -299,7 +299,7 @@ Async<Result<>> ClusterMember::reconcile_autolock() {
 Async<Result<>> ClusterMember::redirect(HostPort manager) {
   auto save_step = edit_identity([manager](Identity& identity) { identity.manager_address = manager; });
   auto saved = co_await save_step;
-  session_.look_again();
+  session_.reconcile_soon();
   co_return saved;
 }
 

@@ -33,8 +33,8 @@ class ClusterMember {
   LocalStatus status() const;
   // Why this node has no manager to talk to; empty if it has one.
   std::string connection_problem() const;
-  bool is_in_touch() const { return session_.is_in_touch(); }
-  Async<> until_in_touch() const { return session_.until_in_touch(); }
+  bool has_leader_contact() const { return session_.has_leader_contact(); }
+  Async<> until_leader_contact() const { return session_.until_leader_contact(); }
 
   // After a join with a manager token, waits until this node is a voting manager. Returns at once for a worker.
   Async<Result<>> until_role_settled();
@@ -43,7 +43,7 @@ class ClusterMember {
   Async<Result<>> reconcile_autolock();
   // Replaces the address that this node joined through, and dials again.
   Async<Result<>> redirect(HostPort manager);
-  Async<> say_goodbye() { return session_.say_goodbye(); }
+  Async<> notify_leaving() { return session_.notify_leaving(); }
 
  private:
   std::vector<HostPort> addresses_to_dial() const;

@@ -225,7 +225,7 @@ Async<Result<>> NodeController::leave_cluster(bool force) {
   }
   // The last manager sends no goodbye: that would only reschedule its tasks on nodes that are about to lose their
   // manager.
-  if (member_ && !member_->is_manager()) co_await member_->say_goodbye();
+  if (member_ && !member_->is_manager()) co_await member_->notify_leaving();
   member_.reset();
   is_locked_ = false;
   const auto begun = co_await dir_.begin_leaving();

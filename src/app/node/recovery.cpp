@@ -120,7 +120,7 @@ Async<Result<NodeId>> NodeController::recover(Identity identity, Node survivor, 
     if (!committed) co_return propagate(committed);
     log::warning("recovering the cluster, with this node as its only manager");
     identity.credentials = recovery->credentials;
-    identity.managers = contacts_of(store->durable().all<Node>());
+    identity.managers = manager_infos_of(store->durable().all<Node>());
     identity.evicted_reason.clear();
     identity.unlock_key = store->durable().cluster().unlock_key;
   }
@@ -131,19 +131,19 @@ Async<Result<NodeId>> NodeController::recover(Identity identity, Node survivor, 
 // Handles `swarm join` on a worker that has lost its managers, when the token is of its own cluster: the worker keeps
 // its identity and dials the new address. Returns false if the request is not of that kind.
 Async<Result<bool>> NodeController::follow_moved_cluster(JoinRequest request) {
-  if (!member_ || member_->identity().manager || member_->is_in_touch() || request.remote_addresses.empty())
+  if (!member_ || member_->identity().manager || member_->has_leader_contact() || request.remote_addresses.empty())
     co_return false;
   const protocol::Credentials credentials = member_->identity().credentials;
   const auto address = parse_manager_address(request.remote_addresses.front());
   if (!address || member_->status().state == LocalState::error ||
-      !pki::token_vouches_for(request.token, credentials.trusted))
+      !pki::token_matches_ca(request.token, credentials.trusted))
     co_return false;
   const auto manager = co_await protocol::dial_manager(*address, credentials);
   if (!manager)
     co_return propagate(manager, "this node is in that cluster already, and cannot reach its manager there");
   const auto redirected = co_await member_->redirect(*address);
   if (!redirected) co_return propagate(redirected);
-  co_await io::race(member_->until_in_touch(), io::sleep_for(protocol::opening_limit));
+  co_await io::race(member_->until_leader_contact(), io::sleep_for(protocol::opening_timeout));
   co_return true;
 }
 

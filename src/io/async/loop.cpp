@@ -39,7 +39,7 @@ Async<> sleep_until(Instant when) {
   co_await expired;
 }
 
-Async<> until_told_to_stop() {
+Async<> until_shutdown_signal() {
   asio::signal_set signals{context(), SIGINT, SIGTERM};
   Future<> received;
   signals.async_wait([promise = received.promise()](auto /*error*/, int /*signal*/) { promise.set({}); });

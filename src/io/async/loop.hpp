@@ -21,6 +21,6 @@ Async<> sleep_until(Instant when);
 inline Async<> sleep_for(Duration pause) { return sleep_until(now() + pause); }
 
 // Finishes at the next SIGINT or SIGTERM.
-Async<> until_told_to_stop();
+Async<> until_shutdown_signal();
 
 }  // namespace shoal::io

@@ -47,7 +47,7 @@ class AsioDatagramSocket final : public DatagramSocket {
   }
 
   // A connected socket receives only from its peer, so connecting it to itself stops new datagrams.
-  void step_aside() override {
+  void stop_new_datagrams() override {
     ErrorCode ignored;
     socket_.connect(socket_.local_endpoint(ignored), ignored);
   }

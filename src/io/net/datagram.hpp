@@ -24,7 +24,7 @@ class DatagramSocket {
   // Never waits: a datagram that the system has no room for fails.
   [[nodiscard]] virtual Result<> send(std::string_view data, const HostPort& to) = 0;
   // Leaves new datagrams to the other sockets that share the port. Queued datagrams can still be received and answered.
-  virtual void step_aside() = 0;
+  virtual void stop_new_datagrams() = 0;
   virtual HostPort address() const = 0;
 };
 

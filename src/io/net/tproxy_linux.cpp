@@ -55,7 +55,7 @@ class TransparentSocket final : public DatagramSocket {
     return {};
   }
 
-  void step_aside() override { expect(false, "a transparent socket is never handed over"); }
+  void stop_new_datagrams() override { expect(false, "a transparent socket is never handed over"); }
   HostPort address() const override { return address_; }
 
  private:

@@ -9,7 +9,7 @@ namespace {
 
 // A node is probed once it has missed a heartbeat. Once it misses probes too, it no longer proves that the manager's
 // own link works.
-constexpr Duration probe_after = protocol::longest_heartbeat_gap + FailureDetector::tick;
+constexpr Duration probe_after = protocol::max_heartbeat_interval + FailureDetector::tick;
 constexpr Duration no_witness_after = probe_after + FailureDetector::tick;
 
 constexpr Duration abandoned_timeout = 5min;
@@ -74,7 +74,7 @@ bool FailureDetector::is_alone(Duration for_at_least) const {
 }
 
 LivenessState FailureDetector::liveness_of(const Record& record, Duration period) {
-  const Duration overdue = period + protocol::longest_heartbeat_gap;
+  const Duration overdue = period + protocol::max_heartbeat_interval;
   const Duration long_overdue = std::max(overdue, protocol::missed_heartbeats * period);
   if (record.charged >= (record.is_router_proven ? overdue : long_overdue)) return LivenessState::dead;
   if (record.daemon_silence > std::max(abandoned_timeout, long_overdue)) return LivenessState::abandoned;

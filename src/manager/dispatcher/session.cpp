@@ -85,7 +85,7 @@ Async<> Session::send_heartbeats() {
     const Duration period = heartbeat_period();
     const protocol::Message heartbeat = protocol::Heartbeat{period, commit_loop_.durable().cluster().epoch};
     co_await channel_.send(heartbeat);
-    co_await io::sleep_for(std::min(period, protocol::longest_heartbeat_gap));
+    co_await io::sleep_for(std::min(period, protocol::max_heartbeat_interval));
   }
 }
 
@@ -138,7 +138,7 @@ void Session::handle(const protocol::Message& message) {
       [this](const protocol::NodeReport& report) {
         if (report.description && is_plausible(*report.description))
           edit_node([&report](Node& node) { apply_description(*report.description, node); });
-        if (report.network_info) take_network_info(within_limits(*report.network_info));
+        if (report.network_info) take_network_info(sanitize_network_info(*report.network_info));
         if (report.epoch == commit_loop_.draft().cluster().epoch)
           edit_node([&report](Node& node) { plan::take_strays(node, report.strays); });
         if (report.volumes && (!connection_->report || connection_->report->volumes != report.volumes))

@@ -119,7 +119,7 @@ inline const Authority& signer_of(const Cluster& cluster) {
 }
 
 // The certificates of the CAs that nodes are to trust, as PEM.
-inline std::string trusted_by(const Cluster& cluster) {
+inline std::string trusted_ca_bundle(const Cluster& cluster) {
   return cluster.authority.tls.trust_root + (cluster.next_authority ? cluster.next_authority->tls.trust_root : "");
 }
 

@@ -4,7 +4,7 @@
 
 namespace shoal {
 
-std::optional<Ipv4> guest_resolver(const Network& network, std::optional<Ipv4> address) {
+std::optional<Ipv4> attachment_resolver(const Network& network, std::optional<Ipv4> address) {
   const IpamRange* range = address ? range_of(network, *address) : nullptr;
   return range != nullptr ? range->gateway : std::nullopt;
 }

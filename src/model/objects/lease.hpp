@@ -52,6 +52,6 @@ struct LeasedAttachment {
 };
 
 // The DNS server for an attached container with this address: its gateway, the only address that it can always reach.
-std::optional<Ipv4> guest_resolver(const Network& network, std::optional<Ipv4> address);
+std::optional<Ipv4> attachment_resolver(const Network& network, std::optional<Ipv4> address);
 
 }  // namespace shoal

@@ -5,16 +5,16 @@
 
 namespace shoal {
 
-const NetworkId& realm_of(const NetworkId& network, const Table<Network>& networks) {
+const NetworkId& network_group_of(const NetworkId& network, const Table<Network>& networks) {
   const Network* known = find_in(networks, network);
-  return known != nullptr ? realm_of(*known) : network;
+  return known != nullptr ? network_group_of(*known) : network;
 }
 
-std::vector<const Network*> realm_around(const Network& network, const Table<Network>& networks) {
+std::vector<const Network*> networks_in_group(const Network& network, const Table<Network>& networks) {
   std::vector<const Network*> members{&network};
-  if (network.kin.empty() && holds_name(network)) return members;
+  if (network.group_id.empty() && holds_name(network)) return members;
   for (const auto& [id, other] : networks) {
-    if (id != network.id && realm_of(*other) == realm_of(network)) members.push_back(other.get());
+    if (id != network.id && network_group_of(*other) == network_group_of(network)) members.push_back(other.get());
   }
   return members;
 }
@@ -74,7 +74,7 @@ Fields<Network> Network::fields() {
       field<&Network::ranges>("Ranges"),
       field<&Network::predefined>("Predefined"),
       field<&Network::replacement>("Tenure"),
-      field<&Network::kin>("Kin"),
+      field<&Network::group_id>("Kin"),
   };
 }
 

@@ -65,7 +65,7 @@ struct Network {
   bool predefined = false;        // Stands for every engine's own "host" or "bridge". Never listed.
   Replacement replacement;
   // The ID of its network group, which is that of the group's first network. Empty on that first network.
-  NetworkId kin;
+  NetworkId group_id;
 
   bool operator==(const Network&) const = default;
   static Fields<Network> fields();
@@ -75,10 +75,12 @@ inline bool is_overlay(const Network& network) { return network.spec.driver == o
 
 // A network group is a network together with the compatible networks that it replaced. Tasks on networks of one group
 // can reach each other, so services can move to the newest network one by one.
-inline const NetworkId& realm_of(const Network& network) { return network.kin.empty() ? network.id : network.kin; }
-const NetworkId& realm_of(const NetworkId& network, const Table<Network>& networks);
+inline const NetworkId& network_group_of(const Network& network) {
+  return network.group_id.empty() ? network.id : network.group_id;
+}
+const NetworkId& network_group_of(const NetworkId& network, const Table<Network>& networks);
 // The given network, followed by the other networks of its group.
-std::vector<const Network*> realm_around(const Network& network, const Table<Network>& networks);
+std::vector<const Network*> networks_in_group(const Network& network, const Table<Network>& networks);
 
 // Whether its traffic must never pass between nodes in plain text.
 bool is_encrypted(const Network& network);

@@ -20,7 +20,7 @@ constexpr std::array private_ranges{Cidr{Ipv4::of(10, 0, 0, 0), 8}, Cidr{Ipv4::o
 
 }  // namespace
 
-NetworkInfo within_limits(NetworkInfo network_info) {
+NetworkInfo sanitize_network_info(NetworkInfo network_info) {
   std::erase_if(network_info.addresses, [](Ipv4 address) { return !is_routable(address); });
   network_info.addresses.resize(std::min(network_info.addresses.size(), max_reported_addresses));
 

@@ -25,7 +25,7 @@ struct NetworkInfo {
 };
 
 // Drops unroutable and malformed entries and caps the size, because a worker's report is not trusted.
-NetworkInfo within_limits(NetworkInfo network_info);
+NetworkInfo sanitize_network_info(NetworkInfo network_info);
 
 // Whether another machine could send packets to this address.
 bool is_routable(Ipv4 address);

@@ -35,10 +35,10 @@ Result<> check_encrypted_option(const std::string& value, const std::string& dri
 
 Result<> check_mtu_option(const std::string& value) {
   const auto mtu = parse_integer<std::uint16_t>(value);
-  if (mtu && (*mtu == 0 || *mtu >= least_mtu)) return {};
+  if (mtu && (*mtu == 0 || *mtu >= min_network_mtu)) return {};
   return fail(ErrorKind::invalid,
               "the network option {} has the value \"{}\"; write a number from {} to 65535, without spaces", mtu_option,
-              value, least_mtu);
+              value, min_network_mtu);
 }
 
 }  // namespace

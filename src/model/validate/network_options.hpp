@@ -10,6 +10,6 @@ namespace shoal {
 
 inline constexpr std::string_view encrypted_option = "encrypted";
 inline constexpr std::string_view mtu_option = "com.docker.network.driver.mtu";
-inline constexpr std::uint32_t least_mtu = 576;
+inline constexpr std::uint32_t min_network_mtu = 576;
 
 }  // namespace shoal

@@ -12,12 +12,12 @@ inline constexpr std::string_view plugin_name = "shoal";
 // the old one is still being removed, and the name first makes the engine number interfaces in the order of names.
 std::string backing_name(const Network& network);
 
-struct Backed {
+struct BackingName {
   NetworkId id;
   std::string name;
 };
 
 // The cluster network behind an engine network of this name, if it is one of ours.
-std::optional<Backed> parse_backing_name(std::string_view engine_name);
+std::optional<BackingName> parse_backing_name(std::string_view engine_name);
 
 }  // namespace shoal

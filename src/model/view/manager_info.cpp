@@ -18,7 +18,7 @@ std::optional<ManagerInfo> manager_info_of(const Node& node) {
   return info;
 }
 
-ManagerInfos contacts_of(const Table<Node>& nodes) {
+ManagerInfos manager_infos_of(const Table<Node>& nodes) {
   ManagerInfos infos;
   for (const auto& [id, node] : nodes) {
     if (auto info = manager_info_of(*node)) infos.emplace(id, std::move(*info));
@@ -26,7 +26,7 @@ ManagerInfos contacts_of(const Table<Node>& nodes) {
   return infos;
 }
 
-const Node* leader_among(const Table<Node>& nodes) {
+const Node* recorded_leader(const Table<Node>& nodes) {
   const auto found = std::ranges::find_if(nodes, [](const auto& entry) { return entry.second->leads; });
   return found != nodes.end() ? found->second.get() : nullptr;
 }

@@ -18,9 +18,9 @@ struct ManagerInfo {
 using ManagerInfos = std::map<NodeId, ManagerInfo>;
 
 std::optional<ManagerInfo> manager_info_of(const Node& node);
-ManagerInfos contacts_of(const Table<Node>& nodes);
+ManagerInfos manager_infos_of(const Table<Node>& nodes);
 
 // The node that is recorded as the leader, or null if there is none.
-const Node* leader_among(const Table<Node>& nodes);
+const Node* recorded_leader(const Table<Node>& nodes);
 
 }  // namespace shoal

@@ -9,12 +9,12 @@ Fields<DirectRoute> DirectRoute::fields() {
 }
 
 Fields<EncryptedRoute> EncryptedRoute::fields() {
-  return {field<&EncryptedRoute::is_relayed>("Relayed"), field<&EncryptedRoute::mtu>("MTU")};
+  return {field<&EncryptedRoute::is_via_hub>("Relayed"), field<&EncryptedRoute::mtu>("MTU")};
 }
 
 Fields<Path> Path::fields() {
   return {
-      field<&Path::direct>("Direct"),   field<&Path::sealed>("Sealed"),  field<&Path::wireguard>("WireGuard"),
+      field<&Path::direct>("Direct"),   field<&Path::encrypted>("Sealed"), field<&Path::wireguard>("WireGuard"),
       field<&Path::sources>("Sources"), field<&Path::seen_as>("SeenAs"),
   };
 }

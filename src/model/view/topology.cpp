@@ -33,8 +33,8 @@ Ipv4 address_in_use(const Peer& peer, const Topology& topology) {
     return peer.is_pinned ? peer.address : own_address(topology).value_or(peer.address);
   const Path& path = path_to(peer.id, topology);
   if (path.direct) return path.direct->address;
-  const bool is_relayed = path.sealed && path.sealed->is_relayed;
-  const auto& wireguard = is_relayed ? path_to(topology.settings.relay, topology).wireguard : path.wireguard;
+  const bool is_via_hub = path.encrypted && path.encrypted->is_via_hub;
+  const auto& wireguard = is_via_hub ? path_to(topology.settings.hub, topology).wireguard : path.wireguard;
   return wireguard ? Ipv4::parse(wireguard->host).value_or(peer.address) : peer.address;
 }
 
@@ -116,7 +116,7 @@ Fields<Settings> Settings::fields() {
       field<&Settings::default_log_driver>("DefaultLogDriver"),
       field<&Settings::trusted>("Trusted"),
       field<&Settings::encryption>("Encryption"),
-      field<&Settings::relay>("Relay"),
+      field<&Settings::hub>("Relay"),
   };
 }
 

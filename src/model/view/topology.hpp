@@ -101,7 +101,7 @@ struct Settings {
   std::optional<Driver> default_log_driver;
   std::string trusted;  // The CAs to trust, as PEM. A node whose own list differs renews its certificate.
   Encryption encryption = Encryption::none;
-  NodeId relay;  // The node that forwards WireGuard traffic between nodes that cannot reach each other.
+  NodeId hub;  // The node that forwards WireGuard traffic between nodes that cannot reach each other.
 
   bool operator==(const Settings&) const = default;
   static Fields<Settings> fields();

@@ -75,7 +75,7 @@ void Records::add_task(const Endpoint& endpoint) {
       attached_interfaces_[endpoint.guest->container].push_back(interface);
     }
     if (!zones_.contains(interface.network) || endpoint.names.empty()) continue;
-    for (const Network* network : realm_around(*topology_->networks.at(interface.network), topology_->networks))
+    for (const Network* network : networks_in_group(*topology_->networks.at(interface.network), topology_->networks))
       zones_.at(network->id).add_task(endpoint, address);
   }
 }

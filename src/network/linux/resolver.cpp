@@ -198,7 +198,7 @@ Async<Result<>> run_resolver(Dirs dirs) {
   const io::Future<> stop_requested;
   control_job = io::Job{serve_control_socket(std::move(*control), instance_id(dirs), stop_requested.promise())};
   co_await stop_requested;
-  sockets->udp->step_aside();
+  sockets->udp->stop_new_datagrams();
   co_await io::sleep_for(drain_time);
   co_return Result<>{};
 }

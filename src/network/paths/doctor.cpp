@@ -17,7 +17,7 @@ struct NodePair {
 };
 
 std::string name_of_hub(const Topology& topology) {
-  const Peer* hub = find_in(topology.peers, topology.settings.relay);
+  const Peer* hub = find_in(topology.peers, topology.settings.hub);
   return hub != nullptr ? hub->hostname : "the manager";
 }
 
@@ -30,7 +30,7 @@ void add_rows(std::vector<PathReport>& rows, const NodePair& pair) {
   if (!direct && !encrypted) add(PathKind::none, "", {}, 0);
   if (direct) add(PathKind::direct, to_string(direct->address), stats.direct_round_trip, direct->mtu);
   if (!encrypted || (direct && !pair.is_encrypting())) return;
-  if (encrypted->is_relayed || !wireguard) {
+  if (encrypted->is_via_hub || !wireguard) {
     add(PathKind::relayed, name_of_hub(pair.topology), stats.encrypted_round_trip, stats.encrypted_wire_mtu);
   } else {
     add(PathKind::wireguard, to_string(*wireguard), stats.encrypted_round_trip, stats.encrypted_wire_mtu);
@@ -62,10 +62,10 @@ std::optional<Finding> diagnose_path(const NodePair& pair, bool is_unreachable) 
     return Finding{{}, "path to " + pair.peer.hostname, std::move(cause), std::move(remedy)};
   };
   const Ipv4 address = address_in_use(pair.peer, pair.topology);
-  if (!pair.path.direct && !pair.path.sealed)
+  if (!pair.path.direct && !pair.path.encrypted)
     return finding(fmt::format("it answers neither at {} nor by any other way", address), how_to_connect(pair));
   if (is_unreachable) return finding(fmt::format("its router at {} does not answer", address), how_to_connect(pair));
-  if (pair.is_encrypting() && pair.can_encrypt() && !pair.path.sealed)
+  if (pair.is_encrypting() && pair.can_encrypt() && !pair.path.encrypted)
     return finding("WireGuard does not get through, so encrypted networks are cut off from it",
                    how_to_fix_wireguard(pair));
   return std::nullopt;

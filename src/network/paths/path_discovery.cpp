@@ -23,7 +23,7 @@ void PathDiscovery::set_topology(const Topology& topology, std::uint32_t max_pac
   hub_.reset();
   for (const auto& [id, peer] : topology.peers) {
     if (id == self->id || peer->is_relay_node) continue;
-    if (id == topology.settings.relay) hub_ = peer->number;
+    if (id == topology.settings.hub) hub_ = peer->number;
     PeerConfig config{.peer = peer,
                       .own_pinned_address = self->is_pinned ? std::optional{self->address} : std::nullopt,
                       .data_path_port = topology.settings.data_path_port,
@@ -51,7 +51,7 @@ void PathDiscovery::set_topology(const Topology& topology, std::uint32_t max_pac
 
 std::optional<std::uint32_t> PathDiscovery::hub_mtu_for(NodeNumber number) const {
   if (!hub_ || number == *hub_) return std::nullopt;
-  const std::optional<EncryptedRoute>& route = peers_.at(*hub_).selector.path().sealed;
+  const std::optional<EncryptedRoute>& route = peers_.at(*hub_).selector.path().encrypted;
   return route ? std::optional{route->mtu} : std::nullopt;
 }
 

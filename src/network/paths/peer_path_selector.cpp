@@ -75,7 +75,8 @@ void PeerPathSelector::assume_working(const Path& path, Instant deadline) {
   if (path.direct)
     assume_working_at({ProbeTransport::vxlan, path.direct->address, config_.data_path_port}, true) =
         PmtuProber{path.direct->mtu};
-  if (path.sealed) assume_working_at(path.sealed->is_relayed ? hub : tunnel, true) = PmtuProber{path.sealed->mtu};
+  if (path.encrypted)
+    assume_working_at(path.encrypted->is_via_hub ? hub : tunnel, true) = PmtuProber{path.encrypted->mtu};
   if (const auto address = path.wireguard ? Ipv4::parse(path.wireguard->host).value_or(Ipv4{}) : Ipv4{};
       is_remote_address(address)) {
     wireguard_endpoint_ = PathCandidate{ProbeTransport::wireguard, address, path.wireguard->port};
@@ -136,7 +137,7 @@ void PeerPathSelector::select_path(Instant now) {
   if (direct_) candidates_.at(*direct_).pmtu_prober().set_ceiling(config_.max_packet_size);
   if (wireguard_endpoint_)
     candidates_.at(tunnel).pmtu_prober().set_ceiling(
-        room_in_wireguard(candidates_.at(*wireguard_endpoint_).pmtu_prober().mtu()));
+        wireguard_payload_mtu(candidates_.at(*wireguard_endpoint_).pmtu_prober().mtu()));
   if (config_.hub_mtu) candidates_.at(hub).pmtu_prober().set_ceiling(*config_.hub_mtu);
   if (Path chosen = build_path(); chosen != path_) {
     path_ = std::move(chosen);
@@ -198,7 +199,7 @@ std::optional<PathCandidate> PeerPathSelector::best_of(ProbeTransport transport)
 Path PeerPathSelector::build_path() const {
   Path path;
   if (direct_) path.direct = {direct_->address, candidates_.at(*direct_).pmtu_prober().mtu()};
-  if (encrypted_) path.sealed = {encrypted_ == hub, candidates_.at(*encrypted_).pmtu_prober().mtu()};
+  if (encrypted_) path.encrypted = {encrypted_ == hub, candidates_.at(*encrypted_).pmtu_prober().mtu()};
   if (wireguard_endpoint_) path.wireguard = {to_string(wireguard_endpoint_->address), wireguard_endpoint_->port};
   for (const auto& [candidate, state] : candidates_) {
     if (candidate.transport == ProbeTransport::vxlan && state.works()) path.sources.push_back(candidate.address);

@@ -47,7 +47,8 @@ Result<const Endpoint*> FlowPolicy::check(const NodeId& source_node, const FlowH
   const auto from = owners_.find(*flow.from);
   if (from == owners_.end() || from->second.endpoint->node != source_node)
     return fail(ErrorKind::forbidden, "no task on node {} has {}", source_node, *flow.from);
-  if (realm_of(from->second.interface->network, topology_->networks) != realm_of(at->network, topology_->networks))
+  if (network_group_of(from->second.interface->network, topology_->networks) !=
+      network_group_of(at->network, topology_->networks))
     return fail(ErrorKind::forbidden, "{} and {} share no network", *flow.from, flow.to);
   return server;
 }

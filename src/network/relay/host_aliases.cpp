@@ -37,7 +37,7 @@ NetworkInfo network_info_outside(Cidr subnet) {
     network_info.addresses.push_back(held.address);
     network_info.ranges.push_back(held.subnet());
   }
-  return within_limits(std::move(network_info));
+  return sanitize_network_info(std::move(network_info));
 }
 
 }  // namespace shoal::network

@@ -31,7 +31,7 @@ std::set<NetworkId> local_network_groups(const Topology& topology) {
     for (const Interface& interface : endpoint->interfaces) {
       const Network* network = find_in(topology.networks, interface.network);
       if (is_local(*endpoint, topology) && network != nullptr && !network->spec.ingress)
-        groups.insert(realm_of(*network));
+        groups.insert(network_group_of(*network));
     }
   }
   return groups;
@@ -55,7 +55,7 @@ NatAddressMap assign_addresses(const Topology& topology, NatAddressMap address_m
   std::set<std::string> tasks;
   std::set<std::string> aliases;
   const auto want_alias = [&](const NetworkId& network, Ipv4 address) {
-    if (groups.contains(realm_of(network, topology.networks))) aliases.insert(to_string(address));
+    if (groups.contains(network_group_of(network, topology.networks))) aliases.insert(to_string(address));
   };
   for (const auto& [id, endpoint] : topology.endpoints) {
     if (is_local(*endpoint, topology)) {

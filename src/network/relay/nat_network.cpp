@@ -39,7 +39,7 @@ Async<Result<>> ensure_nat_network(engine::Client& engine, Cidr subnet) {
 }
 
 Async<Result<>> remove_nat_network(engine::Client& engine) {
-  auto remove = engine.call("DELETE", network_path(), {}, engine::removal_limit);
+  auto remove = engine.call("DELETE", network_path(), {}, engine::removal_timeout);
   const auto removed = co_await remove;
   if (!removed && removed.error().kind != ErrorKind::not_found)
     co_return propagate(removed, fmt::format("removing network {}", nat_network_name));

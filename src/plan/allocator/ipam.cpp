@@ -102,7 +102,7 @@ Networks balanced_networks(const Snapshot& snapshot, const Service& service) {
   if (endpoint.mode != ResolutionMode::vip) return {};
   Networks networks = overlays_of(snapshot, networks_of(service.spec), endpoint);
   for (const Network* own : Networks{networks}) {
-    for (const Network* member : realm_around(*own, snapshot.all<Network>())) {
+    for (const Network* member : networks_in_group(*own, snapshot.all<Network>())) {
       if (std::ranges::count(networks, member) == 0) networks.push_back(member);
     }
   }
@@ -115,7 +115,7 @@ std::optional<Cidr> inherited_address(const Snapshot& snapshot, const Network& n
                                       const std::vector<VirtualIp>& known) {
   for (const VirtualIp& vip : known) {
     const IpamRange* range = range_of(network, vip.address.address);
-    if (range != nullptr && realm_of(vip.network, snapshot.all<Network>()) == realm_of(network) &&
+    if (range != nullptr && network_group_of(vip.network, snapshot.all<Network>()) == network_group_of(network) &&
         is_allocatable(*range, vip.address.address)) {
       return Cidr{vip.address.address, range->subnet->prefix};
     }

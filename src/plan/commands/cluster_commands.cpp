@@ -55,7 +55,7 @@ void forget_supplied_authority(CaConfig& ca) {
 void follow_autolock(Cluster& cluster, bool rotate_key, const Context& context) {
   if (rotate_key || !cluster.spec.encryption.auto_lock_managers) cluster.unlock_key.clear();
   if (cluster.spec.encryption.auto_lock_managers && cluster.unlock_key.empty()) {
-    cluster.unlock_key = context.mint_unlock_key();
+    cluster.unlock_key = context.generate_unlock_key();
   }
 }
 
@@ -120,7 +120,7 @@ Result<Batch> bootstrap_cluster(Cluster cluster, const Context& context, const s
   cluster.id = {context.mint_id()};
   cluster.meta = meta;
   cluster.authority = std::move(*authority);
-  cluster.tokens = {context.mint_join_token(cluster.authority), context.mint_join_token(cluster.authority)};
+  cluster.tokens = {context.generate_join_token(cluster.authority), context.generate_join_token(cluster.authority)};
   forget_supplied_authority(cluster.spec.ca);
   follow_autolock(cluster, false, context);
   batch.put(std::move(cluster));
@@ -140,8 +140,8 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const C
   cluster.spec = std::move(*spec);
   forget_supplied_authority(cluster.spec.ca);
   follow_autolock(cluster, command.rotate_unlock_key, context);
-  if (command.rotate_worker_token) cluster.tokens.worker = context.mint_join_token(cluster.authority);
-  if (command.rotate_manager_token) cluster.tokens.manager = context.mint_join_token(cluster.authority);
+  if (command.rotate_worker_token) cluster.tokens.worker = context.generate_join_token(cluster.authority);
+  if (command.rotate_manager_token) cluster.tokens.manager = context.generate_join_token(cluster.authority);
   return store_object(std::move(cluster), snapshot, context);
 }
 

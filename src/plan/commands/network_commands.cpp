@@ -135,7 +135,7 @@ Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const C
     return fail(ErrorKind::conflict, "network with name {} already exists", spec.name);
   if (holder != nullptr && !may_replace(command.replaces, spec, *holder))
     return fail(ErrorKind::conflict, "network with name {} already exists; {}", spec.name, how_to_replace);
-  if (holder != nullptr && can_share_network_group(network, *holder)) network.kin = realm_of(*holder);
+  if (holder != nullptr && can_share_network_group(network, *holder)) network.group_id = network_group_of(*holder);
   if (is_overlay(network)) {
     auto ranges = ranges_for(snapshot, spec, holder);
     if (!ranges) return propagate(ranges);

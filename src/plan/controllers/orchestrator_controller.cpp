@@ -23,7 +23,7 @@ bool concerns_service(const Snapshot& snapshot, const Change<Task>& change) {
 
 // A service has a virtual IP on each network of a network group, so any change within a group may add or remove one.
 bool affects_virtual_ips(const Change<Network>& change) {
-  return !change.latest().kin.empty() || !holds_name(change.latest());
+  return !change.latest().group_id.empty() || !holds_name(change.latest());
 }
 
 class OrchestratorController final : public Controller {

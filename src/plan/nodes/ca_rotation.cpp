@@ -12,7 +12,7 @@ Batch finish_rotation(const Snapshot& snapshot, const Context& context) {
   Cluster cluster = snapshot.cluster();
   cluster.authority = *next;
   cluster.next_authority.reset();
-  cluster.tokens = {context.mint_join_token(*next), context.mint_join_token(*next)};
+  cluster.tokens = {context.generate_join_token(*next), context.generate_join_token(*next)};
   cluster.meta.updated_at = context.now;
   batch.put(std::move(cluster));
   return batch;

@@ -15,7 +15,7 @@ namespace {
 // The leader relays WireGuard between nodes that have no direct path, because every node is known to reach it.
 void add_managers(View& view, const Snapshot& snapshot) {
   for (const auto& [id, node] : snapshot.all<Node>()) {
-    if (node->leads) view.topology.settings.relay = id;
+    if (node->leads) view.topology.settings.hub = id;
     if (auto contact = manager_info_of(*node)) view.managers.emplace(id, share(std::move(*contact)));
   }
 }
@@ -91,7 +91,7 @@ void join_network_groups(Topology& topology, const Snapshot& snapshot, NetworkId
   for (const NetworkId& id : std::set{joined}) {
     const Network* network = snapshot.find(id);
     if (network == nullptr) continue;
-    for (const Network* member : realm_around(*network, snapshot.all<Network>())) {
+    for (const Network* member : networks_in_group(*network, snapshot.all<Network>())) {
       joined.insert(member->id);
       copy_entry(topology.networks, snapshot, member->id);
     }
@@ -193,7 +193,7 @@ NetworkIds add_own_part(View& view, const Snapshot& snapshot, const NodeId& node
   const Cluster& cluster = snapshot.cluster();
   Topology& topology = view.topology;
   topology.view_version = view_version_of(snapshot);
-  topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_by(cluster),
+  topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_ca_bundle(cluster),
                        encryption_of(snapshot)};
   add_managers(view, snapshot);
   if (const Network* ingress = ingress_network(snapshot)) copy_entry(topology.networks, snapshot, ingress->id);

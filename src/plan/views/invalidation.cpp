@@ -27,7 +27,8 @@ class Invalidator {
   void note(const Change<Blob>& change) { resync_if(change.before != nullptr); }
 
   void note(const Change<Network>& change) {
-    resync_if(change.before || change.after->spec.ingress || is_encrypted(*change.after) || !change.after->kin.empty());
+    resync_if(change.before || change.after->spec.ingress || is_encrypted(*change.after) ||
+              !change.after->group_id.empty());
   }
 
   void note(const Change<AddressForward>& change) {

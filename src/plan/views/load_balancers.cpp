@@ -25,7 +25,7 @@ LoadBalancer claims_of(const Snapshot& snapshot, const Service& service, const F
       load_balancer.keeps_clients_public = !wants_source_nat(service.spec.labels);
       continue;
     }
-    for (const Network* member : realm_around(*network, snapshot.all<Network>()))
+    for (const Network* member : networks_in_group(*network, snapshot.all<Network>()))
       frontend_on(load_balancer, member->id).aliases = attachment.aliases;
   }
   for (const VirtualIp& vip : service.virtual_ips) {

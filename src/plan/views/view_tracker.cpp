@@ -74,7 +74,7 @@ std::optional<ViewChanges> ViewTracker::catch_up(const Snapshot& snapshot) {
   } else {
     revise_shared_entries(snapshot, topology, dirty);
   }
-  const NodeId& leader = own_.topology.settings.relay;
+  const NodeId& leader = own_.topology.settings.hub;
   if (dirty.peers.contains(node_) && !leader.empty()) dirty.peers.insert(leader);
   for (const NodeId& id : dirty.peers) {
     const Node* peer = snapshot.find(id);

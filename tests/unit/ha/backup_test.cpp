@@ -24,11 +24,11 @@ TEST(Backup, GivesBackTheWholeState) {
 }
 
 TEST(Backup, OpensOnlyToTheUnlockKeyUnderAutolock) {
-  const std::string key = pki::mint_unlock_key();
+  const std::string key = pki::generate_unlock_key();
   const std::string file = write_backup(state_with(key));
   EXPECT_EQ(check_backup(file), Protection::autolock);
   EXPECT_TRUE(failed_with(read_backup(file, ""), ErrorKind::invalid));
-  EXPECT_TRUE(failed_with(read_backup(file, pki::mint_unlock_key()), ErrorKind::unauthorized));
+  EXPECT_TRUE(failed_with(read_backup(file, pki::generate_unlock_key()), ErrorKind::unauthorized));
   EXPECT_EQ(read_backup(file, key).value().cluster().unlock_key, key);
 }
 

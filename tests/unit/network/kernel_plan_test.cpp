@@ -175,7 +175,7 @@ TEST_F(KernelPlan, RoutesAnEncryptedAddressThroughWireGuardOrNotAtAll) {
   EXPECT_EQ(in_router("vip_chains"), (Elements{{"10.0.1.2", "goto vip_2"}, {"10.0.2.2", "goto vip_1"}}));
   EXPECT_EQ(in_router("tcp_backends").size(), 1) << "its port is encrypted too";
 
-  topology.paths[{"n2"}].sealed = EncryptedRoute{.is_relayed = true, .mtu = 1200};
+  topology.paths[{"n2"}].encrypted = EncryptedRoute{.is_via_hub = true, .mtu = 1200};
   const Routing routing = plan_routing(topology, links);
   const Routing::NextHop encrypted{4, node_address(2), 1150};
   EXPECT_EQ(routing.routes.at(encrypted_one), encrypted);
@@ -201,7 +201,7 @@ TEST_F(KernelPlan, LetsOnlyTheHubForwardForOtherNodes) {
                                                        {"n2", "AllowedIPs = 240.83.0.2/32, 240.83.64.0/18\n"},
                                                        {"n1", "AllowedIPs = 240.83.0.2/32, 240.83.64.2/32\n"}};
   for (const auto& [hub, allowed] : cases) {
-    topology.settings.relay = {hub};
+    topology.settings.hub = {hub};
     EXPECT_TRUE(wireguard_config(topology, {}).contains(std::string{"Endpoint = 192.0.2.2:40000\n"} + allowed)) << hub;
   }
 }

@@ -41,7 +41,7 @@ class Paths : public testing::Test {
 
   Topology view_of(const Host& self) const {
     Topology topology{
-        .settings = {.self = self.peer.id, .data_path_port = 4789, .encryption = encryption, .relay = {"n1"}},
+        .settings = {.self = self.peer.id, .data_path_port = 4789, .encryption = encryption, .hub = {"n1"}},
         .paths = self.discovery->paths()};
     for (const Host& host : hosts) Sample::add(topology.peers, host.peer);
     return topology;
@@ -160,8 +160,8 @@ TEST_F(Paths, UseWireGuardOrTheHubWhenNoPortIsOpenAndSurviveDaemonRestarts) {
     add(address).closed = {ProbeTransport::vxlan, ProbeTransport::wireguard};
   announce();
   advance(6s);
-  EXPECT_EQ(path(hosts[1], hub).sealed, (EncryptedRoute{false, wireguard_mtu}));
-  EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (EncryptedRoute{true, wireguard_mtu}));
+  EXPECT_EQ(path(hosts[1], hub).encrypted, (EncryptedRoute{false, wireguard_mtu}));
+  EXPECT_EQ(path(hosts[1], hosts[2]).encrypted, (EncryptedRoute{true, wireguard_mtu}));
   EXPECT_EQ(direct(hub, hosts[1]), std::nullopt);
 
   const auto all_paths = [&] {
@@ -184,12 +184,12 @@ TEST_F(Paths, UseTheHubOnlyWhileAPairIsCutOff) {
   for (Host* host : {&hosts[1], &hosts[2]}) host->closed = {ProbeTransport::vxlan, ProbeTransport::wireguard};
   advance(20s);
   EXPECT_EQ(direct(hosts[1], hosts[2]), std::nullopt);
-  EXPECT_EQ(path(hosts[1], hosts[2]).sealed, (EncryptedRoute{true, wireguard_mtu}));
+  EXPECT_EQ(path(hosts[1], hosts[2]).encrypted, (EncryptedRoute{true, wireguard_mtu}));
   for (Host& host : hosts) host.closed = {};
   advance(2min);
   for (const Host& host : hosts) {
     for (const auto& [peer, found] : host.discovery->paths())
-      EXPECT_TRUE(found.direct && !found.sealed && !found.wireguard) << to_string(peer);
+      EXPECT_TRUE(found.direct && !found.encrypted && !found.wireguard) << to_string(peer);
   }
 }
 
@@ -202,7 +202,7 @@ TEST_F(Paths, HaveNoDirectRouteWhenAllNetworksAreEncrypted) {
   announce();
   EXPECT_EQ(path(one, other), Path{}) << "at once";
   advance(2s);
-  EXPECT_TRUE(path(one, other).sealed && !path(one, other).direct && path(one, other).sources.empty());
+  EXPECT_TRUE(path(one, other).encrypted && !path(one, other).direct && path(one, other).sources.empty());
 }
 
 TEST_F(Paths, DiscoverTheExactMtu) {
@@ -214,7 +214,7 @@ TEST_F(Paths, DiscoverTheExactMtu) {
     wire_mtu = mtu;
     advance(15s);
     EXPECT_EQ(path(one, other).direct->mtu, mtu);
-    EXPECT_EQ(path(one, other).sealed->mtu, std::min((mtu - wireguard_overhead) / 16 * 16, wireguard_mtu));
+    EXPECT_EQ(path(one, other).encrypted->mtu, std::min((mtu - wireguard_overhead) / 16 * 16, wireguard_mtu));
   }
 }
 

@@ -40,15 +40,15 @@ TEST(Authority, ASuppliedOneMustBeAUsableRoot) {
 }
 
 TEST(JoinToken, MatchesOnlyItsOwnCa) {
-  const std::string token = mint_join_token("one");
+  const std::string token = generate_join_token("one");
   EXPECT_TRUE(check_join_token(token));
-  EXPECT_TRUE(token_vouches_for(token, "one"));
-  EXPECT_FALSE(token_vouches_for(token, "another"));
-  EXPECT_NE(token, mint_join_token("one"));
+  EXPECT_TRUE(token_matches_ca(token, "one"));
+  EXPECT_FALSE(token_matches_ca(token, "another"));
+  EXPECT_NE(token, generate_join_token("one"));
 }
 
 TEST(JoinToken, ADamagedOneIsRefusedWithoutBeingRepeated) {
-  const std::string token = mint_join_token("ca");
+  const std::string token = generate_join_token("ca");
   for (unsigned seed = 0; seed < 2000; ++seed) {
     std::mt19937 random{seed};
     const std::string damaged = testing::mutated(token, random);
@@ -59,7 +59,7 @@ TEST(JoinToken, ADamagedOneIsRefusedWithoutBeingRepeated) {
 }
 
 TEST(Seal, OpensOnlyUnchangedAndWithItsKeyAndLabel) {
-  const std::string key = *read_unlock_key(mint_unlock_key());
+  const std::string key = *read_unlock_key(generate_unlock_key());
   const std::string sealed = seal(key, "label", "plain text");
   EXPECT_FALSE(sealed.contains("plain"));
   EXPECT_EQ(unseal(key, "label", sealed), "plain text");

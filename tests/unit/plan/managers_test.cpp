@@ -23,7 +23,7 @@ TEST(Managers, OneLeadsAndIsEveryNodesRelay) {
   for (const NodeId& leader : {n2, n1}) {
     world.apply(take_lead(world.state, leader, world.context));
     const View view = derive_view(world.state, NodeId{"n3"});
-    EXPECT_EQ(view.topology.settings.relay, leader);
+    EXPECT_EQ(view.topology.settings.hub, leader);
     EXPECT_EQ(view.managers.size(), 2);
   }
   EXPECT_FALSE(world.state.find(n2)->leads);
@@ -35,7 +35,7 @@ TEST(Recovery, ShutsOutTheOtherManagersAndOutranksEarlierRecoveries) {
   const Snapshot backup = world.state;
   world.apply(begin_epoch(world.state, n1, world.context));
   EXPECT_TRUE(world.state.find(n2)->fenced);
-  EXPECT_EQ(contacts_of(world.state.all<Node>()).size(), 1);
+  EXPECT_EQ(manager_infos_of(world.state.all<Node>()).size(), 1);
 
   world.context.now += 1s;
   Snapshot again = backup;

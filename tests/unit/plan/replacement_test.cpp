@@ -197,7 +197,7 @@ TEST_F(ReplaceByName, GivesOutNoAddressTwiceOnNetworksThatShareASubnet) {
 TEST_F(ReplaceByName, JoinsNoEncryptedNetworkToAPlainOne) {
   const NetworkId plain{run(CreateNetwork{network_of("net")})};
   const NetworkId secret{run(CreateNetwork{network_of("net", R"("Options":{"encrypted":""})"), true})};
-  EXPECT_NE(realm_of(*state.find(plain)), realm_of(*state.find(secret)));
+  EXPECT_NE(network_group_of(*state.find(plain)), network_group_of(*state.find(secret)));
 }
 
 TEST_F(ReplaceByName, KeepsWhatADeletedPredecessorUsesUntilItHasGone) {

@@ -54,8 +54,10 @@ std::string replicas(int count) { return fmt::format(R"("Mode":{{"Replicated":{{
 World::World(int nodes, Cluster cluster) {
   context.now = Timestamp{std::chrono::years{50}};
   context.mint_id = [this] { return fmt::format("{:06}{:x>19}", ++minted_, ""); };
-  context.mint_join_token = [this](const Authority& authority) { return authority.tls.trust_root + context.mint_id(); };
-  context.mint_unlock_key = context.mint_id;
+  context.generate_join_token = [this](const Authority& authority) {
+    return authority.tls.trust_root + context.mint_id();
+  };
+  context.generate_unlock_key = context.mint_id;
   context.make_authority = [this](const CaConfig& /*settings*/) { return Authority{{context.mint_id()}}; };
   cluster.id = {"cluster"};
   apply(must(bootstrap_cluster(std::move(cluster), context)));

@@ -97,7 +97,7 @@ Credentials credentials_for(const pki::Authority& authority, NodeRole role) {
 Async<> note_first_message(Credentials credentials, bool& heard, io::StreamPtr connection) {
   auto caller = co_await accept_node(std::move(connection), credentials);
   if (!caller) co_return;
-  const auto message = co_await caller->channel.receive(opening_limit);
+  const auto message = co_await caller->channel.receive(opening_timeout);
   heard = heard || message.has_value();
 }
 
@@ -108,7 +108,7 @@ Async<> expect_distrust(pki::Authority ours, Credentials served) {
   const io::Job serving{io::serve(*listener, std::bind_front(note_first_message, served, std::ref(heard)), 4)};
   const HostPort address = listener->address();
   const Credentials member = credentials_for(ours, NodeRole::worker);
-  const Join request{pki::mint_join_token(ours.certificate)};
+  const Join request{pki::generate_join_token(ours.certificate)};
 
   const auto dialled = co_await dial_manager(address, member);
   const auto joined = co_await join_cluster(address, request);

@@ -21,7 +21,7 @@ struct Rig {
   }
 
   testing::ScratchFolder dir;
-  EtcdPlace place{"one", dir.path() + "/data", dir.path()};
+  EtcdMemberConfig place{"one", dir.path() + "/data", dir.path()};
   Etcd etcd = place.client();
   std::unique_ptr<EtcdServer> server;
   int failures = 0;

@@ -44,7 +44,7 @@ Result<> HostNetworkMonitor::read() {
   for (const auto& [link, address] : *addresses) {
     if (!is_engine_bridge(link)) network_info.addresses.push_back(address);
   }
-  network_info_ = within_limits(std::move(network_info));
+  network_info_ = sanitize_network_info(std::move(network_info));
   return {};
 }
 

@@ -44,9 +44,9 @@ std::vector<const Peer*> remote_peers(const Topology& topology) {
 std::uint32_t task_mtu(const Network& network) {
   const auto option = network.spec.options.find(std::string{mtu_option});
   const auto asked = option != network.spec.options.end() ? parse_integer<std::uint16_t>(option->second) : std::nullopt;
-  const std::uint32_t wire = asked.value_or(0) == 0 ? ethernet_mtu : std::max<std::uint32_t>(*asked, least_mtu);
+  const std::uint32_t wire = asked.value_or(0) == 0 ? ethernet_mtu : std::max<std::uint32_t>(*asked, min_network_mtu);
   if (!is_encrypted(network)) return wire - vxlan_overhead;
-  return room_in_wireguard(wire) - vxlan_overhead;
+  return wireguard_payload_mtu(wire) - vxlan_overhead;
 }
 
 std::uint32_t tunnel_mtu(const Topology& topology) {

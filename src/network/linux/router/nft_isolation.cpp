@@ -83,10 +83,11 @@ void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_hub) {
 
 void add_members(Ruleset& rules, const Topology& topology) {
   NetworkNumbers numbers;
-  for (const auto& [id, network] : topology.networks) numbers.of(realm_of(*network));  // Whatever endpoints there are.
+  for (const auto& [id, network] : topology.networks)
+    numbers.of(network_group_of(*network));  // Whatever endpoints there are.
   for (const auto& [id, endpoint] : topology.endpoints) {
     for (const Interface& interface : endpoint->interfaces) {
-      const std::uint32_t number = numbers.of(realm_of(interface.network, topology.networks));
+      const std::uint32_t number = numbers.of(network_group_of(interface.network, topology.networks));
       rules.sets["network_of"].add(to_string(interface.address.address), std::to_string(number));
       rules.sets["members"].add(fmt::format("{} . {}", interface.address.address, number));
     }
@@ -125,7 +126,7 @@ bool has_lost_all_tasks(const Topology& topology, const KernelState& kernel_stat
 void add_isolation(Ruleset& rules, const Topology& topology, const KernelState& kernel_state) {
   const NodeNumber self = own_number(topology);
   declare_isolation_sets(rules);
-  add_filter_chains(rules, self, topology.settings.self == topology.settings.relay);
+  add_filter_chains(rules, self, topology.settings.self == topology.settings.hub);
   add_members(rules, topology);
   for (const Peer* peer : remote_peers(topology))
     rules.sets["zone_of"].add(to_string(mac_of(node_address(peer->number))), std::to_string(peer->number));

@@ -126,7 +126,7 @@ void add_local_client(Ruleset& rules, const Endpoint& endpoint, const Topology& 
   for (const Interface& interface : endpoint.interfaces) {
     const Network* network = find_in(topology.networks, interface.network);
     const Ipv4 address = interface.address.address;
-    if (const auto resolver = endpoint.guest && network ? guest_resolver(*network, address) : std::nullopt) {
+    if (const auto resolver = endpoint.guest && network ? attachment_resolver(*network, address) : std::nullopt) {
       rules.sets["guest_resolvers"].add(fmt::format("{} . {}", address, *resolver));
     }
     if (load_balancer != nullptr)
@@ -148,7 +148,7 @@ void add_load_balancing(Ruleset& rules, const Topology& topology, const KernelSt
     if (is_local(endpoint, topology)) return std::ranges::none_of(endpoint.interfaces, is_unlinked);
     if (is_on_relay_node(endpoint, topology)) return true;
     const Path& path = path_to(endpoint.node, topology);
-    return (path.sealed && kernel_state.has_wireguard) || (!must_encrypt && path.direct && kernel_state.has_tunnel);
+    return (path.encrypted && kernel_state.has_wireguard) || (!must_encrypt && path.direct && kernel_state.has_tunnel);
   };
   add_vips(rules, topology, is_reachable);
   add_ports(rules, topology, is_reachable);

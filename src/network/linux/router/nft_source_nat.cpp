@@ -66,7 +66,7 @@ void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology
   for (const Interface& interface : endpoint.interfaces) {
     const Network* network = find_in(topology.networks, interface.network);
     add_local_interface(rules, interface, network);
-    if (network && realm_around(*network, topology.networks).size() > 1)
+    if (network && networks_in_group(*network, topology.networks).size() > 1)
       rules.sets["in_wider_realm"].add(to_string(interface.address.address));
   }
   const LoadBalancer* load_balancer = find_in(topology.load_balancers, endpoint.service);

@@ -28,9 +28,9 @@ Hops add_peer(Routing& routing, const RouterLinks& links, const Peer& peer, cons
     return hop;
   };
   Hops hops;
-  if (path.sealed && links.encrypted && links.wireguard) {
-    const Ipv4 end = path.sealed->is_relayed ? hub_address(peer.number) : tunnel_address(peer.number);
-    hops.preferred = hops.encrypted = add_tunnel_hop(*links.encrypted, end, path.sealed->mtu);
+  if (path.encrypted && links.encrypted && links.wireguard) {
+    const Ipv4 end = path.encrypted->is_via_hub ? hub_address(peer.number) : tunnel_address(peer.number);
+    hops.preferred = hops.encrypted = add_tunnel_hop(*links.encrypted, end, path.encrypted->mtu);
   }
   if (path.direct && links.tunnel)
     hops.preferred = add_tunnel_hop(*links.tunnel, path.direct->address, path.direct->mtu);

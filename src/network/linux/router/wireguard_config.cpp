@@ -14,8 +14,8 @@ constexpr int keepalive_seconds = 20;
 // WireGuard accepts from a peer only packets from these ranges, and sends it the packets for them.
 std::vector<std::string> allowed_ips(const Peer& peer, const Settings& settings) {
   std::vector<std::string> ranges{to_string(Cidr{tunnel_address(peer.number)})};
-  if (peer.id == settings.relay) ranges.push_back(to_string(hub_addresses));
-  if (settings.self == settings.relay) ranges.push_back(to_string(Cidr{hub_address(peer.number)}));
+  if (peer.id == settings.hub) ranges.push_back(to_string(hub_addresses));
+  if (settings.self == settings.hub) ranges.push_back(to_string(Cidr{hub_address(peer.number)}));
   return ranges;
 }
 

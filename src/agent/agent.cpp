@@ -222,7 +222,7 @@ Async<Result<>> Agent::check_engine(bool is_resync_due) {
   if (!is_resync_due) co_return {};
   // Volumes are listed even outside a cluster, so that a joining node's first report includes them.
   co_await volumes_.refresh();
-  auto resync_call = io::within(resync_timeout, "listing what it has", resync());
+  auto resync_call = io::with_timeout(resync_timeout, "listing what it has", resync());
   auto resynced = co_await resync_call;
   co_return resynced;
 }

@@ -26,7 +26,7 @@ class Agent {
   // The version of the last view that this node applied, perhaps before a restart.
   ViewVersion view_version() const;
   Outbox& outbox() { return context_.outbox; }
-  AttachmentManager& guests() { return attachments_; }
+  AttachmentManager& attachments() { return attachments_; }
   bool has_router() const { return !context_.data_plane.shared_network(); }
   Instant moved_at() const { return context_.data_plane.moved_at(); }
 

@@ -61,7 +61,8 @@ Async<Result<Mismatches>> compare_engine(TaskContext& context, const Runners& ru
                                          const std::set<NetworkId>& needed_networks) {
   if (!context.state.view || context.state.health.is_away())
     co_return Mismatches{};  // Already among the node's problems.
-  auto list_containers = io::within(engine_timeout, "listing its containers", list_task_containers(context.engine));
+  auto list_containers =
+      io::with_timeout(engine_timeout, "listing its containers", list_task_containers(context.engine));
   const auto task_containers = co_await list_containers;
   if (!task_containers) co_return propagate(task_containers);
   auto listing = context.engine.call("GET", "/networks", {}, engine_timeout);

@@ -19,14 +19,14 @@ Failure body_too_large() {
 }  // namespace
 
 Async<Result<>> ServerContext::refresh_engine_version() {
-  auto fresh = co_await engine.greet();
+  auto fresh = co_await engine.negotiate_version();
   if (!fresh) co_return propagate(fresh);
   engine_version = std::move(*fresh);
   co_return {};
 }
 
 Async<> ServerContext::try_refresh_engine_version() {
-  co_await io::within(engine_version_timeout, "greeting the engine", refresh_engine_version());
+  co_await io::with_timeout(engine_version_timeout, "greeting the engine", refresh_engine_version());
 }
 
 Async<Result<>> RequestContext::read_body() {

@@ -71,7 +71,7 @@ Async<> RemoteApi::serve(api::Server& server, std::size_t max_connections) {
 
 Async<> RemoteApi::serve_tls(api::Server& server, io::StreamPtr connection) {
   const HostPort client = connection->remote_address();
-  auto handshake = io::within(handshake_timeout, "the TLS handshake", tls_->accept(std::move(connection)));
+  auto handshake = io::with_timeout(handshake_timeout, "the TLS handshake", tls_->accept(std::move(connection)));
   auto secured = co_await handshake;
   if (!secured) {
     log::info("refusing the API client at {}: {}", client, secured.error().message);

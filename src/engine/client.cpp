@@ -85,7 +85,7 @@ Async<Result<io::StreamPtr>> Client::connect() {
   co_return lost_engine(stream.error());
 }
 
-Async<Result<EngineVersion>> Client::greet() {
+Async<Result<EngineVersion>> Client::negotiate_version() {
   if (version_) co_return *version_;
   io::Request request{.method = "GET", .target = "/_ping"};
   const auto ping = co_await send(request);
@@ -120,11 +120,11 @@ Async<Result<io::Response>> Client::fetch(io::Request request) {
 
 Async<Result<io::Response>> Client::send(io::Request request, Duration timeout) {
   const std::string what = describe(request);
-  return io::within(timeout, what, fetch(std::move(request)));
+  return io::with_timeout(timeout, what, fetch(std::move(request)));
 }
 
 Async<Result<Opened>> Client::open_checked(io::Request request) {
-  const auto engine_version = co_await greet();
+  const auto engine_version = co_await negotiate_version();
   if (!engine_version) co_return propagate(engine_version);
   request.target = fmt::format("/v{}{}", std::clamp(preferred_version, engine_version->oldest, engine_version->newest),
                                request.target);
@@ -159,7 +159,7 @@ Async<Result<Json>> Client::call(std::string_view method, std::string target, co
   }
   const std::string what = describe(request);
   const bool is_serialized = version_ && version_->os == "windows" && changes_network(method, request.target);
-  auto pending = io::within(timeout, what, fetch_json(std::move(request)));
+  auto pending = io::with_timeout(timeout, what, fetch_json(std::move(request)));
   return is_serialized ? run_serialized(std::move(pending)) : std::move(pending);
 }
 

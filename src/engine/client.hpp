@@ -47,7 +47,7 @@ class Client {
   Async<Result<io::StreamPtr>> connect();
 
   // The engine's API versions. They are cached until the engine has been unreachable, since it may have been upgraded.
-  Async<Result<EngineVersion>> greet();
+  Async<Result<EngineVersion>> negotiate_version();
 
   // These two send the target as it is, and hand back any status. `open` has no deadline.
   Async<Result<Opened>> open(io::Request request);

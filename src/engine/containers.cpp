@@ -80,7 +80,8 @@ Async<Result<>> create_container(Client& client, const std::string& name, const 
 Async<Result<>> copy_into_container(Client& client, std::string reference, std::string archive) {
   io::Request request{.method = "PUT", .target = path_of(reference) + "/archive?path=/", .body = std::move(archive)};
   request.headers.set("Content-Type", "application/x-tar");
-  auto copy = io::within(setup_timeout, "copying files into the container", client.open_checked(std::move(request)));
+  auto copy =
+      io::with_timeout(setup_timeout, "copying files into the container", client.open_checked(std::move(request)));
   const auto copied = co_await copy;
   if (!copied) co_return propagate(copied);
   co_return {};

@@ -14,13 +14,13 @@ constexpr Duration pull_idle_timeout = 5min;
 Async<Result<>> pull(Client& client, std::string image, std::string registry_auth) {
   io::Request request{.method = "POST", .target = "/images/create?fromImage=" + io::escape(with_default_tag(image))};
   if (!registry_auth.empty()) request.headers.set("X-Registry-Auth", registry_auth);
-  auto opening = io::within(pull_idle_timeout, "reaching the registry", client.open_checked(std::move(request)));
+  auto opening = io::with_timeout(pull_idle_timeout, "reaching the registry", client.open_checked(std::move(request)));
   auto opened = co_await opening;
   if (!opened) co_return propagate(opened);
 
   io::JsonLines progress{std::move(opened->connection)};
   while (true) {
-    auto reading = io::within(pull_idle_timeout, "the next step of the pull", progress.next());
+    auto reading = io::with_timeout(pull_idle_timeout, "the next step of the pull", progress.next());
     const auto line = co_await reading;
     if (!line) co_return propagate(line);
     if (!*line) co_return {};

@@ -64,12 +64,12 @@ Result<> EtcdSupervisor::check_quorum() const {
 
 Async<Result<>> EtcdSupervisor::catch_up() {
   auto either = io::race(until_unavailable(), succeeding(replica_.catch_up()));
-  return detached_calls_.run(io::within(catch_up_timeout, "reading from the other managers", std::move(either)));
+  return detached_calls_.run(io::with_timeout(catch_up_timeout, "reading from the other managers", std::move(either)));
 }
 
 Async<Result<>> EtcdSupervisor::until_revision(Revision revision) {
   return detached_calls_.run(
-      io::within(revision_timeout, "following the leader", succeeding(replica_.until_revision(revision))));
+      io::with_timeout(revision_timeout, "following the leader", succeeding(replica_.until_revision(revision))));
 }
 
 Async<Result<>> EtcdSupervisor::until_unavailable() {

@@ -39,7 +39,7 @@ Async<> run_concurrently(std::vector<Async<>> works) {
   if (works.empty()) co_return;
   Async<> last = std::move(works.back());
   works.pop_back();
-  Async<> all = io::both(run_concurrently(std::move(works)), std::move(last));
+  Async<> all = io::when_all(run_concurrently(std::move(works)), std::move(last));
   co_await all;
 }
 

@@ -45,7 +45,7 @@ Async<protocol::Message> PeerService::submit(protocol::Submit request) {
 }
 
 Async<protocol::Health> PeerService::check_health() {
-  auto reading = io::within(quorum_read_timeout, "reading through the quorum", state_.read_through_quorum());
+  auto reading = io::with_timeout(quorum_read_timeout, "reading through the quorum", state_.read_through_quorum());
   const auto read = co_await reading;
   co_return protocol::Health{state_.supervisor && state_.supervisor->has_store(), read.has_value(),
                              read ? "" : read.error().message};

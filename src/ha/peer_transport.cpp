@@ -88,8 +88,8 @@ Async<Result<protocol::Channel>> PeerTransport::dial(NodeId manager) {
   if (peer == peers_.end()) co_return fail(ErrorKind::unavailable, "it has not taken up its role");
   std::vector<HostPort> addresses = peer->second.info.addresses;
   for (HostPort& address : addresses) address.port = peer_port;
-  auto connection_attempt = io::within(dial_timeout, fmt::format("connecting to {}", addresses.front()),
-                                       io::connect_pinned(*tls_, addresses, peer->second.info.certificate));
+  auto connection_attempt = io::with_timeout(dial_timeout, fmt::format("connecting to {}", addresses.front()),
+                                             io::connect_pinned(*tls_, addresses, peer->second.info.certificate));
   auto stream = co_await connection_attempt;
   if (!stream) co_return propagate(stream);
   co_return protocol::Channel{std::move(*stream), protocol::max_manager_message_size};
@@ -104,7 +104,8 @@ Async<Result<protocol::Message>> PeerTransport::ask(NodeId manager, protocol::Me
 
 Async<> PeerTransport::receive(io::StreamPtr connection) {
   if (!tls_) co_return;
-  auto handshake = io::within(protocol::opening_timeout, "the TLS handshake", tls_->accept(std::move(connection)));
+  auto handshake =
+      io::with_timeout(protocol::opening_timeout, "the TLS handshake", tls_->accept(std::move(connection)));
   auto secured = co_await handshake;
   if (!secured) co_return;
   protocol::Channel channel{std::move(secured->stream), protocol::max_manager_message_size};

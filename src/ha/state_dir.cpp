@@ -98,7 +98,7 @@ Async<Result<Snapshot>> StateDir::salvage_etcd(NodeId self, Keyring keyring) {
   Result<store::Etcd::Records> records;
   if (copied) {
     const store::EtcdMemberConfig copy{to_string(self), salvage_dir_, socket_dir_};
-    auto reading = io::within(salvage_timeout, "reading etcd's data", read_alone(copy));
+    auto reading = io::with_timeout(salvage_timeout, "reading etcd's data", read_alone(copy));
     records = co_await reading;
   } else {
     records = propagate(copied);

@@ -81,7 +81,7 @@ bool is_newer_than_record(const Node& node, const protocol::Principal& principal
 
 }  // namespace
 
-Result<Bootstrap> found(Cluster settings, Node founder, const plan::Context& context) {
+Result<Bootstrap> bootstrap(Cluster settings, Node founder, const plan::Context& context) {
   auto batch = plan::bootstrap_cluster(std::move(settings), context, founder.network_info.ranges);
   if (!batch) return propagate(batch);
   Snapshot founded;

@@ -21,7 +21,7 @@ struct Bootstrap {
 };
 
 // Makes the CA, and a cluster with these settings whose only member is `founder`. The batch is for an empty store.
-[[nodiscard]] Result<Bootstrap> found(Cluster settings, Node founder, const plan::Context& context);
+[[nodiscard]] Result<Bootstrap> bootstrap(Cluster settings, Node founder, const plan::Context& context);
 
 // Makes `survivor` the only manager of a cluster that has lost the others. If it has an ID, it takes over that record.
 [[nodiscard]] Result<Bootstrap> recover(const Snapshot& snapshot, Node survivor, const plan::Context& context);

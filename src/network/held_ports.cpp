@@ -23,7 +23,7 @@ struct ProxyTarget {
 
 Async<> proxy_connection(io::StreamPtr client, ProxyTarget target) {
   const HostPort destination = target.for_client(client->remote_address());
-  auto server = co_await io::within(proxy_connect_timeout, "connecting", io::connect_tcp(destination));
+  auto server = co_await io::with_timeout(proxy_connect_timeout, "connecting", io::connect_tcp(destination));
   if (server) co_await io::splice(*client, **server);
 }
 
@@ -68,7 +68,7 @@ class UdpProxy {
 
   Async<> forward_replies(Session& session, HostPort client) {
     while (io::now() < session.last_used + udp_idle_timeout) {
-      const auto reply = co_await io::within(udp_idle_timeout, "a reply", session.socket->receive());
+      const auto reply = co_await io::with_timeout(udp_idle_timeout, "a reply", session.socket->receive());
       if (!reply) continue;
       session.last_used = io::now();
       std::ignore = socket_->send(reply->data, client);

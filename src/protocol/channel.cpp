@@ -9,11 +9,11 @@ namespace shoal::protocol {
 Async<Result<>> Channel::send(const Message& message) { return stream_->write(to_frame(message)); }
 
 Async<Result<Message>> Channel::receive(Duration timeout) {
-  return io::within(timeout, "hearing from the other node", read_message());
+  return io::with_timeout(timeout, "hearing from the other node", read_message());
 }
 
 Async<Result<Message>> Channel::ask(Message request, Duration timeout) {
-  auto sending = io::within(timeout, "sending to the other node", send(request));
+  auto sending = io::with_timeout(timeout, "sending to the other node", send(request));
   const auto sent = co_await sending;
   if (!sent) co_return propagate(sent);
   auto answer = co_await receive(timeout);

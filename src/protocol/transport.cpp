@@ -36,7 +36,8 @@ Async<Result<io::Secured>> connect_securely(HostPort address, io::TlsOptions opt
 }
 
 Async<Result<io::Secured>> dial(const HostPort& address, io::TlsOptions options, Duration timeout = opening_timeout) {
-  return io::within(timeout, fmt::format("connecting to {}", address), connect_securely(address, std::move(options)));
+  return io::with_timeout(timeout, fmt::format("connecting to {}", address),
+                          connect_securely(address, std::move(options)));
 }
 
 // Workers hold certificates of the same CA, and must not be able to pose as its manager.
@@ -105,7 +106,7 @@ Result<CertificateIssued> read_admission(const Message& answer) {
 Async<Result<Caller>> accept_node(io::StreamPtr plain, Credentials credentials) {
   const auto context = io::TlsContext::create(tls_options(credentials));
   if (!context) co_return propagate(context);
-  auto handshake = io::within(opening_timeout, "the TLS handshake", context->accept(std::move(plain)));
+  auto handshake = io::with_timeout(opening_timeout, "the TLS handshake", context->accept(std::move(plain)));
   auto secured = co_await handshake;
   if (!secured) co_return propagate(secured);
   if (secured->peer_chain.empty())

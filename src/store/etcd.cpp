@@ -161,8 +161,8 @@ class CommitAssembler {
 }  // namespace
 
 Async<Result<Json>> Etcd::call(std::string_view path, const Json& request, Duration timeout) const {
-  return io::within(timeout, "etcd's answer",
-                    exchange(socket_, std::string{path}, request.is_null() ? "{}" : request.dump()));
+  return io::with_timeout(timeout, "etcd's answer",
+                          exchange(socket_, std::string{path}, request.is_null() ? "{}" : request.dump()));
 }
 
 Async<Result<Etcd::Status>> Etcd::status() const {
@@ -229,7 +229,7 @@ Async<Result<>> Etcd::watch(EtcdRevision after, std::function<Result<>(Records)>
   Json wanted = key_range(unfinished_key, records_prefix);
   wanted.set("start_revision", after + 1);
   auto opening =
-      io::within(call_timeout, "etcd's answer", open(socket_, "watch", with("create_request", wanted).dump()));
+      io::with_timeout(call_timeout, "etcd's answer", open(socket_, "watch", with("create_request", wanted).dump()));
   auto connection = co_await opening;
   if (!connection) co_return propagate(connection);
   io::JsonLines lines{std::move(*connection)};

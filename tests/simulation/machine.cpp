@@ -111,7 +111,7 @@ Cluster::Cluster(std::size_t size, std::string scratch_dir, ClusterObserver& che
     : scratch(std::move(scratch_dir)), observer(checker) {
   const Node first_node{
       .description = {.hostname = "n1"}, .data_address = address_of(1), .manager_address = HostPort{"n1"}};
-  auto [batch, credentials] = must(manager::found({}, first_node, manager::live_context()));
+  auto [batch, credentials] = must(manager::bootstrap({}, first_node, manager::live_context()));
   machines.emplace_back(*this, host_for(1, credentials), credentials);
   Snapshot state;
   state.apply(batch);

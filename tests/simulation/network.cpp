@@ -134,7 +134,7 @@ Async<Result<protocol::Caller>> protocol::accept_node(io::StreamPtr plain, Crede
 }
 
 Async<Result<protocol::Callee>> protocol::dial_manager(HostPort address, Credentials /*credentials*/) {
-  return io::within(opening_timeout, "connecting", simulation::dial(simulation::host_named(address.host)));
+  return io::with_timeout(opening_timeout, "connecting", simulation::dial(simulation::host_named(address.host)));
 }
 
 }  // namespace shoal

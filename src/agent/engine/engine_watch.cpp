@@ -53,7 +53,8 @@ Async<> EngineWatch::run() {
 }
 
 Async<Result<>> EngineWatch::follow_events() {
-  auto opening = io::within(engine::default_timeout, "subscribing to events", engine_.open_checked(events_request()));
+  auto opening =
+      io::with_timeout(engine::default_timeout, "subscribing to events", engine_.open_checked(events_request()));
   auto opened = co_await opening;
   if (!opened) co_return propagate(opened);
   listener_.event_gap();

@@ -161,7 +161,7 @@ Async<Result<>> ManagerSession::handle(protocol::Message message) {
   } else if (std::holds_alternative<protocol::PromotionCheck>(message)) {
     tell(options_.promotion_check());
   } else if (const auto* refusal = std::get_if<protocol::LeaseRefused>(&message)) {
-    agent_.guests().refuse(*refusal);
+    agent_.attachments().refuse(*refusal);
   } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
     outcome = co_await answer_heartbeat(*heartbeat);
   } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
@@ -219,7 +219,8 @@ Async<> ManagerSession::send_logs(protocol::SendLogs request) {
   auto callee = co_await protocol::dial_manager(address_, credentials_);
   if (!callee) co_return;
   protocol::Channel& channel = callee->channel;
-  auto opening = io::within(engine::default_timeout, "opening the log", agent_.open_logs(request.task, request.query));
+  auto opening =
+      io::with_timeout(engine::default_timeout, "opening the log", agent_.open_logs(request.task, request.query));
   const auto logs = co_await opening;
   const protocol::Message tunnel =
       protocol::Tunnel{request.tunnel, logs ? std::nullopt : std::optional{protocol::Fault::of(logs.error())}};

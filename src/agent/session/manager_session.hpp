@@ -25,7 +25,7 @@ class ManagerSession {
   // The address of the last session, or the one that is being dialled.
   const HostPort& address() const { return address_; }
   // Why there is no session at the moment; empty if there is one.
-  const std::string& trouble() const { return last_error_; }
+  const std::string& last_error() const { return last_error_; }
   // Whether the leader has been heard recently. A session can stay open after this turns false.
   bool has_leader_contact() const;
   Async<> until_leader_contact() const;

@@ -69,7 +69,7 @@ Async<Result<>> create_container(TaskContext& context, const AssignedTask& assig
     if (const auto usable = context.data_plane.check_usable(interface); !usable) co_return usable;
   }
 
-  const auto version = co_await context.engine.greet();
+  const auto version = co_await context.engine.negotiate_version();
   if (!version) co_return propagate(version);
   Result<std::vector<Mount>> files;
   if (!copies_files(context, *node)) files = co_await context.files.write(scope, assigned.view->blobs);

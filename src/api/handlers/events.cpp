@@ -52,8 +52,8 @@ Async<Result<engine::Opened>> open_engine_events(RequestContext& call, Filters f
   auto request = co_await call.engine_request();
   if (!request) co_return propagate(request);
   request->headers.erase("Accept");  // The engine then sends one event on each line.
-  auto opened = co_await io::within(engine::default_timeout, "asking the Docker Engine for its events",
-                                    call.context.engine.open(std::move(*request)));
+  auto opened = co_await io::with_timeout(engine::default_timeout, "asking the Docker Engine for its events",
+                                          call.context.engine.open(std::move(*request)));
   if (!opened || opened->head.status == 200) co_return opened;
   const auto body = co_await opened->connection->read_body(max_body_size);
   opened->head.body = body.value_or("");

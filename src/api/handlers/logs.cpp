@@ -149,7 +149,7 @@ class LogStreamer {
   }
 
   Async<Result<std::string>> read_some(io::Stream& stream) const {
-    return options_.follow ? stream.read() : io::within(log_read_timeout, "its answer", stream.read());
+    return options_.follow ? stream.read() : io::with_timeout(log_read_timeout, "its answer", stream.read());
   }
 
   Async<Result<>> send_messages(TaskLog& source, const std::vector<LogMessage>& messages) {

@@ -41,7 +41,7 @@ Async<Result<std::string>> call_daemon(std::string socket, std::string method, s
   request.headers.set("Host", "localhost");
   if (!request.body.empty() && !request.headers.has("Content-Type"))
     request.headers.set("Content-Type", "application/json");
-  return io::within(daemon_reply_timeout, "the daemon's answer", exchange(std::move(socket), std::move(request)));
+  return io::with_timeout(daemon_reply_timeout, "the daemon's answer", exchange(std::move(socket), std::move(request)));
 }
 
 }  // namespace shoal::app

@@ -333,7 +333,7 @@ LocalStatus ClusterMember::status() const {
                      .is_manager = manager_node().has_value(),
                      .error = evicted_reason_.empty() ? manager_node_error_ : evicted_reason_,
                      .warnings = agent_.outbox().report().problems};
-  if (session_.is_refused()) status.error = session_.trouble();
+  if (session_.is_refused()) status.error = session_.last_error();
   for (const auto& [id, contact] : managers_) status.managers.push_back({id, contact.addresses.front()});
   if (managers_.empty()) status.managers = {{is_manager() ? id_ : NodeId{}, identity_.manager_address}};
   if (identity_.data_address) status.address = to_string(*identity_.data_address);
@@ -347,7 +347,7 @@ LocalStatus ClusterMember::status() const {
     status.state = LocalState::error;
   } else if (status.is_manager) {
     if (const auto quorum = manager_node_->check_quorum(); !quorum) status.error = quorum.error().message;
-  } else if (!session_.trouble().empty()) {
+  } else if (!session_.last_error().empty()) {
     if (!agent_.view()) status.state = LocalState::pending;
     status.warnings.push_back(connection_problem());
   }
@@ -357,8 +357,8 @@ LocalStatus ClusterMember::status() const {
 std::string ClusterMember::connection_problem() const {
   if (!evicted_reason_.empty()) return evicted_reason_;
   if (!manager_node_error_.empty()) return "the manager cannot start: " + manager_node_error_;
-  if (session_.trouble().empty()) return "";
-  return fmt::format("no session with the manager at {}: {}", session_.address(), session_.trouble());
+  if (session_.last_error().empty()) return "";
+  return fmt::format("no session with the manager at {}: {}", session_.address(), session_.last_error());
 }
 
 }  // namespace shoal::app

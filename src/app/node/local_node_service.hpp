@@ -14,9 +14,9 @@ class LocalNodeService final : public api::LocalNode {
   LocalStatus status() const override;
   Ptr<Topology> topology() const override;
   Async<Result<LeasedAttachment>> lease_attachment(AttachRequest request) override {
-    return agent_.guests().admit(std::move(request));
+    return agent_.attachments().admit(std::move(request));
   }
-  Async<> until_attachments_reported() override { return agent_.guests().until_current(); }
+  Async<> until_attachments_reported() override { return agent_.attachments().until_current(); }
   Async<Diagnosis> diagnose() override;
 
  private:

@@ -52,7 +52,7 @@ Async<> race(Async<> first, Async<> second) {
   co_await done;
 }
 
-Async<> both(Async<> first, Async<> second) {
+Async<> when_all(Async<> first, Async<> second) {
   const Future<> done;
   const Job other = signal_when_done(std::move(second), done);
   co_await first;

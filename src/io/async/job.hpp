@@ -44,7 +44,7 @@ class JobGroup {
 Async<> race(Async<> first, Async<> second);
 
 // Runs both to their end.
-Async<> both(Async<> first, Async<> second);
+Async<> when_all(Async<> first, Async<> second);
 
 namespace detail {
 
@@ -73,7 +73,7 @@ Async<T> race(Async<T> first, Async<T> second) {
 
 // The result of `work`, or once `timeout` has passed the error "<what> took longer than <limit>".
 template <class T>
-Async<Result<T>> within(Duration timeout, std::string_view what, Async<Result<T>> work) {
+Async<Result<T>> with_timeout(Duration timeout, std::string_view what, Async<Result<T>> work) {
   return race(std::move(work), detail::time_out<T>(timeout, std::string{what}));
 }
 

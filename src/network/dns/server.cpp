@@ -29,11 +29,11 @@ class Server {
     const HostPort client = stream->remote_address();
     std::string received;
     while (true) {
-      const auto message = co_await io::within(idle_timeout, "a query", read_message(*stream, received));
+      const auto message = co_await io::with_timeout(idle_timeout, "a query", read_message(*stream, received));
       if (!message) co_return;
       const auto reply = co_await reply_to(*message, client, Transport::tcp);
       if (!reply) co_return;
-      const auto sent = co_await io::within(idle_timeout, "a reply", stream->write(frame(*reply)));
+      const auto sent = co_await io::with_timeout(idle_timeout, "a reply", stream->write(frame(*reply)));
       if (!sent) co_return;
     }
   }

@@ -138,7 +138,7 @@ Result<Sockets> open_sockets() {
 }
 
 Async<Result<>> stop_resolver_with_timeout(const Dirs& dirs) {
-  return io::within(start_timeout, "stopping the resolver", stop_resolver(control_path(dirs)));
+  return io::with_timeout(start_timeout, "stopping the resolver", stop_resolver(control_path(dirs)));
 }
 
 }  // namespace
@@ -148,7 +148,7 @@ Resolver::Resolver(Dirs dirs, std::function<void()> on_exit)
 
 Async<Result<>> Resolver::keep_running() {
   if (is_running_) co_return Result<>{};
-  auto started = co_await io::within(start_timeout, "starting the resolver", adopt_or_start());
+  auto started = co_await io::with_timeout(start_timeout, "starting the resolver", adopt_or_start());
   co_return started;
 }
 

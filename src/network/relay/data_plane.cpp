@@ -296,7 +296,8 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
 
   Async<Result<io::StreamPtr>> open(const Destination& destination) {
     if (destination.node == topology_->settings.self)
-      return io::within(local_connect_timeout, "connecting to the task", connect(destination.task, destination.flow));
+      return io::with_timeout(local_connect_timeout, "connecting to the task",
+                              connect(destination.task, destination.flow));
     return tunnels_ ? tunnels_->open(destination.flow) : fail_without_tunnels();
   }
 

@@ -30,7 +30,7 @@ Async<Result<>> ensure_nat_network(engine::Client& engine, Cidr subnet) {
                    "the engine has it with another subnet than {}; remove it with `docker network rm`", subnet);
   }
   if (found.error().kind != ErrorKind::not_found) co_return propagate(found);
-  const auto version = co_await engine.greet();
+  const auto version = co_await engine.negotiate_version();
   if (!version) co_return propagate(version);
   auto create = engine.call("POST", "/networks/create", nat_network_body(version->os, subnet));
   const auto created = co_await create;

@@ -82,7 +82,7 @@ class TunnelPool::Tunnel final : public io::LayeredStream {
     const io::Job heartbeats{send_heartbeats(*this)};
     while (true) {
       last_heartbeat_at = io::now();
-      auto next_line = io::within(heartbeat_timeout, "a heartbeat", next());
+      auto next_line = io::with_timeout(heartbeat_timeout, "a heartbeat", next());
       const auto line = co_await next_line;
       if (!line || *line) co_return;
     }
@@ -160,15 +160,15 @@ Findings TunnelPool::findings() const {
 Async<Result<io::StreamPtr>> TunnelPool::open(FlowHeader flow) {
   const auto server = flow_policy_->check(flow_policy_->topology().settings.self, flow);
   if (!server) co_return propagate(server);
-  auto attempt = io::within(open_timeout, "opening a relayed flow", open_to_node((*server)->node, flow));
+  auto attempt = io::with_timeout(open_timeout, "opening a relayed flow", open_to_node((*server)->node, flow));
   auto stream = co_await attempt;
   co_return stream;
 }
 
 Async<Result<io::StreamPtr>> TunnelPool::open_to_node(NodeId node, FlowHeader flow) {
   const Peer* peer = find_in(flow_policy_->topology().peers, node);
-  auto acquire = io::within(dial_timeout, "reaching the other node",
-                            peer != nullptr && peer->is_relay_node ? dial(node) : take_idle(node));
+  auto acquire = io::with_timeout(dial_timeout, "reaching the other node",
+                                  peer != nullptr && peer->is_relay_node ? dial(node) : take_idle(node));
   auto tunnel = co_await acquire;
   if (!tunnel) co_return propagate(tunnel);
   const Line request{flow};
@@ -200,11 +200,11 @@ Async<Result<TunnelPool::TunnelPtr>> TunnelPool::take_idle(NodeId node) {
 
 Async<> TunnelPool::accept(io::StreamPtr connection) {
   if (!tls_) co_return;
-  auto handshake = io::within(dial_timeout, "the TLS handshake", tls_->accept(std::move(connection)));
+  auto handshake = io::with_timeout(dial_timeout, "the TLS handshake", tls_->accept(std::move(connection)));
   auto secured = co_await handshake;
   if (!secured) co_return;
   auto tunnel = std::make_unique<Tunnel>(std::move(secured->stream));
-  auto first_line = io::within(dial_timeout, "its first line", tunnel->receive());
+  auto first_line = io::with_timeout(dial_timeout, "its first line", tunnel->receive());
   const auto line = co_await first_line;
   const auto caller = std::ranges::find(peers_, secured->peer_chain.front(),
                                         [](const auto& entry) { return entry.second->peer->relay_certificate; });
@@ -240,7 +240,7 @@ Async<> TunnelPool::offer_tunnels(PeerState& state) {
 
 // Succeeds once the relay node has used the connection.
 Async<Result<>> TunnelPool::offer_tunnel(NodeId node) {
-  auto attempt = io::within(dial_timeout, "dialling it", dial(node));
+  auto attempt = io::with_timeout(dial_timeout, "dialling it", dial(node));
   auto tunnel = co_await attempt;
   if (!tunnel) co_return propagate(tunnel);
   const Line offer;
@@ -251,7 +251,7 @@ Async<Result<>> TunnelPool::offer_tunnel(NodeId node) {
   const io::Job heartbeats{send_heartbeats(**tunnel)};
   std::optional<Line> line;
   while (!line) {
-    auto next_line = io::within(heartbeat_timeout, "its heartbeat", (*tunnel)->next());
+    auto next_line = io::with_timeout(heartbeat_timeout, "its heartbeat", (*tunnel)->next());
     auto received = co_await next_line;
     if (!received) co_return propagate(received);
     line = std::move(*received);
@@ -266,7 +266,7 @@ Async<> TunnelPool::serve_flow(NodeId source_node, TunnelPtr tunnel, FlowHeader 
   Result<io::StreamPtr> task = fail(ErrorKind::not_found, "{} is not on this node", flow.to);
   if (!server) task = propagate(server);
   if (server && is_local(**server, flow_policy_->topology())) {
-    auto connection = io::within(task_connect_timeout, "connecting to the task", connect_((*server)->id, flow));
+    auto connection = io::with_timeout(task_connect_timeout, "connecting to the task", connect_((*server)->id, flow));
     task = co_await connection;
   }
   if (!task) log::debug("refusing a flow from node {}: {}", source_node, task.error().message);

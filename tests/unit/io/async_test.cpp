@@ -28,7 +28,7 @@ TEST(Async, WorkThatNeverWaitsDoesNotGrowTheStack) { testing::run(counts_without
 
 Async<> times_out() {
   const auto held = std::make_shared<int>();
-  auto limited = std::make_optional(within(1ms, "waiting", never(held)));
+  auto limited = std::make_optional(with_timeout(1ms, "waiting", never(held)));
   const auto outcome = co_await *limited;
   limited.reset();
   EXPECT_EQ(outcome.error(), (Error{ErrorKind::timed_out, "waiting took longer than 1ms"}));

@@ -89,7 +89,7 @@ TEST(DetachedCalls, RunsWorkWhoseResultIsNeverAwaited) { testing::run(runs_witho
 Async<> outlives_the_owner() {
   int calls = 0;
   auto owner = std::make_unique<DetachedCalls>(owner_gone());
-  auto call = within(20s, "the call", owner->run(count_call(calls)));
+  auto call = with_timeout(20s, "the call", owner->run(count_call(calls)));
   auto idle = owner->until_idle();
   owner.reset();
   const auto result = co_await call;

@@ -13,7 +13,7 @@ namespace {
 class BootstrappedCluster : public testing::Test {
  protected:
   BootstrappedCluster() {
-    const Bootstrap initial = *found({}, {}, live_context());
+    const Bootstrap initial = *bootstrap({}, {}, live_context());
     snapshot.apply(initial.batch);
     founder = *protocol::principal_of(initial.credentials.certificate);
   }

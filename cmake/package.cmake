@@ -14,7 +14,7 @@ else()
   install(FILES packaging/shoal.8 DESTINATION share/man/man8)
   install(FILES packaging/shoal.bash DESTINATION share/bash-completion/completions RENAME shoal)
   install(FILES LICENSE DESTINATION share/doc/shoal RENAME copyright)
-  install(FILES README.md DESTINATION share/doc/shoal)
+  install(FILES README.md CHANGELOG.md DESTINATION share/doc/shoal)
   install(DIRECTORY docs DESTINATION share/doc/shoal)
 
   set(CPACK_GENERATOR DEB)

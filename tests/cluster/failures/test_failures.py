@@ -45,7 +45,7 @@ def test_after_a_power_cut_traffic_and_tasks_move_in_time(spread, victim):
             web.wait_running(3, replacing=[tasks[dead]])
             replaced_after = time.monotonic() - cut_at
             print(f"replaced after {replaced_after:.1f} s")
-            assert replaced_after <= 21 / 2
+            assert replaced_after <= 10.5
         wait_until(lambda: time.monotonic() > cut_at + 4, "the load to outlast the limit")
     last_failure = max(failure.began for failure in load.failures) - cut_at
     print(f"the last request to fail began after {last_failure:.1f} s")

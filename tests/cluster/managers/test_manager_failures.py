@@ -13,7 +13,7 @@ from lab.managers import Ledger, wait_for_leader
 
 pytestmark = pytest.mark.shoal_only
 
-SWARM_FAILOVER = 15
+MAX_WRITE_GAP = 7.5  # Seconds.
 
 
 def create_config(node, name):
@@ -25,7 +25,7 @@ def others(managers, one):
 
 
 @pytest.mark.timed
-def test_writes_resume_in_half_of_swarms_time_and_no_container_is_replaced(boot):
+def test_writes_resume_soon_after_the_leader_loses_power(boot):
     cluster = boot(4)
     managers = cluster.form_with_managers(3)
     worker = cluster.nodes[3]
@@ -40,7 +40,7 @@ def test_writes_resume_in_half_of_swarms_time_and_no_container_is_replaced(boot)
     wait_until(lambda: create_config(survivors[0], "after").status in (201, 409), "a write")
     gap = time.monotonic() - cut_at
     print(f"writes resumed after {gap:.1f} s")
-    assert gap <= SWARM_FAILOVER / 2
+    assert gap <= MAX_WRITE_GAP
     cluster.create_service("late", on=worker).wait_task()
     print(f"a new task ran after {time.monotonic() - cut_at:.1f} s")
 

@@ -23,6 +23,8 @@ class BridgeWatcher {
   engine::Client& engine_;
   std::function<void()> on_change_;
   std::set<std::string> bridges_;
+  // When each bridge can first be taken for the host's. Nothing until the first set has been given.
+  std::optional<std::map<std::string, Instant>> settled_at_;
   Bridges answer_;
   io::WakeSignal poll_now_;
   io::Job job_;

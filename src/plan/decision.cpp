@@ -15,7 +15,8 @@ void hold_back(Batch& batch, const Task& task, const Hold& hold, const Snapshot&
   if (task.reason == hold.reason && task.status.error == hold.text) return;
   Task held = task;
   set_reason(held, hold.reason, context.now);
-  held.status.error = hold.text;
+  // Clients do not see the reason, so it alone gives the task no new version.
+  if (std::exchange(held.status.error, hold.text) == hold.text) return batch.put(std::move(held));
   put_edited(batch, std::move(held), snapshot, context);
 }
 

@@ -14,7 +14,7 @@ constexpr Duration first_start_timeout = 30s;
 // Copies the records into an empty store. The header goes last, so that no replica loads a partial copy.
 Async<Result<>> import_into(store::Backend& backend, std::vector<store::Entry> entries) {
   const auto found = std::ranges::find(entries, store::header_key, &store::Entry::key);
-  const store::Entry header = *found;
+  const store::Entry header = std::move(*found);
   entries.erase(found);
   auto parts = store::split_into_transactions(std::move(entries));
   if (!parts) co_return propagate(parts);

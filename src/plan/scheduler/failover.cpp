@@ -92,7 +92,7 @@ std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task
   if (location.problem != DataProblem::ambiguous)
     remedy += fmt::format(", or `shoal volume release {}` starts it without that data",
                           affinity_id(service.spec.name, task.slot));
-  const DataWait until_it_returns{.hold = {TaskReason::waiting_for_data, fmt::format("{}; {}", cause, remedy)}};
+  DataWait until_it_returns{.hold = {TaskReason::waiting_for_data, fmt::format("{}; {}", cause, remedy)}};
   if (!delay) return until_it_returns;
   if (node == nullptr || is_ruled_out || node->spec.availability == Availability::drain) return std::nullopt;
 

@@ -88,7 +88,7 @@ def test_a_backup_of_three_managers_restores_on_a_new_machine(boot):
     assert objects(fresh) == before and fresh.managers() == {"n5": "leader"}
 
     worker_id = worker.id
-    cluster.join(worker)
+    wait_until(lambda: cluster.join(worker), "the worker to notice that its managers are gone, and follow")
     assert worker.id == worker_id
     late = cluster.create_service("late", "--network back --secret password", on=worker).wait_task()
     assert late.run("cat /run/secrets/password").stdout == SECRET

@@ -7,12 +7,14 @@ namespace shoal::api {
 namespace {
 
 // Any port is accepted, because a tunnel may forward another port to this one. Docker's client sends an empty Host, or
-// api.moby.localhost, when it upgrades a connection for BuildKit. No browser sends an empty Host.
+// api.moby.localhost, when it upgrades a connection for BuildKit. No browser sends an empty Host. Clients up to
+// 20.10 send "docker" to a socket or pipe, which may be bridged to this port. No public DNS name has that one label.
 bool is_local_host_header(std::string_view header) {
   const auto address = HostPort::parse(header);
   if (!address) return false;
   const std::string host = to_lower(address->host);
-  for (const std::string_view name : {"", "localhost", "localhost.", "api.moby.localhost", "::1", "0.0.0.0"}) {
+  for (const std::string_view name :
+       {"", "localhost", "localhost.", "api.moby.localhost", "docker", "::1", "0.0.0.0"}) {
     if (host == name) return true;
   }
   return Ipv4::parse(host).value_or(Ipv4{}).is_loopback();

@@ -14,7 +14,7 @@ bool allows_post(const std::vector<io::Headers::Entry>& headers, const std::stri
 
 TEST(BrowserGuard, TakesOnlyHostsThatNoNameServerCanRebind) {
   for (const char* host :
-       {"localhost", "LocalHost:9", "127.8.0.1:2375", "[::1]:2375", "0.0.0.0:2375", "", "api.moby.localhost"})
+       {"localhost", "LocalHost:9", "127.8.0.1:2375", "[::1]:2375", "0.0.0.0:2375", "", "api.moby.localhost", "docker"})
     EXPECT_TRUE(allows_post({{"Host", host}})) << host;
   for (const char* host : {"site.example:2375", "localhost.site.example", "127.0.0.1.site.example", "192.0.2.1",
                            "localhost:1@site.example", "[::1"})

@@ -119,3 +119,16 @@ def test_a_deploy_warns_of_two_writers(cluster):
 def test_a_label_that_is_no_duration_is_refused(manager, label):
     refusal = manager.docker(f"service create --detach --label {label} {WHOAMI}", check=False).error
     assert "a duration such as 90s" in refusal
+
+
+@pytest.mark.parametrize("label, cause", [("Shoal.failover=never", "as shoal.failover"),
+                                          ("shoal.failover=never", "would have no effect")])
+def test_a_label_that_would_be_ignored_is_refused(manager, label, cause):
+    assert cause in manager.docker(f"service create --detach --label {label} {WHOAMI}", check=False).error
+
+
+def test_a_drain_moves_a_cache_that_has_a_failover_delay(cluster, manager):
+    cache = cluster.create_service("cache", "--mount source=cache,target=/data --label shoal.failover=1h")
+    task = cache.wait_task()
+    manager.docker(f"node update --availability drain {task.node}")
+    assert cache.wait_task(replacing=task).node is not task.node

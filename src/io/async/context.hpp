@@ -7,6 +7,7 @@
 
 namespace shoal::io {
 
+// On a LoopThread it is that thread's own, and on every other thread it is the control thread's.
 boost::asio::io_context& context();
 
 }  // namespace shoal::io

@@ -11,8 +11,8 @@ namespace shoal::io {
 
 namespace detail {
 
-// Identifies the Job whose coroutine is executing, or is null between coroutines. Only the control thread uses it.
-inline const void* running_job = nullptr;
+// Identifies the Job whose coroutine is executing on this thread, or is null between coroutines.
+inline thread_local const void* running_job = nullptr;
 
 // Marks a Job as the running one until the end of the scope, so that destroying it can be detected.
 class RunningJobScope {

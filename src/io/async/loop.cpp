@@ -3,20 +3,54 @@
 #include "io/async/context.hpp"
 #include "io/async/future.hpp"
 #include "io/async/job.hpp"
+#include "io/async/loop_thread.hpp"
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
+#include <future>
+#include <thread>
 
 namespace shoal::io {
 
 namespace asio = boost::asio;
 
+namespace {
+
+thread_local asio::io_context* loop_thread_context = nullptr;
+
+}  // namespace
+
 asio::io_context& context() {
-  static asio::io_context instance{1};
-  return instance;
+  static asio::io_context control_thread_context{1};
+  return loop_thread_context != nullptr ? *loop_thread_context : control_thread_context;
+}
+
+struct LoopThread::State {
+  asio::io_context context{1};
+  std::thread thread;
+};
+
+LoopThread::LoopThread() : state_(std::make_shared<State>()) {
+  state_->thread = std::thread{[&own = state_->context] {
+    loop_thread_context = &own;
+    const auto busy = asio::make_work_guard(own);
+    own.run();
+  }};
+}
+
+LoopThread::~LoopThread() {
+  state_->context.stop();
+  state_->thread.join();
+}
+
+void LoopThread::call(const std::function<void()>& action) const {
+  std::packaged_task<void()> task{action};
+  const std::future<void> finished = task.get_future();
+  asio::post(state_->context, [task = std::move(task)]() mutable { task(); });
+  finished.wait();
 }
 
 void run(Async<> main) {

@@ -1,4 +1,6 @@
-// The process's one event loop, and its clocks. Every timer and every reading of the time goes through here.
+// The event loop, and its clocks. Every timer and every reading of the time goes through here.
+//
+// "The loop" is that of the control thread, except for code that runs on a LoopThread (io/async/loop_thread.hpp).
 #pragma once
 
 #include <functional>

@@ -9,9 +9,10 @@ namespace shoal::io {
 
 class Child {
  public:
-  // It runs in `dir`, with no environment. One that is not on the PATH fails as `not_found`.
+  // It runs in `dir`, with only the given NAME=VALUE pairs. One that is not on the PATH fails as `not_found`.
   // Call this from the control thread: the kernel ends the child with the thread that started it.
-  [[nodiscard]] static Result<std::unique_ptr<Child>> start(std::vector<std::string> arguments, const std::string& dir);
+  [[nodiscard]] static Result<std::unique_ptr<Child>> start(std::vector<std::string> arguments, const std::string& dir,
+                                                            std::vector<std::string> environment = {});
 
   Child(int process, StreamPtr output) : process_(process), output_(std::move(output)) {}
   // Kills the process, and waits briefly for it to exit.

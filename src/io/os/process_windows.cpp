@@ -73,7 +73,8 @@ Result<Finished> run_program(const std::vector<std::string>& arguments, Duration
   return Finished{static_cast<int>(exit_code), drain(reading.get())};
 }
 
-Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, const std::string& /*dir*/) {
+Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, const std::string& /*dir*/,
+                                            std::vector<std::string> /*environment*/) {
   return fail(ErrorKind::unsupported, "Shoal does not run {} on Windows", arguments.front());
 }
 

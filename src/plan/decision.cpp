@@ -1,6 +1,25 @@
 #include "plan/decision.hpp"
 
 namespace shoal::plan {
+namespace {
+
+// The service keeps its version, so that no client's update goes stale.
+void share_wait_text(Batch& batch, const Task& task, const Hold& hold, const Snapshot& snapshot) {
+  const Service* written = find_in(batch.writes<Service>(), task.service);
+  const Service& known = written != nullptr ? *written : *snapshot.find(task.service);
+  const auto member = hold.reason == TaskReason::no_node ? &WaitTexts::no_node : &WaitTexts::no_address;
+  const auto& known_texts = known.wait_texts.*member;
+  const auto found = known_texts.find(task.task_template);
+  if (found != known_texts.end() && found->second == hold.text) return;
+
+  Service service = known;
+  auto& texts = service.wait_texts.*member;
+  std::erase_if(texts, [&](const auto& entry) { return !snapshot.is_used(entry.first); });
+  texts[task.task_template] = hold.text;
+  batch.put(std::move(service));
+}
+
+}  // namespace
 
 void advance(Task& task, TaskState state, std::string message, const Context& context) {
   task.status = {context.now, state, std::move(message), "", task.status.container};
@@ -12,11 +31,17 @@ void set_reason(Task& task, TaskReason reason, Timestamp now) {
 }
 
 void hold_back(Batch& batch, const Task& task, const Hold& hold, const Snapshot& snapshot, const Context& context) {
-  if (task.reason == hold.reason && task.status.error == hold.text) return;
+  // A global service's task is tried on its own node alone, so its text is its own.
+  const bool is_shared =
+      hold.reason == TaskReason::no_address || (hold.reason == TaskReason::no_node && task.node.empty());
+  if (is_shared) share_wait_text(batch, task, hold, snapshot);
+  const std::string_view own_text = is_shared ? std::string_view{} : hold.text;
+  if (task.reason == hold.reason && task.status.error == own_text) return;
   Task held = task;
   set_reason(held, hold.reason, context.now);
-  // Clients do not see the reason, so it alone gives the task no new version.
-  if (std::exchange(held.status.error, hold.text) == hold.text) return batch.put(std::move(held));
+  held.status.error = own_text;
+  // Clients see neither the reason nor where the text is stored, so those alone give the task no new version.
+  if (shown_error(snapshot, task) == hold.text) return batch.put(std::move(held));
   put_edited(batch, std::move(held), snapshot, context);
 }
 

@@ -36,7 +36,8 @@ struct Hold {
 // Keeps `reason_since` if the reason stays the same.
 void set_reason(Task& task, TaskReason reason, Timestamp now);
 
-// Records why a task that is not yet assigned has to wait. Writes nothing if the task already says so.
+// Records why a task that is not yet assigned has to wait. Writes nothing if that is on record already. A text that is
+// the same for all tasks of a template goes into their service, so a new wording rewrites none of them.
 void hold_back(Batch& batch, const Task& task, const Hold& hold, const Snapshot& snapshot, const Context& context);
 
 // Whether `status.error` has an error from the task's node, and not the text of a hold.
@@ -50,11 +51,16 @@ std::vector<const Task*> oldest_first(const Snapshot& snapshot, const std::set<T
 // Users may give any duration. A century is as good as for ever, and cannot overflow a time.
 inline Duration bounded(Duration duration) { return std::min<Duration>(duration, std::chrono::years{100}); }
 
+// About as many tasks as one decision may write. A larger change is made in several steps.
+inline constexpr std::size_t max_step_size = 2000;
+
 struct Decision {
   Batch batch;
   std::optional<Timestamp> due;  // When time alone may change the decision.
 
   void revisit_at(Timestamp time) { due = std::min(time, due.value_or(time)); }
+  // Whether further writes must be left to the next step.
+  bool is_full() const { return batch.size() >= max_step_size; }
 };
 
 }  // namespace shoal::plan

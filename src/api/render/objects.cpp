@@ -34,10 +34,12 @@ void write_endpoint(JsonWriter& out, const Service& service) {
   write_member(out, "VirtualIPs", service.virtual_ips, omit_empty);
 }
 
-void write_task_status(JsonWriter& out, const Task& task) {
+void write_task_status(JsonWriter& out, const Snapshot& snapshot, const Task& task) {
+  TaskStatus shown = task.status;
+  shown.error = shown_error(snapshot, task);
   const InObject status{out, "Status"};
   for (const Field<TaskStatus>& member : Codec<TaskStatus>::table()) {
-    if (member.name != "ExposedPorts" && member.name != "Unhealthy") member.write(out, member, task.status);
+    if (member.name != "ExposedPorts" && member.name != "Unhealthy") member.write(out, member, shown);
   }
   const InObject ports{out, "PortStatus"};
   write_member(out, "Ports", task.host_ports, omit_empty);
@@ -176,7 +178,7 @@ void TaskRenderer::render(JsonWriter& out, const Task& task) {
   write_member(out, "ServiceID", task.service);
   write_member(out, "Slot", task.slot, omit_empty);
   write_member(out, "NodeID", task.node, omit_empty);
-  write_task_status(out, task);
+  write_task_status(out, snapshot_, task);
   write_member(out, "DesiredState", task.desired);
   render_attachments(out, task, task_template);
   write_member(out, "GenericResources", task.generic_resources, omit_empty);

@@ -20,6 +20,13 @@ const EndpointSpec& endpoint_of(const ServiceSpec& spec) {
   return spec.endpoint ? *spec.endpoint : standard;
 }
 
+bool differ_only_in_wait_texts(const Service& before, const Service& after) {
+  if (before.wait_texts == after.wait_texts) return false;
+  Service reworded = before;
+  reworded.wait_texts = after.wait_texts;
+  return reworded == after;
+}
+
 Fields<Replicated> Replicated::fields() { return {field<&Replicated::replicas>("Replicas", always)}; }
 
 Fields<ReplicatedJob> ReplicatedJob::fields() {
@@ -82,6 +89,10 @@ Fields<JobStatus> JobStatus::fields() {
   return {field<&JobStatus::iteration>("Iteration"), field<&JobStatus::last_execution>("LastExecution")};
 }
 
+Fields<WaitTexts> WaitTexts::fields() {
+  return {field<&WaitTexts::no_address>("NoAddress"), field<&WaitTexts::no_node>("NoNode")};
+}
+
 Fields<Service> Service::fields() {
   return {
       field<&Service::id>("ID"),
@@ -101,6 +112,7 @@ Fields<Service> Service::fields() {
       field<&Service::replacement>("Tenure"),
       field<&Service::is_retired>("Retired"),
       field<&Service::rollback_cause>("RollbackCause"),
+      field<&Service::wait_texts>("WaitTexts"),
   };
 }
 

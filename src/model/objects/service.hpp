@@ -124,6 +124,17 @@ struct JobStatus {
   static Fields<JobStatus> fields();
 };
 
+// What to tell users about the tasks of each task template that wait for an address or a node. The text is the same for
+// all of them and changes with the nodes, so it is stored once.
+struct WaitTexts {
+  std::map<TaskTemplateId, std::string> no_address;
+  std::map<TaskTemplateId, std::string> no_node;
+
+  bool empty() const { return no_address.empty() && no_node.empty(); }
+  bool operator==(const WaitTexts&) const = default;
+  static Fields<WaitTexts> fields();
+};
+
 struct Service {
   ServiceId id;
   Meta meta;
@@ -145,9 +156,13 @@ struct Service {
   bool is_retired = false;
   // Why its last update was rolled back automatically, or empty. Unlike `update_status`, this outlasts scaling.
   std::string rollback_cause;
+  WaitTexts wait_texts;  // Read through `shown_error`. An entry may outlast the wait that it explains.
 
   bool operator==(const Service&) const = default;
   static Fields<Service> fields();
 };
+
+// Such a change concerns only the readers of tasks: nothing has to be planned for it, and it is no event.
+bool differ_only_in_wait_texts(const Service& before, const Service& after);
 
 }  // namespace shoal

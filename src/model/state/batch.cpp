@@ -8,8 +8,8 @@ void Batch::merge(const Batch& later) {
   });
 }
 
-bool Batch::empty() const {
-  return std::apply([](const auto&... tables) { return (tables.empty() && ...); }, writes_);
+std::size_t Batch::size() const {
+  return std::apply([](const auto&... tables) { return (tables.size() + ...); }, writes_);
 }
 
 }  // namespace shoal

@@ -46,7 +46,9 @@ class Batch {
   const Table<T>& writes() const {
     return std::get<Table<T>>(writes_);
   }
-  bool empty() const;
+  bool empty() const { return size() == 0; }
+  // The number of objects that it writes or removes.
+  std::size_t size() const;
 
  private:
   PerKind<Table> writes_;

@@ -212,6 +212,15 @@ const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id) {
   return service != nullptr && !is_deleted(*service) ? service : nullptr;
 }
 
+const std::string& shown_error(const Snapshot& snapshot, const Task& task) {
+  const bool may_share = task.reason == TaskReason::no_address || task.reason == TaskReason::no_node;
+  const Service* service = may_share && task.status.error.empty() ? snapshot.find(task.service) : nullptr;
+  if (service == nullptr) return task.status.error;
+  const auto& texts = task.reason == TaskReason::no_node ? service->wait_texts.no_node : service->wait_texts.no_address;
+  const auto found = texts.find(task.task_template);
+  return found != texts.end() ? found->second : task.status.error;
+}
+
 Ptr<Blob> find_edition(const Snapshot& snapshot, const BlobId& blob, Revision edition) {
   for (const BlobId& id : {blob, archive_id(blob, edition)}) {
     const auto found = snapshot.all<Blob>().find(id);

@@ -78,6 +78,10 @@ Batch difference(const Snapshot& from, const Snapshot& to);
 // The service, or null if it does not exist or is a tombstone.
 const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id);
 
+// Why the task failed or is not moving, as `docker service ps` shows it: its own text, or else the one that its service
+// keeps for the task's reason.
+const std::string& shown_error(const Snapshot& snapshot, const Task& task);
+
 // The generation that gets the traffic for the name: the oldest that still has a serving task, or else the newest.
 const Service& serving_generation_of(const Snapshot& snapshot, const Service& service);
 

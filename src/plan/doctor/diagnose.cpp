@@ -73,8 +73,7 @@ Stall stall_with_node_error(const Task& task) {
           to_finding("", task.status.error, stuck_engine_remedy)};
 }
 
-Stall stall_with_reason(const Task& task) {
-  const std::string& text = task.status.error;
+Stall stall_with_reason(const Task& task, const std::string& text) {
   if (is_kept_from_starting(task))
     return {to_string(task.service), "blocked",
             to_finding("", text, "it goes on by itself once that task has stopped")};
@@ -103,8 +102,7 @@ std::optional<Stall> stall_without_reason(const Task& task, const TaskTemplate& 
 }
 
 // `is_restarting` says that its service has a finding for its failures, which covers its back-off and its lateness.
-std::optional<Stall> find_stall(const Task& task, const TaskTemplate& task_template, bool is_restarting,
-                                Timestamp now) {
+std::optional<Stall> find_stall(const Snapshot& snapshot, const Task& task, bool is_restarting, Timestamp now) {
   if (!is_live(task) && !occupies_node(task)) return std::nullopt;
   if (task.status.unhealthy) {
     if (is_restarting) return std::nullopt;
@@ -116,8 +114,8 @@ std::optional<Stall> find_stall(const Task& task, const TaskTemplate& task_templ
   if (has_node_error(task)) return stall_with_node_error(task);
   const bool is_held_back = task.reason != TaskReason::none;
   if (is_restarting && (!is_held_back || (is_kept_from_starting(task) && now < task.start_after))) return std::nullopt;
-  if (is_held_back) return stall_with_reason(task);
-  return stall_without_reason(task, task_template, now);
+  if (is_held_back) return stall_with_reason(task, shown_error(snapshot, task));
+  return stall_without_reason(task, snapshot.task_template_of(task), now);
 }
 
 Findings examine_tasks(const Snapshot& snapshot, const std::set<TaskId>& restarting, Timestamp now) {
@@ -125,10 +123,9 @@ Findings examine_tasks(const Snapshot& snapshot, const std::set<TaskId>& restart
   for (const auto& [id, task] : snapshot.all<Task>()) {
     const Node* node = snapshot.find(task->node);
     if (node != nullptr && node->status.state != NodeState::ready) continue;
-    const TaskTemplate& task_template = snapshot.task_template_of(*task);
-    auto stall = find_stall(*task, task_template, restarting.contains(id), now);
+    auto stall = find_stall(snapshot, *task, restarting.contains(id), now);
     if (!stall) continue;
-    stall->finding.subject = "task " + task_name(*task, task_template);
+    stall->finding.subject = "task " + task_name(*task, snapshot.task_template_of(*task));
     if (node != nullptr) stall->finding.node = node->description.hostname;
     groups.add(stall->scope, stall->reason, std::move(stall->finding));
   }

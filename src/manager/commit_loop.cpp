@@ -2,7 +2,6 @@
 
 #include "base/log.hpp"
 #include "plan/commands/execute.hpp"
-#include "plan/step_budget.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -30,6 +29,7 @@ CommitLoop::~CommitLoop() {
 void CommitLoop::stage(const Batch& batch) {
   if (batch.empty()) return;
   planner_.notice(draft(), store_.stage(batch));
+  keeps_budget_ = false;
   work_.wake();
 }
 
@@ -63,7 +63,7 @@ Async<> CommitLoop::run() {
   io::Backoff backoff{100ms, 5s};
   while (true) {
     auto permit = co_await committing_.acquire();
-    co_await plan_until_settled();
+    co_await plan_round();
     const auto diff = co_await store_.commit();
     permit.reset();
     if (diff) {
@@ -74,7 +74,6 @@ Async<> CommitLoop::run() {
     } else {
       log::error("{}", diff.error().message);
       answer_waiters(propagate(diff));
-      planner_ = {};
       planner_.review_all(draft());
       listener_.lost_writes();
       co_await io::sleep_for(backoff.next());
@@ -82,29 +81,32 @@ Async<> CommitLoop::run() {
   }
 }
 
-Async<> CommitLoop::plan_until_settled() {
+Async<> CommitLoop::plan_round() {
   Instant pause_at = io::now() + planning_slice;
-  plan::StepBudget budget{draft()};
-  is_settled_ = true;
+  if (!std::exchange(keeps_budget_, true)) budget_ = plan::StepBudget{draft()};
+  is_over_budget_ = false;
   while (true) {
     plan::Context context = live_context();
     context.awake_since = awake_since_;
     const auto batch = planner_.next(draft(), context);
-    if (!batch) co_return;
+    if (!batch) break;
     planner_.notice(draft(), store_.stage(*batch));
-    if (!budget.spend(planner_.last_controller(), draft())) {
-      log::error("{}", budget.describe_overrun());
-      is_settled_ = false;
-      co_return;
+    if (!budget_.spend(planner_.last_controller(), draft())) {
+      log::error("{}", budget_.describe_overrun());
+      is_over_budget_ = true;
+      break;
     }
     if (io::now() < pause_at) continue;
     co_await io::sleep_for(planning_pause);
     pause_at = io::now() + planning_slice;
   }
+  if (is_over_budget_ || !planner_.has_backlog()) keeps_budget_ = false;
 }
 
 Async<> CommitLoop::wait_for_work() {
-  if (!is_settled_) return work_.wait_until(io::now() + unsettled_retry_delay);
+  if (is_over_budget_) return work_.wait_until(io::now() + unsettled_retry_delay);
+  // A round may write nothing, so its commit cannot be relied on to let others run.
+  if (planner_.has_backlog()) return io::sleep_for(planning_pause);
   const auto due = planner_.next_due();
   if (!due) return work_.wait();
   return work_.wait_until(io::now() + std::min(*due - io::wall_time(), max_sleep));

@@ -1,7 +1,7 @@
 // The one path by which the cluster's state changes: stage, plan, commit.
 //
 // Whatever is staged while a commit is on its way to the disk shares the next one, together with all that the
-// planners make of it.
+// planners make of it in one round. A large change takes many rounds, so other writes are stored in between.
 #pragma once
 
 #include "io/async/job.hpp"
@@ -9,6 +9,7 @@
 #include "manager/live_context.hpp"
 #include "model/command.hpp"
 #include "plan/planner.hpp"
+#include "plan/step_budget.hpp"
 #include "store/store.hpp"
 
 namespace shoal::manager {
@@ -38,7 +39,7 @@ class CommitLoop {
 
  private:
   Async<> run();
-  Async<> plan_until_settled();
+  Async<> plan_round();
   Async<> wait_for_work();
   void answer_waiters(const Result<>& outcome);
 
@@ -51,7 +52,9 @@ class CommitLoop {
   Listener listener_;
   plan::Planner planner_;
   Timestamp awake_since_ = io::wall_time();
-  bool is_settled_ = true;  // False if the last round of planning ran out of steps.
+  plan::StepBudget budget_{draft()};
+  bool keeps_budget_ = false;    // The next round only continues the last one, so they share a budget.
+  bool is_over_budget_ = false;  // The last round ran out of steps.
   std::vector<Waiter> waiters_;
   io::Semaphore committing_{1};
   io::WakeSignal work_;

@@ -1,4 +1,4 @@
-// Bounds the planning that goes into one commit, so that controllers which never settle cannot block all writes.
+// Bounds the planning that follows from a change, so that controllers which never settle are reported and slowed down.
 //
 // A step is one batch, however many objects it writes. Sound plans take a few steps for each service, and at worst a
 // few for each task, as when a drain moves replicas one at a time and none of them finds a node.

@@ -1,28 +1,28 @@
 #include "plan/allocator/ipam.hpp"
 #include "plan/controllers/controllers.hpp"
-#include "plan/controllers/predicates.hpp"
+#include "plan/controllers/task_queue_controller.hpp"
 
 namespace shoal::plan {
 namespace {
 
-class AllocatorController final : public Controller {
+class AllocatorController final : public TaskQueueController {
  public:
   std::string_view name() const override { return "address allocator"; }
 
-  void notice(const Snapshot& /*snapshot*/, const Notification& notification) override {
-    for (const auto& change : notification.diff.of<Task>())
-      set_membership(unaddressed_, change.latest().id, is_live_in_state(change, TaskState::created));
-    if (notification.wakes_waiting_work) trigger_.is_dirty = true;
-  }
-
-  Batch step(const Snapshot& snapshot, const Context& context) override {
-    if (!trigger_.fires(context.now)) return {};
-    return address_tasks(snapshot, unaddressed_, context);
-  }
-
  private:
-  Trigger trigger_;
-  std::set<TaskId> unaddressed_;
+  bool is_waiting(const Snapshot& /*snapshot*/, const Task& task) const override {
+    return task.status.state == TaskState::created;
+  }
+
+  bool may_end_waits(const Snapshot& /*snapshot*/, const Notification& notification) const override {
+    return notification.wakes_waiting_work;
+  }
+
+  bool waits_like_its_siblings(const Snapshot& /*snapshot*/, const Task& /*task*/) const override { return true; }
+
+  Decision decide(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) const override {
+    return {.batch = address_tasks(snapshot, tasks, context)};
+  }
 };
 
 }  // namespace

@@ -15,7 +15,8 @@ struct Notification {
   const Diff& diff;
   // Whether work that was waiting, such as a task without an address or a node, should be tried again.
   bool wakes_waiting_work = false;
-  // The controller is new. The diff then has every service, network, blob and task as if it had just been created.
+  // The controller is new, and is being told of every service, network, blob and task as if it had just been created.
+  // That may take several notifications, and no step comes between them.
   bool is_full_review = false;
 };
 
@@ -34,6 +35,11 @@ class Controller {
   virtual Batch step(const Snapshot& snapshot, const Context& context) = 0;
   // When the passing of time alone will give `step` something to do.
   virtual std::optional<Timestamp> next_due() const { return std::nullopt; }
+
+  // A controller whose work can be large does only a share of it in each round (round_allowance.hpp).
+  virtual void begin_round() {}
+  // Whether it has left work for the next round.
+  virtual bool has_backlog() const { return false; }
 };
 
 // Whether a decision has to be made again, because of a change or because its time has come.

@@ -2,6 +2,7 @@
 // a large backlog does not slow down the placement of new tasks.
 #include "plan/controllers/controllers.hpp"
 #include "plan/controllers/predicates.hpp"
+#include "plan/controllers/task_queue_controller.hpp"
 #include "plan/scheduler/schedule.hpp"
 
 namespace shoal::plan {
@@ -17,37 +18,33 @@ bool only_adds_work(const Snapshot& snapshot, const Diff& diff) {
          diff.of<VolumeAffinity>().empty() && std::ranges::none_of(diff.of<Node>(), affects_placement);
 }
 
-class SchedulerController final : public Controller {
+class SchedulerController final : public TaskQueueController {
  public:
   std::string_view name() const override { return "scheduler"; }
 
-  void notice(const Snapshot& snapshot, const Notification& notification) override {
-    for (const auto& change : notification.diff.of<Task>()) {
-      const bool is_pending = is_live_in_state(change, TaskState::pending);
-      set_membership(pending_, change.latest().id, is_pending);
-      set_membership(untried_, change.latest().id, is_pending);
-    }
-    if (trigger_.is_dirty || !notification.wakes_waiting_work) return;
-    trigger_.is_dirty = notification.is_full_review || !only_adds_work(snapshot, notification.diff);
-  }
-
-  Batch step(const Snapshot& snapshot, const Context& context) override {
-    if (trigger_.fires(context.now)) {
-      untried_.clear();
-      return trigger_.record(schedule(snapshot, pending_, context));
-    }
-    if (untried_.empty()) return {};
-    Decision decision = schedule(snapshot, std::exchange(untried_, {}), context);
-    if (trigger_.due) decision.revisit_at(*trigger_.due);  // For the tasks that were not looked at.
-    return trigger_.record(std::move(decision));
-  }
-
-  std::optional<Timestamp> next_due() const override { return trigger_.due; }
-
  private:
-  Trigger trigger_;  // For all of `pending_`.
-  std::set<TaskId> pending_;
-  std::set<TaskId> untried_;  // Those of `pending_` that have changed since the scheduler last saw them.
+  bool is_waiting(const Snapshot& /*snapshot*/, const Task& task) const override {
+    return task.status.state == TaskState::pending;
+  }
+
+  bool may_end_waits(const Snapshot& snapshot, const Notification& notification) const override {
+    return notification.wakes_waiting_work && !notification.is_full_review &&
+           !only_adds_work(snapshot, notification.diff);
+  }
+
+  bool waits_like_its_siblings(const Snapshot& snapshot, const Task& task) const override {
+    return is_interchangeable(snapshot, task);
+  }
+
+  // To find a slot's data takes a look at all of the service's tasks.
+  std::size_t setup_cost(const Snapshot& snapshot, const Task& task) const override {
+    return snapshot.all<Node>().size() +
+           (is_interchangeable(snapshot, task) ? 0 : snapshot.tasks_of(task.service).size());
+  }
+
+  Decision decide(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) const override {
+    return schedule(snapshot, tasks, context);
+  }
 };
 
 }  // namespace

@@ -259,4 +259,10 @@ Decision schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const
   return scheduler.finish();
 }
 
+bool is_interchangeable(const Snapshot& snapshot, const Task& task) {
+  const std::vector<Mount>& mounts = snapshot.task_template_of(task).spec.container.mounts;
+  return task.node.empty() && std::ranges::none_of(mounts, is_lasting_volume) &&
+         std::ranges::none_of(mounts, is_lasting_bind);
+}
+
 }  // namespace shoal::plan

@@ -13,4 +13,7 @@ namespace shoal::plan {
 // the nodes, and each further task of it very little.
 Decision schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context);
 
+// Whether the pending tasks of this task's template can all go to the same nodes: none has a node, or data on one.
+bool is_interchangeable(const Snapshot& snapshot, const Task& task);
+
 }  // namespace shoal::plan

@@ -122,11 +122,15 @@ void World::apply(const Batch& batch) {
 
 void World::plan() {
   StepBudget budget{state};
-  while (const auto batch = planner.next(state, context)) {
-    if (batch->empty()) throw std::runtime_error{"the planner made an empty batch"};
-    apply(*batch);
-    if (!budget.spend(planner.last_controller(), state)) throw std::runtime_error{budget.describe_overrun()};
-  }
+  int rounds = 0;
+  do {
+    if (++rounds > 10'000) throw std::runtime_error{"the planner's backlog does not end"};
+    while (const auto batch = planner.next(state, context)) {
+      if (batch->empty()) throw std::runtime_error{"the planner made an empty batch"};
+      apply(*batch);
+      if (!budget.spend(planner.last_controller(), state)) throw std::runtime_error{budget.describe_overrun()};
+    }
+  } while (planner.has_backlog());
 }
 
 bool World::play_agents() {
@@ -179,9 +183,15 @@ void World::forget_reasons() {
   Batch batch;
   for (const auto& [id, stored] : state.all<Task>()) {
     Task task = *stored;
+    task.status.error = shown_error(state, task);
     task.reason = TaskReason::none;
     task.reason_since = {};
     batch.put(std::move(task));
+  }
+  for (const auto& [id, stored] : state.all<Service>()) {
+    Service without_texts = *stored;
+    without_texts.wait_texts = {};
+    batch.put(std::move(without_texts));
   }
   apply(batch);
 }
@@ -200,7 +210,7 @@ Tasks World::tasks(const std::string& name) const {
       ordered.emplace(std::pair{task->slot, task->created_revision}, task.get());
   }
   Tasks found;
-  for (const auto& [place, task] : ordered) found.push_back(*task);
+  for (const auto& [place, task] : ordered) found.emplace_back(*task).status.error = shown_error(state, *task);
   return found;
 }
 

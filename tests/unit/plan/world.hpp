@@ -48,7 +48,7 @@ class World {
 
   const Service& service(const std::string& name) const;
   std::string update_state(const std::string& name) const;
-  // By slot, then oldest first.
+  // By slot, then oldest first. Each has the error text that clients see.
   Tasks tasks(const std::string& name) const;
   Tasks live(const std::string& name) const;
   Tasks running(const std::string& name) const;

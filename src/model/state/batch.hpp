@@ -35,6 +35,11 @@ class Batch {
     const Id<T> id = object.id;
     std::get<Table<T>>(writes_).insert_or_assign(id, share(std::move(object)));
   }
+  // Puts an object that is shared already, without copying it.
+  template <class T>
+  void put_shared(const Ptr<T>& object) {
+    std::get<Table<T>>(writes_).insert_or_assign(object->id, object);
+  }
   template <class T>
   void erase(const Id<T>& id) {
     std::get<Table<T>>(writes_).insert_or_assign(id, nullptr);

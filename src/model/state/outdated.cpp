@@ -56,7 +56,7 @@ bool OutdatedCheck::operator()(const Task& task) {
   if (is_new) known->second = compare(snapshot_.task_template_of(task));
   if (known->second != Difference::placement) return known->second == Difference::more;
   const Node* node = is_assigned(task) ? snapshot_.find(task.node) : nullptr;
-  return node == nullptr || !selector_.meets_constraints(*node) || !selector_.supports_platform(*node);
+  return node == nullptr || !selector_.admits(*node);
 }
 
 OutdatedCheck::Difference OutdatedCheck::compare(const TaskTemplate& task_template) const {

@@ -30,6 +30,7 @@ class NodeSelector {
 
   bool meets_constraints(const Node& node) const;
   bool supports_platform(const Node& node) const;
+  bool admits(const Node& node) const { return meets_constraints(node) && supports_platform(node); }
 
  private:
   std::vector<Constraint> constraints_;

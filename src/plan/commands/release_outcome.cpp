@@ -50,8 +50,7 @@ std::vector<Destination> destinations_of(const Snapshot& snapshot, const VolumeI
         slot.location.problem != DataProblem::ambiguous && std::ranges::count(slot.location.nodes, node.get()) > 0;
     if (is_being_left || node->status.state != NodeState::ready || node->spec.availability != Availability::active)
       continue;
-    if (selector.meets_constraints(*node) && selector.supports_platform(*node))
-      destinations.push_back(inspect_destination(index, *node, *slot.task, task_template));
+    if (selector.admits(*node)) destinations.push_back(inspect_destination(index, *node, *slot.task, task_template));
   }
   return destinations;
 }

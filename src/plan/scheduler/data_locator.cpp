@@ -153,8 +153,7 @@ std::optional<DataLocation> DataLocator::locate_by_name(const Task& task, bool i
   // Services that are pinned to different nodes often use one volume name for different data.
   const NodeSelector selector{task_template_.spec.placement};
   const auto is_ruled_out = [&selector](const Match& match) {
-    const Node* node = match.copy->node;
-    return node == nullptr || !selector.meets_constraints(*node) || !selector.supports_platform(*node);
+    return match.copy->node == nullptr || !selector.admits(*match.copy->node);
   };
   if (!std::ranges::all_of(matches, is_ruled_out)) {
     std::erase_if(matches, is_ruled_out);

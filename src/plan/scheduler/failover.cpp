@@ -19,9 +19,8 @@ std::optional<Duration> default_failover_delay(DataKind kind) {
 const Labels& failover_labels(const Service& service, const TaskTemplate& task_template) {
   const ContainerSpec& current = service.spec.task.container;
   const ContainerSpec& own = task_template.spec.container;
-  const bool has_same_data =
-      std::ranges::is_permutation(mount_sources(current, is_lasting_volume), mount_sources(own, is_lasting_volume)) &&
-      std::ranges::is_permutation(mount_sources(current, is_lasting_bind), mount_sources(own, is_lasting_bind));
+  const bool has_same_data = mount_sources(current, is_lasting_volume) == mount_sources(own, is_lasting_volume) &&
+                             mount_sources(current, is_lasting_bind) == mount_sources(own, is_lasting_bind);
   return has_same_data ? service.spec.labels : task_template.service_labels;
 }
 
@@ -33,8 +32,7 @@ Timestamp failover_wait_start(const Task& task, const Node& node, const Context&
 }
 
 bool rules_out(const Snapshot& snapshot, const Task& task, const Node& node) {
-  const NodeSelector selector{snapshot.task_template_of(task).spec.placement};
-  return !selector.meets_constraints(node) || !selector.supports_platform(node);
+  return !NodeSelector{snapshot.task_template_of(task).spec.placement}.admits(node);
 }
 
 std::string_view describe_node(const Node& node, std::optional<FilterReason> filter_reason, bool is_ruled_out) {

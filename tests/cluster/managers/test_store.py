@@ -19,6 +19,7 @@ SYSTEMD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 LARGE_CONFIG = base64.b64encode(b"x" * 990 * 1024).decode()
 LARGE_VARIABLE = "A=" + "x" * (5 << 19)
 REPLICAS = 200
+MANY = 20_000
 SLOW = 180  # Seconds for a call that moves many megabytes under a sanitizer.
 
 
@@ -38,10 +39,7 @@ def create_large_configs(node, count):
 
 
 def create_large_service(node):
-    """One command that needs several transactions: the service and its tasks' template each hold the variable.
-
-    Thousands of replicas would need several too, but planning them under a sanitizer outlasts etcd's election timeout.
-    """
+    """One command that needs several transactions: the service and its tasks' template each hold the variable."""
     template = {"ContainerSpec": {"Image": "none", "Env": [LARGE_VARIABLE]},
                 "Placement": {"Constraints": ["node.labels.absent==yes"]}}
     mode = {"Replicated": {"Replicas": REPLICAS}}
@@ -49,9 +47,19 @@ def create_large_service(node):
 
 
 def has_large_service(node):
-    (service,) = slow_api(node).get("/services", status="true")
+    (service,) = slow_api(node).get("/services", status="true", filters={"name": ["large"]})
     return (service["Spec"]["TaskTemplate"]["ContainerSpec"]["Env"] == [LARGE_VARIABLE]
             and service["ServiceStatus"]["DesiredTasks"] == REPLICAS)
+
+
+def create_many_tasks(node):
+    template = {"ContainerSpec": {"Image": "none"}, "Placement": {"Constraints": ["node.labels.absent==yes"]}}
+    create(node, "services", {"Name": "many", "TaskTemplate": template, "Mode": {"Replicated": {"Replicas": MANY}}})
+    wait_until(lambda: has_many_tasks(node), "the last of the tasks", timeout=SLOW)
+
+
+def has_many_tasks(node):
+    return bool(slow_api(node).get("/tasks", filters={"name": [f"many.{MANY}"]}))
 
 
 def create_config(node, name):
@@ -89,6 +97,7 @@ def test_two_managers_restart_and_recover_after_large_commits(boot):
     n1, n2 = managers = cluster.form_with_managers(2)
     configs = create_large_configs(n1, 10)
     create_large_service(n1)
+    create_many_tasks(n1)
     assert all(1 << 20 < largest_log_entry(node) < 5 << 20 for node in managers)
 
     restart_all(managers)
@@ -99,7 +108,7 @@ def test_two_managers_restart_and_recover_after_large_commits(boot):
     n1.daemon.kill()
     n2.docker("swarm init --force-new-cluster", timeout=SLOW)
     assert all(slow_api(n2).get(f"/configs/{name}")["Spec"]["Data"] == LARGE_CONFIG for name in configs)
-    assert has_large_service(n2)
+    assert has_large_service(n2) and has_many_tasks(n2)
 
 
 def test_a_released_manager_follows_a_commit_that_is_written_in_parts(boot):

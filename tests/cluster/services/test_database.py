@@ -1,8 +1,10 @@
 """Real PostgreSQL keeps its rows through maintenance and outages, under default settings."""
 
+import time
+
 import pytest
 
-from lab import POSTGRES, wait_until, wait_until_equal
+from lab import POSTGRES, volume_plugin, wait_until, wait_until_equal
 
 pytestmark = [pytest.mark.shoal_only, pytest.mark.timeout(600)]
 
@@ -103,3 +105,40 @@ def test_postgresql_keeps_its_rows_through_a_restore_at_a_new_address(boot):
     lost.docker("swarm leave --force")
     cluster.join(lost)
     db.expect_back()
+
+
+@pytest.mark.timeout(900)
+def test_a_long_outage_moves_shared_storage_after_a_minute_and_never_a_local_volume(boot, tmp_path):
+    """The two outages overlap, because each takes minutes in which nothing happens."""
+    cluster = boot(3)
+    cluster.form()
+    manager, silent, lost = cluster.nodes
+    db = Database(cluster, silent)
+    wait_until_equal(lambda: db.service.inspect()["UpdateStatus"]["State"], "completed", "the update of db")
+    silent.daemon.stop()
+
+    plugin = volume_plugin.pack(tmp_path)
+
+    def install_plugin(node):
+        node.docker("plugin create folders", plugin)
+        node.docker("plugin enable folders")
+
+    install_plugin(lost)
+    shared = cluster.create_service("shared", "--mount source=files,target=/data,volume-driver=folders")
+    task = shared.wait_task()
+    assert task.node is lost
+    install_plugin(manager)
+    outage_began = time.monotonic()
+    lost.cut_power()
+    wait_until(lambda: "so it waits 1m before it starts elsewhere" in shared.errors(), "shared to wait", timeout=240)
+    (moved,) = shared.wait_running(1, replacing=[task], timeout=240)
+    assert moved.node is manager and time.monotonic() - outage_began > 60
+
+    wait_until(lambda: "silent for minutes" in manager.api.get(f"/nodes/{silent}")["Status"]["Message"],
+               "the time after which other silent nodes are given up", timeout=600)
+    assert cluster.node_state(silent) == "unknown"
+    db.sql("insert into steps default values")
+    silent.daemon.start()
+    wait_until_equal(lambda: cluster.node_state(silent), "ready", "the state of the database's node")
+    assert db.service.running() == [db.task] and db.sql("select count(*) from steps") == "1"
+    assert [volume["Name"] for volume in manager.engine.api.get("/volumes")["Volumes"]] == ["files"]

@@ -132,3 +132,16 @@ def test_a_drain_moves_a_cache_that_has_a_failover_delay(cluster, manager):
     task = cache.wait_task()
     manager.docker(f"node update --availability drain {task.node}")
     assert cache.wait_task(replacing=task).node is not task.node
+
+
+def test_a_writable_bind_mount_prefers_its_last_node_but_does_not_wait_for_it(cluster, manager):
+    files = cluster.create_service("files", "--mount type=bind,source=/tmp,target=/data")
+    task = files.wait_task()
+    home = task.node
+    cluster.create_service("crowd", "--replicas 2", on=home).wait_running(2)  # Any other node would now be preferred.
+    manager.docker("service update --detach --force files")
+    task = files.wait_task(replacing=task)
+    assert task.node is home
+
+    manager.docker(f"node update --availability drain {home}")
+    assert files.wait_task(replacing=task).node is not home

@@ -138,6 +138,23 @@ def test_a_retired_address_forwards_until_its_label_or_a_short_subnet_ends_that(
     assert web.running() == [third]
 
 
+def test_a_replica_with_data_or_a_name_of_its_own_gets_no_forwarding_by_default(cluster, manager):
+    cluster.create_network("back")
+    client = cluster.create_service("client", "--network back", on=manager).wait_task()
+    flags = {"db": "--mount source=rows,target=/data", "member": "--hostname member-{{.Task.Slot}}",
+             "plain": "--label shoal.forward=1h"}
+    services = {name: cluster.create_service(name, f"--network back {flags[name]}", on=manager) for name in flags}
+    retired = {name: service.wait_task().addresses["back"] for name, service in services.items()}
+    tasks = {name: roll(service, 1)[0] for name, service in services.items()}
+    wait_until_only_these_run(cluster, [client, *tasks.values()])
+
+    # The plain service was updated last, so the router has had the time to forward for the others too.
+    wait_until_equal(lambda: client.net.ask(retired["plain"]).host, tasks["plain"].host, "who answers for plain")
+    for name in ("db", "member"):
+        assert tasks[name].addresses["back"] != retired[name]
+        assert not client.net.accepts(retired[name])
+
+
 @pytest.mark.timed
 def test_a_udp_sender_with_a_fixed_port_resumes_within_a_second(cluster, manager):
     cluster.create_network("back")

@@ -4,10 +4,24 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# Most sources are shorter than the headers that they include, so they are compiled in batches. Names with internal
-# linkage must therefore be unique within a target.
-option(CMAKE_UNITY_BUILD "Compile sources in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 18)
+# Most sources are shorter than the headers that they include, so each target's are compiled as one batch. Names with
+# internal linkage must therefore be unique within a target.
+option(CMAKE_UNITY_BUILD "Compile the sources of a target as one batch" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# A batch needs up to 2 GiB, so more of them run at once only if there are both the cores and the memory.
+cmake_host_system_information(RESULT host QUERY NUMBER_OF_LOGICAL_CORES TOTAL_PHYSICAL_MEMORY)
+list(POP_FRONT host cores memory_mib)
+math(EXPR batches "(${memory_mib} + 1024) / 2048")
+if(batches GREATER cores)
+  set(batches ${cores})
+elseif(batches LESS 1)
+  set(batches 1)
+endif()
+set_property(GLOBAL PROPERTY JOB_POOLS compile=${batches})
+set(CMAKE_JOB_POOL_COMPILE compile)
+# By default GCC collects its garbage from 128 MiB on, which takes a sixth of its time.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576>)
 
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
@@ -16,10 +30,12 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 if(SHOAL_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -Og -g1 -Werror)
+  add_compile_options(-fsanitize=address,undefined -fno-omit-frame-pointer -Og -g1 -Werror)
   # These checks are much of the time to compile, and ASan catches the accesses that they warn of.
   add_compile_options(-fno-sanitize=null,pointer-overflow,object-size)
-  add_link_options(-fsanitize=address,undefined)
+  # UBSan's messages would be most of the program's data. A failed check traps instead, and ASan prints the stack.
+  add_compile_options(-fsanitize-undefined-trap-on-error -fno-sanitize=vptr)
+  add_link_options(-fsanitize=address)
 elseif(NOT WIN32)
   add_compile_options(-fstack-protector-strong)
 endif()

@@ -15,7 +15,9 @@ from lab.wait import wait_until
 ROOT = Path(__file__).resolve().parent.parent
 RELEASED_BINARY = Path("/var/cache/shoal/release-d3a73d9/shoal")  # Built by `scripts/deps test`.
 SOCKET = "/run/shoal/shoal.sock"
-SANITIZER_REPORT = re.compile(r"^.*(ERROR: \w+Sanitizer|: runtime error: ).*(\n.*){0,60}", re.MULTILINE)
+# A failed check of UBSan raises SIGILL. The default quarantine would cost each daemon 256 MiB of page faults.
+ASAN_OPTIONS = "verify_asan_link_order=0:handle_sigill=1:quarantine_size_mb=32:malloc_context_size=15"
+SANITIZER_REPORT = re.compile(r"^.*ERROR: \w+Sanitizer.*(\n.*){0,60}", re.MULTILINE)
 
 
 def default_binary() -> Path:
@@ -54,8 +56,7 @@ class Daemon:
             raise LabError(f"{self.binary} does not exist; "
                            + ("run `sudo scripts/deps test`" if self.binary == RELEASED_BINARY else remedy))
         # ASan's reports go to files, so that those of the resolver are seen wherever its output goes.
-        env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan:verify_asan_link_order=0",
-               "UBSAN_OPTIONS": "print_stacktrace=1", **(env or {})}
+        env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan:{ASAN_OPTIONS}", **(env or {})}
         shoal = self._process = self._spawn(["--log-level", self.log_level, *self.flags, *flags], env)
         wait_until(lambda: shoal.status is not None or self.api.answers(), f"the daemon of {self._host} to answer")
         if shoal.status is not None:

@@ -10,8 +10,8 @@ namespace shoal {
 
 ErrorKind error_kind_of(int status) {
   using enum ErrorKind;
-  for (const ErrorKind kind :
-       {invalid, unauthorized, forbidden, not_found, conflict, too_large, unsupported, unavailable, timed_out}) {
+  for (const ErrorKind kind : {invalid, unauthorized, forbidden, not_found, request_timeout, conflict, too_large,
+                               unsupported, unavailable, timed_out}) {
     if (status == static_cast<int>(kind)) return kind;
   }
   return internal;

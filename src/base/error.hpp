@@ -16,6 +16,7 @@ enum class ErrorKind {
   unauthorized = 401,
   forbidden = 403,
   not_found = 404,
+  request_timeout = 408,
   conflict = 409,
   too_large = 413,
   internal = 500,

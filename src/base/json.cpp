@@ -67,6 +67,18 @@ void Json::push_back(Json item) {
   get_if<Array>()->push_back(std::move(item));
 }
 
+std::size_t count_json_values(std::string_view text) {
+  std::size_t count = 1;
+  bool is_in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '\\') ++at;
+    if (c == '"') is_in_string = !is_in_string;
+    if (!is_in_string && (c == ',' || c == '[' || c == '{')) ++count;
+  }
+  return count;
+}
+
 void JsonWriter::raw(std::string_view json) {
   if (std::exchange(needs_comma_, true)) text_.push_back(',');
   text_.append(json);

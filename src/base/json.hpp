@@ -68,6 +68,9 @@ class Json {
   std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string, Array, Object> value_;
 };
 
+// About how many values a JSON text holds, found without parsing it. In memory, a value takes far more than its text.
+std::size_t count_json_values(std::string_view text);
+
 // Appends JSON text, placing the commas. The caller balances what it opens.
 class JsonWriter {
  public:
@@ -81,6 +84,8 @@ class JsonWriter {
   // Text that is JSON already.
   void raw(std::string_view json);
 
+  // The text since the last `take`. Writing can go on afterwards.
+  std::size_t size() const { return text_.size(); }
   std::string take() { return std::exchange(text_, {}); }
 
  private:

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/json.hpp"
+#include "base/utf8.hpp"
 
 namespace shoal::log {
 namespace {
@@ -56,7 +57,7 @@ bool uses_json() { return is_json; }
 void write(Level level, fmt::string_view format, fmt::format_args args) {
   if (!logger().should_log(to_spdlog(level))) return;
   const std::string message = fmt::vformat(format, args);
-  logger().log(to_spdlog(level), is_json ? Json{message}.dump() : message);
+  logger().log(to_spdlog(level), is_json ? Json{to_valid_utf8(message)}.dump() : message);
 }
 
 }  // namespace shoal::log

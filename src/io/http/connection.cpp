@@ -26,7 +26,9 @@ void set_chunked(Headers& headers) {
 }
 
 Async<Result<>> HttpConnection::advance() {
+  const std::size_t unparsed = input_.size();
   const auto consumed = parser_->feed(input_);
+  parsed_ += unparsed - input_.size();
   if (!consumed) co_return propagate(consumed);
   if (*consumed) co_return {};
   const auto data = co_await stream_->read();
@@ -36,24 +38,29 @@ Async<Result<>> HttpConnection::advance() {
   co_return {};
 }
 
-Async<Result<>> HttpConnection::read_head(HttpParser::Kind kind) {
+Async<Result<>> HttpConnection::read_head(HttpParser::Kind kind, HeadCheck check) {
   parser_ = HttpParser::create(kind);
+  parsed_ = 0;
   while (!parser_->has_head()) {
-    const auto advanced = co_await advance();
+    auto advanced = co_await advance();
+    if (advanced && check) advanced = check(parsed_ + (parser_->has_head() ? 0 : input_.size()));
     if (!advanced) co_return advanced;
   }
+  input_.shrink_to_fit();  // An idle connection would otherwise keep the room for the largest head that it has had.
   co_return {};
 }
 
-Async<Result<Request>> HttpConnection::read_request() {
-  const auto read = co_await read_head(HttpParser::Kind::request);
+Async<Result<Request>> HttpConnection::read_request(HeadCheck check) {
+  auto reading = read_head(HttpParser::Kind::request, std::move(check));
+  const auto read = co_await reading;
   if (!read) co_return propagate(read);
   co_return std::move(parser_->message().request);
 }
 
 Async<Result<Response>> HttpConnection::read_response(std::string request_method) {
   const auto kind = request_method == "HEAD" ? HttpParser::Kind::response_to_head : HttpParser::Kind::response;
-  const auto read = co_await read_head(kind);
+  auto reading = read_head(kind);
+  const auto read = co_await reading;
   if (!read) co_return propagate(read);
   co_return std::move(parser_->message().response);
 }
@@ -68,9 +75,13 @@ Async<Result<std::string>> HttpConnection::read_part() {
 }
 
 Async<Result<std::string>> HttpConnection::read_body(std::size_t limit) {
+  return read_parts(std::bind_front(&HttpConnection::read_part, this), limit);
+}
+
+Async<Result<std::string>> read_parts(std::function<Async<Result<std::string>>()> next_part, std::size_t limit) {
   std::string body;
   while (true) {
-    const auto part = co_await read_part();
+    const auto part = co_await next_part();
     if (!part) co_return part;
     if (part->empty()) co_return body;
     body.append(*part);

@@ -1,6 +1,8 @@
 // HTTP/1.1 on one stream, for either side. Heads are read whole and bodies in parts. Nothing here has a deadline.
 #pragma once
 
+#include <functional>
+
 #include "io/http/message.hpp"
 #include "io/http/parser.hpp"
 #include "io/net/stream.hpp"
@@ -11,8 +13,11 @@ class HttpConnection {
  public:
   explicit HttpConnection(StreamPtr stream) : stream_(std::move(stream)) {}
 
+  // Is told the size of the head as it arrives, and may end the read with an error.
+  using HeadCheck = std::function<Result<>(std::size_t size)>;
+
   // Each reads the head of the next message, and leaves its body to the calls below.
-  Async<Result<Request>> read_request();
+  Async<Result<Request>> read_request(HeadCheck check = {});
   Async<Result<Response>> read_response(std::string request_method);
   // The next part of the body, or "" at its end.
   Async<Result<std::string>> read_part();
@@ -38,16 +43,20 @@ class HttpConnection {
   Stream& stream() const { return *stream_; }
 
  private:
-  Async<Result<>> read_head(HttpParser::Kind kind);
+  Async<Result<>> read_head(HttpParser::Kind kind, HeadCheck check = {});
   Async<Result<>> advance();
   Async<Result<>> write_head(std::string first_line, const Headers& headers, const std::string& body);
   std::string framed(std::string part) const;
 
   StreamPtr stream_;
   std::string input_;
+  std::size_t parsed_ = 0;  // The bytes of the current message that have left `input_`.
   std::unique_ptr<HttpParser> parser_;
   bool writes_chunks_ = false;
 };
+
+// Joins the parts of a body up to the empty one that ends it. Fails as `too_large` beyond `limit` bytes.
+Async<Result<std::string>> read_parts(std::function<Async<Result<std::string>>()> next_part, std::size_t limit);
 
 // Makes the headers announce a body of this size, or a chunked one.
 void set_body_size(Headers& headers, std::size_t size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace shoal::io {
 namespace {
@@ -29,7 +30,7 @@ void Headers::set(std::string_view name, std::string_view value) {
 void Headers::erase(std::string_view name) { std::erase_if(entries_, named(name)); }
 
 Response json_response(int status, std::string json) {
-  Response response{.status = status, .body = std::move(json)};
+  Response response{.status = status, .body = to_valid_utf8(std::move(json))};
   response.headers.set("Content-Type", "application/json");  // Go clients compare the whole string.
   return response;
 }

@@ -38,6 +38,7 @@ struct Response {
   std::string body;
 };
 
+// Bytes in `json` that are not UTF-8 are replaced.
 Response json_response(int status, std::string json);
 
 }  // namespace shoal::io

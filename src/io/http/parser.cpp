@@ -14,6 +14,9 @@ using boost::beast::error_code;
 using Text = boost::beast::string_view;
 
 constexpr std::uint32_t max_head_size = 1 << 20;  // As in Go. A build's registry logins travel in a header.
+// A short field takes many times its size in memory.
+constexpr std::size_t max_fields = 256;
+constexpr std::size_t max_chunk_header_size = 4096;
 
 template <bool IsRequest>
 class BeastParser final : public HttpParser, http::basic_parser<IsRequest> {
@@ -31,7 +34,8 @@ class BeastParser final : public HttpParser, http::basic_parser<IsRequest> {
     const std::size_t used = this->put(boost::asio::const_buffer{input.data(), input.size()}, error);
     input.erase(0, used);
     // Beast would wait for ever for the end of a chunk's header or trailer.
-    if (error == http::error::need_more && input.size() > max_head_size) error = http::error::header_limit;
+    const std::size_t max_unparsed = has_head() ? max_chunk_header_size : max_head_size;
+    if (error == http::error::need_more && input.size() > max_unparsed) error = http::error::header_limit;
     if (error && error != http::error::need_more)
       return fail(ErrorKind::invalid, "malformed HTTP: {}", error.message());
     return used > 0;
@@ -57,8 +61,10 @@ class BeastParser final : public HttpParser, http::basic_parser<IsRequest> {
     message_.is_http_1_0 = version == 10;
   }
   void on_response_impl(int status, Text, int, error_code&) override { message_.response.status = status; }
-  void on_field_impl(http::field, Text name, Text value, error_code&) override {
-    (IsRequest ? message_.request.headers : message_.response.headers).add(name, value);
+  void on_field_impl(http::field, Text name, Text value, error_code& error) override {
+    Headers& headers = IsRequest ? message_.request.headers : message_.response.headers;
+    headers.add(name, value);
+    if (headers.entries().size() > max_fields) error = http::error::header_limit;
   }
   std::size_t on_body_impl(Text part, error_code&) override {
     message_.body.append(part);

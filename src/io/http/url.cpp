@@ -1,5 +1,6 @@
 #include "io/http/url.hpp"
 
+#include <algorithm>
 #include <boost/url/encode.hpp>
 #include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
@@ -10,6 +11,8 @@ namespace shoal::io {
 namespace {
 
 namespace urls = boost::urls;
+
+constexpr std::ptrdiff_t max_parameters = 1000;
 
 Result<std::string> unescape(std::string_view text, bool plus_is_space) {
   const auto escaped = urls::make_pct_string_view(text);
@@ -24,6 +27,9 @@ Result<std::string> unescape(std::string_view text, bool plus_is_space) {
 // Split here rather than by Boost.URL, which refuses the unescaped JSON in a query that the engine takes.
 Result<Target> Target::parse(std::string_view target) {
   const auto [escaped_path, query] = cut(target, '?');
+  if (std::ranges::count(query.value_or(""), '&') >= max_parameters) {
+    return fail(ErrorKind::invalid, "a URL can have at most {} parameters; send fewer", max_parameters);
+  }
   auto path = unescape(escaped_path, false);
   if (!path) return propagate(path);
   Target parsed{.path = std::move(*path)};

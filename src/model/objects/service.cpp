@@ -82,6 +82,7 @@ Fields<UpdateTally> UpdateTally::fields() {
       field<&UpdateTally::failures>("Failures"),
       field<&UpdateTally::last_failure>("LastFailure"),
       field<&UpdateTally::began>("Began"),
+      field<&UpdateTally::displaced>("Displaced"),
   };
 }
 

@@ -101,6 +101,14 @@ Fields<Task> Task::fields() {
       reason_field,
       field<&Task::reason_since>("ReasonSince"),
       field<&Task::had_no_volume>("HadNoVolume"),
+      field<&Task::predecessor>("Predecessor"),
+      field<&Task::stops_first>("StopsFirst"),
+      field<&Task::is_displacing>("Displacing"),
+      field<&Task::is_overdue>("Overdue"),
+      field<&Task::slot_was_unplaced>("SlotWasUnplaced"),
+      field<&Task::stop_requested_at>("StopRequestedAt"),
+      field<&Task::rejected_by>("RejectedBy"),
+      field<&Task::rejection_rounds>("RejectionRounds"),
   };
 }
 

@@ -91,16 +91,17 @@ constexpr auto names(TaskOrigin /*origin*/) { return std::array{"vacancy", "rest
 // Why the planner holds a task back. `status.error` explains it to users; decisions read only this value.
 enum class TaskReason {
   none,
-  no_address,        // One of its networks has no free address.
-  no_node,           // No node passes the scheduler's filters.
-  waiting_for_data,  // The node that has its slot's data cannot take it, and it waits without a time limit.
-  failover_delay,    // The same, but it starts on another node once the failover delay has passed.
-  waiting_for_task,  // Another task still holds a host port or a volume that it needs.
-  backing_off,       // The slot's earlier tasks crashed in a row, so its start is delayed.
+  no_address,               // One of its networks has no free address.
+  no_node,                  // No node passes the scheduler's filters.
+  waiting_for_data,         // The node that has its slot's data cannot take it, and it waits without a time limit.
+  failover_delay,           // The same, but it starts on another node once the failover delay has passed.
+  waiting_for_task,         // Another task still holds a host port or a volume that it needs.
+  backing_off,              // The slot's earlier tasks crashed in a row, so its start is delayed.
+  waiting_for_predecessor,  // The slot's previous task has to stop first.
 };
 constexpr auto names(TaskReason /*reason*/) {
-  return std::array{"none",           "no_address",       "no_node",    "waiting_for_data",
-                    "failover_delay", "waiting_for_task", "backing_off"};
+  return std::array{"none",           "no_address",       "no_node",     "waiting_for_data",
+                    "failover_delay", "waiting_for_task", "backing_off", "waiting_for_predecessor"};
 }
 
 struct Task {
@@ -137,6 +138,17 @@ struct Task {
   Timestamp reason_since;                // When `reason` took its current value. Zero while it is none.
   // No node had its local volumes when it was placed, so the volumes that it left are empty unless it ran.
   bool had_no_volume = false;
+
+  // The task that was serving in its slot when it was made, and that goes on serving until this one is prepared.
+  TaskId predecessor;
+  bool stops_first = false;        // The order is stop-first, so it starts only once its predecessor has stopped.
+  bool is_displacing = false;      // It does so in spite of start-first, because it needs what its predecessor holds.
+  bool is_overdue = false;         // It did not start in time, and its update has counted that as a failure.
+  bool slot_was_unplaced = false;  // The task that an update replaced with it had no node or no address either.
+  Timestamp stop_requested_at;     // When it was told to stop. Zero if 0.1.0 did that.
+  // The slot's rejections in a row come in rounds, each of which tries a node at most once.
+  std::vector<NodeId> rejected_by;     // The nodes of the current round.
+  std::uint32_t rejection_rounds = 0;  // How many rounds have begun.
 
   bool operator==(const Task&) const = default;
   static Fields<Task> fields();

@@ -46,6 +46,7 @@ Async<Result<CommandResult>> CommitLoop::submit(Command command, std::optional<s
   auto edit = plan::execute(draft(), command, live_context());
   if (!edit) co_return propagate(edit);
   if (const auto fits = store::check_record_sizes(edit->batch, draft()); !fits) co_return propagate(fits);
+  if (const auto fits = storage_quota_.admit(edit->batch, draft()); !fits) co_return propagate(fits);
   if (new_cipher) store_.stage_cipher(std::move(*new_cipher));
   edit->receipt.revision = draft().revision() + (edit->batch.empty() ? 0 : 1);
   const auto written = co_await write(std::move(edit->batch));

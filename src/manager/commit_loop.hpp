@@ -8,6 +8,7 @@
 #include "io/async/sync.hpp"
 #include "manager/live_context.hpp"
 #include "model/command.hpp"
+#include "plan/commands/storage_quota.hpp"
 #include "plan/planner.hpp"
 #include "plan/step_budget.hpp"
 #include "store/store.hpp"
@@ -51,6 +52,7 @@ class CommitLoop {
   store::Store store_;
   Listener listener_;
   plan::Planner planner_;
+  plan::StorageQuota storage_quota_;
   Timestamp awake_since_ = io::wall_time();
   plan::StepBudget budget_{draft()};
   bool keeps_budget_ = false;    // The next round only continues the last one, so they share a budget.

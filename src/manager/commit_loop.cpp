@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "plan/commands/execute.hpp"
+#include "plan/nodes/clock_offset.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -9,8 +10,6 @@ namespace {
 // Planning pauses after this long, so that clients and agents are served during a large change.
 constexpr Duration planning_slice = 10ms;
 constexpr Duration planning_pause = 1ms;  // A request takes several turns of the loop.
-// Timers are monotonic but the planners use wall time, so a step of the wall clock is noticed within this long.
-constexpr Duration max_sleep = 1min;
 // After planning has run out of steps, it is tried again this much later, or as soon as something is staged.
 constexpr Duration unsettled_retry_delay = 1s;
 
@@ -43,7 +42,7 @@ Async<Result<>> CommitLoop::write(Batch batch) {
 }
 
 Async<Result<CommandResult>> CommitLoop::submit(Command command, std::optional<store::Cipher> new_cipher) {
-  auto edit = plan::execute(draft(), command, live_context());
+  auto edit = plan::execute(draft(), command, live_context(draft()));
   if (!edit) co_return propagate(edit);
   if (const auto fits = store::check_record_sizes(edit->batch, draft()); !fits) co_return propagate(fits);
   if (const auto fits = storage_quota_.admit(edit->batch, draft()); !fits) co_return propagate(fits);
@@ -65,6 +64,7 @@ Async<> CommitLoop::run() {
   while (true) {
     auto permit = co_await committing_.acquire();
     co_await plan_round();
+    check_wall_clock();
     const auto diff = co_await store_.commit();
     permit.reset();
     if (diff) {
@@ -87,7 +87,7 @@ Async<> CommitLoop::plan_round() {
   if (!std::exchange(keeps_budget_, true)) budget_ = plan::StepBudget{draft()};
   is_over_budget_ = false;
   while (true) {
-    plan::Context context = live_context();
+    plan::Context context = live_context(draft());
     context.awake_since = awake_since_;
     const auto batch = planner_.next(draft(), context);
     if (!batch) break;
@@ -104,13 +104,27 @@ Async<> CommitLoop::plan_round() {
   if (is_over_budget_ || !planner_.has_backlog()) keeps_budget_ = false;
 }
 
+// This runs just before each commit, so that a timestamp is stored together with the offset by which it is shown.
+void CommitLoop::check_wall_clock() {
+  const plan::Context context = live_context(draft());
+  const Batch batch = plan::record_clock_offset(draft(), std::exchange(clock_checked_at_, context.now), context);
+  if (batch.empty()) return;
+  const Duration step = context.wall_time() - to_wall_time(draft().cluster().clock_offsets, context.now);
+  log::info("this manager's clock is {} {} the cluster's last record of it; no deadline moves",
+            format_duration(std::chrono::round<std::chrono::seconds>(std::chrono::abs(step))),
+            step > 0s ? "ahead of" : "behind");
+  stage(batch);
+}
+
 Async<> CommitLoop::wait_for_work() {
   if (is_over_budget_) return work_.wait_until(io::now() + unsettled_retry_delay);
   // A round may write nothing, so its commit cannot be relied on to let others run.
   if (planner_.has_backlog()) return io::sleep_for(planning_pause);
   const auto due = planner_.next_due();
-  if (!due) return work_.wait();
-  return work_.wait_until(io::now() + std::min(*due - io::wall_time(), max_sleep));
+  const Instant now = io::now();
+  const Duration until_checkpoint = store_.checkpoint_due() - now;
+  return work_.wait_until(now +
+                          (due ? std::min(*due - draft().clock()->time_at(now), until_checkpoint) : until_checkpoint));
 }
 
 void CommitLoop::answer_waiters(const Result<>& outcome) {

@@ -41,6 +41,7 @@ class CommitLoop {
  private:
   Async<> run();
   Async<> plan_round();
+  void check_wall_clock();
   Async<> wait_for_work();
   void answer_waiters(const Result<>& outcome);
 
@@ -53,7 +54,8 @@ class CommitLoop {
   Listener listener_;
   plan::Planner planner_;
   plan::StorageQuota storage_quota_;
-  Timestamp awake_since_ = io::wall_time();
+  Timestamp awake_since_ = live_context(draft()).now;
+  Timestamp clock_checked_at_ = awake_since_;
   plan::StepBudget budget_{draft()};
   bool keeps_budget_ = false;    // The next round only continues the last one, so they share a budget.
   bool is_over_budget_ = false;  // The last round ran out of steps.

@@ -31,13 +31,16 @@ std::function<std::string()> mint_ids_with_common_prefix() {
 
 }  // namespace
 
-plan::Context live_context() {
-  return {.now = io::wall_time(),
+plan::Context live_context(const Snapshot& snapshot) {
+  const Timestamp wall_time = io::wall_time();
+  const Timestamp now = snapshot.clock() ? snapshot.clock()->time_at(io::now()) : wall_time;
+  return {.now = now,
           .mint_id = mint_ids_with_common_prefix(),
           .generate_join_token =
               [](const Authority& authority) { return pki::generate_join_token(authority.tls.trust_root); },
           .generate_unlock_key = pki::generate_unlock_key,
-          .make_authority = make_authority};
+          .make_authority = make_authority,
+          .clock_offset = wall_time - now};
 }
 
 }  // namespace shoal::manager

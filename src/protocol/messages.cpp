@@ -69,7 +69,7 @@ Fields<SendLogs> SendLogs::fields() {
 }
 
 Fields<Heartbeat> Heartbeat::fields() {
-  return {field<&Heartbeat::period>("Period"), field<&Heartbeat::epoch>("Epoch")};
+  return {field<&Heartbeat::period>("Period"), field<&Heartbeat::epoch>("Epoch"), field<&Heartbeat::wall_time>("Time")};
 }
 
 Fields<Unknown> Unknown::fields() { return {}; }
@@ -93,7 +93,8 @@ Fields<LeaseRefused> LeaseRefused::fields() {
 Fields<Examine> Examine::fields() { return {field<&Examine::id>("ID")}; }
 
 Fields<Examined> Examined::fields() {
-  return {field<&Examined::id>("ID"), field<&Examined::findings>("Findings"), field<&Examined::paths>("Paths")};
+  return {field<&Examined::id>("ID"), field<&Examined::findings>("Findings"), field<&Examined::paths>("Paths"),
+          field<&Examined::clock_skew>("ClockSkew")};
 }
 
 Fields<NotLeader> NotLeader::fields() { return {field<&NotLeader::leader>("Leader")}; }

@@ -120,6 +120,7 @@ struct Examined {
   std::string id;
   Findings findings;
   std::vector<PathReport> paths;
+  std::optional<Duration> clock_skew;  // How far the node's wall clock is ahead of the leader's, if it knows.
 
   static Fields<Examined> fields();
 };
@@ -267,6 +268,7 @@ struct Diagnosed {
 struct Heartbeat {
   Duration period{};
   std::uint64_t epoch = 0;
+  std::optional<Timestamp> wall_time;  // The leader's. A leader of 0.1.0 sends none.
 
   static Fields<Heartbeat> fields();
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/versioned.hpp"
+#include "io/async/loop.hpp"
+#include "io/os/boot_id.hpp"
 #include "store/transactions.hpp"
 
 namespace shoal::store {
@@ -11,11 +13,41 @@ namespace {
 // The format of release 0.1.0. Raise it only for a change that an older release cannot skip.
 constexpr int store_format = 4;
 
+// The writer's clocks at the time of a commit.
+struct ClockReading {
+  Timestamp cluster_time;
+  std::string boot_id;
+  Duration monotonic_time{};
+
+  static Fields<ClockReading> fields() {
+    return {field<&ClockReading::cluster_time>("Time"), field<&ClockReading::boot_id>("Boot"),
+            field<&ClockReading::monotonic_time>("Monotonic")};
+  }
+};
+
 struct Header {
   Revision revision = 0;
+  std::optional<ClockReading> clock;
 
-  static Fields<Header> fields() { return {field<&Header::revision>("Revision", always)}; }
+  static Fields<Header> fields() {
+    return {field<&Header::revision>("Revision", always), field<&Header::clock>("Clock")};
+  }
 };
+
+ClockReading take_reading(const ClusterClock& clock) {
+  const Instant now = io::now();
+  return {clock.time_at(now), io::boot_id(), now.time_since_epoch()};
+}
+
+// The time since a reading is known only within the boot that took it. On any other, the wall clock cannot tell an
+// absence from a step, so the cluster time goes on from the reading itself. A follower loses only the moment that a
+// commit takes to reach it.
+ClusterClock resume_clock(const ClockReading& reading) {
+  const Instant now = io::now();
+  const bool is_same_boot = !reading.boot_id.empty() && reading.boot_id == io::boot_id();
+  return ClusterClock::reading(reading.cluster_time,
+                               is_same_boot ? std::min(Instant{reading.monotonic_time}, now) : now);
+}
 
 constexpr std::string_view kind_of(std::type_identity<Cluster> /*kind*/) { return "cluster"; }
 constexpr std::string_view kind_of(std::type_identity<Node> /*kind*/) { return "node"; }
@@ -51,8 +83,11 @@ Result<> read_object(const Entry& entry, const Cipher& cipher, Batch& batch) {
 
 }  // namespace
 
-std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher) {
-  std::vector<Entry> entries{{std::string{header_key}, encode_versioned(Header{revision}, store_format)}};
+std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher,
+                              const std::optional<ClusterClock>& clock) {
+  Header header{revision};
+  if (clock) header.clock = take_reading(*clock);
+  std::vector<Entry> entries{{std::string{header_key}, encode_versioned(header, store_format)}};
   for_each_kind([&]<class T>() {
     for (const auto& [id, object] : batch.writes<T>()) {
       Entry& entry = entries.emplace_back();
@@ -64,7 +99,7 @@ std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Ciphe
 }
 
 std::vector<Entry> to_entries(const Snapshot& snapshot, const Cipher& cipher) {
-  return to_entries(difference({}, snapshot), snapshot.revision(), cipher);
+  return to_entries(difference({}, snapshot), snapshot.revision(), cipher, snapshot.clock());
 }
 
 Result<> check_record_sizes(const Batch& batch, const Snapshot& before) {
@@ -91,6 +126,7 @@ Result<Commit> read_commit(const std::vector<Entry>& entries, const Cipher& ciph
       decode_versioned<Header>(found != entries.end() ? found->value.value_or("{}") : "{}", store_format);
   if (!header) return propagate(header);
   Commit commit{.revision = header->revision};
+  if (header->clock) commit.clock = resume_clock(*header->clock);
   for (const Entry& entry : entries) {
     if (entry.key == header_key) continue;
     if (const auto read = read_object(entry, cipher, commit.batch); !read)
@@ -105,6 +141,7 @@ Result<Snapshot> from_entries(const std::vector<Entry>& entries, const Cipher& c
   const auto everything = read_commit(entries, cipher);
   if (!everything) return propagate(everything);
   snapshot.apply(everything->batch, everything->revision);
+  snapshot.set_clock(everything->clock);
   return snapshot;
 }
 

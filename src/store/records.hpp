@@ -1,7 +1,7 @@
 // The stored form of the cluster's state.
 //
-// "header" holds the format version and the revision, in the clear. Every object is one record, "<kind>/<ID>", whose
-// value is its JSON, sealed.
+// "header" holds the format version, the revision and the cluster time, in the clear. Every object is one record,
+// "<kind>/<ID>", whose value is its JSON, sealed.
 #pragma once
 
 #include <functional>
@@ -19,7 +19,8 @@ struct Cipher {
   std::function<Result<std::string>(std::string_view, std::string_view)> unseal;
 };
 
-std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher);
+std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher,
+                              const std::optional<ClusterClock>& clock = {});
 std::vector<Entry> to_entries(const Snapshot& snapshot, const Cipher& cipher);
 
 // Refuses a batch that would grow an object beyond what one transaction holds.
@@ -29,6 +30,7 @@ std::vector<Entry> to_entries(const Snapshot& snapshot, const Cipher& cipher);
 struct Commit {
   Batch batch;
   Revision revision = 0;
+  std::optional<ClusterClock> clock;  // For this machine. It may be slow, but is never ahead of the writer's.
 };
 [[nodiscard]] Result<Commit> read_commit(const std::vector<Entry>& entries, const Cipher& cipher);
 

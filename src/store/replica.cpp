@@ -44,6 +44,7 @@ Result<> Replica::take_all(const Etcd::Records& records) {
   Diff diff;
   if (snapshot_) {
     diff = snapshot_->apply(difference(*snapshot_, *loaded), loaded->revision());
+    snapshot_->set_clock(loaded->clock());
   } else {
     snapshot_ = std::move(*loaded);
   }
@@ -56,6 +57,7 @@ Result<> Replica::take_commit(const Etcd::Records& records) {
   if (!commit) return propagate(commit);
   // The commit that replaces the store's key rewrites every record, and listeners should hear only of real changes.
   if (!commit->batch.writes<Cluster>().empty()) commit->batch = without_unchanged(commit->batch, *snapshot_);
+  snapshot_->set_clock(commit->clock);
   advance(snapshot_->apply(commit->batch, commit->revision), records.revision);
   return {};
 }

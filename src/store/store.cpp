@@ -1,8 +1,35 @@
 #include "store/store.hpp"
 
 #include "base/log.hpp"
+#include "io/async/loop.hpp"
 
 namespace shoal::store {
+namespace {
+
+constexpr Duration checkpoint_interval = 1min;
+
+// For a state that has no cluster time yet. Its timestamps are of a wall clock, which may have been set back since.
+ClusterClock start_clock(const Snapshot& snapshot) {
+  Timestamp latest = io::wall_time();
+  for_each_kind([&]<class T>() {
+    if constexpr (requires(T object) { object.meta; }) {
+      for (const auto& [id, object] : snapshot.all<T>()) latest = std::max(latest, object->meta.updated_at);
+    }
+  });
+  return ClusterClock::reading(latest, io::now());
+}
+
+}  // namespace
+
+Store::Store(std::unique_ptr<Backend> backend, Cipher cipher, const Snapshot& loaded)
+    : backend_(std::move(backend)),
+      cipher_(std::move(cipher)),
+      durable_(loaded),
+      draft_(loaded),
+      checkpoint_due_(io::now() + checkpoint_interval) {
+  if (!loaded.clock()) durable_.set_clock(start_clock(loaded));
+  draft_.set_clock(durable_.clock());
+}
 
 Async<Result<Store>> Store::open(std::unique_ptr<Backend> backend, Cipher cipher) {
   const auto entries = co_await backend->load();
@@ -19,7 +46,8 @@ Diff Store::stage(const Batch& batch) {
 }
 
 Async<Result<Diff>> Store::commit() {
-  if (staged_.empty()) co_return Diff{};
+  if (staged_.empty() && io::now() < checkpoint_due_) co_return Diff{};
+  checkpoint_due_ = io::now() + checkpoint_interval;
   const Batch batch = std::exchange(staged_, {});
   const Revision revision = draft_.revision();
   const std::optional<Cipher> new_cipher = std::exchange(staged_cipher_, {});
@@ -28,7 +56,8 @@ Async<Result<Diff>> Store::commit() {
     everything = difference({}, draft_);
     everything.merge(batch);
   }
-  auto entries = to_entries(new_cipher ? everything : batch, revision, new_cipher ? *new_cipher : cipher_);
+  auto entries =
+      to_entries(new_cipher ? everything : batch, revision, new_cipher ? *new_cipher : cipher_, draft_.clock());
   const auto written = co_await backend_->commit(std::move(entries));
   if (written && new_cipher) {
     cipher_ = *new_cipher;

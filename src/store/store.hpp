@@ -12,8 +12,7 @@ class Store {
  public:
   static Async<Result<Store>> open(std::unique_ptr<Backend> backend, Cipher cipher);
   // `loaded` is what the backend holds.
-  Store(std::unique_ptr<Backend> backend, Cipher cipher, const Snapshot& loaded)
-      : backend_(std::move(backend)), cipher_(std::move(cipher)), durable_(loaded), draft_(loaded) {}
+  Store(std::unique_ptr<Backend> backend, Cipher cipher, const Snapshot& loaded);
 
   const Snapshot& draft() const { return draft_; }
   const Snapshot& durable() const { return durable_; }
@@ -27,6 +26,9 @@ class Store {
   // Writes all that is staged, atomically, and returns what that changed in the durable snapshot.
   // If it fails, the draft goes back to the durable state, losing what was staged meanwhile too. One at a time.
   Async<Result<Diff>> commit();
+  // Every commit stores the cluster time, which goes on from there after a reboot. From this instant on, `commit`
+  // stores it even if nothing is staged, so that a reboot loses little of it.
+  Instant checkpoint_due() const { return checkpoint_due_; }
 
   // Takes all the records, and returns a backend that holds them.
   using Mover = std::function<Async<Result<std::unique_ptr<Backend>>>(std::vector<Entry>)>;
@@ -41,6 +43,7 @@ class Store {
   Snapshot draft_;
   Batch staged_;
   std::optional<Cipher> staged_cipher_;
+  Instant checkpoint_due_;
 };
 
 }  // namespace shoal::store

@@ -73,6 +73,7 @@ Fields<Cluster> Cluster::fields() {
       field<&Cluster::subnet_size>("SubnetSize"),
       field<&Cluster::data_path_port>("DataPathPort"),
       field<&Cluster::encrypts_all>("EncryptsAll"),
+      field<&Cluster::clock_offsets>("ClockOffsets"),
   };
 }
 

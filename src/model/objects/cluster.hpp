@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/address.hpp"
+#include "model/objects/cluster_clock.hpp"
 #include "model/objects/node.hpp"
 
 namespace shoal {
@@ -105,6 +106,7 @@ struct Cluster {
   int subnet_size = 0;
   std::uint16_t data_path_port = 0;
   bool encrypts_all = false;  // The setting `encrypt`.
+  ClockOffsets clock_offsets;
 
   bool operator==(const Cluster&) const = default;
   static Fields<Cluster> fields();

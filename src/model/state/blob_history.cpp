@@ -31,7 +31,8 @@ std::vector<HistoryEntry> history_of(const Snapshot& snapshot, const Blob& blob)
   editions.insert(editions.begin(), &blob);
   std::vector<HistoryEntry> history;
   for (const Blob* edition : editions) {
-    HistoryEntry entry{edition->edition, edition->meta.updated_at, edition == &blob};
+    const Timestamp written_at = to_wall_time(clock_offsets_of(snapshot), edition->meta.updated_at);
+    HistoryEntry entry{edition->edition, written_at, edition == &blob};
     for (const Service* service : services_pinning(snapshot, blob.id, edition->edition))
       entry.services.push_back(shown_name(*service));
     history.push_back(std::move(entry));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace shoal {
 namespace {
 
@@ -41,6 +43,20 @@ bool has_same_load(const Task& before, const Task& after) {
          is_wanted(before.desired) == is_wanted(after.desired);
 }
 
+ServiceTotals share_of_totals(const Ptr<Service>& service) {
+  if (!service || service->is_retired) return {};
+  const ServiceMode& mode = service->spec.mode;
+  ServiceTotals totals{.ports = service->ports.size()};
+  if (mode.replicated) {
+    totals.tasks = mode.replicated->replicas;
+  } else if (mode.replicated_job) {
+    totals.tasks = mode.replicated_job->total_completions.value_or(1);
+  } else {
+    totals.global_services = 1;
+  }
+  return totals;
+}
+
 }  // namespace
 
 const Cluster& Snapshot::cluster() const {
@@ -68,6 +84,25 @@ std::vector<const Service*> Snapshot::generations_of(const Service& service) con
     return std::pair{!is_replaced(*generation), generation->replacement.ended};
   });
   return generations;
+}
+
+template <class T>
+std::vector<const T*> Snapshot::named(std::string_view name) const {
+  std::vector<const T*> objects;
+  for (const Id<T>& id : std::get<NameIndex<T>>(names_).at(to_lower(name))) objects.push_back(find(id));
+  return objects;
+}
+template std::vector<const Service*> Snapshot::named(std::string_view name) const;
+template std::vector<const Network*> Snapshot::named(std::string_view name) const;
+template std::vector<const Blob*> Snapshot::named(std::string_view name) const;
+
+template <class T>
+void Snapshot::index_names(const Diff& diff) {
+  auto& names = std::get<NameIndex<T>>(names_);
+  for (const auto& [before, after] : diff.of<T>()) {
+    if (before) names.set(to_lower(before->spec.name), before->id, false);
+    if (after) names.set(to_lower(after->spec.name), after->id, true);
+  }
 }
 
 const NodeLoad& Snapshot::load_on(const NodeId& node) const {
@@ -105,6 +140,11 @@ Diff Snapshot::apply(const Batch& batch, Revision revision) {
   for (const auto& change : diff.of<Lease>()) index(change);
   for (const auto& change : diff.of<Node>()) index(change);
   for (const auto& change : diff.of<AddressForward>()) index(change);
+  for (const auto& change : diff.of<Network>()) network_index_.enter(change);
+  for (const auto& change : diff.of<TaskTemplate>()) network_index_.enter(change);
+  index_names<Service>(diff);
+  index_names<Network>(diff);
+  index_names<Blob>(diff);
   return diff;
 }
 
@@ -114,9 +154,17 @@ void Snapshot::index(const Change<Task>& change) {
   index_addresses(change);
   index_load(change);
   index_use(change);
+  port_index_.enter(change);
 }
 
 void Snapshot::index(const Change<Service>& change) {
+  network_index_.enter(change);
+  port_index_.enter(change);
+  const ServiceTotals removed = share_of_totals(change.before);
+  const ServiceTotals added = share_of_totals(change.after);
+  service_totals_.tasks += added.tasks - removed.tasks;
+  service_totals_.global_services += added.global_services - removed.global_services;
+  service_totals_.ports += added.ports - removed.ports;
   const Service& service = change.latest();  // Its name never changes.
   if (!change.before) services_by_name_.emplace(service.spec.name, service.id);
   if (!change.after) {
@@ -133,6 +181,7 @@ void Snapshot::index(const Change<Service>& change) {
 }
 
 void Snapshot::index(const Change<Lease>& change) {
+  network_index_.enter(change);
   if (change.after && change.after->address) addresses_.hold(change.after->address->address);
   if (change.before && change.before->address) addresses_.release(change.before->address->address);
 }
@@ -147,7 +196,10 @@ void Snapshot::index(const Change<Node>& change) {
 }
 
 void Snapshot::index(const Change<AddressForward>& change) {
-  if (change.after) addresses_.touch(change.after->address);
+  if (change.before) forwards_.set(change.before->service, change.before->id, false);
+  if (!change.after) return;
+  forwards_.set(change.after->service, change.after->id, true);
+  addresses_.touch(change.after->address);
 }
 
 void Snapshot::index_addresses(const Change<Task>& change) {
@@ -194,6 +246,11 @@ void Snapshot::index_use(const Change<Task>& change) {
   if (!change.after && --use.tasks == 0) uses_.erase(task.task_template);
 }
 
+const ClockOffsets& clock_offsets_of(const Snapshot& snapshot) {
+  static const ClockOffsets no_offsets;
+  return snapshot.all<Cluster>().empty() ? no_offsets : snapshot.cluster().clock_offsets;
+}
+
 Batch difference(const Snapshot& from, const Snapshot& to) {
   Batch batch;
   for_each_kind([&]<class T>() {
@@ -210,6 +267,15 @@ Batch difference(const Snapshot& from, const Snapshot& to) {
 const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id) {
   const Service* service = snapshot.find(id);
   return service != nullptr && !is_deleted(*service) ? service : nullptr;
+}
+
+std::vector<const Network*> networks_in_group(const Network& network, const Snapshot& snapshot) {
+  std::vector<const Network*> members{&network};
+  if (network.group_id.empty() && holds_name(network)) return members;
+  for (const NetworkId& id : snapshot.network_index().in_group(network_group_of(network))) {
+    if (id != network.id) members.push_back(snapshot.find(id));
+  }
+  return members;
 }
 
 const std::string& shown_error(const Snapshot& snapshot, const Task& task) {

@@ -3,14 +3,26 @@
 
 #include "model/state/batch.hpp"
 #include "model/state/ipam_index.hpp"
+#include "model/state/network_index.hpp"
 #include "model/state/node_load.hpp"
+#include "model/state/port_index.hpp"
 
 namespace shoal {
+
+// What the services that are not retired ask for, added up.
+struct ServiceTotals {
+  std::uint64_t tasks = 0;            // Replicas, and the completions of replicated jobs.
+  std::uint64_t global_services = 0;  // Global jobs too.
+  std::uint64_t ports = 0;
+};
 
 // Pointers and references into a snapshot last until the next `apply`. Look objects up again after any wait.
 class Snapshot {
  public:
   Revision revision() const { return revision_; }
+  // Absent for a state that was never stored, or was last written by Shoal 0.1.0. A leader's snapshots have one.
+  const std::optional<ClusterClock>& clock() const { return clock_; }
+  void set_clock(std::optional<ClusterClock> clock) { clock_ = clock; }
 
   template <class T>
   const Table<T>& all() const {
@@ -32,6 +44,13 @@ class Snapshot {
   const Table<Task>& tasks_in(const NetworkId& network) const;
   // All services that share this one's name, itself included, from the newest generation to the oldest.
   std::vector<const Service*> generations_of(const Service& service) const;
+  // The services, networks or blobs whose specs have this name, ignoring case. Replaced and deleted ones are included.
+  template <class T>
+  std::vector<const T*> named(std::string_view name) const;
+  const NetworkIndex& network_index() const { return network_index_; }
+  const PortIndex& port_index() const { return port_index_; }
+  const ServiceTotals& service_totals() const { return service_totals_; }
+  const std::set<AddressForwardId>& forwards_of(const ServiceId& service) const { return forwards_.at(service); }
   const NodeLoad& load_on(const NodeId& node) const;
   // The addresses of tasks, virtual IPs, leases, and containers that a recovery does not know.
   const IpamIndex& addresses() const { return addresses_; }
@@ -52,16 +71,22 @@ class Snapshot {
     std::map<NodeId, Timestamp> latest_rejection;
   };
 
+  template <class T>
+  using NameIndex = MultiIndex<std::string, Id<T>>;  // By the name in lower case.
+
   void index(const Change<Task>& change);
   void index(const Change<Service>& change);
   void index(const Change<Lease>& change);
   void index(const Change<Node>& change);
   void index(const Change<AddressForward>& change);
+  template <class T>
+  void index_names(const Diff& diff);
   void index_addresses(const Change<Task>& change);
   void index_load(const Change<Task>& change);
   void index_use(const Change<Task>& change);
 
   Revision revision_ = 0;
+  std::optional<ClusterClock> clock_;
   PerKind<Table> tables_;
   std::multimap<std::string, ServiceId> services_by_name_;
   std::map<ServiceId, Table<Task>> tasks_by_service_;
@@ -70,13 +95,24 @@ class Snapshot {
   std::map<NodeId, NodeLoad> loads_;
   std::map<TaskTemplateId, TaskTemplateUse> uses_;
   IpamIndex addresses_;
+  std::tuple<NameIndex<Service>, NameIndex<Network>, NameIndex<Blob>> names_;
+  NetworkIndex network_index_;
+  PortIndex port_index_;
+  ServiceTotals service_totals_;
+  MultiIndex<ServiceId, AddressForwardId> forwards_;
 };
 
 // The writes that turn one state into the other.
 Batch difference(const Snapshot& from, const Snapshot& to);
 
+// For showing stored timestamps. Empty if the snapshot holds no cluster.
+const ClockOffsets& clock_offsets_of(const Snapshot& snapshot);
+
 // The service, or null if it does not exist or is a tombstone.
 const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id);
+
+// The given network, followed by the other networks of its group.
+std::vector<const Network*> networks_in_group(const Network& network, const Snapshot& snapshot);
 
 // Why the task failed or is not moving, as `docker service ps` shows it: its own text, or else the one that its service
 // keeps for the task's reason.

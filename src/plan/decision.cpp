@@ -19,6 +19,11 @@ void share_wait_text(Batch& batch, const Task& task, const Hold& hold, const Sna
   batch.put(std::move(service));
 }
 
+// What the task itself says. It stays true however the cluster changes, and serves readers that lack the service.
+std::string_view summary_of_wait(TaskReason reason) {
+  return reason == TaskReason::no_node ? "no suitable node" : "waiting for an overlay address";
+}
+
 }  // namespace
 
 void advance(Task& task, TaskState state, std::string message, const Context& context) {
@@ -35,7 +40,7 @@ void hold_back(Batch& batch, const Task& task, const Hold& hold, const Snapshot&
   const bool is_shared =
       hold.reason == TaskReason::no_address || (hold.reason == TaskReason::no_node && task.node.empty());
   if (is_shared) share_wait_text(batch, task, hold, snapshot);
-  const std::string_view own_text = is_shared ? std::string_view{} : hold.text;
+  const std::string_view own_text = is_shared ? summary_of_wait(hold.reason) : hold.text;
   if (task.reason == hold.reason && task.status.error == own_text) return;
   Task held = task;
   set_reason(held, hold.reason, context.now);

@@ -37,7 +37,8 @@ struct Hold {
 void set_reason(Task& task, TaskReason reason, Timestamp now);
 
 // Records why a task that is not yet assigned has to wait. Writes nothing if that is on record already. A text that is
-// the same for all tasks of a template goes into their service, so a new wording rewrites none of them.
+// the same for all tasks of a template goes into their service, so a new wording rewrites none of them. The task then
+// has only a fixed summary, and `shown_error` gives the whole text.
 void hold_back(Batch& batch, const Task& task, const Hold& hold, const Snapshot& snapshot, const Context& context);
 
 // Whether `status.error` has an error from the task's node, and not the text of a hold.

@@ -38,9 +38,14 @@ void leave_forwards(Batch& batch, const Service& service, const Task& task, cons
 
 Decision end_forwards(const Snapshot& snapshot, const Context& context) {
   Decision decision;
+  std::map<ServiceId, Duration> periods;
   for (const auto& [id, forward] : snapshot.all<AddressForward>()) {
-    const Timestamp end = forward->since + period_of(snapshot.find(forward->service));
-    if (end == forward->since || context.now >= end || is_taken(*forward, snapshot)) {
+    const auto [period, is_new] = periods.try_emplace(forward->service);
+    if (is_new) period->second = period_of(snapshot.find(forward->service));
+    const Timestamp end = forward->since + period->second;
+    const bool is_over = end == forward->since || context.now >= end;
+    // A forward must not outlast the commit that gives its address away, so that erasure is never put off.
+    if (is_taken(*forward, snapshot) || (is_over && !decision.is_full())) {
       decision.batch.erase(id);
     } else {
       decision.revisit_at(end);

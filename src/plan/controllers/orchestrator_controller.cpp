@@ -2,6 +2,7 @@
 #include "plan/allocator/ipam.hpp"
 #include "plan/controllers/controllers.hpp"
 #include "plan/controllers/predicates.hpp"
+#include "plan/controllers/service_queue.hpp"
 #include "plan/orchestrator/orchestrate.hpp"
 #include "plan/scheduler/volume_affinity.hpp"
 
@@ -41,18 +42,18 @@ class OrchestratorController final : public Controller {
     if (!diff.of<Cluster>().empty()) {
       for (const auto& [id, service] : snapshot.all<Service>()) dirty_.insert(id);
     }
-    if (notification.wakes_waiting_work) dirty_.insert(lacking_virtual_ips_.begin(), lacking_virtual_ips_.end());
+    if (!notification.wakes_waiting_work) return;
+    for (const ServiceId& service : lacking_virtual_ips_) dirty_.insert(service);
   }
 
   Batch step(const Snapshot& snapshot, const Context& context) override {
     fire_timers(context.now);
     // A service stays dirty until `orchestrate` has no more writes for it.
-    while (!dirty_.empty()) {
-      const ServiceId service = *dirty_.begin();
-      Decision decision = orchestrate(snapshot, service, context);
+    while (const auto service = dirty_.next()) {
+      Decision decision = orchestrate(snapshot, *service, context);
+      dirty_.record_pass(snapshot, decision.batch);
       if (!decision.batch.empty()) return std::move(decision.batch);
-      set_timer(service, decision.due);
-      dirty_.erase(service);
+      set_timer(*service, decision.due);
     }
     return {};
   }
@@ -62,11 +63,17 @@ class OrchestratorController final : public Controller {
     return timers_.begin()->first;
   }
 
+  void begin_round() override { dirty_.begin_round(); }
+  bool has_backlog() const override { return !dirty_.empty(); }
+
  private:
   void notice_task(const Snapshot& snapshot, const Change<Task>& change, bool is_full_review) {
     const Task& task = change.latest();
-    if (is_replacement_task(task))
-      set_membership(pending_replacements_, task.id, is_live_in_state(change, TaskState::pending));
+    if (is_replacement_task(task)) {
+      std::set<TaskId>& pending = pending_replacements_[task.service];
+      set_membership(pending, task.id, is_live_in_state(change, TaskState::pending));
+      if (pending.empty()) pending_replacements_.erase(task.service);
+    }
     if (is_full_review || (task.desired != TaskState::remove && concerns_service(snapshot, change)))
       dirty_.insert(task.service);
     if (const Service* service = snapshot.find(task.service)) {
@@ -87,7 +94,7 @@ class OrchestratorController final : public Controller {
     if (!affects_placement(change)) return;
     for (const auto& [id, task] : snapshot.tasks_on(change.latest().id)) dirty_.insert(task->service);
     // A pending replacement may be waiting for this node.
-    for (const TaskId& id : pending_replacements_) dirty_.insert(snapshot.find(id)->service);
+    for (const auto& [service, tasks] : pending_replacements_) dirty_.insert(service);
     for (const auto& [id, service] : snapshot.all<Service>()) {
       if (is_global(*service)) dirty_.insert(id);
     }
@@ -107,13 +114,16 @@ class OrchestratorController final : public Controller {
   }
 
   void fire_timers(Timestamp now) {
-    for (auto timer = timers_.begin(); timer != timers_.end() && timer->first <= now; ++timer)
-      dirty_.insert(timer->second);
+    while (!timers_.empty() && timers_.begin()->first <= now) {
+      const ServiceId service = timers_.begin()->second;
+      set_timer(service, std::nullopt);
+      dirty_.insert(service);
+    }
   }
 
-  std::set<ServiceId> dirty_;  // May name services that have been removed, whose tasks must still be stopped.
+  ServiceQueue dirty_;  // May name services that have been removed, whose tasks must still be stopped.
   std::set<ServiceId> lacking_virtual_ips_;
-  std::set<TaskId> pending_replacements_;
+  std::map<ServiceId, std::set<TaskId>> pending_replacements_;
   std::map<ServiceId, Timestamp> timer_of_;
   std::set<std::pair<Timestamp, ServiceId>> timers_;  // The entries of `timer_of_`, earliest first.
 };

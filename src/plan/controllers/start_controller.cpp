@@ -1,33 +1,38 @@
 #include "plan/controllers/controllers.hpp"
+#include "plan/controllers/task_queue_controller.hpp"
 #include "plan/orchestrator/start.hpp"
+#include "plan/scheduler/exclusive_resources.hpp"
 
 namespace shoal::plan {
 namespace {
 
-class StartController final : public Controller {
+class StartController final : public TaskQueueController {
  public:
   std::string_view name() const override { return "task starter"; }
 
-  void notice(const Snapshot& /*snapshot*/, const Notification& notification) override {
-    for (const auto& change : notification.diff.of<Task>()) {
-      const Task& task = change.latest();
-      const bool is_unstarted = change.after && is_live(task) && task.desired == TaskState::ready;
-      set_membership(unstarted_, task.id, is_unstarted);
-      if (is_unstarted) trigger_.is_dirty = true;
-    }
-    if (notification.wakes_waiting_work) trigger_.is_dirty = true;
-  }
-
-  Batch step(const Snapshot& snapshot, const Context& context) override {
-    if (!trigger_.fires(context.now)) return {};
-    return trigger_.record(start_tasks(snapshot, unstarted_, context));
-  }
-
-  std::optional<Timestamp> next_due() const override { return trigger_.due; }
-
  private:
-  Trigger trigger_;
-  std::set<TaskId> unstarted_;
+  // What a task with host ports or volumes has to wait for is known only once it has a node.
+  bool is_waiting(const Snapshot& snapshot, const Task& task) const override {
+    return task.desired == TaskState::ready &&
+           (is_assigned(task) || !needs_exclusive_use(snapshot.task_template_of(task)));
+  }
+
+  bool may_end_waits(const Snapshot& /*snapshot*/, const Notification& notification) const override {
+    return notification.wakes_waiting_work;
+  }
+
+  bool waits_like_its_siblings(const Snapshot& /*snapshot*/, const Task& /*task*/) const override { return false; }
+
+  // The decision reads every task that is stopping.
+  std::size_t step_cost(const Snapshot& snapshot) const override {
+    std::size_t cost = 0;
+    for (const auto& [id, node] : snapshot.all<Node>()) cost += 1 + snapshot.load_on(id).stopping.size();
+    return cost;
+  }
+
+  Decision decide(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) const override {
+    return start_tasks(snapshot, tasks, context);
+  }
 };
 
 }  // namespace

@@ -62,7 +62,7 @@ Batch TaskQueueController::take_turns(const Snapshot& snapshot, const Context& c
     if (group != groups_.end()) taken.push_back({group->first, take_tasks(snapshot, group->second, tasks)});
   }
   Decision decision = tasks.empty() ? Decision{} : decide(snapshot, tasks, context);
-  allowance_.spend(decision.batch.size() * RoundAllowance::write_cost);
+  if (!tasks.empty()) allowance_.spend(step_cost(snapshot) + (decision.batch.size() * RoundAllowance::write_cost));
   if (retry_.due) decision.revisit_at(*retry_.due);  // For the tasks that were not looked at.
 
   for (const auto& [task_template, last_retried] : taken) {

@@ -30,6 +30,8 @@ class TaskQueueController : public Controller {
   virtual bool waits_like_its_siblings(const Snapshot& snapshot, const Task& task) const = 0;
   // How many objects the decision reads once for this task's template, however few of its tasks it is given.
   virtual std::size_t setup_cost(const Snapshot& /*snapshot*/, const Task& /*task*/) const { return 0; }
+  // How many objects the decision reads whichever tasks it is given.
+  virtual std::size_t step_cost(const Snapshot& /*snapshot*/) const { return 0; }
   // The tasks' services and nodes all exist.
   virtual Decision decide(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) const = 0;
 
@@ -66,7 +68,7 @@ class TaskQueueController : public Controller {
   UniqueQueue<TaskTemplateId> turns_;  // The groups that have work. It may name some that have gone since.
   Trigger retry_;
   // More than the orchestrator's, so that a new task passes all stages before it is first stored.
-  RoundAllowance allowance_{4};
+  RoundAllowance allowance_{3};
 };
 
 }  // namespace shoal::plan

@@ -35,7 +35,7 @@ void drain_tasks(OrchestratorPass& pass) {
   std::uint64_t busy = 0;
   for (const auto& [key, slot] : pass.slots()) busy += is_being_refilled(pass, slot) ? 1 : 0;
   for (const Slot* slot : leaving) {
-    if (config.parallelism != 0 && busy++ >= config.parallelism) return;
+    if (pass.decision.is_full() || (config.parallelism != 0 && busy++ >= config.parallelism)) return;
     pass.replace(*slot, TaskOrigin::move, config.order);
   }
 }

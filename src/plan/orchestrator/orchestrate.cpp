@@ -14,17 +14,17 @@ constexpr Duration orphan_after = 24h;
 // orphaned, which frees its addresses, only when the node has been removed or has been down for a day.
 void orphan_tasks(const Snapshot& snapshot, const ServiceId& service, const Context& context, Decision& decision) {
   for (const auto& [id, task] : snapshot.tasks_of(service)) {
+    if (decision.is_full()) return;
     if (!occupies_node(*task) || is_wanted(task->desired)) continue;
     const Node* node = snapshot.find(task->node);
     if (node != nullptr && node->status.state != NodeState::down) continue;
+    const bool may_return = node != nullptr && context.now < node->state_since + orphan_after;
+    if (may_return) decision.revisit_at(node->state_since + orphan_after);
+    if (may_return && task->is_abandoned) continue;
     Task lost = *task;
     lost.is_abandoned = true;
-    if (node != nullptr && context.now < node->state_since + orphan_after) {
-      decision.revisit_at(node->state_since + orphan_after);
-    } else {
-      advance(lost, TaskState::orphaned, "its node is gone", context);
-    }
-    if (lost != *task) put_edited(decision.batch, std::move(lost), snapshot, context);
+    if (!may_return) advance(lost, TaskState::orphaned, "its node is gone", context);
+    put_edited(decision.batch, std::move(lost), snapshot, context);
   }
 }
 
@@ -32,6 +32,7 @@ void orphan(OrchestratorPass& pass) { orphan_tasks(pass.snapshot, pass.service.i
 
 void note_affinities(OrchestratorPass& pass) {
   for (const auto& [key, slot] : pass.slots()) {
+    if (pass.decision.is_full()) return;
     const auto last =
         std::ranges::find_if(slot.tasks, [&](const Task* task) { return leaves_data(pass.snapshot, *task); });
     if (last != slot.tasks.end()) note_affinity(pass.decision.batch, **last, pass.snapshot, pass.context);
@@ -57,6 +58,7 @@ std::uint64_t history_depth(const OrchestratorPass& pass) {
 void trim_history(OrchestratorPass& pass) {
   const std::uint64_t depth = history_depth(pass);
   for (const auto& [key, slot] : pass.slots()) {
+    if (pass.decision.is_full()) return;
     const bool abandoned = !key.node.empty() && pass.snapshot.find(key.node) == nullptr;
     for (std::size_t age = 0; age < slot.tasks.size(); ++age) {
       const Task& task = *slot.tasks[age];
@@ -95,6 +97,7 @@ Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Contex
     return decision;
   }
   for (const auto& [task_id, task] : snapshot.tasks_of(id)) {
+    if (decision.is_full()) break;
     if (task->desired != TaskState::remove) stop_task(decision.batch, *task, TaskState::remove, snapshot, context);
   }
   if (decision.batch.empty()) orphan_tasks(snapshot, id, context, decision);

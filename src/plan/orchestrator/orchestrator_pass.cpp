@@ -7,6 +7,22 @@ namespace {
 
 bool is_finished_job(const Task& task) { return task.job_iteration && task.status.state == TaskState::complete; }
 
+// The service's tasks that belong to a slot, in the order of the slots, and newest first within each. Sorting them is
+// several times faster than finding each one's slot in a large map.
+std::vector<std::pair<std::uint64_t, const Task*>> tasks_by_slot(const Snapshot& snapshot, const Service& service) {
+  std::vector<std::pair<std::uint64_t, const Task*>> tasks;
+  tasks.reserve(snapshot.tasks_of(service.id).size());
+  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
+    if (task->desired != TaskState::remove) tasks.emplace_back(task->slot, task.get());
+  }
+  std::ranges::sort(tasks, [by_node = is_global(service)](const auto& one, const auto& other) {
+    if (one.first != other.first) return one.first < other.first;
+    if (by_node && one.second->node != other.second->node) return one.second->node < other.second->node;
+    return one.second->created_revision > other.second->created_revision;
+  });
+  return tasks;
+}
+
 }  // namespace
 
 SlotKey slot_of(const Service& service, const Task& task) {
@@ -23,12 +39,10 @@ OrchestratorPass::OrchestratorPass(const Snapshot& state, const Service& subject
       decision(outcome),
       is_outdated_(state, subject),
       selector_(subject.spec.task.placement) {
-  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
-    if (task->desired != TaskState::remove) slots_[slot_of(service, *task)].tasks.push_back(task.get());
-  }
+  for (const auto& [number, task] : tasks_by_slot(snapshot, service))
+    slots_.try_emplace(slots_.end(), slot_of(service, *task))->second.tasks.push_back(task);
   for (auto& [key, slot] : slots_) {
     slot.key = key;
-    std::ranges::sort(slot.tasks, std::greater{}, &Task::created_revision);
     assess(slot);
   }
 }

@@ -117,6 +117,7 @@ void reconcile_task(OrchestratorPass& pass, const Slot& slot, const Task& task, 
 void restart_tasks(OrchestratorPass& pass) {
   UpdateTally tally = pass.service.update_tally;
   for (const auto& [key, slot] : pass.slots()) {
+    if (pass.decision.is_full()) break;
     for (const Task* task : slot.tasks) {
       if (is_active(*task)) reconcile_task(pass, slot, *task, tally);
     }

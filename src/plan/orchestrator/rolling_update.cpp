@@ -134,7 +134,7 @@ void proceed(OrchestratorPass& pass, const std::vector<const Slot*>& outdated, c
     return pass.decision.revisit_at(watched_until);
   }
   for (const Slot* slot : outdated) {
-    if (config.parallelism != 0 && busy++ >= config.parallelism) return;
+    if (pass.decision.is_full() || (config.parallelism != 0 && busy++ >= config.parallelism)) return;
     pass.replace(*slot, TaskOrigin::update, order_for(pass, *slot, config));
   }
 }

@@ -68,11 +68,17 @@ bool conflicts_with(const Snapshot& snapshot, const Task& task, const Task& othe
                              [&](const auto& volume) { return volume.second && needed.contains(volume.first); });
 }
 
-// Stops the tasks in the same batch that moves the traffic, so that each task's barrier revision covers the move.
-void retire(OrchestratorPass& pass, Service predecessor) {
-  for (const auto& [id, task] : pass.snapshot.tasks_of(predecessor.id)) {
+void stop_active_tasks(OrchestratorPass& pass, const ServiceId& service) {
+  for (const auto& [id, task] : pass.snapshot.tasks_of(service)) {
+    if (pass.decision.is_full()) return;
     if (is_active(*task)) pass.stop(*task);
   }
+}
+
+// No task stops before the batch that moves the traffic, so each task's barrier revision covers the move. `wind_down`
+// stops those that do not fit into this batch.
+void retire(OrchestratorPass& pass, Service predecessor) {
+  stop_active_tasks(pass, predecessor.id);
   predecessor.is_retired = true;
   if (predecessor.replacement.was_repeated) predecessor.replacement.is_deleted = true;
   pass.decision.batch.put(std::move(predecessor));
@@ -96,7 +102,7 @@ void stop_conflicting_tasks(OrchestratorPass& pass) {
   }
   const std::uint64_t parallelism = update_config_of(pass.service).parallelism;
   for (const auto& conflicts : in_the_way) {
-    if (parallelism != 0 && busy++ >= parallelism) return;
+    if (pass.decision.is_full() || (parallelism != 0 && busy++ >= parallelism)) return;
     for (const Task* conflict : conflicts) {
       leave_forwards(pass.decision.batch, *pass.snapshot.find(conflict->service), *conflict, pass.snapshot,
                      pass.context);
@@ -125,6 +131,8 @@ void take_over(OrchestratorPass& pass) {
 
 // A retired service stays stored while its tasks stop, so that requests in flight can finish.
 void wind_down(OrchestratorPass& pass) {
+  stop_active_tasks(pass, pass.service.id);
+  if (!pass.decision.batch.empty()) return;
   if (pass.service.replacement.was_repeated) {
     const Timestamp end =
         pass.snapshot.generations_of(pass.service).front()->meta.created_at + repeated_service_retention;

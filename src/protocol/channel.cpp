@@ -22,14 +22,22 @@ Async<Result<Message>> Channel::ask(Message request, Duration timeout) {
 
 Async<Result<Message>> Channel::read_message() {
   while (true) {
-    auto message = take_frame(input_, max_size_);
+    auto message = take_buffered();
     if (!message) co_return propagate(message);
     if (*message) co_return std::move(**message);
-    const auto data = co_await stream_->read();
-    if (!data) co_return propagate(data);
-    if (data->empty()) co_return fail(ErrorKind::unavailable, "the other node closed the connection");
-    input_.append(*data);
+    const auto read = co_await read_more();
+    if (!read) co_return propagate(read);
   }
+}
+
+Result<std::optional<Message>> Channel::take_buffered() { return take_message(input_, reassembly_, max_size_); }
+
+Async<Result<>> Channel::read_more() {
+  const auto data = co_await stream_->read();
+  if (!data) co_return propagate(data);
+  if (data->empty()) co_return fail(ErrorKind::unavailable, "the other node closed the connection");
+  input_.append(*data);
+  co_return {};
 }
 
 io::StreamPtr Channel::into_stream() && {

@@ -18,6 +18,10 @@ class Channel {
   // Sends the request and receives its reply, allowing `timeout` for each.
   Async<Result<Message>> ask(Message request, Duration timeout);
 
+  // The two steps of `receive`, for a caller with its own timeouts. The first gives nothing until a message is whole.
+  [[nodiscard]] Result<std::optional<Message>> take_buffered();
+  Async<Result<>> read_more();
+
   io::Stream& stream() const { return *stream_; }
 
   // For a connection on which raw bytes follow the messages.
@@ -29,6 +33,7 @@ class Channel {
   io::StreamPtr stream_;
   std::size_t max_size_;
   std::string input_;
+  std::string reassembly_;
 };
 
 }  // namespace shoal::protocol

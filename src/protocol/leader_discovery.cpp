@@ -63,6 +63,9 @@ class LeaderSeeker {
 
   Result<> check_is_leader(const Result<Message>& answer) {
     if (!answer) return propagate(answer);
+    // A deposed leader that has yet to notice says this too, so the search goes on.
+    if (const auto* refused = std::get_if<Refused>(&*answer); refused != nullptr && refused->is_rolled_back)
+      return fail(ErrorKind::conflict, "{}", refused->reason);
     if (is_outdated(*answer, search_.known)) return fail(ErrorKind::conflict, "its state is older than this node's");
     const auto* not_leader = std::get_if<NotLeader>(&*answer);
     if (not_leader == nullptr) return {};

@@ -16,11 +16,18 @@ Fields<Join> Join::fields() {
 
 Fields<Hello> Hello::fields() {
   return {
-      field<&Hello::data_address>("DataAddress"), field<&Hello::answers_probes>("AnswersProbes"),
-      field<&Hello::is_pinned>("Pinned"),         field<&Hello::leader_address>("Dials"),
+      field<&Hello::data_address>("DataAddress"),
+      field<&Hello::answers_probes>("AnswersProbes"),
+      field<&Hello::is_pinned>("Pinned"),
+      field<&Hello::leader_address>("Dials"),
       field<&Hello::release>("Release"),
+      field<&Hello::instance>("Instance"),
+      field<&Hello::seen>("Seen"),
+      field<&Hello::refused_epoch>("RefusedEpoch"),
   };
 }
+
+Fields<Duplicate> Duplicate::fields() { return {}; }
 
 Fields<NodeReport> NodeReport::fields() {
   return {
@@ -53,7 +60,8 @@ Fields<CertificateIssued> CertificateIssued::fields() {
 
 Fields<Refused> Refused::fields() {
   return {field<&Refused::reason>("Reason"), field<&Refused::removed>("Removed"),
-          field<&Refused::view_version>("Stamp")};
+          field<&Refused::view_version>("Stamp"), field<&Refused::is_duplicate>("Duplicate"),
+          field<&Refused::is_rolled_back>("RolledBack")};
 }
 
 Fields<WholeView> WholeView::fields() { return {field<&WholeView::view>("View")}; }
@@ -69,7 +77,8 @@ Fields<SendLogs> SendLogs::fields() {
 }
 
 Fields<Heartbeat> Heartbeat::fields() {
-  return {field<&Heartbeat::period>("Period"), field<&Heartbeat::epoch>("Epoch"), field<&Heartbeat::wall_time>("Time")};
+  return {field<&Heartbeat::period>("Period"), field<&Heartbeat::epoch>("Epoch"),
+          field<&Heartbeat::takes_fragments>("TakesFragments"), field<&Heartbeat::wall_time>("Time")};
 }
 
 Fields<Unknown> Unknown::fields() { return {}; }

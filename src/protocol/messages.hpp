@@ -2,6 +2,7 @@
 //
 //   Join          gets CertificateIssued or Refused, and ends. It is the only one that needs no certificate.
 //   Hello         opens the node's session. The leader sends the whole view, and then its changes.
+//   Duplicate     gets Refused, and ends.
 //   Tunnel        answers a SendLogs. Raw bytes follow.
 //   HealthCheck   gets Refused if the caller is not a member, and otherwise nothing.
 //
@@ -60,9 +61,19 @@ struct Hello {
   bool answers_probes = false;
   bool is_pinned = false;  // This and `leader_address` are as in Node.
   std::optional<Ipv4> leader_address;
-  Release release;  // Empty from a node of 0.1.0.
+  Release release;       // Empty from a node of 0.1.0, as are the rest.
+  std::string instance;  // Random for each run of the daemon.
+  ViewVersion seen;      // The last view that the node has acted on.
+  // The node takes no view of this epoch, because it has seen the store go back in time. Zero if there is none.
+  std::uint64_t refused_epoch = 0;
 
   static Fields<Hello> fields();
+};
+
+// Sent instead of Hello by a machine that was refused as the clone of another, so that the doctor knows that it is
+// still there.
+struct Duplicate {
+  static Fields<Duplicate> fields();
 };
 
 // The first message of a session after Hello.
@@ -154,11 +165,18 @@ struct CertificateIssued {
 
 struct Refused {
   std::string reason;
-  bool removed = false;      // The node is no member any more, and its tasks' addresses may go to others.
-  ViewVersion view_version;  // The state that the manager judged by; a deposed leader's may be stale.
+  bool removed = false;         // The node is no member any more, and its tasks' addresses may go to others.
+  ViewVersion view_version;     // The state that the manager judged by; a deposed leader's may be stale.
+  bool is_duplicate = false;    // Another machine is connected as this node. `removed` is set too.
+  bool is_rolled_back = false;  // The manager's store lacks writes that nodes have acted on.
 
   static Fields<Refused> fields();
 };
+
+inline constexpr std::string_view rolled_back_reason =
+    "the manager's data was replaced by an older copy, so this node keeps its tasks and takes no changes; put the "
+    "current data back, or run `docker swarm init --force-new-cluster` on the manager to go on from the copy, which "
+    "stops the tasks that the copy does not know";
 
 // The request has not been acted on.
 struct NotLeader {
@@ -264,11 +282,13 @@ struct Diagnosed {
   static Fields<Diagnosed> fields();
 };
 
-// From both: the manager sends at least one each period, and the agent echoes it.
+// From both: the manager sends at least one each period, and the agent echoes each once. While a long message is
+// arriving, the agent also sends heartbeats of its own, whose period is zero.
 struct Heartbeat {
   Duration period{};
   std::uint64_t epoch = 0;
   std::optional<Timestamp> wall_time;  // The leader's. A leader of 0.1.0 sends none.
+  bool takes_fragments = false;        // As Feature::message_fragments, for the leader.
 
   static Fields<Heartbeat> fields();
 };
@@ -283,10 +303,10 @@ struct Unknown {
   static Fields<Unknown> fields();
 };
 
-using Message =
-    std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, CertificateIssued,
-                 Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, LeaseHolders,
-                 LeaseRefused, Examine, Examined, NotLeader, PromotionCheck, PromotionCheckResult,
-                 RegisterPeerCertificate, Raft, HealthCheck, Health, JoinEtcd, Submit, Done, Diagnosed, StoreKeys>;
+using Message = std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel,
+                             CertificateIssued, Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat,
+                             RequestLease, LeaseHolders, LeaseRefused, Examine, Examined, NotLeader, PromotionCheck,
+                             PromotionCheckResult, RegisterPeerCertificate, Raft, HealthCheck, Health, JoinEtcd, Submit,
+                             Done, Diagnosed, StoreKeys, Duplicate>;
 
 }  // namespace shoal::protocol

@@ -31,6 +31,13 @@ HostPort to_host_port(const Socket::endpoint_type& endpoint) {
   return to_host_port(tcp.address(), tcp.port());
 }
 
+void set_unsent_limit([[maybe_unused]] Socket::lowest_layer_type& socket, [[maybe_unused]] int bytes) {
+#ifdef TCP_NOTSENT_LOWAT
+  ErrorCode not_tcp;
+  socket.set_option(asio::detail::socket_option::integer<IPPROTO_TCP, TCP_NOTSENT_LOWAT>{bytes}, not_tcp);
+#endif
+}
+
 // A truncated TLS stream counts as ended, because our half-close sends no close_notify. That is safe: what runs over
 // TLS either frames its own messages or is proxied TCP, which could be truncated anyway.
 bool is_end_of_stream(const ErrorCode& error) {

@@ -32,6 +32,8 @@ using SharePort = SocketFlag<SO_REUSEPORT>;
 HostPort to_host_port(const boost::asio::ip::address& address, std::uint16_t port);
 HostPort to_host_port(const Socket::endpoint_type& endpoint);
 
+void set_unsent_limit(Socket::lowest_layer_type& socket, int bytes);
+
 // Whether a read's error only says that the other side has finished.
 bool is_end_of_stream(const ErrorCode& error);
 
@@ -72,6 +74,8 @@ class AsioStream final : public Stream {
     ErrorCode ignored;
     socket().set_option(Socket::linger{true, 0}, ignored);
   }
+
+  void limit_unsent(int bytes) override { set_unsent_limit(socket(), bytes); }
 
   HostPort local_address() const override {
     ErrorCode ignored;

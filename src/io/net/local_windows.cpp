@@ -40,6 +40,9 @@ template <>
 void AsioStream<Pipe>::abort() {}
 
 template <>
+void AsioStream<Pipe>::limit_unsent(int /*bytes*/) {}
+
+template <>
 HostPort AsioStream<Pipe>::local_address() const {
   return {};
 }

@@ -22,6 +22,9 @@ class Stream {
   virtual void finish_writing() = 0;
   // Makes closing this stream reset the connection, so that the peer sees a failure. It has no effect except on TCP.
   virtual void abort() {}
+  // Makes writes wait while the system holds this many bytes that it has not sent yet, so that a later write is not
+  // queued behind megabytes. It has no effect except on TCP under Linux.
+  virtual void limit_unsent(int /*bytes*/) {}
 
   // Empty unless the stream runs over TCP.
   virtual HostPort local_address() const = 0;

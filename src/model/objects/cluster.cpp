@@ -59,6 +59,10 @@ Fields<JoinTokens> JoinTokens::fields() {
 
 Fields<Authority> Authority::fields() { return {field<&Authority::tls>("TLSInfo"), field<&Authority::key>("Key")}; }
 
+Fields<LeaderTerm> LeaderTerm::fields() {
+  return {field<&LeaderTerm::id>("ID"), field<&LeaderTerm::began_after>("BeganAfter")};
+}
+
 Fields<Cluster> Cluster::fields() {
   return {
       field<&Cluster::id>("ID"),
@@ -73,6 +77,8 @@ Fields<Cluster> Cluster::fields() {
       field<&Cluster::subnet_size>("SubnetSize"),
       field<&Cluster::data_path_port>("DataPathPort"),
       field<&Cluster::encrypts_all>("EncryptsAll"),
+      field<&Cluster::terms>("Terms"),
+      field<&Cluster::is_rolled_back>("RolledBack"),
       field<&Cluster::clock_offsets>("ClockOffsets"),
   };
 }

@@ -92,6 +92,15 @@ struct Authority {
   static Fields<Authority> fields();
 };
 
+// One manager's time as the leader. See plan/nodes/store_history.hpp.
+struct LeaderTerm {
+  std::string id;
+  Revision began_after = 0;
+
+  bool operator==(const LeaderTerm&) const = default;
+  static Fields<LeaderTerm> fields();
+};
+
 struct Cluster {
   ClusterId id;
   Meta meta;
@@ -107,6 +116,8 @@ struct Cluster {
   std::uint16_t data_path_port = 0;
   bool encrypts_all = false;  // The setting `encrypt`.
   ClockOffsets clock_offsets;
+  std::vector<LeaderTerm> terms;  // The latest ones, oldest first.
+  bool is_rolled_back = false;    // The store is known to be an older copy, so no node is served until a recovery.
 
   bool operator==(const Cluster&) const = default;
   static Fields<Cluster> fields();

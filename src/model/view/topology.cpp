@@ -52,6 +52,7 @@ Fields<ViewVersion> ViewVersion::fields() {
       field<&ViewVersion::cluster>("ClusterID"),
       field<&ViewVersion::epoch>("Epoch"),
       field<&ViewVersion::revision>("Revision"),
+      field<&ViewVersion::term>("Term"),
   };
 }
 

@@ -16,6 +16,7 @@ struct ViewVersion {
   ClusterId cluster;
   std::uint64_t epoch = 0;
   Revision revision = 0;
+  std::string term;  // The ID of the LeaderTerm in which the view was made. Empty from a leader of 0.1.0.
 
   bool operator==(const ViewVersion&) const = default;
   static Fields<ViewVersion> fields();

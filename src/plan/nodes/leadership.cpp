@@ -24,7 +24,8 @@ Node evict_manager(Node manager, const Context& context) {
 }  // namespace
 
 ViewVersion view_version_of(const Snapshot& snapshot) {
-  return {snapshot.cluster().id, snapshot.cluster().epoch, snapshot.revision()};
+  const Cluster& cluster = snapshot.cluster();
+  return {cluster.id, cluster.epoch, snapshot.revision(), cluster.terms.empty() ? "" : cluster.terms.back().id};
 }
 
 Batch take_lead(const Snapshot& snapshot, const NodeId& leader, const Context& context) {
@@ -63,6 +64,7 @@ Batch begin_epoch(const Snapshot& snapshot, const NodeId& survivor, const Contex
   Cluster cluster = snapshot.cluster();
   // A backup knows nothing of the recoveries since it was made, so only the clock can outrank those.
   cluster.epoch = std::max<std::uint64_t>(cluster.epoch + 1, context.now.time_since_epoch() / 1ms);
+  cluster.is_rolled_back = false;
   batch.put(std::move(cluster));
   for (const auto& [id, known] : snapshot.all<Node>()) {
     if (id == survivor) continue;

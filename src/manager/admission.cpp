@@ -36,7 +36,7 @@ Result<IssuedCertificate> register_node(const Snapshot& snapshot, Node node, std
   node.description.tls = signer_of(snapshot.cluster()).tls;
   node.status.address = to_string(node.data_address);
   if (node.manager_address) node.status.address = node.manager_address->host;
-  auto certified = certify(snapshot.cluster(), node, public_key, context.now);
+  auto certified = certify(snapshot.cluster(), node, public_key, context.wall_time());
   if (!certified) return propagate(certified);
   auto batch = plan::admit_node(snapshot, std::move(node), context);
   if (!batch) return propagate(batch);
@@ -54,7 +54,7 @@ Result<IssuedCertificate> reinstate(const Snapshot& snapshot, const Node& manage
   node.resync_since = manager.resync_since;
   node.keys = manager.keys;
   node.peer_certificate.clear();
-  auto certified = certify(snapshot.cluster(), node, public_key, context.now);
+  auto certified = certify(snapshot.cluster(), node, public_key, context.wall_time());
   if (!certified) return propagate(certified);
   IssuedCertificate issued{.certified = std::move(*certified)};
   plan::put_edited(issued.batch, std::move(node), snapshot, context);
@@ -74,9 +74,9 @@ Result<Bootstrap> add_manager(const Snapshot& state, Batch batch, Node manager, 
 }
 
 // A recovery may have lost the record of a renewal, so a certificate that was issued since then is accepted.
-bool is_newer_than_record(const Node& node, const protocol::Principal& principal) {
+bool is_newer_than_record(const Cluster& cluster, const Node& node, const protocol::Principal& principal) {
   const auto facts = pki::read_certificate(principal.certificate);
-  return node.resync_since && facts && facts->issued_at >= *node.resync_since;
+  return node.resync_since && facts && facts->issued_at >= to_wall_time(cluster.clock_offsets, *node.resync_since);
 }
 
 }  // namespace
@@ -146,7 +146,7 @@ Result<IssuedCertificate> renew(const Snapshot& snapshot, const protocol::Princi
   if (const auto refusal = authorize(snapshot, principal)) return fail(ErrorKind::forbidden, "{}", refusal->reason);
   Node node = *snapshot.find(principal.node);
   node.keys = {principal.key_digest};
-  auto certified = certify(snapshot.cluster(), node, public_key, context.now);
+  auto certified = certify(snapshot.cluster(), node, public_key, context.wall_time());
   if (!certified) return propagate(certified);
   return IssuedCertificate{plan::record_node(snapshot, std::move(node), context), std::move(*certified)};
 }
@@ -160,7 +160,8 @@ std::optional<protocol::Refused> authorize(const Snapshot& snapshot, const proto
   const Node* node = snapshot.find(principal.node);
   if (node == nullptr) return refusal("was removed from the cluster", true);
   if (node->keys.empty()) return refusal("was a manager before the cluster was recovered without it", true);
-  if (std::ranges::count(node->keys, principal.key_digest) == 0 && !is_newer_than_record(*node, principal))
+  if (std::ranges::count(node->keys, principal.key_digest) == 0 &&
+      !is_newer_than_record(snapshot.cluster(), *node, principal))
     return refusal("has had a newer certificate than this", false);
   return std::nullopt;
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "manager/manager.hpp"
+#include "plan/doctor/clock_findings.hpp"
 #include "plan/doctor/diagnose.hpp"
 
 namespace shoal::manager {
@@ -43,7 +44,7 @@ void add_answer(Diagnosis& diagnosis, const Examination& examination, protocol::
 
 // Nothing after the first wait touches the manager, which may be gone by then.
 Async<Diagnosis> Manager::diagnose() {
-  Diagnosis diagnosis{.findings = plan::diagnose(snapshot(), io::wall_time())};
+  Diagnosis diagnosis{.findings = plan::diagnose(snapshot(), live_context(snapshot()).now)};
   const std::size_t max_paths_per_node = 2 * snapshot().all<Node>().size();
   std::vector<Examination> examinations;
   for (const auto& [id, node] : snapshot().all<Node>()) {
@@ -56,10 +57,14 @@ Async<Diagnosis> Manager::diagnose() {
       diagnosis.findings.back().node = node->description.hostname;
     }
   }
+  std::vector<plan::NodeClock> clocks;
   for (Examination& examination : examinations) {
     auto reply = co_await examination.call;
-    add_answer(diagnosis, examination, answer_in(std::move(reply)), max_paths_per_node);
+    protocol::Examined answer = answer_in(std::move(reply));
+    if (answer.clock_skew) clocks.push_back({examination.hostname, *answer.clock_skew});
+    add_answer(diagnosis, examination, std::move(answer), max_paths_per_node);
   }
+  std::ranges::move(plan::examine_clocks(std::move(clocks)), std::back_inserter(diagnosis.findings));
   std::ranges::sort(diagnosis.nodes);
   std::ranges::sort(diagnosis.paths, {}, [](const PathReport& row) { return std::tie(row.from, row.to, row.kind); });
   co_return diagnosis;

@@ -36,12 +36,12 @@ Manager::Manager(NodeId self, store::Store store, Hooks hooks)
                                       // Agents report everything again when they reconnect.
                                       .lost_writes = [this] { dispatcher_.close_all(); }}),
       dispatcher_(self, commit_loop_, hooks_.prober) {
-  commit_loop_.stage(plan::take_lead(commit_loop_.draft(), self, live_context()));
+  commit_loop_.stage(plan::take_lead(commit_loop_.draft(), self, live_context(commit_loop_.draft())));
   // Followers judge commands by the leader's release, so it goes into the same commit. A leader of 0.1.0 drops it.
   if (const Node* known = commit_loop_.draft().find(self)) {
     Node leader = *known;
     leader.release = this_release();
-    commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(leader), live_context()));
+    commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(leader), live_context(commit_loop_.draft())));
   }
 }
 
@@ -77,10 +77,10 @@ Async<Result<protocol::CertificateIssued>> Manager::admit_joiner(protocol::Join 
   }
   // A manager that has lost its data directory may rejoin before its old record is marked unreachable, so retry.
   const Instant deadline = io::now() + rejoin_timeout;
-  auto issued = admit(commit_loop_.draft(), request, *address, live_context());
+  auto issued = admit(commit_loop_.draft(), request, *address, live_context(commit_loop_.draft()));
   while (failed_with(issued, ErrorKind::conflict) && io::now() < deadline) {
     co_await io::sleep_for(poll_interval);
-    issued = admit(commit_loop_.draft(), request, *address, live_context());
+    issued = admit(commit_loop_.draft(), request, *address, live_context(commit_loop_.draft()));
   }
   if (!issued) co_return propagate(issued);
   const auto stored = co_await commit_loop_.write(std::move(issued->batch));

@@ -79,7 +79,7 @@ Async<Result<>> ManagerSession::run_session(protocol::Found leader) {
   timeout_ = protocol::opening_timeout;
   heard_at_ = io::now();
   next_key_.reset();
-  renew_at_ = protocol::renewal_time(credentials_);
+  usable_period_ = usable_period_of(credentials_);
   certified_role_ = protocol::principal_of(credentials_.certificate).value_or(protocol::Principal{}).role;
   agent_.outbox().resend_all();
   session_changed_.notify_all();
@@ -183,6 +183,7 @@ Result<> ManagerSession::take_view(View view) {
 
 Async<Result<>> ManagerSession::answer_heartbeat(protocol::Heartbeat heartbeat) {
   timeout_ = protocol::missed_heartbeats * heartbeat.period;
+  leader_clock_.note(heartbeat.wall_time);
   return channel_->send(heartbeat);
 }
 
@@ -192,7 +193,8 @@ bool ManagerSession::is_certificate_outdated() const {
   if (!last_error_.empty() || !view) return false;
   const Settings& settings = view->topology.settings;
   const NodeRole role = view->managers.contains(settings.self) ? NodeRole::manager : NodeRole::worker;
-  return io::wall_time() > renew_at_ || settings.trusted != credentials_.trusted || role != certified_role_;
+  return !usable_period_.contains(leader_clock_.now()) || settings.trusted != credentials_.trusted ||
+         role != certified_role_;
 }
 
 Async<Result<>> ManagerSession::renew_if_due() {
@@ -208,6 +210,7 @@ Async<Result<>> ManagerSession::renew_if_due() {
 
 Async<Result<>> ManagerSession::adopt_certificate(protocol::CertificateIssued certified) {
   if (!next_key_) co_return fail(ErrorKind::invalid, "the manager sent a certificate that was not asked for");
+  leader_clock_.note_issued(certified.certificate);
   protocol::Credentials renewed{certified.trusted, certified.certificate, next_key_->private_key};
   const auto saved = co_await options_.save_renewed(std::move(renewed));
   if (!saved) co_return propagate(saved, "saving the renewed certificate");
@@ -231,7 +234,7 @@ Async<> ManagerSession::send_logs(protocol::SendLogs request) {
 
 Async<> ManagerSession::answer_doctor(std::string id) {
   Diagnosis own = co_await agent_.examine();
-  tell(protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths)});
+  tell(protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths), clock_skew()});
 }
 
 void ManagerSession::tell(protocol::Message message) { side_jobs_.spawn(send(std::move(message))); }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/agent.hpp"
+#include "agent/session/leader_clock.hpp"
 #include "protocol/leader_discovery.hpp"
 
 namespace shoal::agent {
@@ -31,6 +32,7 @@ class ManagerSession {
   Async<> until_leader_contact() const;
   // Whether the manager has refused this node, so that dialling again will not help.
   bool is_refused() const { return is_refused_; }
+  std::optional<Duration> clock_skew() const { return leader_clock_.skew(); }
 
   // To be called when `managers` may give another answer.
   void reconcile_soon() { managers_changed_.wake(); }
@@ -70,7 +72,8 @@ class ManagerSession {
   NodeId leader_;
   Duration timeout_{};
   Instant heard_at_;
-  Timestamp renew_at_;
+  LeaderClock leader_clock_;
+  UsablePeriod usable_period_;  // Of the certificate.
   NodeRole certified_role_ = NodeRole::worker;
   std::optional<pki::KeyPair> next_key_;
   std::optional<protocol::CertificateIssued> certified_;

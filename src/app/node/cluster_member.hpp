@@ -33,6 +33,7 @@ class ClusterMember {
   LocalStatus status() const;
   // Why this node has no manager to talk to; empty if it has one.
   std::string connection_problem() const;
+  std::optional<Duration> clock_skew() const { return session_.clock_skew(); }
   bool has_leader_contact() const { return session_.has_leader_contact(); }
   Async<> until_leader_contact() const { return session_.until_leader_contact(); }
 

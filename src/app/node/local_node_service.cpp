@@ -1,6 +1,7 @@
 #include "app/node/local_node_service.hpp"
 
 #include "app/node/disk_finding.hpp"
+#include "plan/doctor/clock_findings.hpp"
 
 namespace shoal::app {
 
@@ -35,6 +36,9 @@ Async<Diagnosis> LocalNodeService::diagnose() {
   if (const std::string problem = member != nullptr ? member->connection_problem() : ""; !problem.empty()) {
     diagnosis.findings.push_back(
         to_finding("node", problem, "check that the manager runs, and that its port is open to this node"));
+  }
+  if (const auto skew = member != nullptr ? member->clock_skew() : std::nullopt) {
+    if (auto wrong = plan::examine_own_clock(*skew)) diagnosis.findings.push_back(std::move(*wrong));
   }
   diagnosis.nodes = {hostname};
   for (Finding& finding : diagnosis.findings) finding.node = diagnosis.nodes.front();

@@ -35,7 +35,7 @@ Result<manager::Bootstrap> plan_bootstrap(InitRequest request, NodeDescription d
   first_node.network_info = std::move(network_info);
   first_node.data_address = addresses.data_path;
   first_node.manager_address = addresses.advertise;
-  return manager::bootstrap(std::move(settings), std::move(first_node), manager::live_context());
+  return manager::bootstrap(std::move(settings), std::move(first_node), manager::live_context({}));
 }
 
 // Tries each address until a manager answers.

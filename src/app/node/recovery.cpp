@@ -8,6 +8,7 @@
 #include "manager/admission.hpp"
 #include "pki/secret.hpp"
 #include "pki/token.hpp"
+#include "plan/nodes/clock_offset.hpp"
 
 namespace shoal::app {
 namespace {
@@ -113,7 +114,9 @@ Async<Result<NodeId>> NodeController::recover(Identity identity, Node survivor, 
     survivor.data_address = addresses.data_path;
     // The old key must work until the new one has been saved.
     if (const auto old = protocol::principal_of(identity.credentials.certificate)) survivor.keys = {old->key_digest};
-    const auto recovery = manager::recover(store->durable(), std::move(survivor), manager::live_context());
+    const plan::Context context = manager::live_context(store->draft());
+    store->stage(plan::record_clock_offset(store->draft(), context.now, context));
+    const auto recovery = manager::recover(store->draft(), std::move(survivor), context);
     if (!recovery) co_return propagate(recovery);
     store->stage(recovery->batch);
     const auto committed = co_await store->commit();

@@ -116,7 +116,7 @@ void Dispatcher::set_condition(const Node& node, NodeCondition condition) {
   edited.status.state = condition.state;
   edited.status.message = std::move(condition.message);
   edited.fenced = condition.fenced;
-  commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(edited), live_context()));
+  commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(edited), live_context(commit_loop_.draft())));
 }
 
 void Dispatcher::publish(const Diff& diff) {

@@ -57,7 +57,7 @@ void Session::record_hello(const protocol::Hello& hello) {
   if (is_own || !hello.leader_address || caller == nullptr || !is_manager(*caller)) return;
   Node leader = *commit_loop_.draft().find(dispatcher_.self());
   plan::note_observed_address(leader, *hello.leader_address);
-  commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(leader), live_context()));
+  commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(leader), live_context(commit_loop_.draft())));
 }
 
 Async<> Session::send_updates() {
@@ -83,7 +83,8 @@ Async<> Session::send_updates() {
 Async<> Session::send_heartbeats() {
   while (true) {
     const Duration period = heartbeat_period();
-    const protocol::Message heartbeat = protocol::Heartbeat{period, commit_loop_.durable().cluster().epoch};
+    const protocol::Message heartbeat =
+        protocol::Heartbeat{period, commit_loop_.durable().cluster().epoch, io::wall_time()};
     co_await channel_.send(heartbeat);
     co_await io::sleep_for(std::min(period, protocol::max_heartbeat_interval));
   }
@@ -128,8 +129,8 @@ void Session::take_peer_certificate(const std::string& certificate) {
 void Session::handle(const protocol::Message& message) {
   const Overloaded visitor{
       [this](const protocol::Statuses& statuses) {
-        commit_loop_.stage(
-            plan::record_statuses(commit_loop_.draft(), principal_.node, statuses.tasks, live_context()));
+        commit_loop_.stage(plan::record_statuses(commit_loop_.draft(), principal_.node, statuses.tasks,
+                                                 live_context(commit_loop_.draft())));
       },
       [this](const protocol::Applied& applied) {
         connection_->view_stream.acknowledge(applied.revision);
@@ -142,8 +143,8 @@ void Session::handle(const protocol::Message& message) {
         if (report.epoch == commit_loop_.draft().cluster().epoch)
           edit_node([&report](Node& node) { plan::take_strays(node, report.strays); });
         if (report.volumes && (!connection_->report || connection_->report->volumes != report.volumes))
-          commit_loop_.stage(
-              plan::record_volumes(commit_loop_.draft(), principal_.node, *report.volumes, live_context()));
+          commit_loop_.stage(plan::record_volumes(commit_loop_.draft(), principal_.node, *report.volumes,
+                                                  live_context(commit_loop_.draft())));
         connection_->report = report;
         connection_->has_updates.wake();
       },
@@ -174,11 +175,11 @@ void Session::edit_node(const std::function<void(Node&)>& edit) {
   if (known == nullptr) return;  // The node is being removed, and its session is about to be closed.
   Node node = *known;
   edit(node);
-  commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(node), live_context()));
+  commit_loop_.stage(plan::record_node(commit_loop_.draft(), std::move(node), live_context(commit_loop_.draft())));
 }
 
 Async<> Session::renew_certificate(std::string public_key) {
-  auto issued = renew(commit_loop_.draft(), principal_, public_key, live_context());
+  auto issued = renew(commit_loop_.draft(), principal_, public_key, live_context(commit_loop_.draft()));
   if (!issued) {
     log::warning("not renewing the certificate of node {}: {}", principal_.node, issued.error().message);
     co_return;

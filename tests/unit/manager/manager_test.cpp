@@ -13,7 +13,7 @@ namespace {
 class BootstrappedCluster : public testing::Test {
  protected:
   BootstrappedCluster() {
-    const Bootstrap initial = *bootstrap({}, {}, live_context());
+    const Bootstrap initial = *bootstrap({}, {}, live_context({}));
     snapshot.apply(initial.batch);
     founder = *protocol::principal_of(initial.credentials.certificate);
   }
@@ -28,10 +28,10 @@ class BootstrappedCluster : public testing::Test {
                                    const protocol::PromotionCheckResult& promotion_check = {}) {
     const protocol::Join request{
         .token = token, .public_key = pki::generate_key()->public_key, .promotion_check = promotion_check};
-    return take(admit(snapshot, request, Ipv4::of(192, 0, 2, 12), live_context()));
+    return take(admit(snapshot, request, Ipv4::of(192, 0, 2, 12), live_context({})));
   }
 
-  void run(const Command& command) { snapshot.apply(plan::execute(snapshot, command, live_context())->batch); }
+  void run(const Command& command) { snapshot.apply(plan::execute(snapshot, command, live_context({}))->batch); }
 
   Snapshot snapshot;
   protocol::Principal founder;
@@ -58,7 +58,7 @@ TEST_F(BootstrappedCluster, AManagerThatJoinsAgainReplacesItself) {
   EXPECT_TRUE(authorize(snapshot, *first));
   EXPECT_FALSE(authorize(snapshot, *second));
 
-  snapshot.apply(plan::take_lead(snapshot, second->node, live_context()));
+  snapshot.apply(plan::take_lead(snapshot, second->node, live_context({})));
   EXPECT_TRUE(failed_with(join(snapshot.cluster().tokens.manager, {{"", 2377}}), ErrorKind::conflict)) << "it is alive";
 }
 
@@ -66,7 +66,7 @@ TEST_F(BootstrappedCluster, ARestoreShutsOutTheManagersButNotAWorkerThatHasRenew
   const auto replaced = join(snapshot.cluster().tokens.worker);
   const auto manager = join(snapshot.cluster().tokens.manager, {{"", 2377}});
   const Snapshot backup = snapshot;
-  plan::Context later = live_context();
+  plan::Context later = live_context({});
   later.now += 1h;
   const auto renewed = take(renew(snapshot, *replaced, pki::generate_key()->public_key, later));
 
@@ -78,9 +78,9 @@ TEST_F(BootstrappedCluster, ARestoreShutsOutTheManagersButNotAWorkerThatHasRenew
 }
 
 TEST_F(BootstrappedCluster, ARenewalThatIsLostLocksNobodyOut) {
-  const auto lost = take(renew(snapshot, founder, pki::generate_key()->public_key, live_context()));
+  const auto lost = take(renew(snapshot, founder, pki::generate_key()->public_key, live_context({})));
   EXPECT_FALSE(authorize(snapshot, founder));
-  const auto second = take(renew(snapshot, founder, pki::generate_key()->public_key, live_context()));
+  const auto second = take(renew(snapshot, founder, pki::generate_key()->public_key, live_context({})));
   EXPECT_FALSE(authorize(snapshot, *second));
   EXPECT_FALSE(authorize(snapshot, *lost)->removed) << "refused, but not told to drop its tasks";
 }

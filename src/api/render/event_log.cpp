@@ -56,6 +56,9 @@ void add_events(std::deque<Event>& events, const Changes<T>& changes, Timestamp 
     if constexpr (std::same_as<T, Network>) {
       if (object.predefined) continue;
     }
+    if constexpr (std::same_as<T, Service>) {
+      if (change.before && change.after && differ_only_in_wait_texts(*change.before, *change.after)) continue;
+    }
     if (!is_visible(change.before) && !is_visible(change.after)) continue;
     Event event{type_of(object), "update", to_string(object.id), {{"name", name_of(object)}}, now};
     if (!change.before) {

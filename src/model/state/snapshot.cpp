@@ -280,7 +280,7 @@ std::vector<const Network*> networks_in_group(const Network& network, const Snap
 
 const std::string& shown_error(const Snapshot& snapshot, const Task& task) {
   const bool may_share = task.reason == TaskReason::no_address || task.reason == TaskReason::no_node;
-  const Service* service = may_share && task.status.error.empty() ? snapshot.find(task.service) : nullptr;
+  const Service* service = may_share ? snapshot.find(task.service) : nullptr;
   if (service == nullptr) return task.status.error;
   const auto& texts = task.reason == TaskReason::no_node ? service->wait_texts.no_node : service->wait_texts.no_address;
   const auto found = texts.find(task.task_template);

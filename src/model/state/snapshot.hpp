@@ -114,8 +114,8 @@ const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id);
 // The given network, followed by the other networks of its group.
 std::vector<const Network*> networks_in_group(const Network& network, const Snapshot& snapshot);
 
-// Why the task failed or is not moving, as `docker service ps` shows it: its own text, or else the one that its service
-// keeps for the task's reason.
+// Why the task failed or is not moving, as `docker service ps` shows it: the text that its service keeps for the
+// task's reason, or else its own.
 const std::string& shown_error(const Snapshot& snapshot, const Task& task);
 
 // The generation that gets the traffic for the name: the oldest that still has a serving task, or else the newest.

@@ -3,6 +3,7 @@
 
 #include "plan/controllers/task_queue_controller.hpp"
 #include "plan/nodes/node_reports.hpp"
+#include "plan/orchestrator/start.hpp"
 #include "plan/world.hpp"
 
 namespace shoal::plan {
@@ -110,6 +111,37 @@ TEST_F(LargeServices, LetASmallServiceThroughInTheNextCommit) {
   EXPECT_EQ(task.desired, TaskState::running);
 }
 
+TEST_F(LargeServices, TakeTurns) {
+  stage(CreateService{spec_of("big", replicas(100'000), needs_ssd)});
+  stage(CreateService{spec_of("other", replicas(100'000), needs_ssd)});
+  for (int round = 0; round < 3; ++round) EXPECT_LE(plan_round(), 2 * max_step_size);
+  for (const char* name : {"big", "other"})
+    EXPECT_GE(world.state.tasks_of(world.service(name).id).size(), max_step_size) << name;
+}
+
+TEST_F(LargeServices, AreRetiredInBoundedCommits) {
+  create_big(needs_ssd, 7000);
+  const ServiceId first = world.service("big").id;
+  CreateService successor{spec_of("big", replicas(0))};
+  successor.replaces = true;
+  stage(successor);
+  EXPECT_LE(plan_all().largest, 2 * max_step_size);
+  EXPECT_TRUE(world.state.tasks_of(first).empty());
+}
+
+TEST_F(LargeServices, KeepTheVolumesOfARemovedServiceUntilTheOrchestratorGetsToIt) {
+  constexpr std::string_view mounts = R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data"}])";
+  constexpr std::string_view on_n1 = R"("Placement":{"Constraints":["node.id==n1"]})";
+  world.create(spec_of("old", "", on_n1, mounts));
+  stage(CreateService{spec_of("new", "", on_n1, mounts)});
+  while (world.live("new").empty() || !is_assigned(world.live("new").at(0)))
+    world.apply(world.planner.next(world.state, world.context).value());
+  stage(RemoveService{"old"});
+  const TaskId waiting = world.live("new").at(0).id;
+  world.apply(start_tasks(world.state, {waiting}, world.context).batch);
+  EXPECT_EQ(world.state.find(waiting)->reason, TaskReason::waiting_for_task);
+}
+
 TEST_F(LargeServices, HaveNoTaskRewrittenWhenANodeDiesOrReturns) {
   create_big();
   const Meta meta = world.service("big").meta;
@@ -128,7 +160,7 @@ TEST_F(LargeServices, HaveNoTaskRewrittenWhenANodeDiesOrReturns) {
 TEST_F(LargeServices, AreScheduledInBoundedCommitsOnceANodeFits) {
   create_big();
   stage_node("n2", [](Node& node) { node.spec.labels["disk"] = "ssd"; });
-  EXPECT_LE(plan_all().largest, 4 * max_step_size);
+  EXPECT_LE(plan_all().largest, 3 * max_step_size + 16);
   EXPECT_EQ(world.state.load_on(NodeId{"n2"}).tasks, many_replicas);
   EXPECT_THAT(errors(), testing::ElementsAre(testing::Pair("", many_replicas)));
 }
@@ -152,10 +184,10 @@ TEST_F(LargeServices, KeepTheTextsThatAnEarlierReleaseStoredWithoutANewVersion) 
   EXPECT_EQ(plan_round(), 0);  // The review alone takes more than a round.
   const Commits review = plan_all();
   EXPECT_EQ(review.tasks, many_replicas);
-  EXPECT_LE(review.largest, 4 * max_step_size);
+  EXPECT_LE(review.largest, 3 * max_step_size);
   EXPECT_EQ(errors(), shown);
   EXPECT_TRUE(std::ranges::all_of(world.state.all<Task>(), [stored](const auto& entry) {
-    return entry.second->status.error.empty() && entry.second->meta.version <= stored;
+    return entry.second->status.error == "no suitable node" && entry.second->meta.version <= stored;
   }));
 
   world.planner.review_all(world.state);

@@ -43,20 +43,6 @@ bool has_same_load(const Task& before, const Task& after) {
          is_wanted(before.desired) == is_wanted(after.desired);
 }
 
-ServiceTotals share_of_totals(const Ptr<Service>& service) {
-  if (!service || service->is_retired) return {};
-  const ServiceMode& mode = service->spec.mode;
-  ServiceTotals totals{.ports = service->ports.size()};
-  if (mode.replicated) {
-    totals.tasks = mode.replicated->replicas;
-  } else if (mode.replicated_job) {
-    totals.tasks = mode.replicated_job->total_completions.value_or(1);
-  } else {
-    totals.global_services = 1;
-  }
-  return totals;
-}
-
 }  // namespace
 
 const Cluster& Snapshot::cluster() const {
@@ -160,11 +146,7 @@ void Snapshot::index(const Change<Task>& change) {
 void Snapshot::index(const Change<Service>& change) {
   network_index_.enter(change);
   port_index_.enter(change);
-  const ServiceTotals removed = share_of_totals(change.before);
-  const ServiceTotals added = share_of_totals(change.after);
-  service_totals_.tasks += added.tasks - removed.tasks;
-  service_totals_.global_services += added.global_services - removed.global_services;
-  service_totals_.ports += added.ports - removed.ports;
+  service_totals_.replace(change.before.get(), change.after.get());
   const Service& service = change.latest();  // Its name never changes.
   if (!change.before) services_by_name_.emplace(service.spec.name, service.id);
   if (!change.after) {

@@ -6,15 +6,9 @@
 #include "model/state/network_index.hpp"
 #include "model/state/node_load.hpp"
 #include "model/state/port_index.hpp"
+#include "model/state/service_totals.hpp"
 
 namespace shoal {
-
-// What the services that are not retired ask for, added up.
-struct ServiceTotals {
-  std::uint64_t tasks = 0;            // Replicas, and the completions of replicated jobs.
-  std::uint64_t global_services = 0;  // Global jobs too.
-  std::uint64_t ports = 0;
-};
 
 // Pointers and references into a snapshot last until the next `apply`. Look objects up again after any wait.
 class Snapshot {

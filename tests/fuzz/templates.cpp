@@ -11,5 +11,5 @@ void shoal::fuzz(std::string_view input) {
   const auto expanded = expand_template(input, scope);
   expect(input.contains("{{") || expanded == input, "text without actions stays as it is");
   const Blob blob{.spec = {.data = {std::string{input}}, .templating = Driver{"golang"}}};
-  std::ignore = expand_blob(blob, scope, {});
+  std::ignore = expand_blobs({&blob}, scope, {});
 }

@@ -17,6 +17,12 @@ bool copies_files(const TaskContext& context, const NodeDescription& node) {
   return context.copies_files || node.platform.os == "windows";
 }
 
+Result<std::vector<Mount>> expanded_mounts(const TemplateScope& scope) {
+  auto container = expand_container(scope);
+  if (!container) return propagate(container);
+  return std::move(container->mounts);
+}
+
 Result<Json> compose_create_request(const TaskContext& context, const AssignedTask& assigned,
                                     const TemplateScope& scope, NodeOverrides overrides) {
   const auto container = expand_container(scope);
@@ -71,19 +77,22 @@ Async<Result<>> create_container(TaskContext& context, const AssignedTask& assig
 
   const auto version = co_await context.engine.negotiate_version();
   if (!version) co_return propagate(version);
+  auto mounts = expanded_mounts(scope);
+  if (!mounts) co_return propagate(mounts);
+  auto check = check_volumes(context.engine, std::move(*mounts));
+  const auto checked = co_await check;
+  if (!checked) co_return checked;
+  const auto ensured = co_await ensure_networks(context, assigned);
+  if (!ensured) co_return ensured;
+
+  // The files and the request can take megabytes, so the tasks that wait for a permit must not hold them yet.
+  const auto permit = co_await context.acquire_setup_permit();
   Result<std::vector<Mount>> files;
   if (!copies_files(context, *node)) files = co_await context.files.write(scope, assigned.view->blobs);
   if (!files) co_return propagate(files);
   const auto body =
       compose_create_request(context, assigned, scope, {.files = std::move(*files), .engine_version = version->newest});
   if (!body) co_return propagate(body);
-
-  auto check = check_volumes(context.engine, expand_container(scope)->mounts);
-  const auto checked = co_await check;
-  if (!checked) co_return checked;
-  const auto ensured = co_await ensure_networks(context, assigned);
-  if (!ensured) co_return ensured;
-  const auto permit = co_await context.acquire_setup_permit();
   auto create = engine::create_container(context.engine, task_name(assigned.task, assigned.task_template), *body);
   const auto created = co_await create;
   // The name ends in the task's ID, so what holds it is our own earlier attempt, which the engine is still working on.

@@ -11,31 +11,32 @@
 namespace shoal::agent {
 namespace {
 
-Result<File> to_file(const FileTarget& target, const Blob& blob, const TemplateScope& scope, const Table<Blob>& blobs) {
+Result<File> to_file(const FileTarget& target, const Blob& blob, const TemplateScope& scope) {
   const auto owner = parse_integer<std::uint32_t>(target.uid.empty() ? "0" : target.uid);
   const auto group = parse_integer<std::uint32_t>(target.gid.empty() ? "0" : target.gid);
   if (!owner || !group) {
     return fail(ErrorKind::invalid, "the uid and gid of {} {} must be numbers", blob.kind, blob.spec.name);
   }
-  auto data = expand_blob(blob, scope, blobs);
-  if (!data) return propagate(data);
   auto path = path_in_container(target.name, blob.kind, scope.platform.os);
   if (!path) return propagate(path);
-  return File{.path = std::move(*path),
-              .data = std::move(*data),
-              .options = {.mode = target.mode & 0777, .owner = *owner, .group = *group}};
+  return File{.path = std::move(*path), .options = {.mode = target.mode & 0777, .owner = *owner, .group = *group}};
 }
 
 Result<std::vector<File>> files_of(const TemplateScope& scope, const Table<Blob>& blobs) {
   std::vector<File> files;
+  std::vector<const Blob*> sources;
   for (const BlobReference* reference : blob_references(scope.task_template.spec.container)) {
     if (!reference->file) continue;
     const Blob* blob = find_in(blobs, pinned_id(scope.task_template.pins, reference->id));
     if (blob == nullptr) return fail(ErrorKind::not_found, "the secret or config {} has been removed", reference->name);
-    auto file = to_file(*reference->file, *blob, scope, blobs);
+    auto file = to_file(*reference->file, *blob, scope);
     if (!file) return propagate(file);
     files.push_back(std::move(*file));
+    sources.push_back(blob);
   }
+  auto contents = expand_blobs(sources, scope, blobs);
+  if (!contents) return propagate(contents);
+  for (std::size_t i = 0; i < files.size(); ++i) files[i].data = std::move((*contents)[i]);
   return files;
 }
 

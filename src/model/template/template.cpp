@@ -1,10 +1,17 @@
 #include "model/template/template.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "model/template/template_language.hpp"
 
 namespace shoal {
 namespace {
+
+constexpr std::size_t max_name_size = 4096;
+constexpr std::size_t max_expanded_name_size = 1024;
+constexpr std::size_t max_task_blobs_size = std::size_t{64} << 20;
+constexpr std::size_t max_expanded_blobs_size = std::size_t{8} << 20;
 
 TemplateData data_of(const TemplateScope& scope) {
   const Task& task = scope.task;
@@ -22,6 +29,14 @@ TemplateData data_of(const TemplateScope& scope) {
   return data;
 }
 
+Result<> expand_in_place(std::string& text, const TemplateData& data, TemplateBudget& budget) {
+  if (!text.contains("{{")) return {};
+  auto expanded = render_template(text, data, budget);
+  if (!expanded) return propagate(expanded);
+  text = std::move(*expanded);
+  return {};
+}
+
 // Every text of a mount that may hold a template.
 std::vector<std::string*> templates_in(Mount& mount) {
   std::vector<std::string*> texts{&mount.source, &mount.target};
@@ -32,29 +47,60 @@ std::vector<std::string*> templates_in(Mount& mount) {
   return texts;
 }
 
+// Gives the template the function `secret` or `config`, which takes the target of one of the task's files.
 template <class Reference>
-Result<std::string> data_at(const std::string& target, const std::vector<Reference>& references, BlobKind kind,
-                            const Table<Blob>& blobs, const Pins& pins) {
+void add_blob_function(TemplateData& data, BlobKind kind, const std::vector<Reference>& references,
+                       const Table<Blob>& blobs, const Pins& pins) {
+  std::map<std::string_view, const Blob*> by_target;
   for (const BlobReference& reference : references) {
-    if (!reference.file || reference.file->name != target) continue;
-    if (const Blob* blob = find_in(blobs, pinned_id(pins, reference.id))) return blob->spec.data.data;
+    const Blob* blob = find_in(blobs, pinned_id(pins, reference.id));
+    if (reference.file && blob != nullptr) by_target.emplace(reference.file->name, blob);
   }
-  return fail(ErrorKind::invalid, "{0} target {1} not found; give the service that {0}", kind, target);
+  data.functions[std::string{to_string(kind)}] = [kind, by_target](const std::string& target) -> Result<std::string> {
+    if (const auto found = by_target.find(target); found != by_target.end()) return found->second->spec.data.data;
+    return fail(ErrorKind::invalid, "{0} target {1} not found; give the service that {0}", kind, target);
+  };
 }
 
-std::string value_of(const std::string& variable, const std::vector<std::string>& env) {
-  for (const std::string& entry : env) {
-    const auto [key, value] = cut(entry, '=');
-    if (key == variable && value) return std::string{*value};
+Result<TemplateData> data_for_blobs(const TemplateScope& scope, const Table<Blob>& blobs) {
+  const auto container = expand_container(scope);
+  if (!container) return propagate(container);
+  std::map<std::string, std::string> variables;
+  for (const std::string& entry : container->env) {
+    if (const auto [key, value] = cut(entry, '='); value) variables.emplace(key, *value);
   }
-  return "";
+  TemplateData data = data_of(scope);
+  data.functions["env"] = [variables = std::move(variables)](const std::string& name) -> Result<std::string> {
+    const auto found = variables.find(name);
+    return found != variables.end() ? found->second : "";
+  };
+  const TaskTemplate& task_template = scope.task_template;
+  add_blob_function(data, BlobKind::secret, task_template.spec.container.secrets, blobs, task_template.pins);
+  add_blob_function(data, BlobKind::config, task_template.spec.container.configs, blobs, task_template.pins);
+  return data;
+}
+
+bool is_templated(const Blob* blob) { return blob->spec.templating && !blob->spec.templating->name.empty(); }
+
+Result<> expand_mount(Mount& mount, const TemplateScope& scope, const TemplateData& data, TemplateBudget& budget) {
+  // The source must meet its own limit as well as the shared one.
+  if (const auto source = expand_template(mount.source, scope); !source) return propagate(source);
+  for (std::string* text : templates_in(mount)) {
+    if (auto expanded = expand_in_place(*text, data, budget); !expanded) return expanded;
+  }
+  return {};
 }
 
 }  // namespace
 
 Result<std::string> expand_template(std::string_view text, const TemplateScope& scope) {
+  if (text.size() > max_name_size) {
+    return fail(ErrorKind::invalid, "a host name or a mount's source can have at most {} bytes; shorten it",
+                max_name_size);
+  }
   if (!text.contains("{{")) return std::string{text};
-  return render_template(text, data_of(scope));
+  TemplateBudget budget{.max_output = max_expanded_name_size};
+  return render_template(text, data_of(scope), budget);
 }
 
 Result<ContainerSpec> expand_container(const TemplateScope& scope) {
@@ -63,41 +109,46 @@ Result<ContainerSpec> expand_container(const TemplateScope& scope) {
   if (!hostname) return propagate(hostname, "expanding hostname failed");
   container.hostname = std::move(*hostname);
 
+  const TemplateData data = data_of(scope);
+  TemplateBudget budget;
   for (std::string& entry : container.env) {
     const auto [key, text] = cut(entry, '=');
-    if (!text) continue;
-    const auto value = expand_template(*text, scope);
+    if (!text || !text->contains("{{")) continue;
+    const auto value = render_template(*text, data, budget);
     if (!value) return propagate(value, fmt::format("expanding env failed: expanding env \"{}\"", key));
     entry = fmt::format("{}={}", key, *value);
   }
   for (Mount& mount : container.mounts) {
-    for (std::string* text : templates_in(mount)) {
-      auto value = expand_template(*text, scope);
-      if (!value) return propagate(value, fmt::format("expanding mounts failed: expanding mount \"{}\"", mount.target));
-      *text = std::move(*value);
-    }
+    const auto expanded = expand_mount(mount, scope, data, budget);
+    if (!expanded)
+      return propagate(expanded, fmt::format("expanding mounts failed: expanding mount \"{}\"", mount.target));
   }
   return container;
 }
 
-Result<std::string> expand_blob(const Blob& blob, const TemplateScope& scope, const Table<Blob>& blobs) {
-  if (!blob.spec.templating || blob.spec.templating->name.empty()) return blob.spec.data.data;
-  const auto container = expand_container(scope);
-  if (!container) return propagate(container);
+Result<> check_blobs_size(const std::vector<const Blob*>& files) {
+  std::size_t size = 0;
+  for (const Blob* blob : files) size += blob->spec.data.data.size();
+  if (size <= max_task_blobs_size) return {};
+  return fail(ErrorKind::invalid,
+              "a task's secrets and configs can take at most {} MiB in all; put large files in the image or a volume",
+              max_task_blobs_size >> 20);
+}
 
-  TemplateData data = data_of(scope);
-  data.functions["env"] = [&](const std::string& name) -> Result<std::string> {
-    return value_of(name, container->env);
-  };
-  data.functions["secret"] = [&](const std::string& target) {
-    return data_at(target, container->secrets, BlobKind::secret, blobs, scope.task_template.pins);
-  };
-  data.functions["config"] = [&](const std::string& target) {
-    return data_at(target, container->configs, BlobKind::config, blobs, scope.task_template.pins);
-  };
-  auto text = render_template(blob.spec.data.data, data);
-  if (!text) return propagate(text, fmt::format("failed to expand templated {} {}", blob.kind, blob.spec.name));
-  return text;
+Result<std::vector<std::string>> expand_blobs(const std::vector<const Blob*>& files, const TemplateScope& scope,
+                                              const Table<Blob>& blobs) {
+  if (const auto fits = check_blobs_size(files); !fits) return propagate(fits);
+  const auto data = std::ranges::any_of(files, is_templated) ? data_for_blobs(scope, blobs) : TemplateData{};
+  if (!data) return propagate(data);
+
+  std::vector<std::string> contents;
+  TemplateBudget budget{.max_output = max_expanded_blobs_size};
+  for (const Blob* blob : files) {
+    auto text = is_templated(blob) ? render_template(blob->spec.data.data, *data, budget) : blob->spec.data.data;
+    if (!text) return propagate(text, fmt::format("failed to expand templated {} {}", blob->kind, blob->spec.name));
+    contents.push_back(std::move(*text));
+  }
+  return contents;
 }
 
 }  // namespace shoal

@@ -15,13 +15,18 @@ struct TemplateScope {
   const Platform& platform;
 };
 
+// For a host name or a mount's source. The leader keeps those for every task, so each expands to 1 KiB at most.
 [[nodiscard]] Result<std::string> expand_template(std::string_view text, const TemplateScope& scope);
 
-// The task's container spec, with its host name, Env values and mounts expanded.
+// The task's container spec, with its host name, Env values and mounts expanded, to at most 4 MiB in all.
 [[nodiscard]] Result<ContainerSpec> expand_container(const TemplateScope& scope);
 
-// What goes into the file of a secret or config: its data, expanded if it asks for templating. The template may then
-// also use `env`, and `secret` and `config`, which look among the task's other files in `blobs`.
-[[nodiscard]] Result<std::string> expand_blob(const Blob& blob, const TemplateScope& scope, const Table<Blob>& blobs);
+// Refuses secrets and configs that are too large, together, to be one task's files.
+[[nodiscard]] Result<> check_blobs_size(const std::vector<const Blob*>& files);
+
+// What goes into each of a task's files: the data of its secret or config, expanded if that asks for templating. A
+// template may call `env`, and `secret` and `config` for the task's others, which must be in `blobs`.
+[[nodiscard]] Result<std::vector<std::string>> expand_blobs(const std::vector<const Blob*>& files,
+                                                            const TemplateScope& scope, const Table<Blob>& blobs);
 
 }  // namespace shoal

@@ -14,8 +14,7 @@ using Kind = TemplateToken::Kind;
 using Tokens = std::span<const TemplateToken>;
 
 constexpr int max_depth = 32;
-constexpr std::size_t max_output = std::size_t{4} << 20;
-constexpr std::size_t max_work = 8 * max_output;
+constexpr std::size_t max_work_per_output_byte = 8;
 
 struct Value {
   enum class Type { string, number, boolean, object };
@@ -33,7 +32,7 @@ Value boolean(bool truth) { return {Type::boolean, truth ? "true" : "false"}; }
 // Evaluates the pipelines of one template, and counts the bytes that they handle.
 class Evaluator {
  public:
-  explicit Evaluator(const TemplateData& data) : data_(data) {}
+  Evaluator(const TemplateData& data, TemplateBudget& budget) : data_(data), budget_(budget) {}
 
   Result<Value> evaluate(Tokens tokens, const Value& dot) {
     rest_ = tokens;
@@ -68,9 +67,9 @@ class Evaluator {
   }
 
   Result<> spend(std::size_t bytes) {
-    work_ += bytes;
-    if (work_ > max_work) return fail(ErrorKind::invalid, "it handles too much text");
-    return {};
+    budget_.work += bytes;
+    if (budget_.work <= max_work_per_output_byte * budget_.max_output) return {};
+    return fail(ErrorKind::invalid, "the expansion handles too much text; use shorter values in templates");
   }
 
   Result<Value> pipeline(int depth) {
@@ -225,23 +224,26 @@ class Evaluator {
   }
 
   const TemplateData& data_;
+  TemplateBudget& budget_;
   Tokens rest_;
   const Value* dot_ = nullptr;
-  std::size_t work_ = 0;
 };
 
 // Walks the pieces once. A branch that is not taken is read only for its nesting.
 class Renderer {
  public:
-  explicit Renderer(const TemplateData& data) : evaluator_(data) {}
+  Renderer(const TemplateData& data, TemplateBudget& budget) : evaluator_(data, budget), budget_(budget) {}
 
   Result<std::string> render(const std::vector<TemplatePiece>& pieces) {
     for (const TemplatePiece& piece : pieces) {
       if (blocks_.back().active) output_ += piece.text;
       if (const auto done = act(piece.action); !done) return propagate(done);
-      if (output_.size() > max_output) return fail(ErrorKind::invalid, "it expands to more than 4 MiB");
+      if (budget_.output + output_.size() <= budget_.max_output) continue;
+      return fail(ErrorKind::invalid, "the expansion takes more than {} KiB in all; use shorter values in templates",
+                  budget_.max_output >> 10);
     }
     if (blocks_.size() > 1) return fail(ErrorKind::invalid, "unexpected EOF; an `end` is missing");
+    budget_.output += output_.size();
     return std::move(output_);
   }
 
@@ -301,16 +303,17 @@ class Renderer {
   }
 
   Evaluator evaluator_;
+  TemplateBudget& budget_;
   std::vector<Block> blocks_{Block{.active = true, .dot = std::make_shared<const Value>()}};
   std::string output_;
 };
 
 }  // namespace
 
-Result<std::string> render_template(std::string_view text, const TemplateData& data) {
+Result<std::string> render_template(std::string_view text, const TemplateData& data, TemplateBudget& budget) {
   const auto pieces = scan_template(text);
   if (!pieces) return propagate(pieces, "template");
-  auto output = Renderer{data}.render(*pieces);
+  auto output = Renderer{data, budget}.render(*pieces);
   if (!output) return propagate(output, "template");
   return output;
 }

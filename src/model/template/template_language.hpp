@@ -18,6 +18,14 @@ struct TemplateData {
   std::map<std::string, std::function<Result<std::string>(const std::string&)>> functions;
 };
 
-[[nodiscard]] Result<std::string> render_template(std::string_view text, const TemplateData& data);
+// What the templates that share it may use together.
+struct TemplateBudget {
+  std::size_t max_output = std::size_t{4} << 20;
+  std::size_t output = 0;
+  std::size_t work = 0;  // The bytes that pipelines have handled. It may reach a multiple of `max_output`.
+};
+
+[[nodiscard]] Result<std::string> render_template(std::string_view text, const TemplateData& data,
+                                                  TemplateBudget& budget);
 
 }  // namespace shoal

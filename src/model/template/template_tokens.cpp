@@ -9,6 +9,7 @@ namespace {
 
 using Kind = TemplateToken::Kind;
 constexpr std::string_view white_space = " \t\r\n";
+constexpr std::size_t max_action_tokens = 65536;
 
 bool consume(std::string_view& rest, std::string_view prefix) {
   if (!rest.starts_with(prefix)) return false;
@@ -74,6 +75,7 @@ Result<std::vector<TemplateToken>> scan_action(std::string_view& rest) {
     return fail(ErrorKind::invalid, "unclosed comment");
   }
   while (!consume_end(rest)) {
+    if (tokens.size() == max_action_tokens) return fail(ErrorKind::invalid, "an action is too long; split it");
     auto token = scan_token(rest);
     if (!token) return propagate(token);
     tokens.push_back(std::move(*token));

@@ -1,7 +1,6 @@
 #include <set>
 
 #include "model/state/node_load.hpp"
-#include "model/template/template.hpp"
 #include "model/validate/constraint.hpp"
 #include "model/validate/labels.hpp"
 #include "model/validate/name.hpp"
@@ -204,16 +203,6 @@ Result<> check_container(const ContainerSpec& container) {
                       check_references(container.configs, BlobKind::config), check_credentials(container)});
 }
 
-// Expands the templates for a made-up task, so that a mistake shows now rather than on a node.
-Result<> check_templates(const ServiceSpec& spec) {
-  const Task task{.id = {"task"}, .service = {"service"}, .slot = 1, .node = {"node"}};
-  const TaskTemplate task_template{.service_name = spec.name, .service_labels = spec.labels, .spec = spec.task};
-  const Platform platform{"x86_64", "linux"};
-  const auto expanded = expand_container({task, task_template, "hostname", platform});
-  if (!expanded) return propagate(expanded);
-  return {};
-}
-
 }  // namespace
 
 Result<> validate(const ServiceSpec& spec) {
@@ -229,7 +218,6 @@ Result<> validate(const ServiceSpec& spec) {
       check_restart(task.restart_policy.value_or(RestartPolicy{})),
       check_placement(task.placement.value_or(Placement{})),
       check_container(task.container),
-      check_templates(spec),
       check_mode(spec),
       check_update(spec.update.value_or(UpdateConfig{})),
       check_update(spec.rollback.value_or(UpdateConfig{})),

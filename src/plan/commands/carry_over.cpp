@@ -6,13 +6,6 @@
 namespace shoal::plan {
 namespace {
 
-// An update that changes nothing is not scaling: it is Docker's way to resume a paused update.
-bool is_scaling(ServiceSpec after, const ServiceSpec& before) {
-  if (after.mode == before.mode) return false;
-  after.mode = before.mode;
-  return is_same_spec(std::move(after), before);
-}
-
 // Only an unfinished update is carried over. A client that polls the status after scaling would take an earlier
 // finished one for the outcome of its own request.
 bool has_unfinished_update(const Service& service) {
@@ -31,6 +24,12 @@ void keep_unfinished_update(Service& scaled, const Service& old) {
 }
 
 }  // namespace
+
+bool is_scaling(ServiceSpec after, const ServiceSpec& before) {
+  if (after.mode == before.mode) return false;
+  after.mode = before.mode;
+  return is_same_spec(std::move(after), before);
+}
 
 void carry_over(Service& updated, const Service& old) {
   if (has_same_template(updated.spec, old.spec)) updated.pins = old.pins;

@@ -6,6 +6,10 @@
 
 namespace shoal::plan {
 
+// Whether the specs differ in their scale, and in nothing else. An update that changes nothing is not scaling: it is
+// Docker's way to resume a paused update.
+bool is_scaling(ServiceSpec after, const ServiceSpec& before);
+
 // `updated` is what `apply_spec` made of `old`. With the same task template, it keeps the content of its secrets and
 // configs. If only its scale differs, it also keeps an unfinished update and the record of an automatic rollback.
 void carry_over(Service& updated, const Service& old);

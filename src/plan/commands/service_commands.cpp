@@ -1,9 +1,12 @@
+#include "base/codec.hpp"
 #include "model/state/lookup.hpp"
 #include "model/validate/label_effects.hpp"
+#include "model/validate/spec_sizes.hpp"
 #include "model/validate/validate.hpp"
 #include "plan/allocator/ipam.hpp"
 #include "plan/commands/apply_spec.hpp"
 #include "plan/commands/carry_over.hpp"
+#include "plan/commands/cluster_limits.hpp"
 #include "plan/commands/commands.hpp"
 #include "plan/commands/rpc_error.hpp"
 #include "plan/commands/volume_warnings.hpp"
@@ -14,6 +17,9 @@
 
 namespace shoal::plan {
 namespace {
+
+// The store refuses a record that grows past this size.
+constexpr std::size_t max_service_record_size = std::size_t{4} << 20;
 
 Result<ServiceSpec> normalised(ServiceSpec spec, std::string_view default_name) {
   if (spec.name.empty()) spec.name = default_name;
@@ -51,6 +57,19 @@ void keep_network_names(Service& service, const ServiceSpec& written) {
   }
 }
 
+// Scaling must always work, so a service that is too large to be stored with its spec twice gives up its rollback.
+// Returns the warnings for the client.
+std::vector<std::string> forget_previous_spec_if_too_large(Service& scaled) {
+  constexpr std::size_t room_for_status = 1024;
+  if (scaled.update_status || encode(scaled).size() + room_for_status <= max_service_record_size) return {};
+  scaled.previous_spec.reset();
+  scaled.previous_registry_auth.clear();
+  scaled.previous_pins.clear();
+  return {fmt::format(
+      "service {} is too large to keep its previous spec, so it cannot be rolled back; move large values into configs",
+      scaled.spec.name)};
+}
+
 // Every write of a job runs it again.
 Edit store_service(Service service, const Snapshot& snapshot, const Context& context) {
   if (is_job(service.spec.mode)) {
@@ -65,6 +84,11 @@ Edit store_service(Service service, const Snapshot& snapshot, const Context& con
   return edit;
 }
 
+Result<Edit> within_cluster_limits(Edit edit, const Snapshot& snapshot) {
+  if (const auto fits = check_cluster_limits(snapshot, edit.batch); !fits) return propagate(fits);
+  return edit;
+}
+
 Result<Edit> roll_back_manually(const Snapshot& snapshot, const Service& service, const Context& context) {
   if (!service.previous_spec) {
     return refuse_for_now("service {} does not have a previous spec; use `docker service update` instead", service.id);
@@ -75,7 +99,7 @@ Result<Edit> roll_back_manually(const Snapshot& snapshot, const Service& service
     restored->update_status =
         UpdateStatus{UpdateState::rollback_started, context.now, {}, "manually requested rollback"};
   }
-  return store_service(std::move(*restored), snapshot, context);
+  return within_cluster_limits(store_service(std::move(*restored), snapshot, context), snapshot);
 }
 
 void add_warnings(Edit& edit, const std::vector<std::string>& warnings) {
@@ -88,6 +112,7 @@ Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const C
   Service blank{.id = {context.mint_id()}, .meta = new_meta(snapshot, context)};
   auto spec = normalised(command.spec, "service_" + to_string(blank.id));
   if (!spec) return propagate(spec);
+  if (const auto fits = check_spec_sizes(*spec, snapshot.all<Blob>()); !fits) return as_rpc(fits.error());
   if (const auto effective = check_label_effects(*spec, nullptr); !effective) return as_rpc(effective.error());
   blank.spec.name = spec->name;
   const Service* holder = find_name_conflict(snapshot, blank);
@@ -108,7 +133,7 @@ Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const C
   Edit edit = store_service(*service, snapshot, context);
   add_warnings(edit, volume_warnings(service->spec));
   if (holder != nullptr) mark_replaced(edit.batch, *holder, is_same_spec(holder->spec, service->spec), snapshot);
-  return edit;
+  return within_cluster_limits(std::move(edit), snapshot);
 }
 
 Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const Context& context) {
@@ -123,15 +148,20 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
   if (!spec) return propagate(spec);
   if (command.version != old.meta.version) return out_of_sequence();
   if (command.rollback) return roll_back_manually(snapshot, old, context);
+  const bool scales = is_scaling(*spec, old.spec);
+  if (const auto fits = scales ? Result<>{} : check_spec_sizes(*spec, snapshot.all<Blob>()); !fits)
+    return as_rpc(fits.error());
   if (const auto effective = check_label_effects(*spec, &old.spec); !effective) return as_rpc(effective.error());
   auto service = updated(snapshot, old, std::move(*spec), command);
   if (!service) return propagate(service);
   if (!command.is_deploy) carry_over(*service, old);
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
+  const auto size_warnings = scales ? forget_previous_spec_if_too_large(*service) : std::vector<std::string>{};
   Edit edit = store_service(*service, snapshot, context);
   add_warnings(edit, content_warnings(snapshot, *service, old));
   add_warnings(edit, volume_warnings(service->spec));
-  return edit;
+  add_warnings(edit, size_warnings);
+  return within_cluster_limits(std::move(edit), snapshot);
 }
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const Context& /*context*/) {

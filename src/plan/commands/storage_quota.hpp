@@ -1,4 +1,4 @@
-// Bounds the bytes that clients can put in the store, so that a manager can always load it again.
+// Bounds the data that clients can put in the store, so that a manager can always load it again.
 #pragma once
 
 #include "base/error.hpp"
@@ -10,11 +10,13 @@ namespace shoal::plan {
 // only when the estimate passes the limit.
 class StorageQuota {
  public:
-  static constexpr std::size_t default_limit = std::size_t{512} << 20;
+  // A manager holds several times as much while it loads the store or writes a backup.
+  static constexpr std::size_t default_limit = std::size_t{128} << 20;
 
   explicit StorageQuota(std::size_t limit = default_limit) : limit_(limit) {}
 
-  // Refuses a command's batch that enlarges specs past the limit. Removing, shrinking and scaling always pass.
+  // Refuses a command's batch that adds data past the limit. Removing, scaling down and everyday edits of small objects
+  // always pass.
   [[nodiscard]] Result<> admit(const Batch& batch, const Snapshot& before);
 
  private:

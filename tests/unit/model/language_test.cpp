@@ -130,7 +130,7 @@ TEST_F(Templates, RefuseMistakesAndExcess) {
       {"{{end}}", "unexpected"},
       {"{{eq .Task.Slot 1}}", "incompatible types"},
       {"{{range .Service.Labels}}{{end}}", "`range` is not supported"},
-      {"{{" + std::string(10'000, '(') + "}}", "too deeply"},
+      {"{{" + std::string(1000, '(') + "}}", "too deeply"},
       {"{{with .Task.Name}}" + doubling, "too much text"},
   };
   for (const auto& [text, want] : cases) {
@@ -152,10 +152,34 @@ TEST_F(Templates, ReachTheContainerAndItsFiles) {
 
   const Table<Blob> blobs{{BlobId{"id"}, share(Blob{.spec = {.data = {"hush"}}})}};
   Blob blob{.spec = {.data = {R"({{env "SLOT"}} {{secret "target"}})"}}};
-  EXPECT_EQ(expand_blob(blob, scope, blobs), blob.spec.data.data);
+  EXPECT_EQ(expand_blobs({&blob}, scope, blobs).value().at(0), blob.spec.data.data);
   blob.spec.templating = Driver{"golang"};
-  EXPECT_EQ(expand_blob(blob, scope, blobs), "3 hush");
-  EXPECT_FALSE(expand_blob(blob, scope, {}));
+  EXPECT_EQ(expand_blobs({&blob}, scope, blobs).value().at(0), "3 hush");
+  EXPECT_FALSE(expand_blobs({&blob}, scope, {}));
+}
+
+std::string refusal_of(const auto& result) { return result ? "none" : result.error().message; }
+
+TEST_F(Templates, ShareOneLimitWithinAContainer) {
+  task_template.service_labels["big"] = std::string(1 << 20, 'x');
+  ContainerSpec& container = task_template.spec.container;
+  container.env.assign(3, "A={{.Service.Labels.big}}");
+  EXPECT_TRUE(expand_container(scope));
+  container.mounts.assign(2, {.target = "/{{.Service.Labels.big}}"});
+  EXPECT_TRUE(refusal_of(expand_container(scope)).contains("more than 4096 KiB in all"));
+
+  container = {.env = std::vector<std::string>(2000, "A={{len .Service.Labels.big}}")};
+  EXPECT_TRUE(refusal_of(expand_container(scope)).contains("too much text"));
+  EXPECT_FALSE(expand_template("{{.Service.Labels.big}}", scope));
+}
+
+TEST_F(Templates, ShareOneLimitWithinATasksFiles) {
+  task_template.service_labels["big"] = std::string(1 << 20, 'x');
+  const Blob templated{.spec = {.data = {"{{.Service.Labels.big}}"}, .templating = Driver{"golang"}}};
+  EXPECT_TRUE(expand_blobs(std::vector(8, &templated), scope, {}));
+  EXPECT_TRUE(refusal_of(expand_blobs(std::vector(9, &templated), scope, {})).contains("8192 KiB in all"));
+  const Blob plain{.spec = {.data = {std::string(1 << 20, 'x')}}};
+  EXPECT_TRUE(refusal_of(expand_blobs(std::vector(65, &plain), scope, {})).contains("64 MiB in all"));
 }
 
 TEST_F(Templates, LeaveTheTextAroundAnyActionAlone) {

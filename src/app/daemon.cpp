@@ -64,7 +64,18 @@ Result<DaemonListeners> open_listeners(const DaemonOptions& options, const engin
   return listeners;
 }
 
-Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, engine::Client& engine) {
+// What the daemon finishes after it is told to stop, while everything still runs.
+using BeforeStop = std::function<Async<>()>;
+
+Async<> hand_over_lead(const NodeController& controller) {
+  const auto manager = controller.manager_node();
+  if (!manager) co_return;
+  const auto handed = co_await (*manager)->step_down();
+  if (!handed) log::warning("stopping without handing the lead over: {}", handed.error().message);
+}
+
+Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, engine::Client& engine,
+                      BeforeStop& before_stop) {
   // Open the data plane first, because it serves the network plugin. An engine that cannot find the plugin stalls on
   // each of Shoal's networks and containers.
   const auto data_plane = open_data_plane(options, listeners.daemon_dirs.dirs, engine);
@@ -85,6 +96,7 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
   api::Server api{backend, engine, redirect, SHOAL_VERSION};
   const auto resumed = co_await controller.resume();
   if (!resumed) co_return resumed;
+  before_stop = [&controller] { return hand_over_lead(controller); };
 
   log::info("shoal {} is serving on {}", SHOAL_VERSION, listeners.socket_path);
   const auto handler = std::bind_front(&api::Server::serve, &api, false);
@@ -104,9 +116,10 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
   co_return {};
 }
 
-Async<Result<>> until_shutdown_signal() {
+Async<Result<>> until_shutdown_signal(const BeforeStop& before_stop) {
   co_await io::until_shutdown_signal();
   log::info("stopping; containers go on running");
+  if (before_stop) co_await before_stop();
   co_return {};
 }
 
@@ -117,7 +130,8 @@ Async<Result<>> run_daemon(DaemonOptions options) {
   if (!engine) co_return propagate(engine, "--engine");
   auto listeners = open_listeners(options, *engine);
   if (!listeners) co_return propagate(listeners);
-  auto daemon = io::race(until_shutdown_signal(), serve(options, *listeners, *engine));
+  BeforeStop before_stop;
+  auto daemon = io::race(until_shutdown_signal(before_stop), serve(options, *listeners, *engine, before_stop));
   auto outcome = co_await daemon;
   co_return outcome;
 }

@@ -27,6 +27,9 @@ constexpr Duration max_history = 5min;
 constexpr int rounds_after_a_change = 4;
 constexpr std::int64_t min_defragment_gain = std::int64_t{16} << 20;
 
+constexpr std::size_t max_log_size_in_memory = std::size_t{48} << 20;
+constexpr Duration log_check_interval = 1s;
+
 Async<Result<>> succeeding(Async<> work) {
   co_await work;
   co_return {};
@@ -84,7 +87,7 @@ Async<> EtcdSupervisor::supervise() {
     const auto ended = co_await run_once(std::exchange(how, store::EtcdStart::resume));
     record_status({});
     if (failures_ == 0 && !machine_fault_) backoff.reset();
-    const auto able = co_await store::check_etcd_can_run(options_.place);
+    const auto able = co_await check_machine();
     machine_fault_ = able ? std::nullopt : std::optional{able.error()};
     // The other managers replace a store that keeps failing. That helps if this etcd cannot read the data, but a full
     // disk or a missing etcd would lose a sound copy and fail on the new one too.
@@ -104,18 +107,40 @@ Async<Result<>> EtcdSupervisor::run_once(store::EtcdStart how) {
   const auto server = store::EtcdServer::start(options_.place, how, options_.other_members);
   if (!server) co_return propagate(server);
   const io::Job compaction{compact_periodically()};
+  const io::Job log_trimming{trim_log_periodically()};
   auto running = io::race((*server)->until_exit(), io::race(watch_status(), follow()));
   auto ended = co_await running;
+  if ((*server)->refused_version()) cluster_version_ = (*server)->refused_version();
   co_return ended;
+}
+
+Async<Result<>> EtcdSupervisor::check_machine() const {
+  auto able = co_await store::check_etcd_can_run(options_.place);
+  if (!able) co_return able;
+  co_return check_version();
+}
+
+Result<> EtcdSupervisor::check_version() const {
+  if (!cluster_version_) return {};
+  const auto installed = store::installed_etcd_version();
+  if (!installed) return propagate(installed);
+  return store::check_etcd_is_recent_enough(*installed, *cluster_version_);
 }
 
 Async<Result<>> EtcdSupervisor::watch_status() {
   std::optional<Instant> answered_at;
   std::optional<Instant> first_led_at;
   const Instant started_at = io::now();
+  bool is_in_doubt = false;
   while (!answered_at || io::now() < *answered_at + hang_timeout) {
+    const std::size_t followed_before = replica_.followed_size();
     const auto status = co_await etcd_.status();
     if (status) answered_at = io::now();
+    // A busy or stalled control thread times a poll out although etcd is well, and that must not end a leadership. So a
+    // timeout counts only if it is the second in a row, and etcd has sent no commit either.
+    if (replica_.followed_size() != followed_before) is_in_doubt = false;
+    is_in_doubt = !is_in_doubt && !status_.leader.empty() && failed_with(status, ErrorKind::timed_out);
+    if (is_in_doubt) continue;
     if (machine_fault_ && (status || io::now() > started_at + min_healthy_run)) {
       machine_fault_.reset();
       failures_ = 0;
@@ -172,6 +197,18 @@ Async<> EtcdSupervisor::compact_periodically() {
     log::info("defragmenting etcd, which uses {} of its {} MiB", status_.size_in_use >> 20, status_.size >> 20);
     const auto defragmented = co_await etcd_.defragment();
     if (!defragmented) log::warning("{}", defragmented.error().message);
+  }
+}
+
+// etcd bounds the log in its memory by the number of entries alone, and a commit may have megabytes. So after many
+// bytes, the leader makes enough small writes to push the large entries out, on every member.
+Async<> EtcdSupervisor::trim_log_periodically() {
+  std::size_t trimmed_at = replica_.followed_size();
+  while (true) {
+    co_await io::sleep_for(log_check_interval);
+    if (!is_elected() || replica_.followed_size() < trimmed_at + max_log_size_in_memory) continue;
+    trimmed_at = replica_.followed_size();
+    for (int count = 0; count < store::max_entries_in_memory && is_elected(); ++count) co_await etcd_.touch();
   }
 }
 

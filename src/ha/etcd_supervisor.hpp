@@ -36,6 +36,8 @@ class EtcdSupervisor {
   bool is_elected() const { return !status_.leader.empty() && status_.leader == status_.self; }
   // Fails once there has been no leader for longer than an election takes, or the records cannot be read.
   [[nodiscard]] Result<> check_quorum() const;
+  // Fails if etcd has refused to run because the cluster's version is later than its own, and is still that old.
+  [[nodiscard]] Result<> check_version() const;
 
   // Like Replica's functions of the same names, but with timeouts. `catch_up` also fails as soon as `check_quorum`
   // does.
@@ -45,9 +47,11 @@ class EtcdSupervisor {
  private:
   Async<> supervise();
   Async<Result<>> run_once(store::EtcdStart how);
+  Async<Result<>> check_machine() const;
   Async<Result<>> watch_status();
   Async<Result<>> follow();
   Async<> compact_periodically();
+  Async<> trim_log_periodically();
   void record_status(const store::Etcd::Status& status);
   Async<Result<>> until_unavailable();
 
@@ -60,6 +64,7 @@ class EtcdSupervisor {
   std::string last_failure_;
   std::optional<Error> unreadable_store_;
   std::optional<Error> machine_fault_;  // Why etcd cannot run on this machine, whatever state its data is in.
+  std::optional<store::EtcdVersion> cluster_version_;  // Known once etcd has refused to run because of it.
   io::Condition status_changed_;
   io::DetachedCalls detached_calls_{no_leader().error()};
   io::Job supervising_;

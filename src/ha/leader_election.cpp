@@ -9,6 +9,9 @@ namespace {
 
 constexpr Duration drain_timeout = 2s;  // For the commands that are running when the lead is handed over.
 constexpr Duration election_check_interval = 1s;
+constexpr Duration takeover_timeout = 3s;
+constexpr Duration takeover_poll_interval = 20ms;
+constexpr Duration replica_lag = 200ms;  // For the other managers to see a commit that this one has seen.
 
 }  // namespace
 
@@ -37,10 +40,7 @@ Async<> LeaderElection::follow_elections() {
       state_.leadership.reset();
     }
     if (const auto successor = state_.leadership ? state_.leadership->successor() : std::nullopt) {
-      log::info("handing the lead over");
-      co_await io::race(state_.leadership->until_idle(), io::sleep_for(drain_timeout));
-      state_.leadership.reset();
-      co_await state_.etcd.transfer_leadership(*successor);
+      co_await hand_over(*successor);
     } else if (!state_.leadership && state_.supervisor && state_.supervisor->is_elected()) {
       const auto taken = co_await take_lead();
       if (taken) continue;
@@ -48,6 +48,38 @@ Async<> LeaderElection::follow_elections() {
       co_await transfer_to_next_member();
     }
   }
+}
+
+Async<Result<>> LeaderElection::hand_over(store::MemberId successor) {
+  log::info("handing the lead over");
+  co_await io::race(state_.leadership->until_idle(), io::sleep_for(drain_timeout));
+  state_.leadership.reset();
+  auto transferred = co_await state_.etcd.transfer_leadership(successor);
+  co_return transferred;
+}
+
+Async<Result<>> LeaderElection::step_down() {
+  if (!state_.leadership || !state_.config.is_replicated) co_return {};
+  loop_ = {};
+  const auto resigned = co_await state_.leadership->resign();
+  const auto successor = state_.leadership ? state_.leadership->successor() : std::nullopt;
+  if (!successor) co_return resigned;
+  const auto handed = co_await hand_over(*successor);
+  if (!handed) co_return handed;
+  co_await io::race(until_another_leads(), io::sleep_for(takeover_timeout));
+  co_return {};
+}
+
+// Until then the other managers still send their commands here, and are told to send them again. If the daemon stopped
+// sooner, they could not know whether those had run.
+Async<> LeaderElection::until_another_leads() const {
+  const auto is_recorded_leader = [this] {
+    const Snapshot* snapshot = state_.snapshot().value_or(nullptr);
+    const Node* leader = snapshot != nullptr ? recorded_leader(snapshot->all<Node>()) : nullptr;
+    return leader != nullptr && leader->id == state_.self();
+  };
+  while (is_recorded_leader()) co_await io::sleep_for(takeover_poll_interval);
+  co_await io::sleep_for(replica_lag);
 }
 
 // If the replica is ahead of this leader's own draft, another leader has committed.

@@ -20,9 +20,14 @@ class LeaderElection {
   void begin_leadership(store::Store store);
   // A backend that commits to etcd under the claim. Its first failure ends the leadership.
   std::unique_ptr<store::Backend> open_fenced_backend(store::EtcdRevision claim);
+  // For a daemon that is about to stop: hands the lead to another manager, if this one has it and the others have a
+  // quorum. This manager then never leads again.
+  Async<Result<>> step_down();
 
  private:
   Async<> follow_elections();
+  Async<Result<>> hand_over(store::MemberId successor);
+  Async<> until_another_leads() const;
   bool is_deposed() const;
   Async<Result<>> take_lead();
   Async<> transfer_to_next_member();

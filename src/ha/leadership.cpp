@@ -16,7 +16,7 @@ bool changes_role(const Snapshot& state, const UpdateNode& command) {
 
 bool sets_unlock_key(const Snapshot& state, const Command& command) {
   if (!std::holds_alternative<UpdateCluster>(command)) return false;
-  const auto trial = plan::execute(state, command, manager::live_context());
+  const auto trial = plan::execute(state, command, manager::live_context(state));
   const Cluster* after = trial ? find_in(trial->batch.writes<Cluster>(), state.cluster().id) : nullptr;
   return after != nullptr && !after->unlock_key.empty() && after->unlock_key != state.cluster().unlock_key;
 }
@@ -62,6 +62,12 @@ Async<Result<std::optional<CommandResult>>> Leadership::run(Command command) {
   co_return std::move(*result);
 }
 
+Async<Result<>> Leadership::choose_successor() {
+  if (!reconciler_) co_return {};
+  auto resigned = co_await reconciler_->resign();
+  co_return resigned;
+}
+
 // The new unlock key is never sealed with the old store key, or an earlier node.json would reveal it.
 Async<Result<CommandResult>> Leadership::submit_under_new_key(Command command) {
   const auto key = co_await make_key_();
@@ -74,7 +80,8 @@ Async<Result<CommandResult>> Leadership::submit_under_new_key(Command command) {
 
 // Makes every check before it moves the store to etcd, so that a refused promotion changes nothing.
 Async<Result<>> Leadership::prepare_promotion(UpdateNode& command) {
-  const auto trial = plan::execute(manager_.commit_loop().draft(), command, manager::live_context());
+  const auto trial =
+      plan::execute(manager_.commit_loop().draft(), command, manager::live_context(manager_.commit_loop().draft()));
   if (!trial) co_return propagate(trial);
   const NodeId node{trial->receipt.id};
   const auto address = co_await manager_.check_promotion(node);

@@ -25,11 +25,14 @@ class Leadership {
   Async<Result<std::optional<CommandResult>>> submit(Command command) {
     return detached_calls_.run(run(std::move(command)));
   }
+  // See MembershipReconciler::resign. The caller may outlive this object.
+  Async<Result<>> resign() { return detached_calls_.run(choose_successor()); }
   Async<> until_idle() { return detached_calls_.until_idle(); }
   std::optional<store::MemberId> successor() const { return reconciler_ ? reconciler_->successor() : std::nullopt; }
 
  private:
   Async<Result<std::optional<CommandResult>>> run(Command command);
+  Async<Result<>> choose_successor();
   Async<Result<>> prepare_promotion(UpdateNode& command);
   Async<Result<CommandResult>> submit_under_new_key(Command command);
 

@@ -1,6 +1,11 @@
 #include "ha/manager_node.hpp"
 
 namespace shoal::ha {
+namespace {
+
+constexpr Duration step_down_timeout = 10s;
+
+}  // namespace
 
 Result<io::ListenerPtr> listen_for_nodes(const HostPort& address) {
   auto listener = io::listen_tcp(address);
@@ -49,6 +54,15 @@ Async<Result<>> ManagerNode::start() {
       manager::ControlServer::Sources{[this] { return state_.snapshot().value_or(nullptr); },
                                       [this] { return state_.leadership ? &state_.leadership->manager() : nullptr; }});
   co_return {};
+}
+
+std::string ManagerNode::local_fault() const {
+  const auto quorum = check_quorum();
+  return !quorum && state_.supervisor && state_.supervisor->has_local_fault() ? quorum.error().message : "";
+}
+
+Async<Result<>> ManagerNode::step_down() {
+  return detached_calls_.run(io::with_timeout(step_down_timeout, "handing the lead over", election_.step_down()));
 }
 
 void ManagerNode::set_managers(ManagerInfos managers) {

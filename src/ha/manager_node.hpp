@@ -34,10 +34,13 @@ class ManagerNode {
   // Fails if a call would fail at once, because there is no leader or this manager cannot use its store.
   [[nodiscard]] Result<> check_quorum() const { return state_.check_quorum(); }
 
+  // Why this manager's own etcd does not work; empty if it does, or if only a leader is lacking.
+  std::string local_fault() const;
+
   // The key that `snapshot` was decrypted with.
   const Bytes& store_key() const { return state_.keyring.in_use(); }
 
-  // The callers of the next four may outlive this object, and then get an error.
+  // The callers of the next five may outlive this object, and then get an error.
 
   // Finishes once `snapshot` shows every write that any manager has acknowledged.
   Async<Result<>> catch_up() { return detached_calls_.run(state_.read_through_quorum()); }
@@ -48,6 +51,8 @@ class ManagerNode {
     return detached_calls_.run(leader_client_.open_stream(protocol::SendLogs{{}, std::move(task), std::move(query)}));
   }
   Async<Result<Diagnosis>> diagnose() { return detached_calls_.run(leader_client_.diagnose()); }
+  // To be awaited before a clean stop, so that the other managers need no election. It takes 10 s at most.
+  Async<Result<>> step_down();
 
   Async<> until_idle() { return detached_calls_.until_idle(); }
 

@@ -44,6 +44,12 @@ bool can_spare(const MemberList& member_list, const NodeId& node) {
   return dependable > voters / 2;
 }
 
+bool has_quorum_without(const MemberList& member_list, const NodeId& node) {
+  const auto present = std::ranges::count_if(
+      member_list, [&](const MemberStatus& other) { return other.node != node && is_healthy_voter(other); });
+  return present > std::ranges::count(member_list, RaftRole::voter, &MemberStatus::raft_role) / 2;
+}
+
 const MemberStatus* successor_to(const MemberList& member_list, const NodeId& leader) {
   const auto found = std::ranges::find_if(member_list, [&](const MemberStatus& other) {
     return other.node != leader && other.is_wanted && is_healthy_voter(other);

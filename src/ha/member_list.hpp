@@ -36,6 +36,9 @@ using MemberList = std::vector<MemberStatus>;
 // Whether the other healthy voters would still be a quorum without this node.
 bool can_spare(const MemberList& member_list, const NodeId& node);
 
+// Whether the other healthy voters are a quorum while this node stays a voter, but is away.
+bool has_quorum_without(const MemberList& member_list, const NodeId& node);
+
 // A member that could take over from the leader, or null.
 const MemberStatus* successor_to(const MemberList& member_list, const NodeId& leader);
 

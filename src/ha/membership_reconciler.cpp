@@ -72,7 +72,7 @@ Async<Result<std::optional<CommandResult>>> MembershipReconciler::change_role(Up
   if (named && (*named)->id == self_) co_await io::sleep_until(started_at_ + min_leadership_time);
   const auto lock = co_await change_lock_.acquire();
   if (successor_) co_return std::nullopt;
-  const auto trial = plan::execute(state(), command, manager::live_context());
+  const auto trial = plan::execute(state(), command, manager::live_context(state()));
   if (!trial) co_return propagate(trial);
   const NodeId node{trial->receipt.id};
   bool is_reachable = true;
@@ -100,6 +100,15 @@ Async<Result<std::optional<CommandResult>>> MembershipReconciler::change_role(Up
   // Wait until the node knows its new role, since the client's next command may well be run there.
   if (is_reachable) co_await io::race(manager_.until_view_applied(node), io::sleep_for(view_applied_timeout));
   co_return std::move(*result);
+}
+
+// This does not wait for `change_lock_`, which the adding of a member can hold for minutes.
+Async<Result<>> MembershipReconciler::resign() {
+  const auto member_list = co_await poll_members();
+  if (!member_list) co_return propagate(member_list);
+  const MemberStatus* successor = successor_to(*member_list, self_);
+  if (successor != nullptr && has_quorum_without(*member_list, self_)) successor_ = successor->member;
+  co_return {};
 }
 
 Async<Result<>> MembershipReconciler::await_role_change(NodeId node, NodeRole role) {
@@ -173,7 +182,7 @@ Async<> MembershipReconciler::keep_checking_health(MemberStatus& member_status) 
 }
 
 void MembershipReconciler::stage(Node node) {
-  manager_.commit_loop().stage(plan::record_node(state(), std::move(node), manager::live_context()));
+  manager_.commit_loop().stage(plan::record_node(state(), std::move(node), manager::live_context(state())));
 }
 
 void MembershipReconciler::record(const MemberList& member_list) {
@@ -204,7 +213,7 @@ void MembershipReconciler::revert_promotion(const NodeId& candidate, const std::
   Node node = *known;
   node.spec.role = NodeRole::worker;
   Batch batch;
-  plan::put_edited(batch, std::move(node), state(), manager::live_context());
+  plan::put_edited(batch, std::move(node), state(), manager::live_context(state()));
   manager_.commit_loop().stage(batch);
 }
 

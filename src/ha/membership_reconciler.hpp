@@ -18,6 +18,9 @@ class MembershipReconciler {
   // against the real membership. Returns nothing if the next leader should run the command.
   Async<Result<std::optional<CommandResult>>> change_role(UpdateNode command);
 
+  // Chooses a successor, for a leader that is about to stop. It chooses none if the others would have no quorum.
+  Async<Result<>> resign();
+
   // Set once this manager should hand the lead to that member.
   const std::optional<store::MemberId>& successor() const { return successor_; }
 

@@ -1,19 +1,11 @@
-// Mutual TLS between managers, for their calls to each other and as a tunnel for etcd's Raft traffic.
-//
-// Each manager has a self-signed peer certificate, which the leader distributes. Only those are trusted here, so a
-// worker cannot connect, and a demoted manager is shut out at once.
+// A manager's connections to the other managers, as the control thread sees them: the calls that it makes and serves.
+// It also owns the thread that carries Raft's traffic (raft_tunnels.hpp).
 #pragma once
 
-#include "io/async/job.hpp"
-#include "io/net/socket.hpp"
-#include "io/net/tls.hpp"
-#include "model/view/manager_info.hpp"
-#include "pki/certificate.hpp"
-#include "protocol/channel.hpp"
+#include "ha/raft_tunnels.hpp"
+#include "io/async/loop_thread.hpp"
 
 namespace shoal::ha {
-
-inline constexpr std::uint16_t peer_port = 7946;
 
 // How long a manager tries to read through the quorum before it answers a HealthCheck.
 inline constexpr Duration quorum_read_timeout = 2s;
@@ -27,35 +19,29 @@ class PeerTransport {
   using Handler = std::function<Async<>(protocol::Channel, protocol::Message)>;
 
   // `socket_dir` holds the local sockets by which etcd reaches its peers.
-  PeerTransport(NodeId self, pki::Authority identity, io::ListenerPtr listener, std::string socket_dir,
-                Handler handler);
+  PeerTransport(NodeId self, pki::Authority identity, std::string socket_dir, Handler handler);
+  ~PeerTransport();
 
+  // Opens the peer port. It must have succeeded before any other call.
+  [[nodiscard]] Result<> listen(const HostPort& control_address);
   void set_managers(const ManagerInfos& managers);
 
   // `dial` has a timeout of its own, to which `ask` adds the given one.
-  Async<Result<protocol::Channel>> dial(NodeId manager);
-  Async<Result<protocol::Message>> ask(NodeId manager, protocol::Message question, Duration timeout);
+  Async<Result<protocol::Channel>> dial(NodeId manager) const { return directory_.dial(std::move(manager)); }
+  Async<Result<protocol::Message>> ask(NodeId manager, protocol::Message question, Duration timeout) const;
 
  private:
-  struct Peer {
-    ManagerInfo info;
-    io::ListenerPtr from_etcd;
-    io::Job outgoing_tunnels;
-    io::JobGroup incoming_tunnels;
-  };
-
-  Async<> receive(io::StreamPtr connection);
-  Async<> tunnel_raft_out(NodeId manager, io::StreamPtr from_etcd);
-  Async<> tunnel_raft_in(io::StreamPtr from_peer);
+  Async<> pass_to_control_thread(PeerDirectory::Call call);
+  Async<> keep_tunnels_open();
 
   NodeId self_;
-  pki::Authority identity_;
-  io::ListenerPtr listener_;
+  PeerDirectory directory_;
   std::string socket_dir_;
   Handler handler_;
-  Result<io::TlsContext> tls_ = fail(ErrorKind::unavailable, "no other manager is known yet");
-  std::map<NodeId, Peer> peers_;
-  io::Job serving_;
+  const std::shared_ptr<const io::LoopThread> thread_ = std::make_shared<io::LoopThread>();
+  std::optional<RaftTunnels> tunnels_;  // Made, changed and destroyed on `thread_`.
+  io::JobGroup calls_;
+  io::Job keeping_open_;
 };
 
 }  // namespace shoal::ha

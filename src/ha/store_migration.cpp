@@ -45,11 +45,13 @@ Async<Result<>> StoreMigration::open_store() {
 }
 
 Result<> StoreMigration::open_peers(const ManagerConfig& config) {
-  auto listener = listen_for_peers(config.listen);
-  if (!listener) return propagate(listener);
   if (auto made = io::make_empty_dir(state_.etcd_place.socket_dir); !made) return made;
-  state_.peers.emplace(state_.self(), pki::Authority{config.peer_certificate, config.peer_key}, std::move(*listener),
+  state_.peers.emplace(state_.self(), pki::Authority{config.peer_certificate, config.peer_key},
                        state_.etcd_place.socket_dir, serve_peer_);
+  if (auto listening = state_.peers->listen(config.listen); !listening) {
+    state_.peers.reset();
+    return listening;
+  }
   state_.peers->set_managers(state_.managers);
   return {};
 }
@@ -124,6 +126,8 @@ Async<Result<>> StoreMigration::join_etcd(protocol::JoinEtcd request) {
   if (state_.leadership || (state_.supervisor && state_.supervisor->has_store()))
     co_return fail(ErrorKind::conflict, "it has a store already");
   if (const auto installed = store::check_etcd_is_installed(); !installed) co_return installed;
+  if (const auto recent = state_.supervisor ? state_.supervisor->check_version() : Result<>{}; !recent)
+    co_return recent;
   state_.supervisor.reset();
   const auto cleared = co_await state_.dependencies.state_dir.clear_etcd();
   if (!cleared) co_return cleared;

@@ -83,6 +83,29 @@ Result<EtcdVersion> installed_etcd_version() {
   return accept_etcd_version(known_output);
 }
 
+std::optional<EtcdVersion> cluster_version_in(const Json& log_entry) {
+  // A new member logs the first field when it refuses to join, and any member logs the second when it refuses its data.
+  for (const std::string_view field : {"remote-member-cluster-version", "determined-cluster-version"}) {
+    const auto numbers = split(log_entry[field].string(), '.');
+    if (numbers.size() < 2) continue;
+    const auto major = parse_integer<int>(numbers[0]);
+    const auto minor = parse_integer<int>(numbers[1]);
+    if (major && minor) return EtcdVersion{*major, *minor};
+  }
+  return std::nullopt;
+}
+
+Result<> check_etcd_is_recent_enough(EtcdVersion version, EtcdVersion cluster_version) {
+  if (version >= cluster_version) return {};
+  const EtcdVersion needed = cluster_version == first_3_5 ? oldest_safe_3_5 : cluster_version;
+  return fail(
+      ErrorKind::unsupported,
+      "etcd {0}.{1}.{2} is too old for the managers' store, which has moved to etcd {3}.{4} and cannot go "
+      "back; put the `etcd` program of release {3}.{4}.{5} or a later {3}.{4} in that node's /usr/local/bin, or "
+      "wherever is first on the daemon's PATH",
+      version.major, version.minor, version.patch, needed.major, needed.minor, needed.patch);
+}
+
 Result<> check_etcd_has_space(const std::string& data_dir) {
   std::error_code error;
   const std::uintmax_t available = std::filesystem::space(data_dir, error).available;

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <compare>
+#include <optional>
 #include <string>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 
 namespace shoal::store {
 
@@ -21,6 +23,12 @@ struct EtcdVersion {
 
 // Checks the version of the etcd on the PATH. It runs that program again only when the file has changed.
 [[nodiscard]] Result<EtcdVersion> installed_etcd_version();
+
+// The release that the cluster or the data needs, if this entry of etcd's log reports one.
+std::optional<EtcdVersion> cluster_version_in(const Json& log_entry);
+
+// Fails if that etcd is of an earlier series than the cluster, which etcd never allows.
+[[nodiscard]] Result<> check_etcd_is_recent_enough(EtcdVersion version, EtcdVersion cluster_version);
 
 // Fails if the disk of that directory has too little room for etcd to extend its log.
 [[nodiscard]] Result<> check_etcd_has_space(const std::string& data_dir);

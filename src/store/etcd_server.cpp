@@ -11,6 +11,8 @@ namespace {
 
 constexpr Duration start_poll_interval = 50ms;
 constexpr std::size_t max_line_length = 400;
+// By default, Go lets its heap grow by 100 % before it collects garbage.
+constexpr std::string_view garbage_limit = "GOGC=40";
 
 std::vector<std::string> command_for(const EtcdMemberConfig& place, EtcdStart how,
                                      const std::vector<std::string>& others) {
@@ -37,8 +39,7 @@ std::vector<std::string> command_for(const EtcdMemberConfig& place, EtcdStart ho
       "--max-txn-ops=1000000",
       fmt::format("--max-request-bytes={}", max_record_size + (std::size_t{1} << 20)),
       "--quota-backend-bytes=8589934592",
-      // etcd holds this many commits in memory.
-      "--snapshot-count=5000",
+      fmt::format("--snapshot-count={}", entries_between_snapshots),
       "--logger=zap",
       "--log-level=warn",
   };
@@ -69,7 +70,7 @@ Result<std::unique_ptr<EtcdServer>> EtcdServer::start(const EtcdMemberConfig& pl
   for (const std::string& own : {socket_name("client"), socket_name(place.name)}) {
     if (const auto removed = io::remove_all(place.socket_dir + "/" + own); !removed) return propagate(removed);
   }
-  auto child = io::Child::start(command_for(place, how, others), place.socket_dir);
+  auto child = io::Child::start(command_for(place, how, others), place.socket_dir, {std::string{garbage_limit}});
   if (!child) return propagate(child);
   return std::make_unique<EtcdServer>(place.client(), std::move(*child));
 }
@@ -89,6 +90,9 @@ Async<Result<>> EtcdServer::until_serving() {
 
 Async<Result<>> EtcdServer::until_exit() {
   while (!has_exited_) co_await exited_.wait();
+  if (const auto installed = installed_etcd_version(); installed && refused_version_) {
+    if (auto recent = check_etcd_is_recent_enough(*installed, *refused_version_); !recent) co_return recent;
+  }
   co_return fail(ErrorKind::internal, "etcd stopped{}{}", last_error_line_.empty() ? "" : ": ", last_error_line_);
 }
 
@@ -110,6 +114,7 @@ Async<> EtcdServer::read_log() {
 void EtcdServer::take_line(std::string_view line) {
   if (trim(line).empty()) return;
   const Json entry = Json::parse(line).value_or(Json{});
+  if (const auto version = cluster_version_in(entry)) refused_version_ = version;
   std::string text = entry.is_null() ? std::string{line} : entry["msg"].string();
   if (!entry["error"].string().empty()) text += ": " + entry["error"].string();
   text.resize(std::min(text.size(), max_line_length));

@@ -21,6 +21,11 @@ struct EtcdMemberConfig {
   bool has_data() const;
 };
 
+// etcd keeps the latest entries of its log in memory, however large they are: 5,000, which no flag of 3.4 changes, and
+// those since its last snapshot.
+inline constexpr int entries_between_snapshots = 1000;
+inline constexpr int max_entries_in_memory = 5000 + entries_between_snapshots;
+
 enum class EtcdStart {
   found,              // A new cluster of one, in an empty directory.
   join,               // As a member that the others have just added, in an empty directory.
@@ -45,6 +50,8 @@ class EtcdServer {
   Async<Result<>> until_serving();
   // Finishes when etcd exits, with the last error that it logged.
   Async<Result<>> until_exit();
+  // The cluster's version, if etcd has logged that it is not compatible with its own.
+  const std::optional<EtcdVersion>& refused_version() const { return refused_version_; }
 
  private:
   Async<> read_log();
@@ -53,6 +60,7 @@ class EtcdServer {
   Etcd client_;
   std::unique_ptr<io::Child> child_;
   std::string last_error_line_;
+  std::optional<EtcdVersion> refused_version_;
   bool has_exited_ = false;
   io::Condition exited_;
   io::Job reading_;

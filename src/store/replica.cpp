@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "store/transactions.hpp"
+
 namespace shoal::store {
 namespace {
 
@@ -53,6 +55,7 @@ Result<> Replica::take_all(const Etcd::Records& records) {
 }
 
 Result<> Replica::take_commit(const Etcd::Records& records) {
+  for (const Entry& entry : records.entries) followed_size_ += encoded_size(entry);
   auto commit = read_commit(records.entries, cipher_);
   if (!commit) return propagate(commit);
   // The commit that replaces the store's key rewrites every record, and listeners should hear only of real changes.

@@ -16,6 +16,9 @@ class Replica {
   // Null until the first load. The snapshot may lag behind the leader's.
   const Snapshot* snapshot() const { return snapshot_ ? &*snapshot_ : nullptr; }
 
+  // The size of all the commits that it has followed, in bytes.
+  std::size_t followed_size() const { return followed_size_; }
+
   // Loads and watches, through any absence of etcd. It ends only at records that it cannot read.
   Async<Result<>> follow();
 
@@ -34,6 +37,7 @@ class Replica {
   std::function<void(const Diff&)> on_change_;
   std::optional<Snapshot> snapshot_;
   EtcdRevision seen_ = 0;
+  std::size_t followed_size_ = 0;
   io::Condition advanced_;
 };
 

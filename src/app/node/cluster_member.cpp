@@ -218,6 +218,7 @@ Async<Result<>> ClusterMember::become_manager() {
 Async<Result<>> ClusterMember::become_worker() {
   log::info("this node is no longer a manager");
   if (manager_node_) co_await io::race(manager_node_->until_idle(), io::sleep_for(demotion_drain_timeout));
+  fault_when_demoted_ = manager_node_ ? manager_node_->local_fault() : "";
   manager_node_.reset();
   manager_node_error_.clear();
   on_change_({});
@@ -270,6 +271,11 @@ Async<Result<>> ClusterMember::until_role_settled() {
     const Node* self = snapshot() != nullptr ? snapshot()->find(id_) : nullptr;
     if (self != nullptr && self->is_reachable) co_return {};
     co_await io::sleep_for(poll_interval);
+  }
+  if (const std::string fault = manager_node_ ? manager_node_->local_fault() : fault_when_demoted_; !fault.empty()) {
+    co_return fail(ErrorKind::unavailable,
+                   "this node has joined, but only as a worker. {}. Then run `docker node promote` on a manager",
+                   fault);
   }
   co_return fail(ErrorKind::unavailable,
                  "this node has joined, but has not become a manager; check that the managers can reach its port "

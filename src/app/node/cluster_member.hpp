@@ -73,6 +73,7 @@ class ClusterMember {
   std::optional<ViewVersion> managers_version_;  // Absent until the first update since the daemon started.
   std::string evicted_reason_;
   std::string manager_node_error_;
+  std::string fault_when_demoted_;  // Why its etcd did not work when this node last ceased to be a manager.
   io::WakeSignal role_changed_;
   io::Semaphore save_lock_{1};
   std::unique_ptr<ha::ManagerNode> manager_node_;

@@ -21,12 +21,14 @@ namespace {
 
 thread_local asio::io_context* loop_thread_context = nullptr;
 
+asio::io_context& control_thread_context() {
+  static asio::io_context instance{1};
+  return instance;
+}
+
 }  // namespace
 
-asio::io_context& context() {
-  static asio::io_context control_thread_context{1};
-  return loop_thread_context != nullptr ? *loop_thread_context : control_thread_context;
-}
+asio::io_context& context() { return loop_thread_context != nullptr ? *loop_thread_context : control_thread_context(); }
 
 struct LoopThread::State {
   asio::io_context context{1};
@@ -52,6 +54,10 @@ void LoopThread::call(const std::function<void()>& action) const {
   asio::post(state_->context, [task = std::move(task)]() mutable { task(); });
   finished.wait();
 }
+
+void LoopThread::post(std::function<void()> action) const { asio::post(state_->context, std::move(action)); }
+
+void post_to_control_thread(std::function<void()> action) { asio::post(control_thread_context(), std::move(action)); }
 
 void run(Async<> main) {
   const auto busy = asio::make_work_guard(context());

@@ -28,6 +28,12 @@ TEST(MemberList, AVoterIsSparedOnlyIfTheRestAreAQuorum) {
   EXPECT_FALSE(can_spare({voter("a")}, leader));
 }
 
+TEST(MemberList, AVoterThatIsAwayStillCountsTowardsTheSizeOfAQuorum) {
+  EXPECT_TRUE(has_quorum_without({voter("a"), voter("b"), voter("c"), {{"d"}, true}}, leader));
+  EXPECT_FALSE(has_quorum_without({voter("a"), voter("b")}, leader));
+  EXPECT_FALSE(has_quorum_without({voter("a"), voter("b"), voter("c", MemberHealth::behind)}, leader));
+}
+
 TEST(MemberList, ADemotionThatWasCutShortDoesNotKeepADeadVoterIn) {
   const MemberList member_list{voter("a"), voter("b", MemberHealth::in_step, false), voter("c", MemberHealth::silent)};
   EXPECT_FALSE(next_step(member_list, leader));

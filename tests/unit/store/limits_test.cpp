@@ -39,6 +39,16 @@ TEST(EtcdVersion, ThoseThatCorruptDataAreRefused) {
   EXPECT_FALSE(accept_etcd_version(""));
 }
 
+TEST(EtcdVersion, OneOfAnEarlierSeriesThanTheClusterIsToldWhichToInstall) {
+  const auto cluster = cluster_version_in(*Json::parse(R"({"determined-cluster-version":"3.5"})"));
+  ASSERT_TRUE(cluster);
+  EXPECT_TRUE(cluster == cluster_version_in(*Json::parse(R"({"remote-member-cluster-version":"3.5.0"})")));
+  EXPECT_FALSE(cluster_version_in(*Json::parse(R"({"cluster-version":"3.5"})")));
+  EXPECT_TRUE(check_etcd_is_recent_enough({3, 5, 6}, *cluster));
+  EXPECT_TRUE(check_etcd_is_recent_enough({3, 4, 23}, *cluster).error().message.contains("3.5.6 or a later 3.5"));
+  EXPECT_TRUE(check_etcd_is_recent_enough({3, 5, 16}, {3, 6, 0}).error().message.contains("3.6.0 or a later 3.6"));
+}
+
 TEST(EtcdLog, AnOversizedEntryIsToldFromDamage) {
   const testing::ScratchFolder dir;
   const std::string file = dir.path() + "/member/wal/0-0.wal";

@@ -4,9 +4,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "base/address.hpp"
+#include "model/state/range_set.hpp"
 
 namespace shoal {
 
@@ -19,10 +21,10 @@ class IpamIndex {
   void touch(Ipv4 address);
 
   bool is_held(Ipv4 address) const { return ref_counts_.contains(address); }
-  // Whether the address is free, and is not among the recently released ones.
-  bool is_untouched(Ipv4 address) const { return !ref_counts_.contains(address) && !sequence_of_.contains(address); }
-  // The recently released addresses, the one that has been free longest first.
-  std::vector<Ipv4> released() const;
+  // The lowest address of `range`, from `first` on, that is free and is not among the recently released ones.
+  std::optional<Ipv4> next_untouched(Cidr range, Ipv4 first) const;
+  // The recently released addresses of these ranges, the one that has been free longest first.
+  std::vector<Ipv4> released(const std::vector<Cidr>& ranges) const;
 
  private:
   void forget(Ipv4 address);
@@ -30,6 +32,7 @@ class IpamIndex {
   std::map<Ipv4, int> ref_counts_;
   std::map<std::uint64_t, Ipv4> released_;  // By sequence number.
   std::map<Ipv4, std::uint64_t> sequence_of_;
+  RangeSet touched_;  // The addresses that are held or recently released.
   std::uint64_t last_sequence_ = 0;
 };
 

@@ -25,21 +25,37 @@ Result<const T*> only_one(const Matches<T>& matches, std::string_view kind, std:
   return fail(ErrorKind::invalid, "{} {} is ambiguous ({} matches found)", kind, reference, matches.size());
 }
 
-template <class T, class Named, class Admits>
-Result<const T*> look_up(const Table<T>& table, std::string_view kind, std::string_view reference, Named named,
+// `find_named` returns the objects that the reference names. It is called only if the reference is no ID.
+template <class T, class FindNamed, class Admits>
+Result<const T*> look_up(const Table<T>& table, std::string_view kind, std::string_view reference, FindNamed find_named,
                          Admits admits) {
   if (reference.empty()) return only_one<T>({}, kind, reference);
   const T* exact = find_in(table, Id<T>{std::string{reference}});
   if (exact != nullptr && admits(*exact)) return exact;
-  Matches<T> matches;
-  for (const auto& [id, object] : table) {
-    if (admits(*object) && named(*object)) matches.push_back(object.get());
-  }
+  Matches<T> matches = find_named();
+  std::erase_if(matches, [&](const T* object) { return !admits(*object); });
   return only_one(matches.empty() ? by_prefix(table, reference, admits) : matches, kind, reference);
 }
 
-auto has_name(std::string_view name) {
-  return [name](const auto& object) { return shown_name(object) == name; };
+template <class T, class Test>
+Matches<T> by_search(const Table<T>& table, Test passes) {
+  Matches<T> matches;
+  for (const auto& [id, object] : table) {
+    if (passes(*object)) matches.push_back(object.get());
+  }
+  return matches;
+}
+
+template <class T, class Admits>
+Result<const T*> look_up_indexed(const Snapshot& snapshot, std::string_view kind, std::string_view reference,
+                                 Admits admits) {
+  const auto find_named = [&] {
+    // The shown name of a replaced object is that of its spec, then "~" and its short ID.
+    Matches<T> matches = snapshot.named<T>(reference.substr(0, reference.rfind('~')));
+    std::erase_if(matches, [&](const T* object) { return shown_name(*object) != reference; });
+    return matches;
+  };
+  return look_up(snapshot.all<T>(), kind, reference, find_named, admits);
 }
 
 constexpr auto undeleted = [](const auto& object) { return !is_deleted(object); };
@@ -47,7 +63,7 @@ constexpr auto undeleted = [](const auto& object) { return !is_deleted(object); 
 }  // namespace
 
 Result<const Service*> look_up_service(const Snapshot& snapshot, std::string_view reference) {
-  return look_up(snapshot.all<Service>(), "service", reference, has_name(reference), undeleted);
+  return look_up_indexed<Service>(snapshot, "service", reference, undeleted);
 }
 
 Result<const Task*> look_up_task(const Snapshot& snapshot, std::string_view reference) {
@@ -66,16 +82,22 @@ Result<const Node*> look_up_node(const Snapshot& snapshot, std::string_view refe
   const auto named = [reference](const Node& node) {
     return node.description.hostname == reference || node.spec.name == reference;
   };
-  return look_up(snapshot.all<Node>(), "node", reference, named, anything);
+  const Table<Node>& nodes = snapshot.all<Node>();
+  return look_up(nodes, "node", reference, [&] { return by_search(nodes, named); }, anything);
 }
 
 Result<const Blob*> look_up_blob(const Snapshot& snapshot, BlobKind kind, std::string_view reference) {
   const auto of_kind = [kind](const Blob& blob) { return blob.kind == kind && !is_deleted(blob); };
-  return look_up(snapshot.all<Blob>(), to_string(kind), reference, has_name(reference), of_kind);
+  return look_up_indexed<Blob>(snapshot, to_string(kind), reference, of_kind);
+}
+
+Result<const Network*> look_up_network(const Snapshot& snapshot, std::string_view reference) {
+  return look_up_indexed<Network>(snapshot, "network", reference, undeleted);
 }
 
 Result<const Network*> look_up_network(const Table<Network>& networks, std::string_view reference) {
-  return look_up(networks, "network", reference, has_name(reference), undeleted);
+  const auto named = [reference](const Network& network) { return shown_name(network) == reference; };
+  return look_up(networks, "network", reference, [&] { return by_search(networks, named); }, undeleted);
 }
 
 }  // namespace shoal

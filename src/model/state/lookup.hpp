@@ -11,6 +11,7 @@ namespace shoal {
 [[nodiscard]] Result<const Task*> look_up_task(const Snapshot& snapshot, std::string_view reference);
 [[nodiscard]] Result<const Node*> look_up_node(const Snapshot& snapshot, std::string_view reference);
 [[nodiscard]] Result<const Blob*> look_up_blob(const Snapshot& snapshot, BlobKind kind, std::string_view reference);
+[[nodiscard]] Result<const Network*> look_up_network(const Snapshot& snapshot, std::string_view reference);
 
 // Takes a table, so that a worker can search the networks of its view.
 [[nodiscard]] Result<const Network*> look_up_network(const Table<Network>& networks, std::string_view reference);

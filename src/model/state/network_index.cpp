@@ -20,6 +20,7 @@ void NetworkIndex::enter(const Change<Service>& change) {
   const auto set_service = [this](const Service& service, bool is_present) {
     index_attachments(services_, service.spec.task.networks, service.id, is_present);
     index_attachments(services_, service.spec.networks, service.id, is_present);
+    for (const VirtualIp& vip : service.virtual_ips) services_.set(vip.network, service.id, is_present);
   };
   if (change.before) set_service(*change.before, false);
   if (change.after) set_service(*change.after, true);

@@ -17,7 +17,7 @@ class NetworkIndex {
 
   // There is one at most.
   const std::set<NetworkId>& ingress() const { return ingress_; }
-  bool has_encrypted() const { return !encrypted_.empty(); }
+  const std::set<NetworkId>& encrypted() const { return encrypted_; }
   const std::set<NetworkId>& in_group(const NetworkId& group) const { return by_group_.at(group); }
 
   // Each subnet that has an address in common with `range`, with its network.
@@ -25,7 +25,7 @@ class NetworkIndex {
   // The addresses of all subnets.
   const RangeSet& address_space() const { return address_space_; }
 
-  // The services whose current spec attaches to the network.
+  // The services whose current spec attaches to the network, or that have a virtual IP on it.
   const std::set<ServiceId>& services_on(const NetworkId& network) const { return services_.at(network); }
   const std::set<TaskTemplateId>& task_templates_on(const NetworkId& network) const {
     return task_templates_.at(network);

@@ -40,23 +40,26 @@ class AddressPool {
   void try_untouched() {
     const IpamRange& range = network_.ranges[range_];
     const Cidr span = range.range.value_or(*range.subnet);
-    const Ipv4 address = span.first() + offset_++;
-    if (snapshot_.addresses().is_untouched(address) && is_allocatable(range, address))
-      queue_.push_back({address, range.subnet->prefix});
-    if (address == span.last()) {
+    const auto address = snapshot_.addresses().next_untouched(span, span.first() + offset_);
+    if (address && is_allocatable(range, *address)) queue_.push_back({*address, range.subnet->prefix});
+    if (address && *address != span.last()) {
+      offset_ = address->bits - span.first().bits + 1;
+    } else {
       ++range_;
       offset_ = 0;
     }
   }
 
   void queue_released() {
-    const std::vector<Ipv4> released = snapshot_.addresses().released();
+    std::vector<Cidr> subnets;
+    for (const IpamRange& range : network_.ranges) subnets.push_back(*range.subnet);
+    const std::vector<Ipv4> released = snapshot_.addresses().released(subnets);
     for (const bool is_forwarded : {false, true}) {
       for (const Ipv4 address : released) {
-        const IpamRange* range = range_of(network_, address);
-        if (range == nullptr || !is_allocatable(*range, address)) continue;
-        if (snapshot_.all<AddressForward>().contains(forward_id(address)) == is_forwarded)
-          queue_.push_back({address, range->subnet->prefix});
+        const IpamRange& range = *range_of(network_, address);
+        if (!is_allocatable(range, address)) continue;
+        if ((snapshot_.find(forward_id(address)) != nullptr) == is_forwarded)
+          queue_.push_back({address, range.subnet->prefix});
       }
     }
   }
@@ -102,7 +105,7 @@ Networks balanced_networks(const Snapshot& snapshot, const Service& service) {
   if (endpoint.mode != ResolutionMode::vip) return {};
   Networks networks = overlays_of(snapshot, networks_of(service.spec), endpoint);
   for (const Network* own : Networks{networks}) {
-    for (const Network* member : networks_in_group(*own, snapshot.all<Network>())) {
+    for (const Network* member : networks_in_group(*own, snapshot)) {
       if (std::ranges::count(networks, member) == 0) networks.push_back(member);
     }
   }
@@ -131,10 +134,8 @@ const VirtualIp* virtual_ip_on(const Service& service, const Network& network) {
 }  // namespace
 
 const Network* ingress_network(const Snapshot& snapshot) {
-  for (const auto& [id, network] : snapshot.all<Network>()) {
-    if (network->spec.ingress) return network.get();
-  }
-  return nullptr;
+  const std::set<NetworkId>& ids = snapshot.network_index().ingress();
+  return ids.empty() ? nullptr : snapshot.find(*ids.begin());
 }
 
 std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service) {
@@ -155,11 +156,36 @@ std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Servic
   return chosen;
 }
 
+Networks networks_lacking_virtual_ip(const Snapshot& snapshot, const Service& service) {
+  Networks networks = balanced_networks(snapshot, service);
+  std::erase_if(networks, [&](const Network* network) { return virtual_ip_on(service, *network) != nullptr; });
+  return networks;
+}
+
 const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Service& service) {
-  for (const Network* network : balanced_networks(snapshot, service)) {
-    if (virtual_ip_on(service, *network) == nullptr) return network;
-  }
-  return nullptr;
+  const Networks networks = networks_lacking_virtual_ip(snapshot, service);
+  return networks.empty() ? nullptr : networks.front();
+}
+
+bool has_free_address(const Snapshot& snapshot, const Network& network) {
+  std::set<Ipv4> taken;
+  return AddressPool{snapshot, network, taken}.has_next();
+}
+
+bool may_free_addresses(const Diff& diff) {
+  const auto drops_virtual_ip = [](const Change<Service>& change) {
+    return change.before && !change.before->virtual_ips.empty() &&
+           (!change.after || change.after->virtual_ips != change.before->virtual_ips);
+  };
+  const auto drops_interfaces = [](const Change<Task>& change) {
+    return change.before && !change.before->interfaces.empty() && !is_terminal(change.before->status.state) &&
+           (!change.after || is_terminal(change.after->status.state));
+  };
+  const auto is_removal = [](const auto& change) { return !change.after; };
+  // A node holds the addresses of containers that a recovery does not know, and may pause all allocation.
+  return !diff.of<Node>().empty() || std::ranges::any_of(diff.of<Service>(), drops_virtual_ip) ||
+         std::ranges::any_of(diff.of<Task>(), drops_interfaces) || std::ranges::any_of(diff.of<Lease>(), is_removal) ||
+         std::ranges::any_of(diff.of<Network>(), is_removal);
 }
 
 Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted) {

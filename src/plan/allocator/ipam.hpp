@@ -15,7 +15,13 @@ const Network* ingress_network(const Snapshot& snapshot);
 // Keeps the virtual IPs that the service has and still needs, and shares those of its other generations. A network that
 // is full is left out.
 std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service);
+std::vector<const Network*> networks_lacking_virtual_ip(const Snapshot& snapshot, const Service& service);
+// The first of those, or null.
 const Network* network_lacking_virtual_ip(const Snapshot& snapshot, const Service& service);
+
+bool has_free_address(const Snapshot& snapshot, const Network& network);
+// Whether the changes may let a task have an address for which it has been waiting.
+bool may_free_addresses(const Diff& diff);
 
 // The address that was asked for, if it is free; or with none asked for, the next one.
 [[nodiscard]] Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted);

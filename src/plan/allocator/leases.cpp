@@ -32,7 +32,7 @@ Result<Batch> grant_lease(const Snapshot& snapshot, const NodeId& node, const Le
       snapshot.find(node) == nullptr) {
     return fail(ErrorKind::invalid, "node {} cannot have that lease", node);
   }
-  const auto found = look_up_network(snapshot.all<Network>(), network);
+  const auto found = look_up_network(snapshot, network);
   if (!found) return propagate(found);
   const Network& wanted = **found;
   if (!wanted.spec.attachable) {

@@ -13,17 +13,21 @@ constexpr std::uint16_t last_dynamic_port = 32767;
 bool is_ingress(const PortConfig& port) { return port.mode == PublishMode::ingress; }
 
 // Gives the lowest free numbers to the ports of one mode that have none. Says whether there were enough.
-template <class IsTaken>
-bool number_ports(std::vector<PortConfig>& ports, PublishMode mode, IsTaken is_taken) {
+// `next_free` maps a port to the lowest free number from that port's on.
+template <class NextFree>
+bool number_ports(std::vector<PortConfig>& ports, PublishMode mode, NextFree next_free) {
   std::set<PortKey> own;
   for (const PortConfig& port : ports) own.insert(key_of(port));
-  std::map<Protocol, PortKey> cursors;
+  std::map<Protocol, std::uint16_t> cursors;
   for (PortConfig& port : ports) {
     if (port.mode != mode || port.published != 0) continue;
-    PortKey& next = cursors.try_emplace(port.protocol, PortKey{port.protocol, first_dynamic_port}).first->second;
-    while (next.number <= last_dynamic_port && (own.contains(next) || is_taken(next))) ++next.number;
-    if (next.number > last_dynamic_port) return false;
-    port.published = next.number++;
+    std::uint16_t& cursor = cursors.try_emplace(port.protocol, first_dynamic_port).first->second;
+    do {
+      const std::uint32_t number = next_free(PortKey{port.protocol, cursor});
+      if (number > last_dynamic_port) return false;
+      port.published = static_cast<std::uint16_t>(number);
+      cursor = static_cast<std::uint16_t>(number + 1);
+    } while (own.contains(key_of(port)));
   }
   return true;
 }
@@ -52,29 +56,45 @@ struct Claim {
   PublishMode mode;
 };
 
-// The ports of the service's spec, and the host ports that the scheduler chose for its tasks.
-std::vector<PortConfig> ports_in_use(const Snapshot& snapshot, const Service& service) {
-  std::vector<PortConfig> ports = service.ports;
-  if (std::erase_if(ports, [](const PortConfig& port) { return port.published == 0; }) == 0) return ports;
-  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
-    if (is_live(*task)) ports.insert(ports.end(), task->host_ports.begin(), task->host_ports.end());
-  }
-  return ports;
+// Whether a live task of the service has the port, as one that the scheduler chose for it.
+bool has_chosen_host_port(const Snapshot& snapshot, const Service& service, PortKey port) {
+  if (std::ranges::count(service.ports, 0, &PortConfig::published) == 0) return false;
+  return std::ranges::any_of(snapshot.tasks_of(service.id), [port](const auto& entry) {
+    return is_live(*entry.second) && std::ranges::count(entry.second->host_ports, port, key_of) > 0;
+  });
 }
 
-std::map<PortKey, Claim> claims_of_others(const Snapshot& snapshot, std::string_view name) {
-  std::map<PortKey, Claim> claims;
-  for (const auto& [id, service] : snapshot.all<Service>()) {
-    if (service->spec.name == name || is_deleted(*service)) continue;
-    for (const PortConfig& port : ports_in_use(snapshot, *service))
-      claims.emplace(key_of(port), Claim{service.get(), port.mode});
+// The service of another name that is in the way of the port. Services may share a port if all use host mode.
+std::optional<Claim> conflicting_claim(const Snapshot& snapshot, std::string_view name, const PortConfig& port) {
+  const auto other = [&](const ServiceId& id) {
+    const Service* service = find_undeleted(snapshot, id);
+    return service != nullptr && service->spec.name != name ? service : nullptr;
+  };
+  const PortIndex& index = snapshot.port_index();
+  for (const PublishMode mode : {PublishMode::ingress, PublishMode::host}) {
+    if (mode == PublishMode::host && !is_ingress(port)) return std::nullopt;
+    for (const ServiceId& id : index.publishers(key_of(port), mode)) {
+      if (const Service* service = other(id)) return Claim{service, mode};
+    }
   }
-  return claims;
+  for (const ServiceId& id : index.holders(key_of(port))) {
+    const Service* service = other(id);
+    if (service != nullptr && has_chosen_host_port(snapshot, *service, key_of(port)))
+      return Claim{service, PublishMode::host};
+  }
+  return std::nullopt;
 }
 
-bool is_held_on_any_node(const Snapshot& snapshot, PortKey port) {
-  return std::ranges::any_of(
-      snapshot.all<Node>(), [&](const auto& entry) { return snapshot.load_on(entry.first).held_ports.contains(port); });
+// The index counts the numbers that the service has now as used, but the service itself may take them again.
+std::set<PortKey> reusable_ports(const Snapshot& snapshot, const Service& service) {
+  std::set<PortKey> reusable;
+  for (const PortConfig& port : service.ports) {
+    if (is_ingress(port) && port.published >= first_dynamic_port &&
+        snapshot.port_index().holders(key_of(port)).empty() && !conflicting_claim(snapshot, service.spec.name, port)) {
+      reusable.insert(key_of(port));
+    }
+  }
+  return reusable;
 }
 
 }  // namespace
@@ -83,9 +103,9 @@ bool has_ingress_port(const std::vector<PortConfig>& ports) { return std::ranges
 
 std::set<PortKey> ingress_ports(const Snapshot& snapshot) {
   std::set<PortKey> ports;
-  for (const auto& [id, service] : snapshot.all<Service>()) {
-    for (const PortConfig& port : service->ports) {
-      if (is_ingress(port)) ports.insert(key_of(port));
+  for (PortKey port : {PortKey{Protocol::tcp}, PortKey{Protocol::udp}, PortKey{Protocol::sctp}}) {
+    for (port.number = first_dynamic_port; port.number <= last_dynamic_port; ++port.number) {
+      if (!snapshot.port_index().publishers(port, PublishMode::ingress).empty()) ports.insert(ports.end(), port);
     }
   }
   return ports;
@@ -95,19 +115,23 @@ Result<std::vector<PortConfig>> publish_ports(const Snapshot& snapshot, const Se
                                               const EndpointSpec& endpoint) {
   std::vector<PortConfig> ports = endpoint.ports;
   if (ports.empty()) return ports;
-  const auto claims = claims_of_others(snapshot, service.spec.name);
   for (const PortConfig& port : ports) {
-    const auto found = claims.find(key_of(port));
-    if (found == claims.end()) continue;
-    const auto& [owner, mode] = found->second;
-    if (mode == PublishMode::host && !is_ingress(port)) continue;
+    const auto claim = conflicting_claim(snapshot, service.spec.name, port);
+    if (!claim) continue;
+    const auto& [owner, mode] = *claim;
     return refuse(ErrorKind::invalid, "port '{}' is already in use by service '{}' ({}) as {} port; publish another",
                   port.published, shown_name(*owner), owner->id,
                   mode == PublishMode::host ? "a host-published" : "an ingress");
   }
   keep_chosen_numbers(service, ports);
-  const auto is_taken = [&](PortKey port) { return claims.contains(port) || is_held_on_any_node(snapshot, port); };
-  if (number_ports(ports, PublishMode::ingress, is_taken)) return ports;
+  const std::set<PortKey> reusable = reusable_ports(snapshot, service);
+  const auto next_free = [&](PortKey from) {
+    const std::uint32_t unused = snapshot.port_index().next_unused(from);
+    const auto own = reusable.lower_bound(from);
+    return own != reusable.end() && own->protocol == from.protocol ? std::min<std::uint32_t>(own->number, unused)
+                                                                   : unused;
+  };
+  if (number_ports(ports, PublishMode::ingress, next_free)) return ports;
   return refuse(ErrorKind::invalid, "every port from {} to {} is in use; name the port to publish", first_dynamic_port,
                 last_dynamic_port);
 }
@@ -120,8 +144,12 @@ std::optional<std::vector<PortConfig>> choose_host_ports(const std::vector<PortC
     if (load.wanted_ports.contains(key_of(port))) return std::nullopt;
     chosen.push_back(port);
   }
-  const auto is_taken = [&](PortKey port) { return load.held_ports.contains(port) || ingress.contains(port); };
-  if (!number_ports(chosen, PublishMode::host, is_taken)) return std::nullopt;
+  const auto next_free = [&](PortKey port) {
+    while (port.number <= last_dynamic_port && (load.held_ports.contains(port) || ingress.contains(port)))
+      ++port.number;
+    return port.number;
+  };
+  if (!number_ports(chosen, PublishMode::host, next_free)) return std::nullopt;
   return chosen;
 }
 

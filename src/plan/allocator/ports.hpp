@@ -7,6 +7,7 @@
 namespace shoal::plan {
 
 bool has_ingress_port(const std::vector<PortConfig>& ports);
+// The ingress ports among the numbers from which ports are chosen.
 std::set<PortKey> ingress_ports(const Snapshot& snapshot);
 
 // The endpoint's ports with a number for each ingress one, or the conflict with another service. A number that was

@@ -5,23 +5,19 @@
 namespace shoal::plan {
 namespace {
 
-// Subnets that do not overlap, each with its network's name.
-using Taken = std::map<Cidr, std::string_view>;
-
-const Taken::value_type* overlap(const Taken& taken, Cidr subnet) {
-  auto after = taken.upper_bound(Cidr{subnet.last(), 32});
-  if (after == taken.begin()) return nullptr;
-  return (--after)->first.overlaps(subnet) ? &*after : nullptr;
-}
-
-Result<Cidr> lowest_free_subnet(const Cluster& cluster, const Taken& taken) {
+// The lowest subnet of the cluster's pools that meets neither a network nor `also_taken`.
+Result<Cidr> lowest_free_subnet(const Cluster& cluster, const Snapshot& snapshot, const std::vector<Cidr>& also_taken) {
+  RangeSet extra;
+  for (const Cidr range : also_taken) extra.insert(range.first().bits, range.last().bits);
+  const RangeSet& networks = snapshot.network_index().address_space();
+  const std::uint64_t size = Cidr{{}, cluster.subnet_size}.size();
   for (const Cidr pool : cluster.address_pools) {
-    for (Cidr candidate{pool.first(), cluster.subnet_size};;) {
-      const auto* conflict = overlap(taken, candidate);
-      if (conflict == nullptr) return candidate;
-      const Ipv4 last = std::max(candidate.last(), conflict->first.last());
-      if (last >= pool.last()) break;
-      candidate.address = last + 1;
+    for (std::uint64_t first = pool.first().bits; first <= pool.last().bits;) {
+      const std::uint64_t last = first + size - 1;
+      if (!networks.overlaps(first, last) && !extra.overlaps(first, last))
+        return Cidr{{static_cast<std::uint32_t>(first)}, cluster.subnet_size};
+      const std::uint64_t next = extra.next_free(networks.next_free(last + 1));
+      first = (next + size - 1) / size * size;
     }
   }
   return fail(ErrorKind::invalid,
@@ -29,12 +25,27 @@ Result<Cidr> lowest_free_subnet(const Cluster& cluster, const Taken& taken) {
               "network; remove a network, or give --subnet");
 }
 
-Result<Cidr> best_free_subnet(const Cluster& cluster, const Taken& taken, std::vector<Cidr> to_avoid) {
-  for (const auto& [subnet, name] : taken) to_avoid.push_back(subnet);
-  Taken unwanted;
-  for (const Cidr range : outermost(std::move(to_avoid))) unwanted.emplace(range, "");
-  const auto clear = lowest_free_subnet(cluster, unwanted);
-  return clear ? clear : lowest_free_subnet(cluster, taken);
+Result<Cidr> best_free_subnet(const Cluster& cluster, const Snapshot& snapshot, const std::vector<Cidr>& chosen,
+                              std::vector<Cidr> to_avoid) {
+  to_avoid.insert(to_avoid.end(), chosen.begin(), chosen.end());
+  const auto clear = lowest_free_subnet(cluster, snapshot, to_avoid);
+  return clear ? clear : lowest_free_subnet(cluster, snapshot, chosen);
+}
+
+Result<> check_no_overlap(const Snapshot& snapshot, Cidr subnet, const std::vector<Cidr>& chosen,
+                          const std::function<bool(const Network&)>& may_overlap) {
+  const auto refusal = [subnet](Cidr other, std::string_view owner) {
+    return fail(ErrorKind::forbidden,
+                "Pool overlaps with other one on this address space: {} meets {} ({}); choose another subnet", subnet,
+                other, owner);
+  };
+  for (const auto& [other, id] : snapshot.network_index().overlapping(subnet)) {
+    const Network& network = *snapshot.find(id);
+    if (!may_overlap || !may_overlap(network)) return refusal(other, network.spec.name);
+  }
+  const auto own = std::ranges::find_if(chosen, [subnet](Cidr other) { return other.overlaps(subnet); });
+  if (own != chosen.end()) return refusal(*own, "this network");
+  return {};
 }
 
 Result<Ipv4> first_address(const IpamRange& range) {
@@ -47,22 +58,16 @@ Result<Ipv4> first_address(const IpamRange& range) {
 
 }  // namespace
 
-Result<std::vector<IpamRange>> choose_ranges(const Cluster& cluster, const Table<Network>& networks,
-                                             std::vector<IpamRange> ranges, const std::vector<Cidr>& to_avoid) {
-  Taken taken;
-  for (const auto& [id, network] : networks) {
-    for (const IpamRange& range : network->ranges) taken.emplace(*range.subnet, network->spec.name);
-  }
+Result<std::vector<IpamRange>> choose_ranges(const Cluster& cluster, const Snapshot& snapshot,
+                                             std::vector<IpamRange> ranges, const std::vector<Cidr>& to_avoid,
+                                             const std::function<bool(const Network&)>& may_overlap) {
+  std::vector<Cidr> chosen;
   if (ranges.empty()) ranges.emplace_back();
   for (IpamRange& range : ranges) {
-    const auto subnet = range.subnet ? range.subnet->subnet() : best_free_subnet(cluster, taken, to_avoid);
+    const auto subnet = range.subnet ? range.subnet->subnet() : best_free_subnet(cluster, snapshot, chosen, to_avoid);
     if (!subnet) return propagate(subnet);
-    if (const auto* other = overlap(taken, *subnet)) {
-      return fail(ErrorKind::forbidden,
-                  "Pool overlaps with other one on this address space: {} meets {} ({}); choose another subnet",
-                  *subnet, other->first, other->second);
-    }
-    taken.emplace(*subnet, "this network");
+    if (const auto clear = check_no_overlap(snapshot, *subnet, chosen, may_overlap); !clear) return propagate(clear);
+    chosen.push_back(*subnet);
     range.subnet = *subnet;
     if (range.gateway) continue;
     const auto gateway = first_address(range);

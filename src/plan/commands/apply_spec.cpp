@@ -13,7 +13,7 @@ namespace {
 Result<> resolve_networks(const Snapshot& snapshot, std::vector<NetworkAttachment>& attachments) {
   std::set<std::string> seen;
   for (NetworkAttachment& attachment : attachments) {
-    const auto found = look_up_network(snapshot.all<Network>(), to_string(attachment.target));
+    const auto found = look_up_network(snapshot, to_string(attachment.target));
     if (!found) return propagate(found);
     const Network& network = **found;
     if (network.spec.ingress) {

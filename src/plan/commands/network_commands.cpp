@@ -47,8 +47,21 @@ Service moved(Service service, const Network& from, const Network& to) {
   return service;
 }
 
+// The objects that may use the network. No spec names the ingress network, so for that one they are all objects.
+template <class T>
+std::vector<const T*> possible_users(const Snapshot& snapshot, const Network& network, const std::set<Id<T>>& indexed) {
+  std::vector<const T*> objects;
+  if (network.spec.ingress) {
+    for (const auto& [id, object] : snapshot.all<T>()) objects.push_back(object.get());
+  } else {
+    for (const Id<T>& id : indexed) objects.push_back(snapshot.find(id));
+  }
+  return objects;
+}
+
 Result<> check_no_service_uses(const Snapshot& snapshot, const Network& network) {
-  for (const auto& [id, service] : snapshot.all<Service>()) {
+  for (const Service* service : possible_users(snapshot, network, snapshot.network_index().services_on(network.id))) {
+    const ServiceId& id = service->id;
     if (is_deleted(*service)) continue;
     if (network.spec.ingress && has_ingress_port(service->ports)) {
       return refuse_for_now(
@@ -69,7 +82,9 @@ Result<> check_no_service_uses(const Snapshot& snapshot, const Network& network)
 Result<> check_no_task_uses(const Snapshot& snapshot, const Network& network) {
   if (is_replaced(network)) return {};
   const Table<Task>& holders = snapshot.tasks_in(network.id);
-  for (const auto& [id, task_template] : snapshot.all<TaskTemplate>()) {
+  const std::set<TaskTemplateId>& attached = snapshot.network_index().task_templates_on(network.id);
+  for (const TaskTemplate* task_template : possible_users(snapshot, network, attached)) {
+    const TaskTemplateId& id = task_template->id;
     const bool attaches = includes(task_template->spec.networks, network);
     if (find_undeleted(snapshot, task_template->service) == nullptr || !(attaches || network.spec.ingress)) continue;
     for (const auto& [task_id, task] : snapshot.tasks_of(task_template->service)) {
@@ -82,8 +97,9 @@ Result<> check_no_task_uses(const Snapshot& snapshot, const Network& network) {
 }
 
 Result<> check_no_attached_container_uses(const Snapshot& snapshot, const Network& network) {
-  for (const auto& [id, lease] : snapshot.all<Lease>()) {
-    if (lease->network != network.id || !is_active(*lease)) continue;
+  for (const LeaseId& id : snapshot.network_index().leases_on(network.id)) {
+    const Lease* lease = snapshot.find(id);
+    if (!is_active(*lease)) continue;
     return refuse_for_now(
         "network {} {}is in use by task {}, which is the container {} on node {}; stop or disconnect it", network.id,
         is_replaced(network) ? "has active endpoints: it " : "", id,
@@ -105,12 +121,8 @@ Result<std::vector<IpamRange>> ranges_for(const Snapshot& snapshot, const Networ
   const bool is_automatic = std::ranges::none_of(spec.ipam.ranges, is_named);
   if (is_automatic && holder != nullptr && is_overlay(*holder) && holder->spec.ipam.ranges == spec.ipam.ranges)
     return holder->ranges;
-  Table<Network> others = snapshot.all<Network>();
-  if (!is_automatic) {
-    std::erase_if(others,
-                  [&](const auto& entry) { return is_deleted(*entry.second) || entry.second->spec.name == spec.name; });
-  }
-  return choose_ranges(snapshot.cluster(), others, spec.ipam.ranges, ranges_of_nodes(snapshot));
+  const auto may_overlap = [&](const Network& other) { return is_deleted(other) || other.spec.name == spec.name; };
+  return choose_ranges(snapshot.cluster(), snapshot, spec.ipam.ranges, ranges_of_nodes(snapshot), may_overlap);
 }
 
 }  // namespace
@@ -151,7 +163,7 @@ Result<Edit> run(const Snapshot& snapshot, const CreateNetwork& command, const C
 }
 
 Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const Context& context) {
-  const auto found = look_up_network(snapshot.all<Network>(), command.reference);
+  const auto found = look_up_network(snapshot, command.reference);
   if (!found) return propagate(found);
   const Network& network = **found;
   if (network.predefined) {
@@ -163,9 +175,10 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveNetwork& command, const C
   Edit edit = erase_object(network.id);
   if (is_needed(snapshot, network)) keep_as_deleted(edit.batch, network);
   give_name_back(edit.batch, network, snapshot);
-  for (const auto& [id, service] : snapshot.all<Service>()) {
+  for (const ServiceId& id : snapshot.network_index().services_on(network.id)) {
+    const Service* service = snapshot.find(id);
     if (!follows_name(*service, network)) continue;
-    const auto successor = look_up_network(snapshot.all<Network>(), network.spec.name);
+    const auto successor = look_up_network(snapshot, network.spec.name);
     if (!successor) return propagate(successor);
     put_edited(edit.batch, moved(*service, network, **successor), snapshot, context);
   }

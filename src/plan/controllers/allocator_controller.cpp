@@ -15,7 +15,7 @@ class AllocatorController final : public TaskQueueController {
   }
 
   bool may_end_waits(const Snapshot& /*snapshot*/, const Notification& notification) const override {
-    return notification.wakes_waiting_work;
+    return notification.wakes_waiting_work && may_free_addresses(notification.diff);
   }
 
   bool waits_like_its_siblings(const Snapshot& /*snapshot*/, const Task& /*task*/) const override { return true; }

@@ -11,21 +11,23 @@ bool includes(const std::vector<NetworkAttachment>& attachments, const NetworkId
   return std::ranges::count(attachments, network, &NetworkAttachment::target) > 0;
 }
 
+// Whether the template has a task that has not ended, even if it was told to stop.
+bool has_unfinished_task(const Snapshot& snapshot, const TaskTemplate& task_template) {
+  return std::ranges::any_of(snapshot.tasks_of(task_template.service), [&](const auto& entry) {
+    const Task& task = *entry.second;
+    return task.task_template == task_template.id && !is_terminal(task.status.state) && !task.is_abandoned;
+  });
+}
+
 template <class Test>
 bool any_service(const Snapshot& snapshot, Test passes) {
   return std::ranges::any_of(snapshot.all<Service>(), [&](const auto& entry) { return passes(*entry.second); });
 }
 
-// Whether any task template passes the test and has a task that has not ended, even if it was told to stop.
 template <class Test>
 bool any_task_template_in_use(const Snapshot& snapshot, Test passes) {
   return std::ranges::any_of(snapshot.all<TaskTemplate>(), [&](const auto& entry) {
-    const TaskTemplate& task_template = *entry.second;
-    const auto uses_it = [&](const auto& task) {
-      return task.second->task_template == task_template.id && !is_terminal(task.second->status.state) &&
-             !task.second->is_abandoned;
-    };
-    return passes(task_template) && std::ranges::any_of(snapshot.tasks_of(task_template.service), uses_it);
+    return passes(*entry.second) && has_unfinished_task(snapshot, *entry.second);
   });
 }
 
@@ -64,11 +66,14 @@ bool refers_to(const TaskSpec& spec, const BlobId& blob) {
 }
 
 bool is_needed(const Snapshot& snapshot, const Network& network) {
-  const auto attaches = [&](const TaskTemplate& task_template) {
-    return snapshot.find(task_template.service) != nullptr && includes(task_template.spec.networks, network.id);
+  const auto attaches = [&](const ServiceId& id) { return attaches_to(snapshot.find(id)->spec, network.id); };
+  const auto is_in_use = [&](const TaskTemplateId& id) {
+    const TaskTemplate& task_template = *snapshot.find(id);
+    return snapshot.find(task_template.service) != nullptr && has_unfinished_task(snapshot, task_template);
   };
-  return any_service(snapshot, [&](const Service& service) { return attaches_to(service.spec, network.id); }) ||
-         any_task_template_in_use(snapshot, attaches);
+  const NetworkIndex& index = snapshot.network_index();
+  return std::ranges::any_of(index.services_on(network.id), attaches) ||
+         std::ranges::any_of(index.task_templates_on(network.id), is_in_use);
 }
 
 bool is_needed(const Snapshot& snapshot, const Blob& blob) {

@@ -18,9 +18,8 @@ bool are_of_one_kind(const auto& /*one*/, const auto& /*other*/) { return true; 
 // The existing object whose name conflicts with that of a new one, if any.
 template <class T>
 const T* find_name_conflict(const Snapshot& snapshot, const T& fresh) {
-  for (const auto& [id, other] : snapshot.all<T>()) {
-    if (equal_ignoring_case(other->spec.name, fresh.spec.name) && are_of_one_kind(*other, fresh) && holds_name(*other))
-      return other.get();
+  for (const T* other : snapshot.named<T>(fresh.spec.name)) {
+    if (are_of_one_kind(*other, fresh) && holds_name(*other)) return other;
   }
   return nullptr;
 }
@@ -35,10 +34,10 @@ bool may_replace(bool is_opted_in, const auto& spec, const auto& holder) {
 template <class T>
 std::vector<const T*> predecessors_of(const Snapshot& snapshot, const T& object) {
   std::vector<const T*> found;
-  for (const auto& [id, other] : snapshot.all<T>()) {
-    if (id != object.id && other->spec.name == object.spec.name && are_of_one_kind(*other, object) &&
+  for (const T* other : snapshot.named<T>(object.spec.name)) {
+    if (other->id != object.id && other->spec.name == object.spec.name && are_of_one_kind(*other, object) &&
         !holds_name(*other))
-      found.push_back(other.get());
+      found.push_back(other);
   }
   std::ranges::sort(found, std::greater{}, [](const T* other) { return other->replacement.ended; });
   return found;

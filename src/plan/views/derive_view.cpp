@@ -22,8 +22,7 @@ void add_managers(View& view, const Snapshot& snapshot) {
 
 Encryption encryption_of(const Snapshot& snapshot) {
   if (snapshot.cluster().encrypts_all) return Encryption::all;
-  const auto asks = [](const auto& entry) { return is_encrypted(*entry.second); };
-  return std::ranges::any_of(snapshot.all<Network>(), asks) ? Encryption::some : Encryption::none;
+  return snapshot.network_index().encrypted().empty() ? Encryption::none : Encryption::some;
 }
 
 Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& node) {
@@ -91,7 +90,7 @@ void join_network_groups(Topology& topology, const Snapshot& snapshot, NetworkId
   for (const NetworkId& id : std::set{joined}) {
     const Network* network = snapshot.find(id);
     if (network == nullptr) continue;
-    for (const Network* member : networks_in_group(*network, snapshot.all<Network>())) {
+    for (const Network* member : networks_in_group(*network, snapshot)) {
       joined.insert(member->id);
       copy_entry(topology.networks, snapshot, member->id);
     }
@@ -99,11 +98,10 @@ void join_network_groups(Topology& topology, const Snapshot& snapshot, NetworkId
 }
 
 void add_load_balancers(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined) {
-  const ForwardedAddresses forwarded = forwarded_addresses(snapshot, joined);
   for (const auto& [id, service] : snapshot.all<Service>()) {
     if (has_ingress_port(service->ports)) add_endpoints(topology, snapshot, snapshot.tasks_of(id));
     if (has_load_balancer_within(*service, joined))
-      topology.load_balancers.emplace(id, share(load_balancer_of(snapshot, *service, forwarded)));
+      topology.load_balancers.emplace(id, share(load_balancer_of(snapshot, *service, joined)));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/allocator/ports.hpp"
 #include "plan/nodes/leadership.hpp"
 #include "plan/views/derive_view.hpp"
 
@@ -15,10 +16,15 @@ bool changes_endpoint(const Change<Task>& change) {
   return is_serving(*change.before) != is_serving(*change.after) || short_id(*change.before) != short_id(*change.after);
 }
 
+bool changes_load_balancer(const Service& before, const Service& after) {
+  return before.meta.version != after.meta.version || before.replacement != after.replacement ||
+         before.is_retired != after.is_retired || before.virtual_ips != after.virtual_ips;
+}
+
 class Invalidator {
  public:
-  Invalidator(const Snapshot& snapshot, ViewInvalidation& invalidation)
-      : snapshot_(snapshot), invalidation_(invalidation) {}
+  Invalidator(const Snapshot& snapshot, const Diff& diff, ViewInvalidation& invalidation)
+      : snapshot_(snapshot), diff_(diff), invalidation_(invalidation) {}
 
   void note(const Change<Cluster>& /*change*/) { resync_if(true); }
   void note(const Change<Lease>& /*change*/) { resync_if(true); }
@@ -27,8 +33,15 @@ class Invalidator {
   void note(const Change<Blob>& change) { resync_if(change.before != nullptr); }
 
   void note(const Change<Network>& change) {
-    resync_if(change.before || change.after->spec.ingress || is_encrypted(*change.after) ||
-              !change.after->group_id.empty());
+    const Network& network = change.latest();
+    const NetworkIndex& index = snapshot_.network_index();
+    // Every node is told whether the cluster has any encrypted network.
+    const bool may_be_first_or_last = is_encrypted(network) && index.encrypted().size() <= diff_.of<Network>().size();
+    resync_if(network.spec.ingress || may_be_first_or_last);
+    note_users_of(network.id);
+    for (const NetworkId& member : index.in_group(network_group_of(network))) {
+      if (member != network.id) note_users_of(member);
+    }
   }
 
   void note(const Change<AddressForward>& change) {
@@ -52,40 +65,68 @@ class Invalidator {
 
   void note(const Change<Service>& change) {
     const auto& [before, after] = change;
-    if (before) {
-      return resync_if(!after || before->meta.version != after->meta.version ||
-                       before->replacement != after->replacement || before->is_retired != after->is_retired ||
-                       before->virtual_ips != after->virtual_ips);
+    if (before && after && !changes_load_balancer(*before, *after)) return;
+    for (const Service* service : {before.get(), after.get()}) {
+      if (service != nullptr) note_load_balancers_of(*service);
     }
-    // It may take over from a predecessor, or take the port of a deleted service.
-    const auto has_gone = [](const auto& entry) { return is_deleted(*entry.second); };
-    resync_if(is_being_replaced(after->id) ||
-              (!after->ports.empty() && std::ranges::any_of(snapshot_.all<Service>(), has_gone)));
-    if (!after->ports.empty() || !networks_of(after->spec).empty()) invalidation_.load_balancers.insert(after->id);
+    if (!before) return;
+    // These decide which nodes are told of the service's tasks, and what the tasks' own nodes are told.
+    const bool changes_audience = has_ingress_port(before->ports) != (after && has_ingress_port(after->ports));
+    const bool changes_assignments = !after || before->registry_auth != after->registry_auth;
+    if (!changes_audience && !changes_assignments) return;
+    for (const auto& [id, task] : snapshot_.tasks_of(before->id)) {
+      if (changes_audience && is_endpoint(*task)) invalidation_.endpoints.push_back(id);
+      if (changes_assignments && is_assigned(*task)) invalidation_.assignments[task->node].advanced.push_back(id);
+    }
   }
 
   void note(const Change<Task>& change) {
     const Task& task = change.latest();
-    if (changes_endpoint(change)) {
-      invalidation_.endpoints.push_back(task.id);
-      resync_if(is_being_replaced(task.service));
+    if (changes_endpoint(change)) invalidation_.endpoints.push_back(task.id);
+    if ((change.before && is_serving(*change.before)) != (change.after && is_serving(*change.after))) {
+      if (const Service* service = snapshot_.find(task.service)) note_handover(*service);
     }
     if (!is_assigned(task)) return;
     ViewInvalidation::Assignments& own = invalidation_.assignments[task.node];
     own.advanced.push_back(task.id);
-    own.has_shrunk = own.has_shrunk || !change.after || !occupies_node(task) || task.is_abandoned;
+    own.needs_review = own.needs_review || !change.after || !occupies_node(task) || task.is_abandoned;
   }
 
  private:
   void resync_if(bool condition) { invalidation_.needs_full_resync = invalidation_.needs_full_resync || condition; }
 
-  // Which generation of a service has the traffic depends on the tasks of all of them.
-  bool is_being_replaced(const ServiceId& id) const {
-    const Service* service = snapshot_.find(id);
-    return service != nullptr && snapshot_.generations_of(*service).size() > 1;
+  // Which generation of a service has each name and port depends on all of them, and on their tasks.
+  void note_handover(const Service& service) {
+    const std::vector<const Service*> generations = snapshot_.generations_of(service);
+    if (generations.size() == 1 && generations.front()->id == service.id) return;
+    for (const Service* generation : generations) invalidation_.load_balancers.insert(generation->id);
+  }
+
+  void note_load_balancers_of(const Service& service) {
+    if (!service.ports.empty() || !networks_of(service.spec).empty()) invalidation_.load_balancers.insert(service.id);
+    note_handover(service);
+    // A deleted service keeps each of its ports only while no other service has it.
+    for (const PortConfig& port : service.ports) {
+      const std::set<ServiceId>& publishers = snapshot_.port_index().publishers(key_of(port), PublishMode::ingress);
+      invalidation_.load_balancers.insert(publishers.begin(), publishers.end());
+    }
+  }
+
+  void note_users_of(const NetworkId& network) {
+    const NetworkIndex& index = snapshot_.network_index();
+    resync_if(!index.leases_on(network).empty());
+    for (const ServiceId& id : index.services_on(network)) note_load_balancers_of(*snapshot_.find(id));
+    std::set<ServiceId> services;
+    for (const TaskTemplateId& id : index.task_templates_on(network)) services.insert(snapshot_.find(id)->service);
+    for (const ServiceId& service : services) {
+      for (const auto& [id, task] : snapshot_.tasks_of(service)) {
+        if (is_assigned(*task)) invalidation_.assignments[task->node].needs_review = true;
+      }
+    }
   }
 
   const Snapshot& snapshot_;
+  const Diff& diff_;
   ViewInvalidation& invalidation_;
 };
 
@@ -98,7 +139,7 @@ bool ViewInvalidation::concerns(const NodeId& node) const {
 
 ViewInvalidation invalidation_of(const Snapshot& snapshot, const Diff& diff) {
   ViewInvalidation invalidation;
-  Invalidator invalidator{snapshot, invalidation};
+  Invalidator invalidator{snapshot, diff, invalidation};
   for_each_kind([&]<class T>() {
     for (const Change<T>& change : diff.of<T>()) invalidator.note(change);
   });

@@ -15,7 +15,7 @@ struct ViewInvalidation {
 
   struct Assignments {
     std::vector<TaskId> advanced;  // The tasks that changed.
-    bool has_shrunk = false;
+    bool needs_review = false;     // Something may have left the node's own part of its view, or a network has changed.
   };
   std::map<NodeId, Assignments> assignments;
 

@@ -13,7 +13,7 @@ Frontend& frontend_on(LoadBalancer& load_balancer, const NetworkId& network) {
 }
 
 // The load balancer that the service would have if it had no other generations.
-LoadBalancer claims_of(const Snapshot& snapshot, const Service& service, const ForwardedAddresses& forwarded) {
+LoadBalancer claims_of(const Snapshot& snapshot, const Service& service) {
   LoadBalancer load_balancer{
       .id = service.id, .name = service.spec.name, .source_nat = wants_source_nat(service.spec.labels)};
   for (const NetworkAttachment& attachment : networks_of(service.spec)) {
@@ -25,15 +25,10 @@ LoadBalancer claims_of(const Snapshot& snapshot, const Service& service, const F
       load_balancer.keeps_clients_public = !wants_source_nat(service.spec.labels);
       continue;
     }
-    for (const Network* member : networks_in_group(*network, snapshot.all<Network>()))
+    for (const Network* member : networks_in_group(*network, snapshot))
       frontend_on(load_balancer, member->id).aliases = attachment.aliases;
   }
-  for (const VirtualIp& vip : service.virtual_ips) {
-    Frontend& frontend = frontend_on(load_balancer, vip.network);
-    frontend.vip = vip.address.address;
-    if (const auto found = forwarded.find({service.id, vip.network}); found != forwarded.end())
-      frontend.forwards = found->second;
-  }
+  for (const VirtualIp& vip : service.virtual_ips) frontend_on(load_balancer, vip.network).vip = vip.address.address;
   for (const PortConfig& port : service.ports) {
     if (port.mode == PublishMode::ingress) load_balancer.ports.push_back(port);
   }
@@ -53,19 +48,35 @@ void yield_frontends(LoadBalancer& load_balancer, const LoadBalancer& to) {
   });
 }
 
-}  // namespace
-
-ForwardedAddresses forwarded_addresses(const Snapshot& snapshot, const std::set<NetworkId>& networks) {
-  ForwardedAddresses addresses;
-  for (const auto& [id, forward] : snapshot.all<AddressForward>()) {
-    if (networks.contains(forward->network))
-      addresses[{forward->service, forward->network}].push_back(forward->address);
+void add_forwards(LoadBalancer& load_balancer, const Snapshot& snapshot, const std::set<NetworkId>& joined) {
+  for (const AddressForwardId& id : snapshot.forwards_of(load_balancer.id)) {
+    const AddressForward& forward = *snapshot.find(id);
+    const auto frontend = std::ranges::find(load_balancer.frontends, forward.network, &Frontend::network);
+    if (frontend != load_balancer.frontends.end() && frontend->vip && joined.contains(forward.network))
+      frontend->forwards.push_back(forward.address);
   }
-  return addresses;
 }
 
-LoadBalancer load_balancer_of(const Snapshot& snapshot, const Service& service, const ForwardedAddresses& forwarded) {
-  LoadBalancer load_balancer = claims_of(snapshot, service, forwarded);
+// To clients a deleted service is gone, so any other service may take its ports.
+void yield_ports_to_others(LoadBalancer& load_balancer, const Snapshot& snapshot) {
+  const auto is_other = [&](const ServiceId& id) {
+    const Service* other = find_undeleted(snapshot, id);
+    return other != nullptr && other->spec.name != load_balancer.name;
+  };
+  std::vector<PortConfig> taken;
+  for (const PortConfig& port : load_balancer.ports) {
+    for (const PublishMode mode : {PublishMode::ingress, PublishMode::host}) {
+      if (std::ranges::any_of(snapshot.port_index().publishers(key_of(port), mode), is_other)) taken.push_back(port);
+    }
+  }
+  yield_ports(load_balancer, taken);
+}
+
+}  // namespace
+
+LoadBalancer load_balancer_of(const Snapshot& snapshot, const Service& service, const std::set<NetworkId>& joined) {
+  LoadBalancer load_balancer = claims_of(snapshot, service);
+  add_forwards(load_balancer, snapshot, joined);
   if (service.is_retired) {
     load_balancer.frontends.clear();
     load_balancer.standby_ports = std::exchange(load_balancer.ports, {});
@@ -77,14 +88,9 @@ LoadBalancer load_balancer_of(const Snapshot& snapshot, const Service& service, 
     if (ahead == &service) break;
     if (ahead->is_retired) continue;
     yield_ports(load_balancer, ahead->ports);
-    yield_frontends(load_balancer, claims_of(snapshot, *ahead, {}));
+    yield_frontends(load_balancer, claims_of(snapshot, *ahead));
   }
-  // To clients a deleted service is gone, so any other service may take its ports.
-  if (is_deleted(service)) {
-    for (const auto& [id, other] : snapshot.all<Service>()) {
-      if (other->spec.name != service.spec.name && !is_deleted(*other)) yield_ports(load_balancer, other->ports);
-    }
-  }
+  if (is_deleted(service)) yield_ports_to_others(load_balancer, snapshot);
   return load_balancer;
 }
 

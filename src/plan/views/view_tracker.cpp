@@ -53,7 +53,7 @@ void ViewTracker::note(const ViewInvalidation& invalidation) {
   dirty_.load_balancers.insert(invalidation.load_balancers.begin(), invalidation.load_balancers.end());
   if (own == invalidation.assignments.end()) return;
   dirty_.assignments.insert(own->second.advanced.begin(), own->second.advanced.end());
-  dirty_.is_own_part |= own->second.has_shrunk;
+  dirty_.is_own_part |= own->second.needs_review;
 }
 
 std::optional<ViewChanges> ViewTracker::catch_up(const Snapshot& snapshot) {
@@ -98,10 +98,20 @@ bool ViewTracker::has_joined_networks_of(const Snapshot& snapshot, const std::se
 void ViewTracker::revise_own_part(const Snapshot& snapshot, View& changed, DirtySet& dirty) {
   View fresh;
   NetworkIds joined = add_own_part(fresh, snapshot, node_);
-  dirty.is_everything |= joined != joined_;
+  std::vector<NetworkId> joined_or_left;
+  std::ranges::set_symmetric_difference(joined, joined_, std::back_inserter(joined_or_left));
+  for (const NetworkId& network : joined_or_left) note_joined_or_left(snapshot, network, dirty);
   if (auto changes = compare(own_, fresh)) changed = std::move(changes->changed);
   own_ = std::move(fresh);
   joined_ = std::move(joined);
+}
+
+void ViewTracker::note_joined_or_left(const Snapshot& snapshot, const NetworkId& network, DirtySet& dirty) {
+  const NetworkIndex& index = snapshot.network_index();
+  dirty.is_everything |= !index.leases_on(network).empty();
+  if (dirty.is_everything) return;
+  for (const auto& [id, task] : snapshot.tasks_in(network)) dirty.endpoints.insert(id);
+  dirty.load_balancers.insert(index.services_on(network).begin(), index.services_on(network).end());
 }
 
 void ViewTracker::revise_assignments(const Snapshot& snapshot, View& changed, const DirtySet& dirty) {
@@ -124,13 +134,11 @@ void ViewTracker::revise_shared_part(const Snapshot& snapshot, Topology& changed
 void ViewTracker::revise_shared_entries(const Snapshot& snapshot, Topology& changed, const DirtySet& dirty) {
   for (const TaskId& id : dirty.endpoints)
     record_entry(shared_.endpoints, changed.endpoints, id, endpoint_within(snapshot, id, joined_));
-  if (dirty.load_balancers.empty()) return;
-  const ForwardedAddresses forwarded = forwarded_addresses(snapshot, joined_);
   for (const ServiceId& id : dirty.load_balancers) {
     const Service* service = snapshot.find(id);
-    if (service != nullptr && has_load_balancer_within(*service, joined_))
-      record_entry(shared_.load_balancers, changed.load_balancers, id,
-                   share(load_balancer_of(snapshot, *service, forwarded)));
+    const bool is_seen = service != nullptr && has_load_balancer_within(*service, joined_);
+    record_entry(shared_.load_balancers, changed.load_balancers, id,
+                 is_seen ? share(load_balancer_of(snapshot, *service, joined_)) : nullptr);
   }
 }
 

@@ -1,5 +1,5 @@
-// Keeps what one node has been told equal to `derive_view`. The common changes cost in proportion to their own size:
-// a task, a service or a node that is added, and a task that moves on. Any other has the view derived afresh.
+// Keeps what one node has been told equal to `derive_view`. A change to a task, a service, a network or a node's
+// address costs in proportion to what it touches. Any other has the view derived afresh.
 #pragma once
 
 #include "plan/views/derive_view.hpp"
@@ -32,6 +32,7 @@ class ViewTracker {
 
   bool has_joined_networks_of(const Snapshot& snapshot, const std::set<TaskId>& tasks) const;
   void revise_own_part(const Snapshot& snapshot, View& changed, DirtySet& dirty);
+  static void note_joined_or_left(const Snapshot& snapshot, const NetworkId& network, DirtySet& dirty);
   void revise_assignments(const Snapshot& snapshot, View& changed, const DirtySet& dirty);
   void revise_shared_part(const Snapshot& snapshot, Topology& changed);
   void revise_shared_entries(const Snapshot& snapshot, Topology& changed, const DirtySet& dirty);

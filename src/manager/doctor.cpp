@@ -11,6 +11,7 @@ namespace {
 // This is longer than a node waits for its engine.
 constexpr Duration examination_timeout = 20s;
 constexpr std::size_t max_findings_per_node = 1000;
+constexpr Duration min_reported_lag = 10s;
 
 struct Examination {
   std::string hostname;
@@ -20,6 +21,25 @@ struct Examination {
 
 Finding unexamined(std::string cause) {
   return {{}, "node", std::move(cause), "run `shoal doctor` there, and check that it runs the same release of Shoal"};
+}
+
+std::optional<Finding> lag_finding(const Node& node, const AgentConnection& connection, Duration lag) {
+  if (lag < min_reported_lag) return std::nullopt;
+  Finding finding{
+      .node = node.description.hostname,
+      .subject = "node",
+      .cause = fmt::format("it has been behind for {}, so it may send requests to tasks that have gone",
+                           format_duration(std::chrono::floor<std::chrono::seconds>(lag))),
+      .remedy = "see the log of `shoal daemon` there, and restart that if it is stuck, which stops no container"};
+  if (const std::size_t size = connection.size_in_transfer(); size > 0) {
+    finding.cause += fmt::format(": its link is slow, and a view of {} kB is still on its way", size / 1000);
+    finding.remedy = has_feature(node.release, Feature::message_fragments)
+                         ? "wait for that, or give its tasks smaller configs and secrets"
+                         : "upgrade Shoal there, because its release gives up on a view that is slow to arrive";
+  } else if (node.status.state != NodeState::ready || (connection.report && !connection.report->problems.empty())) {
+    return std::nullopt;  // The cause has a finding of its own.
+  }
+  return finding;
 }
 
 protocol::Examined answer_in(Result<protocol::Reply> reply) {
@@ -45,10 +65,13 @@ void add_answer(Diagnosis& diagnosis, const Examination& examination, protocol::
 // Nothing after the first wait touches the manager, which may be gone by then.
 Async<Diagnosis> Manager::diagnose() {
   Diagnosis diagnosis{.findings = plan::diagnose(snapshot(), live_context(snapshot()).now)};
+  std::ranges::move(dispatcher_.refusals().findings(snapshot()), std::back_inserter(diagnosis.findings));
   const std::size_t max_paths_per_node = 2 * snapshot().all<Node>().size();
   std::vector<Examination> examinations;
   for (const auto& [id, node] : snapshot().all<Node>()) {
-    if (dispatcher_.find(id)) {
+    if (const AgentConnection* connection = dispatcher_.find(id).get()) {
+      if (auto late = lag_finding(*node, *connection, dispatcher_.lag_of(id, *connection)))
+        diagnosis.findings.push_back(std::move(*late));
       examinations.push_back({node->description.hostname,
                               node->status.state != NodeState::ready ? node->status.message : "",
                               dispatcher_.call(id, protocol::Examine{}, examination_timeout)});

@@ -2,9 +2,11 @@
 
 #include "base/log.hpp"
 #include "manager/admission.hpp"
+#include "manager/dispatcher/hello_check.hpp"
 #include "manager/dispatcher/session.hpp"
 #include "plan/nodes/leadership.hpp"
 #include "plan/nodes/node_reports.hpp"
+#include "plan/nodes/store_history.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -36,6 +38,7 @@ Manager::Manager(NodeId self, store::Store store, Hooks hooks)
                                       // Agents report everything again when they reconnect.
                                       .lost_writes = [this] { dispatcher_.close_all(); }}),
       dispatcher_(self, commit_loop_, hooks_.prober) {
+  commit_loop_.stage(plan::begin_term(commit_loop_.draft(), live_context(commit_loop_.draft())));
   commit_loop_.stage(plan::take_lead(commit_loop_.draft(), self, live_context(commit_loop_.draft())));
   // Followers judge commands by the leader's release, so it goes into the same commit. A leader of 0.1.0 drops it.
   if (const Node* known = commit_loop_.draft().find(self)) {
@@ -58,14 +61,29 @@ Async<> Manager::serve(protocol::Caller caller, protocol::Message first) {
     if (!certified) co_await refuse(std::move(caller.channel), certified.error().message);
   } else if (!caller.principal) {
     co_await refuse(std::move(caller.channel), "only a node with a certificate may do that; join the cluster first");
+  } else if (auto* hello = std::get_if<protocol::Hello>(&first)) {
+    auto session = serve_session(std::move(caller), std::move(*hello));
+    co_await session;
+  } else if (std::holds_alternative<protocol::Duplicate>(first)) {
+    const protocol::Message answer = HelloCheck{commit_loop_, dispatcher_, caller}.refuse_as_duplicate();
+    co_await caller.channel.send(answer);
   } else if (auto refusal = authorize(commit_loop_.durable(), *caller.principal)) {
     co_await refuse(std::move(caller.channel), std::move(*refusal));
   } else if (std::holds_alternative<protocol::Tunnel>(first)) {
     dispatcher_.deliver_reply(caller.principal->node, first, std::move(caller.channel).into_stream());
-  } else if (const auto* hello = std::get_if<protocol::Hello>(&first)) {
-    Session session{commit_loop_, dispatcher_, std::move(caller.channel), *caller.principal};
-    co_await session.run(*hello);
   }
+}
+
+Async<> Manager::serve_session(protocol::Caller caller, protocol::Hello hello) {
+  HelloCheck check{commit_loop_, dispatcher_, caller};
+  const auto refusal = co_await check.run(hello);
+  if (refusal) {
+    const protocol::Message answer = *refusal;
+    co_await caller.channel.send(answer);
+    co_return;
+  }
+  Session session{commit_loop_, dispatcher_, std::move(caller.channel), *caller.principal};
+  co_await session.run(hello);
 }
 
 Async<Result<protocol::CertificateIssued>> Manager::admit_joiner(protocol::Join request, std::string origin) {

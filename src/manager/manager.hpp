@@ -39,6 +39,7 @@ class Manager {
 
  private:
   Async<> serve(protocol::Caller caller, protocol::Message first);
+  Async<> serve_session(protocol::Caller caller, protocol::Hello hello);
   Async<Result<protocol::CertificateIssued>> admit_joiner(protocol::Join request, std::string origin);
   Async<Result<io::StreamPtr>> open_logs(protocol::SendLogs request);
   // Has every connected node examine itself, and adds what the cluster's state shows. It is in doctor.cpp.

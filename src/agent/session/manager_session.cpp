@@ -11,6 +11,7 @@ namespace {
 
 constexpr Duration leave_timeout = 2s;
 constexpr Duration max_leader_silence = 2 * protocol::max_heartbeat_interval;
+constexpr Duration duplicate_report_interval = 2s;
 
 // A failure needs no report: the reader of the log sees its connection close.
 Async<> copy_log(io::HttpConnection& from, io::Stream& to) { co_await io::copy_until_end(from, to); }
@@ -24,7 +25,9 @@ ManagerSession::ManagerSession(Agent& agent, const protocol::Credentials& creden
       address_(options_.managers().front()),
       job_(run()) {}
 
-bool ManagerSession::has_leader_contact() const { return channel_ && io::now() - heard_at_ < max_leader_silence; }
+bool ManagerSession::has_leader_contact() const {
+  return channel_ && io::now() - channel_->heard_at() < max_leader_silence;
+}
 
 Async<> ManagerSession::run() {
   io::Backoff backoff{50ms, 2s};
@@ -37,6 +40,7 @@ Async<> ManagerSession::run() {
     auto session = run_session(*std::exchange(found_, std::nullopt));
     const auto held = co_await session;
     if (!held && !has_announced_leaving_) note_error(held.error());
+    if (is_duplicate_) co_await keep_reporting_duplicate();
     if (held || io::now() - began > protocol::opening_timeout) backoff.reset();
     if (!found_) co_await io::sleep_for(backoff.next());
   }
@@ -58,10 +62,26 @@ Async<> ManagerSession::find_leader(NodeId excluded) {
   found_ = co_await protocol::seek_leader(std::move(search));
 }
 
+// A clone asks for no session again until its daemon is restarted. Otherwise it would take the original's place, and
+// start its tasks, as soon as the original was away for a moment.
+Async<> ManagerSession::keep_reporting_duplicate() {
+  while (true) {
+    protocol::Search search{.addresses = options_.managers(),
+                            .credentials = credentials_,
+                            .opening = [](const protocol::Channel& /*channel*/) { return protocol::Duplicate{}; }};
+    auto report = protocol::seek_leader(std::move(search));
+    co_await report;
+    co_await io::sleep_for(duplicate_report_interval);
+  }
+}
+
 protocol::Message ManagerSession::make_hello(const protocol::Channel& channel) const {
   protocol::Hello hello{
       .data_address = options_.data_address, .answers_probes = agent_.has_router(), .is_pinned = options_.is_pinned};
   hello.release = this_release();
+  hello.instance = instance_;
+  hello.seen = agent_.view_version();
+  hello.refused_epoch = refused_epoch_;
   if (const auto dialled = Ipv4::parse(channel.stream().remote_address().host)) hello.leader_address = *dialled;
   return hello;
 }
@@ -73,11 +93,10 @@ void ManagerSession::note_error(const Error& error) {
 
 // Succeeds if the session was ended on purpose.
 Async<Result<>> ManagerSession::run_session(protocol::Found leader) {
-  channel_ = std::move(leader.callee.channel);
+  channel_.emplace(std::move(leader.callee.channel), std::bind_front(&ManagerSession::note_progress, this));
   leader_ = leader.callee.manager;
   address_ = leader.address;
   timeout_ = protocol::opening_timeout;
-  heard_at_ = io::now();
   next_key_.reset();
   usable_period_ = usable_period_of(credentials_);
   certified_role_ = protocol::principal_of(credentials_.certificate).value_or(protocol::Principal{}).role;
@@ -108,14 +127,13 @@ Async<Result<>> ManagerSession::send_outbox() {
 Async<Result<>> ManagerSession::receive(protocol::Message first) {
   Result<protocol::Message> message = std::move(first);
   while (message) {
-    heard_at_ = io::now();
     // A renewed certificate is put to use at once, so that the manager can forget the old key.
     if (auto* certified = std::get_if<protocol::CertificateIssued>(&*message);
         certified != nullptr && !has_announced_leaving_) {
       certified_ = std::move(*certified);
       co_return {};
     }
-    const auto handled = co_await handle(std::move(*message));
+    const auto handled = handle(std::move(*message));
     if (!handled) co_return handled;
     const auto asked = co_await renew_if_due();
     if (!asked) co_return asked;
@@ -126,7 +144,7 @@ Async<Result<>> ManagerSession::receive(protocol::Message first) {
 
 // A connection does not survive a change of address, and would take many seconds to time out.
 Async<Result<>> ManagerSession::watch_for_address_change() {
-  while (agent_.moved_at() <= heard_at_ || has_leader_contact())
+  while (agent_.moved_at() <= channel_->heard_at() || has_leader_contact())
     co_await io::sleep_for(protocol::max_heartbeat_interval);
   co_return fail(ErrorKind::unavailable, "this node's address has changed");
 }
@@ -134,7 +152,7 @@ Async<Result<>> ManagerSession::watch_for_address_change() {
 // A leader that falls silent keeps its session, in case it is only busy, until another manager says that it leads.
 Async<Result<>> ManagerSession::watch_for_new_leader() {
   while (!found_) {
-    while (has_leader_contact()) co_await io::sleep_until(heard_at_ + max_leader_silence);
+    while (has_leader_contact()) co_await io::sleep_until(channel_->heard_at() + max_leader_silence);
     co_await io::race(io::race(find_leader(leader_), managers_changed_.wait()), until_leader_contact());
   }
   co_return fail(ErrorKind::unavailable, "another manager has taken the lead");
@@ -144,7 +162,7 @@ Async<> ManagerSession::until_leader_contact() const {
   while (!has_leader_contact()) co_await io::sleep_for(protocol::max_heartbeat_interval);
 }
 
-Async<Result<>> ManagerSession::handle(protocol::Message message) {
+Result<> ManagerSession::handle(protocol::Message message) {
   Result<> outcome;
   if (auto* whole = std::get_if<protocol::WholeView>(&message)) {
     outcome = take_view(std::move(whole->view));
@@ -163,28 +181,57 @@ Async<Result<>> ManagerSession::handle(protocol::Message message) {
   } else if (const auto* refusal = std::get_if<protocol::LeaseRefused>(&message)) {
     agent_.attachments().refuse(*refusal);
   } else if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
-    outcome = co_await answer_heartbeat(*heartbeat);
+    answer_heartbeat(*heartbeat);
   } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
     if (refused->removed && refused->reason != last_error_) {
       agent_.tear_down();
       options_.on_removed(*refused);
     }
     is_refused_ = true;
+    is_duplicate_ = refused->is_duplicate;
     outcome = fail(ErrorKind::forbidden, "{}", refused->reason);
   }
-  co_return outcome;
+  return outcome;
 }
 
+// A leader checks its history against the Hello, but cannot if either view was made by a leader of 0.1.0. An older view
+// from a lone manager, which cannot be a deposed leader, then shows the same, but only until its revision catches up.
 Result<> ManagerSession::take_view(View view) {
+  const ViewVersion offered = view.topology.view_version;
+  if (view.managers.size() == 1 && is_older(offered, agent_.view_version())) refused_epoch_ = offered.epoch;
+  if (refused_epoch_ != 0 && offered.epoch == refused_epoch_) {
+    if (options_.save_refused_epoch && options_.refused_epoch != refused_epoch_)
+      side_jobs_.spawn(save_refused_epoch(refused_epoch_));
+    return fail(ErrorKind::conflict, "{}", protocol::rolled_back_reason);
+  }
   auto accepted = agent_.accept(std::move(view));
   if (accepted) options_.on_view(*agent_.view());
   return accepted;
 }
 
-Async<Result<>> ManagerSession::answer_heartbeat(protocol::Heartbeat heartbeat) {
+Async<> ManagerSession::save_refused_epoch(std::uint64_t epoch) {
+  const auto saved = co_await options_.save_refused_epoch(epoch);
+  if (saved) {
+    options_.refused_epoch = epoch;
+  } else {
+    log::warning("recording that the manager's data is an older copy: {}", saved.error().message);
+  }
+}
+
+void ManagerSession::answer_heartbeat(const protocol::Heartbeat& heartbeat) {
   timeout_ = protocol::missed_heartbeats * heartbeat.period;
   leader_clock_.note(heartbeat.wall_time);
-  return channel_->send(heartbeat);
+  if (heartbeat.takes_fragments) channel_->use_fragments();
+  answered_at_ = io::now();
+  channel_->post(heartbeat);
+}
+
+// The manager's heartbeats may be queued behind the message that is arriving, and it still has to hear from this node.
+void ManagerSession::note_progress() {
+  if (io::now() - answered_at_ < std::min(timeout_ / protocol::missed_heartbeats, protocol::max_heartbeat_interval))
+    return;
+  answered_at_ = io::now();
+  channel_->post(protocol::Heartbeat{});
 }
 
 // A demoted node must not keep a certificate with which it could pose as a manager.

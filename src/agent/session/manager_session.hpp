@@ -5,6 +5,7 @@
 #include "agent/agent.hpp"
 #include "agent/session/leader_clock.hpp"
 #include "protocol/leader_discovery.hpp"
+#include "protocol/session_channel.hpp"
 
 namespace shoal::agent {
 
@@ -19,6 +20,9 @@ class ManagerSession {
     std::function<protocol::PromotionCheckResult()> promotion_check;
     std::function<void(const View&)> on_view = [](const View& /*view*/) {};
     std::function<void(const protocol::Refused&)> on_removed = [](const protocol::Refused& /*refusal*/) {};
+    // As in Hello. It is to outlast the daemon, so the session gives each new value to `save_refused_epoch`.
+    std::uint64_t refused_epoch = 0;
+    std::function<Async<Result<>>(std::uint64_t)> save_refused_epoch;
   };
 
   ManagerSession(Agent& agent, const protocol::Credentials& credentials, Options options);
@@ -45,6 +49,7 @@ class ManagerSession {
  private:
   Async<> run();
   Async<> find_leader(NodeId excluded);
+  Async<> keep_reporting_duplicate();
   protocol::Message make_hello(const protocol::Channel& channel) const;
   void note_error(const Error& error);
   Async<Result<>> run_session(protocol::Found leader);
@@ -52,9 +57,11 @@ class ManagerSession {
   Async<Result<>> receive(protocol::Message first);
   Async<Result<>> watch_for_address_change();
   Async<Result<>> watch_for_new_leader();
-  Async<Result<>> handle(protocol::Message message);
+  Result<> handle(protocol::Message message);
   Result<> take_view(View view);
-  Async<Result<>> answer_heartbeat(protocol::Heartbeat heartbeat);
+  Async<> save_refused_epoch(std::uint64_t epoch);
+  void answer_heartbeat(const protocol::Heartbeat& heartbeat);
+  void note_progress();
   bool is_certificate_outdated() const;
   Async<Result<>> renew_if_due();
   Async<Result<>> adopt_certificate(protocol::CertificateIssued certified);
@@ -66,12 +73,14 @@ class ManagerSession {
   Agent& agent_;
   const protocol::Credentials& credentials_;
   Options options_;
+  std::string instance_ = random_id();
+  std::uint64_t refused_epoch_ = options_.refused_epoch;
   HostPort address_;
   std::optional<protocol::Found> found_;  // For the next session.
-  std::optional<protocol::Channel> channel_;
+  std::optional<protocol::SessionChannel> channel_;
   NodeId leader_;
   Duration timeout_{};
-  Instant heard_at_;
+  Instant answered_at_;  // When this node last sent a heartbeat.
   LeaderClock leader_clock_;
   UsablePeriod usable_period_;  // Of the certificate.
   NodeRole certified_role_ = NodeRole::worker;
@@ -79,6 +88,7 @@ class ManagerSession {
   std::optional<protocol::CertificateIssued> certified_;
   std::string last_error_ = "connecting to the manager";
   bool is_refused_ = false;
+  bool is_duplicate_ = false;
   bool has_announced_leaving_ = false;
   io::WakeSignal managers_changed_;
   io::Condition session_changed_;

@@ -27,11 +27,12 @@ Async<Result<io::StreamPtr>> await_stream(Async<Result<protocol::Reply>> call) {
 void AgentConnection::send(protocol::Message message) {
   if (outbox.size() >= max_unsent_messages) return close();
   outbox.push_back(std::move(message));
-  has_updates.wake();
+  has_outgoing.wake();
 }
 
 void AgentConnection::close() {
   is_closed = true;
+  has_outgoing.wake();
   has_updates.wake();
 }
 
@@ -90,8 +91,10 @@ void Dispatcher::review(const NodeId& node) {
     observation.report = &*connection->report;
     observation.has_current_view = connection->view_stream.has_applied_any();
     observation.is_stopping_tasks = !commit_loop_.draft().load_on(node).stopping.empty();
+    observation.is_receiving_view = connection->size_in_transfer() > 0;
     observation.time_in_session = io::now() - connection->connected_at;
   }
+  observation.refuses_store = refusals_.contains(node, RefusalCause::rolled_back);
   if (observation.liveness == LivenessState::abandoned)
     observation.runs_replica_with_local_data = plan::runs_replica_with_local_data(commit_loop_.draft(), *known);
   set_condition(*known, compute_node_condition(NodeCondition::of(*known), observation));
@@ -124,6 +127,7 @@ void Dispatcher::publish(const Diff& diff) {
   if (previous == published_) return;
   for (const auto& change : diff.of<Node>()) {
     if (change.after) continue;
+    lags_.forget(change.before->id);
     if (const auto connection = find(change.before->id)) connection->close();
   }
   for (const std::string& move : plan::describe_moves(diff)) log::warning("{}", move);
@@ -145,8 +149,9 @@ Async<> Dispatcher::track_settled() {
   while (true) {
     co_await progress_.wait();
     Revision lowest = published_;
-    for_each_connection([&](const NodeId& /*node*/, AgentConnection& connection) {
-      lowest = std::min(lowest, connection.view_stream.confirmed(published_));
+    for_each_connection([&](const NodeId& node, AgentConnection& connection) {
+      const Revision confirmed = connection.view_stream.confirmed(published_);
+      if (confirmed < lowest && !lags_.is_lagging(node, confirmed)) lowest = confirmed;
     });
     settled_ = std::max(settled_, lowest);
     for_each_connection([this](const NodeId& /*node*/, AgentConnection& connection) {
@@ -162,9 +167,24 @@ Async<> Dispatcher::watch_nodes() {
     const Probe replies = co_await probe_round;
     const Table<Node>& nodes = commit_loop_.draft().all<Node>();
     failure_detector_.advance(nodes, commit_loop_.durable().cluster().spec.dispatcher.heartbeat_period, replies);
+    advance_lags();
+    refusals_.expire(io::now());
     // A review may replace an entry of the table, but adds and removes none.
     for (const auto& [id, node] : nodes) review(id);
   }
+}
+
+void Dispatcher::advance_lags() {
+  for_each_connection([this](const NodeId& node, AgentConnection& connection) {
+    const Revision confirmed = connection.view_stream.confirmed(published_);
+    const bool was_lagging = lags_.is_lagging(node, confirmed);
+    lags_.advance(node, confirmed, published_, FailureDetector::tick);
+    if (!was_lagging && lags_.is_lagging(node, confirmed)) review_settled();
+  });
+}
+
+Duration Dispatcher::lag_of(const NodeId& node, const AgentConnection& connection) const {
+  return lags_.lag(node, connection.view_stream.confirmed(published_));
 }
 
 }  // namespace shoal::manager

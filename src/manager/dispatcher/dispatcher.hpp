@@ -5,8 +5,10 @@
 #include "io/async/job.hpp"
 #include "io/async/sync.hpp"
 #include "manager/commit_loop.hpp"
+#include "manager/dispatcher/lag_tracker.hpp"
 #include "manager/dispatcher/node_condition.hpp"
 #include "manager/dispatcher/pending_calls.hpp"
+#include "manager/dispatcher/recent_refusals.hpp"
 #include "manager/dispatcher/view_stream.hpp"
 
 namespace shoal::manager {
@@ -17,10 +19,18 @@ struct AgentConnection {
 
   ViewStream view_stream;
   std::vector<protocol::Message> outbox;
-  io::WakeSignal has_updates;
+  io::WakeSignal has_updates;   // For `view_stream` and `report`.
+  io::WakeSignal has_outgoing;  // For `outbox`. Closing wakes both.
+  io::WakeSignal heartbeat_due;
   bool is_closed = false;
   Instant connected_at = io::now();
+  Instant heard_at = io::now();
+  std::uint64_t heartbeats_sent = 0;
+  std::uint64_t heartbeats_echoed = 0;
+  std::string instance;  // As in Hello.
   std::optional<protocol::NodeReport> report;
+  // The size of the long message that is on its way to the node, or zero.
+  std::function<std::size_t()> size_in_transfer;
 
   void send(protocol::Message message);
   void close();
@@ -62,6 +72,11 @@ class Dispatcher {
   // A rate limit on view updates. In a large cluster each message then carries more, and clients are served in between.
   Async<> wait_for_send_slot();
 
+  RecentRefusals& refusals() { return refusals_; }
+  // How long a connected node has been behind with its view.
+  Duration lag_of(const NodeId& node, const AgentConnection& connection) const;
+
+  // The revision that every connected node has applied, except for those that lag.
   Revision settled() const { return settled_; }
   // To be called when a connection's confirmed revision may have risen, or a connection has ended.
   void review_settled() { progress_.wake(); }
@@ -70,6 +85,7 @@ class Dispatcher {
   void for_each_connection(const std::function<void(const NodeId&, AgentConnection&)>& visit);
   Async<> track_settled();
   Async<> watch_nodes();
+  void advance_lags();
   void set_condition(const Node& node, NodeCondition condition);
 
   NodeId self_;
@@ -78,6 +94,8 @@ class Dispatcher {
   PendingCalls pending_calls_;
   Prober prober_;
   FailureDetector failure_detector_;
+  LagTracker lags_;
+  RecentRefusals refusals_;
   Revision published_;
   Revision settled_ = 0;
   Instant next_send_at_;

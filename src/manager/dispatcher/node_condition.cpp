@@ -27,6 +27,8 @@ std::optional<NodeCondition> condition_while_fenced(const NodeCondition& before,
   if (observation.report == nullptr) return before.state == NodeState::down ? before : dead();
   const bool is_late = observation.time_in_session > max_fenced_after_return;
   if (observation.has_current_view && (is_late || !observation.is_stopping_tasks)) return std::nullopt;
+  if (observation.is_receiving_view)
+    return NodeCondition{NodeState::unknown, "it is back, and is still receiving its view; wait for that", true};
   if (is_late)
     return NodeCondition{NodeState::down, "it is back, but cannot catch up: " + problems_in(*observation.report), true};
   return NodeCondition{NodeState::unknown,
@@ -46,7 +48,9 @@ NodeCondition compute_node_condition(const NodeCondition& before, const NodeObse
   if (const auto fenced = before.fenced ? condition_while_fenced(before, observation) : std::nullopt) return *fenced;
   switch (observation.liveness) {
     case LivenessState::heard:
-      return observation.report != nullptr ? condition_from_report(before, *observation.report) : before;
+      if (observation.report != nullptr) return condition_from_report(before, *observation.report);
+      if (observation.refuses_store) return {in_doubt(before), std::string{protocol::rolled_back_reason}};
+      return before;
     case LivenessState::silent:
       return {
           in_doubt(before),

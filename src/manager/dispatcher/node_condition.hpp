@@ -15,6 +15,8 @@ struct NodeObservation {
   const protocol::NodeReport* report = nullptr;  // Null unless the node is connected.
   bool has_current_view = false;                 // It has applied a view from this session.
   bool is_stopping_tasks = false;
+  bool is_receiving_view = false;  // A long view is still on its way to it.
+  bool refuses_store = false;      // It has no session, because the store is an older copy.
   Duration time_in_session{};
   bool runs_replica_with_local_data = false;  // Only looked up for a node that is abandoned.
 };

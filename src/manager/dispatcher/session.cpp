@@ -27,12 +27,16 @@ Session::Session(CommitLoop& commit_loop, Dispatcher& dispatcher, protocol::Chan
                  protocol::Principal principal)
     : commit_loop_(commit_loop),
       dispatcher_(dispatcher),
-      channel_(std::move(channel)),
+      channel_(std::move(channel), std::bind_front(&Session::note_life, this)),
       principal_(std::move(principal)),
-      connection_(dispatcher.connection(principal_.node)) {}
+      connection_(dispatcher.connection(principal_.node)) {
+  connection_->size_in_transfer = [this] { return channel_.size_in_transfer(); };
+}
 
 Async<> Session::run(protocol::Hello hello) {
   record_hello(hello);
+  connection_->instance = hello.instance;
+  if (has_feature(hello.release, Feature::message_fragments)) channel_.use_fragments();
   const io::Job heartbeats{send_heartbeats()};
   co_await io::race(send_updates(), receive());
   dispatcher_.review_settled();
@@ -65,14 +69,30 @@ Async<> Session::send_updates() {
   while (!connection_->report && !connection_->is_closed) co_await connection_->has_updates.wait();
   auto write_done = commit_loop_.write({});
   co_await write_done;
+  auto sending = io::race(send_outbox(), send_views());
+  co_await sending;
+}
+
+Async<> Session::send_views() {
   while (!connection_->is_closed) {
     if (connection_->view_stream.has_updates(dispatcher_.settled())) co_await dispatcher_.wait_for_send_slot();
     if (connection_->is_closed) co_return;
-    auto messages = std::exchange(connection_->outbox, {});
-    if (auto next = connection_->view_stream.next(commit_loop_.durable(), dispatcher_.settled()))
-      messages.push_back(std::move(*next));
+    auto next = connection_->view_stream.next(commit_loop_.durable(), dispatcher_.settled());
     dispatcher_.review_settled();
-    if (messages.empty()) co_await connection_->has_updates.wait();
+    if (!next) {
+      co_await connection_->has_updates.wait();
+      continue;
+    }
+    const auto sent = co_await channel_.send(*next);
+    if (!sent) co_return;
+  }
+}
+
+// Calls and replies do not wait for a view that is slow to arrive.
+Async<> Session::send_outbox() {
+  while (!connection_->is_closed) {
+    const auto messages = std::exchange(connection_->outbox, {});
+    if (messages.empty()) co_await connection_->has_outgoing.wait();
     for (const protocol::Message& message : messages) {
       const auto sent = co_await channel_.send(message);
       if (!sent) co_return;
@@ -83,11 +103,20 @@ Async<> Session::send_updates() {
 Async<> Session::send_heartbeats() {
   while (true) {
     const Duration period = heartbeat_period();
-    const protocol::Message heartbeat =
-        protocol::Heartbeat{period, commit_loop_.durable().cluster().epoch, io::wall_time()};
+    const protocol::Message heartbeat = protocol::Heartbeat{.period = period,
+                                                            .epoch = commit_loop_.durable().cluster().epoch,
+                                                            .wall_time = io::wall_time(),
+                                                            .takes_fragments = true};
+    ++connection_->heartbeats_sent;
     co_await channel_.send(heartbeat);
-    co_await io::sleep_for(std::min(period, protocol::max_heartbeat_interval));
+    co_await connection_->heartbeat_due.wait_until(io::now() + std::min(period, protocol::max_heartbeat_interval));
   }
+}
+
+void Session::note_life() {
+  if (connection_->is_closed) return;
+  connection_->heard_at = io::now();
+  dispatcher_.heard_from(principal_.node);
 }
 
 Async<> Session::receive() {
@@ -98,7 +127,7 @@ Async<> Session::receive() {
       co_return;
     }
     if (connection_->is_closed) co_return;
-    dispatcher_.heard_from(principal_.node);
+    note_life();
     handle(*message);
     dispatcher_.review(principal_.node);
   }
@@ -164,7 +193,10 @@ void Session::handle(const protocol::Message& message) {
         connection_->close();
         dispatcher_.mark_left(principal_.node);
       },
-      // The rest are replies to calls, heartbeats, and messages that are not meant for a manager.
+      [this](const protocol::Heartbeat& heartbeat) {
+        if (heartbeat.period > 0s) ++connection_->heartbeats_echoed;
+      },
+      // The rest are replies to calls, and messages that are not meant for a manager.
       [&](const auto& /*other*/) { dispatcher_.deliver_reply(principal_.node, message); },
   };
   std::visit(visitor, message);

@@ -1,0 +1,38 @@
+// The machines that the leader keeps refusing a session, for node states and for the doctor. Pure.
+//
+// A refused machine dials again every second or two, so an entry expires soon after its cause has gone.
+#pragma once
+
+#include <map>
+
+#include "model/finding.hpp"
+#include "model/state/snapshot.hpp"
+
+namespace shoal::manager {
+
+enum class RefusalCause {
+  duplicate,     // Another machine is connected as the node.
+  rolled_back,   // The store is an older copy.
+  lost_in_copy,  // As `rolled_back`, and the copy lacks the node or its current key.
+};
+
+class RecentRefusals {
+ public:
+  // Returns false if the same refusal was recent already.
+  bool note(const NodeId& node, RefusalCause cause, const std::string& address, Instant now);
+  void expire(Instant now);
+
+  bool contains(const NodeId& node, RefusalCause cause) const;
+  // For the refusals that the nodes' states do not show.
+  Findings findings(const Snapshot& snapshot) const;
+
+ private:
+  struct Entry {
+    Instant last_at;
+    bool is_repeated = false;
+  };
+
+  std::map<std::tuple<NodeId, RefusalCause, std::string>, Entry> entries_;
+};
+
+}  // namespace shoal::manager

@@ -1,5 +1,7 @@
 #include "api/request.hpp"
 
+#include "api/limits.hpp"
+
 namespace shoal::api {
 namespace {
 
@@ -19,6 +21,12 @@ std::optional<Timestamp> parse_unix_time(std::string_view text) {
 }
 
 }  // namespace
+
+Result<> Request::check_value_count() const {
+  if (count_json_values(body) <= max_json_values) return {};
+  return fail(ErrorKind::too_large, "the request's body has more than {} JSON values; put long lists in a config",
+              max_json_values);
+}
 
 bool Request::flag(std::string_view key) const {
   const std::string value = to_lower(trim(parameter(key)));

@@ -24,10 +24,14 @@ struct Request {
   [[nodiscard]] Result<bool> strict_flag(std::string_view key) const;
 
   [[nodiscard]] Result<Json> json() const;
+  // Refuses a body with so many values that it could exhaust memory once decoded: `{}` can stand for a large struct.
+  [[nodiscard]] Result<> check_value_count() const;
+  // The body as a struct. Unlike `json`, this limits the number of values.
   template <class T>
   [[nodiscard]] Result<T> decoded() const {
     const auto given = json();
     if (!given) return propagate(given);
+    if (const auto fits = check_value_count(); !fits) return propagate(fits);
     return from_json<T>(*given);
   }
 };

@@ -1,6 +1,8 @@
 #include "api/request_context.hpp"
 
 #include "api/handlers/writes.hpp"
+#include "base/excerpt.hpp"
+#include "base/utf8.hpp"
 #include "io/async/job.hpp"
 
 namespace shoal::api {
@@ -9,11 +11,47 @@ namespace {
 constexpr Duration engine_version_timeout = 1s;
 // `docker ps --size` walks every container's files.
 constexpr Duration engine_reply_timeout = 10min;
+// An error may quote any part of a request.
+constexpr std::size_t max_error_size = std::size_t{4} << 10;
 
-Failure body_too_large() {
+Failure body_too_large(std::size_t limit) {
   return fail(ErrorKind::too_large,
-              "the request's body is larger than the limit of {} MiB; put large files in a volume",
-              max_body_size >> 20);
+              "the request's body is larger than the limit of {} MiB; put large files in a volume", limit >> 20);
+}
+
+// A command is copied a few times on its way to the leader.
+std::size_t decoded_size_of(std::string_view body) {
+  constexpr std::size_t copies = 4;
+  constexpr std::size_t size_per_value = 512;
+  // A body with more values is not made into structs.
+  return copies * body.size() + size_per_value * std::min(count_json_values(body), max_json_values);
+}
+
+Failure no_memory_for(std::string_view what, const io::MemoryBudget& budget) {
+  return fail(ErrorKind::unavailable,
+              "Shoal holds at most {} MiB of {} at once, and other clients are using that; try again shortly",
+              budget.capacity() >> 20, what);
+}
+
+Failure no_memory_for_reply(const ClientMemory& memory) { return no_memory_for("large replies", memory.large_replies); }
+
+// Once the head has gone out, a failure can only cut the response short.
+Async<> stream_list(io::Exchange& exchange, JsonList list, std::string part, io::MemoryReservation& memory) {
+  auto beginning = exchange.begin(io::json_response(200, ""));
+  auto sent = co_await beginning;
+  while (sent) {
+    auto writing = exchange.write_part_in_time(std::move(part));
+    sent = co_await writing;
+    if (!sent || list.is_finished()) break;
+    part = list.next_part();
+    if (!memory.try_grow_to(list.memory())) co_return;
+  }
+  if (sent) co_await exchange.end();
+}
+
+Async<> send_list(io::Exchange& exchange, JsonList list, std::string first_part, io::MemoryReservation& memory) {
+  if (list.is_finished()) return exchange.respond(io::json_response(200, std::move(first_part)));
+  return stream_list(exchange, std::move(list), std::move(first_part), memory);
 }
 
 }  // namespace
@@ -29,14 +67,30 @@ Async<> ServerContext::try_refresh_engine_version() {
   co_await io::with_timeout(engine_version_timeout, "greeting the engine", refresh_engine_version());
 }
 
+Async<Result<std::string>> RequestContext::read_bytes(std::size_t limit) {
+  // A chunked body may turn out to have any size.
+  const std::size_t size = parse_integer<std::size_t>(request.headers.get("Content-Length"))
+                               .value_or(request.headers.has("Transfer-Encoding") ? limit : 0);
+  if (size > limit) co_return body_too_large(limit);
+  if (size > max_small_message_size) {
+    body_memory.emplace(context.memory.large_bodies);
+    const bool is_reserved = co_await body_memory->grow_to(size);
+    if (!is_reserved) co_return no_memory_for("large request bodies", context.memory.large_bodies);
+  }
+  auto body = co_await exchange.read_body(limit);
+  if (failed_with(body, ErrorKind::too_large)) co_return body_too_large(limit);
+  co_return body;
+}
+
 Async<Result<>> RequestContext::read_body() {
-  const auto announced = parse_integer<std::size_t>(request.headers.get("Content-Length"));
-  if (announced > max_body_size) co_return body_too_large();
-  auto body = co_await exchange.read_body(max_body_size);
-  if (failed_with(body, ErrorKind::too_large)) co_return body_too_large();
+  auto body = co_await read_bytes(max_body_size);
   if (!body) co_return propagate(body);
-  request.body = std::move(*body);
+  request.body = to_valid_utf8(std::move(*body));
+  if (request.body.size() > max_body_size) co_return body_too_large(max_body_size);
   body_source = io::BodySource::request;
+  decoded_memory.emplace(context.memory.decoded_bodies);
+  const bool is_reserved = co_await decoded_memory->grow_to(decoded_size_of(request.body));
+  if (!is_reserved) co_return no_memory_for("decoded request bodies", context.memory.decoded_bodies);
   co_return {};
 }
 
@@ -44,6 +98,35 @@ Async<Result<Json>> RequestContext::read_json() {
   const auto read = co_await read_body();
   if (!read) co_return propagate(read);
   co_return request.json();
+}
+
+Async<> RequestContext::reply(io::Response response) {
+  io::MemoryReservation memory{context.memory.large_replies};
+  if (response.body.size() > max_small_message_size && !memory.try_grow_to(response.body.capacity())) {
+    response = error_response(no_memory_for_reply(context.memory).error());
+  }
+  auto responding = exchange.respond(std::move(response));
+  co_await responding;
+}
+
+HandlerResult RequestContext::reply_with_list(std::function<ListReply()> make_list) {
+  io::MemoryReservation memory{context.memory.large_replies};
+  while (true) {
+    auto list = make_list();
+    if (!list) co_return propagate(list);
+    std::string first_part = list->next_part();
+    const std::size_t needed = list->is_finished() ? first_part.capacity() : list->memory();
+    if (first_part.size() <= max_small_message_size || memory.try_grow_to(needed)) {
+      auto sending = send_list(exchange, std::move(*list), std::move(first_part), memory);
+      co_await sending;
+      co_return {};
+    }
+    // Nothing accounts for the list's memory yet, so it is dropped for the wait.
+    list = no_memory_for_reply(context.memory);
+    std::string{}.swap(first_part);
+    const bool is_reserved = co_await memory.grow_to(needed);
+    if (!is_reserved) co_return propagate(list);
+  }
 }
 
 HandlerResult RequestContext::submit(Command command) {
@@ -94,7 +177,7 @@ HandlerResult RequestContext::forward_edited(std::function<void(Json&)> edit) {
     auto json = Json::parse(response->body);
     if (!json) co_return fail(ErrorKind::internal, "the Docker Engine answered with {}", json.error().message);
     edit(*json);
-    response->body = json->dump();
+    response->body = to_valid_utf8(json->dump());
   }
   co_await reply(std::move(*response));
   co_return {};
@@ -102,7 +185,7 @@ HandlerResult RequestContext::forward_edited(std::function<void(Json&)> edit) {
 
 io::Response error_response(const Error& error) {
   Json body;
-  body.set("message", error.message);
+  body.set("message", without_middle(error.message, max_error_size));
   return io::json_response(static_cast<int>(error.kind), body.dump());
 }
 

@@ -2,16 +2,15 @@
 #pragma once
 
 #include "api/backend.hpp"
+#include "api/limits.hpp"
 #include "api/render/event_log.hpp"
+#include "api/render/json_list.hpp"
 #include "api/request.hpp"
 #include "engine/socket_redirect.hpp"
 #include "io/async/sync.hpp"
 #include "io/http/proxy.hpp"
 
 namespace shoal::api {
-
-// For the bodies that Shoal reads. Those that it streams to the engine, such as a build's context, have no limit.
-inline constexpr std::size_t max_body_size = std::size_t{4} << 20;
 
 // The state that all requests share.
 struct ServerContext {
@@ -24,6 +23,7 @@ struct ServerContext {
   std::optional<engine::EngineVersion> engine_version;  // The last one seen; kept while the engine is down.
   EventLog events;
   io::Condition cluster_changed;
+  ClientMemory memory;
 
   // Asks the engine for its API versions, and stores them in `engine_version`.
   Async<Result<>> refresh_engine_version();
@@ -43,12 +43,25 @@ struct RequestContext {
   std::string engine_target;  // As the client escaped it, without the version.
   bool has_version_prefix = false;
   io::BodySource body_source = io::BodySource::client;
+  std::optional<io::MemoryReservation> body_memory;
+  std::optional<io::MemoryReservation> decoded_memory;
 
-  // Fills `request.body`.
+  // The whole body, of at most `limit` bytes. It counts against the memory for bodies until the request is over.
+  Async<Result<std::string>> read_bytes(std::size_t limit);
+  // Fills `request.body`, replacing bytes that are not UTF-8 as Docker does.
   Async<Result<>> read_body();
   Async<Result<Json>> read_json();
+  template <class T>
+  Async<Result<T>> read_decoded() {
+    const auto read = co_await read_body();
+    if (!read) co_return propagate(read);
+    co_return request.decoded<T>();
+  }
 
-  Async<> reply(io::Response response) { return exchange.respond(std::move(response)); }
+  // A large response is replaced by an error while other clients hold all the memory for replies.
+  Async<> reply(io::Response response);
+  // Streams the list at the client's pace. `make_list` is called again if the reply has had to wait for memory.
+  HandlerResult reply_with_list(std::function<ListReply()> make_list);
   Async<> reply(std::string json) { return reply(io::json_response(200, std::move(json))); }
   Async<> reply_empty() { return reply(io::Response{}); }
   // Submits the command, and replies as Docker does.

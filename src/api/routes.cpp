@@ -22,6 +22,12 @@ HandlerResult serve_query(RequestContext& call, JsonReply (*answer)(const Query&
   co_return {};
 }
 
+ListReply make_list(const RequestContext& call, ListReply (*select)(const Query&)) {
+  const auto snapshot = call.context.cluster.snapshot();
+  if (!snapshot) return propagate(snapshot);
+  return select({**snapshot, call.request});
+}
+
 HandlerResult serve_edit(RequestContext& call, Result<Command> (*to_command)(const Request&)) {
   const auto read = co_await call.read_body();
   if (!read) co_return read;
@@ -36,6 +42,11 @@ HandlerResult serve_edit(RequestContext& call, Result<Command> (*to_command)(con
 template <auto Read>
 HandlerResult query(RequestContext& call) {
   return serve_query(call, Read);
+}
+
+template <auto Select>
+HandlerResult list(RequestContext& call) {
+  return call.reply_with_list([&call] { return make_list(call, Select); });
 }
 
 template <auto ToCommand>
@@ -72,7 +83,7 @@ constexpr Route routes[] = {
     {"POST", "/shoal/secrets/*/rollback", edit<roll_back_blob<secret>>, needed},
     {"GET", "/shoal/configs/*/history", query<show_blob_history<config>>, needed},
     {"POST", "/shoal/configs/*/rollback", edit<roll_back_blob<config>>, needed},
-    {"GET", "/shoal/volumes", query<list_volumes>, needed},
+    {"GET", "/shoal/volumes", list<list_volumes>, needed},
     {"POST", "/shoal/volumes/release", edit<release_volumes>, needed},
 
     {"GET", "/swarm", query<inspect_swarm>, needed},
@@ -83,29 +94,29 @@ constexpr Route routes[] = {
     {"POST", "/swarm/unlock", unlock_swarm},
     {"GET", "/swarm/unlockkey", query<show_unlock_key>, needed},
 
-    {"GET", "/nodes", query<list_nodes>, needed},
+    {"GET", "/nodes", list<list_nodes>, needed},
     {"GET", "/nodes/*", query<inspect_node>, needed},
     {"POST", "/nodes/*/update", edit<update_node>, needed},
     {"DELETE", "/nodes/*", edit<remove_node>, needed},
 
-    {"GET", "/services", query<list_services>, needed},
+    {"GET", "/services", list<list_services>, needed},
     {"GET", "/services/*/logs", stream_service_logs, needed},
     {"GET", "/services/*", query<inspect_service>, needed},
     {"POST", "/services/create", edit<create_service>, needed},
     {"POST", "/services/*/update", edit<update_service>, needed},
     {"DELETE", "/services/*", edit<remove_service>, needed},
 
-    {"GET", "/tasks", query<list_tasks>, needed},
+    {"GET", "/tasks", list<list_tasks>, needed},
     {"GET", "/tasks/*/logs", stream_task_logs, needed},
     {"GET", "/tasks/*", query<inspect_task>, needed},
 
-    {"GET", "/secrets", query<list_blobs<secret>>, needed},
+    {"GET", "/secrets", list<list_blobs<secret>>, needed},
     {"GET", "/secrets/*", query<inspect_blob<secret>>, needed},
     {"POST", "/secrets/create", edit<create_blob<secret>>, needed},
     {"POST", "/secrets/*/update", edit<update_blob<secret>>, needed},
     {"DELETE", "/secrets/*", edit<remove_blob<secret>>, needed},
 
-    {"GET", "/configs", query<list_blobs<config>>, needed},
+    {"GET", "/configs", list<list_blobs<config>>, needed},
     {"GET", "/configs/*", query<inspect_blob<config>>, needed},
     {"POST", "/configs/create", edit<create_blob<config>>, needed},
     {"POST", "/configs/*/update", edit<update_blob<config>>, needed},

@@ -4,12 +4,12 @@
 #include "api/handlers/system.hpp"
 #include "api/render/metrics.hpp"
 #include "api/routes.hpp"
+#include "base/utf8.hpp"
 #include "io/async/job.hpp"
 
 namespace shoal::api {
 namespace {
 
-constexpr std::size_t max_connections = 4096;
 // The metrics port has no authentication, so a client must not be able to hold a connection for long.
 constexpr Duration metrics_connection_timeout = 30s;
 constexpr std::string_view replace_prefix = "/replace/";
@@ -84,8 +84,8 @@ Async<> show_metrics(const ServerContext& context, io::Exchange& exchange) {
   io::Response response{.status = 404, .body = "Shoal serves only GET /metrics here.\n"};
   if (exchange.request().method == "GET" && cut(exchange.request().target, '?').before == "/metrics") {
     const Ptr<Topology> topology = context.local_node.topology();
-    response = {.body = render_metrics({context.shoal_version, context.local_node.status(), topology.get(),
-                                        context.snapshot(), io::wall_time()})};
+    response = {.body = to_valid_utf8(render_metrics({context.shoal_version, context.local_node.status(),
+                                                      topology.get(), context.snapshot(), io::wall_time()}))};
   }
   response.headers.set("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
   return exchange.respond(std::move(response));
@@ -122,7 +122,8 @@ Async<> Server::serve_plain_tcp(io::StreamPtr connection) {
 Async<> Server::serve_with(io::HttpHandler handler, io::StreamPtr connection) {
   const ConnectionCounter counter{state_->connections};
   if (state_->connections > max_connections) handler = reject_as_busy;
-  co_await io::serve_http(std::move(connection), handler);
+  const io::HttpLimits limits{client_timeouts, &state_->context.memory.large_heads};
+  co_await io::serve_http(std::move(connection), handler, limits);
 }
 
 Async<> Server::serve_metrics(io::StreamPtr connection) {

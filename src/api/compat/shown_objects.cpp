@@ -8,11 +8,11 @@ namespace shoal::api {
 namespace {
 
 // Puts back each name that the client gave for a network, if that name still refers to the same network.
-void restore_network_names(Service& service, const Snapshot& snapshot) {
+void restore_network_names(Service& service, const Table<Network>& networks) {
   for (NetworkAttachment& attachment : service.spec.task.networks) {
     const auto written = service.network_names.find(attachment.target);
     if (written == service.network_names.end()) continue;
-    const auto meant = look_up_network(snapshot.all<Network>(), written->second);
+    const auto meant = look_up_network(networks, written->second);
     if (meant && (*meant)->id == attachment.target) attachment.target = {written->second};
   }
 }
@@ -32,13 +32,13 @@ std::vector<const Service*> listed_services(const Snapshot& snapshot, const Clie
   return listed;
 }
 
-Service as_shown(const Snapshot& snapshot, const Service& service, const ClientQuirks& quirks) {
+Service as_shown(const Table<Network>& networks, const Service& service, const ClientQuirks& quirks) {
   Service shown = service;
   if (!quirks.keeps_replaced_names) shown.spec.name = shown_name(service);
-  if (quirks.keeps_network_names) restore_network_names(shown, snapshot);
+  if (quirks.keeps_network_names) restore_network_names(shown, networks);
   // Hide the VIPs on a network's other generations. They only serve tasks that have yet to move to the new network.
   std::erase_if(shown.virtual_ips, [&](const VirtualIp& vip) {
-    const Network* network = snapshot.find(vip.network);
+    const Network* network = find_in(networks, vip.network);
     return network != nullptr && !network->spec.ingress &&
            std::ranges::count(networks_of(service.spec), vip.network, &NetworkAttachment::target) == 0;
   });

@@ -9,7 +9,7 @@ namespace shoal::api {
 
 // Predecessors come first, for every client: Terraform takes the first service that has either its ID or its name.
 std::vector<const Service*> listed_services(const Snapshot& snapshot, const ClientQuirks& quirks);
-Service as_shown(const Snapshot& snapshot, const Service& service, const ClientQuirks& quirks);
+Service as_shown(const Table<Network>& networks, const Service& service, const ClientQuirks& quirks);
 
 bool is_listed(const Network& network, const ClientQuirks& quirks);
 Network as_shown(Network network, const ClientQuirks& quirks);

@@ -21,21 +21,43 @@ bool is_on_unavailable_node(const Snapshot& snapshot, const Service& service, co
   return node == nullptr || node->status.state == NodeState::down || node->spec.availability == Availability::drain;
 }
 
-bool is_up_to_date(const Snapshot& snapshot, const Task& task) {
-  const Service* service = snapshot.find(task.service);
-  return service != nullptr && !is_on_unavailable_node(snapshot, *service, task) &&
-         !is_outdated(snapshot, *service, task);
-}
+// Applies the filters to many tasks. Whatever depends on the size of a spec is worked out once for each template.
+class TaskFilter {
+ public:
+  TaskFilter(const Filters& filters, const Snapshot& snapshot) : filters_(filters), snapshot_(snapshot) {}
 
-bool passes(const Filters& filters, const Snapshot& snapshot, const Task& task) {
-  const TaskTemplate& task_template = snapshot.task_template_of(task);
-  return filters.allows("desired-state", to_string(task.desired)) &&
-         filters.allows_prefix_of("id", task.id.text.view()) &&
-         filters.allows("runtime", to_string(task_template.spec.runtime)) &&
-         filters.allows_labels("label", task_template.service_labels) &&
-         (!filters.has("name") || filters.allows_prefix_of("name", task_name(task, task_template))) &&
-         (!filters.has("_up-to-date") || is_up_to_date(snapshot, task));
-}
+  bool allows(const Task& task) {
+    return filters_.allows("desired-state", to_string(task.desired)) &&
+           filters_.allows_prefix_of("id", task.id.text.view()) && allows_template_of(task) &&
+           (!filters_.has("name") ||
+            filters_.allows_prefix_of("name", task_name(task, snapshot_.task_template_of(task)))) &&
+           (!filters_.has("_up-to-date") || is_up_to_date(task));
+  }
+
+ private:
+  bool allows_template_of(const Task& task) {
+    if (!filters_.has("runtime") && !filters_.has("label")) return true;
+    const auto [verdict, is_new] = templates_.try_emplace(task.task_template);
+    if (is_new) {
+      const TaskTemplate& task_template = snapshot_.task_template_of(task);
+      verdict->second = filters_.allows("runtime", to_string(task_template.spec.runtime)) &&
+                        filters_.allows_labels("label", task_template.service_labels);
+    }
+    return verdict->second;
+  }
+
+  bool is_up_to_date(const Task& task) {
+    const Service* service = snapshot_.find(task.service);
+    if (service == nullptr || is_on_unavailable_node(snapshot_, *service, task)) return false;
+    OutdatedCheck& is_outdated = outdated_checks_.try_emplace(service->id, snapshot_, *service).first->second;
+    return !is_outdated(task);
+  }
+
+  const Filters& filters_;
+  const Snapshot& snapshot_;
+  std::map<TaskTemplateId, bool> templates_;
+  std::map<ServiceId, OutdatedCheck> outdated_checks_;
+};
 
 template <class T>
 Result<std::set<Id<T>>> resolve_all(const Snapshot& snapshot, const Filters::Values& references,
@@ -81,8 +103,8 @@ Result<> check_desired_states(const Filters& filters) {
 
 }  // namespace
 
-Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text,
-                                              const ClientQuirks& quirks) {
+Result<std::vector<Ptr<Task>>> select_tasks(const Snapshot& snapshot, std::string_view filters_text,
+                                            const ClientQuirks& quirks) {
   const auto filters = Filters::parse(
       filters_text, {"id", "name", "service", "node", "label", "desired-state", "runtime", "_up-to-date"});
   if (!filters) return propagate(filters);
@@ -92,12 +114,13 @@ Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::str
   const auto nodes = resolve_all(snapshot, filters->values("node"), look_up_node);
   if (!nodes) return propagate(nodes);
 
-  std::vector<const Task*> selected;
+  std::vector<Ptr<Task>> selected;
   if (is_ambiguous_pre_delete_query(snapshot, *filters, filters_text, quirks)) return selected;
+  TaskFilter filter{*filters, snapshot};
   const auto select_from = [&](const Table<Task>& tasks) {
     for (const auto& [id, task] : tasks) {
       const bool on_node = nodes->empty() || nodes->contains(task->node);
-      if (on_node && is_shown(snapshot, *task) && passes(*filters, snapshot, *task)) selected.push_back(task.get());
+      if (on_node && is_shown(snapshot, *task) && filter.allows(*task)) selected.push_back(task);
     }
   };
   if (!services->empty()) {

@@ -8,8 +8,8 @@
 namespace shoal::api {
 
 // The tasks that pass the `filters` parameter of `GET /tasks`.
-[[nodiscard]] Result<std::vector<const Task*>> select_tasks(const Snapshot& snapshot, std::string_view filters_text,
-                                                            const ClientQuirks& quirks);
+[[nodiscard]] Result<std::vector<Ptr<Task>>> select_tasks(const Snapshot& snapshot, std::string_view filters_text,
+                                                          const ClientQuirks& quirks);
 
 // Finds only a task that a list would show.
 [[nodiscard]] Result<const Task*> look_up_shown_task(const Snapshot& snapshot, std::string_view reference);

@@ -90,7 +90,16 @@ bool Filters::allows(std::string_view key, std::string_view text) const {
 }
 
 bool Filters::allows_prefix_of(std::string_view key, std::string_view text) const {
-  return allows_if(key, [text](const std::string& prefix) { return text.starts_with(prefix); });
+  if (!has(key)) return true;
+  // A filter can have very many values, so they are searched in order. A prefix of the text sorts no later than it, and
+  // if the last such value is not a prefix, any that is must also be a prefix of what the two have in common.
+  const Values& prefixes = values(key);
+  for (auto after = prefixes.upper_bound(text); after != prefixes.begin(); after = prefixes.upper_bound(text)) {
+    const std::string& candidate = *std::prev(after);
+    if (text.starts_with(candidate)) return true;
+    text = {text.begin(), std::ranges::mismatch(text, candidate).in1};
+  }
+  return false;
 }
 
 bool Filters::allows_labels(std::string_view key, const Labels& labels) const {

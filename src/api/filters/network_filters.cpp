@@ -5,7 +5,18 @@
 namespace shoal::api {
 namespace {
 
+// Every value of a filter is tried on every network.
+constexpr std::size_t max_patterns = 4096;
+constexpr std::ptrdiff_t max_regular_expressions = 16;
+
 Result<std::vector<Pattern>> compile_all(const Filters::Values& sources) {
+  if (sources.size() > max_patterns ||
+      std::ranges::count_if(sources, std::not_fn(is_literal_pattern)) > max_regular_expressions) {
+    return fail(ErrorKind::invalid,
+                "invalid filter: it can have at most {} names or IDs, of which {} may be regular expressions; ask for "
+                "fewer at a time",
+                max_patterns, max_regular_expressions);
+  }
   std::vector<Pattern> patterns;
   for (const std::string& source : sources) {
     auto pattern = compile_pattern(source);

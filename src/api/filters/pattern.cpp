@@ -4,6 +4,10 @@
 
 namespace shoal::api {
 
+bool is_literal_pattern(std::string_view source) {
+  return source.find_first_of("^$\\.*+?()[]{}|") == std::string_view::npos;
+}
+
 Result<Pattern> compile_pattern(const std::string& source) {
   // std::regex recurses over its automaton, so the limit on length and the ban on {n,m} bound its use of the stack. The
   // `__polynomial` flag bounds its time.
@@ -12,6 +16,7 @@ Result<Pattern> compile_pattern(const std::string& source) {
     return fail(ErrorKind::invalid, "invalid filter: a pattern may have {} characters at most, and no {{n,m}}",
                 max_length);
   }
+  if (is_literal_pattern(source)) return [source](const std::string& text) { return text.contains(source); };
   try {
     const std::regex pattern{source, std::regex::ECMAScript | std::regex::nosubs | std::regex_constants::__polynomial};
     return [pattern](const std::string& text) { return std::regex_search(text, pattern); };

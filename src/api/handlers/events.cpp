@@ -2,6 +2,7 @@
 
 #include "api/compat/network_name_rewrite.hpp"
 #include "api/handlers/networks.hpp"
+#include "base/utf8.hpp"
 #include "io/async/job.hpp"
 #include "io/http/json_lines.hpp"
 
@@ -82,12 +83,15 @@ class EventStream {
   }
 
  private:
-  std::string record(const Json& event) const { return fmt::format("{}{}\n", record_start_, event.dump()); }
+  std::string record(const Json& event) const {
+    return fmt::format("{}{}\n", record_start_, to_valid_utf8(event.dump()));
+  }
 
-  // Encodes the unsent cluster events up to a time, and marks them as sent.
+  // Encodes the next of the unsent cluster events up to a time, and marks them as sent. It takes only so many at once
+  // that a client which stops reading holds little memory.
   Result<std::string> take_cluster_events(Timestamp up_to) {
     std::string records;
-    for (; next_ < context_.events.end(); ++next_) {
+    for (; next_ < context_.events.end() && records.size() < max_small_message_size; ++next_) {
       const Event* event = context_.events.find(next_);
       if (event == nullptr) return fail(ErrorKind::unavailable, "the client fell behind");
       if (event->time > up_to) break;
@@ -97,10 +101,14 @@ class EventStream {
   }
 
   Async<Result<>> send_cluster_events(Timestamp up_to, std::string then = "") {
-    const auto records = take_cluster_events(up_to);
-    if (!records) co_return propagate(records);
-    auto to_json_text = co_await exchange_.write_part(*records + then);
-    co_return to_json_text;
+    while (true) {
+      const auto records = take_cluster_events(up_to);
+      if (!records) co_return propagate(records);
+      const bool is_last = records->size() < max_small_message_size;
+      std::string part = is_last ? *records + then : *records;
+      auto written = co_await exchange_.write_part(std::move(part));
+      if (!written || is_last) co_return written;
+    }
   }
 
   Async<Result<>> stream_cluster_events() {

@@ -170,8 +170,8 @@ class LogStreamer {
   }
 
   Async<> write(std::string bytes) {
-    const auto to_json_text = co_await exchange_.write_part(std::move(bytes));
-    if (to_json_text) co_return;
+    const auto written = co_await exchange_.write_part(std::move(bytes));
+    if (written) co_return;
     write_failed_ = true;
     progressed_.notify_all();
   }

@@ -36,6 +36,25 @@ Async<Result<Json::Array>> list_local(RequestContext& call) {
   co_return networks;
 }
 
+// The engine's networks, and then those of the cluster's that pass the filter.
+ListReply network_list(const RequestContext& call, const NetworkFilter& filter, const Json::Array& local) {
+  const ClientQuirks quirks = call.request.quirks();
+  const Snapshot* snapshot = call.context.snapshot();
+  using Listed = std::variant<const Json*, Ptr<Network>>;
+  std::vector<Listed> listed;
+  for (const Json& network : local) listed.emplace_back(&network);
+  for (const auto& [id, network] : known_networks(call.context)) {
+    // A worker knows only the networks that it uses.
+    const bool in_use = filter.filters_by_use() && (snapshot == nullptr || is_in_use(*network, *snapshot));
+    if (is_listed(*network, quirks) && filter.allows(as_shown(*network, quirks), in_use)) listed.emplace_back(network);
+  }
+  const auto render = [quirks](JsonWriter& out, const Listed& item) {
+    if (const auto* engines = std::get_if<const Json*>(&item)) return out.value(**engines);
+    out.value(describe_network(as_shown(*std::get<Ptr<Network>>(item), quirks)));
+  };
+  return JsonList{std::move(listed), render};
+}
+
 // With `scope=swarm`, "host" and "bridge" mean the cluster's predefined networks. The CLI learns their IDs this way.
 Async<Result<Ptr<Network>>> resolve_in_scope(ServerContext& context, std::string reference, std::string scope) {
   const Table<Network> networks = known_networks(context);
@@ -97,6 +116,7 @@ HandlerResult create_cluster_network(RequestContext& call, Json body) {
     co_return fail(ErrorKind::forbidden,
                    "a configuration network belongs to one node; create it there without a scope");
   }
+  if (const auto fits = call.request.check_value_count(); !fits) co_return fits;
   auto spec = from_json<NetworkSpec>(body);
   if (!spec) co_return propagate(spec);
   const std::string name = spec->name;
@@ -205,25 +225,17 @@ Async<Result<>> refuse_local_networks(ServerContext& context, const Command& com
 HandlerResult list_networks(RequestContext& call) {
   const auto filter = NetworkFilter::parse(call.request.parameter("filters"));
   if (!filter) co_return propagate(filter);
-  Json::Array shown;
+  Json::Array local_networks;
   if (filter->allows_local_networks()) {
     auto local = co_await list_local(call);
     // A stack can be removed while the manager's own engine is down.
     const bool can_do_without = filter->selects_stack() && call.context.snapshot() != nullptr;
     if (!local && !can_do_without) co_return propagate(local);
-    if (local) shown = std::move(*local);
+    if (local) local_networks = std::move(*local);
   }
-  const Snapshot* snapshot = call.context.snapshot();
-  for (const auto& [id, network] : known_networks(call.context)) {
-    // A worker knows only the networks that it uses.
-    const bool in_use = filter->filters_by_use() && (snapshot == nullptr || is_in_use(*network, *snapshot));
-    if (!is_listed(*network, call.request.quirks())) continue;
-    const Network listed = as_shown(*network, call.request.quirks());
-    if (filter->allows(listed, in_use)) shown.push_back(describe_network(listed));
-  }
-  const Json list = std::move(shown);
-  co_await call.reply(list.dump());
-  co_return {};
+  HandlerResult replying = call.reply_with_list([&] { return network_list(call, *filter, local_networks); });
+  auto replied = co_await replying;
+  co_return replied;
 }
 
 HandlerResult inspect_network(RequestContext& call) {

@@ -5,6 +5,7 @@
 #include "api/filters/filters.hpp"
 #include "api/render/json_scope.hpp"
 #include "api/render/objects.hpp"
+#include "api/render/task_list.hpp"
 #include "model/state/blob_history.hpp"
 #include "model/state/lookup.hpp"
 
@@ -12,13 +13,12 @@ namespace shoal::api {
 namespace {
 
 template <class T, class Keep, class Render>
-std::string list_of(const Table<T>& table, Keep keep, Render render) {
-  return to_json_text([&](JsonWriter& out) {
-    const InArray list{out};
-    for (const auto& [id, object] : table) {
-      if (keep(*object)) render(out, *object);
-    }
-  });
+JsonList list_of(const Table<T>& table, Keep keep, Render render) {
+  std::vector<Ptr<T>> kept;
+  for (const auto& [id, object] : table) {
+    if (keep(*object)) kept.push_back(object);
+  }
+  return {std::move(kept), [render](JsonWriter& out, const Ptr<T>& object) { render(out, *object); }};
 }
 
 template <class T>
@@ -82,15 +82,14 @@ JsonReply show_unlock_key(const Query& query) {
 
 JsonReply show_settings(const Query& query) { return encode(settings_of(query.snapshot.cluster())); }
 
-JsonReply list_nodes(const Query& query) {
+ListReply list_nodes(const Query& query) {
   const auto filters =
       Filters::parse(query.request.parameter("filters"), {"id", "name", "role", "membership", "label", "node.label"});
   if (!filters) return propagate(filters);
   if (const auto known = filters->check_values("role", {"manager", "worker"}); !known) return propagate(known);
   if (const auto known = filters->check_values("membership", {"accepted", "pending"}); !known) return propagate(known);
   return list_of<Node>(
-      query.snapshot.all<Node>(), [&](const Node& node) { return passes(*filters, node); },
-      [&](JsonWriter& out, const Node& node) { render_node(out, node); });
+      query.snapshot.all<Node>(), [&](const Node& node) { return passes(*filters, node); }, render_node);
 }
 
 JsonReply inspect_node(const Query& query) {
@@ -99,7 +98,7 @@ JsonReply inspect_node(const Query& query) {
   return to_json_text([&](JsonWriter& out) { render_node(out, **node); });
 }
 
-JsonReply list_services(const Query& query) {
+ListReply list_services(const Query& query) {
   const auto filters = Filters::parse(query.request.parameter("filters"), {"id", "name", "label", "mode", "runtime"});
   if (!filters) return propagate(filters);
   const auto with_status = query.request.strict_flag("status");
@@ -109,14 +108,17 @@ JsonReply list_services(const Query& query) {
            filters->allows("runtime", to_string(service.spec.task.runtime));
   };
   const ClientQuirks quirks = query.request.quirks();
-  return to_json_text([&](JsonWriter& out) {
-    const InArray list{out};
-    for (const Service* service : listed_services(query.snapshot, quirks)) {
-      if (!keep(*service)) continue;
-      render_service(out, as_shown(query.snapshot, *service, quirks),
-                     *with_status ? std::optional{count_tasks(query.snapshot, *service)} : std::nullopt);
-    }
-  });
+  using Listed = std::pair<Ptr<Service>, std::optional<ServiceStatus>>;
+  std::vector<Listed> listed;
+  for (const Service* service : listed_services(query.snapshot, quirks)) {
+    if (!keep(*service)) continue;
+    listed.emplace_back(query.snapshot.all<Service>().at(service->id),
+                        *with_status ? std::optional{count_tasks(query.snapshot, *service)} : std::nullopt);
+  }
+  auto render = [networks = query.snapshot.all<Network>(), quirks](JsonWriter& out, const Listed& item) {
+    render_service(out, as_shown(networks, *item.first, quirks), item.second);
+  };
+  return JsonList{std::move(listed), std::move(render)};
 }
 
 JsonReply inspect_service(const Query& query) {
@@ -124,19 +126,15 @@ JsonReply inspect_service(const Query& query) {
   if (!with_defaults) return propagate(with_defaults);
   const auto stored = look_up_service(query.snapshot, query.request.reference);
   if (!stored) return propagate(stored);
-  Service shown = as_shown(query.snapshot, **stored, query.request.quirks());
+  Service shown = as_shown(query.snapshot.all<Network>(), **stored, query.request.quirks());
   if (*with_defaults) insert_defaults(shown.spec);
   return to_json_text([&](JsonWriter& out) { render_service(out, shown); });
 }
 
-JsonReply list_tasks(const Query& query) {
-  const auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"), query.request.quirks());
+ListReply list_tasks(const Query& query) {
+  auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"), query.request.quirks());
   if (!tasks) return propagate(tasks);
-  return to_json_text([&](JsonWriter& out) {
-    TaskRenderer renderer{query.snapshot};
-    const InArray list{out};
-    for (const Task* task : *tasks) renderer.render(out, *task);
-  });
+  return render_task_list(query.snapshot, std::move(*tasks));
 }
 
 JsonReply inspect_task(const Query& query) {
@@ -146,7 +144,7 @@ JsonReply inspect_task(const Query& query) {
 }
 
 template <BlobKind Kind>
-JsonReply list_blobs(const Query& query) {
+ListReply list_blobs(const Query& query) {
   const std::string_view text = query.request.parameter("filters");
   const auto filters = Kind == BlobKind::secret ? Filters::parse(text, {"id", "name", "names", "label"})
                                                 : Filters::parse(text, {"id", "name", "label"});
@@ -172,8 +170,8 @@ JsonReply show_blob_history(const Query& query) {
   return encode(history_of(query.snapshot, **blob));
 }
 
-template JsonReply list_blobs<BlobKind::secret>(const Query& query);
-template JsonReply list_blobs<BlobKind::config>(const Query& query);
+template ListReply list_blobs<BlobKind::secret>(const Query& query);
+template ListReply list_blobs<BlobKind::config>(const Query& query);
 template JsonReply inspect_blob<BlobKind::secret>(const Query& query);
 template JsonReply inspect_blob<BlobKind::config>(const Query& query);
 template JsonReply show_blob_history<BlobKind::secret>(const Query& query);

@@ -96,9 +96,7 @@ HandlerResult show_diagnosis(RequestContext& call) {
 }
 
 HandlerResult init_swarm(RequestContext& call) {
-  const auto read = co_await call.read_body();
-  if (!read) co_return read;
-  auto request = call.request.decoded<InitRequest>();
+  auto request = co_await call.read_decoded<InitRequest>();
   if (!request) co_return propagate(request);
   const auto node = co_await call.context.membership.init(std::move(*request));
   if (!node) co_return propagate(node);
@@ -107,9 +105,7 @@ HandlerResult init_swarm(RequestContext& call) {
 }
 
 HandlerResult join_swarm(RequestContext& call) {
-  const auto read = co_await call.read_body();
-  if (!read) co_return read;
-  auto request = call.request.decoded<JoinRequest>();
+  auto request = co_await call.read_decoded<JoinRequest>();
   if (!request) co_return propagate(request);
   const auto joined = co_await call.context.membership.join(std::move(*request));
   if (!joined) co_return joined;
@@ -155,7 +151,13 @@ HandlerResult refuse_backup_by_get(RequestContext& call) {
 }
 
 HandlerResult restore_backup(RequestContext& call) {
-  auto body = co_await call.exchange.read_body(max_backup_size);
+  // The restore would be refused anyway, and a node that has work to do must not first read gigabytes.
+  if (call.context.local_node.status().state == LocalState::active) {
+    co_return fail(ErrorKind::unavailable,
+                   "This node is already part of a swarm. Restore on another machine, or run `docker swarm leave "
+                   "--force` here first.");
+  }
+  auto body = co_await call.read_bytes(max_backup_size);
   if (!body) co_return propagate(body);
   RestoreRequest request{.backup = std::move(*body),
                          .unlock_key = std::string{call.request.headers.get("X-Unlock-Key")}};

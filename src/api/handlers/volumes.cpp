@@ -5,7 +5,12 @@
 
 namespace shoal::api {
 
-JsonReply list_volumes(const Query& query) { return encode(volume_listing(query.snapshot)); }
+ListReply list_volumes(const Query& query) {
+  std::vector<ListedVolume> volumes = volume_listing(query.snapshot);
+  std::size_t size = 0;
+  for (const ListedVolume& volume : volumes) size += volume.name.size() + volume.copies.size() * sizeof(ListedCopy);
+  return JsonList{std::move(volumes), write_json<ListedVolume>, size};
+}
 
 Result<Command> release_volumes(const Request& request) {
   auto command = request.decoded<ReleaseVolumes>();

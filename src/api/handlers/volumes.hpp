@@ -6,7 +6,7 @@
 
 namespace shoal::api {
 
-[[nodiscard]] JsonReply list_volumes(const Query& query);
+[[nodiscard]] ListReply list_volumes(const Query& query);
 [[nodiscard]] Result<Command> release_volumes(const Request& request);
 
 }  // namespace shoal::api

@@ -51,17 +51,24 @@ class Objects : public testing::Test {
             .status = {.state = state}};
   }
 
-  JsonReply try_query(JsonReply (*answer)(const Query&), const std::string& query = "",
-                      std::string reference = "") const {
-    const Request request{.target = io::Target::parse("/?" + query).value(), .reference = std::move(reference)};
-    return answer({snapshot_, request});
+  static JsonReply whole_text(JsonReply reply) { return reply; }
+  static JsonReply whole_text(ListReply list) {
+    if (!list) return propagate(list);
+    std::string text;
+    while (!list->is_finished()) text += list->next_part();
+    return text;
   }
 
-  Json query_json(JsonReply (*answer)(const Query&), const std::string& query = "", std::string reference = "") const {
+  JsonReply try_query(auto answer, const std::string& query = "", std::string reference = "") const {
+    const Request request{.target = io::Target::parse("/?" + query).value(), .reference = std::move(reference)};
+    return whole_text(answer({snapshot_, request}));
+  }
+
+  Json query_json(auto answer, const std::string& query = "", std::string reference = "") const {
     return Json::parse(try_query(answer, query, std::move(reference)).value()).value();
   }
 
-  Names listed(JsonReply (*answer)(const Query&), const std::string& filters) const {
+  Names listed(ListReply (*answer)(const Query&), const std::string& filters) const {
     const Json list = query_json(answer, "filters=" + filters);
     Names ids;
     for (const Json& object : list.items()) ids.push_back(object["ID"].string());
@@ -81,8 +88,9 @@ TEST_F(Objects, NeverShowCredentialsKeysOrSecretData) {
               .next_authority = Authority{.key = hidden},
               .unlock_key = hidden,
               .tokens = {"token", "token"}});
-  for (const auto answer : {list_services, list_blobs<BlobKind::secret>, inspect_swarm}) {
-    const std::string text = try_query(answer).value();
+  for (const JsonReply& reply :
+       {try_query(list_services), try_query(&list_blobs<BlobKind::secret>), try_query(inspect_swarm)}) {
+    const std::string& text = reply.value();
     EXPECT_TRUE(text.contains("\"ID\""));
     EXPECT_FALSE(text.contains(hidden) || text.contains(to_base64(hidden))) << text;
   }
@@ -101,6 +109,30 @@ TEST_F(Objects, ShowANodesReleaseAsAnEngineLabel) {
   EXPECT_TRUE(query_json(inspect_node, "", "node1")["Description"]["Engine"]["Labels"].is_null());
   EXPECT_EQ(listed(list_nodes, R"({"label":["shoal.version"]})"), Names{"node3"});
   EXPECT_EQ(listed(list_nodes, R"({"label":["shoal.version=0.1.0"]})"), Names{});
+}
+
+TEST_F(Objects, ListTasksInPartsAsTheyWereWhenAsked) {
+  put_service("web", {.replicated = {{20}}});
+  TaskTemplate large = *snapshot_.find(TaskTemplateId{"web"});
+  large.spec.container.labels["big"] = std::string(JsonList::part_size, 'x');
+  put(large);
+  for (int i = 0; i < 20; ++i) put(task(fmt::format("t{}", i), "web", "node1", TaskState::running));
+
+  ListReply list = list_tasks({snapshot_, Request{}});
+  ASSERT_TRUE(list);
+  snapshot_ = {};
+  std::string text;
+  while (!list->is_finished()) {
+    const std::string part = list->next_part();
+    EXPECT_LT(part.size(), 2 * JsonList::part_size);
+    text += part;
+  }
+  EXPECT_EQ(Json::parse(text).value().items().size(), 20U);
+}
+
+TEST_F(Objects, ReplaceStoredBytesThatAreNotUtf8) {
+  put(Service{.id = {"s"}, .spec = {.name = "web", .labels = {{"word", "caf\xE9"}}}});
+  EXPECT_EQ(query_json(list_services).items().at(0)["Spec"]["Labels"]["word"].string(), "caf\uFFFD");
 }
 
 TEST_F(Objects, KeepSecretsAndConfigsApart) {

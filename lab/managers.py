@@ -27,6 +27,20 @@ def wait_for_leader(managers: Sequence[Node], absent: Sequence[Node] = ()) -> No
     return wait_until(agreed, f"{managers} to agree on a leader")
 
 
+def etcd_api(node: Node) -> Api:
+    return Api(node.folder / "run/shoal/etcd/client:0")
+
+
+def raft_term(node: Node) -> int:
+    """Each election raises it."""
+    return int(etcd_api(node).post("/v3/maintenance/status", {})["raftTerm"])
+
+
+def leaderships(managers: Sequence[Node]) -> int:
+    """How many times any of them has taken the lead on etcd."""
+    return sum(node.daemon.log.read_text(errors="replace").count("this manager leads") for node in managers)
+
+
 class Ledger:
     """Clients that write through any manager, and remember what they were told. Give `clients` to a Load."""
 

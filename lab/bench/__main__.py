@@ -5,16 +5,18 @@ import math
 from html import escape
 from pathlib import Path
 
-from lab.bench import containers, scale, traffic
+from lab.bench import containers, managers, scale, traffic
 from lab.bench.measuring import Figure
 
 BENCHMARKS = {run.__name__: run for run in (containers.deploy, containers.single, scale.records, traffic.traffic,
-                                            traffic.idle, scale.crowd, scale.backend)}
+                                            traffic.idle, scale.crowd, scale.backend, managers.managers)}
 LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 330, 300, 24
 
 
 def rounded(value: float) -> str:
-    """To three digits."""
+    """To three digits. A count stays whole."""
+    if isinstance(value, int):
+        return f"{value:,}"
     digits = 2 - math.floor(math.log10(abs(value) or 1))
     return f"{round(value, digits):,.{max(digits, 0)}f}"
 

@@ -9,7 +9,7 @@ import pytest
 from lab import RELEASED_BINARY, wait_until, wait_until_equal
 from lab.api import Api
 from lab.daemon import default_binary
-from lab.managers import wait_for_leader
+from lab.managers import etcd_api, wait_for_leader
 from lab.wait import in_parallel
 
 pytestmark = pytest.mark.shoal_only
@@ -154,6 +154,40 @@ def test_a_log_that_the_release_made_too_large_opens_with_the_etcd_that_the_erro
     n1.daemon.kill()
     n2.docker("swarm init --force-new-cluster")
     assert n2.docker("config ls --format {{.Name}}").lines == ["after", "before"]
+
+
+def test_an_etcd_that_is_too_old_for_the_others_is_named_with_the_one_to_install(boot):
+    cluster = boot(3)
+    n1, n2, n3 = managers = cluster.nodes
+    advice = "3.5.6 or a later 3.5 in that node's /usr/local/bin"
+
+    def install_3_5(node):
+        node.run("mount --bind", ETCD_3_5, "/usr/bin/etcd")
+
+    def is_named(text):
+        return "is too old for the managers' store" in text and advice in text
+
+    install_3_5(n1)
+    install_3_5(n2)
+    cluster.form([])
+    cluster.join_as_manager(n2)
+    wait_until_equal(lambda: etcd_api(n1).get("/version")["etcdcluster"], "3.5.0", "the version of the store")
+    assert is_named(cluster.join_as_manager(n3, check=False).error)
+    assert is_named(n1.docker("node promote n3", check=False).error)
+    install_3_5(n3)
+    n1.docker("node promote n3")
+    wait_for_leader(managers)
+
+    # A manager that goes back to the old etcd keeps its copy of the store.
+    n3.daemon.stop()
+    n3.run("umount /usr/bin/etcd")
+    n3.daemon.start()
+    wait_until(lambda: is_named(n3.swarm_info["Error"]), "the cause")
+    report = wait_until(lambda: advice in (text := n3.doctor(check=False).stdout) and text, "the doctor's remedy")
+    assert "--force-new-cluster" not in report
+    install_3_5(n3)
+    wait_for_leader(managers)
+    assert n3.daemon.log.read_text().rfind("copying the store") < n3.daemon.log.read_text().rfind("stopping;")
 
 
 def test_a_full_disk_or_an_unsafe_etcd_is_named_and_costs_no_data(boot):

@@ -50,6 +50,15 @@ void hold_back(Batch& batch, const Task& task, const Hold& hold, const Snapshot&
   put_edited(batch, std::move(held), snapshot, context);
 }
 
+const Task* live_predecessor_of(const Snapshot& snapshot, const Task& task) {
+  const Task* predecessor = task.predecessor.empty() ? nullptr : snapshot.find(task.predecessor);
+  return predecessor != nullptr && is_live(*predecessor) ? predecessor : nullptr;
+}
+
+Duration grace_period_of(const Snapshot& snapshot, const Task& task) {
+  return bounded(snapshot.task_template_of(task).spec.container.stop_grace_period.value_or(default_stop_grace_period));
+}
+
 std::vector<const Task*> oldest_first(const Snapshot& snapshot, const std::set<TaskId>& ids) {
   std::vector<const Task*> tasks;
   tasks.reserve(ids.size());

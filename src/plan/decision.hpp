@@ -52,6 +52,13 @@ std::vector<const Task*> oldest_first(const Snapshot& snapshot, const std::set<T
 // Users may give any duration. A century is as good as for ever, and cannot overflow a time.
 inline Duration bounded(Duration duration) { return std::min<Duration>(duration, std::chrono::years{100}); }
 
+// The task that goes on serving until this one can take its place. Null once that task has been told to stop.
+const Task* live_predecessor_of(const Snapshot& snapshot, const Task& task);
+inline bool starts_after_predecessor(const Task& task) { return task.stops_first || task.is_displacing; }
+
+// How long the task's container gets between the stop signal and SIGKILL.
+Duration grace_period_of(const Snapshot& snapshot, const Task& task);
+
 // About as many tasks as one decision may write. A larger change is made in several steps.
 inline constexpr std::size_t max_step_size = 2000;
 

@@ -212,6 +212,10 @@ Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, st
   return Cidr{*wanted, range->subnet->prefix};
 }
 
+Networks required_overlays(const Snapshot& snapshot, const TaskTemplate& task_template) {
+  return overlays_of(snapshot, task_template.spec.networks, task_template.endpoint);
+}
+
 Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
   std::set<Ipv4> taken;
   std::map<const Network*, AddressPool> pools;
@@ -222,7 +226,7 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
   Batch batch;
   for (const Task* waiting : oldest_first(snapshot, tasks)) {
     const TaskTemplate& task_template = snapshot.task_template_of(*waiting);
-    const Networks overlays = overlays_of(snapshot, task_template.spec.networks, task_template.endpoint);
+    const Networks overlays = required_overlays(snapshot, task_template);
     if (pause && !overlays.empty()) {
       hold_back(batch, *waiting, {TaskReason::no_address, *pause}, snapshot, context);
       continue;

@@ -12,6 +12,9 @@ namespace shoal::plan {
 
 const Network* ingress_network(const Snapshot& snapshot);
 
+// The networks on which each task of the template needs an address.
+std::vector<const Network*> required_overlays(const Snapshot& snapshot, const TaskTemplate& task_template);
+
 // Keeps the virtual IPs that the service has and still needs, and shares those of its other generations. A network that
 // is full is left out.
 std::vector<VirtualIp> choose_virtual_ips(const Snapshot& snapshot, const Service& service);

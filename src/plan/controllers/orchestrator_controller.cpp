@@ -11,11 +11,20 @@ namespace {
 
 bool is_replacement_task(const Task& task) { return task.origin != TaskOrigin::vacancy; }
 
+// Each stage of such a task may stop its predecessor, or move its update's deadline.
+bool changes_stage_of_successor(const Task& before, const Task& after) {
+  if (after.predecessor.empty() && after.origin != TaskOrigin::update && after.origin != TaskOrigin::move) return false;
+  return before.status.state != after.status.state || finds_no_place(before) != finds_no_place(after) ||
+         (before.reason == TaskReason::failover_delay) != (after.reason == TaskReason::failover_delay) ||
+         before.start_after != after.start_after || has_node_error(before) != has_node_error(after);
+}
+
 // Whether the orchestrator may act on this change of a task.
 bool concerns_service(const Snapshot& snapshot, const Change<Task>& change) {
   if (frees_resources(change)) return true;
   const Task& before = *change.before;
   const Task& after = *change.after;
+  if (changes_stage_of_successor(before, after)) return true;
   // Updates and drains go on when a replacement starts to run, and when it becomes unschedulable or schedulable.
   const bool has_started = is_running(&after) && !is_running(&before);
   if (is_replacement_task(after) && (has_started || finds_no_place(before) != finds_no_place(after))) return true;
@@ -41,6 +50,10 @@ class OrchestratorController final : public Controller {
     }
     if (!diff.of<Cluster>().empty()) {
       for (const auto& [id, service] : snapshot.all<Service>()) dirty_.insert(id);
+    }
+    // Any task that gets or frees an address may decide whether a predecessor has to give up its own.
+    if (notification.wakes_waiting_work || !diff.of<Task>().empty()) {
+      for (const auto& [service, tasks] : successors_without_address_) dirty_.insert(service);
     }
     if (!notification.wakes_waiting_work) return;
     for (const ServiceId& service : lacking_virtual_ips_) dirty_.insert(service);
@@ -73,6 +86,11 @@ class OrchestratorController final : public Controller {
       std::set<TaskId>& pending = pending_replacements_[task.service];
       set_membership(pending, task.id, is_live_in_state(change, TaskState::pending));
       if (pending.empty()) pending_replacements_.erase(task.service);
+    }
+    if (!task.predecessor.empty()) {
+      std::set<TaskId>& waiting = successors_without_address_[task.service];
+      set_membership(waiting, task.id, change.after && task.reason == TaskReason::no_address);
+      if (waiting.empty()) successors_without_address_.erase(task.service);
     }
     if (is_full_review || (task.desired != TaskState::remove && concerns_service(snapshot, change)))
       dirty_.insert(task.service);
@@ -124,6 +142,7 @@ class OrchestratorController final : public Controller {
   ServiceQueue dirty_;  // May name services that have been removed, whose tasks must still be stopped.
   std::set<ServiceId> lacking_virtual_ips_;
   std::map<ServiceId, std::set<TaskId>> pending_replacements_;
+  std::map<ServiceId, std::set<TaskId>> successors_without_address_;
   std::map<ServiceId, Timestamp> timer_of_;
   std::set<std::pair<Timestamp, ServiceId>> timers_;  // The entries of `timer_of_`, earliest first.
 };

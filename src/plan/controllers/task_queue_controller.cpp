@@ -34,10 +34,12 @@ void TaskQueueController::track(const Snapshot& snapshot, const Change<Task>& ch
     Group& group = groups_[task.task_template];
     group.tasks.insert(position);
     group.untried.insert(position);
+    if (!task.predecessor.empty()) group.successors.insert(position);
     turns_.push(task.task_template);
   } else if (const auto found = groups_.find(task.task_template); found != groups_.end()) {
     found->second.tasks.erase(position);
     found->second.untried.erase(position);
+    found->second.successors.erase(position);
     if (found->second.tasks.empty()) groups_.erase(found);
   }
 }
@@ -48,6 +50,7 @@ void TaskQueueController::retry_all() {
   std::map<Position, TaskTemplateId> by_age;
   for (auto& [task_template, group] : groups_) {
     group.needs_retry = true;
+    group.untried.insert(group.successors.begin(), group.successors.end());
     by_age.emplace(*group.tasks.begin(), task_template);
   }
   for (const auto& [position, task_template] : by_age) turns_.push(task_template);

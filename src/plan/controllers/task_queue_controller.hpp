@@ -47,6 +47,7 @@ class TaskQueueController : public Controller {
   struct Group {
     std::set<Position> tasks;
     std::set<Position> untried;          // Those that have changed since the decision last saw them.
+    std::set<Position> successors;       // Those with a predecessor. Each has a way out that its siblings lack.
     std::optional<Position> retry_from;  // How far the retry in progress has got.
     bool needs_retry = false;            // Another retry has to follow that one.
 

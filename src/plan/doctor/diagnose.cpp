@@ -112,7 +112,11 @@ std::optional<Stall> find_stall(const Snapshot& snapshot, const Task& task, bool
                   .remedy = "once it has stopped, `docker service ps --no-trunc` shows what the check printed"}};
   }
   if (has_node_error(task)) return stall_with_node_error(task);
-  const bool is_held_back = task.reason != TaskReason::none;
+  // Such a wait is part of an update. A predecessor that is late, and an update that is paused, have their own
+  // findings.
+  const bool awaits_predecessor = task.reason == TaskReason::waiting_for_predecessor;
+  if (awaits_predecessor && task.status.state == TaskState::ready) return std::nullopt;
+  const bool is_held_back = task.reason != TaskReason::none && !awaits_predecessor;
   if (is_restarting && (!is_held_back || (is_kept_from_starting(task) && now < task.start_after))) return std::nullopt;
   if (is_held_back) return stall_with_reason(task, shown_error(snapshot, task));
   return stall_without_reason(task, snapshot.task_template_of(task), now);

@@ -12,7 +12,15 @@ constexpr Duration handover_timeout = 1min;
 // One failure is no finding if the restart follows within this.
 constexpr Duration max_quiet_restart_delay = 1min;
 
-enum class SlotTrouble { job_failed, attempts_used_up, not_restarted, crash_loop, long_restart_delay };
+enum class SlotTrouble {
+  job_failed,
+  attempts_used_up,
+  not_restarted,
+  not_updated,
+  rejected,
+  crash_loop,
+  long_restart_delay
+};
 
 struct TroubledSlots {
   std::size_t count = 0;
@@ -36,6 +44,12 @@ std::optional<SlotTrouble> trouble_after_giving_up(const OrchestratorPass& pass,
   return condition == RestartCondition::none ? SlotTrouble::not_restarted : SlotTrouble::attempts_used_up;
 }
 
+// Whether the slot has had two rejections in a row, and no node has prepared a task of it since.
+bool keeps_being_rejected(const Task& head) {
+  if (head.status.state == TaskState::rejected) return head.rejection_rounds > 0;
+  return head.status.state < TaskState::ready && (head.rejection_rounds > 1 || head.rejected_by.size() > 1);
+}
+
 std::optional<SlotTrouble> trouble_of_slot(const OrchestratorPass& pass, const Slot& slot) {
   if (!slot.filled) return std::nullopt;
   if (!slot.key.node.empty() && !pass.covers(pass.snapshot.find(slot.key.node))) return std::nullopt;
@@ -45,10 +59,14 @@ std::optional<SlotTrouble> trouble_of_slot(const OrchestratorPass& pass, const S
   }
   const Task& head = *slot.head;
   if (finds_no_place(head)) return std::nullopt;  // Reported as a stuck task instead.
+  if (slot.tasks.front()->restarts_exhausted && is_outdated(pass.snapshot, pass.service, head))
+    return SlotTrouble::not_updated;
+  if (keeps_being_rejected(head)) return SlotTrouble::rejected;
   if (crash_loop_length(slot, pass.context.now) > 0) return SlotTrouble::crash_loop;
   const bool waits_long =
       pass.context.now < head.start_after && head.start_after - head.meta.created_at > max_quiet_restart_delay;
-  if (waits_long && (head.failures > 0 || has_failed_task(head))) return SlotTrouble::long_restart_delay;
+  if (waits_long && (head.failures > 0 || head.rejection_rounds > 0 || has_failed_task(head)))
+    return SlotTrouble::long_restart_delay;
   return std::nullopt;
 }
 
@@ -77,6 +95,12 @@ std::string describe_trouble(const OrchestratorPass& pass, SlotTrouble trouble, 
       return fmt::format("it has used up its restart attempts, so {} replicas stay down", share);
     case SlotTrouble::not_restarted:
       return fmt::format("its restart condition is none, so {} replicas stay down", share);
+    case SlotTrouble::not_updated:
+      return fmt::format("{} replicas still run the earlier spec, because their new task failed and is not restarted",
+                         share);
+    case SlotTrouble::rejected:
+      return fmt::format("nodes keep rejecting its tasks, so {} replicas cannot {}", share,
+                         slots.first->predecessor != nullptr ? "be replaced, and keep their old task" : "start");
     case SlotTrouble::crash_loop:
       return fmt::format("it is in a crash loop: {} replicas keep ending, {} times in a row so far", share,
                          crash_loop_length(*slots.first, pass.context.now));
@@ -93,6 +117,7 @@ std::string remedy_for_trouble(const std::string& name, SlotTrouble trouble, con
   const std::string look =
       fmt::format("see `docker service {} {}` and fix the cause", has_logs ? "logs" : "ps --no-trunc", name);
   if (trouble == SlotTrouble::crash_loop) return look + ", while Shoal keeps restarting it";
+  if (trouble == SlotTrouble::rejected) return look + ", while Shoal keeps trying";
   if (trouble == SlotTrouble::job_failed) {
     return fmt::format("{}, then remove the job, or run all of its tasks again with `docker service update --force {}`",
                        look, name);
@@ -127,7 +152,7 @@ Finding paused_update_finding(const Snapshot& snapshot, const Service& service, 
   std::string cause = service.update_status->message;
   for (const Finding& failure : failures) cause += ", and " + failure.cause;
   const Task* failed = snapshot.find(service.update_tally.last_failure);
-  if (failures.empty() && failed != nullptr) cause += describe_end(snapshot, *failed);
+  if (failures.empty() && failed != nullptr && !failed->is_overdue) cause += describe_end(snapshot, *failed);
   return service_finding(
       service.spec.name, std::move(cause),
       fmt::format("see `docker service ps --no-trunc {}`, then update the service again or roll it back",

@@ -2,18 +2,12 @@
 #include "plan/orchestrator/orchestrate.hpp"
 
 namespace shoal::plan {
-namespace {
-
-// A replacement that is this slow must not keep the node from being emptied.
-constexpr Duration replacement_timeout = 5min;
-
-}  // namespace
 
 bool is_being_refilled(OrchestratorPass& pass, const Slot& slot) {
   if (slot.head == nullptr || slot.outdated || is_running(slot.head)) return false;
-  // A replacement without a node is not waited for. One that lacks only an address is: it gets it when the old task
-  // ends.
-  if (finds_no_node(*slot.head)) return false;
+  // A replacement that no node can take, or that all have rejected, is not waited for. One that lacks only an address
+  // is: it gets it when the old task ends.
+  if (finds_no_node(*slot.head) || slot.head->rejection_rounds > 1) return false;
   std::optional<Timestamp> since;
   for (const Task* task : slot.tasks) {
     if (task->running_since) break;
@@ -36,7 +30,7 @@ void drain_tasks(OrchestratorPass& pass) {
   for (const auto& [key, slot] : pass.slots()) busy += is_being_refilled(pass, slot) ? 1 : 0;
   for (const Slot* slot : leaving) {
     if (pass.decision.is_full() || (config.parallelism != 0 && busy++ >= config.parallelism)) return;
-    pass.replace(*slot, TaskOrigin::move, config.order);
+    pass.replace(*slot, TaskOrigin::move);
   }
 }
 

@@ -64,7 +64,10 @@ void trim_history(OrchestratorPass& pass) {
       const Task& task = *slot.tasks[age];
       const bool closes_slot = age == 0 && task.restarts_exhausted;
       const bool expendable = abandoned || age > depth || (task.status.state == TaskState::orphaned && !closes_slot);
-      if (expendable && is_terminal(task.status.state)) pass.decision.batch.erase(task.id);
+      // Without its task that succeeded, a job's slot would be run again.
+      const bool is_result =
+          !abandoned && task.job_iteration && task.status.state == TaskState::complete && pass.is_current(task);
+      if (expendable && !is_result && is_terminal(task.status.state)) pass.decision.batch.erase(task.id);
     }
   }
 }
@@ -79,9 +82,9 @@ void scale_unless_displaced(OrchestratorPass& pass) {
 std::vector<Step> steps_for(const Service& service) {
   if (service.is_retired) return {orphan, wind_down};
   if (is_replaced(service))
-    return {complete_virtual_ips, note_affinities, restart_tasks, scale_unless_displaced,
-            drain_tasks,          orphan,          trim_history};
-  return {complete_virtual_ips, note_affinities, restart_tasks, scale,       drain_tasks,
+    return {complete_virtual_ips,   note_affinities, restart_tasks, stop_predecessors,
+            scale_unless_displaced, drain_tasks,     orphan,        trim_history};
+  return {complete_virtual_ips, note_affinities, restart_tasks, stop_predecessors, scale, drain_tasks,
           rolling_update,       take_over,       orphan,        trim_history};
 }
 

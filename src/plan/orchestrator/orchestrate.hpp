@@ -11,9 +11,10 @@ Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Contex
 
 // The steps, in order. Each may assume that those before it have nothing left to do.
 
-// Stops the tasks that ended, cannot wait to leave their node or have been succeeded, and replaces them as the policy
-// says.
+// Stops the tasks that ended or cannot wait to leave their node, and replaces them as the policy says.
 void restart_tasks(OrchestratorPass& pass);
+// Stops each serving task whose successor runs, or waits for nothing else.
+void stop_predecessors(OrchestratorPass& pass);
 // Makes the number of filled slots what the mode asks for.
 void scale(OrchestratorPass& pass);
 // Moves the running replicas that must leave their node, by the service's update order and parallelism.
@@ -22,11 +23,21 @@ void drain_tasks(OrchestratorPass& pass);
 // Replaces outdated slots, and keeps the update's status.
 void rolling_update(OrchestratorPass& pass);
 
+// How long one slot's replacement may keep the other slots of a drained node waiting.
+inline constexpr Duration replacement_timeout = 5min;
+
+// For a slot with a predecessor: whether some node could take a task like its head, once that predecessor has stopped.
+bool has_node_for_successor(const OrchestratorPass& pass, const Slot& slot, const std::vector<NodeId>& excluded = {});
+
 // Whether a move or an update has a task on its way to the slot that is still worth waiting for.
 bool is_being_refilled(OrchestratorPass& pass, const Slot& slot);
 
 // The settings of the service's update or rollback, with their defaults.
 UpdateConfig update_config_of(const Service& service);
+// Whether an update or a rollback is in progress.
+bool is_rolling(const Service& service);
+// Whether the update is paused, or has failed and is about to pause or roll back.
+bool is_halted(const Service& service);
 // Whether the end of this task counts against the update in progress.
 bool fails_update(const Service& service, const Task& ended);
 

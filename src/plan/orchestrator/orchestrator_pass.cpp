@@ -1,6 +1,8 @@
 #include "plan/orchestrator/orchestrator_pass.hpp"
 
 #include "plan/allocator/address_forwards.hpp"
+#include "plan/orchestrator/orchestrate.hpp"
+#include "plan/scheduler/exclusive_resources.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -45,6 +47,7 @@ OrchestratorPass::OrchestratorPass(const Snapshot& state, const Service& subject
     slot.key = key;
     assess(slot);
   }
+  ignores_platforms_ = is_global(service) && has_only_unsupported_nodes();
 }
 
 void OrchestratorPass::assess(Slot& slot) {
@@ -52,8 +55,14 @@ void OrchestratorPass::assess(Slot& slot) {
     if (!is_active(*task)) continue;
     if (slot.head == nullptr || (!is_current(*slot.head) && is_current(*task))) slot.head = task;
   }
+  for (const Task* task : slot.tasks) {
+    if (slot.predecessor == nullptr && task != slot.head && is_serving(*task) && !is_lost(*task))
+      slot.predecessor = task;
+  }
   const Task& newest = *slot.tasks.front();
-  const bool closed = newest.restarts_exhausted || is_finished_job(newest);
+  const bool closed = newest.restarts_exhausted || std::ranges::any_of(slot.tasks, [&](const Task* task) {
+                        return is_finished_job(*task) && task->job_iteration == newest.job_iteration;
+                      });
   const bool current = (slot.head != nullptr && is_current(*slot.head)) || (closed && is_current(newest));
   slot.filled = service.job_status ? current : slot.head != nullptr || closed;
   slot.outdated = slot.filled && !current;
@@ -63,9 +72,22 @@ bool OrchestratorPass::is_current(const Task& task) {
   return service.job_status ? task.job_iteration == service.job_status->iteration : !is_outdated_(task);
 }
 
+// An image for a platform that no node has would take a global service off all nodes at once. Its update is tried
+// instead, and fails while the old tasks go on serving.
+bool OrchestratorPass::has_only_unsupported_nodes() const {
+  const auto is_admitted = [this](const auto& entry) { return selector_.admits(*entry.second); };
+  const auto serves = [](const auto& entry) { return is_serving(*entry.second); };
+  return std::ranges::none_of(snapshot.all<Node>(), is_admitted) &&
+         std::ranges::any_of(snapshot.tasks_of(service.id), serves);
+}
+
+bool OrchestratorPass::admits(const Node& node) const {
+  return is_global(service) && !ignores_platforms_ ? selector_.admits(node) : selector_.meets_constraints(node);
+}
+
 bool OrchestratorPass::covers(const Node* node) const {
   return node != nullptr && node->status.state != NodeState::down && node->spec.availability == Availability::active &&
-         selector_.meets_constraints(*node);
+         admits(*node);
 }
 
 bool OrchestratorPass::is_lost(const Task& task) const {
@@ -77,13 +99,12 @@ bool OrchestratorPass::must_leave(const Task& task) {
   if (task.node.empty()) return false;
   const Node* node = snapshot.find(task.node);
   if (is_lost(task) || node->spec.availability == Availability::drain) return true;
-  if (selector_.meets_constraints(*node)) return false;
+  if (admits(*node)) return false;
   // Where only the spec has changed, a replica is left for the rolling update to move.
   return is_global(service) || !NodeSelector{snapshot.task_template_of(task).spec.placement}.meets_constraints(*node);
 }
 
-void OrchestratorPass::create_task(const SlotKey& slot, TaskOrigin origin, Duration delay, std::uint32_t crashes,
-                                   std::uint32_t failures) {
+Task OrchestratorPass::new_task(const SlotKey& slot, TaskOrigin origin, const Task* predecessor) {
   Task task{.id = {context.mint_id()},
             .meta = new_meta(snapshot, context),
             .service = service.id,
@@ -93,19 +114,48 @@ void OrchestratorPass::create_task(const SlotKey& slot, TaskOrigin origin, Durat
             .desired = TaskState::ready,
             .created_revision = next_revision(snapshot),
             .origin = origin,
-            .start_after = context.now + bounded(delay),
-            .crashes = crashes,
-            .failures = failures};
+            .start_after = context.now};
   if (service.job_status) task.job_iteration = service.job_status->iteration;
+  if (predecessor != nullptr) {
+    task.predecessor = predecessor->id;
+    task.stops_first = stops_first(*predecessor);
+  }
   advance(task, TaskState::created, "created", context);
-  decision.batch.put(std::move(task));
+  return task;
 }
 
-void OrchestratorPass::replace(const Slot& slot, TaskOrigin origin, UpdateOrder order) {
-  create_task(slot.key, origin);
-  if (order == UpdateOrder::start_first) return;
+// The user did not ask for the update that moves a task off a replaced network, so that update is start-first where
+// possible, and costs no downtime. Two tasks of a job's slot never run at once.
+bool OrchestratorPass::stops_first(const Task& predecessor) const {
+  if (service.job_status) return true;
+  if (update_config_of(service).order == UpdateOrder::start_first) return false;
+  if (needs_exclusive_use(snapshot.task_template_of(predecessor))) return true;
+  return std::ranges::none_of(predecessor.interfaces, [this](const Interface& interface) {
+    const Network* network = snapshot.find(interface.network);
+    return network != nullptr && is_deleted(*network);
+  });
+}
+
+// An older manager that took the lead would start the successor beside its predecessor, on the same volume.
+bool OrchestratorPass::must_stop_at_once(const Task& predecessor) {
+  if (!has_older_manager_) {
+    has_older_manager_ = std::ranges::any_of(snapshot.all<Node>(), [](const auto& entry) {
+      const Node& node = *entry.second;
+      return node.manager_address && !node.leads && !has_feature(node.release, Feature::prepared_successors);
+    });
+  }
+  const std::vector<Mount>& mounts = snapshot.task_template_of(predecessor).spec.container.mounts;
+  return *has_older_manager_ && stops_first(predecessor) &&
+         (std::ranges::any_of(mounts, is_lasting_volume) || std::ranges::any_of(mounts, is_lasting_bind));
+}
+
+void OrchestratorPass::replace(const Slot& slot, TaskOrigin origin) {
+  const Task* serving = slot.head != nullptr && is_serving(*slot.head) ? slot.head : slot.predecessor;
+  Task successor = new_task(slot.key, origin, serving);
+  successor.slot_was_unplaced = serving == nullptr && slot.head != nullptr && finds_no_place(*slot.head);
+  decision.batch.put(std::move(successor));
   for (const Task* task : slot.tasks) {
-    if (is_active(*task)) stop(*task);
+    if (is_active(*task) && (task != serving || must_stop_at_once(*task))) stop(*task);
   }
 }
 
@@ -130,7 +180,10 @@ const TaskTemplateId& OrchestratorPass::current_task_template() {
 
 void stop_task(Batch& batch, Task task, TaskState desired, const Snapshot& snapshot, const Context& context) {
   if (!is_assigned(task)) return batch.erase(task.id);
-  if (is_live(task)) task.barrier_revision = next_revision(snapshot);
+  if (is_live(task)) {
+    task.barrier_revision = next_revision(snapshot);
+    task.stop_requested_at = context.now;
+  }
   if (std::exchange(task.blocked, false)) task.status.error.clear();
   set_reason(task, TaskReason::none, context.now);
   task.desired = desired;

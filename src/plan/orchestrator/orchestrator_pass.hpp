@@ -20,11 +20,11 @@ SlotKey slot_of(const Service& service, const Task& task);
 struct Slot {
   SlotKey key;
   std::vector<const Task*> tasks;  // Newest first, history included. Never empty.
-  // The task that is to fill it: the newest active one that is current, or else the newest active one. During a
-  // start-first update another task is active beside it.
+  // The task that is to fill it: the newest active one that is current, or else the newest active one.
   const Task* head = nullptr;
-  bool filled = false;    // It has a head, or needs none: its job is done, or its restart policy gave up.
-  bool outdated = false;  // It is filled, but not from the current spec.
+  const Task* predecessor = nullptr;  // Another task that still serves, and that the head is to replace.
+  bool filled = false;                // It has a head, or needs none: its job is done, or its restart policy gave up.
+  bool outdated = false;              // It is filled, but not from the current spec.
 };
 
 // Whether the orchestrator still manages the task: it is meant to run, and is not a job's task that has succeeded.
@@ -50,13 +50,13 @@ class OrchestratorPass {
   bool covers(const Node* node) const;
   // Whether the task's node is down or removed.
   bool is_lost(const Task& task) const;
-  // Whether the task's node is down, removed or drained, or no longer meets its constraints.
+  // Whether the task's node is down, removed or drained, or no longer meets its placement.
   bool must_leave(const Task& task);
 
-  void create_task(const SlotKey& slot, TaskOrigin origin, Duration delay = {}, std::uint32_t crashes = 0,
-                   std::uint32_t failures = 0);
-  // Under start-first the old task stays active, and `restart_tasks` stops it once the new one runs.
-  void replace(const Slot& slot, TaskOrigin origin, UpdateOrder order);
+  // A task of the current spec, which the caller has to write. `predecessor` serves in that slot, or is null.
+  Task new_task(const SlotKey& slot, TaskOrigin origin, const Task* predecessor = nullptr);
+  // Gives the slot a new head. A task that serves is left for `stop_predecessors`, and any other is stopped.
+  void replace(const Slot& slot, TaskOrigin origin);
   void stop(Task task, TaskState desired = TaskState::shutdown);
 
   const Snapshot& snapshot;
@@ -66,12 +66,18 @@ class OrchestratorPass {
 
  private:
   void assess(Slot& slot);
+  bool has_only_unsupported_nodes() const;
+  bool admits(const Node& node) const;
+  bool stops_first(const Task& predecessor) const;
+  bool must_stop_at_once(const Task& predecessor);
   const TaskTemplateId& current_task_template();
 
   OutdatedCheck is_outdated_;
   NodeSelector selector_;
   std::map<SlotKey, Slot> slots_;
   TaskTemplateId task_template_;
+  bool ignores_platforms_ = false;
+  std::optional<bool> has_older_manager_;
 };
 
 // Sets the desired state, or erases a task that no node has heard of.

@@ -1,12 +1,12 @@
 #include "plan/orchestrator/crash_loop.hpp"
 #include "plan/orchestrator/orchestrate.hpp"
-#include "plan/scheduler/data_locator.hpp"
-#include "plan/scheduler/filters.hpp"
 
 namespace shoal::plan {
 namespace {
 
 constexpr Duration max_back_off = 2min;
+// In a larger cluster, a round of rejections ends after this many nodes.
+constexpr std::size_t max_nodes_per_round = 8;
 
 // The restarts since the slot last got a new spec, within the policy's window.
 std::uint64_t attempts_in(OrchestratorPass& pass, const Slot& slot, const RestartPolicy& policy) {
@@ -15,7 +15,8 @@ std::uint64_t attempts_in(OrchestratorPass& pass, const Slot& slot, const Restar
   for (const Task* task : slot.tasks) {
     if (task->origin == TaskOrigin::update || !pass.is_current(*task)) break;
     // Backing off must not stretch a loop until it escapes its limit.
-    if (window > 0s && task->crashes > 1) window += task->start_after - task->meta.created_at - default_restart_delay;
+    if (window > 0s && (task->crashes > 1 || task->rejection_rounds > 1))
+      window += std::max(task->start_after - task->meta.created_at - default_restart_delay, Duration{});
     if (window > 0s && pass.context.now - task->meta.created_at > window) break;
     if (task->origin == TaskOrigin::restart) ++attempts;
   }
@@ -38,76 +39,112 @@ Duration back_off(std::uint32_t crashes) {
   return std::min(delay, max_back_off);
 }
 
+bool was_rejected(const Task& task) { return task.status.state == TaskState::rejected; }
+
+// A rejection says that one node cannot run the task. It is no crash, so the counts of those stay as they are.
+void inherit_rejections(Task& next, const Task& rejected) {
+  next.crashes = rejected.crashes;
+  next.failures = rejected.failures;
+  if (rejected.rejected_by.size() < max_nodes_per_round) next.rejected_by = rejected.rejected_by;
+  next.rejection_rounds = rejected.rejection_rounds + (next.rejected_by.empty() ? 1 : 0);
+  next.rejected_by.push_back(rejected.node);
+}
+
+Task next_attempt(OrchestratorPass& pass, const Slot& slot, TaskOrigin origin, const RestartPolicy& policy) {
+  const Task& ended = *slot.head;
+  Task next = pass.new_task(slot.key, origin, slot.predecessor);
+  if (was_rejected(ended)) {
+    inherit_rejections(next, ended);
+  } else {
+    next.crashes = policy.delay ? 0 : crashes_up_to(ended);
+    next.failures = failures_up_to(ended, policy);
+  }
+  next.start_after +=
+      bounded(policy.delay.value_or(back_off(was_rejected(ended) ? next.rejection_rounds : next.crashes)));
+  return next;
+}
+
 void restart(OrchestratorPass& pass, const Slot& slot) {
   Task ended = *slot.head;
   const RestartPolicy policy = policy_of(pass, ended);
   const bool succeeded = ended.status.state == TaskState::complete;
-  ended.restarts_exhausted = policy.condition == RestartCondition::none ||
-                             (policy.condition == RestartCondition::on_failure && succeeded) ||
-                             (policy.max_attempts > 0 && attempts_in(pass, slot, policy) >= policy.max_attempts);
+  // A drain keeps trying for as long as the task that has to leave still serves, and that costs no attempts.
+  const bool is_moving = slot.predecessor != nullptr && pass.must_leave(*slot.predecessor);
+  ended.restarts_exhausted =
+      !is_moving &&
+      (policy.condition == RestartCondition::none || (policy.condition == RestartCondition::on_failure && succeeded) ||
+       (policy.max_attempts > 0 && attempts_in(pass, slot, policy) >= policy.max_attempts));
   const bool has_place = !is_global(pass.service) || pass.covers(pass.snapshot.find(ended.node));
-  const std::uint32_t crashes = policy.delay ? 0 : crashes_up_to(ended);
   if (!ended.restarts_exhausted && has_place)
-    pass.create_task(slot.key, TaskOrigin::restart, policy.delay.value_or(back_off(crashes)), crashes,
-                     failures_up_to(ended, policy));
+    pass.decision.batch.put(next_attempt(pass, slot, is_moving ? TaskOrigin::move : TaskOrigin::restart, policy));
   pass.stop(std::move(ended));
+}
+
+// An update has not failed because one node lacks its image. While the old task serves, the first round of rejections
+// goes on without delay, and costs no attempts.
+bool try_another_node(OrchestratorPass& pass, const Slot& slot) {
+  const Task& ended = *slot.head;
+  if (!was_rejected(ended) || slot.predecessor == nullptr || is_global(pass.service)) return false;
+  const bool is_first_round = ended.rejection_rounds == 0 || !ended.rejected_by.empty();
+  if (!fails_update(pass.service, ended) || !is_first_round || ended.rejected_by.size() >= max_nodes_per_round)
+    return false;
+  std::vector<NodeId> tried = ended.rejected_by;
+  tried.push_back(ended.node);
+  if (!has_node_for_successor(pass, slot, tried)) return false;
+  Task next = pass.new_task(slot.key, TaskOrigin::update, slot.predecessor);
+  inherit_rejections(next, ended);
+  pass.decision.batch.put(std::move(next));
+  pass.stop(ended);
+  return true;
 }
 
 // The task did nothing wrong, so the move is not delayed and costs no attempt. A global slot waits for its node.
 void relocate(OrchestratorPass& pass, const Slot& slot) {
   Task leaving = *slot.head;
   if (!is_global(pass.service)) {
-    leaving.restarts_exhausted = policy_of(pass, leaving).condition == RestartCondition::none;
-    if (!leaving.restarts_exhausted) pass.create_task(slot.key, TaskOrigin::move);
+    leaving.restarts_exhausted =
+        slot.predecessor == nullptr && policy_of(pass, leaving).condition == RestartCondition::none;
+    if (!leaving.restarts_exhausted)
+      pass.decision.batch.put(pass.new_task(slot.key, TaskOrigin::move, slot.predecessor));
   }
   pass.stop(std::move(leaving));
 }
 
-bool is_replaceable_replica(const OrchestratorPass& pass, const Task& task) {
-  return pass.service.spec.mode.replicated && policy_of(pass, task).condition != RestartCondition::none;
+// Whether another node would get a task in this one's place.
+bool is_movable(const OrchestratorPass& pass, const Task& task) {
+  return !is_global(pass.service) && policy_of(pass, task).condition != RestartCondition::none;
 }
 
-// A replica that is serving is left for `drain_tasks` to move in its turn.
+// A movable task that is running is left for `drain_tasks` to move in its turn.
 bool must_leave_now(OrchestratorPass& pass, const Task& task) {
-  const bool is_replica = is_replaceable_replica(pass, task);
-  if (pass.must_leave(task)) return !is_replica || !is_running(&task) || pass.is_lost(task);
+  if (pass.must_leave(task)) return !is_movable(pass, task) || !is_running(&task) || pass.is_lost(task);
   // A node whose daemon or engine is silent keeps what it runs, but would not start this.
   const Node* node = is_assigned(task) ? pass.snapshot.find(task.node) : nullptr;
-  return is_replica && node != nullptr && node->status.state == NodeState::unknown &&
-         task.status.state < TaskState::starting;
+  return node != nullptr && node->status.state == NodeState::unknown && task.status.state < TaskState::starting &&
+         pass.service.spec.mode.replicated && is_movable(pass, task);
 }
 
-// Whether the slot's next task has to go where this one is, and cannot while this one holds its share of the node.
-bool is_in_the_way(const OrchestratorPass& pass, const Slot& slot, const Task& task) {
-  const Node* data_node = finds_no_node(*slot.head) ? node_with_data(pass.snapshot, *slot.head) : nullptr;
-  if (data_node == nullptr || data_node->id != task.node) return false;
-  const NodeFilter node_filter{pass.snapshot, pass.snapshot.task_template_of(*slot.head)};
-  NodeLoad load = pass.snapshot.load_on(data_node->id);
-  if (!node_filter.reason_against(*data_node, load)) return false;
-  load.subtract(task);
-  return !node_filter.reason_against(*data_node, load);
-}
-
-// For the old task of a start-first replacement: whether it should keep running until the new one does.
-bool is_still_needed(OrchestratorPass& pass, const Slot& slot, const Task& task) {
-  if (!is_running(&task) || is_running(slot.head) || pass.is_lost(task)) return false;
-  if (pass.must_leave(task))
-    return !is_global(pass.service) && !finds_no_place(*slot.head) && is_being_refilled(pass, slot);
-  return !is_in_the_way(pass, slot, task);
+// A job's task may finish while the one that was to replace it on another node is being prepared.
+bool is_work_done(const OrchestratorPass& pass, const Task& task) {
+  const Task* predecessor = task.predecessor.empty() ? nullptr : pass.snapshot.find(task.predecessor);
+  return predecessor != nullptr && predecessor->status.state == TaskState::complete && task.desired == TaskState::ready;
 }
 
 void reconcile_task(OrchestratorPass& pass, const Slot& slot, const Task& task, UpdateTally& tally) {
-  if (task.job_iteration && !pass.is_current(task)) {
+  if (task.job_iteration && (!pass.is_current(task) || is_work_done(pass, task))) {
     pass.stop(task, TaskState::remove);
   } else if (&task != slot.head) {
-    if (!is_still_needed(pass, slot, task)) pass.stop(task);
+    if (&task != slot.predecessor || must_leave_now(pass, task)) pass.stop(task);
   } else if (!is_terminal(task.status.state)) {
     if (must_leave_now(pass, task)) relocate(pass, slot);
   } else if (pass.context.now < task.start_after) {
     // It was rejected while it was being prepared. Its delay still counts, or the slot would spin.
     pass.decision.revisit_at(task.start_after);
-  } else {
-    if (fails_update(pass.service, task)) tally = {tally.slots, tally.failures + 1, task.id};
+  } else if (!try_another_node(pass, slot)) {
+    if (fails_update(pass.service, task)) {
+      ++tally.failures;
+      tally.last_failure = task.id;
+    }
     restart(pass, slot);
   }
 }

@@ -1,7 +1,7 @@
 // Rolling updates. No worker or timer is kept: which slots are being replaced, and until when, is read from the tasks.
 #include "plan/commands/apply_spec.hpp"
 #include "plan/orchestrator/orchestrate.hpp"
-#include "plan/scheduler/exclusive_resources.hpp"
+#include "plan/orchestrator/update_deadline.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -11,7 +11,9 @@ bool is_in(const Service& service, UpdateState state) {
 }
 
 bool is_rolling_back(const Service& service) { return is_in(service, UpdateState::rollback_started); }
-bool is_rolling(const Service& service) { return is_in(service, UpdateState::updating) || is_rolling_back(service); }
+bool is_paused(const Service& service) {
+  return is_in(service, UpdateState::paused) || is_in(service, UpdateState::rollback_paused);
+}
 
 bool is_of_this_update(const Service& service, const Task& task) {
   const Revision began = service.update_tally.began != 0 ? service.update_tally.began : service.meta.version;
@@ -27,13 +29,21 @@ void write_status(OrchestratorPass& pass, UpdateStatus status, UpdateTally tally
   pass.decision.batch.put(std::move(service));
 }
 
+// Swarm's words, and for a task that has not ended, why it counts as failed. A rollback erases such a task.
+std::string describe_last_failure(const OrchestratorPass& pass) {
+  const TaskId& id = pass.service.update_tally.last_failure;
+  const Task* task = pass.snapshot.find(id);
+  return fmt::format("failure or early termination of task {}{}", id,
+                     task != nullptr && task->is_overdue ? ": " + describe_overdue(pass.snapshot, *task) : "");
+}
+
 void pause(OrchestratorPass& pass, std::string_view remark) {
   const Service& service = pass.service;
   const bool back = is_rolling_back(service);
   UpdateStatus status = *service.update_status;
   status.state = back ? UpdateState::rollback_paused : UpdateState::paused;
-  status.message = fmt::format("{} paused due to failure or early termination of task {}{}",
-                               back ? "rollback" : "update", service.update_tally.last_failure, remark);
+  status.message =
+      fmt::format("{} paused due to {}{}", back ? "rollback" : "update", describe_last_failure(pass), remark);
   write_status(pass, std::move(status), service.update_tally);
 }
 
@@ -45,10 +55,8 @@ void roll_back(OrchestratorPass& pass) {
   restored->previous_spec.reset();
   restored->previous_registry_auth.clear();
   restored->previous_pins.clear();
-  restored->update_status =
-      UpdateStatus{UpdateState::rollback_started, service.update_status->started_at, std::nullopt,
-                   fmt::format("update rolled back due to failure or early termination of task {}",
-                               service.update_tally.last_failure)};
+  restored->update_status = UpdateStatus{UpdateState::rollback_started, service.update_status->started_at, std::nullopt,
+                                         "update rolled back due to " + describe_last_failure(pass)};
   restored->rollback_cause = restored->update_status->message;
   put_edited(pass.decision.batch, std::move(*restored), pass.snapshot, pass.context);
 }
@@ -58,6 +66,12 @@ void complete(OrchestratorPass& pass) {
   UpdateStatus status = *pass.service.update_status;
   status.state = back ? UpdateState::rollback_completed : UpdateState::completed;
   status.message = back ? "rollback completed" : "update completed";
+  if (const std::uint64_t displaced = pass.service.update_tally.displaced; displaced > 0) {
+    status.message += fmt::format(
+        "; start-first was not possible for {} task{}: the old task held what the new one needed, so it was stopped "
+        "first",
+        displaced, displaced == 1 ? "" : "s");
+  }
   status.completed_at = pass.context.now;
   write_status(pass, std::move(status), {});
 }
@@ -84,14 +98,6 @@ std::optional<Timestamp> settled_at(const Task& task) {
   return task.status.timestamp;
 }
 
-// A task that replaces one which was moved off its node before it ran is still part of the update.
-bool is_on_its_way(const Slot& slot) {
-  if (slot.head == nullptr || slot.outdated || is_running(slot.head)) return false;
-  const auto first =
-      std::ranges::find_if(slot.tasks, [](const Task* task) { return task->origin != TaskOrigin::move; });
-  return first != slot.tasks.end() && (*first)->origin == TaskOrigin::update && !(*first)->running_since;
-}
-
 bool is_moving(const Slot& slot) { return slot.head != nullptr && slot.head->origin == TaskOrigin::move; }
 
 struct Progress {
@@ -99,10 +105,11 @@ struct Progress {
   Timestamp watched_until;
 };
 
-Progress progress_of(OrchestratorPass& pass, const UpdateConfig& config) {
+Progress progress_of(OrchestratorPass& pass, const std::vector<const Slot*>& awaited, const UpdateConfig& config) {
   Progress progress;
   for (const auto& [key, slot] : pass.slots()) {
-    bool busy = is_on_its_way(slot) || (is_moving(slot) && is_being_refilled(pass, slot));
+    bool busy =
+        std::ranges::binary_search(awaited, key, {}, &Slot::key) || (is_moving(slot) && is_being_refilled(pass, slot));
     for (const Task* task : slot.tasks) {
       const auto settled = is_of_this_update(pass.service, *task) ? settled_at(*task) : std::nullopt;
       if (!settled) continue;
@@ -116,26 +123,18 @@ Progress progress_of(OrchestratorPass& pass, const UpdateConfig& config) {
   return progress;
 }
 
-// The user did not ask for the update that moves a task off a replaced network, so that update is start-first where
-// possible, and costs no downtime.
-UpdateOrder order_for(const OrchestratorPass& pass, const Slot& slot, const UpdateConfig& config) {
-  if (slot.head == nullptr || needs_exclusive_use(pass.snapshot.task_template_of(*slot.head))) return config.order;
-  const bool is_evicted = std::ranges::any_of(slot.head->interfaces, [&](const Interface& interface) {
-    const Network* network = pass.snapshot.find(interface.network);
-    return network != nullptr && is_deleted(*network);
-  });
-  return is_evicted ? UpdateOrder::start_first : config.order;
-}
-
 void proceed(OrchestratorPass& pass, const std::vector<const Slot*>& outdated, const UpdateConfig& config) {
-  auto [busy, watched_until] = progress_of(pass, config);
+  const auto awaited = awaited_slots(pass);
+  mark_overdue_tasks(pass, awaited, config);
+  if (!pass.decision.batch.empty()) return;
+  auto [busy, watched_until] = progress_of(pass, awaited, config);
   if (outdated.empty() && busy == 0) {
     if (pass.context.now >= watched_until) return complete(pass);
     return pass.decision.revisit_at(watched_until);
   }
   for (const Slot* slot : outdated) {
     if (pass.decision.is_full() || (config.parallelism != 0 && busy++ >= config.parallelism)) return;
-    pass.replace(*slot, TaskOrigin::update, order_for(pass, *slot, config));
+    pass.replace(*slot, TaskOrigin::update);
   }
 }
 
@@ -150,14 +149,20 @@ UpdateConfig update_config_of(const Service& service) {
   return config;
 }
 
+bool is_rolling(const Service& service) { return is_in(service, UpdateState::updating) || is_rolling_back(service); }
+
+bool is_halted(const Service& service) {
+  return is_paused(service) || (is_rolling(service) && has_failed(service.update_tally, update_config_of(service)));
+}
+
 bool fails_update(const Service& service, const Task& ended) {
-  if (!is_rolling(service) || !is_of_this_update(service, ended)) return false;
+  if (!is_rolling(service) || ended.is_overdue || !is_of_this_update(service, ended)) return false;
   return !ended.running_since || ended.status.timestamp - *ended.running_since <= update_config_of(service).monitor;
 }
 
 void rolling_update(OrchestratorPass& pass) {
   const Service& service = pass.service;
-  if (service.job_status || is_in(service, UpdateState::paused) || is_in(service, UpdateState::rollback_paused)) return;
+  if (service.job_status || is_paused(service)) return;
   const auto outdated = outdated_slots(pass);
   const UpdateTally& tally = service.update_tally;
   if (!is_rolling(service)) {

@@ -8,7 +8,7 @@ namespace {
 bool fill(OrchestratorPass& pass, const SlotKey& key) {
   const auto slot = pass.slots().find(key);
   if (slot != pass.slots().end() && slot->second.filled) return false;
-  pass.create_task(key, TaskOrigin::vacancy);
+  pass.decision.batch.put(pass.new_task(key, TaskOrigin::vacancy));
   return true;
 }
 
@@ -19,9 +19,10 @@ void sort_for_scale_down(std::vector<const Slot*>& slots) {
   std::vector<std::pair<Rank, const Slot*>> ranked;
   ranked.reserve(slots.size());
   for (const Slot* slot : slots) {
-    const bool idle = !is_running(slot->head);
-    const bool placed = slot->head != nullptr && is_assigned(*slot->head);
-    ranked.emplace_back(Rank{idle, placed ? crowds[{idle, slot->head->node}]++ : SIZE_MAX, slot->key.number}, slot);
+    const Task* task = slot->predecessor != nullptr ? slot->predecessor : slot->head;
+    const bool idle = !is_running(task);
+    const bool placed = task != nullptr && is_assigned(*task);
+    ranked.emplace_back(Rank{idle, placed ? crowds[{idle, task->node}]++ : SIZE_MAX, slot->key.number}, slot);
   }
   std::ranges::sort(ranked);
   std::ranges::transform(ranked, slots.begin(), [](const auto& entry) { return entry.second; });

@@ -117,6 +117,20 @@ std::optional<FilterReason> NodeFilter::reason_against(const Node& node, const N
   return std::nullopt;
 }
 
+bool NodeFilter::fits_only_without(const Task& other, const Node& node, const NodeLoad& load) const {
+  if (other.node != node.id || !reason_against(node, load)) return false;
+  NodeLoad rest = load.as_seen_by({task_template_.service});
+  rest.subtract(other);
+  return !reason_against(node, rest);
+}
+
+bool NodeFilter::fits_only_once_stopped(const Snapshot& snapshot, const Node& node, const NodeLoad& load) const {
+  if (load.stopping.empty() || !reason_against(node, load)) return false;
+  NodeLoad rest = load.as_seen_by({task_template_.service});
+  for (const TaskId& id : load.stopping) rest.subtract(*snapshot.find(id));
+  return !reason_against(node, rest);
+}
+
 bool NodeFilter::lacks_preferred_feature(const Node& node) const {
   return std::ranges::any_of(features_, [&](Feature feature) { return !has_feature(node.release, feature); });
 }

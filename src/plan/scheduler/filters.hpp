@@ -20,6 +20,10 @@ class NodeFilter {
   NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template, std::vector<Feature> features);
 
   std::optional<FilterReason> reason_against(const Node& node, const NodeLoad& load) const;
+  // Whether the node has no room now, but would have without `other`.
+  bool fits_only_without(const Task& other, const Node& node, const NodeLoad& load) const;
+  // Whether the node has no room now, but will have once the tasks that are stopping on it have ended.
+  bool fits_only_once_stopped(const Snapshot& snapshot, const Node& node, const NodeLoad& load) const;
   // Such a node passes the filter, but the scheduler takes a node with all the features first.
   bool lacks_preferred_feature(const Node& node) const;
   // Records in the task the resources and host ports that it gets on a node that has passed the filter.

@@ -3,83 +3,10 @@
 #include "model/volumes/storage.hpp"
 #include "plan/replace/handover.hpp"
 #include "plan/scheduler/failover.hpp"
+#include "plan/scheduler/node_chooser.hpp"
 
 namespace shoal::plan {
 namespace {
-
-// How long a node's failures count against it. It must span five failures at the maximum restart back-off.
-constexpr Duration failure_window = 10min;
-
-// A node that can take a task. The members are the ranking, most important first, and the best node sorts first.
-struct Candidate {
-  bool keeps_failing = false;
-  Timestamp system_rejected_at;  // The same for all nodes of one operating system.
-  bool lacks_preferred_feature = false;
-  std::int64_t replicas = 0;
-  std::int64_t tasks = 0;
-  NodeId node;
-
-  auto operator<=>(const Candidate&) const = default;
-};
-
-// The nodes that can take a task, in a tree with one level for each spread preference.
-class Spreader {
- public:
-  explicit Spreader(const std::optional<Placement>& placement) {
-    if (!placement) return;
-    for (const PlacementPreference& preference : placement->preferences) {
-      if (preference.spread) descriptors_.push_back(preference.spread->descriptor);
-    }
-  }
-
-  void count_replicas(const Node& node, std::int64_t replicas) {
-    for (Branch* branch : path_to(node)) branch->replicas += replicas;
-  }
-
-  void offer(const Node& node, Candidate candidate) {
-    const auto path = path_to(node);
-    for (Branch* branch : path) {
-      ++branch->offers;
-      branch->system_rejected_at = std::min(branch->system_rejected_at, candidate.system_rejected_at);
-    }
-    path.back()->candidates.insert(std::move(candidate));
-  }
-
-  // Removes and returns the best node. At each level it descends into the branch that has the fewest replicas.
-  std::optional<NodeId> take() {
-    if (root_.offers == 0) return std::nullopt;
-    Branch* branch = &root_;
-    for (--branch->offers; branch->candidates.empty(); --branch->offers) {
-      const auto rank = [](const auto& entry) {
-        return std::tuple{entry.second->offers == 0, entry.second->system_rejected_at, entry.second->replicas};
-      };
-      branch = std::ranges::min_element(branch->children, {}, rank)->second.get();
-    }
-    return branch->candidates.extract(branch->candidates.begin()).value().node;
-  }
-
- private:
-  struct Branch {
-    std::int64_t replicas = 0;
-    std::size_t offers = 0;
-    Timestamp system_rejected_at = Timestamp::max();               // The earliest among its nodes.
-    std::map<std::string_view, std::unique_ptr<Branch>> children;  // By the label's value.
-    std::set<Candidate> candidates;                                // Only in a leaf.
-  };
-
-  std::vector<Branch*> path_to(const Node& node) {
-    std::vector<Branch*> path{&root_};
-    for (const std::string_view descriptor : descriptors_) {
-      auto& child = path.back()->children[label_at(node, descriptor).value_or("")];
-      if (!child) child = std::make_unique<Branch>();
-      path.push_back(child.get());
-    }
-    return path;
-  }
-
-  std::vector<std::string_view> descriptors_;
-  Branch root_;
-};
 
 class Scheduler {
  public:
@@ -115,7 +42,8 @@ class Scheduler {
     const Node* node = snapshot_.find(task.node);
     const auto filter_reason =
         node != nullptr ? node_filter.reason_against(*node, load_on(task.node)) : FilterReason::unavailable;
-    if (!filter_reason) return assign(task, *node, node_filter);
+    if (!filter_reason || (node != nullptr && may_displace(task, *node, node_filter)))
+      return assign(task, *node, node_filter);
     hold_back(decision_.batch, task, {TaskReason::no_node, describe_filter_reasons({{*filter_reason, 1}})}, snapshot_,
               context_);
   }
@@ -130,13 +58,19 @@ class Scheduler {
     const bool is_ambiguous = location->problem == DataProblem::ambiguous;
     const bool is_usable = location->problem == DataProblem::none;
     const Node* first = location->nodes.empty() ? nullptr : location->nodes.front();
-    if (const Node* node = is_usable ? least_loaded(location->nodes, node_filter) : nullptr) {
+    const Node* node = is_usable ? least_loaded(location->nodes, node_filter) : nullptr;
+    std::optional<DataWait> wait;
+    if (node == nullptr) {
+      const auto filter_reason = is_usable ? node_filter.reason_against(*first, load_on(first->id)) : std::nullopt;
+      wait = wait_for_data(snapshot_, task, *location, filter_reason, context_);
+      // A start-first task that does not have to wait for this node looks for room elsewhere first.
+      if (is_usable && (wait || task.stops_first)) node = displace_among(task, location->nodes, node_filter);
+    }
+    if (node != nullptr) {
       assign(task, *node, node_filter);
       locator.claim(task, *location, node);
       return true;
     }
-    const auto filter_reason = is_usable ? node_filter.reason_against(*first, load_on(first->id)) : std::nullopt;
-    const auto wait = wait_for_data(snapshot_, task, *location, filter_reason, context_);
     if (!wait) return false;
     if (!is_ambiguous) locator.claim(task, *location, first);
     hold_back(decision_.batch, task, wait->hold, snapshot_, context_);
@@ -157,56 +91,50 @@ class Scheduler {
     return best;
   }
 
+  // Whether the task may have the share of this node that its predecessor holds.
+  bool may_displace(const Task& task, const Node& node, const NodeFilter& node_filter) const {
+    const Task* predecessor = snapshot_.find(task.predecessor);
+    const NodeLoad& load = load_on(node.id);
+    return predecessor != nullptr && node_filter.fits_only_without(*predecessor, node, load) &&
+           (task.stops_first || !node_filter.fits_only_once_stopped(snapshot_, node, load));
+  }
+
+  const Node* displace_among(const Task& task, const std::vector<const Node*>& nodes,
+                             const NodeFilter& node_filter) const {
+    const auto found =
+        std::ranges::find_if(nodes, [&](const Node* node) { return may_displace(task, *node, node_filter); });
+    return found != nodes.end() ? *found : nullptr;
+  }
+
   void spread(const std::vector<const Task*>& tasks, const TaskTemplate& task_template, const NodeFilter& node_filter) {
-    Spreader spreader{task_template.spec.placement};
-    std::map<FilterReason, std::size_t> filter_reasons;
-    auto rejected_at = rejections_by_system(task_template);
-    const auto consider = [&](const Node& node) {
-      const NodeLoad& load = load_on(node.id);
-      if (const auto filter_reason = node_filter.reason_against(node, load)) {
-        ++filter_reasons[*filter_reason];
-        return;
-      }
-      const bool keeps_failing = snapshot_.keeps_failing(task_template.id, node.id, context_.now - failure_window);
-      spreader.offer(
-          node, {keeps_failing, rejected_at[node.description.platform.os], node_filter.lacks_preferred_feature(node),
-                 load.replicas_of(task_template.service), load.tasks, node.id});
-    };
-    for (const auto& [id, node] : snapshot_.all<Node>()) {
-      spreader.count_replicas(*node, load_on(id).replicas_of(task_template.service));
-      consider(*node);
-    }
+    const bool has_successors = std::ranges::any_of(tasks, [](const Task* task) { return !task->predecessor.empty(); });
+    const auto loads = [this](const NodeId& node) -> const NodeLoad& { return load_on(node); };
+    NodeChooser chooser{snapshot_, task_template, node_filter, loads, has_successors, context_.now};
     std::optional<Hold> no_node;
     for (const Task* task : tasks) {
-      const auto best = spreader.take();
-      if (!best) {
-        if (!no_node) no_node = Hold{TaskReason::no_node, describe_filter_reasons(filter_reasons)};
-        hold_back(decision_.batch, *task, *no_node, snapshot_, context_);
+      if (const Node* node = chooser.choose(*task)) {
+        assign(*task, *node, node_filter);
+        chooser.note_assignment(*node);
         continue;
       }
-      const Node& node = *snapshot_.find(*best);
-      assign(*task, node, node_filter);
-      spreader.count_replicas(node, 1);
-      consider(node);
+      if (!no_node) no_node = Hold{TaskReason::no_node, chooser.describe_refusals()};
+      hold_back(decision_.batch, *task, *no_node, snapshot_, context_);
     }
   }
 
-  // When each operating system last rejected a task of this template. A spec lists its image's platforms only if a
-  // registry was asked. Without that list, a rejection is the best hint that the image is for another system.
-  std::map<std::string, Timestamp> rejections_by_system(const TaskTemplate& task_template) const {
-    std::map<std::string, Timestamp> latest;
-    for (const auto& [id, time] : snapshot_.rejections_of(task_template.id)) {
-      const Node* node = snapshot_.find(id);
-      if (node == nullptr || time < context_.now - failure_window) continue;
-      Timestamp& known = latest[node->description.platform.os];
-      known = std::max(known, time);
-    }
-    return latest;
-  }
-
+  // A node that fails the filter must be one that passes it without the task's predecessor.
   void assign(Task task, const Node& node, const NodeFilter& node_filter) {
     NodeLoad& load = edit_load(node.id);
-    node_filter.reserve(task, node, load);
+    if (node_filter.reason_against(node, load)) {
+      NodeLoad rest = load;
+      rest.subtract(*snapshot_.find(task.predecessor));
+      node_filter.reserve(task, node, rest);
+      task.is_displacing = !task.stops_first;
+    } else {
+      node_filter.reserve(task, node, load);
+    }
+    // Only nodes that have rejected the slot were left, so a new round of attempts begins.
+    if (std::ranges::count(task.rejected_by, node.id) > 0) task.rejected_by.clear();
     task.node = node.id;
     task.barrier_revision = next_revision(snapshot_);
     advance(task, TaskState::assigned, "scheduler assigned task to node", context_);
@@ -261,7 +189,7 @@ Decision schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const
 
 bool is_interchangeable(const Snapshot& snapshot, const Task& task) {
   const std::vector<Mount>& mounts = snapshot.task_template_of(task).spec.container.mounts;
-  return task.node.empty() && std::ranges::none_of(mounts, is_lasting_volume) &&
+  return task.node.empty() && task.predecessor.empty() && std::ranges::none_of(mounts, is_lasting_volume) &&
          std::ranges::none_of(mounts, is_lasting_bind);
 }
 

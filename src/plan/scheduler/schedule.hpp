@@ -2,7 +2,7 @@
 //
 // A task whose slot has data goes to the node with that data, or waits for it (data_locator.hpp, failover.hpp). The
 // others are spread over the nodes that pass the filters (filters.hpp): first evenly over the values of each spread
-// preference, then to the best-ranked node within that group.
+// preference, then to the best-ranked node within that group (node_chooser.hpp).
 #pragma once
 
 #include "plan/decision.hpp"
@@ -13,7 +13,8 @@ namespace shoal::plan {
 // the nodes, and each further task of it very little.
 Decision schedule(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context);
 
-// Whether the pending tasks of this task's template can all go to the same nodes: none has a node, or data on one.
+// Whether the pending tasks of this task's template can all go to the same nodes: none has a node, or data or a
+// predecessor on one.
 bool is_interchangeable(const Snapshot& snapshot, const Task& task);
 
 }  // namespace shoal::plan

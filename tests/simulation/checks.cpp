@@ -73,6 +73,7 @@ void Checks::watch(const Cluster& cluster, const Workload& workload) {
 }
 
 void Checks::on_start(const Machine& machine, const Container& container) {
+  if (!cluster_->is_in_epoch(machine)) return;
   check(tasks_.contains(container.task()), "{} starts, but its task was never stored", container.name);
   for (const std::string& volume : container.volumes) {
     const Machine* first = writers_.try_emplace(volume, &machine).first->second;
@@ -80,16 +81,19 @@ void Checks::on_start(const Machine& machine, const Container& container) {
           container.name, volume, first->host.name);
   }
   for (const auto& [where, other] : running_containers(*cluster_)) {
+    if (!cluster_->is_in_epoch(*where)) continue;
     for (const auto& [network, address] : container.addresses)
       check(!holds(*other, address), "{} starts at {}, which {} holds", container.name, address, other->name);
-    check(where != &machine || !share_a_port(*tasks_.at(container.task()), *tasks_.at(other->task())),
+    if (where != &machine || !tasks_.contains(other->task())) continue;
+    check(!share_a_port(*tasks_.at(container.task()), *tasks_.at(other->task())),
           "{} starts on a host port that {} holds", container.name, other->name);
   }
 }
 
 void Checks::on_signal(const Container& container) {
+  if (has_seen_faults) return;
   const ServiceId& service = tasks_.at(container.task())->service;
-  if (has_seen_faults || !services_.contains(service)) return;
+  if (!services_.contains(service)) return;
   for (const Machine& machine : cluster_->machines) {
     check(!machine.kernel.backends(service).contains(container.task()), "{} is stopped while {} still sends to it",
           container.name, machine.host.name);
@@ -98,10 +102,12 @@ void Checks::on_signal(const Container& container) {
 
 // A node that returns has dropped its replaced tasks before any other takes its traffic again.
 void Checks::on_apply(const Machine& machine) {
+  if (!cluster_->is_in_epoch(machine)) return;
   const Topology& topology = *machine.kernel.topology;
   for (const Machine& other : cluster_->machines) {
-    const NodeId& node = other.host.principal.node;
-    if (&other == &machine || topology.peers.at(node)->fenced || !other.kernel.topology) continue;
+    const NodeId node = other.kernel.node();
+    const Peer* peer = find_in(topology.peers, node);
+    if (&other == &machine || peer == nullptr || peer->fenced) continue;
     for (const auto& [id, endpoint] : other.kernel.topology->endpoints) {
       const bool was_replaced =
           endpoint->node == node && fenced_at_.contains(id) && fenced_at_.at(id) <= topology.view_version.revision;
@@ -111,16 +117,19 @@ void Checks::on_apply(const Machine& machine) {
   }
 }
 
+void Checks::on_recovery() {
+  tasks_.clear();
+  fenced_at_.clear();
+}
+
 void Checks::on_commit(const Snapshot& state) {
-  check(state.revision() >= revision_, "the store went back from revision {} to {}", revision_, state.revision());
-  revision_ = state.revision();
   services_ = state.all<Service>();
   for (const auto& [id, task] : state.all<Task>()) {
     const Ptr<Task> before = std::exchange(tasks_[id], task);
     check(!before || (before->status.state <= task->status.state && before->desired <= task->desired),
           "task {} went backwards", id);
-    if (task->is_abandoned && before && !before->is_abandoned && state.find(task->node)->fenced)
-      fenced_at_[id] = revision_;
+    if (!task->is_abandoned || !before || before->is_abandoned) continue;
+    if (const Node* node = state.find(task->node); node != nullptr && node->fenced) fenced_at_[id] = state.revision();
   }
   check_single_holders(state);
   const std::string lost = workload_->find_lost_write(state);
@@ -147,12 +156,14 @@ void Checks::check_single_holders(const Snapshot& state) const {
   }
   for (const auto& [id, forward] : state.all<AddressForward>()) hold(forward->address, to_string(forward->task));
   for (const auto& [machine, container] : running_containers(*cluster_)) {
+    // A recovery may have forgotten the container, and brought back an earlier holder of its address.
+    if (!cluster_->is_in_epoch(*machine) || !tasks_.contains(container->task())) continue;
     for (const auto& [network, address] : container->addresses) hold(address, to_string(container->task()));
   }
 }
 
-std::string find_unconverged(Cluster& cluster) {
-  const Snapshot& state = cluster.first().manager()->snapshot();
+std::string find_unconverged(const Cluster& cluster) {
+  const Snapshot& state = cluster.state;
   for (const auto& [id, service] : state.all<Service>()) {
     if (is_replaced(*service)) return fmt::format("{} has not gone", shown_name(*service));
     if (auto problem = find_service_problem(cluster, state, *service); !problem.empty()) return problem;
@@ -160,8 +171,8 @@ std::string find_unconverged(Cluster& cluster) {
   return "";
 }
 
-std::string find_leftover(Cluster& cluster) {
-  const Snapshot& state = cluster.first().manager()->snapshot();
+std::string find_leftover(const Cluster& cluster) {
+  const Snapshot& state = cluster.state;
   if (!state.all<Task>().empty()) return fmt::format("task {} is still stored", state.all<Task>().begin()->first);
   if (!state.all<TaskTemplate>().empty() || !state.all<AddressForward>().empty())
     return "a task template or an address forward is still stored";

@@ -13,6 +13,7 @@ class Checks final : public ClusterObserver {
   void on_start(const Machine& machine, const Container& container) override;
   void on_signal(const Container& container) override;
   void on_apply(const Machine& machine) override;
+  void on_recovery() override;
   void on_commit(const Snapshot& state) override;
 
   // Once a fault has been injected, a task may be stopped while a node that is behind still sends to it.
@@ -23,7 +24,6 @@ class Checks final : public ClusterObserver {
 
   const Cluster* cluster_ = nullptr;
   const Workload* workload_ = nullptr;
-  Revision revision_ = 0;
   Table<Service> services_;
   std::map<TaskId, Ptr<Task>> tasks_;  // The last that was stored of each, even once it is erased.
   std::map<TaskId, Revision> fenced_at_;
@@ -33,9 +33,9 @@ class Checks final : public ClusterObserver {
 // The liveness checks, which must pass once faults have ended. Each returns what is still wrong, or "".
 
 // Every service runs as it should, and every kernel's backends and names are exactly the running containers.
-std::string find_unconverged(Cluster& cluster);
+std::string find_unconverged(const Cluster& cluster);
 // With everything removed, nothing is left in the store, the engines or the kernels.
-std::string find_leftover(Cluster& cluster);
+std::string find_leftover(const Cluster& cluster);
 
 // The containers that run, on any machine.
 std::vector<std::pair<const Machine*, const Container*>> running_containers(const Cluster& cluster);

@@ -31,12 +31,13 @@ Json describe(const Container& container) {
 }  // namespace
 
 void Engine::start() {
+  const HostScope scope{kernel_.host};
   if (!has_live_restore) end_all(255);
-  process_.emplace(socket(), kernel_.host);
+  process_.emplace(socket());
   const auto serve = [this](io::StreamPtr stream) {
     return io::serve_http(std::move(stream), std::bind_front(&Engine::handle, this));
   };
-  process_->serving = io::Job{io::serve(process_->listener, serve, SIZE_MAX)};
+  process_->serving = io::Job{io::serve(*process_->listener, serve, SIZE_MAX)};
 }
 
 void Engine::stop(bool is_clean) {
@@ -50,7 +51,8 @@ void Engine::end_all(int exit_code) {
 
 void Engine::end(Container& container, int exit_code) {
   if (!container.is_running()) return;
-  log::debug("{}: container {} exits with {}", kernel_.host.name, container.name, exit_code);
+  const HostScope scope{kernel_.host};
+  log::debug("container {} exits with {}", container.name, exit_code);
   container.status = "exited";
   container.exit_code = exit_code;
   for (const auto& [name, address] : container.addresses) kernel_.links.erase(address);
@@ -58,6 +60,7 @@ void Engine::end(Container& container, int exit_code) {
 }
 
 void Engine::remove_volumes() {
+  const HostScope scope{kernel_.host};
   for (const std::string& name : std::exchange(volumes, {})) announce_volume("destroy", name);
 }
 
@@ -249,7 +252,7 @@ Result<Json> Engine::launch(Container& container) {
     kernel_.links = before;
     return propagate(attached);
   }
-  log::debug("{}: container {} starts", kernel_.host.name, container.name);
+  log::debug("container {} starts", container.name);
   observer_.starting(container);
   container.status = "running";
   container.process = io::Job{live(container)};

@@ -9,6 +9,7 @@
 #include "io/http/server.hpp"
 #include "io/http/url.hpp"
 #include "simulation/kernel.hpp"
+#include "simulation/runtime.hpp"
 
 namespace shoal::simulation {
 
@@ -58,9 +59,9 @@ class Engine {
   using Reply = Async<Result<Json>>;
 
   struct Process {
-    Process(std::string socket, const Host& host) : listener(std::move(socket), host) {}
+    explicit Process(const std::string& socket) : listener(must(io::listen_local(socket))) {}
 
-    Listener listener;
+    io::ListenerPtr listener;
     std::vector<std::weak_ptr<std::string>> subscribers;  // What is still to be sent to each.
     io::Condition happened;
     io::Job serving;

@@ -32,9 +32,9 @@ std::set<Ipv4> Kernel::unlinked() const {
   return addresses;
 }
 
-bool Kernel::takes_traffic_from(const Host& other) const {
-  const Peer* peer = topology ? find_in(topology->peers, other.principal.node) : nullptr;
-  return can_reach(host, other) && peer != nullptr && !peer->fenced;
+bool Kernel::takes_traffic_from(const Kernel& other) const {
+  const Peer* peer = topology ? find_in(topology->peers, other.node()) : nullptr;
+  return can_reach(host, other.host) && peer != nullptr && !peer->fenced;
 }
 
 bool Kernel::answers_probes() const {
@@ -66,9 +66,9 @@ Async<Result<>> DataPlane::apply(Ptr<Topology> topology) {
 Async<Probe> DataPlane::probe(Probe wanted, Duration timeout) {
   Probe replies{.gateway = wanted.gateway && !kernel_.host.is_cut_off};
   for (const Kernel* other : all_) {
-    const NodeId& node = other->host.principal.node;
-    if (wanted.routers.contains(node) && other->takes_traffic_from(kernel_.host) && other->answers_probes() &&
-        kernel_.takes_traffic_from(other->host)) {
+    const NodeId node = other->node();
+    if (wanted.routers.contains(node) && other->takes_traffic_from(kernel_) && other->answers_probes() &&
+        kernel_.takes_traffic_from(*other)) {
       replies.routers.insert(node);
     }
   }

@@ -7,16 +7,18 @@
 namespace shoal::simulation {
 
 struct Kernel {
-  const Host& host;
+  Host& host;
   Ptr<Topology> topology;  // Survives a reboot, as the saved one does.
   std::set<Ipv4> links;
   bool has_plugin = false;
   bool refuses_changes = false;
 
+  // Empty until the machine has joined.
+  NodeId node() const { return topology ? topology->settings.self : NodeId{}; }
   // What the engine's plugin does for a container that starts, or is connected while it runs.
   [[nodiscard]] Result<> attach(Ipv4 address);
   std::set<Ipv4> unlinked() const;
-  bool takes_traffic_from(const Host& other) const;
+  bool takes_traffic_from(const Kernel& other) const;
   bool answers_probes() const;
   // The tasks of the service that this kernel would balance over.
   std::set<TaskId> backends(const ServiceId& service) const;

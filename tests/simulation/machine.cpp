@@ -1,46 +1,12 @@
 #include "simulation/machine.hpp"
 
+#include "app/node/cluster_gateway.hpp"
+#include "app/node/local_node_service.hpp"
 #include "io/os/file.hpp"
-#include "manager/admission.hpp"
-#include "simulation/runtime.hpp"
+#include "simulation/cluster.hpp"
 
 namespace shoal::simulation {
 namespace {
-
-const store::Cipher no_encryption{
-    .seal = [](std::string_view /*key*/, std::string_view value) { return std::string{value}; },
-    .unseal = [](std::string_view /*key*/, std::string_view value) { return Result<std::string>{value}; }};
-
-void write(Disk& disk, const std::vector<store::Entry>& entries) {
-  for (const auto& [key, value] : entries) {
-    disk.records.erase(key);
-    if (value) disk.records.emplace(key, *value);
-  }
-}
-
-// A crash can fall before a commit is durable, or between that and its answer.
-class DiskBackend final : public store::Backend {
- public:
-  explicit DiskBackend(Disk& disk) : disk_(disk) {}
-
-  Async<Result<std::vector<store::Entry>>> load() override {
-    std::vector<store::Entry> entries;
-    entries.reserve(disk_.records.size());
-    for (const auto& [key, value] : disk_.records) entries.push_back({key, value});
-    co_return entries;
-  }
-
-  Async<Result<>> commit(std::vector<store::Entry> entries) override {
-    co_await pause(1ms, 60ms);
-    if (disk_.is_full) co_return fail(ErrorKind::internal, "the disk is full");
-    write(disk_, entries);
-    co_await pause(1ms, 20ms);
-    co_return {};
-  }
-
- private:
-  Disk& disk_;
-};
 
 std::vector<const Kernel*> kernels_of(const Cluster& cluster) {
   std::vector<const Kernel*> kernels;
@@ -50,91 +16,174 @@ std::vector<const Kernel*> kernels_of(const Cluster& cluster) {
 
 Ipv4 address_of(std::size_t number) { return Ipv4::of(192, 0, 2, 0) + static_cast<std::uint32_t>(number); }
 
-Host host_for(std::size_t number, const protocol::Credentials& credentials) {
-  return {fmt::format("n{}", number), address_of(number), must(protocol::principal_of(credentials.certificate))};
-}
-
 }  // namespace
 
-Machine::Machine(Cluster& cluster, Host identity, protocol::Credentials credentials)
-    : host(std::move(identity)),
+// The parts that app/daemon.cpp puts behind the API.
+struct Machine::Daemon {
+  explicit Daemon(Machine& owner)
+      : machine(owner),
+        client(must(engine::Client::create("unix://" + machine.engine.socket()))),
+        data_plane(machine.kernel, kernels_of(machine.cluster_), [&owner] { owner.cluster_.observer.on_apply(owner); }),
+        dir(machine.data_dir(), machine.run_dir()),
+        agent(client, data_plane,
+              {{"", "/shoal.sock"}, machine.files_dir(), std::exchange(machine.has_just_booted_, false)}) {
+    gateway.on_change([&owner](const Diff& /*diff*/) { owner.report_state(); });
+  }
+
+  Async<> resume() {
+    const auto resumed = co_await controller.resume();
+    must(resumed);
+    is_serving = true;
+    machine.report_state();
+  }
+
+  Async<Result<>> step_down() const {
+    const auto manager = controller.manager_node();
+    if (!manager) co_return {};
+    auto handed = co_await (*manager)->step_down();
+    co_return handed;
+  }
+
+  Async<Result<std::string>> back_up() {
+    const auto caught_up = co_await gateway.catch_up();
+    if (!caught_up) co_return propagate(caught_up);
+    co_return gateway.backup();
+  }
+
+  Async<Result<Diagnosis>> diagnose() {
+    Diagnosis diagnosis = co_await local_node.diagnose();
+    co_return diagnosis;
+  }
+
+  Machine& machine;
+  engine::Client client;
+  DataPlane data_plane;
+  app::DataDir dir;
+  agent::Agent agent;
+  app::NodeController controller{dir, client, data_plane, agent};
+  app::ClusterGateway gateway{controller};
+  app::LocalNodeService local_node{controller, dir, data_plane, agent};
+  bool is_serving = false;
+  io::DetachedCalls calls{{ErrorKind::unavailable, "the daemon has died"}};
+  io::Job resuming{resume()};
+};
+
+Machine::Machine(Cluster& cluster, std::size_t number)
+    : host(add_host(fmt::format("n{}", number), address_of(number))),
       engine(kernel, {.starting = [this](const Container& container) { cluster_.observer.on_start(*this, container); },
                       .signalled = [this](const Container& container) { cluster_.observer.on_signal(container); }}),
       cluster_(cluster),
-      credentials_(std::move(credentials)),
-      files_dir_(cluster.scratch + "/" + host.name) {}
+      root_(cluster.scratch + "/" + host.name) {}
 
-Machine::Daemon::Daemon(Machine& machine)
-    : client(must(engine::Client::create("unix://" + machine.engine.socket()))),
-      data_plane(machine.kernel, kernels_of(machine.cluster_),
-                 [&machine] { machine.cluster_.observer.on_apply(machine); }),
-      agent(client, data_plane,
-            {{"", "/shoal.sock"}, machine.files_dir_, std::exchange(machine.has_just_booted_, false)}),
-      session(agent, machine.credentials_,
-              {.managers = [&machine] { return std::vector<HostPort>{{machine.host.name}}; }}) {
-  if (machine.is_manager()) starting = io::Job{machine.start_manager(*this)};
+Machine::~Machine() = default;
+
+bool Machine::is_serving() const { return daemon_ && daemon_->is_serving; }
+
+LocalStatus Machine::status() const {
+  const HostScope scope{host};
+  return is_serving() ? daemon_->local_node.status() : LocalStatus{};
 }
 
-Async<> Machine::start_manager(Daemon& daemon) {
-  auto opening = store::Store::open(std::make_unique<DiskBackend>(cluster_.disk), no_encryption);
-  auto store = co_await opening;
-  const auto on_change = [this](const Diff& /*diff*/) { cluster_.observer.on_commit(manager()->snapshot()); };
-  daemon.manager.emplace(host.principal.node, must(std::move(store)),
-                         manager::Manager::Hooks{std::bind_front(&DataPlane::probe, &daemon.data_plane), on_change});
-  daemon.control_server.emplace(
-      host.principal.node, std::make_unique<Listener>(Listener::manager, host),
-      manager::ControlServer::Sources{[this] { return &manager()->snapshot(); }, [this] { return manager(); }});
-  cluster_.observer.on_commit(daemon.manager->snapshot());
+const Snapshot* Machine::state() const {
+  const HostScope scope{host};
+  return daemon_ ? daemon_->gateway.snapshot().value_or(nullptr) : nullptr;
+}
+
+void Machine::report_state() {
+  if (const Snapshot* own = state()) cluster_.note_state(*this, *own);
 }
 
 std::vector<std::string> Machine::secret_dirs() const {
-  return io::list_dir(files_dir_).value_or(std::vector<std::string>{});
+  return io::list_dir(files_dir()).value_or(std::vector<std::string>{});
 }
+
+// Power and processes
 
 void Machine::boot() {
   host.is_on = has_just_booted_ = true;
+  host.booted_at = true_time();
   start_daemon();
   engine.start();
 }
 
 void Machine::cut_power() {
+  const HostScope scope{host};
   host.is_on = false;
   kill_daemon();
   engine.stop(false);
   engine.end_all(255);
-  check(io::remove_all(files_dir_).has_value(), "cannot remove {}", files_dir_);
+  must(io::remove_all(run_dir()));
 }
 
-void Machine::start_daemon() { daemon_ = std::make_unique<Daemon>(*this); }
-
-Cluster::Cluster(std::size_t size, std::string scratch_dir, ClusterObserver& checker)
-    : scratch(std::move(scratch_dir)), observer(checker) {
-  const Node first_node{
-      .description = {.hostname = "n1"}, .data_address = address_of(1), .manager_address = HostPort{"n1"}};
-  auto [batch, credentials] = must(manager::bootstrap({}, first_node, manager::live_context()));
-  machines.emplace_back(*this, host_for(1, credentials), credentials);
-  Snapshot state;
-  state.apply(batch);
-  for (std::size_t number = 2; number <= size; ++number) {
-    const pki::KeyPair key = must(pki::generate_key());
-    const protocol::Join join{state.cluster().tokens.worker, key.public_key, {.hostname = fmt::format("n{}", number)}};
-    const manager::IssuedCertificate grant =
-        must(manager::admit(state, join, address_of(number), manager::live_context()));
-    state.apply(grant.batch);
-    batch.merge(grant.batch);
-    const protocol::Credentials granted{grant.certified.trusted, grant.certified.certificate, key.private_key};
-    machines.emplace_back(*this, host_for(number, granted), granted);
-  }
-  write(disk, store::to_entries(batch, state.revision(), no_encryption));
-
-  std::vector<const Host*> hosts;
-  for (const Machine& machine : machines) hosts.push_back(&machine.host);
-  set_hosts(std::move(hosts));
+void Machine::start_daemon() {
+  const HostScope scope{host};
+  must(io::make_dir(data_dir()));
+  must(io::make_dir(run_dir()));
+  daemon_ = std::make_unique<Daemon>(*this);
 }
 
-// Connections refer to both of their hosts, so none may outlast any machine.
-Cluster::~Cluster() {
-  for (Machine& machine : machines) machine.cut_power();
+void Machine::kill_daemon() {
+  const HostScope scope{host};
+  daemon_.reset();
 }
+
+Async<> Machine::stop_daemon() {
+  auto stepping_down = call<void>(&Daemon::step_down);
+  if (!host.runs_old_release) co_await stepping_down;
+  kill_daemon();
+}
+
+void Machine::replace_disk() {
+  must(io::remove_all(root_));
+  kernel.topology = nullptr;
+  engine.containers.clear();
+  engine.networks.clear();
+  engine.volumes.clear();
+}
+
+void Machine::delete_etcd_data() { must(io::remove_all(data_dir() + "/etcd")); }
+
+// A client's calls
+
+template <class T>
+Async<Result<T>> Machine::call(std::function<Async<Result<T>>(Daemon&)> start) {
+  if (!is_serving()) co_return fail(ErrorKind::conflict, "no daemon serves on {}", host.name);
+  switch_to_host(&host);
+  auto calling = daemon_->calls.run(start(*daemon_));
+  switch_to_host(nullptr);
+  auto outcome = co_await calling;
+  report_state();
+  switch_to_host(nullptr);
+  co_return outcome;
+}
+
+Async<Result<NodeId>> Machine::init(InitRequest request) {
+  return call<NodeId>([request = std::move(request)](Daemon& daemon) { return daemon.controller.init(request); });
+}
+
+Async<Result<>> Machine::join(JoinRequest request) {
+  return call<void>([request = std::move(request)](Daemon& daemon) { return daemon.controller.join(request); });
+}
+
+Async<Result<>> Machine::leave() {
+  return call<void>([](Daemon& daemon) { return daemon.controller.leave(true); });
+}
+
+Async<Result<NodeId>> Machine::restore(std::string backup) {
+  const RestoreRequest request{{}, std::move(backup)};
+  return call<NodeId>([request](Daemon& daemon) { return daemon.controller.restore(request); });
+}
+
+Async<Result<std::string>> Machine::back_up() { return call<std::string>(&Daemon::back_up); }
+
+Async<Result<CommandResult>> Machine::submit(Command command) {
+  return call<CommandResult>([command = std::move(command)](Daemon& daemon) { return daemon.gateway.submit(command); });
+}
+
+Async<Result<>> Machine::catch_up() {
+  return call<void>([](Daemon& daemon) { return daemon.gateway.catch_up(); });
+}
+
+Async<Result<Diagnosis>> Machine::diagnose() { return call<Diagnosis>(&Daemon::diagnose); }
 
 }  // namespace shoal::simulation

@@ -1,85 +1,66 @@
-// A simulated cluster: machines with a fake engine and kernel, on which the real manager and agents run.
+// A simulated machine: a fake engine and kernel, and the real daemon without its HTTP API.
 #pragma once
 
-#include <list>
-
-#include "agent/session/manager_session.hpp"
-#include "manager/control_server.hpp"
+#include "model/command.hpp"
+#include "model/membership.hpp"
+#include "model/state/snapshot.hpp"
 #include "simulation/engine.hpp"
 
 namespace shoal::simulation {
-
-struct Disk {
-  std::map<std::string, std::string> records;
-  bool is_full = false;
-};
-
-class Machine;
-
-// Receives the events that the invariants are checked on.
-struct ClusterObserver {
-  virtual ~ClusterObserver() = default;
-  virtual void on_start(const Machine& machine, const Container& container) = 0;
-  virtual void on_signal(const Container& container) = 0;
-  virtual void on_apply(const Machine& machine) = 0;
-  virtual void on_commit(const Snapshot& state) = 0;
-};
 
 struct Cluster;
 
 class Machine {
  public:
-  Machine(Cluster& cluster, Host identity, protocol::Credentials credentials);
+  Machine(Cluster& cluster, std::size_t number);
+  ~Machine();
 
-  bool is_manager() const { return host.principal.role == NodeRole::manager; }
   bool has_daemon() const { return daemon_ != nullptr; }
-  // Null while it is not running.
-  manager::Manager* manager() const { return daemon_ && daemon_->manager ? &*daemon_->manager : nullptr; }
+  // As `docker info` shows it. It is inactive while no daemon serves.
+  LocalStatus status() const;
+  // This manager's copy of the state, or null if it has none at the moment.
+  const Snapshot* state() const;
   std::vector<std::string> secret_dirs() const;
 
   void boot();
   void cut_power();
   void start_daemon();
-  void kill_daemon() { daemon_.reset(); }
+  void kill_daemon();
+  // As SIGTERM does.
+  Async<> stop_daemon();
+  // The machine must be off.
+  void replace_disk();
+  void delete_etcd_data();
 
-  Host host;
+  // A client's calls. They fail as `conflict` if no daemon serves, and as `unavailable` if it dies meanwhile.
+  Async<Result<NodeId>> init(InitRequest request);
+  Async<Result<>> join(JoinRequest request);
+  Async<Result<>> leave();
+  Async<Result<NodeId>> restore(std::string backup);
+  Async<Result<std::string>> back_up();
+  Async<Result<CommandResult>> submit(Command command);
+  Async<Result<>> catch_up();
+  Async<Result<Diagnosis>> diagnose();
+
+  Host& host;
   Kernel kernel{host};
   Engine engine;
 
  private:
-  struct Daemon {
-    explicit Daemon(Machine& machine);
+  struct Daemon;
 
-    engine::Client client;
-    DataPlane data_plane;
-    agent::Agent agent;
-    std::optional<manager::Manager> manager;
-    std::optional<manager::ControlServer> control_server;
-    agent::ManagerSession session;
-    io::Job starting;
-  };
-
-  Async<> start_manager(Daemon& daemon);
+  template <class T>
+  Async<Result<T>> call(std::function<Async<Result<T>>(Daemon&)> start);
+  bool is_serving() const;
+  void report_state();
+  std::string data_dir() const { return root_ + "/data"; }
+  std::string run_dir() const { return root_ + "/run"; }
+  std::string files_dir() const { return run_dir() + "/task-files"; }
 
   Cluster& cluster_;
-  protocol::Credentials credentials_;
-  std::string files_dir_;
+  std::string root_;
   bool has_just_booted_ = false;
   std::unique_ptr<Daemon> daemon_;
-};
-
-struct Cluster {
-  // Bootstraps the cluster and joins the workers, with all machines off. Tasks' secrets become real files in
-  // `scratch_dir`.
-  Cluster(std::size_t size, std::string scratch_dir, ClusterObserver& checker);
-  ~Cluster();
-
-  Machine& first() { return machines.front(); }
-
-  const std::string scratch;
-  ClusterObserver& observer;
-  Disk disk;
-  std::list<Machine> machines;  // The manager comes first.
 };
 
 }  // namespace shoal::simulation

@@ -1,4 +1,4 @@
-// Runs the real planners, manager and agents over a fake clock, network, engine and kernel. See docs/testing.md.
+// Runs real daemons over a fake clock, network, engine, kernel and etcd. See docs/testing.md.
 #include <unistd.h>
 
 #include <csignal>
@@ -26,7 +26,7 @@ std::size_t run_seed(std::string_view program, std::uint64_t seed) {
   const std::string scratch = fmt::format("/dev/shm/shoal-simulation-{}-{}", ::getuid(), seed);
   std::ignore = io::remove_all(scratch);
   reset(seed);
-  io::run(run_scenario(scratch));
+  io::run(seed % 3 == 0 ? run_failover_scenario(scratch) : run_single_manager_scenario(scratch));
   std::ignore = io::remove_all(scratch);
   return log_digest();
 }

@@ -4,7 +4,9 @@
 #include <random>
 
 #include "base/id.hpp"
+#include "io/async/loop_thread.hpp"
 #include "io/async/worker.hpp"
+#include "io/os/boot_id.hpp"
 
 namespace shoal::simulation {
 namespace {
@@ -12,18 +14,31 @@ namespace {
 constexpr Instant start_time{1h};
 constexpr Timestamp wall_start_time{std::chrono::years{56}};
 constexpr std::size_t max_steps_per_instant = 1'000'000;
+// A daemon can be killed between any two of its blocking calls only if they take time.
+constexpr Duration blocking_call_time = 2ms;
+
+struct Callback {
+  Host* host;
+  std::function<void()> action;
+};
 
 struct Runtime {
   std::uint64_t seed = 0;
   std::mt19937_64 random{seed};
   Instant now = start_time;
-  std::deque<std::function<void()>> ready;
-  std::multimap<Instant, std::function<void()>> timers;
+  std::deque<Host> hosts;
+  Host* host = nullptr;
+  bool is_in_blocking_call = false;
+  std::deque<Callback> ready;
+  std::multimap<Instant, Callback> timers;
+  std::map<std::type_index, std::any> seed_locals;
   std::size_t log_digest = 0;
 };
 
 Runtime runtime;
 log::Level shown_level = log::Level::error;
+
+Duration boot_time() { return runtime.host != nullptr ? runtime.host->booted_at.time_since_epoch() : 0s; }
 
 double elapsed() { return std::chrono::duration<double>(runtime.now - start_time).count(); }
 
@@ -38,9 +53,14 @@ void run_until(const bool& is_done) {
       runtime.ready.push_back(std::move(timer.mapped()));
     }
     check(++steps < max_steps_per_instant, "something spins without letting time pass");
-    const auto action = std::move(runtime.ready.front());
+    Callback callback = std::move(runtime.ready.front());
     runtime.ready.pop_front();
-    action();
+    runtime.host = callback.host;
+    if (runtime.host != nullptr && runtime.now < runtime.host->paused_until) {
+      runtime.timers.emplace(runtime.host->paused_until, std::move(callback));
+    } else {
+      callback.action();
+    }
   }
 }
 
@@ -48,8 +68,26 @@ void run_until(const bool& is_done) {
 
 void reset(std::uint64_t seed) { runtime = {.seed = seed}; }
 
+Host& add_host(std::string name, Ipv4 address) { return runtime.hosts.emplace_back(Host{std::move(name), address}); }
+
+Host* find_host(Ipv4 address) {
+  const auto found = std::ranges::find(runtime.hosts, address, &Host::address);
+  return found != runtime.hosts.end() ? &*found : nullptr;
+}
+
+Host& this_host() {
+  check(runtime.host != nullptr, "a daemon's code runs on no host");
+  return *runtime.host;
+}
+
+Host* switch_to_host(Host* host) { return std::exchange(runtime.host, host); }
+
+std::any& seed_local_slot(std::type_index type) { return runtime.seed_locals[type]; }
+
+Instant true_time() { return runtime.now; }
+
 void after(Duration delay, std::function<void()> action) {
-  runtime.timers.emplace(runtime.now + delay, std::move(action));
+  runtime.timers.emplace(runtime.now + delay, Callback{runtime.host, std::move(action)});
 }
 
 std::size_t log_digest() { return runtime.log_digest; }
@@ -86,7 +124,8 @@ std::string random_id() {
 void log::set_level(Level level) { simulation::shown_level = level; }
 
 void log::write(Level /*level*/, fmt::string_view format, fmt::format_args args) {
-  const std::string line = fmt::format("{:9.3f} {}\n", simulation::elapsed(), fmt::vformat(format, args));
+  const std::string line = fmt::format("{:9.3f} {:2} {}\n", simulation::elapsed(),
+                                       runtime.host != nullptr ? runtime.host->name : "", fmt::vformat(format, args));
   runtime.log_digest = runtime.log_digest * 31 + std::hash<std::string>{}(line);
   if (simulation::shown_level == Level::debug) fmt::print(stderr, "{}", line);
 }
@@ -97,21 +136,40 @@ void io::run(Async<> main) {
   simulation::run_until(is_done);
 }
 
-void io::post(std::function<void()> action) { runtime.ready.push_back(std::move(action)); }
+void io::post(std::function<void()> action) {
+  if (runtime.is_in_blocking_call) return simulation::after(simulation::blocking_call_time, std::move(action));
+  runtime.ready.push_back({runtime.host, std::move(action)});
+}
 
-Instant io::now() { return runtime.now; }
+Instant io::now() { return runtime.now - simulation::boot_time(); }
 
-Timestamp io::wall_time() { return simulation::wall_start_time + (runtime.now - simulation::start_time); }
+std::string io::boot_id() {
+  return fmt::format("{}-{}", simulation::this_host().name, simulation::boot_time().count());
+}
+
+Timestamp io::wall_time() {
+  return simulation::wall_start_time + (runtime.now - simulation::start_time) + simulation::this_host().clock_error;
+}
 
 Async<> io::sleep_until(Instant when) {
   const Future<> expired;
-  runtime.timers.emplace(when, [promise = expired.promise()] { promise.set({}); });
+  if (when != Instant::max()) simulation::after(when - now(), [promise = expired.promise()] { promise.set({}); });
   co_await expired;
 }
 
 io::Worker::Worker() = default;
 io::Worker::~Worker() = default;
 // NOLINTNEXTLINE(readability-make-member-function-const): the declaration is the real worker's.
-void io::Worker::enqueue(std::move_only_function<void()> call) { call(); }
+void io::Worker::enqueue(std::move_only_function<void()> call) {
+  runtime.is_in_blocking_call = true;
+  call();
+  runtime.is_in_blocking_call = false;
+}
+
+io::LoopThread::LoopThread() = default;
+io::LoopThread::~LoopThread() = default;
+void io::LoopThread::call(const std::function<void()>& action) const { action(); }
+void io::LoopThread::post(std::function<void()> action) const { io::post(std::move(action)); }
+void io::post_to_control_thread(std::function<void()> action) { post(std::move(action)); }
 
 }  // namespace shoal

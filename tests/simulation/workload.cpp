@@ -34,7 +34,7 @@ EndpointSpec random_endpoint(const std::string& name, bool must_run) {
   return endpoint;
 }
 
-ServiceSpec random_spec(const std::string& name, bool must_run, const BlobId& secret) {
+ServiceSpec random_spec(const std::string& name, bool must_run, const BlobId& secret, bool uses_volumes) {
   ServiceSpec spec{.name = name, .endpoint = random_endpoint(name, must_run)};
   if (name == "all-nodes") {
     spec.mode.global = Flag{};
@@ -46,7 +46,7 @@ ServiceSpec random_spec(const std::string& name, bool must_run, const BlobId& se
   container.stop_grace_period = 3s;
   if (must_run) container.env = {"RUNNABLE=1"};
   if (one_in(3)) container.secrets = {{{secret, "password", FileTarget{.name = "password", .mode = 0400}}}};
-  if (one_in(2)) {
+  if (uses_volumes && one_in(2)) {
     const bool is_cache = spec.mode.replicated && one_in(4);
     if (is_cache) spec.labels["shoal.failover"] = "5s";
     const std::string volume = std::string{is_cache ? cache_volume_prefix : ""} + name + "-{{.Task.Slot}}";
@@ -61,27 +61,22 @@ ServiceSpec random_spec(const std::string& name, bool must_run, const BlobId& se
   return spec;
 }
 
+std::string spec_version_of(const Snapshot& state, const std::string& name) {
+  const auto service = look_up_service(state, name);
+  return service ? (*service)->spec.labels.at("spec-version") : "";
+}
+
 }  // namespace
-
-const Snapshot* Workload::state() const {
-  const manager::Manager* manager = cluster_.first().manager();
-  return manager != nullptr ? &manager->snapshot() : nullptr;
-}
-
-Async<Result<CommandResult>> Workload::submit(Command command) {
-  manager::Manager* manager = cluster_.first().manager();
-  if (manager == nullptr) co_return fail(ErrorKind::conflict, "no manager is running");
-  auto receipt = co_await manager->submit(std::move(command));
-  co_return receipt;
-}
 
 Async<> Workload::write(std::string service, std::string spec_version, Command command) {
   log::info("user: {} is to be at version \"{}\"", service, spec_version);
-  std::set<std::string>& possible = possible_.try_emplace(service, std::set<std::string>{""}).first->second;
+  std::set<std::string>& possible = possible_[service];
+  if (possible.empty()) possible.insert(spec_version_of(state(), service));
   const bool is_new = possible.insert(spec_version).second;
   const auto receipt = co_await submit(std::move(command));
   if (receipt) {
     possible = {spec_version};
+    acknowledged_ = std::max(acknowledged_, receipt->revision);
     co_return;
   }
   log::info("user: {}", receipt.error().message);
@@ -90,10 +85,9 @@ Async<> Workload::write(std::string service, std::string spec_version, Command c
 }
 
 Async<> Workload::deploy(std::string name, bool must_run) {
-  if (state() == nullptr) co_return;
-  ServiceSpec spec = random_spec(name, must_run, secret_);
+  ServiceSpec spec = random_spec(name, must_run, secret_, uses_volumes);
   const std::string spec_version = spec.labels["spec-version"] = std::to_string(++last_spec_version_);
-  const auto known = look_up_service(*state(), name);
+  const auto known = look_up_service(state(), name);
   Command command = CreateService{spec};
   if (known) command = UpdateService{name, (*known)->meta.version, spec};
   if (known && one_in(3)) command = CreateService{.spec = spec, .replaces = true};
@@ -102,12 +96,12 @@ Async<> Workload::deploy(std::string name, bool must_run) {
 }
 
 Async<bool> Workload::remove_predecessors(std::string name) {
-  while (state() != nullptr) {
+  while (true) {
     const auto is_left = [&name](const auto& entry) {
       return entry.second->spec.name == name && is_replaced(*entry.second) && !is_deleted(*entry.second);
     };
-    const auto left = std::ranges::find_if(state()->all<Service>(), is_left);
-    if (left == state()->all<Service>().end()) co_return true;
+    const auto left = std::ranges::find_if(state().all<Service>(), is_left);
+    if (left == state().all<Service>().end()) co_return true;
     const Command removal = RemoveService{to_string(left->first)};
     const auto removed = co_await submit(removal);
     if (!removed) break;
@@ -123,8 +117,7 @@ Async<> Workload::remove(std::string name) {
 }
 
 Async<> Workload::edit_secret() {
-  if (state() == nullptr) co_return;
-  const Blob& secret = *state()->find(secret_);
+  const Blob& secret = *state().find(secret_);
   UpdateBlob update{secret.kind, to_string(secret.id), secret.meta.version, secret.spec};
   update.spec.data = {fmt::format("hunter{}", pick(3))};
   const Command command = update;
@@ -139,8 +132,7 @@ Async<> Workload::replace_network() {
 }
 
 Async<> Workload::set_availability(NodeId node, Availability availability) {
-  if (state() == nullptr) co_return;
-  const Node& known = *state()->find(node);
+  const Node& known = *state().find(node);
   log::info("user: {} is to be {}", known.description.hostname, availability);
   UpdateNode update{to_string(node), known.meta.version, known.spec};
   update.spec.availability = availability;
@@ -162,11 +154,41 @@ Async<> Workload::keep_changing() {
       co_await replace_network();
       co_await deploy(random_service(), false);
     } else {
-      const Machine& machine = *std::next(cluster_.machines.begin(), static_cast<int>(pick(cluster_.machines.size())));
+      const Machine& machine = any_of(cluster_.machines);
       const Availability availability = random_availability();
-      co_await set_availability(machine.host.principal.node, availability);
+      co_await set_availability(machine.kernel.node(), availability);
     }
   }
+}
+
+Async<Result<CommandResult>> Workload::write_marker(Machine& manager) {
+  const Command command =
+      CreateBlob{BlobKind::config, {.name = fmt::format("marker-{}", ++last_marker_), .data = {"x"}}};
+  auto receipt = co_await manager.submit(command);
+  if (!receipt) co_return receipt;
+  markers_.insert({receipt->id});
+  acknowledged_ = std::max(acknowledged_, receipt->revision);
+  co_return receipt;
+}
+
+Async<> Workload::keep_checking_reads(Instant end) {
+  while (true_time() < end) {
+    co_await pause(0s, 3s);
+    const auto marker = co_await write_marker(any_of(cluster_.machines));
+    if (!marker) continue;
+    Machine& reader = any_of(cluster_.machines);
+    const bool was_manager = reader.state() != nullptr;
+    const auto caught_up = co_await reader.catch_up();
+    if (!was_manager || !caught_up || reader.state() == nullptr) continue;
+    check(reader.state()->find(BlobId{marker->id}) != nullptr, "a read on {} lacks a write that was acknowledged",
+          reader.host.name);
+  }
+}
+
+void Workload::forget_all_but(std::set<BlobId> markers) {
+  markers_ = std::move(markers);
+  possible_.clear();
+  acknowledged_ = 0;
 }
 
 Async<> Workload::make_networks_and_secret() {
@@ -185,12 +207,12 @@ Async<> Workload::await_replacements() {
   const auto lacks_room = [](const auto& entry) {
     return is_live(*entry.second) && plan::finds_no_place(*entry.second);
   };
-  for (int waited = 0; std::ranges::any_of(state()->all<Service>(), is_contested); ++waited) {
+  for (int waited = 0; std::ranges::any_of(state().all<Service>(), is_contested); ++waited) {
     check(waited < 360, "a replacement does not end");
     co_await pause(1s, 1s);
-    if (waited < 30 || std::ranges::none_of(state()->all<Task>(), lacks_room)) continue;
-    const auto contested = std::ranges::find_if(state()->all<Service>(), is_contested);
-    if (contested == state()->all<Service>().end()) break;
+    if (waited < 30 || std::ranges::none_of(state().all<Task>(), lacks_room)) continue;
+    const auto contested = std::ranges::find_if(state().all<Service>(), is_contested);
+    if (contested == state().all<Service>().end()) break;
     const std::string name = contested->second->spec.name;
     co_await remove(name);
     co_await deploy(name, true);
@@ -201,11 +223,11 @@ Async<> Workload::make_all_runnable() {
   const Command network = small_network();
   co_await submit(network);
   for (const Machine& machine : cluster_.machines)
-    co_await set_availability(machine.host.principal.node, Availability::active);
+    co_await set_availability(machine.kernel.node(), Availability::active);
   for (const char* name : service_names) co_await deploy(name, true);
   co_await await_replacements();
   for (const char* name : service_names)
-    check(look_up_service(*state(), name).has_value(), "a runnable service was refused");
+    check(look_up_service(state(), name).has_value(), "a runnable service was refused");
 }
 
 Async<> Workload::remove_all() {
@@ -218,9 +240,12 @@ Async<> Workload::remove_all() {
 }
 
 std::string Workload::find_lost_write(const Snapshot& state) const {
+  if (state.revision() < acknowledged_) return "";
+  for (const BlobId& marker : markers_) {
+    if (state.find(marker) == nullptr) return fmt::format("config {} was acknowledged, and is lost", marker);
+  }
   for (const auto& [name, spec_versions] : possible_) {
-    const auto service = look_up_service(state, name);
-    const std::string spec_version = service ? (*service)->spec.labels.at("spec-version") : "";
+    const std::string spec_version = spec_version_of(state, name);
     if (!spec_versions.contains(spec_version))
       return fmt::format("{} is at version \"{}\", but \"{}\" was acknowledged", name, spec_version,
                          *spec_versions.begin());

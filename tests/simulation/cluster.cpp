@@ -1,0 +1,63 @@
+#include "simulation/cluster.hpp"
+
+namespace shoal::simulation {
+
+Cluster::Cluster(std::size_t size, std::string scratch_dir, ClusterObserver& checker)
+    : scratch(std::move(scratch_dir)), observer(checker) {
+  for (std::size_t number = 1; number <= size; ++number) machines.emplace_back(*this, number);
+}
+
+// Daemons refer to all machines' kernels, so none may outlast any machine.
+Cluster::~Cluster() {
+  for (Machine& machine : machines) machine.cut_power();
+}
+
+const Node* Cluster::node_of(const Machine& machine) const { return state.find(machine.kernel.node()); }
+
+Machine* Cluster::leader() {
+  for (Machine& machine : machines) {
+    if (const Node* node = node_of(machine); node != nullptr && node->leads) return &machine;
+  }
+  return nullptr;
+}
+
+std::vector<Machine*> Cluster::running_managers() {
+  std::vector<Machine*> managers;
+  for (Machine& machine : machines) {
+    const Snapshot* own = machine.state();
+    if (own != nullptr && own->cluster().epoch == epoch) managers.push_back(&machine);
+  }
+  return managers;
+}
+
+Async<Result<CommandResult>> Cluster::submit(Command command) {
+  const std::vector<Machine*> managers = running_managers();
+  if (managers.empty()) co_return fail(ErrorKind::conflict, "no manager is running");
+  auto receipt = co_await any_of(managers)->submit(std::move(command));
+  co_return receipt;
+}
+
+bool Cluster::is_in_epoch(const Machine& machine) const {
+  return machine.kernel.topology && machine.kernel.topology->view_version.epoch == epoch;
+}
+
+void Cluster::note_state(const Machine& manager, const Snapshot& shown) {
+  const std::pair version{shown.cluster().epoch, shown.revision()};
+  // A replica may be behind, but SQLite never is.
+  if (version < std::pair{epoch, state.revision()}) {
+    check(version.first < epoch || has_had_etcd, "the store went back from revision {} to {}", state.revision(),
+          shown.revision());
+    return;
+  }
+  if (version == std::pair{epoch, state.revision()} && !state.all<Node>().empty()) {
+    check(has_mixed_releases || difference(state, shown).empty(), "{} has another state than before at revision {}",
+          manager.host.name, shown.revision());
+    return;
+  }
+  if (std::exchange(epoch, version.first) != version.first) observer.on_recovery();
+  state.apply(difference(state, shown), shown.revision());
+  for (const auto& [id, node] : state.all<Node>()) has_had_etcd |= !node->peer_certificate.empty();
+  observer.on_commit(state);
+}
+
+}  // namespace shoal::simulation

@@ -64,7 +64,12 @@ ClusterMember::ClusterMember(Identity identity, DataDir& dir, agent::Agent& agen
                     },
                 .promotion_check = [this] { return promotion_check_of(identity_, agent_, dir_.state_dir()); },
                 .on_view = std::bind_front(&ClusterMember::handle_view, this),
-                .on_removed = std::bind_front(&ClusterMember::handle_refusal, this)}) {}
+                .on_removed = std::bind_front(&ClusterMember::handle_refusal, this),
+                .refused_epoch = identity_.refused_epoch,
+                .save_refused_epoch =
+                    [this](std::uint64_t epoch) {
+                      return edit_identity([epoch](Identity& edited) { edited.refused_epoch = epoch; });
+                    }}) {}
 
 Async<> ClusterMember::start() {
   if (is_manager()) co_await open_manager_node();

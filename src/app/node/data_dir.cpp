@@ -46,7 +46,7 @@ Fields<Identity> Identity::fields() {
       field<&Identity::data_address>("DataAddress"), field<&Identity::is_pinned>("Pinned"),
       field<&Identity::manager>("Manager"),          field<&Identity::managers>("Managers"),
       field<&Identity::listen>("ListenAddress"),     field<&Identity::advertise>("AdvertiseAddress"),
-      field<&Identity::evicted_reason>("ShutOut"),
+      field<&Identity::evicted_reason>("ShutOut"),   field<&Identity::refused_epoch>("RefusedEpoch"),
   };
 }
 

@@ -22,8 +22,9 @@ struct Identity {
   HostPort advertise{"", default_control_port};
 
   std::optional<ha::ManagerConfig> manager;
-  std::string evicted_reason;  // Set if the cluster has removed this manager, which must then not run.
-  std::string unlock_key;      // If set, the key that encrypts the other fields on disk. It is never saved.
+  std::string evicted_reason;       // Set if the cluster has removed this manager, which must then not run.
+  std::uint64_t refused_epoch = 0;  // The epoch in which the manager's store was seen to go back in time, or zero.
+  std::string unlock_key;           // If set, the key that encrypts the other fields on disk. It is never saved.
 
   static Fields<Identity> fields();
 };

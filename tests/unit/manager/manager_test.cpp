@@ -1,11 +1,14 @@
 #include <gtest/gtest.h>
 
 #include "manager/admission.hpp"
+#include "manager/dispatcher/lag_tracker.hpp"
+#include "manager/dispatcher/recent_refusals.hpp"
 #include "manager/dispatcher/view_stream.hpp"
 #include "manager/live_context.hpp"
 #include "plan/allocator/leases.hpp"
 #include "plan/commands/execute.hpp"
 #include "plan/nodes/leadership.hpp"
+#include "plan/nodes/store_history.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -32,6 +35,9 @@ class BootstrappedCluster : public testing::Test {
   }
 
   void run(const Command& command) { snapshot.apply(plan::execute(snapshot, command, live_context({}))->batch); }
+
+  void begin_term() { snapshot.apply(plan::begin_term(snapshot, live_context(snapshot))); }
+  void write_something() { run(CreateBlob{.spec = {.name = random_id(), .data = {"x"}}}); }
 
   Snapshot snapshot;
   protocol::Principal founder;
@@ -133,6 +139,78 @@ TEST_F(BootstrappedCluster, AViewStreamSendsTheWholeViewAndThenOnlyWhatChanged) 
   EXPECT_EQ(view_stream.confirmed(3), 2) << "it cannot acknowledge ahead of what it was sent";
   view_stream.acknowledge(3);
   EXPECT_EQ(view_stream.confirmed(3), 3);
+}
+
+TEST_F(BootstrappedCluster, AnOlderCopyOfTheStoreStaysKnownAfterItsRevisionHasCaughtUp) {
+  begin_term();
+  const Snapshot copy = snapshot;
+  const ViewVersion at_the_copy = plan::view_version_of(snapshot);
+  write_something();
+  const ViewVersion in_the_same_term = plan::view_version_of(snapshot);
+  begin_term();
+  const ViewVersion in_a_later_term = plan::view_version_of(snapshot);
+  for (const ViewVersion& seen : {at_the_copy, in_the_same_term, in_a_later_term})
+    EXPECT_FALSE(plan::has_lost_writes_of(snapshot, seen));
+
+  snapshot = copy;
+  for (int restart = 0; restart < 5; ++restart) {
+    begin_term();
+    write_something();
+    EXPECT_FALSE(plan::has_lost_writes_of(snapshot, at_the_copy));
+    EXPECT_TRUE(plan::has_lost_writes_of(snapshot, in_the_same_term));
+    EXPECT_TRUE(plan::has_lost_writes_of(snapshot, in_a_later_term));
+  }
+
+  snapshot.apply(plan::mark_rolled_back(snapshot));
+  snapshot.apply(plan::begin_epoch(snapshot, founder.node, live_context(snapshot)));
+  EXPECT_FALSE(snapshot.cluster().is_rolled_back);
+  EXPECT_FALSE(plan::has_lost_writes_of(snapshot, in_a_later_term));
+}
+
+TEST_F(BootstrappedCluster, ANodeWhoseTermIsNoLongerListedIsNotTakenForAhead) {
+  begin_term();
+  const ViewVersion long_ago = plan::view_version_of(snapshot);
+  for (int election = 0; election < 150; ++election) begin_term();
+  EXPECT_EQ(snapshot.cluster().terms.size(), 100);
+  EXPECT_FALSE(plan::has_lost_writes_of(snapshot, long_ago));
+
+  const ViewVersion lately = plan::view_version_of(snapshot);
+  Cluster cluster = snapshot.cluster();
+  cluster.terms.clear();  // As when a leader of 0.1.0 writes the record.
+  Batch batch;
+  batch.put(std::move(cluster));
+  snapshot.apply(batch);
+  begin_term();
+  EXPECT_FALSE(plan::has_lost_writes_of(snapshot, lately));
+}
+
+TEST_F(BootstrappedCluster, ACloneIsReportedOnlyWhileItKeepsDialling) {
+  RecentRefusals refusals;
+  const Instant start;
+  EXPECT_TRUE(refusals.note(founder.node, RefusalCause::duplicate, "192.0.2.13", start));
+  EXPECT_TRUE(refusals.findings(snapshot).empty());
+  EXPECT_FALSE(refusals.note(founder.node, RefusalCause::duplicate, "192.0.2.13", start + 2s));
+  refusals.expire(start + 9s);
+  EXPECT_EQ(refusals.findings(snapshot).size(), 1);
+  EXPECT_FALSE(refusals.contains(founder.node, RefusalCause::rolled_back));
+  refusals.expire(start + 1min);
+  EXPECT_TRUE(refusals.findings(snapshot).empty());
+}
+
+TEST(LagTracker, ANodeLagsOnlyWhileItFailsToReachOneRevision) {
+  const NodeId node{"node"};
+  LagTracker lags;
+  Revision current = 1;
+  for (; current < 20; ++current) lags.advance(node, current - 1, current, 1s);
+  EXPECT_FALSE(lags.is_lagging(node, current - 2)) << "it is always behind, but keeps up";
+
+  const Revision stuck_at = current - 2;
+  lags.advance(node, stuck_at, current, 1s);
+  EXPECT_FALSE(lags.is_lagging(node, stuck_at));
+  lags.advance(node, stuck_at, current, 1s);
+  EXPECT_TRUE(lags.is_lagging(node, stuck_at));
+  EXPECT_TRUE(lags.is_lagging(node, 0)) << "nor is it waited for in a new session";
+  EXPECT_FALSE(lags.is_lagging(node, current));
 }
 
 }  // namespace

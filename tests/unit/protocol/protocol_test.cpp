@@ -2,6 +2,7 @@
 #include "mutate.hpp"
 #include "pki/token.hpp"
 #include "protocol/commands.hpp"
+#include "protocol/session_channel.hpp"
 #include "protocol/transport.hpp"
 #include "protocol/wire.hpp"
 #include "support.hpp"
@@ -48,6 +49,53 @@ TEST(Wire, RefusesALongMessageFromItsLengthAlone) {
   std::string input = "\x7f\xff\xff\xff";
   EXPECT_TRUE(failed_with(take_frame(input, limit), ErrorKind::too_large));
 }
+
+TEST(Wire, WholeFramesPassBetweenTheFragmentsOfALongOne) {
+  const std::string frame = to_frame(Renew{std::string(1000, 'k')});
+  const std::string last = to_fragment(frame.substr(2));
+  std::string input = to_fragment(frame.substr(0, 2)) + to_frame(Applied{7}) + last.substr(0, 500);
+  std::string reassembly;
+  EXPECT_EQ(std::get<Applied>(**take_message(input, reassembly, limit)).revision, 7);
+  EXPECT_FALSE(take_message(input, reassembly, limit)->has_value());
+  input += last.substr(500);
+  EXPECT_EQ(std::get<Renew>(**take_message(input, reassembly, limit)).public_key.size(), 1000);
+  EXPECT_EQ(input + reassembly, "");
+}
+
+TEST(Wire, FragmentsCannotExceedTheLimitOrTheirMessage) {
+  const auto take_fragment = [](const std::string& bytes) {
+    std::string input = to_fragment(bytes);
+    std::string reassembly;
+    return take_message(input, reassembly, limit);
+  };
+  EXPECT_TRUE(failed_with(take_fragment(to_frame(Renew{std::string(limit, 'k')}).substr(0, 9)), ErrorKind::too_large));
+  EXPECT_TRUE(failed_with(take_fragment(to_frame(Applied{7}) + "more"), ErrorKind::invalid));
+}
+
+Async<> heartbeat_passes_long_message() {
+  constexpr std::size_t size = 8 << 20;
+  const io::ListenerPtr listener = *io::listen_tcp({"127.0.0.1", 0});
+  auto connecting = io::connect_tcp(listener->address());
+  auto dialled = co_await connecting;
+  auto accepted = co_await listener->accept();
+  int progress = 0;
+  SessionChannel sender{{std::move(*dialled), limit}, [] {}};
+  SessionChannel receiver{{std::move(*accepted), 2 * size}, [&progress] { ++progress; }};
+  sender.use_fragments();
+  sender.post(Renew{std::string(size, 'k')});
+  while (sender.size_in_transfer() == 0) co_await io::sleep_for(1ms);
+  sender.post(Heartbeat{});
+
+  const auto first = co_await receiver.receive(1h);
+  const auto second = co_await receiver.receive(1h);
+  const auto third = co_await receiver.receive(1ms);
+  EXPECT_TRUE(std::holds_alternative<Heartbeat>(first.value()));
+  EXPECT_EQ(std::get<Renew>(second.value()).public_key.size(), size);
+  EXPECT_GT(progress, 0);
+  EXPECT_TRUE(failed_with(third, ErrorKind::timed_out));
+}
+
+TEST(SessionChannel, AHeartbeatPassesALongMessage) { testing::run(heartbeat_passes_long_message()); }
 
 TEST(Wire, CarriesACommandToTheLeader) {
   UpdateService sent{"web", 7, {.name = "web"}, true, "login", AuthSource::previous_spec, true, false};

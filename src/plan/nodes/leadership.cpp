@@ -63,7 +63,7 @@ Batch begin_epoch(const Snapshot& snapshot, const NodeId& survivor, const Contex
   Batch batch;
   Cluster cluster = snapshot.cluster();
   // A backup knows nothing of the recoveries since it was made, so only the clock can outrank those.
-  cluster.epoch = std::max<std::uint64_t>(cluster.epoch + 1, context.now.time_since_epoch() / 1ms);
+  cluster.epoch = std::max<std::uint64_t>(cluster.epoch + 1, context.wall_time().time_since_epoch() / 1ms);
   cluster.is_rolled_back = false;
   batch.put(std::move(cluster));
   for (const auto& [id, known] : snapshot.all<Node>()) {

@@ -52,7 +52,11 @@ std::uint64_t history_depth(const OrchestratorPass& pass) {
   const auto& policy = pass.service.spec.task.restart_policy;
   if (policy && policy->max_attempts > 0) return policy->max_attempts;
   const std::int64_t limit = pass.snapshot.cluster().spec.orchestration.task_history_limit.value_or(-1);
-  return limit < 0 ? UINT64_MAX : static_cast<std::uint64_t>(std::max<std::int64_t>(limit, 1) - 1);
+  const std::uint64_t asked = limit < 0 ? UINT64_MAX : static_cast<std::uint64_t>(std::max<std::int64_t>(limit, 1) - 1);
+  // History takes as much memory as live tasks do, so all slots together keep a bounded number, though each keeps one.
+  constexpr std::uint64_t max_cluster_history = 150'000;
+  const std::uint64_t slots = pass.snapshot.service_totals().tasks_on(pass.snapshot.all<Node>().size());
+  return std::min(asked, max_cluster_history / std::clamp<std::uint64_t>(slots, 1, max_cluster_history));
 }
 
 void trim_history(OrchestratorPass& pass) {

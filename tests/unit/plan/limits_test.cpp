@@ -145,5 +145,20 @@ TEST_F(ClusterLimits, RefuseASpecThatGrowsWhenItIsUsed) {
               }).contains("64 MiB in all"));
 }
 
+TEST(TaskHistory, IsShorterInAClusterOfManyTasks) {
+  World world;
+  world.create(spec_of("web"));
+  const auto tasks_after_updates = [&world] {
+    for (int i = 0; i < 6; ++i) {
+      world.update("web", [](ServiceSpec& spec) { ++spec.task.force_update; });
+      world.wait(1min);
+    }
+    return world.tasks("web").size();
+  };
+  EXPECT_EQ(tasks_after_updates(), 5U);
+  world.create(spec_of("job", R"("Mode":{"ReplicatedJob":{"TotalCompletions":100000}})"));
+  EXPECT_EQ(tasks_after_updates(), 2U);
+}
+
 }  // namespace
 }  // namespace shoal::plan

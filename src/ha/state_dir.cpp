@@ -1,5 +1,7 @@
 #include "ha/state_dir.hpp"
 
+#include <algorithm>
+
 #include "ha/owned_dir.hpp"
 #include "io/os/file.hpp"
 
@@ -20,6 +22,27 @@ Async<Result<store::Etcd::Records>> read_alone(store::EtcdMemberConfig place) {
   co_return records;
 }
 
+Result<Snapshot> decode_sqlite(const std::vector<store::Entry>& entries, const store::Cipher& cipher,
+                               const std::string& path) {
+  auto state = store::from_entries(entries, cipher);
+  if (state && !state->all<Cluster>().empty()) return state;
+  if (state) return fail(ErrorKind::internal, "{0} holds no cluster, as when {0}-wal is lost", path);
+  if (failed_with(state, ErrorKind::unsupported)) return propagate(state, "cannot read " + path);
+  if (!failed_with(state, ErrorKind::unauthorized)) return propagate(state, path + " is damaged");
+  const auto opens = [&](const store::Entry& entry) {
+    return cipher.unseal(entry.key, entry.value.value_or("")).has_value();
+  };
+  const auto intact = std::ranges::count_if(entries, opens);
+  if (intact == 0) {
+    return fail(
+        ErrorKind::internal,
+        "{} was sealed with another key than the one in node.json, so one of the two is from another node or time",
+        path);
+  }
+  const auto sealed = std::ssize(entries) - 1;  // The header is in the clear.
+  return fail(ErrorKind::internal, "{} is damaged in {} of its {} records", path, sealed - intact, sealed);
+}
+
 }  // namespace
 
 StateDir::StateDir(const std::string& data_dir, const std::string& run_dir, io::Worker& worker)
@@ -30,7 +53,7 @@ StateDir::StateDir(const std::string& data_dir, const std::string& run_dir, io::
       worker_(worker) {}
 
 Async<Result<std::unique_ptr<store::Backend>>> StateDir::open_backend() {
-  return worker_.run(std::bind_front(store::open_sqlite, sqlite_dir_ + "/state.db"));
+  return worker_.run(std::bind_front(store::open_sqlite, sqlite_path()));
 }
 
 Async<Result<>> StateDir::remove(std::string dir) {
@@ -40,22 +63,43 @@ Async<Result<>> StateDir::remove(std::string dir) {
 Async<Result<>> StateDir::adopt_store(std::optional<bool> is_replicated) {
   return worker_.run([this, is_replicated]() -> Result<> {
     if (!is_replicated && (is_owned_dir(sqlite_dir_) || is_owned_dir(etcd_dir_))) return {};
-    if (is_replicated != true && io::exists(sqlite_dir_ + "/state.db")) return adopt_dir(sqlite_dir_);
+    if (is_replicated != true && io::exists(sqlite_path())) return adopt_dir(sqlite_dir_);
     if (is_replicated != false && io::exists(etcd_dir_ + "/member")) return adopt_dir(etcd_dir_);
     return {};
   });
 }
 
 Async<Result<store::Store>> StateDir::open_sqlite(Keyring keyring) {
+  auto store = co_await read_sqlite(keyring);
+  is_sqlite_unusable_ = !store;
+  // A newer format, a full disk and a locked file come with their own remedies.
+  if (store || failed_with(store, ErrorKind::unsupported) || failed_with(store, ErrorKind::unavailable))
+    co_return store;
+  co_return fail(ErrorKind::internal,
+                 "{}; put an intact copy back, or run `docker swarm leave --force`, which keeps the present files in "
+                 "damaged/, and then `shoal restore` with a backup",
+                 store.error().message);
+}
+
+Async<Result<store::Store>> StateDir::read_sqlite(Keyring keyring) {
+  const std::string path = sqlite_path();
+  auto checking = worker_.run(std::bind_front(store::check_sqlite_file, path));
+  const auto checked = co_await checking;
+  if (!checked) co_return propagate(checked);
   auto backend = co_await open_backend();
   if (!backend) co_return propagate(backend);
-  auto loading = store::Store::open(std::move(*backend), keyring.cipher());
-  auto store = co_await loading;
-  if (!store) co_return propagate(store, "cannot read " + sqlite_dir_);
-  if (!store->durable().all<Cluster>().empty()) co_return store;
-  co_return fail(
-      ErrorKind::internal,
-      "its store is empty; put the data folder back, or run `docker swarm leave --force` and `shoal restore`");
+  const auto entries = co_await (*backend)->load();
+  if (!entries) co_return propagate(entries);
+  const store::Cipher cipher = keyring.cipher();
+  const auto state = decode_sqlite(*entries, cipher, path);
+  if (!state) co_return propagate(state);
+  co_return store::Store{std::move(*backend), cipher, *state};
+}
+
+std::vector<std::string> StateDir::owned_dirs() const {
+  std::vector<std::string> dirs{sqlite_dir_, etcd_dir_};
+  std::erase_if(dirs, std::not_fn(is_owned_dir));
+  return dirs;
 }
 
 Async<Result<>> StateDir::create_sqlite(Bytes key, Snapshot state) {
@@ -69,7 +113,10 @@ Async<Result<>> StateDir::create_sqlite(Bytes key, Snapshot state) {
   co_return written;
 }
 
-Async<Result<>> StateDir::remove_sqlite() { return remove(sqlite_dir_); }
+Async<Result<>> StateDir::remove_sqlite() {
+  is_sqlite_unusable_ = false;
+  return remove(sqlite_dir_);
+}
 
 Result<> StateDir::check_can_hold_etcd() const { return check_can_own_dir(etcd_dir_); }
 

@@ -19,8 +19,12 @@ class StateDir {
   // `is_replicated` is unknown while the manager is locked.
   Async<Result<>> adopt_store(std::optional<bool> is_replicated);
 
-  // Fails if the store holds no cluster.
+  // Fails if the store is missing, is damaged or holds no cluster, and then leaves its files as they are.
   Async<Result<store::Store>> open_sqlite(Keyring keyring);
+  // Whether the last `open_sqlite` failed.
+  bool is_sqlite_unusable() const { return is_sqlite_unusable_; }
+  // Those of store/ and etcd/ that exist and were made by Shoal. It blocks.
+  std::vector<std::string> owned_dirs() const;
   // Discards any store that was there.
   Async<Result<>> create_sqlite(Bytes key, Snapshot state);
   Async<Result<>> remove_sqlite();
@@ -35,6 +39,8 @@ class StateDir {
   Async<Result<Snapshot>> salvage_etcd(NodeId self, Keyring keyring);
 
  private:
+  std::string sqlite_path() const { return sqlite_dir_ + "/state.db"; }
+  Async<Result<store::Store>> read_sqlite(Keyring keyring);
   Async<Result<std::unique_ptr<store::Backend>>> open_backend();
   Async<Result<>> remove(std::string dir);
 
@@ -43,6 +49,7 @@ class StateDir {
   std::string salvage_dir_;
   std::string socket_dir_;
   io::Worker& worker_;
+  bool is_sqlite_unusable_ = false;
 };
 
 }  // namespace shoal::ha

@@ -28,6 +28,10 @@ class Backend {
   virtual Async<Result<>> erase_history() { co_return {}; }
 };
 
+// Says what is wrong with a file that should hold a SQLite database already. It changes nothing, and blocks. The file
+// must not be open, because closing it here would release that connection's lock.
+[[nodiscard]] Result<> check_sqlite_file(const std::string& path);
+
 // Opens a SQLite file, which is created if it is missing. The backend's calls run on a thread of their own.
 [[nodiscard]] Result<std::unique_ptr<Backend>> open_sqlite(const std::string& path);
 

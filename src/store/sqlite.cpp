@@ -1,5 +1,7 @@
 #include <sqlite3.h>
 
+#include <utility>
+
 #include "io/async/worker.hpp"
 #include "store/backend.hpp"
 
@@ -42,6 +44,11 @@ class Database {
     while ((status = sqlite3_step(select.get())) == SQLITE_ROW)
       entries.push_back({column(select, 0), column(select, 1)});
     if (status != SQLITE_DONE) return last_error();
+    // The query above follows the index, in which a damaged page can hide records without any error.
+    const Statement count = prepare("SELECT count(rowid) FROM records NOT INDEXED");
+    if (!count || sqlite3_step(count.get()) != SQLITE_ROW) return last_error();
+    if (std::cmp_not_equal(sqlite3_column_int64(count.get(), 0), entries.size()))
+      return fail(ErrorKind::internal, "{} has damaged pages: its table and its index disagree", path_);
     return entries;
   }
 
@@ -49,8 +56,20 @@ class Database {
     auto outcome = execute("BEGIN IMMEDIATE");
     if (outcome) outcome = write(entries);
     if (outcome) outcome = execute("COMMIT");
+    if (!outcome && sqlite3_errcode(connection_.get()) == SQLITE_CORRUPT) {
+      outcome.error().message +=
+          "; before the daemon stops, save the state from its memory with `shoal backup FILE`, and then run `docker "
+          "swarm leave --force` and `shoal restore FILE`";
+    }
     if (!outcome) std::ignore = execute("ROLLBACK");  // SQLite may have rolled back by itself.
+    if (outcome) set_checkpoint_on_close(true);
     return outcome;
+  }
+
+  // Closing normally merges the write-ahead log into the file, and deletes it. That is off until the first commit, so
+  // that a store which turns out to be unusable is left as it was found.
+  void set_checkpoint_on_close(bool is_on) const {
+    sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_on ? 0 : 1, nullptr);
   }
 
  private:
@@ -84,8 +103,12 @@ class Database {
     const int code = sqlite3_errcode(connection_.get());
     const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(connection_.get()) : 0;
     const bool is_full = code == SQLITE_FULL || is_lack_of_space(cause);
-    return fail(ErrorKind::internal, "{}: {}{}", path_, sqlite3_errmsg(connection_.get()),
-                is_full ? "; free some space on that disk" : "");
+    const std::string_view message = sqlite3_errmsg(connection_.get());
+    if (code == SQLITE_CORRUPT) return fail(ErrorKind::internal, "{} has damaged or missing pages: {}", path_, message);
+    if (code == SQLITE_BUSY)
+      return fail(ErrorKind::unavailable, "{}: {}; stop the program that has it open", path_, message);
+    if (is_full) return fail(ErrorKind::unavailable, "{}: {}; free some space on that disk", path_, message);
+    return fail(ErrorKind::internal, "{}: {}", path_, message);
   }
 
   Connection connection_;
@@ -120,6 +143,7 @@ Result<std::unique_ptr<Backend>> open_sqlite(const std::string& path) {
   const int status = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
   Database database{Connection{handle, sqlite3_close}, path};
   if (status != SQLITE_OK) return fail(ErrorKind::internal, "{}: {}", path, sqlite3_errstr(status));
+  database.set_checkpoint_on_close(false);
   if (const auto ready = database.execute(set_up); !ready) return propagate(ready);
   return std::make_unique<SqliteBackend>(std::move(database));
 }

@@ -281,6 +281,7 @@ Async<> ManagerSession::send_logs(protocol::SendLogs request) {
 
 Async<> ManagerSession::answer_doctor(std::string id) {
   Diagnosis own = co_await agent_.examine();
+  if (auto finding = options_.examine_files()) own.findings.push_back(std::move(*finding));
   tell(protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths), clock_skew()});
 }
 

@@ -23,6 +23,8 @@ class ManagerSession {
     // As in Hello. It is to outlast the daemon, so the session gives each new value to `save_refused_epoch`.
     std::uint64_t refused_epoch = 0;
     std::function<Async<Result<>>(std::uint64_t)> save_refused_epoch;
+    // What the doctor is to report of this node besides the agent's own findings.
+    std::function<std::optional<Finding>()> examine_files = [] { return std::optional<Finding>{}; };
   };
 
   ManagerSession(Agent& agent, const protocol::Credentials& credentials, Options options);

@@ -3,6 +3,7 @@
 #include "agent/agent.hpp"
 #include "app/cli/default_endpoint.hpp"
 #include "app/node/daemon_dirs.hpp"
+#include "app/node/damaged_files.hpp"
 #include "app/node/data_dir.hpp"
 #include "network/saved_topology.hpp"
 
@@ -49,7 +50,8 @@ Result<> remove_files(DaemonDirs daemon_dirs, const std::string& socket) {
        {socket, io::parent_dir(socket) + "/replace.sock", std::string{network::plugin_socket}}) {
     if (done && io::is_socket(path)) done = io::remove_all(path);
   }
-  for (const std::string& path : {run, lock_path(data), data + "/shoal.log", data + "/shoal.log.1"}) {
+  for (const std::string& path :
+       {run, lock_path(data), damaged_dir_of(data), data + "/shoal.log", data + "/shoal.log.1"}) {
     if (done) done = io::remove_all(path);
   }
   if (done && io::list_dir(data) == std::vector<std::string>{})
@@ -71,6 +73,11 @@ Async<Result<>> run_reset(DaemonOptions options, bool force) {
     co_return fail(ErrorKind::conflict,
                    "this node is in a cluster, and on the last manager a reset erases every service and secret; run "
                    "`docker swarm leave` first, or add --force");
+  }
+  if (examine_damaged_dir(dirs.data) && !force) {
+    co_return fail(ErrorKind::conflict,
+                   "a reset erases the damaged files that are kept in {}; move them, or add --force",
+                   damaged_dir_of(dirs.data));
   }
   const auto tasks = co_await agent::list_task_containers(*engine);
   if (!tasks) co_return propagate(tasks);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/node/damaged_files.hpp"
 #include "app/platform.hpp"
 #include "base/log.hpp"
 #include "plan/nodes/leadership.hpp"
@@ -69,7 +70,8 @@ ClusterMember::ClusterMember(Identity identity, DataDir& dir, agent::Agent& agen
                 .save_refused_epoch =
                     [this](std::uint64_t epoch) {
                       return edit_identity([epoch](Identity& edited) { edited.refused_epoch = epoch; });
-                    }}) {}
+                    },
+                .examine_files = std::bind_front(examine_damaged_dir, dir.path())}) {}
 
 Async<> ClusterMember::start() {
   if (is_manager()) co_await open_manager_node();

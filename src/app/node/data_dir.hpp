@@ -1,8 +1,10 @@
 // What a node keeps on disk about its place in a cluster.
 //
-//   node.json       its identity, sealed under autolock. A node is a member exactly while this exists
-//   store/, etcd/   a manager's state; see ha/state_dir.hpp
-//   leaving         there from the start of a leave until nothing of the cluster is left on the node
+//   node.json         its identity, sealed under autolock. A node is a member while this exists
+//   node.json.spare   a copy, which replaces a damaged node.json
+//   store/, etcd/     a manager's state; see ha/state_dir.hpp
+//   damaged/          what could not be read; see damaged_files.hpp
+//   leaving           there from the start of a leave until nothing of the cluster is left on the node
 #pragma once
 
 #include "ha/manager_node.hpp"
@@ -33,8 +35,10 @@ class DataDir {
  public:
   DataDir(std::string path, const std::string& run_dir) : path_(std::move(path)), state_dir_(path_, run_dir, worker_) {}
 
-  // Returns nothing for a node in no cluster. Fails as `unauthorized` if the file is sealed with another key.
-  [[nodiscard]] Result<std::optional<Identity>> load_identity(const std::string& unlock_key) const;
+  // Returns nothing for a node in no cluster. Fails as `unauthorized` if the file is sealed with another key, as
+  // `unsupported` if it is of a newer format, and otherwise if it is lost or is damaged together with its spare.
+  Async<Result<std::optional<Identity>>> open_identity(std::string unlock_key);
+  // Also true if the identity is lost, but other files show that there was one.
   bool has_identity() const;
   Async<Result<>> save_identity(const Identity& identity);
 
@@ -43,12 +47,16 @@ class DataDir {
   // Marks the store that this identity names as Shoal's own, if it has no marker yet.
   Async<Result<>> adopt_store(Result<std::optional<Identity>> identity);
 
+  // Moves the identity and the store into damaged/, and returns where they are.
+  Async<Result<std::string>> set_files_aside();
   // Removes the identity and the store. It first writes the `leaving` marker, so that a restart finishes the job.
   Async<Result<>> begin_leaving();
   bool is_leaving() const;
   Async<Result<>> finish_leaving();
 
  private:
+  [[nodiscard]] Result<std::optional<Identity>> load_identity(const std::string& unlock_key) const;
+  [[nodiscard]] Result<> repair_identity() const;
   std::string path_of(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
 
   std::string path_;

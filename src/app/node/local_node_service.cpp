@@ -1,5 +1,6 @@
 #include "app/node/local_node_service.hpp"
 
+#include "app/node/damaged_files.hpp"
 #include "app/node/disk_finding.hpp"
 #include "plan/doctor/clock_findings.hpp"
 
@@ -7,11 +8,14 @@ namespace shoal::app {
 
 LocalStatus LocalNodeService::status() const {
   if (const ClusterMember* member = controller_.member()) return member->status();
+  if (!controller_.identity_error().empty()) return {.state = LocalState::error, .error = controller_.identity_error()};
   return {.state = controller_.is_locked() ? LocalState::locked : LocalState::inactive};
 }
 
 Ptr<Topology> LocalNodeService::topology() const {
-  return controller_.member() != nullptr || controller_.is_locked() ? data_plane_.topology() : nullptr;
+  const bool is_member =
+      controller_.member() != nullptr || controller_.is_locked() || !controller_.identity_error().empty();
+  return is_member ? data_plane_.topology() : nullptr;
 }
 
 // A manager asks the leader for the whole cluster's diagnosis. Any other node examines only itself, and so does a
@@ -32,6 +36,9 @@ Async<Diagnosis> LocalNodeService::diagnose() {
     diagnosis.findings.push_back(to_finding("manager", whole.error().message, "see `docker info` on each manager"));
   if (controller_.is_locked())
     diagnosis.findings.push_back({{}, "node", "its manager is locked", "run `docker swarm unlock`"});
+  if (auto kept = examine_damaged_dir(dir_.path())) diagnosis.findings.push_back(std::move(*kept));
+  if (!controller_.identity_error().empty())
+    diagnosis.findings.push_back(to_finding("node", controller_.identity_error(), ""));
   const ClusterMember* member = controller_.member();
   if (const std::string problem = member != nullptr ? member->connection_problem() : ""; !problem.empty()) {
     diagnosis.findings.push_back(

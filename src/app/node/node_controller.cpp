@@ -65,11 +65,15 @@ bool has_other_managers(const Snapshot& snapshot, const NodeId& self) {
 }  // namespace
 
 Async<Result<>> NodeController::resume(std::string unlock_key) {
-  auto identity = dir_.load_identity(unlock_key);
+  auto identity = co_await dir_.open_identity(unlock_key);
+  identity_error_.clear();
   is_locked_ = failed_with(identity, ErrorKind::unauthorized);
   if (is_locked_) co_return {};
-  if (!identity) co_return propagate(identity);
-  if (*identity) {
+  if (failed_with(identity, ErrorKind::unsupported)) co_return propagate(identity);
+  if (!identity) {
+    identity_error_ = identity.error().message;
+    log::error("{}", identity_error_);
+  } else if (*identity) {
     const auto adopted = co_await dir_.adopt_store(identity);
     if (!adopted) log::warning("{}", adopted.error().message);
     member_ = std::make_unique<ClusterMember>(std::move(**identity), dir_, agent_, data_plane_, on_change_);
@@ -92,12 +96,13 @@ Async<Result<>> NodeController::unlock_manager(std::string key) {
   const auto resumed = co_await resume(key);
   if (is_locked_)
     co_return fail(ErrorKind::unauthorized, "invalid key; give the one that `docker swarm unlock-key` last printed");
+  if (!identity_error_.empty()) co_return propagate(manager_node());
   if (member_) co_await until_in_session();
   co_return resumed;
 }
 
 Async<Result<NodeDescription>> NodeController::describe_unjoined_node() {
-  if (is_locked_) co_return locked();
+  if (is_locked_ || !identity_error_.empty()) co_return propagate(manager_node());
   if (member_) {
     co_return fail(ErrorKind::unavailable,
                    "This node is already part of a swarm. Use \"docker swarm leave\" to leave this swarm and join "
@@ -205,21 +210,40 @@ Async<Result<>> NodeController::demote_self() {
   co_return {};
 }
 
-Async<Result<>> NodeController::leave_cluster(bool force) {
-  if (is_locked_ && !force) {
-    co_return fail(ErrorKind::unavailable,
-                   "Swarm is encrypted and locked. Please unlock it first or use `--force` to ignore this message.");
+Result<> NodeController::check_can_leave(bool force) const {
+  if (!is_locked_ && identity_error_.empty() && !member_)
+    return fail(ErrorKind::unavailable, "This node is not part of a swarm");
+  if (force) return {};
+  if (is_locked_) {
+    return fail(ErrorKind::unavailable,
+                "Swarm is encrypted and locked. Please unlock it first or use `--force` to ignore this message.");
   }
-  if (!is_locked_ && !member_) co_return fail(ErrorKind::unavailable, "This node is not part of a swarm");
+  if (!member_) return propagate(manager_node());
+  if (!member_->is_manager()) return {};
+  return fail(ErrorKind::unavailable,
+              "You are attempting to leave the swarm on a node that is participating as a manager. {} Use "
+              "`--force` to ignore this message. ",
+              member_->identity().managers.size() > 1
+                  ? "Demote it first with `docker node demote`."
+                  : "Removing the last manager erases all current state of the swarm.");
+}
+
+// Files that could not be read are kept, since nobody has seen what leaving would erase.
+Async<Result<>> NodeController::give_up_files() {
+  const bool is_identity_unusable = !identity_error_.empty();
+  identity_error_.clear();
+  if (is_identity_unusable || dir_.state_dir().is_sqlite_unusable()) {
+    const auto kept = co_await dir_.set_files_aside();
+    if (!kept) co_return propagate(kept);
+    log::warning("keeping this node's identity and store in {}", *kept);
+  }
+  auto begun = co_await dir_.begin_leaving();
+  co_return begun;
+}
+
+Async<Result<>> NodeController::leave_cluster(bool force) {
+  if (const auto allowed = check_can_leave(force); !allowed) co_return allowed;
   if (member_ && member_->is_manager()) {
-    if (!force) {
-      co_return fail(ErrorKind::unavailable,
-                     "You are attempting to leave the swarm on a node that is participating as a manager. {} Use "
-                     "`--force` to ignore this message. ",
-                     member_->identity().managers.size() > 1
-                         ? "Demote it first with `docker node demote`."
-                         : "Removing the last manager erases all current state of the swarm.");
-    }
     const auto resigned = co_await demote_self();
     if (!resigned) co_return resigned;
   }
@@ -228,7 +252,7 @@ Async<Result<>> NodeController::leave_cluster(bool force) {
   if (member_ && !member_->is_manager()) co_await member_->notify_leaving();
   member_.reset();
   is_locked_ = false;
-  const auto begun = co_await dir_.begin_leaving();
+  const auto begun = co_await give_up_files();
   if (!begun) {
     co_await resume();
     co_return begun;
@@ -249,6 +273,7 @@ Async<> NodeController::clean_up() {
 Result<ha::ManagerNode*> NodeController::manager_node() const {
   if (member_) return member_->manager_node();
   if (is_locked_) return locked();
+  if (!identity_error_.empty()) return fail(ErrorKind::unavailable, "{}", identity_error_);
   return fail(
       ErrorKind::unavailable,
       "This node is not a swarm manager. Use \"docker swarm init\" or \"docker swarm join\" to connect this node "

@@ -31,9 +31,12 @@ class NodeController final : public api::Membership {
     return run_exclusive(submit_cluster_update(std::move(command)));
   }
 
-  // Null while the node is in no cluster, or is locked. The pointer is valid until the caller next suspends.
+  // Null while the node is in no cluster, is locked or cannot read its identity. The pointer is valid until the caller
+  // next suspends.
   const ClusterMember* member() const { return member_.get(); }
   bool is_locked() const { return is_locked_; }
+  // Why the identity cannot be read, with the remedy; empty if it can. Such a node leaves its containers alone.
+  const std::string& identity_error() const { return identity_error_; }
   // Fails on any node but a running manager, with Docker's 503 and wording. The pointer is valid until the caller next
   // suspends.
   [[nodiscard]] Result<ha::ManagerNode*> manager_node() const;
@@ -50,7 +53,9 @@ class NodeController final : public api::Membership {
   Async<Result<NodeId>> bootstrap_cluster(InitRequest request);
   Async<Result<>> join_cluster(JoinRequest request);
   Async<Result<>> leave_cluster(bool force);
+  [[nodiscard]] Result<> check_can_leave(bool force) const;
   Async<Result<>> demote_self();
+  Async<Result<>> give_up_files();
   Async<Result<>> unlock_manager(std::string key);
   Async<Result<CommandResult>> submit_cluster_update(Command command);
   Async<Result<NodeDescription>> describe_unjoined_node();
@@ -73,6 +78,7 @@ class NodeController final : public api::Membership {
   std::function<void(const Diff&)> on_change_;
   std::unique_ptr<ClusterMember> member_;
   bool is_locked_ = false;
+  std::string identity_error_;
   io::Job cleanup_job_;
   io::Semaphore membership_lock_{1};
   io::JobGroup changes_;

@@ -105,7 +105,7 @@ Result<std::string> read_secret_file(const std::string& path) {
   DATA_BLOB out{};
   if (::CryptUnprotectData(&in, nullptr, nullptr, nullptr, nullptr, CRYPTPROTECT_UI_FORBIDDEN, &out) != 0)
     return take(out);
-  return fail(ErrorKind::invalid, "{} is damaged, or from another machine; remove its folder, and join again", path);
+  return fail(ErrorKind::invalid, "{} is damaged, or from another machine", path);
 }
 
 Result<> overwrite_file(const std::string& path, std::string_view data) {

@@ -84,8 +84,11 @@ Async<> show_metrics(const ServerContext& context, io::Exchange& exchange) {
   io::Response response{.status = 404, .body = "Shoal serves only GET /metrics here.\n"};
   if (exchange.request().method == "GET" && cut(exchange.request().target, '?').before == "/metrics") {
     const Ptr<Topology> topology = context.local_node.topology();
-    response = {.body = to_valid_utf8(render_metrics({context.shoal_version, context.local_node.status(),
-                                                      topology.get(), context.snapshot(), io::wall_time()}))};
+    const Snapshot* snapshot = context.snapshot();
+    const Timestamp now =
+        snapshot != nullptr && snapshot->clock() ? snapshot->clock()->time_at(io::now()) : io::wall_time();
+    response = {.body = to_valid_utf8(render_metrics(
+                    {context.shoal_version, context.local_node.status(), topology.get(), snapshot, now}))};
   }
   response.headers.set("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
   return exchange.respond(std::move(response));

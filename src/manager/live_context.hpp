@@ -7,6 +7,6 @@
 namespace shoal::manager {
 
 // The snapshot supplies the cluster time. For one that has none yet, that is the wall time.
-plan::Context live_context(const Snapshot& snapshot = {});
+plan::Context live_context(const Snapshot& snapshot);
 
 }  // namespace shoal::manager

@@ -36,6 +36,12 @@ Async<Result<Json::Array>> list_local(RequestContext& call) {
   co_return networks;
 }
 
+// A worker is not told the offsets, so it shows cluster time.
+ClockOffsets known_clock_offsets(const ServerContext& context) {
+  const Snapshot* snapshot = context.snapshot();
+  return snapshot != nullptr ? clock_offsets_of(*snapshot) : ClockOffsets{};
+}
+
 // The engine's networks, and then those of the cluster's that pass the filter.
 ListReply network_list(const RequestContext& call, const NetworkFilter& filter, const Json::Array& local) {
   const ClientQuirks quirks = call.request.quirks();
@@ -48,9 +54,9 @@ ListReply network_list(const RequestContext& call, const NetworkFilter& filter, 
     const bool in_use = filter.filters_by_use() && (snapshot == nullptr || is_in_use(*network, *snapshot));
     if (is_listed(*network, quirks) && filter.allows(as_shown(*network, quirks), in_use)) listed.emplace_back(network);
   }
-  const auto render = [quirks](JsonWriter& out, const Listed& item) {
+  const auto render = [quirks, offsets = known_clock_offsets(call.context)](JsonWriter& out, const Listed& item) {
     if (const auto* engines = std::get_if<const Json*>(&item)) return out.value(**engines);
-    out.value(describe_network(as_shown(*std::get<Ptr<Network>>(item), quirks)));
+    out.value(describe_network(as_shown(*std::get<Ptr<Network>>(item), quirks), offsets));
   };
   return JsonList{std::move(listed), render};
 }
@@ -78,7 +84,7 @@ void add_details(Json& shown, const Network& network, const RequestContext& call
 }
 
 HandlerResult show_cluster_network(RequestContext& call, Ptr<Network> network, bool verbose) {
-  Json shown = describe_network(as_shown(*network, call.request.quirks()));
+  Json shown = describe_network(as_shown(*network, call.request.quirks()), known_clock_offsets(call.context));
   const auto backing = co_await inspect_in_engine(call.context, backing_name(*network));
   if (backing && !network->predefined) shown.set("Containers", (*backing)["Containers"].members());
   add_details(shown, *network, call, verbose);
@@ -153,7 +159,8 @@ Async<Result<>> prune_cluster(ServerContext& context, const PruneFilter& filter,
     const Snapshot* snapshot = context.snapshot();
     if (snapshot == nullptr) break;
     if (network->predefined || is_deleted(*network) || is_in_use(*network, *snapshot)) continue;
-    if (!filter.allows(network->spec.labels, network->meta.created_at)) continue;
+    const Timestamp created = to_wall_time(clock_offsets_of(*snapshot), network->meta.created_at);
+    if (!filter.allows(network->spec.labels, created)) continue;
     const Command command = RemoveNetwork{to_string(id)};
     const auto removed = co_await context.cluster.submit(command);
     if (removed) {

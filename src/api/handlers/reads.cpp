@@ -13,12 +13,14 @@ namespace shoal::api {
 namespace {
 
 template <class T, class Keep, class Render>
-JsonList list_of(const Table<T>& table, Keep keep, Render render) {
+JsonList list_of(const Snapshot& snapshot, Keep keep, Render render) {
   std::vector<Ptr<T>> kept;
-  for (const auto& [id, object] : table) {
+  for (const auto& [id, object] : snapshot.all<T>()) {
     if (keep(*object)) kept.push_back(object);
   }
-  return {std::move(kept), [render](JsonWriter& out, const Ptr<T>& object) { render(out, *object); }};
+  return {std::move(kept), [render, offsets = clock_offsets_of(snapshot)](JsonWriter& out, const Ptr<T>& object) {
+            render(out, *object, offsets);
+          }};
 }
 
 template <class T>
@@ -88,14 +90,13 @@ ListReply list_nodes(const Query& query) {
   if (!filters) return propagate(filters);
   if (const auto known = filters->check_values("role", {"manager", "worker"}); !known) return propagate(known);
   if (const auto known = filters->check_values("membership", {"accepted", "pending"}); !known) return propagate(known);
-  return list_of<Node>(
-      query.snapshot.all<Node>(), [&](const Node& node) { return passes(*filters, node); }, render_node);
+  return list_of<Node>(query.snapshot, [&](const Node& node) { return passes(*filters, node); }, render_node);
 }
 
 JsonReply inspect_node(const Query& query) {
   const auto node = look_up_node(query.snapshot, query.request.reference);
   if (!node) return propagate(node);
-  return to_json_text([&](JsonWriter& out) { render_node(out, **node); });
+  return to_json_text([&](JsonWriter& out) { render_node(out, **node, clock_offsets_of(query.snapshot)); });
 }
 
 ListReply list_services(const Query& query) {
@@ -115,8 +116,9 @@ ListReply list_services(const Query& query) {
     listed.emplace_back(query.snapshot.all<Service>().at(service->id),
                         *with_status ? std::optional{count_tasks(query.snapshot, *service)} : std::nullopt);
   }
-  auto render = [networks = query.snapshot.all<Network>(), quirks](JsonWriter& out, const Listed& item) {
-    render_service(out, as_shown(networks, *item.first, quirks), item.second);
+  auto render = [networks = query.snapshot.all<Network>(), offsets = clock_offsets_of(query.snapshot), quirks](
+                    JsonWriter& out, const Listed& item) {
+    render_service(out, as_shown(networks, *item.first, quirks), offsets, item.second);
   };
   return JsonList{std::move(listed), std::move(render)};
 }
@@ -128,7 +130,7 @@ JsonReply inspect_service(const Query& query) {
   if (!stored) return propagate(stored);
   Service shown = as_shown(query.snapshot.all<Network>(), **stored, query.request.quirks());
   if (*with_defaults) insert_defaults(shown.spec);
-  return to_json_text([&](JsonWriter& out) { render_service(out, shown); });
+  return to_json_text([&](JsonWriter& out) { render_service(out, shown, clock_offsets_of(query.snapshot)); });
 }
 
 ListReply list_tasks(const Query& query) {
@@ -153,14 +155,14 @@ ListReply list_blobs(const Query& query) {
     return blob.kind == Kind && !is_deleted(blob) && passes_common(*filters, blob) &&
            filters->allows("names", shown_name(blob));
   };
-  return list_of<Blob>(query.snapshot.all<Blob>(), keep, render_blob);
+  return list_of<Blob>(query.snapshot, keep, render_blob);
 }
 
 template <BlobKind Kind>
 JsonReply inspect_blob(const Query& query) {
   const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
   if (!blob) return propagate(blob);
-  return to_json_text([&](JsonWriter& out) { render_blob(out, **blob); });
+  return to_json_text([&](JsonWriter& out) { render_blob(out, **blob, clock_offsets_of(query.snapshot)); });
 }
 
 template <BlobKind Kind>

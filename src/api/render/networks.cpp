@@ -51,7 +51,7 @@ std::set<Ipv4> addresses_in_use(const Network& network, const Snapshot& snapshot
 
 }  // namespace
 
-Json describe_network(const Network& network) {
+Json describe_network(const Network& network, const ClockOffsets& offsets) {
   const NetworkSpec& spec = network.spec;
   Json ipam;
   ipam.set("Driver", spec.ipam.driver);
@@ -60,7 +60,7 @@ Json describe_network(const Network& network) {
   return Json::Object{
       {"Name", spec.name},
       {"Id", to_string(network.id)},
-      {"Created", format_timestamp(network.meta.created_at)},
+      {"Created", format_timestamp(to_wall_time(offsets, network.meta.created_at))},
       {"Scope", "swarm"},
       {"Driver", spec.driver},
       {"EnableIPv4", spec.enable_ipv4},

@@ -10,7 +10,7 @@
 namespace shoal::api {
 
 // The network as a list shows it, without containers, peers or services.
-Json describe_network(const Network& network);
+Json describe_network(const Network& network, const ClockOffsets& offsets);
 
 // The addresses that a range never gives out: its subnet's first and last, the gateway, and those that the user
 // reserved.

@@ -14,11 +14,17 @@ void write_index(JsonWriter& out, std::string_view name, std::uint64_t index) {
 }
 
 template <class T>
-void write_identity(JsonWriter& out, const T& object) {
+void write_identity(JsonWriter& out, const T& object, const ClockOffsets& offsets) {
   write_member(out, "ID", object.id);
   write_index(out, "Version", object.meta.version);
-  write_member(out, "CreatedAt", object.meta.created_at);
-  write_member(out, "UpdatedAt", object.meta.updated_at);
+  write_member(out, "CreatedAt", to_wall_time(offsets, object.meta.created_at));
+  write_member(out, "UpdatedAt", to_wall_time(offsets, object.meta.updated_at));
+}
+
+void write_update_status(JsonWriter& out, UpdateStatus status, const ClockOffsets& offsets) {
+  if (status.started_at) status.started_at = to_wall_time(offsets, *status.started_at);
+  if (status.completed_at) status.completed_at = to_wall_time(offsets, *status.completed_at);
+  write_member(out, "UpdateStatus", status);
 }
 
 void write_endpoint(JsonWriter& out, const Service& service) {
@@ -37,6 +43,7 @@ void write_endpoint(JsonWriter& out, const Service& service) {
 void write_task_status(JsonWriter& out, const Snapshot& snapshot, const Task& task) {
   TaskStatus shown = task.status;
   shown.error = shown_error(snapshot, task);
+  shown.timestamp = to_wall_time(clock_offsets_of(snapshot), shown.timestamp);
   const InObject status{out, "Status"};
   for (const Field<TaskStatus>& member : Codec<TaskStatus>::table()) {
     if (member.name != "ExposedPorts" && member.name != "Unhealthy") member.write(out, member, shown);
@@ -59,10 +66,10 @@ void write_ipam_options(JsonWriter& out, const Ipam& ipam, const std::vector<Ipa
   }
 }
 
-void write_attached_network(JsonWriter& out, const Network& network) {
+void write_attached_network(JsonWriter& out, const Network& network, const ClockOffsets& offsets) {
   const NetworkSpec& spec = network.spec;
   const Driver driver{spec.driver, spec.options};
-  write_identity(out, network);
+  write_identity(out, network, offsets);
   {
     const InObject shown{out, "Spec"};
     write_member(out, "Name", spec.name);
@@ -81,13 +88,14 @@ void write_attached_network(JsonWriter& out, const Network& network) {
 
 }  // namespace
 
-void render_service(JsonWriter& out, const Service& service, const std::optional<ServiceStatus>& status) {
+void render_service(JsonWriter& out, const Service& service, const ClockOffsets& offsets,
+                    const std::optional<ServiceStatus>& status) {
   const InObject object{out};
-  write_identity(out, service);
+  write_identity(out, service, offsets);
   write_member(out, "Spec", service.spec);
   write_member(out, "PreviousSpec", service.previous_spec, omit_empty);
   write_endpoint(out, service);
-  write_member(out, "UpdateStatus", service.update_status, omit_empty);
+  if (service.update_status) write_update_status(out, *service.update_status, offsets);
   if (status) {
     const InObject counts{out, "ServiceStatus"};
     write_member(out, "RunningTasks", status->running);
@@ -97,7 +105,7 @@ void render_service(JsonWriter& out, const Service& service, const std::optional
   if (service.job_status) {
     const InObject job{out, "JobStatus"};
     write_index(out, "JobIteration", service.job_status->iteration);
-    write_member(out, "LastExecution", service.job_status->last_execution);
+    write_member(out, "LastExecution", to_wall_time(offsets, service.job_status->last_execution));
   }
 }
 
@@ -107,9 +115,9 @@ Labels shown_engine_labels(const Node& node) {
   return labels;
 }
 
-void render_node(JsonWriter& out, const Node& node) {
+void render_node(JsonWriter& out, const Node& node, const ClockOffsets& offsets) {
   const InObject object{out};
-  write_identity(out, node);
+  write_identity(out, node, offsets);
   write_member(out, "Spec", node.spec);
   NodeDescription description = node.description;
   description.engine.labels = shown_engine_labels(node);
@@ -122,9 +130,9 @@ void render_node(JsonWriter& out, const Node& node) {
   write_member(out, "Addr", node.manager_address);
 }
 
-void render_blob(JsonWriter& out, const Blob& blob) {
+void render_blob(JsonWriter& out, const Blob& blob, const ClockOffsets& offsets) {
   const InObject object{out};
-  write_identity(out, blob);
+  write_identity(out, blob, offsets);
   const InObject spec{out, "Spec"};
   write_member(out, "Name", shown_name(blob));
   write_member(out, "Labels", blob.spec.labels);
@@ -140,7 +148,7 @@ void render_cluster(JsonWriter& out, const Cluster& cluster, Tokens tokens) {
   spec.ca.signing_certificate.clear();
 
   const InObject object{out};
-  write_identity(out, cluster);
+  write_identity(out, cluster, cluster.clock_offsets);
   write_member(out, "Spec", spec);
   write_member(out, "TLSInfo", cluster.authority.tls);
   write_member(out, "RootRotationInProgress", cluster.next_authority.has_value());
@@ -171,7 +179,7 @@ void render_swarm_info(JsonWriter& out, const LocalStatus& status, const Snapsho
 void TaskRenderer::render(JsonWriter& out, const Task& task) {
   const TaskTemplate& task_template = snapshot_.task_template_of(task);
   const InObject object{out};
-  write_identity(out, task);
+  write_identity(out, task, clock_offsets_of(snapshot_));
   write_member(out, "Labels", Labels{});
   out.key("Spec");
   out.raw(spec_text(task_template));
@@ -221,7 +229,7 @@ const std::string& TaskRenderer::network_text(const NetworkId& id) {
   text = to_json_text([&](JsonWriter& out) {
     const InObject object{out};
     if (const Network* network = snapshot_.find(id)) {
-      write_attached_network(out, *network);
+      write_attached_network(out, *network, clock_offsets_of(snapshot_));
     } else {
       write_member(out, "ID", id);
     }

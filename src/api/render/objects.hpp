@@ -1,5 +1,5 @@
 // The cluster's objects in Docker's wire form. Fields are named one by one, so that what is only stored (registry
-// credentials, the CA's key, a secret's data) cannot reach a client.
+// credentials, the CA's key, a secret's data) cannot reach a client. Stored timestamps are shown as wall time.
 #pragma once
 
 #include "base/json.hpp"
@@ -20,9 +20,10 @@ struct ServiceStatus {
 // because the docker CLI drops any field that it does not know. The label is not stored, so constraints do not see it.
 Labels shown_engine_labels(const Node& node);
 
-void render_service(JsonWriter& out, const Service& service, const std::optional<ServiceStatus>& status = {});
-void render_node(JsonWriter& out, const Node& node);
-void render_blob(JsonWriter& out, const Blob& blob);
+void render_service(JsonWriter& out, const Service& service, const ClockOffsets& offsets,
+                    const std::optional<ServiceStatus>& status = {});
+void render_node(JsonWriter& out, const Node& node, const ClockOffsets& offsets);
+void render_blob(JsonWriter& out, const Blob& blob, const ClockOffsets& offsets);
 
 enum class Tokens { hidden, shown };
 void render_cluster(JsonWriter& out, const Cluster& cluster, Tokens tokens);

@@ -151,7 +151,8 @@ UpdateConfig update_config_of(const Service& service) {
 
 bool is_rolling(const Service& service) { return is_in(service, UpdateState::updating) || is_rolling_back(service); }
 
-bool is_halted(const Service& service) {
+bool is_held_by_pause(const Service& service, const Task& successor) {
+  if (successor.is_overdue || successor.rejection_rounds > 0) return false;
   return is_paused(service) || (is_rolling(service) && has_failed(service.update_tally, update_config_of(service)));
 }
 

@@ -15,6 +15,12 @@ constexpr Duration quiet_wait = 15s;
 ExclusiveResources held_by_stopping_tasks(const Snapshot& snapshot, const NodeId& node) {
   ExclusiveResources held{snapshot, *snapshot.find(node)};
   for (const TaskId& id : snapshot.load_on(node).stopping) held.add(*snapshot.find(id));
+  // In a busy cluster, the tasks of a removed service may be told to stop only some rounds later.
+  const auto is_removed = [&](const auto& replicas) { return snapshot.find(replicas.first) == nullptr; };
+  if (std::ranges::none_of(snapshot.load_on(node).replicas, is_removed)) return held;
+  for (const auto& [id, task] : snapshot.tasks_on(node)) {
+    if (occupies_node(*task) && snapshot.find(task->service) == nullptr) held.add(*task);
+  }
   return held;
 }
 
@@ -81,7 +87,7 @@ Hold wait_for_predecessor(const Snapshot& snapshot, const Task& task, const Task
                           Decision& decision) {
   Hold hold{.reason = TaskReason::waiting_for_predecessor};
   const std::string name = task_name(predecessor, snapshot.task_template_of(predecessor));
-  if (is_live(predecessor) && is_halted(*snapshot.find(task.service))) {
+  if (is_live(predecessor) && task.origin != TaskOrigin::move && is_held_by_pause(*snapshot.find(task.service), task)) {
     hold.text = fmt::format("the update is paused, so task {} keeps running", name);
   } else if (task.is_displacing) {
     hold.text =

@@ -124,7 +124,6 @@ bool has_node_for_successor(const OrchestratorPass& pass, const Slot& slot, cons
 }
 
 void stop_predecessors(OrchestratorPass& pass) {
-  const bool is_held = is_halted(pass.service);
   AddressShortage shortage{pass};
   std::vector<const Slot*> in_the_way;
   for (const auto& [key, slot] : pass.slots()) {
@@ -134,7 +133,7 @@ void stop_predecessors(OrchestratorPass& pass) {
       pass.stop(*slot.predecessor);
     } else if (has_needless_successor(pass, slot)) {
       pass.stop(*slot.head);
-    } else if (is_held && !pass.must_leave(*slot.predecessor)) {
+    } else if (is_held_by_pause(pass.service, *slot.head) && !pass.must_leave(*slot.predecessor)) {
       continue;
     } else if (waits_only_for_predecessor(pass, *slot.head) || shortage.is_ended_by_predecessor(slot)) {
       in_the_way.push_back(&slot);

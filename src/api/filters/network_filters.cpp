@@ -59,15 +59,15 @@ Result<Timestamp> parse_until(const std::string& text, Timestamp now) {
 }  // namespace
 
 bool has_attached_containers(const NetworkId& network, const Snapshot& snapshot) {
-  return std::ranges::any_of(snapshot.all<Lease>(), [&network](const auto& lease) {
-    return lease.second->network == network && is_active(*lease.second);
-  });
+  return std::ranges::any_of(snapshot.network_index().leases_on(network),
+                             [&](const LeaseId& id) { return is_active(*snapshot.find(id)); });
 }
 
 bool is_in_use(const Network& network, const Snapshot& snapshot) {
   if (has_attached_containers(network.id, snapshot)) return true;
-  return network.spec.ingress || std::ranges::any_of(snapshot.all<Service>(), [&](const auto& service) {
-           const auto& attachments = networks_of(service.second->spec);
+  return network.spec.ingress ||
+         std::ranges::any_of(snapshot.network_index().services_on(network.id), [&](const ServiceId& id) {
+           const auto& attachments = networks_of(snapshot.find(id)->spec);
            return std::ranges::find(attachments, network.id, &NetworkAttachment::target) != attachments.end();
          });
 }

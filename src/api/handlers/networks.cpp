@@ -61,11 +61,19 @@ ListReply network_list(const RequestContext& call, const NetworkFilter& filter, 
   return JsonList{std::move(listed), render};
 }
 
+// The one of `known_networks` that the reference names. On a manager, this does not copy or search them.
+Result<Ptr<Network>> look_up_known(const ServerContext& context, std::string_view reference) {
+  const Snapshot* snapshot = context.snapshot();
+  const Table<Network> of_view = snapshot != nullptr ? Table<Network>{} : known_networks(context);
+  const auto found = snapshot != nullptr ? look_up_network(*snapshot, reference) : look_up_network(of_view, reference);
+  if (!found) return propagate(found);
+  return (snapshot != nullptr ? snapshot->all<Network>() : of_view).at((*found)->id);
+}
+
 // With `scope=swarm`, "host" and "bridge" mean the cluster's predefined networks. The CLI learns their IDs this way.
 Async<Result<Ptr<Network>>> resolve_in_scope(ServerContext& context, std::string reference, std::string scope) {
-  const Table<Network> networks = known_networks(context);
-  const auto direct = look_up_network(networks, reference);
-  if (scope == "swarm" && direct) co_return networks.at((*direct)->id);
+  const auto direct = look_up_known(context, reference);
+  if (scope == "swarm" && direct) co_return *direct;
   auto network = co_await resolve_network(context, reference);
   if (network && !scope.empty() && (*network != nullptr) != (scope == "swarm")) co_return not_found(reference);
   co_return network;
@@ -196,9 +204,8 @@ Table<Network> known_networks(const ServerContext& context) {
 }
 
 Async<Result<Ptr<Network>>> resolve_network(ServerContext& context, std::string reference) {
-  const Table<Network> networks = known_networks(context);
-  const auto found = look_up_network(networks, reference);
-  const Ptr<Network> ours = found ? networks.at((*found)->id) : nullptr;
+  const auto found = look_up_known(context, reference);
+  const Ptr<Network> ours = found.value_or(nullptr);
   if (ours && (to_string(ours->id) == reference || (shown_name(*ours) == reference && !ours->predefined)))
     co_return ours;
 
@@ -208,6 +215,7 @@ Async<Result<Ptr<Network>>> resolve_network(ServerContext& context, std::string 
   if (!local) co_return ours && ours->spec.name != reference ? ours : nullptr;
   const auto backed = parse_backing_name((*local)["Name"].string());
   if (!backed) co_return nullptr;
+  const Table<Network> networks = known_networks(context);
   if (!networks.contains(backed->id)) co_return not_found(reference);
   co_return networks.at(backed->id);
 }
@@ -218,7 +226,7 @@ Async<Result<>> refuse_local_networks(ServerContext& context, const Command& com
   for (const NetworkAttachment& attachment : networks_of(*spec)) {
     const Snapshot* snapshot = context.snapshot();
     const std::string reference = to_string(attachment.target);
-    if (snapshot == nullptr || reference.empty() || look_up_network(snapshot->all<Network>(), reference)) continue;
+    if (snapshot == nullptr || reference.empty() || look_up_network(*snapshot, reference)) continue;
     const auto local = co_await inspect_in_engine(context, reference);
     if (!local || is_backing(*local)) continue;
     co_return fail(ErrorKind::forbidden,

@@ -35,16 +35,16 @@ Json describe_tasks(const ServiceId& service, const NetworkId& network, const To
 std::set<Ipv4> addresses_in_use(const Network& network, const Snapshot& snapshot) {
   std::set<Ipv4> used;
   for (const IpamRange& range : network.ranges) used.merge(reserved_addresses(range));
-  for (const auto& [id, service] : snapshot.all<Service>()) {
-    for (const VirtualIp& vip : service->virtual_ips) {
+  for (const ServiceId& id : snapshot.network_index().services_on(network.id)) {
+    for (const VirtualIp& vip : snapshot.find(id)->virtual_ips) {
       if (vip.network == network.id) used.insert(vip.address.address);
     }
   }
   for (const auto& [id, task] : snapshot.tasks_in(network.id)) {
     used.insert(interface_on(task->interfaces, network.id)->address.address);
   }
-  for (const auto& [id, lease] : snapshot.all<Lease>()) {
-    if (lease->network == network.id && lease->address) used.insert(lease->address->address);
+  for (const LeaseId& id : snapshot.network_index().leases_on(network.id)) {
+    if (const auto& address = snapshot.find(id)->address) used.insert(address->address);
   }
   return used;
 }

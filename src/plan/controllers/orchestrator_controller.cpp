@@ -1,5 +1,5 @@
 // The work queue of services: which ones `orchestrate` has to look at, and when.
-#include "plan/allocator/ipam.hpp"
+#include "plan/allocator/virtual_ip_waiters.hpp"
 #include "plan/controllers/controllers.hpp"
 #include "plan/controllers/predicates.hpp"
 #include "plan/controllers/service_queue.hpp"
@@ -31,11 +31,6 @@ bool concerns_service(const Snapshot& snapshot, const Change<Task>& change) {
   return leaves_data(snapshot, after) && !leaves_data(snapshot, before);
 }
 
-// A service has a virtual IP on each network of a network group, so any change within a group may add or remove one.
-bool affects_virtual_ips(const Change<Network>& change) {
-  return !change.latest().group_id.empty() || !holds_name(change.latest());
-}
-
 class OrchestratorController final : public Controller {
  public:
   std::string_view name() const override { return "orchestrator"; }
@@ -43,10 +38,10 @@ class OrchestratorController final : public Controller {
   void notice(const Snapshot& snapshot, const Notification& notification) override {
     const Diff& diff = notification.diff;
     for (const auto& change : diff.of<Task>()) notice_task(snapshot, change, notification.is_full_review);
-    for (const auto& change : diff.of<Service>()) notice_service(snapshot, change.latest(), change.after != nullptr);
+    for (const auto& change : diff.of<Service>()) notice_service(snapshot, change.latest());
     for (const auto& change : diff.of<Node>()) notice_node(snapshot, change);
-    if (std::ranges::any_of(diff.of<Network>(), affects_virtual_ips)) {
-      for (const auto& [id, service] : snapshot.all<Service>()) notice_service(snapshot, *service, true);
+    for (const auto& change : diff.of<Network>()) {
+      for (const ServiceId& id : services_affected_by(snapshot, change)) notice_service(snapshot, *snapshot.find(id));
     }
     if (!diff.of<Cluster>().empty()) {
       for (const auto& [id, service] : snapshot.all<Service>()) dirty_.insert(id);
@@ -56,7 +51,7 @@ class OrchestratorController final : public Controller {
       for (const auto& [service, tasks] : successors_without_address_) dirty_.insert(service);
     }
     if (!notification.wakes_waiting_work) return;
-    for (const ServiceId& service : lacking_virtual_ips_) dirty_.insert(service);
+    for (const ServiceId& service : virtual_ip_waiters_.ready(snapshot)) dirty_.insert(service);
   }
 
   Batch step(const Snapshot& snapshot, const Context& context) override {
@@ -101,11 +96,11 @@ class OrchestratorController final : public Controller {
     }
   }
 
-  void notice_service(const Snapshot& snapshot, const Service& service, bool exists) {
-    mark_newest_generation(snapshot, service);
+  void notice_service(const Snapshot& snapshot, const Service& service) {
+    // A handover may be waiting for this generation, and the others may be waiting to share its virtual IPs.
+    for (const Service* generation : snapshot.generations_of(service)) dirty_.insert(generation->id);
     dirty_.insert(service.id);
-    set_membership(lacking_virtual_ips_, service.id,
-                   exists && network_lacking_virtual_ip(snapshot, service) != nullptr);
+    virtual_ip_waiters_.update(snapshot, service.id);
   }
 
   void notice_node(const Snapshot& snapshot, const Change<Node>& change) {
@@ -140,7 +135,7 @@ class OrchestratorController final : public Controller {
   }
 
   ServiceQueue dirty_;  // May name services that have been removed, whose tasks must still be stopped.
-  std::set<ServiceId> lacking_virtual_ips_;
+  VirtualIpWaiters virtual_ip_waiters_;
   std::map<ServiceId, std::set<TaskId>> pending_replacements_;
   std::map<ServiceId, std::set<TaskId>> successors_without_address_;
   std::map<ServiceId, Timestamp> timer_of_;

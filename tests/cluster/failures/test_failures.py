@@ -109,7 +109,8 @@ def test_crash_loops_back_off_unless_a_delay_was_set(cluster):
 
     crashing = cluster.create_service("crashing", image=BUSYBOX, command="false")
     steady = cluster.create_service("steady", "--restart-delay 2s", image=BUSYBOX, command="false")
-    missing = cluster.create_service("missing", "--no-resolve-image", image="registry.example:5000/missing")
+    missing = cluster.create_service("missing", "--no-resolve-image", image="registry.example:5000/missing",
+                                     on=cluster.manager)
     wait_until(lambda: "backing off for 20s after 3 crashes in a row" in crashing.errors(), "the third crash")
     assert pauses(crashing)[1] >= 5 and pauses(crashing)[2] >= 10
     assert len(steady.tasks()) >= 5 and "backing off" not in steady.errors()

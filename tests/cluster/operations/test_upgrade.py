@@ -38,10 +38,12 @@ def check_writes(managers, name):
 
 
 def check_new_tasks(cluster, through, workers, server, name):
-    """A service that is created through the given manager runs on both workers, and reaches an older task."""
+    """A service that is created and updated through that manager runs on both workers, and reaches an older task."""
     through.docker(f"service create --detach --name {name} --mode global --constraint node.role==worker "
                    f"--network back {FILES} {WHOAMI}")
-    for task in cluster.service(name).wait_running(len(workers)):
+    created = cluster.service(name).wait_running(len(workers))
+    through.docker(f"service update --detach --force --update-parallelism 0 {name}")
+    for task in cluster.service(name).wait_running(len(workers), replacing=created):
         assert task.run(READ_FILES).stdout == "hush, blue"
         wait_until_equal(lambda: task.run("wget -qO- http://db").json["host"], server.host, f"db, from {task.node}")
     through.docker(f"service rm {name}")

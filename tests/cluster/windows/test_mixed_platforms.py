@@ -47,6 +47,15 @@ def test_services_settle_on_the_system_that_has_their_image(boot):
         "TaskTemplate": {"ContainerSpec": {"Image": WHOAMI}, "Placement": {"Platforms": [{"OS": "linux"}]}}})
     assert places(cluster.service("named")) == {"n1"}
 
+    manager.api.post("/services/create", {
+        "Name": "agent", "Mode": {"Global": {}}, "UpdateConfig": {"Parallelism": 1, "Monitor": 200_000_000},
+        "TaskTemplate": {"ContainerSpec": {"Image": WHOAMI}, "Placement": {"Platforms": [{"OS": "linux"}]}}})
+    agent = cluster.service("agent")
+    agent.wait_task()
+    agent.edit(lambda spec: spec["TaskTemplate"].update(ForceUpdate=1))
+    wait_until_equal(lambda: agent.inspect().get("UpdateStatus", {}).get("State"), "completed", "the update")
+    assert {task["NodeID"] for task in agent.tasks()} == {manager.id}
+
 
 def test_a_windows_engine_is_given_one_start_at_a_time(boot):
     cluster = boot(2)

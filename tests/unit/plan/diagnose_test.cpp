@@ -147,7 +147,7 @@ TEST_F(Doctor, AcceptsAPeriodicCommandUntilItFails) {
 TEST_F(Doctor, ReportsAnImageThatIsAlwaysRejectedOnce) {
   create(spec_of("web", replicas(3), "", R"("Image":"bad")"));
   wait(5min);
-  expect_sole_finding("service web . it is in a crash loop.*see `docker service ps --no-trunc web`");
+  expect_sole_finding("service web . nodes keep rejecting its tasks.*see `docker service ps --no-trunc web`");
 }
 
 TEST_F(Doctor, ReportsAFailedJobUntilItHasRunAgain) {
@@ -185,7 +185,7 @@ TEST_F(Doctor, ReportsAnAutomaticRollbackUntilItIsAccepted) {
 
 TEST_F(Doctor, ReportsAPausedUpdateAndItsCrashesAsOneButNoManualRollback) {
   create(spec_of("web", replicas(3)));
-  set_image("web", "bad");
+  set_image("web", "crash");
   wait(2min);
   expect_sole_finding("service web . update paused.*crash loop");
   run(UpdateService{

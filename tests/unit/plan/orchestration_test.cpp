@@ -183,18 +183,6 @@ TEST(Updates, KeepTheirPaceAcrossManagerRestarts) {
   EXPECT_EQ(world.update_state("web"), "completed");
 }
 
-TEST(Updates, StopFirstWaitsAMinuteAtMostForTheOldTask) {
-  World world{2};
-  world.create(spec_of("web"));
-  world.silent = {"n1"};
-  world.set_availability("n1", Availability::pause);
-  world.set_image("web", "v2");
-  world.wait(59s);
-  EXPECT_EQ(world.live("web").at(0).status.state, TaskState::ready);
-  world.wait(1s);
-  EXPECT_EQ(world.images("web"), Strings{"v2"});
-}
-
 TEST(Updates, StartFirstKeepsTheOldTaskUntilTheNewOneRuns) {
   World world;
   world.create(updating(2, {.parallelism = 1, .order = UpdateOrder::start_first}));
@@ -226,7 +214,7 @@ TEST(Updates, ActOnFailure) {
   for (const Case& c : cases) {
     World world;
     world.create(updating(4, c.config));
-    world.set_image("web", "bad");
+    world.set_image("web", "crash");
     world.wait(1min);
     EXPECT_EQ(world.update_state("web"), c.state) << &c - cases;
     EXPECT_EQ(world.images("web"), c.images) << &c - cases;

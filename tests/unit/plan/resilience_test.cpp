@@ -26,6 +26,10 @@ TEST(Drain, FollowsTheUpdateOrderAndParallelism) {
     World world{1};
     crowd_one_node(world, 5, {.parallelism = 2, .order = order});
     world.set_availability("n1", Availability::drain);
+    EXPECT_EQ(world.spread("web"), (Counts{{"n1", 5}}));
+    for (const Task& task : world.live("web")) {
+      if (to_string(task.node) == "n2") world.report(task, TaskState::ready);
+    }
     world.restart_manager();
     EXPECT_EQ(world.spread("web"), (Counts{{"n1", serving}}));
     EXPECT_EQ(world.state.load_on({"n2"}).tasks, 2);
@@ -54,7 +58,7 @@ TEST(Drain, SharesItsParallelismWithAnUpdate) {
   crowd_one_node(world, 3, {.parallelism = 1});
   world.set_image("web", "v2");
   world.set_availability("n1", Availability::drain);
-  EXPECT_EQ(world.running("web").size(), 2);
+  EXPECT_EQ(world.state.load_on({"n2"}).tasks, 1);
 }
 
 TEST(Drain, EmptiesTheNodeThoughReplacementsHaveNowhereToGoOrNeverStart) {
@@ -62,7 +66,14 @@ TEST(Drain, EmptiesTheNodeThoughReplacementsHaveNowhereToGoOrNeverStart) {
     World world{1};
     crowd_one_node(world, 2, {.parallelism = 1, .order = order});
     world.set_availability("n1", Availability::drain);
-    world.wait(10min);
+    for (int slot = 0; slot < 2; ++slot) {
+      for (const Task& task : world.live("web")) {
+        if (task.status.state != TaskState::assigned) continue;
+        world.report(task, TaskState::ready);
+        world.report(task, TaskState::starting);
+      }
+      world.wait(5min);
+    }
     EXPECT_EQ(world.spread("web"), Counts{});
 
     World alone{1};

@@ -36,6 +36,7 @@ TEST(TaskReasons, AreGivenOnceToTasksThatWereStoredWithout) {
   world.report(world.running("crashing").at(0), TaskState::failed);
   world.silent = {"n1"};
   world.set_image("writer", "v2");
+  world.report(world.live("writer").back(), TaskState::ready);
 
   const auto reasons = [&world] {
     std::set<TaskReason> found;
@@ -58,6 +59,7 @@ TEST(TaskReasons, EndWhenTheTaskIsToldToStop) {
   world.create(spec_of("db", "", "", R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data"}])"));
   world.silent = {"n1"};
   world.set_image("db", "v2");
+  world.report(world.live("db").back(), TaskState::ready);
   const Task waiting = world.live("db").at(0);
   EXPECT_EQ(waiting.reason, TaskReason::waiting_for_task);
   world.run(RemoveService{"db"});

@@ -73,7 +73,7 @@ struct Volumes : testing::Test {
   }
   Strings release() { return world.attempt(ReleaseVolumes{"db"}).value().warnings; }
   Counts place(const std::string& service = "db") const { return world.spread(service); }
-  std::string reason(const std::string& service = "db") const { return world.live(service).at(0).status.error; }
+  std::string reason(const std::string& service = "db") const { return world.live(service).back().status.error; }
   std::string refusal(const Command& command) {
     const auto outcome = world.attempt(command);
     return outcome ? "" : outcome.error().message;

@@ -19,12 +19,13 @@ T must(Result<T> result) {
 
 Json object_of(std::string_view members) { return must(Json::parse(fmt::format("{{{}}}", members))); }
 
-TaskState next_state(const Task& task, const std::string& image) {
+TaskState next_state(const Task& task, const std::string& image, bool lacks_images) {
   const TaskState state = task.status.state;
   if (!is_wanted(task.desired)) return TaskState::shutdown;
-  if (image == "bad") return TaskState::rejected;
+  if (image == "bad" || (lacks_images && state < TaskState::ready)) return TaskState::rejected;
   if (state < TaskState::ready) return TaskState::ready;
   if (task.desired == TaskState::ready) return state;
+  if (image == "crash") return TaskState::failed;
   return state == TaskState::ready || image == "slow" ? TaskState::starting : TaskState::running;
 }
 
@@ -140,9 +141,8 @@ bool World::play_agents() {
     std::map<TaskId, TaskStatus> statuses;
     for (const auto& [task_id, task] : state.tasks_on(id)) {
       const std::string& image = state.task_template_of(*task).spec.container.image;
-      // Waiting out the delay first keeps a rejected image from looping without time passing.
-      const bool delayed = image == "bad" && task->desired == TaskState::ready;
-      if (occupies_node(*task) && !delayed) statuses[task_id] = status_of(*task, next_state(*task, image));
+      if (occupies_node(*task))
+        statuses[task_id] = status_of(*task, next_state(*task, image, without_images.contains(to_string(id))));
     }
     apply(record_statuses(state, id, statuses, context));
   }

@@ -1,6 +1,7 @@
 // A cluster in memory: the real commands and planner, with a made-up clock and stand-ins for the agents.
 //
-// An agent moves each of its tasks one state at a time. The image "bad" is rejected, and "slow" never gets healthy.
+// An agent moves each of its tasks one state at a time. The image "bad" is rejected, "crash" fails to start, and
+// "slow" never gets healthy.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -60,6 +61,7 @@ class World {
   Planner planner;
   Context context;
   std::set<std::string> silent;                // Nodes whose agent does nothing.
+  std::set<std::string> without_images;        // Nodes that reject every task that they have not prepared yet.
   std::function<void(const Diff&)> on_change;  // Called after every batch.
 
  private:

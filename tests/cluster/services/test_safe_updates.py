@@ -1,0 +1,100 @@
+"""Updates and drains that cannot succeed, or not in the order that was asked for. None may cost a replica or hang."""
+
+from collections import Counter
+from datetime import datetime
+
+import pytest
+
+from lab import BUSYBOX, WHOAMI, wait_until, wait_until_equal
+
+pytestmark = pytest.mark.shoal_only
+
+QUICK = "--update-monitor 200ms --rollback-monitor 200ms --stop-grace-period 0s"
+HOST_PORT = "--publish mode=host,published=8080,target=80"
+
+
+def moment(task, event):
+    """When the task's container "Started" or "Finished"."""
+    return datetime.fromisoformat(task.container()["State"][f"{event}At"])
+
+
+def wait_for_update(service, state):
+    """Returns the update's message."""
+    wait_until_equal(lambda: service.inspect().get("UpdateStatus", {}).get("State"), state, f"{service.name}'s update")
+    return service.inspect()["UpdateStatus"]["Message"]
+
+
+def nodes_of(tasks):
+    return Counter(task.node.name for task in tasks)
+
+
+def test_an_update_whose_task_cannot_be_prepared_fails_and_stops_nothing(cluster, manager):
+    cases = {"big": ("", "--reserve-cpu 4000", "paused"),
+             "undone": ("--update-failure-action rollback", "--reserve-cpu 4000", "rollback_completed"),
+             "typo": ("", "--image none-such", "paused"),
+             "agent": (f"--mode global {HOST_PORT} --update-failure-action rollback", "--image none-such",
+                       "rollback_completed"),
+             "db": ("--mount source=data,target=/data", "--image none-such", "paused")}
+    services = {name: cluster.create_service(name, f"{QUICK} {flags}") for name, (flags, _, _) in cases.items()}
+    before = {name: service.wait_running(3 if name == "agent" else 1) for name, service in services.items()}
+
+    for name, (_, change, _) in cases.items():
+        manager.docker(f"service update --detach --no-resolve-image {change} {name}")
+    for name, (_, _, outcome) in cases.items():
+        wait_for_update(services[name], outcome)
+        assert services[name].running() == before[name]
+        assert all(task.container()["State"]["Running"] for task in before[name])
+    assert "insufficient resources on 3 nodes" in wait_for_update(services["big"], "paused")
+    assert "No such image" in services["typo"].errors()
+
+    manager.docker(f"service update --detach --no-resolve-image --image {WHOAMI} --force db")
+    assert moment(services["db"].wait_task(replacing=before["db"][0]), "Started") > moment(before["db"][0], "Finished")
+
+
+def test_start_first_stops_only_a_task_that_is_in_the_way_and_keeps_the_spread(cluster, manager, worker):
+    most_memory = manager.api.get(f"/nodes/{worker.id}")["Description"]["Resources"]["MemoryBytes"] * 2 // 3
+    flags = f"{QUICK} --update-order start-first"
+    limits = {"port": HOST_PORT, "place": "--replicas-max-per-node 1", "big": f"--reserve-memory {most_memory}"}
+    blocked = [cluster.create_service(name, f"{flags} {limit}", on=worker) for name, limit in limits.items()]
+    web = cluster.create_service("web", f"{flags} --replicas 3")
+    old, spread = [service.wait_task() for service in blocked], web.wait_running(3)
+
+    for service in [*blocked, web]:
+        manager.docker(f"service update --detach --force {service.name}")
+    for service, before in zip(blocked, old):
+        assert "start-first was not possible for 1 task" in wait_for_update(service, "completed")
+        assert moment(service.wait_task(replacing=before), "Started") > moment(before, "Finished")
+    assert wait_for_update(web, "completed") == "update completed"
+    assert nodes_of(web.wait_running(3, replacing=spread)) == {"n1": 1, "n2": 1, "n3": 1}
+
+
+def test_stop_first_waits_for_a_slow_task_and_says_so(cluster, manager):
+    slow = cluster.create_service("slow", "--stop-grace-period 10m", image=BUSYBOX, command="sleep 3600")
+    old = slow.wait_task()
+    manager.docker("service update --detach --force --stop-grace-period 0s slow")
+    wait_until(lambda: f"waiting for task slow.1.{old.id} to stop" in slow.errors(), "the new task to say why it waits")
+    assert slow.running() == []
+
+    old.node.engine.docker(f"kill {old.container_id}")
+    assert moment(slow.wait_task(replacing=old), "Started") > moment(old, "Finished")
+
+
+def test_an_image_on_one_node_is_found_there_and_keeps_its_task_through_a_drain(cluster, manager):
+    _, later, first = cluster.nodes
+    image = f"only-on-{first.id}"
+    first.engine.docker(f"tag {WHOAMI} {image}")
+    web = cluster.create_service("web", f"{QUICK} --no-resolve-image", image=image)
+    created = web.wait_task()
+    manager.docker("service update --detach --no-resolve-image --force web")
+    wait_for_update(web, "completed")
+    task = web.wait_task(replacing=created)
+    assert task.node == created.node == first
+
+    manager.docker(f"node update --availability drain {first.name}")
+    wait_until(lambda: "nodes keep rejecting its tasks" in manager.doctor(check=False).stdout, "the doctor's finding")
+    assert web.running() == [task] and "crash" not in web.errors()
+
+    later.engine.docker(f"tag {WHOAMI} {image}")
+    assert web.wait_task(replacing=task).node == later
+    for node in (first, later):
+        node.engine.docker(f"rmi {image}")

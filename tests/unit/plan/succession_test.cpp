@@ -1,0 +1,348 @@
+// A serving task stops only for a successor that is prepared, and an update that cannot get there fails in time.
+#include <gmock/gmock.h>
+
+#include "plan/doctor/diagnose.hpp"
+#include "plan/world.hpp"
+
+namespace shoal::plan {
+namespace {
+
+class Succession : public testing::Test, protected World {
+ protected:
+  using Spread = std::map<std::string, int>;
+
+  static constexpr std::string_view everywhere = R"("Mode":{"Global":{}})";
+  static constexpr std::string_view host_port =
+      R"(,"EndpointSpec":{"Ports":[{"TargetPort":80,"PublishedPort":80,"PublishMode":"host"}]})";
+  static constexpr std::string_view most_of_a_node = R"("Resources":{"Reservations":{"NanoCPUs":1500000000}})";
+  static constexpr std::string_view one_per_node = R"("Placement":{"MaxReplicas":1})";
+  static constexpr std::string_view data_volume = R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data"}])";
+  static constexpr UpdateConfig start_first{.parallelism = 1, .order = UpdateOrder::start_first};
+
+  void deploy(const std::string& service, UpdateConfig config = {.parallelism = 1}, std::string_view task = "",
+              std::string_view container = "") {
+    ServiceSpec spec = spec_of("web", service, task, container);
+    spec.update = config;
+    create(spec);
+  }
+
+  void start_over() {
+    on_change = nullptr;
+    run(RemoveService{"web"});
+  }
+
+  void keep_at_least(std::size_t count) {
+    on_change = [this, count](const Diff& /*diff*/) { EXPECT_GE(running("web").size(), count); };
+  }
+
+  void reserve_too_much() {
+    update("web", [](ServiceSpec& spec) {
+      spec.task.resources = ResourceRequirements{.reservations = Resources{.nano_cpus = 64'000'000'000}};
+    });
+  }
+
+  std::string update_message() const { return service("web").update_status->message; }
+  Task newest() const { return std::ranges::max(tasks("web"), {}, &Task::created_revision); }
+
+  std::string causes() const {
+    std::string text;
+    for (const Finding& finding : diagnose(state, context.now)) text += finding.cause + "\n";
+    return text;
+  }
+};
+
+TEST_F(Succession, AMissingImageCostsNoTaskInAnyModeOrderOrFailureAction) {
+  const std::pair<FailureAction, const char*> actions[] = {{FailureAction::pause, "paused"},
+                                                           {FailureAction::rollback, "rollback_completed"},
+                                                           {FailureAction::proceed, "completed"}};
+  for (const std::string& mode : {replicas(1), replicas(3) + std::string{host_port}, std::string{everywhere}}) {
+    for (const UpdateOrder order : {UpdateOrder::stop_first, UpdateOrder::start_first}) {
+      for (const auto& [action, outcome] : actions) {
+        SCOPED_TRACE(fmt::format("{} {} {}", mode, order, action));
+        deploy(mode, {.parallelism = 1, .failure_action = action, .order = order});
+        const Tasks before = running("web");
+        set_image("web", "bad");
+        wait(1h);
+        EXPECT_EQ(update_state("web"), outcome);
+        EXPECT_EQ(running("web"), before);
+        EXPECT_NE(causes(), "");
+        set_image("web", "v2");
+        EXPECT_EQ(images("web"), Strings(before.size(), "v2"));
+        start_over();
+      }
+    }
+  }
+}
+
+TEST_F(Succession, AReservationThatFitsNowhereFailsTheUpdateInTime) {
+  for (const std::string& mode : {replicas(1), std::string{everywhere}}) {
+    for (const FailureAction action : {FailureAction::pause, FailureAction::rollback}) {
+      deploy(mode, {.parallelism = 1, .failure_action = action});
+      const Tasks before = running("web");
+      reserve_too_much();
+      wait(29s);
+      restart_manager();
+      EXPECT_EQ(update_state("web"), "updating");
+      wait(1s);
+      EXPECT_EQ(update_state("web"), action == FailureAction::pause ? "paused" : "rollback_completed");
+      EXPECT_THAT(causes(), testing::HasSubstr("could not be placed in time: no suitable node (insufficient res"));
+      EXPECT_EQ(running("web"), before);
+      start_over();
+    }
+  }
+}
+
+TEST_F(Succession, ASlowPullFailsTheUpdateButGoesOn) {
+  deploy(replicas(1));
+  silent = {"n1", "n2", "n3"};
+  set_image("web", "v2");
+  wait(10min);
+  EXPECT_EQ(update_state("web"), "updating");
+  wait(1min);
+  EXPECT_THAT(update_message(), testing::ContainsRegex("^update paused.*for too long"));
+  EXPECT_EQ(images("web"), Strings{"app"});
+  silent = {};
+  settle();
+  EXPECT_EQ(images("web"), Strings{"v2"});
+}
+
+TEST_F(Succession, APausedUpdateStopsNoFurtherTaskUntilItIsResumed) {
+  deploy(replicas(2), {.parallelism = 2}, one_per_node);
+  set_availability("n3", Availability::pause);
+  silent = {"n2"};
+  set_image("web", "v2");
+  report(running("web").at(0), TaskState::failed);
+  silent = {};
+  wait(1h);
+  EXPECT_EQ(images("web"), (Strings{"v2", "app"}));
+  EXPECT_THAT(live("web").back().status.error, testing::HasSubstr("the update is paused"));
+  update("web", [](ServiceSpec& /*spec*/) {});
+  EXPECT_EQ(images("web"), Strings(2, "v2"));
+}
+
+TEST_F(Succession, ARollbackToAMissingImageCostsNoTask) {
+  deploy(replicas(1), {.parallelism = 1}, "", R"("Image":"bad")");
+  set_image("web", "app");
+  wait(1min);
+  keep_at_least(1);
+  run(UpdateService{"web", service("web").meta.version, service("web").spec, true});
+  wait(1h);
+  EXPECT_EQ(update_state("web"), "rollback_paused");
+}
+
+TEST_F(Succession, SuccessorsThatAreAllPreparedLateStillTakeTurns) {
+  deploy(replicas(3), {.parallelism = 1, .failure_action = FailureAction::proceed});
+  silent = {"n1", "n2", "n3"};
+  set_image("web", "v2");
+  wait(1h);
+  EXPECT_EQ(live("web").size(), 6);
+  keep_at_least(2);
+  silent = {};
+  settle();
+  EXPECT_EQ(images("web"), Strings(3, "v2"));
+}
+
+TEST_F(Succession, TheDoctorReportsAnOldTaskWhoseSuccessorIsNotTriedAgain) {
+  deploy(replicas(1), {.parallelism = 1, .failure_action = FailureAction::proceed},
+         R"("RestartPolicy":{"Condition":"none"})");
+  set_image("web", "bad");
+  wait(1h);
+  EXPECT_EQ(images("web"), Strings{"app"});
+  EXPECT_THAT(causes(), testing::HasSubstr("still run the earlier spec"));
+}
+
+TEST_F(Succession, StartFirstStopsATaskThatIsInTheWayAndSaysSo) {
+  const std::tuple<std::string, std::string_view, const char*> cases[] = {
+      {replicas(3) + std::string{host_port}, "", "host port 80/tcp"},
+      {std::string{everywhere} + std::string{host_port}, "", "host port 80/tcp"},
+      {replicas(3), one_per_node, "max replicas per node"},
+      {replicas(3), most_of_a_node, "reservation"}};
+  for (const auto& [mode, task, held] : cases) {
+    SCOPED_TRACE(mode + held);
+    deploy(mode, start_first, task);
+    keep_at_least(2);
+    silent = {"n1", "n2", "n3"};
+    set_image("web", "v2");
+    report(newest(), TaskState::ready);
+    restart_manager();
+    EXPECT_EQ(newest().desired, TaskState::ready);
+    EXPECT_THAT(newest().status.error, testing::ContainsRegex(std::string{"^start-first is not possible.*"} + held));
+    silent = {};
+    settle();
+    wait(5s);
+    EXPECT_EQ(images("web"), Strings(3, "v2"));
+    EXPECT_THAT(update_message(), testing::StartsWith("update completed; start-first was not possible for 3 tasks"));
+    start_over();
+  }
+}
+
+TEST_F(Succession, StartFirstUsesASpareNodeRatherThanStopATask) {
+  for (const std::string_view task : {one_per_node, most_of_a_node}) {
+    deploy(replicas(2), start_first, task);
+    keep_at_least(2);
+    set_image("web", "v2");
+    wait(5s);
+    EXPECT_EQ(update_message(), "update completed");
+    start_over();
+  }
+}
+
+TEST_F(Succession, KeepsTheSpread) {
+  for (const UpdateOrder order : {UpdateOrder::stop_first, UpdateOrder::start_first}) {
+    for (const std::uint64_t parallelism : {0U, 1U, 2U}) {
+      deploy(replicas(6), {.parallelism = parallelism, .order = order});
+      for (const char* image : {"v2", "v3", "v4"}) {
+        set_image("web", image);
+        EXPECT_EQ(spread("web"), (Spread{{"n1", 2}, {"n2", 2}, {"n3", 2}})) << parallelism;
+      }
+      start_over();
+    }
+  }
+}
+
+TEST_F(Succession, ReplicasThatNeverFittedDoNotHoldUpTheOthers) {
+  deploy(replicas(30), {.parallelism = 1}, one_per_node);
+  set_image("web", "v2");
+  wait(1min);
+  EXPECT_EQ(images("web"), Strings(3, "v2"));
+  EXPECT_EQ(update_state("web"), "completed");
+}
+
+TEST_F(Succession, AFullSubnetMakesEachTaskGiveItsAddressToItsSuccessor) {
+  run(CreateNetwork{network_of("net", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/29"}]})")});
+  deploy(replicas(4), start_first, R"("Networks":[{"Target":"net"}])");
+  keep_at_least(3);
+  set_image("web", "v2");
+  EXPECT_EQ(images("web"), Strings(4, "v2"));
+  keep_at_least(4);
+  reserve_too_much();
+  wait(1min);
+  EXPECT_EQ(update_state("web"), "paused");
+}
+
+TEST_F(Succession, ASlotWithDataIsPreparedBesideItsPredecessorAndNeverOverlapsIt) {
+  deploy(replicas(1), {.parallelism = 1}, most_of_a_node, data_volume);
+  const Task first = running("web").at(0);
+  on_change = [this](const Diff& /*diff*/) {
+    const auto is_started = [](const Task& task) {
+      return occupies_node(task) && task.status.state > TaskState::ready;
+    };
+    EXPECT_LE(std::ranges::count_if(tasks("web"), is_started), 1);
+  };
+  set_image("web", "bad");
+  wait(1h);
+  EXPECT_EQ(running("web"), Tasks{first});
+  set_image("web", "v2");
+  EXPECT_EQ(images("web"), Strings{"v2"});
+  EXPECT_EQ(running("web").at(0).node, first.node);
+}
+
+TEST_F(Succession, ATaskWithDataStopsAtOnceWhileAnOlderManagerCouldLead) {
+  deploy(replicas(1), {.parallelism = 1}, "", data_volume);
+  edit_node("n3", [](Node& node) { node.manager_address = HostPort{}; });
+  silent = {"n1", "n2", "n3"};
+  set_image("web", "v2");
+  EXPECT_EQ(images("web"), Strings{});
+  silent = {};
+  edit_node("n3", [](Node& node) { node.release = this_release(); });
+  set_image("web", "bad");
+  EXPECT_EQ(images("web"), Strings{"v2"});
+}
+
+TEST_F(Succession, StopFirstWaitsForTheWholeGracePeriodAndAMinute) {
+  deploy(replicas(1), {.parallelism = 1}, "", R"("StopGracePeriod":85000000000)");
+  silent = {"n1"};
+  set_availability("n1", Availability::pause);
+  update("web", [](ServiceSpec& spec) { spec.task.container.stop_grace_period = 1s; });
+  wait(144s);
+  restart_manager();
+  EXPECT_EQ(newest().status.state, TaskState::ready);
+  EXPECT_THAT(newest().status.error, testing::ContainsRegex("^waiting for task web.1.* to stop"));
+  EXPECT_EQ(causes(), "");
+  wait(1s);
+  EXPECT_EQ(newest().status.state, TaskState::running);
+}
+
+TEST_F(Succession, ADrainKeepsATaskUntilAnotherNodeHasItsImage) {
+  for (const std::string& mode : {replicas(1), std::string{R"("Mode":{"ReplicatedJob":{}})"}}) {
+    create(spec_of("web", mode, R"("RestartPolicy":{"MaxAttempts":1})"));
+    const Task first = running("web").at(0);
+    without_images = {"n2", "n3"};
+    set_availability("n1", Availability::drain);
+    wait(1h);
+    EXPECT_EQ(running("web"), Tasks{first});
+    EXPECT_THAT(causes(), testing::HasSubstr("nodes keep rejecting its tasks"));
+    without_images = {"n2"};
+    wait(10min);
+    EXPECT_EQ(spread("web"), (Spread{{"n3", 1}}));
+    EXPECT_EQ(causes(), "");
+    start_over();
+    set_availability("n1", Availability::active);
+  }
+}
+
+TEST_F(Succession, ADrainThatIsCalledOffLeavesNoSuccessor) {
+  deploy(replicas(1));
+  const Tasks before = running("web");
+  without_images = {"n2", "n3"};
+  set_availability("n1", Availability::drain);
+  wait(1min);
+  set_availability("n1", Availability::active);
+  without_images = {};
+  wait(1h);
+  EXPECT_EQ(live("web"), before);
+  EXPECT_EQ(causes(), "");
+}
+
+TEST_F(Succession, AJobThatFinishesDuringADrainIsNotRunAgain) {
+  create(spec_of("web", R"("Mode":{"ReplicatedJob":{}})"));
+  const Task first = running("web").at(0);
+  without_images = {"n2", "n3"};
+  set_availability("n1", Availability::drain);
+  wait(1h);
+  report(first, TaskState::complete);
+  without_images = {};
+  wait(1h);
+  EXPECT_EQ(live("web"), Tasks{});
+  EXPECT_NE(state.find(first.id), nullptr);
+}
+
+TEST_F(Succession, ARejectionIsNoCrashAndDelaysNoNodeThatHasTheImage) {
+  without_images = {"n1", "n2"};
+  create(spec_of("web", replicas(2)));
+  wait(5s);
+  EXPECT_EQ(spread("web"), (Spread{{"n3", 2}}));
+  EXPECT_EQ(causes(), "");
+
+  set_image("web", "v2");
+  EXPECT_EQ(images("web"), Strings(2, "v2"));
+  wait(5s);
+  EXPECT_EQ(update_state("web"), "completed");
+}
+
+TEST_F(Succession, ReplicasThatEveryNodeRejectedAreSpreadOnceTheImageIsThere) {
+  without_images = {"n1", "n2", "n3"};
+  create(spec_of("web", replicas(3)));
+  wait(12s);
+  EXPECT_THAT(causes(), testing::Not(testing::HasSubstr("crash")));
+  without_images = {};
+  wait(1min);
+  EXPECT_EQ(spread("web"), (Spread{{"n1", 1}, {"n2", 1}, {"n3", 1}}));
+}
+
+TEST_F(Succession, AGlobalServiceSkipsTheNodesOfOtherPlatforms) {
+  edit_node("n3", [](Node& node) { node.description.platform.os = "windows"; });
+  deploy(std::string{everywhere}, {.parallelism = 1}, R"("Placement":{"Platforms":[{"OS":"linux"}]})");
+  EXPECT_EQ(live("web").size(), 2);
+  set_image("web", "v2");
+  wait(5s);
+  EXPECT_EQ(update_state("web"), "completed");
+
+  update("web", [](ServiceSpec& spec) { spec.task.placement->platforms.at(0).architecture = "s390x"; });
+  wait(1min);
+  EXPECT_THAT(update_message(), testing::ContainsRegex("^update paused.*unsupported platform"));
+  EXPECT_EQ(images("web"), Strings(2, "v2"));
+}
+
+}  // namespace
+}  // namespace shoal::plan

@@ -48,7 +48,7 @@ std::optional<Timestamp> deadline_of(const OrchestratorPass& pass, const Task& t
   // Each new error from the node renews the status's timestamp.
   const bool is_failing = task.status.state < TaskState::ready && has_node_error(task);
   const Timestamp since = is_failing ? task.meta.created_at : task.status.timestamp;
-  return std::max(earliest, since) + grace + preparation_timeout + config.monitor;
+  return std::max(earliest, since) + bounded(grace + config.monitor) + preparation_timeout;
 }
 
 }  // namespace

@@ -19,7 +19,6 @@ void share_with(Batch& batch, const Snapshot& snapshot, const Id<T>& id) {
 Batch objects_used_by(const std::vector<Ptr<Task>>& tasks, const Snapshot& snapshot) {
   Batch used;
   for (const auto& [id, cluster] : snapshot.all<Cluster>()) used.put_shared(cluster);
-  for (const auto& [id, cluster] : snapshot.all<Cluster>()) used.put_shared(cluster);
   std::unordered_set<std::string_view> templates;
   std::unordered_set<std::string_view> networks;
   const auto share_network = [&](const NetworkId& id) {

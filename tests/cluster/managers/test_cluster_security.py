@@ -7,11 +7,10 @@ import time
 import pytest
 
 from support.certificates import make_pair
+from support.clocks import FAKED_TIME
 from lab import wait_until, wait_until_equal
 
 pytestmark = pytest.mark.shoal_only
-
-FAKED_TIME = {"LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
 
 
 def identity(node):
@@ -149,7 +148,8 @@ def test_a_locked_manager_keeps_its_tasks_and_opens_only_to_the_current_key(boot
     manager = cluster.manager
     tasks = cluster.create_service("web", "--mode global --publish 8080:80").wait_running(2)
     manager.docker("swarm update --autolock")
-    assert set(identity(manager)) == {"Format", "Sealed"}
+    assert set(identity(manager)) == {"Format", "Sealed", "Checksum"}
+    assert json.loads((manager.daemon.data_dir / "node.json.spare").read_text()) == identity(manager)
     old_key = manager.docker("swarm unlock-key --quiet").stdout
     key = manager.docker("swarm unlock-key --quiet --rotate").stdout
 

@@ -262,7 +262,7 @@ def test_autolock_guards_every_manager(boot):
     cluster = boot(3)
     managers = cluster.form_with_managers(3, "--autolock")
     n1, n2, n3 = managers
-    assert all(set(identity(node)) == {"Format", "Sealed"} for node in managers)
+    assert all(set(identity(node)) == {"Format", "Sealed", "Checksum"} for node in managers)
     sealed = identity(n3)
     key = n2.docker("swarm unlock-key --quiet --rotate").stdout
     wait_until(lambda: identity(n3) != sealed, "every manager to follow the new key")

@@ -18,9 +18,9 @@ Duration period_of(const Service* service) {
   return forwarding_period(service->spec.labels, has_distinct_replicas(service->spec.task.container) ? 0s : 30s);
 }
 
-bool is_taken(const AddressForward& forward, const Snapshot& snapshot) {
-  const Task* task = snapshot.find(forward.task);
-  return (task == nullptr || is_terminal(task->status.state)) && snapshot.addresses().is_held(forward.address);
+bool keeps_interfaces(const Change<Task>& change) {
+  return change.before && change.after && change.before->interfaces == change.after->interfaces &&
+         is_terminal(change.before->status.state) == is_terminal(change.after->status.state);
 }
 
 }  // namespace
@@ -36,22 +36,32 @@ void leave_forwards(Batch& batch, const Service& service, const Task& task, cons
   }
 }
 
-Decision end_forwards(const Snapshot& snapshot, const Context& context) {
-  Decision decision;
-  std::map<ServiceId, Duration> periods;
-  for (const auto& [id, forward] : snapshot.all<AddressForward>()) {
-    const auto [period, is_new] = periods.try_emplace(forward->service);
-    if (is_new) period->second = period_of(snapshot.find(forward->service));
-    const Timestamp end = forward->since + period->second;
-    const bool is_over = end == forward->since || context.now >= end;
-    // A forward must not outlast the commit that gives its address away, so that erasure is never put off.
-    if (is_taken(*forward, snapshot) || (is_over && !decision.is_full())) {
-      decision.batch.erase(id);
-    } else {
-      decision.revisit_at(end);
-    }
+std::optional<Timestamp> end_of_forward(const AddressForward& forward, const Snapshot& snapshot, Timestamp now) {
+  const Timestamp end = forward.since + period_of(snapshot.find(forward.service));
+  if (end == forward.since || now >= end || is_reallocated(forward, snapshot)) return std::nullopt;
+  return end;
+}
+
+bool is_reallocated(const AddressForward& forward, const Snapshot& snapshot) {
+  const Task* task = snapshot.find(forward.task);
+  return (task == nullptr || is_terminal(task->status.state)) && snapshot.addresses().is_held(forward.address);
+}
+
+std::vector<Ipv4> addresses_changing_hands(const Diff& diff) {
+  std::vector<Ipv4> addresses;
+  for (const Change<Task>& change : diff.of<Task>()) {
+    if (keeps_interfaces(change)) continue;
+    for (const Interface& interface : change.latest().interfaces) addresses.push_back(interface.address.address);
   }
-  return decision;
+  for (const Change<Service>& change : diff.of<Service>()) {
+    for (const VirtualIp& vip : change.latest().virtual_ips) addresses.push_back(vip.address.address);
+  }
+  for (const Change<Lease>& change : diff.of<Lease>()) {
+    if (const auto& address = change.latest().address) addresses.push_back(address->address);
+  }
+  for (const Change<Node>& change : diff.of<Node>())
+    addresses.insert(addresses.end(), change.latest().strays.begin(), change.latest().strays.end());
+  return addresses;
 }
 
 }  // namespace shoal::plan

@@ -9,7 +9,11 @@ namespace shoal::plan {
 void leave_forwards(Batch& batch, const Service& service, const Task& task, const Snapshot& snapshot,
                     const Context& context);
 
-// Erases the forwards whose time is up, whose service is gone, or whose address has been allocated again.
-Decision end_forwards(const Snapshot& snapshot, const Context& context);
+// When the forward's time is up. Nothing if it is to be erased now: its time is up already, its service is gone, or its
+// address has been allocated again.
+std::optional<Timestamp> end_of_forward(const AddressForward& forward, const Snapshot& snapshot, Timestamp now);
+bool is_reallocated(const AddressForward& forward, const Snapshot& snapshot);
+// The addresses that the changes may have given a new holder, or taken from a task.
+std::vector<Ipv4> addresses_changing_hands(const Diff& diff);
 
 }  // namespace shoal::plan

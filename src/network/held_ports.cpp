@@ -107,6 +107,15 @@ Result<io::Job> start_proxy(Port port, const ProxyTarget& target) {
 
 std::map<Port, Error> HeldPorts::hold(const std::set<Port>& wanted, std::size_t capacity) {
   std::erase_if(proxies_, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  return open(wanted, capacity);
+}
+
+std::map<Port, Error> HeldPorts::change(const PortChanges& changes, std::size_t capacity) {
+  for (const Port port : changes.removed) proxies_.erase(port);
+  return open(changes.added, capacity);
+}
+
+std::map<Port, Error> HeldPorts::open(const std::set<Port>& wanted, std::size_t capacity) {
   std::map<Port, Error> refused;
   for (const Port port : wanted) {
     if (proxies_.contains(port)) continue;

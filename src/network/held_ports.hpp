@@ -25,8 +25,12 @@ class HeldPorts {
   // Opens what is missing, up to `capacity` in all, and closes all other ports. Returns why each port that is not held
   // could not be.
   std::map<Port, Error> hold(const std::set<Port>& wanted, std::size_t capacity);
+  // The same, for these ports alone.
+  std::map<Port, Error> change(const PortChanges& changes, std::size_t capacity);
 
  private:
+  std::map<Port, Error> open(const std::set<Port>& wanted, std::size_t capacity);
+
   Destinations destinations_;
   std::map<Port, io::Job> proxies_;
 };

@@ -37,6 +37,13 @@ void add_host_ports(Publications& all, const Endpoint& endpoint) {
 
 std::string to_string(Port port) { return fmt::format("{}/{}", port.number, port.protocol); }
 
+PortChanges port_changes(const std::set<Port>& before, const std::set<Port>& after) {
+  PortChanges changes;
+  std::ranges::set_difference(after, before, std::inserter(changes.added, changes.added.end()));
+  std::ranges::set_difference(before, after, std::inserter(changes.removed, changes.removed.end()));
+  return changes;
+}
+
 std::string port_problem(Port port, std::string_view owner, const Error& error) {
   if (error.kind != ErrorKind::conflict) {
     return fmt::format("port {} of {} is not published on this node: {}", port, owner, error.message);
@@ -55,6 +62,12 @@ Publications publications(const Topology& topology) {
     }
   }
   return all;
+}
+
+std::set<Port> ports_of(const Publications& publications) {
+  std::set<Port> ports;
+  for (const auto& [port, publication] : publications) ports.insert(ports.end(), port);
+  return ports;
 }
 
 bool is_backend(const Endpoint& endpoint, const Topology& topology) {

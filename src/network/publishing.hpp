@@ -14,6 +14,13 @@ struct Port {
 };
 
 std::string to_string(Port port);
+
+struct PortChanges {
+  std::set<Port> added;
+  std::set<Port> removed;
+};
+PortChanges port_changes(const std::set<Port>& before, const std::set<Port>& after);
+
 // The warning for a port that could not be bound, with its remedy.
 std::string port_problem(Port port, std::string_view owner, const Error& error);
 
@@ -33,6 +40,8 @@ struct Publication {
 // An ingress port leads to its service's serving endpoints, and a host-mode port to one local endpoint. Where several
 // claim a port, an ingress port comes first, then an endpoint that is serving.
 std::map<Port, Publication> publications(const Topology& topology);
+
+std::set<Port> ports_of(const std::map<Port, Publication>& publications);
 
 // Whether the endpoint is serving, and its node still answers pings.
 bool is_backend(const Endpoint& endpoint, const Topology& topology);

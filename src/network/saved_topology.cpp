@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "io/os/file.hpp"
+#include "network/topology_log.hpp"
 
 namespace shoal::network {
 
@@ -9,8 +10,8 @@ Result<Ptr<Topology>> read_topology(const std::string& path) {
   const auto text = io::read_file(path);
   if (failed_with(text, ErrorKind::not_found)) return nullptr;
   if (!text) return propagate(text);
-  auto topology = load_topology(*text);
-  if (topology) return share(std::move(*topology));
+  auto topology = TopologyLogReader{}.read(*text);
+  if (topology) return topology;
   if (failed_with(topology, ErrorKind::unsupported)) return propagate(topology, path);
   // The file is not synced to disk, so a power cut may corrupt it. The manager sends the topology again.
   log::warning("ignoring {}: {}", path, topology.error().message);

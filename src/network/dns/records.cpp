@@ -42,9 +42,10 @@ Records::Records(Ptr<Topology> topology) : topology_(std::move(topology)) {
   }
   auto serving = serving_endpoints(*topology_);
   for (const auto& [id, load_balancer] : topology_->load_balancers) add_service(*load_balancer, serving[id]);
+  const NetworkGroups groups{topology_->networks};
   for (const bool is_serving : {true, false}) {
     for (const auto& [id, endpoint] : topology_->endpoints) {
-      if (endpoint->serving == is_serving) add_task(*endpoint);
+      if (endpoint->serving == is_serving) add_task(*endpoint, groups);
     }
   }
 }
@@ -67,7 +68,7 @@ void Records::add_service(const LoadBalancer& load_balancer, std::span<const End
   }
 }
 
-void Records::add_task(const Endpoint& endpoint) {
+void Records::add_task(const Endpoint& endpoint, const NetworkGroups& groups) {
   for (const Interface& interface : endpoint.interfaces) {
     const Ipv4 address = interface.address.address;
     if (is_local(endpoint, *topology_)) clients_[address] = &endpoint;
@@ -75,7 +76,7 @@ void Records::add_task(const Endpoint& endpoint) {
       attached_interfaces_[endpoint.guest->container].push_back(interface);
     }
     if (!zones_.contains(interface.network) || endpoint.names.empty()) continue;
-    for (const Network* network : networks_in_group(*topology_->networks.at(interface.network), topology_->networks))
+    for (const Network* network : groups.members(*topology_->networks.at(interface.network)))
       zones_.at(network->id).add_task(endpoint, address);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "model/view/topology.hpp"
 #include "network/dns/message.hpp"
+#include "network/network_groups.hpp"
 
 namespace shoal::network::dns {
 
@@ -41,7 +42,7 @@ class Records {
   };
 
   void add_service(const LoadBalancer& load_balancer, std::span<const Endpoint* const> serving);
-  void add_task(const Endpoint& endpoint);
+  void add_task(const Endpoint& endpoint, const NetworkGroups& groups);
   std::vector<const Zone*> zones_of(const Endpoint& client) const;
   std::optional<Answer> look_up(const Endpoint& client, std::string_view name, Type type) const;
   std::optional<Answer> look_up_address(const Endpoint& client, Ipv4 address) const;

@@ -1,5 +1,6 @@
 // The Linux data plane. It joins the Router (kernel state), the engine plugin, the resolver process, path discovery
-// and the held ports. `apply` and a periodic check both end in `converge`. Blocking calls run on one worker thread.
+// and the held ports. A periodic check ends in `converge`, and so does `apply` unless a delta covers the change.
+// Blocking calls run on one worker thread, except those of the FlowTracker.
 #include "network/data_plane.hpp"
 
 #include <sys/resource.h>
@@ -10,6 +11,7 @@
 #include "io/net/socket.hpp"
 #include "network/dns/records.hpp"
 #include "network/held_ports.hpp"
+#include "network/linux/flow_tracker.hpp"
 #include "network/linux/host/bridge_watcher.hpp"
 #include "network/linux/host/host_network_monitor.hpp"
 #include "network/linux/kernel/wireguard.hpp"
@@ -61,13 +63,19 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<Result<>> apply(Ptr<Topology> topology) override {
     const auto lock = co_await mutex_.acquire();
     update_path_discovery(*topology);
-    const auto apply_delta = [this, topology] {
-      if (router_) router_->apply_delta(*topology);
-      return Result<>{};
-    };
-    std::ignore = co_await worker_.run(apply_delta);
-    const auto saved = co_await save_and_use(with_paths(*topology));
-    const auto converged = co_await converge();
+    const Ptr<Topology> next = with_paths(*topology);
+    flows_.expect_topology(next);
+    const Ptr<TopologyDelta> delta = co_await apply_delta(next);
+    const Result<> saved = co_await save(next);
+    bool is_complete = false;
+    if (delta && saved && saved_to_disk_) {
+      is_complete = co_await finish_delta(next, delta);
+    } else {
+      set_current_topology(next);
+    }
+    Result<> converged;
+    if (!is_complete) converged = co_await converge();
+    co_await flows_.until_swept();
     co_return saved ? converged : saved;
   }
 
@@ -75,6 +83,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     const auto lock = co_await mutex_.acquire();
     set_current_topology(nullptr);
     refused_ports_ = held_ports_.hold({}, 0);
+    flows_.clear();
+    is_converged_ = false;
     problems_.clear();
     unlinked_.clear();
     saved_to_disk_ = {};
@@ -136,11 +146,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     return fail(ErrorKind::invalid, "its network is encrypted, and on this node {}", wireguard_.error().message);
   }
 
-  Async<bool> has_connections(Endpoint endpoint) override {
-    const auto read = [this, endpoint] { return router_ && router_->has_connections(endpoint).value_or(true); };
-    const bool found = co_await worker_.run(read);
-    co_return found;
-  }
+  Async<bool> has_connections(Endpoint endpoint) override { return flows_.has_connections(std::move(endpoint)); }
 
   Json backing_network(const Network& network) const override { return backing_network_body(network); }
 
@@ -169,18 +175,52 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   // The caller holds the mutex. Fails only if the resolver's copy of the topology cannot be written.
-  Async<Result<>> save_and_use(Ptr<Topology> topology) {
-    const auto save = [this, topology, keys = keys_] { return save_state(*topology, keys, dirs_); };
-    const SaveResult saved = co_await worker_.run(save);
+  Async<Result<>> save(Ptr<Topology> topology) {
+    const auto write = [this, topology, keys = keys_] { return saver_.save(topology, keys); };
+    const SaveResult saved = co_await worker_.run(write);
     saved_to_disk_ = saved.persistent;
-    set_current_topology(std::move(topology));
     co_return saved.live;
   }
 
   void set_current_topology(Ptr<Topology> topology) {
     topology_ = std::move(topology);
+    flows_.expect_topology(topology_);
     published_.clear();
     if (topology_) published_ = publications(*topology_);
+  }
+
+  // The caller holds the mutex. Gives the router the change to `next`, and returns it. Null if it needs `converge`.
+  Async<Ptr<TopologyDelta>> apply_delta(Ptr<Topology> next) {
+    if (!is_converged_) co_return nullptr;
+    const auto apply_to_router = [this, from = topology_, next]() -> Ptr<TopologyDelta> {
+      auto delta = topology_delta(*from, *next);
+      return delta && router_->apply_delta(from, next, *delta) ? share(std::move(*delta)) : nullptr;
+    };
+    Ptr<TopologyDelta> delta = co_await worker_.run(apply_to_router);
+    co_return delta;
+  }
+
+  // The caller holds the mutex. Makes `next` the current topology, and opens and closes the ports that the delta has
+  // changed. Returns false if `converge` must do the rest.
+  Async<bool> finish_delta(Ptr<Topology> next, Ptr<TopologyDelta> delta) {
+    const std::set<Port> before = ports_of(publications(delta->before));
+    std::map<Port, Publication> after = publications(delta->after);
+    const auto is_refused = [this](Port port) { return refused_ports_.contains(port); };
+    if (tproxy_gateway_ || std::ranges::any_of(before, is_refused)) {
+      set_current_topology(next);
+      co_return false;
+    }
+    const PortChanges changes = port_changes(before, ports_of(after));
+    // A delta changes no host port, and may lack the task that has one of those in it.
+    std::erase_if(after, [](const auto& entry) { return entry.second.mode == PublishMode::host; });
+    topology_ = next;
+    for (const Port port : changes.removed) published_.erase(port);
+    for (auto& [port, publication] : after) published_.insert_or_assign(port, std::move(publication));
+    if (!held_ports_.change(changes, max_held_ports()).empty()) co_return false;
+    const auto change_ports = [this, changes] { return router_->change_ports(changes); };
+    const bool is_published = co_await worker_.run(change_ports);
+    if (is_published) flows_.note_applied(*delta, changes);
+    co_return is_published;
   }
 
   Async<Problems> read_differences() {
@@ -216,16 +256,18 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<Result<>> reconcile() {
     const auto lock = co_await mutex_.acquire();
     if (!topology_) co_return Result<>{};
-    if (!saved_to_disk_ || topology_->paths != probe_io_->discovery().paths())
-      std::ignore = co_await save_and_use(with_paths(*topology_));
+    if (!saved_to_disk_ || topology_->paths != probe_io_->discovery().paths()) {
+      const Ptr<Topology> next = with_paths(*topology_);
+      std::ignore = co_await save(next);
+      set_current_topology(next);
+    }
     auto converged = co_await converge();
     co_return converged;
   }
 
   // Returns the ports that are held.
   std::set<Port> hold_ports() {
-    std::set<Port> ports;
-    for (const auto& [port, publication] : published_) ports.insert(ports.end(), port);
+    std::set<Port> ports = ports_of(published_);
     refused_ports_ = held_ports_.hold(ports, max_held_ports());
     for (const auto& [port, error] : refused_ports_) ports.erase(port);
     return ports;
@@ -242,13 +284,17 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     };
     const Result<Converged> kernel = co_await worker_.run(converge_kernel);
     if (kernel) unlinked_ = kernel->unlinked;
+    if (kernel) flows_.note_applied(held.ports);
     if (kernel && bridge_watcher_) bridge_watcher_->set_unknown_bridges(kernel->unknown_bridges);
     Result<> outcome = kernel ? Result<>{} : propagate(kernel);
     if (outcome) outcome = co_await resolver_.keep_running();
     Result<> gateway;
     if (kernel) gateway = co_await update_tproxy_gateway();
 
+    is_converged_ = outcome.has_value();
     problems_ = kernel ? kernel->problems : Problems{};
+    if (const Result<>& swept = flows_.outcome(); !swept)
+      problems_.push_back("UDP clients may stay with tasks that have gone: " + swept.error().message);
     if (!saved_to_disk_) {
       problems_.push_back(
           fmt::format("after a reboot this node would start from an old topology: {}; free some space on that disk",
@@ -376,6 +422,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   std::map<Port, Publication> published_;  // Points into the topology.
   HeldPorts held_ports_{{.for_loopback = router_address, .for_others = public_entry_address}};
   std::map<Port, Error> refused_ports_;
+  bool is_converged_ = false;  // The last `converge` succeeded, so there is a topology and a router.
   Problems problems_;
   Result<> saved_to_disk_;
   std::set<Ipv4> unlinked_;
@@ -383,6 +430,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   NetworkInfo public_keys_;
   Result<> wireguard_;  // An error if WireGuard is not installed.
   RouterPinger pinger_{router_path(dirs_)};
+  FlowTracker flows_{router_path(dirs_)};
   io::Semaphore mutex_{1};
   io::WakeSignal reconcile_now_;
   Resolver resolver_;
@@ -390,7 +438,8 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   std::unique_ptr<TproxyGateway> tproxy_gateway_;
   std::optional<BridgeWatcher> bridge_watcher_;
 
-  // Only the worker thread uses these two members.
+  // Only the worker thread uses these three members.
+  StateSaver saver_{dirs_};
   std::optional<Router> router_;
   HostNetworkMonitor host_monitor_;
   io::Worker worker_;

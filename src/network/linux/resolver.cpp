@@ -9,6 +9,7 @@
 #include "network/linux/kernel/namespace.hpp"
 #include "network/linux/router/addressing.hpp"
 #include "network/linux/saved_state.hpp"
+#include "network/topology_log.hpp"
 
 namespace shoal::network {
 namespace {
@@ -44,8 +45,10 @@ class WatchedFile {
     // Modification times are coarse, so the file is kept open to stop a replacement from reusing its inode number.
     held_ = io::Fd{::open(path_.c_str(), O_RDONLY | O_CLOEXEC)};
     const std::string held_path = fmt::format("/proc/self/fd/{}", held_.get());
+    const std::string version =
+        version_of(held_path);  // Before reading, or what is appended meanwhile would be missed.
     auto text = io::read_file(held_path);
-    version_ = text ? version_of(held_path) : "";
+    version_ = text ? version : "";
     return text ? std::optional{std::move(*text)} : std::nullopt;
   }
 
@@ -61,9 +64,9 @@ class SavedRecordSource final : public dns::RecordSource {
   explicit SavedRecordSource(const Dirs& dirs) : topology_file_(live_topology_path(dirs)) {}
 
   const dns::Records& records() override {
-    if (const auto text = topology_file_.read_if_changed()) {
-      if (auto topology = load_topology(*text)) {
-        records_ = dns::Records{share(std::move(*topology))};
+    if (auto text = topology_file_.read_if_changed()) {
+      if (auto topology = topology_reader_.read(std::move(*text))) {
+        records_ = dns::Records{std::move(*topology)};
       } else {
         log::warning("the resolver keeps its names, as it cannot read the saved ones: {}", topology.error().message);
       }
@@ -78,6 +81,7 @@ class SavedRecordSource final : public dns::RecordSource {
 
  private:
   WatchedFile topology_file_;
+  TopologyLogReader topology_reader_;
   WatchedFile resolv_conf_{"/etc/resolv.conf"};
   dns::Records records_{share(Topology{})};
   dns::HostConfig host_config_ = dns::parse_resolv_conf("");

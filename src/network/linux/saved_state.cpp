@@ -1,17 +1,45 @@
 #include "network/linux/saved_state.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/log.hpp"
 #include "io/os/file.hpp"
 #include "network/saved_topology.hpp"
+#include "network/topology_log.hpp"
 
 namespace shoal::network {
+namespace {
 
-SaveResult save_state(const Topology& topology, const Keys& keys, const Dirs& dirs) {
-  const std::string text = save_topology(topology);
-  SaveResult saved{.live = io::replace_file(live_topology_path(dirs), text)};
-  if (!io::exists(router_keys_path(dirs)))
-    saved.persistent = io::replace_file(router_keys_path(dirs), save_keys(keys), {.durable = true});
-  if (saved.persistent) saved.persistent = io::replace_file(topology_path(dirs), text);
+// False if the file is not as it was left, or takes only a part of the text.
+bool append_to_file(const std::string& path, std::size_t expected_size, std::string_view text) {
+  const io::Fd file{::open(path.c_str(), O_WRONLY | O_CLOEXEC)};
+  return file && std::cmp_equal(::lseek(file.get(), 0, SEEK_END), expected_size) &&
+         std::cmp_equal(::write(file.get(), text.data(), text.size()), text.size());
+}
+
+}  // namespace
+
+SaveResult StateSaver::save(Ptr<Topology> topology, const Keys& keys) {
+  const auto entry = saved_ ? topology_log_entry(*saved_, *topology) : std::nullopt;
+  saved_ = std::move(topology);
+  std::string whole;
+  const auto write = [&](const std::string& path, FileSizes& sizes) -> Result<> {
+    if (entry && sizes.total + entry->size() <= 2 * sizes.first_line && append_to_file(path, sizes.total, *entry)) {
+      sizes.total += entry->size();
+      return {};
+    }
+    if (whole.empty()) whole = save_topology(*saved_);
+    auto replaced = io::replace_file(path, whole);
+    sizes = replaced ? FileSizes{whole.size(), whole.size()} : FileSizes{};
+    return replaced;
+  };
+  SaveResult saved{.live = write(live_topology_path(dirs_), live_)};
+  if (!io::exists(router_keys_path(dirs_))) {
+    persistent_ = {};
+    saved.persistent = io::replace_file(router_keys_path(dirs_), save_keys(keys), {.durable = true});
+  }
+  if (saved.persistent) saved.persistent = write(topology_path(dirs_), persistent_);
   return saved;
 }
 

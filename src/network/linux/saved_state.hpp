@@ -15,7 +15,26 @@ struct SaveResult {
   Result<> live;
   Result<> persistent;
 };
-SaveResult save_state(const Topology& topology, const Keys& keys, const Dirs& dirs);
+
+// Appends each change to both files (network/topology_log.hpp), and rewrites a file once that would double its size.
+class StateSaver {
+ public:
+  explicit StateSaver(Dirs dirs) : dirs_(std::move(dirs)) {}
+
+  SaveResult save(Ptr<Topology> topology, const Keys& keys);
+
+ private:
+  // Both are zero unless the file holds `saved_`.
+  struct FileSizes {
+    std::size_t first_line = 0;
+    std::size_t total = 0;
+  };
+
+  Dirs dirs_;
+  Ptr<Topology> saved_;
+  FileSizes live_;
+  FileSizes persistent_;
+};
 
 // Null if no topology is saved. After a reboot, this also restores the copy in the run directory.
 [[nodiscard]] Result<Ptr<Topology>> restore_topology_files(const Dirs& dirs);

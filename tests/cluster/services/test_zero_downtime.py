@@ -1,5 +1,6 @@
 """Updates, scaling and drains lose no request."""
 
+import contextlib
 import functools
 import json
 import socket
@@ -102,9 +103,12 @@ def test_traefik_with_stock_settings_gives_no_5xx_during_an_update(cluster, mana
         return cluster.client.net.hosts_behind(manager.address)
 
     def forwards():
-        saved = json.loads(manager.path("/run/shoal/topology.json").read_text())
-        return [frontend["Forwards"] for balancer in saved["Balancers"].values() for frontend in balancer["Frontends"]
-                if "Forwards" in frontend]
+        balancers = {}
+        for line in manager.path("/run/shoal/topology.json").read_text().splitlines():  # The whole, then each change.
+            with contextlib.suppress(json.JSONDecodeError):  # The last line may be half written.
+                balancers |= json.loads(line).get("Balancers", {})
+        return [frontend["Forwards"] for balancer in balancers.values() if balancer
+                for frontend in balancer["Frontends"] if "Forwards" in frontend]
 
     cluster.load_image(TRAEFIK, [manager])
     cluster.deploy("web", STOCK_TRAEFIK)

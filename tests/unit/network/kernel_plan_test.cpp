@@ -233,13 +233,12 @@ TEST_F(KernelPlan, LetsTcpFinishWithAStoppingTaskButMovesUdpOn) {
   EXPECT_TRUE(backends_of(topology).may_leave_stale_flows(before));
   EXPECT_TRUE(is_stale_in_router(udp, backends_of(topology)));
   EXPECT_FALSE(is_stale_in_router(tcp, backends_of(topology)));
-  EXPECT_TRUE(is_open_connection_to(tcp, task("web.1")));
-  EXPECT_FALSE(is_open_connection_to(tcp, task("proxy.1")));
-  EXPECT_TRUE(is_open_connection_to(direct, task("web.1"))) << "a proxy on the same node";
 
   topology.endpoints.erase({"web.1"});
   EXPECT_TRUE(is_stale_in_router(tcp, backends_of(topology)));
   EXPECT_FALSE(is_stale_in_router(direct, backends_of(topology)));
+  const Flow closed{.destination = tcp.destination, .server = tcp.server, .is_time_wait = true};
+  EXPECT_FALSE(is_stale_in_router(closed, backends_of(topology)));
 }
 
 TEST(Flows, InTheHostFollowAUdpPortAsItComesAndGoes) {
@@ -259,11 +258,19 @@ TEST(Flows, InTheHostFollowAUdpPortAsItComesAndGoes) {
 TEST_F(KernelPlan, ADeltaChangesTheRulesAsAFullRebuildWould) {
   const std::function<void()> changes[] = {
       [&] { add_task("web.3", "n2", {{"front", "10.0.1.13/24"}, {"back", "10.0.2.13/24"}}); },
-      [&] { task("web.2").serving = false; }, [&] { service("web").frontends[0].forwards = {ip("10.0.1.99")}; },
+      [&] { task("web.2").serving = false; },
+      [&] { service("web").frontends[0].forwards = {ip("10.0.1.99")}; },
       [&] {
         topology.endpoints.erase({"web.2"});
         add_task("db.2", "n2", {{"back", "10.0.2.12/24"}});
-      }};
+      },
+      [&] { service("web").ports.push_back({.protocol = Protocol::udp, .target = 53, .published = 53}); },
+      [&] { service("web").source_nat = true; },
+      [&] {
+        service("db").ports = std::exchange(service("web").ports, {});
+        service("db").frontends[0].vip = ip("10.0.2.3");
+      },
+      [&] { topology.load_balancers.erase({"web"}); }};
   Ruleset patched = router();
   for (const auto& change : changes) {
     const Topology before = topology;
@@ -277,9 +284,11 @@ TEST_F(KernelPlan, ADeltaChangesTheRulesAsAFullRebuildWould) {
   }
 }
 
-TEST_F(KernelPlan, HasNoDeltaForAChangeToLocalTasksPortsOrPeers) {
+TEST_F(KernelPlan, HasNoDeltaForAChangeToLocalTasksTheirHostPortsOrPeers) {
+  task("proxy.1").host_ports = {{.target = 80, .published = 8080, .mode = PublishMode::host}};
   const std::function<void()> changes[] = {[&] { task("web.1").serving = false; },
-                                           [&] { service("web").ports.clear(); }, [&] { topology.silent = {{"n2"}}; }};
+                                           [&] { service("web").ports.clear(); }, [&] { topology.silent = {{"n2"}}; },
+                                           [&] { topology.paths.clear(); }};
   for (const auto& change : changes) {
     const Topology before = topology;
     change();

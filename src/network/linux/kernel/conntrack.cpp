@@ -4,6 +4,9 @@
 #include <libnetfilter_conntrack/libnetfilter_conntrack.h>
 #include <libnetfilter_conntrack/libnetfilter_conntrack_tcp.h>
 
+#include "base/text.hpp"
+#include "io/os/file.hpp"
+
 namespace shoal::network {
 namespace {
 
@@ -19,6 +22,11 @@ std::optional<Protocol> protocol_of(const nf_conntrack* entry) {
   }
 }
 
+std::uint8_t number_of(Protocol protocol) {
+  if (protocol == Protocol::tcp) return IPPROTO_TCP;
+  return protocol == Protocol::udp ? IPPROTO_UDP : IPPROTO_SCTP;
+}
+
 Flow to_flow(const nf_conntrack* entry, Protocol protocol) {
   const auto address = [&](nf_conntrack_attr attribute) { return Ipv4{ntohl(nfct_get_attr_u32(entry, attribute))}; };
   const std::uint8_t state = nfct_get_attr_u8(entry, ATTR_TCP_STATE);
@@ -29,20 +37,28 @@ Flow to_flow(const nf_conntrack* entry, Protocol protocol) {
           .server = address(ATTR_REPL_IPV4_SRC),
           .reply_destination = address(ATTR_REPL_IPV4_DST),
           .is_open = state >= TCP_CONNTRACK_SYN_SENT && state <= TCP_CONNTRACK_CLOSE_WAIT,
-          .has_seen_reply = (nfct_get_attr_u32(entry, ATTR_STATUS) & IPS_SEEN_REPLY) != 0};
+          .has_seen_reply = (nfct_get_attr_u32(entry, ATTR_STATUS) & IPS_SEEN_REPLY) != 0,
+          .is_time_wait = state == TCP_CONNTRACK_TIME_WAIT,
+          .server_port = ntohs(nfct_get_attr_u16(entry, ATTR_REPL_PORT_SRC)),
+          .reply_port = ntohs(nfct_get_attr_u16(entry, ATTR_REPL_PORT_DST))};
 }
 
-struct Search {
-  const FlowFilter& matches;
-  std::vector<Entry> found;
-};
+// The kernel finds an entry by the tuple of either direction. The original tuple would be the wrong one to give: a
+// client may have reused its port since the table was read, and that live connection would be deleted instead.
+void set_reply_tuple_as_key(nf_conntrack* key, const Flow& flow) {
+  nfct_set_attr_u8(key, ATTR_L3PROTO, AF_INET);
+  nfct_set_attr_u8(key, ATTR_L4PROTO, number_of(flow.protocol));
+  nfct_set_attr_u32(key, ATTR_IPV4_SRC, htonl(flow.server.bits));
+  nfct_set_attr_u16(key, ATTR_PORT_SRC, htons(flow.server_port));
+  nfct_set_attr_u32(key, ATTR_IPV4_DST, htonl(flow.reply_destination.bits));
+  nfct_set_attr_u16(key, ATTR_PORT_DST, htons(flow.reply_port));
+}
 
-int collect_if_matching(nf_conntrack_msg_type /*type*/, nf_conntrack* entry, void* data) {
-  Search& search = *static_cast<Search*>(data);
-  const auto protocol = protocol_of(entry);
-  if (!protocol || !search.matches(to_flow(entry, *protocol))) return NFCT_CB_CONTINUE;
-  search.found.emplace_back(entry, nfct_destroy);
-  return NFCT_CB_STOLEN;
+using FlowVisitor = std::function<void(const Flow&)>;
+
+int visit_entry(nf_conntrack_msg_type /*type*/, nf_conntrack* entry, void* visitor) {
+  if (const auto protocol = protocol_of(entry)) (*static_cast<FlowVisitor*>(visitor))(to_flow(entry, *protocol));
+  return NFCT_CB_CONTINUE;
 }
 
 Result<Handle> open_handle() {
@@ -51,35 +67,35 @@ Result<Handle> open_handle() {
   return handle;
 }
 
-Result<std::vector<Entry>> find_entries(const FlowFilter& matches) {
+}  // namespace
+
+Result<std::size_t> count_flows() {
+  const auto text = io::read_file("/proc/sys/net/netfilter/nf_conntrack_count");
+  if (!text) return propagate(text);
+  return parse_integer<std::size_t>(trim(*text)).value_or(0);
+}
+
+Result<> for_each_flow(const FlowVisitor& visit) {
   const auto handle = open_handle();
   if (!handle) return propagate(handle);
-  Search search{matches};
+  FlowVisitor visitor = std::cref(visit);
   const std::uint32_t family = AF_INET;
-  if (nfct_callback_register(handle->get(), NFCT_T_ALL, collect_if_matching, &search) != 0 ||
+  if (nfct_callback_register(handle->get(), NFCT_T_ALL, visit_entry, &visitor) != 0 ||
       nfct_query(handle->get(), NFCT_Q_DUMP, &family) != 0) {
     return fail_errno("listing connections (the kernel needs the module nf_conntrack_netlink)");
   }
-  return std::move(search.found);
+  return {};
 }
 
-}  // namespace
-
-Result<bool> has_flow(const FlowFilter& matches) {
-  const auto entries = find_entries(matches);
-  if (!entries) return propagate(entries);
-  return !entries->empty();
-}
-
-Result<> delete_flows(const FlowFilter& matches) {
-  const auto entries = find_entries(matches);
-  if (!entries) return propagate(entries);
+Result<> delete_flows(const std::vector<Flow>& flows) {
   const auto handle = open_handle();
   if (!handle) return propagate(handle);
-  for (const Entry& entry : *entries) {
-    if (nfct_query(handle->get(), NFCT_Q_DESTROY, entry.get()) != 0 && errno != ENOENT) {
+  const Entry key{nfct_new(), nfct_destroy};
+  if (!key) return fail_errno("forgetting a connection");
+  for (const Flow& flow : flows) {
+    set_reply_tuple_as_key(key.get(), flow);
+    if (nfct_query(handle->get(), NFCT_Q_DESTROY, key.get()) != 0 && errno != ENOENT)
       return fail_errno("forgetting a connection");
-    }
   }
   return {};
 }

@@ -1,4 +1,4 @@
-// The tracked TCP, UDP and SCTP connections of the network namespace that the thread is in. Both calls block.
+// The tracked TCP, UDP and SCTP connections of the network namespace that the thread is in. Every call blocks.
 #pragma once
 
 #include <functional>
@@ -7,11 +7,11 @@
 
 namespace shoal::network {
 
-using FlowFilter = std::function<bool(const Flow&)>;
+[[nodiscard]] Result<std::size_t> count_flows();
+[[nodiscard]] Result<> for_each_flow(const std::function<void(const Flow&)>& visit);
 
-[[nodiscard]] Result<bool> has_flow(const FlowFilter& matches);
-
-// Deletes the matching entries, so the next packet of each flow is translated afresh.
-[[nodiscard]] Result<> delete_flows(const FlowFilter& matches);
+// Deletes the entries, so the next packet of each flow is translated afresh. It spares a newer connection from the same
+// client port that leads to another server.
+[[nodiscard]] Result<> delete_flows(const std::vector<Flow>& flows);
 
 }  // namespace shoal::network

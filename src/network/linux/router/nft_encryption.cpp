@@ -30,10 +30,11 @@ void add_encryption_chains(Ruleset& rules, NodeNumber self, Encryption encryptio
 
 // Includes tasks that publish no port now, because connections outlast the port that they came through.
 void add_encrypted_targets(Ruleset& rules, const Topology& topology) {
+  const bool is_ingress_encrypted = has_encrypted_ingress(topology);
   for (const auto& [id, endpoint] : topology.endpoints) {
     const Interface* primary = primary_interface(*endpoint);
     const Peer* peer = find_in(topology.peers, endpoint->node);
-    if (!primary || !peer || !encrypts_published_ports(*endpoint, topology)) continue;
+    if (!primary || !peer || !encrypts_published_ports(*endpoint, is_ingress_encrypted)) continue;
     const std::uint32_t mark = is_local(*endpoint, topology) ? 0 : encrypted_mark(peer->number);
     rules.sets["sealed_targets"].add(to_string(primary->address.address), std::to_string(mark));
   }

@@ -72,6 +72,20 @@ void add_filter_chains(Ruleset& rules) {
 
 }  // namespace
 
+Ruleset host_port_set(const std::set<Port>& held_ports) {
+  Ruleset rules;
+  auto& ports = rules.sets["ports"] = {Kind::set, "type inet_proto . inet_service"};
+  for (const Port port : held_ports) ports.add(fmt::format("{} . {}", port.protocol, port.number));
+  return rules;
+}
+
+Ruleset host_subnet_set(const Topology& topology) {
+  Ruleset rules;
+  auto& subnets = rules.sets["overlay_subnets"] = {Kind::ranges, "type ipv4_addr"};
+  for (const Cidr subnet : overlay_subnets(topology)) subnets.add(to_string(subnet));
+  return rules;
+}
+
 Ruleset host_rules(const Topology& topology, const KernelState& kernel_state) {
   Ruleset rules;
   add_nat_chains(rules);
@@ -81,11 +95,8 @@ Ruleset host_rules(const Topology& topology, const KernelState& kernel_state) {
     return rules.sets[name] = {kind, type};
   };
 
-  auto& ports = declare("ports", Kind::set, "type inet_proto . inet_service");
-  for (const Port port : kernel_state.held_ports) ports.add(fmt::format("{} . {}", port.protocol, port.number));
-
-  auto& subnets = declare("overlay_subnets", Kind::ranges, "type ipv4_addr");
-  for (const Cidr subnet : overlay_subnets(topology)) subnets.add(to_string(subnet));
+  rules.sets.merge(host_port_set(kernel_state.held_ports).sets);
+  rules.sets.merge(host_subnet_set(topology).sets);
 
   auto& peers = declare("peers", Kind::set, "type ipv4_addr");
   for (const Peer* peer : remote_peers(topology)) {

@@ -89,10 +89,11 @@ void add_ports(Ruleset& rules, const Topology& topology, const IsReachable& is_r
     const std::string field = fmt::format("{} dport", protocol);
     by_protocol.emplace_back(rules, protocol, field, "ip daddr . " + field);
   }
+  const bool is_ingress_encrypted = has_encrypted_ingress(topology);
   for (const auto& [port, publication] : publications(topology)) {
     std::vector<std::string> backends;
     for (const auto& [endpoint, address, target] : publication.targets) {
-      if (is_reachable(*endpoint, encrypts_published_ports(*endpoint, topology)))
+      if (is_reachable(*endpoint, encrypts_published_ports(*endpoint, is_ingress_encrypted)))
         backends.push_back(fmt::format("{} . {}", address, target));
     }
     if (!backends.empty()) by_protocol[std::to_underlying(port.protocol)].add(std::to_string(port.number), backends);

@@ -26,5 +26,8 @@ Ruleset router_rules(const Topology& topology, const KernelState& kernel_state);
 
 // Hands published ports to the router, lets its traffic out, guards the tunnel, and diverts probes.
 Ruleset host_rules(const Topology& topology, const KernelState& kernel_state);
+// The two parts of `host_rules` that a TopologyDelta can change.
+Ruleset host_port_set(const std::set<Port>& held_ports);
+Ruleset host_subnet_set(const Topology& topology);
 
 }  // namespace shoal::network

@@ -2,6 +2,7 @@
 // where the service asks for it, or where the task's reply would otherwise not come back through the router.
 #include "network/linux/router/nft_router_rules.hpp"
 #include "network/linux/router/nft_template.hpp"
+#include "network/network_groups.hpp"
 
 namespace shoal::network {
 namespace {
@@ -62,11 +63,12 @@ void add_local_interface(Ruleset& rules, const Interface& interface, const Netwo
   }
 }
 
-void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology& topology) {
+void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology& topology,
+                        const NetworkGroups& groups) {
   for (const Interface& interface : endpoint.interfaces) {
     const Network* network = find_in(topology.networks, interface.network);
     add_local_interface(rules, interface, network);
-    if (network && networks_in_group(*network, topology.networks).size() > 1)
+    if (network && groups.members(*network).size() > 1)
       rules.sets["in_wider_realm"].add(to_string(interface.address.address));
   }
   const LoadBalancer* load_balancer = find_in(topology.load_balancers, endpoint.service);
@@ -82,8 +84,9 @@ void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology
 void add_source_nat(Ruleset& rules, const Topology& topology) {
   declare_source_nat_sets(rules);
   add_source_nat_chains(rules, own_number(topology));
+  const NetworkGroups groups{topology.networks};
   for (const auto& [id, endpoint] : topology.endpoints) {
-    if (is_local(*endpoint, topology)) add_local_endpoint(rules, *endpoint, topology);
+    if (is_local(*endpoint, topology)) add_local_endpoint(rules, *endpoint, topology, groups);
   }
 }
 

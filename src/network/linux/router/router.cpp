@@ -1,11 +1,7 @@
 #include "network/linux/router/router.hpp"
 
-#include <algorithm>
-
 #include "network/linux/host/host_firewall.hpp"
-#include "network/linux/kernel/conntrack.hpp"
 #include "network/linux/kernel/wireguard.hpp"
-#include "network/linux/router/topology_delta.hpp"
 #include "network/linux/router/wireguard_config.hpp"
 
 namespace shoal::network {
@@ -55,7 +51,6 @@ Result<Router> Router::open(const std::string& namespace_path) {
 }
 
 Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldResources& held, Instant now) {
-  if (std::exchange(has_pending_delta_, false) && topology->paths == topology_->paths) topology_ = topology;
   const bool is_full_check = now >= next_full_check_;
   if (is_full_check) next_full_check_ = now + full_check_interval;
   // Do this before checking our own table, because iptables may raise the nftables generation.
@@ -87,17 +82,29 @@ bool Router::has_external_changes() {
   return link_manager_.has_changed() || host_table_.has_external_changes() || router_table_.has_external_changes();
 }
 
-void Router::apply_delta(const Topology& topology) {
-  if (std::exchange(has_pending_delta_, false) || has_external_changes()) topology_ = nullptr;
-  const auto delta = topology_ ? topology_delta(*topology_, topology) : std::nullopt;
-  if (!delta) return;
-  const auto& [before, after] = *delta;
-  if (host_rules(before, kernel_state_).sets != host_rules(after, kernel_state_).sets) return;
+bool Router::apply_delta(const Ptr<Topology>& from, const Ptr<Topology>& to, const TopologyDelta& delta) {
+  if (std::exchange(topology_, nullptr) != from || has_external_changes()) return false;
+  const auto& [before, after] = delta;
   auto done = link_manager_.apply_delta(before, after);
   if (done) done = router_table_.apply_delta(router_rules(before, kernel_state_), router_rules(after, kernel_state_));
-  if (done) done = delete_stale_flows(topology, held_.ports);
-  if (!done) topology_ = nullptr;
-  has_pending_delta_ = has_unverified_deltas_ = done.has_value();
+  // Services share subnets, so only the whole topology can tell which have come or gone.
+  if (done && host_subnet_set(before).sets != host_subnet_set(after).sets)
+    done = host_table_.apply_delta(host_subnet_set(*from), host_subnet_set(*to));
+  if (done) topology_ = to;
+  has_unverified_deltas_ = true;
+  return done.has_value();
+}
+
+bool Router::change_ports(const PortChanges& changes) {
+  if (!topology_ || !host_table_.apply_delta(host_port_set(changes.removed), host_port_set(changes.added))) {
+    topology_ = nullptr;
+    return false;
+  }
+  for (std::set<Port>* ports : {&held_.ports, &kernel_state_.held_ports}) {
+    for (const Port port : changes.removed) ports->erase(port);
+    ports->insert(changes.added.begin(), changes.added.end());
+  }
+  return true;
 }
 
 Problems Router::differences(const Topology& topology) {
@@ -156,29 +163,7 @@ Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& 
   Problems problems;
   if (!tunnel) problems.push_back(tunnel_problem(tunnel.error(), topology.settings.data_path_port));
   if (!encrypted) problems.push_back(wireguard_problem(encrypted.error()));
-  if (const auto deleted = delete_stale_flows(topology, held.ports); !deleted) {
-    problems.push_back("UDP clients may stay with tasks that have gone: " + deleted.error().message);
-  }
   return problems;
-}
-
-Result<> Router::delete_stale_flows(const Topology& topology, const std::set<Port>& held_ports) {
-  Backends backends = backends_of(topology);
-  if (!checked_backends_ || backends.may_leave_stale_flows(*checked_backends_)) {
-    const FlowFilter is_stale = [&](const Flow& flow) { return is_stale_in_router(flow, backends); };
-    if (auto deleted = link_manager_.router_namespace().enter([&] { return delete_flows(is_stale); }); !deleted)
-      return deleted;
-  }
-  checked_backends_ = std::move(backends);
-
-  std::set<Port> changed;
-  std::ranges::set_symmetric_difference(held_ports, checked_ports_, std::inserter(changed, changed.end()));
-  if (std::ranges::any_of(changed, [](Port port) { return port.protocol == Protocol::udp; })) {
-    const FlowFilter is_stale = [&](const Flow& flow) { return is_stale_in_host(flow, changed, held_ports); };
-    if (auto deleted = delete_flows(is_stale); !deleted) return deleted;
-  }
-  checked_ports_ = held_ports;
-  return {};
 }
 
 Result<> Router::remove() {
@@ -189,11 +174,6 @@ Result<> Router::remove() {
   if (done) done = link_manager_.delete_links();
   if (done) done = Namespace::remove(namespace_path_);
   return done;
-}
-
-Result<bool> Router::has_connections(const Endpoint& endpoint) const {
-  const FlowFilter is_busy = [&](const Flow& flow) { return is_open_connection_to(flow, endpoint); };
-  return link_manager_.router_namespace().enter([&] { return has_flow(is_busy); });
 }
 
 }  // namespace shoal::network

@@ -1,4 +1,4 @@
-// Reconciles the kernel with a topology: links, routes, nftables and conntrack, in the router and in the host.
+// Reconciles the kernel with a topology: links, routes and nftables, in the router and in the host.
 //
 // Every call blocks. Destroying it leaves everything in place, and the next one adopts what it finds.
 #pragma once
@@ -6,7 +6,7 @@
 #include "network/linux/kernel/nftables.hpp"
 #include "network/linux/router/link_manager.hpp"
 #include "network/linux/router/nft_plan.hpp"
-#include "network/linux/router/stale_flows.hpp"
+#include "network/linux/router/topology_delta.hpp"
 
 namespace shoal::network {
 
@@ -35,15 +35,14 @@ class Router {
   // When neither the arguments nor the kernel have changed since the last call, this costs four system calls or so.
   [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const HeldResources& held, Instant now);
 
-  // The fast path for a change that affects only other nodes' tasks. `converge` must follow, and then has little to do.
-  // It also handles every other kind of change, and any failure of this call.
-  void apply_delta(const Topology& topology);
+  // The fast path, for a change from the topology that the kernel has. Each says whether it succeeded. If one did not,
+  // `converge` must follow.
+  bool apply_delta(const Ptr<Topology>& from, const Ptr<Topology>& to, const TopologyDelta& delta);
+  bool change_ports(const PortChanges& changes);
 
   // Reads everything afresh, and changes nothing.
   Problems differences(const Topology& topology);
   [[nodiscard]] Result<> remove();
-
-  [[nodiscard]] Result<bool> has_connections(const Endpoint& endpoint) const;
 
   LinkManager& link_manager() { return link_manager_; }
 
@@ -52,7 +51,6 @@ class Router {
   Result<Problems> rebuild(const Topology& topology, const HeldResources& held);
   bool has_external_changes();
   Result<bool> sync_wireguard(const Topology& topology, const Bytes& private_key);
-  Result<> delete_stale_flows(const Topology& topology, const std::set<Port>& held_ports);
 
   std::string namespace_path_;
   LinkManager link_manager_;
@@ -61,16 +59,12 @@ class Router {
 
   // What the kernel holds after the last call. The topology is null if that call did not fully succeed.
   Ptr<Topology> topology_;
-  bool has_pending_delta_ = false;  // A delta has already applied the topology that `converge` gets next.
   HeldResources held_;
   KernelState kernel_state_;
   std::set<std::string> unknown_bridges_;
   bool has_unverified_deltas_ = false;  // The next full check must read the kernel again.
   // The last configuration given to WireGuard, and the index of its link.
   std::optional<std::pair<LinkIndex, std::string>> wireguard_;
-  // What the tracked connections were last checked against.
-  std::optional<Backends> checked_backends_;
-  std::set<Port> checked_ports_;
 
   Result<> host_firewall_;
   Instant next_full_check_;

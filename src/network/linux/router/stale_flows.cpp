@@ -29,7 +29,7 @@ Backends backends_of(const Topology& topology) {
 
 bool is_stale_in_router(const Flow& flow, const Backends& backends) {
   const bool is_load_balanced = flow.server != flow.destination || backends.forwarded.contains(flow.destination);
-  if (!is_load_balanced || flow.server == resolver_address) return false;
+  if (!is_load_balanced || flow.server == resolver_address || flow.is_time_wait) return false;
   if (flow.protocol == Protocol::udp) return !backends.serving.contains(flow.server);
   // An unanswered connection is deleted, so that the client's next SYN is balanced to a task that can answer.
   return !backends.present.contains(flow.server) || (!flow.has_seen_reply && backends.silent.contains(flow.server));
@@ -40,11 +40,6 @@ bool is_stale_in_host(const Flow& flow, const std::set<Port>& changed, const std
   if (flow.protocol != Protocol::udp || !changed.contains(port)) return false;
   if (!published.contains(port)) return flow.server == router_address;
   return flow.server == flow.destination && flow.reply_destination == flow.client;
-}
-
-bool is_open_connection_to(const Flow& flow, const Endpoint& endpoint) {
-  const auto is_server = [&](const Interface& interface) { return interface.address.address == flow.server; };
-  return flow.is_open && std::ranges::any_of(endpoint.interfaces, is_server);
 }
 
 }  // namespace shoal::network

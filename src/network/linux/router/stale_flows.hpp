@@ -18,6 +18,9 @@ struct Flow {
   Ipv4 reply_destination;  // The client, as the server sees it.
   bool is_open = false;    // TCP that is not yet closed in both directions.
   bool has_seen_reply = false;
+  bool is_time_wait = false;      // TCP that both ends have closed. The kernel replaces the entry at the next SYN.
+  std::uint16_t server_port = 0;  // The port of `server`.
+  std::uint16_t reply_port = 0;   // The port of `reply_destination`.
 };
 
 // The addresses that balanced connections may go on leading to.
@@ -37,8 +40,5 @@ bool is_stale_in_router(const Flow& flow, const Backends& backends);
 
 // `changed` holds the ports that were published or withdrawn, and `published` those that are published now.
 bool is_stale_in_host(const Flow& flow, const std::set<Port>& changed, const std::set<Port>& published);
-
-// Whether the flow is an open TCP connection to this local endpoint.
-bool is_open_connection_to(const Flow& flow, const Endpoint& endpoint);
 
 }  // namespace shoal::network

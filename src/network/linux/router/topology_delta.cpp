@@ -9,13 +9,25 @@ namespace shoal::network {
 namespace {
 
 bool has_same_nodes_and_networks(const Topology& one, const Topology& other) {
-  return one.settings == other.settings && one.silent == other.silent &&
+  return one.settings == other.settings && one.silent == other.silent && one.paths == other.paths &&
          changes_between(one.peers, other.peers).empty() && changes_between(one.networks, other.networks).empty();
 }
 
-LoadBalancer without_forwards(LoadBalancer load_balancer) {
-  for (Frontend& frontend : load_balancer.frontends) frontend.forwards.clear();
-  return load_balancer;
+// An ingress port comes before a local task's host port, so the rules for it depend on more than its own service.
+bool meets_host_port(const std::set<Port>& ports, const Topology& topology) {
+  const auto is_met = [&](const PortConfig& port) { return ports.contains({port.protocol, port.published}); };
+  return !ports.empty() && std::ranges::any_of(topology.endpoints, [&](const auto& entry) {
+    return std::ranges::any_of(entry.second->host_ports, is_met) && is_local(*entry.second, topology);
+  });
+}
+
+// The generations of a service have one name, and may have the same virtual IP.
+void add_other_generations(std::set<ServiceId>& services, const std::set<std::string_view>& names,
+                           const Topology& topology) {
+  if (names.empty()) return;
+  for (const auto& [id, load_balancer] : topology.load_balancers) {
+    if (names.contains(load_balancer->name)) services.insert(id);
+  }
 }
 
 Topology subset_for_services(const Topology& whole, const std::set<ServiceId>& services) {
@@ -45,11 +57,18 @@ std::optional<TopologyDelta> topology_delta(const Topology& before, const Topolo
       services.insert(endpoint->service);
     }
   }
+  std::set<Port> ports;
+  std::set<std::string_view> names;
   for (const auto& [id, fresh] : load_balancers) {
-    const LoadBalancer* old = find_in(before.load_balancers, id);
-    if (old == nullptr || !fresh || without_forwards(*old) != without_forwards(*fresh)) return std::nullopt;
     services.insert(id);
+    for (const LoadBalancer* load_balancer : {find_in(before.load_balancers, id), fresh.get()}) {
+      if (load_balancer == nullptr) continue;
+      names.insert(load_balancer->name);
+      for (const PortConfig& port : load_balancer->ports) ports.insert({port.protocol, port.published});
+    }
   }
+  if (meets_host_port(ports, after)) return std::nullopt;
+  add_other_generations(services, names, before);
   TopologyDelta delta{subset_for_services(before, services)};
   delta.after = delta.before;
   apply_changes(delta.after.endpoints, endpoints);

@@ -21,12 +21,15 @@ std::vector<std::string> allowed_ips(const Peer& peer, const Settings& settings)
 
 }  // namespace
 
-bool encrypts_published_ports(const Endpoint& endpoint, const Topology& topology) {
-  if (std::ranges::any_of(endpoint.interfaces, &Interface::encrypted)) return true;
+bool has_encrypted_ingress(const Topology& topology) {
   return topology.settings.encryption != Encryption::none &&
          std::ranges::any_of(topology.networks, [](const auto& entry) {
            return entry.second->spec.ingress && is_encrypted(*entry.second);
          });
+}
+
+bool encrypts_published_ports(const Endpoint& endpoint, bool is_ingress_encrypted) {
+  return is_ingress_encrypted || std::ranges::any_of(endpoint.interfaces, &Interface::encrypted);
 }
 
 bool uses_wireguard(const Topology& topology) {

@@ -7,7 +7,8 @@ namespace shoal::network {
 
 // Whether what arrives at a published port of this endpoint must be encrypted between nodes. It must if any of the
 // endpoint's networks is encrypted, or ingress is.
-bool encrypts_published_ports(const Endpoint& endpoint, const Topology& topology);
+bool encrypts_published_ports(const Endpoint& endpoint, bool is_ingress_encrypted);
+bool has_encrypted_ingress(const Topology& topology);
 
 bool uses_wireguard(const Topology& topology);
 

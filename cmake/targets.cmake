@@ -33,3 +33,15 @@ function(shoal_library name)
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
   endif()
 endfunction()
+
+# Lets a folder's unit tests use tests/unit/step_counter.hpp.
+function(shoal_count_steps name)
+  if(TARGET ${name}_test)
+    set(counter ${PROJECT_SOURCE_DIR}/tests/unit/step_counter.cpp)
+    set_source_files_properties(${counter} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    target_sources(${name}_test PRIVATE ${counter})
+    target_link_options(${name}_test PRIVATE "LINKER:--wrap=_Znwm"
+                        "LINKER:--wrap=_ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base"
+                        "LINKER:--wrap=_ZSt18_Rb_tree_incrementPKSt18_Rb_tree_node_base")
+  endif()
+endfunction()

@@ -1,5 +1,6 @@
 # libnetfilter_conntrack's headers hold old copies of the kernel's, which would hide the real ones from a unity batch.
 shoal_library(network USES engine pki PRIVATE OpenSSL::Crypto SEPARATE linux/kernel/conntrack.cpp)
+shoal_count_steps(network)
 
 if(NOT WIN32)
   pkg_check_modules(kernel_networking REQUIRED IMPORTED_TARGET libnl-3.0 libnftables libnetfilter_conntrack)

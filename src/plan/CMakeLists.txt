@@ -1,1 +1,2 @@
 shoal_library(plan USES model)
+shoal_count_steps(plan)

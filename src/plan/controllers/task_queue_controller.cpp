@@ -50,7 +50,6 @@ void TaskQueueController::retry_all() {
   std::map<Position, TaskTemplateId> by_age;
   for (auto& [task_template, group] : groups_) {
     group.needs_retry = true;
-    group.untried.insert(group.successors.begin(), group.successors.end());
     by_age.emplace(*group.tasks.begin(), task_template);
   }
   for (const auto& [position, task_template] : by_age) turns_.push(task_template);
@@ -82,7 +81,7 @@ Batch TaskQueueController::take_turns(const Snapshot& snapshot, const Context& c
 // Adds the group's next tasks to `tasks`. Returns the value for `Turn::last_retried`.
 TaskId TaskQueueController::take_tasks(const Snapshot& snapshot, Group& group, std::set<TaskId>& tasks) {
   const Task& oldest = *snapshot.find(group.tasks.begin()->task);
-  const bool is_uniform = waits_like_its_siblings(snapshot, oldest);
+  const bool is_uniform = group.successors.size() <= max_step_size && waits_like_its_siblings(snapshot, oldest);
   allowance_.spend(setup_cost(snapshot, oldest));
   std::size_t room = max_step_size - tasks.size();
   const auto take = [&](const TaskId& id) {
@@ -91,12 +90,13 @@ TaskId TaskQueueController::take_tasks(const Snapshot& snapshot, Group& group, s
     if (has_service_and_node(snapshot, *snapshot.find(id))) tasks.insert(id);
   };
 
+  const bool begins_retry = !group.retry_from && std::exchange(group.needs_retry, false);
+  if (begins_retry) group.retry_from = *group.tasks.begin();
+  // Such a retry may end before it gets to the successors.
+  if (begins_retry && is_uniform) group.untried.insert(group.successors.begin(), group.successors.end());
   // Half of the room is kept for changed tasks, or one retry after another could keep them out.
   std::size_t retries = room - std::min(room / 2, group.untried.size());
-  if (!group.retry_from && std::exchange(group.needs_retry, false)) {
-    group.retry_from = *group.tasks.begin();
-    if (is_uniform) retries = std::min(retries, first_retry_size);
-  }
+  if (begins_retry && is_uniform) retries = std::min(retries, first_retry_size);
   TaskId last_retried;
   if (group.retry_from) {
     auto at = group.tasks.lower_bound(*group.retry_from);

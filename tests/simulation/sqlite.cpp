@@ -40,3 +40,8 @@ class SqliteBackend final : public store::Backend {
 shoal::Result<std::unique_ptr<shoal::store::Backend>> shoal::store::open_sqlite(const std::string& path) {
   return std::make_unique<simulation::SqliteBackend>(path);
 }
+
+shoal::Result<> shoal::store::check_sqlite_file(const std::string& path) {
+  if (!io::exists(path)) return fail(ErrorKind::not_found, "{} is missing", path);
+  return {};
+}

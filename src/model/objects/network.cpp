@@ -5,7 +5,7 @@
 
 namespace shoal {
 
-const NetworkId& network_group_of(const NetworkId& network, const Table<Network>& networks) {
+NetworkId network_group_of(const NetworkId& network, const Table<Network>& networks) {
   const Network* known = find_in(networks, network);
   return known != nullptr ? network_group_of(*known) : network;
 }

@@ -78,7 +78,7 @@ inline bool is_overlay(const Network& network) { return network.spec.driver == o
 inline const NetworkId& network_group_of(const Network& network) {
   return network.group_id.empty() ? network.id : network.group_id;
 }
-const NetworkId& network_group_of(const NetworkId& network, const Table<Network>& networks);
+NetworkId network_group_of(const NetworkId& network, const Table<Network>& networks);
 // The given network, followed by the other networks of its group.
 std::vector<const Network*> networks_in_group(const Network& network, const Table<Network>& networks);
 

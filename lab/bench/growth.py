@@ -51,12 +51,12 @@ def _publish_during_drain(flows: int) -> float:
         time.sleep(0.2)
 
         def publish() -> None:
-            other.edit(lambda spec: spec["EndpointSpec"].update(Ports=[{"TargetPort": 80, "PublishedPort": 8080}]))
+            node.api.post("/services/create", service_spec("late", WHOAMI, 1, port=8080))
             poll(lambda: cluster.client.net.ask(node.address, 8080), 0.005)
 
         return 1000 * timed(publish)
 
 
 def flows() -> list[Figure]:
-    return [Figure(f"Publish a port while 20 tasks drain among {count:,} connections", "ms",
+    return [Figure(f"Start a published task while 20 tasks drain among {count:,} connections", "ms",
                    median(_publish_during_drain(count) for _ in range(ROUNDS))) for count in (100_000, 100)]

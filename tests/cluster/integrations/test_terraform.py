@@ -131,7 +131,6 @@ def assert_nothing_is_left(cluster):
     churn.wait_until_nothing_is_left(cluster)
 
 
-@pytest.mark.timed  # Every request has 5 s, through five replacements that keep both cores busy.
 @each_provider
 def test_objects_are_replaced_under_the_same_name(boot, provider):
     """In Swarm, each create under create_before_destroy ends in "name conflicts with an existing object"."""

@@ -1,6 +1,7 @@
 """Nodes that know many services, or track many connections. `scripts/bench objects flows` has the timings."""
 
 import contextlib
+import itertools
 import re
 import socket
 import struct
@@ -10,6 +11,7 @@ import pytest
 
 from lab import ROUTER, WHOAMI, Load, wait_until, wait_until_equal
 from lab.flows import count_flows, fill_table
+from lab.wait import TIMEOUT
 
 pytestmark = pytest.mark.shoal_only
 
@@ -62,7 +64,7 @@ def connect_from(cluster, source_port):
         connection = socket.socket()
     # Closing then sends a reset, which leaves the source port free for another connection.
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-    connection.settimeout(30)
+    connection.settimeout(TIMEOUT)
     connection.bind(("", source_port))
     connection.connect((cluster.manager.address, 8080))
     return connection
@@ -86,28 +88,28 @@ def test_tasks_drain_among_many_connections_and_only_stale_ones_are_deleted(boot
     assert count_flows(node) > 90_000
 
     node.docker("service scale --detach drained=0")
-    node.docker("service update --detach --publish-add 8081:80 web")
-    wait_until_equal(lambda: cluster.client.net.ask(node.address, 8081).host, old.host, "who answers the new port")
-    wait_until(lambda: len(node.engine.api.get("/containers/json")) == 1, "the drained tasks to stop")
+    late = cluster.create_service("late", "--publish 8081:80").wait_task()
+    wait_until_equal(lambda: cluster.client.net.ask(node.address, 8081).host, late.host, "who answers the new port")
+    wait_until(lambda: len(node.engine.api.get("/containers/json")) == 2, "the drained tasks to stop")
 
     # Clients reuse the source ports of connections to the old task, just while those are being deleted.
     node.run(f"{ROUTER} sysctl --write net.netfilter.nf_conntrack_tcp_timeout_close=600")
-    for source_port in range(10000, 10900):
+    for source_port in range(10000, 11000):
         connect_from(cluster, source_port).close()
     node.docker("service update --detach --force web")
     new = web.wait_task(replacing=old)
     wait_until_equal(lambda: cluster.client.net.hosts_behind(node.address, 8080), {new.host}, "the backends")
-    reused, connections = iter(range(10000, 10890)), []
+    reused, connections = iter(range(10000, 10999)), []
 
     def ask_slowly():
-        if source_port := next(reused, None):
+        for source_port in itertools.islice(reused, 4):
             connections.append(connection := connect_from(cluster, source_port))
             connection.sendall(b"GET /slow HTTP/1.0\r\n\r\n")
 
     with Load([ask_slowly] * 8) as load:
         load.wait_for_more()
         node.engine.docker(f"kill {old.container_id}")
-        wait_until(lambda: not any("sport=10899" in flow for flow in flows_to(node, old)), "stale flows to go")
+        wait_until(lambda: not any("sport=10999" in flow for flow in flows_to(node, old)), "stale flows to go")
     with contextlib.ExitStack() as stack:
         for connection in connections:
             stack.enter_context(connection)

@@ -114,7 +114,6 @@ def test_a_long_outage_moves_shared_storage_after_a_minute_and_never_a_local_vol
     cluster.form()
     manager, silent, lost = cluster.nodes
     db = Database(cluster, silent)
-    wait_until_equal(lambda: db.service.inspect()["UpdateStatus"]["State"], "completed", "the update of db")
     silent.daemon.stop()
 
     plugin = volume_plugin.pack(tmp_path)

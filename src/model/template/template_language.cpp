@@ -254,7 +254,7 @@ class Renderer {
     std::shared_ptr<const Value> dot;
   };
 
-  static std::string_view keyword_of(Tokens tokens) {
+  static std::string_view keyword_of(const Tokens& tokens) {
     return !tokens.empty() && tokens.front().kind == Kind::word ? std::string_view{tokens.front().text} : "";
   }
 

@@ -24,7 +24,10 @@ bool concerns_service(const Snapshot& snapshot, const Change<Task>& change) {
   if (frees_resources(change)) return true;
   const Task& before = *change.before;
   const Task& after = *change.after;
-  if (changes_stage_of_successor(before, after)) return true;
+  if (changes_stage_of_successor(before, after) || before.status.unhealthy != after.status.unhealthy) return true;
+  // An update waits for a slot that has no node only while no other slot has one.
+  const Service* service = is_assigned(before) != is_assigned(after) ? snapshot.find(after.service) : nullptr;
+  if (service != nullptr && is_rolling(*service)) return true;
   // Updates and drains go on when a replacement starts to run, and when it becomes unschedulable or schedulable.
   const bool has_started = is_running(&after) && !is_running(&before);
   if (is_replacement_task(after) && (has_started || finds_no_place(before) != finds_no_place(after))) return true;

@@ -106,7 +106,7 @@ TEST_F(SecretContent, ScalingKeepsAnAutomaticRollbackAndItsCause) {
 
 TEST_F(SecretContent, ScalingDoesNotResumeAPausedUpdate) {
   create_user("web", replicas(3));
-  deploy("bad", "bad");
+  deploy("bad", "crash");
   EXPECT_EQ(contents(), Strings(2, "good"));
   scale_to(4);
   EXPECT_EQ(contents(), Strings(2, "good"));

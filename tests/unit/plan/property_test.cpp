@@ -1,6 +1,7 @@
 // Random commands and faults against the real planner. A failure names its seed.
 #include <random>
 
+#include "base/codec.hpp"
 #include "plan/views/view_tracker.hpp"
 #include "plan/world.hpp"
 
@@ -33,6 +34,16 @@ void check_states_advance(const Diff& diff) {
     EXPECT_LE(before->status.state, after->status.state);
     EXPECT_LE(before->desired, after->desired);
   }
+}
+
+std::string describe_changed_tasks(const Snapshot& before, const Snapshot& after) {
+  std::string text;
+  for (const auto& [id, task] : after.all<Task>()) {
+    const Task* known = before.find(id);
+    if (known == nullptr || *known != *task)
+      text += fmt::format("{}\n  became {}\n", known != nullptr ? encode(*known) : "nothing", encode(*task));
+  }
+  return text;
 }
 
 // A node's view, as the node builds it from the changes that it is sent.
@@ -159,9 +170,9 @@ class Trial {
 
   // A planner that looks at everything finds no more to do than the one that followed the changes.
   void check_nothing_was_overlooked() {
-    const Revision before = world_.state.revision();
+    const Snapshot before = world_.state;
     world_.restart_manager();
-    EXPECT_EQ(world_.state.revision(), before);
+    EXPECT_EQ(world_.state.revision(), before.revision()) << describe_changed_tasks(before, world_.state);
   }
 
   // Now and then a node is slow, and hears of several changes at once.

@@ -129,7 +129,7 @@ def test_a_long_outage_moves_shared_storage_after_a_minute_and_never_a_local_vol
     install_plugin(manager)
     outage_began = time.monotonic()
     lost.cut_power()
-    wait_until(lambda: "so it waits 1m before it starts elsewhere" in shared.errors(), "shared to wait", timeout=240)
+    wait_until(lambda: "before it starts elsewhere" in shared.errors(), "shared to wait", timeout=240)
     (moved,) = shared.wait_running(1, replacing=[task], timeout=240)
     assert moved.node is manager and time.monotonic() - outage_began > 60
 

@@ -6,7 +6,7 @@
 namespace shoal::plan {
 namespace {
 
-constexpr std::size_t tasks_reviewed_per_round = 5 * max_step_size;
+constexpr std::size_t tasks_reviewed_per_round = 3 * max_step_size;
 
 template <class T>
 void add_all_as_created(Diff& diff, const Snapshot& snapshot) {

@@ -10,7 +10,7 @@ namespace shoal::plan {
 namespace {
 
 // More than a new leader reviews in one round.
-constexpr int many_replicas = 10'500;
+constexpr int many_replicas = 6500;
 constexpr std::string_view needs_ssd = R"("Placement":{"Constraints":["node.labels.disk==ssd"]})";
 
 // Plans as the commit loop does, and counts the tasks that each commit would store.
@@ -76,13 +76,13 @@ TEST_F(LargeServices, AreMadeScaledDownAndRemovedInBoundedCommitsThatStoreEachTa
   EXPECT_EQ(made.tasks, many_replicas);
   EXPECT_LE(made.largest, 2 * max_step_size);
 
-  stage_update([](ServiceSpec& spec) { spec.mode.replicated->replicas = 5000; });
+  stage_update([](ServiceSpec& spec) { spec.mode.replicated->replicas = 2100; });
   const Commits scaled = plan_all();
-  EXPECT_EQ(scaled.tasks, many_replicas - 5000);
+  EXPECT_EQ(scaled.tasks, many_replicas - 2100);
   EXPECT_LE(scaled.largest, 2 * max_step_size);
   const Tasks kept = world.live("big");
-  ASSERT_EQ(kept.size(), 5000);
-  EXPECT_EQ(kept.back().slot, 5000);
+  ASSERT_EQ(kept.size(), 2100);
+  EXPECT_EQ(kept.back().slot, 2100);
 
   stage(RemoveService{"big"});
   EXPECT_LE(plan_all().largest, 2 * max_step_size);
@@ -91,13 +91,13 @@ TEST_F(LargeServices, AreMadeScaledDownAndRemovedInBoundedCommitsThatStoreEachTa
 }
 
 TEST_F(LargeServices, AreUpdatedAllAtOnceInBoundedCommits) {
-  create_big(needs_ssd, 5000);
+  create_big(needs_ssd, 2500);
   stage_update([](ServiceSpec& spec) {
     spec.task.container.image = "v2";
     spec.update = UpdateConfig{.parallelism = 0};
   });
   EXPECT_LE(plan_all().largest, (2 * max_step_size) + 2);
-  EXPECT_EQ(std::ranges::count(world.live("big"), TaskOrigin::update, &Task::origin), 5000);
+  EXPECT_EQ(std::ranges::count(world.live("big"), TaskOrigin::update, &Task::origin), 2500);
 }
 
 TEST_F(LargeServices, LetASmallServiceThroughInTheNextCommit) {
@@ -112,15 +112,15 @@ TEST_F(LargeServices, LetASmallServiceThroughInTheNextCommit) {
 }
 
 TEST_F(LargeServices, TakeTurns) {
-  stage(CreateService{spec_of("big", replicas(100'000), needs_ssd)});
-  stage(CreateService{spec_of("other", replicas(100'000), needs_ssd)});
-  for (int round = 0; round < 3; ++round) EXPECT_LE(plan_round(), 2 * max_step_size);
+  stage(CreateService{spec_of("big", replicas(50'000), needs_ssd)});
+  stage(CreateService{spec_of("other", replicas(50'000), needs_ssd)});
+  for (int round = 0; round < 2; ++round) EXPECT_LE(plan_round(), 2 * max_step_size);
   for (const char* name : {"big", "other"})
     EXPECT_GE(world.state.tasks_of(world.service(name).id).size(), max_step_size) << name;
 }
 
 TEST_F(LargeServices, AreRetiredInBoundedCommits) {
-  create_big(needs_ssd, 7000);
+  create_big(needs_ssd, 4500);
   const ServiceId first = world.service("big").id;
   CreateService successor{spec_of("big", replicas(0))};
   successor.replaces = true;
@@ -142,7 +142,7 @@ TEST_F(LargeServices, KeepTheVolumesOfARemovedServiceUntilTheOrchestratorGetsToI
   EXPECT_EQ(world.state.find(waiting)->reason, TaskReason::waiting_for_task);
 }
 
-TEST_F(LargeServices, HaveNoTaskRewrittenWhenANodeDiesOrReturns) {
+TEST_F(LargeServices, HaveNoTaskRewrittenUntilANodeFits) {
   create_big();
   const Meta meta = world.service("big").meta;
   stage_node("n3", [](Node& node) { node.status.state = NodeState::down; });
@@ -155,10 +155,7 @@ TEST_F(LargeServices, HaveNoTaskRewrittenWhenANodeDiesOrReturns) {
   EXPECT_EQ(plan_all().tasks, 0);
   EXPECT_THAT(errors(), testing::ElementsAre(testing::Pair(testing::EndsWith("on 3 nodes)"), many_replicas)));
   EXPECT_EQ(world.service("big").meta, meta);
-}
 
-TEST_F(LargeServices, AreScheduledInBoundedCommitsOnceANodeFits) {
-  create_big();
   stage_node("n2", [](Node& node) { node.spec.labels["disk"] = "ssd"; });
   EXPECT_LE(plan_all().largest, 3 * max_step_size + 16);
   EXPECT_EQ(world.state.load_on(NodeId{"n2"}).tasks, many_replicas);
@@ -167,10 +164,10 @@ TEST_F(LargeServices, AreScheduledInBoundedCommitsOnceANodeFits) {
 
 TEST_F(LargeServices, AreMovedOffALostNodeInBoundedCommits) {
   stage_node("n2", [](Node& node) { node.spec.labels["disk"] = "ssd"; });
-  create_big(needs_ssd, 5000);
+  create_big(needs_ssd, 2500);
   stage_node("n2", [](Node& node) { node.status.state = NodeState::down; });
   EXPECT_LE(plan_all().largest, (2 * max_step_size) + 2);
-  EXPECT_EQ(std::ranges::count(world.live("big"), TaskReason::no_node, &Task::reason), 5000);
+  EXPECT_EQ(std::ranges::count(world.live("big"), TaskReason::no_node, &Task::reason), 2500);
 }
 
 TEST_F(LargeServices, KeepTheTextsThatAnEarlierReleaseStoredWithoutANewVersion) {
@@ -237,7 +234,7 @@ class CountingController final : public TaskQueueController {
 
 TEST(TaskQueue, RetriesOnlyAFewTasksOfEachServiceIfTheyWaitAlike) {
   constexpr std::size_t services = 4;
-  constexpr std::size_t tasks = 40'000;
+  constexpr std::size_t tasks = 28'000;
   Batch batch;
   for (std::size_t i = 0; i < services; ++i) batch.put(Service{.id = {std::to_string(i)}});
   for (std::size_t i = 0; i < tasks; ++i) {

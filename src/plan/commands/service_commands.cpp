@@ -57,6 +57,11 @@ void keep_network_names(Service& service, const ServiceSpec& written) {
   }
 }
 
+// The CLI may change more than the number when it scales: it adds a missing tag to the image.
+bool has_fewer_replicas(const Service& after, const Service& before) {
+  return after.spec.mode.replicated && after.spec.mode.replicated->replicas < before.spec.mode.replicated->replicas;
+}
+
 // Scaling must always work, so a service that is too large to be stored with its spec twice gives up its rollback.
 // Returns the warnings for the client.
 std::vector<std::string> forget_previous_spec_if_too_large(Service& scaled) {
@@ -156,7 +161,8 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
   if (!service) return propagate(service);
   if (!command.is_deploy) carry_over(*service, old);
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
-  const auto size_warnings = scales ? forget_previous_spec_if_too_large(*service) : std::vector<std::string>{};
+  const bool must_fit = scales || has_fewer_replicas(*service, old);
+  const auto size_warnings = must_fit ? forget_previous_spec_if_too_large(*service) : std::vector<std::string>{};
   Edit edit = store_service(*service, snapshot, context);
   add_warnings(edit, content_warnings(snapshot, *service, old));
   add_warnings(edit, volume_warnings(service->spec));

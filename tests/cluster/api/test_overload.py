@@ -85,10 +85,11 @@ def test_large_specs_lists_and_bodies_leave_a_manager_small_and_load_again(node)
         assert b"at most 32 MiB of large request bodies" in read_until(send(held, node, head), b"try again")
         node.docker("secret create small -", stdin="hush")
 
-    node.docker("service scale --detach large=5")
-    wait_until_equal(lambda: len(node.api.get("/tasks", filters={"name": ["large.500."]})), 0, "the tasks to go")
-    tasks = node.api.get("/tasks", filters={"desired-state": ["running"]})
-    assert [task["Spec"]["ContainerSpec"]["Labels"] == LARGE_LABEL for task in tasks] == [True] * 5
+    assert "cannot be rolled back" in node.docker("service scale --detach large=5").stderr
+    wait_until(lambda: not node.api.get("/tasks", filters={"name": ["large.500."]}), "the tasks to go")
+    wait_until_equal(lambda: [task["Spec"]["ContainerSpec"]["Labels"] == LARGE_LABEL
+                              for task in node.api.get("/tasks", filters={"desired-state": ["running"]})],
+                     [True] * 5, "the other tasks")
     assert node.docker("service ps --quiet --filter desired-state=running large").lines
 
     for stored in range(40):

@@ -17,7 +17,8 @@ def test_thousands_of_tasks_are_made_in_steps_and_a_lost_node_rewrites_none(boot
 
     def all_tasks():
         listed = tasks()
-        return listed if len(listed) == REPLICAS else None
+        are_tried = all(task["Status"].get("Err") and task["DesiredState"] == "running" for task in listed)
+        return listed if len(listed) == REPLICAS and are_tried else None
 
     def reason():
         return follower.api.get(f"/tasks/{before[-1]['ID']}")["Status"].get("Err")
@@ -33,9 +34,9 @@ def test_thousands_of_tasks_are_made_in_steps_and_a_lost_node_rewrites_none(boot
     big = cluster.create_service("big", f"--replicas {REPLICAS} --constraint node.labels.disk==ssd")
     service_id = big.inspect()["ID"]
     cluster.create_service("small", on=follower).wait_task()
-    before = wait_until(all_tasks, "all tasks to be made")
+    before = wait_until(all_tasks, "all tasks to be made and tried")
     assert len({task["CreatedAt"] for task in before}) > 1
-    assert reason() == "no suitable node (scheduling constraints not satisfied on 3 nodes)"
+    wait_until_equal(reason, "no suitable node (scheduling constraints not satisfied on 3 nodes)", "the reason")
     service = big.inspect()
 
     lost_at = time.time()

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from support.clocks import DAY, HOUR, FakeClock
+from support.clocks import BASE_OFFSET, DAY, HOUR, FakeClock
 from lab import wait_until, wait_until_equal
 from lab.managers import wait_for_leader
 
@@ -28,7 +28,7 @@ def wait_for_stamps_by(clock):
         api, before = clock.node.api, time.time()
         made = api.post("/configs/create", {"Name": f"stamp-{time.monotonic_ns()}", "Data": "eA=="})
         shown = datetime.fromisoformat(api.get(f"/configs/{made['ID']}")["CreatedAt"]).timestamp()
-        return before - 5 < shown - clock.offset < time.time() + 5
+        return before - 5 < shown - BASE_OFFSET - clock.offset < time.time() + 5
 
     wait_until(is_stamped, f"{clock.node} to show times that are {clock.offset} s ahead")
 

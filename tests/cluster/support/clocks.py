@@ -4,10 +4,13 @@ import uuid
 
 FAKED_TIME = {"LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
 HOUR, DAY = 3600, 24 * 3600
+# libfaketime shifts a timerfd's absolute deadline even on the monotonic clock, so a daemon whose clock is behind the
+# machine's loses its timers. Every fake clock is therefore this much ahead, besides its offset.
+BASE_OFFSET = 500 * DAY
 
 
 class FakeClock:
-    """Restarts the node's daemon, with a clock that is `offset` seconds ahead."""
+    """Restarts the node's daemon, with a clock that is `offset` seconds ahead of the right time of all fake clocks."""
 
     def __init__(self, node, offset=0):
         self.node = node
@@ -21,7 +24,7 @@ class FakeClock:
         """The daemon sees the step within two seconds."""
         self.offset = offset
         draft = self._file.with_suffix(".new")
-        draft.write_text(f"{offset:+}")
+        draft.write_text(f"{BASE_OFFSET + offset:+}")
         draft.replace(self._file)
 
     def restart(self, offset, *, new_boot=False):

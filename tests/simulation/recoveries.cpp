@@ -4,7 +4,8 @@ namespace shoal::simulation {
 namespace {
 
 Async<> kill_daemon_soon(Machine& machine) {
-  co_await pause(0s, one_of<Duration>({200ms, 1s}));
+  const Duration max_delay = one_in(2) ? Duration{200ms} : Duration{1s};
+  co_await pause(0s, max_delay);
   co_await suffer(machine, Fault::daemon_killed, 100ms);
 }
 

@@ -5,6 +5,8 @@ import os
 import shutil
 from datetime import datetime
 from itertools import count
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -132,7 +134,7 @@ class OlderCopy:
     """A copy of a directory of the manager's, from the time when this object was made."""
 
     def __init__(self, cluster, directory):
-        self.manager, self.directory, self.copy = cluster.manager, directory, cluster.folder / "copy"
+        self.manager, self.directory, self.copy = cluster.manager, directory, Path(mkdtemp(dir=cluster.folder), "copy")
         self.lost_revision = 0
         self.manager.daemon.stop()
         shutil.copytree(directory, self.copy)
@@ -141,12 +143,14 @@ class OlderCopy:
             self._write()
 
     def put_back(self, *, reboot=False):
+        """Swaps the directory and the copy, so a second call brings back the current data."""
         manager = self.manager
         self.lost_revision = self._write()
         stop, start = (manager.cut_power, manager.boot) if reboot else (manager.daemon.stop, manager.daemon.start)
         stop()
-        shutil.rmtree(self.directory)
+        swapped = self.directory.rename(self.copy.with_name("swapped"))
         self.copy.rename(self.directory)
+        swapped.rename(self.copy)
         start()
 
     def catch_up(self):
@@ -179,7 +183,7 @@ def test_nodes_refuse_an_older_copy_of_the_store_until_a_recovery(boot):
     copy.catch_up()
     worker.daemon.stop()
     worker.daemon.start()
-    wait_for_finding(worker, "older copy", worker)
+    wait_until(lambda: any("older copy" in finding["Cause"] for finding in findings(worker)), "the node to say why")
     manager.daemon.upgrade()
     assert "--force-new-cluster" in wait_for_finding(manager, "older copy", worker)["Remedy"]
     assert running_containers(worker) == containers
@@ -194,7 +198,13 @@ def test_nodes_refuse_an_older_copy_of_the_store_until_a_recovery(boot):
     worker.daemon.start()
     wait_for_finding(manager, "older copy", worker)
     assert cluster.node_state(worker) == "unknown" and running_containers(worker) == containers
-    recover()
+
+    # With the current data back, the node is served again, and its task has never stopped.
+    copy.put_back()
+    manager.docker("swarm init --force-new-cluster")
+    cluster.create_service("later", "--stop-grace-period 0s", on=worker).wait_task()
+    assert running_containers(worker) > containers
+    manager.docker("service rm forgotten later")
 
     # The manager's own agent has seen what the store lacks, which protects a released worker too.
     copy = OlderCopy(cluster, manager.daemon.data_dir / "store")

@@ -59,15 +59,24 @@ std::uint64_t history_depth(const OrchestratorPass& pass) {
   return std::min(asked, max_cluster_history / std::clamp<std::uint64_t>(slots, 1, max_cluster_history));
 }
 
+// The latest of the slot's tasks that ran and has ended, or null. Its logs must outlast the rejections of newer tasks.
+const Task* last_task_with_logs(const Slot& slot) {
+  const auto last = std::ranges::find_if(
+      slot.tasks, [](const Task* task) { return task->running_since && is_terminal(task->status.state); });
+  return last != slot.tasks.end() ? *last : nullptr;
+}
+
 void trim_history(OrchestratorPass& pass) {
   const std::uint64_t depth = history_depth(pass);
   for (const auto& [key, slot] : pass.slots()) {
     if (pass.decision.is_full()) return;
     const bool abandoned = !key.node.empty() && pass.snapshot.find(key.node) == nullptr;
+    const Task* spared = depth > 0 && slot.tasks.size() > depth ? last_task_with_logs(slot) : nullptr;
     for (std::size_t age = 0; age < slot.tasks.size(); ++age) {
       const Task& task = *slot.tasks[age];
       const bool closes_slot = age == 0 && task.restarts_exhausted;
-      const bool expendable = abandoned || age > depth || (task.status.state == TaskState::orphaned && !closes_slot);
+      const bool is_too_old = age > depth && &task != spared;
+      const bool expendable = abandoned || is_too_old || (task.status.state == TaskState::orphaned && !closes_slot);
       // Without its task that succeeded, a job's slot would be run again.
       const bool is_result =
           !abandoned && task.job_iteration && task.status.state == TaskState::complete && pass.is_current(task);

@@ -235,6 +235,7 @@ TEST_F(Succession, ASlotWithDataIsPreparedBesideItsPredecessorAndNeverOverlapsIt
   set_image("web", "v2");
   EXPECT_EQ(images("web"), Strings{"v2"});
   EXPECT_EQ(running("web").at(0).node, first.node);
+  EXPECT_NE(state.find(first.id), nullptr) << "the rejected tasks must not push its logs out of the history";
 }
 
 TEST_F(Succession, ATaskWithDataStopsAtOnceWhileAnOlderManagerCouldLead) {

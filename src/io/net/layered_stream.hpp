@@ -16,6 +16,7 @@ class LayeredStream : public Stream {
   Async<Result<>> write(std::string data) final { return below_->write(std::move(data)); }
   void finish_writing() final { below_->finish_writing(); }
   void abort() final { below_->abort(); }
+  void limit_unsent(int bytes) final { below_->limit_unsent(bytes); }
   HostPort local_address() const final { return below_->local_address(); }
   HostPort remote_address() const final { return below_->remote_address(); }
 

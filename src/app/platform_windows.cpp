@@ -51,7 +51,7 @@ DWORD WINAPI obey(DWORD control, DWORD /*event*/, void* /*data*/, void* /*contex
   return NO_ERROR;
 }
 
-void WINAPI serve(DWORD /*count*/, wchar_t** /*arguments*/) {
+void WINAPI service_main(DWORD /*count*/, wchar_t** /*arguments*/) {
   the_status = ::RegisterServiceCtrlHandlerExW(service_name, obey, nullptr);
   report(SERVICE_RUNNING);
   const Result<> outcome = the_daemon();
@@ -118,7 +118,7 @@ Result<> run_service(const std::string& data_dir, std::function<Result<>()> daem
   log::use_file(file);
   the_daemon = std::move(daemon);
   std::wstring name = service_name;
-  const std::array<SERVICE_TABLE_ENTRYW, 2> services{{{name.data(), serve}, {}}};
+  const std::array<SERVICE_TABLE_ENTRYW, 2> services{{{name.data(), service_main}, {}}};
   if (::StartServiceCtrlDispatcherW(services.data()) == 0)
     return io::fail_windows("--run-service is for the service manager; use --register-service");
   return {};

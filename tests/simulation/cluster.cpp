@@ -1,5 +1,7 @@
 #include "simulation/cluster.hpp"
 
+#include "simulation/trace.hpp"
+
 namespace shoal::simulation {
 
 Cluster::Cluster(std::size_t size, std::string scratch_dir, ClusterObserver& checker)
@@ -43,6 +45,8 @@ bool Cluster::is_in_epoch(const Machine& machine) const {
 
 void Cluster::note_state(const Machine& manager, const Snapshot& shown) {
   const std::pair version{shown.cluster().epoch, shown.revision()};
+  if (is_store_rolled_back && version.first == epoch) return;
+  is_store_rolled_back = false;
   // A replica may be behind, but SQLite never is.
   if (version < std::pair{epoch, state.revision()}) {
     check(version.first < epoch || has_had_etcd, "the store went back from revision {} to {}", state.revision(),
@@ -55,7 +59,8 @@ void Cluster::note_state(const Machine& manager, const Snapshot& shown) {
     return;
   }
   if (std::exchange(epoch, version.first) != version.first) observer.on_recovery();
-  state.apply(difference(state, shown), shown.revision());
+  const Diff diff = state.apply(difference(state, shown), shown.revision());
+  if (is_replaying()) trace_commit(state, diff);
   for (const auto& [id, node] : state.all<Node>()) has_had_etcd |= !node->peer_certificate.empty();
   observer.on_commit(state);
 }

@@ -42,6 +42,7 @@ struct Cluster {
   ClusterObserver& observer;
   Snapshot state;
   std::uint64_t epoch = 0;
+  bool is_store_rolled_back = false;  // What managers show is then ignored until the next epoch.
   bool has_had_etcd = false;
   bool has_mixed_releases = false;  // At some time. Managers' copies may then differ in the newer fields.
   std::list<Machine> machines;

@@ -142,9 +142,7 @@ class FailoverScenario : Scenario {
     const std::vector<Machine*> managers = cluster.running_managers();
     Machine& machine = *any_of(managers);
     log::info("scenario: {} loses etcd's data", machine.host.name);
-    machine.kill_daemon();
     machine.delete_etcd_data();
-    machine.start_daemon();
     co_await io::sleep_for(settling_time);
   }
 

@@ -141,7 +141,24 @@ void Machine::replace_disk() {
   engine.volumes.clear();
 }
 
-void Machine::delete_etcd_data() { must(io::remove_all(data_dir() + "/etcd")); }
+void Machine::delete_etcd_data() {
+  kill_daemon();
+  must(io::remove_all(data_dir() + "/etcd"));
+  start_daemon();
+}
+
+void Machine::copy_data_dir() {
+  kill_daemon();
+  must(io::copy_dir(data_dir(), data_dir() + ".copy"));
+  start_daemon();
+}
+
+void Machine::put_copy_back() {
+  kill_daemon();
+  must(io::remove_all(data_dir()));
+  must(io::copy_dir(data_dir() + ".copy", data_dir()));
+  start_daemon();
+}
 
 // A client's calls
 

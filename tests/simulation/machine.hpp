@@ -30,7 +30,10 @@ class Machine {
   Async<> stop_daemon();
   // The machine must be off.
   void replace_disk();
+  // These three restart the daemon.
   void delete_etcd_data();
+  void copy_data_dir();
+  void put_copy_back();
 
   // A client's calls. They fail as `conflict` if no daemon serves, and as `unavailable` if it dies meanwhile.
   Async<Result<NodeId>> init(InitRequest request);

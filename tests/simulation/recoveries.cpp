@@ -89,8 +89,25 @@ Async<> Recoveries::restore() {
 
 Async<> Recoveries::recover(Machine& survivor, Attempt attempt, std::set<BlobId> kept) {
   log::info("administrator: recovering on {}", survivor.host.name);
-  const std::uint64_t old_epoch = cluster_.epoch;
   scenario_.workload.forget_all_but(std::move(kept));
+  auto both = io::when_all(disturb_a_worker(), until_new_epoch(survivor, std::move(attempt)));
+  co_await both;
+}
+
+// It then hears of the recovery late, perhaps only after its tasks have been replaced.
+Async<> Recoveries::disturb_a_worker() {
+  for (Machine& machine : cluster_.machines) {
+    const Node* node = cluster_.node_of(machine);
+    if (node == nullptr || is_manager(*node) || one_in(2)) continue;
+    const Fault fault = one_of({Fault::cut_off, Fault::control_blocked, Fault::daemon_killed, Fault::power_cut});
+    const Duration length = between(0s, 45s);
+    return suffer(machine, fault, length);
+  }
+  return io::sleep_for(0s);
+}
+
+Async<> Recoveries::until_new_epoch(Machine& survivor, Attempt attempt) {
+  const std::uint64_t old_epoch = cluster_.epoch;
   if (one_in(2)) {
     auto interrupted = io::when_all(kill_daemon_soon(survivor), ignore_result(attempt()));
     co_await interrupted;

@@ -20,8 +20,11 @@ class Recoveries {
   Async<> force_new_cluster();
   Async<> restore();
   Async<> let_user_work();
-  // Repeats the attempt if the daemon is killed during it, and checks that `kept` is not lost.
+  Async<> disturb_a_worker();
+  // The markers in `kept` must not be lost.
   Async<> recover(Machine& survivor, Attempt attempt, std::set<BlobId> kept);
+  // Repeats the attempt if the daemon is killed during it.
+  Async<> until_new_epoch(Machine& survivor, Attempt attempt);
 
   Scenario& scenario_;
   Cluster& cluster_;

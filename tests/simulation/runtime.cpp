@@ -90,6 +90,8 @@ void after(Duration delay, std::function<void()> action) {
   runtime.timers.emplace(runtime.now + delay, Callback{runtime.host, std::move(action)});
 }
 
+bool is_replaying() { return shown_level == log::Level::debug; }
+
 std::size_t log_digest() { return runtime.log_digest; }
 
 std::size_t pick(std::size_t count) { return runtime.random() % count; }
@@ -127,7 +129,7 @@ void log::write(Level /*level*/, fmt::string_view format, fmt::format_args args)
   const std::string line = fmt::format("{:9.3f} {:2} {}\n", simulation::elapsed(),
                                        runtime.host != nullptr ? runtime.host->name : "", fmt::vformat(format, args));
   runtime.log_digest = runtime.log_digest * 31 + std::hash<std::string>{}(line);
-  if (simulation::shown_level == Level::debug) fmt::print(stderr, "{}", line);
+  if (simulation::is_replaying()) fmt::print(stderr, "{}", line);
 }
 
 void io::run(Async<> main) {

@@ -55,6 +55,9 @@ Instant true_time();
 // Calls `action` from the loop, after that long.
 void after(Duration delay, std::function<void()> action);
 
+// Whether the log is shown.
+bool is_replaying();
+
 // A digest of all that has been logged, and when. Two runs of one seed give the same.
 std::size_t log_digest();
 

@@ -19,10 +19,16 @@ class SingleManagerScenario : Scenario {
     for (std::size_t count = pick(5); count > 0; --count) sources.push_back(keep_injecting_faults(end));
     co_await run_chaos_phase(std::move(sources));
 
+    const bool rolls_back = one_in(8) && !cluster.has_mixed_releases;
+    if (rolls_back) {
+      checks.has_seen_faults = true;
+      cluster.first().copy_data_dir();
+    }
     co_await io::sleep_for(10s);
     co_await workload.make_all_runnable();
     co_await until_converged();
     checks.has_seen_faults = true;
+    if (rolls_back) co_await test_rolled_back_store();
     auto targeted_failure = one_in(2) ? test_power_cut() : test_control_plane_outage();
     co_await targeted_failure;
     co_await until_converged();
@@ -76,6 +82,29 @@ class SingleManagerScenario : Scenario {
     co_await io::sleep_for(20s);
     check(running_containers(cluster) == before, "a minute of \"{}\" on {} changed a container", fault,
           machine.host.name);
+  }
+
+  // A manager on an older copy of its data must change no container, however many writes follow, until a recovery.
+  Async<> test_rolled_back_store() {
+    co_await io::sleep_for(5s);
+    const auto before = running_containers(cluster);
+    Machine& manager = cluster.first();
+    log::info("scenario: the store goes back in time");
+    cluster.is_store_rolled_back = true;
+    manager.put_copy_back();
+    for (int count = 0; count < 100; ++count) {
+      co_await pause(100ms, 500ms);
+      co_await workload.write_marker(manager);
+    }
+    check(running_containers(cluster) == before, "an older copy of the store changed a container");
+    workload.forget_all_but({});
+    InitRequest request;
+    request.force_new_cluster = true;
+    auto recovered = co_await manager.init(request);
+    must(std::move(recovered));
+    co_await administrator.until_nodes_are_well();
+    co_await workload.make_all_runnable();
+    co_await until_converged();
   }
 
   // Stops a daemon for longer than the manager waits for a node whose router still answers. Its tasks with local

@@ -35,7 +35,7 @@ Async<> Scenario::run_chaos_phase(std::vector<Async<>> sources) {
   log::info("scenario: the faults are over");
 }
 
-Async<> Scenario::until_converged() {
+Async<> Scenario::until_converged() const {
   return eventually(convergence_timeout, std::bind_front(find_unconverged, std::cref(cluster)));
 }
 

@@ -21,7 +21,7 @@ struct Scenario {
   Async<> inject_fault(Machine& machine, Fault fault, Duration length);
   // Runs the sources of faults side by side, and the user with them, until all of the sources have ended.
   Async<> run_chaos_phase(std::vector<Async<>> sources);
-  Async<> until_converged();
+  Async<> until_converged() const;
   // Sets all clocks right and upgrades all nodes. After the removal nothing may be left, or found by the doctor.
   Async<> remove_everything();
 

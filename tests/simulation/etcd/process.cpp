@@ -139,7 +139,8 @@ Result<std::unique_ptr<io::Child>> io::Child::start(std::vector<std::string> arg
   return std::make_unique<Child>(0, std::make_unique<etcd::Output>(etcd::run_member(etcd::Flags{arguments}, dir)));
 }
 
-io::Child::~Child() = default;
+// There is no process to kill: the program ends with its output.
+io::Child::~Child() { std::ignore = process_; }
 
 Result<store::EtcdVersion> store::installed_etcd_version() { return EtcdVersion{3, 4, 23}; }
 

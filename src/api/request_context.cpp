@@ -79,6 +79,12 @@ Async<Result<std::string>> RequestContext::read_bytes(std::size_t limit) {
   }
   auto body = co_await exchange.read_body(limit);
   if (failed_with(body, ErrorKind::too_large)) co_return body_too_large(limit);
+  if (body && body->size() < size) {
+    // A chunked body now keeps only the memory that it needs, or a few small ones that wait for the engine would hold
+    // it all. The smaller reservation always fits where the larger one was.
+    body_memory.emplace(context.memory.large_bodies);
+    if (body->size() > max_small_message_size) std::ignore = body_memory->try_grow_to(body->size());
+  }
   co_return body;
 }
 

@@ -2,9 +2,12 @@
 
 import contextlib
 import http.client
+import io
 import json
 import re
+import signal
 import socket
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -63,6 +66,17 @@ def response_on(connection):
     return response
 
 
+def chunk(data):
+    return b"%x\r\n%s\r\n" % (len(data), data)
+
+
+def archive_of_empty_file(name):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        archive.addfile(tarfile.TarInfo(name))
+    return packed.getvalue()
+
+
 def peak_memory(node):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{node.daemon.pid}/status").read_text())[1]) * 1024
 
@@ -108,11 +122,29 @@ def test_large_specs_lists_and_bodies_leave_a_manager_small_and_load_again(node)
     node.docker("secret create after -", stdin="hush")
 
 
+def test_small_chunked_requests_that_wait_for_the_engine_leave_room_for_more(node):
+    head = (b"POST /volumes/create HTTP/1.1\r\nContent-Type: application/json\r\nExpect: 100-continue\r\n"
+            b"Transfer-Encoding: chunked\r\n\r\n")
+    node.api.get("/info")
+    with contextlib.ExitStack() as held:
+        waiting = []
+        node.engine.send(signal.SIGSTOP)
+        try:
+            for _ in range(20):
+                waiting.append(connection := send(held, node, head))
+                assert b"100 Continue" in read_until(connection, b"\r\n\r\n")
+                connection.sendall(chunk(b"{}") + chunk(b""))
+        finally:
+            node.engine.send(signal.SIGCONT)
+        assert [response_on(connection).status for connection in waiting] == [201] * 20
+
+
 def test_stalled_clients_are_dropped_and_patient_ones_are_not(cluster, manager):
     task = cluster.create_service("web", on=manager).wait_task()
     container = task.container()["Id"]
     run = manager.api.post(f"/containers/{container}/exec", {"Cmd": ["cat"], "AttachStdin": True, "AttachStdout": True})
     config = json.dumps({"Name": "slow", "Data": "eA=="}).encode().ljust(1000)
+    archive = archive_of_empty_file("empty")
     with contextlib.ExitStack() as held:
         events = send(held, manager, b'GET /events?filters={"type":["config"]} HTTP/1.1\r\n\r\n')
         logs = send(held, manager, b"GET /services/web/logs?stdout=1&follow=1 HTTP/1.1\r\n\r\n")
@@ -120,6 +152,10 @@ def test_stalled_clients_are_dropped_and_patient_ones_are_not(cluster, manager):
                                     "Content-Type: application/json\r\nContent-Length: 2\r\n\r\n{}".encode())
         for connection in (events, logs, shell):
             read_until(connection, b"\r\n\r\n")
+        waiter = send(held, manager, f"POST /containers/{container}/wait HTTP/1.1\r\n\r\n".encode())
+        # The body of `docker import`, `load` or `build` pauses whenever its producer does.
+        paused = send(held, manager, b"POST /images/create?fromSrc=-&repo=imported HTTP/1.1\r\n"
+                                     b"Transfer-Encoding: chunked\r\n\r\n" + chunk(archive[:100]))
         upload = send(held, manager, b"POST /configs/create HTTP/1.1\r\nContent-Length: 1000\r\n\r\n")
         silent = send(held, manager, b"")
         half_head = send(held, manager, b"GET /services HTTP/1.1\r\nHo")
@@ -138,10 +174,15 @@ def test_stalled_clients_are_dropped_and_patient_ones_are_not(cluster, manager):
         upload.sendall(config[sent:])
         assert response_on(upload).status == 201
         read_until(events, b'"slow"')
+        paused.sendall(chunk(archive[100:]) + chunk(b""))
+        assert b"sha256:" in response_on(paused).read()
+        manager.docker("image rm imported")
         shell.sendall(b"still attached\n")
         read_until(shell, b"still attached")
         task.run("sh -c 'echo still followed >/proc/1/fd/1'")
         read_until(logs, b"still followed")
+        manager.docker("service rm web")
+        read_until(waiter, b"StatusCode")
 
 
 def test_a_released_cluster_past_the_limits_opens_and_shrinks(boot):

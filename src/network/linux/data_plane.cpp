@@ -44,6 +44,13 @@ std::size_t max_held_ports() {
   return files.rlim_cur - std::min(files.rlim_cur / 2, spare_descriptors);
 }
 
+// The ports' owners and modes. Targets are left out, because they point into a topology that a delta may replace.
+std::map<Port, Publication> port_owners(const Topology& topology) {
+  std::map<Port, Publication> owners = publications(topology);
+  for (auto& [port, publication] : owners) publication.targets = std::vector<Target>{};
+  return owners;
+}
+
 class LinuxDataPlane final : public DataPlane, private Attachments {
  public:
   LinuxDataPlane(const Dirs& dirs, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
@@ -186,7 +193,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     topology_ = std::move(topology);
     flows_.expect_topology(topology_);
     published_.clear();
-    if (topology_) published_ = publications(*topology_);
+    if (topology_) published_ = port_owners(*topology_);
   }
 
   // The caller holds the mutex. Gives the router the change to `next`, and returns it. Null if it needs `converge`.
@@ -204,7 +211,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   // changed. Returns false if `converge` must do the rest.
   Async<bool> finish_delta(Ptr<Topology> next, Ptr<TopologyDelta> delta) {
     const std::set<Port> before = ports_of(publications(delta->before));
-    std::map<Port, Publication> after = publications(delta->after);
+    std::map<Port, Publication> after = port_owners(delta->after);
     const auto is_refused = [this](Port port) { return refused_ports_.contains(port); };
     if (tproxy_gateway_ || std::ranges::any_of(before, is_refused)) {
       set_current_topology(next);
@@ -419,7 +426,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 
   const Dirs dirs_;
   Ptr<Topology> topology_;
-  std::map<Port, Publication> published_;  // Points into the topology.
+  std::map<Port, Publication> published_;  // Without their targets.
   HeldPorts held_ports_{{.for_loopback = router_address, .for_others = public_entry_address}};
   std::map<Port, Error> refused_ports_;
   bool is_converged_ = false;  // The last `converge` succeeded, so there is a topology and a router.

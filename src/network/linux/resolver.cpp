@@ -45,8 +45,8 @@ class WatchedFile {
     // Modification times are coarse, so the file is kept open to stop a replacement from reusing its inode number.
     held_ = io::Fd{::open(path_.c_str(), O_RDONLY | O_CLOEXEC)};
     const std::string held_path = fmt::format("/proc/self/fd/{}", held_.get());
-    const std::string version =
-        version_of(held_path);  // Before reading, or what is appended meanwhile would be missed.
+    // Take the version before reading, or what is appended meanwhile would be missed.
+    const std::string version = version_of(held_path);
     auto text = io::read_file(held_path);
     version_ = text ? version : "";
     return text ? std::optional{std::move(*text)} : std::nullopt;

@@ -9,8 +9,8 @@ void VirtualIpWaiters::update(const Snapshot& snapshot, const ServiceId& id) {
     for (const NetworkId& network : earlier.mapped()) waiting_.set(network, id, false);
   }
   const Service* service = snapshot.find(id);
-  if (service == nullptr || service->is_retired)
-    return;  // A retired service takes no address, and would block the rest.
+  // A retired service takes no address, and would block the rest.
+  if (service == nullptr || service->is_retired) return;
   for (const Network* network : networks_lacking_virtual_ip(snapshot, *service)) {
     waiting_.set(network->id, id, true);
     lacked_by_[id].push_back(network->id);

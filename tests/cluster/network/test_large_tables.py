@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import re
+import resource
 import socket
 import struct
 from pathlib import Path
@@ -70,11 +71,13 @@ def connect_from(cluster, source_port):
     return connection
 
 
-def flows_to(node, task):
-    return node.run(f"{ROUTER} conntrack --dump --reply-src {task.addresses['back']} --proto tcp").lines
+def is_tracked(node, source_port, server):
+    return bool(node.run(f"{ROUTER} conntrack --dump --proto tcp --sport {source_port} --reply-src {server}").lines)
 
 
 def test_tasks_drain_among_many_connections_and_only_stale_ones_are_deleted(boot):
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # The test holds a thousand connections.
     cluster = boot(1)
     cluster.form()
     node = cluster.manager
@@ -84,7 +87,8 @@ def test_tasks_drain_among_many_connections_and_only_stale_ones_are_deleted(boot
     web = cluster.create_service("web", "--network back --publish 8080:80 --update-order start-first "
                                         "--stop-signal SIGCONT --stop-grace-period 10m")
     source, old = drained.wait_running(20)[0], web.wait_task()
-    fill_table(source, old.addresses["back"], 100_000)
+    old_address = old.addresses["back"]
+    fill_table(source, old_address, 100_000)
     assert count_flows(node) > 90_000
 
     node.docker("service scale --detach drained=0")
@@ -96,6 +100,7 @@ def test_tasks_drain_among_many_connections_and_only_stale_ones_are_deleted(boot
     node.run(f"{ROUTER} sysctl --write net.netfilter.nf_conntrack_tcp_timeout_close=600")
     for source_port in range(10000, 11000):
         connect_from(cluster, source_port).close()
+    assert is_tracked(node, 10999, old_address)
     node.docker("service update --detach --force web")
     new = web.wait_task(replacing=old)
     wait_until_equal(lambda: cluster.client.net.hosts_behind(node.address, 8080), {new.host}, "the backends")
@@ -109,7 +114,7 @@ def test_tasks_drain_among_many_connections_and_only_stale_ones_are_deleted(boot
     with Load([ask_slowly] * 8) as load:
         load.wait_for_more()
         node.engine.docker(f"kill {old.container_id}")
-        wait_until(lambda: not any("sport=10999" in flow for flow in flows_to(node, old)), "stale flows to go")
+        wait_until(lambda: not is_tracked(node, 10999, old_address), "stale flows to go")
     with contextlib.ExitStack() as stack:
         for connection in connections:
             stack.enter_context(connection)

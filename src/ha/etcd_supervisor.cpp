@@ -25,6 +25,8 @@ constexpr Duration min_history = 5s;
 constexpr Duration max_history = 5min;
 // etcd counts space as free only some writes after a compaction.
 constexpr int rounds_after_a_change = 4;
+// etcd also keeps the history of writes that change no object, such as an idle leader's record of the cluster time.
+constexpr store::EtcdRevision max_uncompacted_writes = 100;
 constexpr std::int64_t min_defragment_gain = std::int64_t{16} << 20;
 
 constexpr std::size_t max_log_size_in_memory = std::size_t{48} << 20;
@@ -181,6 +183,7 @@ Async<Result<>> EtcdSupervisor::follow() {
 
 Async<> EtcdSupervisor::compact_periodically() {
   Revision seen = 0;
+  store::EtcdRevision compacted = 0;
   int rounds_left = 0;
   while (true) {
     const store::EtcdRevision settled = status_.revision;
@@ -188,8 +191,10 @@ Async<> EtcdSupervisor::compact_periodically() {
     co_await io::sleep_for(history);
     if (snapshot() != nullptr && std::exchange(seen, snapshot()->revision()) != snapshot()->revision())
       rounds_left = rounds_after_a_change;
+    if (settled > compacted + max_uncompacted_writes) rounds_left = std::max(rounds_left, 1);
     if (is_elected() && rounds_left > 0) {
       --rounds_left;
+      compacted = settled;
       co_await etcd_.compact(settled);
       co_await etcd_.touch();
     }

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from lab import BUSYBOX, Load, Mesh, wait_until, wait_until_equal
-from lab.managers import wait_for_leader
+from lab.managers import etcd_api, wait_for_leader
 from lab.wait import in_parallel
 
 pytestmark = pytest.mark.shoal_only
@@ -296,6 +296,12 @@ def test_etcd_is_restarted_and_kept_small(boot):
     for number in range(30):
         n2.api.delete(f"/configs/large-{number}")
     wait_until(lambda: max(sizes()) < 2, "both databases to shrink", timeout=180)
+
+    # Writes that change no object, as an idle leader makes once a minute.
+    etcd, key = etcd_api(n1), {"key": "eA=="}
+    revisions = [etcd.post("/v3/kv/put", key)["header"]["revision"] for _ in range(120)]
+    wait_until(lambda: b"compacted" in etcd.request("POST", "/v3/kv/range", key | {"revision": revisions[0]}).body,
+               "the history of an idle cluster to be compacted")
 
     second = n2.daemon.etcd_pid
     n2.daemon.kill()

@@ -149,7 +149,8 @@ def test_a_locked_manager_keeps_its_tasks_and_opens_only_to_the_current_key(boot
     tasks = cluster.create_service("web", "--mode global --publish 8080:80").wait_running(2)
     manager.docker("swarm update --autolock")
     assert set(identity(manager)) == {"Format", "Sealed", "Checksum"}
-    assert json.loads((manager.daemon.data_dir / "node.json.spare").read_text()) == identity(manager)
+    spare = manager.daemon.data_dir / "node.json.spare"
+    wait_until(lambda: json.loads(spare.read_text()) == identity(manager), "the spare to be sealed too")
     old_key = manager.docker("swarm unlock-key --quiet").stdout
     key = manager.docker("swarm unlock-key --quiet --rotate").stdout
 

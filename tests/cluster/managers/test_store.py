@@ -124,8 +124,9 @@ def test_a_released_manager_follows_a_commit_that_is_written_in_parts(boot):
     create_large_service(leader)
     wait_until(lambda: has_large_service(released), "the released manager to show the service")
     # It does not know the service's text for pending tasks, and shows the summary in the task.
-    (task,) = slow_api(released).get("/tasks", filters={"name": [f"large.{REPLICAS}"]})
-    assert task["Status"]["Err"] == "no suitable node"
+    last = {"name": [f"large.{REPLICAS}"]}
+    wait_until_equal(lambda: [task["Status"].get("Err") for task in slow_api(released).get("/tasks", filters=last)],
+                     ["no suitable node"], "the reason of the last task")
     logs = released.daemon.data_dir.glob("etcd/member/wal/*.wal")
     assert any(b"journal/blueprint/" in path.read_bytes() for path in logs)
     assert "reading etcd" not in released.daemon.log.read_text()

@@ -1,7 +1,11 @@
 #include "agent/tasks/task_runner.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/log.hpp"
 #include "model/objects/health.hpp"
+#include "model/volumes/storage.hpp"
 
 namespace shoal::agent {
 namespace {
@@ -18,6 +22,12 @@ bool is_transient(const Error& error) {
 }
 
 Async<Result<>> do_nothing() { co_return {}; }
+
+bool takes_over_volume(const AssignedTask& assigned) {
+  const TaskId& predecessor = assigned.task.predecessor;
+  return !predecessor.empty() && find_in(assigned.view->assignments, predecessor) == nullptr &&
+         std::ranges::any_of(assigned.task_template.spec.container.mounts, is_lasting_volume);
+}
 
 // The status messages that Swarm uses.
 std::string_view message_for(TaskState state) {
@@ -67,12 +77,12 @@ Async<Result<Step>> TaskRunner::advance() {
   const bool is_retry = decision.state == status_.state && decision.step != Step::wait && decision.error.empty();
   if (decision.state && !is_retry) report(*decision.state, decision.error);
   const auto taken = co_await take_step(decision.step, assigned);
-  if (decision.step == Step::wait && container_->phase == engine::Phase::running)
+  if (decision.step == Step::wait && container_ && container_->phase == engine::Phase::running)
     co_await add_fallback_dns(context_, *assigned, *container_);
   if (taken) co_return decision.step;
 
-  const bool is_setting_up =
-      decision.step == Step::create || decision.step == Step::connect || decision.step == Step::start;
+  const bool is_setting_up = decision.step == Step::pull || decision.step == Step::create ||
+                             decision.step == Step::connect || decision.step == Step::start;
   if (!is_setting_up || is_transient(taken.error())) co_return propagate(taken);
   report(decision.step == Step::start ? TaskState::failed : TaskState::rejected, taken.error().message);
   co_return decision.step;
@@ -85,6 +95,7 @@ ObservedState TaskRunner::observe(const std::optional<AssignedTask>& assigned) {
     if (assigned->task.status.state > status_.state) status_ = assigned->task.status;
     was_unhealthy_ |= assigned->task.status.unhealthy;  // An earlier daemon may have seen it.
     observed.desired = assigned->task.desired;
+    observed.takes_over_volume = takes_over_volume(*assigned);
     observed.lacks_networks = container_ && lacks_networks(context_, *assigned, *container_);
     observed.has_lost_links = !broken_networks(context_, *assigned).empty();
   }
@@ -105,6 +116,7 @@ ObservedState TaskRunner::observe(const std::optional<AssignedTask>& assigned) {
 
 Async<Result<>> TaskRunner::take_step(Step step, const std::optional<AssignedTask>& assigned) {
   switch (step) {
+    case Step::pull: return pull_ahead(*assigned);
     case Step::create: return create(*assigned);
     case Step::connect: return connect_networks(context_, *assigned, *container_);
     case Step::start: return start(*assigned);
@@ -118,11 +130,24 @@ Async<Result<>> TaskRunner::take_step(Step step, const std::optional<AssignedTas
   return do_nothing();
 }
 
-Async<Result<>> TaskRunner::create(const AssignedTask& assigned) {
-  auto pull =
+Async<Result<>> TaskRunner::pull(const AssignedTask& assigned) {
+  auto pulling =
       io::race(context_.images.provide(assigned.task_template.spec.container.image, assigned.assignment.registry_auth),
                until_unwanted());
-  const auto pulled = co_await pull;
+  auto pulled = co_await pulling;
+  co_return pulled;
+}
+
+Async<Result<>> TaskRunner::pull_ahead(const AssignedTask& assigned) {
+  auto pulled = co_await pull(assigned);
+  has_pulled_ahead_ = pulled && is_still_wanted();
+  if (has_pulled_ahead_) report(TaskState::ready, "");
+  co_return pulled;
+}
+
+Async<Result<>> TaskRunner::create(const AssignedTask& assigned) {
+  Result<> pulled;
+  if (!std::exchange(has_pulled_ahead_, false)) pulled = co_await pull(assigned);
   if (!pulled || !is_still_wanted()) co_return pulled;
   reference_ = task_name(assigned.task, assigned.task_template);
   auto created = co_await create_container(context_, assigned);

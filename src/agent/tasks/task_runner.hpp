@@ -23,6 +23,8 @@ class TaskRunner {
   Async<Result<Step>> advance();
   ObservedState observe(const std::optional<AssignedTask>& assigned);
   Async<Result<>> take_step(Step step, const std::optional<AssignedTask>& assigned);
+  Async<Result<>> pull(const AssignedTask& assigned);
+  Async<Result<>> pull_ahead(const AssignedTask& assigned);
   Async<Result<>> create(const AssignedTask& assigned);
   Async<Result<>> start(const AssignedTask& assigned);
   Async<Result<>> stop(const std::optional<AssignedTask>& assigned);
@@ -37,6 +39,7 @@ class TaskRunner {
   std::string reference_;
   std::optional<engine::Container> container_;
   TaskStatus status_{.state = TaskState::assigned};
+  bool has_pulled_ahead_ = false;
   bool was_unhealthy_ = false;
   std::string check_output_;
   std::uint64_t shutdowns_survived_ = 0;

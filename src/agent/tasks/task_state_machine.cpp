@@ -33,11 +33,18 @@ Decision while_running(const ObservedState& observed) {
   return {Step::wait, health == Health::starting ? TaskState::starting : TaskState::running};
 }
 
-Decision while_wanted(const ObservedState& observed) {
-  if (!observed.container) {
-    if (observed.reached < TaskState::starting) return {Step::create, TaskState::preparing};
+Decision without_container(const ObservedState& observed) {
+  if (observed.reached >= TaskState::starting)
     return {Step::release, TaskState::failed, "its container was removed from the engine"};
-  }
+  // The engine mounts a volume when it creates a container, to copy the image's files into it. Block storage refuses
+  // that while another node has it mounted, or takes it away from that node.
+  if (observed.takes_over_volume && observed.desired == TaskState::ready)
+    return observed.reached < TaskState::ready ? Decision{Step::pull, TaskState::preparing} : Decision{Step::wait};
+  return {Step::create, TaskState::preparing};
+}
+
+Decision while_wanted(const ObservedState& observed) {
+  if (!observed.container) return without_container(observed);
   if (observed.container->phase == Phase::running) return while_running(observed);
   if (observed.container->phase == Phase::exited) return after_exit(observed);
   if (observed.lacks_networks) return {Step::connect};

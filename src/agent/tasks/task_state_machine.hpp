@@ -8,6 +8,7 @@ namespace shoal::agent {
 
 enum class Step {
   wait,     // Until the container or the assignment changes.
+  pull,     // Only pull the image, and leave the container for later.
   create,   // Pull the image, write the files, create the container.
   connect,  // Put the created container on the networks that it lacks.
   start,
@@ -27,6 +28,8 @@ struct ObservedState {
   bool was_interrupted = false;  // The engine has shut down since the container was last seen unfinished.
   bool has_lost_links = false;
   std::string check_output;  // The output of the health check that made it unhealthy.
+  // It replaces a task on another node, which may have one of its volumes mounted.
+  bool takes_over_volume = false;
 };
 
 struct Decision {

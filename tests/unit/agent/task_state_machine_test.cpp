@@ -57,6 +57,15 @@ TEST(TaskStateMachine, FollowsATaskThroughItsLife) {
   }
 }
 
+TEST(TaskStateMachine, OnlyPullsWhileAnotherNodeMayHaveItsVolumeMounted) {
+  ObservedState observed{.desired = ready, .takes_over_volume = true};
+  EXPECT_EQ(next_step(observed).step, Step::pull);
+  observed.reached = ready;
+  EXPECT_EQ(next_step(observed).step, Step::wait);
+  observed.desired = running;
+  EXPECT_EQ(next_step(observed).step, Step::create);
+}
+
 TEST(TaskStateMachine, QuotesTheHealthCheckOnlyOnceTheContainerHasStopped) {
   ObservedState observed{running, running, Container{.phase = Phase::running}};
   observed.was_unhealthy = true;

@@ -7,6 +7,10 @@
 namespace shoal::plan {
 namespace {
 
+// Swarm declares a silent node down after this long. It must be less than the time that an update gives a task to find
+// a node.
+constexpr Duration max_awaited_silence = 15s;
+
 bool is_finished_job(const Task& task) { return task.job_iteration && task.status.state == TaskState::complete; }
 
 // The service's tasks that belong to a slot, in the order of the slots, and newest first within each. Sorting them is
@@ -88,6 +92,14 @@ bool OrchestratorPass::admits(const Node& node) const {
 bool OrchestratorPass::covers(const Node* node) const {
   return node != nullptr && node->status.state != NodeState::down && node->spec.availability == Availability::active &&
          admits(*node);
+}
+
+bool OrchestratorPass::is_out_of_reach(const SlotKey& slot) const {
+  const Node* node = slot.node.empty() ? nullptr : snapshot.find(slot.node);
+  if (node == nullptr || node->status.state != NodeState::unknown) return false;
+  const Timestamp given_up_at = std::max(node->state_since, context.awake_since) + max_awaited_silence;
+  if (context.now < given_up_at) decision.revisit_at(given_up_at);
+  return context.now >= given_up_at;
 }
 
 bool OrchestratorPass::is_lost(const Task& task) const {

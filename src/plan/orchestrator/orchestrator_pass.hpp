@@ -48,6 +48,9 @@ class OrchestratorPass {
   bool is_current(const Task& task);
   // Whether a global service should have a task on that node.
   bool covers(const Node* node) const;
+  // Whether this is a global service's slot on a node that has been silent for so long that an update goes on without
+  // it.
+  bool is_out_of_reach(const SlotKey& slot) const;
   // Whether the task's node is down or removed.
   bool is_lost(const Task& task) const;
   // Whether the task's node is down, removed or drained, or no longer meets its placement.

@@ -7,6 +7,8 @@ namespace {
 constexpr Duration max_back_off = 2min;
 // In a larger cluster, a round of rejections ends after this many nodes.
 constexpr std::size_t max_nodes_per_round = 8;
+// A start-first drain becomes stop-first after this many failed tasks, because the old task may be what they fail on.
+constexpr std::uint32_t max_failures_beside_leaving_task = 3;
 
 // The restarts since the slot last got a new spec, within the policy's window.
 std::uint64_t attempts_in(OrchestratorPass& pass, const Slot& slot, const RestartPolicy& policy) {
@@ -59,6 +61,7 @@ Task next_attempt(OrchestratorPass& pass, const Slot& slot, TaskOrigin origin, c
     next.crashes = policy.delay ? 0 : crashes_up_to(ended);
     next.failures = failures_up_to(ended, policy);
   }
+  if (origin == TaskOrigin::move && next.failures >= max_failures_beside_leaving_task) next.stops_first = true;
   next.start_after +=
       bounded(policy.delay.value_or(back_off(was_rejected(ended) ? next.rejection_rounds : next.crashes)));
   return next;

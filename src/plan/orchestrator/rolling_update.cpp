@@ -86,7 +86,8 @@ bool has_failed(const UpdateTally& tally, const UpdateConfig& config) {
 std::vector<const Slot*> outdated_slots(const OrchestratorPass& pass) {
   std::vector<const Slot*> slots;
   for (const auto& [key, slot] : pass.slots()) {
-    if (slot.outdated && (key.node.empty() || pass.covers(pass.snapshot.find(key.node)))) slots.push_back(&slot);
+    if (!slot.outdated || pass.is_out_of_reach(key)) continue;
+    if (key.node.empty() || pass.covers(pass.snapshot.find(key.node))) slots.push_back(&slot);
   }
   std::ranges::sort(slots, {}, [](const Slot* slot) { return std::pair{is_running(slot->head), slot->key}; });
   return slots;

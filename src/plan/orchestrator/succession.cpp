@@ -63,6 +63,7 @@ bool is_worth_waiting_for(OrchestratorPass& pass, const Task& successor) {
 bool is_drained_regardless(OrchestratorPass& pass, const Slot& slot) {
   const Task& successor = *slot.head;
   if (!pass.must_leave(*slot.predecessor)) return false;
+  if (successor.reason == TaskReason::no_address) return !has_node_for_successor(pass, slot);
   return finds_no_node(successor) ||
          (successor.status.state == TaskState::starting && !is_worth_waiting_for(pass, successor));
 }

@@ -34,17 +34,21 @@ Timestamp last_succession(const OrchestratorPass& pass) {
   return latest;
 }
 
-// Nothing for a wait that something else ends: the failover delay, or the health check of a container that has started.
+// Nothing for a wait that something else ends: the failover delay, the health check of a container that has started, or
+// a pull, which the node gives up when it makes no progress.
 std::optional<Timestamp> deadline_of(const OrchestratorPass& pass, const Task& task, const UpdateConfig& config,
                                      std::optional<Timestamp> room_made_at) {
-  const Timestamp earliest =
-      std::max(pass.context.awake_since, pass.service.update_status->started_at.value_or(Timestamp{}));
+  const Node* node = task.node.empty() ? nullptr : pass.snapshot.find(task.node);
+  const Timestamp earliest = std::max({pass.context.awake_since, node != nullptr ? node->state_since : Timestamp{},
+                                       pass.service.update_status->started_at.value_or(Timestamp{})});
   const Duration grace = longest_grace_period(pass, task);
   if (finds_no_place(task)) {
     if (task.reason == TaskReason::failover_delay || !room_made_at) return std::nullopt;
     return std::max({earliest, task.reason_since, *room_made_at}) + grace + placement_timeout;
   }
-  if (!is_live(task) || (task.status.state == TaskState::starting && !has_node_error(task))) return std::nullopt;
+  const bool is_at_work = node != nullptr && node->status.state == NodeState::ready &&
+                          (task.status.state == TaskState::preparing || task.status.state == TaskState::starting);
+  if (!is_live(task) || (is_at_work && !has_node_error(task))) return std::nullopt;
   // Each new error from the node renews the status's timestamp.
   const bool is_failing = task.status.state < TaskState::ready && has_node_error(task);
   const Timestamp since = is_failing ? task.meta.created_at : task.status.timestamp;
@@ -60,7 +64,7 @@ std::vector<const Slot*> awaited_slots(const OrchestratorPass& pass) {
   });
   std::vector<const Slot*> awaited;
   for (const auto& [key, slot] : pass.slots()) {
-    if (!is_on_its_way(slot)) continue;
+    if (!is_on_its_way(slot) || pass.is_out_of_reach(key)) continue;
     if (!has_placed_slot || !slot.head->slot_was_unplaced || !finds_no_place(*slot.head)) awaited.push_back(&slot);
   }
   return awaited;
@@ -96,7 +100,7 @@ std::string describe_overdue(const Snapshot& snapshot, const Task& task) {
   const std::string& error = shown_error(snapshot, task);
   if (!is_assigned(task)) return "it could not be placed in time: " + error;
   return fmt::format("it was {} for too long: {}", task.status.state,
-                     error.empty() ? "check that its node can pull the image, or raise --update-monitor" : error);
+                     error.empty() ? "run `shoal doctor` to check its node" : error);
 }
 
 }  // namespace shoal::plan

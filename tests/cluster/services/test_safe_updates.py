@@ -79,6 +79,36 @@ def test_stop_first_waits_for_a_slow_task_and_says_so(cluster, manager):
     assert moment(slow.wait_task(replacing=old), "Started") > moment(old, "Finished")
 
 
+def test_a_task_that_takes_over_a_volume_gets_its_container_only_once_the_old_one_has_stopped(cluster, manager):
+    """To create a container, the engine may mount its volumes. Block storage allows that on one node at a time."""
+    script = 'trap "test -e /data/stay || exit" TERM; touch /data/up; while :; do sleep 600 & wait; done'
+    store = cluster.create_service("store", "--mount source=disk,target=/data --label shoal.failover=1h "
+                                   "--stop-grace-period 10m", image=BUSYBOX, command=f"sh -c '{script}'")
+    old = store.wait_task()
+    old.run("touch /data/stay")
+    manager.docker(f"node update --availability drain {old.node.name}")
+    wait_until_equal(lambda: {(task["DesiredState"], task["Status"]["State"]) for task in store.tasks()},
+                     {("shutdown", "running"), ("ready", "ready")}, "the states of the tasks")
+    assert len(cluster.task_containers()) == 1
+
+    old.node.engine.docker(f"kill {old.container_id}")
+    new = store.wait_task(replacing=old)
+    wait_until(lambda: new.run("test -e /data/up"), "the new task to set its trap")
+
+
+def test_a_global_update_goes_on_without_a_silent_node_which_catches_up_later(cluster, manager, worker):
+    agent = cluster.create_service("agent", f"{QUICK} --mode global --update-failure-action rollback")
+    old = agent.wait_running(3)
+    worker.daemon.stop()
+    wait_until_equal(lambda: cluster.node_state(worker), "unknown", "the state of the worker")
+    manager.docker("service update --detach --force agent")
+    wait_for_update(agent, "completed")
+    assert [task.node for task in agent.running() if task in old] == [worker]
+
+    worker.daemon.start()
+    agent.wait_running(3, replacing=old)
+
+
 def test_an_image_on_one_node_is_found_there_and_keeps_its_task_through_a_drain(cluster, manager):
     _, later, first = cluster.nodes
     image = f"only-on-{first.id}"

@@ -92,7 +92,31 @@ TEST_F(Succession, AReservationThatFitsNowhereFailsTheUpdateInTime) {
   }
 }
 
-TEST_F(Succession, ASlowPullFailsTheUpdateButGoesOn) {
+TEST_F(Succession, ASlowPullIsWaitedFor) {
+  deploy(replicas(1));
+  silent = {"n1", "n2", "n3"};
+  set_image("web", "v2");
+  report(newest(), TaskState::preparing);
+  wait(1h);
+  EXPECT_EQ(update_state("web"), "updating");
+  silent = {};
+  settle();
+  wait(5s);
+  EXPECT_EQ(update_state("web"), "completed");
+}
+
+TEST_F(Succession, AGlobalUpdateGoesOnWithoutASilentNodeWhichCatchesUpLater) {
+  deploy(std::string{everywhere}, {.parallelism = 1, .failure_action = FailureAction::rollback});
+  set_state("n2", NodeState::unknown);
+  set_image("web", "v2");
+  wait(1h);
+  EXPECT_EQ(update_state("web"), "completed");
+  EXPECT_EQ(images("web"), (Strings{"app", "v2", "v2"}));
+  set_state("n2", NodeState::ready);
+  EXPECT_EQ(images("web"), Strings(3, "v2"));
+}
+
+TEST_F(Succession, ATaskThatItsNodeNeverTakesUpFailsTheUpdateButGoesOn) {
   deploy(replicas(1));
   silent = {"n1", "n2", "n3"};
   set_image("web", "v2");
@@ -280,6 +304,32 @@ TEST_F(Succession, ADrainKeepsATaskUntilAnotherNodeHasItsImage) {
     start_over();
     set_availability("n1", Availability::active);
   }
+}
+
+TEST_F(Succession, AStartFirstDrainEndsThoughItsSuccessorsFailBesideTheOldTask) {
+  deploy(replicas(1), start_first);
+  const Tasks before = running("web");
+  silent = {"n2", "n3"};
+  set_availability("n1", Availability::drain);
+  for (int failures = 0; failures < 3; ++failures) {
+    report(newest(), TaskState::ready);
+    wait(1min);
+    EXPECT_EQ(running("web"), before);
+    report(newest(), TaskState::failed);
+  }
+  report(newest(), TaskState::ready);
+  wait(1min);
+  EXPECT_EQ(running("web"), Tasks{});
+  EXPECT_EQ(newest().desired, TaskState::running);
+}
+
+TEST_F(Succession, ADrainOnAFullSubnetDoesNotWaitForASuccessorThatNoNodeCanTake) {
+  run(CreateNetwork{network_of("net", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/29"}]})")});
+  set_availability("n2", Availability::pause);
+  set_availability("n3", Availability::pause);
+  deploy(replicas(4), {.parallelism = 1}, R"("Networks":[{"Target":"net"}])");
+  set_availability("n1", Availability::drain);
+  EXPECT_EQ(running("web"), Tasks{});
 }
 
 TEST_F(Succession, ADrainThatIsCalledOffLeavesNoSuccessor) {

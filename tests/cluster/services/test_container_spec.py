@@ -144,7 +144,7 @@ def test_a_task_gets_its_stop_signal_and_is_killed_after_its_grace_period(cluste
     task = cluster.create_service("stubborn", flags, image=BUSYBOX, command=f"sh -c '{script}'").wait_task()
     wait_until((tmp_path / "ready").exists, "the trap to be set")
 
-    manager.docker("service update --detach --constraint-add node.hostname==nowhere stubborn")
+    manager.docker("service update --detach --force stubborn")
     wait_until(lambda: not task.container()["State"]["Running"], "the container to end")
     state = task.container()["State"]
     assert state["ExitCode"] == 137

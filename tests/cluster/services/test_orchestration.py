@@ -111,11 +111,15 @@ def test_a_rollback_follows_its_own_settings(cluster, manager, flags, state, unt
     web = create(cluster, f"--detach --replicas 3 --restart-condition none --update-parallelism 0 {BREAK} {flags}")
     wait_until_equal(lambda: states(web), {"failed": 3}, "the states of the tasks")
     manager.docker("service update --detach --entrypoint /whoami web")
-    web.wait_running(3)
+    working = web.wait_running(3)
+    earlier = {task["ID"] for task in web.tasks()}
 
+    # An old task that runs proves little: a pause also spares one whose successor was not prepared yet.
     manager.docker("service rollback --detach web")
     wait_until_equal(lambda: update_state(web), state, "the state of the rollback")
-    wait_until_equal(lambda: len(web.running()), untouched, "the number of tasks that the rollback left alone")
+    begun = {task["Slot"] for task in web.tasks() if task["ID"] not in earlier}
+    left_alone = {task for task in working if task.json["Slot"] not in begun}
+    assert len(left_alone) == untouched and left_alone <= set(web.running())
 
 
 @pytest.mark.smoke

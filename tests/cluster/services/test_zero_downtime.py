@@ -17,9 +17,14 @@ CHECKED = "--health-cmd 'wget -q -O /dev/null 127.0.0.1' --health-interval 1s --
 
 
 def roll(service, count):
-    before = service.running()
+    """Tells the new tasks by their spec, because a drain may be starting tasks of the old one."""
+    def updated():
+        tasks = service.running()
+        return [task.json["Spec"]["ForceUpdate"] for task in tasks] == [forced] * count and tasks
+
     service.manager.docker(f"service update --detach --force {service.name}")
-    return service.wait_running(count, replacing=before)
+    forced = service.inspect()["Spec"]["TaskTemplate"]["ForceUpdate"]
+    return wait_until(updated, f"{count} updated task(s) of {service.name}")
 
 
 def wait_until_only_these_run(cluster, tasks):

@@ -52,6 +52,7 @@ class AddressPool {
 
   void queue_released() {
     std::vector<Cidr> subnets;
+    subnets.reserve(network_.ranges.size());
     for (const IpamRange& range : network_.ranges) subnets.push_back(*range.subnet);
     const std::vector<Ipv4> released = snapshot_.addresses().released(subnets);
     for (const bool is_forwarded : {false, true}) {

@@ -113,7 +113,7 @@ Command random_replacement(std::mt19937& random, const Snapshot& state) {
   const std::string name{"abc"[random() % 3]};
   const std::string network{"xy"[random() % 2]};
   const auto any_id_of = [&](const auto& table) {
-    if (table.empty()) return name;
+    if (table.empty()) return std::string{name};
     return to_string(std::next(table.begin(), static_cast<std::ptrdiff_t>(random() % table.size()))->first);
   };
   switch (random() % 7) {

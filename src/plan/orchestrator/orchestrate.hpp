@@ -36,6 +36,7 @@ bool is_being_refilled(OrchestratorPass& pass, const Slot& slot);
 UpdateConfig update_config_of(const Service& service);
 // Whether an update or a rollback is in progress.
 bool is_rolling(const Service& service);
+bool is_paused(const Service& service);
 // Whether the successor must not interrupt its slot, because the update is paused or is about to pause or roll back.
 // One that was itself late or rejected goes ahead once it is prepared, since its failure has then been put right.
 bool is_held_by_pause(const Service& service, const Task& successor);

@@ -11,9 +11,6 @@ bool is_in(const Service& service, UpdateState state) {
 }
 
 bool is_rolling_back(const Service& service) { return is_in(service, UpdateState::rollback_started); }
-bool is_paused(const Service& service) {
-  return is_in(service, UpdateState::paused) || is_in(service, UpdateState::rollback_paused);
-}
 
 bool is_of_this_update(const Service& service, const Task& task) {
   const Revision began = service.update_tally.began != 0 ? service.update_tally.began : service.meta.version;
@@ -151,6 +148,10 @@ UpdateConfig update_config_of(const Service& service) {
 }
 
 bool is_rolling(const Service& service) { return is_in(service, UpdateState::updating) || is_rolling_back(service); }
+
+bool is_paused(const Service& service) {
+  return is_in(service, UpdateState::paused) || is_in(service, UpdateState::rollback_paused);
+}
 
 bool is_held_by_pause(const Service& service, const Task& successor) {
   if (successor.is_overdue || successor.rejection_rounds > 0) return false;

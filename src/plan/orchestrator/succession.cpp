@@ -3,9 +3,11 @@
 // The successor is made while its predecessor serves. It gets an address and a node, and that node pulls its image and
 // creates its container. Under start-first it then starts, and the predecessor stops once it runs. Under stop-first,
 // and whenever it needs what the predecessor holds, the predecessor stops at that point and the successor waits for it
-// (start.hpp). So a successor that cannot be prepared costs nothing. There are two exceptions: a successor that needs
-// its predecessor's address cannot be prepared first, and a drain does not wait for a successor that no node can take.
+// (start.hpp). So a successor that cannot be prepared costs nothing. There are three exceptions: a successor that
+// needs its predecessor's address cannot be prepared first, nor can successors that wait for each other's predecessors
+// (deadlock.hpp), and a drain does not wait for a successor that no node can take.
 #include "plan/allocator/ipam.hpp"
+#include "plan/orchestrator/deadlock.hpp"
 #include "plan/orchestrator/orchestrate.hpp"
 #include "plan/scheduler/filters.hpp"
 
@@ -111,6 +113,14 @@ void interrupt_in_turn(OrchestratorPass& pass, const std::vector<const Slot*>& s
   pass.decision.batch.put(std::move(service));
 }
 
+// All predecessors in the cycle stop together, so that no update runs out of time while another pulls its image.
+void break_deadlock(OrchestratorPass& pass, const Task& successor) {
+  for (const Task* predecessor : find_deadlock(pass.snapshot, successor)) {
+    OrchestratorPass owner{pass.snapshot, *pass.snapshot.find(predecessor->service), pass.context, pass.decision};
+    owner.stop(*predecessor);
+  }
+}
+
 }  // namespace
 
 bool has_node_for_successor(const OrchestratorPass& pass, const Slot& slot, const std::vector<NodeId>& excluded) {
@@ -127,6 +137,7 @@ bool has_node_for_successor(const OrchestratorPass& pass, const Slot& slot, cons
 void stop_predecessors(OrchestratorPass& pass) {
   AddressShortage shortage{pass};
   std::vector<const Slot*> in_the_way;
+  const Task* without_node = nullptr;
   for (const auto& [key, slot] : pass.slots()) {
     if (pass.decision.is_full()) return;
     if (slot.predecessor == nullptr) continue;
@@ -138,9 +149,12 @@ void stop_predecessors(OrchestratorPass& pass) {
       continue;
     } else if (waits_only_for_predecessor(pass, *slot.head) || shortage.is_ended_by_predecessor(slot)) {
       in_the_way.push_back(&slot);
+    } else if (without_node == nullptr && slot.head->reason == TaskReason::no_node) {
+      without_node = slot.head;
     }
   }
   if (pass.decision.batch.empty() && !in_the_way.empty()) interrupt_in_turn(pass, in_the_way);
+  if (pass.decision.batch.empty() && without_node != nullptr) break_deadlock(pass, *without_node);
 }
 
 }  // namespace shoal::plan

@@ -68,6 +68,21 @@ def test_start_first_stops_only_a_task_that_is_in_the_way_and_keeps_the_spread(c
     assert nodes_of(web.wait_running(3, replacing=spread)) == {"n1": 1, "n2": 1, "n3": 1}
 
 
+def test_two_services_exchange_their_host_ports(cluster, manager, worker):
+    def port(number):
+        return f"mode=host,published={number},target=80"
+
+    moves = {"blue": (8080, 8081), "green": (8081, 8080)}
+    services = [cluster.create_service(name, f"{QUICK} --publish {port(old)}", on=worker)
+                for name, (old, _) in moves.items()]
+    before = [service.wait_task() for service in services]
+    for name, (old, new) in moves.items():
+        manager.docker(f"service update --detach --publish-rm {port(old)} --publish-add {port(new)} {name}")
+    for service, replaced, (_, new) in zip(services, before, moves.values()):
+        host = service.wait_task(replacing=replaced).host
+        wait_until_equal(lambda: cluster.client.net.ask(worker.address, new).host, host, f"who answers on {new}")
+
+
 def test_stop_first_waits_for_a_slow_task_and_says_so(cluster, manager):
     slow = cluster.create_service("slow", "--stop-grace-period 10m", image=BUSYBOX, command="sleep 3600")
     old = slow.wait_task()

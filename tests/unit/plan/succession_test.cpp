@@ -200,6 +200,34 @@ TEST_F(Succession, StartFirstStopsATaskThatIsInTheWayAndSaysSo) {
   }
 }
 
+TEST_F(Succession, ServicesThatExchangeHostPortsAreAllUpdated) {
+  const auto publish = [this](const std::string& name, std::uint16_t port) {
+    update(name, [port](ServiceSpec& spec) { spec.endpoint->ports.at(0).published = port; });
+  };
+  for (const std::string& mode : {replicas(3), std::string{everywhere}}) {
+    for (const Strings& names : {Strings{"a", "b"}, Strings{"a", "b", "c"}}) {
+      SCOPED_TRACE(fmt::format("{} of {}", names.size(), mode));
+      const auto port_of = [&](std::size_t index) { return static_cast<std::uint16_t>(80 + index % names.size()); };
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        ServiceSpec spec = spec_of(names[i], mode + std::string{host_port});
+        spec.endpoint->ports.at(0).published = port_of(i);
+        spec.update = UpdateConfig{.parallelism = 1};
+        create(spec);
+      }
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        for (const std::string& name : names) EXPECT_EQ(running(name).size(), 3);
+        publish(names[i], port_of(i + 1));
+      }
+      wait(5s);
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        EXPECT_EQ(update_state(names[i]), "completed");
+        for (const Task& task : running(names[i])) EXPECT_EQ(task.host_ports.at(0).published, port_of(i + 1));
+      }
+      for (const std::string& name : names) run(RemoveService{name});
+    }
+  }
+}
+
 TEST_F(Succession, StartFirstUsesASpareNodeRatherThanStopATask) {
   for (const std::string_view task : {one_per_node, most_of_a_node}) {
     deploy(replicas(2), start_first, task);

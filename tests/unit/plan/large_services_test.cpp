@@ -115,8 +115,9 @@ TEST_F(LargeServices, TakeTurns) {
   stage(CreateService{spec_of("big", replicas(50'000), needs_ssd)});
   stage(CreateService{spec_of("other", replicas(50'000), needs_ssd)});
   for (int round = 0; round < 2; ++round) EXPECT_LE(plan_round(), 2 * max_step_size);
+  // A service's first step also writes its task template.
   for (const char* name : {"big", "other"})
-    EXPECT_GE(world.state.tasks_of(world.service(name).id).size(), max_step_size) << name;
+    EXPECT_GE(world.state.tasks_of(world.service(name).id).size(), max_step_size - 1) << name;
 }
 
 TEST_F(LargeServices, AreRetiredInBoundedCommits) {

@@ -2,6 +2,7 @@
 # Unity batches bring the real ones into the link as well, and the linker takes the first definition, which is the
 # simulation's.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+set_source_files_properties(allocator.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(simulation ${sources})
 target_include_directories(simulation PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(simulation PRIVATE shoal_app)

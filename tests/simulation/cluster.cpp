@@ -3,6 +3,26 @@
 #include "simulation/trace.hpp"
 
 namespace shoal::simulation {
+namespace {
+
+// As `difference`, but the batch shares its objects with `to`, so that the next call need not compare their fields.
+Batch shared_difference(const Snapshot& from, const Snapshot& to) {
+  Batch batch;
+  for_each_kind([&]<class T>() {
+    auto known = from.all<T>().begin();
+    const auto end = from.all<T>().end();
+    for (const auto& [id, object] : to.all<T>()) {
+      while (known != end && known->second != object && known->first < id) batch.erase((known++)->first);
+      const bool is_known = known != end && (known->second == object || known->first == id);
+      if (!is_known || (known->second != object && *known->second != *object)) batch.put_shared(object);
+      if (is_known) ++known;
+    }
+    for (; known != end; ++known) batch.erase(known->first);
+  });
+  return batch;
+}
+
+}  // namespace
 
 Cluster::Cluster(std::size_t size, std::string scratch_dir, ClusterObserver& checker)
     : scratch(std::move(scratch_dir)), observer(checker) {
@@ -54,12 +74,12 @@ void Cluster::note_state(const Machine& manager, const Snapshot& shown) {
     return;
   }
   if (version == std::pair{epoch, state.revision()} && !state.all<Node>().empty()) {
-    check(has_mixed_releases || difference(state, shown).empty(), "{} has another state than before at revision {}",
-          manager.host.name, shown.revision());
+    check(has_mixed_releases || shared_difference(state, shown).empty(),
+          "{} has another state than before at revision {}", manager.host.name, shown.revision());
     return;
   }
   if (std::exchange(epoch, version.first) != version.first) observer.on_recovery();
-  const Diff diff = state.apply(difference(state, shown), shown.revision());
+  const Diff diff = state.apply(shared_difference(state, shown), shown.revision());
   if (is_replaying()) trace_commit(state, diff);
   for (const auto& [id, node] : state.all<Node>()) has_had_etcd |= !node->peer_certificate.empty();
   observer.on_commit(state);

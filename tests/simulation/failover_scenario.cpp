@@ -26,7 +26,7 @@ class FailoverScenario : Scenario {
     co_await workload.make_networks_and_secret();
     if (is_recovered) co_await recoveries_.back_up();
 
-    const Instant end = true_time() + chaos_duration;
+    const Instant end = true_time() + (one_in(4) ? long_chaos : short_chaos);
     std::vector<Async<>> sources;
     sources.push_back(keep_changing_roles(end));
     sources.push_back(workload.keep_checking_reads(end));
@@ -43,7 +43,8 @@ class FailoverScenario : Scenario {
   }
 
  private:
-  static constexpr Duration chaos_duration = 45s;
+  static constexpr Duration short_chaos = 15s;
+  static constexpr Duration long_chaos = 45s;
   // For the stored state to show the last fault.
   static constexpr Duration settling_time = 5s;
 

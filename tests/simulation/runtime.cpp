@@ -1,6 +1,7 @@
 #include "simulation/runtime.hpp"
 
 #include <deque>
+#include <queue>
 #include <random>
 
 #include "base/id.hpp"
@@ -22,6 +23,14 @@ struct Callback {
   std::function<void()> action;
 };
 
+struct Timer {
+  Instant due;
+  std::uint64_t number;  // Timers that are due together run in the order in which they were set.
+  std::unique_ptr<Callback> callback;
+
+  bool operator>(const Timer& other) const { return std::tie(due, number) > std::tie(other.due, other.number); }
+};
+
 struct Runtime {
   std::uint64_t seed = 0;
   std::mt19937_64 random{seed};
@@ -30,7 +39,8 @@ struct Runtime {
   Host* host = nullptr;
   bool is_in_blocking_call = false;
   std::deque<Callback> ready;
-  std::multimap<Instant, Callback> timers;
+  std::priority_queue<Timer, std::vector<Timer>, std::greater<>> timers;
+  std::uint64_t timer_count = 0;
   std::map<std::type_index, std::any> seed_locals;
   std::size_t log_digest = 0;
 };
@@ -42,22 +52,27 @@ Duration boot_time() { return runtime.host != nullptr ? runtime.host->booted_at.
 
 double elapsed() { return std::chrono::duration<double>(runtime.now - start_time).count(); }
 
+void set_timer(Instant due, Callback callback) {
+  runtime.timers.push({due, ++runtime.timer_count, std::make_unique<Callback>(std::move(callback))});
+}
+
 void run_until(const bool& is_done) {
   std::size_t steps = 0;
   while (!is_done) {
     if (runtime.ready.empty()) {
       check(!runtime.timers.empty(), "everything waits, and nothing will ever wake it");
-      auto timer = runtime.timers.extract(runtime.timers.begin());
-      if (timer.key() > runtime.now) steps = 0;
-      runtime.now = std::max(runtime.now, timer.key());
-      runtime.ready.push_back(std::move(timer.mapped()));
+      const Timer& timer = runtime.timers.top();
+      if (timer.due > runtime.now) steps = 0;
+      runtime.now = std::max(runtime.now, timer.due);
+      runtime.ready.push_back(std::move(*timer.callback));
+      runtime.timers.pop();
     }
     check(++steps < max_steps_per_instant, "something spins without letting time pass");
     Callback callback = std::move(runtime.ready.front());
     runtime.ready.pop_front();
     runtime.host = callback.host;
     if (runtime.host != nullptr && runtime.now < runtime.host->paused_until) {
-      runtime.timers.emplace(runtime.host->paused_until, std::move(callback));
+      set_timer(runtime.host->paused_until, std::move(callback));
     } else {
       callback.action();
     }
@@ -87,7 +102,7 @@ std::any& seed_local_slot(std::type_index type) { return runtime.seed_locals[typ
 Instant true_time() { return runtime.now; }
 
 void after(Duration delay, std::function<void()> action) {
-  runtime.timers.emplace(runtime.now + delay, Callback{runtime.host, std::move(action)});
+  set_timer(runtime.now + delay, {runtime.host, std::move(action)});
 }
 
 bool is_replaying() { return shown_level == log::Level::debug; }

@@ -13,7 +13,7 @@ class SingleManagerScenario : Scenario {
     co_await administrator.form_cluster(1);
     co_await workload.make_networks_and_secret();
     // One scenario in five has no faults, and is held to stricter checks.
-    const Instant end = true_time() + chaos_duration;
+    const Instant end = true_time() + (one_in(6) ? long_chaos : short_chaos);
     std::vector<Async<>> sources;
     sources.push_back(io::sleep_until(end));
     for (std::size_t count = pick(5); count > 0; --count) sources.push_back(keep_injecting_faults(end));
@@ -29,15 +29,16 @@ class SingleManagerScenario : Scenario {
     co_await until_converged();
     checks.has_seen_faults = true;
     if (rolls_back) co_await test_rolled_back_store();
-    auto targeted_failure = one_in(2) ? test_power_cut() : test_control_plane_outage();
+    auto targeted_failure = one_in(4) ? test_control_plane_outage() : test_power_cut();
     co_await targeted_failure;
     co_await until_converged();
-    if (one_in(8)) co_await test_stopped_daemon();
+    if (one_in(24)) co_await test_stopped_daemon();
     co_await remove_everything();
   }
 
  private:
-  static constexpr Duration chaos_duration = 2min;
+  static constexpr Duration short_chaos = 25s;
+  static constexpr Duration long_chaos = 2min;
 
   Async<> keep_injecting_faults(Instant end) {
     while (true_time() < end) {

@@ -76,6 +76,13 @@ Batch begin_epoch(const Snapshot& snapshot, const NodeId& survivor, const Contex
       batch.put(std::move(worker));
     }
   }
+  // A task that had not started may have ended since, and left its address to a stray. So it needs a new start.
+  for (const auto& [id, known] : snapshot.all<Task>()) {
+    if (!is_live(*known) || known->status.state >= TaskState::starting || known->interfaces.empty()) continue;
+    Task task = *known;
+    task.desired = TaskState::ready;
+    batch.put(std::move(task));
+  }
   return batch;
 }
 

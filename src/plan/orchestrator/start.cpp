@@ -1,5 +1,6 @@
 #include "plan/orchestrator/start.hpp"
 
+#include "plan/nodes/leadership.hpp"
 #include "plan/orchestrator/orchestrate.hpp"
 #include "plan/replace/handover.hpp"
 #include "plan/scheduler/exclusive_resources.hpp"
@@ -124,6 +125,35 @@ Hold wait_for_exclusive_use(const Snapshot& snapshot, const Task& task, const Se
   return {TaskReason::waiting_for_task, std::move(*conflict)};
 }
 
+// After a recovery, a task's address may belong to a container that the recovered state does not know.
+class StrayAddresses {
+ public:
+  explicit StrayAddresses(const Snapshot& snapshot) : missing_report_(why_allocation_waits(snapshot)) {
+    for (const auto& [id, node] : snapshot.all<Node>()) {
+      if (node->fenced) continue;
+      for (const Ipv4 address : node->strays) holders_.emplace(address, node.get());
+    }
+  }
+
+  Hold hold_for(const Task& task) const {
+    if (task.interfaces.empty() || task.status.state >= TaskState::starting) return {};
+    if (missing_report_) return {TaskReason::waiting_for_task, *missing_report_};
+    for (const Interface& interface : task.interfaces) {
+      const auto holder = holders_.find(interface.address.address);
+      if (holder == holders_.end()) continue;
+      return {
+          TaskReason::waiting_for_task,
+          fmt::format("waiting for node {} to remove a container from before the recovery, which has the address {}",
+                      holder->second->description.hostname, holder->first)};
+    }
+    return {};
+  }
+
+ private:
+  std::optional<std::string> missing_report_;
+  std::map<Ipv4, const Node*> holders_;
+};
+
 void record_hold(Task& task, const Hold& hold, Timestamp now) {
   // Until a task is assigned, the allocator's or the scheduler's reason is the one that matters.
   if (!is_assigned(task)) return;
@@ -137,7 +167,7 @@ void record_hold(Task& task, const Hold& hold, Timestamp now) {
 class Starter {
  public:
   Starter(const Snapshot& snapshot, const Context& context)
-      : snapshot_(snapshot), context_(context), vacating_(slots_being_vacated(snapshot, context)) {}
+      : snapshot_(snapshot), context_(context), vacating_(slots_being_vacated(snapshot, context)), strays_(snapshot) {}
 
   void consider(const Task& held) {
     // Only the scheduler's choice shows what such a task has to wait for.
@@ -162,6 +192,7 @@ class Starter {
   Hold find_hold(const Task& task) {
     if (task.crashes > 1 && task.rejection_rounds == 0 && context_.now < task.start_after)
       return {TaskReason::backing_off, explain_back_off(task)};
+    if (Hold hold = strays_.hold_for(task); hold.reason != TaskReason::none) return hold;
     const Task* predecessor = snapshot_.find(task.predecessor);
     // A job's task that has succeeded is never told to stop. The orchestrator removes its successor.
     if (predecessor != nullptr && starts_after_predecessor(task) && is_wanted(predecessor->desired))
@@ -181,6 +212,7 @@ class Starter {
   const Snapshot& snapshot_;
   const Context& context_;
   const VacatedSlots vacating_;
+  const StrayAddresses strays_;
   std::map<NodeId, ExclusiveResources> stopping_;
   Decision decision_;
 };

@@ -61,5 +61,25 @@ TEST(Recovery, GivesOutNoAddressUntilEveryLiveNodeHasReportedItsStrays) {
   EXPECT_FALSE(world.state.addresses().is_held(Ipv4::of(10, 9, 0, 2)));
 }
 
+TEST(Recovery, StartsNoTaskAtAnAddressThatAStrayMayHold) {
+  World world{2};
+  world.run(CreateNetwork{network_of("back")});
+  world.silent = {"n1", "n2"};
+  world.create(spec_of("web", "", R"("Networks":[{"Target":"back"}])"));
+  ASSERT_EQ(world.tasks("web").at(0).desired, TaskState::running);
+  const Ipv4 address = world.tasks("web").at(0).interfaces.at(0).address.address;
+
+  world.apply(begin_epoch(world.state, n1, world.context));
+  world.silent.clear();
+  world.settle();
+  EXPECT_THAT(world.tasks("web").at(0).status.error, HasSubstr("node n2 has not reported"));
+  world.edit_node("n2", [address](Node& node) { take_strays(node, {address}); });
+  EXPECT_THAT(world.tasks("web").at(0).status.error, HasSubstr("waiting for node n2 to remove a container"));
+  EXPECT_TRUE(world.running("web").empty());
+
+  world.edit_node("n2", [](Node& node) { take_strays(node, {}); });
+  EXPECT_EQ(world.running("web").size(), 1);
+}
+
 }  // namespace
 }  // namespace shoal::plan

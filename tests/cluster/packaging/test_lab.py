@@ -56,11 +56,12 @@ def test_a_node_can_be_cut_off_lose_power_and_come_back():
 
 @pytest.mark.parametrize("bug, report", [
     ("int* p = new int; delete p; return *p;", "heap-use-after-free"),
-    ("int most = 2147483647; return most + argc;", "signed integer overflow"),
+    ("int most = 2147483647; return most + argc;", "AddressSanitizer: ILL"),
 ])
 def test_a_sanitizers_report_counts_as_a_fault(boot, tmp_path, bug, report):
     host, program = boot(0).client, tmp_path / "faulty"
-    host.run("g++ -fsanitize=address,undefined -x c++ - -o", program, stdin=f"int main(int argc, char**) {{ {bug} }}")
+    host.run("g++ -fsanitize=address,undefined -fsanitize-undefined-trap-on-error -x c++ - -o", program,
+             stdin=f"int main(int argc, char**) {{ {bug} }}")
     daemon = Daemon(host, program)
     with pytest.raises(LabError, match="exited"):
         daemon.start()

@@ -158,10 +158,11 @@ std::optional<DataLocation> DataLocator::locate_by_name(const Task& task, bool i
   if (!std::ranges::all_of(matches, is_ruled_out)) {
     std::erase_if(matches, is_ruled_out);
   } else {
-    std::erase_if(matches, [this](const Match& match) { return is_used_by_others(match); });
+    std::erase_if(matches, [this](const Match& match) { return use_by_others(match) != Use::none; });
   }
   if (matches.empty()) return std::nullopt;
 
+  if (!is_released) keep_last_written(task, matches);
   // A released slot takes any copy that it can reach, since `shoal volume release` has refused if that is a guess.
   const bool is_certain = is_released || narrow_down(matches);
   DataLocation location{.sources = matches.front().volumes};
@@ -180,6 +181,25 @@ std::optional<DataLocation> DataLocator::locate_by_name(const Task& task, bool i
   return location;
 }
 
+// A volume affinity knows only the volumes of the slot's last task. After a rollback to others, the tasks before that
+// one show which copy was the slot's.
+void DataLocator::keep_last_written(const Task& task, std::vector<Match>& matches) const {
+  if (matches.size() < 2 || task.job_iteration) return;
+  const Task* last = nullptr;
+  for (const auto& [id, earlier] : snapshot_.tasks_of(task.service)) {
+    if (earlier->slot != task.slot || !has_run(*earlier)) continue;
+    const auto match = std::ranges::find(matches, earlier->node, &Match::id);
+    const bool has_written = match != matches.end() && writes_to(*earlier, *match);
+    if (has_written && (last == nullptr || last->created_revision < earlier->created_revision)) last = earlier.get();
+  }
+  if (last != nullptr) std::erase_if(matches, [last](const Match& match) { return match.id != last->node; });
+}
+
+bool DataLocator::writes_to(const Task& task, const Match& match) const {
+  const Node* node = match.copy->node;
+  return node != nullptr && intersect(local_volumes_on(*node, task, snapshot_.task_template_of(task)), match.volumes);
+}
+
 // With more copies than slots, some copies are not this service's data. Keeps those that are likely to be, and returns
 // false if a choice among them would still be a guess.
 bool DataLocator::narrow_down(std::vector<Match>& matches) {
@@ -189,7 +209,7 @@ bool DataLocator::narrow_down(std::vector<Match>& matches) {
   std::vector<Match> of_removed_services;
   std::vector<Match> in_use;
   for (const Match& match : matches) {
-    if (is_used_by_others(match)) {
+    if (use_by_others(match) == Use::written) {
       in_use.push_back(match);
     } else if (!match.affinities.empty()) {
       of_removed_services.push_back(match);
@@ -200,7 +220,9 @@ bool DataLocator::narrow_down(std::vector<Match>& matches) {
     matches = std::move(of_removed_services);
     return matches.size() <= slots;
   }
-  if (in_use.empty()) return false;
+  // The engine creates an empty copy for a read-only mount, so a reader says nothing against a copy that nobody mounts.
+  if (in_use.empty())
+    return std::ranges::all_of(matches, [this](const Match& match) { return use_by_others(match) == Use::read; });
   // It shares the volume with other services, so any of their copies will do.
   matches = std::move(in_use);
   return true;
@@ -263,17 +285,21 @@ bool DataLocator::belongs_to_sibling(const Task& task, const std::string& name, 
   });
 }
 
-bool DataLocator::is_used_by_others(const Match& match) {
+DataLocator::Use DataLocator::use_by_others(const Match& match) {
   const auto is_of_a_service = [this](const VolumeAffinity* affinity) {
     return std::ranges::any_of(snapshot_.all<Service>(), [affinity](const auto& entry) {
       return entry.second->spec.name == service_name_of(*affinity) && holds_name(*entry.second);
     });
   };
-  if (std::ranges::any_of(match.affinities, is_of_a_service)) return true;
-  if (match.copy->node == nullptr) return false;
-  if (in_use_.contains({match.volumes.front(), match.id})) return true;
+  if (std::ranges::any_of(match.affinities, is_of_a_service)) return Use::written;
+  if (match.copy->node == nullptr) return Use::none;
+  if (in_use_.contains({match.volumes.front(), match.id})) return Use::written;
   auto users = volume_users(snapshot_, *match.copy->node);
-  return std::ranges::any_of(users[match.volumes.front()], [](const Task* task) { return is_live(*task); });
+  Use use = Use::none;
+  for (const Task* user : users[match.volumes.front()]) {
+    if (is_live(*user)) use = std::max(use, writes_to(*user, match) ? Use::written : Use::read);
+  }
+  return use;
 }
 
 void DataLocator::build_index() {

@@ -38,16 +38,19 @@ class DataLocator {
 
  private:
   struct Match;
+  enum class Use { none, read, written };
   using CopyKey = std::pair<std::string, NodeId>;  // A volume's name, and a node that has it.
 
   VolumeAffinity history_of(const Task& task) const;
   std::optional<DataLocation> locate_by_history(const Task& task, const VolumeAffinity& affinity) const;
   std::optional<DataLocation> locate_by_name(const Task& task, bool is_released);
+  void keep_last_written(const Task& task, std::vector<Match>& matches) const;
   bool narrow_down(std::vector<Match>& matches);
   std::vector<Match> find_matches(const Task& task);
   void add_match(const Task& task, const std::string& name, const NodeId& node, std::map<NodeId, Match>& matches);
   bool belongs_to_sibling(const Task& task, const std::string& name, const NodeId& node, const VolumeCopy& copy) const;
-  bool is_used_by_others(const Match& match);
+  bool writes_to(const Task& task, const Match& match) const;
+  Use use_by_others(const Match& match);
   void build_index();
   void index_copies_in_use(const Task& task);
   void index_unwritten_copies();

@@ -100,6 +100,24 @@ def test_a_stack_starts_afresh_once_its_volume_has_been_removed(cluster, manager
     assert cluster.service("shop_db").wait_task().run("ls /data").stdout == ""
 
 
+def test_a_writer_does_not_take_the_empty_copy_that_a_reader_has_caused(cluster, manager):
+    home, other = cluster.workers
+    home.engine.docker(f"run --rm --network none --volume ledger:/data {BUSYBOX} touch /data/table")
+    cluster.create_service("backup", "--mount source=ledger,target=/data,readonly", on=other).wait_task()
+    wait_until_equal(lambda: set(copies(manager, "ledger")), {home.name, other.name}, "the nodes with a copy")
+    db = cluster.create_service("db", "--mount source=ledger,target=/data --stop-grace-period 0s")
+    wait_until(lambda: all(node.name in db.errors() for node in cluster.workers), "db to wait and name both nodes")
+
+    manager.docker(f"service update --detach --constraint-add node.id=={home.id} db")
+    first = db.wait_task()
+    manager.docker(f"service update --detach --constraint-rm node.id=={home.id} db")
+    manager.docker("service update --detach --mount-add source=legder,target=/data db")
+    mistyped = db.wait_task(replacing=first)
+    manager.docker("service rollback --detach db")
+    restored = db.wait_task(replacing=mistyped)
+    assert (restored.node, restored.run("ls /data").stdout) == (home, "table")
+
+
 def test_a_task_does_not_mount_a_volume_that_has_other_options(cluster, worker):
     worker.engine.docker("volume create scratch")
     mount = "source=scratch,target=/data,volume-opt=type=tmpfs,volume-opt=device=tmpfs"

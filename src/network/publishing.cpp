@@ -7,9 +7,9 @@ namespace {
 
 using Publications = std::map<Port, Publication>;
 
-void add_target(Publication& publication, const Endpoint& endpoint, const PortConfig& port) {
+void add_target(Publication& publication, const Endpoint& endpoint, std::uint16_t port) {
   if (const Interface* primary = primary_interface(endpoint)) {
-    publication.targets.push_back({&endpoint, primary->address.address, port.target});
+    publication.targets.push_back({&endpoint, primary->address.address, port});
   }
 }
 
@@ -19,7 +19,9 @@ void add_ingress_ports(Publications& all, const Topology& topology) {
     for (const PortConfig& port : load_balancer->ports) {
       Publication& publication = all[{port.protocol, port.published}];
       publication.owner = load_balancer->name;
-      for (const Endpoint* endpoint : serving[id]) add_target(publication, *endpoint, port);
+      for (const Endpoint* endpoint : serving[id]) {
+        if (const auto target = target_port_of(*endpoint, port)) add_target(publication, *endpoint, *target);
+      }
     }
   }
 }
@@ -28,7 +30,7 @@ void add_host_ports(Publications& all, const Endpoint& endpoint) {
   for (const PortConfig& port : endpoint.host_ports) {
     Publication publication{endpoint.names.empty() ? to_string(endpoint.id) : endpoint.names.front(),
                             PublishMode::host};
-    add_target(publication, endpoint, port);
+    add_target(publication, endpoint, port.target);
     if (!publication.targets.empty()) all.try_emplace({port.protocol, port.published}, std::move(publication));
   }
 }
@@ -80,6 +82,13 @@ std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topolo
     if (is_backend(*endpoint, topology)) serving[endpoint->service].push_back(endpoint.get());
   }
   return serving;
+}
+
+std::optional<std::uint16_t> target_port_of(const Endpoint& endpoint, const PortConfig& ingress_port) {
+  const auto port_of = [](const PortConfig& port) { return Port{port.protocol, port.published}; };
+  const auto found = std::ranges::equal_range(endpoint.port_overrides, port_of(ingress_port), {}, port_of);
+  const std::uint16_t target = found.empty() ? ingress_port.target : found.front().target;
+  return target != 0 ? std::optional{target} : std::nullopt;
 }
 
 const Interface* primary_interface(const Endpoint& endpoint) {

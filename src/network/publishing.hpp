@@ -47,6 +47,9 @@ std::set<Port> ports_of(const std::map<Port, Publication>& publications);
 bool is_backend(const Endpoint& endpoint, const Topology& topology);
 std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topology& topology);
 
+// The endpoint's port to which this ingress port of its service leads. Nothing if the task's spec lacks that port.
+std::optional<std::uint16_t> target_port_of(const Endpoint& endpoint, const PortConfig& ingress_port);
+
 inline bool is_local(const Endpoint& endpoint, const Topology& topology) {
   return endpoint.node == topology.settings.self;
 }

@@ -86,6 +86,7 @@ Fields<Endpoint> Endpoint::fields() {
       field<&Endpoint::nameservers>("Nameservers"),
       field<&Endpoint::guest>("Guest"),
       field<&Endpoint::known_ports>("KnownPorts"),
+      field<&Endpoint::port_overrides>("PortOverrides"),
   };
 }
 

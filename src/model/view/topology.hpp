@@ -58,6 +58,9 @@ struct Endpoint {
   std::vector<std::string> nameservers;    // Upstream DNS servers. If empty, the host's are used.
   std::optional<AttachedContainer> guest;  // Set for a lease.
   std::vector<PortConfig> known_ports;     // The ports that the task may listen on. Sent only to relay nodes.
+  // The service's ingress ports that this task's older spec maps to another target, or with target 0 not at all. Sorted
+  // by protocol and published number.
+  std::vector<PortConfig> port_overrides;
 
   bool operator==(const Endpoint&) const = default;
   static Fields<Endpoint> fields();

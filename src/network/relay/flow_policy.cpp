@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "base/codec.hpp"
+#include "network/publishing.hpp"
 
 namespace shoal::network {
 namespace {
 
-bool publishes(const LoadBalancer* load_balancer, const FlowHeader& flow) {
+bool publishes(const Endpoint& server, const LoadBalancer* load_balancer, const FlowHeader& flow) {
   const auto matches = [&](const PortConfig& port) {
-    return port.protocol == flow.protocol && port.target == flow.port;
+    return port.protocol == flow.protocol && target_port_of(server, port) == flow.port;
   };
   return load_balancer != nullptr && (std::ranges::any_of(load_balancer->ports, matches) ||
                                       std::ranges::any_of(load_balancer->standby_ports, matches));
@@ -41,7 +42,7 @@ Result<const Endpoint*> FlowPolicy::check(const NodeId& source_node, const FlowH
   if (to == owners_.end()) return fail(ErrorKind::not_found, "no task has {}", flow.to);
   const auto& [server, at] = to->second;
   if (!flow.from) {
-    if (at->primary && publishes(find_in(topology_->load_balancers, server->service), flow)) return server;
+    if (at->primary && publishes(*server, find_in(topology_->load_balancers, server->service), flow)) return server;
     return fail(ErrorKind::forbidden, "{} does not publish {}/{}", flow.to, flow.port, flow.protocol);
   }
   const auto from = owners_.find(*flow.from);

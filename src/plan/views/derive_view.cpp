@@ -41,6 +41,8 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& no
     if (!name.empty()) endpoint.names.push_back(name);
   }
   if (container.dns) endpoint.nameservers = container.dns->nameservers;
+  if (const Service* service = snapshot.find(task.service))
+    endpoint.port_overrides = port_overrides_of(*service, task_template);
   return endpoint;
 }
 
@@ -112,6 +114,7 @@ void add_known_ports(Topology& topology, const Snapshot& snapshot) {
     if (const Task* task = snapshot.find(id)) endpoint.known_ports = task->status.exposed_ports;
     if (const Service* service = snapshot.find(endpoint.service)) {
       std::ranges::copy(endpoint_of(service->spec).ports, std::back_inserter(endpoint.known_ports));
+      std::ranges::copy(endpoint.port_overrides, std::back_inserter(endpoint.known_ports));
       std::ranges::copy(declared_ports(service->spec.labels), std::back_inserter(endpoint.known_ports));
     }
     known = share(std::move(endpoint));

@@ -70,12 +70,12 @@ class Invalidator {
       if (service != nullptr) note_load_balancers_of(*service);
     }
     if (!before) return;
-    // These decide which nodes are told of the service's tasks, and what the tasks' own nodes are told.
-    const bool changes_audience = has_ingress_port(before->ports) != (after && has_ingress_port(after->ports));
+    // Ports decide which nodes are told of the service's tasks, and those tasks' port overrides.
+    const bool changes_endpoints = after ? before->ports != after->ports : has_ingress_port(before->ports);
     const bool changes_assignments = !after || before->registry_auth != after->registry_auth;
-    if (!changes_audience && !changes_assignments) return;
+    if (!changes_endpoints && !changes_assignments) return;
     for (const auto& [id, task] : snapshot_.tasks_of(before->id)) {
-      if (changes_audience && is_endpoint(*task)) invalidation_.endpoints.push_back(id);
+      if (changes_endpoints && is_endpoint(*task)) invalidation_.endpoints.push_back(id);
       if (changes_assignments && is_assigned(*task)) invalidation_.assignments[task->node].advanced.push_back(id);
     }
   }

@@ -94,4 +94,25 @@ LoadBalancer load_balancer_of(const Snapshot& snapshot, const Service& service, 
   return load_balancer;
 }
 
+std::vector<PortConfig> port_overrides_of(const Service& service, const TaskTemplate& task_template) {
+  const std::vector<PortConfig>& own_ports = task_template.endpoint.ports;
+  if (own_ports == service.ports) return {};
+  std::map<PortKey, std::uint16_t> own_target_of;
+  std::set<PortKey> own_targets;
+  for (const PortConfig& port : own_ports) {
+    own_target_of.emplace(key_of(port), port.target);
+    own_targets.insert({port.protocol, port.target});
+  }
+  std::vector<PortConfig> overrides;
+  for (const PortConfig& port : service.ports) {
+    if (port.mode != PublishMode::ingress) continue;
+    std::uint16_t target = own_targets.contains({port.protocol, port.target}) ? port.target : 0;
+    if (const auto own = own_target_of.find(key_of(port)); own != own_target_of.end()) target = own->second;
+    if (target != port.target)
+      overrides.push_back({.protocol = port.protocol, .target = target, .published = port.published});
+  }
+  std::ranges::sort(overrides, {}, [](const PortConfig& port) { return key_of(port); });
+  return overrides;
+}
+
 }  // namespace shoal::plan

@@ -104,8 +104,10 @@ void add_local_permissions(Ruleset& rules, const Endpoint& endpoint, const Topol
   const Ipv4 address = primary->address.address;
   // Even if the task is not serving, because other nodes learn of a change a moment earlier or later than this one.
   for (const auto* ports : {&load_balancer->ports, &load_balancer->standby_ports}) {
-    for (const PortConfig& port : *ports)
-      rules.sets["published"].add(fmt::format("{} . {} . {}", address, port.protocol, port.target));
+    for (const PortConfig& port : *ports) {
+      if (const auto target = target_port_of(endpoint, port))
+        rules.sets["published"].add(fmt::format("{} . {} . {}", address, port.protocol, *target));
+    }
   }
 }
 

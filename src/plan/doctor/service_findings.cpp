@@ -155,8 +155,8 @@ Finding paused_update_finding(const Snapshot& snapshot, const Service& service, 
   if (failures.empty() && failed != nullptr && !failed->is_overdue) cause += describe_end(snapshot, *failed);
   return service_finding(
       service.spec.name, std::move(cause),
-      fmt::format("see `docker service ps --no-trunc {}`, then update the service again or roll it back",
-                  service.spec.name));
+      fmt::format("see `docker service ps --no-trunc {}`, then update the service again{}",
+                  service.spec.name, service.previous_spec ? " or roll it back" : ""));
 }
 
 Finding rollback_finding(const Service& service) {

@@ -62,6 +62,8 @@ Task next_attempt(OrchestratorPass& pass, const Slot& slot, TaskOrigin origin, c
     next.failures = failures_up_to(ended, policy);
   }
   if (origin == TaskOrigin::move && next.failures >= max_failures_beside_leaving_task) next.stops_first = true;
+  // An update or a rollback was about to replace the task anyway.
+  if (is_rolling(pass.service) && !pass.is_current(ended)) return next;
   next.start_after +=
       bounded(policy.delay.value_or(back_off(was_rejected(ended) ? next.rejection_rounds : next.crashes)));
   return next;

@@ -12,9 +12,23 @@ bool is_in(const Service& service, UpdateState state) {
 
 bool is_rolling_back(const Service& service) { return is_in(service, UpdateState::rollback_started); }
 
+bool predates_update(const Service& service, const Task& task) {
+  return task.created_revision <= (service.update_tally.began != 0 ? service.update_tally.began : service.meta.version);
+}
+
 bool is_of_this_update(const Service& service, const Task& task) {
-  const Revision began = service.update_tally.began != 0 ? service.update_tally.began : service.meta.version;
-  return task.origin == TaskOrigin::update && task.created_revision > began;
+  return task.origin == TaskOrigin::update && !predates_update(service, task);
+}
+
+bool keeps_old_task(OrchestratorPass& pass, const Slot& slot) {
+  return slot.predecessor != nullptr && !pass.is_current(*slot.predecessor);
+}
+
+// The slot failed before its update was resumed. It is tried afresh, so that the update neither skips it nor waits out
+// its back-off.
+bool has_earlier_failure(OrchestratorPass& pass, const Slot& slot) {
+  return keeps_old_task(pass, slot) && predates_update(pass.service, *slot.head) && !is_running(slot.head) &&
+         (slot.head->is_overdue || slot.head->origin == TaskOrigin::restart);
 }
 
 // Status writes keep the service's version, so that no client's update goes stale.
@@ -69,6 +83,9 @@ void complete(OrchestratorPass& pass) {
         "first",
         displaced, displaced == 1 ? "" : "s");
   }
+  const auto is_left = [&pass](const auto& entry) { return keeps_old_task(pass, entry.second); };
+  if (const auto left = std::ranges::count_if(pass.slots(), is_left); left > 0)
+    status.message += fmt::format("; {} old task{} could not be replaced yet", left, left == 1 ? "" : "s");
   status.completed_at = pass.context.now;
   write_status(pass, std::move(status), {});
 }
@@ -80,10 +97,10 @@ bool has_failed(const UpdateTally& tally, const UpdateConfig& config) {
 }
 
 // Slots without a running task come first, since replacing them costs no capacity.
-std::vector<const Slot*> outdated_slots(const OrchestratorPass& pass) {
+std::vector<const Slot*> outdated_slots(OrchestratorPass& pass) {
   std::vector<const Slot*> slots;
   for (const auto& [key, slot] : pass.slots()) {
-    if (!slot.outdated || pass.is_out_of_reach(key)) continue;
+    if (!(slot.outdated || has_earlier_failure(pass, slot)) || pass.is_out_of_reach(key)) continue;
     if (key.node.empty() || pass.covers(pass.snapshot.find(key.node))) slots.push_back(&slot);
   }
   std::ranges::sort(slots, {}, [](const Slot* slot) { return std::pair{is_running(slot->head), slot->key}; });

@@ -68,6 +68,38 @@ def test_start_first_stops_only_a_task_that_is_in_the_way_and_keeps_the_spread(c
     assert nodes_of(web.wait_running(3, replacing=spread)) == {"n1": 1, "n2": 1, "n3": 1}
 
 
+def test_each_task_is_reached_on_the_target_port_of_its_own_spec(cluster, manager):
+    def answers(port):
+        return {cluster.client.net.get(node.address, port).body.strip() for node in cluster.nodes for _ in range(10)}
+
+    def serving(port):
+        return f"sh -c 'echo {port} >/tmp/index.html; exec httpd -f -h /tmp -p {port}'"
+
+    web = cluster.create_service("web", f"{QUICK} --publish 8080:80 --replicas 2 --update-delay 1h", image=BUSYBOX,
+                                 command=serving(80))
+    web.wait_running(2)
+    wait_until_equal(lambda: answers(8080), {b"80"}, "the answers")
+    manager.docker("service update --detach --publish-rm 8080:80 --publish-add 8080:81 --publish-add 8081:81 --args",
+                   serving(81), "web")
+    wait_until_equal(lambda: answers(8080), {b"80", b"81"}, "the answers in the middle of the update")
+    wait_until_equal(lambda: answers(8081), {b"81"}, "the answers on the port that the old task lacks")
+
+
+def test_resuming_an_update_tries_its_failed_slot_again_at_once(cluster, manager):
+    image = f"late-{manager.id}"
+    web = cluster.create_service("web", f"{QUICK} --restart-delay 1h", on=manager)
+    old = web.wait_task()
+    for flags in (f"--image {image}", ""):
+        assert "update paused" in manager.docker(f"service update --no-resolve-image {flags} web", check=False).error
+    assert web.running() == [old]
+
+    manager.engine.docker(f"tag {WHOAMI} {image}")
+    manager.docker("service update --detach --no-resolve-image web")
+    wait_for_update(web, "completed")
+    assert [task.json["Spec"]["ContainerSpec"]["Image"].split(":")[0] for task in web.running()] == [image]
+    manager.engine.docker(f"rmi {image}")
+
+
 def test_two_services_exchange_their_host_ports(cluster, manager, worker):
     def port(number):
         return f"mode=host,published={number},target=80"

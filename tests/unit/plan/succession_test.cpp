@@ -144,6 +144,20 @@ TEST_F(Succession, APausedUpdateStopsNoFurtherTaskUntilItIsResumed) {
   EXPECT_EQ(images("web"), Strings(2, "v2"));
 }
 
+TEST_F(Succession, AnUpdateThatContinuesSaysHowManyOldTasksAreLeft) {
+  deploy(replicas(2), {.parallelism = 1, .failure_action = FailureAction::proceed});
+  reserve_too_much();
+  wait(1h);
+  EXPECT_EQ(update_message(), "update completed; 2 old tasks could not be replaced yet");
+}
+
+TEST_F(Succession, AnOutdatedTaskThatEndsBeforeItsTurnIsReplacedWithoutTheRestartDelay) {
+  deploy(replicas(2), {.parallelism = 1, .delay = 1h}, R"("RestartPolicy":{"Delay":600000000000})");
+  set_image("web", "v2");
+  report(running("web").back(), TaskState::failed);
+  EXPECT_EQ(images("web"), Strings(2, "v2"));
+}
+
 TEST_F(Succession, ARollbackToAMissingImageCostsNoTask) {
   deploy(replicas(1), {.parallelism = 1}, "", R"("Image":"bad")");
   set_image("web", "app");

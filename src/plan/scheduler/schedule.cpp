@@ -8,6 +8,18 @@
 namespace shoal::plan {
 namespace {
 
+// A recovered state may lack volumes that its nodes have. A node that is down is not waited for.
+std::optional<Hold> wait_for_volume_reports(const Snapshot& snapshot) {
+  for (const auto& [id, node] : snapshot.all<Node>()) {
+    if (!node->resync_since || node->fenced) continue;
+    return Hold{TaskReason::no_node,
+                fmt::format("since the cluster was recovered, node {} has not reported the volumes that it has; this "
+                            "goes on once it connects, is found down, or is removed",
+                            node->description.hostname)};
+  }
+  return std::nullopt;
+}
+
 class Scheduler {
  public:
   Scheduler(const Snapshot& snapshot, std::set<ServiceId> services, const Context& context)
@@ -51,6 +63,10 @@ class Scheduler {
   // Sends the task to the node that has its data, or has it wait for that node. False if it is free to go anywhere.
   bool keep_with_data(const Task& task, DataLocator& locator, const NodeFilter& node_filter) {
     const auto location = locator.locate(task);
+    if (!location && missing_report_ && has_local_volume(task)) {
+      hold_back(decision_.batch, task, *missing_report_, snapshot_, context_);
+      return true;
+    }
     if (!location) {
       if (has_local_volume(task)) without_volume_.insert(task.id);
       return false;
@@ -162,6 +178,7 @@ class Scheduler {
   const Snapshot& snapshot_;
   const std::set<ServiceId> services_;  // The services of the tasks that are being placed.
   const Context& context_;
+  const std::optional<Hold> missing_report_ = wait_for_volume_reports(snapshot_);
   std::map<NodeId, NodeLoad> loads_;  // The updated loads of the nodes that this batch adds tasks to.
   std::set<TaskId> without_volume_;   // Tasks that mount a local volume of which no copy was found.
   std::vector<Task> assigned_with_volumes_;

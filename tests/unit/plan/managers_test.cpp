@@ -81,5 +81,18 @@ TEST(Recovery, StartsNoTaskAtAnAddressThatAStrayMayHold) {
   EXPECT_EQ(world.running("web").size(), 1);
 }
 
+TEST(Recovery, PlacesNoTaskWithAVolumeUntilEveryLiveNodeHasReportedItsVolumes) {
+  World world{2};
+  world.apply(begin_epoch(world.state, n1, world.context));
+  world.create(spec_of("db", "", "", R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data"}])"));
+  EXPECT_THAT(world.tasks("db").at(0).status.error, HasSubstr("node n2 has not reported the volumes"));
+
+  world.edit_node("n2", [](Node& node) {
+    node.volumes = {{"data", "local"}};
+    take_strays(node, {});
+  });
+  EXPECT_EQ(world.running("db").at(0).node, n2);
+}
+
 }  // namespace
 }  // namespace shoal::plan

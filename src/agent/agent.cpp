@@ -56,7 +56,17 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, AgentOption
                       .volume_removed = std::bind_front(&VolumeInventory::note_removed, &volumes_),
                       .volumes_pruned = [this] { volumes_.note_pruned(); },
                       .event_gap = [this] { volumes_.note_event_gap(); },
-                      .engine_exited = [this] { state_.health.note_exit(); },
+                      .engine_exited =
+                          [this] {
+                            state_.health.note_exit();
+                            if (!state_.health.is_known() || state_.health.is_away()) return;
+                            // With socket activation no call fails. The node must still get no task until it has
+                            // reported which volumes the next engine has.
+                            state_.health.note(fail(ErrorKind::unavailable, "the Docker engine has exited; start it"),
+                                               io::now());
+                            report_problems();
+                            resync_soon();
+                          },
                       .anything_may_have_changed = [this] { resync_soon(); }}),
       peers_(data_plane, [this] { view_changed_.wake(); }),
       socket_mounts_(engine, context_.redirect.shoal_socket()) {
@@ -219,7 +229,7 @@ Async<Result<>> Agent::check_engine(bool is_resync_due) {
   const io::Request ping{.method = "GET", .target = "/_ping"};
   const auto answer = co_await context_.engine.send(ping, ping_timeout);
   if (!answer) co_return propagate(answer);
-  if (!is_resync_due) co_return {};
+  if (!is_resync_due && !state_.health.is_away()) co_return {};
   // Volumes are listed even outside a cluster, so that a joining node's first report includes them.
   co_await volumes_.refresh();
   auto resync_call = io::with_timeout(resync_timeout, "listing what it has", resync());

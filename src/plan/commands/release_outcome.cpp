@@ -14,11 +14,19 @@ struct Destination {
   const Node* node = nullptr;
   std::vector<std::string> volumes;
   bool is_left_behind = false;
+  bool is_only_read = false;   // Tasks mount it, and none of them writes to it.
   bool is_of_sibling = false;  // Another slot of the service has its data there.
   bool is_sought = true;       // The scheduler sends the slot to this copy, and does not just happen upon it.
 };
 
-Destination inspect_destination(const VolumeIndex& index, const Node& node, const Task& task,
+bool has_only_readers(const Snapshot& snapshot, const Node& node, const std::string& volume) {
+  const std::vector<const Task*> users = volume_users(snapshot, node)[volume];
+  return !users.empty() && std::ranges::none_of(users, [&](const Task* user) {
+    return std::ranges::count(local_volumes_on(node, *user, snapshot.task_template_of(*user)), volume) > 0;
+  });
+}
+
+Destination inspect_destination(const Snapshot& snapshot, const VolumeIndex& index, const Node& node, const Task& task,
                                 const TaskTemplate& task_template) {
   Destination destination{.node = &node};
   const auto is_of_this_service = [&](const VolumeAffinity* affinity) {
@@ -35,6 +43,7 @@ Destination inspect_destination(const VolumeIndex& index, const Node& node, cons
     destination.volumes.push_back(name);
     destination.is_of_sibling |= std::ranges::any_of(copy->affinities, is_of_this_service);
     if (!copy->affinities.empty()) continue;
+    destination.is_only_read |= has_only_readers(snapshot, node, name);
     destination.is_left_behind |= !copy->left_by.empty();
     if (destination.is_left_behind || task.job_iteration) destination.is_sought = false;
   }
@@ -50,7 +59,8 @@ std::vector<Destination> destinations_of(const Snapshot& snapshot, const VolumeI
         slot.location.problem != DataProblem::ambiguous && std::ranges::count(slot.location.nodes, node.get()) > 0;
     if (is_being_left || node->status.state != NodeState::ready || node->spec.availability != Availability::active)
       continue;
-    if (selector.admits(*node)) destinations.push_back(inspect_destination(index, *node, *slot.task, task_template));
+    if (selector.admits(*node))
+      destinations.push_back(inspect_destination(snapshot, index, *node, *slot.task, task_template));
   }
   return destinations;
 }
@@ -75,15 +85,45 @@ Result<std::string> describe_start(const std::string& slot, const std::vector<De
   if (copies.size() > peers || is_left_to_chance) return refuse_to_guess(slot, copies);
   if (position < copies.size()) {
     const Destination& copy = copies[position];
+    std::string_view caveat;
+    if (copy.is_only_read) caveat = ", which a read-only task mounts and may have created empty";
+    if (copy.is_left_behind) caveat = ", which an earlier move left behind";
     return fmt::format("{} starts on the copy of volume {} on node {}{}", slot, join(copy.volumes, ", "),
-                       copy.node->description.hostname,
-                       copy.is_left_behind ? ", which an earlier move left behind" : "");
+                       copy.node->description.hostname, caveat);
   }
   if (!destinations.empty() &&
       std::ranges::none_of(destinations, [](const Destination& each) { return each.volumes.empty(); }))
     return fmt::format("{} starts on a node where it shares volume {} with another slot", slot,
                        join(destinations.front().volumes, ", "));
   return slot + " starts on an empty volume";
+}
+
+// A line for each slot that shares a copy with the released ones, and is not released with them.
+std::set<std::string> describe_splits(const Snapshot& snapshot, const VolumeIndex& index,
+                                      const std::vector<ReleasedSlot>& slots) {
+  std::set<std::string_view> services;
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (holds_name(*service)) services.insert(service->spec.name);
+  }
+  std::set<VolumeAffinityId> released;
+  std::set<std::pair<std::string, std::string>> left;  // A volume's name, and its node's host name.
+  for (const auto& [task, location] : slots) {
+    released.insert(affinity_id(snapshot.task_template_of(*task).service_name, task->slot));
+    if (location.kind != DataKind::local_volume || location.problem == DataProblem::ambiguous) continue;
+    for (const std::string& name : location.sources) left.emplace(name, location.hostnames.front());
+  }
+  std::set<std::string> lines;
+  for (const auto& [name, copies] : index) {
+    for (const auto& [id, copy] : copies) {
+      if (!left.contains({name, copy.hostname})) continue;
+      for (const VolumeAffinity* other : copy.affinities) {
+        if (released.contains(other->id) || !services.contains(service_name_of(*other))) continue;
+        lines.insert(fmt::format("{} stays on the old copy of volume {} on node {}; release it too if it should follow",
+                                 other->id, name, copy.hostname));
+      }
+    }
+  }
+  return lines;
 }
 
 }  // namespace
@@ -106,6 +146,7 @@ Result<std::vector<std::string>> describe_release(const Snapshot& snapshot, cons
     if (!line) return propagate(line);
     lines.push_back(std::move(*line));
   }
+  std::ranges::copy(describe_splits(snapshot, index, slots), std::back_inserter(lines));
   return lines;
 }
 

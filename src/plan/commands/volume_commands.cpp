@@ -50,6 +50,10 @@ Result<Edit> run(const Snapshot& snapshot, const ReleaseVolumes& command, const 
     edit.receipt.warnings = std::move(*lines);
     return edit;
   }
+  const auto is_in_slot = [&command](const auto& entry) { return entry.second->slot == command.slot; };
+  if (command.slot && std::ranges::none_of(snapshot.tasks_of(service.id), is_in_slot))
+    return fail(ErrorKind::not_found, "service {0} has no slot {1}; see `docker service ps {0}`", service.spec.name,
+                *command.slot);
   const std::string subject = command.slot ? to_string(affinity_id(service.spec.name, *command.slot)) + " is not"
                                            : "no slot of " + service.spec.name + " is";
   return fail(ErrorKind::conflict, "{} waiting for its data; see `docker service ps {}`", subject, service.spec.name);

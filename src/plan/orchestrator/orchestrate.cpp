@@ -33,6 +33,9 @@ void orphan(OrchestratorPass& pass) { orphan_tasks(pass.snapshot, pass.service.i
 void note_affinities(OrchestratorPass& pass) {
   for (const auto& [key, slot] : pass.slots()) {
     if (pass.decision.is_full()) return;
+    // A release is for the service that has the name, and its predecessor runs on meanwhile.
+    if (slot.head != nullptr && !is_replaced(pass.service))
+      end_unused_release(pass.decision.batch, *slot.head, pass.snapshot);
     const auto last =
         std::ranges::find_if(slot.tasks, [&](const Task* task) { return leaves_data(pass.snapshot, *task); });
     if (last != slot.tasks.end()) note_affinity(pass.decision.batch, **last, pass.snapshot, pass.context);

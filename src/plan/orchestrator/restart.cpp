@@ -125,8 +125,12 @@ bool must_leave_now(OrchestratorPass& pass, const Task& task) {
   if (pass.must_leave(task)) return !is_movable(pass, task) || !is_running(&task) || pass.is_lost(task);
   // A node whose daemon or engine is silent keeps what it runs, but would not start this.
   const Node* node = is_assigned(task) ? pass.snapshot.find(task.node) : nullptr;
-  return node != nullptr && node->status.state == NodeState::unknown && task.status.state < TaskState::starting &&
-         pass.service.spec.mode.replicated && is_movable(pass, task);
+  if (node == nullptr || node->status.state != NodeState::unknown || task.status.state >= TaskState::starting)
+    return false;
+  // The engine may come back without its volumes, and the scheduler has to see that before a container creates one.
+  if (pass.service.spec.mode.global)
+    return std::ranges::any_of(pass.snapshot.task_template_of(task).spec.container.mounts, is_named_volume);
+  return pass.service.spec.mode.replicated && is_movable(pass, task);
 }
 
 // A job's task may finish while the one that was to replace it on another node is being prepared.

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "model/validate/labels.hpp"
 #include "model/volumes/storage.hpp"
+#include "plan/scheduler/awaited_volumes.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -71,6 +72,13 @@ std::string_view safe_remedy(DataProblem problem) {
   return "it starts as soon as that node can take it";
 }
 
+bool has_rejoined_without_data(const Snapshot& snapshot, const DataLocation& location) {
+  return location.problem == DataProblem::node_removed &&
+         std::ranges::any_of(snapshot.all<Node>(), [&location](const auto& entry) {
+           return may_have_rejoined_as(*entry.second, location.affinity);
+         });
+}
+
 }  // namespace
 
 std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task, const DataLocation& location,
@@ -85,8 +93,12 @@ std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task
   // node, or excludes it by a constraint, has ruled that out.
   if (location.kind == DataKind::shared_volume && (node == nullptr || is_ruled_out)) return std::nullopt;
 
-  const std::string cause = describe_data(location, filter_reason, is_ruled_out);
+  std::string cause = describe_data(location, filter_reason, is_ruled_out);
   std::string remedy{safe_remedy(location.problem)};
+  if (has_rejoined_without_data(snapshot, location)) {
+    cause += ", and the new node of that name lacks the volume";
+    remedy = safe_remedy(DataProblem::volume_missing);
+  }
   if (location.problem != DataProblem::ambiguous)
     remedy += fmt::format(", or `shoal volume release {}` starts it without that data",
                           affinity_id(service.spec.name, task.slot));

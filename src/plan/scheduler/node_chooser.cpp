@@ -15,11 +15,12 @@ Value value_or_zero(const std::map<Key, Value>& values, const Key& key) {
 }  // namespace
 
 NodeChooser::NodeChooser(const Snapshot& snapshot, const TaskTemplate& task_template, const NodeFilter& node_filter,
-                         LoadOn load_on, bool has_successors, Timestamp now)
+                         LoadOn load_on, PreferredNodes preferred, bool has_successors, Timestamp now)
     : snapshot_(snapshot),
       task_template_(task_template),
       node_filter_(node_filter),
       load_on_(std::move(load_on)),
+      preferred_(std::move(preferred)),
       failures_since_(now - failure_window),
       spreader_(task_template.spec.placement) {
   if (has_successors) count_outgoing_tasks();
@@ -30,12 +31,15 @@ NodeChooser::NodeChooser(const Snapshot& snapshot, const TaskTemplate& task_temp
   }
 }
 
-const Node* NodeChooser::choose(const Task& task) {
+const Node* NodeChooser::choose(const Task& task, const std::vector<NodeId>& barred) {
   const Node* own = node_freed_by_predecessor(task);
+  if (own != nullptr && std::ranges::count(barred, own->id) > 0) own = nullptr;
+  std::vector<NodeId> avoided = barred;
+  avoided.insert(avoided.end(), task.rejected_by.begin(), task.rejected_by.end());
   const bool competes = own != nullptr && task.stops_first;
   if (competes) spreader_.offer(*own, candidate_for(*own));
-  const Node* best = best_outside(task.rejected_by);
-  const Node* best_of_all = task.rejected_by.empty() ? best : best_outside({});
+  const Node* best = best_outside(avoided);
+  const Node* best_of_all = task.rejected_by.empty() ? best : best_outside(barred);
   if (competes) spreader_.withdraw(*own);
   if (best != nullptr) return best;
 
@@ -78,11 +82,15 @@ void NodeChooser::consider(const Node& node) {
 Candidate NodeChooser::candidate_for(const Node& node) const {
   const NodeLoad& load = load_on_(node.id);
   const std::int64_t outgoing = value_or_zero(outgoing_, node.id);
+  const std::int64_t replicas = load.replicas_of(task_template_.service) - outgoing;
+  const bool is_preferred =
+      preferred_.nodes.contains(node.id) && (replicas <= 0 || !preferred_.is_for_one_replica_each);
   return {.keeps_failing = snapshot_.keeps_failing(task_template_.id, node.id, failures_since_),
           .system_rejected_at = value_or_zero(system_rejected_at_, node.description.platform.os),
           .has_rejected = rejecting_.contains(node.id),
           .lacks_preferred_feature = node_filter_.lacks_preferred_feature(node),
-          .replicas = load.replicas_of(task_template_.service) - outgoing,
+          .lacks_preferred_volume = !is_preferred,
+          .replicas = replicas,
           .tasks = load.tasks - outgoing,
           .node = node.id};
 }

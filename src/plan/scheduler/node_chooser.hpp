@@ -9,6 +9,7 @@
 #include "plan/decision.hpp"
 #include "plan/scheduler/filters.hpp"
 #include "plan/scheduler/spreader.hpp"
+#include "plan/scheduler/volume_preference.hpp"
 
 namespace shoal::plan {
 
@@ -19,10 +20,10 @@ class NodeChooser {
 
   // `has_successors` says that some of the tasks have a predecessor.
   NodeChooser(const Snapshot& snapshot, const TaskTemplate& task_template, const NodeFilter& node_filter,
-              LoadOn load_on, bool has_successors, Timestamp now);
+              LoadOn load_on, PreferredNodes preferred, bool has_successors, Timestamp now);
 
-  // Null if no node can take the task.
-  const Node* choose(const Task& task);
+  // Null if no node can take the task, other than those that are `barred`.
+  const Node* choose(const Task& task, const std::vector<NodeId>& barred = {});
   // Call this once the node's load includes the task that was chosen for it.
   void note_assignment(const Node& node);
   std::string describe_refusals() const { return describe_filter_reasons(filter_reasons_); }
@@ -40,6 +41,7 @@ class NodeChooser {
   const TaskTemplate& task_template_;
   const NodeFilter& node_filter_;
   LoadOn load_on_;
+  PreferredNodes preferred_;
   Timestamp failures_since_;
   Spreader spreader_;
   std::map<FilterReason, std::size_t> filter_reasons_;

@@ -2,6 +2,7 @@
 
 #include "model/volumes/storage.hpp"
 #include "plan/replace/handover.hpp"
+#include "plan/scheduler/awaited_volumes.hpp"
 #include "plan/scheduler/failover.hpp"
 #include "plan/scheduler/node_chooser.hpp"
 
@@ -54,8 +55,10 @@ class Scheduler {
     const Node* node = snapshot_.find(task.node);
     const auto filter_reason =
         node != nullptr ? node_filter.reason_against(*node, load_on(task.node)) : FilterReason::unavailable;
-    if (!filter_reason || (node != nullptr && may_displace(task, *node, node_filter)))
-      return assign(task, *node, node_filter);
+    if (!filter_reason || (node != nullptr && may_displace(task, *node, node_filter))) {
+      if (!hold_for_other_slot(task, *node)) assign(task, *node, node_filter);
+      return;
+    }
     hold_back(decision_.batch, task, {TaskReason::no_node, describe_filter_reasons({{*filter_reason, 1}})}, snapshot_,
               context_);
   }
@@ -83,7 +86,7 @@ class Scheduler {
       if (is_usable && (wait || task.stops_first)) node = displace_among(task, location->nodes, node_filter);
     }
     if (node != nullptr) {
-      assign(task, *node, node_filter);
+      if (!hold_for_other_slot(task, *node)) assign(task, *node, node_filter);
       locator.claim(task, *location, node);
       return true;
     }
@@ -91,6 +94,15 @@ class Scheduler {
     if (!is_ambiguous) locator.claim(task, *location, first);
     hold_back(decision_.batch, task, wait->hold, snapshot_, context_);
     if (wait->until) decision_.revisit_at(*wait->until);
+    return true;
+  }
+
+  // Holds the task back if it would create a volume on that node that another slot waits for.
+  bool hold_for_other_slot(const Task& task, const Node& node) {
+    const auto waits = awaited_volumes_.endangered_by(task);
+    const auto wait = std::ranges::find(waits, &node, &AwaitedVolumes::Wait::node);
+    if (wait == waits.end()) return false;
+    hold_back(decision_.batch, task, hold_for_awaited_volume(**wait), snapshot_, context_);
     return true;
   }
 
@@ -125,17 +137,32 @@ class Scheduler {
   void spread(const std::vector<const Task*>& tasks, const TaskTemplate& task_template, const NodeFilter& node_filter) {
     const bool has_successors = std::ranges::any_of(tasks, [](const Task* task) { return !task->predecessor.empty(); });
     const auto loads = [this](const NodeId& node) -> const NodeLoad& { return load_on(node); };
-    NodeChooser chooser{snapshot_, task_template, node_filter, loads, has_successors, context_.now};
+    // The slots differ in their preferences only if a volume's name is a template.
+    std::map<PreferredNodes, std::vector<const Task*>> groups;
+    for (const Task* task : tasks)
+      groups[volume_preference_.nodes_for(*task, without_volume_.contains(task->id))].push_back(task);
     std::optional<Hold> no_node;
-    for (const Task* task : tasks) {
-      if (const Node* node = chooser.choose(*task)) {
-        assign(*task, *node, node_filter);
-        chooser.note_assignment(*node);
-        continue;
+    for (const auto& [preferred, group] : groups) {
+      NodeChooser chooser{snapshot_, task_template, node_filter, loads, preferred, has_successors, context_.now};
+      for (const Task* task : group) {
+        if (place_freely(*task, chooser, node_filter)) continue;
+        if (!no_node) no_node = Hold{TaskReason::no_node, chooser.describe_refusals()};
+        hold_back(decision_.batch, *task, *no_node, snapshot_, context_);
       }
-      if (!no_node) no_node = Hold{TaskReason::no_node, chooser.describe_refusals()};
-      hold_back(decision_.batch, *task, *no_node, snapshot_, context_);
     }
+  }
+
+  // Assigns the task, or holds it back for another slot's volume. False if no node passes the filter.
+  bool place_freely(const Task& task, NodeChooser& chooser, const NodeFilter& node_filter) {
+    std::vector<NodeId> barred;
+    for (const AwaitedVolumes::Wait* wait : awaited_volumes_.endangered_by(task)) barred.push_back(wait->node->id);
+    if (const Node* node = chooser.choose(task, barred)) {
+      assign(task, *node, node_filter);
+      chooser.note_assignment(*node);
+      return true;
+    }
+    const Node* node = barred.empty() ? nullptr : chooser.choose(task);
+    return node != nullptr && hold_for_other_slot(task, *node);
   }
 
   // A node that fails the filter must be one that passes it without the task's predecessor.
@@ -156,6 +183,7 @@ class Scheduler {
     advance(task, TaskState::assigned, "scheduler assigned task to node", context_);
     task.had_no_volume = without_volume_.contains(task.id);
     if (has_local_volume(task)) assigned_with_volumes_.push_back(task);
+    volume_preference_.note_assignment(task);
     load.add(task);
     put_edited(decision_.batch, std::move(task), snapshot_, context_);
   }
@@ -182,6 +210,8 @@ class Scheduler {
   std::map<NodeId, NodeLoad> loads_;  // The updated loads of the nodes that this batch adds tasks to.
   std::set<TaskId> without_volume_;   // Tasks that mount a local volume of which no copy was found.
   std::vector<Task> assigned_with_volumes_;
+  AwaitedVolumes awaited_volumes_{snapshot_};
+  VolumePreference volume_preference_{snapshot_};
   Decision decision_;
 };
 

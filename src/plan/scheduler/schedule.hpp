@@ -2,7 +2,9 @@
 //
 // A task whose slot has data goes to the node with that data, or waits for it (data_locator.hpp, failover.hpp). The
 // others are spread over the nodes that pass the filters (filters.hpp): first evenly over the values of each spread
-// preference, then to the best-ranked node within that group (node_chooser.hpp).
+// preference, then to the best-ranked node within that group (node_chooser.hpp). That ranking prefers the nodes of
+// the volumes that a task reads (volume_preference.hpp). No task creates a volume that another slot waits for
+// (awaited_volumes.hpp).
 #pragma once
 
 #include "plan/decision.hpp"

@@ -15,6 +15,7 @@ struct Candidate {
   Timestamp system_rejected_at;  // The same for all nodes of one operating system.
   bool has_rejected = false;
   bool lacks_preferred_feature = false;
+  bool lacks_preferred_volume = false;
   std::int64_t replicas = 0;
   std::int64_t tasks = 0;
   NodeId node;

@@ -76,6 +76,16 @@ void note_affinity(Batch& batch, const Task& task, const Snapshot& snapshot, con
   batch.put(std::move(affinity));
 }
 
+void end_unused_release(Batch& batch, const Task& head, const Snapshot& snapshot) {
+  const TaskTemplate& task_template = snapshot.task_template_of(head);
+  if (task_template.spec.container.mounts.empty() || !is_assigned(head) || head.job_iteration) return;
+  const VolumeAffinity* known = snapshot.find(affinity_id(task_template.service_name, head.slot));
+  if (known == nullptr || !known->is_released || known->created_revision < head.created_revision) return;
+  VolumeAffinity affinity = *known;
+  affinity.is_released = false;
+  batch.put(std::move(affinity));
+}
+
 void detach_affinities(Batch& batch, const Snapshot& snapshot, const Node& node) {
   for (const auto& [id, known] : snapshot.all<VolumeAffinity>()) {
     if (known->node != node.id) continue;

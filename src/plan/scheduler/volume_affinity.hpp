@@ -17,6 +17,10 @@ VolumeAffinity affinity_from(const Snapshot& snapshot, const Task& task, Timesta
 // Stores the affinity of a task for which `leaves_data` holds, unless the stored one already covers that task.
 void note_affinity(Batch& batch, const Task& task, const Snapshot& snapshot, const Context& context);
 
+// `head` is the task that is to fill its slot. If that is the one which the slot already had when it was released, as
+// after a rollback, the slot goes on with its data, and the release ends unused.
+void end_unused_release(Batch& batch, const Task& head, const Snapshot& snapshot);
+
 // For a node that is being removed: keeps the affinities for data that only it has, and erases those for shared
 // storage.
 void detach_affinities(Batch& batch, const Snapshot& snapshot, const Node& node);

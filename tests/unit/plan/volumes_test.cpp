@@ -16,6 +16,9 @@ using testing::HasSubstr;
 using Counts = std::map<std::string, int>;
 
 constexpr std::string_view local_mount = R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data"}])";
+constexpr std::string_view reader_mount =
+    R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data","ReadOnly":true}])";
+constexpr std::string_view global_mode = R"("Mode":{"Global":{}})";
 constexpr std::string_view per_slot_mount =
     R"("Mounts":[{"Type":"volume","Source":"data-{{.Task.Slot}}","Target":"/data"}])";
 constexpr std::string_view nfs_mount = R"("Mounts":[{"Type":"volume","Source":"data","Target":"/data",
@@ -119,8 +122,9 @@ TEST_F(Volumes, AreLeftOnlyOnceForEachReleaseAndTheOldCopyIsAFinding) {
   deploy();
   report("n1", {"data"});
   EXPECT_THAT(refusal(ReleaseVolumes{"db"}), HasSubstr("no slot of db is waiting"));
+  EXPECT_THAT(refusal(ReleaseVolumes{"db", 1}), HasSubstr("db.1 is not waiting"));
   world.set_availability("n1", Availability::drain);
-  EXPECT_THAT(refusal(ReleaseVolumes{"db", 2}), HasSubstr("db.2 is not waiting"));
+  EXPECT_THAT(refusal(ReleaseVolumes{"db", 2}), HasSubstr("service db has no slot 2"));
   Strings moves;
   world.on_change = [&moves](const Diff& diff) { std::ranges::copy(describe_moves(diff), std::back_inserter(moves)); };
   world.run(ReleaseVolumes{"db", 1});
@@ -319,6 +323,102 @@ TEST_F(Volumes, AreWaitedForIfTheyVanishButNotIfSomebodyRemovedThem) {
   world.set_availability("n1", Availability::drain);
   report("n1", {}, {"data"});
   EXPECT_EQ(place(), on_n2);
+}
+
+TEST_F(Volumes, ThatVanishedAreNotCreatedEmptyByAnotherTask) {
+  deploy();
+  report("n1", {"data"});
+  report("n1", {});
+  world.create(spec_of("pinned", "", pinned_to("n1"), reader_mount));
+  world.create(spec_of("everywhere", global_mode, "", reader_mount));
+  world.create(spec_of("free", replicas(8), "", reader_mount));
+  world.create(spec_of("job", R"("Mode":{"ReplicatedJob":{}})", pinned_to("n1"), reader_mount));
+  for (const char* name : {"pinned", "job"})
+    EXPECT_THAT(reason(name), HasSubstr("an empty volume data on node n1, where db.1 waits for its data")) << name;
+  EXPECT_EQ(place("everywhere"), on_n2);
+  EXPECT_EQ(place("free"), (Counts{{"n2", 8}}));
+
+  report("n1", {"data"});
+  EXPECT_EQ(place("pinned"), on_n1);
+  EXPECT_EQ(place("everywhere"), (Counts{{"n1", 1}, {"n2", 1}}));
+}
+
+TEST_F(Volumes, AreNotCreatedEmptyByAGlobalTaskThatWasAssignedBeforeTheEngineWentAway) {
+  deploy();
+  report("n1", {"data"});
+  world.silent = {"n1"};
+  world.create(spec_of("backup", global_mode, pinned_to("n1"), reader_mount));
+  world.set_state("n1", NodeState::unknown);
+  report("n1", {});
+  world.silent = {};
+  world.set_state("n1", NodeState::ready);
+  EXPECT_EQ(place("backup"), Counts{});
+  EXPECT_THAT(reason("backup"), HasSubstr("where db.1 waits for its data"));
+}
+
+TEST_F(Volumes, ThatARejoinedNodeLacksAreNotCreatedThereUntilTheSlotIsReleased) {
+  deploy_on_worker();
+  world.run(RemoveNode{"n2", true});
+  rejoin_worker();
+  EXPECT_THAT(reason(), HasSubstr("the new node of that name lacks the volume; check that engine's"));
+  world.create(spec_of("backup", global_mode, pinned_to("n3"), reader_mount));
+  EXPECT_THAT(reason("backup"), HasSubstr("on node n2, where db.1 waits for its data"));
+  release();
+  EXPECT_EQ(place("backup"), (Counts{{"n3", 1}}));
+}
+
+TEST_F(Volumes, AreWaitedForAgainAfterAReleaseThatWasNotUsed) {
+  deploy();
+  const TaskId original = world.running("db").at(0).id;
+  world.update("db", [](ServiceSpec& spec) { spec.task.placement = Placement{{"node.id==n33"}}; });
+  release();
+  world.update("db", [](ServiceSpec& spec) { spec.task.placement.reset(); });
+  ASSERT_EQ(world.running("db").at(0).id, original);
+  world.set_availability("n1", Availability::drain);
+  EXPECT_THAT(reason(), HasSubstr("is on node n1, which is drained"));
+}
+
+TEST_F(Volumes, DrawTheirReadersUnlessTheirNodeCannotTakeThem) {
+  deploy();
+  report("n2", {"data"});
+  world.create(spec_of("backup", replicas(2), "", reader_mount));
+  world.create(spec_of("dump", R"("Mode":{"ReplicatedJob":{}})", "", reader_mount));
+  EXPECT_EQ(place("backup"), (Counts{{"n1", 2}}));
+  EXPECT_EQ(place("dump"), on_n1);
+  world.set_availability("n1", Availability::drain);
+  EXPECT_EQ(place("backup"), (Counts{{"n2", 2}}));
+  EXPECT_THAT(release().at(0), HasSubstr("on node n2, which a read-only task mounts and may have created empty"));
+}
+
+TEST_F(Volumes, ThatAreNewKeepAReaderAndAWriterTogetherInEitherOrder) {
+  for (const auto& [first, second] : {std::pair{reader_mount, local_mount}, std::pair{local_mount, reader_mount}}) {
+    World fresh{3};
+    fresh.silent = {"n1", "n2", "n3"};
+    fresh.apply(execute(fresh.state, CreateService{spec_of("a", "", "", first)}, fresh.context).value().batch);
+    fresh.create(spec_of("b", "", "", second));
+    EXPECT_EQ(fresh.live("a").at(0).node, NodeId{"n1"});
+    EXPECT_EQ(fresh.live("b").at(0).node, NodeId{"n1"});
+  }
+}
+
+TEST_F(Volumes, ThatNoServiceWritesDrawOneReaderEach) {
+  crowd();
+  report("n1", {"data"});
+  world.create(spec_of("web", "", "", reader_mount));
+  EXPECT_EQ(place("web"), on_n1);
+  world.update("web", [](ServiceSpec& spec) { spec.mode.replicated = {4}; });
+  EXPECT_EQ(place("web"), (Counts{{"n1", 2}, {"n2", 2}}));
+}
+
+TEST_F(Volumes, WithTwoWritersAreNotSplitSilently) {
+  deploy();
+  world.create(spec_of("second", "", "", local_mount));
+  world.set_availability("n1", Availability::drain);
+  EXPECT_THAT(release(), testing::ElementsAre("db.1 starts on an empty volume",
+                                              HasSubstr("second.1 stays on the old copy of volume data on node n1")));
+  EXPECT_EQ(world.attempt(ReleaseVolumes{"second"}).value().warnings,
+            Strings{"second.1 starts on the copy of volume data on node n2"});
+  EXPECT_EQ(place("second"), on_n2);
 }
 
 TEST_F(Volumes, AreFoundByANewServiceAlsoThroughTemplates) {

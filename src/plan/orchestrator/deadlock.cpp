@@ -59,6 +59,8 @@ class DeadlockSearch {
 }  // namespace
 
 std::vector<const Task*> find_deadlock(const Snapshot& snapshot, const Task& successor) {
+  // A leader of 0.1.0 drops a task's record of its predecessor.
+  if (live_predecessor_of(snapshot, successor) == nullptr) return {};
   return DeadlockSearch{snapshot, successor}.follow(successor);
 }
 

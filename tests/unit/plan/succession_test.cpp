@@ -214,6 +214,28 @@ TEST_F(Succession, StartFirstStopsATaskThatIsInTheWayAndSaysSo) {
   }
 }
 
+TEST_F(Succession, ASuccessorWithoutARecordedPredecessorIsInNoDeadlock) {
+  const auto publish = [this](const std::string& name, std::uint16_t port) {
+    update(name, [port](ServiceSpec& spec) { spec.endpoint->ports.at(0).published = port; });
+  };
+  for (const auto& [name, port] : std::map<std::string, std::uint16_t>{{"a", 80}, {"b", 81}}) {
+    ServiceSpec spec = spec_of(name, replicas(3) + std::string{host_port});
+    spec.endpoint->ports.at(0).published = port;
+    create(spec);
+  }
+  publish("a", 81);
+  Batch as_stored_by_the_release;
+  for (Task task : live("a")) {
+    task.predecessor = {};
+    as_stored_by_the_release.put(std::move(task));
+  }
+  apply(as_stored_by_the_release);
+  publish("b", 80);
+  wait(30s);
+  EXPECT_EQ(running("a").size(), 3);
+  EXPECT_EQ(running("b").size(), 3);
+}
+
 TEST_F(Succession, ServicesThatExchangeHostPortsAreAllUpdated) {
   const auto publish = [this](const std::string& name, std::uint16_t port) {
     update(name, [port](ServiceSpec& spec) { spec.endpoint->ports.at(0).published = port; });

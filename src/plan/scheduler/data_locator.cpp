@@ -30,6 +30,14 @@ bool may_have_started(const Task& task) {
   return has_run(task) || (task.status.container && task.status.container->exit_code != 0);
 }
 
+Names local_sources(const TaskTemplate& task_template) {
+  return mount_sources(task_template.spec.container, is_local_volume);
+}
+
+bool share_local_volume(const TaskTemplate& one, const TaskTemplate& other) {
+  return intersect(local_sources(one), local_sources(other));
+}
+
 bool depends_on_node(const Mount& mount) { return is_local_volume(mount) && mount.source.contains(".Node."); }
 
 }  // namespace
@@ -57,10 +65,14 @@ DataLocator::DataLocator(const Snapshot& snapshot, const TaskTemplate& task_temp
       has_data_(std::ranges::any_of(task_template.spec.container.mounts, is_lasting_volume) ||
                 std::ranges::any_of(task_template.spec.container.mounts, is_lasting_bind)) {
   if (!has_data_) return;
-  const auto note = [this](const Task& task) {
+  // A newer task of the slot that mounts other volumes, or none, says nothing about where these are.
+  const auto rank = [this](const Task& task) {
+    return std::pair{share_local_volume(task_template_, snapshot_.task_template_of(task)), task.created_revision};
+  };
+  const auto note = [&](const Task& task) {
     if (!occupies_node(task) || task.slot == 0 || task.job_iteration || snapshot_.find(task.node) == nullptr) return;
     const Task*& newest = occupants_[task.slot];
-    if (newest == nullptr || newest->created_revision < task.created_revision) newest = &task;
+    if (newest == nullptr || rank(*newest) < rank(task)) newest = &task;
   };
   for (const Service* service : snapshot.generations_of(*snapshot.find(task_template.service))) {
     for (const auto& [id, task] : snapshot.tasks_of(service->id)) note(*task);
@@ -108,7 +120,12 @@ VolumeAffinity DataLocator::history_of(const Task& task) const {
                ? *stored
                : VolumeAffinity{};
   const auto found = occupants_.find(task.slot);
-  if (found != occupants_.end() && (stored == nullptr || stored->created_revision < found->second->created_revision)) {
+  const auto outranks_stored = [&](const Task& occupant) {
+    if (stored == nullptr || stored->created_revision < occupant.created_revision) return true;
+    return !stored->is_released && !intersect(stored->volumes, local_sources(task_template_)) &&
+           share_local_volume(task_template_, snapshot_.task_template_of(occupant));
+  };
+  if (found != occupants_.end() && outranks_stored(*found->second)) {
     const Task& occupant = *found->second;
     if (!local_volumes_on(*snapshot_.find(occupant.node), occupant, snapshot_.task_template_of(occupant)).empty())
       return affinity_from(snapshot_, occupant, occupant.meta.created_at);

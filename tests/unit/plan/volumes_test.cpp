@@ -289,6 +289,18 @@ TEST_F(Volumes, MayHaveBeenWrittenByATaskThatWasNeverReported) {
   EXPECT_EQ(place(), on_n2);
 }
 
+TEST_F(Volumes, OfAnUnreportedTaskAreNotHiddenByANewerTaskWithoutThem) {
+  world.silent = {"n1", "n2"};
+  world.create(spec_of("db", "", "", local_mount));
+  world.add_node();
+  world.set_availability("n1", Availability::pause);
+  const std::vector<Mount> mounts = world.service("db").spec.task.container.mounts;
+  world.update("db", [](ServiceSpec& spec) { spec.task.container.mounts.clear(); });
+  ASSERT_EQ(world.live("db").back().node, NodeId{"n2"});
+  world.update("db", [&mounts](ServiceSpec& spec) { spec.task.container.mounts = mounts; });
+  EXPECT_THAT(reason(), HasSubstr("is on node n1"));
+}
+
 TEST_F(Volumes, KeepTheirNodeFromBeingRemovedAndAreFoundWhenItJoinsAgain) {
   deploy_on_worker();
   EXPECT_THAT(refusal(RemoveNode{"n2"}), HasSubstr("has the data of db.1"));

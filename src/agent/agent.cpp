@@ -23,6 +23,13 @@ bool is_same_history(const ViewVersion& one, const ViewVersion& other) {
   return one.cluster == other.cluster && one.epoch == other.epoch;
 }
 
+// An orphaned task may still run.
+bool is_stored_as_ended(const View& view, const TaskId& task) {
+  const Assignment* assignment = find_in(view.assignments, task);
+  return assignment != nullptr && is_terminal(assignment->task.status.state) &&
+         assignment->task.status.state != TaskState::orphaned;
+}
+
 // Every node is told of ingress, but needs it in its engine only for a task of its own.
 std::set<NetworkId> needed_networks(const View& view) {
   std::set<NetworkId> needed;
@@ -309,9 +316,12 @@ void Agent::report_problems() {
   for (const std::string& problem : problems) {
     if (std::ranges::find(report.problems, problem) == report.problems.end()) log::warning("{}", problem);
   }
-  // An unknown task is gone once the router has dropped it and its runner has removed its container.
-  if (state_.applied != 0)
-    std::erase_if(unknown_tasks_, [this](const auto& unknown_task) { return !runners_.contains(unknown_task.first); });
+  // An unknown task is gone once the router has dropped it and its runner has removed its container. If the manager
+  // knows it after all, as one that it had given up on, its container stays as history.
+  const auto is_gone = [this](const auto& unknown_task) {
+    return !runners_.contains(unknown_task.first) || is_stored_as_ended(*state_.view, unknown_task.first);
+  };
+  if (state_.applied != 0) std::erase_if(unknown_tasks_, is_gone);
   context_.outbox.set_report({report.description, std::move(problems), health.is_lost(io::now()), health.is_away(),
                               network_info_, state_.view ? state_.view->topology.view_version.epoch : 0,
                               addresses_of(unknown_tasks_), volumes_.report()});

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::size_t max_observed_addresses = 4;
 constexpr std::size_t max_strays = 4096;
+// A certificate's time is in whole seconds, and the stored clock offset may be wrong by another.
+constexpr Duration issue_time_tolerance = 2s;
 
 Node evict_manager(Node manager, const Context& context) {
   Node node = as_worker(std::move(manager));
@@ -19,6 +21,14 @@ Node evict_manager(Node manager, const Context& context) {
   node.status.message = "it was a manager before the cluster was recovered; remove it with `docker node rm`";
   node.state_since = context.now;
   return node;
+}
+
+// When a certificate that the worker's record lacks can have been issued, at the earliest.
+Timestamp earliest_lost_renewal(const Node& worker, const Cluster& cluster) {
+  if (worker.status.state == NodeState::ready) return worker.meta.updated_at - issue_time_tolerance;
+  // A manager that ran on an older copy of its data has written this record without hearing from the node. All that is
+  // known then is that the node would have renewed any certificate that was halfway through its life.
+  return worker.meta.updated_at - cluster.spec.ca.node_cert_expiry / 2;
 }
 
 }  // namespace
@@ -72,7 +82,7 @@ Batch begin_epoch(const Snapshot& snapshot, const NodeId& survivor, const Contex
       put_edited(batch, evict_manager(*known, context), snapshot, context);
     } else if (!known->resync_since) {
       Node worker = *known;
-      worker.resync_since = worker.meta.updated_at;
+      worker.resync_since = earliest_lost_renewal(worker, snapshot.cluster());
       batch.put(std::move(worker));
     }
   }

@@ -8,6 +8,7 @@
 #include "plan/allocator/leases.hpp"
 #include "plan/commands/execute.hpp"
 #include "plan/nodes/leadership.hpp"
+#include "plan/nodes/node_reports.hpp"
 #include "plan/nodes/store_history.hpp"
 
 namespace shoal::manager {
@@ -81,6 +82,26 @@ TEST_F(BootstrappedCluster, ARestoreShutsOutTheManagersButNotAWorkerThatHasRenew
   snapshot.apply(recover(backup, {.manager_address = HostPort{"192.0.2.9", 2377}}, later)->batch);
   EXPECT_FALSE(authorize(snapshot, *renewed));
   EXPECT_TRUE(authorize(snapshot, *manager)->removed);
+}
+
+TEST_F(BootstrappedCluster, AnOlderCopyThatHasRunAcceptsALostRenewalButNoReplacedKey) {
+  const auto replaced = join(snapshot.cluster().tokens.worker);
+  plan::Context later = live_context({});
+  later.now += std::chrono::days{46};
+  const auto recorded = take(renew(snapshot, *replaced, pki::generate_key()->public_key, later));
+  Node silent = *snapshot.find(recorded->node);
+  silent.keys = {recorded->key_digest};
+  silent.status.state = NodeState::unknown;
+  const Snapshot copy = snapshot;
+  later.now += 1h;
+  const auto lost = take(renew(snapshot, *recorded, pki::generate_key()->public_key, later));
+
+  snapshot = copy;
+  later.now += 1h;
+  snapshot.apply(plan::record_node(snapshot, silent, later));
+  snapshot.apply(plan::begin_epoch(snapshot, founder.node, later));
+  EXPECT_FALSE(authorize(snapshot, *lost));
+  EXPECT_TRUE(authorize(snapshot, *replaced));
 }
 
 TEST_F(BootstrappedCluster, ARenewalThatIsLostLocksNobodyOut) {

@@ -1,6 +1,7 @@
 """A slot with a writable named volume keeps to the node that has its data."""
 
 import re
+import shutil
 
 import pytest
 
@@ -116,6 +117,60 @@ def test_a_writer_does_not_take_the_empty_copy_that_a_reader_has_caused(cluster,
     manager.docker("service rollback --detach db")
     restored = db.wait_task(replacing=mistyped)
     assert (restored.node, restored.run("ls /data").stdout) == (home, "table")
+
+
+def test_a_reader_does_not_create_the_volume_that_a_writer_waits_for(boot):
+    cluster = boot(2)
+    cluster.form()
+    manager, worker = cluster.nodes
+    mount = "--restart-delay 100ms --mount source=rows,target=/data"
+    db = cluster.create_service("db", mount, on=worker)
+    first = db.wait_task()
+    first.run("touch /data/table")
+    backup = cluster.create_service("backup", f"--mode global {mount},readonly", on=worker)
+    reader = backup.wait_task()
+    wait_until(lambda: worker.name in copies(manager, "rows"), "the volume to be listed")
+
+    def expect_both_to_wait(cause):
+        wait_for_error(db, cause)
+        wait_for_error(backup, f"an empty volume rows on node {worker}, where db.1 waits for its data")
+        assert not worker.engine.api.get("/volumes")["Volumes"]
+
+    volumes, elsewhere = worker.folder / "docker/volumes", worker.folder / "docker/unmounted"
+    worker.engine.stop()
+    volumes.rename(elsewhere)
+    worker.engine.start()
+    expect_both_to_wait("whose engine no longer has it")
+    worker.engine.stop()
+    shutil.rmtree(volumes)
+    elsewhere.rename(volumes)
+    worker.engine.start()
+    assert db.wait_task(replacing=first).run("ls /data").stdout == "table"
+    assert backup.wait_task(replacing=reader).run("ls /data").stdout == "table"
+
+    worker.docker("swarm leave")
+    manager.docker(f"node rm --force {worker}")
+    wait_until(lambda: worker.engine.docker("volume rm rows"), "the engine to remove the volume")
+    cluster.join(worker)
+    expect_both_to_wait("the new node of that name lacks the volume")
+
+
+def test_a_release_that_a_rollback_leaves_unused_ends(cluster, manager):
+    db = cluster.create_service("db", "--mount source=accounts,target=/data")
+    task = db.wait_task()
+    manager.docker("service update --detach --constraint-add node.hostname==mistyped db")
+    wait_for_error(db, "the service's placement rules out")
+    manager.shoal("volume release db.1")
+    manager.docker("service rollback --detach db")
+    manager.docker(f"node update --availability drain {task.node}")
+    wait_for_error(db, f"is on node {task.node}, which is drained")
+
+
+def test_a_reader_in_the_same_stack_sees_what_the_writer_writes(cluster):
+    reader = f"""  backup: {{image: {WHOAMI}, volumes: ["data:/data:ro"]}}\n"""
+    cluster.deploy("books", DATABASE.replace("services:\n", "services:\n" + reader))
+    cluster.service("books_db").wait_task().run("touch /data/table")
+    assert cluster.service("books_backup").wait_task().run("ls /data").stdout == "table"
 
 
 def test_a_task_does_not_mount_a_volume_that_has_other_options(cluster, worker):

@@ -59,8 +59,9 @@ inline bool starts_after_predecessor(const Task& task) { return task.stops_first
 // How long the task's container gets between the stop signal and SIGKILL.
 Duration grace_period_of(const Snapshot& snapshot, const Task& task);
 
-// About as many tasks as one decision may write. A larger change is made in several steps.
-inline constexpr std::size_t max_step_size = 2000;
+// About as many tasks as one decision may write. A larger change is made in several steps. A client's
+// write may have to wait for two commits of this size.
+inline constexpr std::size_t max_step_size = 1000;
 
 struct Decision {
   Batch batch;

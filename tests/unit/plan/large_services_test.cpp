@@ -10,7 +10,7 @@ namespace shoal::plan {
 namespace {
 
 // More than a new leader reviews in one round.
-constexpr int many_replicas = 6500;
+constexpr int many_replicas = 3500;
 constexpr std::string_view needs_ssd = R"("Placement":{"Constraints":["node.labels.disk==ssd"]})";
 
 // Plans as the commit loop does, and counts the tasks that each commit would store.

@@ -86,12 +86,15 @@ Batch begin_epoch(const Snapshot& snapshot, const NodeId& survivor, const Contex
       batch.put(std::move(worker));
     }
   }
-  // A task that had not started may have ended since, and left its address to a stray. So it needs a new start.
   for (const auto& [id, known] : snapshot.all<Task>()) {
-    if (!is_live(*known) || known->status.state >= TaskState::starting || known->interfaces.empty()) continue;
+    if (is_terminal(known->status.state)) continue;
     Task task = *known;
-    task.desired = TaskState::ready;
-    batch.put(std::move(task));
+    // It may have run since, and written to its volumes.
+    task.had_no_volume = false;
+    // If it had not started, it may also have ended, and left its address to a stray. So it needs a new start.
+    if (is_live(task) && task.status.state < TaskState::starting && !task.interfaces.empty())
+      task.desired = TaskState::ready;
+    if (task != *known) batch.put(std::move(task));
   }
   return batch;
 }

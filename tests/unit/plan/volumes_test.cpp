@@ -4,6 +4,7 @@
 #include "base/codec.hpp"
 #include "model/volumes/volume_listing.hpp"
 #include "plan/doctor/volume_findings.hpp"
+#include "plan/nodes/leadership.hpp"
 #include "plan/nodes/node_reports.hpp"
 #include "plan/nodes/volume_reports.hpp"
 #include "plan/scheduler/volume_affinity.hpp"
@@ -287,6 +288,20 @@ TEST_F(Volumes, MayHaveBeenWrittenByATaskThatWasNeverReported) {
   EXPECT_THAT(reason(), HasSubstr("is on node n1"));
   world.run(ReleaseVolumes{"db"});
   EXPECT_EQ(place(), on_n2);
+}
+
+TEST_F(Volumes, OfATaskThatMayHaveRunSinceABackupAreNotTakenForEmpty) {
+  world.silent = {"n1"};
+  world.create(spec_of("db", "", "", local_mount));
+  world.apply(begin_epoch(world.state, {"n1"}, world.context));
+  world.add_node();
+  report("n1", {"data"});
+  world.set_availability("n1", Availability::pause);
+  const TaskStatus removed{.state = TaskState::failed, .container = ContainerStatus{"c0ffee"}};
+  world.apply(record_statuses(world.state, {"n1"}, {{world.live("db").at(0).id, removed}}, world.context));
+  world.settle();
+  world.wait(1min);
+  EXPECT_THAT(reason(), HasSubstr("is on node n1"));
 }
 
 TEST_F(Volumes, OfAnUnreportedTaskAreNotHiddenByANewerTaskWithoutThem) {

@@ -81,13 +81,20 @@ void Checks::on_start(const Machine& machine, const Container& container) {
           container.name, volume, first->host.name);
   }
   for (const auto& [where, other] : running_containers(*cluster_)) {
-    if (!cluster_->is_in_epoch(*where)) continue;
+    if (!cluster_->is_in_epoch(*where) || (where != &machine && is_dropped_stray(*where, *other))) continue;
     for (const auto& [network, address] : container.addresses)
       check(!holds(*other, address), "{} starts at {}, which {} holds", container.name, address, other->name);
     if (where != &machine || !tasks_.contains(other->task())) continue;
     check(!share_a_port(*tasks_.at(container.task()), *tasks_.at(other->task())),
           "{} starts on a host port that {} holds", container.name, other->name);
   }
+}
+
+// A recovery does not wait for a node that is down, so the address of a container there may be given out again. That is
+// harmless only if the node's router has dropped the container.
+bool Checks::is_dropped_stray(const Machine& machine, const Container& container) const {
+  return down_in_recovery_.contains(machine.kernel.node()) && !tasks_.contains(container.task()) &&
+         !machine.kernel.topology->endpoints.contains(container.task());
 }
 
 void Checks::on_signal(const Container& container) {
@@ -120,10 +127,14 @@ void Checks::on_apply(const Machine& machine) {
 void Checks::on_recovery() {
   tasks_.clear();
   fenced_at_.clear();
+  down_in_recovery_.clear();
 }
 
 void Checks::on_commit(const Snapshot& state) {
   services_ = state.all<Service>();
+  for (const auto& [id, node] : state.all<Node>()) {
+    if (node->fenced && node->resync_since) down_in_recovery_.insert(id);
+  }
   for (const auto& [id, task] : state.all<Task>()) {
     const Ptr<Task> before = std::exchange(tasks_[id], task);
     check(!before || (before->status.state <= task->status.state && before->desired <= task->desired),

@@ -20,6 +20,7 @@ class Checks final : public ClusterObserver {
   bool has_seen_faults = false;
 
  private:
+  bool is_dropped_stray(const Machine& machine, const Container& container) const;
   void check_single_holders(const Snapshot& state) const;
 
   const Cluster* cluster_ = nullptr;
@@ -27,6 +28,7 @@ class Checks final : public ClusterObserver {
   Table<Service> services_;
   std::map<TaskId, Ptr<Task>> tasks_;  // The last that was stored of each, even once it is erased.
   std::map<TaskId, Revision> fenced_at_;
+  std::set<NodeId> down_in_recovery_;
   std::map<std::string, const Machine*> writers_;  // By volume: where a container first wrote to it.
 };
 

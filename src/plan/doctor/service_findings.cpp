@@ -153,10 +153,9 @@ Finding paused_update_finding(const Snapshot& snapshot, const Service& service, 
   for (const Finding& failure : failures) cause += ", and " + failure.cause;
   const Task* failed = snapshot.find(service.update_tally.last_failure);
   if (failures.empty() && failed != nullptr && !failed->is_overdue) cause += describe_end(snapshot, *failed);
-  return service_finding(
-      service.spec.name, std::move(cause),
-      fmt::format("see `docker service ps --no-trunc {}`, then update the service again{}",
-                  service.spec.name, service.previous_spec ? " or roll it back" : ""));
+  return service_finding(service.spec.name, std::move(cause),
+                         fmt::format("see `docker service ps --no-trunc {}`, then update the service again{}",
+                                     service.spec.name, service.previous_spec ? " or roll it back" : ""));
 }
 
 Finding rollback_finding(const Service& service) {

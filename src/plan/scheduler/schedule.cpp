@@ -66,10 +66,6 @@ class Scheduler {
   // Sends the task to the node that has its data, or has it wait for that node. False if it is free to go anywhere.
   bool keep_with_data(const Task& task, DataLocator& locator, const NodeFilter& node_filter) {
     const auto location = locator.locate(task);
-    if (!location && missing_report_ && has_local_volume(task)) {
-      hold_back(decision_.batch, task, *missing_report_, snapshot_, context_);
-      return true;
-    }
     if (!location) {
       if (has_local_volume(task)) without_volume_.insert(task.id);
       return false;
@@ -152,11 +148,15 @@ class Scheduler {
     }
   }
 
-  // Assigns the task, or holds it back for another slot's volume. False if no node passes the filter.
+  // Assigns the task, or holds it back until a volume is reported or returns. False if no node passes the filter.
   bool place_freely(const Task& task, NodeChooser& chooser, const NodeFilter& node_filter) {
     std::vector<NodeId> barred;
     for (const AwaitedVolumes::Wait* wait : awaited_volumes_.endangered_by(task)) barred.push_back(wait->node->id);
     if (const Node* node = chooser.choose(task, barred)) {
+      if (missing_report_ && without_volume_.contains(task.id)) {
+        hold_back(decision_.batch, task, *missing_report_, snapshot_, context_);
+        return true;
+      }
       assign(task, *node, node_filter);
       chooser.note_assignment(*node);
       return true;

@@ -106,7 +106,7 @@ Async<> Recoveries::disturb_a_worker() {
   return io::sleep_for(0s);
 }
 
-Async<> Recoveries::until_new_epoch(Machine& survivor, Attempt attempt) {
+Async<> Recoveries::until_new_epoch(Machine& survivor, Attempt attempt) const {
   const std::uint64_t old_epoch = cluster_.epoch;
   if (one_in(2)) {
     auto interrupted = io::when_all(kill_daemon_soon(survivor), ignore_result(attempt()));

@@ -24,7 +24,7 @@ class Recoveries {
   // The markers in `kept` must not be lost.
   Async<> recover(Machine& survivor, Attempt attempt, std::set<BlobId> kept);
   // Repeats the attempt if the daemon is killed during it.
-  Async<> until_new_epoch(Machine& survivor, Attempt attempt);
+  Async<> until_new_epoch(Machine& survivor, Attempt attempt) const;
 
   Scenario& scenario_;
   Cluster& cluster_;

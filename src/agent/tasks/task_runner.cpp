@@ -92,9 +92,8 @@ Async<Result<Step>> TaskRunner::advance() {
 ObservedState TaskRunner::observe(const std::optional<AssignedTask>& assigned) {
   ObservedState observed{.container = container_};
   if (assigned) {
-    if (assigned->task.status.state > status_.state) status_ = assigned->task.status;
-    // A recovered manager may assign a task that has run here already, and has ignored its status until then.
-    if (assigned->task.status.state == TaskState::assigned && status_.state > TaskState::assigned)
+    const TaskStatus& stored = assigned->task.status;
+    if (merge_stored_status(status_, stored, std::exchange(stored_state_, stored.state)))
       context_.outbox.set_status(id_, status_);
     was_unhealthy_ |= assigned->task.status.unhealthy;  // An earlier daemon may have seen it.
     observed.desired = assigned->task.desired;

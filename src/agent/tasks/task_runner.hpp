@@ -39,6 +39,7 @@ class TaskRunner {
   std::string reference_;
   std::optional<engine::Container> container_;
   TaskStatus status_{.state = TaskState::assigned};
+  TaskState stored_state_ = TaskState::assigned;  // As the view last showed it.
   bool has_pulled_ahead_ = false;
   bool was_unhealthy_ = false;
   std::string check_output_;

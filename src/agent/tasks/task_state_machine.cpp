@@ -1,5 +1,7 @@
 #include "agent/tasks/task_state_machine.hpp"
 
+#include <algorithm>
+
 #include "model/objects/health.hpp"
 
 namespace shoal::agent {
@@ -64,6 +66,19 @@ Decision next_step(const ObservedState& observed) {
   // The engine may still be working on a start that an earlier daemon asked for. A removal waits for that.
   if (observed.container && observed.container->phase == Phase::created) return {Step::remove};
   return {Step::release, TaskState::shutdown};
+}
+
+bool merge_stored_status(TaskStatus& own, const TaskStatus& stored, TaskState stored_before) {
+  if (stored.state > own.state) own = stored;
+  if (stored.state == own.state) return false;
+  // Only a manager may call a task orphaned, so the container must show its state again. The task may have run.
+  if (own.state == TaskState::orphaned) {
+    own = stored;
+    own.state = std::max(stored.state, TaskState::starting);
+    return own.state != stored.state;
+  }
+  // A recovered manager may also assign a task that has run here already, and has ignored its status until then.
+  return stored.state < stored_before || stored.state == TaskState::assigned;
 }
 
 }  // namespace shoal::agent

@@ -43,4 +43,8 @@ struct Decision {
 // A terminal state is reported only once no container runs, because the manager then gives the addresses to others.
 Decision next_step(const ObservedState& observed);
 
+// Updates a runner's `own` status from the one that the manager has `stored`, whose state was `stored_before` when the
+// runner last looked. Returns whether `own` must be sent again, because a recovery has lost it.
+bool merge_stored_status(TaskStatus& own, const TaskStatus& stored, TaskState stored_before);
+
 }  // namespace shoal::agent

@@ -13,6 +13,24 @@ using engine::Health;
 using engine::Phase;
 using enum TaskState;
 
+TEST(TaskStateMachine, SendsAStatusAgainThatARecoveryHasLost) {
+  TaskStatus own{.state = assigned};
+  EXPECT_FALSE(merge_stored_status(own, {.state = shutdown}, assigned)) << "a restarted daemon adopts the status";
+  EXPECT_TRUE(merge_stored_status(own, {.state = running}, shutdown));
+  EXPECT_EQ(own.state, shutdown);
+  EXPECT_FALSE(merge_stored_status(own, {.state = running}, running)) << "the report is on its way";
+  EXPECT_TRUE(merge_stored_status(own, {.state = assigned}, assigned));
+}
+
+TEST(TaskStateMachine, EndsATaskThatARecoveryNoLongerCallsOrphaned) {
+  for (const TaskState stored : {assigned, running}) {
+    TaskStatus own{.state = orphaned};
+    merge_stored_status(own, {.state = stored}, orphaned);
+    EXPECT_EQ(next_step({.desired = running, .reached = own.state}).state, failed);
+    EXPECT_EQ(next_step({.desired = shutdown, .reached = own.state}).state, shutdown);
+  }
+}
+
 TEST(TaskStateMachine, FollowsATaskThroughItsLife) {
   struct Case {
     const char* name;

@@ -13,7 +13,16 @@ constexpr Duration takeover_timeout = 3s;
 constexpr Duration takeover_poll_interval = 20ms;
 constexpr Duration replica_lag = 200ms;  // For the other managers to see a commit that this one has seen.
 
+Async<Result<>> until_not_elected(std::function<bool()> is_elected) {
+  while (is_elected()) co_await io::sleep_for(takeover_poll_interval);
+  co_return {};
+}
+
 }  // namespace
+
+Async<Result<>> attempt_while_elected(Async<Result<>> attempt, std::function<bool()> is_elected) {
+  return io::race(std::move(attempt), until_not_elected(std::move(is_elected)));
+}
 
 void LeaderElection::begin_leadership(store::Store store) {
   const auto on_change = [this](const Diff& diff) {
@@ -41,8 +50,9 @@ Async<> LeaderElection::follow_elections() {
     }
     if (const auto successor = state_.leadership ? state_.leadership->successor() : std::nullopt) {
       co_await hand_over(*successor);
-    } else if (!state_.leadership && state_.supervisor && state_.supervisor->is_elected()) {
-      const auto taken = co_await take_lead();
+    } else if (!state_.leadership && is_elected()) {
+      auto attempt = attempt_while_elected(take_lead(), std::bind_front(&LeaderElection::is_elected, this));
+      const auto taken = co_await attempt;
       if (taken) continue;
       log::warning("this manager cannot lead: {}", taken.error().message);
       co_await transfer_to_next_member();
@@ -84,7 +94,7 @@ Async<> LeaderElection::until_another_leads() const {
 
 // If the replica is ahead of this leader's own draft, another leader has committed.
 bool LeaderElection::is_deposed() const {
-  return has_lost_claim_ || !state_.supervisor || !state_.supervisor->is_elected() ||
+  return has_lost_claim_ || !is_elected() ||
          state_.supervisor->snapshot()->revision() > state_.leadership->draft_revision();
 }
 

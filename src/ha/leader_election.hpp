@@ -9,6 +9,11 @@
 
 namespace shoal::ha {
 
+// Runs an attempt to take the lead, and abandons it without an error once `is_elected` is false. etcd drops the
+// requests of a leader that has been deposed, and waiting for their timeout could make this manager miss its next
+// election.
+Async<Result<>> attempt_while_elected(Async<Result<>> attempt, std::function<bool()> is_elected);
+
 class LeaderElection {
  public:
   // The leader calls `replicate` to move the store to etcd before it admits a second manager.
@@ -28,6 +33,7 @@ class LeaderElection {
   Async<> follow_elections();
   Async<Result<>> hand_over(store::MemberId successor);
   Async<> until_another_leads() const;
+  bool is_elected() const { return state_.supervisor && state_.supervisor->is_elected(); }
   bool is_deposed() const;
   Async<Result<>> take_lead();
   Async<> transfer_to_next_member();

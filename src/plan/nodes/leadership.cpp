@@ -12,6 +12,9 @@ constexpr std::size_t max_observed_addresses = 4;
 constexpr std::size_t max_strays = 4096;
 // A certificate's time is in whole seconds, and the stored clock offset may be wrong by another.
 constexpr Duration issue_time_tolerance = 2s;
+// A silent node is stored as down within 5 minutes or a few heartbeats. These leave room for restarts of the manager.
+constexpr Duration max_time_until_down = 1h;
+constexpr int max_heartbeats_until_down = 10;
 
 Node evict_manager(Node manager, const Context& context) {
   Node node = as_worker(std::move(manager));
@@ -26,9 +29,19 @@ Node evict_manager(Node manager, const Context& context) {
 // When a certificate that the worker's record lacks can have been issued, at the earliest.
 Timestamp earliest_lost_renewal(const Node& worker, const Cluster& cluster) {
   if (worker.status.state == NodeState::ready) return worker.meta.updated_at - issue_time_tolerance;
-  // A manager that ran on an older copy of its data has written this record without hearing from the node. All that is
-  // known then is that the node would have renewed any certificate that was halfway through its life.
-  return worker.meta.updated_at - cluster.spec.ca.node_cert_expiry / 2;
+  // A manager that ran on an older copy of its data may have written this record without hearing from the node. Cluster
+  // time stood still while that copy was not in use, so the copy dates from shortly before the node's last change of
+  // state. A connected node also renews any certificate that is halfway through its life.
+  const Duration unheard = max_time_until_down + max_heartbeats_until_down * cluster.spec.dispatcher.heartbeat_period;
+  Timestamp earliest =
+      std::max(worker.state_since - unheard, worker.meta.updated_at - cluster.spec.ca.node_cert_expiry / 2);
+  // Certificates carry wall time, which may have been set back meanwhile.
+  for (const ClockOffset& step : cluster.clock_offsets) {
+    if (step.since > earliest && step.since <= worker.state_since &&
+        step.since + step.offset < to_wall_time(cluster.clock_offsets, earliest))
+      earliest = step.since;
+  }
+  return earliest;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "manager/live_context.hpp"
 #include "plan/allocator/leases.hpp"
 #include "plan/commands/execute.hpp"
+#include "plan/nodes/clock_offset.hpp"
 #include "plan/nodes/leadership.hpp"
 #include "plan/nodes/node_reports.hpp"
 #include "plan/nodes/store_history.hpp"
@@ -87,21 +88,46 @@ TEST_F(BootstrappedCluster, ARestoreShutsOutTheManagersButNotAWorkerThatHasRenew
 TEST_F(BootstrappedCluster, AnOlderCopyThatHasRunAcceptsALostRenewalButNoReplacedKey) {
   const auto replaced = join(snapshot.cluster().tokens.worker);
   plan::Context later = live_context({});
-  later.now += std::chrono::days{46};
+  later.now += std::chrono::days{1};
   const auto recorded = take(renew(snapshot, *replaced, pki::generate_key()->public_key, later));
   Node silent = *snapshot.find(recorded->node);
   silent.keys = {recorded->key_digest};
-  silent.status.state = NodeState::unknown;
-  const Snapshot copy = snapshot;
-  later.now += 1h;
-  const auto lost = take(renew(snapshot, *recorded, pki::generate_key()->public_key, later));
-
-  snapshot = copy;
-  later.now += 1h;
+  silent.status.state = NodeState::ready;
   snapshot.apply(plan::record_node(snapshot, silent, later));
+  const Snapshot copy = snapshot;
+  plan::Context forgotten = later;
+  forgotten.now += 1h;
+  const auto lost = take(renew(snapshot, *recorded, pki::generate_key()->public_key, forgotten));
+
+  // The copy is started a week later, and its cluster time goes on where it stopped.
+  snapshot = copy;
+  later.now += 1s;
+  later.clock_offset = std::chrono::days{7};
+  snapshot.apply(plan::record_clock_offset(snapshot, later.now, later));
+  later.now += 5min;
+  silent.status.state = NodeState::down;
+  snapshot.apply(plan::record_node(snapshot, silent, later));
+  later.now += 2h;
   snapshot.apply(plan::begin_epoch(snapshot, founder.node, later));
   EXPECT_FALSE(authorize(snapshot, *lost));
   EXPECT_TRUE(authorize(snapshot, *replaced));
+}
+
+TEST_F(BootstrappedCluster, ARecoveryAcceptsALostRenewalFromAClockThatWasSetBack) {
+  const auto recorded = join(snapshot.cluster().tokens.worker);
+  plan::Context later = live_context({});
+  later.clock_offset = -std::chrono::days{7};
+  snapshot.apply(plan::record_clock_offset(snapshot, later.now, later));
+  const Snapshot copy = snapshot;
+  later.now += 1min;
+  const auto lost = take(renew(snapshot, *recorded, pki::generate_key()->public_key, later));
+
+  snapshot = copy;
+  Node silent = *snapshot.find(recorded->node);
+  silent.status.state = NodeState::down;
+  snapshot.apply(plan::record_node(snapshot, silent, later));
+  snapshot.apply(plan::begin_epoch(snapshot, founder.node, later));
+  EXPECT_FALSE(authorize(snapshot, *lost));
 }
 
 TEST_F(BootstrappedCluster, ARenewalThatIsLostLocksNobodyOut) {

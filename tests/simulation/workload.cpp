@@ -73,9 +73,13 @@ Async<> Workload::write(std::string service, std::string spec_version, Command c
   std::set<std::string>& possible = possible_[service];
   if (possible.empty()) possible.insert(spec_version_of(state(), service));
   const bool is_new = possible.insert(spec_version).second;
+  const auto known = look_up_service(state(), service);
+  const std::string known_id = known ? to_string((*known)->id) : "";
   const auto receipt = co_await submit(std::move(command));
   if (receipt) {
-    possible = {spec_version};
+    // A replacement that got no answer may have been stored after all. Removing it brings back the known generation.
+    const bool has_undone_replacement = spec_version.empty() && !known_id.empty() && receipt->id != known_id;
+    if (!has_undone_replacement) possible = {spec_version};
     acknowledged_ = std::max(acknowledged_, receipt->revision);
     co_return;
   }

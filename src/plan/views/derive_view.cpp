@@ -25,7 +25,10 @@ Encryption encryption_of(const Snapshot& snapshot) {
   return snapshot.network_index().encrypted().empty() ? Encryption::none : Encryption::some;
 }
 
-Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& node) {
+// A service may have thousands of ports, and all tasks of one template have the same overrides.
+using PortOverrideCache = std::map<TaskTemplateId, std::vector<PortConfig>>;
+
+Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& node, PortOverrideCache& cache) {
   const TaskTemplate& task_template = snapshot.task_template_of(task);
   const ContainerSpec& container = task_template.spec.container;
   Endpoint endpoint{.id = task.id,
@@ -41,8 +44,11 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& no
     if (!name.empty()) endpoint.names.push_back(name);
   }
   if (container.dns) endpoint.nameservers = container.dns->nameservers;
-  if (const Service* service = snapshot.find(task.service))
-    endpoint.port_overrides = port_overrides_of(*service, task_template);
+  if (const Service* service = snapshot.find(task.service)) {
+    const auto [overrides, is_new] = cache.try_emplace(task.task_template);
+    if (is_new) overrides->second = port_overrides_of(*service, task_template);
+    endpoint.port_overrides = overrides->second;
+  }
   return endpoint;
 }
 
@@ -64,11 +70,19 @@ void copy_entry(Table<T>& table, const Snapshot& snapshot, const Id<T>& id) {
 }
 
 void add_endpoints(Topology& topology, const Snapshot& snapshot, const Table<Task>& tasks) {
+  PortOverrideCache cache;
   for (const auto& [id, task] : tasks) {
     if (!is_endpoint(*task) || topology.endpoints.contains(id)) continue;
     if (const Node* node = snapshot.find(task->node))
-      topology.endpoints.emplace(id, share(endpoint_for(snapshot, *task, *node)));
+      topology.endpoints.emplace(id, share(endpoint_for(snapshot, *task, *node, cache)));
   }
+}
+
+bool has_endpoint_within(const Snapshot& snapshot, const Task& task, const NetworkIds& joined) {
+  if (!is_endpoint(task)) return false;
+  const Service* service = snapshot.find(task.service);
+  const auto is_joined = [&](const Interface& interface) { return joined.contains(interface.network); };
+  return std::ranges::any_of(task.interfaces, is_joined) || (service != nullptr && has_ingress_port(service->ports));
 }
 
 void add_leases(View& view, const Snapshot& snapshot, const NodeId& node, NetworkIds& joined) {
@@ -174,15 +188,16 @@ void add_assignment(View& view, const Snapshot& snapshot, const Task& task) {
   view.assignments.emplace(task.id, share(std::move(assignment)));
 }
 
-Ptr<Endpoint> endpoint_within(const Snapshot& snapshot, const TaskId& id, const NetworkIds& joined) {
-  const Task* task = snapshot.find(id);
-  const Node* node = task != nullptr && is_endpoint(*task) ? snapshot.find(task->node) : nullptr;
-  if (node == nullptr) return nullptr;
-  const Service* service = snapshot.find(task->service);
-  const auto is_joined = [&](const Interface& interface) { return joined.contains(interface.network); };
-  const bool is_seen =
-      std::ranges::any_of(task->interfaces, is_joined) || (service != nullptr && has_ingress_port(service->ports));
-  return is_seen ? share(endpoint_for(snapshot, *task, *node)) : nullptr;
+Table<Endpoint> endpoints_within(const Snapshot& snapshot, const std::set<TaskId>& tasks, const NetworkIds& joined) {
+  Table<Endpoint> endpoints;
+  PortOverrideCache cache;
+  for (const TaskId& id : tasks) {
+    const Task* task = snapshot.find(id);
+    const bool is_seen = task != nullptr && has_endpoint_within(snapshot, *task, joined);
+    const Node* node = is_seen ? snapshot.find(task->node) : nullptr;
+    endpoints.emplace(id, node != nullptr ? share(endpoint_for(snapshot, *task, *node, cache)) : nullptr);
+  }
+  return endpoints;
 }
 
 bool has_load_balancer_within(const Service& service, const NetworkIds& joined) {

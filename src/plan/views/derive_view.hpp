@@ -21,8 +21,8 @@ void add_assignment(View& view, const Snapshot& snapshot, const Task& task);
 
 // Adds the endpoints and load balancers, for the node that the topology's settings name.
 void add_shared_part(Topology& topology, const Snapshot& snapshot, const NetworkIds& joined);
-// The task's endpoint, or null if a node on these networks is not told of it.
-Ptr<Endpoint> endpoint_within(const Snapshot& snapshot, const TaskId& id, const NetworkIds& joined);
+// Each task's endpoint, or null if a node on these networks is not told of it.
+Table<Endpoint> endpoints_within(const Snapshot& snapshot, const std::set<TaskId>& tasks, const NetworkIds& joined);
 bool has_load_balancer_within(const Service& service, const NetworkIds& joined);
 bool is_endpoint(const Task& task);
 // The short ID of the task's container. Empty until it has one.

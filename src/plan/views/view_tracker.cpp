@@ -87,6 +87,10 @@ std::optional<ViewChanges> ViewTracker::catch_up(const Snapshot& snapshot) {
   return ViewChanges{std::move(changed)};
 }
 
+std::size_t ViewTracker::entry_count() const {
+  return own_.assignments.size() + shared_.endpoints.size() + shared_.load_balancers.size();
+}
+
 bool ViewTracker::has_joined_networks_of(const Snapshot& snapshot, const std::set<TaskId>& tasks) const {
   const auto is_joined = [this](const Interface& interface) { return joined_.contains(interface.network); };
   return std::ranges::all_of(tasks, [&](const TaskId& id) {
@@ -132,8 +136,7 @@ void ViewTracker::revise_shared_part(const Snapshot& snapshot, Topology& changed
 }
 
 void ViewTracker::revise_shared_entries(const Snapshot& snapshot, Topology& changed, const DirtySet& dirty) {
-  for (const TaskId& id : dirty.endpoints)
-    record_entry(shared_.endpoints, changed.endpoints, id, endpoint_within(snapshot, id, joined_));
+  record_entries(shared_.endpoints, changed.endpoints, endpoints_within(snapshot, dirty.endpoints, joined_));
   for (const ServiceId& id : dirty.load_balancers) {
     const Service* service = snapshot.find(id);
     const bool is_seen = service != nullptr && has_load_balancer_within(*service, joined_);

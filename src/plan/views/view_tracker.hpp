@@ -19,6 +19,9 @@ class ViewTracker {
   // The changes from the view that was last sent to the current one. Nothing if only the view's version differs.
   std::optional<ViewChanges> catch_up(const Snapshot& snapshot);
 
+  // The number of assignments, endpoints and load balancers in the view that was last sent.
+  std::size_t entry_count() const;
+
  private:
   // Where the view may be out of date.
   struct DirtySet {

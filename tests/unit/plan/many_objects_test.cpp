@@ -78,6 +78,35 @@ TEST(ManyObjects, AddNothingToTheCostOfAnOperation) {
   }
 }
 
+TEST(ManyObjects, AServicesPortsAreComparedOnceForAllTasksOfATemplate) {
+  const auto steps_for = [](int tasks) {
+    World world;
+    ServiceSpec spec = published_spec("web", tasks);
+    for (std::uint16_t target = 1000; target < 1500; ++target) spec.endpoint->ports.push_back({.target = target});
+    world.create(spec);
+    return count_steps([&] { derive_view(world.state, NodeId{"n1"}); });
+  };
+  EXPECT_LT(steps_for(20), 2 * steps_for(1));
+}
+
+TEST(ManyObjects, OnlyTheTasksOfAnOlderTemplateHavePortOverrides) {
+  TrackedWorld world;
+  ServiceSpec spec = published_spec("web", 3);
+  spec.endpoint->ports.at(0).published = 8080;
+  world.create(spec);
+  world.update("web", [](ServiceSpec& edited) {
+    edited.task.container.image = "slow";
+    edited.endpoint->ports.at(0).target = 81;
+  });
+  world.expect_current_views();
+  std::map<std::string, std::set<std::size_t>> overrides_by_image;
+  for (const auto& [id, endpoint] : world.views.begin()->second.topology.endpoints) {
+    const TaskTemplate& task_template = world.state.task_template_of(*world.state.find(id));
+    overrides_by_image[task_template.spec.container.image].insert(endpoint->port_overrides.size());
+  }
+  EXPECT_EQ(overrides_by_image, (decltype(overrides_by_image){{"app", {1}}, {"slow", {0}}}));
+}
+
 TEST(ManyObjects, GiveEachFreedAddressToAServiceThatLacksOne) {
   World world;
   world.run(CreateNetwork{network_of("small", R"("IPAM":{"Config":[{"Subnet":"10.9.0.0/29"}]})")});

@@ -74,13 +74,14 @@ Async<> Session::send_updates() {
 }
 
 Async<> Session::send_views() {
+  ViewStream& stream = connection_->view_stream;
   while (!connection_->is_closed) {
-    if (connection_->view_stream.has_updates(dispatcher_.settled())) co_await dispatcher_.wait_for_send_slot();
+    if (stream.has_updates(dispatcher_.settled(), io::now())) co_await dispatcher_.wait_for_send_slot();
     if (connection_->is_closed) co_return;
-    auto next = connection_->view_stream.next(commit_loop_.durable(), dispatcher_.settled());
+    auto next = stream.next(commit_loop_.durable(), dispatcher_.settled(), io::now());
     dispatcher_.review_settled();
     if (!next) {
-      co_await connection_->has_updates.wait();
+      co_await connection_->has_updates.wait_until(stream.refresh_due_at());
       continue;
     }
     const auto sent = co_await channel_.send(*next);

@@ -156,7 +156,7 @@ TEST_F(BootstrappedCluster, AViewStreamDoesNotTakeAnOldAcknowledgementForCatchin
   run(CreateNetwork{{.name = "later"}});
   ViewStream view_stream{founder.node};
   EXPECT_FALSE(view_stream.has_applied_any());
-  view_stream.next(snapshot, 0);
+  view_stream.next(snapshot, 0, Instant{});
   view_stream.acknowledge(snapshot.revision() - 1);
   EXPECT_FALSE(view_stream.has_applied_any());
   view_stream.acknowledge(snapshot.revision());
@@ -165,14 +165,14 @@ TEST_F(BootstrappedCluster, AViewStreamDoesNotTakeAnOldAcknowledgementForCatchin
 
 TEST_F(BootstrappedCluster, AViewStreamSendsTheWholeViewAndThenOnlyWhatChanged) {
   ViewStream view_stream{founder.node};
-  EXPECT_TRUE(std::holds_alternative<protocol::WholeView>(*view_stream.next(snapshot, 0)));
+  EXPECT_TRUE(std::holds_alternative<protocol::WholeView>(*view_stream.next(snapshot, 0, Instant{})));
   EXPECT_EQ(view_stream.confirmed(1), 0);
   view_stream.acknowledge(1);
 
   run(CreateBlob{.spec = {.name = "unused", .data = {"x"}}});
   view_stream.note({.needs_full_resync = true}, 1);
   EXPECT_EQ(view_stream.confirmed(2), 1) << "until its view has been looked at";
-  EXPECT_FALSE(view_stream.next(snapshot, 0));
+  EXPECT_FALSE(view_stream.next(snapshot, 0, Instant{}));
   EXPECT_EQ(view_stream.confirmed(2), 2) << "a change that it need not hear of does not wait for it";
 
   std::ignore = join(snapshot.cluster().tokens.worker);
@@ -182,7 +182,7 @@ TEST_F(BootstrappedCluster, AViewStreamSendsTheWholeViewAndThenOnlyWhatChanged) 
   }
   view_stream.note(invalidation, 2);
   view_stream.acknowledge(99);
-  EXPECT_EQ(std::get<ViewChanges>(*view_stream.next(snapshot, 0)).changed.topology.peers.size(), 1);
+  EXPECT_EQ(std::get<ViewChanges>(*view_stream.next(snapshot, 0, Instant{})).changed.topology.peers.size(), 1);
   EXPECT_EQ(view_stream.confirmed(3), 2) << "it cannot acknowledge ahead of what it was sent";
   view_stream.acknowledge(3);
   EXPECT_EQ(view_stream.confirmed(3), 3);

@@ -111,8 +111,10 @@ class OrchestratorController final : public Controller {
     for (const auto& [id, task] : snapshot.tasks_on(change.latest().id)) dirty_.insert(task->service);
     // A pending replacement may be waiting for this node.
     for (const auto& [service, tasks] : pending_replacements_) dirty_.insert(service);
+    // A new manager of an older release restricts the updates of all services.
+    const bool is_promoted = change.before && !change.before->manager_address && change.latest().manager_address;
     for (const auto& [id, service] : snapshot.all<Service>()) {
-      if (is_global(*service)) dirty_.insert(id);
+      if (is_promoted || is_global(*service)) dirty_.insert(id);
     }
   }
 

@@ -3,6 +3,7 @@
 #include "plan/allocator/address_forwards.hpp"
 #include "plan/orchestrator/orchestrate.hpp"
 #include "plan/scheduler/exclusive_resources.hpp"
+#include "plan/scheduler/filters.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -148,17 +149,17 @@ bool OrchestratorPass::stops_first(const Task& predecessor) const {
   });
 }
 
-// An older manager that took the lead would start the successor beside its predecessor, on the same volume.
+bool OrchestratorPass::may_get_older_leader() {
+  if (!has_older_manager_) has_older_manager_ = has_older_manager(snapshot);
+  return *has_older_manager_;
+}
+
+// An older manager that took the lead would start the successor beside its predecessor, on the same volume or port.
 bool OrchestratorPass::must_stop_at_once(const Task& predecessor) {
-  if (!has_older_manager_) {
-    has_older_manager_ = std::ranges::any_of(snapshot.all<Node>(), [](const auto& entry) {
-      const Node& node = *entry.second;
-      return node.manager_address && !node.leads && !has_feature(node.release, Feature::prepared_successors);
-    });
-  }
   const std::vector<Mount>& mounts = snapshot.task_template_of(predecessor).spec.container.mounts;
-  return *has_older_manager_ && stops_first(predecessor) &&
-         (std::ranges::any_of(mounts, is_lasting_volume) || std::ranges::any_of(mounts, is_lasting_bind));
+  return may_get_older_leader() && stops_first(predecessor) &&
+         (!predecessor.host_ports.empty() || std::ranges::any_of(mounts, is_lasting_volume) ||
+          std::ranges::any_of(mounts, is_lasting_bind));
 }
 
 void OrchestratorPass::replace(const Slot& slot, TaskOrigin origin) {

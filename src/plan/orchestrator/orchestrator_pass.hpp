@@ -55,6 +55,8 @@ class OrchestratorPass {
   bool is_lost(const Task& task) const;
   // Whether the task's node is down, removed or drained, or no longer meets its placement.
   bool must_leave(const Task& task);
+  // Whether the cluster has a manager that knows nothing of prepared successors.
+  bool may_get_older_leader();
 
   // A task of the current spec, which the caller has to write. `predecessor` serves in that slot, or is null.
   Task new_task(const SlotKey& slot, TaskOrigin origin, const Task* predecessor = nullptr);

@@ -76,6 +76,16 @@ bool has_needless_successor(OrchestratorPass& pass, const Slot& slot) {
          !pass.must_leave(*slot.predecessor);
 }
 
+// An older manager was promoted after the successor was given its predecessor's host port. As leader it would start
+// that successor at once, so the slot gets another one, by the rules for a cluster with such a manager.
+bool has_unsafe_successor(OrchestratorPass& pass, const Slot& slot) {
+  const Task& successor = *slot.head;
+  const std::vector<PortConfig>& held = slot.predecessor->host_ports;
+  return successor.desired == TaskState::ready && successor.node == slot.predecessor->node &&
+         std::ranges::find_first_of(held, successor.host_ports, {}, key_of, key_of) != held.end() &&
+         pass.may_get_older_leader();
+}
+
 bool waits_only_for_predecessor(OrchestratorPass& pass, const Task& successor) {
   if (!starts_after_predecessor(successor) || successor.status.state != TaskState::ready) return false;
   if (pass.context.now < successor.start_after) pass.decision.revisit_at(successor.start_after);
@@ -143,7 +153,7 @@ void stop_predecessors(OrchestratorPass& pass) {
     if (slot.predecessor == nullptr) continue;
     if (is_running(slot.head) || is_drained_regardless(pass, slot)) {
       pass.stop(*slot.predecessor);
-    } else if (has_needless_successor(pass, slot)) {
+    } else if (has_needless_successor(pass, slot) || has_unsafe_successor(pass, slot)) {
       pass.stop(*slot.head);
     } else if (is_held_by_pause(pass.service, *slot.head) && !pass.must_leave(*slot.predecessor)) {
       continue;

@@ -87,6 +87,12 @@ std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& c
   return fmt::format("no suitable node ({})", join(reasons, "; "));
 }
 
+bool has_older_manager(const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.all<Node>(), [](const auto& entry) {
+    return entry.second->manager_address && !has_feature(entry.second->release, Feature::prepared_successors);
+  });
+}
+
 NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template)
     : NodeFilter(snapshot, task_template, node_features(task_template.spec)) {}
 
@@ -100,6 +106,8 @@ NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_templa
     return port.mode == PublishMode::host && port.published == 0;
   };
   if (std::ranges::any_of(task_template.endpoint.ports, needs_number)) ingress_ports_ = ingress_ports(snapshot);
+  waits_for_host_ports_ = std::ranges::count(task_template.endpoint.ports, PublishMode::host, &PortConfig::mode) > 0 &&
+                          has_older_manager(snapshot);
 }
 
 std::optional<FilterReason> NodeFilter::reason_against(const Node& node, const NodeLoad& load) const {
@@ -119,6 +127,9 @@ std::optional<FilterReason> NodeFilter::reason_against(const Node& node, const N
 
 bool NodeFilter::fits_only_without(const Task& other, const Node& node, const NodeLoad& load) const {
   if (other.node != node.id || !reason_against(node, load)) return false;
+  if (waits_for_host_ports_ && is_live(other) &&
+      !choose_host_ports(task_template_.endpoint.ports, load, ingress_ports_))
+    return false;
   NodeLoad rest = load.as_seen_by({task_template_.service});
   rest.subtract(other);
   return !reason_against(node, rest);

@@ -12,6 +12,9 @@ enum class FilterReason { unavailable, resources, plugin, feature, constraints, 
 // "no suitable node (...)" in Swarm's words, from the number of nodes that each reason ruled out.
 std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& counts);
 
+// Whether a manager could take the lead that would start a prepared successor while its predecessor still runs.
+bool has_older_manager(const Snapshot& snapshot);
+
 // What the tasks of one task template require of a node.
 class NodeFilter {
  public:
@@ -20,7 +23,8 @@ class NodeFilter {
   NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template, std::vector<Feature> features);
 
   std::optional<FilterReason> reason_against(const Node& node, const NodeLoad& load) const;
-  // Whether the node has no room now, but would have without `other`.
+  // Whether the node has no room now, but would have without `other`. While there is an older manager, a host port
+  // counts only once its holder has been told to stop.
   bool fits_only_without(const Task& other, const Node& node, const NodeLoad& load) const;
   // Whether the node has no room now, but will have once the tasks that are stopping on it have ended.
   bool fits_only_once_stopped(const Snapshot& snapshot, const Node& node, const NodeLoad& load) const;
@@ -40,6 +44,7 @@ class NodeFilter {
   std::vector<EnginePlugin> plugins_;
   std::vector<Feature> features_;
   std::set<PortKey> ingress_ports_;
+  bool waits_for_host_ports_ = false;
 };
 
 }  // namespace shoal::plan

@@ -338,6 +338,34 @@ TEST_F(Succession, ATaskWithDataStopsAtOnceWhileAnOlderManagerCouldLead) {
   EXPECT_EQ(images("web"), Strings{"v2"});
 }
 
+TEST_F(Succession, NoSuccessorIsGivenAHeldHostPortWhileAnOlderManagerCouldLead) {
+  const auto count_holders = [this] {
+    return std::ranges::count_if(tasks("web"), [](const Task& task) { return is_assigned(task) && is_live(task); });
+  };
+  for (const UpdateOrder order : {UpdateOrder::stop_first, UpdateOrder::start_first}) {
+    for (const bool is_promoted_midway : {false, true}) {
+      SCOPED_TRACE(fmt::format("{} {}", order, is_promoted_midway));
+      deploy(std::string{everywhere} + std::string{host_port}, {.parallelism = 1, .order = order});
+      silent = {"n1", "n2", "n3"};
+      if (is_promoted_midway) set_image("web", "v2");
+      edit_node("n3", [](Node& node) {
+        node.manager_address = HostPort{};
+        node.release = {};
+      });
+      if (!is_promoted_midway) set_image("web", "v2");
+      EXPECT_EQ(count_holders(), 3);
+      EXPECT_EQ(images("web"), Strings(order == UpdateOrder::start_first ? 3 : 2, "app"));
+
+      edit_node("n3", [](Node& node) { node.release = this_release(); });
+      silent = {};
+      settle();
+      wait(5s);
+      EXPECT_EQ(images("web"), Strings(3, "v2"));
+      start_over();
+    }
+  }
+}
+
 TEST_F(Succession, StopFirstWaitsForTheWholeGracePeriodAndAMinute) {
   deploy(replicas(1), {.parallelism = 1}, "", R"("StopGracePeriod":85000000000)");
   silent = {"n1"};

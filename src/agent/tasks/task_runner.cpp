@@ -15,6 +15,8 @@ constexpr Duration drain_timeout = 2s;
 constexpr Duration drain_poll_interval = 50ms;
 // Keeps the runner from spinning if a new link is deleted again at once.
 constexpr Duration relink_pause = 200ms;
+// How long an engine that answers may take to begin a start. From then on, an inspection waits for that start's end.
+constexpr Duration pending_start_timeout = 2s;
 
 // Whether the engine failed to answer, as opposed to refusing.
 bool is_transient(const Error& error) {
@@ -66,11 +68,8 @@ Async<> TaskRunner::run() {
 }
 
 Async<Result<Step>> TaskRunner::advance() {
-  if (!reference_.empty()) {
-    auto inspected = co_await engine::inspect_container(context_.engine, reference_);
-    if (!inspected) co_return propagate(inspected);
-    container_ = std::move(*inspected);
-  }
+  const auto inspected = co_await inspect();
+  if (!inspected) co_return propagate(inspected);
   const std::optional<AssignedTask> assigned = find_assigned_task(context_.state.view, id_);
   const Decision decision = next_step(observe(assigned));
   // While a step is being retried, the reason why its last attempt failed stays on show.
@@ -88,6 +87,20 @@ Async<Result<Step>> TaskRunner::advance() {
   co_return decision.step;
 }
 
+Async<Result<>> TaskRunner::inspect() {
+  while (!reference_.empty()) {
+    auto inspected = co_await engine::inspect_container(context_.engine, reference_);
+    if (!inspected) co_return propagate(inspected);
+    container_ = std::move(*inspected);
+    const auto assigned = find_assigned_task(context_.state.view, id_);
+    if (container_ || !assigned) break;
+    // The stored ID is outdated if an earlier daemon created the container again, and did not get to report that.
+    const std::string name = task_name(assigned->task, assigned->task_template);
+    if (std::exchange(reference_, name) == name) break;
+  }
+  co_return {};
+}
+
 // Collects the state machine's input from the view and the inspected container.
 ObservedState TaskRunner::observe(const std::optional<AssignedTask>& assigned) {
   ObservedState observed{.container = container_};
@@ -96,6 +109,7 @@ ObservedState TaskRunner::observe(const std::optional<AssignedTask>& assigned) {
     if (merge_stored_status(status_, stored, std::exchange(stored_state_, stored.state)))
       context_.outbox.set_status(id_, status_);
     was_unhealthy_ |= assigned->task.status.unhealthy;  // An earlier daemon may have seen it.
+    if (assigned->task.desired == TaskState::ready) may_have_pending_start_ = false;
     observed.desired = assigned->task.desired;
     observed.takes_over_volume = takes_over_volume(*assigned);
     observed.lacks_networks = container_ && lacks_networks(context_, *assigned, *container_);
@@ -153,10 +167,18 @@ Async<Result<>> TaskRunner::create(const AssignedTask& assigned) {
   if (!pulled || !is_still_wanted()) co_return pulled;
   reference_ = task_name(assigned.task, assigned.task_template);
   auto created = co_await create_container(context_, assigned);
+  if (created) may_have_pending_start_ = false;
   co_return created;
 }
 
 Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
+  // The engine also starts a container that has exited, so a second request could run a short task twice. Let a pending
+  // one take effect, and then inspect the container again.
+  if (std::exchange(may_have_pending_start_, false)) {
+    auto waiting = io::with_timeout(pending_start_timeout, "an earlier start", until_unwanted());
+    co_await waiting;
+    co_return {};
+  }
   if (!assigned.task.interfaces.empty()) {
     // Other nodes must know the address before the task sends to them, and this node before the engine asks for a link.
     co_await context_.state.until_settled(assigned.task.barrier_revision);
@@ -172,6 +194,7 @@ Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
   const auto permit = co_await context_.acquire_setup_permit();
   if (!is_still_wanted()) co_return {};
   const auto started = co_await engine::start_container(context_.engine, container_->id);
+  may_have_pending_start_ = !started;
   if (!started) co_return propagate(started, "starting container failed");
   co_return {};
 }

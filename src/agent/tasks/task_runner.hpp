@@ -21,6 +21,7 @@ class TaskRunner {
  private:
   Async<> run();
   Async<Result<Step>> advance();
+  Async<Result<>> inspect();
   ObservedState observe(const std::optional<AssignedTask>& assigned);
   Async<Result<>> take_step(Step step, const std::optional<AssignedTask>& assigned);
   Async<Result<>> pull(const AssignedTask& assigned);
@@ -41,6 +42,8 @@ class TaskRunner {
   TaskStatus status_{.state = TaskState::assigned};
   TaskState stored_state_ = TaskState::assigned;  // As the view last showed it.
   bool has_pulled_ahead_ = false;
+  // The engine may still have a request to start the container, from an earlier daemon or from a call that failed.
+  bool may_have_pending_start_ = true;
   bool was_unhealthy_ = false;
   std::string check_output_;
   std::uint64_t shutdowns_survived_ = 0;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Ipv4 gateway = Ipv4::of(10, 0, 1, 1);
 
-class AttachmentDiffTest : public testing::Test {
+class AttachmentDiffTest : public ::testing::Test {
  protected:
   AttachmentDiffTest() {
     view.topology.networks.emplace(network.id, share(network));

@@ -13,10 +13,10 @@ std::string error_for(const Driver& wanted, const Driver& existing) {
 
 TEST(VolumeCheck, RefusesAnotherDriverOrOtherOptionsWithoutShowingTheirValues) {
   const Driver share{"local", {{"type", "cifs"}, {"o", "password=hunter2"}}};
-  EXPECT_THAT(error_for(share, {"local"}), testing::HasSubstr("other driver options (o, type)"));
+  EXPECT_THAT(error_for(share, {"local"}), ::testing::HasSubstr("other driver options (o, type)"));
   EXPECT_THAT(error_for(share, {"local", {{"type", "cifs"}, {"o", "password=old"}}}),
-              testing::AllOf(testing::HasSubstr("options (o)"), testing::Not(testing::HasSubstr("password"))));
-  EXPECT_THAT(error_for({"rexray"}, {"local"}), testing::HasSubstr("with the driver local, not rexray"));
+              ::testing::AllOf(::testing::HasSubstr("options (o)"), ::testing::Not(::testing::HasSubstr("password"))));
+  EXPECT_THAT(error_for({"rexray"}, {"local"}), ::testing::HasSubstr("with the driver local, not rexray"));
 }
 
 TEST(VolumeCheck, TakesAVolumeAsItIsWhereTheSpecOrTheEngineSaysNothing) {

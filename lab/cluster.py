@@ -13,6 +13,7 @@ from typing import Any
 from lab import images
 from lab.api import Api, ApiError
 from lab.daemon import default_binary
+from lab.engine import Release
 from lab.errors import LabError
 from lab.host import Host
 from lab.node import Flavour, Node
@@ -27,6 +28,8 @@ LABS = Path(os.environ.get("SHOAL_LABS") or "/var/tmp")
 CGROUPS = Path("/sys/fs/cgroup")
 CONTROL_PORT = 2377
 TASK_LABEL = "com.docker.swarm.task.id"
+
+_usual_images: dict[Release, bytes] = {}  # The image store of the first engine that this process booted.
 
 
 class Cluster:
@@ -104,9 +107,18 @@ class Cluster:
 
     def boot(self, nodes: Sequence[Node]) -> None:
         """Starts new nodes, and gives them the usual images."""
+        without_images = []
+        for node in nodes:
+            if archive := _usual_images.get(node.engine.release):
+                node.engine.extract_images(archive)
+            else:
+                without_images.append(node)
         in_parallel(Node.boot, nodes)
-        self.load_image(images.BUSYBOX, nodes)
-        self.load_image(images.WHOAMI, nodes)
+        if without_images:
+            self.load_image(images.BUSYBOX, without_images)
+            self.load_image(images.WHOAMI, without_images)
+            engine = without_images[0].engine
+            _usual_images[engine.release] = engine.archive_images()
 
     def load_image(self, name: str, nodes: Sequence[Node] | None = None) -> None:
         """Gives one of the lab's own images to `nodes`, by default to all."""

@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 RELEASED_BINARY = Path("/var/cache/shoal/release-d3a73d9/shoal")  # Built by `scripts/deps test`.
 SOCKET = "/run/shoal/shoal.sock"
 # A failed check of UBSan raises SIGILL. The default quarantine would cost each daemon 256 MiB of page faults.
-ASAN_OPTIONS = "verify_asan_link_order=0:handle_sigill=1:quarantine_size_mb=32:malloc_context_size=15"
+ASAN_OPTIONS = "verify_asan_link_order=0:handle_sigill=1:quarantine_size_mb=32:malloc_context_size=10"
 SANITIZER_REPORT = re.compile(r"^.*ERROR: \w+Sanitizer.*(\n.*){0,60}", re.MULTILINE)
 
 

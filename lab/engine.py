@@ -4,6 +4,7 @@ import enum
 import json
 import os
 import signal
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,10 @@ def default_release() -> Release:
     return Release.ENGINE_26 if chosen else Release.INSTALLED
 
 
+def _go_settings() -> dict[str, str]:
+    return {"GOGC": os.environ["GOGC"]} if "GOGC" in os.environ else {}
+
+
 class Engine:
     """dockerd, with containerd as a service of its own, as on a real host."""
 
@@ -46,8 +51,9 @@ class Engine:
         self.api = Api(host.folder / SOCKET.lstrip("/"))
         self.log = host.log("engine")
         self.release = default_release()
+        self._data_root = host.folder / "docker"
         self.config: dict[str, Any] = {  # Becomes daemon.json at each start.
-            "data-root": str(host.folder / "docker"),
+            "data-root": str(self._data_root),
             "containerd": CONTAINERD_SOCKET,
             "cgroup-parent": cgroup,
             "exec-opts": ["native.cgroupdriver=cgroupfs"],
@@ -64,7 +70,8 @@ class Engine:
         if self._containerd is None or self._containerd.status is not None:
             self._start_containerd()
         self._host.path("/etc/docker/daemon.json").write_text(json.dumps(self.config))
-        dockerd = self._dockerd = self._host.spawn("dockerd", log="engine", env={"PATH": self.release.search_path})
+        env = {"PATH": self.release.search_path, **_go_settings()}
+        dockerd = self._dockerd = self._host.spawn("dockerd", log="engine", env=env)
         wait_until(lambda: dockerd.status is not None or self.api.answers(), f"the engine of {self._host} to answer")
         if dockerd.status is not None:
             raise LabError(f"the engine of {self._host} exited with {dockerd.status}:\n{tail(self.log)}")
@@ -93,9 +100,18 @@ class Engine:
         """Running or not; all of them, or those with a `label` such as "key" or "key=value"."""
         return list(self.api.get("/containers/json", all=True, filters={"label": [label]} if label else {}))
 
+    def archive_images(self) -> bytes:
+        """The image store as a tar archive. The engine must have no containers, whose layers would be in it too."""
+        return subprocess.check_output(["tar", "--create", "--directory", self._data_root, "image", "overlay2"])
+
+    def extract_images(self, archive: bytes) -> None:
+        """Before the first start. This takes a tenth of the CPU time that the engine would need to load them."""
+        self._data_root.mkdir(exist_ok=True)
+        subprocess.run(["tar", "--extract", "--directory", self._data_root], input=archive, check=True)
+
     def _start_containerd(self) -> None:
         config = self._host.folder / "containerd.toml"
         config.write_text(CONTAINERD_CONFIG)
         self._containerd = self._host.spawn("containerd --config", config, "--root", self._host.folder / "containerd",
-                                            log="containerd")
+                                            log="containerd", env=_go_settings())
         wait_until(self._host.path(CONTAINERD_SOCKET).exists, f"containerd on {self._host} to listen")

@@ -15,6 +15,8 @@ FAILED = pytest.StashKey[bool]()
 
 
 def pytest_configure():
+    # dockerd runs a copy of itself for each container, which would spend half of its short life collecting garbage.
+    os.environ.setdefault("GOGC", "800")
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
 

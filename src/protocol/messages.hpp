@@ -175,8 +175,8 @@ struct Refused {
 
 inline constexpr std::string_view rolled_back_reason =
     "the manager's data was replaced by an older copy, so this node keeps its tasks and takes no changes; put the "
-    "current data back, or run `docker swarm init --force-new-cluster` on the manager to go on from the copy, which "
-    "stops the tasks that the copy does not know";
+    "current data back. If it is back already, or is lost, run `docker swarm init --force-new-cluster` on the manager, "
+    "which goes on from the data that it has now, and stops the tasks that this data does not know";
 
 // The request has not been acted on.
 struct NotLeader {

@@ -8,14 +8,16 @@ namespace {
 constexpr Duration refusal_lifetime = 8s;
 
 Finding duplicate_finding(const Node& node, const std::string& address) {
-  return {.node = node.description.hostname,
-          .subject = "node",
-          .cause = fmt::format("the machine at {} was refused, because it has the same identity as the one at {}, as a "
-                               "clone of its disk would",
-                               address, node.status.address),
-          .remedy = fmt::format("run `docker swarm leave` on the machine at {}, give it a host name of its own, and "
-                                "join it again",
-                                address)};
+  return {
+      .node = node.description.hostname,
+      .subject = "node",
+      .cause = fmt::format("the machine at {} was refused, because it has the same identity as the one at {}, as a "
+                           "clone of its disk would",
+                           address, node.status.address),
+      .remedy = fmt::format("run `docker swarm leave` on the machine at {}, give it a host name of its own, and "
+                            "join it again. If that is the original, shut the machine at {} down instead, and restart "
+                            "the original's daemon",
+                            address, node.status.address)};
 }
 
 }  // namespace

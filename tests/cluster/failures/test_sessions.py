@@ -100,7 +100,8 @@ def test_a_clone_is_refused_but_the_original_never_is(boot):
         manager, "same identity", original)["Remedy"]
     clone.daemon.upgrade()
     wait_until(lambda: "docker swarm leave" in clone.swarm_info["Error"], "the clone to be refused")
-    assert any("its own identity" in finding["Remedy"] for finding in findings(clone))
+    (refusal,) = [finding for finding in findings(clone) if "its own identity" in finding["Remedy"]]
+    assert original.address in refusal["Cause"] and "If this is the original" in refusal["Remedy"]
     wait_until_equal(lambda: cluster.client.net.ask(manager.address, 8080).host, task.host, "the task that answers")
 
     # The original keeps its place while it is away, and however it comes back.

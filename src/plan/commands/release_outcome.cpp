@@ -113,9 +113,11 @@ std::set<std::string> describe_splits(const Snapshot& snapshot, const VolumeInde
     for (const std::string& name : location.sources) left.emplace(name, location.hostnames.front());
   }
   std::set<std::string> lines;
-  for (const auto& [name, copies] : index) {
-    for (const auto& [id, copy] : copies) {
-      if (!left.contains({name, copy.hostname})) continue;
+  for (const auto& [name, hostname] : left) {
+    const auto copies = index.find(name);
+    if (copies == index.end()) continue;
+    for (const auto& [id, copy] : copies->second) {
+      if (copy.hostname != hostname) continue;
       for (const VolumeAffinity* other : copy.affinities) {
         if (released.contains(other->id) || !services.contains(service_name_of(*other))) continue;
         lines.insert(fmt::format("{} stays on the old copy of volume {} on node {}; release it too if it should follow",

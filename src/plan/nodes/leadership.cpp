@@ -113,15 +113,19 @@ Batch begin_epoch(const Snapshot& snapshot, const NodeId& survivor, const Contex
 }
 
 // A node that is down is not waited for: the routers take none of its traffic until it has dropped what it should.
-std::optional<std::string> why_allocation_waits(const Snapshot& snapshot) {
+std::optional<std::string> why_report_is_awaited(const Snapshot& snapshot, std::string_view subject) {
   for (const auto& [id, node] : snapshot.all<Node>()) {
     if (!node->resync_since || node->fenced) continue;
     return fmt::format(
-        "since the cluster was recovered, node {} has not reported the addresses that it holds; this goes on once it "
-        "connects, is found down, or is removed",
-        node->description.hostname);
+        "since the cluster was recovered, node {} has not reported {}; this goes on once it connects, is found down, "
+        "or is removed",
+        node->description.hostname, subject);
   }
   return std::nullopt;
+}
+
+std::optional<std::string> why_allocation_waits(const Snapshot& snapshot) {
+  return why_report_is_awaited(snapshot, "the addresses that it holds");
 }
 
 void take_strays(Node& node, std::vector<Ipv4> reported) {

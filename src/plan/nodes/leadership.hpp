@@ -23,6 +23,10 @@ Node as_worker(Node node);
 // been admitted yet.
 Batch begin_epoch(const Snapshot& snapshot, const NodeId& survivor, const Context& context);
 
+// Names a node that has not reported `subject` since a recovery, if there is one. A node that is down is not waited
+// for.
+std::optional<std::string> why_report_is_awaited(const Snapshot& snapshot, std::string_view subject);
+
 // Why no address may be given out at the moment, if that is so: a container that a recovery forgot may still have it.
 std::optional<std::string> why_allocation_waits(const Snapshot& snapshot);
 

@@ -1,6 +1,7 @@
 #include "plan/scheduler/schedule.hpp"
 
 #include "model/volumes/storage.hpp"
+#include "plan/nodes/leadership.hpp"
 #include "plan/replace/handover.hpp"
 #include "plan/scheduler/awaited_volumes.hpp"
 #include "plan/scheduler/failover.hpp"
@@ -9,16 +10,11 @@
 namespace shoal::plan {
 namespace {
 
-// A recovered state may lack volumes that its nodes have. A node that is down is not waited for.
+// A recovered state may lack volumes that its nodes have.
 std::optional<Hold> wait_for_volume_reports(const Snapshot& snapshot) {
-  for (const auto& [id, node] : snapshot.all<Node>()) {
-    if (!node->resync_since || node->fenced) continue;
-    return Hold{TaskReason::no_node,
-                fmt::format("since the cluster was recovered, node {} has not reported the volumes that it has; this "
-                            "goes on once it connects, is found down, or is removed",
-                            node->description.hostname)};
-  }
-  return std::nullopt;
+  return why_report_is_awaited(snapshot, "the volumes that it has").transform([](std::string reason) {
+    return Hold{TaskReason::no_node, std::move(reason)};
+  });
 }
 
 class Scheduler {

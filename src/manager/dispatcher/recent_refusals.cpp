@@ -8,19 +8,24 @@ namespace {
 constexpr Duration refusal_lifetime = 8s;
 
 Finding duplicate_finding(const Node& node, const std::string& address) {
-  return {
-      .node = node.description.hostname,
-      .subject = "node",
-      .cause = fmt::format("the machine at {} was refused, because it has the same identity as the one at {}, as a "
-                           "clone of its disk would",
-                           address, node.status.address),
-      .remedy = fmt::format("run `docker swarm leave` on the machine at {}, give it a host name of its own, and "
-                            "join it again. If that is the original, shut the machine at {} down instead, and restart "
-                            "the original's daemon",
-                            address, node.status.address)};
+  return {.node = node.description.hostname,
+          .subject = "node",
+          .cause = fmt::format("the machine at {} was refused, because it has the same identity as {}, as a clone of "
+                               "its disk would",
+                               address, describe_connected_machine(&node, address)),
+          .remedy = fmt::format("run `docker swarm leave` on the machine at {}, give it a host name of its own, and "
+                                "join it again. If that is the original, shut the other machine down instead, and "
+                                "restart the original's daemon",
+                                address)};
 }
 
 }  // namespace
+
+// The addresses are equal behind one NAT, or when a manager's clone advertises the address of the refused original.
+std::string describe_connected_machine(const Node* node, const std::string& refused_address) {
+  if (node == nullptr || node->status.address == refused_address) return "another machine";
+  return "the machine at " + node->status.address;
+}
 
 bool RecentRefusals::note(const NodeId& node, RefusalCause cause, const std::string& address, Instant now) {
   const auto [entry, is_new] = entries_.try_emplace({node, cause, address});

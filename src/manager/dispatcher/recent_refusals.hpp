@@ -16,6 +16,9 @@ enum class RefusalCause {
   lost_in_copy,  // As `rolled_back`, and the copy lacks the node or its current key.
 };
 
+// The machine that has the node's session, in words for a message about the one that was refused.
+std::string describe_connected_machine(const Node* node, const std::string& refused_address);
+
 class RecentRefusals {
  public:
   // Returns false if the same refusal was recent already.

@@ -3,8 +3,8 @@
 namespace shoal::manager {
 namespace {
 
-// A node's passes over its view take about a tenth of this for each entry.
-constexpr Duration update_interval_per_entry = 10us;
+// A node's passes over its view take about 2 microseconds for each entry, which is 4% of this.
+constexpr Duration update_interval_per_entry = 50us;
 // Well below the 2 s for which a task waits for the nodes to acknowledge its address.
 constexpr Duration max_update_interval = 250ms;
 // After a quiet time, this many updates go out without a pause. That covers those of one task's start or stop.

@@ -60,11 +60,11 @@ struct StreamedView {
   Instant now;
 };
 
-// The entries that a node passes over, in all, while a service is published every 100 microseconds.
+// The entries that a node passes over, in all, while a service is published every millisecond.
 std::size_t entries_passed_over(int services) {
   StreamedView node{0};
   std::size_t entries = 0;
-  for (int i = 0; i < services; ++i, node.now += 100us) {
+  for (int i = 0; i < services; ++i, node.now += 1ms) {
     node.publish_service();
     if (node.receive()) entries += node.view.topology.load_balancers.size();
   }

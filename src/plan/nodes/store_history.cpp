@@ -20,7 +20,9 @@ Batch begin_term(const Snapshot& snapshot, const Context& context) {
 
 bool has_lost_writes_of(const Snapshot& snapshot, const ViewVersion& seen) {
   const Cluster& cluster = snapshot.cluster();
-  if (seen.cluster != cluster.id || seen.epoch != cluster.epoch || seen.term.empty()) return false;
+  if (seen.cluster != cluster.id) return false;
+  if (seen.epoch != cluster.epoch) return seen.epoch > cluster.epoch;
+  if (seen.term.empty()) return false;
   if (seen.revision > snapshot.revision()) return true;
   const std::vector<LeaderTerm>& terms = cluster.terms;
   const auto term = std::ranges::find(terms, seen.term, &LeaderTerm::id);

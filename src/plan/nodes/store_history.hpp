@@ -13,8 +13,9 @@ namespace shoal::plan {
 
 Batch begin_term(const Snapshot& snapshot, const Context& context);
 
-// Whether a node that has acted on this view has seen writes that the store lacks. False where that cannot be told: for
-// another cluster or epoch, for a view that names no term, and for one from before the oldest listed term.
+// Whether a node that has acted on this view has seen writes that the store lacks. False for an earlier epoch, whose
+// writes a recovery gave up on purpose, and where it cannot be told: for another cluster, for a view that names no
+// term, and for one from before the oldest listed term.
 bool has_lost_writes_of(const Snapshot& snapshot, const ViewVersion& seen);
 
 // Records that the store is an older copy. Only a recovery clears that.

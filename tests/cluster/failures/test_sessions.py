@@ -207,6 +207,15 @@ def test_nodes_refuse_an_older_copy_of_the_store_until_a_recovery(boot):
     assert running_containers(worker) > containers
     manager.docker("service rm forgotten later")
 
+    # The copy is from before a recovery.
+    copy = OlderCopy(cluster, manager.daemon.data_dir)
+    recover()
+    containers = run_forgotten_service(worker)
+    copy.put_back(reboot=True)
+    wait_for_finding(manager, "older copy", worker)
+    assert cluster.node_state(worker) == "unknown" and running_containers(worker) == containers
+    recover()
+
     # The manager's own agent has seen what the store lacks, which protects a released worker too.
     copy = OlderCopy(cluster, manager.daemon.data_dir / "store")
     containers = run_forgotten_service(released)

@@ -88,12 +88,11 @@ Async<bool> HelloCheck::is_connected_elsewhere(std::string instance) {
 }
 
 protocol::Refused HelloCheck::refuse_as_duplicate() {
+  const Node* node = commit_loop_.durable().find(principal_.node);
   std::string reason = fmt::format(
       "node {} is already connected from {}, so this one is taken for a clone of it, and runs no tasks; to give it its "
-      "own identity, change its host name, run `docker swarm leave` here, and join again. If this is the original, "
-      "shut "
-      "the other machine down instead, and restart the daemon here",
-      principal_.node, describe_connected_machine(commit_loop_.durable().find(principal_.node), address_));
+      "own identity, change its host name, run `docker swarm leave` here, and join again. If this is the original, {}",
+      principal_.node, describe_connected_machine(node, address_), advice_for_refused_original(node));
   return note(RefusalCause::duplicate, {.reason = std::move(reason), .removed = true, .is_duplicate = true});
 }
 

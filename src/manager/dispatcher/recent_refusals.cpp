@@ -14,9 +14,8 @@ Finding duplicate_finding(const Node& node, const std::string& address) {
                                "its disk would",
                                address, describe_connected_machine(&node, address)),
           .remedy = fmt::format("run `docker swarm leave` on the machine at {}, give it a host name of its own, and "
-                                "join it again. If that is the original, shut the other machine down instead, and "
-                                "restart the original's daemon",
-                                address)};
+                                "join it again. If that is the original, {}",
+                                address, advice_for_refused_original(&node))};
 }
 
 }  // namespace
@@ -25,6 +24,13 @@ Finding duplicate_finding(const Node& node, const std::string& address) {
 std::string describe_connected_machine(const Node* node, const std::string& refused_address) {
   if (node == nullptr || node->status.address == refused_address) return "another machine";
   return "the machine at " + node->status.address;
+}
+
+// A refused manager cannot take its place again, because its clone has voted and stored writes in its name.
+std::string_view advice_for_refused_original(const Node* node) {
+  if (node != nullptr && is_manager(*node))
+    return "demote the node and shut the other machine down first, and keep the host name";
+  return "shut the other machine down instead, and restart the original's daemon";
 }
 
 bool RecentRefusals::note(const NodeId& node, RefusalCause cause, const std::string& address, Instant now) {

@@ -18,6 +18,8 @@ enum class RefusalCause {
 
 // The machine that has the node's session, in words for a message about the one that was refused.
 std::string describe_connected_machine(const Node* node, const std::string& refused_address);
+// What to do if the machine that was refused is the original, and the connected one is the clone.
+std::string_view advice_for_refused_original(const Node* node);
 
 class RecentRefusals {
  public:

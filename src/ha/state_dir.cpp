@@ -76,9 +76,10 @@ Async<Result<store::Store>> StateDir::open_sqlite(Keyring keyring) {
   if (store || failed_with(store, ErrorKind::unsupported) || failed_with(store, ErrorKind::unavailable))
     co_return store;
   co_return fail(ErrorKind::internal,
-                 "{}; put an intact copy back, or run `docker swarm leave --force`, which keeps the present files in "
-                 "damaged/, and then `shoal restore` with a backup",
-                 store.error().message);
+                 "{}; replace all of {} with an intact copy, since state.db-wal fits only the state.db that it was "
+                 "written beside, or run `docker swarm leave --force`, which keeps the present files in damaged/, and "
+                 "then `shoal restore` with a backup",
+                 store.error().message, sqlite_dir_);
 }
 
 Async<Result<store::Store>> StateDir::read_sqlite(Keyring keyring) {

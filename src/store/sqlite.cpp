@@ -1,5 +1,8 @@
+// SQLite cannot tell whether a write-ahead log belongs to the file beside it. An older file under a newer log can be
+// well formed, and hold records of both times. So each commit also stores a checksum of all records.
 #include <sqlite3.h>
 
+#include <boost/crc.hpp>
 #include <utility>
 
 #include "io/async/worker.hpp"
@@ -18,6 +21,26 @@ constexpr const char* set_up = R"(
   PRAGMA synchronous = FULL;
   CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY NOT NULL, value BLOB NOT NULL);
 )";
+
+// A commit runs this, since opening changes no existing file. A writer that does not keep the checksum removes it.
+constexpr const char* set_up_checksum = R"(
+  CREATE TABLE IF NOT EXISTS checksum (value INTEGER NOT NULL);
+  CREATE TRIGGER IF NOT EXISTS outdate_checksum AFTER UPDATE ON records BEGIN DELETE FROM checksum; END;
+)";
+
+// The checksum is the exclusive or of these. A sealed value begins with a random nonce, so its start identifies it.
+std::uint32_t fingerprint(std::string_view value) {
+  constexpr std::size_t prefix_size = 16;
+  boost::crc_32_type crc;
+  crc.process_bytes(value.data(), std::min(value.size(), prefix_size));
+  return crc.checksum();
+}
+
+std::uint32_t checksum_of(const std::vector<Entry>& entries) {
+  std::uint32_t checksum = 0;
+  for (const Entry& entry : entries) checksum ^= fingerprint(*entry.value);
+  return checksum;
+}
 
 bool is_lack_of_space(int cause) {
 #ifdef EDQUOT
@@ -49,11 +72,14 @@ class Database {
     if (!count || sqlite3_step(count.get()) != SQLITE_ROW) return last_error();
     if (std::cmp_not_equal(sqlite3_column_int64(count.get(), 0), entries.size()))
       return fail(ErrorKind::internal, "{} has damaged pages: its table and its index disagree", path_);
+    if (const auto stored = stored_checksum(); stored && *stored != checksum_of(entries))
+      return fail(ErrorKind::internal, "{0} fails its checksum, as when it is older than {0}-wal", path_);
     return entries;
   }
 
   Result<> commit(const std::vector<Entry>& entries) const {
     auto outcome = execute("BEGIN IMMEDIATE");
+    if (outcome) outcome = execute(set_up_checksum);
     if (outcome) outcome = write(entries);
     if (outcome) outcome = execute("COMMIT");
     if (!outcome && sqlite3_errcode(connection_.get()) == SQLITE_CORRUPT) {
@@ -84,18 +110,46 @@ class Database {
     return {data, data + sqlite3_column_bytes(row.get(), index)};
   }
 
+  // A store of Shoal 0.1.0 has none.
+  std::optional<std::uint32_t> stored_checksum() const {
+    const Statement select = prepare("SELECT value FROM checksum");
+    if (!select || sqlite3_step(select.get()) != SQLITE_ROW) return std::nullopt;
+    return static_cast<std::uint32_t>(sqlite3_column_int64(select.get(), 0));
+  }
+
+  Result<std::uint32_t> current_checksum() const {
+    if (const auto stored = stored_checksum()) return *stored;
+    return load().transform(checksum_of);
+  }
+
+  // 0 if there is no such record.
+  Result<std::uint32_t> stored_fingerprint(const Statement& select, const std::string& key) const {
+    sqlite3_bind_text64(select.get(), 1, key.data(), key.size(), SQLITE_STATIC, SQLITE_UTF8);
+    const int status = sqlite3_step(select.get());
+    if (status != SQLITE_ROW && status != SQLITE_DONE) return last_error();
+    const std::uint32_t found = status == SQLITE_ROW ? fingerprint(column(select, 0)) : 0;
+    sqlite3_reset(select.get());
+    return found;
+  }
+
   Result<> write(const std::vector<Entry>& entries) const {
+    auto checksum = current_checksum();
+    if (!checksum) return propagate(checksum);
+    const Statement get = prepare("SELECT value FROM records WHERE key = ?");
     const Statement put = prepare("INSERT INTO records VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value");
     const Statement erase = prepare("DELETE FROM records WHERE key = ?");
-    if (!put || !erase) return last_error();
+    if (!get || !put || !erase) return last_error();
     for (const auto& [key, value] : entries) {
+      const auto replaced = stored_fingerprint(get, key);
+      if (!replaced) return propagate(replaced);
+      *checksum ^= *replaced ^ (value ? fingerprint(*value) : 0);
       sqlite3_stmt* statement = value ? put.get() : erase.get();
       sqlite3_bind_text64(statement, 1, key.data(), key.size(), SQLITE_STATIC, SQLITE_UTF8);
       if (value) sqlite3_bind_blob64(statement, 2, value->data(), value->size(), SQLITE_STATIC);
       if (sqlite3_step(statement) != SQLITE_DONE) return last_error();
       sqlite3_reset(statement);
     }
-    return {};
+    return execute(fmt::format("REPLACE INTO checksum (rowid, value) VALUES (1, {})", *checksum).c_str());
   }
 
   Failure last_error() const {

@@ -28,6 +28,39 @@ TEST(Sqlite, RefusesAFileThatIsNoDatabase) {
   EXPECT_EQ(open_sqlite(path).error().message, path + ": file is not a database");
 }
 
+// Each value fills a page, so that a commit leaves the pages of the other records out of the write-ahead log.
+Async<> put_pages(Backend& backend, std::string keys, char filler) {
+  std::vector<Entry> entries;
+  for (const char key : keys) entries.push_back({std::string(1, key), key + std::string(3000, filler)});
+  auto writing = backend.commit(std::move(entries));
+  const auto written = co_await writing;
+  EXPECT_TRUE(written);
+}
+
+Async<> refuses_an_older_file_under_a_newer_log() {
+  const testing::ScratchFolder dir;
+  const std::string path = dir.path() + "/state.db";
+  const std::string mixed = dir.path() + "/mixed.db";
+  auto backend = *open_sqlite(path);
+  co_await put_pages(*backend, "abc", '1');
+  backend.reset();
+  EXPECT_TRUE(io::replace_file(mixed, *io::read_file(path)));
+  backend = *open_sqlite(path);
+  co_await put_pages(*backend, "a", '2');
+  backend.reset();
+  backend = *open_sqlite(path);
+  co_await put_pages(*backend, "c", '3');
+  EXPECT_TRUE(io::replace_file(mixed + "-wal", *io::read_file(path + "-wal")));
+
+  const auto intact = co_await backend->load();
+  EXPECT_TRUE(intact);
+  backend = *open_sqlite(mixed);
+  const auto loaded = co_await backend->load();
+  EXPECT_EQ(loaded ? "" : loaded.error().message,
+            fmt::format("{0} fails its checksum, as when it is older than {0}-wal", mixed));
+}
+TEST(Sqlite, RefusesAnOlderFileUnderANewerLog) { testing::run(refuses_an_older_file_under_a_newer_log()); }
+
 Async<> shows_only_what_is_durable() {
   const testing::ScratchFolder dir;
   {

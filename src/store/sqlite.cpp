@@ -119,7 +119,9 @@ class Database {
 
   Result<std::uint32_t> current_checksum() const {
     if (const auto stored = stored_checksum()) return *stored;
-    return load().transform(checksum_of);
+    const auto entries = load();
+    if (!entries) return propagate(entries);
+    return checksum_of(*entries);
   }
 
   // 0 if there is no such record.

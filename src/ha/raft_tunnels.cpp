@@ -8,6 +8,8 @@ namespace {
 
 // etcd redials at once however often it fails, so hold a failed connection for a moment.
 constexpr Duration redial_pause = 200ms;
+// A dial of a failing peer holds back the next one for this long at most.
+constexpr Duration max_redial_wait = 1s;
 // etcd's streams are never silent for 2 s, and it sets no deadline of its own on a local socket.
 constexpr Duration raft_idle_timeout = 8s;
 constexpr std::size_t max_connections = 1024;
@@ -61,9 +63,22 @@ Async<> RaftTunnels::receive(io::StreamPtr connection) {
   }
 }
 
+// etcd keeps about eight connections to a peer. If all of them redialled a lost one, their handshakes with whatever now
+// answers at its addresses would delay the traffic to the other peers.
+Async<Result<protocol::Channel>> RaftTunnels::dial(NodeId manager) {
+  std::optional<Instant>& redial_at = peers_.at(manager).redial_at;  // Erasing the peer ends this coroutine.
+  if (redial_at) {
+    if (io::now() < *redial_at) co_return fail(ErrorKind::unavailable, "its last dial failed");
+    redial_at = io::now() + max_redial_wait;
+  }
+  auto channel = co_await directory_.dial(manager);
+  redial_at = channel ? std::nullopt : std::optional{io::now() + redial_pause};
+  co_return channel;
+}
+
 Async<> RaftTunnels::tunnel_out(NodeId manager, io::StreamPtr from_etcd) {
   Result<protocol::Channel> channel = fail(ErrorKind::unavailable, "the control thread hangs");
-  if (is_open()) channel = co_await directory_.dial(std::move(manager));
+  if (is_open()) channel = co_await dial(std::move(manager));
   if (!channel) {
     co_await io::sleep_for(redial_pause);
     co_return;

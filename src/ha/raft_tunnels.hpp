@@ -31,6 +31,7 @@ class RaftTunnels {
  private:
   struct Peer {
     std::string certificate;
+    std::optional<Instant> redial_at;  // Set while dialling fails.
     io::ListenerPtr from_etcd;
     io::Job outgoing;
     io::JobGroup incoming;
@@ -38,6 +39,7 @@ class RaftTunnels {
 
   bool is_open() const { return io::now() < open_until_.load(); }
   Async<> receive(io::StreamPtr connection);
+  Async<Result<protocol::Channel>> dial(NodeId manager);
   Async<> tunnel_out(NodeId manager, io::StreamPtr from_etcd);
   Async<> tunnel_in(io::StreamPtr from_peer);
   Async<> splice_until_idle(io::Stream& one, io::Stream& other) const;

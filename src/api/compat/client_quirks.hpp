@@ -23,7 +23,8 @@ struct ClientQuirks {
   // Traefik's Swarm provider.
 
   // Of a service's generations, a list has only the one that gets the traffic, even if that has been deleted. Traefik
-  // dials tasks itself, and drops a route that two services define differently.
+  // dials tasks itself, and drops a route that two services define differently. The tasks of any generation are those
+  // of that one too, because the traffic may move between Traefik's list of services and its list of tasks.
   bool lists_serving_generation_only = false;
   // Deleted networks are listed for as long as they are kept. Traefik uses a task only if its network is listed.
   bool lists_deleted_networks = false;

@@ -124,7 +124,11 @@ Result<std::vector<Ptr<Task>>> select_tasks(const Snapshot& snapshot, std::strin
     }
   };
   if (!services->empty()) {
-    for (const ServiceId& service : *services) select_from(snapshot.tasks_of(service));
+    for (const ServiceId& service : *services) {
+      select_from(snapshot.tasks_of(quirks.lists_serving_generation_only
+                                        ? serving_generation_of(snapshot, *snapshot.find(service)).id
+                                        : service));
+    }
   } else if (!nodes->empty()) {
     for (const NodeId& node : *nodes) select_from(snapshot.tasks_on(node));
   } else {

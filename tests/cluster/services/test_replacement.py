@@ -166,6 +166,21 @@ def test_traefik_loses_no_request_though_its_labels_change(cluster, manager):
     assert load.failures == []
 
 
+def test_traefik_finds_tasks_if_the_traffic_moves_between_its_two_requests(cluster, manager, worker):
+    def tasks_shown_to(client):
+        response = manager.api.request("GET", "/tasks", headers={"User-Agent": client},
+                                       filters={"service": [old], "desired-state": ["running"]})
+        return [task["ID"] for task in response.json]
+
+    web = cluster.create_service("web", "--stop-grace-period 10m", on=worker, image=BUSYBOX, command="sleep 9999")
+    old, stopping = web.inspect()["ID"], web.wait_task().container()["Id"]
+    cluster.create_service("web", REPLACE)
+    new = web.wait_task()
+    wait_until_equal(lambda: tasks_shown_to("curl/8.0"), [], "the predecessor's running tasks")
+    assert tasks_shown_to("Traefik 3.1.0") == [new.id]
+    worker.engine.docker(f"kill {stopping}")
+
+
 @pytest.mark.parametrize("kind", ["secret", "config"])
 def test_a_secret_or_config_is_succeeded(cluster, manager, kind):
     def content(task):

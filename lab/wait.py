@@ -11,7 +11,7 @@ from lab.errors import LabError
 T = TypeVar("T")
 U = TypeVar("U")
 
-# Generous, because two cores may be running five clusters under a sanitizer. Only a failure waits this long.
+# Generous, because two cores may be running four clusters under a sanitizer. Only a failure waits this long.
 TIMEOUT = 120.0
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.02, 0.3
 # What a probe raises while the thing that it asks is not there yet. Anything else is a bug in the probe.

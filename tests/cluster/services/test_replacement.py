@@ -1,5 +1,7 @@
 """Objects that take over a name, and secrets and configs that are edited."""
 
+import json
+
 import pytest
 
 from lab import BUSYBOX, TRAEFIK, WHOAMI, Client, Load, wait_until, wait_until_equal
@@ -168,9 +170,10 @@ def test_traefik_loses_no_request_though_its_labels_change(cluster, manager):
 
 def test_traefik_finds_tasks_if_the_traffic_moves_between_its_two_requests(cluster, manager, worker):
     def tasks_shown_to(client):
-        response = manager.api.request("GET", "/tasks", headers={"User-Agent": client},
-                                       filters={"service": [old], "desired-state": ["running"]})
-        return [task["ID"] for task in response.json]
+        filters = json.dumps({"service": [old], "desired-state": ["running"]})
+        listed = manager.run("curl --silent --fail --get http://docker/tasks --unix-socket", manager.api.socket_path,
+                             "--user-agent", client, "--data-urlencode", f"filters={filters}")
+        return [task["ID"] for task in listed.json]
 
     web = cluster.create_service("web", "--stop-grace-period 10m", on=worker, image=BUSYBOX, command="sleep 9999")
     old, stopping = web.inspect()["ID"], web.wait_task().container()["Id"]

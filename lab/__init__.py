@@ -10,7 +10,7 @@ from lab.daemon import RELEASED_BINARY
 from lab.engine import Release
 from lab.errors import LabError
 from lab.host import Host
-from lab.images import BUSYBOX, POSTGRES, TRAEFIK, WHOAMI
+from lab.images import BUSYBOX, POSTGRES, SERVERS, TRAEFIK, WHOAMI
 from lab.load import Load
 from lab.mesh import Mesh
 from lab.node import ROUTER, Flavour, Node
@@ -22,5 +22,5 @@ from lab.wait import WaitTimeout, wait_until, wait_until_equal
 __all__ = [
     "Api", "ApiError", "BUSYBOX", "Client", "Cluster", "CommandError", "Flavour", "Host", "LabError", "Load", "Mesh",
     "Node", "OUTSIDE_ADDRESS", "OUTSIDE_NAME", "POSTGRES", "RELEASED_BINARY", "ROUTER", "Release", "Response",
-    "Service", "TRAEFIK", "Task", "WHOAMI", "WaitTimeout", "wait_until", "wait_until_equal",
+    "SERVERS", "Service", "TRAEFIK", "Task", "WHOAMI", "WaitTimeout", "wait_until", "wait_until_equal",
 ]

@@ -17,3 +17,6 @@ class Client(enum.Enum):
     @property
     def path(self) -> Path:
         return self.value
+
+
+DEFAULT_CLIENT = Client.DOCKER_29 if Client.DOCKER_29.path.exists() else Client.DOCKER

@@ -13,7 +13,7 @@ from typing import Any
 from lab import images
 from lab.api import Api, ApiError
 from lab.daemon import default_binary
-from lab.engine import Release
+from lab.engine import Release, default_release
 from lab.errors import LabError
 from lab.host import Host
 from lab.node import Flavour, Node
@@ -35,11 +35,13 @@ _usual_images: dict[Release, bytes] = {}  # The image store of the first engine 
 class Cluster:
     """Nodes n1, n2 and so on, in no swarm until `form` is called. Close it, or use it in a `with` statement."""
 
-    def __init__(self, size: int = 3, flavour: Flavour = Flavour.SHOAL, binary: Path | None = None) -> None:
+    def __init__(self, size: int = 3, flavour: Flavour = Flavour.SHOAL, binary: Path | None = None,
+                 release: Release | None = None) -> None:
         if os.geteuid() != 0:
             raise LabError("the lab makes namespaces, which needs root; run this with sudo")
         self.flavour = flavour
         self.binary = binary or default_binary()
+        self.release = release or default_release()
         self.nodes: list[Node] = []
         self.sites: list[Site] = []
         self._nodes_by_id: dict[str, Node] = {}
@@ -99,7 +101,7 @@ class Cluster:
         number = len(self.nodes) + 1
         public = f"{SUBNET_PREFIX}{10 + number}"
         node = Node(f"n{number}", site.next_address() if site else public, self.folder, site or self.switch,
-                    self.flavour, self.binary)
+                    self.flavour, self.binary, self.release)
         if site and floating:
             site.assign(node, public)
         self.nodes.append(node)

@@ -18,15 +18,17 @@ from lab.wait import wait_until
 
 SOCKET = "/run/docker.sock"
 CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
-# One plugin serves Kubernetes, and the other would leave a folder in this machine's /opt.
-CONTAINERD_CONFIG = 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]\n'
+# The `opt` plugin would leave a folder in this machine's /opt, and the others serve Kubernetes.
+UNUSED_PLUGINS = ["io.containerd.internal.v1.opt", "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.images",
+                  "io.containerd.cri.v1.runtime"]
 
 
 class Release(enum.Enum):
     """The engines that the lab can run, by the folder that holds their `usr`."""
 
     INSTALLED = Path("/")  # 20.10 on Debian 12.
-    ENGINE_26 = Path("/var/cache/shoal/engine-26")  # Unpacked by `scripts/deps test`.
+    ENGINE_26 = Path("/var/cache/shoal/engine-26")  # This and the next are unpacked by `scripts/deps test`.
+    ENGINE_28 = Path("/var/cache/shoal/engine-28")
 
     @property
     def search_path(self) -> str:
@@ -34,10 +36,11 @@ class Release(enum.Enum):
 
 
 def default_release() -> Release:
-    chosen = os.environ.get("SHOAL_ENGINE")
-    if chosen and chosen != "26":
-        raise LabError(f"SHOAL_ENGINE is {chosen}; set it to 26, or unset it for the installed engine")
-    return Release.ENGINE_26 if chosen else Release.INSTALLED
+    releases = {"28": Release.ENGINE_28, "26": Release.ENGINE_26, "installed": Release.INSTALLED}
+    chosen = os.environ.get("SHOAL_ENGINE") or "28"
+    if chosen not in releases:
+        raise LabError(f"SHOAL_ENGINE is {chosen}; set it to 28, 26 or installed")
+    return releases[chosen]
 
 
 def _go_settings() -> dict[str, str]:
@@ -47,10 +50,10 @@ def _go_settings() -> dict[str, str]:
 class Engine:
     """dockerd, with containerd as a service of its own, as on a real host."""
 
-    def __init__(self, host: Host, cgroup: str) -> None:
+    def __init__(self, host: Host, cgroup: str, release: Release) -> None:
         self.api = Api(host.folder / SOCKET.lstrip("/"))
         self.log = host.log("engine")
-        self.release = default_release()
+        self.release = release
         self._data_root = host.folder / "docker"
         self.config: dict[str, Any] = {  # Becomes daemon.json at each start.
             "data-root": str(self._data_root),
@@ -67,10 +70,10 @@ class Engine:
         """Returns once the API answers."""
         if not self.release.value.exists():
             raise LabError(f"{self.release.value} does not exist; run `sudo scripts/deps test`")
-        if self._containerd is None or self._containerd.status is not None:
-            self._start_containerd()
-        self._host.path("/etc/docker/daemon.json").write_text(json.dumps(self.config))
         env = {"PATH": self.release.search_path, **_go_settings()}
+        if self._containerd is None or self._containerd.status is not None:
+            self._start_containerd(env)
+        self._host.path("/etc/docker/daemon.json").write_text(json.dumps(self.config))
         dockerd = self._dockerd = self._host.spawn("dockerd", log="engine", env=env)
         wait_until(lambda: dockerd.status is not None or self.api.answers(), f"the engine of {self._host} to answer")
         if dockerd.status is not None:
@@ -109,9 +112,9 @@ class Engine:
         self._data_root.mkdir(exist_ok=True)
         subprocess.run(["tar", "--extract", "--directory", self._data_root], input=archive, check=True)
 
-    def _start_containerd(self) -> None:
+    def _start_containerd(self, env: dict[str, str]) -> None:
         config = self._host.folder / "containerd.toml"
-        config.write_text(CONTAINERD_CONFIG)
+        config.write_text(f"version = 2\ndisabled_plugins = {json.dumps(UNUSED_PLUGINS)}\n")
         self._containerd = self._host.spawn("containerd --config", config, "--root", self._host.folder / "containerd",
-                                            log="containerd", env=_go_settings())
+                                            log="containerd", env=env)
         wait_until(self._host.path(CONTAINERD_SOCKET).exists, f"containerd on {self._host} to listen")

@@ -18,10 +18,12 @@ BUSYBOX = "shoal-lab/busybox"
 WHOAMI = "shoal-lab/whoami"
 TRAEFIK = "shoal-lab/traefik"
 POSTGRES = "shoal-lab/postgres"
+SERVERS = "shoal-lab/servers"
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "shoal" / "lab"
 BUSYBOX_PROGRAM = Path("/bin/busybox")
-POSTGRES_ROOT = Path("/var/cache/shoal/postgresql-15")  # Unpacked by `scripts/deps test`.
+POSTGRES_ROOT = Path("/var/cache/shoal/postgresql-15")  # This and the next are unpacked by `scripts/deps test`.
+SERVERS_ROOT = Path("/var/cache/shoal/servers")
 
 
 def whoami_program() -> Path:
@@ -52,9 +54,23 @@ def _postgres_files() -> dict[str, Path]:
     shared = [f"/usr/share/postgresql/15/{path.name}" for path in (POSTGRES_ROOT / "usr/share/postgresql/15").iterdir()
               if path.name != "man"]
     files = {name: POSTGRES_ROOT / name.lstrip("/") for name in programs + modules + shared}
-    linked = process.run(["ldd", *(str(files[name]) for name in programs)], env={"PATH": process.SYSTEM_PATH})
-    libraries = {name: Path(name) for name in re.findall(r"(/\S+) \(0x", linked.stdout)}
+    libraries = _libraries_of([files[name] for name in programs])
     return files | libraries | {"/bin/start-postgres": Path(__file__).with_name("start_postgres.sh")}
+
+
+def _server_files() -> dict[str, Path]:
+    """nginx, Redis and etcd, with their libraries, and the users that nginx looks up."""
+    if not SERVERS_ROOT.exists():
+        raise LabError(f"{SERVERS_ROOT} does not exist; run `sudo scripts/deps test`")
+    programs = [SERVERS_ROOT / "usr/sbin/nginx", SERVERS_ROOT / "usr/bin/redis-server",
+                SERVERS_ROOT / "usr/bin/redis-cli", Path("/usr/bin/etcd")]
+    users = {f"/etc/{name}": Path(f"/usr/share/base-passwd/{name}.master") for name in ("passwd", "group")}
+    return {f"/bin/{program.name}": program for program in programs} | _libraries_of(programs) | users
+
+
+def _libraries_of(programs: Sequence[Path]) -> dict[str, Path]:
+    linked = process.run(["ldd", *map(str, programs)], env={"PATH": process.SYSTEM_PATH})
+    return {name: Path(name) for name in re.findall(r"(/\S+) \(0x", linked.stdout)}
 
 
 @dataclass(frozen=True)
@@ -79,6 +95,7 @@ RECIPES = {
     BUSYBOX: Recipe(dict, ['CMD ["sh"]']),
     WHOAMI: Recipe(lambda: {"/whoami": whoami_program()}, ['CMD ["/whoami"]']),
     TRAEFIK: Recipe(_traefik_files, ['ENTRYPOINT ["traefik"]']),
+    SERVERS: Recipe(_server_files, ['CMD ["sh"]']),
     # There is no VOLUME, so that each test decides where the data lives.
     POSTGRES: Recipe(_postgres_files, [
         'CMD ["sh", "/bin/start-postgres"]', "ENV PATH=/usr/lib/postgresql/15/bin:/bin",

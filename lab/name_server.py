@@ -1,4 +1,7 @@
-"""The name server of the world outside the cluster. It knows a few names, and denies all others at once."""
+"""The name server of the world outside the cluster. It knows a few names, and denies all others at once.
+
+Each name has an address, and the text record "lab".
+"""
 
 import socket
 import socketserver
@@ -14,6 +17,7 @@ AUTHORITATIVE_REPLY = 0x8580  # With recursion desired and available.
 NO_SUCH_NAME = 3
 NAME_OF_THE_QUESTION = 0xC000 | HEADER.size
 TYPE_A = CLASS_IN = 1
+TYPE_TXT = 16
 
 
 def reply_to(query: bytes, records: Mapping[str, str]) -> bytes:
@@ -30,6 +34,8 @@ def reply_to(query: bytes, records: Mapping[str, str]) -> bytes:
     answers = []
     if address and kind == TYPE_A:
         answers.append(RECORD.pack(NAME_OF_THE_QUESTION, TYPE_A, CLASS_IN, 60, 4, socket.inet_aton(address)))
+    if address and kind == TYPE_TXT:
+        answers.append(RECORD.pack(NAME_OF_THE_QUESTION, TYPE_TXT, CLASS_IN, 60, 4, b"\3lab"))
     return HEADER.pack(HEADER.unpack_from(query)[0], flags, 1, len(answers), 0, 0) + question + b"".join(answers)
 
 

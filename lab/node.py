@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from lab.api import Api
-from lab.clients import Client
+from lab.clients import DEFAULT_CLIENT, Client
 from lab.daemon import Daemon
-from lab.engine import Engine
+from lab.engine import Engine, Release
 from lab.engine_proxy import EngineProxy
 from lab.host import Host
 from lab.lan import Lan
@@ -28,10 +28,11 @@ class Flavour(enum.Enum):
 
 
 class Node(Host):
-    def __init__(self, name: str, address: str, lab: Path, lan: Lan, flavour: Flavour, binary: Path) -> None:
+    def __init__(self, name: str, address: str, lab: Path, lan: Lan, flavour: Flavour, binary: Path,
+                 release: Release) -> None:
         super().__init__(name, address, lab / name, name_server=GATEWAY)
         self.flavour = flavour
-        self.engine = Engine(self, cgroup=f"/{lab.name}/{name}")
+        self.engine = Engine(self, cgroup=f"/{lab.name}/{name}", release=release)
         self.daemon = Daemon(self, binary)
         self.engine_proxy: EngineProxy | None = None
         self.lan = lan
@@ -111,7 +112,7 @@ class Node(Host):
             rows.setdefault((row["From"], row["To"]), []).append(row)
         return rows
 
-    def docker(self, command: str, *arguments: str | Path, client: Client = Client.DOCKER,
+    def docker(self, command: str, *arguments: str | Path, client: Client = DEFAULT_CLIENT,
                env: Mapping[str, str] | None = None, **options: Any) -> Result:
         """Runs a client on this node, against `api`. The options are those of Host.run."""
         return self.run(client.path, *shlex.split(command), *arguments,
@@ -119,4 +120,4 @@ class Node(Host):
 
     def spawn_docker(self, command: str, *, log: str) -> Process:
         """Like `docker`, for a command that streams."""
-        return self.spawn(f"{Client.DOCKER.path} {command}", log=log, env={"DOCKER_HOST": self.docker_host})
+        return self.spawn(f"{DEFAULT_CLIENT.path} {command}", log=log, env={"DOCKER_HOST": self.docker_host})

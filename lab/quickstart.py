@@ -13,6 +13,7 @@ from typing import Any
 from lab import images, process
 from lab.background import fork_for_later
 from lab.cluster import Cluster
+from lab.engine import Release
 from lab.errors import LabError
 from lab.node import Node
 from lab.wait import WaitTimeout, in_parallel, wait_until
@@ -161,7 +162,7 @@ def run(binary: Path, stack_file: Path, keep: bool) -> int:
         signal.signal(number, signal.default_int_handler)
 
     step("Booting three nodes, each with a Docker Engine and a Shoal daemon")
-    with Cluster(3, binary=binary) as cluster:
+    with Cluster(3, binary=binary, release=Release.INSTALLED) as cluster:
         cluster.form()
         show(cluster.manager.docker("node ls").stdout)
         status = demonstrate(cluster, stack_file)

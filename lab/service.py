@@ -49,6 +49,11 @@ class Task:
         """Runs a program in the container. It goes straight to the engine, so it works while the daemon is down."""
         return self.node.engine.docker(f"exec {self.container_id} {command}", *arguments, **options)
 
+    def administer(self, command: str, *arguments: str | Path, **options: Any) -> Result:
+        """Runs one of the node's programs, such as `ip` or `nft`, as root in the container's network namespace."""
+        pid = self.container()["State"]["Pid"]
+        return self.node.run(f"nsenter --target {pid} --net {command}", *arguments, **options)
+
     def resolve(self, name: str) -> set[str]:
         """The IPv4 addresses that `name` has for this task; none if it is unknown. No reply at all is an error."""
         lookup = self.run("nslookup -type=a", name, check=False)
@@ -92,6 +97,15 @@ class Service:
         tasks = [task for task in self.tasks() if task["DesiredState"] == task["Status"]["State"] == "running"]
         return [Task(task["ID"], self.nodes_by_id[task["NodeID"]], task["Status"]["ContainerStatus"]["ContainerID"],
                      task) for task in sorted(tasks, key=lambda task: int(task.get("Slot", 0)))]
+
+    def starting(self) -> list[Task]:
+        """The tasks whose containers run, but are not healthy yet."""
+        found = []
+        for task in self.tasks():
+            container = task["Status"].get("ContainerStatus", {})
+            if task["DesiredState"] == "running" and task["Status"]["State"] == "starting" and container.get("PID"):
+                found.append(Task(task["ID"], self.nodes_by_id[task["NodeID"]], container["ContainerID"], task))
+        return found
 
     def wait_running(self, count: int, *, replacing: Collection[Task] = (), timeout: float = TIMEOUT) -> list[Task]:
         """Waits until exactly `count` tasks run, at least one, and none of those in `replacing`."""

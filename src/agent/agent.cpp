@@ -335,6 +335,21 @@ Async<> Agent::until_first_view() {
   while (!view() || state_.applied == 0) co_await state_.progressed.wait();
 }
 
+std::map<std::string, std::vector<PortConfig>> Agent::exposed_ports() const {
+  std::map<std::string, std::vector<PortConfig>> ports;
+  for (const auto& [id, runner] : runners_) {
+    if (const auto& container = runner.container()) ports[container->id] = container->exposed_ports;
+  }
+  return ports;
+}
+
+bool Agent::note_restart(const std::string& container) {
+  const auto runner = std::ranges::find_if(runners_, [&](const auto& entry) { return entry.second.runs(container); });
+  if (runner == runners_.end()) return false;
+  runner->second.note_restart();
+  return true;
+}
+
 Async<Result<engine::Opened>> Agent::open_logs(const TaskId& task, const std::string& query) {
   const auto assigned = find_assigned_task(view(), task);
   if (!assigned) co_return fail(ErrorKind::not_found, "task {} is not on this node", task);

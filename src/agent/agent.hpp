@@ -36,6 +36,9 @@ class Agent {
   Async<> until_clean();
   Async<> until_first_view();
 
+  // These two are as in `api::LocalNode`.
+  std::map<std::string, std::vector<PortConfig>> exposed_ports() const;
+  bool note_restart(const std::string& container);
   // The engine's log stream of one of this node's tasks.
   Async<Result<engine::Opened>> open_logs(const TaskId& task, const std::string& query);
   // This node's part of `shoal doctor`: compares its view with its engine and its kernel, and changes nothing.

@@ -53,8 +53,6 @@ Container to_container(const Json& json) {
       .check_output = failed_check_output(state["Health"]),
       .node = json["Config"]["Labels"]["com.docker.swarm.node.id"].string(),
   };
-  if (const std::string& path = json["ResolvConfPath"].string(); path.contains(container.id))
-    container.resolv_conf = path;
   if (state["Running"].boolean()) container.phase = Phase::running;
   for (const auto& [name, settings] : json["NetworkSettings"]["Networks"].members()) container.networks.insert(name);
   for (const auto& [text, nothing] : json["Config"]["ExposedPorts"].members()) {

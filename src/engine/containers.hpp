@@ -21,7 +21,6 @@ struct Container {
   Duration stop_timeout{};
   std::set<std::string> networks;
   std::vector<PortConfig> exposed_ports;
-  std::string resolv_conf;   // Its path on the host. Empty unless it is one that the engine made.
   std::string check_output;  // The end of its last failed health check's output, as one line.
   std::string node;          // The ID of the node whose task it was made for.
 };

@@ -19,6 +19,22 @@ namespace shoal::network {
 // Where the engine finds the router's network driver.
 inline constexpr std::string_view plugin_socket = "/run/docker/plugins/shoal.sock";
 
+// The endpoint option that names a container's link.
+inline constexpr std::string_view interface_name_option = "com.docker.network.endpoint.ifname";
+
+// The addresses that this node's engine could give a container on a macvlan or ipvlan network.
+struct LanCandidates {
+  std::string parent_link;
+  std::vector<Ipv4> addresses;  // The preferred one first.
+  Instant listed_at;            // When the engine was asked which are free.
+};
+
+// While `hold` is alive, no other task of any node is given the address.
+struct LanClaim {
+  Ipv4 address;
+  std::shared_ptr<void> hold;
+};
+
 class DataPlane {
  public:
   virtual ~DataPlane() = default;
@@ -58,6 +74,9 @@ class DataPlane {
 
   // Whether connections are still open to a local endpoint.
   virtual Async<bool> has_connections(Endpoint endpoint) = 0;
+
+  // The first candidate that nothing on the LAN uses or is about to. Nothing if there is none, or no way to tell.
+  virtual Async<std::optional<LanClaim>> claim_lan_address(LanCandidates /*candidates*/) { co_return std::nullopt; }
 
   // The name of the engine network that backs all overlays, if this data plane uses just one. The data plane creates
   // and removes that network itself.

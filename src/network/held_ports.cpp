@@ -2,6 +2,7 @@
 
 #include "io/net/datagram.hpp"
 #include "io/net/socket.hpp"
+#include "network/host.hpp"
 
 namespace shoal::network {
 namespace {
@@ -86,21 +87,52 @@ Async<> proxy_udp(io::DatagramSocketPtr socket, ProxyTarget target) {
 }
 
 template <class Socket>
-Result<Socket> on_all_addresses(Result<Socket> (*open)(const HostPort&, io::Sharing), std::uint16_t port) {
-  auto both_families = open({"::", port}, io::Sharing::exclusive);
-  if (both_families || failed_with(both_families, ErrorKind::conflict)) return both_families;
-  return open({"0.0.0.0", port}, io::Sharing::exclusive);  // The kernel may have no IPv6.
+using OpenSocket = Result<Socket> (*)(const HostPort&, io::Sharing);
+
+// A program may have the port on a loopback address of its own, as systemd-resolved has 53 on 127.0.0.53. DNAT leaves
+// loopback alone, so the port can be published beside it if it is free on all other addresses.
+template <class Socket>
+Result<std::vector<Socket>> beside_loopback_holder(OpenSocket<Socket> open, std::uint16_t port) {
+  std::vector<Socket> sockets;
+  auto localhost = open({"127.0.0.1", port}, io::Sharing::exclusive);
+  if (!localhost) return propagate(localhost);
+  sockets.push_back(std::move(*localhost));
+  for (const HostAddress& own : host_addresses()) {
+    if (own.address.address.is_loopback()) continue;
+    const auto tried = open({to_string(own.address.address), port}, io::Sharing::exclusive);
+    if (failed_with(tried, ErrorKind::conflict)) return propagate(tried);
+  }
+  auto ipv6 = open({"::", port}, io::Sharing::ipv6_only);
+  if (failed_with(ipv6, ErrorKind::conflict)) return propagate(ipv6);
+  if (ipv6) sockets.push_back(std::move(*ipv6));
+  return sockets;
 }
 
-Result<io::Job> start_proxy(Port port, const ProxyTarget& target) {
-  if (port.protocol == Protocol::tcp) {
-    auto listener = on_all_addresses(io::listen_tcp, port.number);
-    if (!listener) return propagate(listener);
-    return io::Job{proxy_tcp(std::move(*listener), target)};
-  }
-  auto socket = on_all_addresses(io::bind_udp, port.number);
+template <class Socket>
+Result<std::vector<Socket>> on_all_addresses(OpenSocket<Socket> open, std::uint16_t port) {
+  auto socket = open({"::", port}, io::Sharing::exclusive);
+  // The kernel may have no IPv6.
+  if (!socket && !failed_with(socket, ErrorKind::conflict)) socket = open({"0.0.0.0", port}, io::Sharing::exclusive);
+  if (failed_with(socket, ErrorKind::conflict)) return beside_loopback_holder(open, port);
   if (!socket) return propagate(socket);
-  return io::Job{proxy_udp(std::move(*socket), target)};
+  std::vector<Socket> sockets;
+  sockets.push_back(std::move(*socket));
+  return sockets;
+}
+
+template <class Socket>
+Result<std::vector<io::Job>> start_proxies(OpenSocket<Socket> open, Async<> (*proxy)(Socket, ProxyTarget),
+                                           const ProxyTarget& target) {
+  auto sockets = on_all_addresses(open, target.port);
+  if (!sockets) return propagate(sockets);
+  std::vector<io::Job> jobs;
+  for (Socket& socket : *sockets) jobs.emplace_back(proxy(std::move(socket), target));
+  return jobs;
+}
+
+Result<std::vector<io::Job>> start_proxy(Port port, const ProxyTarget& target) {
+  if (port.protocol == Protocol::tcp) return start_proxies(io::listen_tcp, proxy_tcp, target);
+  return start_proxies(io::bind_udp, proxy_udp, target);
 }
 
 }  // namespace

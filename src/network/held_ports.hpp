@@ -32,7 +32,7 @@ class HeldPorts {
   std::map<Port, Error> open(const std::set<Port>& wanted, std::size_t capacity);
 
   Destinations destinations_;
-  std::map<Port, io::Job> proxies_;
+  std::map<Port, std::vector<io::Job>> proxies_;
 };
 
 }  // namespace shoal::network

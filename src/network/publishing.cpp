@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace shoal::network {
 namespace {
 
@@ -11,6 +13,10 @@ void add_target(Publication& publication, const Endpoint& endpoint, std::uint16_
   if (const Interface* primary = primary_interface(endpoint)) {
     publication.targets.push_back({&endpoint, primary->address.address, port});
   }
+}
+
+bool is_on_silent_node(const Endpoint& endpoint, const Topology& topology) {
+  return std::ranges::find(topology.silent, endpoint.node) != topology.silent.end();
 }
 
 void add_ingress_ports(Publications& all, const Topology& topology) {
@@ -73,7 +79,7 @@ std::set<Port> ports_of(const Publications& publications) {
 }
 
 bool is_backend(const Endpoint& endpoint, const Topology& topology) {
-  return endpoint.serving && std::ranges::find(topology.silent, endpoint.node) == topology.silent.end();
+  return endpoint.serving && !is_on_silent_node(endpoint, topology);
 }
 
 std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topology& topology) {
@@ -84,11 +90,49 @@ std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topolo
   return serving;
 }
 
+std::map<ServiceId, std::vector<const Endpoint*>> starting_endpoints(const Topology& topology) {
+  std::map<ServiceId, std::vector<const Endpoint*>> starting;
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    if (endpoint->is_starting && !is_on_silent_node(*endpoint, topology))
+      starting[endpoint->service].push_back(endpoint.get());
+  }
+  return starting;
+}
+
+bool is_named_after(const LoadBalancer& load_balancer, const Endpoint& endpoint) {
+  const auto is_its_name = [&](const std::string& name) {
+    return std::ranges::any_of(endpoint.names, [&](const std::string& own) { return equal_ignoring_case(own, name); });
+  };
+  return is_its_name(load_balancer.name) || std::ranges::any_of(load_balancer.frontends, [&](const Frontend& frontend) {
+           return std::ranges::any_of(frontend.aliases, is_its_name);
+         });
+}
+
+std::vector<const Endpoint*> named_after(const LoadBalancer& load_balancer,
+                                         std::span<const Endpoint* const> endpoints) {
+  std::vector<const Endpoint*> named;
+  std::ranges::copy_if(endpoints, std::back_inserter(named),
+                       [&](const Endpoint* endpoint) { return is_named_after(load_balancer, *endpoint); });
+  return named;
+}
+
 std::optional<std::uint16_t> target_port_of(const Endpoint& endpoint, const PortConfig& ingress_port) {
   const auto port_of = [](const PortConfig& port) { return Port{port.protocol, port.published}; };
   const auto found = std::ranges::equal_range(endpoint.port_overrides, port_of(ingress_port), {}, port_of);
   const std::uint16_t target = found.empty() ? ingress_port.target : found.front().target;
   return target != 0 ? std::optional{target} : std::nullopt;
+}
+
+std::set<Port> ingress_targets(const Endpoint& endpoint, const Topology& topology) {
+  std::set<Port> targets;
+  const LoadBalancer* load_balancer = find_in(topology.load_balancers, endpoint.service);
+  if (load_balancer == nullptr) return targets;
+  for (const auto* ports : {&load_balancer->ports, &load_balancer->standby_ports}) {
+    for (const PortConfig& port : *ports) {
+      if (const auto target = target_port_of(endpoint, port)) targets.insert({port.protocol, *target});
+    }
+  }
+  return targets;
 }
 
 const Interface* primary_interface(const Endpoint& endpoint) {

@@ -1,11 +1,13 @@
 // Which ports a node publishes, and which endpoints are the backends of each port and service. Pure.
 #pragma once
 
+#include <span>
+
 #include "model/view/topology.hpp"
 
 namespace shoal::network {
 
-// A port of the node.
+// A port of the node or of a task.
 struct Port {
   Protocol protocol = Protocol::tcp;
   std::uint16_t number = 0;
@@ -46,9 +48,19 @@ std::set<Port> ports_of(const std::map<Port, Publication>& publications);
 // Whether the endpoint is serving, and its node still answers pings.
 bool is_backend(const Endpoint& endpoint, const Topology& topology);
 std::map<ServiceId, std::vector<const Endpoint*>> serving_endpoints(const Topology& topology);
+// Those that are not healthy yet, on nodes that still answer pings.
+std::map<ServiceId, std::vector<const Endpoint*>> starting_endpoints(const Topology& topology);
+
+// Whether the task's host name is its service's name or one of its aliases. That is how clusters such as MinIO's are
+// deployed, with a service for each member. Such members must reach each other before they can become healthy.
+bool is_named_after(const LoadBalancer& load_balancer, const Endpoint& endpoint);
+std::vector<const Endpoint*> named_after(const LoadBalancer& load_balancer, std::span<const Endpoint* const> endpoints);
 
 // The endpoint's port to which this ingress port of its service leads. Nothing if the task's spec lacks that port.
 std::optional<std::uint16_t> target_port_of(const Endpoint& endpoint, const PortConfig& ingress_port);
+
+// The endpoint's ports to which its service's ingress ports lead, or are about to.
+std::set<Port> ingress_targets(const Endpoint& endpoint, const Topology& topology);
 
 inline bool is_local(const Endpoint& endpoint, const Topology& topology) {
   return endpoint.node == topology.settings.self;

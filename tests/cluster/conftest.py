@@ -1,6 +1,7 @@
 """The fixtures of the cluster tests, and the checks that apply to every one of them."""
 
 import contextlib
+import functools
 import os
 import signal
 import threading
@@ -8,10 +9,11 @@ from collections import Counter
 
 import pytest
 
-from lab import Cluster, Flavour
+from lab import Cluster, Flavour, Release
 
 CLUSTERS = pytest.StashKey[list]()  # Those that a test has used.
 FAILED = pytest.StashKey[bool]()
+OLDER_ENGINES = {"engine_20": Release.INSTALLED, "engine_26": Release.ENGINE_26}
 
 
 def pytest_configure():
@@ -23,6 +25,13 @@ def pytest_configure():
 
 def chosen_flavour():
     return Flavour(os.environ.get("SHOAL_FLAVOUR") or "shoal")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("core"):
+        older = [pytest.param(release, id=name, marks=pytest.mark.xdist_group(name))
+                 for name, release in OLDER_ENGINES.items()]
+        metafunc.parametrize("older_engine", [pytest.param(None, id="default"), *older])
 
 
 @pytest.hookimpl(tryfirst=True)  # pytest-xdist reads the groups in the same hook.
@@ -83,9 +92,9 @@ def fail_on_faults(cluster):
 
 
 @contextlib.contextmanager
-def checked_cluster(size, binary=None):
+def checked_cluster(size, binary=None, release=None):
     """A cluster whose daemons must exit cleanly at the end, with nothing leaked."""
-    with Cluster(size, chosen_flavour(), binary) as cluster:
+    with Cluster(size, chosen_flavour(), binary, release) as cluster:
         try:
             yield cluster
         except Exception as error:
@@ -137,18 +146,36 @@ def share():
     return share
 
 
+def three_nodes(cluster, release=None):
+    cluster.release = release or cluster.release
+    cluster.boot([cluster.add_node() for _ in range(3)])
+    cluster.form()
+
+
 @pytest.fixture(scope="session")
 def shared_cluster(share):
-    def populate(cluster):
-        cluster.boot([cluster.add_node() for _ in range(3)])
-        cluster.form()
+    yield from share(three_nodes)
 
-    yield from share(populate)
+
+@pytest.fixture(scope="session")
+def older_clusters():
+    clusters = {release: SharedCluster(functools.partial(three_nodes, release=release))
+                for release in OLDER_ENGINES.values()}
+    with contextlib.ExitStack() as cleanup:
+        for shared in clusters.values():
+            cleanup.callback(shared.discard)
+        yield clusters
 
 
 @pytest.fixture
-def cluster(request, shared_cluster):
+def older_engine():
+    """None, except in the further runs of a test that is marked `core`."""
+
+
+@pytest.fixture
+def cluster(request, shared_cluster, older_clusters, older_engine):
     """A manager and two workers, with nothing deployed. Leave every node up and in the cluster."""
+    shared_cluster = older_clusters.get(older_engine, shared_cluster)
     cluster = shared_cluster.take()
     request.node.stash.setdefault(CLUSTERS, []).append(cluster)
     yield cluster
@@ -172,8 +199,8 @@ def worker(cluster):
 def boot(request):
     """`boot(size)` gives a test a cluster of its own, whose nodes are in no swarm yet. `binary` is their daemon."""
     with contextlib.ExitStack() as cleanup:
-        def boot(size, binary=None):
-            cluster = cleanup.enter_context(checked_cluster(size, binary))
+        def boot(size, binary=None, release=None):
+            cluster = cleanup.enter_context(checked_cluster(size, binary, release))
             request.node.stash.setdefault(CLUSTERS, []).append(cluster)
             return cluster
 

@@ -24,7 +24,10 @@ Ipv4 small_address(const Container& container) {
 
 std::string compare_names(const Machine& machine, Ipv4 asker, const Service& service, const std::set<Ipv4>& addresses) {
   const network::dns::Records records{machine.kernel.topology};
-  const auto answer = records.decide(asker, {.name = "tasks." + service.spec.name + ".small"}, {}).answer;
+  const auto answer =
+      records
+          .decide(asker, network::dns::Position::before_engine, {.name = "tasks." + service.spec.name + ".small"}, {})
+          .answer;
   if (answer && std::set<Ipv4>{answer->addresses.begin(), answer->addresses.end()} == addresses) return "";
   return fmt::format("tasks.{} is not its running tasks on {}", service.spec.name, machine.host.name);
 }

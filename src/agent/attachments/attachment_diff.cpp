@@ -14,7 +14,7 @@ struct ContainerEndpoint {
   std::string engine_network;
   const Json& settings;
   const Lease* lease;
-  std::optional<Ipv4> resolver;
+  std::optional<Ipv4> gateway;
 };
 
 // Leases without an address are interchangeable, so the first serves every container and the rest are released.
@@ -34,7 +34,7 @@ std::vector<ContainerEndpoint> container_endpoints(const View& view, const Json&
     ContainerEndpoint endpoint{name, settings, find_lease(view, backed->id, settings)};
     const Network* network = find_in(view.topology.networks, backed->id);
     if (network != nullptr && endpoint.lease != nullptr && endpoint.lease->address) {
-      endpoint.resolver = attachment_resolver(*network, endpoint.lease->address->address);
+      endpoint.gateway = gateway_for(*network, endpoint.lease->address->address);
     }
     endpoints.push_back(std::move(endpoint));
   }
@@ -61,17 +61,30 @@ std::vector<std::string> names_of(const Json& container, const Json& settings) {
   return names;
 }
 
-// The resolver to add to the container's resolv.conf. None if the engine already forwards unknown names to a resolver
-// that the container can reach.
-std::optional<Ipv4> resolver_to_add(const Json& container, const std::vector<ContainerEndpoint>& endpoints) {
-  const Json::Array& servers = container["HostConfig"]["Dns"].items();
-  std::optional<Ipv4> reachable;
-  for (const ContainerEndpoint& endpoint : endpoints) {
-    if (!endpoint.resolver) continue;
-    if (!servers.empty() && servers.front().string() == to_string(*endpoint.resolver)) return std::nullopt;
-    reachable = reachable.value_or(*endpoint.resolver);
-  }
-  return reachable;
+std::vector<std::string> strings_in(const Json& list) {
+  std::vector<std::string> strings;
+  for (const Json& item : list.items()) strings.push_back(item.string());
+  return strings;
+}
+
+// All but its names, which differ from one network to the next.
+AttachedContainer describe_container(const View& view, const Json& container,
+                                     const std::vector<ContainerEndpoint>& endpoints) {
+  const Json& host_config = container["HostConfig"];
+  std::vector<std::string> own_servers = strings_in(host_config["Dns"]);
+  const auto is_gateway = [&](const std::string& server) {
+    return std::ranges::any_of(endpoints, [&](const ContainerEndpoint& endpoint) {
+      return endpoint.gateway && to_string(*endpoint.gateway) == server;
+    });
+  };
+  const bool asks_gateway = std::erase_if(own_servers, is_gateway) > 0;
+  return {.container = container["Id"].string(),
+          .running = container["State"]["Running"].boolean(),
+          .has_egress = has_egress(view, container),
+          .has_other_resolver = !asks_gateway || !own_servers.empty(),
+          .has_own_nameservers = !own_servers.empty(),
+          .may_forward = host_config["Privileged"].boolean() ||
+                         grants_net_admin(strings_in(host_config["CapAdd"]), strings_in(host_config["CapDrop"]))};
 }
 
 }  // namespace
@@ -96,14 +109,7 @@ AttachmentDiff diff_attachments(const View& view, const std::vector<Json>& conta
   std::map<LeaseId, AttachedContainer> holders;
   for (const Json& container : containers) {
     const std::vector<ContainerEndpoint> endpoints = container_endpoints(view, container);
-    const std::optional<Ipv4> added = resolver_to_add(container, endpoints);
-    AttachedContainer guest{.container = container["Id"].string(),
-                            .running = container["State"]["Running"].boolean(),
-                            .has_egress = has_egress(view, container),
-                            .has_other_resolver = added || container["HostConfig"]["Dns"].items().size() > 1};
-    // A resolv.conf that the user mounted is theirs, and may be the host's own.
-    const std::string& resolv_conf = container["ResolvConfPath"].string();
-    if (added && guest.running && resolv_conf.contains(guest.container)) diff.resolvers[resolv_conf] = *added;
+    AttachedContainer guest = describe_container(view, container, endpoints);
     for (const ContainerEndpoint& endpoint : endpoints) {
       guest.names = names_of(container, endpoint.settings);
       if (endpoint.lease == nullptr) {

@@ -21,8 +21,6 @@ struct Eviction {
 struct AttachmentDiff {
   std::map<LeaseId, std::optional<AttachedContainer>> changes;  // Changed holders, to report. None releases the lease.
   std::vector<Eviction> evictions;                              // Containers that run on an address without a lease.
-  // The resolver to put first in each resolv.conf, for containers that were connected after they were created.
-  std::map<std::string, Ipv4> resolvers;
 };
 
 // `containers` are the inspected attached containers. Only leases in `idle` are released, because the container of any

@@ -1,6 +1,5 @@
 #include "agent/attachments/attachment_manager.hpp"
 
-#include "agent/tasks/resolv_conf.hpp"
 #include "base/log.hpp"
 #include "engine/containers.hpp"
 #include "io/http/url.hpp"
@@ -112,7 +111,7 @@ Async<Result<>> AttachmentManager::resync() {
     if (!guest) released_.insert(id);
   }
   if (!diff.changes.empty()) context_.outbox.set_lease_holders({diff.changes});
-  Result<> outcome = co_await edit_resolvers(diff.resolvers);
+  Result<> outcome;
   for (const Eviction& eviction : diff.evictions) {
     log::warning("taking container {} off {}, where this node has no address for it", eviction.container,
                  eviction.network);
@@ -138,20 +137,6 @@ Async<Result<std::vector<Json>>> AttachmentManager::inspect_attached_containers(
     containers.push_back(std::move(*container));
   }
   co_return containers;
-}
-
-Async<Result<>> AttachmentManager::edit_resolvers(std::map<std::string, Ipv4> resolvers) {
-  std::map<std::string, std::optional<Ipv4>> edits{resolvers.begin(), resolvers.end()};
-  for (const std::string& path : std::exchange(edited_resolv_confs_, {})) edits.try_emplace(path);
-  for (const auto& [path, resolver] : resolvers) edited_resolv_confs_.insert(path);
-  return worker_.run([edits] {
-    Result<> outcome;
-    for (const auto& [path, resolver] : edits) {
-      const auto edit = [&resolver](std::string_view text) { return with_resolver(text, resolver); };
-      if (auto put = edit_resolv_conf(path, edit); !put) outcome = std::move(put);
-    }
-    return outcome;
-  });
 }
 
 }  // namespace shoal::agent

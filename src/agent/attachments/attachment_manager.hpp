@@ -28,17 +28,14 @@ class AttachmentManager {
   Async<> run();
   Async<Result<>> resync();
   Async<Result<std::vector<Json>>> inspect_attached_containers();
-  Async<Result<>> edit_resolvers(std::map<std::string, Ipv4> resolvers);
 
   TaskContext& context_;
   std::multiset<LeaseId> held_;
   std::set<LeaseId> released_;  // Released but still in the view, so not to be shared.
   std::map<LeaseId, Failure> refusals_;
-  std::set<std::string> edited_resolv_confs_;
   std::uint64_t resyncs_begun_ = 0;
   std::uint64_t last_clean_resync_ = 0;
   io::WakeSignal due_;
-  io::Worker worker_;
   io::Job job_;
 };
 

@@ -17,7 +17,6 @@ class EngineHealth {
   void note_exit();
   void set_live_restore(bool has_it) { has_live_restore_ = has_it; }
 
-  bool has_live_restore() const { return has_live_restore_ == true; }
   bool is_known() const { return outcome_.has_value(); }
   bool is_away() const { return outcome_ && !*outcome_; }
   // Whether the engine has been away for so long that the node's tasks should run elsewhere.

@@ -154,10 +154,10 @@ Json host_config(const TaskSpec& spec, const ContainerSpec& container, const Nod
 
 // On an overlay the data plane has the task's gateway, and so publishes its ports. Elsewhere the engine does.
 void bind_host_ports(Json& body, const Task& task) {
-  if (!task.interfaces.empty()) return;
   for (const PortConfig& port : task.host_ports) {
     const std::string key = fmt::format("{}/{}", port.target, port.protocol);
     body.edit("ExposedPorts").set(key, Json::Object{});
+    if (!task.interfaces.empty()) continue;
     body.edit("HostConfig")
         .edit("PortBindings")
         .edit(key)

@@ -12,4 +12,7 @@ namespace shoal::agent {
                                                                const Topology& topology,
                                                                const network::DataPlane& data_plane);
 
+// The engine's endpoint settings, with what the spec gives for this network added.
+Json attachment_settings(const NetworkAttachment& attachment, const Network& network, Json settings = Json::Object{});
+
 }  // namespace shoal::agent

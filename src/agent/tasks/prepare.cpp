@@ -155,15 +155,4 @@ Async<Result<>> relink(TaskContext& context, const AssignedTask& assigned, engin
   co_return {};
 }
 
-Async<> add_fallback_dns(TaskContext& context, const AssignedTask& assigned, const engine::Container& container) {
-  // Only for containers that are on overlays alone: some clients ask all servers at once, and our resolver would deny
-  // the names on the engine's own networks.
-  const bool has_only_overlays =
-      !container.networks.empty() && container.networks.size() == assigned.task.interfaces.size();
-  if (!context.state.health.has_live_restore() || !has_only_overlays || container.resolv_conf.empty()) co_return;
-  const std::vector<std::string> none;
-  auto edit = context.files.add_fallback_resolver(container.resolv_conf, context.data_plane.nameservers(none).front());
-  co_await edit;
-}
-
 }  // namespace shoal::agent

@@ -32,10 +32,6 @@ std::vector<std::string> broken_networks(const TaskContext& context, const Assig
 // Reconnects the container to its broken networks, so that the engine asks for new links at the same addresses.
 Async<Result<>> relink(TaskContext& context, const AssignedTask& assigned, engine::Container container);
 
-// The engine forwards a container's DNS queries. With live-restore the container outlives the engine, so this adds our
-// resolver to its resolv.conf as a fallback.
-Async<> add_fallback_dns(TaskContext& context, const AssignedTask& assigned, const engine::Container& container);
-
 // Copies the task's secrets and configs into the container before it starts, on a node that does not mount them.
 Async<Result<>> copy_files(TaskContext& context, const AssignedTask& assigned, std::string container);
 

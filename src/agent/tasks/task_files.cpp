@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "agent/tasks/resolv_conf.hpp"
 #include "agent/tasks/tar.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -102,14 +101,6 @@ Async<std::vector<TaskId>> TaskFiles::list() {
     for (const std::string& name : io::list_dir(dir_).value_or(std::vector<std::string>{})) tasks.push_back({name});
     return tasks;
   });
-}
-
-Async<> TaskFiles::add_fallback_resolver(std::string path, std::string server) {
-  const auto edit = [path, server] {
-    return edit_resolv_conf(path, [&server](std::string_view text) { return with_fallback(text, server); });
-  };
-  const auto edited = co_await worker_.run(edit);
-  if (!edited) log::warning("{}", edited.error().message);
 }
 
 }  // namespace shoal::agent

@@ -22,8 +22,6 @@ class TaskFiles {
   Async<Result<>> remove(const TaskId& task);
   // The tasks that have files here.
   Async<std::vector<TaskId>> list();
-  // Adds a fallback server to the resolv.conf at `path`. A failure is only logged, as the task can run without it.
-  Async<> add_fallback_resolver(std::string path, std::string server);
 
  private:
   std::string dir_of(const TaskId& task) const { return dir_ + "/" + to_string(task); }

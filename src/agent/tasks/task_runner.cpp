@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/tasks/lan_addresses.hpp"
 #include "base/log.hpp"
 #include "model/objects/health.hpp"
 #include "model/volumes/storage.hpp"
@@ -76,8 +77,6 @@ Async<Result<Step>> TaskRunner::advance() {
   const bool is_retry = decision.state == status_.state && decision.step != Step::wait && decision.error.empty();
   if (decision.state && !is_retry) report(*decision.state, decision.error);
   const auto taken = co_await take_step(decision.step, assigned);
-  if (decision.step == Step::wait && container_ && container_->phase == engine::Phase::running)
-    co_await add_fallback_dns(context_, *assigned, *container_);
   if (taken) co_return decision.step;
 
   const bool is_setting_up = decision.step == Step::pull || decision.step == Step::create ||
@@ -125,6 +124,7 @@ ObservedState TaskRunner::observe(const std::optional<AssignedTask>& assigned) {
     shutdowns_survived_ = context_.state.health.shutdowns();
   observed.reached = status_.state;
   observed.was_unhealthy = was_unhealthy_;
+  observed.was_restarted = was_restarted_;
   observed.check_output = check_output_;
   observed.was_interrupted = shutdowns_survived_ != context_.state.health.shutdowns();
   return observed;
@@ -191,6 +191,8 @@ Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
   if (!ensured) co_return ensured;
   const auto copied = co_await copy_files(context_, assigned, container_->id);
   if (!copied) co_return copied;
+  const auto lan_claims = co_await choose_lan_addresses(context_, assigned, container_->id);
+  if (!lan_claims) co_return propagate(lan_claims);
   const auto permit = co_await context_.acquire_setup_permit();
   if (!is_still_wanted()) co_return {};
   const auto started = co_await engine::start_container(context_.engine, container_->id);
@@ -236,6 +238,11 @@ Async<> TaskRunner::until_drained(const AssignedTask& assigned) {
     if (!is_busy) co_return;
     co_await io::sleep_for(drain_poll_interval);
   }
+}
+
+bool TaskRunner::runs(const std::string& container) const {
+  return container_ && container_->id == container && status_.state >= TaskState::starting &&
+         !is_terminal(status_.state);
 }
 
 bool TaskRunner::is_still_wanted() const {

@@ -17,6 +17,12 @@ class TaskRunner {
   // Why its last step failed; empty if it did not.
   const std::string& last_error() const { return last_error_; }
   bool is_unhealthy() const { return was_unhealthy_; }
+  // As it was last inspected.
+  const std::optional<engine::Container>& container() const { return container_; }
+  // Whether this is the task's container, and the task has not ended.
+  bool runs(const std::string& container) const;
+  // A user is stopping the container in order to restart it.
+  void note_restart() { was_restarted_ = true; }
 
  private:
   Async<> run();
@@ -45,6 +51,7 @@ class TaskRunner {
   // The engine may still have a request to start the container, from an earlier daemon or from a call that failed.
   bool may_have_pending_start_ = true;
   bool was_unhealthy_ = false;
+  bool was_restarted_ = false;
   std::string check_output_;
   std::uint64_t shutdowns_survived_ = 0;
   std::optional<Instant> stopping_since_;

@@ -18,6 +18,7 @@ Decision after_exit(const ObservedState& observed) {
             fmt::format("task: non-zero exit ({}): unhealthy container: {}", container.exit_code,
                         output.empty() ? "its health check printed nothing" : output)};
   }
+  if (observed.was_restarted) return {Step::release, TaskState::failed, "it was stopped by `docker restart`"};
   // A server that exits cleanly on SIGTERM has not done its work, and `on-failure` must bring it back after a reboot.
   if (container.exit_code == 0 && observed.was_interrupted)
     return {Step::release, TaskState::failed, "it was stopped along with its node's Docker engine"};

@@ -30,6 +30,7 @@ struct ObservedState {
   std::string check_output;  // The output of the health check that made it unhealthy.
   // It replaces a task on another node, which may have one of its volumes mounted.
   bool takes_over_volume = false;
+  bool was_restarted = false;  // A user has asked for the container to be restarted.
 };
 
 struct Decision {

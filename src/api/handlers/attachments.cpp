@@ -34,16 +34,6 @@ Async<Result<std::optional<std::string>>> reference_for_manager(ServerContext& c
   co_return std::nullopt;
 }
 
-// Shoal's resolver must come first: the engine asks its upstream servers in order, and Shoal's refuses external names
-// when other servers follow it.
-void put_resolver_first(Json& host_config, Ipv4 resolver) {
-  Json::Array servers = host_config["Dns"].items();
-  // A tool that re-creates a container sends back what it read, ours included.
-  std::erase_if(servers, [resolver](const Json& server) { return server.string() == to_string(resolver); });
-  servers.insert(servers.begin(), to_string(resolver));
-  host_config.set("Dns", std::move(servers));
-}
-
 }  // namespace
 
 Async<Result<std::optional<LeasedAttachment>>> attach(ServerContext& context, std::string network, Json& settings,
@@ -68,7 +58,6 @@ Async<Result<std::vector<LeasedAttachment>>> attach_new_container(ServerContext&
   const std::string mode = body["HostConfig"]["NetworkMode"].string();
   const std::set<std::string> names = networks_named_in(body);
   std::vector<LeasedAttachment> attachments;
-  std::optional<Ipv4> resolver;
   for (const std::string& name : names) {
     Json settings = body["NetworkingConfig"]["EndpointsConfig"][name].members();
     auto attachment = co_await attach(context, name, settings, replaces);
@@ -83,10 +72,8 @@ Async<Result<std::vector<LeasedAttachment>>> attach_new_container(ServerContext&
     if (!has_settings && endpoints.find(backing) != nullptr) continue;
     endpoints.erase(name);
     endpoints.set(backing, std::move(settings));
-    if (!resolver) resolver = attachment_resolver(*(*attachment)->network, (*attachment)->address);
     attachments.push_back(std::move(**attachment));
   }
-  if (resolver) put_resolver_first(body.edit("HostConfig"), *resolver);
   co_return attachments;
 }
 

@@ -69,7 +69,7 @@ const asio::detail::socket_option::boolean<IPPROTO_IP, IP_DONTFRAGMENT> never_fr
 const asio::detail::socket_option::integer<IPPROTO_IP, IP_MTU_DISCOVER> never_fragment{IP_PMTUDISC_PROBE};
 #endif
 
-enum class Role { bound, shared, unfragmented, connected };
+enum class Role { bound, shared, ipv6_only, unfragmented, connected };
 
 Result<DatagramSocketPtr> open(const HostPort& where, Role role) {
   ErrorCode error;
@@ -78,7 +78,7 @@ Result<DatagramSocketPtr> open(const HostPort& where, Role role) {
   Udp::socket socket{context()};
   if (!error) socket.open(endpoint.protocol(), error);
   if (!error) socket.non_blocking(true, error);
-  if (!error && is_v6) socket.set_option(asio::ip::v6_only{false}, error);
+  if (!error && is_v6) socket.set_option(asio::ip::v6_only{role == Role::ipv6_only}, error);
 #ifdef _WIN32
   if (!error && role == Role::bound) socket.set_option(OwnPort{true}, error);
 #endif
@@ -92,6 +92,7 @@ Result<DatagramSocketPtr> open(const HostPort& where, Role role) {
 }  // namespace
 
 Result<DatagramSocketPtr> bind_udp(const HostPort& where, Sharing sharing) {
+  if (sharing == Sharing::ipv6_only) return open(where, Role::ipv6_only);
   return open(where, sharing == Sharing::shared ? Role::shared : Role::bound);
 }
 

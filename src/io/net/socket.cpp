@@ -94,7 +94,7 @@ Result<ListenerPtr> listen_tcp(const HostPort& where, Sharing sharing) {
   if (!error) acceptor.set_option(OwnPort{true}, error);
 #endif
   if (!error && sharing == Sharing::shared) acceptor.set_option(SharePort{true}, error);
-  if (!error && address.is_v6()) acceptor.set_option(asio::ip::v6_only{false}, error);
+  if (!error && address.is_v6()) acceptor.set_option(asio::ip::v6_only{sharing == Sharing::ipv6_only}, error);
   if (!error) acceptor.bind(endpoint, error);
   if (!error) acceptor.listen(Acceptor::max_listen_connections, error);
   if (error) return fail_socket(error, fmt::format("listening on {}", where));

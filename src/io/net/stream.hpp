@@ -33,8 +33,12 @@ class Stream {
 
 using StreamPtr = std::unique_ptr<Stream>;
 
-// Whether other processes may bind the same port (SO_REUSEPORT), as when one takes over from another.
-enum class Sharing { exclusive, shared };
+// Which other sockets may bind the same port.
+enum class Sharing {
+  exclusive,
+  shared,     // Those that also ask for this (SO_REUSEPORT), as when one process takes over from another.
+  ipv6_only,  // IPv4 sockets. This one is for "::", and takes no IPv4 clients.
+};
 
 // For a stream on which no data is expected: finishes when the peer sends anything, or closes.
 Async<> until_closed(Stream& stream);

@@ -44,9 +44,6 @@ struct FileOptions {
 [[nodiscard]] Result<> replace_secret_file(const std::string& path, std::string_view data);
 [[nodiscard]] Result<std::string> read_secret_file(const std::string& path);
 
-// Writes in place and keeps the inode, as a bind-mounted file needs.
-[[nodiscard]] Result<> overwrite_file(const std::string& path, std::string_view data);
-
 // Makes missing parents too. The mode is given to the last directory, if it is new. On Windows it is instead
 // always left to SYSTEM and the administrators.
 [[nodiscard]] Result<> make_dir(const std::string& path, std::uint32_t mode = 0700);

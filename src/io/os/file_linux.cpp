@@ -76,14 +76,6 @@ Result<> replace_secret_file(const std::string& path, std::string_view data) {
   return replace_file(path, data, {.durable = true});
 }
 
-Result<> overwrite_file(const std::string& path, std::string_view data) {
-  const Fd file{::open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)};
-  if (!file) return fail_file("opening", path);
-  if (auto written = write_all(file, path, data); !written) return written;
-  if (::ftruncate(file.get(), static_cast<off_t>(data.size())) != 0) return fail_file("truncating", path);
-  return {};
-}
-
 Result<> make_dir(const std::string& path, std::uint32_t mode) {
   std::error_code error;
   if (fs::create_directories(path, error)) fs::permissions(path, static_cast<fs::perms>(mode), error);

@@ -21,8 +21,8 @@ Handle open_file(const std::string& path, DWORD access, DWORD disposition) {
                               FILE_ATTRIBUTE_NORMAL, nullptr)};
 }
 
-Result<> write_file(const std::string& path, std::string_view data, DWORD disposition, bool durable) {
-  const Handle file = open_file(path, GENERIC_WRITE, disposition);
+Result<> write_file(const std::string& path, std::string_view data, bool durable) {
+  const Handle file = open_file(path, GENERIC_WRITE, CREATE_ALWAYS);
   DWORD written = 0;
   const bool is_written =
       file.get() != INVALID_HANDLE_VALUE &&
@@ -79,7 +79,7 @@ Result<std::string> read_file(const std::string& path) {
 // The file takes its directory's access list, so the mode and the owner mean nothing.
 Result<> replace_file(const std::string& path, std::string_view data, const FileOptions& options) {
   const std::string draft = path + ".new";
-  auto replaced = write_file(draft, data, CREATE_ALWAYS, options.durable);
+  auto replaced = write_file(draft, data, options.durable);
   const DWORD flags = MOVEFILE_REPLACE_EXISTING | (options.durable ? MOVEFILE_WRITE_THROUGH : 0);
   if (replaced && ::MoveFileExW(widen(draft).c_str(), widen(path).c_str(), flags) == 0)
     replaced = fail_windows("replacing " + path);
@@ -106,10 +106,6 @@ Result<std::string> read_secret_file(const std::string& path) {
   if (::CryptUnprotectData(&in, nullptr, nullptr, nullptr, nullptr, CRYPTPROTECT_UI_FORBIDDEN, &out) != 0)
     return take(out);
   return fail(ErrorKind::invalid, "{} is damaged, or from another machine", path);
-}
-
-Result<> overwrite_file(const std::string& path, std::string_view data) {
-  return write_file(path, data, TRUNCATE_EXISTING, false);
 }
 
 Result<> make_dir(const std::string& path, std::uint32_t /*mode*/) {

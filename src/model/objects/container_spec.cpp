@@ -1,6 +1,9 @@
 #include "model/objects/container_spec.hpp"
 
+#include <algorithm>
+
 #include "base/codec.hpp"
+#include "base/text.hpp"
 
 namespace shoal {
 
@@ -10,6 +13,15 @@ std::vector<const BlobReference*> blob_references(const ContainerSpec& container
   for (const auto& secret : container.secrets) references.push_back(&secret);
   for (const auto& config : container.configs) references.push_back(&config);
   return references;
+}
+
+bool grants_net_admin(const std::vector<std::string>& added, const std::vector<std::string>& dropped) {
+  const auto is_net_admin = [](const std::string& name) {
+    return equal_ignoring_case(name, "NET_ADMIN") || equal_ignoring_case(name, "CAP_NET_ADMIN");
+  };
+  const auto is_all = [](const std::string& name) { return equal_ignoring_case(name, "ALL"); };
+  if (std::ranges::any_of(added, is_all)) return std::ranges::none_of(dropped, is_net_admin);
+  return std::ranges::any_of(added, is_net_admin);
 }
 
 Fields<CredentialSpec> CredentialSpec::fields() {
@@ -38,7 +50,7 @@ Fields<Privileges> Privileges::fields() {
       field<&Privileges::selinux>("SELinuxContext", always),
       field<&Privileges::seccomp>("Seccomp"),
       field<&Privileges::apparmor>("AppArmor"),
-      field<&Privileges::no_new_privileges>("NoNewPrivileges"),
+      field<&Privileges::no_new_privileges>("NoNewPrivileges", always),
   };
 }
 

@@ -165,4 +165,7 @@ struct ContainerSpec {
 // The secrets and then the configs that a container names.
 std::vector<const BlobReference*> blob_references(const ContainerSpec& container);
 
+// Whether a container to which these capabilities are added has NET_ADMIN, and so can forward packets for others.
+bool grants_net_admin(const std::vector<std::string>& added, const std::vector<std::string>& dropped);
+
 }  // namespace shoal

@@ -4,11 +4,6 @@
 
 namespace shoal {
 
-std::optional<Ipv4> attachment_resolver(const Network& network, std::optional<Ipv4> address) {
-  const IpamRange* range = address ? range_of(network, *address) : nullptr;
-  return range != nullptr ? range->gateway : std::nullopt;
-}
-
 Fields<AttachedContainer> AttachedContainer::fields() {
   return {
       field<&AttachedContainer::container>("ContainerID"),
@@ -16,6 +11,8 @@ Fields<AttachedContainer> AttachedContainer::fields() {
       field<&AttachedContainer::running>("Running"),
       field<&AttachedContainer::has_egress>("MayLeave"),
       field<&AttachedContainer::has_other_resolver>("HasOtherResolver"),
+      field<&AttachedContainer::has_own_nameservers>("HasOwnNameservers"),
+      field<&AttachedContainer::may_forward>("MayForward"),
   };
 }
 

@@ -15,8 +15,10 @@ struct AttachedContainer {
   std::vector<std::string> names;  // Its DNS names on this network, the container's name first.
   bool running = false;
   bool has_egress = false;  // One of its networks has a route out of the cluster.
-  // It has a second DNS server, so Shoal's should refuse the names that it does not know.
+  // Its gateway is not its only name server, so a query to the gateway for an outside name should be refused.
   bool has_other_resolver = false;
+  bool has_own_nameservers = false;  // Its user gave it some, with `--dns`.
+  bool may_forward = false;          // As in Endpoint.
 
   bool operator==(const AttachedContainer&) const = default;
   static Fields<AttachedContainer> fields();
@@ -50,8 +52,5 @@ struct LeasedAttachment {
   std::optional<Ipv4> address;
   std::shared_ptr<void> hold;
 };
-
-// The DNS server for an attached container with this address: its gateway, the only address that it can always reach.
-std::optional<Ipv4> attachment_resolver(const Network& network, std::optional<Ipv4> address);
 
 }  // namespace shoal

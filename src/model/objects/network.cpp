@@ -1,5 +1,7 @@
 #include "model/objects/network.hpp"
 
+#include <algorithm>
+
 #include "base/codec.hpp"
 #include "model/validate/network_options.hpp"
 
@@ -29,6 +31,18 @@ const IpamRange* range_of(const Network& network, Ipv4 address) {
     if (range.subnet && range.subnet->contains(address)) return &range;
   }
   return nullptr;
+}
+
+std::optional<Ipv4> gateway_for(const Network& network, Ipv4 address) {
+  const IpamRange* range = range_of(network, address);
+  return range != nullptr ? range->gateway : std::nullopt;
+}
+
+bool is_allocatable(const IpamRange& range, Ipv4 address) {
+  const Cidr subnet = *range.subnet;
+  const auto reserves_it = [address](const auto& entry) { return entry.second == address; };
+  return address > subnet.first() && address < subnet.last() && range.range.value_or(subnet).contains(address) &&
+         address != range.gateway && std::ranges::none_of(range.reserved, reserves_it);
 }
 
 Fields<IpamRange> IpamRange::fields() {

@@ -87,5 +87,15 @@ bool is_encrypted(const Network& network);
 
 // The range whose subnet holds the address, or nullptr.
 const IpamRange* range_of(const Network& network, Ipv4 address);
+// The gateway of that range.
+std::optional<Ipv4> gateway_for(const Network& network, Ipv4 address);
+
+// Whether the range, which must have a subnet, may give the address to a task or a service.
+bool is_allocatable(const IpamRange& range, Ipv4 address);
+
+// Whether its containers are put on a LAN, through a link of their node.
+inline bool is_on_lan(const Network& network) {
+  return network.spec.driver == "macvlan" || network.spec.driver == "ipvlan";
+}
 
 }  // namespace shoal

@@ -20,10 +20,11 @@ enum class Feature {
   volume_options_check,  // As a node, it refuses to mount a volume that exists with other driver options.
   prepared_successors,   // As leader, it knows that a stop-first task may exist while its predecessor still serves.
   message_fragments,     // As a node, it takes a long message in fragments, with heartbeats in between.
+  early_discovery,       // As leader and as a node, it honours shoal.discovery.
 };
 constexpr auto names(Feature /*feature*/) {
-  return std::array{"volume_release",       "blob_rollback",       "bind_failover",
-                    "volume_options_check", "prepared_successors", "message_fragments"};
+  return std::array{"volume_release",      "blob_rollback",     "bind_failover",  "volume_options_check",
+                    "prepared_successors", "message_fragments", "early_discovery"};
 }
 
 // Both members are empty for a daemon of 0.1.0, which announces nothing.

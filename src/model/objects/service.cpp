@@ -15,6 +15,12 @@ const std::vector<NetworkAttachment>& networks_of(const ServiceSpec& spec) {
   return spec.task.networks.empty() ? spec.networks : spec.task.networks;
 }
 
+std::string stack_of(const Labels& service_labels) {
+  constexpr std::size_t max_name_size = 63;
+  const auto found = service_labels.find(std::string{stack_label});
+  return found != service_labels.end() ? found->second.substr(0, max_name_size) : "";
+}
+
 const EndpointSpec& endpoint_of(const ServiceSpec& spec) {
   static const EndpointSpec standard;
   return spec.endpoint ? *spec.endpoint : standard;

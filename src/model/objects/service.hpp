@@ -78,6 +78,10 @@ struct ServiceSpec {
 // The networks that the service's tasks join.
 const std::vector<NetworkAttachment>& networks_of(const ServiceSpec& spec);
 
+inline constexpr std::string_view stack_label = "com.docker.stack.namespace";
+// The stack that a service with these labels belongs to, or "". It is cut to the length that a stack's name can have.
+std::string stack_of(const Labels& service_labels);
+
 // The spec's endpoint, or the default one.
 const EndpointSpec& endpoint_of(const ServiceSpec& spec);
 

@@ -9,6 +9,11 @@ bool is_serving(const Task& task) {
   return task.status.state == TaskState::running && is_wanted(task.desired) && !task.status.unhealthy;
 }
 
+bool is_starting(const Task& task) {
+  return task.desired >= TaskState::running && is_wanted(task.desired) && task.status.state < TaskState::running &&
+         !task.status.unhealthy;
+}
+
 std::string task_name(const Task& task, const TaskTemplate& task_template) {
   const std::string place = task.slot != 0 ? std::to_string(task.slot) : to_string(task.node);
   return fmt::format("{}.{}.{}", task_template.service_name, place, task.id);
@@ -101,6 +106,8 @@ Fields<Task> Task::fields() {
       reason_field,
       field<&Task::reason_since>("ReasonSince"),
       field<&Task::had_no_volume>("HadNoVolume"),
+      field<&Task::has_local_networks>("HasLocalNetworks"),
+      field<&Task::yields_default_route>("YieldsDefaultRoute"),
       field<&Task::predecessor>("Predecessor"),
       field<&Task::stops_first>("StopsFirst"),
       field<&Task::is_displacing>("Displacing"),

@@ -77,7 +77,7 @@ struct TaskTemplate {
 struct Interface {
   NetworkId network;
   Cidr address;            // With the prefix length of its subnet.
-  bool primary = false;    // Has the default route, and so the published ports. One for each task.
+  bool primary = false;    // Has the published ports, and usually the default route. One for each task.
   bool encrypted = false;  // The network is encrypted. Copied here because the task may outlive the network.
 
   bool operator==(const Interface&) const = default;
@@ -138,6 +138,8 @@ struct Task {
   Timestamp reason_since;                // When `reason` took its current value. Zero while it is none.
   // No node had its local volumes when it was placed, so the volumes that it left are empty unless it ran.
   bool had_no_volume = false;
+  bool has_local_networks = false;    // Besides overlays, it is on a network of its node, such as a macvlan one.
+  bool yields_default_route = false;  // Its default route, if it has one, comes from such a network.
 
   // The task that was serving in its slot when it was made, and that goes on serving until this one is prepared.
   TaskId predecessor;
@@ -162,6 +164,8 @@ inline bool is_live(const Task& task) { return is_wanted(task.desired) && !is_te
 
 // Whether it is running, healthy and meant to stay so.
 bool is_serving(const Task& task);
+// Whether it has been told to run, and its health check has neither passed nor failed yet.
+bool is_starting(const Task& task);
 
 // "<service>.<slot>.<task ID>", with the node's ID in place of slot 0. It is also the container's name.
 std::string task_name(const Task& task, const TaskTemplate& task_template);

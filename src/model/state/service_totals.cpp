@@ -12,11 +12,14 @@ std::size_t copied_size(const std::string& text) {
   return copied_entry_size + text.size() + (text.contains("{{") ? usual_template_growth : 0);
 }
 
-// Each task has its own addresses, host ports and generic resources, each endpoint its own host name and name servers,
-// and each slot its own record of its mounts.
+// Each task has its own addresses, host ports and generic resources, each endpoint its own host name, name servers
+// and (once the service is removed) aliases, and each slot its own record of its mounts.
 std::size_t size_copied_per_task(const ServiceSpec& spec) {
   const ContainerSpec& container = spec.task.container;
   std::size_t size = networks_of(spec).size() * copied_entry_size + copied_size(container.hostname);
+  for (const NetworkAttachment& attachment : networks_of(spec)) {
+    for (const std::string& alias : attachment.aliases) size += sizeof(std::string) + alias.size();
+  }
   for (const PortConfig& port : endpoint_of(spec).ports) {
     if (port.mode == PublishMode::host) size += copied_size(port.name);
   }
@@ -29,6 +32,7 @@ std::size_t size_copied_per_task(const ServiceSpec& spec) {
   if (!spec.task.resources || !spec.task.resources->reservations) return size;
   for (const GenericResource& resource : spec.task.resources->reservations->generic) {
     if (resource.discrete) size += copied_size(resource.discrete->kind);
+    if (resource.named) size += copied_size(resource.named->kind) + resource.named->value.size();
   }
   return size;
 }

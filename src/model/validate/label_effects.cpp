@@ -24,7 +24,8 @@ std::string_view unmet_need(std::string_view key, const ServiceSpec& spec) {
   if (key == publish_source_label && wants_source_nat(spec.labels) &&
       std::ranges::count(endpoint.ports, PublishMode::ingress, &PortConfig::mode) == 0)
     return "a port that is published in ingress mode";
-  return key == ports_label && !has_networks ? "a network" : "";
+  const bool needs_network = key == ports_label || (key == discovery_label && wants_early_discovery(spec.labels));
+  return needs_network && !has_networks ? "a network" : "";
 }
 
 bool is_in(const Labels& labels, const Labels::value_type& label) {

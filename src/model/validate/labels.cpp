@@ -23,6 +23,8 @@ struct LabelDefinition {
 constexpr std::array known_labels{
     LabelDefinition{publish_source_label, LabelSite::service,
                     [](std::string_view value) { return value == "client" || value == "node"; }, "client or node"},
+    LabelDefinition{discovery_label, LabelSite::service,
+                    [](std::string_view value) { return value == "healthy" || value == "all"; }, "healthy or all"},
     LabelDefinition{failover_label, LabelSite::service,
                     [](std::string_view value) { return value == "never" || parse_duration(value); },
                     "a duration such as 90s or 10m, or never"},
@@ -98,6 +100,10 @@ bool wants_to_replace(const Labels& labels) { return label_value(labels, replace
 
 bool wants_source_nat(const Labels& service_labels) {
   return label_value(service_labels, publish_source_label) == "node";
+}
+
+bool wants_early_discovery(const Labels& service_labels) {
+  return label_value(service_labels, discovery_label) == "all";
 }
 
 std::vector<PortConfig> declared_ports(const Labels& service_labels) {

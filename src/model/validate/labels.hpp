@@ -19,9 +19,13 @@ bool wants_to_replace(const Labels& labels);
 // Whether a service's tasks are to see the entry node's address rather than the client's.
 bool wants_source_nat(const Labels& service_labels);
 
+// Whether `tasks.NAME` is to list a service's tasks before they are healthy.
+bool wants_early_discovery(const Labels& service_labels);
+
 // The ports at which tasks on relay nodes are to reach the service, besides those that are published or exposed.
 std::vector<PortConfig> declared_ports(const Labels& service_labels);
 
+inline constexpr std::string_view discovery_label = "shoal.discovery";
 inline constexpr std::string_view failover_label = "shoal.failover";
 inline constexpr std::string_view forward_label = "shoal.forward";
 inline constexpr std::string_view ports_label = "shoal.ports";

@@ -12,8 +12,10 @@ std::vector<Feature> leader_features_of_spec(const ServiceSpec& spec) {
   const std::vector<Mount>& mounts = spec.task.container.mounts;
   const bool has_only_binds =
       std::ranges::any_of(mounts, is_lasting_bind) && std::ranges::none_of(mounts, is_lasting_volume);
-  if (has_only_binds && spec.labels.contains(std::string{failover_label})) return {Feature::bind_failover};
-  return {};
+  std::vector<Feature> features;
+  if (has_only_binds && spec.labels.contains(std::string{failover_label})) features.push_back(Feature::bind_failover);
+  if (spec.labels.contains(std::string{discovery_label})) features.push_back(Feature::early_discovery);
+  return features;
 }
 
 bool has_volume_driver_options(const Mount& mount) {
@@ -32,9 +34,12 @@ std::vector<Feature> leader_features(const Command& command) {
   return {};
 }
 
-std::vector<Feature> node_features(const TaskSpec& spec) {
-  if (std::ranges::any_of(spec.container.mounts, has_volume_driver_options)) return {Feature::volume_options_check};
-  return {};
+std::vector<Feature> node_features(const TaskTemplate& task_template) {
+  std::vector<Feature> features;
+  if (std::ranges::any_of(task_template.spec.container.mounts, has_volume_driver_options))
+    features.push_back(Feature::volume_options_check);
+  if (wants_early_discovery(task_template.service_labels)) features.push_back(Feature::early_discovery);
+  return features;
 }
 
 }  // namespace shoal

@@ -6,6 +6,7 @@
 
 #include "model/command.hpp"
 #include "model/objects/release.hpp"
+#include "model/objects/task.hpp"
 
 namespace shoal {
 
@@ -13,7 +14,7 @@ namespace shoal {
 std::vector<Feature> leader_features(const Command& command);
 
 // The scheduler prefers nodes that have these, and never uses a node that lacks one for which `is_required` holds.
-std::vector<Feature> node_features(const TaskSpec& spec);
+std::vector<Feature> node_features(const TaskTemplate& task_template);
 
 // False for a feature that only adds a check to specs that 0.1.0 accepts. Such specs must still run on 0.1.0 nodes.
 constexpr bool is_required(Feature feature) { return feature != Feature::volume_options_check; }

@@ -9,7 +9,7 @@ namespace shoal {
 inline constexpr std::string_view plugin_name = "shoal";
 
 // "shoal.<name>.<ID>", or the engine's own name for a predefined network. The ID lets a new network take a name while
-// the old one is still being removed, and the name first makes the engine number interfaces in the order of names.
+// the old one is still being removed, and the name first sorts a task's networks by their own names.
 std::string backing_name(const Network& network);
 
 struct BackingName {

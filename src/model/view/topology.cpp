@@ -87,6 +87,12 @@ Fields<Endpoint> Endpoint::fields() {
       field<&Endpoint::guest>("Guest"),
       field<&Endpoint::known_ports>("KnownPorts"),
       field<&Endpoint::port_overrides>("PortOverrides"),
+      field<&Endpoint::stack>("Stack"),
+      field<&Endpoint::former_names>("FormerNames"),
+      field<&Endpoint::is_starting>("Starting"),
+      field<&Endpoint::may_forward>("MayForward"),
+      field<&Endpoint::has_local_networks>("HasLocalNetworks"),
+      field<&Endpoint::yields_default_route>("YieldsDefaultRoute"),
   };
 }
 
@@ -108,6 +114,8 @@ Fields<LoadBalancer> LoadBalancer::fields() {
       field<&LoadBalancer::source_nat>("SourceNAT"),
       field<&LoadBalancer::standby_ports>("StandbyPorts"),
       field<&LoadBalancer::keeps_clients_public>("KeepsClientsPublic"),
+      field<&LoadBalancer::stack>("Stack"),
+      field<&LoadBalancer::lists_starting_tasks>("ListsStartingTasks"),
   };
 }
 

@@ -43,6 +43,17 @@ struct Peer {
   static Fields<Peer> fields();
 };
 
+// How a service appears on one network.
+struct Frontend {
+  NetworkId network;
+  std::optional<Ipv4> vip;  // Absent under dnsrr.
+  std::vector<std::string> aliases;
+  std::vector<Ipv4> forwards;  // Stopped tasks' addresses, each of which is forwarded to one of the backends.
+
+  bool operator==(const Frontend&) const = default;
+  static Fields<Frontend> fields();
+};
+
 // A task that holds overlay addresses, on this node or another. It is listed from the moment it has a node, before
 // its container starts, until that node reports it ended. Each lease of an address is listed too, under the
 // lease's ID and with no service.
@@ -61,20 +72,17 @@ struct Endpoint {
   // The service's ingress ports that this task's older spec maps to another target, or with target 0 not at all. Sorted
   // by protocol and published number.
   std::vector<PortConfig> port_overrides;
+  std::string stack;  // Empty if its service is in no stack.
+  // Empty until its service has been removed. Then it has the service's name and aliases on each network, which other
+  // stopping tasks can still look up.
+  std::vector<Frontend> former_names;
+  bool is_starting = false;           // Meant to run now, but not healthy yet.
+  bool may_forward = false;           // It has NET_ADMIN, so it may be another task's next hop.
+  bool has_local_networks = false;    // As in Task.
+  bool yields_default_route = false;  // As in Task.
 
   bool operator==(const Endpoint&) const = default;
   static Fields<Endpoint> fields();
-};
-
-// How a service appears on one network.
-struct Frontend {
-  NetworkId network;
-  std::optional<Ipv4> vip;  // Absent under dnsrr.
-  std::vector<std::string> aliases;
-  std::vector<Ipv4> forwards;  // Stopped tasks' addresses, each of which is forwarded to one of the backends.
-
-  bool operator==(const Frontend&) const = default;
-  static Fields<Frontend> fields();
 };
 
 // A service's names, VIPs and ports. Its backends are the serving endpoints of that service.
@@ -89,6 +97,8 @@ struct LoadBalancer {
   std::vector<PortConfig> standby_ports;
   // The user did not ask for `source_nat`, so a client with a public address must still appear to have one.
   bool keeps_clients_public = false;
+  std::string stack;
+  bool lists_starting_tasks = false;  // `tasks.NAME` includes the tasks that are not healthy yet.
 
   bool operator==(const LoadBalancer&) const = default;
   static Fields<LoadBalancer> fields();

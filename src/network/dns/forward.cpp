@@ -2,7 +2,6 @@
 
 #include "io/async/job.hpp"
 #include "io/async/sync.hpp"
-#include "io/net/datagram.hpp"
 #include "io/net/socket.hpp"
 
 namespace shoal::network::dns {
@@ -11,10 +10,10 @@ namespace {
 constexpr Duration head_start = 1s;
 constexpr Duration timeout = 3800ms;  // The engine's embedded resolver times out after 4 s.
 
-Async<Result<std::string>> query_over_udp(ForwardedQuery query, HostPort server) {
-  const auto socket = io::connect_udp(server);
+Async<Result<std::string>> query_over_udp(const Upstream& server, ForwardedQuery query) {
+  const auto socket = server.connect_udp();
   if (!socket) co_return propagate(socket);
-  if (const auto sent = (*socket)->send(query.message, server); !sent) co_return propagate(sent);
+  if (const auto sent = (*socket)->send(query.message, server.address()); !sent) co_return propagate(sent);
   while (true) {
     const auto reply = co_await (*socket)->receive();
     if (!reply) co_return propagate(reply);
@@ -22,8 +21,8 @@ Async<Result<std::string>> query_over_udp(ForwardedQuery query, HostPort server)
   }
 }
 
-Async<Result<std::string>> query_over_tcp(ForwardedQuery query, HostPort server) {
-  const auto stream = co_await io::connect_tcp(server);
+Async<Result<std::string>> query_over_tcp(const Upstream& server, ForwardedQuery query) {
+  const auto stream = co_await server.connect_tcp();
   if (!stream) co_return propagate(stream);
   const auto sent = co_await (*stream)->write(frame(query.message));
   if (!sent) co_return propagate(sent);
@@ -32,15 +31,27 @@ Async<Result<std::string>> query_over_tcp(ForwardedQuery query, HostPort server)
   co_return reply;
 }
 
+class HostsServer final : public Upstream {
+ public:
+  explicit HostsServer(HostPort address) : address_(std::move(address)) {}
+
+  HostPort address() const override { return address_; }
+  Result<io::DatagramSocketPtr> connect_udp() const override { return io::connect_udp(address_); }
+  Async<Result<io::StreamPtr>> connect_tcp() const override { return io::connect_tcp(address_); }
+
+ private:
+  HostPort address_;
+};
+
 struct Responses {
   std::optional<std::string> reply;
   std::size_t failures = 0;
   io::Condition changed;
 };
 
-Async<> query_server(Responses& responses, ForwardedQuery query, HostPort server) {
-  const auto over_transport = query.transport == Transport::udp ? query_over_udp : query_over_tcp;
-  const auto reply = co_await over_transport(query, server);
+Async<> query_server(Responses& responses, ForwardedQuery query, HostPort address) {
+  const HostsServer server{std::move(address)};
+  const auto reply = co_await ask(server, query);
   const auto code = reply ? code_of_reply(*reply, query.id) : std::nullopt;
   if (code && code != Code::server_failure && code != Code::refused) {
     responses.reply = *reply;
@@ -51,6 +62,11 @@ Async<> query_server(Responses& responses, ForwardedQuery query, HostPort server
 }
 
 }  // namespace
+
+Async<Result<std::string>> ask(const Upstream& server, ForwardedQuery query) {
+  const auto over_transport = query.transport == Transport::udp ? query_over_udp : query_over_tcp;
+  return over_transport(server, std::move(query));
+}
 
 Async<Result<std::string>> forward(ForwardedQuery query, std::vector<HostPort> servers) {
   const Instant deadline = io::now() + timeout;

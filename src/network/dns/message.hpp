@@ -11,7 +11,7 @@ namespace shoal::network::dns {
 inline constexpr std::uint16_t port = 53;
 
 enum class Transport { udp, tcp };
-enum class Type : std::uint16_t { a = 1, ptr = 12, aaaa = 28, opt = 41, any = 255 };
+enum class Type : std::uint16_t { a = 1, ptr = 12, mx = 15, aaaa = 28, opt = 41, any = 255 };
 enum class Code { success = 0, format_error = 1, server_failure = 2, no_such_name = 3, refused = 5 };
 
 struct Query {

@@ -28,10 +28,29 @@ std::set<std::string> in_lower_case(const std::vector<std::string>& names) {
 
 void append(std::vector<Ipv4>& to, const std::vector<Ipv4>& more) { to.insert(to.end(), more.begin(), more.end()); }
 
+// As in the engine, a name of the cluster hides only these records of an outside name that is spelled the same.
+bool is_answered_locally(Type type) {
+  return type == Type::a || type == Type::aaaa || type == Type::mx || type == Type::any;
+}
+
+// Where a task's queries for names outside the cluster go. If nowhere, it has no way to reach those names either.
+Decision pass_on(const Endpoint& task, Position position) {
+  const bool has_egress = task.guest ? task.guest->has_egress : task.has_egress;
+  const bool has_own_servers =
+      task.guest ? task.guest->has_own_nameservers : !own_nameservers(task.nameservers).empty();
+  if (position == Position::before_engine) {
+    return {.ask_engine = has_egress || has_own_servers || task.has_local_networks,
+            .ask_host = has_egress && !has_own_servers};
+  }
+  // REFUSED makes the engine's resolver try the container's next name server.
+  if (task.guest ? task.guest->has_other_resolver : has_own_servers) return {.answer = Answer{Code::refused}};
+  return {.ask_host = has_egress};
+}
+
 }  // namespace
 
 std::vector<std::string> own_nameservers(std::vector<std::string> listed) {
-  std::erase(listed, "127.0.0.11");
+  std::erase(listed, to_string(embedded_resolver_address));
   return listed;
 }
 
@@ -40,8 +59,16 @@ Records::Records(Ptr<Topology> topology) : topology_(std::move(topology)) {
     // Unrelated services meet on the ingress network, so it has no names.
     if (!network->spec.ingress) zones_[id].name = to_lower(network->spec.name);
   }
+  for (const auto& [id, endpoint] : topology_->endpoints) {
+    for (const Interface& interface : endpoint->interfaces) {
+      // A removed network keeps its names until its tasks have stopped.
+      if (!topology_->networks.contains(interface.network)) zones_.try_emplace(interface.network);
+    }
+  }
   auto serving = serving_endpoints(*topology_);
-  for (const auto& [id, load_balancer] : topology_->load_balancers) add_service(*load_balancer, serving[id]);
+  auto starting = starting_endpoints(*topology_);
+  for (const auto& [id, load_balancer] : topology_->load_balancers)
+    add_service(*load_balancer, serving[id], starting[id]);
   const NetworkGroups groups{topology_->networks};
   for (const bool is_serving : {true, false}) {
     for (const auto& [id, endpoint] : topology_->endpoints) {
@@ -50,20 +77,28 @@ Records::Records(Ptr<Topology> topology) : topology_(std::move(topology)) {
   }
 }
 
-void Records::add_service(const LoadBalancer& load_balancer, std::span<const Endpoint* const> serving) {
+void Records::add_service(const LoadBalancer& load_balancer, std::span<const Endpoint* const> serving,
+                          std::span<const Endpoint* const> starting) {
   for (const Frontend& frontend : load_balancer.frontends) {
     const auto zone = zones_.find(frontend.network);
     if (zone == zones_.end()) continue;
-    Addresses tasks;
-    for (const Endpoint* endpoint : serving) {
-      if (const Interface* on = interface_on(*endpoint, frontend.network, *topology_))
-        tasks.push_back(on->address.address);
-    }
+    const auto addresses_of = [&](std::span<const Endpoint* const> endpoints) {
+      Addresses addresses;
+      for (const Endpoint* endpoint : endpoints) {
+        if (const Interface* on = interface_on(*endpoint, frontend.network, *topology_))
+          addresses.push_back(on->address.address);
+      }
+      return addresses;
+    };
+    Addresses tasks = addresses_of(serving);
+    Addresses service = frontend.vip ? Addresses{*frontend.vip} : tasks;
+    if (service.empty()) service = addresses_of(named_after(load_balancer, starting));
+    if (load_balancer.lists_starting_tasks) append(tasks, addresses_of(starting));
     auto names = in_lower_case(frontend.aliases);
     names.insert(to_lower(load_balancer.name));
     for (const std::string& name : names) {
-      append(zone->second.services[name], frontend.vip ? Addresses{*frontend.vip} : tasks);
-      append(zone->second.services["tasks." + name], tasks);
+      zone->second.add_service(&ServiceNames::current, load_balancer.stack, name, service);
+      zone->second.add_service(&ServiceNames::current, load_balancer.stack, "tasks." + name, tasks);
     }
   }
 }
@@ -76,9 +111,31 @@ void Records::add_task(const Endpoint& endpoint, const NetworkGroups& groups) {
       attached_interfaces_[endpoint.guest->container].push_back(interface);
     }
     if (!zones_.contains(interface.network) || endpoint.names.empty()) continue;
-    for (const Network* network : groups.members(*topology_->networks.at(interface.network)))
-      zones_.at(network->id).add_task(endpoint, address);
+    if (const Network* own = find_in(topology_->networks, interface.network)) {
+      for (const Network* network : groups.members(*own)) zones_.at(network->id).add_task(endpoint, address);
+    } else {
+      zones_.at(interface.network).add_task(endpoint, address);
+    }
   }
+  add_former_names(endpoint);
+}
+
+void Records::add_former_names(const Endpoint& endpoint) {
+  for (const Frontend& frontend : endpoint.former_names) {
+    const auto zone = zones_.find(frontend.network);
+    const Interface* on = interface_on(endpoint, frontend.network, *topology_);
+    if (zone == zones_.end() || on == nullptr) continue;
+    for (const std::string& name : in_lower_case(frontend.aliases)) {
+      for (const std::string& form : {name, "tasks." + name})
+        zone->second.add_service(&ServiceNames::former, endpoint.stack, form, {on->address.address});
+    }
+  }
+}
+
+void Records::Zone::add_service(Names ServiceNames::* kind, const std::string& stack, const std::string& service_name,
+                                const Addresses& addresses) {
+  append((services.*kind)[service_name], addresses);
+  if (!stack.empty()) append((services_by_stack[stack].*kind)[service_name], addresses);
 }
 
 void Records::Zone::add_task(const Endpoint& endpoint, Ipv4 address) {
@@ -90,10 +147,10 @@ void Records::Zone::add_task(const Endpoint& endpoint, Ipv4 address) {
   }
 }
 
-const Records::Addresses* Records::Zone::find(std::string_view wanted) const {
+const Records::Addresses* Records::Zone::find(std::string_view wanted, std::span<const Names* const> tables) const {
   const Addresses* known = nullptr;
   for (const std::string_view form : {wanted, without_suffix(wanted, name).value_or(wanted)}) {
-    for (const auto* names : {&services, &tasks}) {
+    for (const Names* names : tables) {
       const auto found = names->find(form);
       if (found == names->end()) continue;
       known = &found->second;
@@ -113,21 +170,38 @@ std::vector<const Records::Zone*> Records::zones_of(const Endpoint& client) cons
   return zones;
 }
 
-std::optional<Answer> Records::look_up(const Endpoint& client, std::string_view name, Type type) const {
-  std::optional<Answer> answer;
+// Null if the name is unknown, and empty if it is that of a service without tasks.
+const Records::Addresses* Records::find(const Endpoint& client, std::string_view name, Scope scope) const {
+  const Addresses* known = nullptr;
   for (const Zone* zone : zones_of(client)) {
-    const Addresses* addresses = zone->find(name);
+    const auto of_stack = zone->services_by_stack.find(client.stack);
+    if (scope == Scope::own_stack && of_stack == zone->services_by_stack.end()) continue;
+    const ServiceNames& services = scope == Scope::own_stack ? of_stack->second : zone->services;
+    std::vector<const Names*> tables{&services.current};
+    // Any other client could keep such an address until another task has been given it.
+    if (!client.former_names.empty()) tables.push_back(&services.former);
+    if (scope == Scope::everything) tables.push_back(&zone->tasks);
+    const Addresses* addresses = zone->find(name, tables);
     if (addresses == nullptr) continue;
-    if (!addresses->empty()) return type == Type::a || type == Type::any ? Answer{.addresses = *addresses} : Answer{};
-    answer = Answer{Code::no_such_name};  // The service has no tasks here, but may have on a later network.
+    if (!addresses->empty()) return addresses;
+    known = addresses;  // The service has no tasks here, but may have on a later network.
   }
-  return answer;
+  return known;
+}
+
+std::optional<Answer> Records::look_up(const Endpoint& client, std::string_view name, Type type) const {
+  const Addresses* addresses = find(client, name, Scope::own_stack);
+  if (addresses == nullptr) addresses = find(client, name, Scope::everything);
+  if (addresses == nullptr) return std::nullopt;
+  if (addresses->empty()) return Answer{Code::no_such_name};
+  return type == Type::a || type == Type::any ? Answer{.addresses = *addresses} : Answer{};
 }
 
 std::optional<Answer> Records::look_up_address(const Endpoint& client, Ipv4 address) const {
   for (const Zone* zone : zones_of(client)) {
     const auto host = zone->hosts.find(address);
-    if (host != zone->hosts.end()) return Answer{.host = host->second + "." + zone->name};
+    if (host == zone->hosts.end()) continue;
+    return Answer{.host = zone->name.empty() ? host->second : host->second + "." + zone->name};
   }
   return std::nullopt;
 }
@@ -141,23 +215,24 @@ std::optional<Answer> Records::look_up_with_search_domains(const Endpoint& clien
   return std::nullopt;
 }
 
-Decision Records::decide(Ipv4 client, const Query& query, std::span<const std::string> search) const {
+Decision Records::decide(Ipv4 client, Position position, const Query& query,
+                         std::span<const std::string> search) const {
   const auto found = clients_.find(client);
-  if (found == clients_.end()) return {.answer = Answer{Code::refused}};
+  if (found == clients_.end())
+    return position == Position::before_engine ? Decision{.ask_engine = true}
+                                               : Decision{.answer = Answer{Code::refused}};
   const Endpoint& task = *found->second;
 
   const auto address = query.type == Type::ptr ? parse_reverse_name(query.name) : std::nullopt;
-  if (auto ours = address ? look_up_address(task, *address) : look_up(task, query.name, query.type)) {
-    return {.answer = std::move(ours)};
-  }
-  // REFUSED makes the engine's embedded resolver try the task's own name servers next.
-  const bool has_own_servers = task.guest ? task.guest->has_other_resolver : !own_nameservers(task.nameservers).empty();
-  if (has_own_servers) return {.answer = Answer{Code::refused}};
+  auto ours = address ? look_up_address(task, *address) : look_up(task, query.name, query.type);
+  if (ours && (address || is_answered_locally(query.type))) return {.answer = std::move(ours)};
 
+  Decision decision = pass_on(task, position);
+  if (decision.answer) return decision;
   // "mail.example.com" may be the service "mail" with a search domain, but the real name comes first.
-  auto searched = look_up_with_search_domains(task, query, search);
-  if (task.guest ? task.guest->has_egress : task.has_egress) return {.forward = true, .answer = std::move(searched)};
-  return {.answer = searched.value_or(Answer{Code::no_such_name})};
+  decision.answer = ours ? std::move(ours) : look_up_with_search_domains(task, query, search);
+  if (!decision.ask_engine && !decision.ask_host && !decision.answer) decision.answer = Answer{Code::no_such_name};
+  return decision;
 }
 
 }  // namespace shoal::network::dns

@@ -14,7 +14,9 @@
 #include "network/linux/flow_tracker.hpp"
 #include "network/linux/host/bridge_watcher.hpp"
 #include "network/linux/host/host_network_monitor.hpp"
+#include "network/linux/interface_name.hpp"
 #include "network/linux/kernel/wireguard.hpp"
+#include "network/linux/lan_addresses.hpp"
 #include "network/linux/local_interface.hpp"
 #include "network/linux/path_probe_io.hpp"
 #include "network/linux/plugin.hpp"
@@ -117,9 +119,15 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     const Problems differences = co_await read_differences();
     const std::set<NodeId> unreachable = co_await find_unreachable_routers();
     if (!topology_) co_return Diagnosis{};
+    const Result<Labels> unresolved = co_await resolver_.sync_containers();
+    if (!topology_) co_return Diagnosis{};
     Diagnosis diagnosis = report_paths(*topology_, probe_io_->discovery().statistics(io::now()), unreachable);
     if (tproxy_gateway_)
       std::ranges::move(tproxy_gateway_->tunnels().findings(), std::back_inserter(diagnosis.findings));
+    for (const auto& [sandbox, problem] : unresolved.value_or(Labels{}))
+      diagnosis.findings.push_back(to_finding("dns", problem, ""));
+    if (!unresolved)
+      diagnosis.findings.push_back(to_finding("dns", unresolved.error().message, "see the daemon's log"));
     for (const std::string& difference : differences) {
       diagnosis.findings.push_back(
           {{},
@@ -155,14 +163,16 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
 
   Async<bool> has_connections(Endpoint endpoint) override { return flows_.has_connections(std::move(endpoint)); }
 
+  Async<std::optional<LanClaim>> claim_lan_address(LanCandidates candidates) override {
+    return lan_addresses_.claim(std::move(candidates));
+  }
+
   Json backing_network(const Network& network) const override { return backing_network_body(network); }
 
   Json endpoint_settings(const Interface& interface) const override { return endpoint_settings_body(interface); }
 
   std::vector<std::string> nameservers(const std::vector<std::string>& own) const override {
-    std::vector<std::string> servers = dns::own_nameservers(own);
-    servers.insert(servers.begin(), to_string(resolver_address));
-    return servers;
+    return dns::own_nameservers(own);
   }
 
  private:
@@ -255,6 +265,10 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<> reconcile_loop() {
     while (true) {
       std::ignore = co_await reconcile();  // A failure shows among the problems.
+      if (resolver_.is_running() && std::exchange(is_resolver_sync_due_, false)) {
+        const auto synced = co_await resolver_.sync_containers();
+        is_resolver_sync_due_ = is_resolver_sync_due_ || !synced;
+      }
       const Instant next_check = io::now() + reconcile_interval;
       co_await reconcile_now_.wait_until(next_check);
     }
@@ -365,40 +379,64 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     co_await io::serve(*listener, handle, max_engine_connections);
   }
 
-  // Runs `call` on the worker thread, with the link manager and the names of one endpoint's veth pair.
-  template <class Call, class Outcome = std::invoke_result_t<Call, LinkManager&, const TaskLinkNames&>>
+  // Runs `call` on the worker thread, with the router and the names of one endpoint's veth pair.
+  template <class Call, class Outcome = std::invoke_result_t<Call, Router&, const TaskLinkNames&>>
   Async<Outcome> with_links(const std::string& id, Call call) {
     return worker_.run([this, names = task_link_names(id), call]() -> Outcome {
       if (!names) return propagate(names);
       if (!router_) return fail(ErrorKind::unavailable, "this node has no router; see the warnings of `docker info`");
-      return call(router_->link_manager(), *names);
+      return call(*router_, *names);
     });
   }
 
-  Async<Result<>> create(std::string id, Ipv4 address) override {
+  Async<Result<>> create(std::string id, Ipv4 address, std::string interface_name) override {
     const auto local = find_local_interface(address, topology_.get());
     if (!local) co_return propagate(local);
     if (const auto usable = check_usable(*local->interface); !usable) co_return usable;
-    const auto attach = [address, mtu = task_mtu(*local->network)](LinkManager& link_manager,
-                                                                   const TaskLinkNames& names) {
-      return link_manager.attach(names, address, mtu);
+    const auto attach = [address, mtu = task_mtu(*local->network), known = topology_](Router& router,
+                                                                                      const TaskLinkNames& names) {
+      return router.attach(names, address, mtu, known);
     };
     auto attached = co_await with_links(id, attach);
+    if (attached && !interface_name.empty()) pending_names_[id] = {.address = address, .name = interface_name};
     if (attached && unlinked_.erase(address) > 0) reconcile_now_.wake();
     co_return attached;
   }
 
-  Async<Result<Attachment>> join(std::string id) override {
-    const auto find = [](LinkManager& link_manager, const TaskLinkNames& names) {
-      return link_manager.attached_address(names);
+  Async<Result<Attachment>> join(std::string id, std::string sandbox) override {
+    const auto record = [sandbox](Router& router, const TaskLinkNames& names) {
+      return router.link_manager().join(names, sandbox);
     };
-    const auto address = co_await with_links(id, find);
+    const auto address = co_await with_links(id, record);
     if (!address) co_return propagate(address);
-    if (!refused_ports_.empty()) std::ignore = co_await reconcile();  // A port may have just become free.
+    // A port may have just become free.
+    if (!refused_ports_.empty() || !resolver_.is_running()) std::ignore = co_await reconcile();
+    const auto problems = co_await resolver_.sync_containers();
+    if (!problems) co_return propagate(problems);
+    if (problems->contains(sandbox)) co_return fail(ErrorKind::internal, "{}", problems->at(sandbox));
+
     const auto local = find_local_interface(*address, topology_.get());
     if (!local) co_return propagate(local);
     if (const auto usable = check_host_ports(*local->endpoint); !usable) co_return propagate(usable);
-    co_return make_attachment(*local, task_link_names(id)->in_host);
+    Attachment attachment = make_attachment(*local, task_link_names(id)->in_host);
+    // An engine before 28 has not made the container's namespace yet, and ignores the name on Swarm too.
+    if (!io::exists(sandbox)) pending_names_.erase(id);
+    if (const auto pending = pending_names_.find(id); pending != pending_names_.end()) {
+      auto prefix = prefix_for_interface(pending->second.name, *address);
+      if (!prefix) co_return propagate(prefix);
+      attachment.name_prefix = std::move(*prefix);
+      pending->second.sandbox = sandbox;
+    }
+    co_return attachment;
+  }
+
+  Async<> note_queried(std::string id) override {
+    const auto pending = pending_names_.find(id);
+    if (pending == pending_names_.end() || pending->second.sandbox.empty()) co_return;
+    const InterfaceName wanted = std::move(pending_names_.extract(pending).mapped());
+    const auto rename = [wanted] { return rename_interface(wanted); };
+    const auto renamed = co_await worker_.run(rename);
+    if (!renamed) log::warning("the link at {} is not named as asked: {}", wanted.address, renamed.error().message);
   }
 
   Result<> check_host_ports(const Endpoint& endpoint) const {
@@ -417,11 +455,11 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   Async<> destroy(std::string id) override {
-    const auto detach = [](LinkManager& link_manager, const TaskLinkNames& names) {
-      return link_manager.detach(names);
-    };
+    pending_names_.erase(id);
+    const auto detach = [](Router& router, const TaskLinkNames& names) { return router.link_manager().detach(names); };
     const auto detached = co_await with_links(id, detach);
     if (!detached) log::debug("leaving a link to the next check: {}", detached.error().message);
+    is_resolver_sync_due_ = true;
   }
 
   const Dirs dirs_;
@@ -438,10 +476,13 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Result<> wireguard_;  // An error if WireGuard is not installed.
   RouterPinger pinger_{router_path(dirs_)};
   FlowTracker flows_{router_path(dirs_)};
+  LanAddresses lan_addresses_;
   io::Semaphore mutex_{1};
   io::WakeSignal reconcile_now_;
   Resolver resolver_;
-  std::optional<PathProbeIo> probe_io_;  // There is one whenever there is a topology.
+  bool is_resolver_sync_due_ = false;                   // A container may have left its last overlay.
+  std::map<std::string, InterfaceName> pending_names_;  // By the engine's ID of the endpoint.
+  std::optional<PathProbeIo> probe_io_;                 // There is one whenever there is a topology.
   std::unique_ptr<TproxyGateway> tproxy_gateway_;
   std::optional<BridgeWatcher> bridge_watcher_;
 

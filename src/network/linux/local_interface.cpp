@@ -28,11 +28,11 @@ Attachment make_attachment(const LocalInterface& local, std::string link) {
     if (!range.subnet) continue;
     if (!range.subnet->contains(local.interface->address.address)) {
       attachment.on_link.push_back(*range.subnet);
-    } else if (local.interface->primary) {
+    } else if (local.interface->primary && !local.endpoint->yields_default_route) {
       attachment.gateway = range.gateway;
     }
   }
-  // Names must resolve, and clients get their replies, even if the default route is another network's or a VPN's.
+  // The resolver's address must answer, and clients get their replies, even if the default route is another network's.
   if (local.interface->primary)
     attachment.on_link.insert(attachment.on_link.end(), {{resolver_address}, {public_alias}});
   return attachment;

@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "io/http/server.hpp"
 #include "model/view/backing_network.hpp"
+#include "network/data_plane.hpp"
 #include "network/linux/router/addressing.hpp"
 
 namespace shoal::network {
@@ -49,7 +50,6 @@ Result<Json> request_address(const Json& request) {
 Result<Json> answer_stateless_call(std::string_view path, const Json& request) {
   if (path == "/Plugin.Activate") return Object{{"Implements", Json::Array{"NetworkDriver", "IpamDriver"}}};
   if (path == "/NetworkDriver.GetCapabilities") return Object{{"Scope", "local"}, {"ConnectivityScope", "global"}};
-  if (path == "/NetworkDriver.EndpointOperInfo") return Object{{"Value", Object{}}};
   if (path == "/IpamDriver.GetCapabilities") {
     return Object{{"RequiresMACAddress", false}, {"RequiresRequestReplay", false}};
   }
@@ -76,14 +76,15 @@ Async<Result<Json>> create_endpoint(Attachments& attachments, Json request) {
   if (!address) co_return fail(ErrorKind::invalid, "the request gives the endpoint no IPv4 address");
   auto reply = describe_interface(request["Interface"], address->address);
   if (!reply) co_return reply;
-  const auto created = co_await attachments.create(request["EndpointID"].string(), address->address);
+  const std::string& interface_name = request["Options"][interface_name_option].string();
+  const auto created = co_await attachments.create(request["EndpointID"].string(), address->address, interface_name);
   if (!created) co_return propagate(created);
   co_return reply;
 }
 
 Json describe(const Attachment& attachment) {
   constexpr int connected_route = 1;
-  Json reply = Object{{"InterfaceName", Object{{"SrcName", attachment.link}, {"DstPrefix", "eth"}}},
+  Json reply = Object{{"InterfaceName", Object{{"SrcName", attachment.link}, {"DstPrefix", attachment.name_prefix}}},
                       {"DisableGatewayService", !attachment.gateway && !attachment.wants_bridge}};
   if (attachment.gateway) reply.set("Gateway", to_string(*attachment.gateway));
   for (const Cidr range : attachment.on_link) {
@@ -118,9 +119,13 @@ Async<Result<Json>> answer_plugin_call(Attachments& attachments, std::string pat
     co_return reply;
   }
   if (path == "/NetworkDriver.Join") {
-    const auto attachment = co_await attachments.join(id);
+    const auto attachment = co_await attachments.join(id, request["SandboxKey"].string());
     if (!attachment) co_return propagate(attachment);
     co_return describe(*attachment);
+  }
+  if (path == "/NetworkDriver.EndpointOperInfo") {
+    co_await attachments.note_queried(id);
+    co_return Object{{"Value", Object{}}};
   }
   if (path == "/NetworkDriver.DeleteEndpoint") {
     co_await attachments.destroy(id);
@@ -140,7 +145,8 @@ Json backing_network_body(const Network& network) {
     if (!range.subnet || !range.gateway) continue;
     ranges.emplace_back(Object{{"Subnet", to_string(*range.subnet)}, {"Gateway", to_string(*range.gateway)}});
   }
-  // Never set `Internal`: some engines would then forward no query to our resolver. The router blocks egress instead.
+  // Never set `Internal`: the engine would then ignore the gateway, which host-mode ports need. The router blocks
+  // egress.
   return Object{{"Driver", plugin_name},
                 {"CheckDuplicate", true},
                 {"EnableIPv6", false},
@@ -148,9 +154,7 @@ Json backing_network_body(const Network& network) {
 }
 
 Json endpoint_settings_body(const Interface& interface) {
-  // Engine 28 and later give the default route to the highest priority, even beside a network of another driver.
-  return Object{{"IPAMConfig", Object{{"IPv4Address", to_string(interface.address.address)}}},
-                {"GwPriority", interface.primary ? 1 : 0}};
+  return Object{{"IPAMConfig", Object{{"IPv4Address", to_string(interface.address.address)}}}};
 }
 
 }  // namespace shoal::network

@@ -12,18 +12,24 @@ namespace shoal::network {
 
 // What a container needs to know about one of its interfaces.
 struct Attachment {
-  std::string link;             // In the host's namespace, for the engine to move.
-  std::optional<Ipv4> gateway;  // Only the primary interface has one.
-  bool wants_bridge = false;    // Whether the engine is to supply a way out, and publish ports, by docker_gwbridge.
-  std::vector<Cidr> on_link;    // Routes besides that to its own subnet.
+  std::string link;                 // In the host's namespace, for the engine to move.
+  std::string name_prefix = "eth";  // The engine names the link in the container by this and a number.
+  std::optional<Ipv4> gateway;      // Only the primary interface can have one.
+  bool wants_bridge = false;        // Whether the engine is to supply a way out, and publish ports, by docker_gwbridge.
+  std::vector<Cidr> on_link;        // Routes besides that to its own subnet.
 };
 
 // The links behind the engine's endpoints, by the engine's ID for each.
 class Attachments {
  public:
   virtual ~Attachments() = default;
-  virtual Async<Result<>> create(std::string id, Ipv4 address) = 0;
-  virtual Async<Result<Attachment>> join(std::string id) = 0;
+  // `interface_name` is what the user wants the link to be called in the container, or "".
+  virtual Async<Result<>> create(std::string id, Ipv4 address, std::string interface_name) = 0;
+  // `sandbox` is where the engine mounts the container's network namespace, now or later.
+  virtual Async<Result<Attachment>> join(std::string id, std::string sandbox) = 0;
+  // The engine has asked about the endpoint. Engine 28 first does so when it has configured the link, and before it
+  // starts the container.
+  virtual Async<> note_queried(std::string id) = 0;
   // An unknown ID is ignored.
   virtual Async<> destroy(std::string id) = 0;
 };

@@ -99,6 +99,25 @@ const Network* primary_of(const Networks& overlays) {
                           [](const Network* network) { return std::tie(network->spec.internal, network->spec.name); });
 }
 
+// A macvlan or ipvlan network without a parent link leads nowhere, and gives its containers no default route.
+bool gives_default_route(const Network& local_network) {
+  const NetworkSpec& spec = local_network.spec;
+  const bool may_have_parent =
+      spec.options.contains("parent") || (spec.config_from && !spec.config_from->network.empty());
+  return !spec.internal && (!is_on_lan(local_network) || may_have_parent);
+}
+
+// As on Swarm, an overlay gives the default route only if none of the node's own networks does.
+void note_local_networks(Task& task, const Snapshot& snapshot, const TaskTemplate& task_template) {
+  if (task.interfaces.empty()) return;
+  for (const NetworkAttachment& attachment : task_template.spec.networks) {
+    const Network* network = snapshot.find(attachment.target);
+    if (network == nullptr || is_overlay(*network)) continue;
+    task.has_local_networks = true;
+    task.yields_default_route = task.yields_default_route || gives_default_route(*network) || !task.has_egress;
+  }
+}
+
 // The networks on which a service needs a virtual IP: its own, and the others of their network groups, so that clients
 // on a replaced network find it in their own subnet.
 Networks balanced_networks(const Snapshot& snapshot, const Service& service) {
@@ -245,6 +264,7 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
     for (const Network* network : overlays) {  // No two of them overlap.
       task.interfaces.push_back({network->id, pools.at(network).take(), network == primary, is_encrypted(*network)});
     }
+    note_local_networks(task, snapshot, task_template);
     advance(task, TaskState::pending, "pending task scheduling", context);
     put_edited(batch, std::move(task), snapshot, context);
   }

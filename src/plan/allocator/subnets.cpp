@@ -100,11 +100,4 @@ Findings find_overlaps(const Snapshot& snapshot, const Network& network) {
   return findings;
 }
 
-bool is_allocatable(const IpamRange& range, Ipv4 address) {
-  const Cidr subnet = *range.subnet;
-  const auto reserves_it = [address](const auto& entry) { return entry.second == address; };
-  return address > subnet.first() && address < subnet.last() && range.range.value_or(subnet).contains(address) &&
-         address != range.gateway && std::ranges::none_of(range.reserved, reserves_it);
-}
-
 }  // namespace shoal::plan

@@ -22,7 +22,4 @@ std::vector<Cidr> ranges_of_nodes(const Snapshot& snapshot);
 // One for each node that uses a part of the network's subnets.
 Findings find_overlaps(const Snapshot& snapshot, const Network& network);
 
-// Whether the range may give the address to a task or a service.
-bool is_allocatable(const IpamRange& range, Ipv4 address);
-
 }  // namespace shoal::plan

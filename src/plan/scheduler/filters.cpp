@@ -47,32 +47,62 @@ bool fits(std::int64_t wanted, std::int64_t offered, std::int64_t used) {
   return wanted == 0 || (offered > used && wanted <= offered - used);
 }
 
-// Adds to `share` the units of one kind, which the node offers either as a count or by name.
-bool claim(const DiscreteResource& wanted, const Node& node, const NodeLoad& load,
-           std::vector<GenericResource>& share) {
-  std::int64_t missing = wanted.value;
-  for (const auto& [named, discrete] : node.description.resources.generic) {
-    if (missing == 0) break;
-    if (discrete && discrete->kind == wanted.kind) {
-      const auto used = load.discrete_resources.find(wanted.kind);
-      share.push_back({.discrete = DiscreteResource{wanted.kind, missing}});
-      return fits(missing, discrete->value, used != load.discrete_resources.end() ? used->second : 0);
-    }
-    if (named && named->kind == wanted.kind && !load.named_resources.contains({named->kind, named->value})) {
-      share.push_back({.named = named});
-      --missing;
-    }
-  }
-  return missing == 0;
-}
+// The generic resources of a node that one task is to get.
+class GenericShare {
+ public:
+  GenericShare(const Node& node, const NodeLoad& load) : offered_(node.description.resources.generic), load_(load) {}
 
+  bool claim(const NamedResource& wanted) {
+    const bool is_offered = std::ranges::count(offered_, wanted, &GenericResource::named) > 0;
+    return is_offered && (is_claimed(wanted) || claim_if_free(wanted));
+  }
+
+  // The node offers the units either as a count or by name.
+  bool claim(const std::string& kind, std::int64_t missing) {
+    for (const auto& [named, discrete] : offered_) {
+      if (missing == 0) break;
+      if (discrete && discrete->kind == kind) {
+        const auto used = load_.discrete_resources.find(kind);
+        claimed_.push_back({.discrete = DiscreteResource{kind, missing}});
+        return fits(missing, discrete->value, used != load_.discrete_resources.end() ? used->second : 0);
+      }
+      if (named && named->kind == kind && claim_if_free(*named)) --missing;
+    }
+    return missing == 0;
+  }
+
+  std::vector<GenericResource> take() { return std::move(claimed_); }
+
+ private:
+  bool is_claimed(const NamedResource& unit) const { return claimed_names_.contains({unit.kind, unit.value}); }
+
+  bool claim_if_free(const NamedResource& unit) {
+    if (load_.named_resources.contains({unit.kind, unit.value}) ||
+        !claimed_names_.emplace(unit.kind, unit.value).second)
+      return false;
+    claimed_.push_back({.named = unit});
+    return true;
+  }
+
+  const std::vector<GenericResource>& offered_;
+  const NodeLoad& load_;
+  std::vector<GenericResource> claimed_;
+  std::set<std::pair<std::string, std::string>> claimed_names_;
+};
+
+// Units that are asked for by name come first, so that a count does not take them. Counts of one kind add up.
 std::optional<std::vector<GenericResource>> generic_share(const Resources& wanted, const Node& node,
                                                           const NodeLoad& load) {
-  std::vector<GenericResource> share;
-  for (const GenericResource& resource : wanted.generic) {
-    if (!claim(*resource.discrete, node, load, share)) return std::nullopt;
+  GenericShare share{node, load};
+  std::map<std::string, std::int64_t> counts;
+  for (const auto& [named, discrete] : wanted.generic) {
+    if (named && !share.claim(*named)) return std::nullopt;
+    if (discrete) counts[discrete->kind] += discrete->value;
   }
-  return share;
+  for (const auto& [kind, count] : counts) {
+    if (!share.claim(kind, count)) return std::nullopt;
+  }
+  return share.take();
 }
 
 }  // namespace
@@ -94,7 +124,7 @@ bool has_older_manager(const Snapshot& snapshot) {
 }
 
 NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template)
-    : NodeFilter(snapshot, task_template, node_features(task_template.spec)) {}
+    : NodeFilter(snapshot, task_template, node_features(task_template)) {}
 
 NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template, std::vector<Feature> features)
     : task_template_(task_template),

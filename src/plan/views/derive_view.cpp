@@ -28,6 +28,15 @@ Encryption encryption_of(const Snapshot& snapshot) {
 // A service may have thousands of ports, and all tasks of one template have the same overrides.
 using PortOverrideCache = std::map<TaskTemplateId, std::vector<PortConfig>>;
 
+std::vector<Frontend> service_names_of(const TaskTemplate& task_template) {
+  std::vector<Frontend> frontends;
+  for (const NetworkAttachment& attachment : task_template.spec.networks) {
+    frontends.push_back({.network = attachment.target, .aliases = attachment.aliases});
+    frontends.back().aliases.push_back(task_template.service_name);
+  }
+  return frontends;
+}
+
 Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& node, PortOverrideCache& cache) {
   const TaskTemplate& task_template = snapshot.task_template_of(task);
   const ContainerSpec& container = task_template.spec.container;
@@ -38,7 +47,12 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& no
                     .interfaces = task.interfaces,
                     .serving = is_serving(task),
                     .has_egress = task.has_egress,
-                    .host_ports = task.host_ports};
+                    .host_ports = task.host_ports,
+                    .stack = stack_of(task_template.service_labels),
+                    .is_starting = is_starting(task),
+                    .may_forward = grants_net_admin(container.capability_add, container.capability_drop),
+                    .has_local_networks = task.has_local_networks,
+                    .yields_default_route = task.yields_default_route};
   const TemplateScope scope{task, task_template, node.description.hostname, node.description.platform};
   for (const std::string& name : {expand_template(container.hostname, scope).value_or(""), short_id(task)}) {
     if (!name.empty()) endpoint.names.push_back(name);
@@ -48,6 +62,8 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& no
     const auto [overrides, is_new] = cache.try_emplace(task.task_template);
     if (is_new) overrides->second = port_overrides_of(*service, task_template);
     endpoint.port_overrides = overrides->second;
+  } else {
+    endpoint.former_names = service_names_of(task_template);
   }
   return endpoint;
 }
@@ -61,7 +77,8 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Lease& lease) {
                           .address = *lease.address,
                           .encrypted = network != nullptr && is_encrypted(*network)}},
           .serving = lease.guest.running,
-          .guest = lease.guest};
+          .guest = lease.guest,
+          .may_forward = lease.guest.may_forward};
 }
 
 template <class T>

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "plan/allocator/ports.hpp"
 #include "plan/nodes/leadership.hpp"
 #include "plan/views/derive_view.hpp"
 
@@ -13,7 +12,8 @@ bool changes_endpoint(const Change<Task>& change) {
   const bool was = change.before && is_endpoint(*change.before);
   const bool is = change.after && is_endpoint(*change.after);
   if (!was || !is) return was || is;
-  return is_serving(*change.before) != is_serving(*change.after) || short_id(*change.before) != short_id(*change.after);
+  const auto shown = [](const Task& task) { return std::tuple{is_serving(task), is_starting(task), short_id(task)}; };
+  return shown(*change.before) != shown(*change.after);
 }
 
 bool changes_load_balancer(const Service& before, const Service& after) {
@@ -70,8 +70,9 @@ class Invalidator {
       if (service != nullptr) note_load_balancers_of(*service);
     }
     if (!before) return;
-    // Ports decide which nodes are told of the service's tasks, and those tasks' port overrides.
-    const bool changes_endpoints = after ? before->ports != after->ports : has_ingress_port(before->ports);
+    // Ports decide which nodes are told of the service's tasks, and those tasks' port overrides. The tasks of a
+    // removed service take over its names.
+    const bool changes_endpoints = !after || before->ports != after->ports;
     const bool changes_assignments = !after || before->registry_auth != after->registry_auth;
     if (!changes_endpoints && !changes_assignments) return;
     for (const auto& [id, task] : snapshot_.tasks_of(before->id)) {

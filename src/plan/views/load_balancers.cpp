@@ -14,8 +14,11 @@ Frontend& frontend_on(LoadBalancer& load_balancer, const NetworkId& network) {
 
 // The load balancer that the service would have if it had no other generations.
 LoadBalancer claims_of(const Snapshot& snapshot, const Service& service) {
-  LoadBalancer load_balancer{
-      .id = service.id, .name = service.spec.name, .source_nat = wants_source_nat(service.spec.labels)};
+  LoadBalancer load_balancer{.id = service.id,
+                             .name = service.spec.name,
+                             .source_nat = wants_source_nat(service.spec.labels),
+                             .stack = stack_of(service.spec.labels),
+                             .lists_starting_tasks = wants_early_discovery(service.spec.labels)};
   for (const NetworkAttachment& attachment : networks_of(service.spec)) {
     const Network* network = snapshot.find(attachment.target);
     if (network == nullptr) continue;

@@ -31,6 +31,7 @@ def say(task, text):
     task.run("sh -c", f"echo {text} > /proc/1/fd/1")
 
 
+@pytest.mark.core
 @pytest.mark.smoke
 def test_logs_come_from_every_node(cluster, manager):
     tasks = speaking(speakers(cluster), 3)

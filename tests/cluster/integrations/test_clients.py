@@ -5,7 +5,6 @@ import json
 import pytest
 
 from lab import BUSYBOX, WHOAMI, Client, Release, wait_until, wait_until_equal
-from lab.wait import in_parallel
 
 SHOP = f"""
 version: "3.8"
@@ -33,12 +32,7 @@ needs_engine_26 = pytest.mark.skipif(not Release.ENGINE_26.value.exists(), reaso
 
 
 def boot_with(boot, size, release):
-    def switch(engine):
-        engine.release = release
-        engine.restart()
-
-    cluster = boot(size)
-    in_parallel(switch, [node.engine for node in cluster.nodes if node.engine.release is not release])
+    cluster = boot(size, release=release)
     cluster.form()
     return cluster
 
@@ -47,7 +41,8 @@ def boot_with(boot, size, release):
 @pytest.mark.parametrize("client, release", [
     pytest.param(Client.DOCKER_29, Release.INSTALLED, marks=needs_cli_29),
     pytest.param(Client.DOCKER_29, Release.ENGINE_26, marks=[needs_cli_29, needs_engine_26]),
-    pytest.param(Client.DOCKER, Release.ENGINE_26, marks=needs_engine_26),
+    (Client.DOCKER, Release.INSTALLED),
+    (Client.DOCKER, Release.ENGINE_28),
 ], ids=lambda value: value.name)
 def test_the_life_of_a_stack(boot, client, release):
     cluster = boot_with(boot, 2, release)
@@ -57,7 +52,7 @@ def test_the_life_of_a_stack(boot, client, release):
         return manager.docker(command, client=client, **options)
 
     version = worker.engine.api.get("/version")["Version"]
-    assert version.startswith("26.") or release is Release.INSTALLED
+    assert release is Release.INSTALLED or version.startswith(release.name.removeprefix("ENGINE_"))
     assert docker("node ls --format '{{.Hostname}} {{.Status}} {{.EngineVersion}}'").lines == [
         f"n1 Ready {version}", f"n2 Ready {version}"]
     docker("secret create key -", stdin="hunter2")

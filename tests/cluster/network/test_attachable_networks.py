@@ -40,6 +40,7 @@ def test_a_command_reaches_a_service_from_its_first_instruction(cluster, manager
     assert task.host in worker.docker(f"run --rm --network shared {BUSYBOX} timeout 5 wget -qO- http://web/").stdout
 
 
+@pytest.mark.core
 def test_a_running_container_can_be_connected_and_disconnected(cluster, manager, worker):
     cluster.create_network("shared", "--attachable")
     task = cluster.create_service("web", "--network shared", on=manager).wait_task()

@@ -153,7 +153,7 @@ def test_vxlan_is_taken_only_from_other_nodes(cluster, manager, worker, pair):
         ear.settimeout(5)
         (link,) = worker.run(f"{ROUTER} ip -json -details link show vx0").json
         headers = struct.pack("!II", 1 << 27, link["linkinfo"]["info_data"]["id"] << 8)
-        headers += b"\xff" * 6 + b"\x02\0\0\0\0\1" + b"\x88\xb5"
+        headers += bytes.fromhex(link["address"].replace(":", "")) + b"\x02\0\0\0\0\1" + b"\x88\xb5"
         manager.engine.docker("network create --opt com.docker.network.bridge.name=odd odd")
         manager.engine.docker(f"run --detach --name plain --network odd {WHOAMI}")
         pid = manager.engine.api.get("/containers/plain/json")["State"]["Pid"]
@@ -195,3 +195,36 @@ def test_links_go_with_their_tasks_and_everything_goes_with_the_swarm(boot):
         node.docker("swarm leave --force")
         wait_until_equal(host_state, untouched, "what is on the host")
         assert not node.net.accepts("127.0.0.1", 8080)
+
+
+@pytest.mark.parametrize("uses_iptables", [True, False])
+def test_turning_forwarding_on_neither_cuts_off_containers_nor_routes_for_others(boot, uses_iptables):
+    """An engine without iptables stands for Engine 29's nftables backend, which adds nothing to FORWARD either."""
+    cluster = boot(1)
+    node = cluster.manager
+    node.engine.stop()
+    for command in ("iptables --flush", "iptables --policy FORWARD ACCEPT", "sysctl net.ipv4.ip_forward=0"):
+        node.run(command)
+    node.engine.config |= {"ip-forward": False, "iptables": uses_iptables}
+    node.engine.start()
+    cluster.form()
+    cluster.switch.serve_outside()
+    cluster.create_service("web", "--publish 8080:80")
+    wait_until(lambda: cluster.client.net.ask(node.address, 8080), "the port to answer")
+
+    # The engine's first start has left the NAT rule that this needs.
+    node.docker(f"run --rm {WHOAMI} timeout 30 wget -qO- http://{OUTSIDE_ADDRESS}")
+    cluster.client.run(f"ip route add {OUTSIDE_ADDRESS} via {node.address}")
+    assert not cluster.client.net.accepts(OUTSIDE_ADDRESS)
+
+
+def test_the_switch_rules_are_put_back_and_then_content_the_doctor(worker, pair):
+    _, _, check = pair
+    before = worker.run(f"{ROUTER} nft list table netdev shoal").stdout.count("chain ")
+    worker.run(f"{ROUTER} nft delete table netdev shoal")
+    wait_until_equal(lambda: worker.run(f"{ROUTER} nft list table netdev shoal").stdout.count("chain "), before,
+                     "the number of chains")
+    worker.run(f"{ROUTER} nft add table ip unrelated")  # The doctor reads the tables only after a foreign change.
+    assert "nftables" not in worker.doctor(check=False).stdout
+    worker.run(f"{ROUTER} nft delete table ip unrelated")
+    wait_until(check, "the traffic to go on")

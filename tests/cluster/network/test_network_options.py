@@ -67,6 +67,20 @@ def test_a_macvlan_network_takes_its_settings_from_each_node(cluster, manager):
         assert answer_from(tasks[0], networks["back"]["IPAddress"]).host == task.host
 
 
+@pytest.mark.core
+@pytest.mark.shoal_only
+def test_macvlan_replicas_get_different_addresses_from_a_range_that_the_nodes_share(cluster, manager):
+    for node in cluster.nodes:
+        node.docker("network create --config-only --subnet 192.0.2.0/24 --gateway 192.0.2.1 --ip-range 192.0.2.200/29 "
+                    "-o parent=eth0 plan")
+    manager.docker("network create --driver macvlan --scope swarm --config-from plan lan")
+    tasks = cluster.create_service("web", "--replicas 5 --network lan").wait_running(5)
+    addresses = [settings["IPAddress"] for task in tasks
+                 for settings in task.container()["NetworkSettings"]["Networks"].values()]
+    assert len({cluster.client.address, *addresses}) == 6, "the range starts with the client's address"
+    assert [answer_from(cluster.client, address).host for address in addresses] == [task.host for task in tasks]
+
+
 def test_a_bridge_network_of_swarm_scope_is_made_on_the_node_that_needs_it(cluster, manager, worker):
     manager.docker("network create --driver bridge --scope swarm --subnet 172.30.0.0/24 near")
     db = cluster.create_service("db", "--network name=near,alias=store", on=worker).wait_task()

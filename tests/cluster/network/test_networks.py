@@ -87,6 +87,7 @@ def test_a_task_reaches_itself_through_its_vip(cluster):
     assert wait_until(lambda: task.net.ask(web.vip("back")), "the VIP to answer").host == task.host
 
 
+@pytest.mark.core
 @pytest.mark.smoke
 def test_only_a_task_on_both_networks_reaches_both(cluster, manager, worker):
     cluster.create_network("front")
@@ -161,6 +162,7 @@ def test_a_task_reaches_its_host_but_not_the_hosts_other_containers(cluster, wor
     assert not task.net.accepts(worker.docker("inspect plain").json[0]["NetworkSettings"]["IPAddress"])
 
 
+@pytest.mark.core
 @pytest.mark.shoal_only
 def test_each_interface_has_its_networks_mtu_and_eth0_has_the_default_route(cluster):
     cluster.create_network("small", "--opt com.docker.network.driver.mtu=1400")

@@ -11,6 +11,7 @@ from lab import BUSYBOX, wait_until, wait_until_equal
 pytestmark = pytest.mark.shoal_only  # Swarm's mesh needs IPVS, and hides the client's address.
 
 
+@pytest.mark.core
 @pytest.mark.smoke
 def test_every_node_balances_a_port_over_all_tasks(cluster):
     tasks = cluster.create_service("web", "--publish 8080:80 --replicas 2").wait_running(2)
@@ -182,3 +183,19 @@ def test_the_administrators_rules_in_docker_user_come_first(cluster, manager):
     manager.run(f"iptables -I {rule}")
     assert not cluster.client.net.accepts(manager.address, 8080)
     manager.run(f"iptables -D {rule}")
+
+
+@pytest.mark.shoal_only
+def test_port_53_is_published_beside_a_stub_resolver(cluster, manager, worker):
+    with contextlib.ExitStack() as stubs:
+        for node, address in [(manager, "127.0.0.53"), (worker, worker.address)]:
+            with node.net.entered():
+                stubs.enter_context(socket.create_server((address, 53)))
+                stubs.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind((address, 53))
+        task = cluster.create_service("dns", "--publish 53:80 --publish 53:80/udp", on=manager).wait_task()
+        for client, address in [(cluster.client, manager.address), (manager, "127.0.0.1")]:
+            assert wait_until(lambda: client.net.ask(address, 53), f"TCP at {address}").host == task.host
+            assert wait_until(lambda: client.net.ask_udp(address, 53), f"UDP at {address}").host == task.host
+        assert manager.net.accepts("127.0.0.53", 53) and not manager.swarm_info.get("Warnings")
+        # A program that outside clients can reach keeps its port.
+        wait_until(lambda: "53/tcp" in str(worker.swarm_info.get("Warnings")), "the worker's warning")

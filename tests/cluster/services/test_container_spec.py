@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from lab import BUSYBOX, WHOAMI, volume_plugin, wait_until, wait_until_equal
+from lab import BUSYBOX, WHOAMI, Client, volume_plugin, wait_until, wait_until_equal
 from lab.switch import REGISTRY_PASSWORD, REGISTRY_USER
 
 CAP_CHOWN, CAP_NET_ADMIN = 1 << 0, 1 << 12
@@ -110,6 +110,7 @@ def test_dns_settings_and_extra_hosts(cluster, network):
     assert wait_until(lambda: task.run("timeout 5 wget -qO- http://outside"), "the short name").json["host"] == "switch"
 
 
+@pytest.mark.needs(Client.DOCKER_29)
 def test_mount_options(cluster, worker):
     worker.path("/run/shared").mkdir(exist_ok=True)
     task = cluster.create_service("web", """
@@ -119,7 +120,7 @@ volume-opt=o=size=3m
         --mount source=kept,target=/kept,readonly
         --mount source=bare,target=/tmp,volume-nocopy
         --mount target=/anonymous
-        --mount type=bind,source=/run/shared,target=/shared,bind-propagation=rslave,bind-nonrecursive""",
+        --mount type=bind,source=/run/shared,target=/shared,bind-propagation=rslave,bind-recursive=disabled""",
                                   on=worker).wait_task()
 
     assert {"tmpfs", "size=2048k", "mode=750"} <= mount_options(task, "/scratch")
@@ -237,7 +238,8 @@ def test_a_login_travels_with_the_service_and_is_shown_to_nobody(cluster, manage
     service = cluster.create_service("web", "--restart-delay 200ms --update-monitor 200ms", image=image,
                                      on=cluster.nodes[1])
     assert image in wait_until(service.errors, "the pull to be refused")
-    manager.docker(f"service update --detach --with-registry-auth --image {image} web", env=logged_in)
+    manager.docker(f"service update --detach --with-registry-auth --image {image} web", env=logged_in,
+                   client=Client.DOCKER)  # CLI 29 does not pin the digest of an image that has not changed.
     first = service.wait_task()
     template = service.inspect()["Spec"]["TaskTemplate"]
     assert template["ContainerSpec"]["Image"].startswith(f"{image}@sha256:")

@@ -53,6 +53,7 @@ def task_folders(node):
     return sorted(folder.name for folder in node.path(files_of(node)).glob("*"))
 
 
+@pytest.mark.core
 @pytest.mark.smoke
 def test_files_have_their_place_owner_and_mode(cluster, manager, worker, tmp_path):
     (tmp_path / "key").write_bytes(bytes(range(256)))

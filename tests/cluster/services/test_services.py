@@ -53,6 +53,7 @@ def test_scaling_leaves_the_other_tasks_alone(cluster, manager):
     wait_until_equal(lambda: len(cluster.task_containers()), 1, "the number of containers")
 
 
+@pytest.mark.core
 @pytest.mark.smoke
 def test_a_removed_service_leaves_no_task_or_container(cluster, manager):
     cluster.create_service("web", "--replicas 3").wait_running(3)
@@ -103,6 +104,7 @@ def test_an_image_that_does_not_exist_is_named(cluster):
     assert service.running() == []
 
 
+@pytest.mark.core
 @pytest.mark.smoke
 def test_a_task_runs_once_it_is_healthy_and_is_replaced_once_it_is_not(cluster, worker, tmp_path):
     healthy = tmp_path / "healthy"
@@ -125,6 +127,7 @@ def test_a_task_runs_once_it_is_healthy_and_is_replaced_once_it_is_not(cluster, 
     assert service.wait_task(replacing=first).container()["State"]["Health"]["Status"] == "healthy"
 
 
+@pytest.mark.core
 @pytest.mark.smoke
 def test_mounts_reach_the_container(cluster, tmp_path):
     (tmp_path / "greeting").write_text("hello")

@@ -80,6 +80,7 @@ def test_a_new_service_finds_its_volume_and_leaves_it_only_when_released(cluster
     wait_until(manager.doctor, "the doctor to find nothing")
 
 
+@pytest.mark.core
 @pytest.mark.parametrize("removal", ["volume rm shop_data", "volume prune --force"])
 def test_a_stack_starts_afresh_once_its_volume_has_been_removed(cluster, manager, removal):
     cluster.deploy("shop", DATABASE)
@@ -88,8 +89,6 @@ def test_a_stack_starts_afresh_once_its_volume_has_been_removed(cluster, manager
     manager.docker("stack rm shop")
     wait_until_equal(cluster.task_containers, [], "the containers")
     wait_until_equal(lambda: copies(manager, "shop_data"), {task.node.name: ("kept", ["shop_db.1"])}, "its copies")
-    if task.node.engine.api.get("/version")["ApiVersion"] >= "1.42":  # Later engines prune only anonymous volumes.
-        removal = removal.replace("prune", "prune --all")
 
     def is_removed():  # The engine lets go of a volume a moment after its container has left the list.
         task.node.engine.docker(removal, check=False)

@@ -66,6 +66,7 @@ def test_no_request_fails_during_an_update_scaling_or_a_drain(cluster, manager, 
     assert load.failures == [], f"of {load.total} requests"
 
 
+@pytest.mark.core
 @pytest.mark.smoke
 def test_a_start_first_drain_moves_a_lone_replica_without_a_gap(cluster, manager):
     web = cluster.create_service("web", f"--publish 8080:80 --update-order start-first {CHECKED}")

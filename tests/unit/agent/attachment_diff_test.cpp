@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "agent/tasks/resolv_conf.hpp"
-
 #include "model/view/backing_network.hpp"
 
 namespace shoal::agent {
@@ -20,8 +18,7 @@ class AttachmentDiffTest : public ::testing::Test {
   }
 
   Json container(const std::string& id, bool running, const char* address = "10.0.1.9") const {
-    Json json =
-        Json::Object{{"Id", id}, {"Name", "/name-" + id}, {"ResolvConfPath", "/containers/" + id + "/resolv.conf"}};
+    Json json = Json::Object{{"Id", id}, {"Name", "/name-" + id}};
     json.edit("State").set("Running", running);
     json.edit("NetworkSettings")
         .edit("Networks")
@@ -56,23 +53,29 @@ TEST_F(AttachmentDiffTest, OnlyARunningContainerWithoutALeaseIsEvicted) {
   EXPECT_EQ(diff.evictions, (std::vector<Eviction>{{"a", backing_name(network)}}));
 }
 
-TEST_F(AttachmentDiffTest, OnlyTheEnginesOwnResolvConfOfAConnectedContainerIsEdited) {
-  Json guest = container("abc123", true);
-  EXPECT_EQ(diff_attachments(view, {guest}, {}).resolvers.at("/containers/abc123/resolv.conf"), gateway);
-
-  Json mounted = guest;
-  mounted.set("ResolvConfPath", "/etc/resolv.conf");
-  EXPECT_TRUE(diff_attachments(view, {mounted}, {}).resolvers.empty());
+TEST_F(AttachmentDiffTest, TheGatewayThatTheReleaseStoredIsNotANameServerOfTheUsers) {
+  Json guest = container("a", true);
+  const auto servers = [&] {
+    const AttachedContainer holder = diff_attachments(view, {guest}, {}).changes.at(lease).value();
+    return std::pair{holder.has_other_resolver, holder.has_own_nameservers};
+  };
+  EXPECT_EQ(servers(), std::pair(true, false));
   guest.edit("HostConfig").edit("Dns").push_back("10.0.1.1");
-  EXPECT_TRUE(diff_attachments(view, {guest}, {}).resolvers.empty());
+  EXPECT_EQ(servers(), std::pair(false, false));
+  guest.edit("HostConfig").edit("Dns").push_back("192.0.2.1");
+  EXPECT_EQ(servers(), std::pair(true, true));
 }
 
-TEST(ResolvConf, OurLineComesAndGoesWithoutTouchingTheRest) {
-  const std::string original = "nameserver 127.0.0.11\noptions ndots:0\n";
-  const std::string edited = with_resolver(original, gateway);
-  EXPECT_TRUE(edited.ends_with("\nnameserver 10.0.1.1\n" + original));
-  EXPECT_EQ(with_resolver(edited, gateway), edited);
-  EXPECT_EQ(with_resolver(edited, std::nullopt), original);
+TEST_F(AttachmentDiffTest, OnlyAContainerWithNetAdminMayForward) {
+  const std::pair<const char*, bool> cases[] = {{R"({"CapAdd":["NET_RAW"]})", false},
+                                                {R"({"CapAdd":["net_admin"],"CapDrop":["ALL"]})", true},
+                                                {R"({"CapAdd":["ALL"],"CapDrop":["CAP_NET_ADMIN"]})", false},
+                                                {R"({"Privileged":true})", true}};
+  for (const auto& [host_config, may_forward] : cases) {
+    Json guest = container("a", true);
+    guest.set("HostConfig", Json::parse(host_config).value());
+    EXPECT_EQ(diff_attachments(view, {guest}, {}).changes.at(lease)->may_forward, may_forward) << host_config;
+  }
 }
 
 }  // namespace

@@ -43,10 +43,17 @@ TEST(NodeFeatures, PreferTheOptionsCheckOnlyForAVolumeWithDriverOptions) {
   TaskSpec spec;
   Mount& mount = spec.container.mounts.emplace_back(writable_mount(MountType::volume));
   mount.volume = VolumeOptions{.driver = driver};
-  EXPECT_EQ(node_features(spec), FeatureList{});
+  EXPECT_EQ(node_features({.spec = spec}), FeatureList{});
   driver.options["type"] = "nfs";
   mount.volume = VolumeOptions{.driver = driver};
-  EXPECT_EQ(node_features(spec), FeatureList{Feature::volume_options_check});
+  EXPECT_EQ(node_features({.spec = spec}), FeatureList{Feature::volume_options_check});
+}
+
+TEST(RequiredFeatures, EarlyDiscoveryNeedsBothTheLeaderAndTheNode) {
+  const Labels labels{{"shoal.discovery", " All"}};
+  EXPECT_EQ(leader_features(CreateService{.spec = {.labels = labels}}), FeatureList{Feature::early_discovery});
+  EXPECT_EQ(node_features({.service_labels = labels}), FeatureList{Feature::early_discovery});
+  EXPECT_EQ(node_features({.service_labels = {{"shoal.discovery", "healthy"}}}), FeatureList{});
   EXPECT_FALSE(is_required(Feature::volume_options_check));
 }
 

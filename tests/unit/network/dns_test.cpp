@@ -136,11 +136,12 @@ Answer at(std::initializer_list<const char*> addresses) {
 struct Names : testing::Test, Sample {
   static constexpr const char* web = "10.0.1.11";    // On front and back.
   static constexpr const char* proxy = "10.0.1.31";  // On front alone.
-  const Decision forwarded{.forward = true};
+  const Decision forwarded{.ask_engine = true, .ask_host = true};
+  Position position = Position::before_engine;
 
   Decision ask(const char* client, const std::string& name, Type type = Type::a) const {
     const std::vector<std::string> search{"corp.example"};
-    return Records{share(topology)}.decide(ip(client), {.name = name, .type = type}, search);
+    return Records{share(topology)}.decide(ip(client), position, {.name = name, .type = type}, search);
   }
   static Decision answered(Answer answer) { return {.answer = std::move(answer)}; }
 };
@@ -159,12 +160,50 @@ TEST_F(Names, ComeFromTheNetworksOfWhoeverAsks) {
       {proxy, "web.back", forwarded},
       {proxy, "example.com", forwarded},
       {proxy, "", forwarded},
-      {"10.0.2.21", "db", answered({Code::refused})},  // Not on this node.
+      {"10.0.2.21", "db", {.ask_engine = true}},  // Not on this node.
   };
   for (const auto& [client, name, want] : cases) EXPECT_EQ(ask(client, name), want) << client << " asks for " << name;
 }
 
-TEST_F(Names, HaveNoRecordsOfOtherTypes) { EXPECT_EQ(ask(web, "db", Type::aaaa), answered({})); }
+TEST_F(Names, HideOnlyTheAddressAndMailRecordsOfAnOutsideName) {
+  constexpr Type txt{16};
+  EXPECT_EQ(ask(web, "db", Type::aaaa), answered({}));
+  EXPECT_EQ(ask(web, "db", Type::mx), answered({}));
+  EXPECT_EQ(ask(web, "db", txt), (Decision{true, true, Answer{}}));
+}
+
+TEST_F(Names, OfTheAskersOwnStackComeFirst) {
+  add(topology.load_balancers,
+      LoadBalancer{.id = {"red"}, .name = "red_db", .frontends = {{{"back"}, ip("10.0.2.3"), {"db"}}}, .stack = "red"});
+  add(topology.load_balancers,
+      LoadBalancer{
+          .id = {"blue"}, .name = "blue_db", .frontends = {{{"front"}, ip("10.0.1.3"), {"db"}}}, .stack = "blue"});
+  EXPECT_EQ(ask(web, "db"), answered(at({"10.0.1.3"})));
+  task("web.1").stack = "red";
+  EXPECT_EQ(ask(web, "db"), answered(at({"10.0.2.3"})));
+  EXPECT_EQ(ask(web, "tasks.db"), answered({Code::no_such_name})) << "it must not get another stack's tasks";
+  EXPECT_EQ(ask(web, "blue_db"), answered(at({"10.0.1.3"})));
+}
+
+TEST_F(Names, OfARemovedServiceAndNetworkLastForTasksThatAreStoppingToo) {
+  topology.load_balancers.clear();
+  topology.networks.erase({"back"});
+  task("db.1").former_names = {{.network = {"back"}, .aliases = {"db"}}};
+  EXPECT_EQ(ask(web, "db"), forwarded);
+  task("web.1").former_names = {{.network = {"back"}, .aliases = {"web"}}};
+  EXPECT_EQ(ask(web, "db"), answered(at({"10.0.2.21"})));
+}
+
+TEST_F(Names, IncludeStartingTasksOnRequest) {
+  task("db.1").serving = false;
+  service("db").lists_starting_tasks = true;
+  EXPECT_EQ(ask(web, "tasks.db"), answered({Code::no_such_name})) << "it is stopping";
+  task("db.1").is_starting = true;
+  EXPECT_EQ(ask(web, "tasks.db"), answered(at({"10.0.2.21"})));
+  EXPECT_EQ(ask(web, "db"), answered({Code::no_such_name}));
+  task("db.1").names.emplace_back("DB");
+  EXPECT_EQ(ask(web, "db"), answered(at({"10.0.2.21"}))) << "it is named after its service";
+}
 
 TEST_F(Names, HaveReverseRecords) {
   EXPECT_EQ(ask(web, "21.2.0.10.in-addr.arpa", Type::ptr), answered({.host = "db.1.back"}));
@@ -191,7 +230,7 @@ TEST_F(Names, DoNotExistOnTheIngressNetwork) {
 }
 
 TEST_F(Names, WithASearchDomainYieldToTheRealName) {
-  EXPECT_EQ(ask(web, "db.corp.example"), (Decision{true, at({"10.0.2.21"})}));
+  EXPECT_EQ(ask(web, "db.corp.example"), (Decision{true, true, at({"10.0.2.21"})}));
   EXPECT_EQ(ask(web, "db.other.example"), forwarded);
 }
 
@@ -199,14 +238,19 @@ TEST_F(Names, AreNotForwardedForATaskWithoutEgress) {
   task("web.1").has_egress = false;
   EXPECT_EQ(ask(web, "example.com"), answered({Code::no_such_name}));
   EXPECT_EQ(ask(web, "db.corp.example"), answered(at({"10.0.2.21"})));
+  task("web.1").has_local_networks = true;
+  EXPECT_EQ(ask(web, "neighbour"), Decision{.ask_engine = true});
 }
 
 TEST_F(Names, FromOutsideAreLeftToATasksOwnServers) {
   task("web.1").nameservers = {"127.0.0.1"};
+  EXPECT_EQ(ask(web, "example.com"), Decision{.ask_engine = true});
+  position = Position::behind_engine;
   EXPECT_EQ(ask(web, "example.com"), answered({Code::refused}));
   EXPECT_EQ(ask(web, "db"), answered(at({"10.0.2.21"})));
   task("web.1").nameservers = {"127.0.0.11"};
-  EXPECT_EQ(ask(web, "example.com"), forwarded);
+  EXPECT_EQ(ask(web, "example.com"), Decision{.ask_host = true});
+  EXPECT_EQ(ask("10.0.2.21", "db"), answered({Code::refused})) << "it is not on this node";
 }
 
 }  // namespace

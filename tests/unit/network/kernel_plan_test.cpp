@@ -81,6 +81,18 @@ TEST_F(KernelPlan, DoesNotRedirectClientsOfTheSameService) {
   EXPECT_FALSE(is_exempt("10.0.1.31"));
 }
 
+TEST_F(KernelPlan, LeadsOnlyMembersToAMemberThatIsStarting) {
+  service("db").frontends.at(0).vip = ip("10.0.2.3");
+  task("db.1").serving = false;
+  task("db.1").is_starting = true;
+  EXPECT_EQ(in_router("starting_member"), Elements{});
+  task("db.1").names.emplace_back("db");
+  EXPECT_EQ(in_router("starting_member"), (Elements{{"10.0.2.3", "10.0.2.21"}}));
+  EXPECT_EQ(in_router("named_members"), Elements{});
+  task("web.1").names.emplace_back("www");
+  EXPECT_EQ(in_router("named_members"), (Elements{{"10.0.1.11", ""}, {"10.0.2.11", ""}}));
+}
+
 TEST_F(KernelPlan, GivesAHostPortToOneLocalTask) {
   const PortConfig port{.protocol = Protocol::udp, .target = 53, .published = 5353, .mode = PublishMode::host};
   topology.load_balancers.clear();

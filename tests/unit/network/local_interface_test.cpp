@@ -25,5 +25,12 @@ TEST(LocalInterface, HasAGatewayAndARouteToTheResolverOnlyIfItIsPrimary) {
   EXPECT_TRUE(other.on_link.empty());
 }
 
+TEST(LocalInterface, HasNoGatewayIfANetworkOfTheNodeGivesTheDefaultRoute) {
+  Sample sample;
+  sample.task("web.1").yields_default_route = true;
+  EXPECT_EQ(make_attachment(find_local_interface(ip("10.0.1.11"), &sample.topology).value(), "a").gateway,
+            std::nullopt);
+}
+
 }  // namespace
 }  // namespace shoal::network

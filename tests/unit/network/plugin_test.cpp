@@ -12,15 +12,16 @@ struct Plugin : testing::Test, Attachments {
   std::map<std::string, Ipv4> links;
   std::optional<Ipv4> gateway;
 
-  Async<Result<>> create(std::string id, Ipv4 address) override {
+  Async<Result<>> create(std::string id, Ipv4 address, std::string /*interface_name*/) override {
     links[id] = address;
     co_return Result<>{};
   }
-  Async<Result<Attachment>> join(std::string id) override {
+  Async<Result<Attachment>> join(std::string id, std::string /*sandbox*/) override {
     if (!links.contains(id)) co_return fail(ErrorKind::not_found, "no link");
     co_return Attachment{
         .link = "sh" + id, .gateway = gateway, .on_link = std::vector(gateway ? 1 : 0, cidr("169.254.63.53/32"))};
   }
+  Async<> note_queried(std::string /*id*/) override { co_return; }
   Async<> destroy(std::string id) override {
     links.erase(id);
     co_return;

@@ -4,6 +4,8 @@
 
 #include "base/text.hpp"
 #include "network/linux/kernel/namespace.hpp"
+#include "network/linux/kernel/nft_ruleset.hpp"
+#include "network/linux/kernel/nft_session.hpp"
 #include "network/linux/kernel/run_tool.hpp"
 #include "network/linux/router/addressing.hpp"
 
@@ -51,11 +53,27 @@ std::vector<std::string> missing_rules(const std::vector<std::string>& present) 
 
 bool is_forwarding() { return trim(io::read_file("/proc/sys/net/ipv4/ip_forward").value_or("")) == "1"; }
 
-Result<> enable_forwarding() {
+// For an engine that filters in nftables or not at all. It adds no rule to iptables, so the policy DROP there would cut
+// off its containers.
+Result<> forward_only_for_containers() {
+  Ruleset rules{.table = "ip shoal-forwarding"};
+  rules.chains["forward"] = {"type filter hook forward priority filter",
+                             {fmt::format("iifname {} accept", host_link), fmt::format("oifname {} accept", host_link),
+                              "meta iifkind \"bridge\" accept", "meta oifkind \"bridge\" accept", "drop"}};
+  const auto ran = NftSession{}.run(replacement_script(rules));
+  return ran ? Result<>{} : propagate(ran);
+}
+
+// An engine normally turns forwarding on itself, and protects the host only if it is the one to do so. So it goes
+// first. Whoever turns forwarding on must keep the host from routing for anyone on its networks.
+Result<> enable_forwarding(const std::vector<std::string>& forward_chain, bool has_seen_engine) {
   if (is_forwarding()) return {};
-  // The engine sets this policy only if it is the one to turn forwarding on. Without it, the host routes for anyone.
-  if (auto set = iptables("--policy FORWARD DROP"); !set && !failed_with(set, ErrorKind::not_found)) return set;
-  return set_parameters({{"ipv4/ip_forward", 1}});
+  const bool engine_uses_iptables =
+      std::ranges::any_of(forward_chain, [](const std::string& rule) { return rule.contains("-j DOCKER"); });
+  if (!engine_uses_iptables && !has_seen_engine) return {};
+  auto done = engine_uses_iptables ? iptables("--policy FORWARD DROP") : forward_only_for_containers();
+  if (done) done = set_parameters({{"ipv4/ip_forward", 1}});
+  return done;
 }
 
 // firewalld filters in its own table, where the engine's zone `docker` allows forwarding.
@@ -68,10 +86,11 @@ Result<> join_engine_zone() {
 
 }  // namespace
 
-Result<> open_host_firewall() {
-  if (auto enabled = enable_forwarding(); !enabled) return enabled;
+Result<> open_host_firewall(bool has_seen_engine) {
   const auto listed = forward_rules();
   if (!listed) return propagate(listed);
+  if (auto enabled = enable_forwarding(listed->value_or(std::vector<std::string>{}), has_seen_engine); !enabled)
+    return enabled;
   if (!*listed) return {};
   const std::vector<std::string>& present = **listed;
 

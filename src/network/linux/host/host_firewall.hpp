@@ -9,8 +9,9 @@
 
 namespace shoal::network {
 
-// Turns forwarding on, and adds whichever of our two rules FORWARD lacks.
-[[nodiscard]] Result<> open_host_firewall();
+// Adds whichever of our two rules FORWARD lacks, and turns forwarding on if the engine has started without doing so.
+// `has_seen_engine` says that the engine has made a bridge or attached a container.
+[[nodiscard]] Result<> open_host_firewall(bool has_seen_engine);
 
 // Describes what `open_host_firewall` would have to change.
 [[nodiscard]] Result<std::vector<std::string>> host_firewall_differences();

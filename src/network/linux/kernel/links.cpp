@@ -17,7 +17,8 @@ std::optional<Link> parse_link(const ifinfomsg& header, const netlink::Attribute
             .mtu = attributes.get<std::uint32_t>(IFLA_MTU).value_or(0),
             .is_up = (header.ifi_flags & IFF_UP) != 0,
             .has_carrier = (header.ifi_flags & IFF_LOWER_UP) != 0,
-            .master = attributes.get<LinkIndex>(IFLA_MASTER).value_or(0)};
+            .master = attributes.get<LinkIndex>(IFLA_MASTER).value_or(0),
+            .alias = attributes.text(IFLA_IFALIAS)};
   const auto info = attributes.nested(IFLA_LINKINFO);
   link.kind = info.text(IFLA_INFO_KIND);
   if (link.kind == "vxlan") {
@@ -92,6 +93,23 @@ Result<> create_link(netlink::Socket& socket, std::string_view name, std::string
 Result<> move_link(netlink::Socket& socket, const Link& link, int target_namespace) {
   Request request{RTM_SETLINK, 0, ifinfomsg{.ifi_index = link.index}};
   return socket.send(request.put(IFLA_NET_NS_FD, target_namespace), fmt::format("moving the link {}", link.name));
+}
+
+Result<> rename_link(netlink::Socket& socket, const Link& link, std::string_view name) {
+  const std::string what = fmt::format("renaming {} to {}", link.name, name);
+  const ifinfomsg header{.ifi_index = link.index};
+  auto done = socket.send({RTM_SETLINK, 0, ifinfomsg{.ifi_index = link.index, .ifi_change = IFF_UP}}, what);
+  if (done) done = socket.send(Request{RTM_SETLINK, 0, header}.put_text(IFLA_IFNAME, name), what);
+  if (!done) return done;
+  Request old_name{RTM_NEWLINKPROP, NLM_F_CREATE | NLM_F_APPEND, header};
+  return socket.send(old_name.begin(IFLA_PROP_LIST | NLA_F_NESTED).put_text(IFLA_ALT_IFNAME, link.name).end(), what);
+}
+
+Result<> set_alias(netlink::Socket& socket, std::string_view name, std::string_view alias) {
+  if (alias.size() + 1 >= IFALIASZ) return fail(ErrorKind::invalid, "{} is too long to be a link's alias", alias);
+  Request request{RTM_SETLINK, 0, ifinfomsg{}};
+  request.put_text(IFLA_IFNAME, name).put_text(IFLA_IFALIAS, alias);
+  return socket.send(request, fmt::format("setting the alias of {}", name));
 }
 
 Result<> bring_up(netlink::Socket& socket, const Link& link, std::uint32_t mtu) {

@@ -16,6 +16,7 @@ struct Link {
   std::uint16_t vxlan_port = 0;
   std::string kind;      // Such as "bridge" or "veth". Empty for hardware.
   LinkIndex master = 0;  // The bridge that it is a port of.
+  std::string alias;     // Free text that the kernel keeps with the link.
 };
 
 struct LinkAddress {
@@ -46,7 +47,11 @@ struct NewLink {
                                    int target_namespace);
 [[nodiscard]] Result<> move_link(netlink::Socket& socket, const Link& link, int target_namespace);
 
+// The link goes down, and so loses its routes. It can still be found by its old name.
+[[nodiscard]] Result<> rename_link(netlink::Socket& socket, const Link& link, std::string_view name);
+
 // These are idempotent.
+[[nodiscard]] Result<> set_alias(netlink::Socket& socket, std::string_view name, std::string_view alias);
 [[nodiscard]] Result<> bring_up(netlink::Socket& socket, const Link& link, std::uint32_t mtu);
 [[nodiscard]] Result<> add_address(netlink::Socket& socket, LinkIndex link, Ipv4 address);
 [[nodiscard]] Result<> remove_address(netlink::Socket& socket, LinkIndex link, Ipv4 address);

@@ -67,7 +67,7 @@ Result<> Namespace::remove(const std::string& path) {
 
 Result<> Namespace::run_inside(const std::function<void()>& action) const {
   return with_namespace_restored([&]() -> Result<> {
-    if (::setns(file_.get(), CLONE_NEWNET) != 0) return fail_errno("entering the router's network namespace");
+    if (::setns(file_.get(), CLONE_NEWNET) != 0) return fail_errno("entering a network namespace");
     action();
     return {};
   });

@@ -5,6 +5,8 @@
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netlink.h>
 
+#include <algorithm>
+
 #include "base/log.hpp"
 #include "network/linux/kernel/namespace.hpp"
 
@@ -29,51 +31,69 @@ Result<Nftables> Nftables::open() {
 Result<> Nftables::set(Ruleset wanted) {
   const auto before = generation();
   if (!before) return propagate(before);
-  const bool is_known = std::exchange(present_generation_, std::nullopt) == *before;
-  const std::string script = is_known ? change_script(present_, wanted) : replacement_script(wanted);
+  if (std::exchange(generation_, *before) != *before) {
+    for (auto& [name, table] : tables_) table.is_known = false;
+  }
+  Table& table = tables_.try_emplace(wanted.table, Table{.rules = {.table = wanted.table}}).first->second;
+  const bool is_known = std::exchange(table.is_known, false);
+  const std::string script = is_known ? change_script(table.rules, wanted) : replacement_script(wanted);
   if (auto ran = run(script); !ran) {
     if (!is_known) return ran;
     log::warning("replacing the whole table after a change failed: {}", ran.error().message);
     return set(std::move(wanted));
   }
-  present_ = std::move(wanted);
-  present_generation_ = *before + (script.empty() ? 0 : 1);
+  table = {std::move(wanted), true};
   return {};
 }
 
 Result<> Nftables::apply_delta(Ruleset before, const Ruleset& after) {
-  const std::uint32_t known = std::exchange(present_generation_, std::nullopt).value();
-  const std::string script = network::apply_delta(present_, std::move(before), after);
-  if (auto ran = run(script); !ran) return ran;
-  present_generation_ = known + (script.empty() ? 0 : 1);
-  return {};
+  Table& table = tables_.at(after.table);
+  auto ran = run(network::apply_delta(table.rules, std::move(before), after));
+  table.is_known = ran.has_value();
+  return ran;
 }
 
 Result<> Nftables::remove() {
-  present_generation_.reset();
-  return run(removal_script());
+  tables_.erase(std::string{main_nft_table});
+  return run(removal_script(main_nft_table));
 }
 
 bool Nftables::has_external_changes() {
   const auto now = generation();
-  return !now || present_generation_ != *now;
+  return !now || generation_ != *now || tables_.empty() ||
+         std::ranges::any_of(tables_, [](const auto& entry) { return !entry.second.is_known; });
+}
+
+Result<std::vector<std::string>> Nftables::differences() {
+  std::vector<std::string> all;
+  if (!has_external_changes()) return all;
+  if (tables_.empty()) return differences(Ruleset{});
+  for (const auto& [name, table] : tables_) {
+    auto found = differences(table.rules);
+    if (!found) return found;
+    std::ranges::move(*found, std::back_inserter(all));
+  }
+  return all;
 }
 
 // nft normalizes its input, so the wanted table is loaded into a scratch namespace and the two listings are compared.
-Result<std::vector<std::string>> Nftables::differences() {
-  if (!has_external_changes()) return std::vector<std::string>{};
+// A netdev table cannot be loaded there, because it names the links of this namespace.
+Result<std::vector<std::string>> Nftables::differences(const Ruleset& wanted) {
+  const auto found = list(wanted.table);
+  if (!found) return std::vector{fmt::format("the nftables table `{}` is missing", wanted.table)};
+  if (wanted.table.starts_with("netdev ")) return compare_outline(*found, wanted);
   const auto scratch = Namespace::create_scratch();
   auto model = scratch ? scratch->enter(Nftables::open) : propagate(scratch);
   if (!model) return propagate(model);
-  if (const auto made = model->set(present_); !made) return propagate(made);
-  const auto wanted = model->list();
-  if (!wanted) return propagate(wanted);
-  const auto found = list();
-  if (!found) return std::vector<std::string>{"the nftables table `ip shoal` is missing"};
-  return compare_listings(*found, *wanted);
+  if (const auto made = model->set(wanted); !made) return propagate(made);
+  const auto listed = model->list(wanted.table);
+  if (!listed) return propagate(listed);
+  return compare_listings(*found, *listed);
 }
 
-Result<std::string> Nftables::list() { return session_->run("list table ip shoal"); }
+Result<std::string> Nftables::list(std::string_view table) {
+  return session_->run(fmt::format("list table {}", table));
+}
 
 Result<std::uint32_t> Nftables::generation() {
   const auto replies = socket_.fetch({NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETGEN, 0, nfgenmsg{}},
@@ -85,6 +105,7 @@ Result<std::uint32_t> Nftables::generation() {
 Result<> Nftables::run(const std::string& script) {
   if (script.empty()) return {};
   if (const auto ran = session_->run(script); !ran) return propagate(ran);
+  if (generation_) ++*generation_;
   return {};
 }
 

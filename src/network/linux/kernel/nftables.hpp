@@ -1,7 +1,7 @@
-// Keeps the table `ip shoal` of one network namespace equal to a Ruleset. Every call blocks.
+// Keeps Shoal's tables in one network namespace equal to Rulesets. Every call blocks.
 //
-// The kernel's generation ID counts a namespace's transactions. While only our own transactions raise it, the table's
-// content is known and only differences are sent. Otherwise the table is replaced in one transaction, which does not
+// The kernel's generation ID counts a namespace's transactions. While only our own transactions raise it, the tables'
+// content is known and only differences are sent. Otherwise a table is replaced in one transaction, which does not
 // disturb connections.
 #pragma once
 
@@ -19,6 +19,7 @@ class Nftables {
   [[nodiscard]] Result<> set(Ruleset wanted);
   // Applies the difference between the rules of a TopologyDelta's two sides. There must be no external changes.
   [[nodiscard]] Result<> apply_delta(Ruleset before, const Ruleset& after);
+  // Removes `main_nft_table`.
   [[nodiscard]] Result<> remove();
 
   // Whether anyone else has changed any table since `set`.
@@ -27,15 +28,21 @@ class Nftables {
   [[nodiscard]] Result<std::vector<std::string>> differences();
 
  private:
+  struct Table {
+    Ruleset rules;
+    bool is_known = false;  // The kernel had these rules at `generation_`.
+  };
+
   explicit Nftables(netlink::Socket socket);
   Result<std::uint32_t> generation();
-  Result<std::string> list();
+  Result<std::string> list(std::string_view table);
+  Result<std::vector<std::string>> differences(const Ruleset& wanted);
   Result<> run(const std::string& script);
 
   netlink::Socket socket_;
   std::unique_ptr<NftSession> session_ = std::make_unique<NftSession>();
-  Ruleset present_;
-  std::optional<std::uint32_t> present_generation_;
+  std::map<std::string, Table> tables_;
+  std::optional<std::uint32_t> generation_;
 };
 
 }  // namespace shoal::network

@@ -40,6 +40,10 @@ std::optional<Cidr> parse_range(const rtmsg& header, const Attributes& attribute
   return route ? std::optional{route->first.range} : std::nullopt;
 }
 
+std::optional<int> parse_prefix_length(const rtmsg& header, const Attributes& /*attributes*/) {
+  return header.rtm_dst_len;
+}
+
 Request request_for(Change change, const Routing::Destination& destination, const Routing::NextHop& hop) {
   rtmsg header{.rtm_family = AF_INET,
                .rtm_dst_len = static_cast<std::uint8_t>(destination.range.prefix),
@@ -161,6 +165,12 @@ Result<Routing> read_routing(netlink::Socket& socket) {
 
 Result<std::vector<Cidr>> list_routed_ranges(netlink::Socket& socket) {
   return socket.fetch({RTM_GETROUTE, NLM_F_DUMP, rtmsg{.rtm_family = AF_INET}}, "listing routes", parse_range);
+}
+
+bool has_specific_route(netlink::Socket& socket, Ipv4 address) {
+  Request request{RTM_GETROUTE, 0, rtmsg{.rtm_family = AF_INET, .rtm_dst_len = 32, .rtm_flags = RTM_F_FIB_MATCH}};
+  const auto matched = socket.fetch(request.put(RTA_DST, on_wire(address)), "looking up a route", parse_prefix_length);
+  return matched && !matched->empty() && matched->front() > 0;
 }
 
 Result<> change_routing(netlink::Socket& socket, const Routing& present, const Routing& wanted) {

@@ -14,4 +14,7 @@ namespace shoal::network {
 // Puts what `present` lacks, then removes what only it has. An entry whose link has just gone is no failure.
 [[nodiscard]] Result<> change_routing(netlink::Socket& socket, const Routing& present, const Routing& wanted);
 
+// Whether the address is one of this namespace's own, or has a route other than the default one.
+bool has_specific_route(netlink::Socket& socket, Ipv4 address);
+
 }  // namespace shoal::network

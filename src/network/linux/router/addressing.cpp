@@ -21,9 +21,11 @@ std::string to_string(const Mac& mac) {
   return fmt::format("{:02x}:{:02x}:{:02x}:{:02x}:{:02x}:{:02x}", a, b, c, d, e, f);
 }
 
-Mac mac_of(Ipv4 address) { return derive_mac(0x42, address); }
+Mac mac_of(Ipv4 address) { return derive_mac(address_mac_prefix & 0xff, address); }
 
 Mac mac_facing(Ipv4 task) { return derive_mac(0x53, task); }
+
+Mac switch_mac(NodeNumber number) { return derive_mac(0x4c, node_address(number)); }
 
 Ipv4 address_in(const Mac& mac) { return Ipv4::of(mac.bytes[2], mac.bytes[3], mac.bytes[4], mac.bytes[5]); }
 

@@ -26,6 +26,9 @@ inline constexpr Ipv4 router_address = Ipv4::of(169, 254, 63, 2);
 inline constexpr Ipv4 resolver_address = Ipv4::of(169, 254, 63, 53);
 inline constexpr Cidr node_addresses{Ipv4::of(169, 254, 64, 0), 18};
 
+// Where tasks usually find their host on Swarm: the gateway of docker_gwbridge. Some stack files rely on it.
+inline constexpr Ipv4 swarm_host_address = Ipv4::of(172, 18, 0, 1);
+
 // A task sees this in place of an outside client's address that cannot be passed on, as an IPv6 one. It is from the
 // retired 6to4 range (RFC 7526), which no host uses and which, unlike the reserved ranges, no library calls private.
 inline constexpr Ipv4 public_alias = Ipv4::of(192, 88, 99, 6);
@@ -45,6 +48,9 @@ inline constexpr std::uint16_t inner_probe_port = 7947;
 
 inline constexpr std::uint16_t tproxy_port = 7946;  // Of the TproxyGateway, at the resolver's address.
 
+// The router leaves a TTL up to this value as it is. That covers hop limits and traceroute; above it nobody counts.
+inline constexpr int max_raised_ttl = 32;
+
 inline constexpr std::uint32_t ethernet_mtu = 1500;
 inline constexpr std::uint32_t vxlan_overhead = 50;
 inline constexpr std::uint32_t vxlan_id = 0x53484f;  // Far above those that Swarm hands out.
@@ -57,10 +63,16 @@ struct Mac {
 
 std::string to_string(const Mac& mac);
 
+// The first two bytes of what `mac_of` returns. The other four are the IP address.
+inline constexpr std::uint16_t address_mac_prefix = 0x0242;
+
 // The link address of whoever holds an IP address, and that of the router's link towards a task.
 Mac mac_of(Ipv4 address);
 Mac mac_facing(Ipv4 task);
 Ipv4 address_in(const Mac& mac);
+// The link address at which a node takes the frames that it is to switch, and not route. A node of release 0.1.0 drops
+// them, as they are not addressed to its link.
+Mac switch_mac(NodeNumber number);
 
 // How other routers know this node's.
 constexpr Ipv4 node_address(NodeNumber number) { return node_addresses.address + number; }
@@ -71,6 +83,8 @@ constexpr Ipv4 hub_address(NodeNumber number) { return hub_addresses.address + n
 // A packet with one of these marks is routed to that peer: by the preferred route, or by the encrypted one.
 constexpr std::uint32_t default_mark(NodeNumber number) { return number; }
 constexpr std::uint32_t encrypted_mark(NodeNumber number) { return 0x10000U + number; }
+// A packet with this mark is routed to the host, even if a task has its destination address.
+inline constexpr std::uint32_t outside_mark = 0x20000;
 
 // This node's number; zero if the topology does not list it.
 NodeNumber own_number(const Topology& topology);

@@ -17,12 +17,13 @@ Result<> set_router_parameters() {
     // Clients' addresses arrive through the tunnel and the uplink alike.
     parameters.push_back({fmt::format("ipv4/conf/{}/rp_filter", links), 0});
     parameters.push_back({fmt::format("ipv4/conf/{}/send_redirects", links), 0});
+    parameters.push_back({fmt::format("ipv4/conf/{}/src_valid_mark", links), 0});  // Marks are for the way forward.
   }
   if (io::exists("/proc/sys/net/ipv6")) parameters.push_back({"ipv6/conf/default/disable_ipv6", 1});
   return set_parameters(parameters);
 }
 
-// Proxy ARP answers for every address without delay, and strict reverse path filtering stops source spoofing.
+// Proxy ARP answers for the gateway without delay, and strict reverse path filtering stops source spoofing.
 Result<> set_task_link_parameters(const std::string& link) {
   return set_parameters({{fmt::format("ipv4/conf/{}/rp_filter", link), 1},
                          {fmt::format("ipv4/conf/{}/proxy_arp", link), 1},
@@ -58,6 +59,7 @@ RouterLinks usable_links(const std::vector<Link>& links) {
     if (link.name == encrypted_link && link.is_up) usable.encrypted = link.index;
     if (link.name == wireguard_link && link.is_up) usable.wireguard = link.index;
     if (is_task_link(link) && link.is_up) usable.tasks[address_in(link.mac)] = link.index;
+    usable.names[link.index] = link.name;
   }
   return usable;
 }
@@ -247,6 +249,8 @@ Result<Bridges> LinkManager::bridges() {
   return find_bridges(*links);
 }
 
+bool LinkManager::host_knows(Ipv4 address) { return has_specific_route(host_.requests, address); }
+
 Result<> LinkManager::attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu) {
   const auto links = list_links(router_.requests);
   if (!links) return propagate(links);
@@ -259,18 +263,32 @@ Result<> LinkManager::attach(const TaskLinkNames& names, Ipv4 address, std::uint
   if (!created) return created;
   const auto link = bring_up_task_link(names.in_router);
   if (!link) return propagate(link);
+  routed_links_.tasks[address] = link->index;
+  routed_links_.names[link->index] = link->name;
   Routing to_task;
   add_task_route(to_task, address, link->index);
   return change_routing(router_.requests, {}, to_task);
 }
 
-Result<Ipv4> LinkManager::attached_address(const TaskLinkNames& names) {
+Result<Ipv4> LinkManager::join(const TaskLinkNames& names, std::string_view sandbox) {
+  if (const auto noted = set_alias(router_.requests, names.in_router, sandbox); !noted) return propagate(noted);
   const auto link = get_link(router_.requests, names.in_router);
   if (!link) return propagate(link);
   return address_in(link->mac);
 }
 
 Result<> LinkManager::detach(const TaskLinkNames& names) { return delete_link(router_.requests, names.in_router); }
+
+Result<std::vector<SandboxLink>> list_sandbox_links(netlink::Socket& router) {
+  const auto links = list_links(router);
+  if (!links) return propagate(links);
+  std::vector<SandboxLink> found;
+  for (const Link& link : *links) {
+    if (is_task_link(link) && !link.alias.empty())
+      found.push_back({link.alias, address_in(link.mac), link.has_carrier});
+  }
+  return found;
+}
 
 Result<> LinkManager::delete_links() {
   const auto links = list_links(router_.requests);

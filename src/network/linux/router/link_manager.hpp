@@ -17,12 +17,22 @@ struct TaskLinkNames {
 };
 [[nodiscard]] Result<TaskLinkNames> task_link_names(std::string_view endpoint_id);
 
+// A link of the router to a container, as `LinkManager::join` recorded it.
+struct SandboxLink {
+  std::string sandbox;  // Where the engine mounts the container's network namespace.
+  Ipv4 address;
+  bool has_carrier = false;
+};
+[[nodiscard]] Result<std::vector<SandboxLink>> list_sandbox_links(netlink::Socket& router);
+
 class LinkManager {
  public:
   // Adopts the namespace that is mounted at `path`, or makes one.
   [[nodiscard]] static Result<LinkManager> open(const std::string& path);
 
   const Namespace& router_namespace() const { return namespace_; }
+  // As of the last `sync_routes` or `attach`.
+  const RouterLinks& links() const { return routed_links_; }
 
   // Whether any link or route may have changed since the last call, including by this process.
   bool has_changed();
@@ -38,11 +48,14 @@ class LinkManager {
   // Applies a TopologyDelta without reading the kernel. Valid only if nothing has changed since `sync_routes`.
   [[nodiscard]] Result<> apply_delta(const Topology& before, const Topology& after);
   [[nodiscard]] Result<Bridges> bridges();
+  // Whether the host has the address, or a route to it other than the default one.
+  bool host_knows(Ipv4 address);
   // Where the links and routes are not as the calls above would leave them.
   [[nodiscard]] Result<std::vector<std::string>> differences(const Topology& topology);
 
   [[nodiscard]] Result<> attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu);
-  [[nodiscard]] Result<Ipv4> attached_address(const TaskLinkNames& names);
+  // Records which network namespace the container's end is for, and returns the address that it was attached at.
+  [[nodiscard]] Result<Ipv4> join(const TaskLinkNames& names, std::string_view sandbox);
   [[nodiscard]] Result<> detach(const TaskLinkNames& names);
 
   [[nodiscard]] Result<> delete_links();

@@ -20,10 +20,10 @@ void add_encryption_chains(Ruleset& rules, NodeNumber self, Encryption encryptio
       expand_chain("type filter hook prerouting priority filter", self,
                    {"iifname {uplink} ct direction original meta mark set ip daddr map @sealed_targets"});
   // The mark is cleared, or the encapsulating packet would inherit it and be routed by it.
-  rules.chains["enter_tunnel"] = expand_chain(
-      "type filter hook postrouting priority mangle", self,
-      {"oifname {plain} jump keep_secrets", "oifname {tunnel} meta mark set 0", "oifname {uplink} meta mark != 0 drop",
-       "oifname {uplink} ip daddr {{ {nodes}, {tunnels}, {via_hub} }} drop"});
+  rules.chains["enter_tunnel"] = expand_chain("type filter hook postrouting priority mangle", self,
+                                              {"oifname {plain} jump keep_secrets", "oifname {tunnel} meta mark set 0",
+                                               "oifname {uplink} meta mark != 0 meta mark != {outside} drop",
+                                               "oifname {uplink} ip daddr {{ {nodes}, {tunnels}, {via_hub} }} drop"});
   rules.chains["enter_wireguard"] =
       expand_chain("type filter hook output priority raw", self, {"oifname {wireguard} notrack"});
 }

@@ -41,12 +41,20 @@ void declare_isolation_sets(Ruleset& rules) {
   rules.sets["probe_address"] = {Ruleset::Set::Kind::set, "type ipv4_addr"};
 }
 
+// The router must not count as a hop, so a low TTL is raised by one before forwarding lowers it. nftables cannot add to
+// a field, so each value has a rule. They go from high to low, or a raised TTL would match the next rule too.
+void add_ttl_chain(Ruleset& rules) {
+  std::vector<std::string>& chain = rules.chains["raise_ttl"].rules;
+  chain.reserve(max_raised_ttl);
+  for (int ttl = max_raised_ttl; ttl > 0; --ttl) chain.push_back(fmt::format("ip ttl {} ip ttl set {}", ttl, ttl + 1));
+}
+
 // Chains end in a `drop` rule, because a drop policy would not take effect atomically with the transaction.
 void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_hub) {
   rules.chains["screen"] = expand_chain(
       "type filter hook prerouting priority raw", self,
       {"iifname {uplink} ip daddr != {router} drop",  //
-       "iifname {uplink} ip saddr @network_of drop", "iifname {wireguard} notrack",
+       "iifname {wireguard} notrack", "ip ttl <= {max_raised_ttl} jump raise_ttl",
        // A client may use one source port through two nodes at once. With a zone for each, the second is remapped.
        "iifname {tunnel} ip saddr != @network_of ct original zone set ether saddr map @zone_of"});
 
@@ -65,16 +73,22 @@ void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_hub) {
   rules.chains["leave"] = expand_chain(
       "", self,
       {"iifname {uplink} drop",  // The chosen backend has no route.
-       "ip daddr @idle_vips goto refuse",
+       "meta mark != {outside} ip daddr @idle_vips goto refuse",
        // An address of the task's own network that nobody holds.
-       "ip saddr . ip daddr @own_subnets reject with icmp type host-unreachable", "ct state established,related accept",
-       "iifname {tasks} ct state new ip saddr @may_leave accept",  //
+       "ip saddr . ip daddr @own_subnets reject with icmp type host-unreachable",
+       // The task's next hop is not the gateway, but an address that cannot forward: it must not be bypassed.
+       "iifname {tasks} @ll,0,16 {task_mac_prefix} ct direction original drop",  //
+       "ct state established,related accept",                                    //
+       "iifname {tasks} ct state new ip saddr @may_leave accept",
+       "iifname {tasks} ct state new reject with icmp type net-unreachable",  //
        "drop"});
 
   rules.chains["forward"] = expand_chain(
       "type filter hook forward priority filter", self,
       {is_hub ? "iifname {wireguard} oifname {wireguard} accept" : "iifname {wireguard} drop",
+       "iifname {uplink} ct direction original ip saddr @network_of drop",
        "tcp flags syn tcp option maxseg size set rt mtu",  //
+       "ip ttl 254 ip ttl set 255",                        // For protocols that insist on 255 from a neighbour.
        "oifname {uplink} goto leave", "ct state established,related meta mark set 0 accept", "ct state invalid drop",
        "iifname {tunnel} oifname {tunnel} drop", "iifname {uplink} ct status dnat accept",
        "iifname {tunnel} ip daddr . meta l4proto . th dport @published accept",
@@ -98,17 +112,11 @@ void add_local_permissions(Ruleset& rules, const Endpoint& endpoint, const Topol
   for (const Interface& interface : endpoint.interfaces) {
     if (endpoint.has_egress) rules.sets["may_leave"].add(to_string(interface.address.address));
   }
-  const LoadBalancer* load_balancer = find_in(topology.load_balancers, endpoint.service);
   const Interface* primary = primary_interface(endpoint);
-  if (primary == nullptr || load_balancer == nullptr) return;
-  const Ipv4 address = primary->address.address;
+  if (primary == nullptr) return;
   // Even if the task is not serving, because other nodes learn of a change a moment earlier or later than this one.
-  for (const auto* ports : {&load_balancer->ports, &load_balancer->standby_ports}) {
-    for (const PortConfig& port : *ports) {
-      if (const auto target = target_port_of(endpoint, port))
-        rules.sets["published"].add(fmt::format("{} . {} . {}", address, port.protocol, *target));
-    }
-  }
+  for (const Port target : ingress_targets(endpoint, topology))
+    rules.sets["published"].add(fmt::format("{} . {} . {}", primary->address.address, target.protocol, target.number));
 }
 
 // After a reboot or an engine shutdown, other nodes still think that this node's tasks are running. The router then
@@ -129,6 +137,7 @@ void add_isolation(Ruleset& rules, const Topology& topology, const KernelState& 
   const NodeNumber self = own_number(topology);
   declare_isolation_sets(rules);
   add_filter_chains(rules, self, topology.settings.self == topology.settings.hub);
+  add_ttl_chain(rules);
   add_members(rules, topology);
   for (const Peer* peer : remote_peers(topology))
     rules.sets["zone_of"].add(to_string(mac_of(node_address(peer->number))), std::to_string(peer->number));

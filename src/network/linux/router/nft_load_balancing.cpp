@@ -5,12 +5,15 @@
 // in NAME_backends. NAME is vip, tcp or udp. So services share chains, and scaling one only changes map elements.
 //
 // The address of a retired task is redirected in the same way, to one live task, for clients that have cached it.
+//
+// `balance` also decides, once for each connection of a task, whether its destination is on the task's network at all.
 #include <algorithm>
 #include <functional>
 
 #include "network/linux/router/nft_router_rules.hpp"
 #include "network/linux/router/nft_template.hpp"
 #include "network/linux/router/wireguard_config.hpp"
+#include "network/network_groups.hpp"
 #include "network/relay/flow_policy.hpp"
 
 namespace shoal::network {
@@ -51,6 +54,17 @@ class BackendMaps {
 // Whether an endpoint can be reached, by an encrypted route if `must_encrypt` is set.
 using IsReachable = std::function<bool(const Endpoint&, bool must_encrypt)>;
 
+std::vector<std::string> addresses_on(const NetworkId& network, const std::vector<const Endpoint*>& endpoints,
+                                      const Topology& topology, const IsReachable& is_reachable) {
+  std::vector<std::string> addresses;
+  for (const Endpoint* endpoint : endpoints) {
+    const Interface* interface = interface_on(*endpoint, network, topology);
+    if (interface && is_reachable(*endpoint, interface->encrypted))
+      addresses.push_back(to_string(interface->address.address));
+  }
+  return addresses;
+}
+
 void add_frontend(Ruleset& rules, BackendMaps& maps, const Frontend& frontend,
                   const std::vector<std::string>& backends) {
   if (backends.empty()) {
@@ -66,16 +80,17 @@ void add_frontend(Ruleset& rules, BackendMaps& maps, const Frontend& frontend,
 void add_vips(Ruleset& rules, const Topology& topology, const IsReachable& is_reachable) {
   BackendMaps maps{rules, "vip", "ip daddr", "ip daddr"};
   auto serving = serving_endpoints(topology);
+  auto starting = starting_endpoints(topology);
   for (const auto& [id, load_balancer] : topology.load_balancers) {
     for (const Frontend& frontend : load_balancer->frontends) {
       if (!frontend.vip || !topology.networks.contains(frontend.network)) continue;
-      std::vector<std::string> backends;
-      for (const Endpoint* endpoint : serving[id]) {
-        const Interface* interface = interface_on(*endpoint, frontend.network, topology);
-        if (interface && is_reachable(*endpoint, interface->encrypted))
-          backends.push_back(to_string(interface->address.address));
-      }
+      const auto backends = addresses_on(frontend.network, serving[id], topology, is_reachable);
       add_frontend(rules, maps, frontend, backends);
+      if (backends.empty()) {
+        const auto members =
+            addresses_on(frontend.network, named_after(*load_balancer, starting[id]), topology, is_reachable);
+        if (!members.empty()) rules.sets["starting_member"].add(to_string(*frontend.vip), members.front());
+      }
       for (const Ipv4 address : frontend.forwards)
         rules.sets["forwarded"].add(fmt::format("{} . {}", address, service_number(*load_balancer)));
     }
@@ -107,31 +122,65 @@ void add_balance_chain(Ruleset& rules, NodeNumber self) {
   rules.sets["forwarded"] = {Ruleset::Set::Kind::set, "type ipv4_addr . mark"};
   // The number of each local task's service.
   rules.sets["service_of"] = {Ruleset::Set::Kind::map, "type ipv4_addr : mark"};
-  // Each local attached container, with the address at which it expects a name server.
+  // Each local attached container, with the address at which it expects a name server if 0.1.0 created it.
   rules.sets["guest_resolvers"] = {Ruleset::Set::Kind::set, "type ipv4_addr . ipv4_addr"};
+  // Each local address, with its gateway, at which the host answers.
+  rules.sets["own_gateway"] = {Ruleset::Set::Kind::set, "type ipv4_addr . ipv4_addr"};
+  // Each local address, with the subnets of its network group.
+  rules.sets["group_subnets"] = {Ruleset::Set::Kind::ranges, "type ipv4_addr . ipv4_addr"};
+  // The local tasks that are named after their services (see `is_named_after`). For them, the VIP of another such
+  // service that has no healthy task leads to one that is starting.
+  rules.sets["named_members"] = {Ruleset::Set::Kind::set, "type ipv4_addr"};
+  rules.sets["starting_member"] = {Ruleset::Set::Kind::map, "type ipv4_addr : ipv4_addr"};
+
+  // An address outside the overlays at which the host is to answer, though it does not have it.
+  rules.sets["host_aliases"] = {Ruleset::Set::Kind::set, "type ipv4_addr"};
+
+  // The subnets of a removed network are no longer known, but its tasks are still members.
+  rules.chains["beyond_subnets"] = expand_chain(
+      "", self,
+      {"meta mark set ip saddr map @network_of ip daddr . meta mark @members meta mark set 0 accept",
+       "ip daddr @host_aliases meta mark set 0 dnat to {host}", "meta mark set {outside} ct mark set {outside}"});
 
   rules.chains["balance"] = expand_chain(
       "type nat hook prerouting priority dstnat", self,
       // A replica that dials a retired replica wants that very peer, so it is not redirected, perhaps to itself.
       {"iifname {tasks} meta mark set ip saddr map @service_of ip daddr . meta mark @forwarded meta mark set 0 accept",
        "iifname {tasks} meta mark set 0",  //
+       "iifname {tasks} ip saddr . ip daddr != @group_subnets goto beyond_subnets",
        "iifname {tasks} ip daddr vmap @vip_chains",
+       "iifname {tasks} ip saddr @named_members dnat to ip daddr map @starting_member",
        "iifname {tasks} udp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
        "iifname {tasks} tcp dport 53 ip saddr . ip daddr @guest_resolvers dnat to {resolver}",
+       "iifname {tasks} ip saddr . ip daddr @own_gateway dnat to {host}",
        "iifname {uplink} tcp dport vmap @tcp_chains",  //
        "iifname {uplink} udp dport vmap @udp_chains"});
 }
 
-void add_local_client(Ruleset& rules, const Endpoint& endpoint, const Topology& topology) {
+std::vector<Cidr> group_subnets(const Interface& interface, const Network* network, const NetworkGroups& groups) {
+  std::vector<Cidr> subnets{interface.address.subnet()};
+  for (const Network* member : network != nullptr ? groups.members(*network) : std::vector<const Network*>{}) {
+    for (const IpamRange& range : member->ranges) {
+      if (range.subnet) subnets.push_back(range.subnet->subnet());
+    }
+  }
+  return outermost(std::move(subnets));
+}
+
+void add_local_client(Ruleset& rules, const Endpoint& endpoint, const Topology& topology, const NetworkGroups& groups) {
   const LoadBalancer* load_balancer = find_in(topology.load_balancers, endpoint.service);
   for (const Interface& interface : endpoint.interfaces) {
     const Network* network = find_in(topology.networks, interface.network);
     const Ipv4 address = interface.address.address;
-    if (const auto resolver = endpoint.guest && network ? attachment_resolver(*network, address) : std::nullopt) {
-      rules.sets["guest_resolvers"].add(fmt::format("{} . {}", address, *resolver));
+    for (const Cidr subnet : group_subnets(interface, network, groups))
+      rules.sets["group_subnets"].add(fmt::format("{} . {}", address, subnet));
+    if (const auto gateway = network != nullptr ? gateway_for(*network, address) : std::nullopt) {
+      rules.sets["own_gateway"].add(fmt::format("{} . {}", address, *gateway));
+      if (endpoint.guest) rules.sets["guest_resolvers"].add(fmt::format("{} . {}", address, *gateway));
     }
-    if (load_balancer != nullptr)
-      rules.sets["service_of"].add(to_string(address), std::to_string(service_number(*load_balancer)));
+    if (load_balancer == nullptr) continue;
+    rules.sets["service_of"].add(to_string(address), std::to_string(service_number(*load_balancer)));
+    if (is_named_after(*load_balancer, endpoint)) rules.sets["named_members"].add(to_string(address));
   }
 }
 
@@ -139,8 +188,10 @@ void add_local_client(Ruleset& rules, const Endpoint& endpoint, const Topology& 
 
 void add_load_balancing(Ruleset& rules, const Topology& topology, const KernelState& kernel_state) {
   add_balance_chain(rules, own_number(topology));
+  if (kernel_state.answers_at_swarm_host_address) rules.sets["host_aliases"].add(to_string(swarm_host_address));
+  const NetworkGroups groups{topology.networks};
   for (const auto& [id, endpoint] : topology.endpoints) {
-    if (is_local(*endpoint, topology)) add_local_client(rules, *endpoint, topology);
+    if (is_local(*endpoint, topology)) add_local_client(rules, *endpoint, topology, groups);
   }
   const IsReachable is_reachable = [&](const Endpoint& endpoint, bool must_encrypt) {
     const auto is_unlinked = [&](const Interface& interface) {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "network/linux/kernel/nft_ruleset.hpp"
-#include "network/publishing.hpp"
+#include "network/linux/router/switch_plan.hpp"
 
 namespace shoal::network {
 
@@ -17,12 +17,16 @@ struct KernelState {
   bool has_wireguard = false;
   std::uint16_t probe_port = 0;  // Where the daemon listens for probes. Zero if it does not.
   std::set<std::string> engine_bridges;
-  std::set<std::string> host_bridges;  // Tasks are kept off every other bridge.
-  std::set<Ipv4> unlinked;             // The addresses of local, serving tasks that have no link.
+  std::set<std::string> host_bridges;          // Tasks are kept off every other bridge.
+  std::set<Ipv4> unlinked;                     // The addresses of local, serving tasks that have no link.
+  bool answers_at_swarm_host_address = false;  // The host has no other use for that address.
 };
 
 // Load balancing, isolation of networks, source NAT, and routing of replies. nft_router_rules.cpp has a diagram.
 Ruleset router_rules(const Topology& topology, const KernelState& kernel_state);
+
+// The router's netdev table: ARP, broadcast, multicast, and next hops.
+Ruleset switch_rules(const SwitchPlan& plan);
 
 // Hands published ports to the router, lets its traffic out, guards the tunnel, and diverts probes.
 Ruleset host_rules(const Topology& topology, const KernelState& kernel_state);

@@ -2,6 +2,8 @@
 //
 // A connection's conntrack mark records that node. Replies copy it to the packet's mark, for which route_plan.cpp has
 // a policy routing rule. Every request packet renews the mark, because the path may change.
+//
+// The conntrack mark `outside_mark` is the exception: it routes a connection's requests, and not its replies.
 #include "network/linux/router/nft_router_rules.hpp"
 #include "network/linux/router/nft_template.hpp"
 
@@ -19,14 +21,14 @@ void add_reply_routing(Ruleset& rules, const Topology& topology) {
   }
 
   const NodeNumber self = own_number(topology);
+  constexpr std::string_view mark_reply = "ct direction reply ct mark != {outside} meta mark set ct mark";
   rules.chains["mark_replies"] =
       expand_chain("type filter hook prerouting priority mangle", self,
                    {"iifname {plain} jump keep_secrets",
                     "iifname {plain} ct direction original ct mark set ether saddr map @node_of",
                     "iifname {encrypted} ct direction original ct mark set ether saddr map @sealed_node_of",
-                    "ct direction reply meta mark set ct mark"});
-  rules.chains["mark_errors"] =
-      expand_chain("type route hook output priority mangle", self, {"ct direction reply meta mark set ct mark"});
+                    "ct mark {outside} ct direction original meta mark set ct mark", mark_reply});
+  rules.chains["mark_errors"] = expand_chain("type route hook output priority mangle", self, {mark_reply});
 
   // An ICMP "fragmentation needed" must come from an address that the task accepts on that interface.
   rules.chains["sign_errors"] =

@@ -1,12 +1,15 @@
-// A packet's way through the router's nftables table. The last column names the nft_*.cpp file that has the chain.
+// A packet's way through the router's nftables tables. The last column names the nft_*.cpp file that has the chain.
 //
 //   in from a task (ep*), the host (up0), or another router (vx0 plain, vx1 encrypted)
 //    |
-//   prerouting    -300  screen           drop spoofed packets; set the conntrack zone     isolation
+//   ingress             the netdev table: ARP, and frames that are switched, not routed   switching
+//    |
+//   prerouting    -300  screen           raise a low TTL; set the conntrack zone          isolation
 //    |            -200  (conntrack)
 //    |            -150  mark_replies     request: ct mark = the sending node's mark       reply_routing
 //    |                                   reply: mark = ct mark
 //    |            -100  balance          DNAT from a VIP or published port to a backend   load_balancing
+//    |                                   mark a connection that leaves the task's network
 //    |               0  steer            mark = the backend's node, if encrypted          encryption
 //    |                                   divert flows for relay nodes' tasks              tproxy
 //   route lookup: by the mark if there is one, else by the destination (route_plan.cpp)
@@ -29,8 +32,8 @@
 // have been encrypted.
 //
 // Marks. At the route lookup, a mark of N leads to node N by its preferred route, and 0x10000 + N by its encrypted
-// route (see addressing.hpp). `balance`, `input` and `forward` also use the mark as a temporary variable for a service
-// or network number, and clear it before they let the packet go on.
+// route (see addressing.hpp). 0x20000 leads to the host. `balance`, `input` and `forward` also use the mark as a
+// temporary variable for a service or network number, and clear it before they let the packet go on.
 #include "network/linux/router/nft_router_rules.hpp"
 
 namespace shoal::network {

@@ -15,7 +15,8 @@ std::vector<std::string> expand_rules(NodeNumber self, std::initializer_list<std
         fmt::arg("nodes", node_addresses), fmt::arg("tunnels", tunnel_addresses), fmt::arg("via_hub", hub_addresses),
         fmt::arg("tproxy_port", tproxy_port), fmt::arg("alias", public_alias),
         fmt::arg("alias_group", alias_route_group), fmt::arg("private", private_ranges),
-        fmt::arg("self", node_address(self))));
+        fmt::arg("outside", outside_mark), fmt::arg("max_raised_ttl", max_raised_ttl),
+        fmt::arg("task_mac_prefix", address_mac_prefix), fmt::arg("self", node_address(self))));
   }
   return written;
 }

@@ -11,12 +11,12 @@ namespace {
 void add_tproxy_rules(Ruleset& rules, NodeNumber self) {
   // The final `drop` keeps flows from reaching the router's own sockets while the daemon is down.
   const auto diverted = expand_rules(
-      self, {"ip daddr != @on_relay_nodes accept", "ct direction reply accept",
+      self, {"ip daddr != @on_relay_nodes accept", "ct direction reply accept", "meta mark {outside} accept",
              "meta l4proto {{ tcp, udp }} tproxy to {resolver}:{tproxy_port} meta mark set 0 accept", "drop"});
   std::ranges::copy(diverted, std::back_inserter(rules.chains["steer"].rules));
   const auto accepted =
       expand_rules(self, {"iifname {tasks} ct direction reply accept",
-                          "iifname {uplink} ip daddr @on_relay_nodes ct status dnat accept",
+                          "iifname {uplink} ip saddr != @network_of ip daddr @on_relay_nodes ct status dnat accept",
                           "iifname {tasks} ip daddr @on_relay_nodes meta mark set ip saddr map @network_of ip "
                           "daddr . meta mark @members meta mark set 0 accept"});
   std::vector<std::string>& input = rules.chains["input"].rules;

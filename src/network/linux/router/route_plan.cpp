@@ -6,12 +6,18 @@ namespace shoal::network {
 namespace {
 
 constexpr Cidr default_route{{}, 0};
-constexpr std::uint32_t first_peer_table = 1000;
+constexpr std::uint32_t first_mark_table = 1000;
 
 // Neighbours are permanent, so nothing waits for ARP and nothing is ever broadcast.
 Routing::NextHop add_gateway(Routing& routing, LinkIndex link, Ipv4 gateway) {
   routing.neighbours[{link, gateway}] = mac_of(gateway);
   return {link, gateway};
+}
+
+// A packet with the mark takes that next hop, whatever its destination.
+void add_table(Routing& routing, std::uint32_t mark, const Routing::NextHop& hop) {
+  routing.tables[{mark}] = first_mark_table + mark;
+  routing.routes[{first_mark_table + mark, default_route}] = hop;
 }
 
 struct Hops {
@@ -24,11 +30,11 @@ Hops add_peer(Routing& routing, const RouterLinks& links, const Peer& peer, cons
   const auto add_tunnel_hop = [&](LinkIndex link, Ipv4 end, std::uint32_t mtu) {
     Routing::NextHop hop = add_gateway(routing, link, router);
     if (mtu - vxlan_overhead < link_mtu) hop.mtu = mtu - vxlan_overhead;
-    routing.paths[{link, mac_of(router)}] = end;
+    routing.paths[{link, mac_of(router)}] = routing.paths[{link, switch_mac(peer.number)}] = end;
     return hop;
   };
   Hops hops;
-  if (path.encrypted && links.encrypted && links.wireguard) {
+  if (tunnel_for(path, links, true)) {
     const Ipv4 end = path.encrypted->is_via_hub ? hub_address(peer.number) : tunnel_address(peer.number);
     hops.preferred = hops.encrypted = add_tunnel_hop(*links.encrypted, end, path.encrypted->mtu);
   }
@@ -37,14 +43,9 @@ Hops add_peer(Routing& routing, const RouterLinks& links, const Peer& peer, cons
   if (!hops.preferred) return hops;
 
   routing.routes[{main_table, {router}}] = *hops.preferred;  // For probes.
-  // A packet with one of the peer's marks is routed to that peer, whatever its destination.
-  const auto add_table = [&](std::uint32_t mark, const Routing::NextHop& hop) {
-    routing.tables[{mark}] = first_peer_table + mark;
-    routing.routes[{first_peer_table + mark, default_route}] = hop;
-  };
-  add_table(default_mark(peer.number), *hops.preferred);
+  add_table(routing, default_mark(peer.number), *hops.preferred);
   // A peer may send by WireGuard a moment before this node does. The filter stops what must not go back in plain text.
-  if (links.encrypted) add_table(encrypted_mark(peer.number), hops.encrypted.value_or(*hops.preferred));
+  if (links.encrypted) add_table(routing, encrypted_mark(peer.number), hops.encrypted.value_or(*hops.preferred));
   return hops;
 }
 
@@ -75,6 +76,11 @@ void add_differences(std::vector<std::string>& differences, const Table& present
 
 }  // namespace
 
+std::optional<LinkIndex> tunnel_for(const Path& path, const RouterLinks& links, bool must_encrypt) {
+  if (!must_encrypt && path.direct && links.tunnel) return links.tunnel;
+  return path.encrypted && links.wireguard ? links.encrypted : std::nullopt;
+}
+
 void add_task_route(Routing& routing, Ipv4 task, LinkIndex link) {
   routing.neighbours[{link, task}] = mac_of(task);
   routing.routes[{main_table, {task}}] = {link};
@@ -82,7 +88,9 @@ void add_task_route(Routing& routing, Ipv4 task, LinkIndex link) {
 
 Routing plan_routing(const Topology& topology, const RouterLinks& links) {
   Routing routing;
-  routing.routes[{main_table, default_route}] = add_gateway(routing, links.uplink, host_address);
+  const Routing::NextHop to_host = add_gateway(routing, links.uplink, host_address);
+  routing.routes[{main_table, default_route}] = to_host;
+  add_table(routing, outside_mark, to_host);
 
   if (links.wireguard) add_wireguard_routes(routing, *links.wireguard, own_number(topology));
 

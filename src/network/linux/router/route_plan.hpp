@@ -53,7 +53,11 @@ struct RouterLinks {
   std::optional<LinkIndex> encrypted;
   std::optional<LinkIndex> wireguard;
   std::map<Ipv4, LinkIndex> tasks;
+  std::map<LinkIndex, std::string> names;
 };
+
+// The link by which traffic reaches a peer's router, if there is one.
+std::optional<LinkIndex> tunnel_for(const Path& path, const RouterLinks& links, bool must_encrypt);
 
 Routing plan_routing(const Topology& topology, const RouterLinks& links);
 

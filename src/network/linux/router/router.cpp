@@ -26,6 +26,13 @@ std::string tunnel_problem(const Error& error, std::uint16_t port) {
       port);
 }
 
+std::string switch_problem(const Error& error) {
+  return fmt::format(
+      "tasks cannot use multicast or another task as their next hop: {}; check that the kernel has the modules "
+      "nft_dup_netdev and nft_fwd_netdev",
+      error.message);
+}
+
 std::string wireguard_problem(const Error& error) {
   return fmt::format(
       "encrypted networks and nodes behind NAT cannot be reached: {}; {}", error.message,
@@ -54,7 +61,10 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldReso
   const bool is_full_check = now >= next_full_check_;
   if (is_full_check) next_full_check_ = now + full_check_interval;
   // Do this before checking our own table, because iptables may raise the nftables generation.
-  if (is_full_check || host_table_.has_external_changes()) host_firewall_ = open_host_firewall();
+  const bool has_seen_engine = !kernel_state_.engine_bridges.empty() || !link_manager_.links().tasks.empty();
+  if (std::exchange(has_seen_engine_, has_seen_engine) != has_seen_engine || is_full_check ||
+      host_table_.has_external_changes())
+    host_firewall_ = open_host_firewall(has_seen_engine);
   if (is_full_check && wireguard_) {
     wireguard_.reset();
     if (!sync_wireguard(*topology, held.wireguard_key)) topology_ = nullptr;
@@ -90,6 +100,10 @@ bool Router::apply_delta(const Ptr<Topology>& from, const Ptr<Topology>& to, con
   // Services share subnets, so only the whole topology can tell which have come or gone.
   if (done && host_subnet_set(before).sets != host_subnet_set(after).sets)
     done = host_table_.apply_delta(host_subnet_set(*from), host_subnet_set(*to));
+  if (done && (concerns(switch_plan_, before) || concerns(switch_plan_, after))) {
+    if (SwitchPlan plan = plan_switching(*to, link_manager_.links()); plan != switch_plan_)
+      done = sync_switch(std::move(plan));
+  }
   if (done) topology_ = to;
   has_unverified_deltas_ = true;
   return done.has_value();
@@ -105,6 +119,20 @@ bool Router::change_ports(const PortChanges& changes) {
     ports->insert(changes.added.begin(), changes.added.end());
   }
   return true;
+}
+
+Result<> Router::attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu, const Ptr<Topology>& topology) {
+  // The kernel may have been given a newer topology since the caller looked.
+  const Ptr<Topology> newest = topology_ ? std::exchange(topology_, nullptr) : topology;
+  if (auto attached = link_manager_.attach(names, address, mtu); !attached) return attached;
+  // Without its switch rules a link still carries routed traffic, and the next `converge` reports the problem.
+  std::ignore = sync_switch(plan_switching(*newest, link_manager_.links()));
+  return {};
+}
+
+Result<> Router::sync_switch(SwitchPlan plan) {
+  switch_plan_ = std::move(plan);
+  return router_table_.set(switch_rules(switch_plan_));
 }
 
 Problems Router::differences(const Topology& topology) {
@@ -154,13 +182,16 @@ Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& 
                    .probe_port = held.probe_port,
                    .engine_bridges = bridges.of_engine,
                    .host_bridges = bridges.of_host,
-                   .unlinked = *unlinked};
+                   .unlinked = *unlinked,
+                   .answers_at_swarm_host_address = !link_manager_.host_knows(swarm_host_address)};
   auto done = router_table_.set(router_rules(topology, kernel_state_));
   if (done) done = link_manager_.router_namespace().enter(start_forwarding);
   if (done) done = host_table_.set(host_rules(topology, kernel_state_));
   if (!done) return propagate(done);
 
   Problems problems;
+  if (const auto switched = sync_switch(plan_switching(topology, link_manager_.links())); !switched)
+    problems.push_back(switch_problem(switched.error()));
   if (!tunnel) problems.push_back(tunnel_problem(tunnel.error(), topology.settings.data_path_port));
   if (!encrypted) problems.push_back(wireguard_problem(encrypted.error()));
   return problems;

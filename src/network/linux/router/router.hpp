@@ -40,6 +40,10 @@ class Router {
   bool apply_delta(const Ptr<Topology>& from, const Ptr<Topology>& to, const TopologyDelta& delta);
   bool change_ports(const PortChanges& changes);
 
+  // Makes the link for a container's interface, which is ready for frames when this returns.
+  [[nodiscard]] Result<> attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu,
+                                const Ptr<Topology>& topology);
+
   // Reads everything afresh, and changes nothing.
   Problems differences(const Topology& topology);
   [[nodiscard]] Result<> remove();
@@ -50,6 +54,7 @@ class Router {
   Router(std::string namespace_path, LinkManager link_manager, Nftables host_table, Nftables router_table);
   Result<Problems> rebuild(const Topology& topology, const HeldResources& held);
   bool has_external_changes();
+  Result<> sync_switch(SwitchPlan plan);
   Result<bool> sync_wireguard(const Topology& topology, const Bytes& private_key);
 
   std::string namespace_path_;
@@ -61,12 +66,14 @@ class Router {
   Ptr<Topology> topology_;
   HeldResources held_;
   KernelState kernel_state_;
+  SwitchPlan switch_plan_;
   std::set<std::string> unknown_bridges_;
   bool has_unverified_deltas_ = false;  // The next full check must read the kernel again.
   // The last configuration given to WireGuard, and the index of its link.
   std::optional<std::pair<LinkIndex, std::string>> wireguard_;
 
   Result<> host_firewall_;
+  bool has_seen_engine_ = false;  // At the last look at the host's firewall.
   Instant next_full_check_;
 };
 

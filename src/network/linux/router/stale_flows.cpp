@@ -29,7 +29,8 @@ Backends backends_of(const Topology& topology) {
 
 bool is_stale_in_router(const Flow& flow, const Backends& backends) {
   const bool is_load_balanced = flow.server != flow.destination || backends.forwarded.contains(flow.destination);
-  if (!is_load_balanced || flow.server == resolver_address || flow.is_time_wait) return false;
+  const bool is_for_gateway = flow.server == resolver_address || flow.server == host_address;
+  if (!is_load_balanced || is_for_gateway || flow.is_time_wait) return false;
   if (flow.protocol == Protocol::udp) return !backends.serving.contains(flow.server);
   // An unanswered connection is deleted, so that the client's next SYN is balanced to a task that can answer.
   return !backends.present.contains(flow.server) || (!flow.has_seen_reply && backends.silent.contains(flow.server));

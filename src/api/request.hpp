@@ -16,7 +16,7 @@ struct Request {
   std::string body;       // Empty until a handler has read it.
   bool replaces = false;  // It came by replace.sock, or under /replace.
 
-  ClientQuirks quirks() const { return quirks_for_user_agent(headers.get("User-Agent")); }
+  ClientQuirks quirks() const { return quirks_for(headers.get("User-Agent"), version); }
   std::string_view parameter(std::string_view key) const { return target.parameter(key); }
   // False if the parameter is absent, empty, "0", "no", "false" or "none", and otherwise true.
   bool flag(std::string_view key) const;

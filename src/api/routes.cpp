@@ -134,6 +134,8 @@ constexpr Route routes[] = {
     {"GET", "/containers/json", list_containers},
     {"GET", "/containers/*/json", inspect_container},
     {"POST", "/containers/create", create_container},
+    {"POST", "/containers/*/start", start_container},
+    {"POST", "/containers/*/restart", restart_container},
 
     {"POST", "/volumes/create", create_volume},
     {"PUT", "/volumes/*", update_volume},

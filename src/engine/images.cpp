@@ -1,6 +1,10 @@
 #include "engine/images.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "io/async/job.hpp"
 #include "io/http/json_lines.hpp"
 #include "io/http/url.hpp"
@@ -29,6 +33,14 @@ Async<Result<>> pull(Client& client, std::string image, std::string registry_aut
   }
 }
 
+// The engine answers 404 or 500 whatever the registry said, so only its text tells. This chooses nothing but wording.
+bool is_refusal(const Error& error) {
+  const std::string text = to_lower(error.message);
+  return std::ranges::any_of(std::array{"access denied", "denied:", "unauthorized", "no basic auth credentials",
+                                        "authorization failed", "403 forbidden", "toomanyrequests"},
+                             [&](const char* phrase) { return text.contains(phrase); });
+}
+
 Async<Result<Json>> inspect_image(Client& client, const std::string& image) {
   return client.call("GET", "/images/" + io::escape(image) + "/json");
 }
@@ -50,6 +62,12 @@ Async<Result<>> provide_image(Client& client, std::string image, std::string reg
   if (pulled) co_return {};
 
   const auto present = co_await inspect_image(client, image);
+  if (failed_with(present, ErrorKind::not_found) && is_refusal(pulled.error())) {
+    co_return fail(ErrorKind::not_found,
+                   "the registry refused the pull of {} ({}); check the name, run `docker login`, and deploy with "
+                   "--with-registry-auth",
+                   image, pulled.error().message);
+  }
   if (failed_with(present, ErrorKind::not_found)) {
     co_return fail(ErrorKind::not_found,
                    "No such image: {} ({}); check the name, and deploy with --with-registry-auth if it is private",

@@ -1,6 +1,7 @@
 #include "api/compat/client_quirks.hpp"
 
 namespace shoal::api {
+namespace {
 
 ClientQuirks quirks_for_user_agent(std::string_view user_agent) {
   if (user_agent.starts_with("Traefik")) {
@@ -11,6 +12,14 @@ ClientQuirks quirks_for_user_agent(std::string_view user_agent) {
     return {.keeps_network_names = true, .hides_allocated_gateway = true, .counts_repeated_predecessors = true};
   }
   return {};
+}
+
+}  // namespace
+
+ClientQuirks quirks_for(std::string_view user_agent, ApiVersion version) {
+  ClientQuirks quirks = quirks_for_user_agent(user_agent);
+  quirks.may_drop_service_networks = version >= ApiVersion{44};
+  return quirks;
 }
 
 }  // namespace shoal::api

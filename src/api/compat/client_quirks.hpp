@@ -4,6 +4,8 @@
 
 #include <string_view>
 
+#include "api/compat/versions.hpp"
+
 namespace shoal::api {
 
 // Every flag is off for an ordinary client.
@@ -31,9 +33,15 @@ struct ClientQuirks {
   // A replaced service or network keeps its name, without the "~ID" suffix. Traefik picks a task's network by name.
   bool keeps_replaced_names = false;
 
+  // Clients of API 1.44 and later.
+
+  // The networks in a service's deprecated top-level field are shown in its task template too. The docker CLI 29 does
+  // not know that field, and would send the service back without networks.
+  bool may_drop_service_networks = false;
+
   bool operator==(const ClientQuirks&) const = default;
 };
 
-ClientQuirks quirks_for_user_agent(std::string_view user_agent);
+ClientQuirks quirks_for(std::string_view user_agent, ApiVersion version);
 
 }  // namespace shoal::api

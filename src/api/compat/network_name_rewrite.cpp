@@ -1,6 +1,7 @@
 #include "api/compat/network_name_rewrite.hpp"
 
 #include "model/state/lookup.hpp"
+#include "model/validate/name.hpp"
 #include "model/view/backing_network.hpp"
 
 namespace shoal::api {
@@ -31,6 +32,20 @@ void rewrite_event_network(Json& event) {
   Json& attributes = actor.edit("Attributes");
   attributes.set("name", backed->name);
   if (attributes["type"].string() == plugin_name) attributes.set("type", overlay_driver);
+}
+
+std::string rewrite_network_names(std::string_view text) {
+  const auto is_in_name = [](char c) { return is_alphanumeric(c) || c == '-' || c == '_' || c == '.'; };
+  std::string rewritten;
+  while (!text.empty()) {
+    const auto size = static_cast<std::size_t>(std::ranges::find_if_not(text, is_in_name) - text.begin());
+    std::string_view word = text.substr(0, std::max<std::size_t>(size, 1));
+    if (word.size() > 1 && word.ends_with('.')) word.remove_suffix(1);  // The end of a sentence.
+    const auto backed = parse_backing_name(word);
+    rewritten += backed ? std::string_view{backed->name} : word;
+    text.remove_prefix(word.size());
+  }
+  return rewritten;
 }
 
 void add_backing_names(Filters& filters, const Table<Network>& networks) {

@@ -12,6 +12,8 @@ namespace shoal::api {
 void rewrite_container_networks(Json& container);
 // Does the same in one of the engine's events.
 void rewrite_event_network(Json& event);
+// Puts the cluster's names in place of the backing networks' in any text, such as an error.
+std::string rewrite_network_names(std::string_view text);
 
 // For each value of the `network` filter that refers to one of `networks`, adds the name of its backing network.
 void add_backing_names(Filters& filters, const Table<Network>& networks);

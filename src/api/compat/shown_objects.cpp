@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/compat/name_servers.hpp"
 #include "model/state/lookup.hpp"
 
 namespace shoal::api {
@@ -15,6 +16,11 @@ void restore_network_names(Service& service, const Table<Network>& networks) {
     const auto meant = look_up_network(networks, written->second);
     if (meant && (*meant)->id == attachment.target) attachment.target = {written->second};
   }
+}
+
+void make_readable(ServiceSpec& spec, const ClientQuirks& quirks) {
+  hide_invalid_name_servers(spec.task.container);
+  if (quirks.may_drop_service_networks && spec.task.networks.empty()) spec.task.networks = spec.networks;
 }
 
 }  // namespace
@@ -35,6 +41,8 @@ std::vector<const Service*> listed_services(const Snapshot& snapshot, const Clie
 Service as_shown(const Table<Network>& networks, const Service& service, const ClientQuirks& quirks) {
   Service shown = service;
   if (!quirks.keeps_replaced_names) shown.spec.name = shown_name(service);
+  make_readable(shown.spec, quirks);
+  if (shown.previous_spec) make_readable(*shown.previous_spec, quirks);
   if (quirks.keeps_network_names) restore_network_names(shown, networks);
   // Hide the VIPs on a network's other generations. They only serve tasks that have yet to move to the new network.
   std::erase_if(shown.virtual_ips, [&](const VirtualIp& vip) {

@@ -24,6 +24,7 @@ class Filters {
   bool has(std::string_view key) const { return entries_.contains(key); }
   const Values& values(std::string_view key) const;
   void add(std::string_view key, std::string value) { entries_[std::string{key}].insert(std::move(value)); }
+  void erase(std::string_view key) { entries_.erase(std::string{key}); }
   // Refuses a value of `key` that is not among `known`.
   [[nodiscard]] Result<> check_values(std::string_view key, std::initializer_list<std::string_view> known) const;
 

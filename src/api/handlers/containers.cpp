@@ -1,6 +1,7 @@
 #include "api/handlers/containers.hpp"
 
 #include "api/compat/network_name_rewrite.hpp"
+#include "api/compat/task_port_rewrite.hpp"
 #include "api/handlers/attachments.hpp"
 #include "api/handlers/networks.hpp"
 #include "model/view/backing_network.hpp"
@@ -9,6 +10,12 @@ namespace shoal::api {
 namespace {
 
 constexpr ApiVersion multiple_networks_since{44};
+constexpr int already_stopped = 304;
+
+Async<> reply_with_cluster_names(RequestContext& call, io::Response response) {
+  if (response.status >= 400) response.body = rewrite_network_names(response.body);
+  return call.reply(std::move(response));
+}
 
 // Rewrites a 1.44 create for an older engine, which takes one network, and the MAC address beside it.
 // Returns the other networks.
@@ -37,7 +44,7 @@ Async<Result<io::Response>> create_and_connect(RequestContext& call, Json::Objec
     const auto connected = co_await call.context.engine.call("POST", target, body);
     if (connected) continue;
     co_await call.context.engine.call("DELETE", fmt::format("/containers/{}?v=1", io::escape(id)));
-    co_return propagate(connected);
+    co_return Failure{{connected.error().kind, rewrite_network_names(connected.error().message)}};
   }
   co_return created;
 }
@@ -48,7 +55,7 @@ HandlerResult forward_to_backing(RequestContext& call, const Network& network, s
   auto response = co_await call.ask_engine();
   if (!response) co_return propagate(response);
   co_await call.context.local_node.until_attachments_reported();
-  co_await call.reply(std::move(*response));
+  co_await reply_with_cluster_names(call, std::move(*response));
   co_return {};
 }
 
@@ -60,17 +67,58 @@ Failure no_cluster_volumes() {
 }  // namespace
 
 HandlerResult list_containers(RequestContext& call) {
+  const Ptr<Topology> topology = call.context.local_node.topology();
+  std::optional<PortFilter> port_filter;
   // Malformed filters are passed on unchanged, so that the engine reports the error.
-  if (auto filters = Filters::parse(call.request.parameter("filters")); filters && filters->has("network")) {
-    add_backing_names(*filters, known_networks(call.context));
-    call.set_parameter("filters", filters->dump());
+  if (auto filters = Filters::parse(call.request.parameter("filters"))) {
+    if (topology) port_filter = PortFilter::take_from(*filters);
+    if (filters->has("network")) add_backing_names(*filters, known_networks(call.context));
+    if (port_filter || filters->has("network")) call.set_parameter("filters", filters->dump());
   }
-  return call.forward_edited([](Json& list) {
-    if (auto* containers = list.get_if<Json::Array>()) std::ranges::for_each(*containers, rewrite_container_networks);
+  return call.forward_edited([&node = call.context.local_node, topology, port_filter](Json& list) {
+    auto* containers = list.get_if<Json::Array>();
+    if (containers == nullptr) return;
+    auto exposed = node.exposed_ports();
+    for (Json& container : *containers) {
+      rewrite_container_networks(container);
+      if (topology) add_task_ports_to_listed(container, *topology, exposed[container["Id"].string()]);
+    }
+    if (port_filter) std::erase_if(*containers, [&](const Json& container) { return !port_filter->allows(container); });
   });
 }
 
-HandlerResult inspect_container(RequestContext& call) { return call.forward_edited(rewrite_container_networks); }
+HandlerResult inspect_container(RequestContext& call) {
+  return call.forward_edited([topology = call.context.local_node.topology()](Json& container) {
+    rewrite_container_networks(container);
+    if (topology) add_task_ports_to_inspected(container, *topology);
+  });
+}
+
+HandlerResult start_container(RequestContext& call) {
+  const auto read = co_await call.read_body();
+  if (!read) co_return read;
+  auto response = co_await call.ask_engine();
+  if (!response) co_return propagate(response);
+  co_await reply_with_cluster_names(call, std::move(*response));
+  co_return {};
+}
+
+// A task runs its container once. Swarm lets the engine start it again, outside the service, and replaces the task too.
+// Here the container is only stopped, and the task replaced.
+HandlerResult restart_container(RequestContext& call) {
+  const std::string path = "/containers/" + io::escape(call.request.reference);
+  const auto container = co_await call.context.engine.call("GET", path + "/json");
+  const bool is_task = container && call.context.local_node.note_restart((*container)["Id"].string());
+  if (is_task) {
+    const auto query = cut(call.engine_target, '?').after;
+    call.engine_target = fmt::format("{}/stop?{}", path, query.value_or(""));
+  }
+  auto response = co_await call.ask_engine();
+  if (!response) co_return propagate(response);
+  if (is_task && response->status == already_stopped) response->status = 204;
+  co_await reply_with_cluster_names(call, std::move(*response));
+  co_return {};
+}
 
 HandlerResult create_container(RequestContext& call) {
   auto body = co_await call.read_json();
@@ -90,7 +138,7 @@ HandlerResult create_container(RequestContext& call) {
   auto created = co_await create_and_connect(call, std::move(later_networks));
   if (!created) co_return propagate(created);
   if (!attachments->empty()) co_await call.context.local_node.until_attachments_reported();
-  co_await call.reply(std::move(*created));
+  co_await reply_with_cluster_names(call, std::move(*created));
   co_return {};
 }
 

@@ -126,6 +126,8 @@ HandlerResult create_cluster_network(RequestContext& call, Json body) {
                    "Cannot create a multi-host network from a worker node. Please create the network from a manager "
                    "node.");
   }
+  if (const auto snapshot = call.context.cluster.snapshot(); !snapshot && status.state == LocalState::inactive)
+    co_return Failure{{ErrorKind::forbidden, snapshot.error().message}};  // Docker's status for this call alone.
   if (body["ConfigOnly"].boolean()) {
     co_return fail(ErrorKind::forbidden,
                    "a configuration network belongs to one node; create it there without a scope");

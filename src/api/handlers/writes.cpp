@@ -1,5 +1,6 @@
 #include "api/handlers/writes.hpp"
 
+#include "api/compat/name_servers.hpp"
 #include "base/overloaded.hpp"
 
 namespace shoal::api {
@@ -28,7 +29,7 @@ std::string registry_auth(const Request& request) { return std::string{request.h
 // Runtime: a deploy builds its spec from the stack file and omits it, while a client that edits a spec which it has
 // read sends it back.
 bool is_stack_deploy(const Request& request, const ServiceSpec& spec) {
-  return spec.labels.contains("com.docker.stack.namespace") &&
+  return spec.labels.contains(std::string{stack_label}) &&
          request.json().value_or(Json{})["TaskTemplate"]["Runtime"].string().empty();
 }
 
@@ -79,6 +80,7 @@ Result<Command> remove_node(const Request& request) { return RemoveNode{request.
 Result<Command> create_service(const Request& request) {
   auto spec = request.decoded<ServiceSpec>();
   if (!spec) return propagate(spec);
+  if (const auto valid = check_name_servers(spec->task.container); !valid) return propagate(valid);
   return CreateService{std::move(*spec), registry_auth(request), request.replaces,
                        request.quirks().keeps_network_names};
 }
@@ -86,6 +88,7 @@ Result<Command> create_service(const Request& request) {
 Result<Command> update_service(const Request& request) {
   auto update = read_update<UpdateService>(request, "service");
   if (!update) return propagate(update);
+  if (const auto valid = check_name_servers(update->spec.task.container); !valid) return propagate(valid);
   const std::string_view rollback = request.parameter("rollback");
   if (!rollback.empty() && rollback != "none" && rollback != "previous") {
     return fail(ErrorKind::invalid, "unrecognized rollback option {}; use none or previous", rollback);
@@ -146,10 +149,7 @@ template Result<Command> roll_back_blob<BlobKind::config>(const Request& request
 io::Response success_response(const Command& command, const CommandResult& result) {
   const Json warnings = result.warnings.empty() ? Json{} : to_json(result.warnings);
   const Overloaded reply{
-      [&](const CreateService&) {
-        if (warnings.is_null()) return with_members(201, {{"ID", result.id}});
-        return with_members(201, {{"ID", result.id}, {"Warnings", warnings}});
-      },
+      [&](const CreateService&) { return with_members(201, {{"ID", result.id}, {"Warnings", warnings}}); },
       [&](const UpdateService&) { return with_members(200, {{"Warnings", warnings}}); },
       [&](const CreateNetwork&) {
         return with_members(201, {{"Id", result.id}, {"Warning", join(result.warnings, "; ")}});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/compat/name_servers.hpp"
 #include "api/render/json_scope.hpp"
 #include "base/codec.hpp"
 
@@ -191,6 +192,7 @@ void TaskRenderer::render(JsonWriter& out, const Task& task) {
   render_attachments(out, task, task_template);
   write_member(out, "GenericResources", task.generic_resources, omit_empty);
   if (task.job_iteration) write_index(out, "JobIteration", *task.job_iteration);
+  write_member(out, "Volumes", Json{});  // Cluster volumes, which Shoal does not have.
 }
 
 void TaskRenderer::render_attachments(JsonWriter& out, const Task& task, const TaskTemplate& task_template) {
@@ -216,7 +218,9 @@ void TaskRenderer::render_attachments(JsonWriter& out, const Task& task, const T
 const std::string& TaskRenderer::spec_text(const TaskTemplate& task_template) {
   std::string& text = specs_[task_template.id];
   if (text.empty()) {
-    Json spec = to_json(task_template.spec);
+    TaskSpec shown = task_template.spec;
+    hide_invalid_name_servers(shown.container);
+    Json spec = to_json(shown);
     spec.erase("Runtime");  // Swarm shows it in the service only.
     text = spec.dump();
   }

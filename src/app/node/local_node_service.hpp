@@ -17,6 +17,8 @@ class LocalNodeService final : public api::LocalNode {
     return agent_.attachments().admit(std::move(request));
   }
   Async<> until_attachments_reported() override { return agent_.attachments().until_current(); }
+  std::map<std::string, std::vector<PortConfig>> exposed_ports() const override { return agent_.exposed_ports(); }
+  bool note_restart(const std::string& container) override { return agent_.note_restart(container); }
   Async<Diagnosis> diagnose() override;
 
  private:

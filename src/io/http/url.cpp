@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <boost/url/encode.hpp>
+#include <boost/url/ipv4_address.hpp>
+#include <boost/url/ipv6_address.hpp>
 #include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
@@ -49,5 +51,10 @@ std::string_view Target::parameter(std::string_view key) const {
 }
 
 std::string escape(std::string_view text) { return urls::encode(text, urls::unreserved_chars); }
+
+bool is_ip_address(std::string_view text) {
+  const auto [address, zone] = cut(text, '%');
+  return urls::parse_ipv4_address(text).has_value() || (zone != "" && urls::parse_ipv6_address(address).has_value());
+}
 
 }  // namespace shoal::io

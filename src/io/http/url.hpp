@@ -21,4 +21,7 @@ struct Target {
 // Makes any text safe as one segment of a path, or as a key or value in a query.
 std::string escape(std::string_view text);
 
+// Whether the text is an IPv4 address, or an IPv6 address with or without a zone.
+bool is_ip_address(std::string_view text);
+
 }  // namespace shoal::io

@@ -27,8 +27,11 @@ EndpointSpec with_numbers_of(const EndpointSpec& later, EndpointSpec earlier) {
 }  // namespace
 
 bool is_same_spec(ServiceSpec one, ServiceSpec other) {
-  sort_by_key(one.task.container.env);
-  sort_by_key(other.task.container.env);
+  for (ServiceSpec* spec : {&one, &other}) {
+    sort_by_key(spec->task.container.env);
+    if (spec->task.networks.empty()) spec->task.networks = spec->networks;
+    spec->networks.clear();
+  }
   return one == other;
 }
 

@@ -11,9 +11,11 @@ constexpr std::size_t max_subnets = 64;
 constexpr std::size_t max_secret_bytes = std::size_t{500} * 1024;
 constexpr std::size_t max_config_bytes = std::size_t{1000} * 1024;
 
-// "This host", loopback, link-local (where the resolver listens), and multicast with all above it.
-constexpr std::array special_ranges{Cidr{Ipv4::of(0, 0, 0, 0), 8}, Cidr{Ipv4::of(127, 0, 0, 0), 8},
-                                    Cidr{Ipv4::of(169, 254, 0, 0), 16}, Cidr{Ipv4::of(224, 0, 0, 0), 3}};
+// "This host", loopback, multicast and broadcast, and then the ranges of network/linux/router/addressing.hpp.
+constexpr std::array special_ranges{Cidr{Ipv4::of(0, 0, 0, 0), 8},       Cidr{Ipv4::of(127, 0, 0, 0), 8},
+                                    Cidr{Ipv4::of(224, 0, 0, 0), 4},     Cidr{Ipv4::of(255, 255, 255, 255), 32},
+                                    Cidr{Ipv4::of(169, 254, 63, 0), 24}, Cidr{Ipv4::of(169, 254, 64, 0), 18},
+                                    Cidr{Ipv4::of(240, 83, 0, 0), 17}};
 
 Result<> check_range(const IpamRange& range) {
   if (!range.subnet) {

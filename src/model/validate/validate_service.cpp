@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t max_networks = 64;
 constexpr std::size_t max_constraints = 256;
 constexpr std::size_t max_preferences = 16;
+constexpr std::size_t max_generic_requests = 100'000;
 constexpr std::int64_t max_generic_units = 1'000'000'000'000;
 constexpr std::int64_t min_memory_bytes = std::int64_t{4} << 20;
 constexpr std::int64_t min_nano_cpus = 1'000'000;
@@ -59,16 +60,14 @@ Result<> check_amounts(std::int64_t nano_cpus, std::int64_t memory_bytes) {
 }
 
 Result<> check_generic(const std::vector<GenericResource>& resources) {
-  std::set<std::string_view> kinds;
   for (const auto& [named, discrete] : resources) {
-    if (named || !discrete || discrete->value < 0 || discrete->value > max_generic_units) {
-      return fail(ErrorKind::invalid, "invalid generic resource request; ask for a number of units, such as gpu=2");
-    }
-    if (!kinds.insert(discrete->kind).second) {
-      return fail(ErrorKind::invalid, "duplicate generic resource {}; ask for each kind once", discrete->kind);
-    }
+    if (named.has_value() != discrete.has_value() &&
+        (named || (discrete->value >= 0 && discrete->value <= max_generic_units)))
+      continue;
+    return fail(ErrorKind::invalid,
+                "invalid generic resource request; ask for a number of units, such as gpu=2, or for one by its name");
   }
-  return {};
+  return check_limit(resources.size(), max_generic_requests, "generic resource requests");
 }
 
 Result<> check_resources(const ResourceRequirements& resources) {

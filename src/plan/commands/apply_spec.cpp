@@ -6,13 +6,24 @@
 #include "plan/allocator/ports.hpp"
 #include "plan/commands/rpc_error.hpp"
 #include "plan/replace/gc.hpp"
+#include "plan/scheduler/filters.hpp"
 
 namespace shoal::plan {
 namespace {
 
+// A stack file may reach one network by two names, each with its own aliases.
+Result<> merge_attachment(NetworkAttachment& first, const NetworkAttachment& second, const Network& network) {
+  if (first.target != second.target || first.driver_options != second.driver_options) {
+    return refuse(ErrorKind::invalid, "network {} is attached twice, in different ways; list it once",
+                  network.spec.name);
+  }
+  first.aliases.insert(first.aliases.end(), second.aliases.begin(), second.aliases.end());
+  return {};
+}
+
 Result<> resolve_networks(const Snapshot& snapshot, std::vector<NetworkAttachment>& attachments) {
-  std::set<std::string> seen;
-  for (NetworkAttachment& attachment : attachments) {
+  std::map<std::string, std::size_t> positions;
+  for (NetworkAttachment& attachment : std::exchange(attachments, {})) {
     const auto found = look_up_network(snapshot, to_string(attachment.target));
     if (!found) return propagate(found);
     const Network& network = **found;
@@ -21,12 +32,28 @@ Result<> resolve_networks(const Snapshot& snapshot, std::vector<NetworkAttachmen
                     "Service cannot be explicitly attached to the ingress network \"{}\"; publish a port instead",
                     network.spec.name);
     }
-    if (!seen.insert(network.spec.name).second) {
-      return refuse(ErrorKind::invalid, "network {} is attached twice; list it once", network.spec.name);
-    }
     attachment.target = network.id;
+    const auto [position, is_new] = positions.try_emplace(network.spec.name, attachments.size());
+    if (is_new) {
+      attachments.push_back(std::move(attachment));
+    } else if (auto merged = merge_attachment(attachments[position->second], attachment, network); !merged) {
+      return merged;
+    }
   }
   return {};
+}
+
+// A manager of release 0.1.0 would crash on a reservation by name, and would let counts of one kind overlap.
+Result<> check_managers_can_reserve(const Snapshot& snapshot, const TaskSpec& spec) {
+  if (!spec.resources || !spec.resources->reservations) return {};
+  std::set<std::string_view> kinds;
+  const auto is_newer = [&](const GenericResource& wanted) {
+    return wanted.named || !kinds.insert(wanted.discrete->kind).second;
+  };
+  if (std::ranges::none_of(spec.resources->reservations->generic, is_newer) || !has_older_manager(snapshot)) return {};
+  return refuse(ErrorKind::unsupported,
+                "a manager runs an earlier release, which takes one count for each kind of generic resource, and no "
+                "name; upgrade every manager first");
 }
 
 // A deleted secret or config may be used only by the services that already refer to it.
@@ -81,6 +108,7 @@ void forget_last_update(Service& service) {
 
 Result<Service> apply_spec(const Snapshot& snapshot, Service service, ServiceSpec spec, std::string registry_auth) {
   if (const auto resolved = resolve_references(snapshot, service, spec); !resolved) return propagate(resolved);
+  if (const auto usable = check_managers_can_reserve(snapshot, spec.task); !usable) return propagate(usable);
   auto ports = publish_ports(snapshot, service, endpoint_of(spec));
   if (!ports) return propagate(ports);
 

@@ -51,6 +51,8 @@ Result<Service> updated(const Snapshot& snapshot, const Service& service, Servic
 void keep_network_names(Service& service, const ServiceSpec& written) {
   service.network_names.clear();
   const std::vector<NetworkAttachment>& resolved = networks_of(service.spec);
+  if (resolved.size() != networks_of(written).size())
+    return;  // One was listed twice, so it cannot read back as written.
   for (std::size_t i = 0; i < resolved.size(); ++i) {
     const NetworkId& given = networks_of(written).at(i).target;
     if (given != resolved[i].target) service.network_names[resolved[i].target] = to_string(given);

@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 from support.comparison import Difference, Names, differences, documented_differences
 
-from lab import WHOAMI, Cluster, Flavour, wait_until, wait_until_equal
+from lab import WHOAMI, Cluster, Flavour, Release, wait_until, wait_until_equal
 from lab.wait import in_parallel
 
 pytestmark = pytest.mark.shoal_only
@@ -106,7 +106,7 @@ def outside_a_swarm(session):
         session.get(path)
     session.get("/info", part=lambda info: info["Swarm"])
     session.post("/services/create", service("web"))
-    session.post("/networks/create", {"Name": "back", "Driver": "overlay"}, differs=STATUS)
+    session.post("/networks/create", {"Name": "back", "Driver": "overlay"})
     session.post("/swarm/leave")
     session.post("/swarm/unlock", {"UnlockKey": "SWMKEY-1-x"})
     session.post("/swarm/join", {"ListenAddr": "0.0.0.0:2377", "JoinToken": f"SWMTKN-1-{'0' * 50}-{'0' * 25}"})
@@ -186,7 +186,7 @@ def networks(session):
     create("back", Driver="bridge")
     create("second", Ingress=True)
     create("odd", IPAM={"Config": [{"Subnet": "10.9.1.0/33"}]}, differs=STATUS)
-    create("odd", IPAM={"Config": [{"Subnet": "10.9.1.0/24", "Gateway": "10.8.0.1"}]})
+    create("odd", IPAM={"Config": [{"Subnet": "10.9.1.0/24", "Gateway": "10.8.0.1"}]}, differs=WORDING)
     wait_until(lambda: session.api.get("/networks/back")["IPAM"]["Config"], "the network's subnet")
     session.wait_for_swarm(lambda: "vxlanid" in str(session.api.get("/networks/front")["Options"]), "its VXLAN ID")
     for name in ("back", "front", "each", "none-such"):
@@ -252,7 +252,7 @@ def services(session):
         session.get(f"/services/{name}", insertDefaults=True)
     session.get("/services/emptie")  # Part of a name, and long enough that no random ID begins with it.
     session.get("/services/bare", insertDefaults="perhaps", differs=WORDING)
-    session.get("/services", filters="{", differs=WORDING)
+    session.get("/services", filters="{")
     for filters in [{"name": "b"}, {"label": "tier=front"}, {"mode": "global"}, {"mode": "replicated"}, {"x": "y"}]:
         session.filter("/services", **filters)
     session.delete("/networks/back")
@@ -373,8 +373,9 @@ def compare(swarm, shoal):
 
 
 @pytest.mark.smoke
-def test_shoal_differs_from_swarm_only_as_documented(node):
-    with Cluster(1, Flavour.SWARM) as reference:
+def test_shoal_differs_from_swarm_only_as_documented(boot):
+    node = boot(1, release=Release.ENGINE_28).manager
+    with Cluster(1, Flavour.SWARM, release=Release.ENGINE_28) as reference:
         replies = in_parallel(record, [reference.manager, node])
 
     surprises, seen = [], set()

@@ -22,7 +22,6 @@ ARBITRARY_KEYS = {"PID", "CertIssuerSubject", "CertIssuerPublicKey", "MacAddress
 # Intended differences inside a reply, by their names on the compatibility page. Each pattern is for a JSON path.
 FIELD_DIFFERENCES = {
     "VXLAN IDs": r"vxlanid_list$|DriverState\.Options$",
-    "`EnableIPv4`": r"\.EnableIPv4$",
     "Host-mode ports": r"\.PortStatus\.Ports$",
 }
 

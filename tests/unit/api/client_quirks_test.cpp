@@ -13,10 +13,10 @@ TEST(Quirks, FollowTheUserAgent) {
       .keeps_network_names = true, .hides_allocated_gateway = true, .counts_repeated_predecessors = true};
   const ClientQuirks traefik{
       .lists_serving_generation_only = true, .lists_deleted_networks = true, .keeps_replaced_names = true};
-  EXPECT_EQ(quirks_for_user_agent("Go-http-client/1.1"), terraform);
-  EXPECT_EQ(quirks_for_user_agent("Traefik 3.1.0"), traefik);
+  EXPECT_EQ(quirks_for("Go-http-client/1.1", {43}), terraform);
+  EXPECT_EQ(quirks_for("Traefik 3.1.0", {43}), traefik);
   for (const char* other : {"", "Docker-Client/27.0.1 (linux)", "curl/8.0 Go-http-client/1.1"})
-    EXPECT_EQ(quirks_for_user_agent(other), ClientQuirks{}) << other;
+    EXPECT_EQ(quirks_for(other, {43}), ClientQuirks{}) << other;
 }
 
 TEST(Quirks, KeepNetworkNamesInACommandOnlyForTheClientThatNeedsThem) {

@@ -301,6 +301,7 @@ def test_autolock_replaces_the_key_of_several_managers_even_of_one_that_is_down(
     wait_for_leader([n2, n3], absent=[n1])
     wait_until_equal(lambda: is_sealed(n3), True, "whether n3 is locked")
     assert create_config(n3, "after").status == 201
+    create_config(n3, "last")  # etcd stores that a write is committed only with the next one, or a moment later.
 
     for node in (n2, n3):
         node.daemon.kill()
@@ -311,4 +312,4 @@ def test_autolock_replaces_the_key_of_several_managers_even_of_one_that_is_down(
     n3.daemon.start()
     n3.docker("swarm unlock", stdin=key)
     n3.docker("swarm init --force-new-cluster")
-    assert n3.docker("config ls --format {{.Name}}").lines == ["after", "before"]
+    assert n3.docker("config ls --format {{.Name}}").lines[:2] == ["after", "before"]

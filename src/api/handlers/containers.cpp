@@ -4,6 +4,7 @@
 #include "api/compat/task_port_rewrite.hpp"
 #include "api/handlers/attachments.hpp"
 #include "api/handlers/networks.hpp"
+#include "engine/containers.hpp"
 #include "model/view/backing_network.hpp"
 
 namespace shoal::api {
@@ -57,6 +58,13 @@ HandlerResult forward_to_backing(RequestContext& call, const Network& network, s
   co_await call.context.local_node.until_attachments_reported();
   co_await reply_with_cluster_names(call, std::move(*response));
   co_return {};
+}
+
+Async<bool> is_stopped_and_on(ServerContext& context, std::string container, Ptr<Network> network) {
+  if (!network || container.empty()) co_return false;
+  const auto found = co_await engine::inspect_container(context.engine, container);
+  co_return found && *found && (*found)->phase != engine::Phase::running &&
+      (*found)->networks.contains(backing_name(*network));
 }
 
 Failure no_cluster_volumes() {
@@ -146,8 +154,17 @@ HandlerResult connect_container(RequestContext& call) {
   auto body = co_await call.read_json();
   if (!body) co_return propagate(body);
   Json settings = (*body)["EndpointConfig"].members();
-  const auto attachment = co_await attach(call.context, call.request.reference, settings);
+  const std::string container = (*body)["Container"].string();
+  const auto known = co_await resolve_network(call.context, call.request.reference);
+  if (!known) co_return propagate(known);
+  const bool replaces = co_await is_stopped_and_on(call.context, container, *known);
+  const auto attachment = co_await attach(call.context, call.request.reference, settings, replaces);
   if (!attachment) co_return propagate(attachment);
+  if (*attachment && replaces) {
+    // Swarm replaces the settings of such a container. For a backing network the engine would keep the old ones.
+    const auto left = co_await engine::disconnect_container(call.context.engine, container, backing_name(**known));
+    if (!left) co_return Failure{{left.error().kind, rewrite_network_names(left.error().message)}};
+  }
   if (*attachment) {
     body->set("EndpointConfig", std::move(settings));
     call.request.body = body->dump();

@@ -11,13 +11,12 @@
 #include "io/net/socket.hpp"
 #include "network/dns/records.hpp"
 #include "network/held_ports.hpp"
+#include "network/linux/container_links.hpp"
 #include "network/linux/flow_tracker.hpp"
 #include "network/linux/host/bridge_watcher.hpp"
 #include "network/linux/host/host_network_monitor.hpp"
-#include "network/linux/interface_name.hpp"
 #include "network/linux/kernel/wireguard.hpp"
 #include "network/linux/lan_addresses.hpp"
-#include "network/linux/local_interface.hpp"
 #include "network/linux/path_probe_io.hpp"
 #include "network/linux/plugin.hpp"
 #include "network/linux/resolver.hpp"
@@ -53,7 +52,7 @@ std::map<Port, Publication> port_owners(const Topology& topology) {
   return owners;
 }
 
-class LinuxDataPlane final : public DataPlane, private Attachments {
+class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
  public:
   LinuxDataPlane(const Dirs& dirs, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
       : dirs_(dirs),
@@ -119,7 +118,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
     const Problems differences = co_await read_differences();
     const std::set<NodeId> unreachable = co_await find_unreachable_routers();
     if (!topology_) co_return Diagnosis{};
-    const Result<Labels> unresolved = co_await resolver_.sync_containers();
+    const Result<Labels> unresolved = co_await resolver_.sync_containers(resolver_prompt_timeout);
     if (!topology_) co_return Diagnosis{};
     Diagnosis diagnosis = report_paths(*topology_, probe_io_->discovery().statistics(io::now()), unreachable);
     if (tproxy_gateway_)
@@ -265,10 +264,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   Async<> reconcile_loop() {
     while (true) {
       std::ignore = co_await reconcile();  // A failure shows among the problems.
-      if (resolver_.is_running() && std::exchange(is_resolver_sync_due_, false)) {
-        const auto synced = co_await resolver_.sync_containers();
-        is_resolver_sync_due_ = is_resolver_sync_due_ || !synced;
-      }
+      co_await container_links_.release_disconnected();
       const Instant next_check = io::now() + reconcile_interval;
       co_await reconcile_now_.wait_until(next_check);
     }
@@ -374,92 +370,30 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   }
 
   Async<> serve_engine(io::ListenerPtr listener) {
-    Attachments& attachments = *this;
-    const auto handle = [&](io::StreamPtr connection) { return serve_plugin(std::move(connection), attachments); };
+    const auto handle = [this](io::StreamPtr connection) {
+      return serve_plugin(std::move(connection), container_links_);
+    };
     co_await io::serve(*listener, handle, max_engine_connections);
   }
 
-  // Runs `call` on the worker thread, with the router and the names of one endpoint's veth pair.
-  template <class Call, class Outcome = std::invoke_result_t<Call, Router&, const TaskLinkNames&>>
-  Async<Outcome> with_links(const std::string& id, Call call) {
-    return worker_.run([this, names = task_link_names(id), call]() -> Outcome {
-      if (!names) return propagate(names);
-      if (!router_) return fail(ErrorKind::unavailable, "this node has no router; see the warnings of `docker info`");
-      return call(*router_, *names);
-    });
-  }
-
-  Async<Result<>> create(std::string id, Ipv4 address, std::string interface_name) override {
-    const auto local = find_local_interface(address, topology_.get());
-    if (!local) co_return propagate(local);
-    if (const auto usable = check_usable(*local->interface); !usable) co_return usable;
-    const auto attach = [address, mtu = task_mtu(*local->network), known = topology_](Router& router,
-                                                                                      const TaskLinkNames& names) {
-      return router.attach(names, address, mtu, known);
-    };
-    auto attached = co_await with_links(id, attach);
-    if (attached && !interface_name.empty()) pending_names_[id] = {.address = address, .name = interface_name};
-    if (attached && unlinked_.erase(address) > 0) reconcile_now_.wake();
-    co_return attached;
-  }
-
-  Async<Result<Attachment>> join(std::string id, std::string sandbox) override {
-    const auto record = [sandbox](Router& router, const TaskLinkNames& names) {
-      return router.link_manager().join(names, sandbox);
-    };
-    const auto address = co_await with_links(id, record);
-    if (!address) co_return propagate(address);
-    // A port may have just become free.
-    if (!refused_ports_.empty() || !resolver_.is_running()) std::ignore = co_await reconcile();
-    const auto problems = co_await resolver_.sync_containers();
-    if (!problems) co_return propagate(problems);
-    if (problems->contains(sandbox)) co_return fail(ErrorKind::internal, "{}", problems->at(sandbox));
-
-    const auto local = find_local_interface(*address, topology_.get());
-    if (!local) co_return propagate(local);
-    if (const auto usable = check_host_ports(*local->endpoint); !usable) co_return propagate(usable);
-    Attachment attachment = make_attachment(*local, task_link_names(id)->in_host);
-    // An engine before 28 has not made the container's namespace yet, and ignores the name on Swarm too.
-    if (!io::exists(sandbox)) pending_names_.erase(id);
-    if (const auto pending = pending_names_.find(id); pending != pending_names_.end()) {
-      auto prefix = prefix_for_interface(pending->second.name, *address);
-      if (!prefix) co_return propagate(prefix);
-      attachment.name_prefix = std::move(*prefix);
-      pending->second.sandbox = sandbox;
-    }
-    co_return attachment;
-  }
-
-  Async<> note_queried(std::string id) override {
-    const auto pending = pending_names_.find(id);
-    if (pending == pending_names_.end() || pending->second.sandbox.empty()) co_return;
-    const InterfaceName wanted = std::move(pending_names_.extract(pending).mapped());
-    const auto rename = [wanted] { return rename_interface(wanted); };
-    const auto renamed = co_await worker_.run(rename);
-    if (!renamed) log::warning("the link at {} is not named as asked: {}", wanted.address, renamed.error().message);
-  }
-
-  Result<> check_host_ports(const Endpoint& endpoint) const {
+  Async<Result<>> check_host_ports(Endpoint endpoint) override {
+    if (!refused_ports_.empty()) std::ignore = co_await reconcile();  // A port may have just become free.
     for (const PortConfig& config : endpoint.host_ports) {
       const Port port{config.protocol, config.published};
       if (const auto refused = refused_ports_.find(port); refused != refused_ports_.end()) {
-        return Failure{{refused->second.kind, port_problem(port, "this task", refused->second)}};
+        co_return Failure{{refused->second.kind, port_problem(port, "this task", refused->second)}};
       }
       const auto publication = published_.find(port);
       if (publication != published_.end() && publication->second.mode == PublishMode::ingress) {
-        return fail(ErrorKind::conflict, "port {} is already in use by service {}; publish another port", port,
-                    publication->second.owner);
+        co_return fail(ErrorKind::conflict, "port {} is already in use by service {}; publish another port", port,
+                       publication->second.owner);
       }
     }
-    return {};
+    co_return Result<>{};
   }
 
-  Async<> destroy(std::string id) override {
-    pending_names_.erase(id);
-    const auto detach = [](Router& router, const TaskLinkNames& names) { return router.link_manager().detach(names); };
-    const auto detached = co_await with_links(id, detach);
-    if (!detached) log::debug("leaving a link to the next check: {}", detached.error().message);
-    is_resolver_sync_due_ = true;
+  void note_linked(Ipv4 address) override {
+    if (unlinked_.erase(address) > 0) reconcile_now_.wake();
   }
 
   const Dirs dirs_;
@@ -480,9 +414,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   io::Semaphore mutex_{1};
   io::WakeSignal reconcile_now_;
   Resolver resolver_;
-  bool is_resolver_sync_due_ = false;                   // A container may have left its last overlay.
-  std::map<std::string, InterfaceName> pending_names_;  // By the engine's ID of the endpoint.
-  std::optional<PathProbeIo> probe_io_;                 // There is one whenever there is a topology.
+  std::optional<PathProbeIo> probe_io_;  // There is one whenever there is a topology.
   std::unique_ptr<TproxyGateway> tproxy_gateway_;
   std::optional<BridgeWatcher> bridge_watcher_;
 
@@ -491,6 +423,7 @@ class LinuxDataPlane final : public DataPlane, private Attachments {
   std::optional<Router> router_;
   HostNetworkMonitor host_monitor_;
   io::Worker worker_;
+  ContainerLinks container_links_{*this, resolver_, worker_, router_};
   io::Job plugin_;
   io::Job reconcile_job_;
 };

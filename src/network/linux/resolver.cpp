@@ -52,8 +52,18 @@ Async<Result<>> Resolver::stop() {
   co_return stopped;
 }
 
-Async<Result<Labels>> Resolver::sync_containers() {
-  return io::with_timeout(resolver_timeout, "telling the resolver of a container", request_sync());
+Async<Result<Labels>> Resolver::sync_containers(Duration timeout) {
+  return io::with_timeout(timeout, "waiting for Shoal's resolver", sync_until_answered());
+}
+
+Async<Result<Labels>> Resolver::sync_until_answered() {
+  io::Backoff backoff{start_poll_interval, 500ms};
+  while (true) {
+    auto problems = co_await request_sync();
+    if (problems) co_return problems;
+    log::debug("{}", problems.error().message);
+    co_await io::sleep_for(backoff.next());
+  }
 }
 
 Async<Result<Labels>> Resolver::request_sync() {

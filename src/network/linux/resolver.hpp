@@ -22,11 +22,12 @@ class Resolver {
   bool is_running() const { return is_running_; }
 
   // Has the resolver serve exactly the containers that have links in the router. Returns what is wrong, by the path of
-  // each container's network namespace.
-  Async<Result<Labels>> sync_containers();
+  // each container's network namespace. It waits for a resolver that is being started.
+  Async<Result<Labels>> sync_containers(Duration timeout);
 
  private:
   Async<Result<>> adopt_or_start();
+  Async<Result<Labels>> sync_until_answered();
   Async<Result<Labels>> request_sync();
 
   Dirs dirs_;

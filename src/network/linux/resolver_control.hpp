@@ -10,6 +10,8 @@
 namespace shoal::network {
 
 inline constexpr Duration resolver_timeout = 10s;
+// For callers that have other work to do if the resolver hangs.
+inline constexpr Duration resolver_prompt_timeout = 3s;
 
 // Brings the redirects up to date (see dns_redirector.hpp). The reply is a JSON object of RedirectProblems.
 inline constexpr std::string_view sync_request = "sync\n";

@@ -32,6 +32,7 @@ def test_an_images_exposed_ports_are_shown_with_the_container(cluster, worker):
 @pytest.mark.parametrize("policy", ["any", pytest.param("on-failure", marks=pytest.mark.shoal_only)])
 def test_restarting_a_tasks_container_succeeds_and_replaces_the_task(cluster, worker, policy):
     cluster.create_network("back")
+    cluster.create_service("other", "--network back", on=worker).wait_task()  # Or Swarm drops the network meanwhile.
     web = cluster.create_service("web", f"--network back --restart-condition {policy} --restart-delay 100ms", on=worker,
                                  command="sh -c 'trap \"exit 0\" TERM; /whoami & wait'")
     task = web.wait_task()

@@ -108,6 +108,7 @@ def test_a_name_with_the_nodes_search_domain_is_looked_up_without_it(cluster, ma
 
 
 @pytest.mark.core
+@pytest.mark.shoal_only  # Swarm 28 adds the addresses of the node's own tasks.
 def test_a_host_name_that_equals_the_services_name_does_not_hide_the_vip(cluster, manager, asker):
     web = cluster.create_service("web", "--network back --hostname web", on=manager)
     web.wait_task()
@@ -139,11 +140,13 @@ def test_names_resolve_from_a_tasks_first_instruction(cluster, manager, worker):
 
 
 @pytest.mark.core
-def test_a_container_that_is_connected_before_it_starts_has_names_and_its_alias(cluster, manager, worker):
+@pytest.mark.parametrize("created_on", ["bridge", "shared"])
+def test_a_container_that_is_connected_before_it_starts_has_names_and_its_alias(cluster, worker, created_on):
     cluster.create_network("shared", "--attachable")
     web = cluster.create_service("web", "--network shared", on=worker)
     task = web.wait_task()
-    worker.docker(f"create --name tool {WHOAMI} sh -c 'nslookup -type=a web 127.0.0.11; exec /whoami'")
+    worker.docker(f"create --name tool --network {created_on} {WHOAMI} sh -c",
+                  "nslookup -type=a web 127.0.0.11; exec /whoami")
     worker.docker("network connect --alias helper shared tool")
     worker.docker("start tool")
     address = worker.api.get("/containers/tool/json")["NetworkSettings"]["Networks"]["shared"]["IPAddress"]

@@ -242,9 +242,10 @@ def test_multicast_and_forwarded_frames_of_an_encrypted_network_are_encrypted(cl
 @pytest.mark.parametrize("overlay_flags", ["", "--internal"])
 def test_a_network_of_the_node_keeps_the_default_route(cluster, manager, overlay_flags):
     cluster.create_network("a-overlay", overlay_flags)
-    manager.docker("network create --driver bridge --scope swarm --subnet 10.68.0.0/24 z-bridge")
+    manager.docker("network create --driver bridge --scope swarm z-bridge")
     app = cluster.create_service("app", "--network a-overlay --network z-bridge", on=manager).wait_task()
-    assert [route["gateway"] for route in app.administer("ip -json route show default").json] == ["10.68.0.1"]
+    bridge = manager.api.get(f"/containers/{app.container_id}/json")["NetworkSettings"]["Networks"]["z-bridge"]
+    assert [route["gateway"] for route in app.administer("ip -json route show default").json] == [bridge["Gateway"]]
 
 
 @pytest.mark.parametrize("name", ["backend", "lan0"])

@@ -10,6 +10,7 @@ from lab import OUTSIDE_ADDRESS, WHOAMI, wait_until, wait_until_equal
 from lab.capture import capture
 
 BEHIND_THE_VPN = "203.0.113.9"
+PUBLIC_ALIAS = "192.88.99.6"
 GROUP = "239.1.2.3"
 PORT = 7000
 IP_RECVTTL = 12
@@ -108,11 +109,29 @@ def test_a_published_port_answers_while_the_default_route_leads_through_a_vpn(cl
     vpn, app = start_vpn(start, cluster.manager), start("app", worker, "--publish 8080:80")
     route_through(app, vpn.addresses["back"])
     for node in cluster.nodes:
-        answer = wait_until(lambda: cluster.client.net.ask(node.address, 8080), f"the port of {node}")
-        assert answer.client == cluster.client.address
+        wait_until_equal(lambda: cluster.client.net.ask(node.address, 8080).client, PUBLIC_ALIAS, "the client")
     # A client of the VPN reaches the same port of the task, and is answered through the VPN.
     with vpn.net.entered(), socket.create_connection((app.addresses["back"], 80), 30, (BEHIND_THE_VPN, 0)):
         pass
+
+
+@pytest.mark.core
+@pytest.mark.shoal_only
+def test_a_task_with_a_vpn_of_its_own_sees_its_clients_only_while_it_could_answer_them(cluster, start, worker):
+    app = start("app", worker, "--cap-add NET_ADMIN --publish 8080:80 --publish mode=host,published=8081,target=80")
+
+    def expect_client(address):
+        for node, port in [(cluster.manager, 8080), (worker, 8080), (worker, 8081)]:
+            wait_until_equal(lambda: cluster.client.net.ask(node.address, port).client, address, "the client")
+
+    expect_client(cluster.client.address)
+    app.administer("ip -batch -", stdin="""tuntap add mode tun name tun0
+        link set tun0 up
+        route add 0.0.0.0/1 dev tun0
+        route add 128.0.0.0/1 dev tun0\n""")
+    expect_client(PUBLIC_ALIAS)
+    app.administer("ip link delete tun0")
+    expect_client(cluster.client.address)
 
 
 @same_or_other_node

@@ -46,9 +46,11 @@ TEST_F(Switching, ListsSingleAddressesOnlyOnNetworksThatHaveAForwarder) {
   EXPECT_TRUE(segment("front").remote.empty());
 }
 
-TEST_F(Switching, KeepsPublishedPortsOutOfTheForwardersHands) {
+TEST_F(Switching, WatchesTheRoutesOnlyOfPublishedTasksThatHaveAForwarder) {
+  EXPECT_FALSE(segment("front").local.at(ip("10.0.1.11")).may_misroute_replies);
   task("proxy.1").may_forward = true;
-  EXPECT_EQ(segment("front").local.at(ip("10.0.1.11")).published, (std::set<Port>{{Protocol::tcp, 80}}));
+  EXPECT_TRUE(segment("front").local.at(ip("10.0.1.11")).may_misroute_replies);
+  EXPECT_FALSE(segment("front").local.at(ip("10.0.1.31")).may_misroute_replies);
 }
 
 TEST_F(Switching, DeletesTheChainOfALinkWhetherOrNotTheKernelHasDoneSo) {

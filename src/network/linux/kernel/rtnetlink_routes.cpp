@@ -40,6 +40,10 @@ std::optional<Cidr> parse_range(const rtmsg& header, const Attributes& attribute
   return route ? std::optional{route->first.range} : std::nullopt;
 }
 
+std::optional<Ipv4> parse_route_gateway(const rtmsg& /*header*/, const Attributes& attributes) {
+  return address_of(attributes, RTA_GATEWAY);
+}
+
 std::optional<int> parse_prefix_length(const rtmsg& header, const Attributes& /*attributes*/) {
   return header.rtm_dst_len;
 }
@@ -171,6 +175,14 @@ bool has_specific_route(netlink::Socket& socket, Ipv4 address) {
   Request request{RTM_GETROUTE, 0, rtmsg{.rtm_family = AF_INET, .rtm_dst_len = 32, .rtm_flags = RTM_F_FIB_MATCH}};
   const auto matched = socket.fetch(request.put(RTA_DST, on_wire(address)), "looking up a route", parse_prefix_length);
   return matched && !matched->empty() && matched->front() > 0;
+}
+
+Result<std::optional<Ipv4>> look_up_gateway(netlink::Socket& socket, Ipv4 source, Ipv4 destination) {
+  Request request{RTM_GETROUTE, 0, rtmsg{.rtm_family = AF_INET, .rtm_dst_len = 32, .rtm_src_len = 32}};
+  request.put(RTA_DST, on_wire(destination)).put(RTA_SRC, on_wire(source));
+  const auto gateways = socket.fetch(request, "looking up a route", parse_route_gateway);
+  if (!gateways) return propagate(gateways);
+  return gateways->empty() ? std::nullopt : std::optional{gateways->front()};
 }
 
 Result<> change_routing(netlink::Socket& socket, const Routing& present, const Routing& wanted) {

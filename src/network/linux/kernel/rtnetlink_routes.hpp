@@ -17,4 +17,7 @@ namespace shoal::network {
 // Whether the address is one of this namespace's own, or has a route other than the default one.
 bool has_specific_route(netlink::Socket& socket, Ipv4 address);
 
+// The gateway of the route that a packet between these addresses takes. None if the route has no gateway.
+[[nodiscard]] Result<std::optional<Ipv4>> look_up_gateway(netlink::Socket& socket, Ipv4 source, Ipv4 destination);
+
 }  // namespace shoal::network

@@ -59,6 +59,7 @@ RouterLinks usable_links(const std::vector<Link>& links) {
     if (link.name == encrypted_link && link.is_up) usable.encrypted = link.index;
     if (link.name == wireguard_link && link.is_up) usable.wireguard = link.index;
     if (is_task_link(link) && link.is_up) usable.tasks[address_in(link.mac)] = link.index;
+    if (is_task_link(link) && !link.alias.empty()) usable.sandboxes[address_in(link.mac)] = link.alias;
     usable.names[link.index] = link.name;
   }
   return usable;

@@ -42,7 +42,7 @@ Ruleset router_rules(const Topology& topology, const KernelState& kernel_state) 
   Ruleset rules;
   add_load_balancing(rules, topology, kernel_state);
   add_isolation(rules, topology, kernel_state);
-  add_source_nat(rules, topology);
+  add_source_nat(rules, topology, kernel_state);
   add_reply_routing(rules, topology);
   add_encryption(rules, topology);
   add_tproxy(rules, topology);

@@ -81,12 +81,17 @@ void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology
 
 }  // namespace
 
-void add_source_nat(Ruleset& rules, const Topology& topology) {
+void add_source_nat(Ruleset& rules, const Topology& topology, const KernelState& kernel_state) {
   declare_source_nat_sets(rules);
   add_source_nat_chains(rules, own_number(topology));
   const NetworkGroups groups{topology.networks};
   for (const auto& [id, endpoint] : topology.endpoints) {
     if (is_local(*endpoint, topology)) add_local_endpoint(rules, *endpoint, topology, groups);
+  }
+  for (const Ipv4 address : kernel_state.rerouted) {
+    if (rules.sets["source_nat"].elements.contains(to_string(address))) continue;
+    rules.sets["source_nat"].add(to_string(address));
+    rules.sets["keeps_clients_public"].add(to_string(address));
   }
 }
 

@@ -62,10 +62,6 @@ void declare_switch_sets(Ruleset& rules) {
   rules.sets["local_link_of"] = {SetKind::map, "type ether_addr : iface_index"};
   rules.sets["node_of"] = {SetKind::map, "type ether_addr : ether_addr"};
   rules.sets["tunnel_of"] = {SetKind::map, "type ether_addr : iface_index"};
-  // The ports of local tasks that clients reach through the router, and the clients that used a forwarder instead.
-  rules.sets["published"] = {SetKind::set, "type ipv4_addr . inet_proto . inet_service"};
-  rules.sets["forwarded_clients"] = {SetKind::set,
-                                     "type ipv4_addr . ipv4_addr; flags dynamic, timeout; timeout 1d; size 65535"};
 }
 
 void add_shared_chains(Ruleset& rules) {
@@ -78,11 +74,9 @@ void add_shared_chains(Ruleset& rules) {
                                       "ether daddr set ether saddr",
                                       "ether saddr set arp saddr ether",
                                       "fwd to iif"};
-  rules.chains["deliver"].rules = {
-      "ip daddr . meta l4proto . th dport @published update @forwarded_clients { ip saddr . ip daddr }",
-      "fwd to ether daddr map @local_link_of"};
   // The mark holds the number of the sender's network.
-  rules.chains["switch"].rules = {"meta mark . ether daddr != @members drop", "meta mark set 0 jump deliver",
+  rules.chains["switch"].rules = {"meta mark . ether daddr != @members drop",
+                                  "meta mark set 0 fwd to ether daddr map @local_link_of",
                                   "ether saddr set ether daddr",
                                   "ether daddr set ether saddr map @node_of fwd to ether saddr map @tunnel_of", "drop"};
 }
@@ -91,8 +85,10 @@ void add_tunnel_chain(Ruleset& rules, const SwitchPlan::Tunnel& tunnel) {
   Rules& chain = add_link_chain(rules, tunnel.is_encrypted ? encrypted_link : tunnel_link, tunnel.link);
   chain = {"meta pkttype host accept"};
   if (!tunnel.is_encrypted) chain.emplace_back("ether saddr @encrypted drop");
-  chain.insert(chain.end(), {"ether saddr vmap @floods", "ether daddr set ether saddr",
-                             fmt::format("ether saddr set {} jump deliver", mac_of(router_address)), "drop"});
+  chain.insert(
+      chain.end(),
+      {"ether saddr vmap @floods", "ether daddr set ether saddr",
+       fmt::format("ether saddr set {} fwd to ether daddr map @local_link_of", mac_of(router_address)), "drop"});
 }
 
 class SegmentRules {
@@ -143,15 +139,10 @@ class SegmentRules {
     Rules chain;
     // A forwarder with one link would tell its clients to use the gateway, and so to bypass it.
     if (is_forwarder) chain.emplace_back("icmp type redirect drop");
-    chain.insert(
-        chain.end(),
-        {fmt::format("ip saddr {} {} ether daddr != @forwarders {}", address, is_unicast, route),
-         fmt::format("ip saddr {} ether daddr . ip daddr @forwarder_addresses {}", address, route),
-         // Replies to the clients of a published port go back through the router, whatever the default route is.
-         fmt::format("ip saddr {} {} ip saddr . meta l4proto . th sport @published ip daddr . ip saddr != "
-                     "@forwarded_clients {}",
-                     address, is_unicast, route),
-         "meta protocol != { ip, arp } drop"});
+    chain.insert(chain.end(),
+                 {fmt::format("ip saddr {} {} ether daddr != @forwarders {}", address, is_unicast, route),
+                  fmt::format("ip saddr {} ether daddr . ip daddr @forwarder_addresses {}", address, route),
+                  "meta protocol != { ip, arp } drop"});
     if (!is_forwarder)
       chain.insert(chain.end(),
                    {fmt::format("ip saddr != {} drop", address), fmt::format("arp saddr ip != {} drop", address)});
@@ -179,8 +170,6 @@ class SegmentRules {
       const std::string mac = add_member(address);
       rules_.sets["local_link_of"].add(mac, std::to_string(member.link));
       if (segment_.is_encrypted) rules_.sets["encrypted"].add(mac);
-      for (const Port port : member.published)
-        rules_.sets["published"].add(fmt::format("{} . {} . {}", address, port.protocol, port.number));
     }
     for (const auto& [address, node] : segment_.remote) {
       const auto tunnel = segment_.tunnels.find(node);

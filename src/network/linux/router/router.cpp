@@ -2,6 +2,7 @@
 
 #include "network/linux/host/host_firewall.hpp"
 #include "network/linux/kernel/wireguard.hpp"
+#include "network/linux/router/reply_routes.hpp"
 #include "network/linux/router/wireguard_config.hpp"
 
 namespace shoal::network {
@@ -69,6 +70,7 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldReso
     wireguard_.reset();
     if (!sync_wireguard(*topology, held.wireguard_key)) topology_ = nullptr;
   }
+  if (find_rerouted_tasks(switch_plan_, link_manager_.links()) != kernel_state_.rerouted) topology_ = nullptr;
   Problems problems;
   if (has_external_changes() || topology != topology_ || held != held_ || (is_full_check && has_unverified_deltas_)) {
     topology_ = nullptr;
@@ -176,6 +178,7 @@ Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& 
   // router's rules for a port before the host sends it that port's traffic.
   const auto unlinked = link_manager_.sync_routes(topology);
   if (!unlinked) return propagate(unlinked);
+  SwitchPlan switch_plan = plan_switching(topology, link_manager_.links());
   kernel_state_ = {.held_ports = held.ports,
                    .has_tunnel = tunnel.has_value(),
                    .has_wireguard = encrypted.value_or(false),
@@ -183,6 +186,7 @@ Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& 
                    .engine_bridges = bridges.of_engine,
                    .host_bridges = bridges.of_host,
                    .unlinked = *unlinked,
+                   .rerouted = find_rerouted_tasks(switch_plan, link_manager_.links()),
                    .answers_at_swarm_host_address = !link_manager_.host_knows(swarm_host_address)};
   auto done = router_table_.set(router_rules(topology, kernel_state_));
   if (done) done = link_manager_.router_namespace().enter(start_forwarding);
@@ -190,7 +194,7 @@ Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& 
   if (!done) return propagate(done);
 
   Problems problems;
-  if (const auto switched = sync_switch(plan_switching(topology, link_manager_.links())); !switched)
+  if (const auto switched = sync_switch(std::move(switch_plan)); !switched)
     problems.push_back(switch_problem(switched.error()));
   if (!tunnel) problems.push_back(tunnel_problem(tunnel.error(), topology.settings.data_path_port));
   if (!encrypted) problems.push_back(wireguard_problem(encrypted.error()));

@@ -32,7 +32,8 @@ class Router {
  public:
   [[nodiscard]] static Result<Router> open(const std::string& namespace_path);
 
-  // When neither the arguments nor the kernel have changed since the last call, this costs four system calls or so.
+  // When neither the arguments nor the kernel have changed since the last call, this costs four system calls or so,
+  // and a route lookup for each task that `find_rerouted_tasks` looks at.
   [[nodiscard]] Result<Converged> converge(const Ptr<Topology>& topology, const HeldResources& held, Instant now);
 
   // The fast path, for a change from the topology that the kernel has. Each says whether it succeeded. If one did not,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "network/publishing.hpp"
+
 namespace shoal::network {
 namespace {
 
@@ -30,12 +32,6 @@ void for_each_member(SwitchPlan& plan, const Topology& topology, Visit visit) {
         visit(segment->second, *endpoint, interface);
     }
   }
-}
-
-std::set<Port> published_ports_of(const Endpoint& endpoint, const Topology& topology) {
-  std::set<Port> ports = ingress_targets(endpoint, topology);
-  for (const PortConfig& port : endpoint.host_ports) ports.insert({port.protocol, port.target});
-  return ports;
 }
 
 void add_virtual_addresses(SwitchPlan& plan, const Topology& topology) {
@@ -87,7 +83,7 @@ SwitchPlan plan_switching(const Topology& topology, const RouterLinks& links) {
     if (const auto router = routers.find(endpoint.node); router != routers.end())
       segment.remote[address] = router->second;
     if (const auto local = segment.local.find(address); local != segment.local.end() && interface.primary)
-      local->second.published = published_ports_of(endpoint, topology);
+      local->second.may_misroute_replies = !endpoint.host_ports.empty() || !ingress_targets(endpoint, topology).empty();
   });
   add_group_members(plan, topology);
   add_virtual_addresses(plan, topology);

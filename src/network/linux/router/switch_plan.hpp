@@ -8,7 +8,6 @@
 #include <set>
 
 #include "network/linux/router/route_plan.hpp"
-#include "network/publishing.hpp"
 
 namespace shoal::network {
 
@@ -17,7 +16,8 @@ struct Segment {
   struct LocalMember {
     LinkIndex link = 0;
     std::string link_name;
-    std::set<Port> published;  // Its ports that clients reach through the router. Empty if there is no forwarder.
+    // It has published ports on a network with a forwarder, so its replies to their clients may be routed elsewhere.
+    bool may_misroute_replies = false;
 
     bool operator==(const LocalMember&) const = default;
   };

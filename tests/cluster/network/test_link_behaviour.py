@@ -96,6 +96,30 @@ def test_a_task_can_route_through_one_that_has_net_admin(cluster, start, node_nu
     assert not app.net.accepts(OUTSIDE_ADDRESS), "its traffic has left around the VPN"
 
 
+@same_or_other_node
+def test_a_task_hears_the_icmp_errors_of_its_next_hop(cluster, start, udp, node_number):
+    vpn, app = start_vpn(start, cluster.nodes[node_number]), start("app", cluster.manager)
+    vpn.administer("ip -batch -", stdin="""link add tun0 mtu 1300 up type veth peer name far
+        link set far up
+        route add 203.0.113.64/26 dev tun0
+        route add unreachable 203.0.113.128/26\n""")
+    route_through(app, vpn.addresses["back"])
+
+    def learnt_route():
+        udp(app).sendto(bytes(1400), ("203.0.113.65", PORT))
+        return app.administer("ip route get 203.0.113.65").stdout
+
+    wait_until(lambda: "mtu 1300" in learnt_route(), "the task to learn the tunnel's MTU")
+    with pytest.raises(OSError, match="No route to host"):
+        app.net.connect("203.0.113.129", 80, timeout=30)
+    direct = udp(app)
+    direct.settimeout(30)
+    direct.connect((vpn.addresses["back"], PORT))
+    direct.send(b"?")
+    with pytest.raises(ConnectionRefusedError):
+        direct.recv(1)
+
+
 def test_a_task_without_net_admin_is_neither_a_next_hop_nor_bypassed(cluster, start):
     cluster.switch.serve_outside()
     other, app = start("other", cluster.manager), start("app", cluster.manager)

@@ -20,6 +20,7 @@ using SetKind = Ruleset::Set::Kind;
 
 constexpr std::string_view is_unicast = "@ll,0,8 0x02";  // Every MAC that ARP gives out is locally administered.
 constexpr std::string_view is_multicast = "@ll,0,8 & 0x01 == 0x01";
+constexpr std::string_view quoted_destination = "@th,192,32";  // Of the packet that an ICMP error is about.
 constexpr std::string_view route = "meta pkttype set host accept";
 
 // The number that stands for a network between nodes: the first seven base-36 digits of its random ID.
@@ -137,8 +138,15 @@ class SegmentRules {
   Rules link_rules_with_forwarders(Ipv4 address) const {
     const bool is_forwarder = segment_.forwarders.contains(address);
     Rules chain;
-    // A forwarder with one link would tell its clients to use the gateway, and so to bypass it.
-    if (is_forwarder) chain.emplace_back("icmp type redirect drop");
+    if (is_forwarder) {
+      // A forwarder with one link would tell its clients to use the gateway, and so to bypass it.
+      chain.emplace_back("icmp type redirect drop");
+      // An error about a packet that was switched must be switched too, because the router has not tracked that flow.
+      chain.push_back(
+          fmt::format("icmp type {{ destination-unreachable, time-exceeded, parameter-problem }} "
+                      "{} != {:#x} ip daddr @allocated meta mark set {} goto switch",
+                      quoted_destination, address.bits, mark()));
+    }
     chain.insert(chain.end(),
                  {fmt::format("ip saddr {} {} ether daddr != @forwarders {}", address, is_unicast, route),
                   fmt::format("ip saddr {} ether daddr . ip daddr @forwarder_addresses {}", address, route),

@@ -8,17 +8,33 @@
 namespace shoal::agent {
 namespace {
 
+const std::string& link_name_of(const EndpointConfig& endpoint) {
+  return endpoint.settings["DriverOpts"][network::interface_name_option].string();
+}
+
+Result<> check_link_names(const std::vector<EndpointConfig>& endpoints) {
+  for (const EndpointConfig& endpoint : endpoints) {
+    const std::string& name = link_name_of(endpoint);
+    if (name == "lo" || (!name.empty() && std::ranges::count(endpoints, name, link_name_of) > 1)) {
+      return fail(ErrorKind::invalid, "two of its links would be named {}; give {} another value", name,
+                  network::interface_name_option);
+    }
+  }
+  return {};
+}
+
 // Engine 28 numbers a container's links in no fixed order. This keeps the order of older engines: the link that has the
-// default route, and then the others by their networks' names. It leaves a task alone whose spec names any link.
+// default route, and then the others by their networks' names. It skips the links and the names that the spec has
+// chosen.
 void number_links(std::vector<EndpointConfig>& endpoints, std::string_view primary) {
-  const auto is_named = [](const EndpointConfig& endpoint) {
-    return !endpoint.settings["DriverOpts"][network::interface_name_option].is_null();
-  };
-  if (endpoints.size() < 2 || std::ranges::any_of(endpoints, is_named)) return;
-  std::size_t others = 0;
-  for (EndpointConfig& endpoint : endpoints) {
-    const std::size_t number = endpoint.network == primary ? 0 : ++others;
-    endpoint.settings.edit("DriverOpts").set(network::interface_name_option, fmt::format("eth{}", number));
+  if (endpoints.size() < 2) return;
+  std::size_t number = 0;
+  for (const bool is_primary : {true, false}) {
+    for (EndpointConfig& endpoint : endpoints) {
+      if ((endpoint.network == primary) != is_primary || !link_name_of(endpoint).empty()) continue;
+      while (std::ranges::count(endpoints, fmt::format("eth{}", number), link_name_of) > 0) ++number;
+      endpoint.settings.edit("DriverOpts").set(network::interface_name_option, fmt::format("eth{}", number));
+    }
   }
 }
 
@@ -51,6 +67,7 @@ Result<std::vector<EndpointConfig>> endpoints_of(const Task& task, const TaskTem
     if (std::ranges::count(endpoints, name, &EndpointConfig::network) == 0)
       endpoints.push_back({name, std::move(entry)});
   }
+  if (const auto distinct = check_link_names(endpoints); !distinct) return propagate(distinct);
   std::ranges::sort(endpoints, {}, &EndpointConfig::network);
   const auto primary = std::ranges::find_if(task.interfaces, &Interface::primary);
   if (primary != task.interfaces.end() && endpoints.size() == task.interfaces.size() &&

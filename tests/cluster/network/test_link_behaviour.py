@@ -306,3 +306,15 @@ def test_a_link_can_be_given_a_name(cluster, start, manager, name):
     assert name in manager.docker("exec tool ls /sys/class/net").lines
     manager.docker("network disconnect shared tool")
     assert name not in manager.docker("exec tool ls /sys/class/net").lines
+
+
+def test_a_link_that_is_named_eth0_gets_that_name_and_a_clash_fails_the_task(cluster, worker):
+    def named(network, name):
+        return f"--network name={network},driver-opt=com.docker.network.endpoint.ifname={name}"
+
+    for network in ("back", "two"):
+        cluster.create_network(network)
+    task = cluster.create_service("web", f"--network back {named('two', 'eth0')}", on=worker).wait_task()
+    assert f" {task.addresses['two']}/" in task.run("ip -o address show dev eth0").stdout
+    clash = cluster.create_service("clash", f"{named('back', 'x0')} {named('two', 'x0')}", on=worker)
+    wait_until(lambda: any(cause in clash.errors() for cause in ("file exists", "would be named x0")), "a failure")

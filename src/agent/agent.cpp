@@ -343,9 +343,16 @@ std::map<std::string, std::vector<PortConfig>> Agent::exposed_ports() const {
   return ports;
 }
 
-bool Agent::note_restart(const std::string& container) {
+Result<bool> Agent::note_restart(const std::string& container) {
   const auto runner = std::ranges::find_if(runners_, [&](const auto& entry) { return entry.second.runs(container); });
   if (runner == runners_.end()) return false;
+  const auto assigned = find_assigned_task(state_.view, runner->first);
+  if (assigned &&
+      assigned->task_template.spec.restart_policy.value_or(RestartPolicy{}).condition == RestartCondition::none) {
+    return fail(ErrorKind::conflict,
+                "its service has the restart condition none, so it would stay stopped; run `docker service update "
+                "--force` instead");
+  }
   runner->second.note_restart();
   return true;
 }

@@ -38,7 +38,7 @@ class Agent {
 
   // These two are as in `api::LocalNode`.
   std::map<std::string, std::vector<PortConfig>> exposed_ports() const;
-  bool note_restart(const std::string& container);
+  [[nodiscard]] Result<bool> note_restart(const std::string& container);
   // The engine's log stream of one of this node's tasks.
   Async<Result<engine::Opened>> open_logs(const TaskId& task, const std::string& query);
   // This node's part of `shoal doctor`: compares its view with its engine and its kernel, and changes nothing.

@@ -70,8 +70,8 @@ class LocalNode {
   // The ports that each task's container exposes, by the container's ID.
   virtual std::map<std::string, std::vector<PortConfig>> exposed_ports() const = 0;
   // Returns whether the container is that of a running task. If so, the task counts as failed once it has stopped, so
-  // that it is replaced whatever its exit code.
-  virtual bool note_restart(const std::string& container) = 0;
+  // that it is replaced whatever its exit code. Fails for a task that nothing would replace.
+  [[nodiscard]] virtual Result<bool> note_restart(const std::string& container) = 0;
 
   // For `shoal doctor`. It covers the whole cluster on a manager, and only this node on any other.
   virtual Async<Diagnosis> diagnose() = 0;

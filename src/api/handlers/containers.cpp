@@ -116,7 +116,9 @@ HandlerResult start_container(RequestContext& call) {
 HandlerResult restart_container(RequestContext& call) {
   const std::string path = "/containers/" + io::escape(call.request.reference);
   const auto container = co_await call.context.engine.call("GET", path + "/json");
-  const bool is_task = container && call.context.local_node.note_restart((*container)["Id"].string());
+  const Result<bool> noted = container ? call.context.local_node.note_restart((*container)["Id"].string()) : false;
+  if (!noted) co_return propagate(noted, "cannot restart the container of this task");
+  const bool is_task = *noted;
   if (is_task) {
     const auto query = cut(call.engine_target, '?').after;
     call.engine_target = fmt::format("{}/stop?{}", path, query.value_or(""));

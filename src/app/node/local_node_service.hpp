@@ -18,7 +18,7 @@ class LocalNodeService final : public api::LocalNode {
   }
   Async<> until_attachments_reported() override { return agent_.attachments().until_current(); }
   std::map<std::string, std::vector<PortConfig>> exposed_ports() const override { return agent_.exposed_ports(); }
-  bool note_restart(const std::string& container) override { return agent_.note_restart(container); }
+  Result<bool> note_restart(const std::string& container) override { return agent_.note_restart(container); }
   Async<Diagnosis> diagnose() override;
 
  private:

@@ -17,7 +17,8 @@ Result<LocalInterface> find_local_interface(Ipv4 address, const Topology* topolo
     }
   }
   return fail(ErrorKind::not_found,
-              "the cluster has not given the address {} to this node; connect the container through Shoal's socket",
+              "the cluster has not given the address {} to this node; connect a plain container through Shoal's "
+              "socket, and replace a task that has ended with `docker service update --force`",
               address);
 }
 

@@ -41,6 +41,13 @@ def test_restarting_a_tasks_container_succeeds_and_replaces_the_task(cluster, wo
     web.wait_task(replacing=task)
 
 
+def test_restarting_the_container_of_a_task_that_is_never_replaced_leaves_it_running(cluster, worker):
+    task = cluster.create_service("web", "--restart-condition none", on=worker).wait_task()
+    restart = worker.docker(f"restart {task.container_id}", check=False)
+    assert cluster.flavour is Flavour.SWARM or "service update --force" in restart.error
+    assert task.container()["State"]["Running"]
+
+
 def test_restarting_a_plain_container_starts_it_again(worker):
     worker.docker(f"run --detach --name tool {WHOAMI}")
     started = worker.api.get("/containers/tool/json")["State"]["StartedAt"]

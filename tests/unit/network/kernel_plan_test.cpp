@@ -145,7 +145,8 @@ TEST_F(KernelPlan, ChangesOnlyWhatDiffers) {
   task("web.1").serving = false;
   EXPECT_EQ(change_script(before, router()),
             "add chain ip shoal vip_1\n"
-            "add rule ip shoal vip_1 dnat ip to ip daddr . numgen random mod 1 map @vip_backends\n"
+            "add rule ip shoal vip_1 meta priority set numgen random mod 1 "
+            "dnat ip to ip daddr . meta priority map @vip_backends\n"
             "delete element ip shoal vip_backends { 10.0.1.2 . 0, 10.0.1.2 . 1 }\n"
             "add element ip shoal vip_backends { 10.0.1.2 . 0 : 10.0.1.12 }\n"
             "delete element ip shoal vip_chains { 10.0.1.2 }\n"

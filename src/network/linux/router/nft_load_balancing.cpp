@@ -32,14 +32,16 @@ class BackendMaps {
       : rules_(rules), name_(name), field_(std::move(field)) {
     rules_.sets[name_ + "_chains"] = {Ruleset::Set::Kind::map, fmt::format("typeof {} : verdict", field_)};
     rules_.sets[name_ + "_backends"] = {Ruleset::Set::Kind::map,
-                                        fmt::format("typeof {} . numgen random mod 2 : {}", field_, backend)};
+                                        fmt::format("typeof {} . meta priority : {}", field_, backend)};
   }
 
   void add(const std::string& key, const std::vector<std::string>& backends) {
     const std::string chain_name = fmt::format("{}_{}", name_, backends.size());
     // `random`, because with `inc` services would share a counter, and each would skip some of its backends.
+    // nft 1.0.2 cannot put `numgen` in a key, so the index passes through the priority, which forwarding resets.
     rules_.chains[chain_name].rules = {
-        fmt::format("dnat ip to {} . numgen random mod {} map @{}_backends", field_, backends.size(), name_)};
+        fmt::format("meta priority set numgen random mod {} dnat ip to {} . meta priority map @{}_backends",
+                    backends.size(), field_, name_)};
     rules_.sets[name_ + "_chains"].add(key, "goto " + chain_name);
     Ruleset::Set& map = rules_.sets[name_ + "_backends"];
     for (std::size_t i = 0; i < backends.size(); ++i) map.add(fmt::format("{} . {}", key, i), backends[i]);

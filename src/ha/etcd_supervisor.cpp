@@ -96,10 +96,16 @@ Async<> EtcdSupervisor::supervise() {
     if (able || failed_with(able, ErrorKind::too_large)) ++failures_;
     if (!options_.place.has_data()) failures_ = max_failures;
     const std::string cause = machine_fault_.value_or(ended.error()).message;
-    if (std::exchange(last_failure_, cause) != cause) log::error("{}", cause);
+    if (std::exchange(last_failure_, cause) != cause && !is_being_demoted()) log::error("{}", cause);
     options_.on_status();
     co_await io::sleep_for(backoff.next());
   }
+}
+
+// etcd exits by itself once its member has been removed.
+bool EtcdSupervisor::is_being_demoted() const {
+  const Node* self = snapshot() != nullptr ? snapshot()->find(options_.self) : nullptr;
+  return self != nullptr && !is_manager(*self);
 }
 
 // Runs etcd until it exits or hangs, and returns why.

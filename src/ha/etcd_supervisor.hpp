@@ -22,6 +22,7 @@ class EtcdSupervisor {
     std::function<void()> on_status;  // Called after each poll of etcd's status.
     // Asks the other managers for keys that `cipher` lacks. True if it got any.
     std::function<Async<bool>()> fetch_keys;
+    NodeId self;
   };
 
   explicit EtcdSupervisor(Options options);
@@ -46,6 +47,7 @@ class EtcdSupervisor {
 
  private:
   Async<> supervise();
+  bool is_being_demoted() const;
   Async<Result<>> run_once(store::EtcdStart how);
   Async<Result<>> check_machine() const;
   Async<Result<>> watch_status();

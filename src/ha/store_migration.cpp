@@ -63,7 +63,7 @@ void StoreMigration::start_supervisor(store::EtcdStart how, std::vector<std::str
   state_.supervisor.emplace(
       EtcdSupervisor::Options{state_.etcd_place, state_.keyring.cipher(), how, std::move(other_members), on_change,
                               [this] { state_.election_changed.wake(); },
-                              std::bind_front(&StoreKeyRotation::fetch_store_keys, &key_rotation_)});
+                              std::bind_front(&StoreKeyRotation::fetch_store_keys, &key_rotation_), state_.self()});
 }
 
 Async<Result<>> StoreMigration::replicate() {

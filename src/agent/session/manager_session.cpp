@@ -12,6 +12,8 @@ namespace {
 constexpr Duration leave_timeout = 2s;
 constexpr Duration max_leader_silence = 2 * protocol::max_heartbeat_interval;
 constexpr Duration duplicate_report_interval = 2s;
+// A manager's restart or a change of leader ends every session, and takes less than this.
+constexpr Duration usual_reconnection_time = 10s;
 
 // A failure needs no report: the reader of the log sees its connection close.
 Async<> copy_log(io::HttpConnection& from, io::Stream& to) { co_await io::copy_until_end(from, to); }
@@ -87,8 +89,16 @@ protocol::Message ManagerSession::make_hello(const protocol::Channel& channel) c
 }
 
 void ManagerSession::note_error(const Error& error) {
-  if (std::exchange(last_error_, error.message) != error.message)
+  if (last_error_.empty()) {
+    failing_since_ = io::now();
+    last_warning_.clear();
+  }
+  const bool is_new = std::exchange(last_error_, error.message) != error.message;
+  if (!is_refused_ && io::now() < failing_since_ + usual_reconnection_time) {
+    if (is_new) log::info("no session with the manager at {}: {}", address_, last_error_);
+  } else if (std::exchange(last_warning_, error.message) != error.message) {
     log::warning("no session with the manager at {}: {}", address_, last_error_);
+  }
 }
 
 // Succeeds if the session was ended on purpose.

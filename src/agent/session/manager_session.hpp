@@ -89,6 +89,8 @@ class ManagerSession {
   std::optional<pki::KeyPair> next_key_;
   std::optional<protocol::CertificateIssued> certified_;
   std::string last_error_ = "connecting to the manager";
+  Instant failing_since_ = io::now();  // While there is a last error.
+  std::string last_warning_;
   bool is_refused_ = false;
   bool is_duplicate_ = false;
   bool has_announced_leaving_ = false;

@@ -1,14 +1,27 @@
-# Everything here is in Debian 12; scripts/deps installs it.
-find_package(Boost 1.81 REQUIRED COMPONENTS json url)
+# Everything here is in Debian 12 and 13; scripts/deps installs it.
+#
+# The program must run on other distributions too, so it links dynamically only to C libraries whose names are the same
+# everywhere. A sanitized build is never shipped, and compiles sooner with the shared fmt and spdlog.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 
+if(SHOAL_SANITIZE)
+  find_package(fmt REQUIRED)
+  find_package(spdlog REQUIRED)
+else()
+  include(cmake/header_only_libraries.cmake)
+  include(cmake/nftables_stub.cmake)
+  add_link_options(-static-libstdc++ LINKER:--as-needed LINKER:--gc-sections)
+  # Only std::random_device calls this function of glibc 2.36, but mold keeps the reference even if that is unused.
+  add_link_options(LINKER:--wrap=arc4random)
+endif()
+
 if(SHOAL_TESTS)
-  find_package(GTest REQUIRED)
+  find_package(GTest CONFIG REQUIRED)
   enable_testing()
 endif()

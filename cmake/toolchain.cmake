@@ -53,6 +53,6 @@ if(CCACHE)
 endif()
 
 find_program(MOLD mold)
-if(MOLD AND NOT WIN32)
+if(MOLD AND NOT CMAKE_CROSSCOMPILING)
   add_link_options(-fuse-ld=mold)
 endif()

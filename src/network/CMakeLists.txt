@@ -3,6 +3,6 @@ shoal_library(network USES engine pki PRIVATE OpenSSL::Crypto SEPARATE linux/ker
 shoal_count_steps(network)
 
 if(NOT WIN32)
-  pkg_check_modules(kernel_networking REQUIRED IMPORTED_TARGET libnl-3.0 libnftables libnetfilter_conntrack)
-  target_link_libraries(shoal_network PRIVATE PkgConfig::kernel_networking)
+  pkg_check_modules(kernel_networking REQUIRED IMPORTED_TARGET libnl-3.0 libnetfilter_conntrack)
+  target_link_libraries(shoal_network PRIVATE PkgConfig::kernel_networking nftables)
 endif()

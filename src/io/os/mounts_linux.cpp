@@ -2,6 +2,8 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <thread>
 
@@ -13,12 +15,21 @@ namespace {
 
 constexpr unsigned int move_mount_beneath = 0x200;  // From Linux 6.5, which is newer than our headers.
 
+// glibc has functions for these two system calls only from 2.36.
+Fd clone_mount(const std::string& path) {
+  return Fd{static_cast<int>(::syscall(SYS_open_tree, AT_FDCWD, path.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC))};
+}
+
+bool attach_mount(const Fd& mount, const char* target, unsigned int flags) {
+  return ::syscall(SYS_move_mount, mount.get(), "", AT_FDCWD, target, MOVE_MOUNT_F_EMPTY_PATH | flags) == 0;
+}
+
 // Moves the calling thread into the container's mount namespace for good. Its root is then the container's, so no
 // symbolic link there can lead outside.
 Result<> enter_and_renew(const SocketMount& mount, const std::string& socket) {
   const Fd space{::open(fmt::format("/proc/{}/ns/mnt", mount.pid).c_str(), O_RDONLY | O_CLOEXEC)};
   if (!space) return errno == ENOENT ? Result<>{} : fail_errno("opening its mount namespace");
-  const Fd fresh{::open_tree(AT_FDCWD, socket.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC)};
+  const Fd fresh = clone_mount(socket);
   const Failure unprepared = fail_errno("preparing a mount of " + socket);
   if (::unshare(CLONE_FS) != 0 || ::setns(space.get(), CLONE_NEWNS) != 0) return fail_errno("entering its mounts");
 
@@ -30,12 +41,10 @@ Result<> enter_and_renew(const SocketMount& mount, const std::string& socket) {
   if (!is_stale && !is_bare) return {};
   if (!fresh) return unprepared;
   // Nothing can be mounted on a deleted file. Going beneath it leaves no moment in which the bare path shows.
-  const auto attach = [&](unsigned int flags) {
-    return ::move_mount(fresh.get(), "", AT_FDCWD, target, MOVE_MOUNT_F_EMPTY_PATH | flags) == 0;
-  };
-  const bool is_attached = is_stale && attach(move_mount_beneath);
+  const bool is_attached = is_stale && attach_mount(fresh, target, move_mount_beneath);
   if (is_stale && ::umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) != 0) return fail_errno("unmounting " + mount.target);
-  if ((!is_attached && !attach(0)) || ::mount(nullptr, target, nullptr, MS_PRIVATE, nullptr) != 0 ||
+  if ((!is_attached && !attach_mount(fresh, target, 0)) ||
+      ::mount(nullptr, target, nullptr, MS_PRIVATE, nullptr) != 0 ||
       (mount.read_only && ::mount(nullptr, target, nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY, nullptr) != 0)) {
     return fail_errno("mounting " + mount.target);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "base/random.hpp"
 #include "io/async/job.hpp"
 
 namespace shoal::network::dns {
@@ -85,7 +86,7 @@ class Server {
   RecordSource& record_source_;
   const RedirectedClient* redirected_;
   std::size_t forwarded_ = 0;
-  std::minstd_rand random_{std::random_device{}()};
+  std::minstd_rand random_{static_cast<std::uint32_t>(random_number())};
 };
 
 }  // namespace

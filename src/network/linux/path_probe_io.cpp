@@ -1,8 +1,8 @@
 #include "network/linux/path_probe_io.hpp"
 
 #include <algorithm>
-#include <random>
 
+#include "base/random.hpp"
 #include "network/linux/kernel/namespace.hpp"
 #include "network/linux/router/addressing.hpp"
 
@@ -24,15 +24,10 @@ Result<io::DatagramSocketPtr> bind_spare_port(int previous = first_spare_port - 
   }
 }
 
-std::uint64_t random_salt() {
-  std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>{}(source);
-}
-
 }  // namespace
 
 PathProbeIo::PathProbeIo(const Bytes& private_key, std::string router_path, std::function<void()> on_change)
-    : discovery_(private_key, random_salt()),
+    : discovery_(private_key, random_number()),
       router_path_(std::move(router_path)),
       on_change_(std::move(on_change)),
       listener_(bind_spare_port()) {

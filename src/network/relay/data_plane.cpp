@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/log.hpp"
+#include "base/random.hpp"
 #include "base/versioned.hpp"
 #include "io/async/worker.hpp"
 #include "io/net/layered_stream.hpp"
@@ -331,7 +332,7 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
   dns::Records records_{share(Topology{})};
   dns::HostConfig name_servers_;
   std::map<TaskId, std::weak_ptr<void>> connections_;
-  std::minstd_rand random_{std::random_device{}()};
+  std::minstd_rand random_{static_cast<std::uint32_t>(random_number())};
 
   std::vector<std::string> problems_;
   Result<> network_;

@@ -1,0 +1,20 @@
+# Cross-compiles for 64-bit Arm, against the libraries that `scripts/deps arm64` unpacks. Debian's compiler finds the
+# headers that are the same on every architecture in /usr/include.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+
+set(arm64_root /var/cache/shoal/arm64)
+if(NOT EXISTS ${arm64_root})
+  message(FATAL_ERROR "${arm64_root} does not exist; run `sudo scripts/deps arm64`")
+endif()
+set(arm64_libraries ${arm64_root}/usr/lib/aarch64-linux-gnu:${arm64_root}/lib/aarch64-linux-gnu)
+set(CMAKE_FIND_ROOT_PATH ${arm64_root})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_CXX_FLAGS_INIT "-isystem ${arm64_root}/usr/include/aarch64-linux-gnu")
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,-rpath-link,${arm64_libraries}")
+string(REPLACE : /pkgconfig: package_dirs ${arm64_libraries}/pkgconfig)
+set(ENV{PKG_CONFIG_LIBDIR} ${package_dirs})
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${arm64_root})
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=${arm64_libraries})

@@ -1,0 +1,10 @@
+// Random numbers from the operating system.
+#pragma once
+
+#include <cstdint>
+
+namespace shoal {
+
+std::uint64_t random_number();
+
+}  // namespace shoal

@@ -50,31 +50,34 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, AgentOption
     : state_(agent_options.has_just_booted),
       context_(state_, engine, data_plane, std::move(agent_options)),
       volumes_(engine, [this] { report_problems(); }),
-      watch_(engine, {.task_changed = std::bind_front(&Agent::reconcile_task, this),
-                      .other_container_changed =
-                          [this] {
-                            if (state_.view && !state_.view->leases.empty()) attachments_.reconcile_soon();
-                          },
-                      .network_created =
-                          [this] {
-                            if (state_.view) collection_due_.wake();
-                          },
-                      .volume_created = std::bind_front(&VolumeInventory::note_created, &volumes_),
-                      .volume_removed = std::bind_front(&VolumeInventory::note_removed, &volumes_),
-                      .volumes_pruned = [this] { volumes_.note_pruned(); },
-                      .event_gap = [this] { volumes_.note_event_gap(); },
-                      .engine_exited =
-                          [this] {
-                            state_.health.note_exit();
-                            if (!state_.health.is_known() || state_.health.is_away()) return;
-                            // With socket activation no call fails. The node must still get no task until it has
-                            // reported which volumes the next engine has.
-                            state_.health.note(fail(ErrorKind::unavailable, "the Docker engine has exited; start it"),
-                                               io::now());
-                            report_problems();
-                            resync_soon();
-                          },
-                      .anything_may_have_changed = [this] { resync_soon(); }}),
+      watch_(engine,
+             {.task_changed = std::bind_front(&Agent::reconcile_task, this),
+              .other_container_changed =
+                  [this] {
+                    if (state_.view && !state_.view->leases.empty()) attachments_.reconcile_soon();
+                  },
+              .network_created =
+                  [this] {
+                    if (state_.view) collection_due_.wake();
+                  },
+              .volume_created = std::bind_front(&VolumeInventory::note_created, &volumes_),
+              .volume_removed = std::bind_front(&VolumeInventory::note_removed, &volumes_),
+              .volumes_pruned = [this] { volumes_.note_pruned(); },
+              .event_gap = [this] { volumes_.note_event_gap(); },
+              .engine_exited =
+                  [this] {
+                    state_.health.note_exit();
+                    if (!state_.health.is_known() || state_.health.is_away()) return;
+                    // With socket activation no call fails. The node must still get no task until it has
+                    // reported which volumes the next engine has.
+                    const auto allowed = context_.engine.check_guard();
+                    state_.health.note(
+                        allowed ? fail(ErrorKind::unavailable, "the Docker engine has exited; start it") : allowed,
+                        io::now());
+                    report_problems();
+                    resync_soon();
+                  },
+              .anything_may_have_changed = [this] { resync_soon(); }}),
       peers_(data_plane, [this] { view_changed_.wake(); }),
       socket_mounts_(engine, context_.redirect.shoal_socket()) {
   loops_.spawn(keep_network_applied());
@@ -314,7 +317,13 @@ void Agent::report_problems() {
   }
   const protocol::NodeReport& report = context_.outbox.report();
   for (const std::string& problem : problems) {
-    if (std::ranges::find(report.problems, problem) == report.problems.end()) log::warning("{}", problem);
+    if (std::ranges::find(report.problems, problem) != report.problems.end()) continue;
+    const bool is_orderly = problem == health.last_error() && (health.is_booting() || !context_.engine.check_guard());
+    if (is_orderly) {
+      log::info("{}", problem);
+    } else {
+      log::warning("{}", problem);
+    }
   }
   // An unknown task is gone once the router has dropped it and its runner has removed its container. If the manager
   // knows it after all, as one that it had given up on, its container stays as history.

@@ -1,12 +1,15 @@
 #include "app/daemon.hpp"
 
 #include "api/server.hpp"
+#include "app/host/docker_socket.hpp"
+#include "app/host/engine_service.hpp"
 #include "app/listen_address.hpp"
 #include "app/node/cluster_gateway.hpp"
 #include "app/node/daemon_dirs.hpp"
 #include "app/node/local_node_service.hpp"
 #include "app/node/node_controller.hpp"
 #include "base/log.hpp"
+#include "io/net/socket_activation.hpp"
 
 namespace shoal::app {
 namespace {
@@ -20,6 +23,7 @@ struct DaemonListeners {
   DaemonDirs daemon_dirs;
   std::string socket_path;
   io::ListenerPtr socket;
+  std::map<std::string, io::ListenerPtr> activated;  // The other sockets that systemd has passed, by path.
   io::ListenerPtr replace_socket;
   std::optional<RemoteApi> remote;
   io::ListenerPtr metrics;
@@ -40,6 +44,13 @@ Result<DaemonListeners> open_listeners(const DaemonOptions& options, const engin
     return fail(ErrorKind::invalid, "--socket and --engine both name {}; Shoal needs a socket of its own",
                 options.socket);
   }
+  auto activated = io::take_activated_sockets();
+  if (!activated) return propagate(activated);
+  listeners.activated = std::move(*activated);
+  if (!engine.socket_path().empty() && listeners.activated.contains(canonical_socket_path(engine.socket_path()))) {
+    return fail(ErrorKind::invalid, "shoal.socket listens on the engine's socket {}; run `shoal default-endpoint off`",
+                engine.socket_path());
+  }
   auto remote = RemoteApi::open(options.remote);
   if (!remote) return propagate(remote);
   listeners.remote = std::move(*remote);
@@ -57,7 +68,8 @@ Result<DaemonListeners> open_listeners(const DaemonOptions& options, const engin
     sockets.emplace_back(io::parent_dir(listeners.socket_path) + "/replace.sock", &listeners.replace_socket);
   }
   for (const auto& [path, listener] : sockets) {
-    auto socket = io::listen_local(path, "docker");
+    auto passed = listeners.activated.extract(path);
+    auto socket = passed ? std::move(passed.mapped()) : io::listen_local(path, "docker");
     if (!socket) return fail(socket.error().kind, "{}; choose another path with --socket", socket.error().message);
     *listener = std::move(*socket);
   }
@@ -83,7 +95,9 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
   (*data_plane)->watch_bridges(engine);
   announce_readiness();
 
-  const engine::SocketRedirect redirect{engine.socket_path(), listeners.socket_path};
+  // With Shoal at /run/docker.sock, a container that mounts the engine's own socket means to bypass Shoal.
+  const bool serves_docker_socket = listeners.activated.contains(std::string{docker_socket});
+  const engine::SocketRedirect redirect{serves_docker_socket ? "" : engine.socket_path(), listeners.socket_path};
   DataDir dir{listeners.daemon_dirs.dirs.data, listeners.daemon_dirs.dirs.run};
   agent::AgentOptions agent_options = agent_options_of(listeners.daemon_dirs, redirect);
   if (const auto moved = move_task_files(listeners.daemon_dirs.dirs.run + "/files", agent_options.files_dir); !moved)
@@ -91,15 +105,20 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
   agent::Agent agent{engine, **data_plane, std::move(agent_options)};
   NodeController controller{dir, engine, **data_plane, agent};
   ClusterGateway cluster{controller};
-  LocalNodeService local_node{controller, dir, **data_plane, agent};
+  LocalNodeService local_node{controller, dir, **data_plane, agent, engine};
   const api::Backend backend{controller, cluster, local_node};
-  api::Server api{backend, engine, redirect, SHOAL_VERSION};
+  engine::Client engine_for_clients = engine.guarded_by(nullptr);
+  api::Server api{backend, engine_for_clients,
+                  serves_docker_socket ? engine::SocketRedirect::none(listeners.socket_path) : redirect, SHOAL_VERSION};
   const auto resumed = co_await controller.resume();
   if (!resumed) co_return resumed;
   before_stop = [&controller] { return hand_over_lead(controller); };
 
   log::info("shoal {} is serving on {}", SHOAL_VERSION, listeners.socket_path);
   const auto handler = std::bind_front(&api::Server::serve, &api, false);
+  io::JobGroup activated_api;
+  for (const auto& [path, listener] : listeners.activated)
+    activated_api.spawn(io::serve(*listener, handler, max_api_connections));
   io::Job replace_api;
   if (listeners.replace_socket) {
     replace_api = io::Job{
@@ -125,9 +144,17 @@ Async<Result<>> until_shutdown_signal(const BeforeStop& before_stop) {
 
 }  // namespace
 
+Result<engine::Client> own_engine_client(const DaemonOptions& options) {
+  auto engine = engine::Client::create(locate_engine(options.engine));
+  if (!engine) return propagate(engine, "--engine");
+  const std::string socket = engine->socket_path();
+  if (is_windows || !is_socket_of_engine_service(socket)) return engine;
+  return engine->guarded_by([socket] { return check_engine_service(socket); });
+}
+
 Async<Result<>> run_daemon(DaemonOptions options) {
-  auto engine = engine::Client::create(options.engine);
-  if (!engine) co_return propagate(engine, "--engine");
+  auto engine = own_engine_client(options);
+  if (!engine) co_return propagate(engine);
   auto listeners = open_listeners(options, *engine);
   if (!listeners) co_return propagate(listeners);
   BeforeStop before_stop;

@@ -5,6 +5,7 @@
 
 #include "app/platform.hpp"
 #include "app/remote_api.hpp"
+#include "engine/client.hpp"
 
 namespace shoal::app {
 
@@ -17,6 +18,9 @@ struct DaemonOptions {
   std::string metrics_address;
   RemoteOptions remote;
 };
+
+// The client for Shoal's own calls to the engine. Unlike a request that is passed on, these never start the engine.
+[[nodiscard]] Result<engine::Client> own_engine_client(const DaemonOptions& options);
 
 // Containers, routes and DNS keep working after this returns.
 Async<Result<>> run_daemon(DaemonOptions options);

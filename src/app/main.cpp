@@ -10,8 +10,10 @@
 #include "app/cli/settings.hpp"
 #include "app/cli/volumes.hpp"
 #include "app/daemon.hpp"
+#include "app/host/service_flags.hpp"
 #include "base/log.hpp"
 #include "io/async/loop.hpp"
+#include "io/os/file.hpp"
 #include "io/os/process.hpp"
 #include "network/data_plane.hpp"
 
@@ -38,12 +40,6 @@ Result<> outcome_of(Async<Result<>> command) {
 }
 
 int run_to_end(Async<Result<>> command) { return report(outcome_of(std::move(command))); }
-
-Result<> choose_endpoint(bool is_shoal, const std::string& socket) {
-  auto changed = is_shoal ? make_default_endpoint(socket) : restore_default_endpoint();
-  if (changed) fmt::print("From the next login, `docker` here talks to {}.\n", is_shoal ? "Shoal" : "the engine");
-  return changed;
-}
 
 // What the options of every command are parsed into, and what the chosen command then does.
 struct CommandLine {
@@ -136,10 +132,13 @@ void add_node_commands(CLI::App& app, CommandLine& line) {
   reset->add_option("--relay-subnet", line.options.relay_subnet, "Likewise");
   line.on(reset, [&line] { return run_to_end(run_reset(line.options, line.force)); });
 
-  CLI::App* endpoint = app.add_subcommand("default-endpoint", "Have `docker` on this host use Shoal, over ssh:// too");
+  CLI::App* endpoint = app.add_subcommand("default-endpoint", "Have every Docker client on this host use Shoal");
   endpoint->add_option("STATE", line.operand)->required()->check(CLI::IsMember({"on", "off"}));
   line.add_socket_option(endpoint);
-  line.on(endpoint, [&line] { return report(choose_endpoint(line.operand == "on", line.options.socket)); });
+  line.on(endpoint, [&line] {
+    return run_to_end(line.operand == "on" ? turn_default_endpoint_on(line.options)
+                                           : turn_default_endpoint_off(line.options));
+  });
 
   CLI::App* doctor =
       app.add_subcommand("doctor", "Say what is not as it should be: on a manager, in the whole cluster");
@@ -206,6 +205,20 @@ void add_volume_commands(CLI::App& app, CommandLine& line) {
   line.on(release, [&line] { return run_to_end(release_volumes(line.options.socket, line.operand)); });
 }
 
+// The daemon's options as the packaged service sets them, which other commands take as their defaults.
+DaemonOptions options_of_service() {
+  CommandLine line;
+  CLI::App app;
+  add_daemon_command(app, line);
+  try {
+    app.parse("daemon " + service_flags_in(io::read_file(service_environment_file).value_or("")));
+  } catch (const CLI::ParseError& error) {
+    fmt::print(stderr, "shoal: ignoring SHOAL_FLAGS in {}: {}\n", service_environment_file, error.what());
+    return {};
+  }
+  return line.options;
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app{"Shoal runs Docker's swarm API on a cluster of ordinary Docker engines.", "shoal"};
   app.set_version_flag("--version", "shoal " SHOAL_VERSION);
@@ -213,6 +226,7 @@ int run_command_line(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
 
   CommandLine line{.arguments = io::own_arguments(argc, argv)};
+  if (!line.arguments.empty() && line.arguments.front() != "daemon") line.options = options_of_service();
   add_daemon_command(app, line);
   add_node_commands(app, line);
   add_settings_commands(app, line);

@@ -77,7 +77,17 @@ Result<Client> Client::create(std::string_view address) {
   return client;
 }
 
+Client Client::guarded_by(std::function<Result<>()> guard) const {
+  Client guarded = *this;
+  guarded.guard_ = std::move(guard);
+  return guarded;
+}
+
 Async<Result<io::StreamPtr>> Client::connect() {
+  if (const auto allowed = check_guard(); !allowed) {
+    version_.reset();
+    co_return propagate(allowed);
+  }
   auto connecting = socket_path_.empty() ? io::connect_tcp(tcp_address_) : io::connect_local(socket_path_);
   auto stream = co_await connecting;
   if (stream) co_return stream;

@@ -1,6 +1,8 @@
 // HTTP to this node's Docker Engine. Each call has a connection of its own, so one that hangs holds up no other.
 #pragma once
 
+#include <functional>
+
 #include "base/json.hpp"
 #include "base/time.hpp"
 #include "io/async/sync.hpp"
@@ -44,6 +46,10 @@ class Client {
   // Empty if the engine is reached over TCP.
   const std::string& socket_path() const { return socket_path_; }
 
+  // A copy that makes no connection while `guard` fails, and fails with that error instead.
+  Client guarded_by(std::function<Result<>()> guard) const;
+  [[nodiscard]] Result<> check_guard() const { return guard_ ? guard_() : Result<>{}; }
+
   Async<Result<io::StreamPtr>> connect();
 
   // The engine's API versions. They are cached until the engine has been unreachable, since it may have been upgraded.
@@ -67,6 +73,7 @@ class Client {
 
   std::string socket_path_;
   HostPort tcp_address_;
+  std::function<Result<>()> guard_;
   std::optional<EngineVersion> version_;
   std::shared_ptr<io::Semaphore> network_lock_ = std::make_shared<io::Semaphore>(1);
 };

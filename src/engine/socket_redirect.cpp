@@ -80,6 +80,12 @@ SocketRedirect::SocketRedirect(const std::string& engine_socket, std::string sho
   engine_sockets_.push_back(io::real_path(engine_socket));
 }
 
+SocketRedirect SocketRedirect::none(std::string shoal_socket) {
+  SocketRedirect redirect{"", std::move(shoal_socket)};
+  redirect.engine_sockets_.clear();
+  return redirect;
+}
+
 bool SocketRedirect::apply_to_pipes(Json& host_config) const {
   const auto is_the_engines = [this](std::string_view source) {
     return std::ranges::count(engine_sockets_, as_pipe(source)) > 0;

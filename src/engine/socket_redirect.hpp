@@ -14,6 +14,9 @@ class SocketRedirect {
   // `engine_socket` joins the usual paths, /var/run/docker.sock and /run/docker.sock, and may be empty.
   SocketRedirect(const std::string& engine_socket, std::string shoal_socket);
 
+  // Redirects nothing. It is for a host on which the usual paths already lead to Shoal.
+  static SocketRedirect none(std::string shoal_socket);
+
   // Rewrites `Binds` and `Mounts` in a container's HostConfig. A mounted directory that holds the engine's socket
   // directly, such as /var/run, gets Shoal's socket mounted over that entry, unless its propagation is shared:
   // that mount would reach the host, and cut Shoal off from its engine. Returns whether anything changed.

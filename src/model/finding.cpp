@@ -38,9 +38,21 @@ Fields<PathReport> PathReport::fields() {
   };
 }
 
+Fields<HostCheck> HostCheck::fields() {
+  return {field<&HostCheck::subject>("Subject", always), field<&HostCheck::result>("Result", always)};
+}
+
+void Diagnosis::add_host_check(std::string subject, const Result<std::string>& outcome) {
+  if (outcome) {
+    host_checks.push_back({std::move(subject), *outcome});
+  } else {
+    findings.push_back(to_finding(std::move(subject), outcome.error().message, "see the log of `shoal daemon`"));
+  }
+}
+
 Fields<Diagnosis> Diagnosis::fields() {
   return {field<&Diagnosis::nodes>("Nodes", always), field<&Diagnosis::findings>("Findings", always),
-          field<&Diagnosis::paths>("Paths", always)};
+          field<&Diagnosis::paths>("Paths", always), field<&Diagnosis::host_checks>("HostChecks")};
 }
 
 }  // namespace shoal

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/enum.hpp"
+#include "base/error.hpp"
 #include "model/objects/object.hpp"
 
 namespace shoal {
@@ -40,10 +41,22 @@ struct PathReport {
   static Fields<PathReport> fields();
 };
 
+// Something about a host that was checked, and is no fault.
+struct HostCheck {
+  std::string subject;
+  std::string result;
+
+  static Fields<HostCheck> fields();
+};
+
 struct Diagnosis {
   std::vector<std::string> nodes;  // The host names of the nodes whose engine and kernel were checked.
   Findings findings;
   std::vector<PathReport> paths;
+  std::vector<HostCheck> host_checks;  // Only from a node that is in no cluster.
+
+  // Records a check's result, or its error as a finding.
+  void add_host_check(std::string subject, const Result<std::string>& outcome);
 
   static Fields<Diagnosis> fields();
 };

@@ -9,6 +9,7 @@
 #include "io/async/async.hpp"
 #include "model/finding.hpp"
 #include "model/view/topology.hpp"
+#include "network/publishing.hpp"
 
 namespace shoal::engine {
 class Client;
@@ -61,6 +62,8 @@ class DataPlane {
   virtual const std::set<Ipv4>& unlinked() const = 0;
   // For `shoal doctor`: reads the kernel, probes each path, and reports differences from the topology. Repairs nothing.
   virtual Async<Diagnosis> inspect() = 0;
+  // For `shoal doctor` on a node in no cluster: whether this host could run the data plane, and be reached at `ports`.
+  virtual Async<Diagnosis> check_host(std::set<Port> /*ports*/) { co_return Diagnosis{}; }
   // Pings each target once, and returns those that replied within `timeout`. Calls may overlap.
   virtual Async<Probe> probe(Probe wanted, Duration timeout) = 0;
 

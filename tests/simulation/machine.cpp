@@ -62,7 +62,7 @@ struct Machine::Daemon {
   agent::Agent agent;
   app::NodeController controller{dir, client, data_plane, agent};
   app::ClusterGateway gateway{controller};
-  app::LocalNodeService local_node{controller, dir, data_plane, agent};
+  app::LocalNodeService local_node{controller, dir, data_plane, agent, client};
   bool is_serving = false;
   io::DetachedCalls calls{{ErrorKind::unavailable, "the daemon has died"}};
   io::Job resuming{resume()};

@@ -8,7 +8,7 @@ namespace shoal::agent {
 
 class EngineHealth {
  public:
-  explicit EngineHealth(bool has_just_booted) : shutdowns_(has_just_booted ? 1 : 0) {
+  explicit EngineHealth(bool has_just_booted) : is_booting_(has_just_booted), shutdowns_(has_just_booted ? 1 : 0) {
     if (has_just_booted) has_live_restore_ = false;  // No container survives a reboot.
   }
 
@@ -19,6 +19,8 @@ class EngineHealth {
 
   bool is_known() const { return outcome_.has_value(); }
   bool is_away() const { return outcome_ && !*outcome_; }
+  // Whether the machine has just booted, and its engine may simply not have started yet.
+  bool is_booting() const { return is_booting_; }
   // Whether the engine has been away for so long that the node's tasks should run elsewhere.
   bool is_lost(Instant now) const;
   // Why the engine is away, with a remedy. Empty unless it is away.
@@ -31,6 +33,7 @@ class EngineHealth {
   std::optional<Result<>> outcome_;
   Instant away_since_;
   std::optional<bool> has_live_restore_;
+  bool is_booting_;
   std::uint64_t shutdowns_;
 };
 

@@ -1,5 +1,4 @@
-// Remounts the daemon's new API socket in running containers that still have an earlier daemon's socket.
-// It runs from its construction until every such container is repaired, whether or not the node is in a cluster.
+// Repairs running containers that have mounted an API socket which has since been replaced.
 #pragma once
 
 #include "engine/client.hpp"
@@ -8,7 +7,12 @@
 
 namespace shoal::agent {
 
-// It works from its construction until every container has been seen to, in or out of a cluster.
+// Where a container's mount of `shoal_socket` or of /var/run/docker.sock holds a deleted socket, mounts the one that is
+// at that path now. Returns a problem for each container that could not be repaired.
+Async<Result<std::vector<std::string>>> renew_socket_mounts(engine::Client& engine, io::Worker& worker,
+                                                            std::string shoal_socket);
+
+// Does that from its construction until every container is repaired, whether or not the node is in a cluster.
 class SocketMounts {
  public:
   SocketMounts(engine::Client& engine, std::string socket) : engine_(engine), socket_(std::move(socket)), job_(run()) {}
@@ -17,8 +21,6 @@ class SocketMounts {
 
  private:
   Async<> run();
-  Async<Result<>> renew_all();
-  Async<Result<>> renew(Json container, Json mount);
 
   engine::Client& engine_;
   std::string socket_;

@@ -1,68 +1,87 @@
 #include "app/cli/default_endpoint.hpp"
 
-#include <functional>
-
-#include "app/platform.hpp"
-#include "base/text.hpp"
-#include "io/os/file.hpp"
+#include "agent/engine/socket_mounts.hpp"
+#include "app/host/docker_socket.hpp"
+#include "app/host/login_environment.hpp"
+#include "io/os/process.hpp"
+#include "io/os/systemd.hpp"
 #include "model/validate/name.hpp"
 
 namespace shoal::app {
 namespace {
 
-constexpr std::string_view marker = "# Added by `shoal default-endpoint on`, and removed by `off`.";
+constexpr Duration engine_start_timeout = 5min;
 
-bool sets_docker_host(std::string_view line) {
-  constexpr std::string_view keyword = "export ";
-  line = trim(line);
-  if (line.starts_with(keyword)) line = trim(line.substr(keyword.size()));
-  return line.starts_with("DOCKER_HOST=");
+Result<> check_can_change_endpoint(const std::string& socket) {
+  if (is_windows)
+    return fail(ErrorKind::unsupported, "that is for Linux; here, run `setx /M DOCKER_HOST npipe://{}`", socket);
+  if (!socket.starts_with('/') || !consists_of(socket, "/._-"))
+    return fail(ErrorKind::invalid, "--socket must be an absolute path of letters, digits and /._-");
+  if (!io::is_root()) return fail(ErrorKind::forbidden, "changing the host's endpoint needs root; run this with sudo");
+  return {};
 }
 
-Result<> edit_environment(const std::function<Result<std::string>(std::string_view)>& edit) {
-  const std::string path = io::real_path("/etc/environment");
-  auto text = io::read_file(path);
-  if (failed_with(text, ErrorKind::not_found)) text = "";
-  const auto edited = text ? edit(*text) : text;
-  if (!edited) return propagate(edited);
-  if (*edited == *text) return {};
-  const auto written = io::replace_file(path, *edited, {.durable = true, .mode = 0644});
-  if (!written) return fail(written.error().kind, "{}; run this as root", written.error().message);
+// Only once the engine runs can it be told whether it keeps systemd's socket, or makes its own.
+Async<Result<>> until_engine_answers() {
+  auto engine = engine::Client::create(fmt::format("unix://{}", docker_socket)).value();
+  const io::Request ping{.method = "GET", .target = "/_ping"};
+  const auto answer = co_await engine.send(ping, engine_start_timeout);
+  if (answer) co_return {};
+  co_return fail(ErrorKind::unavailable, "no engine answers at {}; run `systemctl enable --now docker` first",
+                 docker_socket);
+}
+
+Result<> use_login_environment(const std::string& socket, const Error& obstacle) {
+  if (auto set = set_login_endpoint(socket); !set) return set;
+  fmt::print(
+      "From the next login, `docker` here talks to Shoal.\n"
+      "`sudo docker` and services still reach the engine, because Shoal cannot take {}: {}.\n",
+      docker_socket, obstacle.message);
   return {};
 }
 
 }  // namespace
 
-std::string without_endpoint(std::string_view environment) {
-  std::string kept;
-  bool follows_marker = false;
-  while (!environment.empty()) {
-    const std::string_view line = environment.substr(0, std::min(environment.find('\n'), environment.size() - 1) + 1);
-    environment.remove_prefix(line.size());
-    const bool is_ours = std::exchange(follows_marker, trim(line) == marker) && sets_docker_host(line);
-    if (!is_ours && !follows_marker) kept += line;
+Async<Result<>> turn_default_endpoint_on(DaemonOptions options) {
+  if (auto allowed = check_can_change_endpoint(options.socket); !allowed) co_return allowed;
+  if (!has_docker_socket()) {
+    if (io::is_systemd_running() && options.engine == defaults().engine) {
+      const auto answered = co_await until_engine_answers();
+      if (!answered) co_return answered;
+    }
+    if (const auto able = check_can_take_docker_socket(); !able)
+      co_return use_login_environment(options.socket, able.error());
   }
-  return kept;
+  auto done = take_docker_socket(options.socket);
+  if (!done)
+    co_return fail(done.error().kind, "{}; run this again, or undo it with `shoal default-endpoint off`",
+                   done.error().message);
+  done = unset_login_endpoint();
+  if (done) fmt::print("Shoal now serves {}. The engine itself is at {}.\n", docker_socket, moved_engine_socket);
+  co_return done;
 }
 
-Result<std::string> with_endpoint(std::string_view environment, std::string_view socket) {
-  if (!socket.starts_with('/') || !consists_of(socket, "/._-"))
-    return fail(ErrorKind::invalid, "--socket must be an absolute path of letters, digits and /._-");
-  std::string text = without_endpoint(environment);
-  for (const std::string_view line : split(text, '\n')) {
-    if (sets_docker_host(line))
-      return fail(ErrorKind::conflict, "/etc/environment sets DOCKER_HOST already; remove that line first");
-  }
-  if (!text.empty() && !text.ends_with('\n')) text += '\n';
-  return fmt::format("{}{}\nDOCKER_HOST=unix://{}\n", text, marker, socket);
+Async<Result<>> turn_default_endpoint_off(DaemonOptions options) {
+  if (auto allowed = check_can_change_endpoint(options.socket); !allowed && !is_windows) co_return allowed;
+  const bool had_socket = has_docker_socket();
+  auto done = co_await restore_default_endpoint(options);
+  if (done) fmt::print("{} `docker` here talks to the engine.\n", had_socket ? "From now on," : "From the next login,");
+  co_return done;
 }
 
-Result<> make_default_endpoint(const std::string& socket) {
-  if (is_windows)
-    return fail(ErrorKind::unsupported, "that is for Linux; here, run `setx /M DOCKER_HOST npipe://{}`", socket);
-  return edit_environment([&](std::string_view text) { return with_endpoint(text, socket); });
+Async<Result<>> restore_default_endpoint(DaemonOptions options) {
+  if (is_windows) co_return {};
+  const bool had_socket = has_docker_socket();
+  auto done = return_docker_socket();
+  if (done) done = unset_login_endpoint();
+  auto engine = own_engine_client(options);
+  if (!done || !had_socket || !engine) co_return done;
+  io::Worker worker;
+  const auto problems = co_await agent::renew_socket_mounts(*engine, worker, options.socket);
+  // An engine that cannot be reached runs no container that could be repaired.
+  for (const std::string& problem : problems.value_or(std::vector<std::string>{}))
+    fmt::print(stderr, "shoal: {}\n", problem);
+  co_return {};
 }
-
-Result<> restore_default_endpoint() { return is_windows ? Result<>{} : edit_environment(without_endpoint); }
 
 }  // namespace shoal::app

@@ -1,19 +1,17 @@
-// `shoal default-endpoint`: makes the docker CLI on this host use Shoal by default, over ssh:// too.
+// `shoal default-endpoint`: makes Docker's clients on this host use Shoal.
 //
-// It sets DOCKER_HOST in /etc/environment, which PAM reads for every login. The engine and its socket are not changed.
+// Where systemd holds the engine's socket, Shoal takes its path, which serves every client. Elsewhere it can only set
+// DOCKER_HOST for logins.
 #pragma once
 
-#include <string>
-
-#include "base/error.hpp"
+#include "app/daemon.hpp"
 
 namespace shoal::app {
 
-[[nodiscard]] Result<> make_default_endpoint(const std::string& socket);
-[[nodiscard]] Result<> restore_default_endpoint();
+Async<Result<>> turn_default_endpoint_on(DaemonOptions options);
+Async<Result<>> turn_default_endpoint_off(DaemonOptions options);
 
-// The pure edits of the file's text that the two functions above make.
-[[nodiscard]] Result<std::string> with_endpoint(std::string_view environment, std::string_view socket);
-std::string without_endpoint(std::string_view environment);
+// The same as `off`, but it prints nothing.
+Async<Result<>> restore_default_endpoint(DaemonOptions options);
 
 }  // namespace shoal::app

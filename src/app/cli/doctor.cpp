@@ -28,8 +28,15 @@ std::string table_of(const std::vector<PathReport>& paths) {
   return format_table(rows) + "\n";
 }
 
+std::string table_of(const std::vector<HostCheck>& checks) {
+  if (checks.empty()) return "";
+  std::vector<std::vector<std::string>> rows{{"CHECK", "RESULT"}};
+  for (const HostCheck& check : checks) rows.push_back({check.subject, check.result});
+  return format_table(rows) + "\n";
+}
+
 std::string to_text(const Diagnosis& diagnosis) {
-  std::string text = table_of(diagnosis.paths);
+  std::string text = table_of(diagnosis.host_checks) + table_of(diagnosis.paths);
   for (const Finding& finding : diagnosis.findings) {
     const std::string title =
         finding.node.empty() ? finding.subject : fmt::format("{}: {}", finding.node, finding.subject);

@@ -5,6 +5,7 @@
 #include "app/node/daemon_dirs.hpp"
 #include "app/node/damaged_files.hpp"
 #include "app/node/data_dir.hpp"
+#include "io/os/process.hpp"
 #include "network/saved_topology.hpp"
 
 namespace shoal::app {
@@ -41,6 +42,19 @@ Async<Result<>> clear_engine_and_kernel(const DaemonOptions& options, const Daem
   co_return cleaned;
 }
 
+// As when the packages of Shoal and of the engine are purged together.
+bool is_engine_uninstalled(const DaemonOptions& options) {
+  return !is_windows && options.engine == defaults().engine && !io::is_installed("dockerd");
+}
+
+Async<Result<>> clear_kernel(const DaemonOptions& options, const DaemonDirs& daemon_dirs, engine::Client& engine) {
+  const auto data_plane = open_data_plane(options, daemon_dirs.dirs, engine);
+  if (!data_plane) co_return propagate(data_plane);
+  auto cleared = co_await (*data_plane)->clear();
+  if (cleared) cleared = io::remove_memory_dir(agent_options_of(daemon_dirs, {"", options.socket}).files_dir);
+  co_return cleared;
+}
+
 // Removes only Shoal's own files, because the data directory may hold others too.
 Result<> remove_files(DaemonDirs daemon_dirs, const std::string& socket) {
   const auto& [data, run] = daemon_dirs.dirs;
@@ -62,8 +76,8 @@ Result<> remove_files(DaemonDirs daemon_dirs, const std::string& socket) {
 }  // namespace
 
 Async<Result<>> run_reset(DaemonOptions options, bool force) {
-  auto engine = engine::Client::create(options.engine);
-  if (!engine) co_return propagate(engine, "--engine");
+  auto engine = own_engine_client(options);
+  if (!engine) co_return propagate(engine);
   if (const auto ours = check_is_data_dir(options.data_dir); !ours) co_return ours;
   auto daemon_dirs = lock_daemon_dirs(options.data_dir);
   if (!daemon_dirs) co_return propagate(daemon_dirs);
@@ -80,8 +94,9 @@ Async<Result<>> run_reset(DaemonOptions options, bool force) {
                    damaged_dir_of(dirs.data));
   }
   const auto tasks = co_await agent::list_task_containers(*engine);
-  if (!tasks) co_return propagate(tasks);
-  if (!tasks->empty() && !dir.is_leaving() && !force) {
+  const bool has_no_engine = force && !tasks && is_engine_uninstalled(options);
+  if (!tasks && !has_no_engine) co_return propagate(tasks);
+  if (tasks && !tasks->empty() && !dir.is_leaving() && !force) {
     co_return fail(ErrorKind::conflict,
                    "the engine has tasks that {} knows nothing of; give the daemon's --data-dir, or add --force",
                    dirs.data);
@@ -90,10 +105,12 @@ Async<Result<>> run_reset(DaemonOptions options, bool force) {
   if (io::exists(network::relay_places_path(dirs))) options.data_plane = "relay";
   auto done = co_await dir.begin_leaving();
   if (done) done = io::remove_all(network::topology_path(dirs));
-  if (done) done = co_await clear_engine_and_kernel(options, *daemon_dirs, *engine);
+  auto clearing = has_no_engine ? clear_kernel(options, *daemon_dirs, *engine)
+                                : clear_engine_and_kernel(options, *daemon_dirs, *engine);
+  if (done) done = co_await clearing;
   if (done) done = co_await dir.finish_leaving();
+  if (done) done = co_await restore_default_endpoint(options);
   if (done) done = remove_files(std::move(*daemon_dirs), options.socket);
-  if (done) done = restore_default_endpoint();
   if (done) fmt::print("Removed all that Shoal made on this node. Volumes and images stay.\n");
   co_return done;
 }

@@ -1,5 +1,6 @@
 #include "app/node/daemon_dirs.hpp"
 
+#include "app/host/docker_socket.hpp"
 #include "io/os/process.hpp"
 #include "network/relay/data_plane.hpp"
 
@@ -13,7 +14,8 @@ Result<io::Fd> lock_dir(const std::string& dir, std::uint32_t mode) {
   if (const auto made = io::make_dir(dir, mode); !made) return propagate(made);
   auto lock = io::lock_file(lock_path(dir));
   if (!failed_with(lock, ErrorKind::conflict)) return lock;
-  return fail(ErrorKind::conflict, "{} is already in use by another `shoal daemon`; stop that one first", dir);
+  return fail(ErrorKind::conflict, "{} is already in use by another `shoal daemon`; stop that one first{}", dir,
+              has_docker_socket() ? ", with `systemctl stop shoal.socket shoal`" : "");
 }
 
 }  // namespace

@@ -1,10 +1,29 @@
 #include "app/node/local_node_service.hpp"
 
+#include "app/host/docker_socket.hpp"
+#include "app/host/host_doctor.hpp"
 #include "app/node/damaged_files.hpp"
 #include "app/node/disk_finding.hpp"
 #include "plan/doctor/clock_findings.hpp"
 
 namespace shoal::app {
+namespace {
+
+std::optional<Finding> examine_endpoint() {
+  const auto kept = check_docker_socket_is_kept();
+  return kept ? std::nullopt : std::optional{to_finding("endpoint", kept.error().message, "")};
+}
+
+// An engine that cannot be reached is among the agent's findings already.
+void add_host_diagnosis(Diagnosis& diagnosis, Diagnosis of_host) {
+  diagnosis.host_checks = std::move(of_host.host_checks);
+  for (Finding& finding : of_host.findings) {
+    if (std::ranges::count(diagnosis.findings, finding.cause, &Finding::cause) == 0)
+      diagnosis.findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace
 
 LocalStatus LocalNodeService::status() const {
   if (const ClusterMember* member = controller_.member()) return member->status();
@@ -28,10 +47,16 @@ Async<Diagnosis> LocalNodeService::diagnose() {
     whole = co_await (*own)->diagnose();
     if (whole) {
       if (auto full = examine_disk(dir_.path())) whole->findings.emplace_back(std::move(*full)).node = hostname;
+      if (auto lost = examine_endpoint()) whole->findings.emplace_back(std::move(*lost)).node = hostname;
       co_return std::move(*whole);
     }
   }
   Diagnosis diagnosis = co_await agent_.examine();
+  if (status().state == LocalState::inactive && !dir_.is_leaving()) {
+    Diagnosis of_host = co_await examine_host(engine_, data_plane_);
+    add_host_diagnosis(diagnosis, std::move(of_host));
+  }
+  if (auto lost = examine_endpoint()) diagnosis.findings.push_back(std::move(*lost));
   if (!whole)
     diagnosis.findings.push_back(to_finding("manager", whole.error().message, "see `docker info` on each manager"));
   if (controller_.is_locked())

@@ -8,8 +8,8 @@ namespace shoal::app {
 class LocalNodeService final : public api::LocalNode {
  public:
   LocalNodeService(const NodeController& controller, const DataDir& dir, network::DataPlane& data_plane,
-                   agent::Agent& agent)
-      : controller_(controller), dir_(dir), data_plane_(data_plane), agent_(agent) {}
+                   agent::Agent& agent, engine::Client& engine)
+      : controller_(controller), dir_(dir), data_plane_(data_plane), agent_(agent), engine_(engine) {}
 
   LocalStatus status() const override;
   Ptr<Topology> topology() const override;
@@ -26,6 +26,7 @@ class LocalNodeService final : public api::LocalNode {
   const DataDir& dir_;
   network::DataPlane& data_plane_;
   agent::Agent& agent_;
+  engine::Client& engine_;
 };
 
 }  // namespace shoal::app

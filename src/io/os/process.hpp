@@ -16,6 +16,9 @@ struct Finished {
 
 // Blocks until the program ends, and kills it at the limit. One that is not on the PATH fails as `not_found`.
 [[nodiscard]] Result<Finished> run_program(const std::vector<std::string>& arguments, Duration timeout);
+// The same, with `input` waiting in a pipe as the program's standard input. Linux only.
+[[nodiscard]] Result<Finished> run_program(const std::vector<std::string>& arguments, std::string_view input,
+                                           Duration timeout);
 
 // Starts a program that outlives this process, in a session of its own. It keeps only our standard error.
 [[nodiscard]] Result<> start_detached(const std::vector<std::string>& arguments);

@@ -19,8 +19,33 @@
 namespace shoal::io {
 namespace {
 
-// The child gets no input, writes to `output`, and inherits no other descriptor.
-Result<pid_t> spawn(std::vector<std::string> arguments, int output) {
+// With NOTIFY_SOCKET, systemd's own tools would report their status to systemd as if they were the daemon.
+std::vector<char*> child_environment() {
+  std::vector<char*> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!std::string_view{*variable}.starts_with("NOTIFY_SOCKET=")) variables.push_back(*variable);
+  }
+  variables.push_back(nullptr);
+  return variables;
+}
+
+// The reading end of a pipe that holds all of `data`, and has no writer.
+Result<Fd> filled_pipe(std::string_view data) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return fail_errno("making a pipe");
+  Fd reading{ends[0]};
+  const Fd writing{ends[1]};
+  if (data.empty()) return reading;
+  if (::fcntl(writing.get(), F_SETPIPE_SZ, static_cast<int>(data.size())) < 0 ||
+      ::write(writing.get(), data.data(), data.size()) != std::ssize(data))
+    return fail_errno("filling a pipe");
+  return reading;
+}
+
+// The child reads `input`, writes to `output`, and inherits no other descriptor.
+Result<pid_t> spawn(std::vector<std::string> arguments, std::string_view input, int output) {
+  const auto input_pipe = filled_pipe(input);
+  if (!input_pipe) return propagate(input_pipe);
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) argv.push_back(argument.data());
@@ -28,7 +53,7 @@ Result<pid_t> spawn(std::vector<std::string> arguments, int output) {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, input_pipe->get(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
@@ -37,7 +62,8 @@ Result<pid_t> spawn(std::vector<std::string> arguments, int output) {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 
   pid_t child = 0;
-  const int error = ::posix_spawnp(&child, argv.front(), &actions, &attributes, argv.data(), environ);
+  const int error =
+      ::posix_spawnp(&child, argv.front(), &actions, &attributes, argv.data(), child_environment().data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error == 0) return child;
@@ -69,10 +95,14 @@ std::optional<std::string> read_until(const Fd& pipe, Instant deadline) {
 }  // namespace
 
 Result<Finished> run_program(const std::vector<std::string>& arguments, Duration timeout) {
+  return run_program(arguments, "", timeout);
+}
+
+Result<Finished> run_program(const std::vector<std::string>& arguments, std::string_view input, Duration timeout) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("making a pipe");
   const Fd reading{ends[0]};
-  const auto child = spawn(arguments, Fd{ends[1]}.get());
+  const auto child = spawn(arguments, input, Fd{ends[1]}.get());
   if (!child) return propagate(child);
 
   auto output = read_until(reading, now() + timeout);
@@ -83,7 +113,7 @@ Result<Finished> run_program(const std::vector<std::string>& arguments, Duration
 }
 
 Result<> start_detached(const std::vector<std::string>& arguments) {
-  const auto child = spawn(arguments, STDERR_FILENO);
+  const auto child = spawn(arguments, "", STDERR_FILENO);
   if (!child) return propagate(child);
   std::thread{wait_for, *child}.detach();  // So that it leaves no zombie if it ends before we do.
   return {};

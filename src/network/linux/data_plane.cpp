@@ -14,6 +14,7 @@
 #include "network/linux/container_links.hpp"
 #include "network/linux/flow_tracker.hpp"
 #include "network/linux/host/bridge_watcher.hpp"
+#include "network/linux/host/host_checks.hpp"
 #include "network/linux/host/host_network_monitor.hpp"
 #include "network/linux/kernel/wireguard.hpp"
 #include "network/linux/lan_addresses.hpp"
@@ -63,6 +64,9 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
     if (saved) update_path_discovery(*saved);
     set_current_topology(saved ? with_paths(*saved) : nullptr);
   }
+
+  // The engine tries every plugin whose socket it finds, for 15 s, even to list volumes.
+  ~LinuxDataPlane() override { std::ignore = io::remove_all(std::string{plugin_socket}); }
 
   void watch_bridges(engine::Client& engine) override {
     bridge_watcher_.emplace(engine, [this] { reconcile_now_.wake(); });
@@ -135,6 +139,10 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
            "Shoal repairs this within seconds; if it comes back, stop whatever changes the node's network"});
     }
     co_return diagnosis;
+  }
+
+  Async<Diagnosis> check_host(std::set<Port> ports) override {
+    return worker_.run([ports = std::move(ports)] { return check_linux_host(ports); });
   }
 
   Async<Probe> probe(Probe wanted, Duration timeout) override {

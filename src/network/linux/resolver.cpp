@@ -3,6 +3,7 @@
 #include "base/codec.hpp"
 #include "base/log.hpp"
 #include "io/os/process.hpp"
+#include "io/os/systemd.hpp"
 
 namespace shoal::network {
 namespace {
@@ -28,7 +29,7 @@ Async<Result<>> Resolver::adopt_or_start() {
   if (!running || running->instance != resolver_instance_id(dirs_)) {
     std::vector<std::string> command{program_, "resolver", "--data-dir", dirs_.data, "--run-dir", dirs_.run};
     if (log::uses_json()) command.emplace_back("--log-format=json");
-    const auto started = io::start_detached(command);
+    const auto started = io::start_detached(io::in_own_scope("resolver", command));
     if (!started) co_return started;
     do {
       co_await io::sleep_for(start_poll_interval);

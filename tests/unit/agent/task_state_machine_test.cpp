@@ -126,6 +126,20 @@ TEST(EngineHealth, GivesUpSoonerOnAnEngineThatHasTakenItsContainersWithIt) {
   }
 }
 
+TEST(EngineHealth, DoesNotTakeTheFirstStartAfterABootForAHang) {
+  const auto says_it_hangs = [](EngineHealth& health, Duration time) {
+    health.note(fail(ErrorKind::timed_out, "no answer"), Instant{time});
+    return health.last_error().contains("hangs");
+  };
+  EngineHealth slow{true};
+  EXPECT_FALSE(says_it_hangs(slow, 4s));
+  EXPECT_FALSE(says_it_hangs(slow, 2min));
+  EXPECT_TRUE(says_it_hangs(slow, 3min));
+  EngineHealth started{true};
+  started.note({}, Instant{1s});
+  EXPECT_TRUE(says_it_hangs(started, 5s));
+}
+
 TEST(TaskLabel, ALabelInheritedFromAnImageClaimsNothing) {
   const Json labels = Json::Object{{task_label, "abc"}};
   EXPECT_EQ(task_of_container("/web.1.abc", labels), TaskId{"abc"});

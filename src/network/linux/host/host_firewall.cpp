@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "network/linux/host/firewalld.hpp"
 #include "network/linux/kernel/namespace.hpp"
 #include "network/linux/kernel/nft_ruleset.hpp"
 #include "network/linux/kernel/nft_session.hpp"
@@ -76,11 +77,13 @@ Result<> enable_forwarding(const std::vector<std::string>& forward_chain, bool h
   return done;
 }
 
-// firewalld filters in its own table, where the engine's zone `docker` allows forwarding.
-Result<> join_engine_zone() {
-  if (!io::exists("/run/firewalld") || !run_command("firewall-cmd --state")) return {};
-  const auto joined = run_command(fmt::format("firewall-cmd --zone=docker --change-interface={}", host_link));
-  if (!joined) return propagate(joined);
+Result<> add_forward_rules(const std::vector<std::string>& present) {
+  // The administrator's rules in DOCKER-USER come first, and whatever else the host rejects comes after.
+  const auto user_rules = std::ranges::find(present, "-j DOCKER-USER");
+  const auto position = user_rules == present.end() ? 1 : user_rules - present.begin() + 2;
+  for (const std::string& rule : missing_rules(present)) {
+    if (auto added = iptables(fmt::format("--insert FORWARD {} {}", position, rule)); !added) return added;
+  }
   return {};
 }
 
@@ -89,22 +92,10 @@ Result<> join_engine_zone() {
 Result<> open_host_firewall(bool has_seen_engine) {
   const auto listed = forward_rules();
   if (!listed) return propagate(listed);
-  if (auto enabled = enable_forwarding(listed->value_or(std::vector<std::string>{}), has_seen_engine); !enabled)
-    return enabled;
-  if (!*listed) return {};
-  const std::vector<std::string>& present = **listed;
-
-  const std::vector<std::string> missing = missing_rules(present);
-  if (missing.empty()) return {};
-  // Shoal's rules are added after the firewalld step, because their presence marks both steps as done.
-  if (auto joined = join_engine_zone(); !joined) return joined;
-  // The administrator's rules in DOCKER-USER come first, and whatever else the host rejects comes after.
-  const auto user_rules = std::ranges::find(present, "-j DOCKER-USER");
-  const auto position = user_rules == present.end() ? 1 : user_rules - present.begin() + 2;
-  for (const std::string& rule : missing) {
-    if (auto added = iptables(fmt::format("--insert FORWARD {} {}", position, rule)); !added) return added;
-  }
-  return {};
+  auto done = enable_forwarding(listed->value_or(std::vector<std::string>{}), has_seen_engine);
+  if (done && *listed) done = add_forward_rules(**listed);
+  if (done && has_seen_engine) done = join_firewalld_zone();  // It is the engine that makes the zone.
+  return done;
 }
 
 Result<std::vector<std::string>> host_firewall_differences() {
@@ -112,6 +103,8 @@ Result<std::vector<std::string>> host_firewall_differences() {
   if (!listed) return propagate(listed);
   std::vector<std::string> differences;
   if (!is_forwarding()) differences.emplace_back("forwarding is off");
+  if (lacks_firewalld_zone().value_or(false))
+    differences.push_back(fmt::format("firewalld has {} in no zone", host_link));
   if (!*listed) return differences;
   for (const std::string& rule : missing_rules(**listed))
     differences.push_back(fmt::format("FORWARD lacks `{}`", rule));
@@ -126,7 +119,7 @@ Result<> close_host_firewall() {
     if (std::ranges::find(ours, rule) == ours.end()) continue;
     if (auto deleted = iptables("--delete FORWARD " + rule); !deleted) return deleted;
   }
-  return {};
+  return leave_firewalld_zone();
 }
 
 }  // namespace shoal::network

@@ -9,8 +9,9 @@
 
 namespace shoal::network {
 
-// Adds whichever of our two rules FORWARD lacks, and turns forwarding on if the engine has started without doing so.
-// `has_seen_engine` says that the engine has made a bridge or attached a container.
+// Adds whichever of our two rules FORWARD lacks, joins the engine's firewalld zone, and turns forwarding on if the
+// engine has started without doing so. `has_seen_engine` says that the engine has made a bridge or attached a
+// container.
 [[nodiscard]] Result<> open_host_firewall(bool has_seen_engine);
 
 // Describes what `open_host_firewall` would have to change.

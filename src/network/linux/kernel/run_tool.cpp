@@ -5,9 +5,9 @@
 
 namespace shoal::network {
 
-Result<std::string> run_tool(const std::vector<std::string>& arguments) {
+Result<std::string> run_tool(const std::vector<std::string>& arguments, std::string_view input) {
   constexpr Duration tool_timeout = 10s;
-  const auto finished = io::run_program(arguments, tool_timeout);
+  const auto finished = io::run_program(arguments, input, tool_timeout);
   if (!finished) return propagate(finished);
   if (finished->exit_code == 0) return finished->output;
   return fail(ErrorKind::internal, "`{}` failed: {}", join(arguments, " "), trim(finished->output));

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "io/os/process.hpp"
+#include "io/os/systemd.hpp"
 #include "network/linux/kernel/links.hpp"
 #include "network/linux/kernel/namespace.hpp"
 #include "network/linux/kernel/run_tool.hpp"
@@ -46,7 +47,8 @@ Result<> create_wireguard(netlink::Socket& host, int target_namespace) {
   if (!get_link(host, wireguard_link)) {
     if (auto free = check_port_is_free(); !free) return free;
     if (create_link(host, wireguard_link, "wireguard", target_namespace)) return {};
-    if (auto started = run_tool({"wireguard-go", std::string{wireguard_link}}); !started) return propagate(started);
+    const auto started = run_tool(io::in_own_scope("wireguard", {"wireguard-go", std::string{wireguard_link}}));
+    if (!started) return propagate(started);
   }
   const auto link = get_link(host, wireguard_link);
   if (!link) return propagate(link);
@@ -55,11 +57,10 @@ Result<> create_wireguard(netlink::Socket& host, int target_namespace) {
   return move_link(host, *link, target_namespace);
 }
 
-Result<> configure_wireguard(const std::string& config, const std::string& scratch_file) {
-  if (auto written = io::replace_file(scratch_file, config); !written) return written;
-  const auto synced = run_tool({"wg", "syncconf", std::string{wireguard_link}, scratch_file});
-  const auto removed = io::remove_all(scratch_file);
-  return synced ? removed : propagate(synced);
+// Through a pipe, because Ubuntu's AppArmor profile lets `wg` read no file outside /etc/wireguard.
+Result<> configure_wireguard(const std::string& config) {
+  const auto synced = run_tool({"wg", "syncconf", std::string{wireguard_link}, "/dev/stdin"}, config);
+  return synced ? Result<>{} : propagate(synced);
 }
 
 }  // namespace shoal::network

@@ -12,6 +12,6 @@ namespace shoal::network {
 [[nodiscard]] Result<> create_wireguard(netlink::Socket& host, int target_namespace);
 
 // For the link in the namespace that the thread is in. Sessions with peers that stay are not disturbed.
-[[nodiscard]] Result<> configure_wireguard(const std::string& config, const std::string& scratch_file);
+[[nodiscard]] Result<> configure_wireguard(const std::string& config);
 
 }  // namespace shoal::network

@@ -158,7 +158,7 @@ Result<bool> Router::sync_wireguard(const Topology& topology, const Bytes& priva
   std::pair wanted{*link, wireguard_config(topology, private_key)};
   if (wanted == wireguard_) return true;
   wireguard_.reset();
-  const auto configure = [&] { return configure_wireguard(wanted.second, namespace_path_ + ".wg"); };
+  const auto configure = [&] { return configure_wireguard(wanted.second); };
   if (const auto configured = link_manager_.router_namespace().enter(configure); !configured)
     return propagate(configured);
   wireguard_ = std::move(wanted);

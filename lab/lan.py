@@ -18,13 +18,13 @@ class Lan(Host):
     def power_on(self) -> None:
         super().power_on()
         # A bridge otherwise takes the lowest MAC address of its ports, which changes as hosts come and go.
-        configure(self, f"link add br0 address {_mac_address(self.gateway)} up type bridge",
+        configure(self, f"link add br0 address {mac_address(self.gateway)} up type bridge",
                   f"address add {self.gateway}/24 dev br0")
 
     def plug(self, host: Host) -> None:
         """Gives `host` its eth0. Both ends are born in their namespaces, so this machine's network never sees them."""
         configure(self, f"link add {host.name} up master br0 type veth"
-                        f" peer name eth0 address {_mac_address(host.address)} netns {host.pid}")
+                        f" peer name eth0 address {mac_address(host.address)} netns {host.pid}")
         configure(host, f"address add {host.address}/24 dev eth0", "link set eth0 up",
                   f"route add default via {self.gateway}")
         self._plugged.add(host)
@@ -59,7 +59,7 @@ class Lan(Host):
             """)
 
 
-def _mac_address(address: str) -> str:
+def mac_address(address: str) -> str:
     """Derived from the address, so that it survives a power cut as a real card's does."""
     return (b"\x02\x00" + socket.inet_aton(address)).hex(":")
 

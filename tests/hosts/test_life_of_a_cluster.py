@@ -1,0 +1,269 @@
+"""The README, followed on two Debian 13 machines, from installing the package to purging it. The tests run in order."""
+
+import functools
+import re
+
+import pytest
+
+import lab
+from lab import OUTSIDE_NAME, WHOAMI, Load, guest, images
+from lab.packages import build_package
+from lab.wait import in_parallel
+
+shoal_only = pytest.mark.shoal_only
+pytestmark = pytest.mark.timeout(3600)
+wait_until = functools.partial(lab.wait_until, timeout=guest.TIMEOUT)
+wait_until_equal = functools.partial(lab.wait_until_equal, timeout=guest.TIMEOUT)
+
+ENGINE_SOCKET = "/run/docker-engine.sock"
+STACK = f"""
+version: "3.8"
+services:
+  web:
+    image: {WHOAMI}
+    hostname: "{{{{.Node.Hostname}}}}"
+    ports: ["8080:80"]
+    networks: [front, back]
+    secrets: [key]
+    volumes: ["/var/run/docker.sock:/var/run/docker.sock"]
+    deploy: {{mode: global}}
+networks:
+  front:
+  back: {{driver_opts: {{encrypted: ""}}}}
+secrets:
+  key: {{external: true}}
+"""
+
+
+def pid_of(host, unit):
+    return host.run(f"systemctl show --value --property MainPID {unit}").stdout
+
+
+def state_of(host, unit):
+    return host.run(f"systemctl show --value --property ActiveState {unit}").stdout
+
+
+def server_at(host, socket, user="root"):
+    """Shoal or Docker."""
+    headers = host.run(f"runuser -u {user} -- curl --silent --head --unix-socket {socket} http://docker/_ping").stdout
+    return re.search(r"^Server: (\w+)", headers, re.MULTILINE)[1]
+
+
+def pid_in(host, container):
+    return host.api.get(f"/containers/{container}/json")["State"]["Pid"]
+
+
+def root_of(host, container):
+    return f"/proc/{pid_in(host, container)}/root"
+
+
+def socket_in(host, container):
+    return f"{root_of(host, container)}/var/run/docker.sock"
+
+
+def task_on(host):
+    (container,) = host.api.get("/containers/json", filters={"name": ["app_web"]})
+    return container["Id"]
+
+
+def fetch(host, name):
+    """Asks a whoami by name, from the network namespace of the task on that host."""
+    in_task = f"nsenter --target {pid_in(host, task_on(host))} --net"
+    lookup = f"{in_task} {root_of(host, task_on(host))}/bin/busybox nslookup -type=a {name} 127.0.0.11"
+    return host.run(f"{in_task} curl --silent --max-time 20 $({lookup} | sed -n 's/^Address: //p')").json
+
+
+def wait_until_serving(hosts):
+    for host in hosts.guests:
+        wait_until_equal(lambda: {hosts.lab.client.net.ask(host.address, 8080, timeout=10).host for _ in range(20)},
+                         {"n1", "n2"}, f"the tasks behind {host}")
+
+
+def files_of_shoal(host):
+    return host.run("find /etc /run /usr /var/lib -xdev -name '*shoal*' -not -path '/run/systemd/*'").lines
+
+
+def complaints(host, boot=0):
+    """Shoal's errors, and systemd's warnings about Shoal's units and the engine's."""
+    own = host.run(f"journalctl --boot {boot} --output cat --unit 'shoal*'").lines
+    of_systemd = host.run(f"journalctl --boot {boot} --output cat --priority warning _PID=1").lines
+    faults = r"^\S+ error |engine hangs|resolver has ended|[Ll]eft-over|remains running"
+    return ([line for line in own if re.search(faults, line)]
+            + [line for line in of_systemd if re.search("shoal|docker", line)])
+
+
+@shoal_only
+def test_the_package_installs_and_the_doctor_passes_the_host(hosts):
+    deb = build_package("deb")
+    in_parallel(lambda host: host.run(f"apt-get install --yes {host.upload(deb)}"), hosts.guests)
+    for host in hosts.guests:
+        checks = {check["Subject"]: check["Result"] for check in host.run("shoal doctor --json").json["HostChecks"]}
+        assert checks.keys() == {"engine", "endpoint", "ports", "firewall", "kernel", "nftables", "wireguard", "etcd"}
+        assert (checks["wireguard"], checks["etcd"][:4]) == ("installed", "3.5.")
+
+
+@shoal_only
+def test_the_default_endpoint_serves_every_client_and_restarts_no_engine(hosts):
+    engines = [pid_of(host, "docker") for host in hosts.guests]
+    in_parallel(lambda host: host.run("shoal default-endpoint on"), hosts.guests)
+    assert [pid_of(host, "docker") for host in hosts.guests] == engines
+    host = hosts.manager
+    assert "Shoal" in host.run("sudo docker version").stdout
+    assert server_at(host, "/var/run/docker.sock", user="deploy") == "Shoal"
+    assert server_at(host, ENGINE_SOCKET, user="deploy") == "Docker"
+    assert host.run("runuser -u nobody -- test -w /var/run/docker.sock", check=False).status == 1
+    daemon = pid_of(host, "shoal")
+    host.run("shoal default-endpoint on")
+    assert pid_of(host, "shoal") == daemon
+
+
+def test_a_stack_deploys_and_answers_through_both_nodes(hosts):
+    manager, worker = hosts.guests
+    image = hosts.lab.folder / "whoami.tar"
+    images.RECIPES[WHOAMI].write_root(image)
+    in_parallel(lambda host: host.docker("import --change", 'CMD ["/whoami"]', image, WHOAMI), hosts.guests)
+    # An emulated machine can be silent for long, which says nothing about a failure.
+    manager.docker(f"swarm init --advertise-addr {manager.address} --dispatcher-heartbeat 60s")
+    worker.docker(f"swarm join --token {manager.api.get('/swarm')['JoinTokens']['Worker']} {manager.address}:2377")
+    manager.docker("secret create key -", stdin="hush")
+    manager.docker("stack deploy --resolve-image never --compose-file - app", stdin=STACK)
+    wait_until_serving(hosts)
+    wait_until_equal(lambda: {fetch(worker, "web")["host"] for _ in range(4)}, {"n1", "n2"}, "the VIP's tasks")
+    assert fetch(worker, OUTSIDE_NAME)["client"] == worker.address
+    assert worker.docker(f"exec {task_on(worker)} cat /run/secrets/key").stdout == "hush"
+
+
+@shoal_only
+def test_encrypted_traffic_uses_the_kernels_wireguard(hosts):
+    in_router = "nsenter --net=/run/shoal/router"
+    for host in hosts.guests:
+        (link,) = host.run(f"{in_router} ip -json -details link show shoal-wg").json
+        assert link["linkinfo"]["info_kind"] == "wireguard"
+        _, received, sent = host.run(f"{in_router} wg show shoal-wg transfer").stdout.split()
+        assert min(int(received), int(sent)) > 1000
+    wait_until(lambda: hosts.manager.run("shoal doctor"), "the doctor to find nothing")
+
+
+@shoal_only
+def test_a_restart_of_shoal_fails_no_request_on_any_socket(hosts):
+    host = hosts.manager
+    mounts = f"--volume /var/run/docker.sock:/var/run/docker.sock --volume {ENGINE_SOCKET}:/engine.sock"
+    host.docker(f"run --detach --name plain {mounts} {WHOAMI}")
+    assert host.api.get("/containers/plain/json")["HostConfig"]["Binds"] == mounts.split()[1::2]
+    sockets = ["/var/run/docker.sock", socket_in(host, "plain"), socket_in(host, task_on(host))]
+    assert server_at(host, f"{root_of(host, 'plain')}/engine.sock") == "Docker"
+    tasks = [task_on(host) for host in hosts.guests]
+
+    host.run("systemctl stop shoal")
+    assert host.run("ls /run/docker/plugins").lines == []
+    assert [server_at(host, socket) for socket in sockets] == ["Shoal"] * 3  # The first starts the daemon.
+    with Load([lambda: hosts.lab.client.net.ask(host.address, 8080, timeout=30)]) as load:
+        in_parallel(lambda host: host.run("systemctl restart shoal"), hosts.guests)
+        assert [server_at(host, socket) for socket in sockets] == ["Shoal"] * 3
+        wait_until(lambda: host.run("shoal doctor"), "the doctor to find nothing")
+    assert not load.failures
+    assert [task_on(host) for host in hosts.guests] == tasks
+    assert [complaints(host) for host in hosts.guests] == [[], []]
+
+
+@shoal_only
+def test_an_engine_that_is_stopped_stays_stopped(hosts):
+    worker = hosts.worker
+    worker.run("systemctl stop docker")
+    wait_until(lambda: "the Docker engine is stopped" in hosts.manager.run("shoal doctor", check=False).stdout,
+               "the doctor to say so")
+    worker.run("systemctl restart shoal")  # A new daemon calls the engine for many things.
+    wait_until(lambda: "the Docker engine is stopped" in worker.run("shoal doctor", check=False).stdout, "the same")
+    assert state_of(worker, "docker") == "inactive"
+    worker.run("systemctl start docker")
+    wait_until_serving(hosts)
+    assert complaints(worker) == []
+
+
+def test_a_reload_of_firewalld_cuts_no_task_off(hosts):
+    worker = hosts.worker
+    worker.run("firewall-offline-cmd --add-port 2377/tcp --add-port 7946/tcp --add-port 7946/udp --add-port 4789/udp")
+    if not hosts.has_shoal:
+        worker.run("firewall-offline-cmd --add-protocol esp")
+    worker.run("systemctl enable --now firewalld && systemctl restart docker")
+    wait_until_serving(hosts)
+    wait_until(lambda: fetch(worker, OUTSIDE_NAME), "the outside to answer")
+    worker.run("firewall-cmd --reload")
+    wait_until(lambda: fetch(worker, OUTSIDE_NAME), "the outside to answer after a reload")
+    wait_until_serving(hosts)
+
+
+@shoal_only
+def test_the_firewalld_zone_needs_no_daemon_and_is_put_back(hosts):
+    worker = hosts.worker
+    zone = "firewall-cmd --get-zone-of-interface shoal0"
+    assert worker.run(f"systemctl kill --signal STOP shoal; firewall-cmd --quiet --reload; {zone}; "
+                      "systemctl kill --signal CONT shoal").stdout == "docker"
+    worker.run("firewall-cmd --zone docker --remove-interface shoal0")
+    wait_until_equal(lambda: worker.run(zone).stdout, "docker", "the link's zone")
+
+
+def test_a_node_serves_again_after_a_reboot(hosts):
+    hosts.worker.reboot()
+    wait_until_serving(hosts)
+    wait_until(lambda: fetch(hosts.worker, OUTSIDE_NAME), "the outside to answer")
+    if hosts.has_shoal:
+        assert server_at(hosts.worker, "/var/run/docker.sock") == "Shoal"
+        assert complaints(hosts.worker, boot=-1) + complaints(hosts.worker) == []
+
+
+@shoal_only
+def test_an_upgrade_of_the_package_replaces_no_task(hosts):
+    def state(host):
+        return task_on(host), pid_of(host, "docker"), server_at(host, "/var/run/docker.sock")
+
+    before = [(state(host), pid_of(host, "shoal")) for host in hosts.guests]
+    with Load([lambda: hosts.lab.client.net.ask(hosts.worker.address, 8080, timeout=30)]) as load:
+        in_parallel(lambda host: host.run("dpkg --install /var/tmp/shoal_*.deb"), hosts.guests)
+        wait_until(lambda: hosts.manager.run("shoal doctor"), "the doctor to find nothing")
+    assert not load.failures
+    for host, (earlier, daemon) in zip(hosts.guests, before):
+        assert state(host) == earlier and pid_of(host, "shoal") != daemon
+        assert complaints(host) == []
+
+
+@shoal_only
+def test_turning_the_default_endpoint_off_gives_the_engine_its_socket_back(hosts):
+    host = hosts.manager
+    engine, plain, task = pid_of(host, "docker"), socket_in(host, "plain"), socket_in(host, task_on(host))
+    host.run("shoal default-endpoint off")
+    assert [server_at(host, socket) for socket in ("/var/run/docker.sock", plain)] == ["Docker", "Docker"]
+    wait_until_equal(lambda: server_at(host, task), "Shoal", "the socket of the task")
+    assert pid_of(host, "docker") == engine
+    host.run("systemctl restart docker")
+    assert server_at(host, "/var/run/docker.sock") == "Docker"
+    wait_until_serving(hosts)
+    assert complaints(host) == []
+
+
+@shoal_only
+def test_removal_keeps_the_tasks_and_a_purge_leaves_nothing(hosts):
+    worker = hosts.worker
+    task = task_on(worker)
+    assert "/usr/lib/shoal/shoal reset --force" in worker.run("dpkg --remove shoal").stdout
+    assert (task_on(worker), server_at(worker, "/var/run/docker.sock")) == (task, "Docker")
+    assert worker.run("ls /run/docker/plugins").lines == []
+
+    in_parallel(lambda host: host.run("dpkg --purge shoal"), hosts.guests)
+    for host in hosts.guests:
+        assert host.api.get("/containers/json", all=True, filters={"name": ["app_web"]}) == []
+        assert files_of_shoal(host) == []
+        listings = host.run("nft list ruleset; ip link; ps -N --ppid 2; cat /etc/firewalld/zones/*.xml || true").stdout
+        assert "shoal" not in listings
+
+
+@shoal_only
+def test_the_doctor_names_the_ports_that_firewalld_closes_and_the_rpm_comes_and_goes(hosts):
+    host = hosts.worker
+    host.run(f"rpm --install --nodeps {host.upload(build_package('rpm'))}")  # rpm does not know Debian's packages.
+    host.run("firewall-cmd --remove-port 4789/udp")
+    (finding,) = host.run("shoal doctor --json", check=False).json["Findings"]
+    assert "`firewall-cmd --permanent --add-port=4789/udp`" in finding["Remedy"]
+    host.run("firewall-cmd --add-port 4789/udp && shoal doctor && shoal default-endpoint on && rpm --erase shoal")
+    assert server_at(host, "/var/run/docker.sock") == "Docker"
+    assert files_of_shoal(host) == []

@@ -213,7 +213,8 @@ DaemonOptions options_of_service() {
   try {
     app.parse("daemon " + service_flags_in(io::read_file(service_environment_file).value_or("")));
   } catch (const CLI::ParseError& error) {
-    fmt::print(stderr, "shoal: ignoring SHOAL_FLAGS in {}: {}\n", service_environment_file, error.what());
+    fmt::print(stderr, "shoal: the service cannot start with the SHOAL_FLAGS in {}: {}\n", service_environment_file,
+               error.what());
     return {};
   }
   return line.options;

@@ -7,6 +7,7 @@ import pytest
 
 import lab
 from lab import OUTSIDE_NAME, WHOAMI, Load, guest, images
+from lab.guest import Guest
 from lab.packages import build_package
 from lab.wait import in_parallel
 
@@ -148,7 +149,7 @@ def test_encrypted_traffic_uses_the_kernels_wireguard(hosts):
 def test_a_restart_of_shoal_fails_no_request_on_any_socket(hosts):
     host = hosts.manager
     mounts = f"--volume /var/run/docker.sock:/var/run/docker.sock --volume {ENGINE_SOCKET}:/engine.sock"
-    host.docker(f"run --detach --name plain {mounts} {WHOAMI}")
+    host.docker(f"run --detach --restart always --name plain {mounts} {WHOAMI}")
     assert host.api.get("/containers/plain/json")["HostConfig"]["Binds"] == mounts.split()[1::2]
     sockets = ["/var/run/docker.sock", socket_in(host, "plain"), socket_in(host, task_on(host))]
     assert server_at(host, f"{root_of(host, 'plain')}/engine.sock") == "Docker"
@@ -203,13 +204,18 @@ def test_the_firewalld_zone_needs_no_daemon_and_is_put_back(hosts):
     wait_until_equal(lambda: worker.run(zone).stdout, "docker", "the link's zone")
 
 
-def test_a_node_serves_again_after_a_reboot(hosts):
-    hosts.worker.reboot()
+def test_the_nodes_serve_again_after_a_reboot(hosts):
+    if hosts.has_shoal:
+        hosts.manager.run("systemctl disable shoal")  # The default endpoint must still start it.
+    in_parallel(Guest.reboot, hosts.guests)
+    hosts.manager.api.get("/_ping")
     wait_until_serving(hosts)
     wait_until(lambda: fetch(hosts.worker, OUTSIDE_NAME), "the outside to answer")
     if hosts.has_shoal:
-        assert server_at(hosts.worker, "/var/run/docker.sock") == "Shoal"
-        assert complaints(hosts.worker, boot=-1) + complaints(hosts.worker) == []
+        for host in hosts.guests:
+            assert server_at(host, "/var/run/docker.sock") == "Shoal"
+            assert complaints(host, boot=-1) + complaints(host) == []
+        hosts.manager.run("systemctl enable shoal")
 
 
 @shoal_only
@@ -228,6 +234,15 @@ def test_an_upgrade_of_the_package_replaces_no_task(hosts):
 
 
 @shoal_only
+def test_the_doctor_says_how_to_get_docker_back_when_the_daemon_cannot_start(hosts):
+    host = hosts.worker
+    host.run("echo SHOAL_FLAGS=--bogus >/etc/default/shoal; systemctl restart shoal", check=False)
+    report = host.run("shoal doctor", check=False)
+    assert "cannot start with the SHOAL_FLAGS" in report.error and "shoal default-endpoint off" in report.stdout
+    host.run("rm /etc/default/shoal; systemctl restart shoal")
+
+
+@shoal_only
 def test_turning_the_default_endpoint_off_gives_the_engine_its_socket_back(hosts):
     host = hosts.manager
     engine, plain, task = pid_of(host, "docker"), socket_in(host, "plain"), socket_in(host, task_on(host))
@@ -239,6 +254,20 @@ def test_turning_the_default_endpoint_off_gives_the_engine_its_socket_back(hosts
     assert server_at(host, "/var/run/docker.sock") == "Docker"
     wait_until_serving(hosts)
     assert complaints(host) == []
+
+
+@shoal_only
+def test_an_engine_that_starts_to_make_its_own_socket_keeps_it(hosts):
+    host = hosts.manager
+    host.run("shoal default-endpoint on")
+    host.run("systemctl edit --stdin docker && systemctl restart docker",
+             stdin="[Service]\nExecStart=\nExecStart=/usr/sbin/dockerd --containerd /run/containerd/containerd.sock\n")
+    assert "another program has replaced" in host.run("shoal doctor", check=False).stdout
+    assert "another program has replaced" in host.run("shoal default-endpoint on", check=False).error
+    host.run("shoal default-endpoint off")
+    assert server_at(host, "/var/run/docker.sock") == "Docker"
+    assert "the engine makes that socket itself" in host.run("shoal default-endpoint on").stdout
+    wait_until_serving(hosts)
 
 
 @shoal_only

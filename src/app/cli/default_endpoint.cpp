@@ -23,7 +23,8 @@ Result<> check_can_change_endpoint(const std::string& socket) {
 
 // Only once the engine runs can it be told whether it keeps systemd's socket, or makes its own.
 Async<Result<>> until_engine_answers() {
-  auto engine = engine::Client::create(fmt::format("unix://{}", docker_socket)).value();
+  auto engine = own_engine_client({}).value();
+  if (auto running = engine.check_guard(); !running) co_return running;
   const io::Request ping{.method = "GET", .target = "/_ping"};
   const auto answer = co_await engine.send(ping, engine_start_timeout);
   if (answer) co_return {};
@@ -53,6 +54,7 @@ Async<Result<>> turn_default_endpoint_on(DaemonOptions options) {
       co_return use_login_environment(options.socket, able.error());
   }
   auto done = take_docker_socket(options.socket);
+  if (failed_with(done, ErrorKind::conflict)) co_return done;
   if (!done)
     co_return fail(done.error().kind, "{}; run this again, or undo it with `shoal default-endpoint off`",
                    done.error().message);
@@ -63,9 +65,9 @@ Async<Result<>> turn_default_endpoint_on(DaemonOptions options) {
 
 Async<Result<>> turn_default_endpoint_off(DaemonOptions options) {
   if (auto allowed = check_can_change_endpoint(options.socket); !allowed && !is_windows) co_return allowed;
-  const bool had_socket = has_docker_socket();
+  const bool had_variable = has_login_endpoint();
   auto done = co_await restore_default_endpoint(options);
-  if (done) fmt::print("{} `docker` here talks to the engine.\n", had_socket ? "From now on," : "From the next login,");
+  if (done) fmt::print("`docker` here talks to the engine{}.\n", had_variable ? ", from the next login" : "");
   co_return done;
 }
 

@@ -4,8 +4,12 @@
 
 #include "app/cli/daemon_client.hpp"
 #include "app/cli/table.hpp"
+#include "app/host/docker_socket.hpp"
 #include "base/codec.hpp"
 #include "base/text.hpp"
+#include "io/async/job.hpp"
+#include "io/os/process.hpp"
+#include "io/os/systemd.hpp"
 #include "model/finding.hpp"
 
 namespace shoal::app {
@@ -48,16 +52,32 @@ std::string to_text(const Diagnosis& diagnosis) {
                             diagnosis.findings.empty() ? " All is as it should be." : "");
 }
 
+// systemd accepts connections even for a daemon that cannot start, so a quick request goes ahead of the slow one.
+Async<Result<std::string>> fetch_diagnosis(std::string socket) {
+  constexpr Duration daemon_ping_timeout = 20s;
+  auto ping = io::with_timeout(daemon_ping_timeout, "the daemon's answer", call_daemon(socket, "GET", "/_ping"));
+  auto answer = co_await ping;
+  if (failed_with(answer, ErrorKind::timed_out)) co_return answer;
+  answer = co_await call_daemon(socket, "GET", "/shoal/doctor");
+  co_return answer;
+}
+
+std::string remedy_for_silent_daemon() {
+  if (!io::is_root() || !io::is_systemd_running())
+    return "run this as root, start `shoal daemon`, or name its socket with --socket";
+  return fmt::format(
+      "run `systemctl start shoal`, and see `journalctl -u shoal` if that fails{}",
+      has_docker_socket() ? ". `shoal default-endpoint off` lets `docker` reach the engine meanwhile" : "");
+}
+
 }  // namespace
 
 Async<Result<>> run_doctor(DoctorOptions options) {
-  auto call = call_daemon(options.socket, "GET", "/shoal/doctor");
+  auto call = fetch_diagnosis(options.socket);
   const auto body = co_await call;
   auto diagnosis = body ? decode<Diagnosis>(*body) : propagate(body);
   if (!diagnosis) {
-    diagnosis =
-        Diagnosis{.findings = {to_finding("daemon", diagnosis.error().message,
-                                          "run this as root, start `shoal daemon`, or name its socket with --socket")}};
+    diagnosis = Diagnosis{.findings = {to_finding("daemon", diagnosis.error().message, remedy_for_silent_daemon())}};
   }
   fmt::print("{}", options.json ? encode(*diagnosis) + "\n" : to_text(*diagnosis));
   std::ignore = std::fflush(stdout);

@@ -14,6 +14,16 @@ constexpr const char* drop_in_path = "/etc/systemd/system/docker.socket.d/shoal.
 constexpr const char* socket_unit_path = "/etc/systemd/system/shoal.socket";
 constexpr std::string_view unit_header = "# Written by `shoal default-endpoint on`, and removed by `off`.";
 
+io::SocketOwner owner_of_docker_socket() { return io::owner_of_socket(std::string{docker_socket}); }
+
+// As by an engine that was started with `-H unix:///var/run/docker.sock`, or by hand.
+Failure docker_socket_is_taken() {
+  return fail(ErrorKind::conflict,
+              "another program has replaced Shoal's socket at {}; start the engine only with `-H fd://` and run `shoal "
+              "default-endpoint on` again, or run `shoal default-endpoint off`",
+              docker_socket);
+}
+
 std::string unit_property(const std::string& unit, const std::string& name) {
   return io::systemctl({"show", "--value", "--property", name, unit}).value_or("");
 }
@@ -33,8 +43,10 @@ std::string socket_unit(const std::string& shoal_socket) {
   return text;
 }
 
+// Wherever the engine has a socket, Shoal has too, even if its service is disabled.
 std::string docker_socket_drop_in() {
-  return fmt::format("{}\n[Socket]\nListenStream=\nListenStream={}\n", unit_header, moved_engine_socket);
+  return fmt::format("{}\n[Unit]\nWants=shoal.socket\n\n[Socket]\nListenStream=\nListenStream={}\n", unit_header,
+                     moved_engine_socket);
 }
 
 Result<> write_unit(const std::string& path, const std::string& text) {
@@ -90,7 +102,7 @@ Result<> check_can_take_docker_socket() {
   if (!io::is_systemd_running()) return fail(ErrorKind::unsupported, "systemd is not running");
   if (unit_property("shoal.service", "LoadState") != "loaded")
     return fail(ErrorKind::unsupported, "shoal.service is not installed");
-  if (!io::is_socket_of_systemd(std::string{docker_socket})) {
+  if (owner_of_docker_socket() != io::SocketOwner::systemd) {
     return fail(ErrorKind::unsupported,
                 "the engine makes that socket itself; start it with `-H fd://` in place of that path");
   }
@@ -104,16 +116,16 @@ Result<> check_can_take_docker_socket() {
 }
 
 Result<> check_docker_socket_is_kept() {
-  if (!has_docker_socket() || io::is_socket_of_systemd(std::string{docker_socket})) return {};
-  return fail(
-      ErrorKind::conflict,
-      "{} no longer leads to Shoal; start the engine only with `-H fd://`, and run `shoal default-endpoint on` again",
-      docker_socket);
+  const io::SocketOwner owner = has_docker_socket() ? owner_of_docker_socket() : io::SocketOwner::systemd;
+  if (owner == io::SocketOwner::systemd) return {};
+  if (owner == io::SocketOwner::program) return docker_socket_is_taken();
+  return fail(ErrorKind::unavailable, "nothing answers at {}; run `shoal default-endpoint on` again", docker_socket);
 }
 
 Result<> take_docker_socket(const std::string& shoal_socket) {
   if (unit_property("shoal.socket", "SubState") == "running" && has_docker_socket() && check_docker_socket_is_kept())
     return {};
+  if (owner_of_docker_socket() == io::SocketOwner::program) return docker_socket_is_taken();
   auto done = has_docker_socket() ? Result<>{} : move_engine_socket(shoal_socket);
   if (done) done = run_systemctl({"daemon-reload"});
   if (done) done = stop_shoal();
@@ -127,7 +139,8 @@ Result<> return_docker_socket() {
   const bool was_running = unit_property("shoal.service", "ActiveState") == "active";
   const std::string moved{moved_engine_socket};
   auto done = stop_shoal();
-  if (done && io::is_socket(moved)) done = link_socket(moved, docker_socket);
+  if (done && io::is_socket(moved) && owner_of_docker_socket() != io::SocketOwner::program)
+    done = link_socket(moved, docker_socket);
   if (done) done = remove_units();
   if (done) done = run_systemctl({"daemon-reload"});
   if (done) done = io::remove_all(moved);

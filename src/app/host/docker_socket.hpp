@@ -27,7 +27,7 @@ bool is_socket_of_engine_service(const std::string& path);
 
 // Says why this host's engine cannot be moved. The engine must be running.
 [[nodiscard]] Result<> check_can_take_docker_socket();
-// Fails if Shoal should serve /run/docker.sock, but another program has replaced it.
+// Fails if Shoal should serve /run/docker.sock, but does not.
 [[nodiscard]] Result<> check_docker_socket_is_kept();
 
 // Both restart Shoal's daemon, block, and can be run again after an interruption.

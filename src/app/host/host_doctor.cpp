@@ -1,6 +1,7 @@
 #include "app/host/host_doctor.hpp"
 
 #include "app/host/docker_socket.hpp"
+#include "app/host/login_environment.hpp"
 #include "app/platform.hpp"
 #include "base/text.hpp"
 #include "engine/describe.hpp"
@@ -55,10 +56,12 @@ Result<std::string> check_ports_are_free() {
   return fail(ErrorKind::conflict, "another program uses {}; find it with `ss -lnptu`, and stop it", join(taken, ", "));
 }
 
-std::string describe_endpoint() {
-  return has_docker_socket()
-             ? fmt::format("Shoal serves {}", docker_socket)
-             : fmt::format("{} leads to the engine, until you run `shoal default-endpoint on`", docker_socket);
+Result<std::string> check_endpoint() {
+  if (const auto kept = check_docker_socket_is_kept(); !kept) return propagate(kept);
+  if (has_docker_socket()) return fmt::format("Shoal serves {}", docker_socket);
+  return fmt::format(
+      "{} leads to the engine, {}", docker_socket,
+      has_login_endpoint() ? "and DOCKER_HOST leads logins to Shoal" : "until you run `shoal default-endpoint on`");
 }
 
 }  // namespace
@@ -69,7 +72,7 @@ Async<Diagnosis> examine_host(engine::Client& engine, network::DataPlane& data_p
   const auto engine_version = co_await engine_check;
   diagnosis.add_host_check("engine", engine_version);
   if (is_windows) co_return diagnosis;
-  diagnosis.add_host_check("endpoint", describe_endpoint());
+  diagnosis.add_host_check("endpoint", check_endpoint());
   diagnosis.add_host_check("ports", check_ports_are_free());
   auto network_check = data_plane.check_host(cluster_ports());
   Diagnosis of_network = co_await network_check;

@@ -8,6 +8,7 @@
 namespace shoal::app {
 namespace {
 
+constexpr const char* environment_path = "/etc/environment";
 constexpr std::string_view marker = "# Added by `shoal default-endpoint on`, and removed by `off`.";
 
 bool sets_docker_host(std::string_view line) {
@@ -18,7 +19,7 @@ bool sets_docker_host(std::string_view line) {
 }
 
 Result<> edit_environment(const std::function<Result<std::string>(std::string_view)>& edit) {
-  const std::string path = io::real_path("/etc/environment");
+  const std::string path = io::real_path(environment_path);
   auto text = io::read_file(path);
   if (failed_with(text, ErrorKind::not_found)) text = "";
   const auto edited = text ? edit(*text) : text;
@@ -52,6 +53,8 @@ Result<std::string> with_endpoint(std::string_view environment, std::string_view
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   return fmt::format("{}{}\nDOCKER_HOST=unix://{}\n", text, marker, socket);
 }
+
+bool has_login_endpoint() { return io::read_file(environment_path).value_or("").contains(marker); }
 
 Result<> set_login_endpoint(const std::string& socket) {
   return edit_environment([&](std::string_view text) { return with_endpoint(text, socket); });

@@ -14,7 +14,7 @@ std::optional<Finding> examine_endpoint() {
   return kept ? std::nullopt : std::optional{to_finding("endpoint", kept.error().message, "")};
 }
 
-// An engine that cannot be reached is among the agent's findings already.
+// Leaves out what has been found already, such as an engine that cannot be reached.
 void add_host_diagnosis(Diagnosis& diagnosis, Diagnosis of_host) {
   diagnosis.host_checks = std::move(of_host.host_checks);
   for (Finding& finding : of_host.findings) {
@@ -52,11 +52,12 @@ Async<Diagnosis> LocalNodeService::diagnose() {
     }
   }
   Diagnosis diagnosis = co_await agent_.examine();
+  // First, since it also explains why the engine does not answer.
+  if (auto lost = examine_endpoint()) diagnosis.findings.insert(diagnosis.findings.begin(), std::move(*lost));
   if (status().state == LocalState::inactive && !dir_.is_leaving()) {
     Diagnosis of_host = co_await examine_host(engine_, data_plane_);
     add_host_diagnosis(diagnosis, std::move(of_host));
   }
-  if (auto lost = examine_endpoint()) diagnosis.findings.push_back(std::move(*lost));
   if (!whole)
     diagnosis.findings.push_back(to_finding("manager", whole.error().message, "see `docker info` on each manager"));
   if (controller_.is_locked())

@@ -39,14 +39,16 @@ Result<std::map<std::string, ListenerPtr>> take_activated_sockets() {
 }
 
 // A client sees the credentials of the process that called listen().
-bool is_socket_of_systemd(const std::string& path) {
+SocketOwner owner_of_socket(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   const Fd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
   ucred listener{};
   socklen_t size = sizeof listener;
-  return ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
-         ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &listener, &size) == 0 && listener.pid == 1;
+  if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &listener, &size) != 0)
+    return SocketOwner::none;
+  return listener.pid == 1 ? SocketOwner::systemd : SocketOwner::program;
 }
 
 }  // namespace shoal::io

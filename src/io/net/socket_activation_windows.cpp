@@ -4,6 +4,6 @@ namespace shoal::io {
 
 Result<std::map<std::string, ListenerPtr>> take_activated_sockets() { return {}; }
 
-bool is_socket_of_systemd(const std::string& /*path*/) { return false; }
+SocketOwner owner_of_socket(const std::string& /*path*/) { return SocketOwner::none; }
 
 }  // namespace shoal::io

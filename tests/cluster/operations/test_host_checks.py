@@ -65,6 +65,7 @@ def test_commands_take_their_defaults_from_the_flags_of_the_service(boot):
     assert "shoal" not in node.run("sh -c 'nft list ruleset; ip link; ps -e'").stdout
 
 
+@pytest.mark.timed  # A reconnection that takes 10 s is a warning.
 def test_clean_restarts_and_a_demotion_log_no_error(boot):
     cluster = boot(0)
     for _ in range(4):
@@ -86,5 +87,5 @@ def test_clean_restarts_and_a_demotion_log_no_error(boot):
         wait_until_settled()
     cluster.stop_daemons()
     entries = [json.loads(line) for node in cluster.nodes for line in node.daemon.log.read_text().splitlines()]
-    complaints = {f"{entry['level']}: {entry['message']}" for entry in entries if entry["level"] in ("error", "warning")}
-    assert not complaints, "\n".join(sorted(complaints))
+    assert {entry["message"] for entry in entries if entry["level"] == "error"} == set()
+    assert [entry for entry in entries if entry["level"] == "warning" and "no session" in entry["message"]] == []

@@ -76,8 +76,13 @@ std::string describe_wireguard() {
 std::vector<InputFilter> read_input_filters() {
   std::vector<InputFilter> filters;
   if (Nftables::open()) filters = parse_nft_input_filters(NftSession{}.run("list ruleset").value_or(""));
-  if (const auto rules = run_tool({"iptables", "--wait", "--list-rules"}))
-    filters.push_back(parse_iptables_input_filter(*rules));
+  std::vector<std::string> tools{"iptables"};
+  // Listing the legacy table would load its modules, so that is done only where it exists.
+  if (io::read_file("/proc/net/ip_tables_names").value_or("").contains("filter")) tools.emplace_back("iptables-legacy");
+  for (const std::string& tool : tools) {
+    if (const auto rules = run_tool({tool, "--wait", "--list-rules"}))
+      filters.emplace_back(parse_iptables_input_filter(*rules)).name = tool;
+  }
   return filters;
 }
 

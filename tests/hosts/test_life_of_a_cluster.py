@@ -208,7 +208,6 @@ def test_the_nodes_serve_again_after_a_reboot(hosts):
     if hosts.has_shoal:
         hosts.manager.run("systemctl disable shoal")  # The default endpoint must still start it.
     in_parallel(Guest.reboot, hosts.guests)
-    hosts.manager.api.get("/_ping")
     wait_until_serving(hosts)
     wait_until(lambda: fetch(hosts.worker, OUTSIDE_NAME), "the outside to answer")
     if hosts.has_shoal:

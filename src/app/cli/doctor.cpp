@@ -53,9 +53,10 @@ std::string to_text(const Diagnosis& diagnosis) {
 }
 
 // systemd accepts connections even for a daemon that cannot start, so a quick request goes ahead of the slow one.
+// It has an API version that the daemon refuses by itself, because a real ping would start an engine that is stopped.
 Async<Result<std::string>> fetch_diagnosis(std::string socket) {
   constexpr Duration daemon_ping_timeout = 20s;
-  auto ping = io::with_timeout(daemon_ping_timeout, "the daemon's answer", call_daemon(socket, "GET", "/_ping"));
+  auto ping = io::with_timeout(daemon_ping_timeout, "the daemon's answer", call_daemon(socket, "GET", "/v1.0/_ping"));
   auto answer = co_await ping;
   if (failed_with(answer, ErrorKind::timed_out)) co_return answer;
   answer = co_await call_daemon(socket, "GET", "/shoal/doctor");

@@ -43,10 +43,10 @@ std::string socket_unit(const std::string& shoal_socket) {
   return text;
 }
 
-// Wherever the engine has a socket, Shoal has too, even if its service is disabled.
+// Shoal starts with the engine even if its service is disabled, or no client would find anything at the usual path.
 std::string docker_socket_drop_in() {
-  return fmt::format("{}\n[Unit]\nWants=shoal.socket\n\n[Socket]\nListenStream=\nListenStream={}\n", unit_header,
-                     moved_engine_socket);
+  return fmt::format("{}\n[Unit]\nWants=shoal.socket shoal.service\n\n[Socket]\nListenStream=\nListenStream={}\n",
+                     unit_header, moved_engine_socket);
 }
 
 Result<> write_unit(const std::string& path, const std::string& text) {

@@ -12,13 +12,17 @@ namespace {
 
 constexpr Duration engine_start_timeout = 5min;
 
-Result<> check_can_change_endpoint(const std::string& socket) {
+Result<> check_is_root() {
+  if (io::is_root()) return {};
+  return fail(ErrorKind::forbidden, "changing the host's endpoint needs root; run this with sudo");
+}
+
+Result<> check_can_be_endpoint(const std::string& socket) {
   if (is_windows)
     return fail(ErrorKind::unsupported, "that is for Linux; here, run `setx /M DOCKER_HOST npipe://{}`", socket);
   if (!socket.starts_with('/') || !consists_of(socket, "/._-"))
     return fail(ErrorKind::invalid, "--socket must be an absolute path of letters, digits and /._-");
-  if (!io::is_root()) return fail(ErrorKind::forbidden, "changing the host's endpoint needs root; run this with sudo");
-  return {};
+  return check_is_root();
 }
 
 // Only once the engine runs can it be told whether it keeps systemd's socket, or makes its own.
@@ -44,7 +48,7 @@ Result<> use_login_environment(const std::string& socket, const Error& obstacle)
 }  // namespace
 
 Async<Result<>> turn_default_endpoint_on(DaemonOptions options) {
-  if (auto allowed = check_can_change_endpoint(options.socket); !allowed) co_return allowed;
+  if (auto allowed = check_can_be_endpoint(options.socket); !allowed) co_return allowed;
   if (!has_docker_socket()) {
     if (io::is_systemd_running() && options.engine == defaults().engine) {
       const auto answered = co_await until_engine_answers();
@@ -64,7 +68,7 @@ Async<Result<>> turn_default_endpoint_on(DaemonOptions options) {
 }
 
 Async<Result<>> turn_default_endpoint_off(DaemonOptions options) {
-  if (auto allowed = check_can_change_endpoint(options.socket); !allowed && !is_windows) co_return allowed;
+  if (auto allowed = check_is_root(); !allowed && !is_windows) co_return allowed;
   const bool had_variable = has_login_endpoint();
   auto done = co_await restore_default_endpoint(options);
   if (done) fmt::print("`docker` here talks to the engine{}.\n", had_variable ? ", from the next login" : "");

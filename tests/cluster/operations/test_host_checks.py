@@ -15,7 +15,7 @@ def findings(node):
 
 
 def test_the_doctor_checks_a_host_before_it_joins(node):
-    report = node.doctor().stdout
+    report = wait_until(node.doctor, "the daemon to find its engine").stdout
     assert all(f"\n{subject} " in report for subject in ("engine", "ports", "firewall", "kernel", "nftables", "etcd"))
     links = node.run("ip -brief link").lines
 
@@ -62,7 +62,14 @@ def test_commands_take_their_defaults_from_the_flags_of_the_service(boot):
     node.run("ln -s /usr/sbin/iptables tools")
     node.shoal("reset --force", env={"PATH": "/usr/bin:tools"})  # As if the engine had been uninstalled.
     assert not node.daemon.data_dir.exists()
-    assert "shoal" not in node.run("sh -c 'nft list ruleset; ip link; ps -e'").stdout
+    wait_until(lambda: "shoal" not in node.run("sh -c 'nft list ruleset; ip link; ps -e'").stdout, "all of it to go")
+
+
+def test_a_socket_path_that_is_more_than_a_path_cannot_become_the_endpoint(node):
+    node.own_etc()
+    path = "/s\nLD_PRELOAD=x"
+    assert "must be an absolute path" in node.shoal("default-endpoint on --socket", path, check=False).error
+    node.shoal("default-endpoint off --socket", path)  # Or the package could not be removed.
 
 
 @pytest.mark.timed  # A reconnection that takes 10 s is a warning.

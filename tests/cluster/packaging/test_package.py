@@ -128,7 +128,7 @@ def test_the_deb_installs_in_a_clean_debian_and_deploys_a_stack_over_ssh(boot, s
     root.run("apt-get purge --yes shoal")
     assert root.run("find /etc /usr /var/lib -name *shoal*").lines == []
     assert node.engine.containers() == []
-    assert "shoal" not in node.run("sh -c 'nft list ruleset; ps -e'").stdout
+    wait_until(lambda: "shoal" not in node.run("sh -c 'nft list ruleset; ps -e'").stdout, "the rest to go")
 
 
 def test_the_tarball_has_a_portable_program_and_its_notices(tmp_path):

@@ -198,6 +198,27 @@ def test_a_floating_address_moves_between_tasks_that_have_net_admin(cluster, sta
         holder.run(f"ip address del {floating}/24 dev eth0")
 
 
+@pytest.mark.shoal_only  # Swarm would need IPVS.
+@same_or_other_node
+def test_a_vip_answers_an_address_that_a_task_gave_itself(cluster, start, node_number):
+    cluster.create_network("other", "--subnet 10.67.0.0/24")
+    holder = start("holder", cluster.manager, "--cap-add NET_ADMIN")
+    web = start("web", cluster.nodes[node_number])
+    start("stranger", cluster.nodes[node_number], network="other")
+    cluster.create_service("idle", "--network back --replicas 0")
+    holder.run("ip address add 10.66.0.200/24 dev eth0")
+    holder.run("ip route add 10.67.0.0/24 dev eth0")
+
+    def fetch(service, network="back", timeout=3):
+        vip = cluster.service(service).vip(network)
+        return holder.administer(f"curl --silent --max-time {timeout} --interface 10.66.0.200 {vip}", check=False)
+
+    assert wait_until(lambda: fetch("web").json, "an answer")["host"] == web.host
+    assert fetch("holder", timeout=30).json["host"] == holder.host
+    assert fetch("idle", timeout=30).status == 7, "the connection is refused"
+    assert fetch("stranger", "other", timeout=1).status != 0
+
+
 @same_or_other_node
 def test_no_hop_lies_between_two_tasks(cluster, start, udp, node_number):
     app, peer = start("app", cluster.manager), start("peer", cluster.nodes[node_number])

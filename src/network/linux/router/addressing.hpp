@@ -85,6 +85,8 @@ constexpr std::uint32_t default_mark(NodeNumber number) { return number; }
 constexpr std::uint32_t encrypted_mark(NodeNumber number) { return 0x10000U + number; }
 // A packet with this mark is routed to the host, even if a task has its destination address.
 inline constexpr std::uint32_t outside_mark = 0x20000;
+// A packet with this mark is routed to that local task, which has NET_ADMIN, whatever its destination address.
+constexpr std::uint32_t forwarder_mark(Ipv4 task) { return task.bits; }
 
 // This node's number; zero if the topology does not list it.
 NodeNumber own_number(const Topology& topology);

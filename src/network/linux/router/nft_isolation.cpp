@@ -55,10 +55,14 @@ void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_hub) {
       "type filter hook prerouting priority raw", self,
       {"iifname {uplink} ip daddr != {router} drop",  //
        "iifname {wireguard} notrack", "ip ttl <= {max_raised_ttl} jump raise_ttl",
+       // A forwarder chooses its source addresses, and must not match other tasks' connections. No node has this zone.
+       "meta mark @forwarder_of ct original zone set 65535",
        // A client may use one source port through two nodes at once. With a zone for each, the second is remapped.
        "iifname {tunnel} ip saddr != @network_of ct original zone set ether saddr map @zone_of"});
 
-  rules.chains["refuse"] = expand_chain("", self, {"meta l4proto tcp reject with tcp reset", "reject"});
+  rules.chains["refuse"] = expand_chain(
+      "", self,
+      {"ct mark @forwarder_of ip saddr set ct original ip saddr", "meta l4proto tcp reject with tcp reset", "reject"});
 
   rules.chains["input"] =
       expand_chain("type filter hook input priority filter", self,

@@ -4,6 +4,9 @@
 // a policy routing rule. Every request packet renews the mark, because the path may change.
 //
 // The conntrack mark `outside_mark` is the exception: it routes a connection's requests, and not its replies.
+//
+// A forwarder may call a VIP from an address that no router knows. The connection is tracked with that address, but
+// filtered and sent on with the forwarder's own. Its conntrack mark is the `forwarder_mark`.
 #include "network/linux/router/nft_router_rules.hpp"
 #include "network/linux/router/nft_template.hpp"
 
@@ -14,6 +17,15 @@ void add_reply_routing(Ruleset& rules, const Topology& topology) {
   rules.sets["node_of"] = {Ruleset::Set::Kind::map, "type ether_addr : mark"};
   // The same, for the encrypted route.
   rules.sets["sealed_node_of"] = {Ruleset::Set::Kind::map, "type ether_addr : mark"};
+  // The address of each local forwarder, by its mark.
+  rules.sets["forwarder_of"] = {Ruleset::Set::Kind::map, "type mark : ipv4_addr"};
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    if (!endpoint->may_forward || !is_local(*endpoint, topology)) continue;
+    for (const Interface& interface : endpoint->interfaces) {
+      const Ipv4 address = interface.address.address;
+      rules.sets["forwarder_of"].add(std::to_string(forwarder_mark(address)), to_string(address));
+    }
+  }
   for (const Peer* peer : remote_peers(topology)) {
     const std::string mac = to_string(mac_of(node_address(peer->number)));
     rules.sets["node_of"].add(mac, std::to_string(default_mark(peer->number)));
@@ -25,6 +37,7 @@ void add_reply_routing(Ruleset& rules, const Topology& topology) {
   rules.chains["mark_replies"] =
       expand_chain("type filter hook prerouting priority mangle", self,
                    {"iifname {plain} jump keep_secrets",
+                    "ip saddr set meta mark map @forwarder_of ct mark set meta mark meta mark set 0",
                     "iifname {plain} ct direction original ct mark set ether saddr map @node_of",
                     "iifname {encrypted} ct direction original ct mark set ether saddr map @sealed_node_of",
                     "ct mark {outside} ct direction original meta mark set ct mark", mark_reply});

@@ -32,8 +32,9 @@
 // have been encrypted.
 //
 // Marks. At the route lookup, a mark of N leads to node N by its preferred route, and 0x10000 + N by its encrypted
-// route (see addressing.hpp). 0x20000 leads to the host. `balance`, `input` and `forward` also use the mark as a
-// temporary variable for a service or network number, and clear it before they let the packet go on.
+// route (see addressing.hpp). 0x20000 leads to the host, and a local forwarder's address to that task. `balance`,
+// `input` and `forward` also use the mark as a temporary variable for a service or network number, and clear it before
+// they let the packet go on.
 #include "network/linux/router/nft_router_rules.hpp"
 
 namespace shoal::network {

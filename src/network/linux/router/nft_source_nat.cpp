@@ -45,7 +45,9 @@ void add_source_nat_chains(Ruleset& rules, NodeNumber self) {
                     "ip daddr @source_nat ip saddr != @network_of snat to ip daddr map @gateway_of",
                     "ip daddr @in_wider_realm ip saddr @network_of jump cross_subnets",
                     // Hairpin: a task that is balanced to itself would otherwise reply to itself directly.
-                    "ip saddr . ip daddr @itself snat to ct original ip daddr"});
+                    "ip saddr . ip daddr @itself snat to ct original ip daddr",
+                    // A forwarder has called a VIP from an address that is not its own. See nft_reply_routing.cpp.
+                    "snat to ct mark map @forwarder_of"});
 }
 
 void add_local_interface(Ruleset& rules, const Interface& interface, const Network* network) {

@@ -3,7 +3,8 @@
 // ARP. A task that asks for the address X is told `mac_of(X)`, as on a real link. The destination of each of its
 // frames therefore names the next hop. Only the gateway resolves to the router's own link, by the kernel's proxy ARP.
 //
-// Routing. A frame from a task's own address goes on to the IP stack, unless its next hop is a forwarder.
+// Routing. A frame from a task's own address goes on to the IP stack, unless its next hop is a forwarder. So does
+// a forwarder's frame for a VIP, from any address. It carries the `forwarder_mark`, by which replies find their way.
 //
 // Switching. Other frames bypass the IP stack, so they are not tracked, translated or aged. Between nodes, the
 // destination MAC is the receiving node's `switch_mac`, and the source MAC says whom the frame is for: one task, or
@@ -60,6 +61,7 @@ void declare_switch_sets(Ruleset& rules) {
   rules.sets["allocated"] = {SetKind::set, "type ipv4_addr"};
   // Each task, with the number of its network.
   rules.sets["members"] = {SetKind::set, "type mark . ether_addr"};
+  rules.sets["vips"] = {SetKind::set, "type mark . ipv4_addr"};
   rules.sets["local_link_of"] = {SetKind::map, "type ether_addr : iface_index"};
   rules.sets["node_of"] = {SetKind::map, "type ether_addr : ether_addr"};
   rules.sets["tunnel_of"] = {SetKind::map, "type ether_addr : iface_index"};
@@ -158,7 +160,10 @@ class SegmentRules {
                                "arp operation request arp daddr ip @allocated goto answer_arp",
                                "arp operation request ether daddr set ff:ff:ff:ff:ff:ff",
                                fmt::format("{} goto {}", is_multicast, flood_)});
-    if (!is_forwarder) chain.emplace_back("ether daddr != @forwarders drop");
+    chain.push_back(is_forwarder ? fmt::format("ether daddr != @forwarders meta mark set {} "
+                                               "meta mark . ip daddr @vips meta mark set {} {}",
+                                               mark(), forwarder_mark(address), route)
+                                 : "ether daddr != @forwarders drop");
     chain.push_back(fmt::format("meta mark set {} goto switch", mark()));
     return chain;
   }
@@ -170,6 +175,7 @@ class SegmentRules {
       return mac;
     };
     for (const Ipv4 address : segment_.allocated) rules_.sets["allocated"].add(to_string(address));
+    for (const Ipv4 address : segment_.vips) rules_.sets["vips"].add(fmt::format("{} . {}", mark(), address));
     for (const Ipv4 address : segment_.forwarders) {
       rules_.sets["forwarders"].add(to_string(mac_of(address)));
       rules_.sets["forwarder_addresses"].add(fmt::format("{} . {}", mac_of(address), address));

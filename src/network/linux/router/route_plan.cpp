@@ -107,7 +107,9 @@ Routing plan_routing(const Topology& topology, const RouterLinks& links) {
       } else if (const auto& hop = interface.encrypted ? to_node.encrypted : to_node.preferred) {
         routing.routes[{main_table, {address}}] = *hop;
       } else if (is_local(*endpoint, topology) && links.tasks.contains(address)) {
-        add_task_route(routing, address, links.tasks.at(address));
+        const LinkIndex link = links.tasks.at(address);
+        add_task_route(routing, address, link);
+        if (endpoint->may_forward) add_table(routing, forwarder_mark(address), add_gateway(routing, link, address));
       }
     }
   }

@@ -39,7 +39,10 @@ void add_virtual_addresses(SwitchPlan& plan, const Topology& topology) {
     for (const Frontend& frontend : load_balancer->frontends) {
       const auto segment = plan.segments.find(frontend.network);
       if (segment == plan.segments.end() || segment->second.forwarders.empty()) continue;
-      if (frontend.vip) segment->second.allocated.insert(*frontend.vip);
+      if (frontend.vip) {
+        segment->second.vips.insert(*frontend.vip);
+        segment->second.allocated.insert(*frontend.vip);
+      }
       segment->second.allocated.insert(frontend.forwards.begin(), frontend.forwards.end());
     }
   }

@@ -29,6 +29,7 @@ struct Segment {
   std::set<Ipv4> forwarders;                // On any node.
   // The rest is empty if there is no forwarder.
   std::map<Ipv4, NodeNumber> remote;
+  std::set<Ipv4> vips;
   std::set<Ipv4> allocated;  // The addresses of members and VIPs. A forwarder may give itself any other.
 
   bool operator==(const Segment&) const = default;

@@ -53,6 +53,24 @@ std::map<Port, Publication> port_owners(const Topology& topology) {
   return owners;
 }
 
+Findings describe_dropped_clients(const Topology& topology, const std::set<Ipv4>& addresses) {
+  Findings findings;
+  for (const auto& [id, endpoint] : topology.endpoints) {
+    const Interface* primary = primary_interface(*endpoint);
+    if (!is_local_backend(*endpoint, topology) || primary == nullptr || !addresses.contains(primary->address.address))
+      continue;
+    // The unanswered connections may be from before the label was set.
+    const LoadBalancer* service = find_in(topology.load_balancers, endpoint->service);
+    if (service != nullptr && service->source_nat && !service->keeps_clients_public) continue;
+    findings.push_back(
+        {.subject = "task " + (endpoint->names.empty() ? to_string(id) : endpoint->names.front()),
+         .cause = fmt::format("it does not answer clients from the internet, which it sees at {}", public_alias),
+         .remedy = "admit that address in the container's firewall, or give the service the label "
+                   "shoal.publish.source=node. To keep such clients out, filter the port in DOCKER-USER"});
+  }
+  return findings;
+}
+
 class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
  public:
   LinuxDataPlane(const Dirs& dirs, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
@@ -123,8 +141,10 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
     const std::set<NodeId> unreachable = co_await find_unreachable_routers();
     if (!topology_) co_return Diagnosis{};
     const Result<Labels> unresolved = co_await resolver_.sync_containers(resolver_prompt_timeout);
+    const std::set<Ipv4> dropping = co_await flows_.find_tasks_that_drop_public_clients();
     if (!topology_) co_return Diagnosis{};
     Diagnosis diagnosis = report_paths(*topology_, probe_io_->discovery().statistics(io::now()), unreachable);
+    std::ranges::move(describe_dropped_clients(*topology_, dropping), std::back_inserter(diagnosis.findings));
     if (tproxy_gateway_)
       std::ranges::move(tproxy_gateway_->tunnels().findings(), std::back_inserter(diagnosis.findings));
     for (const auto& [sandbox, problem] : unresolved.value_or(Labels{}))

@@ -4,6 +4,7 @@
 
 #include "network/linux/kernel/conntrack.hpp"
 #include "network/linux/kernel/namespace.hpp"
+#include "network/linux/router/addressing.hpp"
 
 namespace shoal::network {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 // Reading a table of this size takes some tens of milliseconds.
 constexpr std::size_t large_table_size = 5'000;
 constexpr Duration connections_answer_timeout = 1s;
+constexpr Duration handshake_timeout = 200ms;  // With a task on this node.
 
 struct RouterFlows {
   std::vector<Flow> stale;
@@ -49,6 +51,19 @@ Result<> delete_stale_host_flows(const std::set<Port>& changed, const std::set<P
     if (is_stale_in_host(flow, changed, published)) stale.push_back(flow);
   });
   return listed ? delete_flows(stale) : listed;
+}
+
+// The task's address and the alias's port, of each connection whose SYN has had no answer.
+using Handshakes = std::set<std::pair<Ipv4, std::uint16_t>>;
+
+Result<Handshakes> find_handshakes_of_public_clients() {
+  Handshakes found;
+  const auto listed = for_each_flow([&](const Flow& flow) {
+    if (flow.is_open && !flow.has_seen_reply && flow.reply_destination == public_alias)
+      found.emplace(flow.server, flow.reply_port);
+  });
+  if (!listed) return propagate(listed);
+  return found;
 }
 
 Async<> assume_connections_later(io::Promise<bool> answer) {
@@ -98,6 +113,21 @@ Async<bool> FlowTracker::has_connections(Endpoint endpoint) {
   const io::Job timeout{assume_connections_later(answer.promise())};
   const bool is_busy = co_await answer;
   co_return is_busy;
+}
+
+Async<std::set<Ipv4>> FlowTracker::find_tasks_that_drop_public_clients() {
+  const auto find = [path = namespace_path_] {
+    return in_namespace(path, find_handshakes_of_public_clients).value_or(Handshakes{});
+  };
+  std::set<Ipv4> tasks;
+  const Handshakes first = co_await worker_.run(find);
+  if (first.empty()) co_return tasks;
+  co_await io::sleep_for(handshake_timeout);
+  const Handshakes second = co_await worker_.run(find);
+  for (const auto& handshake : second) {
+    if (first.contains(handshake)) tasks.insert(handshake.first);
+  }
+  co_return tasks;
 }
 
 void FlowTracker::note_ports(const PortChanges& changes) {

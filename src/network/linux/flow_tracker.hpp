@@ -29,6 +29,8 @@ class FlowTracker {
 
   // Also true if the table cannot be read, or not within a second.
   Async<bool> has_connections(Endpoint endpoint);
+  // The tasks that leave TCP connections from `public_alias` unanswered.
+  Async<std::set<Ipv4>> find_tasks_that_drop_public_clients();
   // Whether the last attempt to delete stale connections succeeded.
   const Result<>& outcome() const { return outcome_; }
 

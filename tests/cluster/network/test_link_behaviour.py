@@ -158,6 +158,24 @@ def test_a_task_with_a_vpn_of_its_own_sees_its_clients_only_while_it_could_answe
     expect_client(cluster.client.address)
 
 
+@pytest.mark.shoal_only
+def test_the_doctor_names_a_task_whose_firewall_drops_clients_from_the_internet(cluster, start, manager):
+    app = start("app", manager, "--cap-add NET_ADMIN --publish 8080:80")
+    app.administer("ip -batch -", stdin="""tuntap add mode tun name tun0
+        link set tun0 up
+        route add 128.0.0.0/1 dev tun0\n""")
+    wait_until_equal(lambda: cluster.client.net.ask(manager.address, 8080).client, PUBLIC_ALIAS, "the client")
+    app.administer("nft -f -", stdin="""table ip vpn { chain kill_switch {
+        type filter hook input priority 0; iifname eth0 ip saddr != 10.66.0.0/24 drop; }; }""")
+    assert not cluster.client.net.accepts(manager.address, 8080)
+    (finding,) = manager.doctor("--json", check=False).json["Findings"]
+    assert finding["Subject"].startswith("task app.1.") and "shoal.publish.source=node" in finding["Remedy"]
+
+    manager.docker("service update --detach --label-add shoal.publish.source=node app")
+    wait_until_equal(lambda: cluster.client.net.ask(manager.address, 8080).client, "10.66.0.1", "the client")
+    wait_until(manager.doctor, "the doctor to find nothing")
+
+
 @same_or_other_node
 def test_a_forwarder_sends_from_other_addresses_only_inside_its_own_network(cluster, start, udp, node_number):
     cluster.create_network("other", "--subnet 10.67.0.0/24")

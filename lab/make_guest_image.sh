@@ -23,7 +23,7 @@ apt_install() {
 apt_install systemd-sysv udev dbus initramfs-tools zstd kmod
 printf '%s\n' virtio_pci virtio_blk ext4 crc32c_generic >"$root/etc/initramfs-tools/modules"
 apt_install linux-image-amd64 apparmor docker.io docker-cli openssh-server sudo iproute2 nftables procps curl \
-  wireguard-tools etcd-server firewalld rpm "$@"
+  wireguard-tools wireguard-go etcd-server firewalld rpm "$@"
 apt_install systemd-resolved # Last, because it takes over resolv.conf.
 in_root systemctl --quiet enable systemd-networkd
 in_root systemctl --quiet disable etcd firewalld apt-daily.timer apt-daily-upgrade.timer

@@ -8,7 +8,7 @@ import pytest
 import lab
 from lab import OUTSIDE_NAME, WHOAMI, Load, guest, images
 from lab.guest import Guest
-from lab.packages import build_package
+from lab.packages import build_package, package_last_release
 from lab.wait import in_parallel
 
 shoal_only = pytest.mark.shoal_only
@@ -17,6 +17,7 @@ wait_until = functools.partial(lab.wait_until, timeout=guest.TIMEOUT)
 wait_until_equal = functools.partial(lab.wait_until_equal, timeout=guest.TIMEOUT)
 
 ENGINE_SOCKET = "/run/docker-engine.sock"
+RESOLVER = "shoal resolver .*/run/shoal"
 STACK = f"""
 version: "3.8"
 services:
@@ -80,6 +81,21 @@ def wait_until_serving(hosts):
                          {"n1", "n2"}, f"the tasks behind {host}")
 
 
+def form_and_deploy(hosts, docker=Guest.docker):
+    manager, worker = hosts.guests
+    # An emulated machine can be silent for long, which says nothing about a failure.
+    docker(manager, f"swarm init --advertise-addr {manager.address} --dispatcher-heartbeat 60s")
+    docker(worker, f"swarm join --token {docker(manager, 'swarm join-token -q worker').stdout} {manager.address}:2377")
+    docker(manager, "secret create key -", stdin="hush")
+    docker(manager, "stack deploy --resolve-image never --compose-file - app", stdin=STACK)
+    wait_until_serving(hosts)
+
+
+def unit_of(host, program):
+    """The systemd unit of the one process whose command line matches."""
+    return host.run(f"ps --no-headers --format unit:80 --pid $(pgrep --full '{program}$')").stdout
+
+
 def files_of_shoal(host):
     return host.run("find /etc /run /usr /var/lib -xdev -name '*shoal*' -not -path '/run/systemd/*'").lines
 
@@ -119,16 +135,11 @@ def test_the_default_endpoint_serves_every_client_and_restarts_no_engine(hosts):
 
 
 def test_a_stack_deploys_and_answers_through_both_nodes(hosts):
-    manager, worker = hosts.guests
+    worker = hosts.worker
     image = hosts.lab.folder / "whoami.tar"
     images.RECIPES[WHOAMI].write_root(image)
     in_parallel(lambda host: host.docker("import --change", 'CMD ["/whoami"]', image, WHOAMI), hosts.guests)
-    # An emulated machine can be silent for long, which says nothing about a failure.
-    manager.docker(f"swarm init --advertise-addr {manager.address} --dispatcher-heartbeat 60s")
-    worker.docker(f"swarm join --token {manager.api.get('/swarm')['JoinTokens']['Worker']} {manager.address}:2377")
-    manager.docker("secret create key -", stdin="hush")
-    manager.docker("stack deploy --resolve-image never --compose-file - app", stdin=STACK)
-    wait_until_serving(hosts)
+    form_and_deploy(hosts)
     wait_until_equal(lambda: {fetch(worker, "web")["host"] for _ in range(4)}, {"n1", "n2"}, "the VIP's tasks")
     assert fetch(worker, OUTSIDE_NAME)["client"] == worker.address
     assert worker.docker(f"exec {task_on(worker)} cat /run/secrets/key").stdout == "hush"
@@ -157,6 +168,8 @@ def test_a_restart_of_shoal_fails_no_request_on_any_socket(hosts):
 
     host.run("systemctl stop shoal")
     assert host.run("ls /run/docker/plugins").lines == []
+    host.run(f"timeout 14 curl --fail --unix-socket {ENGINE_SOCKET} http://docker/volumes")  # A stall takes 15 s.
+    assert re.fullmatch(r"shoal-resolver-\w+\.scope", unit_of(host, RESOLVER))
     assert [server_at(host, socket) for socket in sockets] == ["Shoal"] * 3  # The first starts the daemon.
     with Load([lambda: hosts.lab.client.net.ask(host.address, 8080, timeout=30)]) as load:
         in_parallel(lambda host: host.run("systemctl restart shoal"), hosts.guests)
@@ -295,3 +308,39 @@ def test_the_doctor_names_the_ports_that_firewalld_closes_and_the_rpm_comes_and_
     host.run("firewall-cmd --add-port 4789/udp && shoal doctor && shoal default-endpoint on && rpm --erase shoal")
     assert server_at(host, "/var/run/docker.sock") == "Docker"
     assert files_of_shoal(host) == []
+
+
+@shoal_only
+def test_the_last_release_upgrades_under_load_also_without_the_kernels_wireguard(hosts):
+    def docker(host, command, **options):
+        return host.run(f"docker --host unix:///run/shoal/shoal.sock {command}", **options)
+
+    manager, worker = hosts.guests
+    worker.run("systemctl disable --now firewalld && systemctl restart docker")
+    worker.run("echo install wireguard /bin/false >/etc/modprobe.d/lab.conf && rmmod wireguard")
+    released = package_last_release(hosts.lab.folder)
+    in_parallel(lambda host: host.run(f"dpkg --install {host.upload(released)}"), hosts.guests)
+    form_and_deploy(hosts, docker)
+    tasks = [task_on(host) for host in hosts.guests]
+    assert unit_of(worker, RESOLVER) == unit_of(worker, "wireguard-go shoal-wg") == "shoal.service"
+
+    with Load([lambda: hosts.lab.client.net.ask(worker.address, 8080, timeout=30)]) as load:
+        for host in (worker, manager):
+            host.run("dpkg --install /var/tmp/shoal_*.deb")
+            wait_until(lambda: host.run("shoal doctor"), "the doctor to find nothing")
+    assert not load.failures
+    assert [task_on(host) for host in hosts.guests] == tasks
+    assert unit_of(worker, RESOLVER).endswith(".scope")
+    wait_until_equal(lambda: {fetch(worker, "web")["host"] for _ in range(4)}, {"n1", "n2"}, "the VIP's tasks")
+
+
+@shoal_only
+def test_wireguard_go_has_a_scope_that_outlasts_the_daemon(hosts):
+    worker = hosts.worker
+    worker.run("nsenter --net=/run/shoal/router ip link delete shoal-wg")  # Ends the one that the release started.
+    wait_until(lambda: unit_of(worker, "wireguard-go shoal-wg").startswith("shoal-wireguard-"), "a scope of its own")
+    wait_until_serving(hosts)
+    worker.run("systemctl kill --signal KILL shoal; systemctl stop shoal")
+    wait_until_serving(hosts)
+    worker.run("systemctl start shoal")
+    wait_until(lambda: hosts.manager.run("shoal doctor"), "the doctor to find nothing")

@@ -28,6 +28,10 @@ def test_the_doctor_checks_a_host_before_it_joins(node):
     assert findings(node)["firewall"]["Cause"] == "the rules of inet mine keep other nodes from 4789/udp, 7946/udp"
     node.run("nft delete table inet mine")
 
+    node.run("iptables-legacy --append INPUT --protocol udp --dport 4789 --jump DROP")
+    assert findings(node)["firewall"]["Cause"] == "the rules of iptables-legacy keep other nodes from 4789/udp"
+    node.run("iptables-legacy --flush INPUT")
+
     node.own_etc()
     node.run("sed --in-place s/^IPV6=yes/IPV6=no/ /etc/default/ufw")
     for command in ("logging off", "allow 2377/tcp", "allow 7946", "--force enable"):

@@ -15,10 +15,12 @@ struct Finished {
 };
 
 // Blocks until the program ends, and kills it at the limit. One that is not on the PATH fails as `not_found`.
-[[nodiscard]] Result<Finished> run_program(const std::vector<std::string>& arguments, Duration timeout);
-// The same, with `input` waiting in a pipe as the program's standard input. Linux only.
-[[nodiscard]] Result<Finished> run_program(const std::vector<std::string>& arguments, std::string_view input,
-                                           Duration timeout);
+// `input` waits in a pipe as its standard input, and is for Linux only.
+[[nodiscard]] Result<Finished> run_program(const std::vector<std::string>& arguments, Duration timeout,
+                                           std::string_view input = {});
+// The same, but fails with the program's output unless it exits with 0.
+[[nodiscard]] Result<std::string> output_of(const std::vector<std::string>& arguments, Duration timeout,
+                                            std::string_view input = {});
 
 // Starts a program that outlives this process, in a session of its own. It keeps only our standard error.
 [[nodiscard]] Result<> start_detached(const std::vector<std::string>& arguments);

@@ -94,11 +94,7 @@ std::optional<std::string> read_until(const Fd& pipe, Instant deadline) {
 
 }  // namespace
 
-Result<Finished> run_program(const std::vector<std::string>& arguments, Duration timeout) {
-  return run_program(arguments, "", timeout);
-}
-
-Result<Finished> run_program(const std::vector<std::string>& arguments, std::string_view input, Duration timeout) {
+Result<Finished> run_program(const std::vector<std::string>& arguments, Duration timeout, std::string_view input) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("making a pipe");
   const Fd reading{ends[0]};

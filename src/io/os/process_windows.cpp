@@ -35,7 +35,8 @@ std::optional<std::string> find_program(std::string_view name) {
   return path;
 }
 
-Result<Finished> run_program(const std::vector<std::string>& arguments, Duration limit) {
+Result<Finished> run_program(const std::vector<std::string>& arguments, Duration limit, std::string_view input) {
+  expect(input.empty(), "no program is given input on Windows");
   const auto program = find_program(arguments.front());
   if (!program) return fail(ErrorKind::not_found, "{} is not installed", arguments.front());
   SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};

@@ -13,10 +13,9 @@ bool is_systemd_running() { return exists("/run/systemd/system"); }
 Result<std::string> systemctl(std::vector<std::string> arguments) {
   constexpr Duration systemctl_timeout = 5min;
   arguments.insert(arguments.begin(), "systemctl");
-  const auto finished = run_program(arguments, systemctl_timeout);
-  if (!finished) return propagate(finished);
-  if (finished->exit_code == 0) return std::string{trim(finished->output)};
-  return fail(ErrorKind::internal, "`{}` failed: {}", join(arguments, " "), trim(finished->output));
+  const auto output = output_of(arguments, systemctl_timeout);
+  if (!output) return output;
+  return std::string{trim(*output)};
 }
 
 // The name is unique, because in an upgrade the new process starts while the old one runs.

@@ -35,14 +35,6 @@ bool is_settled(const MemberStatus& member_status) {
   return member_status.is_wanted && member_status.raft_role == RaftRole::voter;
 }
 
-Async<> run_concurrently(std::vector<Async<>> works) {
-  if (works.empty()) co_return;
-  Async<> last = std::move(works.back());
-  works.pop_back();
-  Async<> all = io::when_all(run_concurrently(std::move(works)), std::move(last));
-  co_await all;
-}
-
 }  // namespace
 
 MembershipReconciler::MembershipReconciler(NodeId self, manager::Manager& manager, PeerTransport& peers,
@@ -153,7 +145,7 @@ Async<Result<MemberList>> MembershipReconciler::poll_members() {
   }
   std::vector<Async<>> health_checks;
   for (MemberStatus& member_status : member_list) health_checks.push_back(check_health(member_status));
-  Async<> answered = run_concurrently(std::move(health_checks));
+  Async<> answered = io::when_all(std::move(health_checks));
   co_await answered;
   if (io::now() > began + max_poll_duration)
     co_return fail(ErrorKind::unavailable, "this manager has been stalled; try again");

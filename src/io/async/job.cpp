@@ -59,4 +59,18 @@ Async<> when_all(Async<> first, Async<> second) {
   co_await done;
 }
 
+Async<> when_all(std::vector<Async<>> works) {
+  if (works.empty()) co_return;
+  const Future<> finished;
+  std::size_t running = works.size();
+  std::vector<Job> jobs;
+  jobs.reserve(works.size());
+  for (Async<>& work : works) {
+    jobs.emplace_back(std::move(work), [&running, promise = finished.promise()] {
+      if (--running == 0) promise.set({});
+    });
+  }
+  co_await finished;
+}
+
 }  // namespace shoal::io

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "io/async/future.hpp"
 
@@ -45,6 +46,7 @@ Async<> race(Async<> first, Async<> second);
 
 // Runs both to their end.
 Async<> when_all(Async<> first, Async<> second);
+Async<> when_all(std::vector<Async<>> works);
 
 namespace detail {
 

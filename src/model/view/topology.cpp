@@ -127,6 +127,7 @@ Fields<Settings> Settings::fields() {
       field<&Settings::trusted>("Trusted"),
       field<&Settings::encryption>("Encryption"),
       field<&Settings::hub>("Relay"),
+      field<&Settings::is_beside_swarm>("BesideSwarm"),
   };
 }
 

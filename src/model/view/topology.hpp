@@ -116,6 +116,8 @@ struct Settings {
   std::string trusted;  // The CAs to trust, as PEM. A node whose own list differs renews its certificate.
   Encryption encryption = Encryption::none;
   NodeId hub;  // The node that forwards WireGuard traffic between nodes that cannot reach each other.
+  // Set only during an import, while the engine's Swarm mode still holds the published ports and those between nodes.
+  bool is_beside_swarm = false;
 
   bool operator==(const Settings&) const = default;
   static Fields<Settings> fields();

@@ -235,7 +235,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
 
   // The caller holds the mutex. Gives the router the change to `next`, and returns it. Null if it needs `converge`.
   Async<Ptr<TopologyDelta>> apply_delta(Ptr<Topology> next) {
-    if (!is_converged_) co_return nullptr;
+    if (!is_converged_ || topology_->settings.is_beside_swarm) co_return nullptr;
     const auto apply_to_router = [this, from = topology_, next]() -> Ptr<TopologyDelta> {
       auto delta = topology_delta(*from, *next);
       return delta && router_->apply_delta(from, next, *delta) ? share(std::move(*delta)) : nullptr;
@@ -314,6 +314,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
   std::set<Port> hold_ports() {
     std::set<Port> ports = ports_of(published_);
     refused_ports_ = held_ports_.hold(ports, max_held_ports());
+    if (topology_->settings.is_beside_swarm) refused_ports_.clear();  // The engine holds them, and will let go.
     for (const auto& [port, error] : refused_ports_) ports.erase(port);
     return ports;
   }

@@ -23,12 +23,12 @@ bool kernel_has_wireguard() {
 }
 
 // wireguard-go binds its port only when the link comes up, and does not report a failure.
-Result<> check_port_is_free() {
+Result<> check_port_is_free(std::uint16_t port) {
   const io::Fd socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-  const sockaddr_in any{.sin_family = AF_INET, .sin_port = htons(wireguard_port)};
+  const sockaddr_in any{.sin_family = AF_INET, .sin_port = htons(port)};
   if (socket && ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&any), sizeof any) == 0) return {};
   if (errno != EADDRINUSE) return fail_errno("trying WireGuard's port");
-  return fail(ErrorKind::conflict, "UDP port {} is in use", wireguard_port);
+  return fail(ErrorKind::conflict, "UDP port {} is in use", port);
 }
 
 }  // namespace
@@ -42,10 +42,10 @@ Result<> check_wireguard_is_installed() {
   return fail(ErrorKind::unsupported, "the kernel has no WireGuard; install wireguard-go");
 }
 
-Result<> create_wireguard(netlink::Socket& host, int target_namespace) {
+Result<> create_wireguard(netlink::Socket& host, int target_namespace, std::uint16_t port) {
   // wireguard-go creates its link in the host's namespace. A daemon that was killed may have left one there.
   if (!get_link(host, wireguard_link)) {
-    if (auto free = check_port_is_free(); !free) return free;
+    if (auto free = check_port_is_free(port); !free) return free;
     if (create_link(host, wireguard_link, "wireguard", target_namespace)) return {};
     const auto started = run_tool(io::in_own_scope("wireguard", {"wireguard-go", std::string{wireguard_link}}));
     if (!started) return propagate(started);

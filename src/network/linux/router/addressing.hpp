@@ -46,6 +46,12 @@ inline constexpr Cidr hub_addresses{Ipv4::of(240, 83, 64, 0), 18};
 inline constexpr std::uint16_t inner_vxlan_port = 4789;
 inline constexpr std::uint16_t inner_probe_port = 7947;
 
+// Swarm's gossip has `wireguard_port`, so during an import WireGuard listens here, and its packets are diverted.
+inline constexpr std::uint16_t wireguard_port_beside_swarm = 7948;
+constexpr std::uint16_t wireguard_listen_port(const Settings& settings) {
+  return settings.is_beside_swarm ? wireguard_port_beside_swarm : wireguard_port;
+}
+
 inline constexpr std::uint16_t tproxy_port = 7946;  // Of the TproxyGateway, at the resolver's address.
 
 // The router leaves a TTL up to this value as it is. That covers hop limits and traceroute; above it nobody counts.

@@ -168,7 +168,9 @@ bool LinkManager::has_wireguard() { return get_link(router_.requests, wireguard_
 
 Result<LinkIndex> LinkManager::connect_wireguard(const Topology& topology) {
   if (!has_wireguard()) {
-    if (const auto created = create_wireguard(host_.requests, namespace_.descriptor()); !created)
+    if (const auto created =
+            create_wireguard(host_.requests, namespace_.descriptor(), wireguard_listen_port(topology.settings));
+        !created)
       return propagate(created);
   }
   const NodeNumber self = own_number(topology);

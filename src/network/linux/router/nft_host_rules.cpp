@@ -33,14 +33,24 @@ void add_probe_chains(Ruleset& rules, std::uint16_t listener) {
   outbound.rules = {fmt::format("udp sport {} {} udp sport set {}", listener, is_probe(), wireguard_port)};
 }
 
+// A WireGuard message starts with its type, from 1 to 4, and three zeros.
+void divert_wireguard(Ruleset& rules) {
+  rules.chains["divert_probes"].rules.push_back(
+      fmt::format("udp dport {} @th,64,32 {{ 0x01000000, 0x02000000, 0x03000000, 0x04000000 }} udp dport set {}",
+                  wireguard_port, wireguard_port_beside_swarm));
+  rules.chains["disguise_probes"].rules.push_back(
+      fmt::format("udp sport {} udp sport set {}", wireguard_port_beside_swarm, wireguard_port));
+}
+
 void add_nat_chains(Ruleset& rules) {
   // Loopback cannot be routed elsewhere, so its clients reach the held socket.
   const std::string publish = fmt::format(
       "meta l4proto . th dport @ports ip daddr != 127.0.0.0/8 fib daddr type local dnat to {}", router_address);
-  rules.chains["publish"] = {"type nat hook prerouting priority -100", {publish}};
+  // The engine's chains have -100, and during an import still lead the same ports to Swarm's ingress network.
+  rules.chains["publish"] = {"type nat hook prerouting priority -110", {publish}};
   // HeldPorts proxies external clients to `public_entry_address`, so they can be told from clients on loopback.
   rules.chains["publish_locally"] = {
-      "type nat hook output priority -100",
+      "type nat hook output priority -110",
       {publish, fmt::format("ip daddr {} dnat to {}", public_entry_address, router_address)}};
   rules.chains["rewrite_source"] = {
       "type nat hook postrouting priority 100",
@@ -91,6 +101,7 @@ Ruleset host_rules(const Topology& topology, const KernelState& kernel_state) {
   add_nat_chains(rules);
   add_filter_chains(rules);
   add_probe_chains(rules, kernel_state.probe_port);
+  if (topology.settings.is_beside_swarm) divert_wireguard(rules);
   const auto declare = [&](const char* name, Kind kind, const char* type) -> Ruleset::Set& {
     return rules.sets[name] = {kind, type};
   };
@@ -103,6 +114,9 @@ Ruleset host_rules(const Topology& topology, const KernelState& kernel_state) {
     if (peer->fenced) continue;
     for (const Ipv4 source : path_to(peer->id, topology).sources) peers.add(to_string(source));
   }
+
+  // Swarm shares the VXLAN port, and its traffic must pass before any path has been proven.
+  if (topology.settings.is_beside_swarm) rules.chains["input"].rules.clear();
 
   auto& links = declare("container_links", Kind::set, "type ifname");
   links.add(fmt::format("\"{}\"", host_link));

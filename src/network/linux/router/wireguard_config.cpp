@@ -37,8 +37,8 @@ bool uses_wireguard(const Topology& topology) {
 }
 
 std::string wireguard_config(const Topology& topology, const Bytes& private_key) {
-  std::string config =
-      fmt::format("[Interface]\nPrivateKey = {}\nListenPort = {}\n", to_base64(private_key.data), wireguard_port);
+  std::string config = fmt::format("[Interface]\nPrivateKey = {}\nListenPort = {}\n", to_base64(private_key.data),
+                                   wireguard_listen_port(topology.settings));
   for (const Peer* peer : remote_peers(topology)) {
     const std::optional<HostPort>& where = path_to(peer->id, topology).wireguard;
     if (!where || peer->wireguard_key.empty()) continue;

@@ -13,7 +13,10 @@ else()
 endif()
 include(cmake/targets.cmake)
 
-foreach(folder base model plan io pki store protocol engine network manager ha agent api app)
+if(NOT WIN32)
+  set(linux_folders swarm migration)
+endif()
+foreach(folder base model plan io pki store protocol engine network manager ha agent api ${linux_folders} app)
   add_subdirectory(src/${folder})
 endforeach()
 

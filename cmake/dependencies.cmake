@@ -9,6 +9,7 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
+find_library(sodium libsodium.a REQUIRED)
 
 if(SHOAL_SANITIZE)
   find_package(fmt REQUIRED)

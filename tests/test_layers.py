@@ -23,9 +23,12 @@ USES = {
     "ha": ["manager"],
     "agent": ["protocol", "engine", "network"],
     "api": ["model", "io", "engine"],
-    "app": ["ha", "agent", "api"],
+    "swarm": ["plan", "pki"],
+    "migration": ["agent", "ha", "swarm"],
+    "app": ["api", "migration"],
 }
-PURE = {"base", "model", "plan", "pki"}
+PURE = {"base", "model", "plan", "pki", "swarm"}
+LINUX_FOLDERS = ("network/linux/", "swarm/", "migration/")
 # Any other header that ends in .h is taken for the operating system's, so that a new one cannot slip through.
 PORTABLE_C_HEADERS = ("openssl/", "sqlite3.h", "fmt/", "spdlog/")
 
@@ -38,7 +41,7 @@ def objection(source, include):
     """Why the file `source`, relative to src/, may not have `include`. None if it may."""
     path = PurePosixPath(source)
     folder, header = path.parts[0], include[1:-1]
-    is_linux = source.startswith("network/linux/") or source.endswith("_linux.cpp")
+    is_linux = source.startswith(LINUX_FOLDERS) or source.endswith("_linux.cpp")
     is_windows = source == "io/os/windows.hpp" or source.endswith("_windows.cpp")
 
     if folder not in USES:
@@ -49,8 +52,8 @@ def objection(source, include):
             return "name a header by its path from src/"
         if used not in reachable_from(folder):
             return f"{folder} may not use {used}"
-        if header.startswith("network/linux/") and not is_linux:
-            return "only Linux code may use network/linux/"
+        if header.startswith(LINUX_FOLDERS) and not is_linux:
+            return "only Linux code may use that folder"
         if header == "io/os/windows.hpp" and not is_windows:
             return "only *_windows.cpp may use io/os/windows.hpp"
     elif header.startswith("boost/beast") and not (folder == "io" and path.suffix == ".cpp"):
@@ -60,7 +63,7 @@ def objection(source, include):
     elif header.startswith("boost/asio") and folder in PURE:
         return f"{folder} does no I/O"
     elif header.endswith(".h") and not header.startswith(PORTABLE_C_HEADERS) and not (is_linux or is_windows):
-        return "system headers stay in network/linux/, *_linux.cpp and *_windows.cpp"
+        return "system headers stay in the Linux folders, *_linux.cpp and *_windows.cpp"
     return None
 
 

@@ -117,6 +117,14 @@ void Agent::tear_down() {
   is_collected_ = is_cleared_ = false;
   adopt({});
   resync_soon();
+  collection_due_.wake();
+}
+
+void Agent::forget_view() {
+  if (!is_tearing_down_) return;
+  is_tearing_down_ = false;
+  runners_.clear();
+  state_.view = applied_view_ = nullptr;
 }
 
 void Agent::settle(Revision revision) {
@@ -185,12 +193,13 @@ Ptr<Topology> Agent::topology_to_apply() const {
 
 Async<> Agent::keep_network_applied() {
   io::Backoff backoff{100ms, 5s};
-  Ptr<View> applied;
   while (true) {
     report_problems();
     reconcile_unlinked_tasks();
     const Ptr<Topology> current = context_.data_plane.topology();
-    const bool is_stale = state_.view != applied || (current && current->silent != peers_.silent());
+    // During an import, the importer alone applies topologies.
+    const bool has_new_silence = current && !current->settings.is_beside_swarm && current->silent != peers_.silent();
+    const bool is_stale = state_.view != applied_view_ || has_new_silence;
     // During teardown, containers are removed before the links that they use.
     const bool is_due = is_tearing_down_ ? is_collected_ && !is_cleared_ : is_stale;
     if (!is_due) {
@@ -209,7 +218,7 @@ Async<> Agent::keep_network_applied() {
     }
     backoff.reset();
     // Only the silent peers may have changed, and then there is nothing to acknowledge.
-    if (!view || (std::exchange(applied, view) == view && !is_tearing_down_)) continue;
+    if (!view || !state_.view || (std::exchange(applied_view_, view) == view && !is_tearing_down_)) continue;
     is_cleared_ = is_tearing_down_ && view == state_.view;
     if (is_tearing_down_) network_info_due_.wake();  // Teardown has deleted the node's keys too.
     if (is_same_history(view->topology.view_version, state_.view->topology.view_version)) {
@@ -250,11 +259,14 @@ Async<Result<>> Agent::check_engine(bool is_resync_due) {
 Async<Result<>> Agent::resync() {
   if (!state_.view) co_return {};
   auto description = co_await engine::describe_node(context_.engine);
-  if (!description) co_return propagate(description);
-  protocol::NodeReport report = context_.outbox.report();
-  report.description = std::move(description->node);
-  state_.health.set_live_restore(description->has_live_restore);
-  context_.outbox.set_report(std::move(report));
+  if (description) {
+    protocol::NodeReport report = context_.outbox.report();
+    report.description = std::move(description->node);
+    state_.health.set_live_restore(description->has_live_restore);
+    context_.outbox.set_report(std::move(report));
+  } else if (!is_tearing_down_ || description.error().kind != ErrorKind::conflict) {
+    co_return propagate(description);  // An engine in swarm mode can still be cleared of what Shoal made.
+  }
 
   const auto task_containers = co_await list_task_containers(context_.engine);
   if (!task_containers) co_return propagate(task_containers);
@@ -273,7 +285,8 @@ Async<> Agent::keep_collecting_networks() {
   while (true) {
     const Ptr<View> view = state_.view;
     is_collected_ = false;
-    const auto collected = co_await collect_networks();
+    Result<> collected;
+    if (view) collected = co_await collect_networks();
     is_collected_ = collected && view == state_.view;
     if (is_tearing_down_) view_changed_.wake();
     if (collected) {

@@ -34,6 +34,8 @@ class Agent {
   // another view arrives.
   void tear_down();
   Async<> until_clean();
+  // After `until_clean`: goes back to having no view, as at start-up, and so removes nothing more.
+  void forget_view();
   Async<> until_first_view();
 
   // These two are as in `api::LocalNode`.
@@ -63,6 +65,7 @@ class Agent {
   TaskContext context_;
   std::map<TaskId, TaskRunner> runners_;
   AttachmentManager attachments_{context_};
+  Ptr<View> applied_view_;  // The last one that the data plane was given.
   bool is_tearing_down_ = false;
   bool is_collected_ = false;  // No container or engine network is left that the view does not have.
   bool is_cleared_ = false;

@@ -1,4 +1,4 @@
-// The three interfaces through which the API reaches the rest of the daemon. app/node implements them.
+// The interfaces through which the API reaches the rest of the daemon. app/node implements them.
 #pragma once
 
 #include <functional>
@@ -8,6 +8,7 @@
 #include "model/finding.hpp"
 #include "model/membership.hpp"
 #include "model/state/snapshot.hpp"
+#include "model/swarm_import.hpp"
 #include "model/view/topology.hpp"
 
 namespace shoal::api {
@@ -77,10 +78,28 @@ class LocalNode {
   virtual Async<Diagnosis> diagnose() = 0;
 };
 
+// Moves the Swarm that the engine is in to Shoal, and back.
+class SwarmImport {
+ public:
+  virtual ~SwarmImport() = default;
+
+  // A move or an undo goes on in the background, and `progress` follows it.
+  virtual Async<Result<ImportReport>> run(ImportRequest request) = 0;
+  virtual ImportProgress progress() const = 0;
+
+  // Whether the engine's own Swarm mode is to answer the swarm calls.
+  virtual bool is_swarm_in_charge() const = 0;
+  // Whether this node is between Swarm and Shoal, so that an edit could be lost.
+  virtual bool is_under_way() const = 0;
+  // What to do next, as "state; remedy". Empty if there is no Swarm to move, or it has moved.
+  virtual std::string advice() const = 0;
+};
+
 struct Backend {
   Membership& membership;
   ClusterApi& cluster;
   LocalNode& local_node;
+  SwarmImport& swarm_import;
 };
 
 }  // namespace shoal::api

@@ -17,6 +17,7 @@ struct ServerContext {
   Membership& membership;
   ClusterApi& cluster;
   LocalNode& local_node;
+  SwarmImport& swarm_import;
   engine::Client& engine;
   engine::SocketRedirect redirect;
   std::string shoal_version;

@@ -5,6 +5,7 @@
 #include "api/handlers/logs.hpp"
 #include "api/handlers/networks.hpp"
 #include "api/handlers/reads.hpp"
+#include "api/handlers/swarm_import.hpp"
 #include "api/handlers/system.hpp"
 #include "api/handlers/volumes.hpp"
 #include "api/handlers/writes.hpp"
@@ -79,6 +80,8 @@ constexpr Route routes[] = {
     {"GET", "/shoal/backup", refuse_backup_by_get},
     {"POST", "/shoal/backup", send_backup, needed},
     {"POST", "/shoal/restore", restore_backup},
+    {"GET", "/shoal/import", show_import_progress},
+    {"POST", "/shoal/import", run_import},
     {"GET", "/shoal/secrets/*/history", query<show_blob_history<secret>>, needed},
     {"POST", "/shoal/secrets/*/rollback", edit<roll_back_blob<secret>>, needed},
     {"GET", "/shoal/configs/*/history", query<show_blob_history<config>>, needed},

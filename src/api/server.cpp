@@ -1,6 +1,7 @@
 #include "api/server.hpp"
 
 #include "api/browser_guard.hpp"
+#include "api/handlers/swarm_import.hpp"
 #include "api/handlers/system.hpp"
 #include "api/render/metrics.hpp"
 #include "api/routes.hpp"
@@ -45,7 +46,9 @@ HandlerResult dispatch(ServerContext& context, io::Exchange& exchange, bool repl
   const ApiVersion version = split->version.value_or(advertised);
   if (context.engine_version && version > advertised) co_return too_new(to_string(version), advertised);
 
-  const auto match = find_route(head.method, target->path);
+  const auto routed = route_beside_swarm(context.swarm_import, head.method, target->path);
+  if (!routed) co_return propagate(routed);
+  const std::optional<RouteMatch>& match = *routed;
   if (match && match->quorum != Quorum::unused) {
     const auto caught_up = co_await context.cluster.catch_up();
     if (!caught_up && match->quorum == Quorum::needed) co_return caught_up;
@@ -102,8 +105,8 @@ struct Server::State {
 };
 
 Server::Server(Backend backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version)
-    : state_(new State{
-          {backend.membership, backend.cluster, backend.local_node, engine, std::move(redirect), std::move(version)}}) {
+    : state_(new State{{backend.membership, backend.cluster, backend.local_node, backend.swarm_import, engine,
+                        std::move(redirect), std::move(version)}}) {
   backend.cluster.on_change([&context = state_->context](const Diff& diff) {
     context.events.record(diff, io::wall_time());
     context.cluster_changed.notify_all();

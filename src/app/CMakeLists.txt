@@ -1,4 +1,4 @@
-shoal_library(app MOSTLY_WAITS USES agent api ha)
+shoal_library(app MOSTLY_WAITS USES agent api ha ${linux_folders})
 target_compile_definitions(shoal_app PUBLIC SHOAL_VERSION="${PROJECT_VERSION}")
 
 add_executable(shoal main.cpp)

@@ -8,6 +8,7 @@
 #include "app/node/daemon_dirs.hpp"
 #include "app/node/local_node_service.hpp"
 #include "app/node/node_controller.hpp"
+#include "app/node/swarm_import.hpp"
 #include "base/log.hpp"
 #include "io/net/socket_activation.hpp"
 
@@ -106,12 +107,15 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
   NodeController controller{dir, engine, **data_plane, agent};
   ClusterGateway cluster{controller};
   LocalNodeService local_node{controller, dir, **data_plane, agent, engine};
-  const api::Backend backend{controller, cluster, local_node};
+  const auto swarm_import =
+      make_swarm_import({controller, local_node, engine, **data_plane, agent, redirect, listeners.daemon_dirs.dirs});
+  const api::Backend backend{controller, cluster, local_node, *swarm_import};
   engine::Client engine_for_clients = engine.guarded_by(nullptr);
   api::Server api{backend, engine_for_clients,
                   serves_docker_socket ? engine::SocketRedirect::none(listeners.socket_path) : redirect, SHOAL_VERSION};
   const auto resumed = co_await controller.resume();
   if (!resumed) co_return resumed;
+  swarm_import->resume();
   before_stop = [&controller] { return hand_over_lead(controller); };
 
   log::info("shoal {} is serving on {}", SHOAL_VERSION, listeners.socket_path);

@@ -8,6 +8,7 @@
 #include "app/cli/doctor.hpp"
 #include "app/cli/reset.hpp"
 #include "app/cli/settings.hpp"
+#include "app/cli/swarm_import.hpp"
 #include "app/cli/volumes.hpp"
 #include "app/daemon.hpp"
 #include "app/host/service_flags.hpp"
@@ -56,6 +57,7 @@ struct CommandLine {
   std::string edition;
   NodeAddresses addresses;
   network::Dirs dirs;
+  ImportRequest swarm_import{.action = ImportAction::enrol};
   std::function<int()> action;  // Gives the exit status.
 
   // The action runs only once parsing is over and logging is set up.
@@ -174,6 +176,28 @@ void add_backup_commands(CLI::App& app, CommandLine& line) {
   line.on(restore, [&line] { return run_to_end(run_restore(line.options.socket, line.operand, line.addresses)); });
 }
 
+void add_import_command(CLI::App& app, CommandLine& line) {
+  CLI::App* command = app.add_subcommand(
+      "import", "Move a running Swarm to Shoal. Without a flag, check this node and enrol it; do that on every node");
+  line.add_socket_option(command);
+  EngineCommands& engine = line.swarm_import.engine;
+  auto* stop = command->add_option("--stop-engine", engine.stop, "A shell command, if systemd does not run the engine");
+  stop->needs(command->add_option("--start-engine", engine.start, "Likewise")->needs(stop));
+  std::vector<CLI::Option*> exclusive{stop};
+  const auto add_action = [&](std::string flag, ImportAction action, std::string description) {
+    CLI::Option* option = command->add_flag_callback(
+        std::move(flag), [&line, action] { line.swarm_import.action = action; }, std::move(description));
+    for (CLI::Option* other : exclusive) option->excludes(other);
+    return exclusive.emplace_back(option);
+  };
+  add_action("--check", ImportAction::check, "On a manager: say what will move, restart, and stand in the way");
+  add_action("--go", ImportAction::go, "On that manager: move the Swarm, or follow a move that is under way");
+  auto* undo = add_action("--undo", ImportAction::undo, "On a manager: go back to Swarm");
+  add_action("--forget", ImportAction::forget, "On each node: end its enrolment, and erase the way back");
+  command->add_flag("--force", line.force, "Do not ask before an undo discards changes")->needs(undo);
+  line.on(command, [&line] { return run_to_end(run_import(line.options.socket, line.swarm_import, line.force)); });
+}
+
 void add_blob_commands(CLI::App& app, CommandLine& line, BlobKind kind) {
   CLI::App* group = line.add_group(app, std::string{to_string(kind)},
                                    fmt::format("List or bring back a {}'s earlier contents, on a manager", kind));
@@ -232,6 +256,7 @@ int run_command_line(int argc, char** argv) {
   add_node_commands(app, line);
   add_settings_commands(app, line);
   add_backup_commands(app, line);
+  add_import_command(app, line);
   add_blob_commands(app, line, BlobKind::secret);
   add_blob_commands(app, line, BlobKind::config);
   add_volume_commands(app, line);

@@ -55,8 +55,8 @@ Async<Result<Description>> describe_node(Client& client) {
   const std::string& swarm_state = (*info)["Swarm"]["LocalNodeState"].string();
   if (!swarm_state.empty() && swarm_state != "inactive") {
     co_return fail(ErrorKind::conflict,
-                   "the Docker engine is itself in swarm mode, which uses the same ports as Shoal; run `docker swarm "
-                   "leave --force` against the engine's own socket first");
+                   "the Docker engine is itself in swarm mode, which uses the same ports as Shoal; run `sudo shoal "
+                   "import` on each node to move that Swarm to Shoal, or leave it with `docker swarm leave`");
   }
   auto listing = client.call("GET", "/plugins");
   const auto plugins = co_await listing;  // Not every platform has managed plugins.

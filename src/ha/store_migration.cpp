@@ -39,9 +39,24 @@ Async<Result<>> StoreMigration::open_store() {
     auto store = co_await state_.dependencies.state_dir.open_sqlite(state_.keyring);
     if (!store) co_return propagate(store);
     co_await state_.dependencies.state_dir.remove_etcd();
+    const bool awaits_managers = std::ranges::any_of(store->durable().all<Node>(), [this](const auto& entry) {
+      return entry.first != state_.self() && is_manager(*entry.second);
+    });
     election_.begin_leadership(std::move(*store));
+    if (awaits_managers) replication_ = io::Job{keep_replicating()};
   }
   co_return {};
+}
+
+// Only an imported Swarm starts with several managers and no etcd. Otherwise a join or a promotion moves the store.
+Async<> StoreMigration::keep_replicating() {
+  io::Backoff backoff{1s, 30s};
+  while (true) {
+    const auto replicated = co_await replicate();
+    if (replicated) co_return;
+    log::error("the other managers cannot be added: {}", replicated.error().message);
+    co_await io::sleep_for(backoff.next());
+  }
 }
 
 Result<> StoreMigration::open_peers(const ManagerConfig& config) {

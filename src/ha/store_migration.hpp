@@ -23,6 +23,7 @@ class StoreMigration {
   Async<Result<>> join_etcd(protocol::JoinEtcd request);
 
  private:
+  Async<> keep_replicating();
   Result<> open_peers(const ManagerConfig& config);
   void start_supervisor(store::EtcdStart how, std::vector<std::string> other_members = {});
   Async<Result<std::unique_ptr<store::Backend>>> fill_etcd(ManagerConfig next, std::vector<store::Entry> entries);
@@ -31,6 +32,7 @@ class StoreMigration {
   LeaderElection& election_;
   StoreKeyRotation& key_rotation_;
   PeerTransport::Handler serve_peer_;
+  io::Job replication_;
 };
 
 }  // namespace shoal::ha

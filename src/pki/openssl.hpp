@@ -1,4 +1,4 @@
-// Owners for OpenSSL's objects. For this folder's .cpp files only.
+// Owners for OpenSSL's objects. For .cpp files only.
 #pragma once
 
 #include <openssl/err.h>

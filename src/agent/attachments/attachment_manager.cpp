@@ -103,6 +103,7 @@ Async<Result<>> AttachmentManager::resync() {
   }
   const auto containers = co_await inspect_attached_containers();
   if (!containers) co_return propagate(containers);
+  if (!context_.state.view) co_return {};
   std::erase_if(idle, [this](const LeaseId& id) { return held_.contains(id); });
 
   const AttachmentDiff diff = diff_attachments(*context_.state.view, *containers, idle);
@@ -129,7 +130,7 @@ Async<Result<std::vector<Json>>> AttachmentManager::inspect_attached_containers(
   if (!listed) co_return propagate(listed);
   std::vector<Json> containers;
   for (const Json& entry : listed->items()) {
-    if (!is_attached_container(entry, *context_.state.view)) continue;
+    if (!context_.state.view || !is_attached_container(entry, *context_.state.view)) continue;
     auto inspect = context_.engine.call("GET", "/containers/" + io::escape(entry["Id"].string()) + "/json");
     auto container = co_await inspect;
     if (failed_with(container, ErrorKind::not_found)) continue;

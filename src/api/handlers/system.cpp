@@ -78,6 +78,9 @@ HandlerResult show_version(RequestContext& call) {
 
 HandlerResult show_info(RequestContext& call) {
   return call.forward_edited([&context = call.context](Json& info) {
+    if (const std::string advice = context.swarm_import.advice(); !advice.empty())
+      info.edit("Warnings").push_back("WARNING: " + advice);
+    if (context.swarm_import.is_swarm_in_charge()) return;
     const auto render = [&](JsonWriter& out) {
       render_swarm_info(out, context.local_node.status(), context.snapshot());
     };
@@ -90,7 +93,11 @@ HandlerResult show_info(RequestContext& call) {
 }
 
 HandlerResult show_diagnosis(RequestContext& call) {
-  const Diagnosis diagnosis = co_await call.context.local_node.diagnose();
+  Diagnosis diagnosis = co_await call.context.local_node.diagnose();
+  // While Swarm is simply in charge, the check of the engine says so.
+  const SwarmImport& swarm_import = call.context.swarm_import;
+  if (!swarm_import.advice().empty() && (swarm_import.is_under_way() || !swarm_import.is_swarm_in_charge()))
+    diagnosis.findings.insert(diagnosis.findings.begin(), to_finding("import", swarm_import.advice(), ""));
   co_await call.reply(encode(diagnosis));
   co_return {};
 }

@@ -1,25 +1,13 @@
 #include "app/cli/backup.hpp"
 
-#include <iostream>
-
 #include "app/cli/daemon_client.hpp"
+#include "app/cli/prompt.hpp"
 #include "base/codec.hpp"
 #include "ha/backup.hpp"
 #include "io/http/url.hpp"
 #include "io/os/file.hpp"
 
 namespace shoal::app {
-namespace {
-
-std::string ask_for_unlock_key() {
-  fmt::print(stderr, "The backup is locked. Please enter unlock key: ");
-  std::string line;
-  std::getline(std::cin, line);
-  fmt::print(stderr, "\n");
-  return std::string{trim(line)};
-}
-
-}  // namespace
 
 Async<Result<>> run_backup(std::string socket, std::string file) {
   // The file is replaced by renaming, which would put it in place of a device or a pipe.
@@ -44,7 +32,8 @@ Async<Result<>> run_restore(std::string socket, std::string file, NodeAddresses 
   if (!protection) co_return propagate(protection, file);
   io::Headers headers;
   headers.set("Content-Type", "application/octet-stream");
-  if (*protection == ha::Protection::autolock) headers.set("X-Unlock-Key", ask_for_unlock_key());
+  if (*protection == ha::Protection::autolock)
+    headers.set("X-Unlock-Key", ask("The backup is locked. Please enter unlock key: "));
   const std::string path =
       fmt::format("/shoal/restore?listenAddr={}&advertiseAddr={}&dataPathAddr={}", io::escape(addresses.listen),
                   io::escape(addresses.advertise), io::escape(addresses.data_path));

@@ -5,6 +5,7 @@
 #include "app/node/daemon_dirs.hpp"
 #include "app/node/damaged_files.hpp"
 #include "app/node/data_dir.hpp"
+#include "app/node/swarm_import.hpp"
 #include "io/os/process.hpp"
 #include "network/saved_topology.hpp"
 
@@ -109,6 +110,7 @@ Async<Result<>> run_reset(DaemonOptions options, bool force) {
                                 : clear_engine_and_kernel(options, *daemon_dirs, *engine);
   if (done) done = co_await clearing;
   if (done) done = co_await dir.finish_leaving();
+  if (done) done = erase_import(dirs.data);
   if (done) done = co_await restore_default_endpoint(options);
   if (done) done = remove_files(std::move(*daemon_dirs), options.socket);
   if (done) fmt::print("Removed all that Shoal made on this node. Volumes and images stay.\n");

@@ -73,7 +73,8 @@ Async<Diagnosis> examine_host(engine::Client& engine, network::DataPlane& data_p
   diagnosis.add_host_check("engine", engine_version);
   if (is_windows) co_return diagnosis;
   diagnosis.add_host_check("endpoint", check_endpoint());
-  diagnosis.add_host_check("ports", check_ports_are_free());
+  const bool is_in_swarm = failed_with(engine_version, ErrorKind::conflict);
+  diagnosis.add_host_check("ports", is_in_swarm ? "in use by Swarm" : check_ports_are_free());
   auto network_check = data_plane.check_host(cluster_ports());
   Diagnosis of_network = co_await network_check;
   std::ranges::move(of_network.host_checks, std::back_inserter(diagnosis.host_checks));

@@ -102,6 +102,18 @@ Async<Result<>> DataDir::save_identity(const Identity& identity) {
   });
 }
 
+Async<Result<>> DataDir::take_files_from(std::string other_dir) {
+  const bool has_store = io::exists(other_dir + "/store");
+  Result<> done;
+  if (has_store) done = co_await state_dir_.remove_sqlite();
+  for (const std::string_view name : {std::string_view{"store"}, identity_file}) {
+    const std::string source = fmt::format("{}/{}", other_dir, name);
+    const auto move = std::bind_front(io::rename_durably, source, path_of(name));
+    if (done && io::exists(source)) done = co_await worker_.run(move);
+  }
+  co_return done;
+}
+
 // The identity goes last, so that a node which is killed halfway still counts as damaged.
 Async<Result<std::string>> DataDir::set_files_aside() {
   return worker_.run([this] {

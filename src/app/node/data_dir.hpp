@@ -4,6 +4,7 @@
 //   node.json.spare   a copy, which replaces a damaged node.json
 //   store/, etcd/     a manager's state; see ha/state_dir.hpp
 //   damaged/          what could not be read; see damaged_files.hpp
+//   import/           what `shoal import` has done; see migration/
 //   leaving           there from the start of a leave until nothing of the cluster is left on the node
 #pragma once
 
@@ -47,6 +48,8 @@ class DataDir {
   // Marks the store that this identity names as Shoal's own, if it has no marker yet.
   Async<Result<>> adopt_store(Result<std::optional<Identity>> identity);
 
+  // Moves the store and then the identity here from another data directory. It can be repeated.
+  Async<Result<>> take_files_from(std::string other_dir);
   // Moves the identity and the store into damaged/, and returns where they are.
   Async<Result<std::string>> set_files_aside();
   // Removes the identity and the store. It first writes the `leaving` marker, so that a restart finishes the job.

@@ -264,6 +264,27 @@ Async<Result<>> NodeController::leave_cluster(bool force) {
   co_return {};
 }
 
+Async<Result<>> NodeController::adopt_identity(std::string staged_dir, std::string unlock_key) {
+  if (member_ || is_locked_) co_return {};
+  auto done = co_await dir_.take_files_from(std::move(staged_dir));
+  if (done) done = co_await resume(std::move(unlock_key));
+  if (done && !member_ && !is_locked_) done = propagate(manager_node());
+  co_return done;
+}
+
+Async<Result<>> NodeController::abandon_cluster() {
+  member_.reset();
+  is_locked_ = false;
+  identity_error_.clear();
+  cleanup_job_ = {};
+  const auto begun = co_await dir_.begin_leaving();
+  if (!begun) co_return begun;
+  agent_.tear_down();
+  co_await clean_up();
+  agent_.forget_view();
+  co_return {};
+}
+
 Async<> NodeController::clean_up() {
   co_await agent_.until_clean();
   const auto finished = co_await dir_.finish_leaving();

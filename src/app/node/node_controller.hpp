@@ -25,6 +25,13 @@ class NodeController final : public api::Membership {
   Async<Result<>> leave(bool force) override { return run_exclusive(leave_cluster(force)); }
   Async<Result<>> unlock(std::string key) override { return run_exclusive(unlock_manager(std::move(key))); }
 
+  // For an import: becomes the member whose identity and store are in `staged_dir`. It can be repeated.
+  Async<Result<>> adopt(std::string staged_dir, std::string unlock_key) {
+    return run_exclusive(adopt_identity(std::move(staged_dir), std::move(unlock_key)));
+  }
+  // For undoing an import: leaves without telling any manager, and waits until nothing of the cluster is left here.
+  Async<Result<>> abandon() { return run_exclusive(abandon_cluster()); }
+
   // Submits an UpdateCluster command, and then applies its autolock setting to this node's disk. It runs as a change of
   // membership does, because both write the identity.
   Async<Result<CommandResult>> update_cluster(Command command) {
@@ -56,6 +63,8 @@ class NodeController final : public api::Membership {
   [[nodiscard]] Result<> check_can_leave(bool force) const;
   Async<Result<>> demote_self();
   Async<Result<>> give_up_files();
+  Async<Result<>> adopt_identity(std::string staged_dir, std::string unlock_key);
+  Async<Result<>> abandon_cluster();
   Async<Result<>> unlock_manager(std::string key);
   Async<Result<CommandResult>> submit_cluster_update(Command command);
   Async<Result<NodeDescription>> describe_unjoined_node();

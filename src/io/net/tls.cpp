@@ -79,6 +79,9 @@ Result<TlsContext> TlsContext::create(const TlsOptions& options) {
     context.add_certificate_authority(asio::buffer(options.trusted), error);
     if (error) return fail(ErrorKind::invalid, "the CA certificate is not valid PEM: {}", error.message());
     context.set_verify_mode(ssl::verify_peer | (options.requires_certificate ? ssl::verify_fail_if_no_peer_cert : 0));
+  } else if (options.requires_certificate) {
+    SSL_CTX_set_verify(native, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT,
+                       [](int /*is_trusted*/, X509_STORE_CTX* /*chain*/) { return 1; });
   }
   return TlsContext{std::move(shared)};
 }

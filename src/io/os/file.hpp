@@ -54,6 +54,8 @@ struct FileOptions {
 // Removes whatever was there first. It survives a power cut.
 [[nodiscard]] Result<> make_empty_dir(const std::string& path);
 [[nodiscard]] Result<> copy_dir(const std::string& from, const std::string& to);
+// Within one file system. It survives a power cut.
+[[nodiscard]] Result<> rename_durably(const std::string& from, const std::string& to);
 // Succeeds if nothing is there.
 [[nodiscard]] Result<> remove_all(const std::string& path);
 

@@ -104,6 +104,11 @@ Result<> make_empty_dir(const std::string& path) {
   return sync_dir(parent_dir(path));
 }
 
+Result<> rename_durably(const std::string& from, const std::string& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) return fail_file("renaming", from);
+  return sync_dir(parent_dir(to));
+}
+
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 bool is_socket(const std::string& path) {

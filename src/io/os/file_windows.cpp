@@ -76,6 +76,12 @@ Result<std::string> read_file(const std::string& path) {
   return fail_windows("reading " + path);
 }
 
+Result<> rename_durably(const std::string& from, const std::string& to) {
+  if (::MoveFileExW(widen(from).c_str(), widen(to).c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH) == 0)
+    return fail_windows("renaming " + from);
+  return {};
+}
+
 // The file takes its directory's access list, so the mode and the owner mean nothing.
 Result<> replace_file(const std::string& path, std::string_view data, const FileOptions& options) {
   const std::string draft = path + ".new";

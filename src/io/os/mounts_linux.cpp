@@ -36,7 +36,7 @@ Result<> enter_and_renew(const SocketMount& mount, const std::string& socket) {
   const char* target = mount.target.c_str();
   struct stat status{};
   if (::lstat(target, &status) != 0) return {};
-  const bool is_stale = S_ISSOCK(status.st_mode) && status.st_nlink == 0;
+  const bool is_stale = S_ISSOCK(status.st_mode) && (status.st_nlink == 0 || mount.replaces_any);
   const bool is_bare = S_ISREG(status.st_mode);  // An earlier attempt got only halfway.
   if (!is_stale && !is_bare) return {};
   if (!fresh) return unprepared;

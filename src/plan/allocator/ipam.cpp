@@ -236,6 +236,16 @@ Networks required_overlays(const Snapshot& snapshot, const TaskTemplate& task_te
   return overlays_of(snapshot, task_template.spec.networks, task_template.endpoint);
 }
 
+void give_interfaces(Task& task, const Snapshot& snapshot, const std::function<Cidr(const Network&)>& address_on) {
+  const TaskTemplate& task_template = snapshot.task_template_of(task);
+  const Networks overlays = required_overlays(snapshot, task_template);
+  task.has_egress = std::ranges::any_of(overlays, allows_egress);
+  const Network* primary = primary_of(overlays);
+  for (const Network* network : overlays)
+    task.interfaces.push_back({network->id, address_on(*network), network == primary, is_encrypted(*network)});
+  note_local_networks(task, snapshot, task_template);
+}
+
 Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) {
   std::set<Ipv4> taken;
   std::map<const Network*, AddressPool> pools;
@@ -259,12 +269,8 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
       continue;
     }
     Task task = *waiting;
-    task.has_egress = std::ranges::any_of(overlays, allows_egress);
-    const Network* primary = primary_of(overlays);
-    for (const Network* network : overlays) {  // No two of them overlap.
-      task.interfaces.push_back({network->id, pools.at(network).take(), network == primary, is_encrypted(*network)});
-    }
-    note_local_networks(task, snapshot, task_template);
+    // No two of its networks overlap, so each pool still has the address that it was seen to have.
+    give_interfaces(task, snapshot, [&](const Network& network) { return pools.at(&network).take(); });
     advance(task, TaskState::pending, "pending task scheduling", context);
     put_edited(batch, std::move(task), snapshot, context);
   }

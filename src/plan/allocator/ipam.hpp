@@ -29,6 +29,9 @@ bool may_free_addresses(const Diff& diff);
 // The address that was asked for, if it is free; or with none asked for, the next one.
 [[nodiscard]] Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, std::optional<Ipv4> wanted);
 
+// Gives the task an interface on each of its `required_overlays`, at the address that `address_on` returns.
+void give_interfaces(Task& task, const Snapshot& snapshot, const std::function<Cidr(const Network&)>& address_on);
+
 // Moves new tasks on to `pending`, or says which network is full.
 Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context);
 

@@ -1,0 +1,1 @@
+shoal_library(migration MOSTLY_WAITS USES agent ha swarm)

@@ -18,6 +18,7 @@ Fields<EngineContainer> EngineContainer::fields() {
           field<&EngineContainer::network_mode>("NetworkMode"),
           field<&EngineContainer::links>("Links"),
           field<&EngineContainer::bound_addresses>("BoundAddresses"),
+          field<&EngineContainer::has_net_admin>("NetAdmin"),
           field<&EngineContainer::mounts_engine_socket>("MountsEngineSocket"),
           field<&EngineContainer::mounts_socket_directory>("MountsSocketDirectory")};
 }

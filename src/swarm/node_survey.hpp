@@ -26,6 +26,7 @@ struct EngineContainer {
   std::string network_mode;
   std::vector<ContainerLink> links;
   std::vector<Ipv4> bound_addresses;  // The single addresses, other than loopback, at which it listens.
+  bool has_net_admin = false;
   bool mounts_engine_socket = false;
   bool mounts_socket_directory = false;  // It reaches the engine's socket through a mount of /run, for example.
 

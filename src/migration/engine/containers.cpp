@@ -41,13 +41,17 @@ std::vector<Ipv4> bound_addresses_of(std::int64_t pid) {
   return {addresses.begin(), addresses.end()};
 }
 
+std::vector<std::string> strings_of(const Json& list) {
+  return from_json<std::vector<std::string>>(list).value_or(std::vector<std::string>{});
+}
+
 swarm::ContainerLink describe_link(const std::string& name, const Json& settings) {
   swarm::ContainerLink link{.name = name, .network = {settings["NetworkID"].string()}};
   const auto chosen = Ipv4::parse(settings["IPAMConfig"]["IPv4Address"].string());
   const auto address = chosen ? chosen : Ipv4::parse(settings["IPAddress"].string());
   if (address) link.address = *address;
   link.is_static = chosen.has_value();
-  link.aliases = from_json<std::vector<std::string>>(settings["Aliases"]).value_or(link.aliases);
+  link.aliases = strings_of(settings["Aliases"]);
   link.driver_options = from_json<Labels>(settings["DriverOpts"]).value_or(Labels{});
   return link;
 }
@@ -71,6 +75,8 @@ Container describe_container(const Json& inspected, const engine::SocketRedirect
   container.mounts_engine_socket = std::ranges::any_of(
       inspected["Mounts"].items(), [&](const Json& mount) { return is_engine_socket(mount, redirect); });
   Json host_config = inspected["HostConfig"];
+  container.has_net_admin = host_config["Privileged"].boolean() ||
+                            grants_net_admin(strings_of(host_config["CapAdd"]), strings_of(host_config["CapDrop"]));
   container.mounts_socket_directory = !container.mounts_engine_socket && redirect.apply(host_config);
   return container;
 }

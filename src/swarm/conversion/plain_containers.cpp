@@ -42,8 +42,13 @@ void convert_plain_container(Converter& converter, const Node& node, EngineConta
   for (ContainerLink& link : container.links)
     converter.require(subject, lease_address(converter, node.id, container, link));
   Findings& warnings = converter.result.warnings;
-  if (!container.links.empty() && container.is_running)
-    warnings.push_back({{}, subject, "it is no task, and moves to Shoal's networks with its addresses"});
+  if (!container.links.empty() && container.is_running) {
+    warnings.push_back(
+        {{},
+         subject,
+         "it is no task, and gets new links to Shoal's networks, at the same addresses",
+         container.has_net_admin ? "if it sets up routes or a firewall, restart it after the move" : ""});
+  }
   if (container.mounts_engine_socket && container.is_running) {
     warnings.push_back({{},
                         subject,

@@ -197,6 +197,8 @@ class TaskConverter {
   std::optional<std::string> why_not_adoptable(const Task& task, const TaskTemplate& task_template,
                                                const EngineContainer& container) const {
     if (container.mounts_socket_directory) return "it mounts the directory of the engine's socket, and needs Shoal's";
+    if (container.has_net_admin && !task.interfaces.empty())
+      return "it has NET_ADMIN, and any routes or firewall rules that it has set up would not fit its new links";
     for (const NetworkAttachment& attachment : task_template.spec.networks) {
       const Network* network = state().find(attachment.target);
       if (network != nullptr && !is_overlay(*network) && !network->predefined)

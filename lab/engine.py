@@ -70,7 +70,7 @@ class Engine:
         """Returns once the API answers."""
         if not self.release.value.exists():
             raise LabError(f"{self.release.value} does not exist; run `sudo scripts/deps test`")
-        env = {"PATH": self.release.search_path, **_go_settings()}
+        env = self._environment()
         if self._containerd is None or self._containerd.status is not None:
             self._start_containerd(env)
         self._host.path("/etc/docker/daemon.json").write_text(json.dumps(self.config))
@@ -95,6 +95,16 @@ class Engine:
         self.stop()
         self.start()
 
+    def shell_commands(self) -> tuple[str, str]:
+        """What stops and starts it on its host. `stop` and `kill` do not know an engine that was started so."""
+        env = " ".join(f"{name}={value}" for name, value in self._environment().items())
+        return "kill $(cat /run/docker.pid)", f"{env} flock --wait 1 --close /run/engine.lock dockerd >>{self.log} 2>&1"
+
+    def start_by_shell(self) -> None:
+        """For a host that has just booted, on which Shoal may be starting the engine too. It does not wait."""
+        self._start_containerd(self._environment())
+        self._host.spawn("sh -c", self.shell_commands()[1], log="engine")
+
     def docker(self, command: str, *arguments: str | Path, **options: Any) -> Result:
         """Runs the CLI against the engine itself, past Shoal."""
         return self._host.run(f"{Client.DOCKER.path} --host unix://{SOCKET} {command}", *arguments, **options)
@@ -111,6 +121,9 @@ class Engine:
         """Before the first start. This takes a tenth of the CPU time that the engine would need to load them."""
         self._data_root.mkdir(exist_ok=True)
         subprocess.run(["tar", "--extract", "--directory", self._data_root], input=archive, check=True)
+
+    def _environment(self) -> dict[str, str]:
+        return {"PATH": self.release.search_path, **_go_settings()}
 
     def _start_containerd(self, env: dict[str, str]) -> None:
         config = self._host.folder / "containerd.toml"

@@ -1,4 +1,4 @@
-"""Two virtual machines, which all the tests here share. Each test starts from the state that the one before it left."""
+"""Two virtual machines, which the tests of one file share. Each test starts from what the one before it left."""
 
 import os
 import signal
@@ -45,7 +45,7 @@ def pytest_runtest_makereport(item):
             report.sections += guest.log_tails().items()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def hosts():
     with Cluster(0) as lab:
         lab.switch.serve_outside()

@@ -93,7 +93,7 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
   // each of Shoal's networks and containers.
   const auto data_plane = open_data_plane(options, listeners.daemon_dirs.dirs, engine);
   if (!data_plane) co_return propagate(data_plane);
-  (*data_plane)->watch_bridges(engine);
+  (*data_plane)->use_engine(engine);
   announce_readiness();
 
   // With Shoal at /run/docker.sock, a container that mounts the engine's own socket means to bypass Shoal.

@@ -40,8 +40,8 @@ class DataPlane {
  public:
   virtual ~DataPlane() = default;
 
-  // Lets the data plane ask the engine which of the host's bridges carry containers. The client must outlive it.
-  virtual void watch_bridges(engine::Client& /*engine*/) {}
+  // Lets the data plane ask the engine about its bridges and its directory. The client must outlive it.
+  virtual void use_engine(engine::Client& /*engine*/) {}
 
   // Reconciles the node with the topology, whatever its state was before. After success, the kernel and the resolver
   // both use the topology, and containers can be started at the addresses of its local endpoints. Calls must not

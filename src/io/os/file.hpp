@@ -40,6 +40,9 @@ struct FileOptions {
 // Readers see the old content or the new, never a part.
 [[nodiscard]] Result<> replace_file(const std::string& path, std::string_view data, const FileOptions& options = {});
 
+// Keeps the file's inode, so that a bind mount of it shows the new content. It must exist. Linux only.
+[[nodiscard]] Result<> overwrite_file(const std::string& path, std::string_view data);
+
 // For keys: durable, and only for the owner. On Windows, DPAPI also binds the content to this machine.
 [[nodiscard]] Result<> replace_secret_file(const std::string& path, std::string_view data);
 [[nodiscard]] Result<std::string> read_secret_file(const std::string& path);

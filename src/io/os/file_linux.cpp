@@ -70,6 +70,15 @@ Result<> replace_file(const std::string& path, std::string_view data, const File
   return replaced && options.durable ? sync_dir(parent_dir(path)) : replaced;
 }
 
+// It is cut to length afterwards, so that no reader finds it empty.
+Result<> overwrite_file(const std::string& path, std::string_view data) {
+  const Fd file{::open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)};
+  if (!file) return fail_file("opening", path);
+  if (auto written = write_all(file, path, data); !written) return written;
+  if (::ftruncate(file.get(), std::ssize(data)) != 0) return fail_file("writing", path);
+  return {};
+}
+
 Result<std::string> read_secret_file(const std::string& path) { return read_file(path); }
 
 Result<> replace_secret_file(const std::string& path, std::string_view data) {

@@ -48,6 +48,7 @@ Async<Result<Attachment>> ContainerLinks::join(std::string id, std::string sandb
   if (!published) co_return propagate(published);
   Attachment attachment = make_attachment(*local, task_link_names(id)->in_host);
   if (const auto named = choose_name_prefix(id, sandbox, attachment); !named) co_return propagate(named);
+  hosts_files_.note_joined(id, sandbox, *address);
   co_return attachment;
 }
 
@@ -64,6 +65,8 @@ Result<> ContainerLinks::choose_name_prefix(const std::string& id, const std::st
 }
 
 Async<> ContainerLinks::note_queried(std::string id) {
+  const auto corrected = co_await hosts_files_.correct(id);
+  if (!corrected) log::warning("a container's /etc/hosts may lack its IPv4 address: {}", corrected.error().message);
   const auto pending = pending_names_.find(id);
   if (pending == pending_names_.end() || pending->second.sandbox.empty()) co_return;
   const InterfaceName wanted = std::move(pending_names_.extract(pending).mapped());
@@ -74,6 +77,8 @@ Async<> ContainerLinks::note_queried(std::string id) {
 
 Async<> ContainerLinks::destroy(std::string id) {
   pending_names_.erase(id);
+  const auto withdrawn = co_await hosts_files_.withdraw(id);
+  if (!withdrawn) log::debug("leaving an address in a container's /etc/hosts: {}", withdrawn.error().message);
   const auto detach = [](Router& router, const TaskLinkNames& names) { return router.link_manager().detach(names); };
   const auto detached = co_await with_links(id, detach);
   if (!detached) log::debug("leaving a link to the next check: {}", detached.error().message);

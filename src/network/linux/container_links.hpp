@@ -1,8 +1,9 @@
 // Carries out the engine's plugin calls: makes each container's link into the router, has the resolver serve the
-// container, and names the link inside it.
+// container, and names the link and its address inside it.
 #pragma once
 
 #include "io/async/worker.hpp"
+#include "network/linux/hosts_files.hpp"
 #include "network/linux/interface_name.hpp"
 #include "network/linux/plugin.hpp"
 #include "network/linux/resolver.hpp"
@@ -27,6 +28,8 @@ class ContainerLinks final : public Attachments {
   ContainerLinks(Owner& owner, Resolver& resolver, io::Worker& worker, std::optional<Router>& router)
       : owner_(owner), resolver_(resolver), worker_(worker), router_(router) {}
 
+  void use_engine(engine::Client& engine) { hosts_files_.use_engine(engine); }
+
   Async<Result<>> create(std::string id, Ipv4 address, std::string interface_name) override;
   Async<Result<Attachment>> join(std::string id, std::string sandbox) override;
   Async<> note_queried(std::string id) override;
@@ -45,6 +48,7 @@ class ContainerLinks final : public Attachments {
   Resolver& resolver_;
   io::Worker& worker_;
   std::optional<Router>& router_;
+  HostsFiles hosts_files_{worker_};
   bool has_destroyed_links_ = false;
   std::map<std::string, InterfaceName> pending_names_;  // By the engine's ID of the endpoint.
 };

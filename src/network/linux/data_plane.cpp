@@ -86,7 +86,8 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
   // The engine tries every plugin whose socket it finds, for 15 s, even to list volumes.
   ~LinuxDataPlane() override { std::ignore = io::remove_all(std::string{plugin_socket}); }
 
-  void watch_bridges(engine::Client& engine) override {
+  void use_engine(engine::Client& engine) override {
+    container_links_.use_engine(engine);
     bridge_watcher_.emplace(engine, [this] { reconcile_now_.wake(); });
   }
 

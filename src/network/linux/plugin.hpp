@@ -1,7 +1,7 @@
 // The engine's network and IPAM plugin `shoal`: libnetwork's remote protocol, and what to ask the engine for.
 //
 // It keeps no state. The IPAM half echoes what it is asked for, so the engine holds no pool that could leak or
-// overlap, and the network half finds its links by the endpoint's ID. It never calls the engine.
+// overlap, and the network half finds its links by the endpoint's ID.
 #pragma once
 
 #include "base/json.hpp"

@@ -58,6 +58,7 @@ def test_a_running_container_can_be_connected_and_disconnected(cluster, manager,
     wait_until(lambda: task.host in fetch(worker, "tool", "web"), "the service's name to resolve again")
 
     worker.docker("network disconnect shared tool")
+    assert "::ffff:" not in worker.docker("exec tool cat /etc/hosts").stdout
     assert worker.docker("exec tool cat /etc/resolv.conf").stdout == resolv_conf
     wait_until_equal(lambda: task.resolve("helper"), set(), "the addresses of helper")
 

@@ -116,6 +116,16 @@ def test_a_host_name_that_equals_the_services_name_does_not_hide_the_vip(cluster
 
 
 @pytest.mark.core
+@pytest.mark.parametrize("flags", ["", "--sysctl net.ipv6.conf.all.disable_ipv6=1"], ids=["with-ipv6", "without"])
+def test_a_task_finds_its_ipv4_address_in_etc_hosts_as_it_starts(cluster, manager, flags):
+    cluster.create_network("back")
+    task = cluster.create_service("web", f"--network back --hostname web.example --stop-grace-period 0s {flags}",
+                                  image=BUSYBOX, command="sh -c 'grep web /etc/hosts; sleep 600'").wait_task()
+    entry = f"{task.addresses['back']}\tweb.example web"
+    wait_until_equal(lambda: manager.docker("service logs --raw web").lines, [entry], "the task's entry")
+
+
+@pytest.mark.core
 @pytest.mark.parametrize("flags, host_options", [("--dns-option ndots:2", ""), ("", "options ndots:5\n")],
                          ids=["own", "hosts"])
 def test_ndots_does_not_hide_short_names(cluster, manager, flags, host_options):

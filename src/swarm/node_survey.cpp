@@ -15,6 +15,7 @@ Fields<EngineContainer> EngineContainer::fields() {
           field<&EngineContainer::name>("Name"),
           field<&EngineContainer::task>("TaskID"),
           field<&EngineContainer::is_running>("Running"),
+          field<&EngineContainer::is_removed_on_exit>("AutoRemove"),
           field<&EngineContainer::network_mode>("NetworkMode"),
           field<&EngineContainer::links>("Links"),
           field<&EngineContainer::bound_addresses>("BoundAddresses"),

@@ -23,6 +23,7 @@ struct EngineContainer {
   std::string name;
   TaskId task;  // Empty for a plain container.
   bool is_running = false;
+  bool is_removed_on_exit = false;
   std::string network_mode;
   std::vector<ContainerLink> links;
   std::vector<Ipv4> bound_addresses;  // The single addresses, other than loopback, at which it listens.

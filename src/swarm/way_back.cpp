@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/codec.hpp"
+#include "model/state/outdated.hpp"
 #include "model/volumes/storage.hpp"
 
 namespace shoal::swarm {
@@ -34,16 +35,34 @@ Fields<SlotPlace> SlotPlace::fields() { return {field<&SlotPlace::slot>("Slot"),
 
 Fields<StatefulService> StatefulService::fields() {
   return {field<&StatefulService::id>("ID"), field<&StatefulService::name>("Name"),
-          field<&StatefulService::slots>("Slots"), field<&StatefulService::is_named_by_slot>("NamedBySlot")};
+          field<&StatefulService::slots>("Slots"), field<&StatefulService::is_named_by_slot>("NamedBySlot"),
+          field<&StatefulService::excluded_nodes>("ExcludedNodes")};
 }
 
 Fields<WayBack> WayBack::fields() {
   return {field<&WayBack::nodes>("Nodes"), field<&WayBack::inventory>("Inventory"),
-          field<&WayBack::services>("Services")};
+          field<&WayBack::services>("Services"), field<&WayBack::half_updated>("HalfUpdated")};
+}
+
+bool is_update_paused(const Service& service) {
+  return service.update_status && (service.update_status->state == UpdateState::paused ||
+                                   service.update_status->state == UpdateState::rollback_paused);
+}
+
+std::vector<std::string> half_updated_services(const Snapshot& state) {
+  std::vector<std::string> names;
+  for (const auto& [id, service] : state.all<Service>()) {
+    const auto runs_earlier_spec = [&](const auto& entry) {
+      return is_live(*entry.second) && is_outdated(state, *service, *entry.second);
+    };
+    if (is_update_paused(*service) && std::ranges::any_of(state.tasks_of(id), runs_earlier_spec))
+      names.push_back(service->spec.name);
+  }
+  return names;
 }
 
 WayBack plan_way_back(const Snapshot& imported) {
-  WayBack way_back{.inventory = inventory_of(imported)};
+  WayBack way_back{.inventory = inventory_of(imported), .half_updated = half_updated_services(imported)};
   for (const auto& [id, node] : imported.all<Node>())
     way_back.nodes[id] = {node->description.hostname, node->spec.availability, is_manager(*node)};
   for (const auto& [id, service] : imported.all<Service>()) {
@@ -57,6 +76,10 @@ WayBack plan_way_back(const Snapshot& imported) {
     StatefulService& stateful = way_back.services.emplace_back(StatefulService{id, service->spec.name});
     stateful.is_named_by_slot = join(sources, " ").contains(".Task.Slot");
     for (const std::uint64_t number : slot_numbers_of(imported, *service)) stateful.slots.push_back({number});
+    const NodeSelector selector{service->spec.task.placement};
+    for (const auto& [node_id, node] : imported.all<Node>()) {
+      if (!selector.admits(*node)) stateful.excluded_nodes.insert(node_id);
+    }
   }
   follow_data(way_back, imported);
   return way_back;
@@ -67,12 +90,21 @@ void follow_data(WayBack& way_back, const Snapshot& state) {
     for (SlotPlace& place : service.slots) {
       if (const VolumeAffinity* affinity = state.find(affinity_id(service.name, place.slot)))
         place.node = affinity->node;
-      // Swarm would move the slot off a drained node, to an empty volume.
-      const auto node = way_back.nodes.find(place.node);
-      if (node != way_back.nodes.end() && node->second.availability == Availability::drain)
-        node->second.availability = Availability::pause;
     }
   }
+}
+
+std::vector<std::string> pause_drained_nodes_with_data(WayBack& way_back) {
+  std::vector<std::string> hostnames;
+  for (const StatefulService& service : way_back.services) {
+    for (const SlotPlace& place : service.slots) {
+      const auto node = way_back.nodes.find(place.node);
+      if (node == way_back.nodes.end() || node->second.availability != Availability::drain) continue;
+      node->second.availability = Availability::pause;
+      hostnames.push_back(node->second.hostname);
+    }
+  }
+  return hostnames;
 }
 
 Result<> check_quorum(const WayBack& way_back, const std::set<NodeId>& nodes) {
@@ -87,7 +119,8 @@ Result<> check_quorum(const WayBack& way_back, const std::set<NodeId>& nodes) {
 std::size_t placeable_slots(const StatefulService& service, const WayBack& way_back) {
   std::size_t count = 0;
   for (const auto& [slot, node] : service.slots) {
-    if ((service.is_named_by_slot && slot != count + 1) || (!node.empty() && !way_back.nodes.contains(node))) break;
+    const bool can_use_node = node.empty() || (way_back.nodes.contains(node) && !service.excluded_nodes.contains(node));
+    if (!can_use_node || (service.is_named_by_slot && slot != count + 1)) break;
     ++count;
   }
   return count;

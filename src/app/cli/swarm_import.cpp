@@ -98,6 +98,7 @@ Async<Result<>> run_import(std::string socket, ImportRequest request, bool force
   if (!report) co_return propagate(report);
   if (request.action == ImportAction::check) co_return print_check(*report);
   if (request.action == ImportAction::go || request.action == ImportAction::undo) {
+    print_line("The daemons do this, and go on if you interrupt this command.");
     auto followed = co_await follow_import(socket);
     co_return followed;
   }

@@ -132,7 +132,9 @@ Async<Result<Reply>> NodeLinks::call(NodeId node, Step step, Order order) {
     const Instant deadline = io::now() + connect_timeout;
     while (!links_.contains(node) && io::now() < deadline) co_await connected_.wait_until(deadline);
     if (!links_.contains(node))
-      co_return fail(ErrorKind::not_found, "it is not connected; check that it is up, and that Shoal runs there");
+      co_return fail(ErrorKind::not_found,
+                     "it is not connected; check that it is up, that Shoal runs there, and that `shoal import "
+                     "--forget` has not been run there");
     const io::Future<Result<io::Response>> answered;
     links_.at(node)->send(step, body, answered.promise());
     const auto response = co_await answered;

@@ -23,10 +23,30 @@ bool has_none_pending(const SwarmTasks& tasks) {
       tasks, [](const SwarmTask& task) { return is_wanted(task.desired) && task.state < TaskState::assigned; });
 }
 
-std::string describe_unplaced(const swarm::StatefulService& service, std::size_t placed) {
+std::string describe_unplaced(const swarm::WayBack& way_back, const swarm::StatefulService& service,
+                              std::size_t placed) {
+  const auto& [slot, node] = service.slots.at(placed);
   return fmt::format(
-      "service {} gets only {} of its {} replicas, because Swarm cannot put slot {} on its data; scale it up yourself",
-      service.name, placed, service.slots.size(), service.slots.at(placed).slot);
+      "service {} gets only {} of its {} replicas, because Swarm cannot put slot {} on its data{}; see to its "
+      "constraints and volumes before you scale it up, or it may start on an old or empty copy",
+      service.name, placed, service.slots.size(), slot,
+      way_back.nodes.contains(node) ? " on node " + way_back.nodes.at(node).hostname : "");
+}
+
+// What Swarm cannot bring back as it is now.
+void note_shortfalls(swarm::WayBack& way_back, std::vector<std::string>& losses) {
+  for (const swarm::StatefulService& service : way_back.services) {
+    if (const std::size_t count = placeable_slots(service, way_back); count < service.slots.size())
+      losses.push_back(describe_unplaced(way_back, service, count));
+  }
+  for (const std::string& name : way_back.half_updated) {
+    losses.push_back(fmt::format(
+        "service {} starts all its replicas from the spec whose update was paused at the import; deploy a good one",
+        name));
+  }
+  for (const std::string& hostname : pause_drained_nodes_with_data(way_back))
+    losses.push_back(
+        fmt::format("node {} is paused, and not drained as it was, because it has a replica's data", hostname));
 }
 
 Result<> check_has_no_new_node(const Snapshot& state, const swarm::WayBack& way_back) {
@@ -55,6 +75,7 @@ Async<Result<>> Coordinator::keep_returning_nodes(swarm::WayBack& way_back, std:
       continue;
     }
     if (!reply) co_return propagate(reply, "node " + hostname);
+    for (const std::string& loss : reply->warnings) losses.push_back(fmt::format("on node {}, {}", hostname, loss));
     returning.insert(id);
   }
   if (auto quorum = swarm::check_quorum(way_back, returning); !quorum) co_return quorum;
@@ -64,7 +85,7 @@ Async<Result<>> Coordinator::keep_returning_nodes(swarm::WayBack& way_back, std:
 
 // Brings `way_back` up to date, and finds Swarm's unlock key if none is given.
 Async<Result<ImportReport>> Coordinator::plan_undo(swarm::WayBack& way_back, std::string& unlock_key) {
-  ImportReport report{.summary = "Every task and every other container restarts."};
+  ImportReport report{.summary = "Every task and every other container restarts, unless it was run with --rm."};
   const LocalStatus status = parts_.membership.status();
   if (status.state == LocalState::locked)
     co_return fail(ErrorKind::conflict, "this manager is locked; run `docker swarm unlock` first");
@@ -79,10 +100,7 @@ Async<Result<ImportReport>> Coordinator::plan_undo(swarm::WayBack& way_back, std
   }
   const auto able = co_await keep_returning_nodes(way_back, report.losses);
   if (!able) co_return propagate(able);
-  for (const swarm::StatefulService& service : way_back.services) {
-    if (const std::size_t count = placeable_slots(service, way_back); count < service.slots.size())
-      report.losses.push_back(describe_unplaced(service, count));
-  }
+  note_shortfalls(way_back, report.losses);
   const auto opened = SwarmDirectory{participant_.enrolment().engine.root}.credentials(unlock_key);
   if (failed_with(opened, ErrorKind::unauthorized))
     co_return fail(ErrorKind::unauthorized, "Swarm is locked; give the unlock key that it had at the import");
@@ -208,7 +226,7 @@ Async<Result<>> Coordinator::place_slots() {
       if (!placed) co_return propagate(placed);
       if (!*placed) break;
     }
-    if (count < service.slots.size()) say("Warning: " + describe_unplaced(service, count));
+    if (count < service.slots.size()) say("Warning: " + describe_unplaced(way_back, service, count));
   }
   done = co_await swarm_.set_availabilities(original_availabilities());
   co_return done;

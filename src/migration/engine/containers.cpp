@@ -65,6 +65,7 @@ Container describe_container(const Json& inspected, const engine::SocketRedirect
   Container container{.id = inspected["Id"].string(),
                       .name = inspected["Name"].string().substr(1),
                       .is_running = inspected["State"]["Running"].boolean(),
+                      .is_removed_on_exit = inspected["HostConfig"]["AutoRemove"].boolean(),
                       .network_mode = inspected["HostConfig"]["NetworkMode"].string()};
   // The label alone would not do, since `docker commit` copies it into an image.
   const std::string& task = inspected["Config"]["Labels"]["com.docker.swarm.task.id"].string();

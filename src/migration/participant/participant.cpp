@@ -123,9 +123,9 @@ Async<Result<std::optional<Reply>>> Participant::take(NodeId caller, Step step, 
   if (step == Step::ping) co_return Reply{};
   // This must not wait for a step that is stuck, since an undo is the way out of that.
   if (step == Step::check_undo) {
-    const auto possible = check_can_undo();
-    if (!possible) co_return propagate(possible);
-    co_return Reply{};
+    auto reply = co_await preview_undo();
+    if (!reply) co_return propagate(reply);
+    co_return std::move(*reply);
   }
   const bool is_running = latest_run_ && latest_run_->step == step && !latest_run_->outcome;
   const std::shared_ptr<Run> run = is_running ? latest_run_ : begin(caller, step, std::move(order));

@@ -73,6 +73,7 @@ class Participant {
   Async<Result<>> release();
   [[nodiscard]] Result<> check_can_undo() const;
   Async<Result<>> leave();
+  Async<Result<Reply>> preview_undo();
   Async<Result<>> note_plain_containers();
   Async<Result<>> restore();
   Async<Result<>> unlock(std::string key);

@@ -7,6 +7,8 @@
 namespace shoal::migration {
 namespace {
 
+constexpr Duration preview_timeout = 4s;
+
 // Under Shoal every address is recorded as chosen, so only the container as it was imported can say which were.
 bool had_static_address(const Containers& imported, const Container& container, const NetworkId& network) {
   const auto before = std::ranges::find(imported, container.id, &Container::id);
@@ -42,6 +44,19 @@ Result<> Participant::check_can_undo() const {
                 format_timestamp(*expiry));
   }
   return check_allows_swarm(journal_->engine.config_file);
+}
+
+// An engine that does not answer is no obstacle, since the undo starts it.
+Async<Result<Reply>> Participant::preview_undo() {
+  if (const auto possible = check_can_undo(); !possible) co_return propagate(possible);
+  auto listing = io::with_timeout(preview_timeout, "listing", survey_containers(parts_.engine, parts_.redirect));
+  const auto containers = co_await listing;
+  Reply reply;
+  for (const Container& container : containers.value_or(Containers{})) {
+    if (container.is_running && container.is_removed_on_exit)
+      reply.warnings.push_back(fmt::format("container {} is removed, because it was run with --rm", container.name));
+  }
+  co_return reply;
 }
 
 Async<Result<>> Participant::note_plain_containers() {

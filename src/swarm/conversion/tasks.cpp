@@ -8,6 +8,7 @@
 #include "plan/allocator/ipam.hpp"
 #include "plan/scheduler/volume_affinity.hpp"
 #include "swarm/conversion/converter.hpp"
+#include "swarm/way_back.hpp"
 
 namespace shoal::swarm {
 namespace {
@@ -73,11 +74,6 @@ bool is_final(const Task& last, const TaskTemplate& task_template) {
   return policy.max_attempts > 0 && state != TaskState::shutdown;
 }
 
-bool is_update_paused(const Service& service) {
-  return service.update_status && (service.update_status->state == UpdateState::paused ||
-                                   service.update_status->state == UpdateState::rollback_paused);
-}
-
 class TaskConverter {
  public:
   explicit TaskConverter(Converter& converter) : converter_(converter) {
@@ -89,6 +85,10 @@ class TaskConverter {
   void run() {
     std::multimap<Timestamp, const Json*> oldest_first;
     for (const Json& shown : converter_.swarm.tasks.items()) oldest_first.emplace(meta_of(shown).created_at, &shown);
+    for (const Json& shown : converter_.swarm.tasks.items()) {
+      if (is_wanted(from_json<TaskState>(shown["DesiredState"]).value_or(TaskState::running)))
+        filled_slots_[{shown["ServiceID"].string()}].insert(static_cast<std::uint64_t>(shown["Slot"].integer()));
+    }
     for (const auto& [time, shown] : oldest_first) {
       const Service* service = state().find(ServiceId{(*shown)["ServiceID"].string()});
       if (service != nullptr) converter_.require("service " + service->spec.name, add(*shown, *service));
@@ -121,6 +121,7 @@ class TaskConverter {
     const auto task_template = store_template(shown, service, is_meant_to_run);
     if (!task_template) return is_meant_to_run ? propagate(task_template) : Result<>{};
     task->task_template = (*task_template)->id;
+    if (was_scaled_away(service, task->slot) && plan::leaves_data(state(), *task)) return {};
     task->created_revision = state().all<Task>().size() + 1;
     if (is_meant_to_run) {
       if (auto placed = add_live(*task, **task_template, shown); !placed) return placed;
@@ -132,6 +133,14 @@ class TaskConverter {
     batch.put(std::move(*task));
     converter_.apply(batch);
     return {};
+  }
+
+  // Swarm deletes the last task of such a slot. The earlier ones, if they are left, may point at an old copy of its
+  // data.
+  bool was_scaled_away(const Service& service, std::uint64_t slot) {
+    const std::set<std::uint64_t>& filled = filled_slots_[service.id];
+    return service.spec.mode.replicated && !filled.contains(slot) &&
+           filled.size() >= service.spec.mode.replicated->replicas;
   }
 
   // Unless an update has been paused, Swarm holds a running task to be up to date, so Shoal must too.
@@ -239,6 +248,7 @@ class TaskConverter {
   Converter& converter_;
   std::map<std::pair<NodeId, TaskId>, const EngineContainer*> containers_;
   std::map<std::string, TaskTemplateId> template_ids_;  // By the template's encoding.
+  std::map<ServiceId, std::set<std::uint64_t>> filled_slots_;
   std::map<std::tuple<ServiceId, std::uint64_t, NodeId>, TaskId> last_in_slot_;
 };
 
@@ -250,12 +260,21 @@ void warn_of_pinned_replicas(Converter& converter) {
         !local_volumes_on(*converter.state().find(task->node), *task, task_template).empty())
       names.insert(task_template.service_name);
   }
-  for (const std::string& name : names) {
+  if (names.empty()) return;
+  converter.result.warnings.push_back(
+      {{},
+       fmt::format("service{} {}", names.size() == 1 ? "" : "s", join(names, ", ")),
+       "if its node fails, a replica will wait for its local volume, where Swarm starts it elsewhere on an empty one",
+       "if that volume is only a cache, give the service the label shoal.failover=1m"});
+}
+
+void warn_of_paused_updates(Converter& converter) {
+  for (const std::string& name : half_updated_services(converter.state())) {
     converter.result.warnings.push_back(
         {{},
          "service " + name,
-         "if its node fails, a replica will wait for its local volume, where Swarm starts it elsewhere on an empty one",
-         "if that volume is only a cache, give the service the label shoal.failover=1m"});
+         "its update is paused, and `--undo` would start all its replicas from the spec that failed",
+         "finish the update, or roll it back, before the move"});
   }
 }
 
@@ -264,6 +283,7 @@ void warn_of_pinned_replicas(Converter& converter) {
 void convert_tasks(Converter& converter) {
   TaskConverter{converter}.run();
   warn_of_pinned_replicas(converter);
+  warn_of_paused_updates(converter);
 }
 
 }  // namespace shoal::swarm

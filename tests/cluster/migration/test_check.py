@@ -120,6 +120,7 @@ def test_each_kind_of_task_moves_as_the_check_says(boot, older_engine):
         before["published"].host, before["bare"].host]
     assert cluster.client.net.accepts(worker.address, 8081)
     assert before["dnsrr"].resolve("fixed") == {"10.0.1.200"} and before["dnsrr"].net.accepts("10.0.1.200")
+    assert f"{before['dnsrr'].addresses['back']}\t{before['dnsrr'].host}" in before["dnsrr"].run("cat /etc/hosts").lines
     assert before["both"].resolve("dnsrr") == {before["dnsrr"].addresses["back"]}
     assert states_of(done) + states_of(job) == ["complete"] * 3 and states_of(waiting) == ["pending"]
     assert "finished" in manager.docker("service logs done").stdout
@@ -131,7 +132,8 @@ def test_each_kind_of_task_moves_as_the_check_says(boot, older_engine):
     manager.docker("service rm waiting")
     wait_until(manager.doctor, "the doctor to find nothing")
 
-    manager.shoal("import --undo --force", timeout=600)
+    worker.docker(f"run --detach --rm --name fleeting {WHOAMI}")
+    assert "on node n2, container fleeting is removed" in manager.shoal("import --undo --force", timeout=600).stdout
     assert processes(cluster)["fixed"][1] == {"back": "10.0.1.200"}
     assert states_of(done) + states_of(job) == ["complete"] * 3
 
@@ -155,8 +157,10 @@ def test_history_and_a_paused_update_may_name_what_has_been_removed(boot):
     running = processes(cluster)
 
     enrol(cluster.nodes)
-    assert "No task will restart" in manager.shoal("import --check").stdout
+    report = manager.shoal("import --check").stdout
+    assert "No task will restart" in report and "service paused: its update is paused" in report
     manager.shoal("import --go")
+    assert "service paused starts all its replicas" in manager.shoal("import --undo", check=False).stdout
     manager.daemon.stop()
     manager.daemon.start()
     cluster.wait_ready()
@@ -170,6 +174,29 @@ def test_history_and_a_paused_update_may_name_what_has_been_removed(boot):
     manager.docker("service rm web paused")
     wait_until_equal(cluster.task_containers, [], "the containers")
     wait_until(manager.doctor, "the doctor to find nothing")
+
+
+def test_a_service_that_was_scaled_to_zero_does_not_return_to_an_old_copy_of_its_volume(boot):
+    cluster = boot(2)
+    manager, worker = cluster.nodes
+    form_swarm(cluster)
+    db = cluster.create_service("db", f"{LOCAL} --mount source=data,target=/data", on=manager)
+    first = db.wait_task()
+    (pin,) = db.inspect()["Spec"]["TaskTemplate"]["Placement"]["Constraints"]
+    manager.docker(f"node update --availability drain {manager}")
+    manager.docker(f"service update --detach {LOCAL} db --constraint-rm", pin)
+    last = db.wait_task(replacing=first)
+    assert last.node is worker
+    manager.docker(f"node update --availability active {manager}")
+    manager.docker("service scale --detach db=0")
+    wait_until(lambda: last.id not in [task["ID"] for task in db.tasks()], "Swarm to delete the last task")
+
+    enrol(cluster.nodes)
+    manager.shoal("import --check")
+    manager.shoal("import --go")
+    manager.docker("service scale --detach db=1")
+    wait_until(lambda: "could be on any of the nodes" in str(db.tasks()), "the replica to name both copies")
+    assert states_of(db) == ["pending"]
 
 
 def test_an_encrypted_network_is_encrypted_while_swarm_still_has_its_port(boot):

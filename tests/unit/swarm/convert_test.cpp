@@ -139,6 +139,22 @@ TEST_F(Convert, TheWayBackStopsAtASlotWhoseNumberSwarmCannotGive) {
   EXPECT_EQ(placeable_slots(way_back.services.at(0), way_back), 1);
 }
 
+TEST_F(Convert, TheWayBackStopsAtASlotWhoseNodeSwarmsConstraintsExclude) {
+  task_template().edit("Placement").edit("Constraints").push_back("node.hostname==two");
+  add_task("first", 1, "running", "running");
+  const WayBack way_back = plan_way_back(run().state);
+  EXPECT_EQ(placeable_slots(way_back.services.at(0), way_back), 0);
+}
+
+TEST_F(Convert, ADrainedNodeIsPausedOnlyForTheWayBackToItsData) {
+  first_of(swarm_.nodes).edit("Spec").set("Availability", "drain");
+  add_task("first", 1, "running", "running");
+  WayBack way_back = plan_way_back(run().state);
+  EXPECT_EQ(way_back.nodes.at({"n1"}).availability, Availability::drain);
+  EXPECT_THAT(pause_drained_nodes_with_data(way_back), ElementsAre("one"));
+  EXPECT_EQ(way_back.nodes.at({"n1"}).availability, Availability::pause);
+}
+
 TEST_F(Convert, TakesTheStateOfTheRaftFilesThatTheApiShows) {
   RaftStates states{swarm_.raft, swarm_.raft};
   states.committed.clusters["swarm"].version = states.appended.clusters["swarm"].version = 9;

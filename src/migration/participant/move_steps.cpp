@@ -131,7 +131,7 @@ Async<Result<>> Participant::prepare(NodeId coordinator, Order order) {
   co_return done;
 }
 
-Async<Result<>> Participant::until_paths_are_found() {
+Async<Result<>> Participant::until_paths_are_found() const {
   const Instant deadline = io::now() + path_timeout;
   while (true) {
     const Ptr<Topology> topology = parts_.data_plane.topology();

@@ -61,7 +61,7 @@ class Participant {
   // In move_steps.cpp.
   Async<Result<>> survey();
   Async<Result<>> prepare(NodeId coordinator, Order order);
-  Async<Result<>> until_paths_are_found();
+  Async<Result<>> until_paths_are_found() const;
   Async<Result<>> swap();
   Async<Result<>> commit();
   Async<Result<>> detach_from_swarm();

@@ -11,6 +11,16 @@ Async<> kill_daemon_soon(Machine& machine) {
 
 Async<> ignore_result(Async<Result<NodeId>> work) { co_await work; }
 
+std::set<NodeId> workers_with_lost_renewals(const Snapshot& lost, const Snapshot& restored) {
+  std::set<NodeId> workers;
+  for (const auto& [id, node] : lost.all<Node>()) {
+    const Node* known = restored.find(id);
+    if (known != nullptr && !is_manager(*known) && !known->keys.empty() && known->keys != node->keys)
+      workers.insert(id);
+  }
+  return workers;
+}
+
 }  // namespace
 
 Async<> Recoveries::back_up() {
@@ -72,6 +82,7 @@ Async<> Recoveries::force_new_cluster() {
 Async<> Recoveries::restore() {
   co_await let_user_work();
   log::info("scenario: all managers are lost");
+  const Snapshot lost = cluster_.state;
   const std::vector<Machine*> managers = cluster_.running_managers();
   for (Machine* manager : managers) {
     manager->cut_power();
@@ -83,6 +94,16 @@ Async<> Recoveries::restore() {
 
   Attempt attempt = std::bind_front(&Machine::restore, &successor, backup_);
   co_await recover(successor, std::move(attempt), markers_in_backup_);
+  // A certificate that a wrong clock has dated can look older than the backup, and is then taken for a replaced one.
+  std::set<NodeId> refused;
+  if (scenario_.has_stepped_a_clock) refused = workers_with_lost_renewals(lost, cluster_.state);
+  for (Machine& machine : cluster_.machines) {
+    if (!machine.host.is_on || !refused.contains(machine.kernel.node())) continue;
+    co_await io::sleep_for(1s);  // Its daemon may only just have started.
+    log::info("administrator: {} leaves, because its certificate may look older than the backup", machine.host.name);
+    const auto left = co_await machine.leave();
+    must(left);
+  }
   co_await scenario_.administrator.rejoin_lost_machines();
   co_await scenario_.administrator.until_nodes_are_well();
 }

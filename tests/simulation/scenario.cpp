@@ -24,6 +24,7 @@ void Scenario::mix_releases() {
 
 Async<> Scenario::inject_fault(Machine& machine, Fault fault, Duration length) {
   if (fault != Fault::clock_stepped) checks.has_seen_faults = true;
+  if (fault == Fault::clock_stepped) has_stepped_a_clock = true;
   return suffer(machine, fault, length);
 }
 

@@ -29,6 +29,7 @@ struct Scenario {
   Cluster cluster;
   Workload workload{cluster};
   Administrator administrator{cluster};
+  bool has_stepped_a_clock = false;
 };
 
 }  // namespace shoal::simulation

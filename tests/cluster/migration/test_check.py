@@ -150,7 +150,8 @@ def test_history_and_a_paused_update_may_name_what_has_been_removed(boot):
     manager.docker(f"service update {LOCAL} --network-rm old --network-add new --secret-rm old --secret-add new web")
     paused = cluster.create_service("paused", f"{LOCAL} --replicas 2 --secret old --restart-delay 1h")
     paused.wait_running(2)
-    manager.docker(f"service update --detach {LOCAL} --secret-rm old --entrypoint /missing paused")
+    # Without a delay, Swarm may stop the second task before it acts on the failure of the first.
+    manager.docker(f"service update --detach {LOCAL} --update-delay 1h --secret-rm old --entrypoint /missing paused")
     wait_until_equal(lambda: paused.inspect().get("UpdateStatus", {}).get("State"), "paused", "the update")
     manager.docker("secret rm old")
     wait_until(lambda: manager.docker("network rm old"), "the network to be free")
@@ -169,7 +170,7 @@ def test_history_and_a_paused_update_may_name_what_has_been_removed(boot):
     manager.docker("service logs web")
     assert "not found" in manager.docker("service rollback web", check=False).error
     outdated = paused.running()
-    manager.docker(f"service update --detach {LOCAL} --entrypoint '' paused")
+    manager.docker(f"service update --detach {LOCAL} --update-delay 0s --entrypoint '' paused")
     paused.wait_running(2, replacing=outdated)
     manager.docker("service rm web paused")
     wait_until_equal(cluster.task_containers, [], "the containers")

@@ -69,7 +69,7 @@ def test_a_restart_of_shoal_fails_no_request_on_any_socket(hosts):
     host = hosts.manager
     mounts = f"--volume /var/run/docker.sock:/var/run/docker.sock --volume {ENGINE_SOCKET}:/engine.sock"
     host.docker(f"run --detach --restart always --name plain {mounts} {WHOAMI}")
-    assert host.api.get("/containers/plain/json")["HostConfig"]["Binds"] == mounts.split()[1::2]
+    assert set(host.api.get("/containers/plain/json")["HostConfig"]["Binds"]) == set(mounts.split()[1::2])
     sockets = ["/var/run/docker.sock", socket_in(host, "plain"), socket_in(host, task_on(host))]
     assert server_at(host, f"{root_of(host, 'plain')}/engine.sock") == "Docker"
     tasks = [task_on(host) for host in hosts.guests]

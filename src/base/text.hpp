@@ -13,6 +13,8 @@ namespace shoal {
 std::string to_lower(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 std::string_view trim(std::string_view text);
+// Some editors put one at the start of a UTF-8 file.
+std::string_view without_byte_order_mark(std::string_view text);
 
 // Every piece, empty ones too. The pieces point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -5,6 +5,7 @@
 #include "base/codec.hpp"
 #include "model/state/outdated.hpp"
 #include "model/volumes/storage.hpp"
+#include "plan/orchestrator/orchestrate.hpp"
 
 namespace shoal::swarm {
 namespace {
@@ -44,18 +45,13 @@ Fields<WayBack> WayBack::fields() {
           field<&WayBack::services>("Services"), field<&WayBack::half_updated>("HalfUpdated")};
 }
 
-bool is_update_paused(const Service& service) {
-  return service.update_status && (service.update_status->state == UpdateState::paused ||
-                                   service.update_status->state == UpdateState::rollback_paused);
-}
-
 std::vector<std::string> half_updated_services(const Snapshot& state) {
   std::vector<std::string> names;
   for (const auto& [id, service] : state.all<Service>()) {
     const auto runs_earlier_spec = [&](const auto& entry) {
       return is_live(*entry.second) && is_outdated(state, *service, *entry.second);
     };
-    if (is_update_paused(*service) && std::ranges::any_of(state.tasks_of(id), runs_earlier_spec))
+    if (plan::is_paused(*service) && std::ranges::any_of(state.tasks_of(id), runs_earlier_spec))
       names.push_back(service->spec.name);
   }
   return names;

@@ -42,8 +42,6 @@ struct WayBack {
   static Fields<WayBack> fields();
 };
 
-bool is_update_paused(const Service& service);
-
 // The names of the services whose update is paused while a task of an earlier spec still runs.
 std::vector<std::string> half_updated_services(const Snapshot& state);
 

@@ -70,8 +70,7 @@ Result<std::string> identity_to_text(const Identity& identity) {
 }
 
 Result<Identity> identity_from_text(std::string_view text, const std::string& unlock_key) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = without_byte_order_mark(text);
   if (const auto intact = check_is_intact(text); !intact) return propagate(intact);
   auto identity = decode_identity(text, unlock_key);
   if (identity && !protocol::principal_of(identity->credentials.certificate))

@@ -31,6 +31,8 @@ inline bool is_installed(std::string_view program) { return find_program(program
 std::string own_program();
 // As UTF-8, and without the program's name.
 std::vector<std::string> own_arguments(int argc, char** argv);
+// Of every process on this host, the lowest first. Linux only.
+std::vector<int> list_process_ids();
 // On Windows, an administrator.
 bool is_root();
 

@@ -128,6 +128,15 @@ std::string own_program() { return real_path("/proc/self/exe"); }
 
 std::vector<std::string> own_arguments(int argc, char** argv) { return {argv + 1, argv + argc}; }
 
+std::vector<int> list_process_ids() {
+  std::vector<int> ids;
+  for (const std::string& name : list_dir("/proc").value_or(std::vector<std::string>{})) {
+    if (const auto id = parse_integer<int>(name)) ids.push_back(*id);
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
 bool is_root() { return ::geteuid() == 0; }
 
 void prepare_for_serving() {

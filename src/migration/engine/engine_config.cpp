@@ -15,12 +15,11 @@ std::string absence_marker_of(const std::string& config_file) { return config_fi
 
 // The engine takes a missing or empty file, and a byte order mark.
 Result<Json> read_config(const std::string& config_file) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   auto text = io::read_file(config_file);
   if (failed_with(text, ErrorKind::not_found)) text = "";
   if (!text) return propagate(text);
-  if (text->starts_with(byte_order_mark)) text->erase(0, byte_order_mark.size());
-  auto config = Json::parse(trim(*text).empty() ? "{}" : *text);
+  const std::string_view content = without_byte_order_mark(*text);
+  auto config = Json::parse(trim(content).empty() ? "{}" : content);
   if (config) return config;
   return fail(ErrorKind::invalid, "{} is not valid JSON, so the engine could not start again; correct it", config_file);
 }

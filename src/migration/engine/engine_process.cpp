@@ -25,13 +25,9 @@ constexpr const char* hold_drop_in = "/run/systemd/system/docker.service.d/shoal
 // The engine in this network namespace, which leaves out those inside containers.
 std::optional<int> find_dockerd() {
   std::error_code ignored;
-  const auto namespace_of = [&](std::string_view process) {
-    return std::filesystem::read_symlink(fmt::format("/proc/{}/ns/net", process), ignored);
-  };
-  for (const std::string& process : io::list_dir("/proc").value_or(std::vector<std::string>{})) {
-    const auto pid = parse_integer<int>(process);
-    if (pid && io::read_file(fmt::format("/proc/{}/comm", process)) == "dockerd\n" &&
-        namespace_of(process) == namespace_of("self"))
+  for (const int pid : io::list_process_ids()) {
+    if (io::read_file(fmt::format("/proc/{}/comm", pid)) == "dockerd\n" &&
+        std::filesystem::equivalent(fmt::format("/proc/{}/ns/net", pid), "/proc/self/ns/net", ignored))
       return pid;
   }
   return std::nullopt;

@@ -1,9 +1,11 @@
 #include "network/linux/hosts_files.hpp"
 
 #include <filesystem>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "io/os/file.hpp"
+#include "io/os/process.hpp"
 
 namespace shoal::network {
 namespace {
@@ -11,20 +13,12 @@ namespace {
 // An engine does not answer while it is starting, and it starts some containers then.
 constexpr Duration engine_root_timeout = 5s;
 
-// The highest first, since a container that is starting usually has one of those.
-std::set<int, std::greater<>> list_process_ids() {
-  std::set<int, std::greater<>> ids;
-  for (const std::string& name : io::list_dir("/proc").value_or(std::vector<std::string>{})) {
-    if (const auto id = parse_integer<int>(name)) ids.insert(*id);
-  }
-  return ids;
-}
-
 // The plugin's calls do not name the container, but the cgroup of each of its processes does. It is ".../ID", or under
 // systemd ".../docker-ID.scope".
 Result<std::string> find_container_dir(const std::string& engine_root, const std::string& sandbox) {
   constexpr std::size_t id_size = 64;
-  for (const int process : list_process_ids()) {
+  const std::vector<int> processes = io::list_process_ids();
+  for (const int process : std::views::reverse(processes)) {  // A container that is starting has one of the last.
     std::error_code has_ended;
     if (!std::filesystem::equivalent(fmt::format("/proc/{}/ns/net", process), sandbox, has_ended)) continue;
     std::string cgroups = io::read_file(fmt::format("/proc/{}/cgroup", process)).value_or("");

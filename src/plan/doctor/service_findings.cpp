@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/orchestrator/crash_loop.hpp"
+#include "plan/orchestrator/orchestrate.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -184,8 +185,7 @@ ServiceFindings examine_service(const Snapshot& snapshot, const Service& service
   if (is_replaced(service))
     return {.findings = examine_handover(service, *snapshot.generations_of(service).front(), now)};
   ServiceFindings result = examine_slots(snapshot, service, now);
-  const auto& update = service.update_status;
-  if (update && (update->state == UpdateState::paused || update->state == UpdateState::rollback_paused)) {
+  if (is_paused(service)) {
     result.findings = {paused_update_finding(snapshot, service, result.findings)};
   } else if (!service.rollback_cause.empty()) {
     result.findings.push_back(rollback_finding(service));

@@ -4,6 +4,7 @@
 #include "model/validate/spec_sizes.hpp"
 #include "model/validate/validate.hpp"
 #include "plan/allocator/ports.hpp"
+#include "plan/orchestrator/orchestrate.hpp"
 #include "swarm/conversion/converter.hpp"
 
 namespace shoal::swarm {
@@ -55,10 +56,10 @@ Result<> read_progress(Service& service, const Json& shown) {
   if (shown["UpdateStatus"]["State"].string().empty()) return {};
   const auto status = from_json<UpdateStatus>(shown["UpdateStatus"]);
   if (!status) return propagate(status);
-  if (status->state == UpdateState::updating || status->state == UpdateState::rollback_started)
+  service.update_status = *status;
+  if (plan::is_rolling(service))
     return fail(ErrorKind::conflict,
                 "it is being updated; wait until `docker service inspect` shows that this has ended");
-  service.update_status = *status;
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include "model/state/outdated.hpp"
 #include "model/volumes/storage.hpp"
 #include "plan/allocator/ipam.hpp"
+#include "plan/orchestrator/orchestrate.hpp"
 #include "plan/scheduler/volume_affinity.hpp"
 #include "swarm/conversion/converter.hpp"
 #include "swarm/way_back.hpp"
@@ -146,7 +147,7 @@ class TaskConverter {
   // Unless an update has been paused, Swarm holds a running task to be up to date, so Shoal must too.
   Result<const TaskTemplate*> store_template(const Json& shown, const Service& service, bool is_meant_to_run) {
     TaskTemplate wanted = make_task_template(service);
-    if (!is_meant_to_run || is_update_paused(service)) {
+    if (!is_meant_to_run || plan::is_paused(service)) {
       auto own = from_json<TaskSpec>(shown["Spec"]);
       if (!own) return propagate(own);
       if (own->networks.empty()) own->networks = service.spec.networks;

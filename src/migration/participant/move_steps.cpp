@@ -161,8 +161,11 @@ Async<Result<>> Participant::swap() {
 Async<Result<>> Participant::detach_from_swarm() {
   std::set<TaskId> adopted;
   for (const Container& container : kept_tasks()) adopted.insert(container.task);
+  // This comes first because it reads the engine's /info, which takes 20 s once other managers' engines have stopped.
+  EngineProcess process = engine_process();
+  auto done = co_await process.set_live_restore(true);
   auto dropping = for_each(journal_->kept, std::bind_front(drop_links, std::ref(parts_.engine)), false);
-  auto done = co_await dropping;
+  if (done) done = co_await dropping;
   auto replacing =
       for_each(journal_->kept,
                std::bind_front(replace_socket, std::ref(parts_.engine), std::ref(worker_), parts_.redirect), false);
@@ -170,8 +173,6 @@ Async<Result<>> Participant::detach_from_swarm() {
   auto hiding = for_each(kept_tasks(), std::bind_front(hide_from_swarm, std::ref(parts_.engine)), true);
   if (done) done = co_await hiding;
   if (done) done = co_await remove_tasks_except(adopted);
-  EngineProcess process = engine_process();
-  if (done) done = co_await process.set_live_restore(true);
   co_return done;
 }
 

@@ -1,5 +1,7 @@
 """A Swarm of three managers and a worker moves to Shoal under load, and back."""
 
+import time
+
 import pytest
 
 from lab import BUSYBOX, POSTGRES, TRAEFIK, WHOAMI, Client, Load, Release, wait_until, wait_until_equal
@@ -159,11 +161,14 @@ def test_a_swarm_moves_with_all_that_it_has_and_comes_back(boot, tmp_path, relea
     assert shown_state(manager) == before
     client = next(task for task in web if task.node is not db.node)
     with client.net.connect(db.addresses["front"], 5432, timeout=60) as connection:
-        with Load([lambda: cluster.client.net.ask(proxy_node.address, timeout=5)]) as load:
+        with Load([lambda: cluster.client.net.ask(proxy_node.address, timeout=5),
+                   lambda: cluster.client.net.ask(worker.address, 8080, timeout=5)]) as load:
             assert manager.shoal("import --go", timeout=600).lines[-1] == "This cluster runs on Shoal."
-            moved = len(load.failures)
+            # Traefik drops a service whose tasks it was listing when Swarm stopped, until its next poll succeeds.
+            wait_until(lambda: cluster.client.net.ask(proxy_node.address), "Traefik to route")
+            moved = time.monotonic()
             load.wait_for_more()
-        assert len(load.failures) == moved
+        assert [failure for failure in load.failures if failure.began > moved] == []
         connection.sendall(bytes.fromhex("0000000804d2162f"))  # Asks PostgreSQL for TLS, which it lacks.
         assert connection.recv(1) == b"N"
 

@@ -79,7 +79,7 @@ Agent::Agent(engine::Client& engine, network::DataPlane& data_plane, AgentOption
                   },
               .anything_may_have_changed = [this] { resync_soon(); }}),
       peers_(data_plane, [this] { view_changed_.wake(); }),
-      socket_mounts_(engine, context_.redirect.shoal_socket()) {
+      socket_mounts_(engine, {context_.redirect.shoal_socket(), context_.read_only_redirect.shoal_socket()}) {
   loops_.spawn(keep_network_applied());
   loops_.spawn(keep_resyncing());
   loops_.spawn(keep_collecting_networks());

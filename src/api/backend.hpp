@@ -5,6 +5,7 @@
 
 #include "io/net/stream.hpp"
 #include "model/command.hpp"
+#include "model/conntrack_usage.hpp"
 #include "model/finding.hpp"
 #include "model/membership.hpp"
 #include "model/state/snapshot.hpp"
@@ -26,8 +27,17 @@ class Membership {
   virtual Async<Result<NodeId>> restore(RestoreRequest request) = 0;
 };
 
-// Reads and changes the cluster's state. On any node but a manager, `snapshot`, `backup`, `submit` and `open_logs` fail
-// with Docker's 503 and wording.
+// How the rest of the daemon calls the API.
+struct ClusterHooks {
+  std::function<void(const Diff&)> on_change = [](const Diff& /*diff*/) {
+  };  // Straight after every change to the snapshot.
+  std::function<void(Duration)> on_commit = [](Duration /*took*/) {};  // On the leader only.
+  // Takes a client's connection that has come over the cluster's own port, and has been authenticated there.
+  std::function<void(Actor, io::StreamPtr)> serve = [](const Actor& /*actor*/, io::StreamPtr /*connection*/) {};
+};
+
+// Reads and changes the cluster's state. On any node but a manager, the calls that need it fail with Docker's 503 and
+// wording.
 class ClusterApi {
  public:
   virtual ~ClusterApi() = default;
@@ -43,14 +53,19 @@ class ClusterApi {
   [[nodiscard]] virtual Result<std::string> backup() const = 0;
 
   // Finishes once the command's writes are durable and show in `snapshot`.
-  virtual Async<Result<CommandResult>> submit(Command command) = 0;
+  virtual Async<Result<CommandResult>> submit(Submission submission) = 0;
+
+  // The certificate for a new grant. It fills in the grant's key and issuer, and stores nothing.
+  [[nodiscard]] virtual Result<std::string> certify(Grant& grant, std::string_view public_key) const = 0;
 
   // The body of the engine's `GET /containers/{id}/logs?<query>` for a task, from whichever node has it. Fails within
   // seconds if that node does not answer, naming it. The stream's reader sets the pace.
   virtual Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) = 0;
 
-  // Sets the one listener that is called straight after every change to `snapshot`.
-  virtual void on_change(std::function<void(const Diff&)> listener) = 0;
+  // A connection to any node's API, with an admin's rights. It fails within seconds if that node does not answer.
+  virtual Async<Result<io::StreamPtr>> connect_node(NodeId node) = 0;
+
+  virtual void set_hooks(ClusterHooks hooks) = 0;
 };
 
 // What any node can do, whether it is a manager, a worker, or in no cluster.
@@ -58,6 +73,8 @@ class LocalNode {
  public:
   virtual ~LocalNode() = default;
 
+  // Empty on a node in no cluster.
+  virtual NodeId id() const = 0;
   virtual LocalStatus status() const = 0;
   // Null on a node in no cluster.
   virtual Ptr<Topology> topology() const = 0;
@@ -73,6 +90,16 @@ class LocalNode {
   // Returns whether the container is that of a running task. If so, the task counts as failed once it has stopped, so
   // that it is replaced whatever its exit code. Fails for a task that nothing would replace.
   [[nodiscard]] virtual Result<bool> note_restart(const std::string& container) = 0;
+
+  // On a worker: a connection to a manager's API, with the rights of a task that has shoal.api=read.
+  virtual Async<Result<io::StreamPtr>> read_cluster() = 0;
+
+  // Queues an entry for the audit trail. A node in no cluster has none.
+  virtual void record(AuditEntry entry) = 0;
+  // Finishes once the queued entries are stored, however long that takes.
+  virtual Async<> until_recorded() = 0;
+
+  virtual std::optional<ConntrackUsage> conntrack_usage() const = 0;
 
   // For `shoal doctor`. It covers the whole cluster on a manager, and only this node on any other.
   virtual Async<Diagnosis> diagnose() = 0;

@@ -7,6 +7,8 @@
 namespace shoal::api {
 
 inline constexpr std::size_t max_connections = 4096;
+// For one grant, or the tasks that read on one node, so that no such client can shut the admins out.
+inline constexpr std::size_t max_connections_per_client = 256;
 
 // For the bodies that Shoal reads. Those that it streams to the engine, such as a build's context, have no limit.
 inline constexpr std::size_t max_body_size = std::size_t{4} << 20;

@@ -5,6 +5,7 @@
 #include "api/compat/versions.hpp"
 #include "base/codec.hpp"
 #include "io/http/url.hpp"
+#include "model/objects/grant.hpp"
 
 namespace shoal::api {
 
@@ -15,6 +16,7 @@ struct Request {
   io::Headers headers;
   std::string body;       // Empty until a handler has read it.
   bool replaces = false;  // It came by replace.sock, or under /replace.
+  Rights rights;
 
   ClientQuirks quirks() const { return quirks_for(headers.get("User-Agent"), version); }
   std::string_view parameter(std::string_view key) const { return target.parameter(key); }

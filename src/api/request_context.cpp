@@ -1,6 +1,7 @@
 #include "api/request_context.hpp"
 
 #include "api/handlers/writes.hpp"
+#include "api/node_client.hpp"
 #include "base/excerpt.hpp"
 #include "base/utf8.hpp"
 #include "io/async/job.hpp"
@@ -54,7 +55,53 @@ Async<> send_list(io::Exchange& exchange, JsonList list, std::string first_part,
   return stream_list(exchange, std::move(list), std::move(first_part), memory);
 }
 
+// The engine takes the request as coming from root, so a client that is no admin has a say only in headers that we
+// know.
+io::Headers headers_for_engine(const Request& request) {
+  if (is_admin(request.rights)) return request.headers;
+  io::Headers kept;
+  for (const char* name : {"Accept", "Connection", "Content-Length", "Content-Type", "Transfer-Encoding", "Upgrade",
+                           "User-Agent", "X-Registry-Auth"}) {
+    if (request.headers.has(name)) kept.set(name, request.headers.get(name));
+  }
+  return kept;
+}
+
+HandlerResult forward_to_node(RequestContext& call, io::Request request) {
+  auto upstream = co_await connect_node(call.context, *call.node);
+  if (!upstream) co_return propagate(upstream);
+  auto proxying = io::race(io::proxy(call.exchange, std::move(*upstream), std::move(request), call.body_source),
+                           until_node_is_lost(call.context, *call.node));
+  const auto proxied = co_await proxying;
+  if (!proxied) co_return on_node(call.context, *call.node, proxied.error());
+  co_return {};
+}
+
+Async<Result<>> until_audit_entries_are_stored(LocalNode& node) {
+  co_await node.until_recorded();
+  co_return {};
+}
+
 }  // namespace
+
+AuditEntry describe_request(AuditKind kind, const Actor& actor, std::string_view method, const io::Target& target) {
+  constexpr std::size_t max_size = 250;
+  std::vector<std::string> parameters;
+  for (const char* key : {"name", "path", "signal", "fromImage", "tag"}) {
+    if (!target.parameter(key).empty()) parameters.push_back(fmt::format("{}={}", key, target.parameter(key)));
+  }
+  return {.kind = kind,
+          .time = io::wall_time(),
+          .actor = actor,
+          .action = to_valid_utf8(without_middle(fmt::format("{} {}", method, target.path), max_size)),
+          .detail = to_valid_utf8(without_middle(join(parameters, ", "), max_size))};
+}
+
+Async<Result<>> flush_audit_entries(ServerContext& context) {
+  constexpr Duration timeout = 10s;
+  return io::with_timeout(timeout, "recording the request in the audit trail",
+                          until_audit_entries_are_stored(context.local_node));
+}
 
 Async<Result<>> ServerContext::refresh_engine_version() {
   auto fresh = co_await engine.negotiate_version();
@@ -136,11 +183,29 @@ HandlerResult RequestContext::reply_with_list(std::function<ListReply()> make_li
 }
 
 HandlerResult RequestContext::submit(Command command) {
-  const auto result = co_await context.cluster.submit(command);
+  const Submission submission{command, actor};
+  const auto result = co_await context.cluster.submit(submission);
   if (!result) co_return propagate(result);
   io::Response response = success_response(command, *result);
   co_await reply(std::move(response));
   co_return {};
+}
+
+Async<Result<>> RequestContext::record(std::string target, std::string detail) {
+  if (actor.via == Via::manager) co_return {};
+  AuditEntry entry = describe_request(AuditKind::call, actor, exchange.request().method, request.target);
+  entry.target = std::move(target);
+  if (!detail.empty()) entry.detail = std::move(detail);
+  context.local_node.record(std::move(entry));
+  if (is_admin(request.rights)) co_return {};
+  auto stored = co_await flush_audit_entries(context);
+  co_return stored;
+}
+
+HandlerResult RequestContext::record_and_forward() {
+  auto done = co_await record();
+  if (done) done = co_await forward();
+  co_return done;
 }
 
 void RequestContext::set_parameter(std::string_view key, std::string value) {
@@ -149,10 +214,13 @@ void RequestContext::set_parameter(std::string_view key, std::string value) {
 }
 
 Async<Result<io::Request>> RequestContext::engine_request() {
-  const auto negotiated = co_await context.refresh_engine_version();
-  if (!negotiated) co_return propagate(negotiated);
-  const ApiVersion version = nearest_version(request.version, *context.engine_version);
-  io::Request sent{exchange.request().method, engine_target, request.headers, request.body};
+  ApiVersion version = request.version;
+  if (!node) {
+    const auto negotiated = co_await context.refresh_engine_version();
+    if (!negotiated) co_return propagate(negotiated);
+    version = nearest_version(request.version, *context.engine_version);
+  }
+  io::Request sent{exchange.request().method, engine_target, headers_for_engine(request), request.body};
   if (has_version_prefix) sent.target = fmt::format("/v{}{}", version, engine_target);
   co_return sent;
 }
@@ -160,6 +228,10 @@ Async<Result<io::Request>> RequestContext::engine_request() {
 HandlerResult RequestContext::forward() {
   auto sent = co_await engine_request();
   if (!sent) co_return propagate(sent);
+  if (node) {
+    auto forwarded = co_await forward_to_node(*this, std::move(*sent));
+    co_return forwarded;
+  }
   auto upstream = co_await context.engine.connect();
   if (!upstream) co_return propagate(upstream);
   const auto proxied = co_await io::proxy(exchange, std::move(*upstream), std::move(*sent), body_source);
@@ -172,14 +244,16 @@ Async<Result<io::Response>> RequestContext::ask_engine() {
   auto sent = co_await engine_request();
   if (!sent) co_return propagate(sent);
   sent->headers.erase("Expect");
-  auto response = co_await context.engine.send(std::move(*sent), engine_reply_timeout);
+  auto sending = node ? send_to_node(context, *node, std::move(*sent))
+                      : context.engine.send(std::move(*sent), engine_reply_timeout);
+  auto response = co_await sending;
   co_return response;
 }
 
 HandlerResult RequestContext::forward_edited(std::function<void(Json&)> edit) {
   auto response = co_await ask_engine();
   if (!response) co_return propagate(response);
-  if (response->status == 200) {
+  if (response->status == 200 || response->status == 201) {
     auto json = Json::parse(response->body);
     if (!json) co_return fail(ErrorKind::internal, "the Docker Engine answered with {}", json.error().message);
     edit(*json);

@@ -3,6 +3,7 @@
 
 #include "api/backend.hpp"
 #include "api/limits.hpp"
+#include "api/render/activity.hpp"
 #include "api/render/event_log.hpp"
 #include "api/render/json_list.hpp"
 #include "api/request.hpp"
@@ -23,6 +24,7 @@ struct ServerContext {
   std::string shoal_version;
   std::optional<engine::EngineVersion> engine_version;  // The last one seen; kept while the engine is down.
   EventLog events;
+  Activity activity;
   io::Condition cluster_changed;
   ClientMemory memory;
 
@@ -34,15 +36,18 @@ struct ServerContext {
   const Snapshot* snapshot() const { return cluster.snapshot().value_or(nullptr); }
 };
 
-// A handler fails only while it has sent nothing. The error then becomes the reply.
+// A handler's error becomes the reply. If the reply has begun, the connection is closed instead.
 using HandlerResult = Async<Result<>>;
 
 struct RequestContext {
   ServerContext& context;
   io::Exchange& exchange;
+  const Actor& actor;
   Request request;
   std::string engine_target;  // As the client escaped it, without the version.
   bool has_version_prefix = false;
+  Instant began;
+  std::optional<NodeId> node;  // If set, what would go to the engine goes to that node's API.
   io::BodySource body_source = io::BodySource::client;
   std::optional<io::MemoryReservation> body_memory;
   std::optional<io::MemoryReservation> decoded_memory;
@@ -68,11 +73,17 @@ struct RequestContext {
   // Submits the command, and replies as Docker does.
   HandlerResult submit(Command command);
 
+  // Adds this request to the audit trail, as a call. An admin's request goes on without waiting for that, and any other
+  // fails if the entry cannot be stored.
+  Async<Result<>> record(std::string target = {}, std::string detail = {});
+
   // Sets a query parameter of the request that goes to the engine.
   void set_parameter(std::string_view key, std::string value);
 
   // Hands the whole exchange to the engine, as a stream.
   HandlerResult forward();
+  // The same, for a change that the audit trail is to show.
+  HandlerResult record_and_forward();
   // The engine's whole reply, whatever its status.
   Async<Result<io::Response>> ask_engine();
   // Replies with the engine's JSON once `edit` has changed it. An error of the engine's passes unchanged.
@@ -80,6 +91,11 @@ struct RequestContext {
   // The request to send to the engine, at the nearest API version that the engine serves.
   Async<Result<io::Request>> engine_request();
 };
+
+// The entry for a request, with those of its parameters that cannot be secret.
+AuditEntry describe_request(AuditKind kind, const Actor& actor, std::string_view method, const io::Target& target);
+// Whether the leader has stored this node's queued entries within a few seconds.
+Async<Result<>> flush_audit_entries(ServerContext& context);
 
 using Handler = HandlerResult (*)(RequestContext& call);
 

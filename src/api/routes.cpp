@@ -1,14 +1,20 @@
 #include "api/routes.hpp"
 
+#include "api/handlers/access.hpp"
 #include "api/handlers/containers.hpp"
 #include "api/handlers/events.hpp"
 #include "api/handlers/logs.hpp"
 #include "api/handlers/networks.hpp"
+#include "api/handlers/node_volumes.hpp"
+#include "api/handlers/overview.hpp"
 #include "api/handlers/reads.hpp"
 #include "api/handlers/swarm_import.hpp"
 #include "api/handlers/system.hpp"
+#include "api/handlers/task_containers.hpp"
+#include "api/handlers/volume_move.hpp"
 #include "api/handlers/volumes.hpp"
 #include "api/handlers/writes.hpp"
+#include "io/async/loop.hpp"
 
 namespace shoal::api {
 namespace {
@@ -40,108 +46,176 @@ HandlerResult serve_edit(RequestContext& call, Result<Command> (*to_command)(con
   co_return submitted;
 }
 
+HandlerResult timed(RequestContext& call, Histogram& durations, HandlerResult handler) {
+  auto handled = co_await handler;
+  durations.observe(io::now() - call.began);
+  co_return handled;
+}
+
 template <auto Read>
 HandlerResult query(RequestContext& call) {
-  return serve_query(call, Read);
+  return timed(call, call.context.activity.reads, serve_query(call, Read));
 }
 
 template <auto Select>
 HandlerResult list(RequestContext& call) {
-  return call.reply_with_list([&call] { return make_list(call, Select); });
+  return timed(call, call.context.activity.reads, call.reply_with_list([&call] { return make_list(call, Select); }));
 }
 
 template <auto ToCommand>
 HandlerResult edit(RequestContext& call) {
-  return serve_edit(call, ToCommand);
+  return timed(call, call.context.activity.writes, serve_edit(call, ToCommand));
 }
 
-struct Route {
-  std::string_view method;
-  std::string_view pattern;  // A `*` matches any non-empty text, slashes included.
-  Handler handler;
-  Quorum quorum = Quorum::unused;
-};
+// The audit trail gets the leader's entry for a command. This is for other calls that change something, or give a key.
+HandlerResult serve_recorded(RequestContext& call, Handler handler) {
+  auto done = co_await call.record();
+  if (done) done = co_await handler(call);
+  co_return done;
+}
 
+template <Handler Serve>
+HandlerResult recorded(RequestContext& call) {
+  return serve_recorded(call, Serve);
+}
+
+HandlerResult to_engine(RequestContext& call) { return call.forward(); }
+
+template <ContainerUse Use, Handler Serve = to_engine>
+HandlerResult container(RequestContext& call) {
+  return serve_container(call, Use, Serve);
+}
+
+constexpr Permission reader = Permission::read;
+constexpr Permission viewer = Permission::view;
+constexpr Permission cluster_viewer = Permission::view_cluster;
+constexpr Permission deployer = Permission::deploy;
+constexpr Permission admin = Permission::admin;
+constexpr Permission manager = Permission::manager;
 constexpr Quorum needed = Quorum::needed;
 constexpr Quorum wanted = Quorum::wanted;
 constexpr BlobKind secret = BlobKind::secret;
 constexpr BlobKind config = BlobKind::config;
+constexpr ContainerUse reading = ContainerUse::reading;
+constexpr ContainerUse entering = ContainerUse::entering;
+constexpr ContainerUse acting = ContainerUse::recorded;
 
 // The first route that matches wins.
 constexpr Route routes[] = {
-    {"GET", "/_ping", ping},
-    {"HEAD", "/_ping", ping},
-    {"GET", "/version", show_version},
-    {"GET", "/info", show_info, wanted},
-    {"GET", "/events", stream_events},
-    {"GET", "/shoal/doctor", show_diagnosis},
-    {"GET", "/shoal/settings", query<show_settings>, needed},
-    {"POST", "/shoal/settings", edit<change_settings>, needed},
-    {"GET", "/shoal/backup", refuse_backup_by_get},
-    {"POST", "/shoal/backup", send_backup, needed},
-    {"POST", "/shoal/restore", restore_backup},
-    {"GET", "/shoal/import", show_import_progress},
-    {"POST", "/shoal/import", run_import},
-    {"GET", "/shoal/secrets/*/history", query<show_blob_history<secret>>, needed},
-    {"POST", "/shoal/secrets/*/rollback", edit<roll_back_blob<secret>>, needed},
-    {"GET", "/shoal/configs/*/history", query<show_blob_history<config>>, needed},
-    {"POST", "/shoal/configs/*/rollback", edit<roll_back_blob<config>>, needed},
-    {"GET", "/shoal/volumes", list<list_volumes>, needed},
-    {"POST", "/shoal/volumes/release", edit<release_volumes>, needed},
+    {reader, "GET", "/_ping", ping},
+    {reader, "HEAD", "/_ping", ping},
+    {reader, "GET", "/version", show_version},
+    {reader, "GET", "/info", show_info, wanted},
+    {reader, "GET", "/events", stream_events},
 
-    {"GET", "/swarm", query<inspect_swarm>, needed},
-    {"POST", "/swarm/init", init_swarm},
-    {"POST", "/swarm/join", join_swarm},
-    {"POST", "/swarm/leave", leave_swarm},
-    {"POST", "/swarm/update", edit<update_swarm>, needed},
-    {"POST", "/swarm/unlock", unlock_swarm},
-    {"GET", "/swarm/unlockkey", query<show_unlock_key>, needed},
+    {cluster_viewer, "GET", "/shoal/doctor", show_diagnosis},
+    {viewer, "GET", "/shoal/status", show_status, wanted},
+    {viewer, "GET", "/shoal/top", show_usage, needed},
+    {cluster_viewer, "GET", "/shoal/nodes/*/drain", query<show_drain_preview>, needed},
+    {viewer, "GET", "/shoal/settings", query<show_settings>, needed},
+    {admin, "POST", "/shoal/settings", edit<change_settings>, needed},
+    {admin, "GET", "/shoal/backup", refuse_backup_by_get},
+    {admin, "POST", "/shoal/backup", recorded<send_backup>, needed},
+    {admin, "POST", "/shoal/restore", recorded<restore_backup>},
+    {admin, "GET", "/shoal/import", show_import_progress},
+    {admin, "POST", "/shoal/import", recorded<run_import>},
+    {admin, "GET", "/shoal/access", list_grants, needed},
+    {admin, "POST", "/shoal/access", create_grant, needed},
+    {admin, "DELETE", "/shoal/access/*", edit<revoke_grant>, needed},
+    {admin, "GET", "/shoal/audit", list_audit_entries},
+    {viewer, "GET", "/shoal/secrets/*/history", query<show_blob_history<secret>>, needed},
+    {deployer, "POST", "/shoal/secrets/*/rollback", edit<roll_back_blob<secret>>, needed},
+    {viewer, "GET", "/shoal/configs/*/history", query<show_blob_history<config>>, needed},
+    {deployer, "POST", "/shoal/configs/*/rollback", edit<roll_back_blob<config>>, needed},
+    {cluster_viewer, "GET", "/shoal/volumes", list<list_volumes>, needed},
+    {admin, "POST", "/shoal/volumes/release", edit<release_volumes>, needed},
+    {admin, "POST", "/shoal/volumes/move", move_volume, needed},
+    {admin, "DELETE", "/shoal/volumes/*", remove_volume_copy, needed},
 
-    {"GET", "/nodes", list<list_nodes>, needed},
-    {"GET", "/nodes/*", query<inspect_node>, needed},
-    {"POST", "/nodes/*/update", edit<update_node>, needed},
-    {"DELETE", "/nodes/*", edit<remove_node>, needed},
+    {manager, "GET", "/shoal/node/usage", show_node_usage},
+    {manager, "GET", "/shoal/node/volumes/*/archive", send_node_volume},
+    {manager, "GET", "/shoal/node/volumes/*/digest", digest_node_volume},
+    {manager, "GET", "/shoal/node/volumes/*", examine_node_volume},
+    {manager, "POST", "/shoal/node/volumes/*/prepare", prepare_node_volume},
+    {manager, "PUT", "/shoal/node/volumes/*/archive", receive_node_volume},
+    {manager, "POST", "/shoal/node/volumes/*/install", install_node_volume},
+    {manager, "DELETE", "/shoal/node/volumes/*", remove_node_volume},
 
-    {"GET", "/services", list<list_services>, needed},
-    {"GET", "/services/*/logs", stream_service_logs, needed},
-    {"GET", "/services/*", query<inspect_service>, needed},
-    {"POST", "/services/create", edit<create_service>, needed},
-    {"POST", "/services/*/update", edit<update_service>, needed},
-    {"DELETE", "/services/*", edit<remove_service>, needed},
+    {viewer, "GET", "/swarm", query<inspect_swarm>, needed},
+    {admin, "POST", "/swarm/init", recorded<init_swarm>},
+    {admin, "POST", "/swarm/join", recorded<join_swarm>},
+    {admin, "POST", "/swarm/leave", recorded<leave_swarm>},
+    {admin, "POST", "/swarm/update", edit<update_swarm>, needed},
+    {admin, "POST", "/swarm/unlock", recorded<unlock_swarm>},
+    {admin, "GET", "/swarm/unlockkey", recorded<query<show_unlock_key>>, needed},
 
-    {"GET", "/tasks", list<list_tasks>, needed},
-    {"GET", "/tasks/*/logs", stream_task_logs, needed},
-    {"GET", "/tasks/*", query<inspect_task>, needed},
+    {reader, "GET", "/nodes", list<list_nodes>, needed},
+    {reader, "GET", "/nodes/*", query<inspect_node>, needed},
+    {admin, "POST", "/nodes/*/update", edit<update_node>, needed},
+    {admin, "DELETE", "/nodes/*", edit<remove_node>, needed},
 
-    {"GET", "/secrets", list<list_blobs<secret>>, needed},
-    {"GET", "/secrets/*", query<inspect_blob<secret>>, needed},
-    {"POST", "/secrets/create", edit<create_blob<secret>>, needed},
-    {"POST", "/secrets/*/update", edit<update_blob<secret>>, needed},
-    {"DELETE", "/secrets/*", edit<remove_blob<secret>>, needed},
+    {reader, "GET", "/services", list<list_services>, needed},
+    {viewer, "GET", "/services/*/logs", stream_service_logs, needed},
+    {reader, "GET", "/services/*", query<inspect_service>, needed},
+    {deployer, "POST", "/services/create", edit<create_service>, needed},
+    {deployer, "POST", "/services/*/update", edit<update_service>, needed},
+    {deployer, "DELETE", "/services/*", edit<remove_service>, needed},
 
-    {"GET", "/configs", list<list_blobs<config>>, needed},
-    {"GET", "/configs/*", query<inspect_blob<config>>, needed},
-    {"POST", "/configs/create", edit<create_blob<config>>, needed},
-    {"POST", "/configs/*/update", edit<update_blob<config>>, needed},
-    {"DELETE", "/configs/*", edit<remove_blob<config>>, needed},
+    {reader, "GET", "/tasks", list<list_tasks>, needed},
+    {viewer, "GET", "/tasks/*/logs", stream_task_logs, needed},
+    {reader, "GET", "/tasks/*", query<inspect_task>, needed},
 
-    {"GET", "/networks", list_networks, wanted},
-    {"GET", "/networks/", list_networks, wanted},
-    {"GET", "/networks/*", inspect_network, wanted},
-    {"POST", "/networks/create", create_network},
-    {"POST", "/networks/prune", prune_networks, wanted},
-    {"POST", "/networks/*/connect", connect_container},
-    {"POST", "/networks/*/disconnect", disconnect_container},
-    {"DELETE", "/networks/*", remove_network, wanted},
+    {viewer, "GET", "/secrets", list<list_blobs<secret>>, needed},
+    {viewer, "GET", "/secrets/*", query<inspect_blob<secret>>, needed},
+    {deployer, "POST", "/secrets/create", edit<create_blob<secret>>, needed},
+    {deployer, "POST", "/secrets/*/update", edit<update_blob<secret>>, needed},
+    {deployer, "DELETE", "/secrets/*", edit<remove_blob<secret>>, needed},
 
-    {"GET", "/containers/json", list_containers},
-    {"GET", "/containers/*/json", inspect_container},
-    {"POST", "/containers/create", create_container},
-    {"POST", "/containers/*/start", start_container},
-    {"POST", "/containers/*/restart", restart_container},
+    {viewer, "GET", "/configs", list<list_blobs<config>>, needed},
+    {viewer, "GET", "/configs/*", query<inspect_blob<config>>, needed},
+    {deployer, "POST", "/configs/create", edit<create_blob<config>>, needed},
+    {deployer, "POST", "/configs/*/update", edit<update_blob<config>>, needed},
+    {deployer, "DELETE", "/configs/*", edit<remove_blob<config>>, needed},
 
-    {"POST", "/volumes/create", create_volume},
-    {"PUT", "/volumes/*", update_volume},
+    {reader, "GET", "/networks", list_networks, wanted},
+    {reader, "GET", "/networks/", list_networks, wanted},
+    {reader, "GET", "/networks/*", inspect_network, wanted},
+    {deployer, "POST", "/networks/create", create_network},
+    {admin, "POST", "/networks/prune", recorded<prune_networks>, wanted},
+    {admin, "POST", "/networks/*/connect", recorded<connect_container>},
+    {admin, "POST", "/networks/*/disconnect", recorded<disconnect_container>},
+    {deployer, "DELETE", "/networks/*", remove_network, wanted},
+
+    {viewer, "GET", "/containers/json", list_containers},
+    {viewer, "GET", "/containers/*/json", container<reading, inspect_container>},
+    {viewer, "GET", "/containers/*/logs", container<reading, forward_container_logs>},
+    {viewer, "GET", "/containers/*/top", container<reading, forward_container_top>},
+    {viewer, "GET", "/containers/*/stats", container<reading>},
+    {viewer, "POST", "/containers/*/wait", container<reading>},
+    {deployer, "GET", "/containers/*/changes", container<entering>},
+    {deployer, "POST", "/containers/*/resize", container<entering>},
+    {deployer, "HEAD", "/containers/*/archive", container<entering>},
+    {deployer, "GET", "/containers/*/archive", container<acting>},
+    {deployer, "PUT", "/containers/*/archive", container<acting>},
+    {deployer, "GET", "/containers/*/export", container<acting>},
+    {deployer, "POST", "/containers/*/attach", container<acting>},
+    {deployer, "GET", "/containers/*/attach/ws", container<acting>},
+    {deployer, "POST", "/containers/*/kill", container<acting>},
+    {deployer, "POST", "/containers/*/stop", container<acting>},
+    {deployer, "POST", "/containers/*/restart", container<acting, restart_container>},
+    {deployer, "POST", "/containers/*/exec", create_exec},
+    {deployer, "POST", "/exec/*/start", forward_exec_call},
+    {deployer, "POST", "/exec/*/resize", forward_exec_call},
+    {deployer, "GET", "/exec/*/json", forward_exec_call},
+    {admin, "POST", "/containers/create", recorded<create_container>},
+    {admin, "POST", "/containers/*/start", recorded<start_container>},
+
+    // `docker stack deploy` has the engine find each image's digest, and `docker login` has it check the password.
+    {deployer, "GET", "/distribution/*/json", to_engine},
+    {deployer, "POST", "/auth", to_engine},
+
+    {admin, "POST", "/volumes/create", recorded<create_volume>},
+    {admin, "PUT", "/volumes/*", update_volume},
 };
 
 // The text that the `*` matches, or nothing if the path does not match the pattern.
@@ -158,10 +232,28 @@ std::optional<std::string_view> match_path(std::string_view pattern, std::string
 std::optional<RouteMatch> find_route(std::string_view method, std::string_view path) {
   for (const Route& route : routes) {
     if (route.method != method) continue;
-    if (const auto reference = match_path(route.pattern, path))
-      return RouteMatch{route.handler, *reference, route.quorum};
+    if (const auto reference = match_path(route.pattern, path)) return RouteMatch{&route, *reference};
   }
   return std::nullopt;
+}
+
+Result<> check_permission(const Actor& actor, const Rights& rights, Permission permission) {
+  if (permission == Permission::manager && actor.via != Via::manager)
+    return fail(ErrorKind::forbidden, "only a manager's daemon makes that call; use the `shoal` command instead");
+  Role least = Role::admin;
+  if (permission == Permission::read) least = Role::read;
+  if (permission == Permission::view || permission == Permission::view_cluster) least = Role::view;
+  if (permission == Permission::deploy) least = Role::deploy;
+  if (rights.role >= least && (permission != Permission::view_cluster || rights.stacks.empty())) return {};
+  if (rights.role == Role::read) {
+    return fail(ErrorKind::forbidden,
+                "this socket only reads the cluster's nodes, services, tasks and networks; remove the service's label "
+                "shoal.api if it needs more");
+  }
+  if (rights.role >= least)
+    return fail(ErrorKind::forbidden, "that covers the whole cluster, and this grant only some stacks; ask an admin");
+  return fail(ErrorKind::forbidden, "that needs the role {}, and the grant {} has the role {}; ask an admin", least,
+              actor.name, rights.role);
 }
 
 }  // namespace shoal::api

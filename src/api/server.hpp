@@ -14,16 +14,22 @@ class Server {
   Server(Backend backend, engine::Client& engine, engine::SocketRedirect redirect, std::string version);
   ~Server();
 
-  // Serves one client's connection until it closes. With `replaces`, an object that the client creates replaces any
-  // existing one of the same name.
-  Async<> serve(bool replaces, io::StreamPtr connection);
-  // Serves a connection on a port without TLS, and refuses requests from web pages.
+  // Each of these serves one client's connection until it closes.
+
+  // From a local socket. With `replaces`, an object that the client creates replaces any existing one of the same name.
+  Async<> serve_local(bool replaces, io::StreamPtr connection);
+  // From the socket that tasks with shoal.api=read have. A worker passes the connection on to a manager.
+  Async<> serve_read_only(io::StreamPtr connection);
+  // From a client that TLS has authenticated.
+  Async<> serve_remote(Actor actor, io::StreamPtr connection);
+  // From a port without TLS. It refuses requests from web pages.
   Async<> serve_plain_tcp(io::StreamPtr connection);
-  // Serves a connection that may read /metrics and nothing else.
+  // One that may read /metrics and nothing else.
   Async<> serve_metrics(io::StreamPtr connection);
 
  private:
-  Async<> serve_with(io::HttpHandler handler, io::StreamPtr connection);
+  using ActorHandler = std::function<Async<>(Actor, io::Exchange&)>;
+  Async<> serve_with(Actor actor, ActorHandler handler, io::StreamPtr connection);
 
   struct State;
   std::unique_ptr<State> state_;

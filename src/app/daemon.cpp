@@ -1,5 +1,7 @@
 #include "app/daemon.hpp"
 
+#include <filesystem>
+
 #include "api/server.hpp"
 #include "app/host/docker_socket.hpp"
 #include "app/host/engine_service.hpp"
@@ -26,6 +28,7 @@ struct DaemonListeners {
   io::ListenerPtr socket;
   std::map<std::string, io::ListenerPtr> activated;  // The other sockets that systemd has passed, by path.
   io::ListenerPtr replace_socket;
+  io::ListenerPtr read_socket;
   std::optional<RemoteApi> remote;
   io::ListenerPtr metrics;
 };
@@ -37,6 +40,17 @@ Result<io::ListenerPtr> listen_for_metrics(const std::string& text) {
   const auto address = parse_listen_address(text);
   if (!address) return fail(ErrorKind::invalid, "\"{}\" has no port; write HOST:PORT or :PORT", text);
   return io::listen_tcp(*address);
+}
+
+// Any user of a container that has the socket may connect, and its directory keeps the host's other users out.
+Result<io::ListenerPtr> listen_for_readers(const std::string& path) {
+  if (is_windows) return io::listen_local(path);
+  if (const auto made = io::make_dir(io::parent_dir(path)); !made) return propagate(made);
+  auto listener = io::listen_local(path);
+  std::error_code error;
+  if (listener) std::filesystem::permissions(path, std::filesystem::perms{0666}, error);
+  if (error) return fail(ErrorKind::internal, "setting the mode of {}: {}", path, error.message());
+  return listener;
 }
 
 Result<DaemonListeners> open_listeners(const DaemonOptions& options, const engine::Client& engine) {
@@ -74,6 +88,9 @@ Result<DaemonListeners> open_listeners(const DaemonOptions& options, const engin
     if (!socket) return fail(socket.error().kind, "{}; choose another path with --socket", socket.error().message);
     *listener = std::move(*socket);
   }
+  auto read_socket = listen_for_readers(read_socket_of(listeners.daemon_dirs, listeners.socket_path));
+  if (!read_socket) return propagate(read_socket);
+  listeners.read_socket = std::move(*read_socket);
   return listeners;
 }
 
@@ -119,15 +136,17 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
   before_stop = [&controller] { return hand_over_lead(controller); };
 
   log::info("shoal {} is serving on {}", SHOAL_VERSION, listeners.socket_path);
-  const auto handler = std::bind_front(&api::Server::serve, &api, false);
+  const auto handler = std::bind_front(&api::Server::serve_local, &api, false);
   io::JobGroup activated_api;
   for (const auto& [path, listener] : listeners.activated)
     activated_api.spawn(io::serve(*listener, handler, max_api_connections));
   io::Job replace_api;
   if (listeners.replace_socket) {
-    replace_api = io::Job{
-        io::serve(*listeners.replace_socket, std::bind_front(&api::Server::serve, &api, true), max_api_connections)};
+    replace_api = io::Job{io::serve(*listeners.replace_socket, std::bind_front(&api::Server::serve_local, &api, true),
+                                    max_api_connections)};
   }
+  const io::Job read_api{
+      io::serve(*listeners.read_socket, std::bind_front(&api::Server::serve_read_only, &api), max_api_connections)};
   io::Job metrics;
   if (listeners.metrics) {
     metrics = io::Job{

@@ -2,13 +2,17 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "app/cli/access.hpp"
 #include "app/cli/backup.hpp"
 #include "app/cli/blob_history.hpp"
 #include "app/cli/default_endpoint.hpp"
 #include "app/cli/doctor.hpp"
+#include "app/cli/drain.hpp"
 #include "app/cli/reset.hpp"
 #include "app/cli/settings.hpp"
+#include "app/cli/status.hpp"
 #include "app/cli/swarm_import.hpp"
+#include "app/cli/top.hpp"
 #include "app/cli/volumes.hpp"
 #include "app/daemon.hpp"
 #include "app/host/service_flags.hpp"
@@ -53,8 +57,16 @@ struct CommandLine {
   bool force = false;
   bool json = false;
   std::string operand;  // The one word that follows a command: a name, a file or a choice.
-  std::vector<std::string> assignments;
-  std::string edition;
+  std::vector<std::string> operands;
+  std::string context;
+  bool names_socket = false;
+  bool once = false;
+  std::optional<std::string> edition;
+  std::optional<std::string> since;
+  std::string node;
+  GrantOptions grant;
+  DrainOptions drain;
+  BeginVolumeMove move;
   NodeAddresses addresses;
   network::Dirs dirs;
   ImportRequest swarm_import{.action = ImportAction::enrol};
@@ -64,13 +76,25 @@ struct CommandLine {
   void on(CLI::App* command, std::function<int()> chosen) {
     command->callback([this, chosen = std::move(chosen)] { action = chosen; });
   }
-  void add_socket_option(CLI::App* command) { command->add_option("--socket", options.socket, "The daemon's socket"); }
-  // A command that only holds others, and gives them --socket.
+  // For a command that talks to a daemon, wherever that is.
+  void on_daemon(CLI::App* command, std::function<Async<Result<>>(DaemonAddress)> chosen) {
+    on(command, [this, chosen = std::move(chosen)] {
+      const auto daemon = names_socket ? local_address(options.socket) : find_daemon(context, options.socket);
+      return daemon ? run_to_end(chosen(*daemon)) : report(propagate(daemon));
+    });
+  }
+  CLI::App* add_client(CLI::App& app, std::string name, std::string description) {
+    CLI::App* command = app.add_subcommand(std::move(name), std::move(description));
+    auto* socket =
+        command->add_option("--socket", options.socket, "The daemon's socket, in place of DOCKER_HOST or a context");
+    socket->each([this](const std::string& /*path*/) { names_socket = true; });
+    command->add_option("-c,--context", context, "The Docker context to use")->excludes(socket);
+    return command;
+  }
+  void add_json_flag(CLI::App* command) { command->add_flag("--json", json, "Print JSON"); }
+  // A command that only holds others, and gives them its options.
   CLI::App* add_group(CLI::App& app, std::string name, std::string description) {
-    CLI::App* group = app.add_subcommand(std::move(name), std::move(description));
-    group->require_subcommand(1)->fallthrough();
-    add_socket_option(group);
-    return group;
+    return add_client(app, std::move(name), std::move(description))->require_subcommand(1)->fallthrough();
   }
 };
 
@@ -136,50 +160,107 @@ void add_node_commands(CLI::App& app, CommandLine& line) {
 
   CLI::App* endpoint = app.add_subcommand("default-endpoint", "Have every Docker client on this host use Shoal");
   endpoint->add_option("STATE", line.operand)->required()->check(CLI::IsMember({"on", "off"}));
-  line.add_socket_option(endpoint);
+  endpoint->add_option("--socket", line.options.socket, "The daemon's socket");
   line.on(endpoint, [&line] {
     return run_to_end(line.operand == "on" ? turn_default_endpoint_on(line.options)
                                            : turn_default_endpoint_off(line.options));
   });
+}
 
+void add_overview_commands(CLI::App& app, CommandLine& line) {
   CLI::App* doctor =
-      app.add_subcommand("doctor", "Say what is not as it should be: on a manager, in the whole cluster");
-  line.add_socket_option(doctor);
-  doctor->add_flag("--json", line.json, "Print JSON");
-  line.on(doctor, [&line] { return run_to_end(run_doctor({.socket = line.options.socket, .json = line.json})); });
+      line.add_client(app, "doctor", "Say what is not as it should be: on a manager, in the whole cluster");
+  line.add_json_flag(doctor);
+  line.on_daemon(doctor, [&line](DaemonAddress daemon) { return run_doctor(std::move(daemon), line.json); });
+
+  CLI::App* status = line.add_client(app, "status", "Show nodes, versions, stacks and anything wrong, on a manager");
+  line.add_json_flag(status);
+  line.on_daemon(status, [&line](DaemonAddress daemon) { return show_status(std::move(daemon), line.json); });
+
+  CLI::App* top =
+      line.add_client(app, "top", "Show CPU, memory and network use by node, service and task, on a manager");
+  line.add_json_flag(top);
+  top->add_flag("--once", line.once, "Print every row once, even on a terminal");
+  line.on_daemon(top, [&line](DaemonAddress daemon) { return show_top(std::move(daemon), line.json, line.once); });
+}
+
+void add_drain_command(CLI::App& app, CommandLine& line) {
+  CLI::App* drain =
+      line.add_client(app, "drain", "Move a node's tasks off it, and wait until it is empty, on a manager");
+  drain->add_option("NODE", line.drain.node)->required();
+  drain->add_flag("--dry-run", line.drain.is_dry_run, "Only say what would become of each task");
+  drain->add_option("--timeout", line.drain.timeout, "Fail if it is not empty after this long, such as 10m");
+  line.on_daemon(drain, [&line](DaemonAddress daemon) { return drain_node(std::move(daemon), line.drain); });
+}
+
+void add_access_commands(CLI::App& app, CommandLine& line) {
+  CLI::App* group =
+      line.add_group(app, "access", "Give people and programs limited access to the cluster, on a manager");
+  GrantOptions& options = line.grant;
+  CLI::App* grant = group->add_subcommand("grant", "Write a file for `docker context import`");
+  grant->add_option("NAME", options.name, "Whom it is for, as the audit trail will say")->required();
+  grant->add_option("--role", options.role, "view, deploy or admin")->required();
+  const auto add_list = [grant](std::string flag, std::set<std::string>& names, std::string description) {
+    grant->add_option(std::move(flag), names, std::move(description))
+        ->allow_extra_args(false)
+        ->delimiter(',')
+        ->default_str("");
+  };
+  add_list("--stack", options.rights.stacks, "Confine it to this stack. These five flags can be repeated");
+  add_list("--network", options.rights.networks, "Let its services also use this network");
+  add_list("--secret", options.rights.secrets, "Likewise");
+  add_list("--config", options.rights.configs, "Likewise");
+  add_list("--volume", options.rights.volumes, "Likewise");
+  grant->add_option("--ttl", options.ttl, "End it after this long, such as 12h or 90d");
+  grant->add_option("--host", options.host, "HOST[:PORT] at which its holder reaches a manager; by default this one's");
+  grant->add_option("-o,--output", options.output, "The file, or - for standard output; by default NAME.dockercontext");
+  line.on_daemon(grant, [&options](DaemonAddress daemon) { return grant_access(std::move(daemon), options); });
+
+  CLI::App* list = group->add_subcommand("ls", "List the grants");
+  line.add_json_flag(list);
+  line.on_daemon(list, [&line](DaemonAddress daemon) { return list_grants(std::move(daemon), line.json); });
+
+  CLI::App* revoke = group->add_subcommand("revoke", "End a grant at once, along with its open streams");
+  revoke->add_option("NAME", line.operand)->required();
+  line.on_daemon(revoke, [&line](DaemonAddress daemon) { return revoke_access(std::move(daemon), line.operand); });
+
+  CLI::App* audit = line.add_client(app, "audit", "List changes, execs and refusals, with who made them, on a manager");
+  audit->add_option("--since", line.since, "A duration such as 2h or 7d, a date, or a time");
+  line.add_json_flag(audit);
+  line.on_daemon(audit,
+                 [&line](DaemonAddress daemon) { return show_audit_trail(std::move(daemon), line.since, line.json); });
 }
 
 void add_settings_commands(CLI::App& app, CommandLine& line) {
   CLI::App* settings = line.add_group(app, "settings", "Show or change the cluster's settings, on a manager");
   CLI::App* get = settings->add_subcommand("get", "Print one setting, or all");
   get->add_option("NAME", line.operand);
-  line.on(get, [&line] { return run_to_end(get_settings(line.options.socket, line.operand)); });
+  line.on_daemon(get, [&line](DaemonAddress daemon) { return get_settings(std::move(daemon), line.operand); });
 
   CLI::App* set = settings->add_subcommand("set", "Change settings. encrypt=true encrypts all traffic between nodes");
-  set->add_option("SETTING", line.assignments, "NAME=VALUE")->required();
-  line.on(set, [&line] { return run_to_end(set_settings(line.options.socket, line.assignments)); });
+  set->add_option("SETTING", line.operands, "NAME=VALUE")->required();
+  line.on_daemon(set, [&line](DaemonAddress daemon) { return set_settings(std::move(daemon), line.operands); });
 }
 
 void add_backup_commands(CLI::App& app, CommandLine& line) {
   CLI::App* backup =
-      app.add_subcommand("backup", "Write the cluster's state to a file, on a manager. It holds no volume");
+      line.add_client(app, "backup", "Write the cluster's state to a file, on a manager. It holds no volume");
   backup->add_option("FILE", line.operand)->required();
-  line.add_socket_option(backup);
-  line.on(backup, [&line] { return run_to_end(run_backup(line.options.socket, line.operand)); });
+  line.on_daemon(backup, [&line](DaemonAddress daemon) { return run_backup(std::move(daemon), line.operand); });
 
-  CLI::App* restore = app.add_subcommand("restore", "Bring a cluster back from a backup, on a node that is in none");
+  CLI::App* restore = line.add_client(app, "restore", "Bring a cluster back from a backup, on a node that is in none");
   restore->add_option("FILE", line.operand)->required();
-  line.add_socket_option(restore);
   restore->add_option("--advertise-addr", line.addresses.advertise, "As for `docker swarm init`");
   restore->add_option("--listen-addr", line.addresses.listen, "As for `docker swarm init`");
   restore->add_option("--data-path-addr", line.addresses.data_path, "As for `docker swarm init`");
-  line.on(restore, [&line] { return run_to_end(run_restore(line.options.socket, line.operand, line.addresses)); });
+  line.on_daemon(
+      restore, [&line](DaemonAddress daemon) { return run_restore(std::move(daemon), line.operand, line.addresses); });
 }
 
 void add_import_command(CLI::App& app, CommandLine& line) {
-  CLI::App* command = app.add_subcommand(
-      "import", "Move a running Swarm to Shoal. Without a flag, check this node and enrol it; do that on every node");
-  line.add_socket_option(command);
+  CLI::App* command = line.add_client(
+      app, "import",
+      "Move a running Swarm to Shoal. Without a flag, check this node and enrol it; do that on every node");
   EngineCommands& engine = line.swarm_import.engine;
   auto* stop = command->add_option("--stop-engine", engine.stop, "A shell command, if systemd does not run the engine");
   stop->needs(command->add_option("--start-engine", engine.start, "Likewise")->needs(stop));
@@ -195,7 +276,8 @@ void add_import_command(CLI::App& app, CommandLine& line) {
   auto* undo = add_action("--undo", ImportAction::undo, "On a manager: go back to Swarm");
   add_action("--forget", ImportAction::forget, "On each node: end its enrolment, and erase the way back");
   command->add_flag("--force", line.force, "Do not ask before an undo discards changes")->needs(undo);
-  line.on(command, [&line] { return run_to_end(run_import(line.options.socket, line.swarm_import, line.force)); });
+  line.on_daemon(
+      command, [&line](DaemonAddress daemon) { return run_import(std::move(daemon), line.swarm_import, line.force); });
 }
 
 void add_blob_commands(CLI::App& app, CommandLine& line, BlobKind kind) {
@@ -204,29 +286,44 @@ void add_blob_commands(CLI::App& app, CommandLine& line, BlobKind kind) {
   CLI::App* history =
       group->add_subcommand("history", "List the contents that are kept, and the services that use each");
   history->add_option("NAME", line.operand)->required();
-  history->add_flag("--json", line.json, "Print JSON");
-  line.on(history,
-          [&line, kind] { return run_to_end(show_history(line.options.socket, kind, line.operand, line.json)); });
+  line.add_json_flag(history);
+  line.on_daemon(history, [&line, kind](DaemonAddress daemon) {
+    return show_history(std::move(daemon), kind, line.operand, line.json);
+  });
 
   CLI::App* rollback =
       group->add_subcommand("rollback", "Go back to earlier content, along with the services that use the current one");
   rollback->add_option("NAME", line.operand)->required();
-  const auto* to = rollback->add_option("--to", line.edition, "An edition from `history`; by default the previous one");
-  line.on(rollback, [&line, kind, to] {
-    const auto edition = *to ? std::optional{line.edition} : std::nullopt;
-    return run_to_end(roll_back_content(line.options.socket, kind, line.operand, edition));
+  rollback->add_option("--to", line.edition, "An edition from `history`; by default the previous one");
+  line.on_daemon(rollback, [&line, kind](DaemonAddress daemon) {
+    return roll_back_content(std::move(daemon), kind, line.operand, line.edition);
   });
 }
 
 void add_volume_commands(CLI::App& app, CommandLine& line) {
-  CLI::App* group = line.add_group(app, "volume", "See where services' data is, or start without it, on a manager");
+  CLI::App* group =
+      line.add_group(app, "volume", "See where services' data is, move it, or start without it, on a manager");
   CLI::App* list = group->add_subcommand("ls", "List each volume with its nodes, its slot and any stray copies");
-  list->add_flag("--json", line.json, "Print JSON");
-  line.on(list, [&line] { return run_to_end(list_volumes(line.options.socket, line.json)); });
+  line.add_json_flag(list);
+  line.on_daemon(list, [&line](DaemonAddress daemon) { return list_volumes(std::move(daemon), line.json); });
 
   CLI::App* release = group->add_subcommand("release", "Let a slot that waits for its data start without that data");
   release->add_option("TARGET", line.operand, "SERVICE or SERVICE.SLOT")->required();
-  line.on(release, [&line] { return run_to_end(release_volumes(line.options.socket, line.operand)); });
+  line.on_daemon(release, [&line](DaemonAddress daemon) { return release_volumes(std::move(daemon), line.operand); });
+
+  CLI::App* move =
+      group->add_subcommand("move", "Stop a volume's slot, copy its data to another node, and start it there");
+  move->add_option("VOLUME", line.move.volume)->required();
+  move->add_option("--to", line.move.to, "The new node")->required();
+  move->add_option("--from", line.move.from, "The old node, if slots on several have a volume of that name");
+  line.on_daemon(move, [&line](DaemonAddress daemon) { return move_volume(std::move(daemon), line.move); });
+
+  CLI::App* remove = group->add_subcommand("rm", "Delete a node's copy of a volume, unless a slot or a task has it");
+  remove->add_option("VOLUME", line.operands)->required();
+  remove->add_option("--node", line.node)->required();
+  line.on_daemon(remove, [&line](DaemonAddress daemon) {
+    return remove_volume_copies(std::move(daemon), line.operands, line.node);
+  });
 }
 
 // The daemon's options as the packaged service sets them, which other commands take as their defaults.
@@ -251,9 +348,13 @@ int run_command_line(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
 
   CommandLine line{.arguments = io::own_arguments(argc, argv)};
+  app.add_option("-c,--context", line.context, "The Docker context to use, as in `docker --context`");
   if (!line.arguments.empty() && line.arguments.front() != "daemon") line.options = options_of_service();
   add_daemon_command(app, line);
   add_node_commands(app, line);
+  add_overview_commands(app, line);
+  add_drain_command(app, line);
+  add_access_commands(app, line);
   add_settings_commands(app, line);
   add_backup_commands(app, line);
   add_import_command(app, line);

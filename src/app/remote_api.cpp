@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "io/async/job.hpp"
 #include "io/os/file.hpp"
+#include "protocol/credentials.hpp"
 
 namespace shoal::app {
 namespace {
@@ -77,7 +78,13 @@ Async<> RemoteApi::serve_tls(api::Server& server, io::StreamPtr connection) {
     log::info("refusing the API client at {}: {}", client, secured.error().message);
     co_return;
   }
-  auto session = server.serve(false, std::move(secured->stream));
+  // If --tlscacert is the cluster's own CA, a grant's certificate passes here too, and must not make its holder an
+  // admin.
+  const std::string& certificate = secured->peer_chain.front();
+  const Actor admin{.via = Via::certificate,
+                    .name = pki::read_certificate(certificate).value_or(pki::CertificateInfo{}).subject.node};
+  auto session =
+      server.serve_remote(protocol::grant_holder_of(certificate).value_or(admin), std::move(secured->stream));
   co_await session;
 }
 

@@ -29,6 +29,11 @@ struct Cut {
 };
 Cut cut(std::string_view text, char separator);
 
+// "1 node", "3 nodes".
+std::string counted(std::integral auto count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
 template <class Range>
 std::string join(const Range& pieces, std::string_view separator) {
   std::string joined;

@@ -86,6 +86,13 @@ SocketRedirect SocketRedirect::none(std::string shoal_socket) {
   return redirect;
 }
 
+SocketRedirect SocketRedirect::leading_to(std::string socket) const {
+  SocketRedirect redirect = *this;
+  redirect.engine_sockets_.push_back(as_pipe(shoal_socket_).empty() ? shoal_socket_ : as_pipe(shoal_socket_));
+  redirect.shoal_socket_ = std::move(socket);
+  return redirect;
+}
+
 bool SocketRedirect::apply_to_pipes(Json& host_config) const {
   const auto is_the_engines = [this](std::string_view source) {
     return std::ranges::count(engine_sockets_, as_pipe(source)) > 0;

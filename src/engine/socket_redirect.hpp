@@ -23,6 +23,9 @@ class SocketRedirect {
   // If Shoal's socket is a named pipe, it is mounts of the engine's pipe that are rewritten.
   bool apply(Json& host_config) const;
 
+  // Leads to `socket` instead, and does so from Shoal's usual socket too.
+  SocketRedirect leading_to(std::string socket) const;
+
   const std::string& shoal_socket() const { return shoal_socket_; }
 
  private:

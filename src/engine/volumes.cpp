@@ -8,6 +8,8 @@ namespace {
 Volume to_volume(const Json& json) {
   Volume volume{json["Name"].string(), {json["Driver"].string()}};
   for (const auto& [key, value] : json["Options"].members()) volume.driver.options[key] = value.string();
+  for (const auto& [key, value] : json["Labels"].members()) volume.labels[key] = value.string();
+  volume.mountpoint = json["Mountpoint"].string();
   return volume;
 }
 

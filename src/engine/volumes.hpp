@@ -9,6 +9,8 @@ namespace shoal::engine {
 struct Volume {
   std::string name;
   Driver driver;
+  Labels labels;
+  std::string mountpoint;
 };
 
 // Whether the engine made the name up, for an anonymous volume.

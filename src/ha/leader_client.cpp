@@ -46,12 +46,12 @@ bool LeaderClient::is_being_demoted() const {
   return self == nullptr || !is_manager(*self);
 }
 
-Async<Result<CommandResult>> LeaderClient::submit(Command command) {
+Async<Result<CommandResult>> LeaderClient::submit(Submission submission) {
   const Instant deadline = io::now() + leader_unreachable_timeout;
   while (io::now() < deadline) {
     if (const auto quorum = state_.check_quorum(); !quorum) co_return propagate(quorum);
-    auto submission = state_.leadership ? state_.leadership->submit(command) : submit_to_leader(command);
-    auto result = co_await submission;
+    auto submitting = state_.leadership ? state_.leadership->submit(submission) : submit_to_leader(submission);
+    auto result = co_await submitting;
     if (!result) co_return propagate(result);
     if (*result) {
       if (state_.supervisor && state_.config.is_replicated && !is_being_demoted())
@@ -79,13 +79,13 @@ Async<Result<>> LeaderClient::recheck_features(Command command) {
 }
 
 // Returns nothing if the command has not been run, and may be sent again.
-Async<Result<std::optional<CommandResult>>> LeaderClient::submit_to_leader(Command command) {
-  if (!check_features(command)) {
-    const auto supported = co_await recheck_features(std::move(command));
+Async<Result<std::optional<CommandResult>>> LeaderClient::submit_to_leader(Submission submission) {
+  if (!check_features(submission.command)) {
+    const auto supported = co_await recheck_features(std::move(submission.command));
     if (!supported) co_return propagate(supported);
     co_return std::nullopt;
   }
-  const protocol::Message request = protocol::pack(command);
+  const protocol::Message request = protocol::pack(submission);
   const auto reply = co_await ask_leader(request);
   if (!reply) co_return outcome_unknown();
   if (!*reply) co_return std::nullopt;

@@ -13,7 +13,7 @@ class LeaderClient {
   explicit LeaderClient(ManagerState& state) : state_(state) {}
 
   // Retries through an election. On success, this manager's snapshot normally shows the change.
-  Async<Result<CommandResult>> submit(Command command);
+  Async<Result<CommandResult>> submit(Submission submission);
   Async<Result<Diagnosis>> diagnose();
   // Has the leader open a stream from a node; see Manager::answer.
   Async<Result<io::StreamPtr>> open_stream(protocol::Message request);
@@ -24,7 +24,7 @@ class LeaderClient {
   bool is_being_demoted() const;
   Result<> check_features(const Command& command) const;
   Async<Result<>> recheck_features(Command command);
-  Async<Result<std::optional<CommandResult>>> submit_to_leader(Command command);
+  Async<Result<std::optional<CommandResult>>> submit_to_leader(Submission submission);
   Async<Result<protocol::Reply>> call(protocol::Message request);
   Async<Result<std::optional<protocol::Reply>>> ask_leader(protocol::Message request);
   template <class T>

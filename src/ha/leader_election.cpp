@@ -28,9 +28,10 @@ void LeaderElection::begin_leadership(store::Store store) {
   const auto on_change = [this](const Diff& diff) {
     if (!state_.config.is_replicated) state_.dependencies.on_change(diff);
   };
-  state_.leadership.emplace(state_.self(), std::move(store),
-                            manager::Manager::Hooks{state_.dependencies.prober, on_change, replicate_}, state_.keyring,
-                            std::bind_front(&StoreKeyRotation::make_store_key, &key_rotation_));
+  state_.leadership.emplace(
+      state_.self(), std::move(store),
+      manager::Manager::Hooks{state_.dependencies.prober, on_change, replicate_, state_.dependencies.on_commit},
+      state_.keyring, std::bind_front(&StoreKeyRotation::make_store_key, &key_rotation_));
 }
 
 std::unique_ptr<store::Backend> LeaderElection::open_fenced_backend(store::EtcdRevision claim) {

@@ -1,6 +1,7 @@
 #include "ha/leadership.hpp"
 
 #include "model/state/lookup.hpp"
+#include "plan/access/authorize.hpp"
 #include "plan/commands/execute.hpp"
 #include "plan/commands/rpc_error.hpp"
 
@@ -42,22 +43,27 @@ void Leadership::start_reconciler(PeerTransport& peers, store::Etcd etcd) {
   reconciler_.emplace(self_, manager_, peers, std::move(etcd), keyring_);
 }
 
-Async<Result<std::optional<CommandResult>>> Leadership::run(Command command) {
+Async<Result<std::optional<CommandResult>>> Leadership::run(Submission submission) {
   if (successor()) co_return std::nullopt;
-  auto* update = std::get_if<UpdateNode>(&command);
+  // A change of role or of the unlock key has effects before it is run.
+  const Snapshot& draft = manager_.commit_loop().draft();
+  if (const auto allowed = plan::authorize(submission, draft, manager::live_context(draft)); !allowed)
+    co_return propagate(allowed);
+  auto* update = std::get_if<UpdateNode>(&submission.command);
   if (update != nullptr && changes_role(manager_.commit_loop().draft(), *update)) {
     if (update->spec.role == NodeRole::manager) {
       const auto prepared = co_await prepare_promotion(*update);
       if (!prepared) co_return propagate(prepared);
     }
     if (reconciler_) {
-      auto changed = co_await reconciler_->change_role(*update);
+      auto changed = co_await reconciler_->change_role(*update, submission.actor);
       co_return changed;
     }
   }
-  const bool needs_new_key = sets_unlock_key(manager_.commit_loop().draft(), command);
-  auto submission = needs_new_key ? submit_under_new_key(std::move(command)) : manager_.submit(std::move(command));
-  auto result = co_await submission;
+  const bool needs_new_key = sets_unlock_key(manager_.commit_loop().draft(), submission.command);
+  auto submitting =
+      needs_new_key ? submit_under_new_key(std::move(submission)) : manager_.submit(std::move(submission));
+  auto result = co_await submitting;
   if (!result) co_return propagate(result);
   co_return std::move(*result);
 }
@@ -69,11 +75,11 @@ Async<Result<>> Leadership::choose_successor() {
 }
 
 // The new unlock key is never sealed with the old store key, or an earlier node.json would reveal it.
-Async<Result<CommandResult>> Leadership::submit_under_new_key(Command command) {
+Async<Result<CommandResult>> Leadership::submit_under_new_key(Submission submission) {
   const auto key = co_await make_key_();
   if (!key) co_return propagate(key, "cannot replace the store's key, so nothing was changed");
-  auto submission = manager_.commit_loop().submit(std::move(command), cipher_for(*key));
-  auto result = co_await submission;
+  auto submitting = manager_.commit_loop().submit(std::move(submission), cipher_for(*key));
+  auto result = co_await submitting;
   if (result) keyring_.use(*key);
   co_return result;
 }

@@ -22,8 +22,8 @@ class Leadership {
 
   // Returns nothing if the command has not been run and should go to the next leader. The caller may outlive this
   // object.
-  Async<Result<std::optional<CommandResult>>> submit(Command command) {
-    return detached_calls_.run(run(std::move(command)));
+  Async<Result<std::optional<CommandResult>>> submit(Submission submission) {
+    return detached_calls_.run(run(std::move(submission)));
   }
   // See MembershipReconciler::resign. The caller may outlive this object.
   Async<Result<>> resign() { return detached_calls_.run(choose_successor()); }
@@ -31,10 +31,10 @@ class Leadership {
   std::optional<store::MemberId> successor() const { return reconciler_ ? reconciler_->successor() : std::nullopt; }
 
  private:
-  Async<Result<std::optional<CommandResult>>> run(Command command);
+  Async<Result<std::optional<CommandResult>>> run(Submission submission);
   Async<Result<>> choose_successor();
   Async<Result<>> prepare_promotion(UpdateNode& command);
-  Async<Result<CommandResult>> submit_under_new_key(Command command);
+  Async<Result<CommandResult>> submit_under_new_key(Submission submission);
 
   NodeId self_;
   Keyring keyring_;

@@ -52,7 +52,8 @@ Async<Result<>> ManagerNode::start() {
   control_server_.emplace(
       state_.self(), std::move(*listener),
       manager::ControlServer::Sources{[this] { return state_.snapshot().value_or(nullptr); },
-                                      [this] { return state_.leadership ? &state_.leadership->manager() : nullptr; }});
+                                      [this] { return state_.leadership ? &state_.leadership->manager() : nullptr; },
+                                      state_.dependencies.serve_api});
   co_return {};
 }
 

@@ -40,15 +40,18 @@ class ManagerNode {
   // The key that `snapshot` was decrypted with.
   const Bytes& store_key() const { return state_.keyring.in_use(); }
 
-  // The callers of the next five may outlive this object, and then get an error.
+  // The callers of the next six may outlive this object, and then get an error.
 
   // Finishes once `snapshot` shows every write that any manager has acknowledged.
   Async<Result<>> catch_up() { return detached_calls_.run(state_.read_through_quorum()); }
-  Async<Result<CommandResult>> submit(Command command) {
-    return detached_calls_.run(leader_client_.submit(std::move(command)));
+  Async<Result<CommandResult>> submit(Submission submission) {
+    return detached_calls_.run(leader_client_.submit(std::move(submission)));
   }
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) {
     return detached_calls_.run(leader_client_.open_stream(protocol::SendLogs{{}, std::move(task), std::move(query)}));
+  }
+  Async<Result<io::StreamPtr>> connect_node(NodeId node) {
+    return detached_calls_.run(leader_client_.open_stream(protocol::ConnectNode{{}, std::move(node)}));
   }
   Async<Result<Diagnosis>> diagnose() { return detached_calls_.run(leader_client_.diagnose()); }
   // To be awaited before a clean stop, so that the other managers need no election. It takes 10 s at most.

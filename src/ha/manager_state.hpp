@@ -17,6 +17,8 @@ struct ManagerDependencies {
   std::function<Async<Result<>>(ManagerConfig, std::string unlock_key)> save;
   // Adds a key to the saved configuration, durably, and changes nothing else.
   std::function<Async<Result<>>(Bytes)> save_store_key;
+  std::function<void(Duration)> on_commit;  // Called on the leader, with how long each commit took.
+  std::function<void(Actor, io::StreamPtr)> serve_api;
 };
 
 struct ManagerState {

@@ -57,7 +57,7 @@ Async<> MembershipReconciler::run() {
   }
 }
 
-Async<Result<std::optional<CommandResult>>> MembershipReconciler::change_role(UpdateNode command) {
+Async<Result<std::optional<CommandResult>>> MembershipReconciler::change_role(UpdateNode command, Actor actor) {
   // Let the previous leader's demotion arrive first. Otherwise two managers that each demote themselves would only pass
   // the lead back and forth.
   const auto named = look_up_node(state(), command.reference);
@@ -83,7 +83,7 @@ Async<Result<std::optional<CommandResult>>> MembershipReconciler::change_role(Up
     is_reachable = std::ranges::any_of(
         *member_list, [&](const MemberStatus& one) { return one.node == node && one.health != MemberHealth::silent; });
   }
-  const Command update = command;
+  const Submission update{command, std::move(actor)};
   auto result = co_await manager_.submit(update);
   if (!result) co_return propagate(result);
   const auto changed = co_await await_role_change(node, command.spec.role);

@@ -16,7 +16,7 @@ class MembershipReconciler {
 
   // Promotes or demotes a node. Changes run one at a time and finish only when etcd agrees, so that each is checked
   // against the real membership. Returns nothing if the next leader should run the command.
-  Async<Result<std::optional<CommandResult>>> change_role(UpdateNode command);
+  Async<Result<std::optional<CommandResult>>> change_role(UpdateNode command, Actor actor);
 
   // Chooses a successor, for a leader that is about to stop. It chooses none if the others would have no quorum.
   Async<Result<>> resign();

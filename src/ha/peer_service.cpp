@@ -12,7 +12,9 @@ Async<> PeerService::serve(protocol::Channel channel, protocol::Message call) {
     reply.message = co_await answer(std::move(call));
   }
   const auto sent = co_await channel.send(reply.message);
-  if (sent && reply.stream) co_await io::splice(*reply.stream, channel.stream());
+  if (!sent || !reply.stream) co_return;
+  channel.stream().keep_alive();
+  co_await io::splice(*reply.stream, channel.stream());
 }
 
 Async<protocol::Message> PeerService::answer(protocol::Message call) {
@@ -37,9 +39,9 @@ Async<protocol::Message> PeerService::answer(protocol::Message call) {
 }
 
 Async<protocol::Message> PeerService::submit(protocol::Submit request) {
-  auto command = protocol::unpack(request);
-  if (!command) co_return protocol::Done{protocol::Fault::of(command.error())};
-  const auto result = co_await state_.leadership->submit(std::move(*command));
+  auto submission = protocol::unpack(request);
+  if (!submission) co_return protocol::Done{protocol::Fault::of(submission.error())};
+  const auto result = co_await state_.leadership->submit(std::move(*submission));
   if (result && !*result) co_return protocol::NotLeader{};
   co_return protocol::pack(result ? Result<CommandResult>{**result} : propagate(result));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/codec.hpp"
+#include "model/state/store_format.hpp"
 #include "pki/secret.hpp"
 #include "plan/commands/bootstrap.hpp"
 #include "plan/decision.hpp"
@@ -12,17 +13,17 @@
 namespace shoal::manager {
 namespace {
 
-Result<std::string> issue(const Cluster& cluster, const Authority& signer, const NodeId& node, NodeRole role,
-                          std::string_view public_key, Timestamp now) {
-  return pki::issue_certificate({signer.tls.trust_root, signer.key}, protocol::subject_for(cluster.id, node, role),
-                                public_key, now, cluster.spec.ca.node_cert_expiry);
+Result<std::string> issue(const Authority& signer, const pki::Subject& subject, std::string_view public_key,
+                          Timestamp now, Duration lifetime) {
+  return pki::issue_certificate({signer.tls.trust_root, signer.key}, subject, public_key, now, lifetime);
 }
 
 // Issues the node a certificate, and adds the key to those that may speak for it.
 Result<protocol::CertificateIssued> certify(const Cluster& cluster, Node& node, std::string_view public_key,
                                             Timestamp now) {
   const NodeRole role = is_manager(node) || node.manager_address ? NodeRole::manager : NodeRole::worker;
-  const auto certificate = issue(cluster, signer_of(cluster), node.id, role, public_key, now);
+  const auto certificate = issue(signer_of(cluster), protocol::subject_for(cluster.id, node.id, role), public_key, now,
+                                 cluster.spec.ca.node_cert_expiry);
   if (!certificate) return propagate(certificate);
   const auto principal = protocol::principal_of(*certificate);
   if (!principal) return propagate(principal);
@@ -124,7 +125,9 @@ Result<IssuedCertificate> admit(const Snapshot& snapshot, const protocol::Join& 
   Node node{.spec = {.role = *role, .availability = request.availability},
             .description = request.description,
             .data_address = origin};
+  if (is_plausible(request.release)) node.release = request.release;
   if (*role == NodeRole::manager) {
+    if (const auto able = check_can_read_store(snapshot, node); !able) return propagate(able);
     node.manager_address = request.promotion_check.address;
     if (node.manager_address->host.empty()) node.manager_address->host = to_string(origin);
     for (const auto& [id, known] : snapshot.all<Node>()) {
@@ -171,12 +174,25 @@ const Authority& issuer_of(const Cluster& cluster, const protocol::Principal& pr
   return pki::is_signed_by(principal.certificate, signer.tls.trust_root) ? signer : cluster.authority;
 }
 
-Result<protocol::Credentials> make_serving_credentials(const Cluster& cluster, const NodeId& manager, Timestamp now) {
+Result<protocol::Credentials> make_serving_credentials(const Cluster& cluster, const NodeId& manager,
+                                                       std::set<std::string> hosts, Timestamp now) {
   const auto key = pki::generate_key();
   if (!key) return propagate(key);
-  const auto certificate = issue(cluster, cluster.authority, manager, NodeRole::manager, key->public_key, now);
+  pki::Subject subject = protocol::subject_for(cluster.id, manager, NodeRole::manager);
+  subject.hosts = std::move(hosts);
+  const auto certificate = issue(cluster.authority, subject, key->public_key, now, cluster.spec.ca.node_cert_expiry);
   if (!certificate) return propagate(certificate);
   return protocol::Credentials{trusted_ca_bundle(cluster), *certificate, key->private_key};
+}
+
+Result<std::string> certify_grant(const Cluster& cluster, Grant& grant, std::string_view public_key) {
+  const Duration lifetime = grant.expires_at ? *grant.expires_at - grant.created_at : std::chrono::years{100};
+  auto certificate =
+      issue(signer_of(cluster), protocol::subject_for(cluster.id, grant.id), public_key, grant.created_at, lifetime);
+  if (!certificate) return certificate;
+  grant.key_digest = protocol::grant_holder_of(*certificate).value().key_digest;
+  grant.issuer = signer_of(cluster).tls.issuer_public_key;
+  return certificate;
 }
 
 }  // namespace shoal::manager

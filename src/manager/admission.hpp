@@ -50,6 +50,9 @@ const Authority& issuer_of(const Cluster& cluster, const protocol::Principal& pr
 // The server certificate of a manager's control port. It is signed by the CA that every node and every join token
 // knows, which during a CA rotation the manager's own node certificate is not.
 [[nodiscard]] Result<protocol::Credentials> make_serving_credentials(const Cluster& cluster, const NodeId& manager,
-                                                                     Timestamp now);
+                                                                     std::set<std::string> hosts, Timestamp now);
+
+// Issues the certificate of a new grant, and records its key and its issuer in the grant.
+[[nodiscard]] Result<std::string> certify_grant(const Cluster& cluster, Grant& grant, std::string_view public_key);
 
 }  // namespace shoal::manager

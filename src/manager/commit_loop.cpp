@@ -41,8 +41,8 @@ Async<Result<>> CommitLoop::write(Batch batch) {
   co_return outcome;
 }
 
-Async<Result<CommandResult>> CommitLoop::submit(Command command, std::optional<store::Cipher> new_cipher) {
-  auto edit = plan::execute(draft(), command, live_context(draft()));
+Async<Result<CommandResult>> CommitLoop::submit(Submission submission, std::optional<store::Cipher> new_cipher) {
+  auto edit = plan::execute(draft(), submission, live_context(draft()));
   if (!edit) co_return propagate(edit);
   if (const auto fits = store::check_record_sizes(edit->batch, draft()); !fits) co_return propagate(fits);
   if (const auto fits = storage_quota_.admit(edit->batch, draft()); !fits) co_return propagate(fits);
@@ -65,8 +65,11 @@ Async<> CommitLoop::run() {
     auto permit = co_await committing_.acquire();
     co_await plan_round();
     check_wall_clock();
+    const bool writes = draft().revision() != durable().revision();
+    const Instant began = io::now();
     const auto diff = co_await store_.commit();
     permit.reset();
+    if (writes) listener_.timed_commit(io::now() - began);
     if (diff) {
       backoff.reset();
       listener_.committed(*diff);

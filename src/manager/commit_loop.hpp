@@ -19,7 +19,8 @@ class CommitLoop {
  public:
   struct Listener {
     std::function<void(const Diff&)> committed;
-    std::function<void()> lost_writes;  // A commit failed, and what was staged is gone.
+    std::function<void()> lost_writes;           // A commit failed, and what was staged is gone.
+    std::function<void(Duration)> timed_commit;  // Is told how long the store took over each commit that wrote.
   };
 
   CommitLoop(store::Store store, Listener listener);
@@ -34,7 +35,7 @@ class CommitLoop {
   // Stages the batch, and finishes once it is durable. The caller may outlive this object.
   Async<Result<>> write(Batch batch);
   // Runs a command. If a cipher is given, the commit that stores the command re-encrypts every record with it.
-  Async<Result<CommandResult>> submit(Command command, std::optional<store::Cipher> new_cipher = {});
+  Async<Result<CommandResult>> submit(Submission submission, std::optional<store::Cipher> new_cipher = {});
   // Moves the store to another backend. Writes wait meanwhile, and none is lost.
   Async<Result<>> move_store(store::Store::Mover mover);
 

@@ -4,6 +4,7 @@
 #include "manager/admission.hpp"
 #include "manager/dispatcher/hello_check.hpp"
 #include "manager/dispatcher/session.hpp"
+#include "plan/access/audit_trail.hpp"
 #include "plan/nodes/leadership.hpp"
 #include "plan/nodes/node_reports.hpp"
 #include "plan/nodes/store_history.hpp"
@@ -26,6 +27,15 @@ Async<> refuse(protocol::Channel channel, std::string reason) {
   return refuse(std::move(channel), protocol::Refused{std::move(reason)});
 }
 
+// The stored trail is bounded, so the log is where to keep it for longer.
+void log_audit_entries(const Diff& diff) {
+  for (const auto& [before, entry] : diff.of<AuditEntry>()) {
+    if (!entry) continue;
+    log::info("audit: {} by {} from {}: {}", entry->kind, describe_who(entry->actor), describe_origin(*entry),
+              describe_action(*entry));
+  }
+}
+
 }  // namespace
 
 Manager::Manager(NodeId self, store::Store store, Hooks hooks)
@@ -33,10 +43,12 @@ Manager::Manager(NodeId self, store::Store store, Hooks hooks)
       commit_loop_(std::move(store), {.committed =
                                           [this](const Diff& diff) {
                                             dispatcher_.publish(diff);
+                                            log_audit_entries(diff);
                                             hooks_.on_change(diff);
                                           },
                                       // Agents report everything again when they reconnect.
-                                      .lost_writes = [this] { dispatcher_.close_all(); }}),
+                                      .lost_writes = [this] { dispatcher_.close_all(); },
+                                      .timed_commit = hooks_.on_commit}),
       dispatcher_(self, commit_loop_, hooks_.prober) {
   commit_loop_.stage(plan::begin_term(commit_loop_.draft(), live_context(commit_loop_.draft())));
   commit_loop_.stage(plan::take_lead(commit_loop_.draft(), self, live_context(commit_loop_.draft())));
@@ -71,7 +83,28 @@ Async<> Manager::serve(protocol::Caller caller, protocol::Message first) {
     co_await refuse(std::move(caller.channel), std::move(*refusal));
   } else if (std::holds_alternative<protocol::Tunnel>(first)) {
     dispatcher_.deliver_reply(caller.principal->node, first, std::move(caller.channel).into_stream());
+  } else if (auto* audit = std::get_if<protocol::RecordAudit>(&first)) {
+    auto recording = record_audit(std::move(caller), std::move(*audit));
+    co_await recording;
   }
+}
+
+// A node is believed only about its own API, and never about a change. A manager also speaks for the nodes that read
+// through it.
+Async<> Manager::record_audit(protocol::Caller caller, protocol::RecordAudit request) {
+  constexpr Duration max_age = std::chrono::days{30};
+  const Snapshot& draft = commit_loop_.draft();
+  const Timestamp now = live_context(draft).wall_time();
+  const NodeId& sender = caller.principal->node;
+  std::erase_if(request.entries, [](const AuditEntry& entry) { return entry.kind == AuditKind::change; });
+  request.entries.resize(std::min(request.entries.size(), protocol::RecordAudit::max_entries));
+  for (AuditEntry& entry : request.entries) {
+    entry.time = now - std::clamp<Duration>(request.sent_at - entry.time, 0s, max_age);
+    if (!is_manager(*snapshot().find(sender))) entry.actor.node = sender;
+  }
+  const auto stored = co_await commit_loop_.write(plan::append_to_audit_trail(draft, request.entries));
+  const protocol::Message done = protocol::Done{};
+  if (stored) co_await caller.channel.send(done);
 }
 
 Async<> Manager::serve_session(protocol::Caller caller, protocol::Hello hello) {
@@ -89,7 +122,9 @@ Async<> Manager::serve_session(protocol::Caller caller, protocol::Hello hello) {
 Async<Result<protocol::CertificateIssued>> Manager::admit_joiner(protocol::Join request, std::string origin) {
   const auto address = Ipv4::parse(origin);
   if (!address) co_return fail(ErrorKind::unsupported, "nodes talk over IPv4; join through the manager's IPv4 address");
-  if (check_join(commit_loop_.draft().cluster(), request) == NodeRole::manager) {
+  const auto role = check_join(commit_loop_.draft().cluster(), request);
+  if (!role) co_return propagate(role);
+  if (*role == NodeRole::manager) {
     const auto replicated = co_await hooks_.replicate();
     if (!replicated) co_return propagate(replicated);
   }
@@ -101,7 +136,13 @@ Async<Result<protocol::CertificateIssued>> Manager::admit_joiner(protocol::Join 
     issued = admit(commit_loop_.draft(), request, *address, live_context(commit_loop_.draft()));
   }
   if (!issued) co_return propagate(issued);
-  const auto stored = co_await commit_loop_.write(std::move(issued->batch));
+  commit_loop_.stage(issued->batch);
+  const AuditEntry entry{.time = live_context(commit_loop_.draft()).wall_time(),
+                         .actor = {Via::token, std::string{to_string(*role)}, origin, dispatcher_.self()},
+                         .action = "node join",
+                         .target = request.description.hostname};
+  const auto stored =
+      co_await commit_loop_.write(plan::append_to_audit_trail(commit_loop_.draft(), std::span{&entry, 1}));
   if (!stored) co_return propagate(stored);
   co_return std::move(issued->certified);
 }
@@ -131,7 +172,8 @@ Async<> Manager::until_view_applied(NodeId node) {
 }
 
 bool Manager::can_answer(const protocol::Message& request) {
-  return std::holds_alternative<protocol::SendLogs>(request) || std::holds_alternative<protocol::Examine>(request);
+  return std::holds_alternative<protocol::SendLogs>(request) ||
+         std::holds_alternative<protocol::ConnectNode>(request) || std::holds_alternative<protocol::Examine>(request);
 }
 
 // Nothing after the first wait touches the manager, which may be gone by then.
@@ -139,6 +181,11 @@ Async<protocol::Reply> Manager::answer(protocol::Message request) {
   expect(can_answer(request), "the leader answers this type of request");
   if (auto* logs = std::get_if<protocol::SendLogs>(&request)) {
     auto stream = co_await open_logs(std::move(*logs));
+    co_return protocol::reply_with(std::move(stream));
+  }
+  if (const auto* connect = std::get_if<protocol::ConnectNode>(&request)) {
+    auto connecting = dispatcher_.open_stream(connect->node, *connect);
+    auto stream = co_await connecting;
     co_return protocol::reply_with(std::move(stream));
   }
   Diagnosis diagnosis = co_await diagnose();

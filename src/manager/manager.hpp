@@ -14,15 +14,17 @@ class Manager {
     Prober prober;
     std::function<void(const Diff&)> on_change;  // Called after every commit.
     std::function<Async<Result<>>()> replicate;  // Moves the store to etcd, for a second manager.
+    std::function<void(Duration)> on_commit = [](Duration /*took*/) {};
   };
 
   Manager(NodeId self, store::Store store, Hooks hooks);
 
   const Snapshot& snapshot() const { return commit_loop_.durable(); }
-  Async<Result<CommandResult>> submit(Command command) { return commit_loop_.submit(std::move(command)); }
+  Async<Result<CommandResult>> submit(Submission submission) { return commit_loop_.submit(std::move(submission)); }
 
-  // Answers a call that needs the nodes' help: SendLogs with a Tunnel and its stream, and Examine with Diagnosed.
-  // Every manager takes such calls here, whether it leads or not. The request must be one that `can_answer` accepts.
+  // Answers a call that needs the nodes' help: SendLogs and ConnectNode with a Tunnel and its stream, and Examine with
+  // Diagnosed. Every manager takes such calls here, whether it leads or not. The request must be one that `can_answer`
+  // accepts.
   Async<protocol::Reply> answer(protocol::Message request);
   static bool can_answer(const protocol::Message& request);
 
@@ -42,6 +44,7 @@ class Manager {
   Async<> serve_session(protocol::Caller caller, protocol::Hello hello);
   Async<Result<protocol::CertificateIssued>> admit_joiner(protocol::Join request, std::string origin);
   Async<Result<io::StreamPtr>> open_logs(protocol::SendLogs request);
+  Async<> record_audit(protocol::Caller caller, protocol::RecordAudit request);
   // Has every connected node examine itself, and adds what the cluster's state shows. It is in doctor.cpp.
   Async<Diagnosis> diagnose();
 

@@ -64,4 +64,8 @@ Fields<UpdateCluster> UpdateCluster::fields() {
 
 Fields<ChangeSettings> ChangeSettings::fields() { return {field<&ChangeSettings::values>("Values")}; }
 
+Fields<CreateGrant> CreateGrant::fields() { return {field<&CreateGrant::grant>("Grant")}; }
+
+Fields<RevokeGrant> RevokeGrant::fields() { return {field<&RevokeGrant::name>("Name")}; }
+
 }  // namespace shoal

@@ -7,8 +7,10 @@
 
 #include <variant>
 
+#include "model/objects/audit_entry.hpp"
 #include "model/objects/blob.hpp"
 #include "model/objects/cluster.hpp"
+#include "model/objects/grant.hpp"
 #include "model/objects/network.hpp"
 #include "model/objects/node.hpp"
 #include "model/objects/service.hpp"
@@ -128,9 +130,30 @@ struct ChangeSettings {
   static Fields<ChangeSettings> fields();
 };
 
+struct CreateGrant {
+  Grant grant;
+
+  static Fields<CreateGrant> fields();
+};
+
+struct RevokeGrant {
+  std::string name;
+
+  static Fields<RevokeGrant> fields();
+};
+
 using Command =
     std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob, UpdateBlob,
-                 RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings, RollBackBlob, ReleaseVolumes>;
+                 RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings, RollBackBlob, ReleaseVolumes,
+                 BeginVolumeMove, AdvanceVolumeMove, CreateGrant, RevokeGrant>;
+
+// A command on its way to the leader, which checks the actor's rights and records the change under its name.
+struct Submission {
+  Submission(Command given, Actor by) : command(std::move(given)), actor(std::move(by)) {}
+
+  Command command;
+  Actor actor;
+};
 
 // What a command that succeeded tells its client.
 struct CommandResult {

@@ -7,6 +7,7 @@
 
 #include "base/json.hpp"
 #include "io/async/async.hpp"
+#include "model/conntrack_usage.hpp"
 #include "model/finding.hpp"
 #include "model/view/topology.hpp"
 #include "network/publishing.hpp"
@@ -77,6 +78,9 @@ class DataPlane {
 
   // Whether connections are still open to a local endpoint.
   virtual Async<bool> has_connections(Endpoint endpoint) = 0;
+
+  // Nothing if the kernel tracks no connections for this data plane.
+  virtual std::optional<ConntrackUsage> conntrack_usage() const { return std::nullopt; }
 
   // The first candidate that nothing on the LAN uses or is about to. Nothing if there is none, or no way to tell.
   virtual Async<std::optional<LanClaim>> claim_lan_address(LanCandidates /*candidates*/) { co_return std::nullopt; }

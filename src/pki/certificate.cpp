@@ -101,6 +101,16 @@ bool add_extensions(X509* certificate, X509* issuer, std::span<const Extension> 
   return true;
 }
 
+bool add_hosts(X509* certificate, const std::set<std::string>& hosts) {
+  const Owned<GENERAL_NAMES, GENERAL_NAMES_free> names{GENERAL_NAMES_new()};
+  for (const std::string& host : hosts) {
+    const Owned<ASN1_OCTET_STRING, ASN1_OCTET_STRING_free> address{a2i_IPADDRESS(host.c_str())};
+    GENERAL_NAME* name = a2i_GENERAL_NAME(nullptr, nullptr, nullptr, address ? GEN_IPADD : GEN_DNS, host.c_str(), 0);
+    if (name == nullptr || sk_GENERAL_NAME_push(names.get(), name) == 0) return false;
+  }
+  return hosts.empty() || X509_add1_ext_i2d(certificate, NID_subject_alt_name, names.get(), 0, X509V3_ADD_DEFAULT) == 1;
+}
+
 struct SigningRequest {
   const Subject& subject;
   EVP_PKEY* key;
@@ -121,7 +131,7 @@ Result<std::string> sign(const SigningRequest& request, X509* issuer, EVP_PKEY* 
       ASN1_TIME_set(X509_getm_notBefore(certificate), to_seconds(request.now - backdating)) != nullptr &&
       ASN1_TIME_set(X509_getm_notAfter(certificate), to_seconds(request.now) + request.lifetime / 1s) != nullptr &&
       X509_set_pubkey(certificate, request.key) == 1 && add_extensions(certificate, issuer, request.extensions) &&
-      X509_sign(certificate, issuer_key, EVP_sha256()) > 0;
+      add_hosts(certificate, request.subject.hosts) && X509_sign(certificate, issuer_key, EVP_sha256()) > 0;
   if (!made) return fail_openssl(ErrorKind::internal, "signing a certificate");
   return write_to_string([&](BIO* bio) { PEM_write_bio_X509(bio, certificate); });
 }
@@ -175,7 +185,7 @@ Result<Authority> adopt_authority(const Authority& supplied, Timestamp now) {
 Result<std::string> issue_certificate(const Authority& authority, const Subject& subject, std::string_view public_key,
                                       Timestamp now, Duration lifetime) {
   const auto key = from_pem<Key>(public_key, PEM_read_bio_PUBKEY);
-  if (!key) return fail_openssl(ErrorKind::invalid, "the node's public key is not valid PEM");
+  if (!key) return fail_openssl(ErrorKind::invalid, "the public key is not valid PEM");
   const auto issuer = from_pem<Certificate>(authority.certificate, PEM_read_bio_X509);
   const auto issuer_key = from_pem<Key>(authority.key, PEM_read_bio_PrivateKey);
   if (!issuer || !issuer_key) return fail_openssl(ErrorKind::internal, "reading the CA");

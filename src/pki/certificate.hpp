@@ -1,6 +1,7 @@
 // The cluster's CA and its nodes' certificates. Keys are ECDSA P-256, and everything travels as PEM.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "base/error.hpp"
@@ -25,11 +26,13 @@ struct Authority {
 // Checks a CA that a user supplies, and returns it in the form that we write.
 [[nodiscard]] Result<Authority> adopt_authority(const Authority& supplied, Timestamp now);
 
-// Whom a node's certificate names: its organisation, unit and common name.
+// Whom a certificate names: its organisation, unit and common name.
 struct Subject {
   std::string cluster;
   std::string role;
   std::string node;
+  std::set<std::string>
+      hosts;  // The addresses and DNS names that it is issued for. `read_certificate` leaves them out.
 
   bool operator==(const Subject&) const = default;
 };

@@ -38,6 +38,7 @@ Planner::Planner() {
   controllers_.push_back(make_orchestrator_controller());
   controllers_.push_back(make_task_reaper());
   controllers_.push_back(make_ca_rotation_controller());
+  controllers_.push_back(make_volume_move_controller());
   controllers_.push_back(make_allocator_controller());
   controllers_.push_back(make_scheduler_controller());
   controllers_.push_back(make_start_controller());

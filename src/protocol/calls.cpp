@@ -5,7 +5,11 @@ namespace shoal::protocol {
 CallId assign_call_id(Message& request) {
   if (auto* logs = std::get_if<SendLogs>(&request)) {
     logs->tunnel = random_id();
-    return {CallId::Kind::logs, logs->tunnel};
+    return {CallId::Kind::tunnel, logs->tunnel};
+  }
+  if (auto* connect = std::get_if<ConnectNode>(&request)) {
+    connect->tunnel = random_id();
+    return {CallId::Kind::tunnel, connect->tunnel};
   }
   if (auto* examine = std::get_if<Examine>(&request)) {
     examine->id = random_id();
@@ -16,7 +20,7 @@ CallId assign_call_id(Message& request) {
 }
 
 std::optional<CallId> call_answered_by(const Message& reply) {
-  if (const auto* tunnel = std::get_if<Tunnel>(&reply)) return CallId{CallId::Kind::logs, tunnel->id};
+  if (const auto* tunnel = std::get_if<Tunnel>(&reply)) return CallId{CallId::Kind::tunnel, tunnel->id};
   if (const auto* examined = std::get_if<Examined>(&reply)) return CallId{CallId::Kind::examine, examined->id};
   if (std::holds_alternative<PromotionCheckResult>(reply)) return CallId{CallId::Kind::promotion_check, {}};
   return std::nullopt;
@@ -27,6 +31,7 @@ Result<io::StreamPtr> stream_of(Reply reply) {
   if (tunnel == nullptr) return unknown_reply();
   if (tunnel->fault) return tunnel->fault->failure();
   if (!reply.stream) return fail(ErrorKind::unavailable, "the node answered without opening a stream; try again");
+  reply.stream->keep_alive();
   return std::move(reply.stream);
 }
 

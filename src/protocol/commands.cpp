@@ -8,7 +8,8 @@ namespace {
 // In the order of Command's alternatives.
 constexpr auto command_names = std::to_array<std::string_view>(
     {"CreateService", "UpdateService", "RemoveService", "CreateNetwork", "RemoveNetwork", "CreateBlob", "UpdateBlob",
-     "RemoveBlob", "UpdateNode", "RemoveNode", "UpdateCluster", "ChangeSettings", "RollBackBlob", "ReleaseVolumes"});
+     "RemoveBlob", "UpdateNode", "RemoveNode", "UpdateCluster", "ChangeSettings", "RollBackBlob", "ReleaseVolumes",
+     "BeginVolumeMove", "AdvanceVolumeMove", "CreateGrant", "RevokeGrant"});
 static_assert(command_names.size() == std::variant_size_v<Command>);
 
 template <std::size_t Index = 0>
@@ -27,14 +28,19 @@ Result<Command> read_command(const Json& json) {
 
 }  // namespace
 
-Submit pack(const Command& command) {
-  Submit submit;
+Submit pack(const Submission& submission) {
+  const Command& command = submission.command;
+  Submit submit{.actor = submission.actor};
   submit.command.set(command_names.at(command.index()),
                      std::visit([](const auto& chosen) { return to_json(chosen); }, command));
   return submit;
 }
 
-Result<Command> unpack(const Submit& submit) { return read_command(submit.command); }
+Result<Submission> unpack(const Submit& submit) {
+  auto command = read_command(submit.command);
+  if (!command) return propagate(command);
+  return Submission{std::move(*command), submit.actor};
+}
 
 Done pack(const Result<CommandResult>& outcome) {
   if (!outcome) return {.fault = Fault::of(outcome.error())};

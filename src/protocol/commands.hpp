@@ -6,8 +6,8 @@
 
 namespace shoal::protocol {
 
-Submit pack(const Command& command);
-[[nodiscard]] Result<Command> unpack(const Submit& submit);
+Submit pack(const Submission& submission);
+[[nodiscard]] Result<Submission> unpack(const Submit& submit);
 
 Done pack(const Result<CommandResult>& outcome);
 [[nodiscard]] Result<CommandResult> unpack(const Done& done);

@@ -1,6 +1,7 @@
 // A node's certificate and key, and the CA certificates that it trusts.
 #pragma once
 
+#include "model/objects/audit_entry.hpp"
 #include "model/objects/node.hpp"
 #include "pki/certificate.hpp"
 
@@ -27,6 +28,10 @@ pki::Subject subject_for(const ClusterId& cluster, const NodeId& node, NodeRole 
 
 // Reads a certificate without trusting it.
 [[nodiscard]] Result<Principal> principal_of(std::string_view certificate);
+
+pki::Subject subject_for(const ClusterId& cluster, const GrantId& grant);
+// The holder of a grant that a certificate names, without trusting it. Nothing for any other certificate.
+std::optional<Actor> grant_holder_of(std::string_view certificate);
 
 // Halfway through the certificate's life.
 Timestamp renewal_time(const Credentials& credentials);

@@ -11,6 +11,7 @@ Fields<Join> Join::fields() {
       field<&Join::description>("Description"),
       field<&Join::availability>("Availability"),
       field<&Join::promotion_check>("Candidacy"),
+      field<&Join::release>("Release"),
   };
 }
 
@@ -132,7 +133,17 @@ Fields<JoinEtcd> JoinEtcd::fields() {
           field<&JoinEtcd::unlock_key>("UnlockKey")};
 }
 
-Fields<Submit> Submit::fields() { return {field<&Submit::command>("Command")}; }
+Fields<Submit> Submit::fields() { return {field<&Submit::command>("Command"), field<&Submit::actor>("Actor")}; }
+
+Fields<ConnectNode> ConnectNode::fields() {
+  return {field<&ConnectNode::tunnel>("Tunnel"), field<&ConnectNode::node>("NodeID")};
+}
+
+Fields<ReadCluster> ReadCluster::fields() { return {}; }
+
+Fields<RecordAudit> RecordAudit::fields() {
+  return {field<&RecordAudit::entries>("Entries"), field<&RecordAudit::sent_at>("SentAt")};
+}
 
 Fields<Done> Done::fields() {
   return {field<&Done::fault>("Fault"), field<&Done::id>("ID"), field<&Done::warnings>("Warnings"),

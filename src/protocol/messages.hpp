@@ -3,16 +3,18 @@
 //   Join          gets CertificateIssued or Refused, and ends. It is the only one that needs no certificate.
 //   Hello         opens the node's session. The leader sends the whole view, and then its changes.
 //   Duplicate     gets Refused, and ends.
-//   Tunnel        answers a SendLogs. Raw bytes follow.
+//   Tunnel        answers a SendLogs or a ConnectNode. Raw bytes follow.
+//   RecordAudit   gets Done.
 //   HealthCheck   gets Refused if the caller is not a member, and otherwise nothing.
 //
-// A manager that does not lead answers each of those with NotLeader. On the peer port, managers dial each other with:
+// A manager that does not lead answers each of those with NotLeader. Any manager answers ReadCluster with a Tunnel.
+// The holder of a grant dials the same port, and speaks HTTP instead. On the peer port, managers dial each other with:
 //
 //   Raft          raw bytes follow, between their etcds.
 //   HealthCheck   gets Health.
 //   JoinEtcd      gets Done.
 //   StoreKeys     gets StoreKeys, or Done with a fault.
-//   Submit        gets Done, SendLogs gets Tunnel, and Examine gets Diagnosed; or any of the three gets NotLeader.
+//   Submit        gets Done, SendLogs and ConnectNode get Tunnel, and Examine gets Diagnosed; or each gets NotLeader.
 //
 // The names on the wire are in wire.cpp. They differ from the types' names, and must not change.
 #pragma once
@@ -21,6 +23,7 @@
 
 #include "base/json.hpp"
 #include "model/finding.hpp"
+#include "model/objects/audit_entry.hpp"
 #include "model/objects/release.hpp"
 #include "model/view/view.hpp"
 
@@ -52,6 +55,7 @@ struct Join {
   NodeDescription description;
   Availability availability = Availability::active;
   PromotionCheckResult promotion_check;  // Always sent: a token does not show which role it gives.
+  Release release;
 
   static Fields<Join> fields();
 };
@@ -154,6 +158,21 @@ struct Tunnel {
   static Fields<Tunnel> fields();
 };
 
+// Asks for a connection to the manager's API, with the rights of a task that has shoal.api=read.
+struct ReadCluster {
+  static Fields<ReadCluster> fields();
+};
+
+// The calls and refusals that the node's API has seen.
+struct RecordAudit {
+  static constexpr std::size_t max_entries = 100;
+
+  std::vector<AuditEntry> entries;
+  Timestamp sent_at;  // By the same clock as the entries, so that the leader can convert their times to its own.
+
+  static Fields<RecordAudit> fields();
+};
+
 // From a manager
 
 struct CertificateIssued {
@@ -218,6 +237,14 @@ struct SendLogs {
   static Fields<SendLogs> fields();
 };
 
+// Asks for a connection to the node's API, as an admin.
+struct ConnectNode {
+  std::string tunnel;
+  NodeId node;
+
+  static Fields<ConnectNode> fields();
+};
+
 // Asks the node to compare its view with its engine and its kernel. It answers with Examined.
 struct Examine {
   std::string id;
@@ -262,6 +289,7 @@ struct StoreKeys {
 
 struct Submit {
   Json command;  // See commands.hpp.
+  Actor actor;
 
   static Fields<Submit> fields();
 };
@@ -307,6 +335,6 @@ using Message = std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied
                              CertificateIssued, Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat,
                              RequestLease, LeaseHolders, LeaseRefused, Examine, Examined, NotLeader, PromotionCheck,
                              PromotionCheckResult, RegisterPeerCertificate, Raft, HealthCheck, Health, JoinEtcd, Submit,
-                             Done, Diagnosed, StoreKeys, Duplicate>;
+                             Done, Diagnosed, StoreKeys, Duplicate, ConnectNode, ReadCluster, RecordAudit>;
 
 }  // namespace shoal::protocol

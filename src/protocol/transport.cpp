@@ -112,8 +112,10 @@ Async<Result<Caller>> accept_node(io::StreamPtr plain, Credentials credentials) 
   if (secured->peer_chain.empty())
     co_return Caller{{std::move(secured->stream), max_unauthenticated_message_size}, std::nullopt};
   const auto principal = principal_of(secured->peer_chain.front());
-  if (!principal) co_return propagate(principal);
-  co_return Caller{{std::move(secured->stream), max_member_message_size}, *principal};
+  if (principal) co_return Caller{{std::move(secured->stream), max_member_message_size}, *principal};
+  auto holder = grant_holder_of(secured->peer_chain.front());
+  if (!holder) co_return propagate(principal);
+  co_return Caller{{std::move(secured->stream), max_unauthenticated_message_size}, std::nullopt, std::move(holder)};
 }
 
 Async<Result<Callee>> dial_manager(HostPort address, Credentials credentials) {
@@ -129,6 +131,7 @@ Async<Result<Credentials>> join_cluster(HostPort address, Join request) {
   const auto key = pki::generate_key();
   if (!key) co_return propagate(key);
   request.public_key = key->public_key;
+  request.release = this_release();
 
   const Instant deadline = io::now() + election_timeout;
   auto answer = co_await ask_to_join(address, request);

@@ -18,6 +18,7 @@ inline constexpr std::size_t max_manager_message_size = 1 << 30;
 struct Caller {
   Channel channel;
   std::optional<Principal> principal;  // None for a node that has yet to join.
+  std::optional<Actor> grant_holder;   // Set instead for a client of the API, which sends no messages.
 };
 
 // The manager's side of the TLS handshake.

@@ -5,13 +5,16 @@
 #include "base/versioned.hpp"
 #include "io/async/loop.hpp"
 #include "io/os/boot_id.hpp"
+#include "model/state/store_format.hpp"
 #include "store/transactions.hpp"
 
 namespace shoal::store {
 namespace {
 
-// The format of release 0.1.0. Raise it only for a change that an older release cannot skip.
-constexpr int store_format = 4;
+// Raise the format only for a change that an older release cannot skip. Format 5 adds kinds of records to format 4,
+// which a store keeps until it has one of those.
+constexpr int oldest_store_format = 4;
+constexpr int newest_store_format = 5;
 
 // The writer's clocks at the time of a commit.
 struct ClockReading {
@@ -59,6 +62,9 @@ constexpr std::string_view kind_of(std::type_identity<Task> /*kind*/) { return "
 constexpr std::string_view kind_of(std::type_identity<Lease> /*kind*/) { return "lease"; }
 constexpr std::string_view kind_of(std::type_identity<AddressForward> /*kind*/) { return "forward"; }
 constexpr std::string_view kind_of(std::type_identity<VolumeAffinity> /*kind*/) { return "home"; }
+constexpr std::string_view kind_of(std::type_identity<VolumeMove> /*kind*/) { return "move"; }
+constexpr std::string_view kind_of(std::type_identity<Grant> /*kind*/) { return "grant"; }
+constexpr std::string_view kind_of(std::type_identity<AuditEntry> /*kind*/) { return "audit"; }
 
 template <class T>
 Result<> put_decoded(std::string_view json, Batch& batch) {
@@ -83,11 +89,11 @@ Result<> read_object(const Entry& entry, const Cipher& cipher, Batch& batch) {
 
 }  // namespace
 
-std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher,
-                              const std::optional<ClusterClock>& clock) {
-  Header header{revision};
-  if (clock) header.clock = take_reading(*clock);
-  std::vector<Entry> entries{{std::string{header_key}, encode_versioned(header, store_format)}};
+std::vector<Entry> to_entries(const Batch& batch, const Snapshot& after, const Cipher& cipher) {
+  Header header{after.revision()};
+  if (after.clock()) header.clock = take_reading(*after.clock());
+  const int format = needs_store_format_5(after) ? newest_store_format : oldest_store_format;
+  std::vector<Entry> entries{{std::string{header_key}, encode_versioned(header, format)}};
   for_each_kind([&]<class T>() {
     for (const auto& [id, object] : batch.writes<T>()) {
       Entry& entry = entries.emplace_back();
@@ -99,7 +105,7 @@ std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Ciphe
 }
 
 std::vector<Entry> to_entries(const Snapshot& snapshot, const Cipher& cipher) {
-  return to_entries(difference({}, snapshot), snapshot.revision(), cipher, snapshot.clock());
+  return to_entries(difference({}, snapshot), snapshot, cipher);
 }
 
 Result<> check_record_sizes(const Batch& batch, const Snapshot& before) {
@@ -123,7 +129,7 @@ Result<> check_record_sizes(const Batch& batch, const Snapshot& before) {
 Result<Commit> read_commit(const std::vector<Entry>& entries, const Cipher& cipher) {
   const auto found = std::ranges::find(entries, header_key, &Entry::key);
   const auto header =
-      decode_versioned<Header>(found != entries.end() ? found->value.value_or("{}") : "{}", store_format);
+      decode_versioned<Header>(found != entries.end() ? found->value.value_or("{}") : "{}", newest_store_format);
   if (!header) return propagate(header);
   Commit commit{.revision = header->revision};
   if (header->clock) commit.clock = resume_clock(*header->clock);

@@ -19,8 +19,8 @@ struct Cipher {
   std::function<Result<std::string>(std::string_view, std::string_view)> unseal;
 };
 
-std::vector<Entry> to_entries(const Batch& batch, Revision revision, const Cipher& cipher,
-                              const std::optional<ClusterClock>& clock = {});
+// `after` is the state that the batch leads to.
+std::vector<Entry> to_entries(const Batch& batch, const Snapshot& after, const Cipher& cipher);
 std::vector<Entry> to_entries(const Snapshot& snapshot, const Cipher& cipher);
 
 // Refuses a batch that would grow an object beyond what one transaction holds.

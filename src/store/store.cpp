@@ -56,8 +56,7 @@ Async<Result<Diff>> Store::commit() {
     everything = difference({}, draft_);
     everything.merge(batch);
   }
-  auto entries =
-      to_entries(new_cipher ? everything : batch, revision, new_cipher ? *new_cipher : cipher_, draft_.clock());
+  auto entries = to_entries(new_cipher ? everything : batch, draft_, new_cipher ? *new_cipher : cipher_);
   const auto written = co_await backend_->commit(std::move(entries));
   if (written && new_cipher) {
     cipher_ = *new_cipher;

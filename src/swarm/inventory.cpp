@@ -11,10 +11,6 @@ std::string digest_of(const Parts&... parts) {
   return to_base64(pki::sha256((encode(parts) + ...)));
 }
 
-std::string counted(std::ptrdiff_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace
 
 Inventory inventory_of(const Snapshot& state) {

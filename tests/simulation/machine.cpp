@@ -27,7 +27,7 @@ struct Machine::Daemon {
         dir(machine.data_dir(), machine.run_dir()),
         agent(client, data_plane,
               {{"", "/shoal.sock"}, machine.files_dir(), std::exchange(machine.has_just_booted_, false)}) {
-    gateway.on_change([&owner](const Diff& /*diff*/) { owner.report_state(); });
+    gateway.set_hooks({.on_change = [&owner](const Diff& /*diff*/) { owner.report_state(); }});
   }
 
   Async<> resume() {
@@ -194,7 +194,9 @@ Async<Result<NodeId>> Machine::restore(std::string backup) {
 Async<Result<std::string>> Machine::back_up() { return call<std::string>(&Daemon::back_up); }
 
 Async<Result<CommandResult>> Machine::submit(Command command) {
-  return call<CommandResult>([command = std::move(command)](Daemon& daemon) { return daemon.gateway.submit(command); });
+  return call<CommandResult>([command = std::move(command)](Daemon& daemon) {
+    return daemon.gateway.submit({command, {.via = Via::socket}});
+  });
 }
 
 Async<Result<>> Machine::catch_up() {

@@ -25,7 +25,7 @@ Async<Result<>> renew_mount(engine::Client& engine, io::Worker& worker, Json con
 }  // namespace
 
 Async<Result<std::vector<std::string>>> renew_socket_mounts(engine::Client& engine, io::Worker& worker,
-                                                            std::string shoal_socket) {
+                                                            std::set<std::string> sockets) {
   auto listing = engine.call("GET", "/containers/json");
   const auto containers = co_await listing;
   if (!containers) co_return propagate(containers);
@@ -33,7 +33,7 @@ Async<Result<std::vector<std::string>>> renew_socket_mounts(engine::Client& engi
   for (const Json& container : containers->items()) {
     for (const Json& mount : container["Mounts"].items()) {
       const std::string& source = mount["Source"].string();
-      if (source != shoal_socket && source != "/var/run/docker.sock" && source != "/run/docker.sock") continue;
+      if (!sockets.contains(source) && source != "/var/run/docker.sock" && source != "/run/docker.sock") continue;
       const auto renewed = co_await renew_mount(engine, worker, container, mount);
       if (renewed) continue;
       problems.push_back(fmt::format("container {} has the API socket of an earlier daemon: {}; restart that container",
@@ -48,7 +48,7 @@ Async<> SocketMounts::run() {
   io::Backoff backoff{200ms, 2s};
   while (true) {
     const bool is_last = io::now() >= last_check;
-    const auto renewed = co_await renew_socket_mounts(engine_, worker_, socket_);
+    const auto renewed = co_await renew_socket_mounts(engine_, worker_, sockets_);
     if (renewed) problems_ = *renewed;
     if (renewed && problems_.empty() && is_last) co_return;
     co_await io::sleep_for(renewed ? remount_check_interval : backoff.next());

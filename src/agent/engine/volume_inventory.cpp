@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/volumes.hpp"
+#include "model/objects/service.hpp"
 
 namespace shoal::agent {
 namespace {
@@ -28,7 +29,8 @@ Async<> VolumeInventory::refresh() {
   std::vector<NodeVolume> named;
   for (const engine::Volume& volume : *volumes) {
     if (!engine::is_anonymous_volume(volume.name))
-      named.push_back({volume.name, volume.driver.name, is_shared_storage(volume.driver)});
+      named.push_back(
+          {volume.name, volume.driver.name, is_shared_storage(volume.driver), false, stack_of(volume.labels)});
   }
   problem_.clear();
   if (named.size() > max_volumes_per_node) {

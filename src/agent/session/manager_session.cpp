@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "io/net/copy.hpp"
 #include "model/objects/release.hpp"
+#include "protocol/calls.hpp"
 
 namespace shoal::agent {
 namespace {
@@ -17,6 +18,15 @@ constexpr Duration usual_reconnection_time = 10s;
 
 // A failure needs no report: the reader of the log sees its connection close.
 Async<> copy_log(io::HttpConnection& from, io::Stream& to) { co_await io::copy_until_end(from, to); }
+
+Async<Result<io::StreamPtr>> open_cluster_reader(HostPort manager, protocol::Credentials credentials) {
+  auto callee = co_await protocol::dial_manager(std::move(manager), std::move(credentials));
+  if (!callee) co_return propagate(callee);
+  const protocol::Message request = protocol::ReadCluster{};
+  auto answer = co_await callee->channel.ask(request, protocol::opening_timeout);
+  if (!answer) co_return propagate(answer);
+  co_return protocol::stream_of({std::move(*answer), std::move(callee->channel).into_stream()});
+}
 
 }  // namespace
 
@@ -184,6 +194,8 @@ Result<> ManagerSession::handle(protocol::Message message) {
     agent_.settle(settled->revision);
   } else if (const auto* request = std::get_if<protocol::SendLogs>(&message)) {
     side_jobs_.spawn(send_logs(*request));
+  } else if (const auto* connect = std::get_if<protocol::ConnectNode>(&message)) {
+    side_jobs_.spawn(connect_api(connect->tunnel));
   } else if (const auto* examine = std::get_if<protocol::Examine>(&message)) {
     side_jobs_.spawn(answer_doctor(examine->id));
   } else if (std::holds_alternative<protocol::PromotionCheck>(message)) {
@@ -287,6 +299,19 @@ Async<> ManagerSession::send_logs(protocol::SendLogs request) {
   const auto sent = co_await channel.send(tunnel);
   if (sent && logs)
     co_await io::race(copy_log(*logs->connection, channel.stream()), io::until_closed(channel.stream()));
+}
+
+// The bytes have a connection of their own, so neither a large copy nor a reader that stalls holds up the session.
+Async<> ManagerSession::connect_api(std::string tunnel) {
+  auto callee = co_await protocol::dial_manager(address_, credentials_);
+  if (!callee) co_return;
+  const protocol::Message answer = protocol::Tunnel{std::move(tunnel)};
+  const auto sent = co_await callee->channel.send(answer);
+  if (sent) options_.serve_api(std::move(callee->channel).into_stream());
+}
+
+Async<Result<io::StreamPtr>> ManagerSession::read_cluster() const {
+  return open_cluster_reader(address_, credentials_);
 }
 
 Async<> ManagerSession::answer_doctor(std::string id) {

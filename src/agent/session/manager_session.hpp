@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/agent.hpp"
+#include "agent/session/audit_queue.hpp"
 #include "agent/session/leader_clock.hpp"
 #include "protocol/leader_discovery.hpp"
 #include "protocol/session_channel.hpp"
@@ -25,6 +26,8 @@ class ManagerSession {
     std::function<Async<Result<>>(std::uint64_t)> save_refused_epoch;
     // What the doctor is to report of this node besides the agent's own findings.
     std::function<std::optional<Finding>()> examine_files = [] { return std::optional<Finding>{}; };
+    // Takes a connection on which the leader is to use this node's API.
+    std::function<void(io::StreamPtr)> serve_api;
   };
 
   ManagerSession(Agent& agent, const protocol::Credentials& credentials, Options options);
@@ -44,6 +47,10 @@ class ManagerSession {
   void reconcile_soon() { managers_changed_.wake(); }
   // Sends a message in the current session. The message is dropped if there is none, or if it breaks.
   void tell(protocol::Message message);
+
+  AuditQueue& audit_queue() { return audit_queue_; }
+  // A connection to the leader's API, as for a task with shoal.api=read. The caller may outlive this object.
+  Async<Result<io::StreamPtr>> read_cluster() const;
 
   // Tells the manager that this node is leaving, so that it moves its tasks at once. Gives up after 2 s.
   Async<> notify_leaving();
@@ -70,6 +77,7 @@ class ManagerSession {
   Async<> announce_leaving();
   Async<> send(protocol::Message message);
   Async<> send_logs(protocol::SendLogs request);
+  Async<> connect_api(std::string tunnel);
   Async<> answer_doctor(std::string id);
 
   Agent& agent_;
@@ -96,6 +104,7 @@ class ManagerSession {
   bool has_announced_leaving_ = false;
   io::WakeSignal managers_changed_;
   io::Condition session_changed_;
+  AuditQueue audit_queue_{[this] { return protocol::dial_manager(address_, credentials_); }};
   io::JobGroup side_jobs_;
   io::Job job_;
 };

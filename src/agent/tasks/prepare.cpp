@@ -4,6 +4,7 @@
 
 #include "agent/tasks/endpoints.hpp"
 #include "agent/tasks/volume_check.hpp"
+#include "model/validate/labels.hpp"
 #include "model/view/backing_network.hpp"
 
 namespace shoal::agent {
@@ -39,7 +40,8 @@ Result<Json> compose_create_request(const TaskContext& context, const AssignedTa
     if (config != nullptr) overrides.credential_spec = config->spec.data.data;
   }
   auto body = create_request(assigned.task, assigned.task_template, *container, overrides);
-  if (body) context.redirect.apply(body->edit("HostConfig"));
+  const bool only_reads = wants_read_only_api(assigned.task_template.service_labels);
+  if (body) (only_reads ? context.read_only_redirect : context.redirect).apply(body->edit("HostConfig"));
   return body;
 }
 

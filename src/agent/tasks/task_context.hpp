@@ -15,6 +15,7 @@ struct AgentOptions {
   std::string files_dir;         // For tasks' secrets and configs.
   bool has_just_booted = false;  // This is the first daemon since the machine started.
   bool copies_files = false;     // Copy those files into containers instead of mounting them.
+  std::string read_socket;       // What tasks with shoal.api=read get as their Docker socket.
 };
 
 struct TaskContext {
@@ -27,6 +28,7 @@ struct TaskContext {
         engine(client),
         data_plane(plane),
         redirect(std::move(agent_options.redirect)),
+        read_only_redirect(redirect.leading_to(std::move(agent_options.read_socket))),
         copies_files(agent_options.copies_files),
         files(std::move(agent_options.files_dir)) {}
 
@@ -39,6 +41,7 @@ struct TaskContext {
   engine::Client& engine;
   network::DataPlane& data_plane;
   engine::SocketRedirect redirect;
+  engine::SocketRedirect read_only_redirect;
   bool copies_files;
   TaskFiles files;
   ImagePulls images{engine};

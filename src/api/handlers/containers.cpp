@@ -5,6 +5,7 @@
 #include "api/handlers/attachments.hpp"
 #include "api/handlers/networks.hpp"
 #include "engine/containers.hpp"
+#include "model/access/visibility.hpp"
 #include "model/view/backing_network.hpp"
 
 namespace shoal::api {
@@ -67,6 +68,37 @@ Async<bool> is_stopped_and_on(ServerContext& context, std::string container, Ptr
       (*found)->networks.contains(backing_name(*network));
 }
 
+void conceal_members(Json* options) {
+  if (auto* members = options != nullptr ? options->get_if<Json::Object>() : nullptr) {
+    for (auto& [name, value] : *members) value = concealed_value;
+  }
+}
+
+// The same values as in a task's spec, and a credential spec, which is a config's data.
+void conceal_container_values(Json& container) {
+  if (auto* env = container.edit("Config").edit("Env").get_if<Json::Array>()) {
+    for (Json& variable : *env) variable = conceal_variable(variable.string());
+  }
+  Json& host = container.edit("HostConfig");
+  conceal_members(host.edit("LogConfig").find("Config"));
+  host.set("SecurityOpt", Json{});
+  if (auto* mounts = host.edit("Mounts").get_if<Json::Array>()) {
+    for (Json& mount : *mounts) {
+      if (!mount["VolumeOptions"]["DriverConfig"].is_null())
+        conceal_members(mount.edit("VolumeOptions").edit("DriverConfig").find("Options"));
+    }
+  }
+}
+
+bool is_visible_task(const RequestContext& call, const Json& container) {
+  const Snapshot* snapshot = call.context.snapshot();
+  const Task* task =
+      snapshot != nullptr ? snapshot->find(TaskId{container["Labels"]["com.docker.swarm.task.id"].string()}) : nullptr;
+  return task != nullptr &&
+         task->status.container.value_or(ContainerStatus{}).container_id == container["Id"].string() &&
+         may_see(call.request.rights, *task, *snapshot);
+}
+
 Failure no_cluster_volumes() {
   return fail(ErrorKind::unsupported,
               "Shoal does not support cluster volumes (CSI); use a named volume with a volume plugin or NFS options");
@@ -83,10 +115,12 @@ HandlerResult list_containers(RequestContext& call) {
     if (filters->has("network")) add_backing_names(*filters, known_networks(call.context));
     if (port_filter || filters->has("network")) call.set_parameter("filters", filters->dump());
   }
-  return call.forward_edited([&node = call.context.local_node, topology, port_filter](Json& list) {
+  return call.forward_edited([&call, topology, port_filter](Json& list) {
     auto* containers = list.get_if<Json::Array>();
     if (containers == nullptr) return;
-    auto exposed = node.exposed_ports();
+    if (!is_admin(call.request.rights))
+      std::erase_if(*containers, [&](const Json& container) { return !is_visible_task(call, container); });
+    auto exposed = call.context.local_node.exposed_ports();
     for (Json& container : *containers) {
       rewrite_container_networks(container);
       if (topology) add_task_ports_to_listed(container, *topology, exposed[container["Id"].string()]);
@@ -96,7 +130,9 @@ HandlerResult list_containers(RequestContext& call) {
 }
 
 HandlerResult inspect_container(RequestContext& call) {
-  return call.forward_edited([topology = call.context.local_node.topology()](Json& container) {
+  return call.forward_edited([&call, topology = call.context.local_node.topology()](Json& container) {
+    if (!may_see_values(call.request.rights)) conceal_container_values(container);
+    if (call.node) return;  // That node has done the rest.
     rewrite_container_networks(container);
     if (topology) add_task_ports_to_inspected(container, *topology);
   });
@@ -114,6 +150,10 @@ HandlerResult start_container(RequestContext& call) {
 // A task runs its container once. Swarm lets the engine start it again, outside the service, and replaces the task too.
 // Here the container is only stopped, and the task replaced.
 HandlerResult restart_container(RequestContext& call) {
+  if (call.node) {
+    auto forwarded = co_await call.forward();
+    co_return forwarded;
+  }
   const std::string path = "/containers/" + io::escape(call.request.reference);
   const auto container = co_await call.context.engine.call("GET", path + "/json");
   const Result<bool> noted = container ? call.context.local_node.note_restart((*container)["Id"].string()) : false;

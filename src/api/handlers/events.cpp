@@ -5,6 +5,7 @@
 #include "base/utf8.hpp"
 #include "io/async/job.hpp"
 #include "io/http/json_lines.hpp"
+#include "model/access/visibility.hpp"
 
 namespace shoal::api {
 namespace {
@@ -18,16 +19,19 @@ struct EventSelection {
   Filters filters;
   std::optional<Timestamp> since;
   std::optional<Timestamp> until;
+  Rights rights;
 
   bool replays() const { return since || until; }
   bool allows(const Event& event) const {
-    return (!since || event.time >= *since) && (!until || event.time <= *until) && passes(filters, event);
+    return (!since || event.time >= *since) && (!until || event.time <= *until) && passes(filters, event) &&
+           (!event.stack || covers_stack(rights, *event.stack));
   }
+  // The engine's events quote the commands of execs and health checks, and are not only about tasks.
   bool needs_engine() const {
     const auto is_engine_type = [](const std::string& type) {
       return type != "service" && type != "node" && type != "secret" && type != "config";
     };
-    return filters.allows("scope", "local") && filters.allows_if("type", is_engine_type);
+    return is_admin(rights) && filters.allows("scope", "local") && filters.allows_if("type", is_engine_type);
   }
 };
 
@@ -42,7 +46,7 @@ Result<EventSelection> read_selection(const Request& request) {
     return fail(ErrorKind::invalid, "`since` time ({}) cannot be after `until` time ({})", request.parameter("since"),
                 request.parameter("until"));
   }
-  return EventSelection{std::move(*filters), *since, *until};
+  return EventSelection{std::move(*filters), *since, *until, request.rights};
 }
 
 Async<Result<engine::Opened>> open_engine_events(RequestContext& call, Filters filters) {

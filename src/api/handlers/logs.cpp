@@ -4,14 +4,21 @@
 
 #include "api/compat/task_selection.hpp"
 #include "api/render/log_format.hpp"
+#include "api/render/log_merger.hpp"
 #include "io/async/job.hpp"
+#include "model/access/visibility.hpp"
 #include "model/state/lookup.hpp"
 
 namespace shoal::api {
 namespace {
 
 constexpr ApiVersion multiplexed_type_since{42};
-constexpr std::size_t max_concurrent_dumps = 32;
+constexpr std::size_t max_concurrent_openings = 32;
+// The logs of more tasks than this are read as others end, and so are not in order with those.
+constexpr std::size_t max_concurrent_dumps = 512;
+// How long the other tasks' lines wait for a followed log that may have an earlier one: at first, and after each line.
+constexpr Duration first_message_wait = 1s;
+constexpr Duration next_message_wait = 250ms;
 // Applies only without `follow`. A followed log may be silent for as long as its node is up.
 constexpr Duration log_read_timeout = 10s;
 
@@ -20,6 +27,7 @@ struct LogTarget {
   ServiceId service;
   std::optional<TaskId> task;
   bool framed = true;
+  bool shows_attributes = true;  // They can be the values of environment variables.
 };
 
 bool has_log(const Task& task) {
@@ -38,9 +46,9 @@ class LogStreamer {
       : context_(call.context), exchange_(call.exchange), target_(std::move(target)), options_(options) {}
 
   Async<> run() {
-    if (options_.follow) co_await io::race(follow_new_tasks(), until_write_fails());
-    if (!options_.follow) start_readers(options_);
-    while (active_readers_ > 0 && !write_failed_) co_await progressed_.wait();
+    const io::Job finding{find_logs()};
+    const auto written = co_await write_merged();
+    if (!written) co_return;
     if (!problems_.empty()) {
       const std::string text = "incomplete log stream: " + join(problems_, "; ");
       co_await exchange_.write_part(encode_log_failure(text, target_.framed));
@@ -54,6 +62,7 @@ class LogStreamer {
     Ptr<Task> task;
     bool framed;
     LogOptions options;
+    LogMerger::Source queue = 0;
   };
 
   // Starts a reader for each task that has a log but no reader yet. Returns whether more such tasks can appear.
@@ -70,29 +79,49 @@ class LogStreamer {
     return find_undeleted(*snapshot, target_.service) != nullptr;
   }
 
-  Async<> follow_new_tasks() {
+  Async<> find_logs() {
     LogOptions options = options_;
-    while (start_readers(options)) {
+    while (start_readers(options) && options_.follow) {
       options.tail.reset();  // Every line of a task that starts from now on is new.
       co_await context_.cluster_changed.wait();
     }
+    has_all_logs_ = true;
+    arrived_.wake();
   }
 
-  Async<> until_write_fails() {
-    while (!write_failed_) co_await progressed_.wait();
+  Async<Result<>> write_merged() {
+    while (!has_all_logs_ || active_readers_ > 0 || !merger_.is_finished()) {
+      std::string bytes = merger_.take(io::now());
+      if (bytes.empty()) {
+        co_await arrived_.wait_until(merger_.next_due());
+        continue;
+      }
+      taken_.notify_all();
+      auto written = co_await exchange_.write_part(std::move(bytes));
+      if (!written) co_return written;
+    }
+    co_return {};
+  }
+
+  void wait_for(const TaskLog& source, std::optional<Duration> limit) {
+    merger_.wait_for(source.queue, limit && options_.follow ? io::now() + *limit : Instant::max());
+    arrived_.wake();
   }
 
   Async<> read_source(TaskLog source) {
+    io::Semaphore::Permit permit;
+    if (!options_.follow) permit = co_await dump_permits_.acquire();
+    source.queue = merger_.open();
+    wait_for(source, first_message_wait);
     if (options_.follow) co_await follow(source);
     if (!options_.follow) co_await dump(source);
+    merger_.close(source.queue);
     --active_readers_;
-    progressed_.notify_all();
+    arrived_.wake();
   }
 
   Async<> dump(TaskLog& source) {
-    const auto permit = co_await dump_permits_.acquire();
     const NodeId& node = source.task->node;
-    if (silent_nodes_.contains(node)) co_return;
     const auto copied = co_await copy_while_node_is_up(source);
     if (copied || failed_with(copied, ErrorKind::not_found)) co_return;
     // Report an unreachable node once and skip its other tasks: waiting for each to time out would take minutes.
@@ -105,13 +134,14 @@ class LogStreamer {
   Async<> follow(TaskLog& source) {
     io::Backoff backoff{250ms, 4s};
     bool reported = false;
-    while (!write_failed_) {
+    while (true) {
       const bool had_ended = has_ended(source.task->id);
       const auto since = source.options.since;
       const auto copied = co_await copy_while_node_is_up(source);
+      wait_for(source, 0s);
       if (failed_with(copied, ErrorKind::not_found)) co_return;
       if (source.options.since != since) reported = false;
-      if (!copied && !std::exchange(reported, true)) co_await report(source, copied.error());
+      if (!copied && !std::exchange(reported, true)) report(source, copied.error());
       if ((had_ended && !is_unreachable(copied)) || failed_with(copied, ErrorKind::unsupported)) co_return;
       if (find(source.task->id) == nullptr) co_return;
       co_await io::sleep_for(backoff.next());
@@ -120,11 +150,12 @@ class LogStreamer {
 
   // Reports a problem as a line of the task's log, because an error frame would make the client stop following the
   // other tasks.
-  Async<> report(const TaskLog& source, Error error) {
+  void report(const TaskLog& source, const Error& error) {
     const LogMessage notice{.stream = LogStream::standard_error,
                             .time = io::wall_time(),
                             .line = fmt::format("shoal: {}\n", describe_problem(source.task->node, error))};
-    co_await write(encode_log_message(notice, *source.task, options_, target_.framed));
+    merger_.add(source.queue, notice.time, encode_log_message(notice, *source.task, options_, target_.framed));
+    arrived_.wake();
   }
 
   Async<Result<>> copy_while_node_is_up(TaskLog& source) {
@@ -134,46 +165,44 @@ class LogStreamer {
   }
 
   Async<Result<>> copy(TaskLog& source) {
-    const auto stream = co_await context_.cluster.open_logs(source.task->id, engine_log_query(source.options));
+    const auto stream = co_await open(source);
     if (!stream) co_return propagate(stream);
     LogDecoder decoder{source.framed};
-    while (!write_failed_) {
+    if (source.options.since == options_.since) wait_for(source, first_message_wait);
+    while (true) {
       const auto bytes = co_await read_some(**stream);
       if (!bytes) co_return propagate(bytes);
-      const auto messages = decoder.feed(*bytes);
+      auto messages = decoder.feed(*bytes);
       if (!messages) co_return propagate(messages);
-      const auto sent = co_await send_messages(source, *messages);
-      if (!sent || bytes->empty()) co_return sent;
+      const auto queued = queue_messages(source, std::move(*messages));
+      if (!queued || bytes->empty()) co_return queued;
+      wait_for(source, std::nullopt);
+      while (merger_.is_full(source.queue)) co_await taken_.wait();
+      wait_for(source, next_message_wait);
     }
-    co_return {};
+  }
+
+  Async<Result<io::StreamPtr>> open(const TaskLog& source) {
+    const auto permit = co_await opening_permits_.acquire();
+    if (silent_nodes_.contains(source.task->node)) co_return fail(ErrorKind::unavailable, "it does not answer");
+    auto stream = co_await context_.cluster.open_logs(source.task->id, engine_log_query(source.options));
+    co_return stream;
   }
 
   Async<Result<std::string>> read_some(io::Stream& stream) const {
     return options_.follow ? stream.read() : io::with_timeout(log_read_timeout, "its answer", stream.read());
   }
 
-  Async<Result<>> send_messages(TaskLog& source, const std::vector<LogMessage>& messages) {
-    std::string bytes;
-    Result<> outcome;
-    for (const LogMessage& message : messages) {
-      if (message.stream == LogStream::failure) {
-        outcome = fail(ErrorKind::invalid, "{}", trim(message.line));
-        break;
-      }
-      bytes += encode_log_message(message, *source.task, options_, target_.framed);
+  Result<> queue_messages(TaskLog& source, std::vector<LogMessage> messages) {
+    for (LogMessage& message : messages) {
+      if (message.stream == LogStream::failure) return fail(ErrorKind::invalid, "{}", trim(message.line));
+      if (!target_.shows_attributes) message.attributes.clear();
+      merger_.add(source.queue, message.time, encode_log_message(message, *source.task, options_, target_.framed));
       if (message.time == Timestamp::max()) continue;
       source.options.since = std::max(source.options.since.value_or(Timestamp{}), message.time + 1ns);
       source.options.tail.reset();
     }
-    co_await write(std::move(bytes));
-    co_return outcome;
-  }
-
-  Async<> write(std::string bytes) {
-    const auto written = co_await exchange_.write_part(std::move(bytes));
-    if (written) co_return;
-    write_failed_ = true;
-    progressed_.notify_all();
+    return {};
   }
 
   Async<Result<>> until_node_is_lost(NodeId node) {
@@ -214,31 +243,37 @@ class LogStreamer {
   std::set<NodeId> silent_nodes_;
   std::set<std::string> problems_;
   std::size_t active_readers_ = 0;
-  bool write_failed_ = false;
-  io::Condition progressed_;
+  bool has_all_logs_ = false;  // No further task will get a reader.
+  LogMerger merger_;
+  io::WakeSignal arrived_;
+  io::Condition taken_;
+  io::Semaphore opening_permits_{max_concurrent_openings};
   io::Semaphore dump_permits_{max_concurrent_dumps};
   io::JobGroup readers_;
 };
 
-Result<LogTarget> find_service(const Snapshot& snapshot, std::string_view reference) {
-  const auto service = look_up_service(snapshot, reference);
+Result<LogTarget> find_service(const Snapshot& snapshot, const Request& request) {
+  const auto service = look_up_service(snapshot, request.reference);
   if (!service) return propagate(service);
+  if (!may_see(request.rights, **service)) return outside_grant(request.rights, "service", (*service)->spec.name);
   return LogTarget{.service = (*service)->id, .framed = !(*service)->spec.task.container.tty};
 }
 
-Result<LogTarget> find_task(const Snapshot& snapshot, std::string_view reference) {
-  const auto task = look_up_shown_task(snapshot, reference);
+Result<LogTarget> find_task(const Snapshot& snapshot, const Request& request) {
+  const auto task = look_up_shown_task(snapshot, request.reference);
   if (!task) return propagate(task);
+  if (!may_see(request.rights, **task, snapshot)) return outside_grant(request.rights, "task", request.reference);
   return LogTarget{(*task)->service, (*task)->id, !snapshot.task_template_of(**task).spec.container.tty};
 }
 
-HandlerResult stream_logs(RequestContext& call, Result<LogTarget> (*find_target)(const Snapshot&, std::string_view)) {
+HandlerResult stream_logs(RequestContext& call, Result<LogTarget> (*find_target)(const Snapshot&, const Request&)) {
   const auto options = LogOptions::read(call.request);
   if (!options) co_return propagate(options);
   const auto snapshot = call.context.cluster.snapshot();
   if (!snapshot) co_return propagate(snapshot);
-  const auto target = find_target(**snapshot, call.request.reference);
+  auto target = find_target(**snapshot, call.request);
   if (!target) co_return propagate(target);
+  target->shows_attributes = may_see_values(call.request.rights);
 
   const bool multiplexed = target->framed && call.request.version >= multiplexed_type_since;
   io::Response head;

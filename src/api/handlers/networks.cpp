@@ -4,6 +4,7 @@
 #include "api/filters/network_filters.hpp"
 #include "api/render/networks.hpp"
 #include "io/async/loop.hpp"
+#include "model/access/visibility.hpp"
 #include "model/state/lookup.hpp"
 #include "model/view/backing_network.hpp"
 
@@ -52,7 +53,9 @@ ListReply network_list(const RequestContext& call, const NetworkFilter& filter, 
   for (const auto& [id, network] : known_networks(call.context)) {
     // A worker knows only the networks that it uses.
     const bool in_use = filter.filters_by_use() && (snapshot == nullptr || is_in_use(*network, *snapshot));
-    if (is_listed(*network, quirks) && filter.allows(as_shown(*network, quirks), in_use)) listed.emplace_back(network);
+    if (is_listed(*network, quirks) && may_see(call.request.rights, *network) &&
+        filter.allows(as_shown(*network, quirks), in_use))
+      listed.emplace_back(network);
   }
   const auto render = [quirks, offsets = known_clock_offsets(call.context)](JsonWriter& out, const Listed& item) {
     if (const auto* engines = std::get_if<const Json*>(&item)) return out.value(**engines);
@@ -92,12 +95,23 @@ void add_details(Json& shown, const Network& network, const RequestContext& call
 }
 
 HandlerResult show_cluster_network(RequestContext& call, Ptr<Network> network, bool verbose) {
+  const Rights& rights = call.request.rights;
+  if (!may_see(rights, *network)) co_return outside_grant(rights, "network", network->spec.name);
   Json shown = describe_network(as_shown(*network, call.request.quirks()), known_clock_offsets(call.context));
   const auto backing = co_await inspect_in_engine(call.context, backing_name(*network));
-  if (backing && !network->predefined) shown.set("Containers", (*backing)["Containers"].members());
-  add_details(shown, *network, call, verbose);
+  const bool sees_all_members = rights.stacks.empty();
+  if (backing && !network->predefined && sees_all_members) shown.set("Containers", (*backing)["Containers"].members());
+  add_details(shown, *network, call, verbose && sees_all_members);
   co_await call.reply(shown.dump());
   co_return {};
+}
+
+// A network of this node's engine is for admins only.
+HandlerResult forward_local(RequestContext& call) {
+  if (!is_admin(call.request.rights)) co_return not_found(call.request.reference);
+  HandlerResult handler = call.exchange.request().method == "GET" ? call.forward() : call.record_and_forward();
+  auto forwarded = co_await handler;
+  co_return forwarded;
 }
 
 Failure name_taken(std::string_view name) {
@@ -106,6 +120,8 @@ Failure name_taken(std::string_view name) {
 
 HandlerResult create_local_network(RequestContext& call, Json body) {
   const std::string name = body["Name"].string();
+  if (!is_admin(call.request.rights))
+    co_return fail(ErrorKind::forbidden, "only an admin may create a network of one node; use the driver overlay");
   if (parse_backing_name(name)) {
     co_return fail(ErrorKind::forbidden, "the name {} has the form that Shoal keeps for itself; choose another", name);
   }
@@ -115,8 +131,9 @@ HandlerResult create_local_network(RequestContext& call, Json body) {
   // Newer clients omit CheckDuplicate, and an older engine would then allow a second network of the same name.
   if (call.request.version >= duplicate_check_since) body.set("CheckDuplicate", true);
   call.request.body = body.dump();
-  auto forwarded = co_await call.forward();
-  co_return forwarded;
+  auto done = co_await call.record(name);
+  if (done) done = co_await call.forward();
+  co_return done;
 }
 
 HandlerResult create_cluster_network(RequestContext& call, Json body) {
@@ -163,7 +180,7 @@ Async<Result<>> prune_local(ServerContext& context, const PruneFilter& filter, J
   co_return {};
 }
 
-Async<Result<>> prune_cluster(ServerContext& context, const PruneFilter& filter, Json& deleted) {
+Async<Result<>> prune_cluster(ServerContext& context, const Actor& actor, const PruneFilter& filter, Json& deleted) {
   const Table<Network> networks = known_networks(context);
   for (const auto& [id, network] : networks) {
     const Snapshot* snapshot = context.snapshot();
@@ -171,8 +188,8 @@ Async<Result<>> prune_cluster(ServerContext& context, const PruneFilter& filter,
     if (network->predefined || is_deleted(*network) || is_in_use(*network, *snapshot)) continue;
     const Timestamp created = to_wall_time(clock_offsets_of(*snapshot), network->meta.created_at);
     if (!filter.allows(network->spec.labels, created)) continue;
-    const Command command = RemoveNetwork{to_string(id)};
-    const auto removed = co_await context.cluster.submit(command);
+    const Submission removal{RemoveNetwork{to_string(id)}, actor};
+    const auto removed = co_await context.cluster.submit(removal);
     if (removed) {
       deleted.push_back(shown_name(*network));
     } else if (!failed_with(removed, ErrorKind::invalid) && !failed_with(removed, ErrorKind::not_found)) {
@@ -243,7 +260,7 @@ HandlerResult list_networks(RequestContext& call) {
   const auto filter = NetworkFilter::parse(call.request.parameter("filters"));
   if (!filter) co_return propagate(filter);
   Json::Array local_networks;
-  if (filter->allows_local_networks()) {
+  if (filter->allows_local_networks() && is_admin(call.request.rights)) {
     auto local = co_await list_local(call);
     // A stack can be removed while the manager's own engine is down.
     const bool can_do_without = filter->selects_stack() && call.context.snapshot() != nullptr;
@@ -261,7 +278,7 @@ HandlerResult inspect_network(RequestContext& call) {
   const std::string scope{call.request.parameter("scope")};
   const auto network = co_await resolve_in_scope(call.context, call.request.reference, scope);
   if (!network) co_return propagate(network);
-  HandlerResult handler = *network ? show_cluster_network(call, *network, *verbose) : call.forward();
+  HandlerResult handler = *network ? show_cluster_network(call, *network, *verbose) : forward_local(call);
   auto shown = co_await handler;
   co_return shown;
 }
@@ -279,7 +296,7 @@ HandlerResult remove_network(RequestContext& call) {
   const auto network = co_await resolve_network(call.context, call.request.reference);
   if (!network) co_return propagate(network);
   if (*network) co_await wait_for_containers_to_detach(call.context, (*network)->id);
-  HandlerResult handler = *network ? call.submit(RemoveNetwork{to_string((*network)->id)}) : call.forward();
+  HandlerResult handler = *network ? call.submit(RemoveNetwork{to_string((*network)->id)}) : forward_local(call);
   auto removed = co_await handler;
   co_return removed;
 }
@@ -290,7 +307,7 @@ HandlerResult prune_networks(RequestContext& call) {
   Json report;
   Json& deleted = report.edit("NetworksDeleted");
   auto pruned = co_await prune_local(call.context, *filter, deleted);
-  if (pruned) pruned = co_await prune_cluster(call.context, *filter, deleted);
+  if (pruned) pruned = co_await prune_cluster(call.context, call.actor, *filter, deleted);
   if (!pruned && deleted.is_null()) co_return pruned;
   if (!pruned) co_return propagate(pruned, fmt::format("pruning stopped after removing {}", deleted.dump()));
   co_await call.reply(report.dump());

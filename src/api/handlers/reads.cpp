@@ -6,6 +6,7 @@
 #include "api/render/json_scope.hpp"
 #include "api/render/objects.hpp"
 #include "api/render/task_list.hpp"
+#include "model/access/visibility.hpp"
 #include "model/state/blob_history.hpp"
 #include "model/state/lookup.hpp"
 
@@ -37,19 +38,26 @@ bool passes(const Filters& filters, const Node& node) {
          filters.allows_labels("node.label", node.spec.labels);
 }
 
-ServiceStatus count_tasks(const Snapshot& snapshot, const Service& service) {
-  const ServiceMode& mode = service.spec.mode;
-  ServiceStatus status;
-  if (mode.replicated) status.desired = mode.replicated->replicas;
-  if (mode.replicated_job) status.desired = mode.replicated_job->max_concurrent.value_or(1);
-  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
-    if (service.job_status && task->job_iteration != service.job_status->iteration) continue;
-    const bool completed = is_job(mode) && task->status.state == TaskState::complete;
-    if (completed) ++status.completed;
-    if (task->status.state == TaskState::running && !task->is_abandoned) ++status.running;
-    if ((mode.global || mode.global_job) && is_wanted(task->desired) && !completed) ++status.desired;
+Service service_for(const Rights& rights, Service service) {
+  if (may_see_values(rights)) return service;
+  conceal_values(service.spec.task);
+  if (service.previous_spec) conceal_values(service.previous_spec->task);
+  return service;
+}
+
+void render_blob_for(bool shows_values, JsonWriter& out, Blob blob, const ClockOffsets& offsets) {
+  if (!shows_values) {
+    blob.spec.data = {};
+    conceal_options(blob.spec.driver);
   }
-  return status;
+  render_blob(out, blob, offsets);
+}
+
+Result<const Blob*> look_up_visible_blob(const Query& query, BlobKind kind) {
+  auto blob = look_up_blob(query.snapshot, kind, query.request.reference);
+  if (blob && !may_see(query.request.rights, **blob))
+    return outside_grant(query.request.rights, to_string(kind), (*blob)->spec.name);
+  return blob;
 }
 
 template <class T>
@@ -74,7 +82,11 @@ void insert_defaults(ServiceSpec& spec) {
 }  // namespace
 
 JsonReply inspect_swarm(const Query& query) {
-  return to_json_text([&](JsonWriter& out) { render_cluster(out, query.snapshot.cluster(), Tokens::shown); });
+  const bool shows_all = is_admin(query.request.rights);
+  Cluster cluster = query.snapshot.cluster();
+  if (!shows_all) conceal_options(cluster.spec.task_defaults.log_driver);
+  return to_json_text(
+      [&](JsonWriter& out) { render_cluster(out, cluster, shows_all ? Tokens::shown : Tokens::hidden); });
 }
 
 // A swarm without autolock has no key.
@@ -105,7 +117,8 @@ ListReply list_services(const Query& query) {
   const auto with_status = query.request.strict_flag("status");
   if (!with_status) return propagate(with_status);
   const auto keep = [&](const Service& service) {
-    return passes_common(*filters, service) && filters->allows("mode", to_string(kind_of(service.spec.mode))) &&
+    return may_see(query.request.rights, service) && passes_common(*filters, service) &&
+           filters->allows("mode", to_string(kind_of(service.spec.mode))) &&
            filters->allows("runtime", to_string(service.spec.task.runtime));
   };
   const ClientQuirks quirks = query.request.quirks();
@@ -116,9 +129,9 @@ ListReply list_services(const Query& query) {
     listed.emplace_back(query.snapshot.all<Service>().at(service->id),
                         *with_status ? std::optional{count_tasks(query.snapshot, *service)} : std::nullopt);
   }
-  auto render = [networks = query.snapshot.all<Network>(), offsets = clock_offsets_of(query.snapshot), quirks](
-                    JsonWriter& out, const Listed& item) {
-    render_service(out, as_shown(networks, *item.first, quirks), offsets, item.second);
+  auto render = [networks = query.snapshot.all<Network>(), offsets = clock_offsets_of(query.snapshot), quirks,
+                 rights = query.request.rights](JsonWriter& out, const Listed& item) {
+    render_service(out, service_for(rights, as_shown(networks, *item.first, quirks)), offsets, item.second);
   };
   return JsonList{std::move(listed), std::move(render)};
 }
@@ -128,7 +141,9 @@ JsonReply inspect_service(const Query& query) {
   if (!with_defaults) return propagate(with_defaults);
   const auto stored = look_up_service(query.snapshot, query.request.reference);
   if (!stored) return propagate(stored);
-  Service shown = as_shown(query.snapshot.all<Network>(), **stored, query.request.quirks());
+  const Rights& rights = query.request.rights;
+  if (!may_see(rights, **stored)) return outside_grant(rights, "service", (*stored)->spec.name);
+  Service shown = service_for(rights, as_shown(query.snapshot.all<Network>(), **stored, query.request.quirks()));
   if (*with_defaults) insert_defaults(shown.spec);
   return to_json_text([&](JsonWriter& out) { render_service(out, shown, clock_offsets_of(query.snapshot)); });
 }
@@ -136,13 +151,18 @@ JsonReply inspect_service(const Query& query) {
 ListReply list_tasks(const Query& query) {
   auto tasks = select_tasks(query.snapshot, query.request.parameter("filters"), query.request.quirks());
   if (!tasks) return propagate(tasks);
-  return render_task_list(query.snapshot, std::move(*tasks));
+  const Rights& rights = query.request.rights;
+  std::erase_if(*tasks, [&](const Ptr<Task>& task) { return !may_see(rights, *task, query.snapshot); });
+  return render_task_list(query.snapshot, std::move(*tasks), may_see_values(rights));
 }
 
 JsonReply inspect_task(const Query& query) {
   const auto task = look_up_shown_task(query.snapshot, query.request.reference);
   if (!task) return propagate(task);
-  return to_json_text([&](JsonWriter& out) { TaskRenderer{query.snapshot}.render(out, **task); });
+  const Rights& rights = query.request.rights;
+  if (!may_see(rights, **task, query.snapshot)) return outside_grant(rights, "task", query.request.reference);
+  return to_json_text(
+      [&](JsonWriter& out) { TaskRenderer{query.snapshot, may_see_values(rights)}.render(out, **task); });
 }
 
 template <BlobKind Kind>
@@ -152,22 +172,24 @@ ListReply list_blobs(const Query& query) {
                                                 : Filters::parse(text, {"id", "name", "label"});
   if (!filters) return propagate(filters);
   const auto keep = [&](const Blob& blob) {
-    return blob.kind == Kind && !is_deleted(blob) && passes_common(*filters, blob) &&
-           filters->allows("names", shown_name(blob));
+    return blob.kind == Kind && !is_deleted(blob) && may_see(query.request.rights, blob) &&
+           passes_common(*filters, blob) && filters->allows("names", shown_name(blob));
   };
-  return list_of<Blob>(query.snapshot, keep, render_blob);
+  return list_of<Blob>(query.snapshot, keep, std::bind_front(render_blob_for, may_see_values(query.request.rights)));
 }
 
 template <BlobKind Kind>
 JsonReply inspect_blob(const Query& query) {
-  const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
+  const auto blob = look_up_visible_blob(query, Kind);
   if (!blob) return propagate(blob);
-  return to_json_text([&](JsonWriter& out) { render_blob(out, **blob, clock_offsets_of(query.snapshot)); });
+  return to_json_text([&](JsonWriter& out) {
+    render_blob_for(may_see_values(query.request.rights), out, **blob, clock_offsets_of(query.snapshot));
+  });
 }
 
 template <BlobKind Kind>
 JsonReply show_blob_history(const Query& query) {
-  const auto blob = look_up_blob(query.snapshot, Kind, query.request.reference);
+  const auto blob = look_up_visible_blob(query, Kind);
   if (!blob) return propagate(blob);
   return encode(history_of(query.snapshot, **blob));
 }

@@ -77,14 +77,16 @@ HandlerResult show_version(RequestContext& call) {
 }
 
 HandlerResult show_info(RequestContext& call) {
-  return call.forward_edited([&context = call.context](Json& info) {
+  return call.forward_edited([&context = call.context, shows_all = is_admin(call.request.rights)](Json& info) {
     if (const std::string advice = context.swarm_import.advice(); !advice.empty())
       info.edit("Warnings").push_back("WARNING: " + advice);
     if (context.swarm_import.is_swarm_in_charge()) return;
     const auto render = [&](JsonWriter& out) {
       render_swarm_info(out, context.local_node.status(), context.snapshot());
     };
-    const Json swarm = Json::parse(to_json_text(render)).value();
+    Json swarm = Json::parse(to_json_text(render)).value();
+    // The default log driver's options may hold a token.
+    if (Json* cluster = shows_all ? nullptr : swarm.find("Cluster")) cluster->edit("Spec").erase("TaskDefaults");
     info.set("Swarm", swarm);
     // The CLI prints only the warnings at the top.
     for (const Json& warning : swarm["Warnings"].items())

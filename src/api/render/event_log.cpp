@@ -61,6 +61,7 @@ void add_events(std::deque<Event>& events, const Changes<T>& changes, Timestamp 
     }
     if (!is_visible(change.before) && !is_visible(change.after)) continue;
     Event event{type_of(object), "update", to_string(object.id), {{"name", name_of(object)}}, now};
+    if constexpr (!std::same_as<T, Node>) event.stack = stack_of(object.spec.labels);
     if (!change.before) {
       event.action = "create";
     } else if (!is_visible(change.after)) {

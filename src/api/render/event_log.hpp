@@ -15,6 +15,7 @@ struct Event {
   std::string id;
   Labels attributes;  // Always with "name".
   Timestamp time;
+  std::optional<std::string> stack;  // Absent for a node, which every client may see.
 };
 
 Json describe_event(const Event& event);

@@ -14,13 +14,33 @@ constexpr Duration removal_timeout = 1min;  // Beyond the task's grace period.
 
 class MetricsPage {
  public:
-  void begin(std::string_view name, std::string_view help) {
+  void begin(std::string_view name, std::string_view help, std::string_view type = "gauge") {
     name_ = name;
-    text_ += fmt::format("# HELP shoal_{0} {1}\n# TYPE shoal_{0} gauge\n", name, help);
+    text_ += fmt::format("# HELP shoal_{0} {1}\n# TYPE shoal_{0} {2}\n", name, help, type);
   }
   void add(auto value) { text_ += fmt::format("shoal_{} {}\n", name_, value); }
   void add(std::string_view label, std::string_view of, auto value) {
     text_ += fmt::format("shoal_{}{{{}={}}} {}\n", name_, label, quoted(of), value);
+  }
+
+  void add_job_result(std::string_view service, std::string_view result, std::uint64_t count) {
+    text_ += fmt::format("shoal_{}{{service={},result={}}} {}\n", name_, quoted(service), quoted(result), count);
+  }
+
+  // `label` is such as `kind="read"`, or empty.
+  void add_histogram(std::string_view label, const Histogram& histogram) {
+    const auto seconds = [](Duration duration) { return std::chrono::duration<double>{duration}.count(); };
+    std::uint64_t total = 0;
+    for (std::size_t i = 0; i < histogram.counts.size(); ++i) {
+      total += histogram.counts.at(i);
+      const std::string bound =
+          i < Histogram::bounds.size() ? fmt::format("{}", seconds(Histogram::bounds.at(i))) : "+Inf";
+      text_ +=
+          fmt::format("shoal_{}_bucket{{{}{}le=\"{}\"}} {}\n", name_, label, label.empty() ? "" : ",", bound, total);
+    }
+    const std::string labels = label.empty() ? "" : fmt::format("{{{}}}", label);
+    text_ +=
+        fmt::format("shoal_{0}_sum{1} {2}\nshoal_{0}_count{1} {3}\n", name_, labels, seconds(histogram.sum), total);
   }
 
   // One sample for each value of an enum, so that a state that nothing is in reads as 0.
@@ -74,6 +94,11 @@ void add_counts(MetricsPage& page, const Snapshot& snapshot, Timestamp now) {
   for (const auto& [id, node] : snapshot.all<Node>()) ++nodes[node->status.state];
   page.begin("nodes", "Nodes, by state.");
   page.add_all("state", nodes);
+  const auto is_unreachable = [](const auto& entry) {
+    return entry.second->manager_address && !entry.second->is_reachable;
+  };
+  page.begin("unreachable_managers", "Managers that do not count towards the quorum.");
+  page.add(std::ranges::count_if(snapshot.all<Node>(), is_unreachable));
 
   std::map<TaskState, std::size_t> tasks;
   std::size_t stuck = 0;
@@ -174,6 +199,48 @@ void add_pools(MetricsPage& page, const Snapshot& snapshot) {
   }
 }
 
+// Each service has its samples from the start, because Prometheus sees no increase in a series' first sample.
+void add_service_counters(MetricsPage& page, const Snapshot& snapshot, const Activity& activity) {
+  std::vector<std::pair<const Service*, ServiceActivity>> services;
+  for (const auto& [id, service] : snapshot.all<Service>()) {
+    if (holds_name(*service))
+      services.emplace_back(service.get(),
+                            activity.services.contains(id) ? activity.services.at(id) : ServiceActivity{});
+  }
+  page.begin("task_restarts_total", "Tasks that were made because the one before them ended.", "counter");
+  for (const auto& [service, counts] : services) page.add("service", service->spec.name, counts.restarts);
+  page.begin("service_rollbacks_total", "Rollbacks that began, whether automatic or asked for.", "counter");
+  for (const auto& [service, counts] : services) page.add("service", service->spec.name, counts.rollbacks);
+  page.begin("job_tasks_total", "Tasks of jobs that ended, by result.", "counter");
+  for (const auto& [service, counts] : services) {
+    if (!is_job(service->spec.mode)) continue;
+    page.add_job_result(service->spec.name, "succeeded", counts.succeeded_job_tasks);
+    page.add_job_result(service->spec.name, "failed", counts.failed_job_tasks);
+  }
+}
+
+void add_manager_activity(MetricsPage& page, const Activity& activity) {
+  page.begin("elections_total", "Times that a manager began to lead.", "counter");
+  page.add(activity.elections);
+  page.begin("commit_duration_seconds", "How long the store took over each commit, while this manager led.",
+             "histogram");
+  page.add_histogram("", activity.commits);
+  page.begin("api_request_duration_seconds", "How long this manager took over swarm calls, other than streams.",
+             "histogram");
+  page.add_histogram(R"(kind="read")", activity.reads);
+  page.add_histogram(R"(kind="write")", activity.writes);
+  page.begin("api_refusals_total", "Requests that this manager refused for lack of rights.", "counter");
+  page.add(activity.refusals);
+}
+
+void add_conntrack(MetricsPage& page, const ConntrackUsage& usage) {
+  page.begin("conntrack_entries", "Connections that the kernel tracks, in the host's and in the router's namespace.");
+  page.add("table", "host", usage.in_host);
+  page.add("table", "router", usage.in_router);
+  page.begin("conntrack_limit", "The most that each of those tables holds.");
+  page.add(usage.limit);
+}
+
 }  // namespace
 
 std::string render_metrics(const MetricsInput& input) {
@@ -185,6 +252,8 @@ std::string render_metrics(const MetricsInput& input) {
   page.begin("local_warnings", "The warnings that `docker info` gives for this node.");
   page.add(input.status.warnings.size());
   if (input.topology != nullptr) add_paths(page, *input.topology);
+  if (input.conntrack) add_conntrack(page, *input.conntrack);
+  if (input.status.is_manager) add_manager_activity(page, input.activity);
   if (const Snapshot* snapshot = input.snapshot) {
     const Node* self = snapshot->find(input.status.node);
     page.begin("leader", "Whether this manager leads.");
@@ -192,6 +261,7 @@ std::string render_metrics(const MetricsInput& input) {
     add_counts(page, *snapshot, input.now);
     add_convergence(page, *snapshot);
     add_pools(page, *snapshot);
+    add_service_counters(page, *snapshot, input.activity);
   }
   return page.take();
 }

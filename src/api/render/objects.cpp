@@ -5,6 +5,7 @@
 #include "api/compat/name_servers.hpp"
 #include "api/render/json_scope.hpp"
 #include "base/codec.hpp"
+#include "model/access/visibility.hpp"
 
 namespace shoal::api {
 namespace {
@@ -220,6 +221,7 @@ const std::string& TaskRenderer::spec_text(const TaskTemplate& task_template) {
   if (text.empty()) {
     TaskSpec shown = task_template.spec;
     hide_invalid_name_servers(shown.container);
+    if (!shows_values_) conceal_values(shown);
     Json spec = to_json(shown);
     spec.erase("Runtime");  // Swarm shows it in the service only.
     text = spec.dump();

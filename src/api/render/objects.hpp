@@ -4,17 +4,9 @@
 
 #include "base/json.hpp"
 #include "model/membership.hpp"
-#include "model/state/snapshot.hpp"
+#include "model/reports/status.hpp"
 
 namespace shoal::api {
-
-struct ServiceStatus {
-  std::uint64_t running = 0;
-  std::uint64_t desired = 0;
-  std::uint64_t completed = 0;
-
-  bool operator==(const ServiceStatus&) const = default;
-};
 
 // The node's engine labels, plus `shoal.version` if the node has announced its release. The version is shown as a label
 // because the docker CLI drops any field that it does not know. The label is not stored, so constraints do not see it.
@@ -35,7 +27,7 @@ void render_swarm_info(JsonWriter& out, const LocalStatus& status, const Snapsho
 // has changed.
 class TaskRenderer {
  public:
-  explicit TaskRenderer(const Snapshot& snapshot) : snapshot_(snapshot) {}
+  TaskRenderer(const Snapshot& snapshot, bool shows_values) : snapshot_(snapshot), shows_values_(shows_values) {}
   void render(JsonWriter& out, const Task& task);
 
  private:
@@ -44,6 +36,7 @@ class TaskRenderer {
   void render_attachments(JsonWriter& out, const Task& task, const TaskTemplate& task_template);
 
   const Snapshot& snapshot_;
+  bool shows_values_;  // As in model/access/visibility.hpp.
   std::map<TaskTemplateId, std::string> specs_;
   std::map<NetworkId, std::string> networks_;
 };

@@ -39,7 +39,7 @@ Batch objects_used_by(const std::vector<Ptr<Task>>& tasks, const Snapshot& snaps
 // TaskRenderer caches the text of every template that it meets. This starts a new one when that cache is too large.
 class BoundedTaskRenderer {
  public:
-  explicit BoundedTaskRenderer(const Batch& used) { used_.apply(used); }
+  BoundedTaskRenderer(const Batch& used, bool shows_values) : shows_values_(shows_values) { used_.apply(used); }
   BoundedTaskRenderer(const BoundedTaskRenderer&) = delete;
   BoundedTaskRenderer& operator=(const BoundedTaskRenderer&) = delete;
 
@@ -48,7 +48,7 @@ class BoundedTaskRenderer {
     const std::string_view task_template = task.task_template.text.view();
     if (cached_.contains(task_template)) return renderer_->render(out, task);
     if (!renderer_ || cached_size_ > max_task_cache_size) {
-      renderer_.emplace(used_);
+      renderer_.emplace(used_, shows_values_);
       cached_.clear();
       cached_size_ = 0;
     }
@@ -59,6 +59,7 @@ class BoundedTaskRenderer {
   }
 
  private:
+  bool shows_values_;
   Snapshot used_;
   std::optional<TaskRenderer> renderer_;
   std::unordered_set<std::string_view> cached_;
@@ -67,8 +68,8 @@ class BoundedTaskRenderer {
 
 }  // namespace
 
-JsonList render_task_list(const Snapshot& snapshot, std::vector<Ptr<Task>> tasks) {
-  const auto renderer = std::make_shared<BoundedTaskRenderer>(objects_used_by(tasks, snapshot));
+JsonList render_task_list(const Snapshot& snapshot, std::vector<Ptr<Task>> tasks, bool shows_values) {
+  const auto renderer = std::make_shared<BoundedTaskRenderer>(objects_used_by(tasks, snapshot), shows_values);
   const auto render = [renderer](JsonWriter& out, const Ptr<Task>& task) { renderer->render(out, *task); };
   return {std::move(tasks), render, max_task_cache_size};
 }

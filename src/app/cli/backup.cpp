@@ -9,11 +9,11 @@
 
 namespace shoal::app {
 
-Async<Result<>> run_backup(std::string socket, std::string file) {
+Async<Result<>> run_backup(DaemonAddress daemon, std::string file) {
   // The file is replaced by renaming, which would put it in place of a device or a pipe.
   if (io::exists(file) && !io::is_regular_file(file))
     co_return fail(ErrorKind::invalid, "{} is not a regular file; give the path of the file to write", file);
-  auto call = call_daemon(std::move(socket), "POST", "/shoal/backup");
+  auto call = call_daemon(std::move(daemon), "POST", "/shoal/backup");
   const auto backup = co_await call;
   const auto protection = backup ? ha::check_backup(*backup) : propagate(backup);
   if (!protection) co_return propagate(protection);
@@ -25,7 +25,7 @@ Async<Result<>> run_backup(std::string socket, std::string file) {
   co_return {};
 }
 
-Async<Result<>> run_restore(std::string socket, std::string file, NodeAddresses addresses) {
+Async<Result<>> run_restore(DaemonAddress daemon, std::string file, NodeAddresses addresses) {
   auto backup = io::read_file(file);
   if (!backup) co_return propagate(backup);
   const auto protection = ha::check_backup(*backup);
@@ -37,7 +37,7 @@ Async<Result<>> run_restore(std::string socket, std::string file, NodeAddresses 
   const std::string path =
       fmt::format("/shoal/restore?listenAddr={}&advertiseAddr={}&dataPathAddr={}", io::escape(addresses.listen),
                   io::escape(addresses.advertise), io::escape(addresses.data_path));
-  auto call = call_daemon(std::move(socket), "POST", path, std::move(*backup), std::move(headers));
+  auto call = call_daemon(std::move(daemon), "POST", path, std::move(*backup), std::move(headers));
   const auto answer = co_await call;
   const auto node = answer ? decode<std::string>(*answer) : answer;
   if (!node) co_return propagate(node);

@@ -27,10 +27,10 @@ std::string history_table(const std::vector<HistoryEntry>& history) {
 
 }  // namespace
 
-Async<Result<>> show_history(std::string socket, BlobKind kind, std::string name, bool json) {
+Async<Result<>> show_history(DaemonAddress daemon, BlobKind kind, std::string name, bool json) {
   const auto path = blob_path(kind, name);
   if (!path) co_return propagate(path);
-  auto call = call_daemon(std::move(socket), "GET", *path + "/history");
+  auto call = call_daemon(std::move(daemon), "GET", *path + "/history");
   const auto body = co_await call;
   const auto history = body ? decode<std::vector<HistoryEntry>>(*body) : propagate(body);
   if (!history) co_return propagate(history);
@@ -38,12 +38,12 @@ Async<Result<>> show_history(std::string socket, BlobKind kind, std::string name
   co_return {};
 }
 
-Async<Result<>> roll_back_content(std::string socket, BlobKind kind, std::string name,
+Async<Result<>> roll_back_content(DaemonAddress daemon, BlobKind kind, std::string name,
                                   std::optional<std::string> edition) {
   const auto path = blob_path(kind, name);
   if (!path) co_return propagate(path);
   const std::string query = edition ? "?to=" + io::escape(*edition) : "";
-  auto call = call_daemon(std::move(socket), "POST", *path + "/rollback" + query);
+  auto call = call_daemon(std::move(daemon), "POST", *path + "/rollback" + query);
   const auto body = co_await call;
   const auto reply = body ? Json::parse(*body) : propagate(body);
   if (!reply) co_return propagate(reply);

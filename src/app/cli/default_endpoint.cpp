@@ -83,7 +83,8 @@ Async<Result<>> restore_default_endpoint(DaemonOptions options) {
   auto engine = own_engine_client(options);
   if (!done || !had_socket || !engine) co_return done;
   io::Worker worker;
-  const auto problems = co_await agent::renew_socket_mounts(*engine, worker, options.socket);
+  const std::set sockets{options.socket};
+  const auto problems = co_await agent::renew_socket_mounts(*engine, worker, sockets);
   // An engine that cannot be reached runs no container that could be repaired.
   for (const std::string& problem : problems.value_or(std::vector<std::string>{}))
     fmt::print(stderr, "shoal: {}\n", problem);

@@ -41,12 +41,7 @@ std::string table_of(const std::vector<HostCheck>& checks) {
 
 std::string to_text(const Diagnosis& diagnosis) {
   std::string text = table_of(diagnosis.host_checks) + table_of(diagnosis.paths);
-  for (const Finding& finding : diagnosis.findings) {
-    const std::string title =
-        finding.node.empty() ? finding.subject : fmt::format("{}: {}", finding.node, finding.subject);
-    text += fmt::format("{}\n  cause:  {}\n  remedy: {}\n\n", without_control_characters(title),
-                        without_control_characters(finding.cause), without_control_characters(finding.remedy));
-  }
+  for (const Finding& finding : diagnosis.findings) text += format_finding(finding) + "\n";
   if (diagnosis.nodes.empty()) return text;
   return text + fmt::format("Examined {}.{}\n", without_control_characters(join(diagnosis.nodes, ", ")),
                             diagnosis.findings.empty() ? " All is as it should be." : "");
@@ -54,12 +49,12 @@ std::string to_text(const Diagnosis& diagnosis) {
 
 // systemd accepts connections even for a daemon that cannot start, so a quick request goes ahead of the slow one.
 // It has an API version that the daemon refuses by itself, because a real ping would start an engine that is stopped.
-Async<Result<std::string>> fetch_diagnosis(std::string socket) {
+Async<Result<std::string>> fetch_diagnosis(DaemonAddress daemon) {
   constexpr Duration daemon_ping_timeout = 20s;
-  auto ping = io::with_timeout(daemon_ping_timeout, "the daemon's answer", call_daemon(socket, "GET", "/v1.0/_ping"));
+  auto ping = io::with_timeout(daemon_ping_timeout, "the daemon's answer", call_daemon(daemon, "GET", "/v1.0/_ping"));
   auto answer = co_await ping;
   if (failed_with(answer, ErrorKind::timed_out)) co_return answer;
-  answer = co_await call_daemon(socket, "GET", "/shoal/doctor");
+  answer = co_await call_daemon(daemon, "GET", "/shoal/doctor");
   co_return answer;
 }
 
@@ -73,18 +68,25 @@ std::string remedy_for_silent_daemon() {
 
 }  // namespace
 
-Async<Result<>> run_doctor(DoctorOptions options) {
-  auto call = fetch_diagnosis(options.socket);
+std::string format_finding(const Finding& finding) {
+  const std::string title =
+      finding.node.empty() ? finding.subject : fmt::format("{}: {}", finding.node, finding.subject);
+  return fmt::format("{}\n  cause:  {}\n  remedy: {}\n", without_control_characters(title),
+                     without_control_characters(finding.cause), without_control_characters(finding.remedy));
+}
+
+Async<Result<>> run_doctor(DaemonAddress daemon, bool json) {
+  auto call = fetch_diagnosis(daemon);
   const auto body = co_await call;
   auto diagnosis = body ? decode<Diagnosis>(*body) : propagate(body);
   if (!diagnosis) {
     diagnosis = Diagnosis{.findings = {to_finding("daemon", diagnosis.error().message, remedy_for_silent_daemon())}};
   }
-  fmt::print("{}", options.json ? encode(*diagnosis) + "\n" : to_text(*diagnosis));
+  fmt::print("{}", json ? encode(*diagnosis) + "\n" : to_text(*diagnosis));
   std::ignore = std::fflush(stdout);
   const std::size_t count = diagnosis->findings.size();
   if (count == 0) co_return {};
-  co_return fail(ErrorKind::conflict, "found {} problem{}", count, count == 1 ? "" : "s");
+  co_return fail(ErrorKind::conflict, "found {}", counted(count, "problem"));
 }
 
 }  // namespace shoal::app

@@ -1,16 +1,15 @@
 // `shoal doctor`: asks the daemon for a diagnosis, and prints its findings.
 #pragma once
 
-#include "io/async/async.hpp"
+#include "app/cli/daemon_address.hpp"
+#include "model/finding.hpp"
 
 namespace shoal::app {
 
-struct DoctorOptions {
-  std::string socket;
-  bool json = false;
-};
+// Its subject, cause and remedy, on three lines.
+std::string format_finding(const Finding& finding);
 
 // Fails if there is any finding. An unreachable daemon counts as a finding.
-Async<Result<>> run_doctor(DoctorOptions options);
+Async<Result<>> run_doctor(DaemonAddress daemon, bool json);
 
 }  // namespace shoal::app

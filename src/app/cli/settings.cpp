@@ -11,8 +11,8 @@ constexpr const char* settings_path = "/shoal/settings";
 
 }  // namespace
 
-Async<Result<>> get_settings(std::string socket, std::string name) {
-  auto call = call_daemon(std::move(socket), "GET", settings_path);
+Async<Result<>> get_settings(DaemonAddress daemon, std::string name) {
+  auto call = call_daemon(std::move(daemon), "GET", settings_path);
   const auto body = co_await call;
   const auto settings = body ? decode<Labels>(*body) : propagate(body);
   if (!settings) co_return propagate(settings);
@@ -26,14 +26,14 @@ Async<Result<>> get_settings(std::string socket, std::string name) {
   co_return {};
 }
 
-Async<Result<>> set_settings(std::string socket, std::vector<std::string> assignments) {
+Async<Result<>> set_settings(DaemonAddress daemon, std::vector<std::string> assignments) {
   Labels values;
   for (const std::string& assignment : assignments) {
     const auto [name, value] = cut(assignment, '=');
     if (!value) co_return fail(ErrorKind::invalid, "\"{0}\" has no value; write {0}=VALUE", assignment);
     values[std::string{name}] = *value;
   }
-  auto call = call_daemon(std::move(socket), "POST", settings_path, encode(values));
+  auto call = call_daemon(std::move(daemon), "POST", settings_path, encode(values));
   const auto answer = co_await call;
   if (!answer) co_return propagate(answer);
   co_return {};

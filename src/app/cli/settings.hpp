@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "io/async/async.hpp"
+#include "app/cli/daemon_address.hpp"
 
 namespace shoal::app {
 
 // Prints one setting's value; or with no name, each as NAME=VALUE.
-Async<Result<>> get_settings(std::string socket, std::string name);
+Async<Result<>> get_settings(DaemonAddress daemon, std::string name);
 
 // Each assignment is NAME=VALUE. All take effect, or none does.
-Async<Result<>> set_settings(std::string socket, std::vector<std::string> assignments);
+Async<Result<>> set_settings(DaemonAddress daemon, std::vector<std::string> assignments);
 
 }  // namespace shoal::app

@@ -27,8 +27,8 @@ void print_findings(std::string_view title, const Findings& findings) {
   }
 }
 
-Async<Result<ImportReport>> send_import_request(std::string socket, ImportRequest request) {
-  const auto answer = co_await call_daemon(socket, "POST", "/shoal/import", encode(request));
+Async<Result<ImportReport>> send_import_request(DaemonAddress daemon, ImportRequest request) {
+  const auto answer = co_await call_daemon(daemon, "POST", "/shoal/import", encode(request));
   co_return answer ? decode<ImportReport>(*answer) : propagate(answer);
 }
 
@@ -47,12 +47,12 @@ Result<> print_check(const ImportReport& report) {
   return {};
 }
 
-Async<Result<>> follow_import(std::string socket) {
+Async<Result<>> follow_import(DaemonAddress daemon) {
   std::size_t printed = 0;
   std::string shown_problem;
   Instant healthy_at = io::now();
   while (true) {
-    const auto answer = co_await call_daemon(socket, "GET", "/shoal/import");
+    const auto answer = co_await call_daemon(daemon, "GET", "/shoal/import");
     const auto progress = answer ? decode<ImportProgress>(*answer) : propagate(answer);
     if (!progress)
       co_return fail(progress.error().kind, "{}; run this again once the daemon is back", progress.error().message);
@@ -69,12 +69,12 @@ Async<Result<>> follow_import(std::string socket) {
 }
 
 // Returns Swarm's unlock key, if the user has had to give it.
-Async<Result<std::string>> confirm_undo(std::string socket, bool force) {
+Async<Result<std::string>> confirm_undo(DaemonAddress daemon, bool force) {
   ImportRequest preview{.action = ImportAction::preview_undo};
-  auto report = co_await send_import_request(socket, preview);
+  auto report = co_await send_import_request(daemon, preview);
   if (failed_with(report, ErrorKind::unauthorized)) {
     preview.unlock_key = ask("Please enter the unlock key that Swarm had at the import: ");
-    report = co_await send_import_request(socket, preview);
+    report = co_await send_import_request(daemon, preview);
   }
   if (!report) co_return propagate(report);
   if (!report->summary.empty()) print_line(report->summary);
@@ -88,18 +88,18 @@ Async<Result<std::string>> confirm_undo(std::string socket, bool force) {
 
 }  // namespace
 
-Async<Result<>> run_import(std::string socket, ImportRequest request, bool force) {
+Async<Result<>> run_import(DaemonAddress daemon, ImportRequest request, bool force) {
   if (request.action == ImportAction::undo) {
-    const auto unlock_key = co_await confirm_undo(socket, force);
+    const auto unlock_key = co_await confirm_undo(daemon, force);
     if (!unlock_key) co_return propagate(unlock_key);
     request.unlock_key = *unlock_key;
   }
-  const auto report = co_await send_import_request(socket, request);
+  const auto report = co_await send_import_request(daemon, request);
   if (!report) co_return propagate(report);
   if (request.action == ImportAction::check) co_return print_check(*report);
   if (request.action == ImportAction::go || request.action == ImportAction::undo) {
     print_line("The daemons do this, and go on if you interrupt this command.");
-    auto followed = co_await follow_import(socket);
+    auto followed = co_await follow_import(daemon);
     co_return followed;
   }
   print_line(report->summary);

@@ -3,6 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "io/os/terminal.hpp"
 
 namespace shoal::app {
 
@@ -24,5 +29,33 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows) {
   }
   return text;
 }
+
+std::string coloured(Colour colour, std::string_view text) {
+  constexpr std::array codes{0, 32, 33, 31, 1};
+  const char* no_colour = std::getenv("NO_COLOR");
+  if (colour == Colour::none || !io::terminal_height() || (no_colour != nullptr && *no_colour != '\0'))
+    return std::string{text};
+  return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(colour)), text);
+}
+
+std::string format_table(const std::vector<std::vector<std::string>>& rows, const std::vector<Colour>& colours) {
+  const std::string plain = format_table(rows);
+  const std::vector<std::string_view> lines = split(plain, '\n');
+  std::string text;
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    text += coloured(i == 0 ? Colour::bold : colours.at(i - 1), lines[i]) + "\n";
+  return text;
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB"};
+  constexpr double step = 1024;
+  auto value = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; value >= step && unit + 1 < units.size(); ++unit) value /= step;
+  return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : 1, units.at(unit));
+}
+
+std::string format_to_second(Timestamp time) { return std::string{cut(format_timestamp(time), '.').before} + "Z"; }
 
 }  // namespace shoal::app

@@ -1,6 +1,7 @@
 #include "app/node/cluster_gateway.hpp"
 
 #include "ha/backup.hpp"
+#include "manager/admission.hpp"
 
 namespace shoal::app {
 
@@ -23,15 +24,16 @@ Result<std::string> ClusterGateway::backup() const {
   return ha::write_backup(**state);
 }
 
-Async<Result<CommandResult>> ClusterGateway::submit(Command command) {
-  if (std::holds_alternative<UpdateCluster>(command)) return controller_.update_cluster(std::move(command));
-  return submit_to_manager(std::move(command));
+Async<Result<CommandResult>> ClusterGateway::submit(Submission submission) {
+  if (std::holds_alternative<UpdateCluster>(submission.command))
+    return controller_.update_cluster(std::move(submission));
+  return submit_to_manager(std::move(submission));
 }
 
-Async<Result<CommandResult>> ClusterGateway::submit_to_manager(Command command) {
+Async<Result<CommandResult>> ClusterGateway::submit_to_manager(Submission submission) {
   const auto found = controller_.manager_node();
   if (!found) co_return propagate(found);
-  auto result = co_await (*found)->submit(std::move(command));
+  auto result = co_await (*found)->submit(std::move(submission));
   co_return result;
 }
 
@@ -39,6 +41,19 @@ Async<Result<io::StreamPtr>> ClusterGateway::open_logs(TaskId task, std::string 
   const auto found = controller_.manager_node();
   if (!found) co_return propagate(found);
   auto stream = co_await (*found)->open_logs(std::move(task), std::move(query));
+  co_return stream;
+}
+
+Result<std::string> ClusterGateway::certify(Grant& grant, std::string_view public_key) const {
+  const auto state = snapshot();
+  if (!state) return propagate(state);
+  return manager::certify_grant((*state)->cluster(), grant, public_key);
+}
+
+Async<Result<io::StreamPtr>> ClusterGateway::connect_node(NodeId node) {
+  const auto found = controller_.manager_node();
+  if (!found) co_return propagate(found);
+  auto stream = co_await (*found)->connect_node(std::move(node));
   co_return stream;
 }
 

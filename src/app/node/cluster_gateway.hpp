@@ -13,12 +13,14 @@ class ClusterGateway final : public api::ClusterApi {
   Async<Result<>> catch_up() override;
   Result<const Snapshot*> snapshot() const override;
   Result<std::string> backup() const override;
-  Async<Result<CommandResult>> submit(Command command) override;
+  Async<Result<CommandResult>> submit(Submission submission) override;
+  Result<std::string> certify(Grant& grant, std::string_view public_key) const override;
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) override;
-  void on_change(std::function<void(const Diff&)> listener) override { controller_.on_change(std::move(listener)); }
+  Async<Result<io::StreamPtr>> connect_node(NodeId node) override;
+  void set_hooks(api::ClusterHooks hooks) override { controller_.set_hooks(std::move(hooks)); }
 
  private:
-  Async<Result<CommandResult>> submit_to_manager(Command command);
+  Async<Result<CommandResult>> submit_to_manager(Submission submission);
 
   NodeController& controller_;
 };

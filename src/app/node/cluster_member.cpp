@@ -46,13 +46,13 @@ protocol::PromotionCheckResult promotion_check_of(const Identity& identity, cons
 }
 
 ClusterMember::ClusterMember(Identity identity, DataDir& dir, agent::Agent& agent, network::DataPlane& data_plane,
-                             std::function<void(const Diff&)> on_change)
+                             const api::ClusterHooks& hooks)
     : identity_(std::move(identity)),
       id_(protocol::principal_of(identity_.credentials.certificate).value_or(protocol::Principal{}).node),
       dir_(dir),
       agent_(agent),
       data_plane_(data_plane),
-      on_change_(std::move(on_change)),
+      hooks_(hooks),
       managers_(identity_.managers),
       evicted_reason_(identity_.evicted_reason),
       session_(agent, identity_.credentials,
@@ -71,7 +71,10 @@ ClusterMember::ClusterMember(Identity identity, DataDir& dir, agent::Agent& agen
                     [this](std::uint64_t epoch) {
                       return edit_identity([epoch](Identity& edited) { edited.refused_epoch = epoch; });
                     },
-                .examine_files = std::bind_front(examine_damaged_dir, dir.path())}) {}
+                .examine_files = std::bind_front(examine_damaged_dir, dir.path()),
+                .serve_api =
+                    [this](io::StreamPtr connection) { hooks_.serve({.via = Via::manager}, std::move(connection)); }}) {
+}
 
 Async<> ClusterMember::start() {
   if (is_manager()) co_await open_manager_node();
@@ -120,7 +123,7 @@ void ClusterMember::handle_view(const View& view) {
 }
 
 void ClusterMember::handle_change(const Diff& diff) {
-  on_change_(diff);
+  hooks_.on_change(diff);
   const Snapshot* state = snapshot();
   if (state != nullptr && !diff.of<Node>().empty())
     update_managers(plan::view_version_of(*state), manager_infos_of(state->all<Node>()));
@@ -228,7 +231,7 @@ Async<Result<>> ClusterMember::become_worker() {
   fault_when_demoted_ = manager_node_ ? manager_node_->local_fault() : "";
   manager_node_.reset();
   manager_node_error_.clear();
-  on_change_({});
+  hooks_.on_change({});
   const auto removed = co_await dir_.state_dir().remove_etcd();
   if (!removed) co_return removed;
   auto save_step = edit_identity([](Identity& identity) {
@@ -253,12 +256,15 @@ Async<> ClusterMember::open_manager_node() {
       if (identity.manager) identity.manager->add_store_key(key);
     });
   };
-  ha::ManagerNode::Dependencies dependencies{id_,
-                                             dir_.state_dir(),
-                                             std::bind_front(&network::DataPlane::probe, &data_plane_),
-                                             std::bind_front(&ClusterMember::handle_change, this),
-                                             save,
-                                             save_store_key};
+  ha::ManagerNode::Dependencies dependencies{
+      id_,
+      dir_.state_dir(),
+      std::bind_front(&network::DataPlane::probe, &data_plane_),
+      std::bind_front(&ClusterMember::handle_change, this),
+      save,
+      save_store_key,
+      [this](Duration took) { hooks_.on_commit(took); },
+      [this](Actor actor, io::StreamPtr connection) { hooks_.serve(std::move(actor), std::move(connection)); }};
   auto open_step = ha::ManagerNode::open(std::move(dependencies), *identity_.manager);
   auto manager_node = co_await open_step;
   const std::string error = manager_node ? "" : manager_node.error().message;

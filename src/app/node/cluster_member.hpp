@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agent/session/manager_session.hpp"
+#include "api/backend.hpp"
 #include "app/node/data_dir.hpp"
 #include "model/membership.hpp"
 
@@ -20,7 +21,7 @@ protocol::PromotionCheckResult promotion_check_of(const Identity& identity, cons
 class ClusterMember {
  public:
   ClusterMember(Identity identity, DataDir& dir, agent::Agent& agent, network::DataPlane& data_plane,
-                std::function<void(const Diff&)> on_change);
+                const api::ClusterHooks& hooks);
 
   // Starts the background loops, and on a manager opens the ManagerNode. If that fails, the loops retry it.
   Async<> start();
@@ -36,6 +37,9 @@ class ClusterMember {
   std::optional<Duration> clock_skew() const { return session_.clock_skew(); }
   bool has_leader_contact() const { return session_.has_leader_contact(); }
   Async<> until_leader_contact() const { return session_.until_leader_contact(); }
+
+  agent::AuditQueue& audit_queue() { return session_.audit_queue(); }
+  Async<Result<io::StreamPtr>> read_cluster() const { return session_.read_cluster(); }
 
   // After a join with a manager token, waits until this node is a voting manager. Returns at once for a worker.
   Async<Result<>> until_role_settled();
@@ -67,7 +71,7 @@ class ClusterMember {
   DataDir& dir_;
   agent::Agent& agent_;
   network::DataPlane& data_plane_;
-  std::function<void(const Diff&)> on_change_;
+  const api::ClusterHooks& hooks_;
   // `managers_` and `evicted_reason_` are newer than their copies in `identity_` until that has been saved.
   ManagerInfos managers_;
   std::optional<ViewVersion> managers_version_;  // Absent until the first update since the daemon started.

@@ -50,10 +50,16 @@ Result<std::unique_ptr<network::DataPlane>> open_data_plane(const DaemonOptions&
   return network::open_relay(dirs, engine, *subnet);
 }
 
+std::string read_socket_of(const DaemonDirs& daemon_dirs, const std::string& socket) {
+  return is_windows ? socket + "-read" : daemon_dirs.dirs.run + "/read-only/docker.sock";
+}
+
 agent::AgentOptions agent_options_of(const DaemonDirs& daemon_dirs, engine::SocketRedirect redirect) {
+  std::string read_socket = read_socket_of(daemon_dirs, redirect.shoal_socket());
   // Task files are kept out of the run directory: containers that mount /var/run for the engine's socket would see
   // every task's secrets.
-  return {std::move(redirect), daemon_dirs.dirs.data + "/task-files", daemon_dirs.is_first_since_boot, is_windows};
+  return {std::move(redirect), daemon_dirs.dirs.data + "/task-files", daemon_dirs.is_first_since_boot, is_windows,
+          std::move(read_socket)};
 }
 
 }  // namespace shoal::app

@@ -21,6 +21,9 @@ std::string lock_path(const std::string& dir);
                                                                           const network::Dirs& dirs,
                                                                           engine::Client& engine);
 
+// The socket that tasks with shoal.api=read get, given the daemon's usual one.
+std::string read_socket_of(const DaemonDirs& daemon_dirs, const std::string& socket);
+
 agent::AgentOptions agent_options_of(const DaemonDirs& daemon_dirs, engine::SocketRedirect redirect);
 
 }  // namespace shoal::app

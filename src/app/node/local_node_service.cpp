@@ -37,6 +37,21 @@ Ptr<Topology> LocalNodeService::topology() const {
   return is_member ? data_plane_.topology() : nullptr;
 }
 
+Async<Result<io::StreamPtr>> LocalNodeService::read_cluster() {
+  if (controller_.member() == nullptr)
+    co_return fail(ErrorKind::unavailable, "it is in no cluster, or is locked; see `docker info`");
+  auto stream = co_await controller_.member()->read_cluster();
+  co_return stream;
+}
+
+void LocalNodeService::record(AuditEntry entry) {
+  if (ClusterMember* member = controller_.member()) member->audit_queue().add(std::move(entry));
+}
+
+Async<> LocalNodeService::until_recorded() {
+  if (ClusterMember* member = controller_.member()) co_await member->audit_queue().until_stored();
+}
+
 // A manager asks the leader for the whole cluster's diagnosis. Any other node examines only itself, and so does a
 // manager whose request fails.
 Async<Diagnosis> LocalNodeService::diagnose() {

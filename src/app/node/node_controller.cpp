@@ -76,7 +76,7 @@ Async<Result<>> NodeController::resume(std::string unlock_key) {
   } else if (*identity) {
     const auto adopted = co_await dir_.adopt_store(identity);
     if (!adopted) log::warning("{}", adopted.error().message);
-    member_ = std::make_unique<ClusterMember>(std::move(**identity), dir_, agent_, data_plane_, on_change_);
+    member_ = std::make_unique<ClusterMember>(std::move(**identity), dir_, agent_, data_plane_, hooks_);
     co_await member_->start();
   } else if (dir_.is_leaving()) {
     const auto begun = co_await dir_.begin_leaving();
@@ -117,7 +117,7 @@ Async<Result<>> NodeController::start_membership(Identity identity) {
   const auto saved = co_await dir_.save_identity(identity);
   if (!saved) co_return saved;
   cleanup_job_ = {};
-  member_ = std::make_unique<ClusterMember>(std::move(identity), dir_, agent_, data_plane_, on_change_);
+  member_ = std::make_unique<ClusterMember>(std::move(identity), dir_, agent_, data_plane_, hooks_);
   log::info("this is now node {}", member_->id());
   co_await member_->start();
   co_return {};
@@ -204,8 +204,8 @@ Async<Result<>> NodeController::demote_self() {
   const Node& self = *(*state)->find(member_->id());
   UpdateNode demotion{to_string(self.id), self.meta.version, self.spec};
   demotion.spec.role = NodeRole::worker;
-  const Command command = demotion;
-  const auto demoted = co_await (*found)->submit(command);
+  const Submission submission{demotion, {.name = "swarm leave", .node = self.id}};
+  const auto demoted = co_await (*found)->submit(submission);
   if (!demoted) co_return propagate(demoted);
   co_return {};
 }
@@ -302,10 +302,10 @@ Result<ha::ManagerNode*> NodeController::manager_node() const {
 }
 
 // A client that turns autolock on is answered only once the disk is locked.
-Async<Result<CommandResult>> NodeController::submit_cluster_update(Command command) {
+Async<Result<CommandResult>> NodeController::submit_cluster_update(Submission submission) {
   const auto found = manager_node();
   if (!found) co_return propagate(found);
-  auto result = co_await (*found)->submit(std::move(command));
+  auto result = co_await (*found)->submit(std::move(submission));
   if (!result) co_return result;
   const auto reconciled = co_await member_->reconcile_autolock();
   if (!reconciled) co_return propagate(reconciled);

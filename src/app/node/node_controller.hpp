@@ -34,21 +34,21 @@ class NodeController final : public api::Membership {
 
   // Submits an UpdateCluster command, and then applies its autolock setting to this node's disk. It runs as a change of
   // membership does, because both write the identity.
-  Async<Result<CommandResult>> update_cluster(Command command) {
-    return run_exclusive(submit_cluster_update(std::move(command)));
+  Async<Result<CommandResult>> update_cluster(Submission submission) {
+    return run_exclusive(submit_cluster_update(std::move(submission)));
   }
 
   // Null while the node is in no cluster, is locked or cannot read its identity. The pointer is valid until the caller
   // next suspends.
   const ClusterMember* member() const { return member_.get(); }
+  ClusterMember* member() { return member_.get(); }
   bool is_locked() const { return is_locked_; }
   // Why the identity cannot be read, with the remedy; empty if it can. Such a node leaves its containers alone.
   const std::string& identity_error() const { return identity_error_; }
   // Fails on any node but a running manager, with Docker's 503 and wording. The pointer is valid until the caller next
   // suspends.
   [[nodiscard]] Result<ha::ManagerNode*> manager_node() const;
-  // Sets the listener for changes to the cluster's state. Only a membership that starts afterwards uses it.
-  void on_change(std::function<void(const Diff&)> listener) { on_change_ = std::move(listener); }
+  void set_hooks(api::ClusterHooks hooks) { hooks_ = std::move(hooks); }
 
  private:
   // Runs one change of membership at a time, and to its end even if the caller goes away.
@@ -66,7 +66,7 @@ class NodeController final : public api::Membership {
   Async<Result<>> adopt_identity(std::string staged_dir, std::string unlock_key);
   Async<Result<>> abandon_cluster();
   Async<Result<>> unlock_manager(std::string key);
-  Async<Result<CommandResult>> submit_cluster_update(Command command);
+  Async<Result<CommandResult>> submit_cluster_update(Submission submission);
   Async<Result<NodeDescription>> describe_unjoined_node();
   Async<Result<>> start_membership(Identity identity);
   Async<Result<NodeId>> start_as_single_manager(Identity identity, ManagerAddresses addresses, Bytes store_key);
@@ -84,7 +84,7 @@ class NodeController final : public api::Membership {
   engine::Client& engine_;
   network::DataPlane& data_plane_;
   agent::Agent& agent_;
-  std::function<void(const Diff&)> on_change_;
+  api::ClusterHooks hooks_;
   std::unique_ptr<ClusterMember> member_;
   bool is_locked_ = false;
   std::string identity_error_;

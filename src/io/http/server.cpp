@@ -107,6 +107,7 @@ Async<Result<std::string>> Exchange::read_body(std::size_t limit) {
 }
 
 void Exchange::finish_head(Headers& headers) {
+  has_begun_ = true;
   for (const auto& [name, value] : response_headers_.entries()) headers.set(name, value);
   HttpParser& incoming = connection_.incoming();
   closes_ = !incoming.keeps_alive() || !incoming.is_complete() || incoming.message().is_http_1_0;
@@ -159,6 +160,7 @@ Async<> Exchange::until_client_leaves() {
 }
 
 Async<Result<HttpConnection*>> Exchange::hijack(Response head) {
+  has_begun_ = true;
   for (const auto& [name, value] : response_headers_.entries()) head.headers.set(name, value);
   const auto sent = co_await connection_.begin(head);
   if (!sent) co_return propagate(sent);

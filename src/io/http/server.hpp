@@ -55,6 +55,8 @@ class Exchange {
   // Sends the head as it is, and gives up the connection for whatever follows HTTP on it.
   Async<Result<HttpConnection*>> hijack(Response head);
 
+  // Whether any of the response has been sent, so that no other can take its place.
+  bool has_begun() const { return has_begun_; }
   // Whether the connection can take another request.
   bool is_reusable() const { return ended_ && !closes_; }
 
@@ -68,6 +70,7 @@ class Exchange {
   HttpTimeouts timeouts_;
   Headers response_headers_;
   bool has_sent_continue_ = false;
+  bool has_begun_ = false;
   bool ended_ = false;
   bool closes_ = false;
 };

@@ -38,6 +38,15 @@ void set_unsent_limit([[maybe_unused]] Socket::lowest_layer_type& socket, [[mayb
 #endif
 }
 
+void enable_keep_alive(Socket::lowest_layer_type& socket) {
+  using asio::detail::socket_option::integer;
+  ErrorCode not_tcp;
+  socket.set_option(Socket::keep_alive{true}, not_tcp);
+  socket.set_option(integer<IPPROTO_TCP, TCP_KEEPIDLE>{20}, not_tcp);
+  socket.set_option(integer<IPPROTO_TCP, TCP_KEEPINTVL>{10}, not_tcp);
+  socket.set_option(integer<IPPROTO_TCP, TCP_KEEPCNT>{4}, not_tcp);
+}
+
 // A truncated TLS stream counts as ended, because our half-close sends no close_notify. That is safe: what runs over
 // TLS either frames its own messages or is proxied TCP, which could be truncated anyway.
 bool is_end_of_stream(const ErrorCode& error) {

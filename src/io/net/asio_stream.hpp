@@ -33,6 +33,8 @@ HostPort to_host_port(const boost::asio::ip::address& address, std::uint16_t por
 HostPort to_host_port(const Socket::endpoint_type& endpoint);
 
 void set_unsent_limit(Socket::lowest_layer_type& socket, int bytes);
+void enable_keep_alive(Socket::lowest_layer_type& socket);
+std::string describe_remote_user(Socket::lowest_layer_type& socket);
 
 // Whether a read's error only says that the other side has finished.
 bool is_end_of_stream(const ErrorCode& error);
@@ -76,6 +78,7 @@ class AsioStream final : public Stream {
   }
 
   void limit_unsent(int bytes) override { set_unsent_limit(socket(), bytes); }
+  void keep_alive() override { enable_keep_alive(socket()); }
 
   HostPort local_address() const override {
     ErrorCode ignored;
@@ -85,6 +88,8 @@ class AsioStream final : public Stream {
     ErrorCode ignored;
     return to_host_port(socket().remote_endpoint(ignored));
   }
+
+  std::string remote_user() const override { return describe_remote_user(socket()); }
 
   Transport& transport() const { return *core_->transport; }
 

@@ -17,6 +17,7 @@ class LayeredStream : public Stream {
   void finish_writing() final { below_->finish_writing(); }
   void abort() final { below_->abort(); }
   void limit_unsent(int bytes) final { below_->limit_unsent(bytes); }
+  void keep_alive() final { below_->keep_alive(); }
   HostPort local_address() const final { return below_->local_address(); }
   HostPort remote_address() const final { return below_->remote_address(); }
 

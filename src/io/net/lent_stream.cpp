@@ -66,6 +66,9 @@ class BorrowedStream final : public Stream {
   void abort() override {
     post_to_owner([](Loan& loan) { loan.stream->abort(); });
   }
+  void keep_alive() override {
+    post_to_owner([](Loan& loan) { loan.stream->keep_alive(); });
+  }
   HostPort local_address() const override { return local_; }
   HostPort remote_address() const override { return remote_; }
 

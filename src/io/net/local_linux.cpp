@@ -1,4 +1,5 @@
 // Local sockets: files in the Unix domain.
+#include "base/text.hpp"
 #include "io/net/asio_socket.hpp"
 #include "io/os/file.hpp"
 
@@ -29,6 +30,20 @@ void remove_if_stale(const std::string& path, const Endpoint& endpoint) {
 }
 
 }  // namespace
+
+// The login user stays the same under sudo and su.
+std::string describe_remote_user(Socket::lowest_layer_type& socket) {
+  constexpr std::uint32_t no_user = UINT32_MAX;
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid == no_user)
+    return {};
+  const std::uint32_t login =
+      parse_integer<std::uint32_t>(read_file(fmt::format("/proc/{}/loginuid", peer.pid)).value_or(""))
+          .value_or(no_user);
+  if (login == no_user || login == peer.uid) return fmt::format("uid {}", peer.uid);
+  return fmt::format("uid {}, login uid {}", peer.uid, login);
+}
 
 Result<ListenerPtr> listen_local(const std::string& path, const std::string& group) {
   const auto endpoint = local_endpoint(path);

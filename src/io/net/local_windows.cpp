@@ -100,6 +100,8 @@ class PipeListener final : public Listener {
 
 }  // namespace
 
+std::string describe_remote_user(Socket::lowest_layer_type& /*socket*/) { return {}; }
+
 Result<ListenerPtr> listen_local(const std::string& path, const std::string& /*group*/) {
   const auto name = pipe_name(path);
   if (!name) return propagate(name);

@@ -25,10 +25,15 @@ class Stream {
   // Makes writes wait while the system holds this many bytes that it has not sent yet, so that a later write is not
   // queued behind megabytes. It has no effect except on TCP under Linux.
   virtual void limit_unsent(int /*bytes*/) {}
+  // Probes the peer while the stream is idle, so that a dead one is noticed within a minute and NAT keeps its mapping.
+  // It has no effect except on TCP.
+  virtual void keep_alive() {}
 
   // Empty unless the stream runs over TCP.
   virtual HostPort local_address() const = 0;
   virtual HostPort remote_address() const = 0;
+  // Who runs the other end of a Unix socket, such as "uid 0, login uid 1000". Empty for any other stream.
+  virtual std::string remote_user() const { return {}; }
 };
 
 using StreamPtr = std::unique_ptr<Stream>;

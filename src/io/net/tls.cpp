@@ -67,6 +67,12 @@ Result<TlsContext> TlsContext::create(const TlsOptions& options) {
   SSL_CTX_set_options(native, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_num_tickets(native, 0);
   if (options.ignore_dates) X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(native), X509_V_FLAG_NO_CHECK_TIME);
+  if (!options.server_host.empty()) {
+    X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(native);
+    const char* host = options.server_host.c_str();
+    if (X509_VERIFY_PARAM_set1_ip_asc(checks, host) != 1 && X509_VERIFY_PARAM_set1_host(checks, host, 0) != 1)
+      return fail(ErrorKind::invalid, "\"{}\" is no host name or address", options.server_host);
+  }
 
   ErrorCode error;
   if (!options.certificates.empty()) {

@@ -16,6 +16,8 @@ struct TlsOptions {
   bool requires_certificate = false;
   // Whether a certificate outside its dates is taken, for a caller that has a better check.
   bool ignore_dates = false;
+  // For a client: the address or DNS name that the server's certificate must be for. If empty, none is checked.
+  std::string server_host;
 };
 
 struct Secured {
@@ -23,7 +25,7 @@ struct Secured {
   std::vector<std::string> peer_chain;  // As the peer sent it, its own certificate first.
 };
 
-// Names in certificates are not checked. The caller identifies the peer from its chain.
+// Without a `server_host`, the caller identifies the peer from its chain.
 class TlsContext {
  public:
   [[nodiscard]] static Result<TlsContext> create(const TlsOptions& options);

@@ -21,10 +21,14 @@ enum class Feature {
   prepared_successors,   // As leader, it knows that a stop-first task may exist while its predecessor still serves.
   message_fragments,     // As a node, it takes a long message in fragments, with heartbeats in between.
   early_discovery,       // As leader and as a node, it honours shoal.discovery.
+  node_api,              // As leader and as a node, it connects a manager to the node's API.
+  read_only_api,         // As leader and as a node, it honours shoal.api.
+  store_format_5,        // As a manager, it reads a store that holds grants, audit entries and volume moves.
 };
 constexpr auto names(Feature /*feature*/) {
-  return std::array{"volume_release",      "blob_rollback",     "bind_failover",  "volume_options_check",
-                    "prepared_successors", "message_fragments", "early_discovery"};
+  return std::array{"volume_release",      "blob_rollback",     "bind_failover",   "volume_options_check",
+                    "prepared_successors", "message_fragments", "early_discovery", "node_api",
+                    "read_only_api",       "store_format_5"};
 }
 
 // Both members are empty for a daemon of 0.1.0, which announces nothing.

@@ -22,7 +22,8 @@ const NodeVolume* find_volume(const std::vector<NodeVolume>& volumes, std::strin
 
 Fields<NodeVolume> NodeVolume::fields() {
   return {field<&NodeVolume::name>("Name"), field<&NodeVolume::driver>("Driver"),
-          field<&NodeVolume::is_shared>("Shared"), field<&NodeVolume::is_missing>("Missing")};
+          field<&NodeVolume::is_shared>("Shared"), field<&NodeVolume::is_missing>("Missing"),
+          field<&NodeVolume::stack>("Stack")};
 }
 
 Fields<VolumeReport> VolumeReport::fields() {

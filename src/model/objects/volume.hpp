@@ -20,6 +20,7 @@ struct NodeVolume {
   std::string driver;
   bool is_shared = false;
   bool is_missing = false;  // It held a slot's data, and the engine lost it without anybody removing it.
+  std::string stack;        // From its labels: the stack that it was created for, if any.
 
   bool operator==(const NodeVolume&) const = default;
   static Fields<NodeVolume> fields();

@@ -4,21 +4,24 @@
 #include <tuple>
 
 #include "model/objects/address_forward.hpp"
+#include "model/objects/audit_entry.hpp"
 #include "model/objects/blob.hpp"
 #include "model/objects/cluster.hpp"
+#include "model/objects/grant.hpp"
 #include "model/objects/lease.hpp"
 #include "model/objects/node.hpp"
 #include "model/objects/service.hpp"
 #include "model/objects/task.hpp"
 #include "model/objects/volume_affinity.hpp"
+#include "model/objects/volume_move.hpp"
 
 namespace shoal {
 
 // A tuple with one `Holder<T>` for each kind of object T. This is the only list of the kinds.
 template <template <class> class Holder>
-using PerKind =
-    std::tuple<Holder<Cluster>, Holder<Node>, Holder<Network>, Holder<Blob>, Holder<Service>, Holder<TaskTemplate>,
-               Holder<Task>, Holder<Lease>, Holder<AddressForward>, Holder<VolumeAffinity>>;
+using PerKind = std::tuple<Holder<Cluster>, Holder<Node>, Holder<Network>, Holder<Blob>, Holder<Service>,
+                           Holder<TaskTemplate>, Holder<Task>, Holder<Lease>, Holder<AddressForward>,
+                           Holder<VolumeAffinity>, Holder<VolumeMove>, Holder<Grant>, Holder<AuditEntry>>;
 
 // Calls `visit.template operator()<T>()` for each kind T.
 template <class Visit>

@@ -1,5 +1,9 @@
 #include "model/state/lookup.hpp"
 
+#include <algorithm>
+
+#include "base/text.hpp"
+
 namespace shoal {
 namespace {
 
@@ -60,7 +64,43 @@ Result<const T*> look_up_indexed(const Snapshot& snapshot, std::string_view kind
 
 constexpr auto undeleted = [](const auto& object) { return !is_deleted(object); };
 
+bool has_container(const Task& task) { return task.status.container && !task.status.container->container_id.empty(); }
+
+Matches<Task> by_container_id(const Snapshot& snapshot, std::string_view digits) {
+  // Shorter prefixes would match by chance, and `docker inspect db` asks for a container before it asks for a service.
+  if (digits.size() < short_id_length || digits.find_first_not_of("0123456789abcdef") != std::string_view::npos)
+    return {};
+  return by_search(snapshot.all<Task>(), [digits](const Task& task) {
+    return has_container(task) && task.status.container->container_id.starts_with(digits);
+  });
+}
+
+Matches<Task> by_slot(const Snapshot& snapshot, std::string_view service_name, std::string_view place) {
+  const Service* service = look_up_service(snapshot, service_name).value_or(nullptr);
+  if (service == nullptr || shown_name(*service) != service_name) return {};
+  const bool is_global = service->spec.mode.global || service->spec.mode.global_job;
+  const Node* node = is_global ? look_up_node(snapshot, place).value_or(nullptr) : nullptr;
+  Matches<Task> tasks = by_search(snapshot.tasks_of(service->id), [&](const Task& task) {
+    return has_container(task) &&
+           (is_global ? node != nullptr && task.node == node->id : std::to_string(task.slot) == place);
+  });
+  if (tasks.empty()) return {};
+  // The next task of a slot has its container before it starts, and that has no logs yet.
+  return {*std::ranges::max_element(tasks, {}, [](const Task* task) {
+    const bool runs = task->status.state == TaskState::running && !task->is_abandoned;
+    return std::tuple{runs, task->status.state >= TaskState::starting, task->created_revision};
+  })};
+}
+
 }  // namespace
+
+Result<const Task*> look_up_container(const Snapshot& snapshot, std::string_view reference) {
+  const auto [service, place] = cut(reference, '.');
+  if (!place) return only_one(by_container_id(snapshot, reference), "container", reference);
+  const Task* named = look_up_task(snapshot, reference).value_or(nullptr);
+  if (named != nullptr && has_container(*named)) return named;
+  return only_one(by_slot(snapshot, service, *place), "container", reference);
+}
 
 Result<const Service*> look_up_service(const Snapshot& snapshot, std::string_view reference) {
   return look_up_indexed<Service>(snapshot, "service", reference, undeleted);

@@ -1,6 +1,7 @@
 #include "model/state/outdated.hpp"
 
 #include "base/text.hpp"
+#include "model/validate/labels.hpp"
 
 namespace shoal {
 namespace {
@@ -42,7 +43,7 @@ bool has_same_template(const ServiceSpec& one, const ServiceSpec& other) {
     sort_by_key(task.container.env);
     return task;
   };
-  return template_of(one) == template_of(other);
+  return template_of(one) == template_of(other) && wants_read_only_api(one.labels) == wants_read_only_api(other.labels);
 }
 
 bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& task) {
@@ -67,7 +68,8 @@ OutdatedCheck::Difference OutdatedCheck::compare(const TaskTemplate& task_templa
   sort_by_key(spec.container.env);
   const auto placement = std::exchange(spec.placement, current_.spec.placement);
   if (spec != current_.spec || with_numbers_of(current_.endpoint, task_template.endpoint) != current_.endpoint ||
-      task_template.pins != current_.pins)
+      task_template.pins != current_.pins ||
+      wants_read_only_api(task_template.service_labels) != wants_read_only_api(current_.service_labels))
     return Difference::more;
   return placement == current_.spec.placement ? Difference::none : Difference::placement;
 }

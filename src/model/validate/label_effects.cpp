@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/validate/api_mounts.hpp"
 #include "model/validate/labels.hpp"
 #include "model/volumes/storage.hpp"
 
@@ -46,7 +47,7 @@ Result<> check_label_effects(const ServiceSpec& spec, const ServiceSpec* current
     if (const std::string_view need = unmet_need(label.first, spec); !need.empty())
       return fail(ErrorKind::invalid, "label {} would have no effect, as it needs {}; remove it", label.first, need);
   }
-  return {};
+  return check_api_mounts(spec);
 }
 
 }  // namespace shoal

@@ -10,7 +10,6 @@ namespace shoal {
 namespace {
 
 constexpr std::string_view prefix = "shoal.";
-constexpr std::string_view replace = "shoal.replace";
 
 struct LabelDefinition {
   std::string_view key;
@@ -23,6 +22,7 @@ struct LabelDefinition {
 constexpr std::array known_labels{
     LabelDefinition{publish_source_label, LabelSite::service,
                     [](std::string_view value) { return value == "client" || value == "node"; }, "client or node"},
+    LabelDefinition{api_label, LabelSite::service, [](std::string_view value) { return value == "read"; }, "read"},
     LabelDefinition{discovery_label, LabelSite::service,
                     [](std::string_view value) { return value == "healthy" || value == "all"; }, "healthy or all"},
     LabelDefinition{failover_label, LabelSite::service,
@@ -37,7 +37,7 @@ constexpr std::array known_labels{
                                                  [](auto port) { return parse_target_port(trim(port)).has_value(); });
                     },
                     "a list such as 5432,53/udp"},
-    LabelDefinition{replace, LabelSite::service,
+    LabelDefinition{replace_label, LabelSite::service,
                     [](std::string_view value) { return value == "true" || value == "false"; }, "true or false", true},
 };
 
@@ -96,7 +96,7 @@ Result<> check_labels(const Labels& labels, LabelSite site) {
   return {};
 }
 
-bool wants_to_replace(const Labels& labels) { return label_value(labels, replace) == "true"; }
+bool wants_to_replace(const Labels& labels) { return label_value(labels, replace_label) == "true"; }
 
 bool wants_source_nat(const Labels& service_labels) {
   return label_value(service_labels, publish_source_label) == "node";
@@ -105,6 +105,8 @@ bool wants_source_nat(const Labels& service_labels) {
 bool wants_early_discovery(const Labels& service_labels) {
   return label_value(service_labels, discovery_label) == "all";
 }
+
+bool wants_read_only_api(const Labels& service_labels) { return label_value(service_labels, api_label) == "read"; }
 
 std::vector<PortConfig> declared_ports(const Labels& service_labels) {
   const std::string list = label_value(service_labels, ports_label);

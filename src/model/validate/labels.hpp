@@ -22,14 +22,19 @@ bool wants_source_nat(const Labels& service_labels);
 // Whether `tasks.NAME` is to list a service's tasks before they are healthy.
 bool wants_early_discovery(const Labels& service_labels);
 
+// Whether the Docker socket that a service's tasks mount is to be a read-only view of the cluster.
+bool wants_read_only_api(const Labels& service_labels);
+
 // The ports at which tasks on relay nodes are to reach the service, besides those that are published or exposed.
 std::vector<PortConfig> declared_ports(const Labels& service_labels);
 
+inline constexpr std::string_view api_label = "shoal.api";
 inline constexpr std::string_view discovery_label = "shoal.discovery";
 inline constexpr std::string_view failover_label = "shoal.failover";
 inline constexpr std::string_view forward_label = "shoal.forward";
 inline constexpr std::string_view ports_label = "shoal.ports";
 inline constexpr std::string_view publish_source_label = "shoal.publish.source";
+inline constexpr std::string_view replace_label = "shoal.replace";
 
 // Refuses a label that would be one of ours but for its letter case or the spaces around it.
 [[nodiscard]] Result<> check_label_spelling(std::string_view key);

@@ -15,6 +15,7 @@ std::vector<Feature> leader_features_of_spec(const ServiceSpec& spec) {
   std::vector<Feature> features;
   if (has_only_binds && spec.labels.contains(std::string{failover_label})) features.push_back(Feature::bind_failover);
   if (spec.labels.contains(std::string{discovery_label})) features.push_back(Feature::early_discovery);
+  if (wants_read_only_api(spec.labels)) features.push_back(Feature::read_only_api);
   return features;
 }
 
@@ -27,6 +28,8 @@ bool has_volume_driver_options(const Mount& mount) {
 std::vector<Feature> leader_features(const Command& command) {
   if (std::holds_alternative<ReleaseVolumes>(command)) return {Feature::volume_release};
   if (std::holds_alternative<RollBackBlob>(command)) return {Feature::blob_rollback};
+  if (std::holds_alternative<CreateGrant>(command) || std::holds_alternative<BeginVolumeMove>(command))
+    return {Feature::store_format_5};
   if (const auto* create = std::get_if<CreateService>(&command)) return leader_features_of_spec(create->spec);
   // A rollback does not apply the spec that comes with it.
   const auto* update = std::get_if<UpdateService>(&command);
@@ -39,6 +42,7 @@ std::vector<Feature> node_features(const TaskTemplate& task_template) {
   if (std::ranges::any_of(task_template.spec.container.mounts, has_volume_driver_options))
     features.push_back(Feature::volume_options_check);
   if (wants_early_discovery(task_template.service_labels)) features.push_back(Feature::early_discovery);
+  if (wants_read_only_api(task_template.service_labels)) features.push_back(Feature::read_only_api);
   return features;
 }
 

@@ -190,6 +190,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
   }
 
   Async<bool> has_connections(Endpoint endpoint) override { return flows_.has_connections(std::move(endpoint)); }
+  std::optional<ConntrackUsage> conntrack_usage() const override { return flows_.usage(); }
 
   Async<std::optional<LanClaim>> claim_lan_address(LanCandidates candidates) override {
     return lan_addresses_.claim(std::move(candidates));

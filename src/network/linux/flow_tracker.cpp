@@ -160,6 +160,12 @@ Async<> FlowTracker::serve_requests() {
   }
 }
 
+std::optional<ConntrackUsage> FlowTracker::usage() const {
+  const auto limit = read_flow_limit();
+  if (!limit) return std::nullopt;
+  return ConntrackUsage{count_flows().value_or(0), in_namespace(namespace_path_, count_flows).value_or(0), *limit};
+}
+
 Async<> FlowTracker::note_table_sizes() {
   const auto count = [path = namespace_path_, includes_host = !changed_udp_ports_.empty()] {
     return in_namespace(path, count_flows).value_or(0) + (includes_host ? count_flows().value_or(0) : 0);

@@ -7,6 +7,7 @@
 #include "io/async/job.hpp"
 #include "io/async/sync.hpp"
 #include "io/async/worker.hpp"
+#include "model/conntrack_usage.hpp"
 #include "network/linux/router/stale_flows.hpp"
 #include "network/linux/router/topology_delta.hpp"
 
@@ -31,6 +32,8 @@ class FlowTracker {
   Async<bool> has_connections(Endpoint endpoint);
   // The tasks that leave TCP connections from `public_alias` unanswered.
   Async<std::set<Ipv4>> find_tasks_that_drop_public_clients();
+  // Reads only counters, so it takes no time.
+  std::optional<ConntrackUsage> usage() const;
   // Whether the last attempt to delete stale connections succeeded.
   const Result<>& outcome() const { return outcome_; }
 

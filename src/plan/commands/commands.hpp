@@ -23,6 +23,10 @@ namespace shoal::plan {
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const ChangeSettings& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const ReleaseVolumes& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const BeginVolumeMove& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const AdvanceVolumeMove& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const CreateGrant& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RevokeGrant& command, const Context& context);
 
 template <class T>
 Edit store_object(T object, const Snapshot& snapshot, const Context& context) {

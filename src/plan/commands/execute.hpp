@@ -15,4 +15,7 @@ struct Edit {
 // Names, subnets, VIPs and published ports are all settled here, so a client reads back a finished object.
 [[nodiscard]] Result<Edit> execute(const Snapshot& snapshot, const Command& command, const Context& context);
 
+// The same, if the actor may run the command. The writes then include the change's entry in the audit trail.
+[[nodiscard]] Result<Edit> execute(const Snapshot& snapshot, const Submission& submission, const Context& context);
+
 }  // namespace shoal::plan

@@ -1,4 +1,5 @@
 #include "model/state/lookup.hpp"
+#include "model/state/store_format.hpp"
 #include "plan/commands/commands.hpp"
 #include "plan/commands/rpc_error.hpp"
 #include "plan/doctor/volume_findings.hpp"
@@ -19,6 +20,8 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateNode& command, const Cont
       return refuse_for_now("attempting to demote the last manager of the swarm");
   }
   if (command.spec.role == NodeRole::manager && !node.manager_address) {
+    if (const auto able = check_can_read_store(snapshot, node); !able)
+      return refuse_for_now("{}", able.error().message);
     node.manager_address = command.manager_address;
     if (node.manager_address->host.empty()) node.manager_address->host = node.status.address;
   }

@@ -13,6 +13,8 @@ std::unique_ptr<Controller> make_orchestrator_controller();
 std::unique_ptr<Controller> make_task_reaper();
 // Ends a CA rotation once every node has a certificate of the new CA.
 std::unique_ptr<Controller> make_ca_rotation_controller();
+// Ends each move of volumes once its outcome is known.
+std::unique_ptr<Controller> make_volume_move_controller();
 // Gives new tasks their overlay addresses.
 std::unique_ptr<Controller> make_allocator_controller();
 // Assigns pending tasks to nodes.

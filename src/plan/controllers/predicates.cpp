@@ -28,7 +28,8 @@ bool affects_placement(const Change<Node>& change) {
 
 bool wakes_waiting_work(const Diff& diff) {
   return !diff.of<Service>().empty() || !diff.of<AddressForward>().empty() || !diff.of<VolumeAffinity>().empty() ||
-         !diff.of<Lease>().empty() || std::ranges::any_of(diff.of<Task>(), frees_resources) ||
+         !diff.of<VolumeMove>().empty() || !diff.of<Lease>().empty() ||
+         std::ranges::any_of(diff.of<Task>(), frees_resources) ||
          std::ranges::any_of(diff.of<Node>(), affects_placement);
 }
 

@@ -15,7 +15,8 @@ bool only_adds_work(const Snapshot& snapshot, const Diff& diff) {
   };
   const auto may_free_room = [](const Change<Task>& change) { return change.before && frees_resources(change); };
   return std::ranges::all_of(diff.of<Service>(), is_new) && std::ranges::none_of(diff.of<Task>(), may_free_room) &&
-         diff.of<VolumeAffinity>().empty() && std::ranges::none_of(diff.of<Node>(), affects_placement);
+         diff.of<VolumeAffinity>().empty() && diff.of<VolumeMove>().empty() &&
+         std::ranges::none_of(diff.of<Node>(), affects_placement);
 }
 
 class SchedulerController final : public TaskQueueController {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/access/authentication.hpp"
 #include "model/finding_groups.hpp"
 #include "model/validate/network_options.hpp"
 #include "plan/allocator/subnets.hpp"
@@ -54,6 +55,20 @@ std::optional<Finding> examine_node(const Snapshot& snapshot, const Node& node) 
   return Finding{.subject = "manager",
                  .cause = "it does not count towards the quorum",
                  .remedy = "see `docker info` there and check that its port 7946/tcp is open, or demote it"};
+}
+
+// A grant that has expired ended as it was meant to.
+Findings examine_grants(const Snapshot& snapshot, Timestamp now) {
+  Findings findings;
+  for (const auto& [id, grant] : snapshot.all<Grant>()) {
+    if (state_of(*grant, snapshot.cluster(), to_wall_time(clock_offsets_of(snapshot), now)) != GrantState::ca_rotated)
+      continue;
+    findings.push_back(
+        {.subject = fmt::format("grant {}", id),
+         .cause = "it ended when the cluster's CA was rotated",
+         .remedy = fmt::format("run `shoal access grant {0}` again for a new file, or `shoal access revoke {0}`", id)});
+  }
+  return findings;
 }
 
 struct Stall {
@@ -170,6 +185,7 @@ Findings diagnose(const Snapshot& snapshot, Timestamp now) {
   }
   append(examine_tasks(snapshot, restarting, now));
   append(volume_findings(snapshot));
+  append(examine_grants(snapshot, now));
   return findings;
 }
 

@@ -60,14 +60,11 @@ Findings volume_findings(const Snapshot& snapshot) {
   }
   Findings findings;
   for (const auto& [key, group] : groups) {
-    // The containers of ended tasks are kept for their logs, and the engine removes no volume that a container has.
     findings.push_back(
         {key.first, "volume " + join(group.volumes, ", "),
          fmt::format("{} moved to another node, and left a copy of its data here", join(group.slots, ", ")),
-         fmt::format(
-             "save what you need of it, then on {} run `docker ps -aqf volume={} | xargs -r docker rm` and `docker "
-             "volume rm {}`",
-             key.first, join(group.volumes, " -f volume="), join(group.volumes, " "))});
+         fmt::format("save what you need of it, then run `shoal volume rm {} --node {}`", join(group.volumes, " "),
+                     key.first)});
   }
   return findings;
 }

@@ -16,7 +16,8 @@ std::map<std::string, NodeVolume> plausible_volumes(const VolumeReport& report) 
     if (volumes.size() == max_volumes_per_node) break;
     if (volume.name.size() > max_volume_name_bytes || volume.driver.size() > max_volume_name_bytes) continue;
     if (consists_of(volume.name, "_.-/:") && consists_of(volume.driver, "_.-/:@"))
-      volumes[volume.name] = {volume.name, volume.driver, volume.is_shared};
+      volumes[volume.name] = {volume.name, volume.driver, volume.is_shared, false,
+                              volume.stack.substr(0, max_volume_name_bytes)};
   }
   return volumes;
 }
@@ -51,7 +52,8 @@ Batch record_volumes(const Snapshot& snapshot, const NodeId& id, const VolumeRep
       const NodeVolume* earlier = find_volume(known->volumes, name);
       if (earlier == nullptr || removed.contains(name) || affinity->is_released) continue;
       // A plugin that is down lists nothing, and its volumes are shared all the same.
-      volumes.try_emplace(name, NodeVolume{name, earlier->driver, earlier->is_shared, !earlier->is_shared});
+      volumes.try_emplace(name,
+                          NodeVolume{name, earlier->driver, earlier->is_shared, !earlier->is_shared, earlier->stack});
     }
   }
   Node node = *known;

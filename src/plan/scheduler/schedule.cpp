@@ -1,11 +1,13 @@
 #include "plan/scheduler/schedule.hpp"
 
+#include "model/volumes/move_plan.hpp"
 #include "model/volumes/storage.hpp"
 #include "plan/nodes/leadership.hpp"
 #include "plan/replace/handover.hpp"
 #include "plan/scheduler/awaited_volumes.hpp"
 #include "plan/scheduler/failover.hpp"
 #include "plan/scheduler/node_chooser.hpp"
+#include "plan/scheduler/volume_moves.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -35,6 +37,8 @@ class Scheduler {
     for (const Task* task : tasks) {
       if (!task->node.empty()) {
         confirm(*task, node_filter);
+      } else if (const VolumeMove* move = move_of_slot(snapshot_, *task)) {
+        follow_move(*task, *move, node_filter);
       } else if (!keep_with_data(*task, locator, node_filter)) {
         free.push_back(task);
       }
@@ -57,6 +61,19 @@ class Scheduler {
     }
     hold_back(decision_.batch, task, {TaskReason::no_node, describe_filter_reasons({{*filter_reason, 1}})}, snapshot_,
               context_);
+  }
+
+  void follow_move(const Task& task, const VolumeMove& move, const NodeFilter& node_filter) {
+    const Node* to = move.stage == MoveStage::starting ? snapshot_.find(move.to) : nullptr;
+    if (to != nullptr && !node_filter.reason_against(*to, load_on(to->id))) return assign(task, *to, node_filter);
+    hold_back(decision_.batch, task, hold_for_move(snapshot_, move), snapshot_, context_);
+  }
+
+  // Holds the task back if it would mount a volume on that node that is being moved.
+  bool hold_for_moving_volume(const Task& task, const Node& node) {
+    const VolumeMove* move = move_touching(snapshot_, task, node);
+    if (move != nullptr) hold_back(decision_.batch, task, hold_for_move(snapshot_, *move), snapshot_, context_);
+    return move != nullptr;
   }
 
   // Sends the task to the node that has its data, or has it wait for that node. False if it is free to go anywhere.
@@ -89,8 +106,9 @@ class Scheduler {
     return true;
   }
 
-  // Holds the task back if it would create a volume on that node that another slot waits for.
+  // Holds the task back if it would create a volume on that node that another slot waits for, or is moving.
   bool hold_for_other_slot(const Task& task, const Node& node) {
+    if (hold_for_moving_volume(task, node)) return true;
     const auto waits = awaited_volumes_.endangered_by(task);
     const auto wait = std::ranges::find(waits, &node, &AwaitedVolumes::Wait::node);
     if (wait == waits.end()) return false;
@@ -153,6 +171,7 @@ class Scheduler {
         hold_back(decision_.batch, task, *missing_report_, snapshot_, context_);
         return true;
       }
+      if (hold_for_moving_volume(task, *node)) return true;
       assign(task, *node, node_filter);
       chooser.note_assignment(*node);
       return true;

@@ -29,6 +29,9 @@ class Invalidator {
   void note(const Change<Cluster>& /*change*/) { resync_if(true); }
   void note(const Change<Lease>& /*change*/) { resync_if(true); }
   void note(const Change<VolumeAffinity>& /*change*/) {}
+  void note(const Change<VolumeMove>& /*change*/) {}
+  void note(const Change<Grant>& /*change*/) {}
+  void note(const Change<AuditEntry>& /*change*/) {}
   void note(const Change<TaskTemplate>& /*change*/) {}
   void note(const Change<Blob>& change) { resync_if(change.before != nullptr); }
 

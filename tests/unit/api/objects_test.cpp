@@ -60,7 +60,8 @@ class Objects : public testing::Test {
   }
 
   JsonReply try_query(auto answer, const std::string& query = "", std::string reference = "") const {
-    const Request request{.target = io::Target::parse("/?" + query).value(), .reference = std::move(reference)};
+    const Request request{
+        .target = io::Target::parse("/?" + query).value(), .reference = std::move(reference), .rights = {Role::admin}};
     return whole_text(answer({snapshot_, request}));
   }
 

@@ -131,8 +131,7 @@ TEST_F(Volumes, ThatWereLeftBehindAreNoFindingWhileTheyMayBeTheLastCopy) {
   release();
   report("n2", {"data"});
   ASSERT_EQ(volume_findings(world.state).size(), 1);
-  EXPECT_THAT(volume_findings(world.state).front().remedy,
-              HasSubstr("`docker ps -aqf volume=data | xargs -r docker rm`"));
+  EXPECT_THAT(volume_findings(world.state).front().remedy, HasSubstr("`shoal volume rm data --node n1`"));
   report("n2", {});
   EXPECT_EQ(volume_findings(world.state), Findings{});
   report("n2", {"data"});

@@ -53,7 +53,7 @@ TEST_F(Volumes, AreLeftOnlyOnceForEachReleaseAndTheOldCopyIsAFinding) {
   report("n2", {"data"});
   world.set_availability("n1", Availability::active);
   ASSERT_EQ(volume_findings(world.state).size(), 1);
-  EXPECT_THAT(volume_findings(world.state).front().remedy, HasSubstr("`docker volume rm data`"));
+  EXPECT_THAT(volume_findings(world.state).front().remedy, HasSubstr("`shoal volume rm data --node n1`"));
   EXPECT_EQ(encode(volume_listing(world.state)),
             R"([{"Name":"data","Copies":[)"
             R"({"Node":"n1","NodeID":"n1","Driver":"local","Shared":false,"Slots":[],"State":"stray"},)"

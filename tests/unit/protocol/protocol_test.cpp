@@ -100,8 +100,10 @@ TEST(SessionChannel, AHeartbeatPassesALongMessage) { testing::run(heartbeat_pass
 TEST(Wire, CarriesACommandToTheLeader) {
   UpdateService sent{"web", 7, {.name = "web"}, true, "login", AuthSource::previous_spec, true, false};
   sent.spec.mode.replicated.emplace().replicas = 0;
-  std::string frame = to_frame(pack(Command{sent}));
-  const auto arrived = std::get<UpdateService>(*unpack(std::get<Submit>(**take_frame(frame, limit))));
+  std::string frame = to_frame(pack(Submission{sent, {.via = Via::grant, .name = "ci"}}));
+  const Submission submission = *unpack(std::get<Submit>(**take_frame(frame, limit)));
+  EXPECT_EQ(submission.actor, (Actor{.via = Via::grant, .name = "ci"}));
+  const auto& arrived = std::get<UpdateService>(submission.command);
   const auto parts = [](const UpdateService& command) {
     const auto& [reference, version, spec, rollback, auth, source, keeps_names, is_deploy] = command;
     return std::tie(reference, version, spec, rollback, auth, source, keeps_names, is_deploy);

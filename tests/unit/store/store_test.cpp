@@ -99,7 +99,7 @@ TEST(Store, AFailedCommitLeavesNoTrace) { testing::run(rolls_back()); }
 TEST(Records, RefuseRatherThanLoadAPart) {
   const Entry header{"header", R"({"Format":1,"Revision":7})"};
   const std::pair<std::vector<Entry>, const char*> cases[] = {
-      {{{"header", R"({"Format":99})"}}, "it has format 99, and this Shoal reads up to format 4; upgrade Shoal"},
+      {{{"header", R"({"Format":99})"}}, "it has format 99, and this Shoal reads up to format 5; upgrade Shoal"},
       {{{"node/a", "node/a|{}"}}, "it has no format version, so Shoal did not write it"},
       {{header, {"node/a", "node/b|{}"}}, "record node/a: damaged"},
       {{header, {"comet/a", "comet/a|{}"}}, "record comet/a: it is of no known kind"}};

@@ -67,13 +67,17 @@ Result<Handle> open_handle() {
   return handle;
 }
 
-}  // namespace
-
-Result<std::size_t> count_flows() {
-  const auto text = io::read_file("/proc/sys/net/netfilter/nf_conntrack_count");
+Result<std::size_t> read_conntrack_number(std::string_view name) {
+  const auto text = io::read_file(fmt::format("/proc/sys/net/netfilter/nf_conntrack_{}", name));
   if (!text) return propagate(text);
   return parse_integer<std::size_t>(trim(*text)).value_or(0);
 }
+
+}  // namespace
+
+Result<std::size_t> count_flows() { return read_conntrack_number("count"); }
+
+Result<std::size_t> read_flow_limit() { return read_conntrack_number("max"); }
 
 Result<> for_each_flow(const FlowVisitor& visit) {
   const auto handle = open_handle();

@@ -8,6 +8,7 @@
 namespace shoal::network {
 
 [[nodiscard]] Result<std::size_t> count_flows();
+[[nodiscard]] Result<std::size_t> read_flow_limit();
 [[nodiscard]] Result<> for_each_flow(const std::function<void(const Flow&)>& visit);
 
 // Deletes the entries, so the next packet of each flow is translated afresh. It spares a newer connection from the same

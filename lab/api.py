@@ -60,10 +60,14 @@ class Api:
                                      for key, value in query.items()})
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body).encode()
+        with self.connect() as connected:
+            return exchange(connected, "docker", method, path, body)
+
+    def connect(self) -> socket.socket:
         with socket.socket(socket.AF_UNIX) as connected:
             connected.settimeout(self.timeout)
             connected.connect(str(self.socket_path))
-            return exchange(connected, "docker", method, path, body)
+            return connected.dup()
 
     def get(self, path: str, **query: Any) -> Any:
         return self._expect_success("GET", path, None, query)

@@ -190,9 +190,11 @@ class Cluster:
         return [container["Names"][0] for node in self.nodes for container in node.engine.containers(TASK_LABEL)]
 
     def reset(self) -> None:
-        """Removes all that was deployed or run, waits until it has gone, and undoes node updates. Images stay."""
+        """Removes all that was granted, deployed or run, waits until it has gone, and undoes node updates."""
         api = self.manager.api
         self.wait_ready()
+        for grant in api.get("/shoal/access") if self.flavour is Flavour.SHOAL else []:
+            api.delete(f"/shoal/access/{grant['Name']}")
         for service in api.get("/services"):
             api.delete(f"/services/{service['ID']}")
         wait_until_equal(self.task_containers, [], "the containers of removed services")

@@ -8,6 +8,7 @@ import signal
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from lab import process
 from lab.errors import LabError
@@ -95,6 +96,10 @@ class Host:
         spawned = Process(self._nsenter() + _argv(command, arguments), self._environment(env), self.log(log))
         self._spawned.append(spawned)
         return spawned
+
+    def popen(self, command: str, env: Mapping[str, str] | None = None, **streams: Any) -> "subprocess.Popen[bytes]":
+        """For a caller that handles the program's standard streams itself, and waits for it."""
+        return subprocess.Popen(self._nsenter() + shlex.split(command), env=self._environment(env), **streams)
 
     def own_etc(self) -> None:
         """Keeps what is written to /etc from reaching this machine, until the host loses power."""

@@ -100,6 +100,9 @@ class Node(Host):
     def doctor(self, flags: str = "", **options: Any) -> Result:
         return self.shoal(f"doctor {flags}", **options)
 
+    def audit(self, flags: str = "") -> list[Any]:
+        return list(self.shoal(f"audit --json {flags}").json)
+
     def managers(self) -> dict[str, str]:
         """What `docker node ls` says here of each manager, by host name: leader, reachable or unreachable."""
         return {node["Description"]["Hostname"]: "leader" if status.get("Leader") else status["Reachability"]

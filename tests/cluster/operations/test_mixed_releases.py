@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import RELEASED_BINARY, WHOAMI
+from lab import RELEASED_BINARY, WHOAMI, wait_until
 from lab.managers import wait_for_leader
 
 pytestmark = pytest.mark.shoal_only
@@ -24,9 +24,23 @@ def test_a_follower_refuses_what_the_released_leader_would_drop(boot):
     assert "lacks the feature bind_failover" in refusal and "upgrade Shoal there" in refusal
     upgraded.docker(CREATE.format("plain"))
     assert [service["Spec"]["Name"] for service in upgraded.api.get("/services")] == ["plain"]
+    for command in ("audit", "access grant ci --role view"):
+        assert "earlier release" in upgraded.shoal(command, check=False).error
 
     for node in managers:
         if node is not upgraded:
             node.daemon.upgrade()
     leader = wait_for_leader(managers)
     next(node for node in managers if node is not leader).docker(with_failover)
+    wait_until(lambda: leader.docker("service update --detach plain") and leader.audit(), "the audit trail to begin")
+
+    # From then on, the last release can be a worker only.
+    cluster.boot([old := cluster.add_node()])
+    assert "upgrade it first" in cluster.join_as_manager(old, check=False).error
+    cluster.join(old)
+    assert "upgrade it first" in leader.docker(f"node promote {old}", check=False).error
+    cluster.create_service("there", on=old).wait_task()
+    assert "upgrade Shoal there" in leader.docker("exec there.1 true", check=False).error
+    reader = cluster.create_service("reader", "--label shoal.api=read --mount type=bind,source=/var/run/docker.sock,"
+                                              "target=/var/run/docker.sock", on=old)
+    assert "too old" in wait_until(reader.errors, "the task's error")

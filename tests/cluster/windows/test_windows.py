@@ -7,6 +7,7 @@ import pytest
 from support import proxied_sites
 from support import relay_checks
 from lab import BUSYBOX, Client, churn, wait_until, wait_until_equal
+from lab.access import Grantee
 from lab.engine_proxy import Mishap
 from lab.wine import ADDRESS_FLAGS, ENGINE_FLAGS, PROGRAM
 
@@ -66,6 +67,22 @@ def test_tasks_reach_each_other(cluster, manager):
 
 def test_secrets_and_configs_are_copied_in(cluster, worker):
     relay_checks.check_secrets(cluster, worker)
+
+
+def test_the_manager_reaches_its_tasks(cluster, manager, worker, tmp_path):
+    task = cluster.create_service("app", "--stop-signal KILL", on=worker, image=BUSYBOX,
+                                  command="sh -c 'echo started; sleep 600'").wait_task()
+    piped = manager.docker("exec --interactive app.1 sh -c 'tr a-z A-Z; exit 3'", stdin="piped", check=False)
+    assert (piped.stdout, piped.status) == ("PIPED", 3)
+    (tmp_path / "file").write_text("copied")
+    manager.docker(f"cp {tmp_path}/file app.1:/file")
+    assert task.run("cat /file").stdout == "copied" and manager.docker("logs app.1").stdout == "started"
+    assert [row["Node"] for row in manager.shoal("top --json").json["Tasks"]] == [worker.name]
+
+    # shoal.exe is also a client of the cluster.
+    viewer = Grantee(cluster, "viewer", "--role view")
+    status = worker.run("wine", PROGRAM, "status", env=worker.daemon.env | {"DOCKER_CONFIG": f"Z:{viewer.folder}"})
+    assert "2 of 2 nodes ready" in status.stdout
 
 
 def test_its_keys_are_protected_and_outlast_a_kill(cluster, worker):

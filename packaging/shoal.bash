@@ -7,7 +7,7 @@ _shoal() {
   help=$("${COMP_WORDS[0]}" "${command[@]}" --help 2>/dev/null)
 
   if [[ $word == -* ]]; then
-    choices=$(grep -oE '^  (-h,)?--[a-z-]+' <<<"$help" | grep -oE -- '--.*')
+    choices=$(grep -oE '^  (-[a-z],)?--[a-z-]+' <<<"$help" | grep -oE -- '--.*')
   elif [[ $previous == --* ]]; then
     choices=$(grep -F -- "  $previous " <<<"$help" | grep -oE '\{.*\}' | tr '{,}' ' ')
   else

@@ -1,5 +1,8 @@
 #include "simulation/administrator.hpp"
 
+#include "model/state/store_format.hpp"
+#include "simulation/faults.hpp"
+
 namespace shoal::simulation {
 namespace {
 
@@ -28,7 +31,15 @@ Async<> Administrator::form_cluster(std::size_t managers) {
   co_await until_nodes_are_well();
 }
 
+// A cluster whose store has a format that the old release cannot read refuses that release as a manager.
+Async<> Administrator::upgrade_if_store_is_newer(Machine& machine) const {
+  if (!machine.host.runs_old_release || !needs_store_format_5(cluster_.state)) co_return;
+  co_await suffer(machine, Fault::daemon_upgraded, 100ms);
+  co_await io::sleep_for(1s);
+}
+
 Async<> Administrator::join(Machine& machine, NodeRole role) {
+  if (role == NodeRole::manager) co_await upgrade_if_store_is_newer(machine);
   log::info("administrator: {} joins as a {}", machine.host.name, role);
   const std::vector<Machine*> managers = cluster_.running_managers();
   JoinRequest request;
@@ -80,9 +91,11 @@ Async<> Administrator::restore_three_managers() {
     const bool promotes = count < wanted_managers;
     const std::vector<Machine*> candidates = machines_in_role(promotes ? NodeRole::worker : NodeRole::manager);
     const NodeRole role = promotes ? NodeRole::manager : NodeRole::worker;
-    const auto changed = co_await set_role(*any_of(candidates), role);
+    Machine& candidate = *any_of(candidates);
+    const auto changed = co_await set_role(candidate, role);
     if (changed) continue;
     check(true_time() < deadline, "a role cannot be changed: {}", changed.error().message);
+    if (promotes) co_await upgrade_if_store_is_newer(candidate);
     co_await io::sleep_for(1s);
   }
 }

@@ -24,6 +24,7 @@ class Administrator {
   Async<> rejoin_lost_machines();
 
  private:
+  Async<> upgrade_if_store_is_newer(Machine& machine) const;
   Async<> join(Machine& machine, NodeRole role);
   Async<Result<CommandResult>> set_role(Machine& machine, NodeRole role);
   std::vector<Machine*> machines_in_role(NodeRole role) const;

@@ -1,6 +1,7 @@
 #include "api/node_client.hpp"
 
 #include "io/async/job.hpp"
+#include "io/http/whole_response.hpp"
 #include "model/view/manager_info.hpp"
 
 namespace shoal::api {
@@ -32,11 +33,8 @@ Result<> check_can_connect(const Snapshot& snapshot, const NodeId& id) {
 Async<Result<io::Response>> exchange_whole(io::StreamPtr stream, io::Request request) {
   io::HttpConnection connection{std::move(stream)};
   request.headers.set("Host", "localhost");
-  auto response = co_await connection.call(std::move(request));
-  if (!response) co_return response;
-  auto body = co_await connection.read_body(max_node_reply_size);
-  if (!body) co_return propagate(body);
-  response->body = std::move(*body);
+  auto head = co_await connection.call(std::move(request));
+  auto response = co_await io::read_whole_response(connection, std::move(head), max_node_reply_size);
   co_return response;
 }
 

@@ -5,6 +5,7 @@
 #include "base/utf8.hpp"
 #include "engine/volume_transfer.hpp"
 #include "io/async/job.hpp"
+#include "io/http/whole_response.hpp"
 #include "model/state/lookup.hpp"
 #include "model/volumes/move_plan.hpp"
 
@@ -44,11 +45,9 @@ Async<Result<>> remove_unused_copy(ServerContext& context, NodeId node, std::str
 }
 
 Async<Result<Json>> read_json_reply(io::HttpConnection& connection, Result<io::Response> head) {
-  if (!head) co_return propagate(head);
-  auto body = co_await connection.read_body(max_small_message_size);
-  if (!body) co_return propagate(body);
-  head->body = std::move(*body);
-  co_return head->status == 200 ? Json::parse(head->body) : Failure{engine::to_error(*head)};
+  const auto reply = co_await io::read_whole_response(connection, std::move(head), max_small_message_size);
+  if (!reply) co_return propagate(reply);
+  co_return reply->status == 200 ? Json::parse(reply->body) : Failure{engine::to_error(*reply)};
 }
 
 Async<> fetch_digest(ServerContext& context, NodeId node, std::string volume, Result<Json>& digest) {

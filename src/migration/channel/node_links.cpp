@@ -4,7 +4,7 @@
 
 #include "base/codec.hpp"
 #include "base/log.hpp"
-#include "io/http/connection.hpp"
+#include "io/http/whole_response.hpp"
 #include "migration/channel/credentials.hpp"
 #include "migration/channel/manager_link.hpp"
 #include "network/linux/host/port_sharing.hpp"
@@ -66,11 +66,8 @@ class NodeLinks::Link {
   Async<Result<io::Response>> exchange(Step step, std::string body) {
     io::Request request{.method = "POST", .target = fmt::format("/{}", step), .body = std::move(body)};
     request.headers.set("Host", "node");
-    auto response = co_await connection_.call(std::move(request));
-    if (!response) co_return response;
-    auto text = co_await connection_.read_body(max_message_size);
-    if (!text) co_return propagate(text);
-    response->body = std::move(*text);
+    auto head = co_await connection_.call(std::move(request));
+    auto response = co_await io::read_whole_response(connection_, std::move(head), max_message_size);
     co_return response;
   }
 

@@ -4,6 +4,13 @@
 #include <boost/asio/ssl/error.hpp>
 #include <cstring>
 
+// Windows has these options since version 1709, but MinGW's headers lack them.
+#ifndef TCP_KEEPIDLE
+#define TCP_KEEPIDLE 3
+#define TCP_KEEPCNT 16
+#define TCP_KEEPINTVL 17
+#endif
+
 namespace shoal::io {
 
 namespace asio = boost::asio;

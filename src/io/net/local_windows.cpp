@@ -43,6 +43,14 @@ template <>
 void AsioStream<Pipe>::limit_unsent(int /*bytes*/) {}
 
 template <>
+void AsioStream<Pipe>::keep_alive() {}
+
+template <>
+std::string AsioStream<Pipe>::remote_user() const {
+  return {};
+}
+
+template <>
 HostPort AsioStream<Pipe>::local_address() const {
   return {};
 }

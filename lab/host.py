@@ -112,7 +112,9 @@ class Host:
         return self.folder / f"{name}.log"
 
     def _nsenter(self) -> list[str]:
-        return ["nsenter", f"--target={self.pid}", "--net", "--mount", "--uts", "--pid", f"--wdns={self.folder}", "--"]
+        # A shell starts a background job with SIGINT ignored, and the lab's programs would inherit that.
+        return ["env", "--default-signal=INT", "nsenter", f"--target={self.pid}", "--net", "--mount", "--uts", "--pid",
+                f"--wdns={self.folder}", "--"]
 
     def _environment(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
         """Starts from nothing, so that the caller's proxies and Docker contexts stay out of the lab."""

@@ -48,7 +48,9 @@ def test_traefik_and_prometheus_discover_services_from_a_worker(cluster, manager
                 *(("tasks", f"{task.addresses['front']}:8081") for task in web.running())}
 
     def discovered():
-        targets = worker.net.get("127.0.0.1", 9090, "/api/v1/targets").json["data"]["droppedTargets"]
+        reply = worker.net.get("127.0.0.1", 9090, "/api/v1/targets")
+        assert reply.status == 200, reply.body  # Prometheus answers 503 while it starts.
+        targets = reply.json["data"]["droppedTargets"]
         return {(target["discoveredLabels"]["job"], target["discoveredLabels"]["__address__"]) for target in targets}
 
     wait_until(lambda: expected <= discovered(), "the targets")

@@ -8,6 +8,7 @@
 #include "model/conntrack_usage.hpp"
 #include "model/finding.hpp"
 #include "model/membership.hpp"
+#include "model/reports/drain_preview.hpp"
 #include "model/state/snapshot.hpp"
 #include "model/swarm_import.hpp"
 #include "model/view/topology.hpp"
@@ -57,6 +58,9 @@ class ClusterApi {
 
   // The certificate for a new grant. It fills in the grant's key and issuer, and stores nothing.
   [[nodiscard]] virtual Result<std::string> certify(Grant& grant, std::string_view public_key) const = 0;
+
+  // What the scheduler would do with the tasks of a node of the snapshot.
+  virtual std::vector<DrainedTask> preview_drain(const Snapshot& snapshot, const Node& node) const = 0;
 
   // The body of the engine's `GET /containers/{id}/logs?<query>` for a task, from whichever node has it. Fails within
   // seconds if that node does not answer, naming it. The stream's reader sets the pace.

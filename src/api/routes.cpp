@@ -81,6 +81,17 @@ HandlerResult recorded(RequestContext& call) {
 
 HandlerResult to_engine(RequestContext& call) { return call.forward(); }
 
+// `docker inspect NAME` tries each kind of object in turn, and stops at any error but 404.
+HandlerResult inspect_engine_object(RequestContext& call) {
+  if (!is_admin(call.request.rights)) {
+    co_return fail(ErrorKind::not_found,
+                   "{} not found, since only an admin sees the engine's images, volumes and plugins; ask an admin",
+                   call.request.reference);
+  }
+  auto forwarded = co_await call.forward();
+  co_return forwarded;
+}
+
 template <ContainerUse Use, Handler Serve = to_engine>
 HandlerResult container(RequestContext& call) {
   return serve_container(call, Use, Serve);
@@ -111,7 +122,7 @@ constexpr Route routes[] = {
     {cluster_viewer, "GET", "/shoal/doctor", show_diagnosis},
     {viewer, "GET", "/shoal/status", show_status, wanted},
     {viewer, "GET", "/shoal/top", show_usage, needed},
-    {cluster_viewer, "GET", "/shoal/nodes/*/drain", query<show_drain_preview>, needed},
+    {cluster_viewer, "GET", "/shoal/nodes/*/drain", show_drain_preview, needed},
     {viewer, "GET", "/shoal/settings", query<show_settings>, needed},
     {admin, "POST", "/shoal/settings", edit<change_settings>, needed},
     {admin, "GET", "/shoal/backup", refuse_backup_by_get},
@@ -214,6 +225,9 @@ constexpr Route routes[] = {
     {deployer, "GET", "/distribution/*/json", to_engine},
     {deployer, "POST", "/auth", to_engine},
 
+    {viewer, "GET", "/images/*/json", inspect_engine_object},
+    {viewer, "GET", "/plugins/*/json", inspect_engine_object},
+    {viewer, "GET", "/volumes/*", inspect_engine_object},
     {admin, "POST", "/volumes/create", recorded<create_volume>},
     {admin, "PUT", "/volumes/*", update_volume},
 };

@@ -364,6 +364,10 @@ int run_command_line(int argc, char** argv) {
   add_resolver_command(app, line);
   try {
     app.parse(std::vector<std::string>{line.arguments.rbegin(), line.arguments.rend()});
+  } catch (const CLI::RequiredError& error) {
+    // A mistyped command is also a missing one, and CLI11 would report only that.
+    const std::vector<std::string> unknown = app.remaining(true);
+    return unknown.empty() ? app.exit(error) : app.exit(CLI::ExtrasError{unknown});
   } catch (const CLI::ParseError& error) {
     return app.exit(error);
   }

@@ -66,7 +66,7 @@ Async<> ControlServer::receive(io::StreamPtr connection) {
 }
 
 // The API checks, for each request, that the node has a task that may read.
-Async<> ControlServer::serve_reader(protocol::Caller caller) {
+Async<> ControlServer::serve_reader(protocol::Caller caller) const {
   const Snapshot* snapshot = sources_.snapshot();
   if (snapshot == nullptr || authorize(*snapshot, *caller.principal)) co_return;
   const protocol::Message tunnel = protocol::Tunnel{};

@@ -21,7 +21,7 @@ class ControlServer {
  private:
   void refresh_credentials(const Snapshot& snapshot);
   Async<> receive(io::StreamPtr connection);
-  Async<> serve_reader(protocol::Caller caller);
+  Async<> serve_reader(protocol::Caller caller) const;
   protocol::Message redirect_to_leader(const protocol::Caller& caller, const protocol::Message& first) const;
 
   NodeId self_;

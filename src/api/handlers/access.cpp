@@ -43,7 +43,7 @@ ListReply audit_entries_since(const ServerContext& context, std::optional<Timest
   for (const auto& [id, entry] : (*snapshot)->all<AuditEntry>()) {
     if (!since || entry->time >= *since) entries.push_back(entry);
   }
-  std::ranges::stable_sort(entries, {}, &AuditEntry::time);
+  std::ranges::sort(entries, {}, [](const Ptr<AuditEntry>& entry) { return std::tie(entry->time, entry->id); });
   return JsonList{std::move(entries), [](JsonWriter& out, const Ptr<AuditEntry>& entry) { write_json(out, *entry); }};
 }
 

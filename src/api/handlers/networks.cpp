@@ -96,7 +96,10 @@ void add_details(Json& shown, const Network& network, const RequestContext& call
 
 HandlerResult show_cluster_network(RequestContext& call, Ptr<Network> network, bool verbose) {
   const Rights& rights = call.request.rights;
-  if (!may_see(rights, *network)) co_return outside_grant(rights, "network", network->spec.name);
+  if (!may_see(rights, *network)) {
+    const std::string& name = network->spec.name;
+    co_return rights.role == Role::deploy ? needs_naming("network", name) : outside_grant(rights, "network", name);
+  }
   Json shown = describe_network(as_shown(*network, call.request.quirks()), known_clock_offsets(call.context));
   const auto backing = co_await inspect_in_engine(call.context, backing_name(*network));
   const bool sees_all_members = rights.stacks.empty();

@@ -4,7 +4,6 @@
 #include "engine/usage.hpp"
 #include "io/async/job.hpp"
 #include "model/access/visibility.hpp"
-#include "model/reports/drain_preview.hpp"
 #include "model/reports/status.hpp"
 #include "model/state/lookup.hpp"
 
@@ -71,10 +70,12 @@ HandlerResult show_node_usage(RequestContext& call) {
   co_return {};
 }
 
-JsonReply show_drain_preview(const Query& query) {
-  const auto node = look_up_node(query.snapshot, query.request.reference);
-  if (!node) return propagate(node);
-  return encode(preview_drain(query.snapshot, **node));
+HandlerResult show_drain_preview(RequestContext& call) {
+  const auto snapshot = call.context.cluster.snapshot();
+  const auto node = snapshot ? look_up_node(**snapshot, call.request.reference) : propagate(snapshot);
+  if (!node) co_return propagate(node);
+  co_await call.reply(encode(call.context.cluster.preview_drain(**snapshot, **node)));
+  co_return {};
 }
 
 }  // namespace shoal::api

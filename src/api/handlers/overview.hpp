@@ -1,7 +1,6 @@
 // The calls behind `shoal status`, `shoal top` and `shoal drain`.
 #pragma once
 
-#include "api/handlers/reads.hpp"
 #include "api/request_context.hpp"
 
 namespace shoal::api {
@@ -12,6 +11,6 @@ HandlerResult show_status(RequestContext& call);
 HandlerResult show_usage(RequestContext& call);
 HandlerResult show_node_usage(RequestContext& call);
 
-[[nodiscard]] JsonReply show_drain_preview(const Query& query);
+HandlerResult show_drain_preview(RequestContext& call);
 
 }  // namespace shoal::api

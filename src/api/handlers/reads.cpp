@@ -84,9 +84,11 @@ void insert_defaults(ServiceSpec& spec) {
 JsonReply inspect_swarm(const Query& query) {
   const bool shows_all = is_admin(query.request.rights);
   Cluster cluster = query.snapshot.cluster();
-  if (!shows_all) conceal_options(cluster.spec.task_defaults.log_driver);
-  return to_json_text(
-      [&](JsonWriter& out) { render_cluster(out, cluster, shows_all ? Tokens::shown : Tokens::hidden); });
+  if (!shows_all) {
+    conceal_options(cluster.spec.task_defaults.log_driver);
+    cluster.tokens.worker = cluster.tokens.manager = concealed_value;
+  }
+  return to_json_text([&](JsonWriter& out) { render_cluster(out, cluster, Tokens::shown); });
 }
 
 // A swarm without autolock has no key.

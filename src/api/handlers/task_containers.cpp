@@ -68,7 +68,8 @@ Async<Result<DirectedCall>> direct_to_task(RequestContext& call, ContainerUse us
   const auto task = look_up();
   if (failed_with(task, ErrorKind::not_found)) {
     co_return fail(ErrorKind::not_found,
-                   "No such container: {}; name a task, such as SERVICE.1, from `docker service ps`", reference);
+                   "No such container: {}; name a task as SERVICE.SLOT, or as SERVICE.NODE in a global service",
+                   reference);
   }
   if (!task) co_return propagate(task);
   const Snapshot& snapshot = *call.context.snapshot();

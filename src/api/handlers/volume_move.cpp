@@ -58,9 +58,9 @@ Async<> fetch_digest(ServerContext& context, NodeId node, std::string volume, Re
 class VolumeMover {
  public:
   VolumeMover(RequestContext& call, VolumeMove move)
-      : context_(call.context),
+      : call_(call),
+        context_(call.context),
         exchange_(call.exchange),
-        actor_(call.actor),
         move_(std::move(move)),
         from_(context_.snapshot()->find(move_.from)->description.hostname),
         to_(context_.snapshot()->find(move_.to)->description.hostname) {
@@ -73,10 +73,18 @@ class VolumeMover {
     Result<> outcome = co_await copying;
     // If the leader's answer is lost, its state still shows how the move ends.
     const auto advanced = co_await advance(outcome ? MoveStep::start : MoveStep::cancel);
-    if (outcome) co_await say(fmt::format("Starting {} on {}", slots_, to_));
-    auto ending = io::race(until_move_has_ended(), until_client_leaves());
-    if (outcome) outcome = co_await ending;
+    if (outcome) {
+      co_await say(fmt::format("Placing {} on {}", slots_, to_));
+      auto ending = io::race(until_move_has_ended(), until_client_leaves());
+      const auto ended = co_await ending;
+      if (!ended) {
+        co_await record_end("left while the slots were being placed on " + to_);
+        co_return;
+      }
+    }
     if (outcome && !has_arrived()) outcome = advanced ? explain_return() : advanced;
+    std::string place = outcome ? "now on " + to_ : "failed, still on " + from_;
+    co_await record_end(std::move(place));
     auto finishing = outcome ? report_success() : report_failure(outcome.error());
     co_await finishing;
     co_await exchange_.end();
@@ -87,8 +95,10 @@ class VolumeMover {
   Async<> say(std::string message) { return send({.message = std::move(message)}); }
   Async<> write_line(std::string line) { co_await exchange_.write_part_in_time(std::move(line)); }
 
+  Async<Result<>> record_end(std::string detail) { return call_.record(join(move_.volumes, ","), std::move(detail)); }
+
   Async<Result<>> advance(MoveStep step) {
-    const Submission submission{AdvanceVolumeMove{move_.id, step}, actor_};
+    const Submission submission{AdvanceVolumeMove{move_.id, step}, call_.actor};
     const auto result = co_await context_.cluster.submit(submission);
     if (!result) co_return propagate(result);
     co_return {};
@@ -114,10 +124,14 @@ class VolumeMover {
   }
   Async<Result<>> until_either_node_is_lost() { return io::race(until_lost(move_.from), until_lost(move_.to)); }
 
+  bool is_mounted() const {
+    return context_.snapshot() == nullptr || !tasks_mounting(*context_.snapshot(), move_.from, move_.volumes).empty();
+  }
+
   Async<Result<>> copy_all() {
-    co_await say(fmt::format("Stopping {} on {}", slots_, from_));
-    while (context_.snapshot() == nullptr || !tasks_mounting(*context_.snapshot(), move_.from, move_.volumes).empty())
-      co_await context_.cluster_changed.wait();
+    co_await say(fmt::format("Moving the data of {}. After Ctrl-C or a failure, it stays on {}.", slots_, from_));
+    if (is_mounted()) co_await say("Stopping the tasks that mount it");
+    while (is_mounted()) co_await context_.cluster_changed.wait();
     for (const std::string& volume : move_.volumes) {
       auto copied = co_await copy_volume(volume);
       if (!copied) co_return copied;
@@ -267,9 +281,9 @@ class VolumeMover {
     co_await send(last);
   }
 
+  RequestContext& call_;
   ServerContext& context_;
   io::Exchange& exchange_;
-  const Actor& actor_;
   const VolumeMove move_;
   const std::string from_;  // Host names.
   const std::string to_;
@@ -312,8 +326,10 @@ HandlerResult remove_volume_copy(RequestContext& call) {
   const auto node = snapshot ? look_up_node(**snapshot, call.request.parameter("node")) : propagate(snapshot);
   if (!node) co_return propagate(node);
   const NodeId id = (*node)->id;
-  auto done = co_await call.record("", "node " + (*node)->description.hostname);
-  if (done) done = co_await remove_unused_copy(call.context, id, call.request.reference);
+  std::string place = "node " + (*node)->description.hostname;
+  auto done = co_await remove_unused_copy(call.context, id, call.request.reference);
+  if (!done) place += ", failed";
+  co_await call.record("", std::move(place));
   if (done) co_await call.reply_empty();
   co_return done;
 }

@@ -8,6 +8,7 @@
 #include "io/http/url.hpp"
 #include "io/os/terminal.hpp"
 #include "model/access/grant_messages.hpp"
+#include "model/access/visibility.hpp"
 #include "pki/certificate.hpp"
 
 namespace shoal::app {
@@ -64,17 +65,6 @@ Async<Result<std::string>> delete_grant(DaemonAddress daemon, std::string_view n
   return call_daemon(std::move(daemon), "DELETE", fmt::format("{}/{}", access_path, io::escape(name)));
 }
 
-std::string describe_shared_objects(const Rights& rights) {
-  std::vector<std::string> objects;
-  for (const auto& [kind, names] : {std::pair{"network", &rights.networks},
-                                    {"secret", &rights.secrets},
-                                    {"config", &rights.configs},
-                                    {"volume", &rights.volumes}}) {
-    for (const std::string& name : *names) objects.push_back(fmt::format("{} {}", kind, name));
-  }
-  return join(objects, ", ");
-}
-
 std::string grant_table(const std::vector<ListedGrant>& grants) {
   std::vector<std::vector<std::string>> rows{{"NAME", "ROLE", "STACKS", "CREATED", "EXPIRES", "STATE", "MAY ALSO USE"}};
   for (const ListedGrant& grant : grants) {
@@ -82,7 +72,7 @@ std::string grant_table(const std::vector<ListedGrant>& grants) {
                     grant.rights.stacks.empty() ? "all" : join(grant.rights.stacks, ","),
                     format_to_second(grant.created_at),
                     grant.expires_at ? format_to_second(*grant.expires_at) : "never",
-                    std::string{to_string(grant.state)}, or_dash(describe_shared_objects(grant.rights))});
+                    std::string{to_string(grant.state)}, or_dash(join(named_objects_of(grant.rights), ", "))});
   }
   return format_table(rows);
 }

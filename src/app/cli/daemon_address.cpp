@@ -1,12 +1,11 @@
 #include "app/cli/daemon_address.hpp"
 
-#include <cstdlib>
-
 #include "app/platform.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "io/async/job.hpp"
 #include "io/net/socket.hpp"
+#include "io/os/environment.hpp"
 #include "io/os/file.hpp"
 #include "io/os/piped_program.hpp"
 #include "pki/secret.hpp"
@@ -18,14 +17,9 @@ constexpr Duration daemon_connect_timeout = 15s;
 constexpr std::uint16_t docker_plain_port = 2375;
 constexpr std::uint16_t docker_tls_port = 2376;
 
-std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::string{trim(value)} : "";
-}
-
 std::string docker_config_dir() {
-  const std::string chosen = environment_variable("DOCKER_CONFIG");
-  return chosen.empty() ? environment_variable(is_windows ? "USERPROFILE" : "HOME") + "/.docker" : chosen;
+  const std::string chosen = io::environment_variable("DOCKER_CONFIG");
+  return chosen.empty() ? io::environment_variable(is_windows ? "USERPROFILE" : "HOME") + "/.docker" : chosen;
 }
 
 // Null for a file that does not exist or is empty.
@@ -65,9 +59,9 @@ Result<DaemonAddress> with_tls_from(DaemonAddress daemon, const std::string& dir
 
 Result<DaemonAddress> address_from_environment(const std::string& host) {
   DaemonAddress daemon{host.contains("://") ? host : "tcp://" + host, "DOCKER_HOST"};
-  const bool verifies = !environment_variable("DOCKER_TLS_VERIFY").empty();
-  if (!verifies && environment_variable("DOCKER_TLS").empty()) return daemon;
-  const std::string dir = environment_variable("DOCKER_CERT_PATH");
+  const bool verifies = !io::environment_variable("DOCKER_TLS_VERIFY").empty();
+  if (!verifies && io::environment_variable("DOCKER_TLS").empty()) return daemon;
+  const std::string dir = io::environment_variable("DOCKER_CERT_PATH");
   return with_tls_from(std::move(daemon), dir.empty() ? docker_config_dir() : dir, verifies);
 }
 
@@ -120,9 +114,9 @@ DaemonAddress local_address(std::string_view socket) {
 }
 
 Result<DaemonAddress> find_daemon(std::string_view context, std::string_view socket) {
-  const std::string host = environment_variable("DOCKER_HOST");
+  const std::string host = io::environment_variable("DOCKER_HOST");
   std::string name{trim(context)};
-  if (name.empty() && host.empty()) name = environment_variable("DOCKER_CONTEXT");
+  if (name.empty() && host.empty()) name = io::environment_variable("DOCKER_CONTEXT");
   if (name.empty() && host.empty()) {
     const auto config = read_docker_json(docker_config_dir() + "/config.json");
     if (failed_with(config, ErrorKind::invalid)) return propagate(config);

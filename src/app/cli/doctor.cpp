@@ -78,6 +78,8 @@ std::string format_finding(const Finding& finding) {
 Async<Result<>> run_doctor(DaemonAddress daemon, bool json) {
   auto call = fetch_diagnosis(daemon);
   const auto body = co_await call;
+  const bool is_refused = failed_with(body, ErrorKind::forbidden) || failed_with(body, ErrorKind::unauthorized);
+  if (is_refused && !daemon.chosen_by.empty()) co_return propagate(body);
   auto diagnosis = body ? decode<Diagnosis>(*body) : propagate(body);
   if (!diagnosis) {
     diagnosis = Diagnosis{.findings = {to_finding("daemon", diagnosis.error().message, remedy_for_silent_daemon())}};

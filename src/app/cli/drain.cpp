@@ -26,7 +26,7 @@ std::string describe_outcome(const DrainedTask& task) {
       if (volumes.empty()) return "stops, and waits for this node, as shoal.failover asks";
       return fmt::format("stops, and waits for its data; `shoal volume move {} --to NODE` starts it elsewhere",
                          task.volumes.front());
-    case DrainOutcome::finds_no_node: return "stops, and waits, since its placement admits no other active node";
+    case DrainOutcome::finds_no_node: return "stops, and waits, since there is " + task.obstacle;
     case DrainOutcome::stops: return "stops, and gets no successor elsewhere";
     case DrainOutcome::is_stopping: return "is stopping already";
   }

@@ -14,7 +14,10 @@ Result<Duration> parse_period(std::string_view flag, std::string_view text) {
 }
 
 Result<Timestamp> parse_past_time(std::string_view flag, std::string_view text, Timestamp now) {
-  if (const auto seconds = parse_integer<std::uint32_t>(trim(text))) return Timestamp{std::chrono::seconds{*seconds}};
+  // A smaller number is more likely a duration without its unit than a Unix time.
+  constexpr std::uint32_t earliest_unix_time = 1'000'000'000;
+  const auto seconds = parse_integer<std::uint32_t>(trim(text));
+  if (seconds == 0U || seconds >= earliest_unix_time) return Timestamp{std::chrono::seconds{*seconds}};
   if (const auto period = parse_period(flag, text)) return now - *period;
   std::string time{trim(text)};
   for (char& c : time) {

@@ -49,10 +49,10 @@ std::string describe_totals(const ClusterStatus& status) {
 }
 
 std::string node_section(std::vector<NodeSummary> nodes) {
-  if (nodes.size() > max_nodes_shown) {
-    std::ranges::stable_sort(nodes, std::greater{},
-                             [](const NodeSummary& node) { return std::pair{colour_of(node), node.role != "worker"}; });
-  }
+  const auto rank = [](const NodeSummary& node) {
+    return std::tuple{-std::to_underlying(colour_of(node)), node.role == "worker", node.hostname};
+  };
+  if (nodes.size() > max_nodes_shown) std::ranges::sort(nodes, {}, rank);
   const std::size_t dropped = keep_first(nodes, max_nodes_shown);
   std::vector<std::vector<std::string>> rows{{"NODE", "ROLE", "STATE", "AVAILABILITY", "SHOAL", "ENGINE", "TASKS"}};
   std::vector<Colour> colours;
@@ -66,8 +66,10 @@ std::string node_section(std::vector<NodeSummary> nodes) {
 }
 
 std::string stack_section(std::vector<StackSummary> stacks) {
-  if (stacks.size() > max_stacks_shown)
-    std::ranges::stable_sort(stacks, std::greater{}, [](const StackSummary& stack) { return colour_of(stack); });
+  const auto rank = [](const StackSummary& stack) {
+    return std::pair{-std::to_underlying(colour_of(stack)), stack.name};
+  };
+  if (stacks.size() > max_stacks_shown) std::ranges::sort(stacks, {}, rank);
   const std::size_t dropped = keep_first(stacks, max_stacks_shown);
   std::vector<std::vector<std::string>> rows{{"STACK", "SERVICES", "TASKS", "NOT SETTLED"}};
   std::vector<Colour> colours;

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "base/text.hpp"
+#include "io/os/environment.hpp"
 #include "io/os/terminal.hpp"
 
 namespace shoal::app {
@@ -32,8 +32,7 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows) {
 
 std::string coloured(Colour colour, std::string_view text) {
   constexpr std::array codes{0, 32, 33, 31, 1};
-  const char* no_colour = std::getenv("NO_COLOR");
-  if (colour == Colour::none || !io::terminal_height() || (no_colour != nullptr && *no_colour != '\0'))
+  if (colour == Colour::none || !io::terminal_height() || !io::environment_variable("NO_COLOR").empty())
     return std::string{text};
   return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(colour)), text);
 }

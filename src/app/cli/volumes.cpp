@@ -98,16 +98,22 @@ Async<Result<>> move_volume(DaemonAddress daemon, BeginVolumeMove request) {
 }
 
 Async<Result<>> remove_volume_copies(DaemonAddress daemon, std::vector<std::string> volumes, std::string node) {
+  if (std::ranges::any_of(volumes, [](const std::string& volume) { return trim(volume).empty(); }))
+    co_return fail(ErrorKind::invalid, "a volume's name is empty; `shoal volume ls` lists them");
+  Result<> outcome;
   for (const std::string& volume : volumes) {
-    if (trim(volume).empty())
-      co_return fail(ErrorKind::invalid, "a volume's name is empty; `shoal volume ls` lists them");
     auto call = call_daemon(daemon, "DELETE",
                             fmt::format("/shoal/volumes/{}?node={}", io::escape(trim(volume)), io::escape(trim(node))));
     const auto removed = co_await call;
-    if (!removed) co_return propagate(removed);
-    fmt::print("Removed {} from {}.\n", trim(volume), trim(node));
+    if (removed) {
+      fmt::print("Removed {} from {}.\n", trim(volume), trim(node));
+      continue;
+    }
+    // The caller prints the last error.
+    if (!outcome) fmt::print(stderr, "shoal: {}\n", without_control_characters(outcome.error().message));
+    outcome = propagate(removed);
   }
-  co_return {};
+  co_return outcome;
 }
 
 }  // namespace shoal::app

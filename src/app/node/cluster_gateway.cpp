@@ -2,6 +2,7 @@
 
 #include "ha/backup.hpp"
 #include "manager/admission.hpp"
+#include "plan/scheduler/preview_drain.hpp"
 
 namespace shoal::app {
 
@@ -48,6 +49,10 @@ Result<std::string> ClusterGateway::certify(Grant& grant, std::string_view publi
   const auto state = snapshot();
   if (!state) return propagate(state);
   return manager::certify_grant((*state)->cluster(), grant, public_key);
+}
+
+std::vector<DrainedTask> ClusterGateway::preview_drain(const Snapshot& snapshot, const Node& node) const {
+  return plan::preview_drain(snapshot, node);
 }
 
 Async<Result<io::StreamPtr>> ClusterGateway::connect_node(NodeId node) {

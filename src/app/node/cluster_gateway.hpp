@@ -15,6 +15,7 @@ class ClusterGateway final : public api::ClusterApi {
   Result<std::string> backup() const override;
   Async<Result<CommandResult>> submit(Submission submission) override;
   Result<std::string> certify(Grant& grant, std::string_view public_key) const override;
+  std::vector<DrainedTask> preview_drain(const Snapshot& snapshot, const Node& node) const override;
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) override;
   Async<Result<io::StreamPtr>> connect_node(NodeId node) override;
   void set_hooks(api::ClusterHooks hooks) override { controller_.set_hooks(std::move(hooks)); }

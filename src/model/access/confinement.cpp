@@ -14,11 +14,6 @@ Failure needs_admin(std::string_view what) {
   return fail(ErrorKind::forbidden, "the role deploy may not use {}, which reaches into the host; ask an admin", what);
 }
 
-Failure needs_naming(std::string_view kind, std::string_view name) {
-  return fail(ErrorKind::forbidden, "{0} {1} does not belong to this grant's stacks; ask for a grant with `--{0} {1}`",
-              kind, name);
-}
-
 bool has_stack_prefix(std::string_view name, std::string_view stack) {
   return name.starts_with(stack) && name.substr(stack.size()).starts_with('_');
 }
@@ -35,8 +30,26 @@ Result<> check_capabilities(const ContainerSpec& container) {
                                 "setgid",      "setpcap", "setuid",           "sys_chroot"};
   const bool drops_all = std::ranges::count(container.capability_drop, "all", capability_name) > 0;
   for (const std::string& added : container.capability_add) {
-    if (!drops_all || std::ranges::count(defaults, capability_name(added)) == 0)
-      return needs_admin("the added capability " + added);
+    if (std::ranges::count(defaults, capability_name(added)) == 0) return needs_admin("the added capability " + added);
+    if (drops_all) continue;
+    return fail(ErrorKind::forbidden,
+                "the role deploy may add {} only after dropping ALL; add `cap_drop: [ALL]`, or leave it out, since "
+                "every container has it",
+                added);
+  }
+  return {};
+}
+
+// Other drivers read the host's files, or write a container's output to any of the host's sockets. Options without a
+// driver are for the engine's default one, which may be such a driver.
+Result<> check_log_driver(const Driver& driver) {
+  constexpr std::array drivers{"json-file", "local", "journald", "none"};
+  constexpr std::array options{"compress",        "env",      "env-regex", "labels", "labels-regex",
+                               "max-buffer-size", "max-file", "max-size",  "mode",   "tag"};
+  if (std::ranges::count(drivers, driver.name) > 0) return {};
+  if (!driver.name.empty()) return needs_admin("the log driver " + driver.name);
+  for (const auto& [option, value] : driver.options) {
+    if (std::ranges::count(options, option) == 0) return needs_admin("the log option " + option);
   }
   return {};
 }
@@ -51,11 +64,8 @@ Result<> check_privileges(const TaskSpec& spec) {
   if (spec.container.oom_score_adj < 0) return needs_admin("a negative OOM score");
   if (spec.resources && spec.resources->reservations && !spec.resources->reservations->generic.empty())
     return needs_admin("a generic resource, such as a GPU");
-  // The other drivers read the host's files, or write a container's output to any of the host's sockets.
-  constexpr std::array log_drivers{"json-file", "local", "journald", "none"};
-  if (spec.log_driver && *spec.log_driver != Driver{} && std::ranges::count(log_drivers, spec.log_driver->name) == 0)
-    return needs_admin(fmt::format("the log driver \"{}\"", spec.log_driver->name));
-  return check_capabilities(spec.container);
+  const auto allowed = check_log_driver(spec.log_driver.value_or(Driver{}));
+  return allowed ? check_capabilities(spec.container) : allowed;
 }
 
 // Labels are listed one by one, so that a new one is refused until somebody has judged it harmless.

@@ -30,9 +30,25 @@ bool may_see(const Rights& rights, const Task& task, const Snapshot& snapshot) {
                             : covers_stack(rights, stack_of(snapshot.task_template_of(task).service_labels));
 }
 
+std::vector<std::string> named_objects_of(const Rights& rights) {
+  std::vector<std::string> objects;
+  for (const auto& [kind, names] : {std::pair{"network", &rights.networks},
+                                    {"secret", &rights.secrets},
+                                    {"config", &rights.configs},
+                                    {"volume", &rights.volumes}}) {
+    for (const std::string& name : *names) objects.push_back(fmt::format("{} {}", kind, name));
+  }
+  return objects;
+}
+
 Failure outside_grant(const Rights& rights, std::string_view kind, std::string_view name) {
   return fail(ErrorKind::forbidden, "{} {} is outside this grant, which is for the stack{} {}; ask an admin", kind,
               name, rights.stacks.size() == 1 ? "" : "s", join(rights.stacks, ", "));
+}
+
+Failure needs_naming(std::string_view kind, std::string_view name) {
+  return fail(ErrorKind::forbidden, "{0} {1} does not belong to this grant's stacks; ask for a grant with `--{0} {1}`",
+              kind, name);
 }
 
 std::string conceal_variable(std::string_view variable) {

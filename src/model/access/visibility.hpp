@@ -16,7 +16,12 @@ bool may_see(const Rights& rights, const Blob& blob);
 bool may_see(const Rights& rights, const Task& task, const Snapshot& snapshot);
 
 // The refusal for an object that the client may not see, or not change.
+// The objects from outside its stacks that a grant may use, each as "network proxy".
+std::vector<std::string> named_objects_of(const Rights& rights);
+
 [[nodiscard]] Failure outside_grant(const Rights& rights, std::string_view kind, std::string_view name);
+// For a network, secret, config or volume, which a grant of the role deploy can name.
+[[nodiscard]] Failure needs_naming(std::string_view kind, std::string_view name);
 
 // Whether it sees environment values, drivers' options and configs' data. A client that edits specs has to, because it
 // sends back what it has read.

@@ -80,6 +80,8 @@ Matches<Task> by_slot(const Snapshot& snapshot, std::string_view service_name, s
   if (service == nullptr || shown_name(*service) != service_name) return {};
   const bool is_global = service->spec.mode.global || service->spec.mode.global_job;
   const Node* node = is_global ? look_up_node(snapshot, place).value_or(nullptr) : nullptr;
+  // A slot's number, typed from habit, could be the start of some node's ID.
+  if (node != nullptr && place.size() < short_id_length && node->description.hostname != place) return {};
   Matches<Task> tasks = by_search(snapshot.tasks_of(service->id), [&](const Task& task) {
     return has_container(task) &&
            (is_global ? node != nullptr && task.node == node->id : std::to_string(task.slot) == place);
@@ -97,8 +99,11 @@ Matches<Task> by_slot(const Snapshot& snapshot, std::string_view service_name, s
 Result<const Task*> look_up_container(const Snapshot& snapshot, std::string_view reference) {
   const auto [service, place] = cut(reference, '.');
   if (!place) return only_one(by_container_id(snapshot, reference), "container", reference);
-  const Task* named = look_up_task(snapshot, reference).value_or(nullptr);
-  if (named != nullptr && has_container(*named)) return named;
+  const std::string_view id = reference.substr(reference.rfind('.') + 1);
+  const Task* named = id.size() >= short_id_length ? look_up_task(snapshot, id).value_or(nullptr) : nullptr;
+  if (named != nullptr && has_container(*named) &&
+      task_name(*named, snapshot.task_template_of(*named)).starts_with(reference))
+    return named;
   return only_one(by_slot(snapshot, service, *place), "container", reference);
 }
 

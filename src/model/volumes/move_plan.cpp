@@ -69,6 +69,13 @@ void add_dependents(VolumeMove& move, const Node& from, const Snapshot& snapshot
   }
 }
 
+Failure rules_out(const Service& service, const Node& node) {
+  return fail(ErrorKind::conflict,
+              "the placement of service {} rules out node {}; let it admit both nodes first, or remove the constraint, "
+              "since a replica stays with its data without one",
+              service.spec.name, node.description.hostname);
+}
+
 Result<> check_service_can_move(const Service& service, const Node& to) {
   const std::string& name = service.spec.name;
   if (!service.spec.mode.replicated) {
@@ -83,11 +90,11 @@ Result<> check_service_can_move(const Service& service, const Node& to) {
   if (std::ranges::any_of(service.spec.task.container.mounts, names_node))
     return fail(ErrorKind::conflict, "service {} names its volume after the node, so it would not find the copy", name);
   if (NodeSelector{service.spec.task.placement}.admits(to)) return {};
-  return fail(ErrorKind::conflict, "the placement of service {} rules out node {}; change its constraints first", name,
-              to.description.hostname);
+  return rules_out(service, to);
 }
 
 Result<> check_users_can_move(const VolumeMove& move, const Snapshot& snapshot) {
+  const Node& from = *snapshot.find(move.from);
   std::set<const Service*> services;
   for (const VolumeAffinityId& slot : move.slots) {
     for (const Service* service : snapshot.named<Service>(service_name_of(*snapshot.find(slot))))
@@ -96,8 +103,11 @@ Result<> check_users_can_move(const VolumeMove& move, const Snapshot& snapshot) 
   for (const Task* task : tasks_mounting(snapshot, move.from, move.volumes)) {
     const TaskTemplate& task_template = snapshot.task_template_of(*task);
     if (!is_live(*task) || snapshot.find(task->service) == nullptr) continue;
-    services.insert(snapshot.find(task->service));
-    const bool writes = !local_volumes_on(*snapshot.find(move.from), *task, task_template).empty();
+    const Service& service = *snapshot.find(task->service);
+    // The task could not start there again if the move failed.
+    if (!NodeSelector{service.spec.task.placement}.admits(from)) return rules_out(service, from);
+    services.insert(&service);
+    const bool writes = !local_volumes_on(from, *task, task_template).empty();
     if (writes && task->slot != 0 && !task->job_iteration &&
         !move.slots.contains(affinity_id(task_template.service_name, task->slot)))
       return fail(ErrorKind::conflict, "task {} is starting on it; try again in a moment",

@@ -1,6 +1,7 @@
 #include "plan/access/describe_change.hpp"
 
 #include "base/text.hpp"
+#include "model/access/visibility.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -25,6 +26,9 @@ Details describe_service_edit(const ServiceSpec& before, const ServiceSpec& afte
     details.push_back(counted(after.mode.replicated->replicas, "replica"));
   note_if(details, was.env != is.env, "environment");
   note_if(details, was.command != is.command || was.args != is.args, "command");
+  note_if(details, was.user != is.user, "user");
+  note_if(details, before.task.resources != after.task.resources, "resources");
+  note_if(details, before.task.placement != after.task.placement, "placement");
   note_if(details, was.mounts != is.mounts, "mounts");
   note_if(details, was.secrets != is.secrets, "secrets");
   note_if(details, was.configs != is.configs, "configs");
@@ -110,7 +114,7 @@ class ChangeDescriber {
   }
   Described operator()(const BeginVolumeMove& /*command*/) const {
     const auto& move = after<VolumeMove>();
-    return change_entry("volume move", join(move.volumes, ","),
+    return change_entry("volume move begin", join(move.volumes, ","),
                         {fmt::format("from {} to {}", snapshot_.find(move.from)->description.hostname,
                                      snapshot_.find(move.to)->description.hostname)});
   }
@@ -120,6 +124,8 @@ class ChangeDescriber {
     const Rights& rights = command.grant.rights;
     Details details{fmt::format("role {}", rights.role)};
     note_if(details, !rights.stacks.empty(), "stacks " + join(rights.stacks, " "));
+    std::ranges::copy(named_objects_of(rights), std::back_inserter(details));
+    if (command.grant.expires_at) details.push_back("until " + format_timestamp(*command.grant.expires_at));
     return change_entry("access grant", edit_.receipt.id, details);
   }
   Described operator()(const RevokeGrant& /*command*/) const { return change_entry("access revoke", edit_.receipt.id); }

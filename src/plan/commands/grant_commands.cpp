@@ -36,6 +36,8 @@ Result<> check_rights(const Rights& rights) {
   if (is_admin(rights) && !rights.stacks.empty())
     return fail(ErrorKind::invalid,
                 "an admin cannot be confined to a stack; use the role deploy, or leave out --stack");
+  if (rights.networks.contains("host") || rights.networks.contains("bridge"))
+    return fail(ErrorKind::invalid, "only an admin may use the networks host and bridge; leave them out");
   return check_granted_names(rights);
 }
 

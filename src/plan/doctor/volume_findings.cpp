@@ -63,8 +63,8 @@ Findings volume_findings(const Snapshot& snapshot) {
     findings.push_back(
         {key.first, "volume " + join(group.volumes, ", "),
          fmt::format("{} moved to another node, and left a copy of its data here", join(group.slots, ", ")),
-         fmt::format("save what you need of it, then run `shoal volume rm {} --node {}`", join(group.volumes, " "),
-                     key.first)});
+         fmt::format("save what you need of it, then run `shoal volume rm {} --node {}` on a manager",
+                     join(group.volumes, " "), key.first)});
   }
   return findings;
 }

@@ -99,6 +99,9 @@ std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task
     cause += ", and the new node of that name lacks the volume";
     remedy = safe_remedy(DataProblem::volume_missing);
   }
+  if (node != nullptr && location.kind == DataKind::local_volume && node->status.state == NodeState::ready &&
+      node->description.platform.os != "windows")
+    remedy += fmt::format(", or `shoal volume move {} --to NODE` takes it elsewhere", location.sources.front());
   if (location.problem != DataProblem::ambiguous)
     remedy += fmt::format(", or `shoal volume release {}` starts it without that data",
                           affinity_id(service.spec.name, task.slot));

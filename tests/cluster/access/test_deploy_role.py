@@ -21,6 +21,7 @@ services:
     volumes: ["rows:/rows", "archive:/archive", {{type: tmpfs, target: /scratch}}]
     cap_drop: [ALL]
     cap_add: [NET_BIND_SERVICE]
+    logging: {{options: {{max-size: 1m}}}}
     ports: ["8080:80"]
     deploy: {{placement: {{constraints: [node.role == worker]}}}}
 networks: {{proxy: {{external: true}}}}
@@ -113,6 +114,7 @@ def test_it_reaches_neither_a_host_nor_another_stack(cluster, manager, worker, t
             {"Networks": [{"Target": "host"}]}, {"Networks": [{"Target": "bridge"}]},
             {"Networks": [{"Target": "shop_eu_default"}]},
             {"LogDriver": {"Name": "syslog", "Options": {"syslog-address": "unix:///var/run/docker.sock"}}},
+            {"LogDriver": {"Options": {"syslog-address": "unix:///var/run/docker.sock"}}},
             {"Resources": {"Reservations": {"GenericResources": [
                 {"DiscreteResourceSpec": {"Kind": "gpu", "Value": 1}}]}}})]
     current = manager.api.get("/services/shop_web")
@@ -137,6 +139,8 @@ def test_it_reaches_neither_a_host_nor_another_stack(cluster, manager, worker, t
                     f"node update --availability drain {worker}", "swarm join-token --rotate worker"]:
         refusal = ci.docker(command, check=False).error
         assert "grant" in refusal or "admin" in refusal or "name it shop_key" in refusal, command
+    assert "--network shop_eu_default" in ci.docker("network inspect shop_eu_default", check=False).error
+    assert "only some stacks" in ci.shoal("doctor", check=False).error
     assert "No such container" in ci.docker("exec plain true", check=False).error
     script = manager.api.get("/configs/shop_script")
     edited = script["Spec"] | {"Data": "eA=="}

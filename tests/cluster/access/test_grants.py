@@ -38,6 +38,7 @@ def test_a_grant_is_a_file_for_its_owner_and_ends_with_its_ttl(cluster, manager,
                               ("new --role view --ttl soon", "such as 90m"), ("new --role view --ttl 0", "a second"),
                               ("new --role view --stack ''", "no name of a stack"),
                               ("new --role view --host 'a,DNS:b'", "HOST:PORT"),
+                              ("new --role deploy --stack shop --network host", "only an admin"),
                               ("new --role view -o /etc/passwd", "exists"),
                               ("new --role view -o /no/folder/file", "nothing was granted")]:
         assert advice in manager.shoal(f"access grant {arguments}", check=False).error, arguments
@@ -91,6 +92,7 @@ def test_the_trail_has_changes_execs_and_refusals_and_no_secret(cluster, manager
     assert "audit: change by grant ci" in (log := manager.daemon.log.read_text())
     assert hidden not in text + manager.shoal("audit --json").stdout + log
     assert manager.audit("--since 2099-01-01") == []
+    assert "adit" in manager.shoal("adit", check=False).error
     assert "such as 2h" in manager.shoal("audit --since yesterday", check=False).error
 
 

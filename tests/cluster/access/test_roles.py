@@ -24,7 +24,8 @@ RULES = [
         GET /swarm, GET /services/*/logs, GET /tasks/*/logs, GET /secrets, GET /secrets/*, GET /configs, GET /configs/*,
         GET /containers/json, GET /containers/*/json, GET /containers/*/logs, GET /containers/*/top,
         GET /containers/*/stats, POST /containers/*/wait, GET /shoal/status, GET /shoal/top, GET /shoal/settings,
-        GET /shoal/secrets/*/history, GET /shoal/configs/*/history"""),
+        GET /shoal/secrets/*/history, GET /shoal/configs/*/history, GET /images/*/json, GET /volumes/*,
+        GET /plugins/*/json"""),
     ({"view", "admin"}, "GET /shoal/doctor, GET /shoal/volumes, GET /shoal/nodes/*/drain"),
     ({"deploy", "admin"}, """
         POST /services/create, POST /services/*/update, DELETE /services/*, POST /secrets/create,
@@ -45,9 +46,9 @@ RULES = [
         GET /containers/*/checkpoints, POST /containers/*/checkpoints, DELETE /containers/*/checkpoints/*,
         POST /commit, POST /build, POST /build/prune, POST /build/cancel, POST /session, POST /grpc,
         GET /images/json, GET /images/search, GET /images/get, GET /images/*/get, GET /images/*/history,
-        GET /images/*/json, POST /images/load, POST /images/create, POST /images/*/push, POST /images/*/tag,
-        POST /images/prune, DELETE /images/*, GET /volumes, GET /volumes/*, POST /volumes/create, POST /volumes/prune,
-        PUT /volumes/*, DELETE /volumes/*, GET /plugins, GET /plugins/*/json, GET /plugins/privileges,
+        POST /images/load, POST /images/create, POST /images/*/push, POST /images/*/tag,
+        POST /images/prune, DELETE /images/*, GET /volumes, POST /volumes/create, POST /volumes/prune,
+        PUT /volumes/*, DELETE /volumes/*, GET /plugins, GET /plugins/privileges,
         DELETE /plugins/*, POST /plugins/*/enable, POST /plugins/*/disable, POST /plugins/pull, POST /plugins/*/push,
         POST /plugins/*/upgrade, POST /plugins/*/set, POST /plugins/create, GET /system/df, OPTIONS /*,
         GET /debug/vars, GET /debug/pprof/, GET /debug/pprof/cmdline, GET /debug/pprof/profile,
@@ -137,7 +138,7 @@ def test_a_viewer_sees_no_value(cluster, manager, worker, request):
     wait_until(lambda: viewer.docker("logs app.1").stdout == "started", "the log")
     tokens = manager.api.get("/swarm")["JoinTokens"].values()
     forms = [hidden, base64.b64encode(hidden.encode()).decode(), "PRIVATE KEY", *tokens]
-    names = ["app", "app.1", task.id, "key", "note", "plain", "ingress", worker.name]
+    names = ["app", "app.1", task.id, "key", "note", "plain", "ingress", worker.name, BUSYBOX]
     until = task.container()["State"]["StartedAt"]
 
     replies = []
@@ -149,6 +150,9 @@ def test_a_viewer_sees_no_value(cluster, manager, worker, request):
     assert {"/services/app", "/containers/app.1/json", "/configs/note", "/swarm", "/services/app/logs", "/events"} <= {
         path for path, status, _ in replies if status == 200}
 
+    assert len(viewer.docker(f"inspect app {task.id} key ingress {worker}").json) == 5
+    assert "only an admin sees" in viewer.docker(f"image inspect {BUSYBOX}", check=False).error
+    assert "--token ********" in viewer.docker("swarm join-token worker").stdout
     assert "PASSWORD=********" in viewer.docker("service inspect --pretty app").stdout
     assert "PASSWORD=********" in viewer.docker("inspect app.1").json[0]["Config"]["Env"]
     assert "sleep 600" in viewer.docker("top app.1").stdout and viewer.docker("ps --quiet").lines == []

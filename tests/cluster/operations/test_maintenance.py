@@ -93,12 +93,15 @@ def test_a_drain_says_what_will_happen_and_waits_until_the_node_is_empty(cluster
     cluster.create_service("pinned", "--stop-grace-period 3s", on=worker, image=BUSYBOX,
                            command="sleep 600").wait_task()
     cluster.create_service("agent", "--mode global").wait_running(3)
+    cluster.create_service("pairs", "--replicas 5 --replicas-max-per-node 2").wait_running(5)
 
     preview = manager.shoal(f"drain {worker} --dry-run").stdout
     for line in ("agent +stops, and gets no successor", "cache.1 +moves without its data in volume cache",
                  "db.1 +stops, and waits for its data; `shoal volume move rows", "pinned.1 +stops, and waits, since",
                  "web.1 +moves to another node", "Nothing was changed"):
         assert re.search(line, preview), preview
+    # The other two nodes have room for four of the five.
+    assert len(re.findall(r"pairs.\d +stops, .* no suitable node \(max replicas", preview)) == 1, preview
     assert cluster.service("web").wait_task() == web
 
     assert "the drain goes on" in manager.shoal(f"drain {worker} --timeout 1ms", check=False).error
@@ -106,7 +109,7 @@ def test_a_drain_says_what_will_happen_and_waits_until_the_node_is_empty(cluster
     assert worker.docker("ps --quiet").lines == []
     for name in ("web", "cache"):
         assert cluster.service(name).wait_task().node is not worker
-    assert "which is drained" in cluster.service("db").errors()
+    assert re.search("which is drained.*`shoal volume move rows", cluster.service("db").errors())
     assert "not found" in manager.shoal("drain nowhere", check=False).error
 
     manager.shoal(f"volume move rows --to {manager}")
@@ -140,8 +143,11 @@ def test_a_move_keeps_every_file_as_it_is_and_leaves_the_old_copy(cluster, manag
     assert "holds the data of db.1" in manager.shoal(f"volume rm rows --node {target}", check=False).error
     assert cluster.service("db").running() == [moved]
     wait_until(lambda: "shoal volume rm journal rows --node n2" in manager.doctor(check=False).stdout, "the finding")
-    manager.shoal(f"volume rm journal rows --node {worker}")
+    assert manager.shoal(f"volume rm journal rose rows --node {worker}", check=False).error
     assert volumes_of(worker) == []
+    wait_until_equal(lambda: [entry["Detail"] for entry in manager.audit() if "volume" in entry["Action"]][-6:],
+                     ["from n2 to n3", "now on n3", "node n3, failed", "node n2", "node n2, failed", "node n2"],
+                     "the audit trail")
     manager.shoal(f"volume move journal --to {worker}")
     assert describe(data_of(worker)) == before
 
@@ -172,6 +178,8 @@ def test_a_move_that_cannot_work_stops_nothing(cluster, manager, worker):
     manager.docker(f"node update --availability active {target}")
     worker.docker(f"run --detach --volume rows:/rows {BUSYBOX} sleep 600")
     assert "stop that container first" in refusal(f"rows --to {target}")
+    manager.docker(f"service update --detach --constraint-add node.hostname=={target} db")
+    assert "placement of service db rules out node n2" in refusal(f"rows --to {target}")
     assert cluster.service("db").running() == [db] and volumes_of(target) == []
 
 
@@ -184,6 +192,7 @@ def test_a_slot_that_cannot_start_on_the_new_node_goes_back(cluster, manager, wo
     assert "db.1 could not start on n3" in failed.error and "The data of db.1 stays on n2" in failed.stdout
     back = cluster.service("db").wait_task(replacing=db)
     assert (back.node, back.run("cat /rows/file").stdout, volumes_of(target)) == (worker, "kept", [])
+    wait_until_equal(lambda: manager.audit()[-1]["Detail"], "failed, still on n2", "the audit trail")
 
 
 def test_a_failure_in_the_middle_of_a_copy_leaves_the_slot_on_the_old_one(boot):

@@ -29,7 +29,7 @@ def test_each_command_reaches_the_task(cluster, manager, worker, tmp_path, clien
     def docker(command, **options):
         return manager.docker(command, client=client, **options)
 
-    for name in ("app.1", f"app.1.{task.id}", task.container_id, task.host):
+    for name in ("app.1", f"app.1.{task.id}", f"app.1.{task.id[:12]}", task.container_id, task.host):
         assert docker(f"exec {name} hostname").stdout == task.host
     assert docker("exec --interactive app.1 tr a-z A-Z", stdin="piped").stdout == "PIPED"
     failed = docker("exec app.1 sh -c 'echo wrong >&2; exit 7'", check=False)
@@ -82,7 +82,7 @@ def test_names_lead_where_users_expect(cluster, manager, worker):
     # What these named before they could name a container.
     assert manager.docker("inspect db").json[0]["Spec"]["Name"] == "db"
     assert manager.docker(f"inspect {task.id}").json[0]["Slot"] == 1
-    for name in ("db.2", "db.one", task.host[:6], "agent.nowhere"):
+    for name in ("db.2", "db.one", task.host[:6], "agent.nowhere", f"agent.{worker.id[:3]}", f"own.1.{task.id}"):
         assert "No such container" in manager.docker(f"exec {name} true", check=False).error
     assert "No such container" in worker.docker("exec own.1 true", check=False).error
     assert "No such container" in manager.docker("rm db.1", check=False).error

@@ -75,8 +75,7 @@ def test_a_new_service_finds_its_volume_and_leaves_it_only_when_released(cluster
     findings = manager.doctor("--json", check=False).json["Findings"]
     (finding,) = [each for each in findings if "rows-1" in each["Subject"]]
     assert finding["Node"] == worker.name
-    for advice in re.findall("`(.*?)`", finding["Remedy"]):
-        worker.run("sh -c", advice)
+    manager.shoal(re.search("`shoal (.*?)` on a manager", finding["Remedy"])[1])
     wait_until(manager.doctor, "the doctor to find nothing")
 
 

@@ -14,8 +14,10 @@ TEST(Periods, AreReadAsPeopleTypeThem) {
   EXPECT_EQ(parse_period("--ttl", "90m"), 90min);
   for (const char* wrong : {"", "d", "12", "-1h", "1w", "1h1d", "99999d"})
     EXPECT_FALSE(parse_period("--ttl", wrong)) << wrong;
-  for (const char* text : {"1d", "86400", "1970-01-02", "1970-01-02 01:00:00+01:00", "1970-01-02t00:00:00z"})
+  for (const char* text : {"1d", "1970-01-02", "1970-01-02 01:00:00+01:00", "1970-01-02t00:00:00z"})
     EXPECT_EQ(parse_past_time("--since", text, Timestamp{48h}), Timestamp{24h}) << text;
+  EXPECT_EQ(parse_past_time("--since", "1780000000", {}), Timestamp{1780000000s});
+  EXPECT_THAT(parse_past_time("--since", "2", {}).error().message, HasSubstr("such as 2h"));
   EXPECT_THAT(parse_past_time("--since", "1970-01-02T00:00:00", {}).error().message, HasSubstr("with its zone"));
 }
 

@@ -174,6 +174,14 @@ Async<Result<Etcd::Status>> Etcd::status() const {
                    number((*answer)["dbSize"]), number((*answer)["dbSizeInUse"])};
 }
 
+// etcd has no call for this alone. It flushes before it begins to send a snapshot, which is then left unread.
+Async<Result<>> Etcd::flush() const {
+  auto opening = io::with_timeout(call_timeout, "etcd's answer", open(socket_, "maintenance/snapshot", "{}"));
+  const auto opened = co_await opening;
+  if (!opened) co_return propagate(opened);
+  co_return {};
+}
+
 // A revision of zero is the current one.
 Async<Result<Json>> Etcd::read_key(std::string key, EtcdRevision revision) const {
   Json request = with("key", to_base64(key));

@@ -67,6 +67,8 @@ class Etcd {
   Async<Result<>> touch() const;
   // Gives this member's free space back to the disk. It serves nothing meanwhile.
   Async<Result<>> defragment() const;
+  // Has this member write what it has applied to its database file, which it otherwise does only every 100 ms.
+  Async<Result<>> flush() const;
 
  private:
   Async<Result<Json>> call(std::string_view path, const Json& request, Duration timeout) const;

@@ -48,7 +48,11 @@ NodeId former_manager_named(const std::string& hostname, const Snapshot& state) 
 }  // namespace
 
 Async<Result<NodeId>> NodeController::force_new_cluster(InitRequest request) {
-  if (!member_->identity().manager) co_return propagate(manager_node());
+  // etcd is about to be killed, and its log does not yet mark the last entry as committed. --force-new-cluster drops
+  // such an entry unless the database has it. A manager whose etcd does not answer is recovered all the same.
+  const store::Etcd etcd = dir_.state_dir().etcd_place(member_->id()).client();
+  co_await etcd.flush();
+  if (!member_ || !member_->identity().manager) co_return propagate(manager_node());
   if (const auto plain = check_changes_no_setting(request); !plain) co_return propagate(plain);
   Identity identity = member_->identity();
   const NodeId self = member_->id();

@@ -111,6 +111,15 @@ def test_two_managers_restart_and_recover_after_large_commits(boot):
     assert has_large_service(n2) and has_many_tasks(n2)
 
 
+def test_a_recovery_keeps_the_write_from_the_moment_before_it(boot):
+    cluster = boot(2)
+    leader = wait_for_leader(cluster.form_with_managers(2))
+    # etcd flushes every 100 ms, so nothing slow may come between these two.
+    assert create_config(leader, "last").status == 201
+    slow_api(leader).post("/swarm/init", {"ForceNewCluster": True})
+    assert leader.docker("config ls --format {{.Name}}").lines == ["last"]
+
+
 def test_a_released_manager_follows_a_commit_that_is_written_in_parts(boot):
     cluster = boot(2, RELEASED_BINARY)
     leader, released = cluster.nodes

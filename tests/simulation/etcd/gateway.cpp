@@ -24,6 +24,7 @@ Json list_members(const Raft& raft) {
 
 Async<Result<Json>> answer_client(Raft& raft, std::string path, Json request) {
   if (path == "maintenance/status") co_return status_of(raft);
+  if (path == "maintenance/snapshot") co_return Json{Json::Object{}};  // Only asked for as a flush.
   if (!raft.membership().is_voter(raft.self().id)) co_return fail(ErrorKind::invalid, "rpc not supported for learner");
   if (path == "cluster/member/list") co_return list_members(raft);
   if (path == "maintenance/transfer-leadership") {

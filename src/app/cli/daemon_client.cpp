@@ -1,6 +1,7 @@
 #include "app/cli/daemon_client.hpp"
 
 #include "io/async/job.hpp"
+#include "io/http/whole_response.hpp"
 
 namespace shoal::app {
 namespace {
@@ -42,10 +43,9 @@ Async<Result<DaemonConnection>> open_call(DaemonAddress daemon, io::Request requ
   auto response = co_await connection->call(std::move(request));
   if (!response) co_return naming_choice(daemon, response.error());
   if (response->status == 200) co_return connection;
-  auto body = co_await connection->read_body(max_daemon_reply_size);
-  if (!body) co_return propagate(body);
-  response->body = std::move(*body);
-  co_return refusal_in(*response, daemon);
+  const auto refusal = co_await io::read_whole_response(*connection, std::move(response), max_daemon_reply_size);
+  if (!refusal) co_return propagate(refusal);
+  co_return refusal_in(*refusal, daemon);
 }
 
 Async<Result<std::string>> exchange(DaemonAddress daemon, io::Request request) {

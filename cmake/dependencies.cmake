@@ -10,6 +10,13 @@ find_package(PkgConfig REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_library(sodium libsodium.a REQUIRED)
+# For time zones, which libstdc++ 12 lacks.
+pkg_check_modules(absl_time REQUIRED absl_time)
+list(FILTER absl_time_LIBRARIES INCLUDE REGEX ^absl_)
+foreach(library ${absl_time_LIBRARIES})
+  find_library(${library}_archive lib${library}.a REQUIRED)
+  list(APPEND abseil_time ${${library}_archive})
+endforeach()
 
 if(SHOAL_SANITIZE)
   find_package(fmt REQUIRED)

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "engine/describe.hpp"
 #include "io/http/url.hpp"
+#include "io/os/file.hpp"
 
 namespace shoal::agent {
 namespace {
@@ -42,6 +43,13 @@ std::set<NetworkId> needed_networks(const View& view) {
     }
   }
   return needed;
+}
+
+std::map<std::string, bool> find_devices(const Ptr<View>& view) {
+  std::map<std::string, bool> devices;
+  if (!view) return devices;
+  for (const std::string& path : view->topology.settings.devices) devices[path] = io::exists(path);
+  return devices;
 }
 
 }  // namespace
@@ -139,6 +147,7 @@ void Agent::adopt(View view) {
     state_.applied = state_.settled = 0;
     resync_soon();
   }
+  context_.local_images.set_view(after);
   if (before && before->leases != after.leases) attachments_.reconcile_soon();
   const std::set<NetworkId> needed_before = std::exchange(needed_networks_, needed_networks(after));
   if (!std::ranges::includes(needed_networks_, needed_before)) collection_due_.wake();
@@ -346,7 +355,7 @@ void Agent::report_problems() {
   if (state_.applied != 0) std::erase_if(unknown_tasks_, is_gone);
   context_.outbox.set_report({report.description, std::move(problems), health.is_lost(io::now()), health.is_away(),
                               network_info_, state_.view ? state_.view->topology.view_version.epoch : 0,
-                              addresses_of(unknown_tasks_), volumes_.report()});
+                              addresses_of(unknown_tasks_), volumes_.report(), find_devices(state_.view)});
 }
 
 Async<> Agent::until_clean() {

@@ -27,6 +27,8 @@ class Agent {
   ViewVersion view_version() const;
   Outbox& outbox() { return context_.outbox; }
   AttachmentManager& attachments() { return attachments_; }
+  LocalImages& local_images() { return context_.local_images; }
+  engine::Client& engine() { return context_.engine; }
   bool has_router() const { return !context_.data_plane.shared_network(); }
   Instant moved_at() const { return context_.data_plane.moved_at(); }
 

@@ -108,6 +108,8 @@ Async<Diagnosis> Agent::examine() {
   Findings& findings = diagnosis.findings;
   for (const std::string& problem : context_.outbox.report().problems)
     findings.push_back(to_finding("node", problem, "see the log of `shoal daemon`"));
+  Findings of_images = co_await context_.local_images.examine();
+  std::ranges::move(of_images, std::back_inserter(findings));
 
   const auto first = co_await compare_engine(context_, runners_, needed_networks_);
   if (first && first->empty()) co_return diagnosis;

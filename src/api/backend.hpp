@@ -9,6 +9,7 @@
 #include "model/finding.hpp"
 #include "model/membership.hpp"
 #include "model/reports/drain_preview.hpp"
+#include "model/reports/rollout.hpp"
 #include "model/state/snapshot.hpp"
 #include "model/swarm_import.hpp"
 #include "model/view/topology.hpp"
@@ -61,6 +62,12 @@ class ClusterApi {
 
   // What the scheduler would do with the tasks of a node of the snapshot.
   virtual std::vector<DrainedTask> preview_drain(const Snapshot& snapshot, const Node& node) const = 0;
+
+  // What a DeployStack or a RollBackStack would do.
+  [[nodiscard]] virtual Result<StackPlan> preview_stack(const Snapshot& snapshot,
+                                                        const Submission& submission) const = 0;
+  virtual RebalancePreview preview_rebalance(const Snapshot& snapshot, const Service& service) const = 0;
+  virtual Rollout rollout_of(const Snapshot& snapshot, const Service& service) const = 0;
 
   // The body of the engine's `GET /containers/{id}/logs?<query>` for a task, from whichever node has it. Fails within
   // seconds if that node does not answer, naming it. The stream's reader sets the pace.

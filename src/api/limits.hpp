@@ -12,6 +12,8 @@ inline constexpr std::size_t max_connections_per_client = 256;
 
 // For the bodies that Shoal reads. Those that it streams to the engine, such as a build's context, have no limit.
 inline constexpr std::size_t max_body_size = std::size_t{4} << 20;
+// A whole stack comes in one body, with its secrets and configs.
+inline constexpr std::size_t max_stack_size = std::size_t{24} << 20;
 
 // The idle timeout is longer than the 90 s after which Go's clients drop an idle connection themselves, so they never
 // send a request on one that is just being closed.

@@ -135,11 +135,11 @@ Async<Result<std::string>> RequestContext::read_bytes(std::size_t limit) {
   co_return body;
 }
 
-Async<Result<>> RequestContext::read_body() {
-  auto body = co_await read_bytes(max_body_size);
+Async<Result<>> RequestContext::read_body(std::size_t limit) {
+  auto body = co_await read_bytes(limit);
   if (!body) co_return propagate(body);
   request.body = to_valid_utf8(std::move(*body));
-  if (request.body.size() > max_body_size) co_return body_too_large(max_body_size);
+  if (request.body.size() > limit) co_return body_too_large(limit);
   body_source = io::BodySource::request;
   decoded_memory.emplace(context.memory.decoded_bodies);
   const bool is_reserved = co_await decoded_memory->grow_to(decoded_size_of(request.body));

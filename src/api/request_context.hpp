@@ -55,7 +55,7 @@ struct RequestContext {
   // The whole body, of at most `limit` bytes. It counts against the memory for bodies until the request is over.
   Async<Result<std::string>> read_bytes(std::size_t limit);
   // Fills `request.body`, replacing bytes that are not UTF-8 as Docker does.
-  Async<Result<>> read_body();
+  Async<Result<>> read_body(std::size_t limit = max_body_size);
   Async<Result<Json>> read_json();
   template <class T>
   Async<Result<T>> read_decoded() {

@@ -8,6 +8,7 @@
 #include "api/handlers/node_volumes.hpp"
 #include "api/handlers/overview.hpp"
 #include "api/handlers/reads.hpp"
+#include "api/handlers/stacks.hpp"
 #include "api/handlers/swarm_import.hpp"
 #include "api/handlers/system.hpp"
 #include "api/handlers/task_containers.hpp"
@@ -138,6 +139,14 @@ constexpr Route routes[] = {
     {deployer, "POST", "/shoal/secrets/*/rollback", edit<roll_back_blob<secret>>, needed},
     {viewer, "GET", "/shoal/configs/*/history", query<show_blob_history<config>>, needed},
     {deployer, "POST", "/shoal/configs/*/rollback", edit<roll_back_blob<config>>, needed},
+    {deployer, "POST", "/shoal/stacks/*/deploy", deploy_stack, needed},
+    {deployer, "POST", "/shoal/stacks/*/rollback", roll_back_stack, needed},
+    {viewer, "GET", "/shoal/stacks/*/history", show_stack_history, needed},
+    {viewer, "GET", "/shoal/stacks/*/rollout", show_stack_rollout, needed},
+    {viewer, "GET", "/shoal/services/*/rollout", show_service_rollout, needed},
+    {deployer, "POST", "/shoal/services/*/run", edit<run_job>, needed},
+    {viewer, "GET", "/shoal/rebalance", show_rebalance_preview, needed},
+    {deployer, "POST", "/shoal/rebalance", edit<rebalance_services>, needed},
     {cluster_viewer, "GET", "/shoal/volumes", list<list_volumes>, needed},
     {admin, "POST", "/shoal/volumes/release", edit<release_volumes>, needed},
     {admin, "POST", "/shoal/volumes/move", move_volume, needed},

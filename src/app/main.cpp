@@ -6,8 +6,10 @@
 #include "app/cli/backup.hpp"
 #include "app/cli/blob_history.hpp"
 #include "app/cli/default_endpoint.hpp"
+#include "app/cli/deploy.hpp"
 #include "app/cli/doctor.hpp"
 #include "app/cli/drain.hpp"
+#include "app/cli/rebalance.hpp"
 #include "app/cli/reset.hpp"
 #include "app/cli/settings.hpp"
 #include "app/cli/status.hpp"
@@ -66,6 +68,9 @@ struct CommandLine {
   std::string node;
   GrantOptions grant;
   DrainOptions drain;
+  DeployOptions deploy;
+  RebalanceOptions rebalance;
+  WaitOptions job;
   BeginVolumeMove move;
   NodeAddresses addresses;
   network::Dirs dirs;
@@ -83,12 +88,13 @@ struct CommandLine {
       return daemon ? run_to_end(chosen(*daemon)) : report(propagate(daemon));
     });
   }
-  CLI::App* add_client(CLI::App& app, std::string name, std::string description) {
+  CLI::App* add_client(CLI::App& app, std::string name, std::string description,
+                       std::string context_flag = "-c,--context") {
     CLI::App* command = app.add_subcommand(std::move(name), std::move(description));
     auto* socket =
         command->add_option("--socket", options.socket, "The daemon's socket, in place of DOCKER_HOST or a context");
     socket->each([this](const std::string& /*path*/) { names_socket = true; });
-    command->add_option("-c,--context", context, "The Docker context to use")->excludes(socket);
+    command->add_option(std::move(context_flag), context, "The Docker context to use")->excludes(socket);
     return command;
   }
   void add_json_flag(CLI::App* command) { command->add_flag("--json", json, "Print JSON"); }
@@ -184,6 +190,74 @@ void add_overview_commands(CLI::App& app, CommandLine& line) {
   line.on_daemon(top, [&line](DaemonAddress daemon) { return show_top(std::move(daemon), line.json, line.once); });
 }
 
+void add_wait_options(CLI::App* command, WaitOptions& options) {
+  auto* detach = command->add_flag("-d,--detach", options.detaches, "Do not wait");
+  command->add_option("--timeout", options.timeout, "Fail if it is not done after this long, such as 10m")
+      ->excludes(detach);
+}
+
+void add_deploy_command(CLI::App& app, CommandLine& line) {
+  DeployOptions& options = line.deploy;
+  CLI::App* deploy = line.add_client(
+      app, "deploy", "Deploy Compose files as a stack, all or nothing, and wait for it, on a manager", "--context");
+  const auto add_list = [deploy](std::string flag, std::vector<std::string>& values, std::string description) {
+    return deploy->add_option(std::move(flag), values, std::move(description))
+        ->allow_extra_args(false)
+        ->default_str("");
+  };
+  deploy->add_option("STACK", options.stack)->required();
+  add_list("-c,--compose-file", options.project.files,
+           "A file, or - for standard input. Later ones override earlier ones")
+      ->required()
+      ->delimiter(',');
+  add_list("--env-file", options.project.env_files, "Take variables from this file, and not from .env");
+  add_list("--profile", options.project.profiles, "Also deploy the services of this profile");
+  deploy->add_flag("--prune", options.prunes, "Remove the stack's services that are not in the files");
+  deploy->add_flag("--with-registry-auth", options.sends_registry_auth, "Give the nodes your registry login");
+  deploy->add_option("--resolve-image", options.resolve_image, "When to ask the registry for an image's digest")
+      ->transform(CLI::IsMember({"always", "changed", "never"}, CLI::ignore_case));
+  deploy->add_flag("--no-build", options.skips_builds, "Build nothing, and use the images as they are");
+  auto* print = deploy->add_flag("--print", options.only_prints, "Only print the file for `docker stack deploy`");
+  deploy->add_flag("--diff", options.only_diffs, "Only say what would change")->excludes(print);
+  add_wait_options(deploy, options.wait);
+  line.on_daemon(deploy, [&options](DaemonAddress daemon) { return deploy_stack(std::move(daemon), options); });
+}
+
+void add_history_commands(CLI::App& app, CommandLine& line) {
+  CLI::App* history = line.add_client(app, "history", "List a stack's last ten revisions, on a manager");
+  history->add_option("STACK", line.operand)->required();
+  line.add_json_flag(history);
+  line.on_daemon(history, [&line](DaemonAddress daemon) {
+    return show_stack_history(std::move(daemon), line.operand, line.json);
+  });
+
+  DeployOptions& options = line.deploy;
+  CLI::App* rollback = line.add_client(app, "rollback", "Bring an earlier revision of a stack back, on a manager");
+  rollback->add_option("STACK", options.stack)->required();
+  rollback->add_option("REVISION", options.revision, "One from `shoal history`; by default the one before the latest");
+  rollback->add_flag("--diff", options.only_diffs, "Only say what would change");
+  add_wait_options(rollback, options.wait);
+  line.on_daemon(rollback, [&options](DaemonAddress daemon) { return roll_back_stack(std::move(daemon), options); });
+}
+
+void add_job_command(CLI::App& app, CommandLine& line) {
+  CLI::App* group = line.add_group(app, "job", "Run a job, on a manager");
+  CLI::App* run = group->add_subcommand("run", "Start a run now, and wait until it has completed");
+  run->add_option("JOB", line.operand)->required();
+  add_wait_options(run, line.job);
+  line.on_daemon(run, [&line](DaemonAddress daemon) { return run_job(std::move(daemon), line.operand, line.job); });
+}
+
+void add_rebalance_command(CLI::App& app, CommandLine& line) {
+  RebalanceOptions& options = line.rebalance;
+  CLI::App* rebalance = line.add_client(app, "rebalance", "Spread services evenly over the nodes again, on a manager");
+  rebalance->add_option("SERVICE", options.services, "By default, all")->default_str("");
+  rebalance->add_flag("--dry-run", options.is_dry_run, "Only say what would move");
+  add_wait_options(rebalance, options.wait);
+  line.on_daemon(rebalance,
+                 [&options](DaemonAddress daemon) { return rebalance_services(std::move(daemon), options); });
+}
+
 void add_drain_command(CLI::App& app, CommandLine& line) {
   CLI::App* drain =
       line.add_client(app, "drain", "Move a node's tasks off it, and wait until it is empty, on a manager");
@@ -237,7 +311,7 @@ void add_settings_commands(CLI::App& app, CommandLine& line) {
   get->add_option("NAME", line.operand);
   line.on_daemon(get, [&line](DaemonAddress daemon) { return get_settings(std::move(daemon), line.operand); });
 
-  CLI::App* set = settings->add_subcommand("set", "Change settings. encrypt=true encrypts all traffic between nodes");
+  CLI::App* set = settings->add_subcommand("set", "Change settings. They are encrypt and privileged");
   set->add_option("SETTING", line.operands, "NAME=VALUE")->required();
   line.on_daemon(set, [&line](DaemonAddress daemon) { return set_settings(std::move(daemon), line.operands); });
 }
@@ -353,6 +427,10 @@ int run_command_line(int argc, char** argv) {
   add_daemon_command(app, line);
   add_node_commands(app, line);
   add_overview_commands(app, line);
+  add_deploy_command(app, line);
+  add_history_commands(app, line);
+  add_job_command(app, line);
+  add_rebalance_command(app, line);
   add_drain_command(app, line);
   add_access_commands(app, line);
   add_settings_commands(app, line);

@@ -1,2 +1,2 @@
 # The simulation replaces the SEPARATE sources at link time.
-shoal_library(base PRIVATE Boost::json spdlog::spdlog SEPARATE log.cpp random_id.cpp)
+shoal_library(base PRIVATE Boost::json Boost::url spdlog::spdlog SEPARATE log.cpp random_id.cpp)

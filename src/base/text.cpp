@@ -48,6 +48,14 @@ std::vector<std::string_view> words(std::string_view text) {
   return found;
 }
 
+std::vector<std::string_view> list_items(std::string_view text) {
+  std::vector<std::string_view> items;
+  for (const std::string_view piece : split(text, ',')) {
+    for (const std::string_view word : words(piece)) items.push_back(word);
+  }
+  return items;
+}
+
 Cut cut(std::string_view text, char separator) {
   const std::size_t at = text.find(separator);
   if (at == std::string_view::npos) return {text, std::nullopt};

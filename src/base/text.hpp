@@ -22,6 +22,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // The words between runs of white space. They point into `text`.
 std::vector<std::string_view> words(std::string_view text);
 
+// The items of a list that a person has written: what is between commas or white space. They point into `text`.
+std::vector<std::string_view> list_items(std::string_view text);
+
 // The text on each side of the first separator, as in Go's strings.Cut. `after` is absent if there is no separator.
 struct Cut {
   std::string_view before;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,10 @@ using namespace std::chrono_literals;
 using Duration = std::chrono::nanoseconds;
 using Instant = std::chrono::time_point<std::chrono::steady_clock, Duration>;    // For deadlines. Never stored.
 using Timestamp = std::chrono::time_point<std::chrono::system_clock, Duration>;  // For what is stored or shown.
+
+// Gives how far a time zone's clocks are ahead of UTC at a moment.
+using TimeZone = std::function<Duration(Timestamp)>;
+inline Duration utc(Timestamp /*time*/) { return {}; }
 
 // RFC 3339 in UTC, always with nine fractional digits.
 std::string format_timestamp(Timestamp time);

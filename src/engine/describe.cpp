@@ -1,8 +1,11 @@
 #include "engine/describe.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "base/codec.hpp"
+#include "io/os/file.hpp"
+#include "model/labels/host_options.hpp"
 #include "model/objects/network.hpp"
 
 namespace shoal::engine {
@@ -28,6 +31,24 @@ std::vector<EnginePlugin> plugins_of(const Json& info, const Json& managed) {
   return plugins;
 }
 
+// In the order of their PCI addresses, which is how nvidia-smi numbers them.
+std::vector<GenericResource> find_nvidia_gpus() {
+  const std::string dir = "/proc/driver/nvidia/gpus";
+  auto addresses = io::list_dir(dir).value_or(std::vector<std::string>{});
+  std::ranges::sort(addresses);
+  std::vector<GenericResource> gpus;
+  for (const std::string& address : addresses) {
+    const std::string information = io::read_file(fmt::format("{}/{}/information", dir, address)).value_or("");
+    for (const std::string_view line : split(information, '\n')) {
+      const auto [key, value] = cut(line, ':');
+      const NamedResource gpu{"shoal_gpu", std::string{trim(value.value_or(""))}};
+      // The driver shows question marks for a GPU that it has not initialised.
+      if (key == "GPU UUID" && is_gpu(gpu) && !gpu.value.contains('?')) gpus.push_back({.named = gpu});
+    }
+  }
+  return gpus;
+}
+
 NodeDescription to_description(const Json& info, const Json& managed_plugins) {
   constexpr std::int64_t nano = 1'000'000'000;
   NodeDescription description{
@@ -39,6 +60,9 @@ NodeDescription to_description(const Json& info, const Json& managed_plugins) {
   if (auto generic = from_json<std::vector<GenericResource>>(info["GenericResources"])) {
     description.resources.generic = std::move(*generic);
   }
+  std::vector<GenericResource>& offered = description.resources.generic;
+  if (std::ranges::none_of(offered, [](const GenericResource& unit) { return unit.named && is_gpu(*unit.named); }))
+    std::ranges::move(find_nvidia_gpus(), std::back_inserter(offered));
   for (const Json& label : info["Labels"].items()) {
     const auto [key, value] = cut(label.string(), '=');
     description.engine.labels.emplace(key, value.value_or(""));

@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "engine/docker_config.hpp"
 #include "io/async/job.hpp"
 #include "io/http/json_lines.hpp"
 #include "io/http/url.hpp"
@@ -41,6 +42,17 @@ bool is_refusal(const Error& error) {
                              [&](const char* phrase) { return text.contains(phrase); });
 }
 
+// A service's stored login may have expired, as those of cloud registries do within hours.
+Async<Result<>> pull_with_own_login(Client& client, std::string image, Error refusal) {
+  const auto login = co_await own_registry_auth(image);
+  if (!login)
+    co_return fail(refusal.kind, "{}, and this node's own login cannot be read: {}", refusal.message,
+                   login.error().message);
+  if (login->empty()) co_return Failure{std::move(refusal)};
+  auto pulled = co_await pull(client, image, *login);
+  co_return pulled;
+}
+
 Async<Result<Json>> inspect_image(Client& client, const std::string& image) {
   return client.call("GET", "/images/" + io::escape(image) + "/json");
 }
@@ -58,7 +70,8 @@ Async<Result<>> provide_image(Client& client, std::string image, std::string reg
     const auto present = co_await inspect_image(client, image);
     if (present) co_return {};
   }
-  const auto pulled = co_await pull(client, image, registry_auth);
+  auto pulled = co_await pull(client, image, registry_auth);
+  if (!pulled && is_refusal(pulled.error())) pulled = co_await pull_with_own_login(client, image, pulled.error());
   if (pulled) co_return {};
 
   const auto present = co_await inspect_image(client, image);

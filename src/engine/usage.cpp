@@ -6,7 +6,6 @@
 namespace shoal::engine {
 namespace {
 
-constexpr Duration usage_interval = 1s;
 constexpr Duration stats_timeout = 5s;
 constexpr std::size_t max_concurrent_stats_calls = 64;
 
@@ -42,6 +41,7 @@ Async<Result<Json>> read_stats(Client& client, std::string container, io::Semaph
 struct UsageMeasurement {
   Client& client;
   bool is_windows;
+  Duration interval;
   io::Semaphore permits{max_concurrent_stats_calls};
   TaskUsages usages;
   Result<> outcome;
@@ -49,7 +49,7 @@ struct UsageMeasurement {
 
 Async<> measure_container(UsageMeasurement& measurement, TaskId task, std::string container) {
   const auto earlier = co_await read_stats(measurement.client, container, measurement.permits);
-  if (earlier) co_await io::sleep_for(usage_interval);
+  if (earlier) co_await io::sleep_for(measurement.interval);
   Result<Json> later = earlier;
   if (earlier) later = co_await read_stats(measurement.client, container, measurement.permits);
   if (!later && !failed_with(later, ErrorKind::not_found)) measurement.outcome = propagate(later);
@@ -72,16 +72,17 @@ Usage usage_between(const Json& earlier, const Json& later, bool is_windows) {
           .sent = rate("tx_bytes")};
 }
 
-Async<Result<TaskUsages>> measure_task_usage(Client& client) {
+Async<Result<TaskUsages>> measure_task_usage(Client& client, Duration interval, std::optional<std::set<TaskId>> only) {
   const auto version = co_await client.negotiate_version();
   if (!version) co_return propagate(version);
   const auto listed = co_await client.call("GET", "/containers/json");
   if (!listed) co_return propagate(listed);
-  UsageMeasurement measurement{client, version->os == "windows"};
+  UsageMeasurement measurement{client, version->os == "windows", interval};
   std::vector<Async<>> containers;
   for (const Json& container : listed->items()) {
     const TaskId task{container["Labels"]["com.docker.swarm.task.id"].string()};
-    if (!task.empty()) containers.push_back(measure_container(measurement, task, container["Id"].string()));
+    if (only ? only->contains(task) : !task.empty())
+      containers.push_back(measure_container(measurement, task, container["Id"].string()));
   }
   co_await io::when_all(std::move(containers));
   if (!measurement.outcome) co_return propagate(measurement.outcome);

@@ -1,6 +1,7 @@
 #include "manager/live_context.hpp"
 
 #include "io/async/loop.hpp"
+#include "io/os/time_zone.hpp"
 #include "pki/certificate.hpp"
 #include "pki/token.hpp"
 
@@ -40,7 +41,8 @@ plan::Context live_context(const Snapshot& snapshot) {
               [](const Authority& authority) { return pki::generate_join_token(authority.tls.trust_root); },
           .generate_unlock_key = pki::generate_unlock_key,
           .make_authority = make_authority,
-          .clock_offset = wall_time - now};
+          .clock_offset = wall_time - now,
+          .load_time_zone = io::load_time_zone};
 }
 
 }  // namespace shoal::manager

@@ -2,8 +2,10 @@
 
 #include "base/log.hpp"
 #include "manager/admission.hpp"
+#include "manager/autoscale_loop.hpp"
 #include "manager/dispatcher/hello_check.hpp"
 #include "manager/dispatcher/session.hpp"
+#include "manager/image_relay.hpp"
 #include "plan/access/audit_trail.hpp"
 #include "plan/nodes/leadership.hpp"
 #include "plan/nodes/node_reports.hpp"
@@ -49,7 +51,8 @@ Manager::Manager(NodeId self, store::Store store, Hooks hooks)
                                       // Agents report everything again when they reconnect.
                                       .lost_writes = [this] { dispatcher_.close_all(); },
                                       .timed_commit = hooks_.on_commit}),
-      dispatcher_(self, commit_loop_, hooks_.prober) {
+      dispatcher_(self, commit_loop_, hooks_.prober),
+      autoscaling_(keep_autoscaling(commit_loop_, dispatcher_)) {
   commit_loop_.stage(plan::begin_term(commit_loop_.draft(), live_context(commit_loop_.draft())));
   commit_loop_.stage(plan::take_lead(commit_loop_.draft(), self, live_context(commit_loop_.draft())));
   // Followers judge commands by the leader's release, so it goes into the same commit. A leader of 0.1.0 drops it.
@@ -83,6 +86,9 @@ Async<> Manager::serve(protocol::Caller caller, protocol::Message first) {
     co_await refuse(std::move(caller.channel), std::move(*refusal));
   } else if (std::holds_alternative<protocol::Tunnel>(first)) {
     dispatcher_.deliver_reply(caller.principal->node, first, std::move(caller.channel).into_stream());
+  } else if (auto* image = std::get_if<protocol::SendImage>(&first)) {
+    auto relaying = relay_image(commit_loop_, dispatcher_, std::move(caller), std::move(image->image));
+    co_await relaying;
   } else if (auto* audit = std::get_if<protocol::RecordAudit>(&first)) {
     auto recording = record_audit(std::move(caller), std::move(*audit));
     co_await recording;

@@ -52,6 +52,7 @@ class Manager {
   CommitLoop commit_loop_;
   Dispatcher dispatcher_;
   io::JobGroup connections_;
+  io::Job autoscaling_;
 };
 
 }  // namespace shoal::manager

@@ -68,4 +68,19 @@ Fields<CreateGrant> CreateGrant::fields() { return {field<&CreateGrant::grant>("
 
 Fields<RevokeGrant> RevokeGrant::fields() { return {field<&RevokeGrant::name>("Name")}; }
 
+Fields<RunJob> RunJob::fields() { return {field<&RunJob::reference>("Reference")}; }
+
+Fields<Rebalance> Rebalance::fields() { return {field<&Rebalance::references>("Services")}; }
+
+Fields<DeployStack> DeployStack::fields() {
+  return {field<&DeployStack::stack>("Stack"),       field<&DeployStack::networks>("Networks"),
+          field<&DeployStack::secrets>("Secrets"),   field<&DeployStack::configs>("Configs"),
+          field<&DeployStack::services>("Services"), field<&DeployStack::registry_auths>("RegistryAuths"),
+          field<&DeployStack::prunes>("Prune")};
+}
+
+Fields<RollBackStack> RollBackStack::fields() {
+  return {field<&RollBackStack::stack>("Stack"), field<&RollBackStack::revision>("Revision")};
+}
+
 }  // namespace shoal

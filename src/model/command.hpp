@@ -23,6 +23,7 @@ struct CreateService {
   std::string registry_auth;
   bool replaces = false;
   bool keeps_network_names = false;
+  bool may_widen_ports = false;  // As in UpdateService.
 
   static Fields<CreateService> fields();
 };
@@ -41,6 +42,7 @@ struct UpdateService {
   // A deploy gives the service the newest content of its secrets and configs. Another update does so only if it changes
   // the task template.
   bool is_deploy = true;
+  bool may_widen_ports = false;  // Set only within a DeployStack, whose file says where each port is published.
 
   static Fields<UpdateService> fields();
 };
@@ -142,10 +144,44 @@ struct RevokeGrant {
   static Fields<RevokeGrant> fields();
 };
 
-using Command =
-    std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob, UpdateBlob,
-                 RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings, RollBackBlob, ReleaseVolumes,
-                 BeginVolumeMove, AdvanceVolumeMove, CreateGrant, RevokeGrant>;
+// Starts a run of a job now.
+struct RunJob {
+  std::string reference;
+
+  static Fields<RunJob> fields();
+};
+
+// Spreads these services over the nodes again.
+struct Rebalance {
+  std::vector<std::string> references;
+
+  static Fields<Rebalance> fields();
+};
+
+// Makes a stack as described, in one commit or not at all. Services give their networks, secrets and configs by name.
+struct DeployStack {
+  std::string stack;
+  std::vector<NetworkSpec> networks;
+  std::vector<BlobSpec> secrets;
+  std::vector<BlobSpec> configs;
+  std::vector<ServiceSpec> services;
+  Labels registry_auths;  // By the service's name. A service that has no entry keeps its login.
+  bool prunes = false;    // Remove the stack's other services.
+
+  static Fields<DeployStack> fields();
+};
+
+struct RollBackStack {
+  std::string stack;
+  std::optional<std::uint64_t> revision;  // If absent, the one before the latest.
+
+  static Fields<RollBackStack> fields();
+};
+
+using Command = std::variant<CreateService, UpdateService, RemoveService, CreateNetwork, RemoveNetwork, CreateBlob,
+                             UpdateBlob, RemoveBlob, UpdateNode, RemoveNode, UpdateCluster, ChangeSettings,
+                             RollBackBlob, ReleaseVolumes, BeginVolumeMove, AdvanceVolumeMove, CreateGrant, RevokeGrant,
+                             RunJob, Rebalance, DeployStack, RollBackStack>;
 
 // A command on its way to the leader, which checks the actor's rights and records the change under its name.
 struct Submission {

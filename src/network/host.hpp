@@ -1,6 +1,7 @@
 // The host's addresses, name servers and firewall, implemented once for each operating system. Every call blocks.
 #pragma once
 
+#include "base/ip_range.hpp"
 #include "network/dns/host_config.hpp"
 
 namespace shoal::network {
@@ -13,6 +14,9 @@ struct HostAddress {
 
 // IPv4 only, and of adapters that are switched on.
 std::vector<HostAddress> host_addresses();
+
+// Those that can be bound without a zone. Linux only.
+std::vector<IpRange> host_ipv6_addresses();
 
 // An address for the host to listen at. It is never chosen as a source, and does not survive a reboot.
 [[nodiscard]] Result<> add_alias(std::uint32_t adapter_index, Cidr address);

@@ -19,25 +19,59 @@ bool is_on_silent_node(const Endpoint& endpoint, const Topology& topology) {
   return std::ranges::find(topology.silent, endpoint.node) != topology.silent.end();
 }
 
-void add_ingress_ports(Publications& all, const Topology& topology) {
+// By their published ports.
+struct Claims {
+  Publications open;
+  std::multimap<Port, Publication> restricted;
+
+  void add(const PortConfig& config, Publication publication, const PortAccess* access) {
+    const Port port{config.protocol, config.published};
+    if (access == nullptr) {
+      open.insert_or_assign(port, std::move(publication));
+    } else {
+      publication.restriction = Restriction{config.published, *access};
+      restricted.emplace(port, std::move(publication));
+    }
+  }
+};
+
+void add_ingress_ports(Claims& claims, const Topology& topology) {
   auto serving = serving_endpoints(topology);
   for (const auto& [id, load_balancer] : topology.load_balancers) {
-    for (const PortConfig& port : load_balancer->ports) {
-      Publication& publication = all[{port.protocol, port.published}];
-      publication.owner = load_balancer->name;
+    const auto add = [&](const PortConfig& port, const PortAccess* access) {
+      Publication publication{load_balancer->name};
       for (const Endpoint* endpoint : serving[id]) {
         if (const auto target = target_port_of(*endpoint, port)) add_target(publication, *endpoint, *target);
       }
-    }
+      claims.add(port, std::move(publication), access);
+    };
+    for (const PortConfig& port : load_balancer->ports) add(port, nullptr);
+    for (const auto& [port, access] : load_balancer->restricted_ports) add(port, &access);
   }
 }
 
-void add_host_ports(Publications& all, const Endpoint& endpoint) {
-  for (const PortConfig& port : endpoint.host_ports) {
+void add_host_ports(Claims& claims, const Endpoint& endpoint) {
+  for (const PortConfig& config : endpoint.host_ports) {
     Publication publication{endpoint.names.empty() ? to_string(endpoint.id) : endpoint.names.front(),
                             PublishMode::host};
-    add_target(publication, endpoint, port.target);
-    if (!publication.targets.empty()) all.try_emplace({port.protocol, port.published}, std::move(publication));
+    add_target(publication, endpoint, config.target);
+    const Port port{config.protocol, config.published};
+    if (publication.targets.empty() || claims.open.contains(port) || claims.restricted.contains(port)) continue;
+    const auto restricted = std::ranges::find(endpoint.restricted_ports, config, &RestrictedPort::port);
+    claims.add(config, std::move(publication),
+               restricted != endpoint.restricted_ports.end() ? &restricted->access : nullptr);
+  }
+}
+
+// The number follows from the owner and the port, so it stays the same as others come and go, unless two collide.
+void add_at_free_entry(Publications& all, Port port, Publication publication) {
+  constexpr std::size_t entries = 65536 - first_restricted_entry;
+  const std::size_t first = std::hash<std::string>{}(publication.owner) + port.number;
+  for (std::size_t step = 0; step < entries; ++step) {
+    const Port entry{port.protocol, static_cast<std::uint16_t>(first_restricted_entry + ((first + step) % entries))};
+    if (all.contains(entry)) continue;
+    all.emplace(entry, std::move(publication));
+    return;
   }
 }
 
@@ -62,14 +96,20 @@ std::string port_problem(Port port, std::string_view owner, const Error& error) 
 }
 
 Publications publications(const Topology& topology) {
-  Publications all;
-  add_ingress_ports(all, topology);
+  Claims claims;
+  add_ingress_ports(claims, topology);
   for (const bool serving : {true, false}) {
     for (const auto& [id, endpoint] : topology.endpoints) {
-      if (endpoint->serving == serving && is_local(*endpoint, topology)) add_host_ports(all, *endpoint);
+      if (endpoint->serving == serving && is_local(*endpoint, topology)) add_host_ports(claims, *endpoint);
     }
   }
-  return all;
+  for (auto& [port, publication] : claims.restricted) add_at_free_entry(claims.open, port, std::move(publication));
+  return std::move(claims.open);
+}
+
+bool has_restricted_ports(const Topology& topology) {
+  const auto has_any = [](const auto& entry) { return !entry.second->restricted_ports.empty(); };
+  return std::ranges::any_of(topology.load_balancers, has_any) || std::ranges::any_of(topology.endpoints, has_any);
 }
 
 std::set<Port> ports_of(const Publications& publications) {

@@ -33,16 +33,36 @@ struct Target {
   std::uint16_t port = 0;
 };
 
+// A port that is not for everyone.
+struct Restriction {
+  std::uint16_t published = 0;
+  PortAccess access;
+
+  bool operator==(const Restriction&) const = default;
+};
+
 struct Publication {
   std::string owner;  // The name of the service, or for a host-mode port that of the task.
   PublishMode mode = PublishMode::ingress;
   std::vector<Target> targets;
+  std::optional<Restriction> restriction;
 };
+
+// The port that clients dial. `entry` is the publication's key.
+inline Port published_port(Port entry, const Publication& publication) {
+  return {entry.protocol, publication.restriction ? publication.restriction->published : entry.number};
+}
+
+inline constexpr std::uint16_t first_restricted_entry = 32768;
 
 // An ingress port leads to its service's serving endpoints, and a host-mode port to one local endpoint. Where several
 // claim a port, an ingress port comes first, then an endpoint that is serving.
+//
+// The key is the entry port: the one at which the host hands clients to the router. That is the published port itself,
+// unless it is restricted. Several services may then share it, so each gets a number that nothing publishes.
 std::map<Port, Publication> publications(const Topology& topology);
 
+bool has_restricted_ports(const Topology& topology);
 std::set<Port> ports_of(const std::map<Port, Publication>& publications);
 
 // Whether the endpoint is serving, and its node still answers pings.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "model/objects/audit_entry.hpp"
 #include "model/objects/cluster.hpp"
 
 namespace shoal::plan {
@@ -17,6 +18,8 @@ struct Context {
   std::function<Result<Authority>(const CaConfig&)> make_authority;
   Timestamp awake_since;    // When this manager became the leader. No node could reconnect to it earlier.
   Duration clock_offset{};  // How far this manager's wall clock is ahead of `now`.
+  std::function<Result<TimeZone>(std::string_view name)> load_time_zone;
+  Actor actor;  // While a command runs: who has asked for it.
 
   // Only for what is read outside the cluster's state, such as the dates in a certificate.
   Timestamp wall_time() const { return now + clock_offset; }

@@ -11,6 +11,14 @@ CallId assign_call_id(Message& request) {
     connect->tunnel = random_id();
     return {CallId::Kind::tunnel, connect->tunnel};
   }
+  if (auto* image = std::get_if<SendImage>(&request)) {
+    image->tunnel = random_id();
+    return {CallId::Kind::tunnel, image->tunnel};
+  }
+  if (auto* measure = std::get_if<MeasureCpu>(&request)) {
+    measure->id = random_id();
+    return {CallId::Kind::measure_cpu, measure->id};
+  }
   if (auto* examine = std::get_if<Examine>(&request)) {
     examine->id = random_id();
     return {CallId::Kind::examine, examine->id};
@@ -22,6 +30,7 @@ CallId assign_call_id(Message& request) {
 std::optional<CallId> call_answered_by(const Message& reply) {
   if (const auto* tunnel = std::get_if<Tunnel>(&reply)) return CallId{CallId::Kind::tunnel, tunnel->id};
   if (const auto* examined = std::get_if<Examined>(&reply)) return CallId{CallId::Kind::examine, examined->id};
+  if (const auto* cpu = std::get_if<CpuMeasured>(&reply)) return CallId{CallId::Kind::measure_cpu, cpu->id};
   if (std::holds_alternative<PromotionCheckResult>(reply)) return CallId{CallId::Kind::promotion_check, {}};
   return std::nullopt;
 }

@@ -17,7 +17,7 @@ struct Reply {
 };
 
 struct CallId {
-  enum class Kind { tunnel, examine, promotion_check };
+  enum class Kind { tunnel, examine, measure_cpu, promotion_check };
 
   Kind kind;
   std::string id;  // Empty for a request that has no field for it. One reply then answers all that are waiting.

@@ -7,9 +7,10 @@ namespace {
 
 // In the order of Command's alternatives.
 constexpr auto command_names = std::to_array<std::string_view>(
-    {"CreateService", "UpdateService", "RemoveService", "CreateNetwork", "RemoveNetwork", "CreateBlob", "UpdateBlob",
-     "RemoveBlob", "UpdateNode", "RemoveNode", "UpdateCluster", "ChangeSettings", "RollBackBlob", "ReleaseVolumes",
-     "BeginVolumeMove", "AdvanceVolumeMove", "CreateGrant", "RevokeGrant"});
+    {"CreateService", "UpdateService",  "RemoveService",   "CreateNetwork",     "RemoveNetwork", "CreateBlob",
+     "UpdateBlob",    "RemoveBlob",     "UpdateNode",      "RemoveNode",        "UpdateCluster", "ChangeSettings",
+     "RollBackBlob",  "ReleaseVolumes", "BeginVolumeMove", "AdvanceVolumeMove", "CreateGrant",   "RevokeGrant",
+     "RunJob",        "Rebalance",      "DeployStack",     "RollBackStack"});
 static_assert(command_names.size() == std::variant_size_v<Command>);
 
 template <std::size_t Index = 0>

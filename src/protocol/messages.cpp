@@ -40,6 +40,7 @@ Fields<NodeReport> NodeReport::fields() {
       field<&NodeReport::epoch>("Epoch"),
       field<&NodeReport::strays>("Strays"),
       field<&NodeReport::volumes>("Volumes"),
+      field<&NodeReport::devices>("Devices"),
   };
 }
 
@@ -137,6 +138,16 @@ Fields<Submit> Submit::fields() { return {field<&Submit::command>("Command"), fi
 
 Fields<ConnectNode> ConnectNode::fields() {
   return {field<&ConnectNode::tunnel>("Tunnel"), field<&ConnectNode::node>("NodeID")};
+}
+
+Fields<SendImage> SendImage::fields() {
+  return {field<&SendImage::tunnel>("Tunnel"), field<&SendImage::image>("Image")};
+}
+
+Fields<MeasureCpu> MeasureCpu::fields() { return {field<&MeasureCpu::id>("ID"), field<&MeasureCpu::tasks>("Tasks")}; }
+
+Fields<CpuMeasured> CpuMeasured::fields() {
+  return {field<&CpuMeasured::id>("ID"), field<&CpuMeasured::cores>("Cores")};
 }
 
 Fields<ReadCluster> ReadCluster::fields() { return {}; }

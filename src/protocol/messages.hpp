@@ -3,8 +3,9 @@
 //   Join          gets CertificateIssued or Refused, and ends. It is the only one that needs no certificate.
 //   Hello         opens the node's session. The leader sends the whole view, and then its changes.
 //   Duplicate     gets Refused, and ends.
-//   Tunnel        answers a SendLogs or a ConnectNode. Raw bytes follow.
+//   Tunnel        answers a SendLogs, a SendImage or a ConnectNode. Raw bytes follow.
 //   RecordAudit   gets Done.
+//   SendImage     gets Tunnel.
 //   HealthCheck   gets Refused if the caller is not a member, and otherwise nothing.
 //
 // A manager that does not lead answers each of those with NotLeader. Any manager answers ReadCluster with a Tunnel.
@@ -90,6 +91,7 @@ struct NodeReport {
   std::uint64_t epoch = 0;                  // The epoch of the view that `strays` was compared with.
   std::vector<Ipv4> strays;                 // Addresses of tasks that the view does not know.
   std::optional<VolumeReport> volumes;      // None until the engine has listed them.
+  std::map<std::string, bool> devices;      // Whether it has each of those that its view asks about.
 
   bool operator==(const NodeReport&) const = default;
   static Fields<NodeReport> fields();
@@ -138,6 +140,13 @@ struct Examined {
   std::optional<Duration> clock_skew;  // How far the node's wall clock is ahead of the leader's, if it knows.
 
   static Fields<Examined> fields();
+};
+
+struct CpuMeasured {
+  std::string id;
+  std::map<TaskId, double> cores;
+
+  static Fields<CpuMeasured> fields();
 };
 
 // Sent by a node that has been promoted, so that the other managers can trust it.
@@ -237,6 +246,24 @@ struct SendLogs {
   static Fields<SendLogs> fields();
 };
 
+// Asks for the archive of a local image. A node asks the leader, and the leader asks the agents of managers.
+struct SendImage {
+  std::string tunnel;
+  std::string image;  // Its ID.
+
+  static Fields<SendImage> fields();
+};
+
+// Asks for the CPU use of these tasks over the next few seconds. The node answers with CpuMeasured.
+struct MeasureCpu {
+  static constexpr Duration interval = 4s;
+
+  std::string id;
+  std::set<TaskId> tasks;
+
+  static Fields<MeasureCpu> fields();
+};
+
 // Asks for a connection to the node's API, as an admin.
 struct ConnectNode {
   std::string tunnel;
@@ -331,10 +358,11 @@ struct Unknown {
   static Fields<Unknown> fields();
 };
 
-using Message = std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel,
-                             CertificateIssued, Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat,
-                             RequestLease, LeaseHolders, LeaseRefused, Examine, Examined, NotLeader, PromotionCheck,
-                             PromotionCheckResult, RegisterPeerCertificate, Raft, HealthCheck, Health, JoinEtcd, Submit,
-                             Done, Diagnosed, StoreKeys, Duplicate, ConnectNode, ReadCluster, RecordAudit>;
+using Message =
+    std::variant<Unknown, Join, Hello, NodeReport, Statuses, Applied, Renew, Leaving, Tunnel, CertificateIssued,
+                 Refused, WholeView, ViewChanges, Settled, SendLogs, Heartbeat, RequestLease, LeaseHolders,
+                 LeaseRefused, Examine, Examined, NotLeader, PromotionCheck, PromotionCheckResult,
+                 RegisterPeerCertificate, Raft, HealthCheck, Health, JoinEtcd, Submit, Done, Diagnosed, StoreKeys,
+                 Duplicate, ConnectNode, ReadCluster, RecordAudit, SendImage, MeasureCpu, CpuMeasured>;
 
 }  // namespace shoal::protocol

@@ -14,12 +14,12 @@ constexpr std::size_t max_fragment_size = 1 << 20;
 
 // In the order of Message's alternatives.
 constexpr auto type_names = std::to_array<std::string_view>(
-    {"unknown",      "join",        "hello",         "node-report", "statuses",      "applied",      "renew",
-     "leaving",      "tunnel",      "certified",     "refused",     "whole-view",    "view-changes", "settled",
-     "send-logs",    "heartbeat",   "request-lease", "guests",      "lease-refused", "examine",      "examined",
-     "elsewhere",    "canvass",     "candidacy",     "enlist",      "raft",          "inquire",      "health",
-     "invite",       "submit",      "done",          "diagnosed",   "store-keys",    "duplicate",    "connect-node",
-     "read-cluster", "record-audit"});
+    {"unknown",      "join",         "hello",         "node-report", "statuses",      "applied",      "renew",
+     "leaving",      "tunnel",       "certified",     "refused",     "whole-view",    "view-changes", "settled",
+     "send-logs",    "heartbeat",    "request-lease", "guests",      "lease-refused", "examine",      "examined",
+     "elsewhere",    "canvass",      "candidacy",     "enlist",      "raft",          "inquire",      "health",
+     "invite",       "submit",       "done",          "diagnosed",   "store-keys",    "duplicate",    "connect-node",
+     "read-cluster", "record-audit", "send-image",    "measure-cpu", "cpu-measured"});
 static_assert(type_names.size() == std::variant_size_v<Message>);
 
 template <std::size_t Index = 1>

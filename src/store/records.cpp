@@ -65,6 +65,7 @@ constexpr std::string_view kind_of(std::type_identity<VolumeAffinity> /*kind*/) 
 constexpr std::string_view kind_of(std::type_identity<VolumeMove> /*kind*/) { return "move"; }
 constexpr std::string_view kind_of(std::type_identity<Grant> /*kind*/) { return "grant"; }
 constexpr std::string_view kind_of(std::type_identity<AuditEntry> /*kind*/) { return "audit"; }
+constexpr std::string_view kind_of(std::type_identity<StackRevision> /*kind*/) { return "stack"; }
 
 template <class T>
 Result<> put_decoded(std::string_view json, Batch& batch) {

@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "engine/image_transfer.hpp"
+#include "engine/usage.hpp"
 #include "io/net/copy.hpp"
 #include "model/objects/release.hpp"
+#include "model/validate/labels.hpp"
 #include "protocol/calls.hpp"
 
 namespace shoal::agent {
@@ -13,18 +16,22 @@ namespace {
 constexpr Duration leave_timeout = 2s;
 constexpr Duration max_leader_silence = 2 * protocol::max_heartbeat_interval;
 constexpr Duration duplicate_report_interval = 2s;
+// The leader asks one manager after another.
+constexpr Duration image_search_timeout = 1min;
 // A manager's restart or a change of leader ends every session, and takes less than this.
 constexpr Duration usual_reconnection_time = 10s;
 
 // A failure needs no report: the reader of the log sees its connection close.
 Async<> copy_log(io::HttpConnection& from, io::Stream& to) { co_await io::copy_until_end(from, to); }
 
-Async<Result<io::StreamPtr>> open_cluster_reader(HostPort manager, protocol::Credentials credentials) {
+Async<Result<io::StreamPtr>> open_stream_from(HostPort manager, protocol::Credentials credentials,
+                                              protocol::Message request, Duration timeout) {
   auto callee = co_await protocol::dial_manager(std::move(manager), std::move(credentials));
   if (!callee) co_return propagate(callee);
-  const protocol::Message request = protocol::ReadCluster{};
-  auto answer = co_await callee->channel.ask(request, protocol::opening_timeout);
+  auto answer = co_await callee->channel.ask(std::move(request), timeout);
   if (!answer) co_return propagate(answer);
+  if (std::holds_alternative<protocol::NotLeader>(*answer))
+    co_return fail(ErrorKind::unavailable, "waiting for the new leader");
   co_return protocol::stream_of({std::move(*answer), std::move(callee->channel).into_stream()});
 }
 
@@ -35,7 +42,13 @@ ManagerSession::ManagerSession(Agent& agent, const protocol::Credentials& creden
       credentials_(credentials),
       options_(std::move(options)),
       address_(options_.managers().front()),
-      job_(run()) {}
+      image_source_(std::make_shared<LocalImages::Source>([this](std::string image) {
+        return open_stream_from(address_, credentials_, protocol::SendImage{.image = std::move(image)},
+                                image_search_timeout);
+      })),
+      job_(run()) {
+  agent_.local_images().set_source(image_source_);
+}
 
 bool ManagerSession::has_leader_contact() const {
   return channel_ && io::now() - channel_->heard_at() < max_leader_silence;
@@ -194,6 +207,10 @@ Result<> ManagerSession::handle(protocol::Message message) {
     agent_.settle(settled->revision);
   } else if (const auto* request = std::get_if<protocol::SendLogs>(&message)) {
     side_jobs_.spawn(send_logs(*request));
+  } else if (const auto* image = std::get_if<protocol::SendImage>(&message)) {
+    side_jobs_.spawn(send_image(*image));
+  } else if (const auto* measure = std::get_if<protocol::MeasureCpu>(&message)) {
+    side_jobs_.spawn(measure_cpu(*measure));
   } else if (const auto* connect = std::get_if<protocol::ConnectNode>(&message)) {
     side_jobs_.spawn(connect_api(connect->tunnel));
   } else if (const auto* examine = std::get_if<protocol::Examine>(&message)) {
@@ -301,6 +318,30 @@ Async<> ManagerSession::send_logs(protocol::SendLogs request) {
     co_await io::race(copy_log(*logs->connection, channel.stream()), io::until_closed(channel.stream()));
 }
 
+Async<> ManagerSession::send_image(protocol::SendImage request) {
+  auto callee = co_await protocol::dial_manager(address_, credentials_);
+  if (!callee || !is_image_id(request.image)) co_return;
+  const auto is_present = co_await engine::adopt_local_image(agent_.engine(), request.image);
+  protocol::Tunnel tunnel{request.tunnel};
+  if (!is_present.value_or(false))
+    tunnel.fault =
+        protocol::Fault::of(is_present ? Error{ErrorKind::not_found, "it lacks the image"} : is_present.error());
+  const protocol::Message answer = tunnel;
+  auto sent = co_await callee->channel.send(answer);
+  if (!sent || tunnel.fault) co_return;
+  sent = co_await engine::send_local_image(agent_.engine(), request.image, callee->channel.stream());
+  if (!sent) log::info("sending the image {}: {}", request.image, sent.error().message);
+}
+
+Async<> ManagerSession::measure_cpu(protocol::MeasureCpu request) {
+  auto measuring =
+      engine::measure_task_usage(agent_.engine(), protocol::MeasureCpu::interval, std::move(request.tasks));
+  const auto usages = co_await measuring;
+  protocol::CpuMeasured measured{std::move(request.id)};
+  for (const auto& [task, usage] : usages.value_or(TaskUsages{})) measured.cores[task] = usage.cpu;
+  tell(std::move(measured));
+}
+
 // The bytes have a connection of their own, so neither a large copy nor a reader that stalls holds up the session.
 Async<> ManagerSession::connect_api(std::string tunnel) {
   auto callee = co_await protocol::dial_manager(address_, credentials_);
@@ -311,7 +352,7 @@ Async<> ManagerSession::connect_api(std::string tunnel) {
 }
 
 Async<Result<io::StreamPtr>> ManagerSession::read_cluster() const {
-  return open_cluster_reader(address_, credentials_);
+  return open_stream_from(address_, credentials_, protocol::ReadCluster{}, protocol::opening_timeout);
 }
 
 Async<> ManagerSession::answer_doctor(std::string id) {

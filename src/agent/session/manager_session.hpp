@@ -77,6 +77,8 @@ class ManagerSession {
   Async<> announce_leaving();
   Async<> send(protocol::Message message);
   Async<> send_logs(protocol::SendLogs request);
+  Async<> send_image(protocol::SendImage request);
+  Async<> measure_cpu(protocol::MeasureCpu request);
   Async<> connect_api(std::string tunnel);
   Async<> answer_doctor(std::string id);
 
@@ -105,6 +107,7 @@ class ManagerSession {
   io::WakeSignal managers_changed_;
   io::Condition session_changed_;
   AuditQueue audit_queue_{[this] { return protocol::dial_manager(address_, credentials_); }};
+  std::shared_ptr<LocalImages::Source> image_source_;
   io::JobGroup side_jobs_;
   io::Job job_;
 };

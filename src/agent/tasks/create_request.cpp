@@ -5,6 +5,9 @@
 
 #include "agent/labels.hpp"
 #include "base/codec.hpp"
+#include "engine/image_transfer.hpp"
+#include "model/labels/host_options.hpp"
+#include "model/validate/labels.hpp"
 
 namespace shoal::agent {
 namespace {
@@ -152,6 +155,36 @@ Json host_config(const TaskSpec& spec, const ContainerSpec& container, const Nod
   return host;
 }
 
+Json gpu_request_for(const GpuRequest& request, const Task& task) {
+  std::vector<std::string> uuids;
+  for (const GenericResource& unit : task.generic_resources) {
+    if (unit.named && is_gpu(*unit.named)) uuids.push_back(unit.named->value);
+  }
+  std::vector<std::string> capabilities = request.capabilities;
+  capabilities.emplace_back("gpu");
+  return Json::Object{{"DeviceIDs", to_json(uuids)},
+                      {"Capabilities", to_json(std::vector<std::vector<std::string>>{capabilities})}};
+}
+
+void set_host_options(Json& host, const HostOptions& options, const Task& task) {
+  set_if_given(host, "Privileged", options.is_privileged);
+  set_if_given(host, "ShmSize", options.shm_size);
+  for (const Device& device : options.devices) {
+    host.edit("Devices").push_back(Json::Object{{"PathOnHost", device.host_path},
+                                                {"PathInContainer", device.container_path},
+                                                {"CgroupPermissions", device.permissions}});
+  }
+  if (options.gpus) host.edit("DeviceRequests").push_back(gpu_request_for(*options.gpus, task));
+  for (const std::string& option : options.security_options) {
+    // The engine does not know this option. `docker run` clears the two lists itself.
+    if (option == "systempaths=unconfined") {
+      for (const char* list : {"MaskedPaths", "ReadonlyPaths"}) host.set(list, Json::Array{});
+    } else {
+      host.edit("SecurityOpt").push_back(option);
+    }
+  }
+}
+
 // On an overlay the data plane has the task's gateway, and so publishes its ports. Elsewhere the engine does.
 void bind_host_ports(Json& body, const Task& task) {
   for (const PortConfig& port : task.host_ports) {
@@ -171,7 +204,8 @@ Result<Json> create_request(const Task& task, const TaskTemplate& task_template,
                             const NodeOverrides& overrides) {
   if (const auto known = check_engine_knows(container, overrides); !known) return propagate(known);
   Json body;
-  body.set("Image", container.image);
+  const std::string local_image = local_image_of(task_template.service_labels, task_template.spec);
+  body.set("Image", local_image.empty() ? container.image : engine::local_image_tag(local_image));
   body.set("Labels", to_json(labels_of(task, task_template, container.labels)));
   set_if_given(body, "Entrypoint", container.command);
   set_if_given(body, "Cmd", container.args);
@@ -188,6 +222,7 @@ Result<Json> create_request(const Task& task, const TaskTemplate& task_template,
       std::clamp<Duration>(container.stop_grace_period.value_or(default_stop_grace_period), 0s, std::chrono::years{1});
   body.set("StopTimeout", std::chrono::ceil<std::chrono::seconds>(grace).count());
   body.set("HostConfig", host_config(task_template.spec, container, overrides));
+  set_host_options(body.edit("HostConfig"), host_options_of(task_template.service_labels), task);
   bind_host_ports(body, task);
   if (!overrides.endpoints.empty()) {
     const EndpointConfig& first = overrides.endpoints.front();

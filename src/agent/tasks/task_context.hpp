@@ -3,6 +3,7 @@
 
 #include "agent/agent_state.hpp"
 #include "agent/engine/backing_networks.hpp"
+#include "agent/engine/local_images.hpp"
 #include "agent/session/outbox.hpp"
 #include "agent/tasks/images.hpp"
 #include "agent/tasks/task_files.hpp"
@@ -45,6 +46,7 @@ struct TaskContext {
   bool copies_files;
   TaskFiles files;
   ImagePulls images{engine};
+  LocalImages local_images{engine};
   BackingNetworks networks{engine, data_plane};
   io::Semaphore setup_permits{max_concurrent_setups};
   Outbox outbox;

@@ -6,6 +6,7 @@
 #include "agent/tasks/lan_addresses.hpp"
 #include "base/log.hpp"
 #include "model/objects/health.hpp"
+#include "model/validate/labels.hpp"
 #include "model/volumes/storage.hpp"
 
 namespace shoal::agent {
@@ -147,9 +148,11 @@ Async<Result<>> TaskRunner::take_step(Step step, const std::optional<AssignedTas
 }
 
 Async<Result<>> TaskRunner::pull(const AssignedTask& assigned) {
-  auto pulling =
-      io::race(context_.images.provide(assigned.task_template.spec.container.image, assigned.assignment.registry_auth),
-               until_unwanted());
+  const TaskSpec& spec = assigned.task_template.spec;
+  auto providing = local_image_of(assigned.task_template.service_labels, spec).empty()
+                       ? context_.images.provide(spec.container.image, assigned.assignment.registry_auth)
+                       : context_.local_images.provide(spec.container.image);
+  auto pulling = io::race(std::move(providing), until_unwanted());
   auto pulled = co_await pulling;
   co_return pulled;
 }

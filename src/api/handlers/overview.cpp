@@ -11,6 +11,7 @@ namespace shoal::api {
 namespace {
 
 constexpr std::size_t max_nodes_asked_at_once = 64;
+constexpr Duration usage_interval = 1s;
 constexpr Duration node_usage_timeout = 15s;
 
 using UsageAnswers = std::map<NodeId, Result<TaskUsages>>;
@@ -64,7 +65,7 @@ HandlerResult show_usage(RequestContext& call) {
 }
 
 HandlerResult show_node_usage(RequestContext& call) {
-  const auto usages = co_await engine::measure_task_usage(call.context.engine);
+  const auto usages = co_await engine::measure_task_usage(call.context.engine, usage_interval);
   if (!usages) co_return propagate(usages);
   co_await call.reply(encode(*usages));
   co_return {};

@@ -148,7 +148,13 @@ template Result<Command> roll_back_blob<BlobKind::config>(const Request& request
 
 io::Response success_response(const Command& command, const CommandResult& result) {
   const Json warnings = result.warnings.empty() ? Json{} : to_json(result.warnings);
+  const auto stack_reply = [&] {
+    return with_members(200,
+                        {{"Revision", parse_integer<std::uint64_t>(result.id).value_or(0)}, {"Warnings", warnings}});
+  };
   const Overloaded reply{
+      [&](const DeployStack&) { return stack_reply(); },
+      [&](const RollBackStack&) { return stack_reply(); },
       [&](const CreateService&) { return with_members(201, {{"ID", result.id}, {"Warnings", warnings}}); },
       [&](const UpdateService&) { return with_members(200, {{"Warnings", warnings}}); },
       [&](const CreateNetwork&) {

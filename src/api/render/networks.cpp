@@ -103,7 +103,9 @@ Json describe_services(const Network& network, const Topology& topology) {
     const auto frontend = std::ranges::find(load_balancer->frontends, network.id, &Frontend::network);
     if (frontend == load_balancer->frontends.end()) continue;
     Json ports = Json::Array{};
-    for (const PortConfig& port : load_balancer->ports) {
+    std::vector<PortConfig> published = load_balancer->ports;
+    for (const RestrictedPort& restricted : load_balancer->restricted_ports) published.push_back(restricted.port);
+    for (const PortConfig& port : published) {
       ports.push_back(fmt::format("Target: {}, Publish: {}", port.target, port.published));
     }
     Json service;

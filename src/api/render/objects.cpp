@@ -108,6 +108,7 @@ void render_service(JsonWriter& out, const Service& service, const ClockOffsets&
     const InObject job{out, "JobStatus"};
     write_index(out, "JobIteration", service.job_status->iteration);
     write_member(out, "LastExecution", to_wall_time(offsets, service.job_status->last_execution));
+    if (service.schedule) write_member(out, "NextExecution", service.schedule->next_tick, omit_empty);
   }
 }
 

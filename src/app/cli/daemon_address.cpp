@@ -3,6 +3,7 @@
 #include "app/platform.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "engine/docker_config.hpp"
 #include "io/async/job.hpp"
 #include "io/net/socket.hpp"
 #include "io/os/environment.hpp"
@@ -17,22 +18,8 @@ constexpr Duration daemon_connect_timeout = 15s;
 constexpr std::uint16_t docker_plain_port = 2375;
 constexpr std::uint16_t docker_tls_port = 2376;
 
-std::string docker_config_dir() {
-  const std::string chosen = io::environment_variable("DOCKER_CONFIG");
-  return chosen.empty() ? io::environment_variable(is_windows ? "USERPROFILE" : "HOME") + "/.docker" : chosen;
-}
-
-// Null for a file that does not exist or is empty.
-Result<Json> read_docker_json(const std::string& path) {
-  const auto text = io::read_file(path);
-  if (failed_with(text, ErrorKind::not_found)) return Json{};
-  if (!text) return propagate(text);
-  const std::string_view content = trim(without_byte_order_mark(*text));
-  auto json = content.empty() ? Json{} : Json::parse(content);
-  if (!json)
-    return fail(ErrorKind::invalid, "{} is not valid JSON; correct it, or name the daemon with --socket", path);
-  return json;
-}
+using engine::docker_config_dir;
+using engine::read_docker_json;
 
 Result<io::TlsOptions> read_client_tls(const std::string& dir, bool verifies) {
   io::TlsOptions tls;
@@ -75,7 +62,7 @@ Result<DaemonAddress> address_from_context(const std::string& name) {
   const Json& endpoint = (*meta)["Endpoints"]["docker"];
   if (endpoint.is_null())
     return fail(ErrorKind::not_found, "there is no Docker context \"{}\"; `docker context ls` lists them", name);
-  DaemonAddress daemon{endpoint["Host"].string(), "the Docker context " + name};
+  DaemonAddress daemon{endpoint["Host"].string(), "the Docker context " + name, name};
   const std::string tls_dir = fmt::format("{}/tls/{}/docker", store, id);
   const bool verifies = !endpoint["SkipTLSVerify"].boolean();
   return verifies && !io::exists(tls_dir) ? daemon : with_tls_from(std::move(daemon), tls_dir, verifies);
@@ -119,7 +106,8 @@ Result<DaemonAddress> find_daemon(std::string_view context, std::string_view soc
   if (name.empty() && host.empty()) name = io::environment_variable("DOCKER_CONTEXT");
   if (name.empty() && host.empty()) {
     const auto config = read_docker_json(docker_config_dir() + "/config.json");
-    if (failed_with(config, ErrorKind::invalid)) return propagate(config);
+    if (failed_with(config, ErrorKind::invalid))
+      return fail(ErrorKind::invalid, "{}, or name the daemon with --socket", config.error().message);
     name = config.value_or(Json{})["currentContext"].string();
   }
   if (!name.empty() && name != "default") return address_from_context(name);

@@ -10,6 +10,7 @@ namespace shoal::app {
 struct DaemonAddress {
   std::string url;        // "unix://PATH", "npipe://PATH", "tcp://HOST:PORT" or "ssh://[USER@]HOST[:PORT]".
   std::string chosen_by;  // Such as "DOCKER_HOST". Empty for a socket of this host's daemon.
+  std::string context;    // The name of its Docker context, if one chose it.
   std::optional<io::TlsOptions> tls;
 };
 

@@ -9,6 +9,8 @@ namespace {
 using DaemonConnection = std::unique_ptr<io::HttpConnection>;
 
 constexpr Duration daemon_reply_timeout = 3min;
+constexpr Duration max_wait_for_leader = 1min;
+constexpr Duration leader_poll_interval = 500ms;
 constexpr std::size_t max_daemon_reply_size = std::size_t{2} << 30;
 
 // A user may have forgotten a variable or a context that leads elsewhere.
@@ -63,6 +65,15 @@ Async<Result<std::string>> call_daemon(DaemonAddress daemon, std::string method,
   io::Request request{
       .method = std::move(method), .target = std::move(path), .headers = std::move(headers), .body = std::move(body)};
   return io::with_timeout(daemon_reply_timeout, "the daemon's answer", exchange(std::move(daemon), std::move(request)));
+}
+
+Async<Result<Json>> poll_daemon(DaemonAddress daemon, std::string path) {
+  const Instant deadline = io::now() + max_wait_for_leader;
+  while (true) {
+    auto reply = co_await fetch_from_daemon<Json>(daemon, path);
+    if (!failed_with(reply, ErrorKind::unavailable) || io::now() >= deadline) co_return reply;
+    co_await io::sleep_for(leader_poll_interval);
+  }
 }
 
 Async<Result<io::JsonLines>> post_for_stream(DaemonAddress daemon, std::string path, std::string body) {

@@ -11,6 +11,9 @@ namespace shoal::app {
 Async<Result<std::string>> call_daemon(DaemonAddress daemon, std::string method, std::string path,
                                        std::string body = {}, io::Headers headers = {});
 
+// For a command that watches something: a GET that is tried again for up to a minute, so that it outlasts an election.
+Async<Result<Json>> poll_daemon(DaemonAddress daemon, std::string path);
+
 // For an answer that is a stream, and may take any time.
 Async<Result<io::JsonLines>> post_for_stream(DaemonAddress daemon, std::string path, std::string body);
 

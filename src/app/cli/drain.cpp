@@ -13,7 +13,6 @@ namespace {
 using DrainedTasks = std::vector<DrainedTask>;
 
 constexpr Duration drain_poll_interval = 500ms;
-constexpr Duration max_wait_for_leader = 1min;
 constexpr std::size_t max_slots_listed = 5;
 
 std::string describe_outcome(const DrainedTask& task) {
@@ -78,14 +77,12 @@ std::string preview_path(const std::string& id) { return fmt::format("/shoal/nod
 
 Async<Result<>> until_empty(DaemonAddress daemon, std::string id, Instant deadline) {
   std::string shown;
-  Instant answered_at = io::now();
   while (true) {
-    const auto tasks = co_await fetch_from_daemon<DrainedTasks>(daemon, preview_path(id));
-    if (tasks && tasks->empty()) co_return {};
-    if (!tasks && (tasks.error().kind != ErrorKind::unavailable || io::now() - answered_at > max_wait_for_leader))
-      co_return propagate(tasks);
-    if (tasks) answered_at = io::now();
-    if (tasks && std::exchange(shown, describe_remaining(*tasks)) != shown) {
+    const auto reply = co_await poll_daemon(daemon, preview_path(id));
+    const auto tasks = reply ? from_json<DrainedTasks>(*reply) : propagate(reply);
+    if (!tasks) co_return propagate(tasks);
+    if (tasks->empty()) co_return {};
+    if (std::exchange(shown, describe_remaining(*tasks)) != shown) {
       fmt::print("{}\n", shown);
       std::ignore = std::fflush(stdout);
     }

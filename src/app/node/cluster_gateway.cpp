@@ -2,7 +2,11 @@
 
 #include "ha/backup.hpp"
 #include "manager/admission.hpp"
+#include "manager/live_context.hpp"
+#include "plan/orchestrator/rebalance.hpp"
 #include "plan/scheduler/preview_drain.hpp"
+#include "plan/stacks/deploy.hpp"
+#include "plan/stacks/rollout.hpp"
 
 namespace shoal::app {
 
@@ -53,6 +57,18 @@ Result<std::string> ClusterGateway::certify(Grant& grant, std::string_view publi
 
 std::vector<DrainedTask> ClusterGateway::preview_drain(const Snapshot& snapshot, const Node& node) const {
   return plan::preview_drain(snapshot, node);
+}
+
+Result<StackPlan> ClusterGateway::preview_stack(const Snapshot& snapshot, const Submission& submission) const {
+  return plan::preview_stack_command(snapshot, submission, manager::live_context(snapshot));
+}
+
+RebalancePreview ClusterGateway::preview_rebalance(const Snapshot& snapshot, const Service& service) const {
+  return plan::preview_rebalance(snapshot, service);
+}
+
+Rollout ClusterGateway::rollout_of(const Snapshot& snapshot, const Service& service) const {
+  return plan::rollout_of(snapshot, service, manager::live_context(snapshot).now);
 }
 
 Async<Result<io::StreamPtr>> ClusterGateway::connect_node(NodeId node) {

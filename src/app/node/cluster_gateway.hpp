@@ -16,6 +16,9 @@ class ClusterGateway final : public api::ClusterApi {
   Async<Result<CommandResult>> submit(Submission submission) override;
   Result<std::string> certify(Grant& grant, std::string_view public_key) const override;
   std::vector<DrainedTask> preview_drain(const Snapshot& snapshot, const Node& node) const override;
+  Result<StackPlan> preview_stack(const Snapshot& snapshot, const Submission& submission) const override;
+  RebalancePreview preview_rebalance(const Snapshot& snapshot, const Service& service) const override;
+  Rollout rollout_of(const Snapshot& snapshot, const Service& service) const override;
   Async<Result<io::StreamPtr>> open_logs(TaskId task, std::string query) override;
   Async<Result<io::StreamPtr>> connect_node(NodeId node) override;
   void set_hooks(api::ClusterHooks hooks) override { controller_.set_hooks(std::move(hooks)); }

@@ -139,15 +139,17 @@ Result<std::unique_ptr<Child>> Child::start(std::vector<std::string> arguments, 
 
 Child::~Child() { kill_and_reap(process_); }
 
-Result<StreamPtr> open_program(std::vector<std::string> arguments) {
+Result<StreamPtr> open_program(std::vector<std::string> arguments, ProgramOptions options) {
   auto data = make_socket_pair();
   if (!data) return propagate(data);
   auto errors = make_socket_pair();
   if (!errors) return propagate(errors);
   std::string name = arguments.front();
   const auto child = fork_and_exec(std::move(arguments), environ, [&] {
-    return ::dup2(data->theirs.get(), STDIN_FILENO) >= 0 && ::dup2(data->theirs.get(), STDOUT_FILENO) >= 0 &&
-           ::dup2(errors->theirs.get(), STDERR_FILENO) >= 0;
+    const Fd& error_output = options.errors == ProgramOptions::Errors::in_output ? data->theirs : errors->theirs;
+    return (options.shares_input || ::dup2(data->theirs.get(), STDIN_FILENO) >= 0) &&
+           ::dup2(data->theirs.get(), STDOUT_FILENO) >= 0 &&
+           (options.errors == ProgramOptions::Errors::shown || ::dup2(error_output.get(), STDERR_FILENO) >= 0);
   });
   if (!child) return propagate(child);
   return std::make_unique<PipedProgram>(std::move(name), *child, std::move(data->ours), std::move(errors->ours));

@@ -21,6 +21,13 @@ void apply_description(const NodeDescription& description, Node& node) {
   node.description.tls = proven;
 }
 
+bool are_plausible(const std::map<std::string, bool>& devices) {
+  constexpr std::size_t max_size = 256 << 10;
+  std::size_t size = 0;
+  for (const auto& [path, is_present] : devices) size += path.size();
+  return size <= max_size;
+}
+
 }  // namespace
 
 Session::Session(CommitLoop& commit_loop, Dispatcher& dispatcher, protocol::Channel channel,
@@ -172,6 +179,7 @@ void Session::handle(const protocol::Message& message) {
         if (report.network_info) take_network_info(sanitize_network_info(*report.network_info));
         if (report.epoch == commit_loop_.draft().cluster().epoch)
           edit_node([&report](Node& node) { plan::take_strays(node, report.strays); });
+        if (are_plausible(report.devices)) edit_node([&report](Node& node) { node.devices = report.devices; });
         if (report.volumes && (!connection_->report || connection_->report->volumes != report.volumes))
           commit_loop_.stage(plan::record_volumes(commit_loop_.draft(), principal_.node, *report.volumes,
                                                   live_context(commit_loop_.draft())));

@@ -4,6 +4,11 @@
 
 #include "base/text.hpp"
 #include "model/access/visibility.hpp"
+#include "model/labels/autoscale.hpp"
+#include "model/labels/cron.hpp"
+#include "model/labels/dependencies.hpp"
+#include "model/labels/host_options.hpp"
+#include "model/labels/port_access.hpp"
 #include "model/state/lookup.hpp"
 #include "model/validate/labels.hpp"
 
@@ -70,10 +75,24 @@ Result<> check_privileges(const TaskSpec& spec) {
 
 // Labels are listed one by one, so that a new one is refused until somebody has judged it harmless.
 Result<> check_shoal_labels(const Labels& labels) {
-  constexpr std::array harmless{discovery_label, failover_label,       forward_label,
-                                ports_label,     publish_source_label, replace_label};
+  constexpr std::array harmless{after_label,
+                                autoscale_label,
+                                cron_label,
+                                cron_overlap_label,
+                                cron_time_zone_label,
+                                discovery_label,
+                                failover_label,
+                                forward_label,
+                                ports_label,
+                                publish_source_label,
+                                rebalance_label,
+                                replace_label,
+                                security_options_label,
+                                shm_size_label};
+  if (const std::string_view label = root_equivalent_label(labels); !label.empty())
+    return needs_admin(fmt::format("the label {}", label));
   for (const auto& [key, value] : labels) {
-    if (key.starts_with("shoal.") && std::ranges::count(harmless, key) == 0)
+    if (key.starts_with("shoal.") && std::ranges::count(harmless, key) == 0 && !PortLabel::parse(key))
       return fail(ErrorKind::forbidden, "the role deploy may not use the label {}; ask an admin", key);
   }
   return {};

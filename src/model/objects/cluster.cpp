@@ -5,7 +5,8 @@
 namespace shoal {
 
 Labels settings_of(const Cluster& cluster) {
-  return {{std::string{encrypt_setting}, cluster.encrypts_all ? "true" : "false"}};
+  return {{std::string{encrypt_setting}, cluster.encrypts_all ? "true" : "false"},
+          {std::string{privileged_setting}, cluster.allows_privileged ? "true" : "false"}};
 }
 
 Fields<OrchestrationConfig> OrchestrationConfig::fields() {
@@ -77,6 +78,7 @@ Fields<Cluster> Cluster::fields() {
       field<&Cluster::subnet_size>("SubnetSize"),
       field<&Cluster::data_path_port>("DataPathPort"),
       field<&Cluster::encrypts_all>("EncryptsAll"),
+      field<&Cluster::allows_privileged>("AllowsPrivileged"),
       field<&Cluster::terms>("Terms"),
       field<&Cluster::is_rolled_back>("RolledBack"),
       field<&Cluster::clock_offsets>("ClockOffsets"),

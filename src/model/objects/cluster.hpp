@@ -114,7 +114,8 @@ struct Cluster {
   std::vector<Cidr> address_pools;
   int subnet_size = 0;
   std::uint16_t data_path_port = 0;
-  bool encrypts_all = false;  // The setting `encrypt`.
+  bool encrypts_all = false;       // The setting `encrypt`.
+  bool allows_privileged = false;  // The setting `privileged`.
   ClockOffsets clock_offsets;
   std::vector<LeaderTerm> terms;  // The latest ones, oldest first.
   bool is_rolled_back = false;    // The store is known to be an older copy, so no node is served until a recovery.
@@ -125,6 +126,7 @@ struct Cluster {
 
 // Shoal's own settings, for which Docker's API has no place, by name.
 inline constexpr std::string_view encrypt_setting = "encrypt";
+inline constexpr std::string_view privileged_setting = "privileged";
 Labels settings_of(const Cluster& cluster);
 
 inline const Authority& signer_of(const Cluster& cluster) {

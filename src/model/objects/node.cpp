@@ -67,6 +67,7 @@ Fields<Node> Node::fields() {
       field<&Node::answers_probes>("AnswersProbes"),
       field<&Node::fenced>("Fenced"),
       field<&Node::volumes>("Volumes"),
+      field<&Node::devices>("Devices"),
       field<&Node::release>("Release"),
       field<&Node::observed_addresses>("Sightings"),
       field<&Node::peer_certificate>("PeerCertificate"),

@@ -99,8 +99,9 @@ struct Node {
   bool answers_probes = false;  // The node has a router that answers pings. A relay node has none.
   // The node stopped responding, so its view may be stale and its tasks have been replaced. Peers drop its traffic.
   bool fenced = false;
-  std::vector<NodeVolume> volumes;  // As it last reported them, sorted by name.
-  Release release;                  // As it last announced it. Empty for a node of 0.1.0.
+  std::vector<NodeVolume> volumes;      // As it last reported them, sorted by name.
+  std::map<std::string, bool> devices;  // Whether it has each device that a service asks for, as it last reported.
+  Release release;                      // As it last announced it. Empty for a node of 0.1.0.
 
   // Manager state. `spec.role` is the desired role, and these fields show how far a promotion or demotion has come.
   std::optional<HostPort> manager_address;  // Set until its demotion is complete.

@@ -24,6 +24,7 @@ using LeaseId = Id<struct Lease>;
 using NetworkId = Id<struct Network>;
 using NodeId = Id<struct Node>;
 using ServiceId = Id<struct Service>;
+using StackRevisionId = Id<struct StackRevision>;
 using TaskId = Id<struct Task>;
 
 using Labels = std::map<std::string, std::string>;

@@ -23,12 +23,17 @@ enum class Feature {
   early_discovery,       // As leader and as a node, it honours shoal.discovery.
   node_api,              // As leader and as a node, it connects a manager to the node's API.
   read_only_api,         // As leader and as a node, it honours shoal.api.
-  store_format_5,        // As a manager, it reads a store that holds grants, audit entries and volume moves.
+  store_format_5,        // As a manager, it reads a store that holds grants, audit entries and the like.
+  host_options,          // As a node, it honours shoal.devices, shoal.gpus and the other labels of `HostOptions`.
+  restricted_ports,      // As a node, it honours shoal.publish.PORT.address and shoal.publish.PORT.allow.
+  local_images,          // As a node, it honours shoal.image.
+  cpu_reports,           // As a node, it measures its tasks for shoal.autoscale.
 };
 constexpr auto names(Feature /*feature*/) {
   return std::array{"volume_release",      "blob_rollback",     "bind_failover",   "volume_options_check",
                     "prepared_successors", "message_fragments", "early_discovery", "node_api",
-                    "read_only_api",       "store_format_5"};
+                    "read_only_api",       "store_format_5",    "host_options",    "restricted_ports",
+                    "local_images",        "cpu_reports"};
 }
 
 // Both members are empty for a daemon of 0.1.0, which announces nothing.

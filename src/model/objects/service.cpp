@@ -96,6 +96,16 @@ Fields<JobStatus> JobStatus::fields() {
   return {field<&JobStatus::iteration>("Iteration"), field<&JobStatus::last_execution>("LastExecution")};
 }
 
+Fields<ScheduleStatus> ScheduleStatus::fields() {
+  return {field<&ScheduleStatus::checked_until>("CheckedUntil"), field<&ScheduleStatus::next_tick>("NextTick"),
+          field<&ScheduleStatus::is_running>("Running"), field<&ScheduleStatus::is_queued>("Queued"),
+          field<&ScheduleStatus::skipped_ticks>("SkippedTicks")};
+}
+
+Fields<RebalanceStatus> RebalanceStatus::fields() {
+  return {field<&RebalanceStatus::nodes>("Nodes"), field<&RebalanceStatus::began>("Began")};
+}
+
 Fields<WaitTexts> WaitTexts::fields() {
   return {field<&WaitTexts::no_address>("NoAddress"), field<&WaitTexts::no_node>("NoNode")};
 }
@@ -119,6 +129,9 @@ Fields<Service> Service::fields() {
       field<&Service::replacement>("Tenure"),
       field<&Service::is_retired>("Retired"),
       field<&Service::rollback_cause>("RollbackCause"),
+      field<&Service::schedule>("Schedule"),
+      field<&Service::rebalance>("Rebalance"),
+      field<&Service::has_restored_spec>("RestoredSpec"),
       field<&Service::wait_texts>("WaitTexts"),
   };
 }

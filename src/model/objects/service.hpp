@@ -129,6 +129,28 @@ struct JobStatus {
   static Fields<JobStatus> fields();
 };
 
+// The state of a job that has the label shoal.cron. Its times are wall time, like those of a schedule.
+struct ScheduleStatus {
+  Timestamp checked_until;             // No tick up to this moment is still to be run.
+  std::optional<Timestamp> next_tick;  // Absent if the leader lacks the time zone.
+  bool is_running = false;             // Tasks are made only while this is set.
+  bool is_queued = false;              // Another run follows this one.
+  std::uint64_t skipped_ticks = 0;     // During this run.
+
+  bool operator==(const ScheduleStatus&) const = default;
+  static Fields<ScheduleStatus> fields();
+};
+
+// See plan/orchestrator/rebalance.hpp.
+struct RebalanceStatus {
+  std::uint64_t nodes = 0;  // A digest of the nodes over which shoal.rebalance last spread the service.
+  Revision began = 0;       // The revision that began the rebalancing under way. Zero if there is none.
+
+  bool empty() const { return *this == RebalanceStatus{}; }
+  bool operator==(const RebalanceStatus&) const = default;
+  static Fields<RebalanceStatus> fields();
+};
+
 // What to tell users about the tasks of each task template that wait for an address or a node. The text is the same for
 // all of them and changes with the nodes, so it is stored once.
 struct WaitTexts {
@@ -161,6 +183,10 @@ struct Service {
   bool is_retired = false;
   // Why its last update was rolled back automatically, or empty. Unlike `update_status`, this outlasts scaling.
   std::string rollback_cause;
+  std::optional<ScheduleStatus> schedule;
+  RebalanceStatus rebalance;
+  // A rollback brought its spec back. That runs no job again, so its tasks wait for none.
+  bool has_restored_spec = false;
   WaitTexts wait_texts;  // Read through `shown_error`. An entry may outlast the wait that it explains.
 
   bool operator==(const Service&) const = default;

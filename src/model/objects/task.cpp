@@ -113,6 +113,7 @@ Fields<Task> Task::fields() {
       field<&Task::is_displacing>("Displacing"),
       field<&Task::is_overdue>("Overdue"),
       field<&Task::slot_was_unplaced>("SlotWasUnplaced"),
+      field<&Task::is_rebalancing>("Rebalancing"),
       field<&Task::stop_requested_at>("StopRequestedAt"),
       field<&Task::rejected_by>("RejectedBy"),
       field<&Task::rejection_rounds>("RejectionRounds"),

@@ -98,10 +98,18 @@ enum class TaskReason {
   waiting_for_task,         // Another task still holds a host port or a volume that it needs.
   backing_off,              // The slot's earlier tasks crashed in a row, so its start is delayed.
   waiting_for_predecessor,  // The slot's previous task has to stop first.
+  waiting_for_dependency,   // A service that shoal.after names is not healthy, or such a job has not completed.
 };
 constexpr auto names(TaskReason /*reason*/) {
-  return std::array{"none",           "no_address",       "no_node",     "waiting_for_data",
-                    "failover_delay", "waiting_for_task", "backing_off", "waiting_for_predecessor"};
+  return std::array{"none",
+                    "no_address",
+                    "no_node",
+                    "waiting_for_data",
+                    "failover_delay",
+                    "waiting_for_task",
+                    "backing_off",
+                    "waiting_for_predecessor",
+                    "waiting_for_dependency"};
 }
 
 struct Task {
@@ -110,7 +118,7 @@ struct Task {
   ServiceId service;
   TaskTemplateId task_template;
   std::uint64_t slot = 0;  // From 1 for replicas, from 0 for a replicated job's; 0 in the global modes.
-  NodeId node;             // Empty until it is scheduled, except that a global service's task has it from the start.
+  NodeId node;             // Empty until it is scheduled. A global or rebalancing task has it from the start.
   TaskState desired = TaskState::running;
   TaskStatus status;
   std::vector<Interface> interfaces;               // Held until the state is terminal, then only shown.
@@ -124,7 +132,7 @@ struct Task {
   // The planner's own state, stored so that a new leader can continue from it.
   Revision created_revision = 0;  // The revision that made it. Unlike a time, it puts a slot's tasks in order.
   TaskOrigin origin = TaskOrigin::vacancy;
-  Timestamp start_after;  // The end of its restart delay.
+  Timestamp start_after;  // The end of its restart delay, or of its wait for a dependency.
   std::optional<Timestamp> running_since;
   std::int64_t reserved_nano_cpus = 0;
   std::int64_t reserved_memory_bytes = 0;
@@ -147,6 +155,7 @@ struct Task {
   bool is_displacing = false;      // It does so in spite of start-first, because it needs what its predecessor holds.
   bool is_overdue = false;         // It did not start in time, and its update has counted that as a failure.
   bool slot_was_unplaced = false;  // The task that an update replaced with it had no node or no address either.
+  bool is_rebalancing = false;     // It was made to move its slot to a node with fewer replicas.
   Timestamp stop_requested_at;     // When it was told to stop. Zero if 0.1.0 did that.
   // The slot's rejections in a row come in rounds, each of which tries a node at most once.
   std::vector<NodeId> rejected_by;     // The nodes of the current round.

@@ -11,6 +11,7 @@
 #include "model/objects/lease.hpp"
 #include "model/objects/node.hpp"
 #include "model/objects/service.hpp"
+#include "model/objects/stack_revision.hpp"
 #include "model/objects/task.hpp"
 #include "model/objects/volume_affinity.hpp"
 #include "model/objects/volume_move.hpp"
@@ -19,9 +20,10 @@ namespace shoal {
 
 // A tuple with one `Holder<T>` for each kind of object T. This is the only list of the kinds.
 template <template <class> class Holder>
-using PerKind = std::tuple<Holder<Cluster>, Holder<Node>, Holder<Network>, Holder<Blob>, Holder<Service>,
-                           Holder<TaskTemplate>, Holder<Task>, Holder<Lease>, Holder<AddressForward>,
-                           Holder<VolumeAffinity>, Holder<VolumeMove>, Holder<Grant>, Holder<AuditEntry>>;
+using PerKind =
+    std::tuple<Holder<Cluster>, Holder<Node>, Holder<Network>, Holder<Blob>, Holder<Service>, Holder<TaskTemplate>,
+               Holder<Task>, Holder<Lease>, Holder<AddressForward>, Holder<VolumeAffinity>, Holder<VolumeMove>,
+               Holder<Grant>, Holder<AuditEntry>, Holder<StackRevision>>;
 
 // Calls `visit.template operator()<T>()` for each kind T.
 template <class Visit>

@@ -1,6 +1,8 @@
 #include "model/state/outdated.hpp"
 
 #include "base/text.hpp"
+#include "model/labels/host_options.hpp"
+#include "model/labels/port_access.hpp"
 #include "model/validate/labels.hpp"
 
 namespace shoal {
@@ -25,6 +27,12 @@ EndpointSpec with_numbers_of(const EndpointSpec& later, EndpointSpec earlier) {
   return earlier;
 }
 
+// What a service's labels decide when a task is made, and cannot change while it runs.
+auto label_effects_on_tasks(const Labels& labels, const EndpointSpec& endpoint) {
+  return std::tuple{wants_read_only_api(labels), host_options_of(labels),
+                    restricted_ports(labels, endpoint, PublishMode::host, endpoint.ports)};
+}
+
 }  // namespace
 
 bool is_same_spec(ServiceSpec one, ServiceSpec other) {
@@ -43,7 +51,8 @@ bool has_same_template(const ServiceSpec& one, const ServiceSpec& other) {
     sort_by_key(task.container.env);
     return task;
   };
-  return template_of(one) == template_of(other) && wants_read_only_api(one.labels) == wants_read_only_api(other.labels);
+  return template_of(one) == template_of(other) && label_effects_on_tasks(one.labels, endpoint_of(one)) ==
+                                                       label_effects_on_tasks(other.labels, endpoint_of(other));
 }
 
 bool is_outdated(const Snapshot& snapshot, const Service& service, const Task& task) {
@@ -69,7 +78,8 @@ OutdatedCheck::Difference OutdatedCheck::compare(const TaskTemplate& task_templa
   const auto placement = std::exchange(spec.placement, current_.spec.placement);
   if (spec != current_.spec || with_numbers_of(current_.endpoint, task_template.endpoint) != current_.endpoint ||
       task_template.pins != current_.pins ||
-      wants_read_only_api(task_template.service_labels) != wants_read_only_api(current_.service_labels))
+      label_effects_on_tasks(task_template.service_labels, task_template.endpoint) !=
+          label_effects_on_tasks(current_.service_labels, current_.endpoint))
     return Difference::more;
   return placement == current_.spec.placement ? Difference::none : Difference::placement;
 }

@@ -146,6 +146,7 @@ void Snapshot::index(const Change<Task>& change) {
 void Snapshot::index(const Change<Service>& change) {
   network_index_.enter(change);
   port_index_.enter(change);
+  label_index_.enter(change);
   service_totals_.replace(change.before.get(), change.after.get());
   const Service& service = change.latest();  // Its name never changes.
   if (!change.before) services_by_name_.emplace(service.spec.name, service.id);
@@ -249,6 +250,22 @@ Batch difference(const Snapshot& from, const Snapshot& to) {
 const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id) {
   const Service* service = snapshot.find(id);
   return service != nullptr && !is_deleted(*service) ? service : nullptr;
+}
+
+const Service* find_name_holder(const Snapshot& snapshot, std::string_view name) {
+  for (const Service* service : snapshot.named<Service>(name)) {
+    if (holds_name(*service)) return service;
+  }
+  return nullptr;
+}
+
+std::vector<const Service*> services_of_stack(const Snapshot& snapshot, const std::string& stack) {
+  std::vector<const Service*> services;
+  for (const ServiceId& id : snapshot.label_index().in_stack(stack)) {
+    if (const Service* service = snapshot.find(id); holds_name(*service)) services.push_back(service);
+  }
+  std::ranges::sort(services, {}, [](const Service* service) { return std::string_view{service->spec.name}; });
+  return services;
 }
 
 std::vector<const Network*> networks_in_group(const Network& network, const Snapshot& snapshot) {

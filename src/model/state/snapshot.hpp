@@ -3,6 +3,7 @@
 
 #include "model/state/batch.hpp"
 #include "model/state/ipam_index.hpp"
+#include "model/state/label_index.hpp"
 #include "model/state/network_index.hpp"
 #include "model/state/node_load.hpp"
 #include "model/state/port_index.hpp"
@@ -42,6 +43,7 @@ class Snapshot {
   template <class T>
   std::vector<const T*> named(std::string_view name) const;
   const NetworkIndex& network_index() const { return network_index_; }
+  const LabelIndex& label_index() const { return label_index_; }
   const PortIndex& port_index() const { return port_index_; }
   const ServiceTotals& service_totals() const { return service_totals_; }
   const std::set<AddressForwardId>& forwards_of(const ServiceId& service) const { return forwards_.at(service); }
@@ -91,6 +93,7 @@ class Snapshot {
   IpamIndex addresses_;
   std::tuple<NameIndex<Service>, NameIndex<Network>, NameIndex<Blob>> names_;
   NetworkIndex network_index_;
+  LabelIndex label_index_;
   PortIndex port_index_;
   ServiceTotals service_totals_;
   MultiIndex<ServiceId, AddressForwardId> forwards_;
@@ -104,6 +107,12 @@ const ClockOffsets& clock_offsets_of(const Snapshot& snapshot);
 
 // The service, or null if it does not exist or is a tombstone.
 const Service* find_undeleted(const Snapshot& snapshot, const ServiceId& id);
+
+// The service that has this name now, in any letter case, or null.
+const Service* find_name_holder(const Snapshot& snapshot, std::string_view name);
+
+// The services of a stack that have their names now, sorted by name.
+std::vector<const Service*> services_of_stack(const Snapshot& snapshot, const std::string& stack);
 
 // The given network, followed by the other networks of its group.
 std::vector<const Network*> networks_in_group(const Network& network, const Snapshot& snapshot);

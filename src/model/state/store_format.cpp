@@ -3,7 +3,8 @@
 namespace shoal {
 
 bool needs_store_format_5(const Snapshot& snapshot) {
-  return !snapshot.all<AuditEntry>().empty() || !snapshot.all<Grant>().empty() || !snapshot.all<VolumeMove>().empty();
+  return !snapshot.all<AuditEntry>().empty() || !snapshot.all<Grant>().empty() || !snapshot.all<VolumeMove>().empty() ||
+         !snapshot.all<StackRevision>().empty();
 }
 
 Result<> check_store_format_5_is_allowed(const Snapshot& snapshot) {

@@ -1,5 +1,5 @@
-// When the store may hold grants, audit entries and volume moves. A manager of 0.1.0 cannot read a store that has any,
-// so the first is written only once every manager can.
+// When the store may hold grants, audit entries, volume moves and stack revisions. A manager of 0.1.0 cannot read a
+// store that has any, so the first is written only once every manager can.
 #pragma once
 
 #include "base/error.hpp"

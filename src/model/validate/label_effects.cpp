@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "model/labels/autoscale.hpp"
+#include "model/labels/cron.hpp"
+#include "model/labels/port_access.hpp"
 #include "model/validate/api_mounts.hpp"
 #include "model/validate/labels.hpp"
 #include "model/volumes/storage.hpp"
@@ -9,11 +12,31 @@
 namespace shoal {
 namespace {
 
+std::string_view unmet_need_of_port_label(const PortLabel& label, const ServiceSpec& spec) {
+  const auto is_named = [&label](const PortConfig& port) { return label.applies_to(port); };
+  return std::ranges::any_of(endpoint_of(spec).ports, is_named) ? "" : "a port that is published under that number";
+}
+
+std::string_view unmet_need_of_scheduling_label(std::string_view key, const ServiceSpec& spec) {
+  if (key == cron_label && !is_job(spec.mode)) return "the mode replicated-job or global-job";
+  if ((key == cron_overlap_label || key == cron_time_zone_label) && !has_schedule(spec.labels))
+    return "the label shoal.cron";
+  if (const auto policy = key == autoscale_label ? autoscale_policy_of(spec.labels) : std::nullopt) {
+    const CpuTarget target = cpu_target_of(*policy, spec.task);
+    if (target.limit && target.cores >= *target.limit) return "a CPU target below the tasks' CPU limit";
+  }
+  const bool needs_replicas = key == autoscale_label || (key == rebalance_label && wants_rebalancing(spec.labels));
+  return needs_replicas && !spec.mode.replicated ? "the mode replicated" : "";
+}
+
 // What the label needs and the spec lacks, or "".
 std::string_view unmet_need(std::string_view key, const ServiceSpec& spec) {
   const std::vector<Mount>& mounts = spec.task.container.mounts;
-  const EndpointSpec endpoint = endpoint_of(spec);
+  const EndpointSpec& endpoint = endpoint_of(spec);
   const bool has_networks = !networks_of(spec).empty();
+  if (const auto label = PortLabel::parse(key)) return unmet_need_of_port_label(*label, spec);
+  if (const std::string_view need = unmet_need_of_scheduling_label(key, spec); !need.empty()) return need;
+  if (key == image_label && !is_image_id(spec.task.container.image)) return "an image that is given by its whole ID";
   if (key == failover_label) {
     if (spec.mode.global || spec.mode.global_job) return "tasks that can move, and a global service's cannot";
     if (std::ranges::none_of(mounts, is_lasting_volume) && std::ranges::none_of(mounts, is_lasting_bind))

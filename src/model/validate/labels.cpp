@@ -4,50 +4,85 @@
 #include <numeric>
 #include <vector>
 
-#include "base/text.hpp"
+#include "model/labels/autoscale.hpp"
+#include "model/labels/cron.hpp"
+#include "model/labels/dependencies.hpp"
+#include "model/labels/host_options.hpp"
+#include "model/labels/label_text.hpp"
+#include "model/labels/port_access.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr std::string_view prefix = "shoal.";
 
+// Fails with the reason, which may be empty.
+using ValueCheck = Result<> (*)(std::string_view value);
+
+Result<> accept_if(bool is_valid) { return is_valid ? Result<>{} : fail(ErrorKind::invalid, ""); }
+
+Result<> is_any_word_of(std::string_view value, std::initializer_list<std::string_view> choices) {
+  return accept_if(std::ranges::count(choices, to_lower(value)) > 0);
+}
+
+Result<> is_duration_or(std::string_view value, std::string_view word) {
+  return accept_if(equal_ignoring_case(value, word) || parse_duration(to_lower(value)));
+}
+
+Result<> is_boolean(std::string_view value) { return is_any_word_of(value, {"true", "false"}); }
+
+Result<> is_port_list(std::string_view value) {
+  const std::string list = to_lower(value);
+  return accept_if(
+      std::ranges::all_of(split(list, ','), [](auto port) { return parse_target_port(port).has_value(); }));
+}
+
+template <auto Parse, auto... Arguments>
+Result<> parses(std::string_view value) {
+  const auto parsed = Parse(Arguments..., value);
+  return parsed ? Result<>{} : propagate(parsed);
+}
+
+// All are labels of a service.
 struct LabelDefinition {
   std::string_view key;
-  LabelSite site;
-  bool (*accepts)(std::string_view value);
+  ValueCheck check;
   std::string_view values;
   bool suits_all_named_objects = false;  // Also valid on networks, secrets and configs.
 };
 
-constexpr std::array known_labels{
-    LabelDefinition{publish_source_label, LabelSite::service,
-                    [](std::string_view value) { return value == "client" || value == "node"; }, "client or node"},
-    LabelDefinition{api_label, LabelSite::service, [](std::string_view value) { return value == "read"; }, "read"},
-    LabelDefinition{discovery_label, LabelSite::service,
-                    [](std::string_view value) { return value == "healthy" || value == "all"; }, "healthy or all"},
-    LabelDefinition{failover_label, LabelSite::service,
-                    [](std::string_view value) { return value == "never" || parse_duration(value); },
-                    "a duration such as 90s or 10m, or never"},
-    LabelDefinition{forward_label, LabelSite::service,
-                    [](std::string_view value) { return value == "off" || parse_duration(value); },
-                    "a duration such as 90s or 10m, or off"},
-    LabelDefinition{ports_label, LabelSite::service,
-                    [](std::string_view value) {
-                      return std::ranges::all_of(split(value, ','),
-                                                 [](auto port) { return parse_target_port(trim(port)).has_value(); });
-                    },
-                    "a list such as 5432,53/udp"},
-    LabelDefinition{replace_label, LabelSite::service,
-                    [](std::string_view value) { return value == "true" || value == "false"; }, "true or false", true},
+constexpr std::string_view port_rule_values = "a list such as 127.0.0.1,10.0.0.0/8,::1, or all";
+
+constexpr LabelDefinition known_labels[] = {
+    {after_label, parses<parse_dependencies>, "a list of services and jobs, such as db,migrate"},
+    {api_label, [](std::string_view value) { return is_any_word_of(value, {"read"}); }, "read"},
+    {autoscale_label, parses<AutoscalePolicy::parse>, "a list such as min=2,max=10,cpu=70%"},
+    {cron_label, parses<CronExpression::parse>, "minute, hour, day, month and weekday, such as \"30 2 * * mon-fri\""},
+    {cron_overlap_label,
+     [](std::string_view value) { return accept_if(parse_enum<Overlap>(to_lower(value)).has_value()); },
+     "skip, queue or replace"},
+    {cron_time_zone_label, [](std::string_view value) { return accept_if(is_time_zone_name(value)); },
+     "a name such as Europe/Berlin"},
+    {devices_label, parses<parse_devices>, "a list such as /dev/fuse,/dev/ttyUSB0:/dev/modem:rw"},
+    {discovery_label, [](std::string_view value) { return is_any_word_of(value, {"healthy", "all"}); },
+     "healthy or all"},
+    {failover_label, [](std::string_view value) { return is_duration_or(value, "never"); },
+     "a duration such as 90s or 10m, or never"},
+    {forward_label, [](std::string_view value) { return is_duration_or(value, "off"); },
+     "a duration such as 90s or 10m, or off"},
+    {gpus_label, parses<parse_gpu_request>, "all, a number, or a list such as device=0,1"},
+    {image_label, [](std::string_view value) { return is_any_word_of(value, {"local"}); }, "local"},
+    {ports_label, is_port_list, "a list such as 5432,53/udp"},
+    {privileged_label, is_boolean, "true or false"},
+    {"shoal.publish.PORT.address", parses<parse_port_rule, PortRule::address>, port_rule_values},
+    {"shoal.publish.PORT.allow", parses<parse_port_rule, PortRule::allow>, port_rule_values},
+    {publish_source_label, [](std::string_view value) { return is_any_word_of(value, {"client", "node"}); },
+     "client or node"},
+    {rebalance_label, is_boolean, "true or false"},
+    {replace_label, is_boolean, "true or false", true},
+    {security_options_label, parses<parse_security_options>, "a list such as no-new-privileges,apparmor=unconfined"},
+    {shm_size_label, parses<parse_byte_size>, "a size such as 256m or 1g"},
 };
-
-// Letter case, and spaces at the ends, mean nothing in the values of our labels.
-std::string normalize_value(std::string_view value) { return to_lower(trim(value)); }
-
-std::string label_value(const Labels& labels, std::string_view key) {
-  const auto found = labels.find(std::string{key});
-  return found != labels.end() ? normalize_value(found->second) : "";
-}
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -63,17 +98,21 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 Result<> check_label(std::string_view key, std::string_view value, LabelSite site) {
-  const auto distance = [key](const LabelDefinition& known) { return edit_distance(key.substr(0, 128), known.key); };
+  const auto port_label = PortLabel::parse(key);
+  const std::string general = port_label ? fmt::format("shoal.publish.PORT.{}", port_label->rule) : std::string{key};
+  const auto distance = [&](const LabelDefinition& known) { return edit_distance(general.substr(0, 128), known.key); };
   const LabelDefinition& nearest = *std::ranges::min_element(known_labels, {}, distance);
-  if (nearest.key != key) {
-    return fail(ErrorKind::invalid, "unknown label {}; the nearest that Shoal knows is the {} label {}", key,
-                nearest.site, nearest.key);
+  if (nearest.key != general || key.contains("PORT")) {
+    return fail(ErrorKind::invalid, "unknown label {}; the nearest that Shoal knows is the service label {}{}", key,
+                nearest.key, nearest.key.contains("PORT") ? ", with a PORT such as 8080 or 53/udp" : "");
   }
-  if (nearest.site != site && (!nearest.suits_all_named_objects || site == LabelSite::container)) {
-    return fail(ErrorKind::invalid, "label {} means nothing on a {}; put it on the {}", key, site, nearest.site);
-  }
-  if (nearest.accepts(normalize_value(value))) return {};
-  return fail(ErrorKind::invalid, "label {} cannot be \"{}\"; use {}", key, value, nearest.values);
+  if (site != LabelSite::service && (!nearest.suits_all_named_objects || site == LabelSite::container))
+    return fail(ErrorKind::invalid, "label {} means nothing on a {}; put it on the service", key, site);
+  const auto checked = nearest.check(trim(value));
+  if (checked) return {};
+  const std::string& reason = checked.error().message;
+  return fail(ErrorKind::invalid, "label {} cannot be \"{}\"{}; use {}", key, value,
+              reason.empty() ? "" : ": " + reason, nearest.values);
 }
 
 }  // namespace
@@ -107,6 +146,20 @@ bool wants_early_discovery(const Labels& service_labels) {
 }
 
 bool wants_read_only_api(const Labels& service_labels) { return label_value(service_labels, api_label) == "read"; }
+
+bool wants_rebalancing(const Labels& service_labels) { return label_value(service_labels, rebalance_label) == "true"; }
+
+bool is_image_id(std::string_view image) {
+  constexpr std::string_view algorithm = "sha256:";
+  constexpr std::size_t digits = 64;
+  return image.starts_with(algorithm) && image.size() == algorithm.size() + digits &&
+         image.find_first_not_of("0123456789abcdef", algorithm.size()) == std::string_view::npos;
+}
+
+std::string local_image_of(const Labels& service_labels, const TaskSpec& task) {
+  const std::string& image = task.container.image;
+  return is_image_id(image) && label_value(service_labels, image_label) == "local" ? image : "";
+}
 
 std::vector<PortConfig> declared_ports(const Labels& service_labels) {
   const std::string list = label_value(service_labels, ports_label);

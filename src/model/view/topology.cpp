@@ -93,6 +93,7 @@ Fields<Endpoint> Endpoint::fields() {
       field<&Endpoint::may_forward>("MayForward"),
       field<&Endpoint::has_local_networks>("HasLocalNetworks"),
       field<&Endpoint::yields_default_route>("YieldsDefaultRoute"),
+      field<&Endpoint::restricted_ports>("RestrictedPorts"),
   };
 }
 
@@ -116,6 +117,7 @@ Fields<LoadBalancer> LoadBalancer::fields() {
       field<&LoadBalancer::keeps_clients_public>("KeepsClientsPublic"),
       field<&LoadBalancer::stack>("Stack"),
       field<&LoadBalancer::lists_starting_tasks>("ListsStartingTasks"),
+      field<&LoadBalancer::restricted_ports>("RestrictedPorts"),
   };
 }
 
@@ -128,6 +130,9 @@ Fields<Settings> Settings::fields() {
       field<&Settings::encryption>("Encryption"),
       field<&Settings::hub>("Relay"),
       field<&Settings::is_beside_swarm>("BesideSwarm"),
+      field<&Settings::devices>("Devices"),
+      field<&Settings::current_images>("CurrentImages"),
+      field<&Settings::earlier_images>("EarlierImages"),
   };
 }
 

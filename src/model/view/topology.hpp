@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "model/labels/port_access.hpp"
 #include "model/objects/lease.hpp"
 #include "model/objects/node.hpp"
 #include "model/objects/port.hpp"
@@ -76,10 +77,11 @@ struct Endpoint {
   // Empty until its service has been removed. Then it has the service's name and aliases on each network, which other
   // stopping tasks can still look up.
   std::vector<Frontend> former_names;
-  bool is_starting = false;           // Meant to run now, but not healthy yet.
-  bool may_forward = false;           // It has NET_ADMIN, so it may be another task's next hop.
-  bool has_local_networks = false;    // As in Task.
-  bool yields_default_route = false;  // As in Task.
+  bool is_starting = false;                      // Meant to run now, but not healthy yet.
+  bool may_forward = false;                      // It has NET_ADMIN, so it may be another task's next hop.
+  bool has_local_networks = false;               // As in Task.
+  bool yields_default_route = false;             // As in Task.
+  std::vector<RestrictedPort> restricted_ports;  // Those of `host_ports` that are not for everyone.
 
   bool operator==(const Endpoint&) const = default;
   static Fields<Endpoint> fields();
@@ -99,6 +101,9 @@ struct LoadBalancer {
   bool keeps_clients_public = false;
   std::string stack;
   bool lists_starting_tasks = false;  // `tasks.NAME` includes the tasks that are not healthy yet.
+  // Further ingress ports, which are not for everyone. They are in `standby_ports` too, and never in `ports`. So a node
+  // of 0.1.0 publishes none of them, and its tasks still take their traffic.
+  std::vector<RestrictedPort> restricted_ports;
 
   bool operator==(const LoadBalancer&) const = default;
   static Fields<LoadBalancer> fields();
@@ -118,6 +123,10 @@ struct Settings {
   NodeId hub;  // The node that forwards WireGuard traffic between nodes that cannot reach each other.
   // Set only during an import, while the engine's Swarm mode still holds the published ports and those between nodes.
   bool is_beside_swarm = false;
+  std::set<std::string> devices;  // The node reports which of these it has.
+  // Only for a manager: the IDs of the local images that services use, and of those that a rollback could need.
+  std::set<std::string> current_images;
+  std::set<std::string> earlier_images;
 
   bool operator==(const Settings&) const = default;
   static Fields<Settings> fields();

@@ -10,9 +10,9 @@
 #include "io/async/worker.hpp"
 #include "io/net/socket.hpp"
 #include "network/dns/records.hpp"
-#include "network/held_ports.hpp"
 #include "network/linux/container_links.hpp"
 #include "network/linux/flow_tracker.hpp"
+#include "network/linux/held_ports.hpp"
 #include "network/linux/host/bridge_watcher.hpp"
 #include "network/linux/host/host_checks.hpp"
 #include "network/linux/host/host_network_monitor.hpp"
@@ -315,7 +315,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
   // Returns the ports that are held.
   std::set<Port> hold_ports() {
     std::set<Port> ports = ports_of(published_);
-    refused_ports_ = held_ports_.hold(ports, max_held_ports());
+    refused_ports_ = held_ports_.hold(published_, max_held_ports());
     if (topology_->settings.is_beside_swarm) refused_ports_.clear();  // The engine holds them, and will let go.
     for (const auto& [port, error] : refused_ports_) ports.erase(port);
     return ports;
@@ -332,7 +332,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
     };
     const Result<Converged> kernel = co_await worker_.run(converge_kernel);
     if (kernel) unlinked_ = kernel->unlinked;
-    if (kernel) flows_.note_applied(held.ports);
+    if (kernel) flows_.note_applied(held.ports, published_);
     if (kernel && bridge_watcher_) bridge_watcher_->set_unknown_bridges(kernel->unknown_bridges);
     Result<> outcome = kernel ? Result<>{} : propagate(kernel);
     if (outcome) outcome = co_await resolver_.keep_running();
@@ -354,7 +354,8 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
       problems_.push_back("this node can take no part in encrypted networks, as " + wireguard_.error().message);
     if (!outcome) problems_.push_back("the overlay networks are not up to date: " + outcome.error().message);
     for (const auto& [port, error] : refused_ports_) {
-      problems_.push_back(port_problem(port, published_.at(port).owner, error));
+      const Publication& publication = published_.at(port);
+      problems_.push_back(port_problem(published_port(port, publication), publication.owner, error));
     }
     co_return outcome;
   }
@@ -411,11 +412,15 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
     if (!refused_ports_.empty()) std::ignore = co_await reconcile();  // A port may have just become free.
     for (const PortConfig& config : endpoint.host_ports) {
       const Port port{config.protocol, config.published};
-      if (const auto refused = refused_ports_.find(port); refused != refused_ports_.end()) {
+      const auto is_that_port = [port](const auto& entry) { return published_port(entry.first, entry.second) == port; };
+      auto publication = published_.find(port);
+      if (publication == published_.end() || publication->second.restriction)
+        publication = std::ranges::find_if(published_, is_that_port);
+      if (publication == published_.end()) continue;
+      if (const auto refused = refused_ports_.find(publication->first); refused != refused_ports_.end()) {
         co_return Failure{{refused->second.kind, port_problem(port, "this task", refused->second)}};
       }
-      const auto publication = published_.find(port);
-      if (publication != published_.end() && publication->second.mode == PublishMode::ingress) {
+      if (publication->second.mode == PublishMode::ingress) {
         co_return fail(ErrorKind::conflict, "port {} is already in use by service {}; publish another port", port,
                        publication->second.owner);
       }

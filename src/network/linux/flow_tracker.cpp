@@ -45,10 +45,10 @@ Result<> delete_still_stale(std::vector<Flow> flows, const Topology& newest) {
   return delete_flows(flows);
 }
 
-Result<> delete_stale_host_flows(const std::set<Port>& changed, const std::set<Port>& published) {
+Result<> delete_stale_host_flows(const UdpEntries& changed) {
   std::vector<Flow> stale;
   const auto listed = for_each_flow([&](const Flow& flow) {
-    if (is_stale_in_host(flow, changed, published)) stale.push_back(flow);
+    if (is_stale_in_host(flow, changed)) stale.push_back(flow);
   });
   return listed ? delete_flows(stale) : listed;
 }
@@ -76,18 +76,35 @@ Async<> assume_connections_later(io::Promise<bool> answer) {
 FlowTracker::FlowTracker(std::string namespace_path)
     : namespace_path_(std::move(namespace_path)), job_(serve_requests()) {}
 
-void FlowTracker::note_applied(const std::set<Port>& ports) {
+void FlowTracker::note_applied(const std::set<Port>& held, const std::map<Port, Publication>& published) {
   if (applied_ != topology_ && (!applied_ || backends_of(*topology_).may_leave_stale_flows(backends_of(*applied_))))
     is_router_sweep_due_ = true;
   applied_ = topology_;
-  note_ports(port_changes(udp_ports_, ports));
+  UdpEntries current;
+  for (const auto& [entry, publication] : published) {
+    if (entry.protocol != Protocol::udp || !held.contains(entry)) continue;
+    current[published_port(entry, publication).number].push_back(
+        {entry.number, publication.restriction.value_or(Restriction{}).access});
+  }
+  for (const auto& [port, entries] : current) {
+    if (const auto earlier = udp_ports_.extract(port); !earlier || earlier.mapped() != entries)
+      changed_udp_ports_.insert(port);
+  }
+  for (const auto& [port, entries] : std::exchange(udp_ports_, std::move(current))) changed_udp_ports_.insert(port);
   request_sweep();
 }
 
 void FlowTracker::note_applied(const TopologyDelta& delta, const PortChanges& changes) {
   if (backends_of(delta.after).may_leave_stale_flows(backends_of(delta.before))) is_router_sweep_due_ = true;
   applied_ = topology_;
-  note_ports(changes);
+  for (const Port port : changes.removed) {
+    if (port.protocol == Protocol::udp && udp_ports_.erase(port.number) > 0) changed_udp_ports_.insert(port.number);
+  }
+  for (const Port port : changes.added) {
+    if (port.protocol != Protocol::udp) continue;
+    udp_ports_[port.number] = {{port.number}};
+    changed_udp_ports_.insert(port.number);
+  }
   request_sweep();
 }
 
@@ -128,15 +145,6 @@ Async<std::set<Ipv4>> FlowTracker::find_tasks_that_drop_public_clients() {
     if (first.contains(handshake)) tasks.insert(handshake.first);
   }
   co_return tasks;
-}
-
-void FlowTracker::note_ports(const PortChanges& changes) {
-  for (const Port port : changes.removed) {
-    if (udp_ports_.erase(port) > 0) changed_udp_ports_.insert(port);
-  }
-  for (const Port port : changes.added) {
-    if (port.protocol == Protocol::udp && udp_ports_.insert(port).second) changed_udp_ports_.insert(port);
-  }
 }
 
 void FlowTracker::request_sweep() {
@@ -202,10 +210,11 @@ Async<Result<>> FlowTracker::read_router_table() {
 
 Async<Result<>> FlowTracker::sweep_host_table() {
   if (changed_udp_ports_.empty()) co_return Result<>{};
-  std::set<Port> changed = std::exchange(changed_udp_ports_, {});
-  std::set<Port> published = changed;
-  std::erase_if(published, [this](Port port) { return !udp_ports_.contains(port); });
-  const auto sweep = [changed, published] { return delete_stale_host_flows(changed, published); };
+  std::set<std::uint16_t> changed = std::exchange(changed_udp_ports_, {});
+  UdpEntries entries;
+  for (const std::uint16_t port : changed)
+    entries[port] = udp_ports_.contains(port) ? udp_ports_.at(port) : std::vector<UdpEntry>{};
+  const auto sweep = [entries] { return delete_stale_host_flows(entries); };
   const Result<> outcome = co_await worker_.run(sweep);
   if (!outcome) changed_udp_ports_.merge(changed);
   co_return outcome;

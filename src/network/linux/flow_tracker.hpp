@@ -19,8 +19,8 @@ class FlowTracker {
 
   // To be called before the kernel gets the topology, so that connections to its new backends never look stale.
   void expect_topology(Ptr<Topology> topology) { topology_ = std::move(topology); }
-  // To be called once the kernel has that topology, and publishes these ports.
-  void note_applied(const std::set<Port>& ports);
+  // To be called once the kernel has that topology, and publishes those of its ports that are `held`.
+  void note_applied(const std::set<Port>& held, const std::map<Port, Publication>& published);
   // The same, if the last call was for the topology that the delta starts from.
   void note_applied(const TopologyDelta& delta, const PortChanges& changes);
   // Waits until the connections that those calls made stale are deleted, unless the table is large.
@@ -43,7 +43,6 @@ class FlowTracker {
     io::Promise<bool> answer;
   };
 
-  void note_ports(const PortChanges& changes);
   void request_sweep();
   Async<> serve_requests();
   Async<> note_table_sizes();
@@ -53,10 +52,10 @@ class FlowTracker {
   const std::string namespace_path_;
   Ptr<Topology> topology_;
   Ptr<Topology> applied_;
-  std::set<Port> udp_ports_;
+  UdpEntries udp_ports_;
 
   bool is_router_sweep_due_ = false;
-  std::set<Port> changed_udp_ports_;
+  std::set<std::uint16_t> changed_udp_ports_;
   std::vector<Question> questions_;
   std::uint64_t sweeps_requested_ = 0;
   std::uint64_t sweeps_finished_ = 0;

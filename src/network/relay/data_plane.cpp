@@ -217,8 +217,7 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
     if (!firewall_) problems.insert("the firewall may block tasks and published ports: " + firewall_.error().message);
     for (const auto& [listen_address, error] : refused) {
       if (!subnet_.contains(listen_address.address)) {
-        problems.insert(
-            port_problem(listen_address.port, proxy_table_->published().at(listen_address.port).owner, error));
+        problems.insert(port_problem(listen_address.port, proxy_table_->publication_at(listen_address)->owner, error));
       } else if (host.has_network) {
         problems.insert(
             fmt::format("tasks here cannot reach services at port {}: {}", listen_address.port,

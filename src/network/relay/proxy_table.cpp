@@ -3,7 +3,11 @@
 namespace shoal::network {
 
 ProxyTable::ProxyTable(Ptr<Topology> topology, NatAddressMap address_map)
-    : flow_policy_(topology), address_map_(std::move(address_map)), published_(publications(*topology)) {
+    : flow_policy_(topology), address_map_(std::move(address_map)) {
+  for (auto& [entry, publication] : publications(*topology)) {
+    const Port port = published_port(entry, publication);
+    published_.emplace(port, std::move(publication));
+  }
   for (const auto& [id, endpoint] : topology->endpoints) {
     if (const auto nat_address = address_map_.of_task(id)) clients_.emplace(*nat_address, endpoint.get());
     for (const Interface& interface : endpoint->interfaces)
@@ -29,10 +33,19 @@ void ProxyTable::add_alias_target(Ipv4 overlay_address, const NetworkId& network
   }
 }
 
+const Publication* ProxyTable::publication_at(const ListenAddress& listen_address) const {
+  for (auto [at, end] = published_.equal_range(listen_address.port); at != end; ++at) {
+    const auto& restriction = at->second.restriction;
+    if (!restriction || restriction->access.listens_on(IpRange::of(listen_address.address))) return &at->second;
+  }
+  return nullptr;
+}
+
 std::set<ListenAddress> ProxyTable::listen_addresses(const std::set<Ipv4>& own_addresses) const {
   std::set<ListenAddress> listen_addresses;
   for (const auto& [port, publication] : published_) {
     for (const Ipv4 address : own_addresses) {
+      if (publication_at({address, port}) == nullptr) continue;
       // Under Wine, a UDP port on loopback is that port everywhere.
       if (port.protocol == Protocol::tcp || !address.is_loopback()) listen_addresses.insert({address, port});
     }
@@ -47,9 +60,10 @@ std::vector<Destination> ProxyTable::destinations(const ListenAddress& listen_ad
   const Topology& topology = flow_policy_.topology();
   std::vector<Destination> all;
   if (!aliases_of(address_map_.subnet).contains(listen_address.address)) {
-    const auto publication = published_.find(listen_address.port);
-    if (publication == published_.end()) return all;
-    for (const auto& [server, address, port] : publication->second.targets)
+    const Publication* publication = publication_at(listen_address);
+    if (publication == nullptr || !publication->restriction.value_or(Restriction{}).access.admits(IpRange::of(client)))
+      return all;
+    for (const auto& [server, address, port] : publication->targets)
       all.push_back({server->id, server->node, {listen_address.port.protocol, std::nullopt, address, port}});
     return all;
   }

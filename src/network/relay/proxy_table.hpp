@@ -25,7 +25,8 @@ class ProxyTable {
   ProxyTable(Ptr<Topology> topology, NatAddressMap address_map);
 
   const FlowPolicy& flow_policy() const { return flow_policy_; }
-  const std::map<Port, Publication>& published() const { return published_; }
+  // What is published at one of the host's own addresses, or null.
+  const Publication* publication_at(const ListenAddress& listen_address) const;
 
   // Published ports are bound to each of `own_addresses`, because a wildcard bind would conflict with the aliases.
   std::set<ListenAddress> listen_addresses(const std::set<Ipv4>& own_addresses) const;
@@ -45,7 +46,7 @@ class ProxyTable {
 
   FlowPolicy flow_policy_;
   NatAddressMap address_map_;
-  std::map<Port, Publication> published_;
+  std::multimap<Port, Publication> published_;  // By the port that clients dial.
   std::map<Ipv4, AliasTarget> alias_targets_;
   std::map<Ipv4, const Endpoint*> clients_;
 };

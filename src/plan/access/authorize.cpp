@@ -75,6 +75,22 @@ class DeployPolicy {
     return check_own(to_string(command.kind), find_blob(command));
   }
 
+  Result<> operator()(const RunJob& command) const { return check_runnable(command.reference); }
+
+  Result<> operator()(const Rebalance& command) const {
+    for (const std::string& reference : command.references) {
+      if (auto allowed = check_runnable(reference); !allowed) return allowed;
+    }
+    return {};
+  }
+
+  // Each edit that these two make is checked too, as a command of its own.
+  Result<> operator()(const DeployStack& command) const { return check_stack(command.stack); }
+  Result<> operator()(const RollBackStack& command) const {
+    return revisions_of(snapshot_.all<StackRevision>(), command.stack).empty() ? Result<>{}
+                                                                               : check_stack(command.stack);
+  }
+
   Result<> operator()(const auto& /*other*/) const {
     return fail(ErrorKind::forbidden, "only an admin may do that, and this client's role is deploy");
   }
@@ -82,6 +98,16 @@ class DeployPolicy {
  private:
   const Blob* find_blob(const auto& command) const {
     return look_up_blob(snapshot_, command.kind, command.reference).value_or(nullptr);
+  }
+
+  Result<> check_stack(const std::string& stack) const {
+    return rights_.stacks.contains(stack) ? Result<>{} : outside_grant(rights_, "stack", stack);
+  }
+
+  Result<> check_runnable(const std::string& reference) const {
+    const Service* service = look_up_service(snapshot_, reference).value_or(nullptr);
+    const auto allowed = check_own("service", service);
+    return allowed && service != nullptr ? check_confined(rights_, service->spec, snapshot_) : allowed;
   }
 
   Result<> check_own(std::string_view kind, const auto* object) const {

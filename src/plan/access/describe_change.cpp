@@ -130,6 +130,22 @@ class ChangeDescriber {
   }
   Described operator()(const RevokeGrant& /*command*/) const { return change_entry("access revoke", edit_.receipt.id); }
 
+  Described operator()(const RunJob& /*command*/) const { return change_entry("job run", name_of<Service>()); }
+
+  Described operator()(const Rebalance& /*command*/) const {
+    Details names;
+    for (const auto& [id, service] : edit_.batch.writes<Service>()) names.push_back(service->spec.name);
+    return change_entry("rebalance", join(names, ","));
+  }
+
+  Described operator()(const DeployStack& command) const {
+    return change_entry("stack deploy", command.stack, {edit_.summary});
+  }
+
+  Described operator()(const RollBackStack& command) const {
+    return change_entry("stack rollback", command.stack, {edit_.summary});
+  }
+
  private:
   template <class T>
   const T& before() const {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <tuple>
 
+#include "model/labels/port_access.hpp"
 #include "plan/allocator/ports.hpp"
 #include "plan/allocator/subnets.hpp"
 #include "plan/decision.hpp"
@@ -78,14 +79,13 @@ bool allows_egress(const Network* network) { return !network->spec.internal; }
 
 // Published traffic needs an address with a gateway. `ingress` is attached only if no other network gives one, so
 // that a proxy which picks any of a task's networks cannot pick the wrong one.
-Networks overlays_of(const Snapshot& snapshot, const std::vector<NetworkAttachment>& attachments,
-                     const EndpointSpec& endpoint) {
+Networks overlays_of(const Snapshot& snapshot, const std::vector<NetworkAttachment>& attachments, bool needs_router) {
   Networks overlays;
   for (const NetworkAttachment& attachment : attachments) {
     const Network* network = snapshot.find(attachment.target);
     if (network != nullptr && is_overlay(*network)) overlays.push_back(network);
   }
-  if (has_ingress_port(endpoint.ports) && std::ranges::none_of(overlays, allows_egress)) {
+  if (needs_router && std::ranges::none_of(overlays, allows_egress)) {
     if (const Network* ingress = ingress_network(snapshot)) overlays.insert(overlays.begin(), ingress);
   }
   return overlays;
@@ -123,7 +123,7 @@ void note_local_networks(Task& task, const Snapshot& snapshot, const TaskTemplat
 Networks balanced_networks(const Snapshot& snapshot, const Service& service) {
   const EndpointSpec& endpoint = endpoint_of(service.spec);
   if (endpoint.mode != ResolutionMode::vip) return {};
-  Networks networks = overlays_of(snapshot, networks_of(service.spec), endpoint);
+  Networks networks = overlays_of(snapshot, networks_of(service.spec), has_ingress_port(endpoint.ports));
   for (const Network* own : Networks{networks}) {
     for (const Network* member : networks_in_group(*own, snapshot)) {
       if (std::ranges::count(networks, member) == 0) networks.push_back(member);
@@ -233,7 +233,10 @@ Result<Cidr> choose_address(const Snapshot& snapshot, const Network& network, st
 }
 
 Networks required_overlays(const Snapshot& snapshot, const TaskTemplate& task_template) {
-  return overlays_of(snapshot, task_template.spec.networks, task_template.endpoint);
+  // The engine would publish the host-mode ports of a task that has no overlay, and it cannot restrict them.
+  const bool needs_router =
+      has_ingress_port(task_template.endpoint.ports) || !restricted_host_ports(task_template).empty();
+  return overlays_of(snapshot, task_template.spec.networks, needs_router);
 }
 
 void give_interfaces(Task& task, const Snapshot& snapshot, const std::function<Cidr(const Network&)>& address_on) {
@@ -269,6 +272,7 @@ Batch address_tasks(const Snapshot& snapshot, const std::set<TaskId>& tasks, con
       continue;
     }
     Task task = *waiting;
+    if (task.reason == TaskReason::waiting_for_dependency) task.start_after = std::max(task.start_after, context.now);
     // No two of its networks overlap, so each pool still has the address that it was seen to have.
     give_interfaces(task, snapshot, [&](const Network& network) { return pools.at(&network).take(); });
     advance(task, TaskState::pending, "pending task scheduling", context);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/labels/port_access.hpp"
 #include "plan/commands/rpc_error.hpp"
 
 namespace shoal::plan {
@@ -64,8 +65,19 @@ bool has_chosen_host_port(const Snapshot& snapshot, const Service& service, Port
   });
 }
 
+// Whether the service has that ingress port only on addresses that `access` leaves out.
+bool has_separate_addresses(const Service& service, const PortConfig& port, const PortAccess& access) {
+  if (!is_ingress(port) || access.addresses.empty()) return false;
+  const auto restricted =
+      restricted_ports(service.spec.labels, endpoint_of(service.spec), PublishMode::ingress, service.ports);
+  return std::ranges::any_of(restricted, [&](const RestrictedPort& other) {
+    return key_of(other.port) == key_of(port) && !other.access.shares_address_with(access);
+  });
+}
+
 // The service of another name that is in the way of the port. Services may share a port if all use host mode.
-std::optional<Claim> conflicting_claim(const Snapshot& snapshot, std::string_view name, const PortConfig& port) {
+std::optional<Claim> conflicting_claim(const Snapshot& snapshot, std::string_view name, const PortConfig& port,
+                                       const PortAccess& access = {}) {
   const auto other = [&](const ServiceId& id) {
     const Service* service = find_undeleted(snapshot, id);
     return service != nullptr && service->spec.name != name ? service : nullptr;
@@ -74,7 +86,8 @@ std::optional<Claim> conflicting_claim(const Snapshot& snapshot, std::string_vie
   for (const PublishMode mode : {PublishMode::ingress, PublishMode::host}) {
     if (mode == PublishMode::host && !is_ingress(port)) return std::nullopt;
     for (const ServiceId& id : index.publishers(key_of(port), mode)) {
-      if (const Service* service = other(id)) return Claim{service, mode};
+      const Service* service = other(id);
+      if (service != nullptr && !has_separate_addresses(*service, port, access)) return Claim{service, mode};
     }
   }
   for (const ServiceId& id : index.holders(key_of(port))) {
@@ -112,11 +125,12 @@ std::set<PortKey> ingress_ports(const Snapshot& snapshot) {
 }
 
 Result<std::vector<PortConfig>> publish_ports(const Snapshot& snapshot, const Service& service,
-                                              const EndpointSpec& endpoint) {
-  std::vector<PortConfig> ports = endpoint.ports;
+                                              const ServiceSpec& spec) {
+  std::vector<PortConfig> ports = endpoint_of(spec).ports;
   if (ports.empty()) return ports;
+  const PortRules rules{spec.labels};
   for (const PortConfig& port : ports) {
-    const auto claim = conflicting_claim(snapshot, service.spec.name, port);
+    const auto claim = conflicting_claim(snapshot, service.spec.name, port, rules.access_to(port));
     if (!claim) continue;
     const auto& [owner, mode] = *claim;
     return refuse(ErrorKind::invalid, "port '{}' is already in use by service '{}' ({}) as {} port; publish another",

@@ -1,4 +1,5 @@
-// Decides who publishes which port. An ingress port belongs to one service on every node; a host-mode port belongs to
+// Decides who publishes which port. An ingress port belongs to one service on every node, unless
+// several publish it on different addresses; a host-mode port belongs to
 // one task on its own node.
 #pragma once
 
@@ -10,10 +11,10 @@ bool has_ingress_port(const std::vector<PortConfig>& ports);
 // The ingress ports among the numbers from which ports are chosen.
 std::set<PortKey> ingress_ports(const Snapshot& snapshot);
 
-// The endpoint's ports with a number for each ingress one, or the conflict with another service. A number that was
+// The spec's ports with a number for each ingress one, or the conflict with another service. A number that was
 // chosen for the service before is kept. The services of one name share their ports.
 [[nodiscard]] Result<std::vector<PortConfig>> publish_ports(const Snapshot& snapshot, const Service& service,
-                                                            const EndpointSpec& endpoint);
+                                                            const ServiceSpec& spec);
 
 // The host-mode ones among `ports`, each with its number on that node; or nothing if they do not fit there. A number
 // that the spec names may still be held by a task that is stopping.

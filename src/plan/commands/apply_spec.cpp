@@ -4,7 +4,9 @@
 #include "model/state/lookup.hpp"
 #include "plan/allocator/ipam.hpp"
 #include "plan/allocator/ports.hpp"
+#include "plan/commands/label_checks.hpp"
 #include "plan/commands/rpc_error.hpp"
+#include "plan/orchestrator/autoscaler.hpp"
 #include "plan/replace/gc.hpp"
 #include "plan/scheduler/filters.hpp"
 
@@ -102,6 +104,7 @@ void forget_last_update(Service& service) {
   service.update_status.reset();
   service.update_tally = {};
   service.rollback_cause.clear();
+  service.has_restored_spec = false;
 }
 
 }  // namespace
@@ -109,7 +112,8 @@ void forget_last_update(Service& service) {
 Result<Service> apply_spec(const Snapshot& snapshot, Service service, ServiceSpec spec, std::string registry_auth) {
   if (const auto resolved = resolve_references(snapshot, service, spec); !resolved) return propagate(resolved);
   if (const auto usable = check_managers_can_reserve(snapshot, spec.task); !usable) return propagate(usable);
-  auto ports = publish_ports(snapshot, service, endpoint_of(spec));
+  if (const auto usable = check_labels_in_cluster(snapshot, spec); !usable) return as_rpc(usable.error());
+  auto ports = publish_ports(snapshot, service, spec);
   if (!ports) return propagate(ports);
 
   service.previous_spec = std::exchange(service.spec, std::move(spec));
@@ -123,8 +127,12 @@ Result<Service> apply_spec(const Snapshot& snapshot, Service service, ServiceSpe
 }
 
 Result<Service> apply_previous_spec(const Snapshot& snapshot, const Service& service) {
-  auto restored = apply_spec(snapshot, service, *service.previous_spec, service.previous_registry_auth);
-  if (restored) restored->pins = service.previous_pins;
+  ServiceSpec spec = *service.previous_spec;
+  keep_autoscaled_count(spec, &service.spec);
+  auto restored = apply_spec(snapshot, service, std::move(spec), service.previous_registry_auth);
+  if (!restored) return restored;
+  restored->pins = service.previous_pins;
+  restored->has_restored_spec = true;
   return restored;
 }
 

@@ -32,7 +32,10 @@ bool is_scaling(ServiceSpec after, const ServiceSpec& before) {
 }
 
 void carry_over(Service& updated, const Service& old) {
-  if (has_same_template(updated.spec, old.spec)) updated.pins = old.pins;
+  if (has_same_template(updated.spec, old.spec)) {
+    updated.pins = old.pins;
+    updated.has_restored_spec = old.has_restored_spec;
+  }
   if (!is_scaling(updated.spec, old.spec)) return;
   updated.rollback_cause = old.rollback_cause;
   if (has_unfinished_update(old)) keep_unfinished_update(updated, old);

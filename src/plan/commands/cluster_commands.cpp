@@ -3,6 +3,7 @@
 #include "plan/allocator/subnets.hpp"
 #include "plan/commands/bootstrap.hpp"
 #include "plan/commands/commands.hpp"
+#include "plan/commands/label_checks.hpp"
 #include "plan/commands/rpc_error.hpp"
 
 namespace shoal::plan {
@@ -148,11 +149,15 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateCluster& command, const C
 Result<Edit> run(const Snapshot& snapshot, const ChangeSettings& command, const Context& context) {
   Cluster cluster = snapshot.cluster();
   for (const auto& [name, value] : command.values) {
-    if (name != encrypt_setting)
-      return fail(ErrorKind::invalid, "unknown setting \"{}\"; the only one is {}", name, encrypt_setting);
+    if (name != encrypt_setting && name != privileged_setting)
+      return fail(ErrorKind::invalid, "unknown setting \"{}\"; use {} or {}", name, encrypt_setting,
+                  privileged_setting);
     if (value != "true" && value != "false")
       return fail(ErrorKind::invalid, "setting {} cannot be \"{}\"; use true or false", name, value);
-    cluster.encrypts_all = value == "true";
+    (name == encrypt_setting ? cluster.encrypts_all : cluster.allows_privileged) = value == "true";
+  }
+  if (!cluster.allows_privileged && snapshot.cluster().allows_privileged) {
+    if (const auto unused = check_no_service_is_privileged(snapshot); !unused) return propagate(unused);
   }
   if (cluster.encrypts_all && !snapshot.cluster().encrypts_all) {
     if (const auto able = check_all_can_encrypt(snapshot); !able) return propagate(able);

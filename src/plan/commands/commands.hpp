@@ -27,6 +27,10 @@ namespace shoal::plan {
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const AdvanceVolumeMove& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const CreateGrant& command, const Context& context);
 [[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RevokeGrant& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RunJob& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const Rebalance& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const DeployStack& command, const Context& context);
+[[nodiscard]] Result<Edit> run(const Snapshot& snapshot, const RollBackStack& command, const Context& context);
 
 template <class T>
 Edit store_object(T object, const Snapshot& snapshot, const Context& context) {

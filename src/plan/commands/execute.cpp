@@ -13,7 +13,9 @@ Result<Edit> execute(const Snapshot& snapshot, const Command& command, const Con
 
 Result<Edit> execute(const Snapshot& snapshot, const Submission& submission, const Context& context) {
   if (const auto allowed = authorize(submission, snapshot, context); !allowed) return propagate(allowed);
-  auto edit = execute(snapshot, submission.command, context);
+  Context of_actor = context;
+  of_actor.actor = submission.actor;
+  auto edit = execute(snapshot, submission.command, of_actor);
   if (!edit) return edit;
   if (auto entry = describe_change(submission.command, *edit, snapshot)) {
     entry->time = context.wall_time();

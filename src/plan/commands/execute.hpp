@@ -10,6 +10,7 @@ namespace shoal::plan {
 struct Edit {
   Batch batch;
   CommandResult receipt;
+  std::string summary;  // For the audit trail, of a command that edits several objects.
 };
 
 // Names, subnets, VIPs and published ports are all settled here, so a client reads back a finished object.

@@ -20,6 +20,9 @@ template <class... Args>
               fmt::vformat(format, fmt::make_format_args(args...)));
 }
 
+// For a refusal that no Docker client reads.
+std::string_view without_rpc_prefix(std::string_view message);
+
 // Callers match the end of this message, so no remedy follows it.
 [[nodiscard]] Failure out_of_sequence();
 

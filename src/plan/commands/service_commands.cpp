@@ -1,4 +1,7 @@
 #include "base/codec.hpp"
+#include "base/text.hpp"
+#include "model/labels/autoscale.hpp"
+#include "model/labels/port_access.hpp"
 #include "model/state/lookup.hpp"
 #include "model/validate/label_effects.hpp"
 #include "model/validate/spec_sizes.hpp"
@@ -11,9 +14,12 @@
 #include "plan/commands/rpc_error.hpp"
 #include "plan/commands/volume_warnings.hpp"
 #include "plan/nodes/leadership.hpp"
+#include "plan/orchestrator/autoscaler.hpp"
+#include "plan/orchestrator/job_runs.hpp"
 #include "plan/replace/generations.hpp"
 #include "plan/replace/handover.hpp"
 #include "plan/scheduler/volume_affinity.hpp"
+#include "plan/stacks/history.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -77,13 +83,21 @@ std::vector<std::string> forget_previous_spec_if_too_large(Service& scaled) {
       scaled.spec.name)};
 }
 
-// Every write of a job runs it again.
-Edit store_service(Service service, const Snapshot& snapshot, const Context& context) {
+// Every write of a job runs it again, unless it has a schedule.
+Result<Edit> store_service(Service service, const Snapshot& snapshot, const Context& context) {
+  const Service* before = snapshot.find(service.id);
   if (is_job(service.spec.mode)) {
-    service.job_status = JobStatus{service.job_status ? service.job_status->iteration + 1 : 0, context.now};
+    service.has_restored_spec = false;
+    if (const auto started = start_or_schedule(service, before, context); !started) return as_rpc(started.error());
   }
   Edit edit = store_object(service, snapshot, context);
   std::vector<std::string>& warnings = edit.receipt.warnings;
+  if (service.schedule && (before == nullptr || !before->schedule)) {
+    warnings.push_back(
+        fmt::format("job {0} first runs at {1}Z, or with `shoal job run {0}`; pass --detach, or a Docker "
+                    "command waits for that run",
+                    service.spec.name, cut(format_timestamp(*service.schedule->next_tick), '.').before));
+  }
   if (const Network* full = network_lacking_virtual_ip(snapshot, service)) {
     warnings.push_back(why_allocation_waits(snapshot).value_or(fmt::format(
         "network {} is full, so the service gets its virtual IP there only when an address is free", full->spec.name)));
@@ -91,8 +105,9 @@ Edit store_service(Service service, const Snapshot& snapshot, const Context& con
   return edit;
 }
 
-Result<Edit> within_cluster_limits(Edit edit, const Snapshot& snapshot) {
-  if (const auto fits = check_cluster_limits(snapshot, edit.batch); !fits) return propagate(fits);
+Result<Edit> within_cluster_limits(Result<Edit> edit, const Snapshot& snapshot) {
+  if (!edit) return edit;
+  if (const auto fits = check_cluster_limits(snapshot, edit->batch); !fits) return propagate(fits);
   return edit;
 }
 
@@ -107,6 +122,19 @@ Result<Edit> roll_back_manually(const Snapshot& snapshot, const Service& service
         UpdateStatus{UpdateState::rollback_started, context.now, {}, "manually requested rollback"};
   }
   return within_cluster_limits(store_service(std::move(*restored), snapshot, context), snapshot);
+}
+
+// Only a client that asks for nothing but another number overrules the autoscaler.
+Result<> settle_autoscaled_count(ServiceSpec& spec, const ServiceSpec& current, bool is_deploy) {
+  const auto policy = autoscale_policy_of(spec.labels);
+  if (!policy || !spec.mode.replicated) return {};
+  if (is_deploy || !is_scaling(spec, current)) {
+    keep_autoscaled_count(spec, &current);
+  } else if (const std::uint64_t count = spec.mode.replicated->replicas; count < policy->min || count > policy->max) {
+    return refuse(ErrorKind::invalid, "label {} keeps {} between {} and {} replicas; change or remove that label first",
+                  autoscale_label, spec.name, policy->min, policy->max);
+  }
+  return {};
 }
 
 void add_warnings(Edit& edit, const std::vector<std::string>& warnings) {
@@ -129,17 +157,21 @@ Result<Edit> run(const Snapshot& snapshot, const CreateService& command, const C
                     "name conflicts with an existing object: service {} already exists; update it, or {}", spec->name,
                     how_to_replace);
     }
+    if (const auto kept = check_ports_stay_private(*spec, holder->spec); !kept && !command.may_widen_ports)
+      return as_rpc(kept.error());
     // The new service keeps the port numbers that were chosen for the one that it replaces.
     blank.spec.endpoint = holder->spec.endpoint;
     blank.ports = holder->ports;
   }
+  keep_autoscaled_count(*spec, holder != nullptr ? &holder->spec : nullptr);
   auto service = apply_spec(snapshot, blank, std::move(*spec), command.registry_auth);
   if (!service) return propagate(service);
   service->previous_spec.reset();
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
-  Edit edit = store_service(*service, snapshot, context);
-  add_warnings(edit, volume_warnings(service->spec));
-  if (holder != nullptr) mark_replaced(edit.batch, *holder, is_same_spec(holder->spec, service->spec), snapshot);
+  auto edit = store_service(*service, snapshot, context);
+  if (!edit) return edit;
+  add_warnings(*edit, volume_warnings(service->spec));
+  if (holder != nullptr) mark_replaced(edit->batch, *holder, is_same_spec(holder->spec, service->spec), snapshot);
   return within_cluster_limits(std::move(edit), snapshot);
 }
 
@@ -155,6 +187,10 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
   if (!spec) return propagate(spec);
   if (command.version != old.meta.version) return out_of_sequence();
   if (command.rollback) return roll_back_manually(snapshot, old, context);
+  if (const auto kept = check_ports_stay_private(*spec, old.spec); !kept && !command.may_widen_ports)
+    return as_rpc(kept.error());
+  if (const auto settled = settle_autoscaled_count(*spec, old.spec, command.is_deploy); !settled)
+    return propagate(settled);
   const bool scales = is_scaling(*spec, old.spec);
   if (const auto fits = scales ? Result<>{} : check_spec_sizes(*spec, snapshot.all<Blob>()); !fits)
     return as_rpc(fits.error());
@@ -165,10 +201,11 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateService& command, const C
   if (command.keeps_network_names) keep_network_names(*service, command.spec);
   const bool must_fit = scales || has_fewer_replicas(*service, old);
   const auto size_warnings = must_fit ? forget_previous_spec_if_too_large(*service) : std::vector<std::string>{};
-  Edit edit = store_service(*service, snapshot, context);
-  add_warnings(edit, content_warnings(snapshot, *service, old));
-  add_warnings(edit, volume_warnings(service->spec));
-  add_warnings(edit, size_warnings);
+  auto edit = store_service(*service, snapshot, context);
+  if (!edit) return edit;
+  add_warnings(*edit, content_warnings(snapshot, *service, old));
+  add_warnings(*edit, volume_warnings(service->spec));
+  add_warnings(*edit, size_warnings);
   return within_cluster_limits(std::move(edit), snapshot);
 }
 
@@ -179,6 +216,7 @@ Result<Edit> run(const Snapshot& snapshot, const RemoveService& command, const C
   if (!service) return propagate(service);
   Edit edit{delete_service(snapshot, **service), {to_string((*service)->id)}};
   forget_oldest_affinities(edit.batch, snapshot);
+  forget_history_with_last_service(edit.batch, **service, snapshot);
   return edit;
 }
 

@@ -1,6 +1,7 @@
 #include "plan/allocator/ipam.hpp"
 #include "plan/controllers/controllers.hpp"
 #include "plan/controllers/task_queue_controller.hpp"
+#include "plan/orchestrator/dependencies.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -14,14 +15,19 @@ class AllocatorController final : public TaskQueueController {
     return task.status.state == TaskState::created;
   }
 
-  bool may_end_waits(const Snapshot& /*snapshot*/, const Notification& notification) const override {
-    return notification.wakes_waiting_work && may_free_addresses(notification.diff);
+  bool may_end_waits(const Snapshot& snapshot, const Notification& notification) const override {
+    return (notification.wakes_waiting_work && may_free_addresses(notification.diff)) ||
+           may_affect_dependencies(snapshot, notification.diff);
   }
 
   bool waits_like_its_siblings(const Snapshot& /*snapshot*/, const Task& /*task*/) const override { return true; }
 
   Decision decide(const Snapshot& snapshot, const std::set<TaskId>& tasks, const Context& context) const override {
-    return {.batch = address_tasks(snapshot, tasks, context)};
+    std::set<TaskId> ready = tasks;
+    const Batch holds = hold_for_dependencies(snapshot, ready, context);
+    Decision decision{.batch = address_tasks(snapshot, ready, context)};
+    decision.batch.merge(holds);
+    return decision;
   }
 };
 

@@ -15,7 +15,7 @@ std::unique_ptr<Controller> make_task_reaper();
 std::unique_ptr<Controller> make_ca_rotation_controller();
 // Ends each move of volumes once its outcome is known.
 std::unique_ptr<Controller> make_volume_move_controller();
-// Gives new tasks their overlay addresses.
+// Gives new tasks their overlay addresses, once their dependencies are met.
 std::unique_ptr<Controller> make_allocator_controller();
 // Assigns pending tasks to nodes.
 std::unique_ptr<Controller> make_scheduler_controller();

@@ -114,7 +114,7 @@ class OrchestratorController final : public Controller {
     // A new manager of an older release restricts the updates of all services.
     const bool is_promoted = change.before && !change.before->manager_address && change.latest().manager_address;
     for (const auto& [id, service] : snapshot.all<Service>()) {
-      if (is_promoted || is_global(*service)) dirty_.insert(id);
+      if (is_promoted || is_global(*service) || !service->rebalance.empty()) dirty_.insert(id);
     }
   }
 

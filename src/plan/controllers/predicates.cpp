@@ -22,8 +22,9 @@ bool affects_placement(const Change<Node>& change) {
   return before.spec != after.spec || before.description != after.description ||
          before.status.state != after.status.state || before.status.address != after.status.address ||
          before.resync_since != after.resync_since || before.strays != after.strays || before.fenced != after.fenced ||
-         before.volumes != after.volumes || before.network_info != after.network_info ||
-         before.release != after.release || before.manager_address.has_value() != after.manager_address.has_value();
+         before.volumes != after.volumes || before.devices != after.devices ||
+         before.network_info != after.network_info || before.release != after.release ||
+         before.manager_address.has_value() != after.manager_address.has_value();
 }
 
 bool wakes_waiting_work(const Diff& diff) {

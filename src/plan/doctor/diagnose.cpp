@@ -8,6 +8,7 @@
 #include "model/validate/network_options.hpp"
 #include "plan/allocator/subnets.hpp"
 #include "plan/decision.hpp"
+#include "plan/doctor/label_findings.hpp"
 #include "plan/doctor/service_findings.hpp"
 #include "plan/doctor/volume_findings.hpp"
 
@@ -92,6 +93,9 @@ Stall stall_with_reason(const Task& task, const std::string& text) {
   if (is_kept_from_starting(task))
     return {to_string(task.service), "blocked",
             to_finding("", text, "it goes on by itself once that task has stopped")};
+  if (task.reason == TaskReason::waiting_for_dependency)
+    return {to_string(task.service), text,
+            to_finding("", text, "it starts by itself then; see `docker service ps` of that")};
   // Slots that wait for different data need different remedies, so only equal texts share a finding.
   return {to_string(task.service), text, to_finding("", text, placement_remedy)};
 }
@@ -185,6 +189,7 @@ Findings diagnose(const Snapshot& snapshot, Timestamp now) {
   }
   append(examine_tasks(snapshot, restarting, now));
   append(volume_findings(snapshot));
+  append(label_findings(snapshot));
   append(examine_grants(snapshot, now));
   return findings;
 }

@@ -120,8 +120,7 @@ std::string remedy_for_trouble(const std::string& name, SlotTrouble trouble, con
   if (trouble == SlotTrouble::crash_loop) return look + ", while Shoal keeps restarting it";
   if (trouble == SlotTrouble::rejected) return look + ", while Shoal keeps trying";
   if (trouble == SlotTrouble::job_failed) {
-    return fmt::format("{}, then remove the job, or run all of its tasks again with `docker service update --force {}`",
-                       look, name);
+    return fmt::format("{}, then remove the job, or run all of its tasks again with `shoal job run {}`", look, name);
   }
   return fmt::format("{}, then deploy the fix, or replace all of its tasks with `docker service update --force {}`",
                      look, name);

@@ -1,6 +1,8 @@
 #include "plan/orchestrator/orchestrate.hpp"
 
 #include "plan/allocator/ipam.hpp"
+#include "plan/orchestrator/job_runs.hpp"
+#include "plan/orchestrator/rebalance.hpp"
 #include "plan/replace/handover.hpp"
 #include "plan/scheduler/exclusive_resources.hpp"
 #include "plan/scheduler/volume_affinity.hpp"
@@ -100,8 +102,8 @@ std::vector<Step> steps_for(const Service& service) {
   if (is_replaced(service))
     return {complete_virtual_ips,   note_affinities, restart_tasks, stop_predecessors,
             scale_unless_displaced, drain_tasks,     orphan,        trim_history};
-  return {complete_virtual_ips, note_affinities, restart_tasks, stop_predecessors, scale, drain_tasks,
-          rolling_update,       take_over,       orphan,        trim_history};
+  return {complete_virtual_ips, note_affinities, restart_tasks, rebalance, stop_predecessors, follow_schedule, scale,
+          drain_tasks,          rolling_update,  take_over,     orphan,    trim_history};
 }
 
 }  // namespace

@@ -45,14 +45,15 @@ OrchestratorPass::OrchestratorPass(const Snapshot& state, const Service& subject
       context(moment),
       decision(outcome),
       is_outdated_(state, subject),
-      selector_(subject.spec.task.placement) {
+      selector_(subject.spec.task.placement),
+      host_options_(host_options_of(subject.spec.labels)) {
   for (const auto& [number, task] : tasks_by_slot(snapshot, service))
     slots_.try_emplace(slots_.end(), slot_of(service, *task))->second.tasks.push_back(task);
   for (auto& [key, slot] : slots_) {
     slot.key = key;
     assess(slot);
   }
-  ignores_platforms_ = is_global(service) && has_only_unsupported_nodes();
+  ignores_equipment_ = is_global(service) && has_only_unsupported_nodes();
 }
 
 void OrchestratorPass::assess(Slot& slot) {
@@ -77,17 +78,30 @@ bool OrchestratorPass::is_current(const Task& task) {
   return service.job_status ? task.job_iteration == service.job_status->iteration : !is_outdated_(task);
 }
 
-// An image for a platform that no node has would take a global service off all nodes at once. Its update is tried
+// A platform or a device that no node has would take a global service off all nodes at once. Its update is tried
 // instead, and fails while the old tasks go on serving.
 bool OrchestratorPass::has_only_unsupported_nodes() const {
-  const auto is_admitted = [this](const auto& entry) { return selector_.admits(*entry.second); };
+  const auto is_admitted = [this](const auto& entry) {
+    return selector_.meets_constraints(*entry.second) && is_equipped(*entry.second);
+  };
   const auto serves = [](const auto& entry) { return is_serving(*entry.second); };
   return std::ranges::none_of(snapshot.all<Node>(), is_admitted) &&
          std::ranges::any_of(snapshot.tasks_of(service.id), serves);
 }
 
 bool OrchestratorPass::admits(const Node& node) const {
-  return is_global(service) && !ignores_platforms_ ? selector_.admits(node) : selector_.meets_constraints(node);
+  return selector_.meets_constraints(node) && (!is_global(service) || ignores_equipment_ || is_equipped(node));
+}
+
+// A device that the node has not been asked about yet counts as present, so that no task is stopped for it meanwhile.
+bool OrchestratorPass::is_equipped(const Node& node) const {
+  const auto is_missing = [&node](const Device& device) {
+    const auto reported = node.devices.find(device.host_path);
+    return reported != node.devices.end() && !reported->second;
+  };
+  const auto is_node_gpu = [](const GenericResource& unit) { return unit.named && is_gpu(*unit.named); };
+  return selector_.supports_platform(node) && std::ranges::none_of(host_options_.devices, is_missing) &&
+         (!host_options_.gpus || std::ranges::any_of(node.description.resources.generic, is_node_gpu));
 }
 
 bool OrchestratorPass::covers(const Node* node) const {

@@ -1,6 +1,7 @@
 // One service's tasks, arranged by slot, and the decision that is being made about them.
 #pragma once
 
+#include "model/labels/host_options.hpp"
 #include "model/state/outdated.hpp"
 #include "plan/decision.hpp"
 
@@ -73,15 +74,17 @@ class OrchestratorPass {
   void assess(Slot& slot);
   bool has_only_unsupported_nodes() const;
   bool admits(const Node& node) const;
+  bool is_equipped(const Node& node) const;
   bool stops_first(const Task& predecessor) const;
   bool must_stop_at_once(const Task& predecessor);
   const TaskTemplateId& current_task_template();
 
   OutdatedCheck is_outdated_;
   NodeSelector selector_;
+  HostOptions host_options_;
   std::map<SlotKey, Slot> slots_;
   TaskTemplateId task_template_;
-  bool ignores_platforms_ = false;
+  bool ignores_equipment_ = false;
   std::optional<bool> has_older_manager_;
 };
 

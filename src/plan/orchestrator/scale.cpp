@@ -1,3 +1,4 @@
+#include "plan/orchestrator/job_runs.hpp"
 #include "plan/orchestrator/orchestrate.hpp"
 
 #include "model/volumes/storage.hpp"
@@ -66,6 +67,7 @@ void cover_nodes(OrchestratorPass& pass) {
 }  // namespace
 
 void scale(OrchestratorPass& pass) {
+  if (awaits_tick(pass.service)) return;
   const ServiceMode& mode = pass.service.spec.mode;
   if (mode.replicated) return scale_replicas(pass, mode.replicated->replicas);
   if (mode.replicated_job) return scale_job(pass, *mode.replicated_job);

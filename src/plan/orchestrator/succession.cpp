@@ -9,6 +9,7 @@
 #include "plan/allocator/ipam.hpp"
 #include "plan/orchestrator/deadlock.hpp"
 #include "plan/orchestrator/orchestrate.hpp"
+#include "plan/orchestrator/rebalance.hpp"
 #include "plan/scheduler/filters.hpp"
 
 namespace shoal::plan {
@@ -72,6 +73,7 @@ bool is_drained_regardless(OrchestratorPass& pass, const Slot& slot) {
 
 // For example, the drain was called off while the successor could not get its image.
 bool has_needless_successor(OrchestratorPass& pass, const Slot& slot) {
+  if (slot.head->is_rebalancing && is_being_rebalanced(pass.service)) return false;
   return slot.head->desired == TaskState::ready && pass.is_current(*slot.predecessor) &&
          !pass.must_leave(*slot.predecessor);
 }

@@ -34,14 +34,15 @@ Timestamp last_succession(const OrchestratorPass& pass) {
   return latest;
 }
 
-// Nothing for a wait that something else ends: the failover delay, the health check of a container that has started, or
-// a pull, which the node gives up when it makes no progress.
+// Nothing for a wait that something else ends: a dependency, the failover delay, the health check of a container that
+// has started, or a pull, which the node gives up when it makes no progress.
 std::optional<Timestamp> deadline_of(const OrchestratorPass& pass, const Task& task, const UpdateConfig& config,
                                      std::optional<Timestamp> room_made_at) {
   const Node* node = task.node.empty() ? nullptr : pass.snapshot.find(task.node);
   const Timestamp earliest = std::max({pass.context.awake_since, node != nullptr ? node->state_since : Timestamp{},
                                        pass.service.update_status->started_at.value_or(Timestamp{})});
   const Duration grace = longest_grace_period(pass, task);
+  if (task.reason == TaskReason::waiting_for_dependency) return std::nullopt;
   if (finds_no_place(task)) {
     if (task.reason == TaskReason::failover_delay || !room_made_at) return std::nullopt;
     return std::max({earliest, task.reason_since, *room_made_at}) + grace + placement_timeout;
@@ -51,7 +52,7 @@ std::optional<Timestamp> deadline_of(const OrchestratorPass& pass, const Task& t
   if (!is_live(task) || (is_at_work && !has_node_error(task))) return std::nullopt;
   // Each new error from the node renews the status's timestamp.
   const bool is_failing = task.status.state < TaskState::ready && has_node_error(task);
-  const Timestamp since = is_failing ? task.meta.created_at : task.status.timestamp;
+  const Timestamp since = is_failing ? std::max(task.meta.created_at, task.start_after) : task.status.timestamp;
   return std::max(earliest, since) + bounded(grace + config.monitor) + preparation_timeout;
 }
 

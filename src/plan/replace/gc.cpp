@@ -31,7 +31,8 @@ bool any_task_template_in_use(const Snapshot& snapshot, Test passes) {
   });
 }
 
-// Whether a service or a task uses this edition. A previous spec counts, because a rollback restores its content too.
+// Whether a service or a task uses this edition. A previous spec and a stack revision count, because a rollback
+// restores its content too.
 bool is_pinned(const Snapshot& snapshot, const Blob& archived) {
   const auto pins_it = [&](const TaskSpec& spec, const Pins& pins) {
     return refers_to(spec, archived.edition_of) && pinned_edition(pins, archived.edition_of) == archived.edition;
@@ -40,8 +41,12 @@ bool is_pinned(const Snapshot& snapshot, const Blob& archived) {
     return pins_it(service.spec.task, service.pins) ||
            (service.previous_spec && pins_it(service.previous_spec->task, service.previous_pins));
   };
+  const auto may_restore_it = [&](const auto& entry) {
+    return pinned_edition(entry.second->spec.editions, archived.edition_of) == archived.edition &&
+           entry.second->spec.editions.contains(archived.edition_of);
+  };
   return snapshot.find(archived.edition_of) != nullptr &&
-         (any_service(snapshot, may_run_it) ||
+         (any_service(snapshot, may_run_it) || std::ranges::any_of(snapshot.all<StackRevision>(), may_restore_it) ||
           any_task_template_in_use(snapshot, [&](const TaskTemplate& task_template) {
             return pins_it(task_template.spec, task_template.pins);
           }));

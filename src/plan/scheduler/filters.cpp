@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "model/validate/required_features.hpp"
 #include "plan/allocator/ports.hpp"
+#include "plan/scheduler/generic_resources.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -18,6 +19,7 @@ std::string describe(FilterReason filter_reason, std::size_t count) {
     case FilterReason::feature: return "Shoal is too old for this service on " + nodes;
     case FilterReason::constraints: return "scheduling constraints not satisfied on " + nodes;
     case FilterReason::platform: return "unsupported platform on " + nodes;
+    case FilterReason::device: return "missing device on " + nodes;
     case FilterReason::host_port: return "host-mode port already in use on " + nodes;
     case FilterReason::max_replicas: return "max replicas per node limit exceed";
   }
@@ -40,69 +42,6 @@ std::vector<EnginePlugin> plugins_of(const Snapshot& snapshot, const TaskSpec& s
     plugins.push_back({"Log", spec.log_driver->name});
   }
   return plugins;
-}
-
-// `offered` comes from the node unchecked, so the arithmetic must not overflow for any value.
-bool fits(std::int64_t wanted, std::int64_t offered, std::int64_t used) {
-  return wanted == 0 || (offered > used && wanted <= offered - used);
-}
-
-// The generic resources of a node that one task is to get.
-class GenericShare {
- public:
-  GenericShare(const Node& node, const NodeLoad& load) : offered_(node.description.resources.generic), load_(load) {}
-
-  bool claim(const NamedResource& wanted) {
-    const bool is_offered = std::ranges::count(offered_, wanted, &GenericResource::named) > 0;
-    return is_offered && (is_claimed(wanted) || claim_if_free(wanted));
-  }
-
-  // The node offers the units either as a count or by name.
-  bool claim(const std::string& kind, std::int64_t missing) {
-    for (const auto& [named, discrete] : offered_) {
-      if (missing == 0) break;
-      if (discrete && discrete->kind == kind) {
-        const auto used = load_.discrete_resources.find(kind);
-        claimed_.push_back({.discrete = DiscreteResource{kind, missing}});
-        return fits(missing, discrete->value, used != load_.discrete_resources.end() ? used->second : 0);
-      }
-      if (named && named->kind == kind && claim_if_free(*named)) --missing;
-    }
-    return missing == 0;
-  }
-
-  std::vector<GenericResource> take() { return std::move(claimed_); }
-
- private:
-  bool is_claimed(const NamedResource& unit) const { return claimed_names_.contains({unit.kind, unit.value}); }
-
-  bool claim_if_free(const NamedResource& unit) {
-    if (load_.named_resources.contains({unit.kind, unit.value}) ||
-        !claimed_names_.emplace(unit.kind, unit.value).second)
-      return false;
-    claimed_.push_back({.named = unit});
-    return true;
-  }
-
-  const std::vector<GenericResource>& offered_;
-  const NodeLoad& load_;
-  std::vector<GenericResource> claimed_;
-  std::set<std::pair<std::string, std::string>> claimed_names_;
-};
-
-// Units that are asked for by name come first, so that a count does not take them. Counts of one kind add up.
-std::optional<std::vector<GenericResource>> generic_share(const Resources& wanted, const Node& node,
-                                                          const NodeLoad& load) {
-  GenericShare share{node, load};
-  std::map<std::string, std::int64_t> counts;
-  for (const auto& [named, discrete] : wanted.generic) {
-    if (named && !share.claim(*named)) return std::nullopt;
-    if (discrete) counts[discrete->kind] += discrete->value;
-  }
-  for (const auto& [kind, count] : counts) {
-    if (!share.claim(kind, count)) return std::nullopt;
-  }
-  return share.take();
 }
 
 }  // namespace
@@ -129,6 +68,7 @@ NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_templa
 NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_template, std::vector<Feature> features)
     : task_template_(task_template),
       selector_(task_template.spec.placement),
+      host_options_(host_options_of(task_template.service_labels)),
       plugins_(plugins_of(snapshot, task_template.spec)),
       features_(std::move(features)) {
   if (task_template.spec.resources) reservations_ = task_template.spec.resources->reservations.value_or(Resources{});
@@ -148,6 +88,7 @@ std::optional<FilterReason> NodeFilter::reason_against(const Node& node, const N
   if (lacks_required_feature(node)) return FilterReason::feature;
   if (!selector_.meets_constraints(node)) return FilterReason::constraints;
   if (!selector_.supports_platform(node)) return FilterReason::platform;
+  if (!has_devices(node)) return FilterReason::device;
   if (!choose_host_ports(task_template_.endpoint.ports, load, ingress_ports_)) return FilterReason::host_port;
   const std::uint64_t limit = task_template_.spec.placement ? task_template_.spec.placement->max_replicas : 0;
   if (limit > 0 && std::cmp_greater_equal(load.replicas_of(task_template_.service), limit))
@@ -184,7 +125,7 @@ bool NodeFilter::lacks_required_feature(const Node& node) const {
 void NodeFilter::reserve(Task& task, const Node& node, const NodeLoad& load) const {
   task.reserved_nano_cpus = reservations_.nano_cpus;
   task.reserved_memory_bytes = reservations_.memory_bytes;
-  task.generic_resources = *generic_share(reservations_, node, load);
+  task.generic_resources = *generic_share(reservations_, host_options_.gpus, node, load);
   task.host_ports = *choose_host_ports(task_template_.endpoint.ports, load, ingress_ports_);
 }
 
@@ -192,7 +133,14 @@ bool NodeFilter::has_resources(const Node& node, const NodeLoad& load) const {
   const Resources& offered = node.description.resources;
   return fits(reservations_.nano_cpus, offered.nano_cpus, load.nano_cpus) &&
          fits(reservations_.memory_bytes, offered.memory_bytes, load.memory_bytes) &&
-         generic_share(reservations_, node, load);
+         generic_share(reservations_, host_options_.gpus, node, load);
+}
+
+bool NodeFilter::has_devices(const Node& node) const {
+  return std::ranges::all_of(host_options_.devices, [&node](const Device& device) {
+    const auto reported = node.devices.find(device.host_path);
+    return reported != node.devices.end() && reported->second;
+  });
 }
 
 bool NodeFilter::has_plugins(const Node& node) const {

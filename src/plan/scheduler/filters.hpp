@@ -1,13 +1,24 @@
 // Whether a node can take a task, and if not, why.
 #pragma once
 
+#include "model/labels/host_options.hpp"
 #include "model/state/snapshot.hpp"
 #include "model/validate/constraint.hpp"
 
 namespace shoal::plan {
 
 // Why a node cannot take a task. The first that applies is reported.
-enum class FilterReason { unavailable, resources, plugin, feature, constraints, platform, host_port, max_replicas };
+enum class FilterReason {
+  unavailable,
+  resources,
+  plugin,
+  feature,
+  constraints,
+  platform,
+  device,
+  host_port,
+  max_replicas
+};
 
 // "no suitable node (...)" in Swarm's words, from the number of nodes that each reason ruled out.
 std::string describe_filter_reasons(const std::map<FilterReason, std::size_t>& counts);
@@ -35,12 +46,14 @@ class NodeFilter {
 
  private:
   bool has_resources(const Node& node, const NodeLoad& load) const;
+  bool has_devices(const Node& node) const;
   bool has_plugins(const Node& node) const;
   bool lacks_required_feature(const Node& node) const;
 
   const TaskTemplate& task_template_;
   NodeSelector selector_;
   Resources reservations_;
+  HostOptions host_options_;
   std::vector<EnginePlugin> plugins_;
   std::vector<Feature> features_;
   std::set<PortKey> ingress_ports_;

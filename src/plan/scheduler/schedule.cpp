@@ -50,7 +50,7 @@ class Scheduler {
   Decision finish() { return std::move(decision_); }
 
  private:
-  // A global service's task has its node already, which must still have room for it.
+  // A global or rebalancing task has its node already, which must still have room for it.
   void confirm(const Task& task, const NodeFilter& node_filter) {
     const Node* node = snapshot_.find(task.node);
     const auto filter_reason =

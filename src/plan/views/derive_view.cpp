@@ -20,6 +20,20 @@ void add_managers(View& view, const Snapshot& snapshot) {
   }
 }
 
+void add_local_images(Settings& settings, const Snapshot& snapshot) {
+  const auto add = [](std::set<std::string>& images, const ServiceSpec& spec) {
+    if (std::string image = local_image_of(spec.labels, spec.task); !image.empty()) images.insert(std::move(image));
+  };
+  for (const ServiceId& id : snapshot.label_index().with_label(image_label)) {
+    const Service& service = *snapshot.find(id);
+    add(settings.current_images, service.spec);
+    if (service.previous_spec) add(settings.earlier_images, *service.previous_spec);
+  }
+  for (const auto& [id, revision] : snapshot.all<StackRevision>()) {
+    for (const ServiceSpec& spec : revision->spec.services) add(settings.earlier_images, spec);
+  }
+}
+
 Encryption encryption_of(const Snapshot& snapshot) {
   if (snapshot.cluster().encrypts_all) return Encryption::all;
   return snapshot.network_index().encrypted().empty() ? Encryption::none : Encryption::some;
@@ -53,6 +67,10 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Task& task, const Node& no
                     .may_forward = grants_net_admin(container.capability_add, container.capability_drop),
                     .has_local_networks = task.has_local_networks,
                     .yields_default_route = task.yields_default_route};
+  if (!task.host_ports.empty()) {
+    endpoint.restricted_ports =
+        restricted_ports(task_template.service_labels, task_template.endpoint, PublishMode::host, task.host_ports);
+  }
   const TemplateScope scope{task, task_template, node.description.hostname, node.description.platform};
   for (const std::string& name : {expand_template(container.hostname, scope).value_or(""), short_id(task)}) {
     if (!name.empty()) endpoint.names.push_back(name);
@@ -228,7 +246,9 @@ NetworkIds add_own_part(View& view, const Snapshot& snapshot, const NodeId& node
   topology.view_version = view_version_of(snapshot);
   topology.settings = {node, cluster.data_path_port, cluster.spec.task_defaults.log_driver, trusted_ca_bundle(cluster),
                        encryption_of(snapshot)};
+  topology.settings.devices = snapshot.label_index().devices();
   add_managers(view, snapshot);
+  if (view.managers.contains(node)) add_local_images(topology.settings, snapshot);
   if (const Network* ingress = ingress_network(snapshot)) copy_entry(topology.networks, snapshot, ingress->id);
 
   NetworkIds joined;

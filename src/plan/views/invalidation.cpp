@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/labels/host_options.hpp"
+#include "model/validate/labels.hpp"
 #include "plan/nodes/leadership.hpp"
 #include "plan/views/derive_view.hpp"
 
@@ -21,6 +23,18 @@ bool changes_load_balancer(const Service& before, const Service& after) {
          before.is_retired != after.is_retired || before.virtual_ips != after.virtual_ips;
 }
 
+// What the service adds to the settings in nodes' views: its devices and its local images.
+std::vector<std::string> share_of_settings(const Service* service) {
+  std::vector<std::string> share;
+  if (service == nullptr) return share;
+  const ServiceSpec& spec = service->spec;
+  for (const Device& device : host_options_of(spec.labels).devices) share.push_back(device.host_path);
+  if (!spec.labels.contains(std::string{image_label})) return share;
+  share.push_back(local_image_of(spec.labels, spec.task));
+  if (const auto& previous = service->previous_spec) share.push_back(local_image_of(previous->labels, previous->task));
+  return share;
+}
+
 class Invalidator {
  public:
   Invalidator(const Snapshot& snapshot, const Diff& diff, ViewInvalidation& invalidation)
@@ -32,6 +46,11 @@ class Invalidator {
   void note(const Change<VolumeMove>& /*change*/) {}
   void note(const Change<Grant>& /*change*/) {}
   void note(const Change<AuditEntry>& /*change*/) {}
+  void note(const Change<StackRevision>& change) {
+    resync_if(std::ranges::any_of(change.latest().spec.services, [](const ServiceSpec& spec) {
+      return !local_image_of(spec.labels, spec.task).empty();
+    }));
+  }
   void note(const Change<TaskTemplate>& /*change*/) {}
   void note(const Change<Blob>& change) { resync_if(change.before != nullptr); }
 
@@ -69,6 +88,7 @@ class Invalidator {
   void note(const Change<Service>& change) {
     const auto& [before, after] = change;
     if (before && after && !changes_load_balancer(*before, *after)) return;
+    resync_if(share_of_settings(before.get()) != share_of_settings(after.get()));
     for (const Service* service : {before.get(), after.get()}) {
       if (service != nullptr) note_load_balancers_of(*service);
     }

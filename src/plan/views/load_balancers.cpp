@@ -75,6 +75,21 @@ void yield_ports_to_others(LoadBalancer& load_balancer, const Snapshot& snapshot
   yield_ports(load_balancer, taken);
 }
 
+void separate_restricted_ports(LoadBalancer& load_balancer, const Service& service) {
+  auto restricted =
+      restricted_ports(service.spec.labels, endpoint_of(service.spec), PublishMode::ingress, service.ports);
+  if (restricted.empty()) return;
+  std::set<PortKey> published;
+  for (const PortConfig& port : load_balancer.ports) published.insert(key_of(port));
+  std::vector<PortConfig> withdrawn;
+  for (RestrictedPort& entry : restricted) {
+    if (!published.contains(key_of(entry.port))) continue;
+    withdrawn.push_back(entry.port);
+    load_balancer.restricted_ports.push_back(std::move(entry));
+  }
+  yield_ports(load_balancer, withdrawn);
+}
+
 }  // namespace
 
 LoadBalancer load_balancer_of(const Snapshot& snapshot, const Service& service, const std::set<NetworkId>& joined) {
@@ -94,6 +109,7 @@ LoadBalancer load_balancer_of(const Snapshot& snapshot, const Service& service, 
     yield_frontends(load_balancer, claims_of(snapshot, *ahead));
   }
   if (is_deleted(service)) yield_ports_to_others(load_balancer, snapshot);
+  separate_restricted_ports(load_balancer, service);
   return load_balancer;
 }
 

@@ -25,7 +25,8 @@ RULES = [
         GET /containers/json, GET /containers/*/json, GET /containers/*/logs, GET /containers/*/top,
         GET /containers/*/stats, POST /containers/*/wait, GET /shoal/status, GET /shoal/top, GET /shoal/settings,
         GET /shoal/secrets/*/history, GET /shoal/configs/*/history, GET /images/*/json, GET /volumes/*,
-        GET /plugins/*/json"""),
+        GET /plugins/*/json, GET /shoal/stacks/*/history, GET /shoal/stacks/*/rollout, GET /shoal/services/*/rollout,
+        GET /shoal/rebalance"""),
     ({"view", "admin"}, "GET /shoal/doctor, GET /shoal/volumes, GET /shoal/nodes/*/drain"),
     ({"deploy", "admin"}, """
         POST /services/create, POST /services/*/update, DELETE /services/*, POST /secrets/create,
@@ -34,7 +35,9 @@ RULES = [
         GET /containers/*/changes, POST /containers/*/resize, HEAD /containers/*/archive, GET /containers/*/archive,
         PUT /containers/*/archive, GET /containers/*/export, POST /containers/*/attach, GET /containers/*/attach/ws,
         POST /containers/*/kill, POST /containers/*/stop, POST /containers/*/restart, POST /containers/*/exec,
-        POST /exec/*/start, POST /exec/*/resize, GET /exec/*/json, GET /distribution/*/json, POST /auth"""),
+        POST /exec/*/start, POST /exec/*/resize, GET /exec/*/json, GET /distribution/*/json, POST /auth,
+        POST /shoal/stacks/*/deploy, POST /shoal/stacks/*/rollback, POST /shoal/services/*/run,
+        POST /shoal/rebalance"""),
     ({"admin"}, """
         POST /swarm/init, POST /swarm/join, POST /swarm/leave, POST /swarm/update, POST /swarm/unlock,
         GET /swarm/unlockkey, POST /nodes/*/update, DELETE /nodes/*, POST /networks/prune, POST /networks/*/connect,

@@ -258,14 +258,21 @@ TEST(Flows, InTheHostFollowAUdpPortAsItComesAndGoes) {
   const Ipv4 client = ip("192.0.2.200");
   const Ipv4 node = ip("192.0.2.1");
   const Flow to_the_host{Protocol::udp, client, node, 53, node, client};
-  const Flow to_the_router{Protocol::udp, client, node, 53, router_address, client};
+  Flow to_the_router{Protocol::udp, client, node, 53, router_address, client};
+  to_the_router.server_port = 53;
   const Flow masqueraded{Protocol::udp, router_address, client, 53, client, node};
-  const std::set<Port> port{{Protocol::udp, 53}};
-  EXPECT_TRUE(is_stale_in_host(to_the_host, port, port));
-  EXPECT_FALSE(is_stale_in_host(to_the_router, port, port));
-  EXPECT_FALSE(is_stale_in_host(masqueraded, port, port));
-  EXPECT_TRUE(is_stale_in_host(to_the_router, port, {}));
-  EXPECT_FALSE(is_stale_in_host(to_the_router, {}, {}));
+  const UdpEntries published{{53, {UdpEntry{53}}}};
+  EXPECT_TRUE(is_stale_in_host(to_the_host, published));
+  EXPECT_FALSE(is_stale_in_host(to_the_router, published));
+  EXPECT_FALSE(is_stale_in_host(masqueraded, published));
+  EXPECT_TRUE(is_stale_in_host(to_the_router, {{53, {}}}));
+  EXPECT_FALSE(is_stale_in_host(to_the_router, {}));
+
+  const auto allowing = [](Ipv4 address) { return UdpEntries{{53, {{40000, {.clients = {IpRange::of(address)}}}}}}; };
+  EXPECT_TRUE(is_stale_in_host(to_the_router, allowing(client)));
+  to_the_router.server_port = 40000;
+  EXPECT_FALSE(is_stale_in_host(to_the_router, allowing(client)));
+  EXPECT_TRUE(is_stale_in_host(to_the_router, allowing(client + 1)));
 }
 
 TEST_F(KernelPlan, ADeltaChangesTheRulesAsAFullRebuildWould) {

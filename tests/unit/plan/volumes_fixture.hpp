@@ -81,10 +81,7 @@ struct Volumes : testing::Test {
   Strings release() { return world.attempt(ReleaseVolumes{"db"}).value().warnings; }
   Counts place(const std::string& service = "db") const { return world.spread(service); }
   std::string reason(const std::string& service = "db") const { return world.live(service).back().status.error; }
-  std::string refusal(const Command& command) {
-    const auto outcome = world.attempt(command);
-    return outcome ? "" : outcome.error().message;
-  }
+  std::string refusal(const Command& command) { return world.refusal(command); }
 
   const Counts on_n1{{"n1", 1}};
   const Counts on_n2{{"n2", 1}};

@@ -7,6 +7,7 @@
 #include "plan/commands/bootstrap.hpp"
 #include "plan/nodes/node_reports.hpp"
 #include "plan/step_budget.hpp"
+#include "time_zones.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -44,6 +45,11 @@ ServiceSpec spec_of(std::string name, std::string_view service, std::string_view
   return must(from_json<ServiceSpec>(json));
 }
 
+ServiceSpec with_labels(ServiceSpec spec, const Labels& labels) {
+  for (const auto& [key, value] : labels) spec.labels[key] = value;
+  return spec;
+}
+
 NetworkSpec network_of(std::string name, std::string_view members) {
   Json json = object_of(members);
   json.set("Name", std::move(name));
@@ -60,6 +66,10 @@ World::World(int nodes, Cluster cluster) {
   };
   context.generate_unlock_key = context.mint_id;
   context.make_authority = [this](const CaConfig& /*settings*/) { return Authority{{context.mint_id()}}; };
+  context.load_time_zone = [](std::string_view name) -> Result<TimeZone> {
+    if (name == "Europe/Berlin") return berlin;
+    return fail(ErrorKind::invalid, "there is no time zone {}", name);
+  };
   cluster.id = {"cluster"};
   apply(must(bootstrap_cluster(std::move(cluster), context)));
   while (nodes_ < nodes) add_node();
@@ -74,6 +84,11 @@ Result<CommandResult> World::attempt(const Command& command) {
 }
 
 std::string World::run(const Command& command) { return must(attempt(command)).id; }
+
+std::string World::refusal(const Command& command) {
+  const auto outcome = attempt(command);
+  return outcome ? "" : outcome.error().message;
+}
 
 void World::update(const std::string& name, const std::function<void(ServiceSpec&)>& edit) {
   UpdateService command{name, service(name).meta.version, service(name).spec};

@@ -18,8 +18,11 @@ using Strings = std::vector<std::string>;
 // A service of the image "app", with these JSON members added to it, its task template and its container.
 ServiceSpec spec_of(std::string name, std::string_view service = "", std::string_view task = "",
                     std::string_view container = "");
+ServiceSpec with_labels(ServiceSpec spec, const Labels& labels);
 NetworkSpec network_of(std::string name, std::string_view members = "");
 std::string replicas(int count);
+inline constexpr std::string_view job_mode = R"("Mode":{"ReplicatedJob":{}})";
+inline constexpr std::string_view no_restarts = R"("RestartPolicy":{"Condition":"none"})";
 
 class World {
  public:
@@ -30,6 +33,8 @@ class World {
   // Each of these runs the agents and the planner until they settle, without any time passing.
   Result<CommandResult> attempt(const Command& command);
   std::string run(const Command& command);
+  // Empty if the command succeeds.
+  std::string refusal(const Command& command);
   void create(const ServiceSpec& spec) { run(CreateService{spec}); }
   void update(const std::string& name, const std::function<void(ServiceSpec&)>& edit);
   void set_image(const std::string& name, const std::string& image);

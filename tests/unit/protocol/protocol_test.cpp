@@ -105,8 +105,8 @@ TEST(Wire, CarriesACommandToTheLeader) {
   EXPECT_EQ(submission.actor, (Actor{.via = Via::grant, .name = "ci"}));
   const auto& arrived = std::get<UpdateService>(submission.command);
   const auto parts = [](const UpdateService& command) {
-    const auto& [reference, version, spec, rollback, auth, source, keeps_names, is_deploy] = command;
-    return std::tie(reference, version, spec, rollback, auth, source, keeps_names, is_deploy);
+    const auto& [reference, version, spec, rollback, auth, source, keeps_names, is_deploy, may_widen_ports] = command;
+    return std::tie(reference, version, spec, rollback, auth, source, keeps_names, is_deploy, may_widen_ports);
   };
   EXPECT_TRUE(parts(arrived) == parts(sent));
   EXPECT_TRUE(failed_with(unpack(Submit{*Json::parse(R"({"Teleport":{}})")}), ErrorKind::unsupported));

@@ -22,20 +22,34 @@ Result<> change_address(decltype(add_address) change, std::uint32_t link, Ipv4 a
   return socket ? change(*socket, static_cast<LinkIndex>(link), address) : propagate(socket);
 }
 
+void for_each_address(int family, const std::function<void(const ifaddrs&)>& visit) {
+  ifaddrs* first = nullptr;
+  if (::getifaddrs(&first) != 0) return;
+  const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> owner{first, ::freeifaddrs};
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr != nullptr && entry->ifa_addr->sa_family == family && (entry->ifa_flags & IFF_UP) != 0)
+      visit(*entry);
+  }
+}
+
 }  // namespace
 
 std::vector<HostAddress> host_addresses() {
-  ifaddrs* first = nullptr;
-  if (::getifaddrs(&first) != 0) return {};
-  const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> owner{first, ::freeifaddrs};
   std::vector<HostAddress> addresses;
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET || (entry->ifa_flags & IFF_UP) == 0)
-      continue;
-    addresses.push_back({entry->ifa_name,
-                         ::if_nametoindex(entry->ifa_name),
-                         {{bits_of(entry->ifa_addr)}, std::popcount(bits_of(entry->ifa_netmask))}});
-  }
+  for_each_address(AF_INET, [&addresses](const ifaddrs& entry) {
+    addresses.push_back({entry.ifa_name,
+                         ::if_nametoindex(entry.ifa_name),
+                         {{bits_of(entry.ifa_addr)}, std::popcount(bits_of(entry.ifa_netmask))}});
+  });
+  return addresses;
+}
+
+std::vector<IpRange> host_ipv6_addresses() {
+  std::vector<IpRange> addresses;
+  for_each_address(AF_INET6, [&addresses](const ifaddrs& entry) {
+    const auto& address = *reinterpret_cast<const sockaddr_in6*>(entry.ifa_addr);
+    if (address.sin6_scope_id == 0) addresses.push_back({true, std::to_array(address.sin6_addr.s6_addr), 128});
+  });
   return addresses;
 }
 

@@ -1,5 +1,6 @@
 // The nftables rules in the host's namespace: DNAT of published ports to the router, masquerading of its traffic,
 // filtering of the VXLAN port, and diversion of path probes to the daemon.
+#include "base/text.hpp"
 #include "network/linux/router/addressing.hpp"
 #include "network/linux/router/nft_plan.hpp"
 #include "network/paths/probe.hpp"
@@ -47,11 +48,13 @@ void add_nat_chains(Ruleset& rules) {
   const std::string publish = fmt::format(
       "meta l4proto . th dport @ports ip daddr != 127.0.0.0/8 fib daddr type local dnat to {}", router_address);
   // The engine's chains have -100, and during an import still lead the same ports to Swarm's ingress network.
-  rules.chains["publish"] = {"type nat hook prerouting priority -110", {publish}};
+  const std::string restrict =
+      "meta l4proto . th dport @restricted_ports ip daddr != 127.0.0.0/8 fib daddr type local jump publish_restricted";
+  rules.chains["publish"] = {"type nat hook prerouting priority -110", {restrict, publish}};
   // HeldPorts proxies external clients to `public_entry_address`, so they can be told from clients on loopback.
   rules.chains["publish_locally"] = {
       "type nat hook output priority -110",
-      {publish, fmt::format("ip daddr {} dnat to {}", public_entry_address, router_address)}};
+      {restrict, publish, fmt::format("ip daddr {} dnat to {}", public_entry_address, router_address)}};
   rules.chains["rewrite_source"] = {
       "type nat hook postrouting priority 100",
       {fmt::format("ip saddr {} masquerade", router_address),
@@ -59,6 +62,43 @@ void add_nat_chains(Ruleset& rules) {
        // Rewrite clients whose address is in an overlay subnet, or the task would look for them on its own network.
        fmt::format("oifname {} ip saddr @overlay_subnets ip saddr {{ {} }} masquerade", host_link, private_ranges),
        fmt::format("oifname {} ip saddr @overlay_subnets snat to {}", host_link, public_alias)}};
+}
+
+// Nothing if the list restricts, and has no IPv4 range.
+std::optional<std::string> match_ipv4(std::string_view field, const std::vector<IpRange>& ranges) {
+  if (ranges.empty()) return "";
+  std::vector<Cidr> ipv4;
+  for (const IpRange& range : ranges) {
+    if (const auto cidr = range.as_ipv4()) ipv4.push_back(*cidr);
+  }
+  if (ipv4.empty()) return std::nullopt;
+  std::vector<std::string> texts;
+  for (const Cidr range : outermost(std::move(ipv4))) texts.push_back(to_string(range));
+  return fmt::format(" {} {{ {} }}", field, join(texts, ", "));
+}
+
+// A packet for another address goes on untranslated, so another service or program may have the port there.
+void add_restricted_port(Ruleset& rules, Port entry, const Restriction& restriction) {
+  const auto addresses = match_ipv4("ip daddr", restriction.access.addresses);
+  if (!addresses) return;
+  rules.sets["restricted_ports"].add(fmt::format("{} . {}", entry.protocol, restriction.published));
+  const std::string port = fmt::format("{} dport {}{}", entry.protocol, restriction.published, *addresses);
+  std::vector<std::string>& chain = rules.chains["publish_restricted"].rules;
+  if (const auto clients = match_ipv4("ip saddr", restriction.access.clients))
+    chain.push_back(fmt::format("{}{} dnat to {}:{}", port, *clients, router_address, entry.number));
+  if (!restriction.access.clients.empty()) chain.push_back(port + " drop");
+}
+
+void add_published_ports(Ruleset& rules, const Topology& topology, std::set<Port> held_ports) {
+  rules.chains["publish_restricted"] = {};
+  rules.sets["restricted_ports"] = {Kind::set, "type inet_proto . inet_service"};
+  if (has_restricted_ports(topology)) {
+    for (const auto& [entry, publication] : publications(topology)) {
+      if (publication.restriction && held_ports.erase(entry) > 0)
+        add_restricted_port(rules, entry, *publication.restriction);
+    }
+  }
+  rules.sets.merge(host_port_set(held_ports).sets);
 }
 
 // A VXLAN packet can claim to be from any task, and one that a container sends would leave with this node's address.
@@ -73,6 +113,8 @@ void add_filter_chains(Ruleset& rules) {
        // A bridge may have any name. A node may also be the gateway of others.
        fmt::format("udp dport @data_path_port {} accept", is_probe()),
        "udp dport @data_path_port ip daddr @peers ip saddr != @peers drop",
+       // The router's entry ports are open only to the clients that `publish` has sent there.
+       fmt::format("oifname {} ct state new ct status ! dnat drop", host_link),
        // As from any other network of the engine's, its containers are reached only at their published ports.
        fmt::format("iifname {} oifname @container_links ct state new ct status ! dnat drop", host_link),
        // That holds from the moment that a bridge is made, before the engine has said whose it is.
@@ -106,7 +148,7 @@ Ruleset host_rules(const Topology& topology, const KernelState& kernel_state) {
     return rules.sets[name] = {kind, type};
   };
 
-  rules.sets.merge(host_port_set(kernel_state.held_ports).sets);
+  add_published_ports(rules, topology, kernel_state.held_ports);
   rules.sets.merge(host_subnet_set(topology).sets);
 
   auto& peers = declare("peers", Kind::set, "type ipv4_addr");

@@ -13,7 +13,7 @@ namespace shoal::network {
 
 // What the rules depend on besides the topology.
 struct KernelState {
-  std::set<Port> held_ports;  // No other port is published.
+  std::set<Port> held_ports;  // By entry port. No other is published.
   bool has_tunnel = false;    // Peers are unreachable by a route whose link is missing.
   bool has_wireguard = false;
   std::uint16_t probe_port = 0;  // Where the daemon listens for probes. Zero if it does not.

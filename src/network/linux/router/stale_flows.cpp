@@ -36,11 +36,14 @@ bool is_stale_in_router(const Flow& flow, const Backends& backends) {
   return !backends.present.contains(flow.server) || (!flow.has_seen_reply && backends.silent.contains(flow.server));
 }
 
-bool is_stale_in_host(const Flow& flow, const std::set<Port>& changed, const std::set<Port>& published) {
-  const Port port{flow.protocol, flow.port};
-  if (flow.protocol != Protocol::udp || !changed.contains(port)) return false;
-  if (!published.contains(port)) return flow.server == router_address;
-  return flow.server == flow.destination && flow.reply_destination == flow.client;
+bool is_stale_in_host(const Flow& flow, const UdpEntries& changed) {
+  const auto entries = changed.find(flow.port);
+  if (flow.protocol != Protocol::udp || entries == changed.end()) return false;
+  const auto entry = std::ranges::find_if(entries->second, [&flow](const UdpEntry& each) {
+    return each.access.listens_on(IpRange::of(flow.destination)) && each.access.admits(IpRange::of(flow.client));
+  });
+  if (flow.server == router_address) return entry == entries->second.end() || entry->entry_port != flow.server_port;
+  return !entries->second.empty() && flow.server == flow.destination && flow.reply_destination == flow.client;
 }
 
 }  // namespace shoal::network

@@ -38,7 +38,18 @@ Backends backends_of(const Topology& topology);
 
 bool is_stale_in_router(const Flow& flow, const Backends& backends);
 
-// `changed` holds the ports that were published or withdrawn, and `published` those that are published now.
-bool is_stale_in_host(const Flow& flow, const std::set<Port>& changed, const std::set<Port>& published);
+// One way from a published UDP port to the router.
+struct UdpEntry {
+  std::uint16_t entry_port = 0;
+  PortAccess access;
+
+  bool operator==(const UdpEntry&) const = default;
+};
+
+// By published port.
+using UdpEntries = std::map<std::uint16_t, std::vector<UdpEntry>>;
+
+// `changed` has the ports whose entries have changed, with those that they have now. A withdrawn port has none.
+bool is_stale_in_host(const Flow& flow, const UdpEntries& changed);
 
 }  // namespace shoal::network

@@ -73,6 +73,11 @@ std::optional<TopologyDelta> topology_delta(const Topology& before, const Topolo
   delta.after = delta.before;
   apply_changes(delta.after.endpoints, endpoints);
   apply_changes(delta.after.load_balancers, load_balancers);
+  // The entry port of a restricted port depends on all other ports.
+  const auto may_be_an_entry = [](Port port) { return port.number >= first_restricted_entry; };
+  if (has_restricted_ports(delta.before) || has_restricted_ports(delta.after) ||
+      (std::ranges::any_of(ports, may_be_an_entry) && has_restricted_ports(after)))
+    return std::nullopt;
   return delta;
 }
 

@@ -11,6 +11,7 @@ class Client(enum.Enum):
     DOCKER = Path("/usr/bin/docker")  # 20.10 on Debian 12. Another may come first on the PATH.
     DOCKER_29 = CONDA_FORGE / "docker"
     COMPOSE = CONDA_FORGE / "docker-compose"
+    BUILDX = Path("/var/cache/shoal/buildx/usr/libexec/docker/cli-plugins/docker-buildx")
     TOFU = CONDA_FORGE / "tofu"
     TRAEFIK = CONDA_FORGE / "traefik"
 

@@ -49,7 +49,8 @@ def _postgres_files() -> dict[str, Path]:
     """The server, its clients, what initdb reads, and the libraries of all those."""
     if not POSTGRES_ROOT.exists():
         raise LabError(f"{POSTGRES_ROOT} does not exist; run `sudo scripts/deps test`")
-    programs = [f"/usr/lib/postgresql/15/bin/{name}" for name in ("postgres", "initdb", "psql", "pg_isready")]
+    programs = [f"/usr/lib/postgresql/15/bin/{name}"
+                for name in ("postgres", "initdb", "psql", "pg_isready", "pg_dump")]
     modules = [f"/usr/lib/postgresql/15/lib/{name}.so" for name in ("plpgsql", "dict_snowball")]
     shared = [f"/usr/share/postgresql/15/{path.name}" for path in (POSTGRES_ROOT / "usr/share/postgresql/15").iterdir()
               if path.name != "man"]

@@ -1,4 +1,4 @@
-"""Stack files that other people wrote deploy on Shoal, and read back as they do on real Swarm mode.
+"""Stack files that other people wrote read back the same from real Swarm mode, from Shoal, and after `shoal deploy`.
 
 The files belong to their authors, so they lie beside the repository. The nodes are drained: nothing in them is run.
 """
@@ -8,7 +8,8 @@ import re
 from pathlib import Path
 
 import pytest
-from support.comparison import Names, differences
+from support.comparison import ABSENT, Names, differences
+from support.compose import NEEDS_COMPOSE, install_cli
 
 from lab import Client, Cluster, Flavour, WaitTimeout, wait_until
 from lab.wait import in_parallel
@@ -16,19 +17,41 @@ from lab.wait import in_parallel
 STACKS = Path(__file__).resolve().parents[3] / "../shared/stacks"
 MOST_ATTEMPTS = 60
 
-pytestmark = [pytest.mark.shoal_only, pytest.mark.needs(Client.DOCKER_29)]
+pytestmark = [*NEEDS_COMPOSE, pytest.mark.timeout(900)]
 
 # Skipping the module, rather than its test, is allowed under CI=true too.
 if not STACKS.is_dir():
     pytest.skip(f"{STACKS} does not exist", allow_module_level=True)
 
 
-def deploy(node, file):
+def variables_for(file):
     """Variables that have no default get a value that fits anywhere."""
     text = file.read_text(errors="replace")
-    variables = {name: name.lower() for name in re.findall(r"(?<!\$)\$\{?([A-Z_]+)(?![A-Z_]|:?-)", text)}
-    return node.docker("stack deploy --detach --resolve-image never --compose-file", file, "stack", env=variables,
-                       client=Client.DOCKER_29, check=False)
+    return {name: name.lower() for name in re.findall(r"(?<!\$)\$\{?([A-Z_]+)(?![A-Z_]|:?-)", text)}
+
+
+def deploy(node, file):
+    return node.docker("stack deploy --detach --resolve-image never --compose-file", file, "stack",
+                       env=variables_for(file), client=Client.DOCKER_29, check=False)
+
+
+def is_honoured_only_by_shoal_deploy(difference):
+    """One of Shoal's labels, or a Windows pipe, which the stock CLI on Linux takes for a relative path."""
+    is_label = difference.swarm == ABSENT and ".Labels.shoal." in difference.path
+    return is_label or difference.shoal == "npipe" or str(difference.shoal).startswith("\\\\.\\pipe\\")
+
+
+def check_shoal_deploy(file, node):
+    """The stock CLI has deployed the file. Returns what `shoal deploy` makes differently of it."""
+    stock = read_back(node)
+    node.docker("stack rm stack")
+    wait_until(lambda: not node.api.get("/networks", filters={"label": ["com.docker.stack.namespace"]}), "no network")
+    result = node.shoal("deploy --detach --no-build --resolve-image never -c", file, "stack", check=False,
+                        env=variables_for(file) | install_cli(file.parent / ".docker"))
+    if result.status != 0:
+        return [f"shoal deploy: {result.stderr}"]
+    return [f"shoal deploy: {found}" for found in differences(stock, read_back(node))
+            if not is_honoured_only_by_shoal_deploy(found)]
 
 
 def supply_what_is_missing(error, folder, nodes):
@@ -110,13 +133,14 @@ def check_stack(file, swarm, shoal):
 
     with contextlib.suppress(WaitTimeout):  # Swarm allocates addresses and ports after it has answered.
         wait_until(lambda: not surprises(), "Swarm to agree", timeout=15)
-    return surprises()
+    return surprises() + check_shoal_deploy(file, shoal)
 
 
 def test_every_stack_that_swarm_accepts_reads_back_the_same(node, tmp_path):
     with Cluster(1, Flavour.SWARM) as reference:
         nodes = [reference.manager, node]
         in_parallel(lambda each: each.docker(f"swarm init --availability drain --advertise-addr {each.address}"), nodes)
+        node.shoal("settings set privileged=true")
         faults = {}
         for source in sorted(STACKS.glob("*.yml")):
             file = tmp_path / source.stem / "stack.yml"

@@ -69,7 +69,14 @@ Async<Result<>> show_and_apply(DaemonAddress daemon, StackRequest request, Deplo
   fmt::print("Stack {} is at revision {}.\n", options.stack, revision);
   if (options.wait.detaches) co_return {};
   auto outcome = co_await await_stack(daemon, options.stack, std::move(request.services), limit);
-  if (failed_with(outcome, ErrorKind::conflict) && revision > 1)
+  if (failed_with(outcome, ErrorKind::timed_out)) co_return outcome;
+  const auto history = co_await fetch_from_daemon<Revisions>(daemon, stack_path(options.stack, "history"));
+  const std::uint64_t latest = history && !history->empty() ? history->back().number : 0;
+  if (std::cmp_greater(latest, revision)) {
+    co_return fail(ErrorKind::conflict, "revision {} has taken its place meanwhile; see `shoal history {}`", latest,
+                   options.stack);
+  }
+  if (failed_with(outcome, ErrorKind::conflict) && latest > 1)
     outcome.error().message += fmt::format(", or go back with `shoal rollback {}`", options.stack);
   co_return outcome;
 }
@@ -95,7 +102,7 @@ Async<Result<DeployStack>> convert_stack_file(DaemonAddress daemon, StackFile fi
   deploy->prunes = options.prunes;
   const auto added = co_await add_inline_blobs(*deploy, std::move(file.inline_blobs), options.project);
   if (!added) co_return propagate(added);
-  const auto unpinned = co_await pin_local_images(daemon, *deploy, std::move(file.local_images));
+  const auto unpinned = co_await pin_local_images(daemon, *deploy, file);
   if (!unpinned) co_return propagate(unpinned);
   if (options.resolve_image == "never") co_return deploy;
   for (const std::string& image : *unpinned) {

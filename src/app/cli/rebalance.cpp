@@ -40,7 +40,8 @@ std::vector<std::string> show_moves(const RebalancePreviews& previews) {
 Async<Result<>> until_rebalanced(DaemonAddress daemon, std::vector<std::string> services, Duration limit) {
   const Instant began = io::now();
   while (true) {
-    const auto previews = co_await fetch_previews(daemon, services);
+    auto fetching = within_limit(began, limit, fetch_previews(daemon, services));
+    const auto previews = co_await fetching;
     if (!previews) co_return propagate(previews);
     bool is_under_way = false;
     std::vector<std::string_view> stopped;

@@ -78,7 +78,8 @@ Async<Result<>> await_rollouts(DaemonAddress daemon, std::string path, std::set<
   const Instant began = io::now();
   Labels shown;
   while (true) {
-    const auto rollouts = co_await fetch_rollouts(daemon, path, services);
+    auto fetching = within_limit(began, limit, fetch_rollouts(daemon, path, services));
+    const auto rollouts = co_await fetching;
     if (!rollouts) co_return propagate(rollouts);
     show_progress(*rollouts, shown);
     auto unfinished = services_in(*rollouts, RolloutState::failing);

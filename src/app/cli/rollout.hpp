@@ -5,6 +5,7 @@
 
 #include "app/cli/daemon_address.hpp"
 #include "base/time.hpp"
+#include "io/async/job.hpp"
 
 namespace shoal::app {
 
@@ -15,6 +16,15 @@ struct WaitOptions {
 
 // The longest wait, which is `Duration::max()` without a timeout.
 [[nodiscard]] Result<Duration> wait_limit_of(const WaitOptions& options);
+
+// Ends a call to a daemon that has stopped answering, shortly after the wait's limit.
+template <class T>
+Async<Result<T>> within_limit(Instant began, Duration limit, Async<Result<T>> call) {
+  if (limit == Duration::max()) return call;
+  const auto left = std::chrono::ceil<std::chrono::seconds>(limit - (io::now() - began));
+  return io::with_timeout(std::max<Duration>(left, 0s) + 5s, "the time is up, and the daemon's answer",
+                          std::move(call));
+}
 
 // Prints each service's progress. Fails once one of them has, with the last lines of its failed task's log. Without
 // `services`, it waits for all of the stack's.

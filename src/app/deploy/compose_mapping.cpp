@@ -19,7 +19,7 @@ std::string_view remedy_for_key(std::string_view key) {
       {"volumes_from", "mount a named volume in both services"},
   };
   const auto* found = std::ranges::find(remedies, key, [](const auto& entry) { return entry.first; });
-  return found != std::end(remedies) ? found->second : "a service has no such setting; remove it";
+  return found != std::end(remedies) ? found->second : "a stack file cannot express it; remove it";
 }
 
 bool is_empty_mapping(const Json& json) { return json.get_if<Json::Object>() != nullptr && json.members().empty(); }

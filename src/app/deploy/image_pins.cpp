@@ -45,12 +45,16 @@ Async<Result<bool>> keep_current_pin(DaemonAddress daemon, ServiceSpec& spec) {
 }  // namespace
 
 Async<Result<std::set<std::string>>> pin_local_images(DaemonAddress daemon, DeployStack& deploy,
-                                                      std::set<std::string> local_images) {
+                                                      const StackFile& file) {
   std::set<std::string> unpinned;
   for (ServiceSpec& spec : deploy.services) {
     const std::string name{label_text(spec.labels, stack_image_label)};
-    const bool must_be_local = local_images.contains(name);
+    const bool must_be_local = file.local_images.contains(name);
     if (!must_be_local && spec.task.container.image.contains('@')) continue;
+    if (!must_be_local && file.pulled_images.contains(name)) {
+      unpinned.insert(name);
+      continue;
+    }
     const auto image = co_await inspect_if_present(daemon, fmt::format("/images/{}/json", io::escape(name)));
     if (!image) co_return propagate(image);
     if (!image->is_null() && (must_be_local || !came_from_registry(*image))) {

@@ -56,6 +56,7 @@ void reduce_image(ComposeMapping& service, const std::string& name, const StackN
   const bool is_built = has_build && builds && (policy != "always" || !has_name);
   if (is_built) file.built_services.push_back(name);
   if (is_built || !has_name || policy == "never") file.local_images.insert(service["image"].string());
+  if (policy == "always") file.pulled_images.insert(service["image"].string());
 }
 
 // The docker CLI 20.10 knows no later version than 3.9.

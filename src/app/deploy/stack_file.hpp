@@ -22,7 +22,8 @@ struct StackFile {
   Json document;
   std::vector<InlineBlob> inline_blobs;
   std::vector<std::string> built_services;
-  std::set<std::string> local_images;  // Those that are built, or that must not be pulled.
+  std::set<std::string> local_images;   // Those that are built, or that must not be pulled.
+  std::set<std::string> pulled_images;  // Those that must be.
 };
 
 struct StackNames {

@@ -1,5 +1,7 @@
 #include "model/labels/autoscale.hpp"
 
+#include <set>
+
 #include "model/labels/label_text.hpp"
 #include "model/validate/validate.hpp"
 
@@ -33,9 +35,11 @@ Result<> set_autoscale_option(AutoscalePolicy& policy, std::string_view name, st
 Result<AutoscalePolicy> AutoscalePolicy::parse(std::string_view text) {
   AutoscalePolicy policy;
   const std::string lower = to_lower(text);
+  std::set<std::string_view> given;
   for (const std::string_view item : split(lower, ',')) {
     if (trim(item).empty()) continue;
     const auto [name, value] = cut(item, '=');
+    if (!given.insert(trim(name)).second) return fail(ErrorKind::invalid, "it has {} twice", trim(name));
     if (const auto set = set_autoscale_option(policy, trim(name), trim(value.value_or(""))); !set)
       return propagate(set);
   }

@@ -70,6 +70,8 @@ Result<std::bitset<64>> parse_cron_field(const CronField& field, std::string_vie
 Result<CronExpression> CronExpression::parse(std::string_view text) {
   const std::string lower = to_lower(trim(text));
   const auto given = words(expand_shorthand(lower));
+  if (trim(text).starts_with('@') && given.size() != cron_fields.size())
+    return fail(ErrorKind::invalid, "the shorthands are @hourly, @daily, @weekly, @monthly and @yearly");
   if (given.size() != cron_fields.size()) return fail(ErrorKind::invalid, "it has {}", counted(given.size(), "field"));
   CronExpression expression;
   const std::array targets{&expression.minutes_, &expression.hours_, &expression.days_, &expression.months_,

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/json.hpp"
 #include "model/labels/label_text.hpp"
 #include "model/validate/name.hpp"
 
@@ -67,13 +68,15 @@ Result<std::string> parse_security_option(std::string_view text) {
   const bool is_flag = name == no_new_privileges || name == "writable-cgroups";
   const std::string_view value = given_value.value_or(is_flag ? "true" : "");
   const std::string word = to_lower(value);
-  if (is_flag ? word == "true" || word == "false" : word == "unconfined" && name != "label")
+  if (is_flag ? word == "true" || word == "false"
+              : word == "unconfined" && name != "label" && starts_security_option(text))
     return fmt::format("{}={}", name, word);
-  const bool is_profile = name == "seccomp" && (value == "builtin" || value.starts_with('{'));
+  const bool is_profile = name == "seccomp" && (value == "builtin" || (value.starts_with('{') && Json::parse(value)));
   if (is_profile || ((name == "apparmor" || name == "label") && !value.empty()))
     return fmt::format("{}={}", name, value);
   if (name == "seccomp")
-    return fail(ErrorKind::invalid, "seccomp takes unconfined, builtin or a profile's JSON, and not a file's name");
+    return fail(ErrorKind::invalid,
+                "seccomp takes unconfined, builtin or a profile's valid JSON, and not a file's name");
   return fail(ErrorKind::invalid, "\"{}\" is not a security option", trim(text));
 }
 

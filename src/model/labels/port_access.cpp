@@ -1,6 +1,7 @@
 #include "model/labels/port_access.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/codec.hpp"
 #include "base/text.hpp"
@@ -23,30 +24,66 @@ bool is_private_rule(const std::vector<IpRange>* ranges) {
 // The ports of a spec that one rule keeps private, for finding the counterparts of another spec's ports.
 class PrivatePorts {
  public:
-  PrivatePorts(const ServiceSpec& spec, PortRule rule) {
-    const PortRules rules{spec.labels};
+  PrivatePorts(const ServiceSpec& spec, PortRule rule) : rules_(spec.labels) {
     for (const PortConfig& port : endpoint_of(spec).ports) {
-      const std::vector<IpRange>* ranges = rules.find(port, rule);
-      const auto kept = is_private_rule(ranges) ? std::optional{ranges->front()} : std::nullopt;
-      if (port.published != 0) by_number_[{port.protocol, port.published}] = kept;
+      const std::vector<IpRange>* ranges = rules_.find(port, rule);
+      if (!is_private_rule(ranges)) ranges = nullptr;
+      if (port.published != 0) by_number_[{port.protocol, port.published}] = ranges;
       // A target that is public through any port stays so.
-      if (const auto [entry, is_new] = by_target_.try_emplace({port.protocol, port.target}, kept); !kept)
-        entry->second.reset();
+      if (const auto [entry, is_new] = by_target_.try_emplace({port.protocol, port.target}, ranges); ranges == nullptr)
+        entry->second = nullptr;
     }
   }
 
-  // The first range of the port with the same published number, or else of the ports with the same target.
-  std::optional<IpRange> find(const PortConfig& port) const {
+  // The ranges of the port with the same published number, or else of the ports with the same target. Null if public.
+  const std::vector<IpRange>* find(const PortConfig& port) const {
     if (const auto same = by_number_.find({port.protocol, port.published}); same != by_number_.end())
       return same->second;
     const auto renumbered = by_target_.find({port.protocol, port.target});
-    return renumbered != by_target_.end() ? renumbered->second : std::nullopt;
+    return renumbered != by_target_.end() ? renumbered->second : nullptr;
   }
 
  private:
-  std::map<std::pair<Protocol, std::uint16_t>, std::optional<IpRange>> by_number_;
-  std::map<std::pair<Protocol, std::uint16_t>, std::optional<IpRange>> by_target_;
+  const PortRules rules_;
+  std::map<std::pair<Protocol, std::uint16_t>, const std::vector<IpRange>*> by_number_;
+  std::map<std::pair<Protocol, std::uint16_t>, const std::vector<IpRange>*> by_target_;
 };
+
+// The labels that `spec` lacks for its ports to be as private as those of `current`.
+std::map<PortLabel, std::vector<IpRange>> lifted_restrictions(const ServiceSpec& spec, const ServiceSpec& current) {
+  std::map<PortLabel, std::vector<IpRange>> lifted;
+  const PortRules rules{spec.labels};
+  for (const PortRule rule : {PortRule::address, PortRule::allow}) {
+    const PrivatePorts before{current, rule};
+    for (const PortConfig& port : endpoint_of(spec).ports) {
+      const std::vector<IpRange>* ranges = rules.find(port, rule) == nullptr ? before.find(port) : nullptr;
+      if (ranges != nullptr) lifted.emplace(PortLabel::naming(port, rule), *ranges);
+    }
+  }
+  return lifted;
+}
+
+// A new public port beside a label whose own port has gone is most likely that port, under other numbers.
+Result<> check_no_label_is_left_behind(const ServiceSpec& spec, const ServiceSpec& current) {
+  const auto numbers_of = [](const ServiceSpec& one) {
+    std::set<std::uint16_t> numbers;
+    for (const PortConfig& port : endpoint_of(one).ports) numbers.insert(PortLabel::naming(port, {}).number);
+    return numbers;
+  };
+  std::set<std::uint16_t> unlabelled = numbers_of(spec);
+  std::optional<PortLabel> left_behind;
+  for (const std::set<std::uint16_t> published = unlabelled; const auto& [key, value] : spec.labels) {
+    const auto label = PortLabel::parse(key);
+    if (label && !published.contains(label->number)) left_behind = label;
+    if (label) unlabelled.erase(label->number);
+  }
+  for (const std::uint16_t number : numbers_of(current)) unlabelled.erase(number);
+  if (!left_behind || unlabelled.empty()) return {};
+  return fail(ErrorKind::invalid,
+              "label {0} names no port any more, and the new port {1} would be public; give that port the label {2}, "
+              "or remove the old label",
+              *left_behind, *unlabelled.begin(), PortLabel{*unlabelled.begin(), std::nullopt, left_behind->rule});
+}
 
 }  // namespace
 
@@ -81,7 +118,7 @@ std::string to_string(const PortLabel& label) {
                      label.protocol ? fmt::format("/{}", *label.protocol) : "", label.rule);
 }
 
-Result<std::vector<IpRange>> parse_port_rule(PortRule rule, std::string_view value) {
+Result<std::vector<IpRange>> parse_port_rule(std::string_view value) {
   std::vector<IpRange> ranges;
   if (equal_ignoring_case(trim(value), "all")) return ranges;
   const auto items = list_items(value);
@@ -91,7 +128,7 @@ Result<std::vector<IpRange>> parse_port_rule(PortRule rule, std::string_view val
     auto range = IpRange::parse(item);
     if (!range) return propagate(range);
     // As in `docker run -p`, 0.0.0.0 and :: stand for all addresses of their family.
-    if (rule == PortRule::address && range->is_one_address() && range->bytes == IpRange{}.bytes) range->prefix = 0;
+    if (range->is_one_address() && range->bytes == IpRange{}.bytes) range->prefix = 0;
     ranges.push_back(*range);
   }
   std::ranges::sort(ranges);
@@ -103,7 +140,7 @@ PortRules::PortRules(const Labels& service_labels) {
        at != service_labels.end() && at->first.starts_with(port_label_prefix); ++at) {
     const auto label = PortLabel::parse(at->first);
     if (!label) continue;
-    if (auto ranges = parse_port_rule(label->rule, at->second)) rules_.emplace(*label, std::move(*ranges));
+    if (auto ranges = parse_port_rule(at->second)) rules_.emplace(*label, std::move(*ranges));
   }
 }
 
@@ -140,20 +177,22 @@ std::vector<RestrictedPort> restricted_ports(const Labels& service_labels, const
 
 Result<> check_ports_stay_private(const ServiceSpec& spec, const ServiceSpec& current) {
   if (PortRules{current.labels}.empty()) return {};
-  const PortRules rules{spec.labels};
-  for (const PortRule rule : {PortRule::address, PortRule::allow}) {
-    const PrivatePorts before{current, rule};
-    for (const PortConfig& port : endpoint_of(spec).ports) {
-      const auto range = rules.find(port, rule) == nullptr ? before.find(port) : std::nullopt;
-      if (!range) continue;
-      const PortLabel label = PortLabel::naming(port, rule);
-      return fail(ErrorKind::invalid,
-                  "port {0}/{1} of {2} is private, and this would make it public; use `shoal deploy`, or give the "
-                  "service the label {3}, with a value such as {4} to keep it private, or with all to make it public",
-                  label.number, port.protocol, current.name, label, *range);
-    }
+  if (const auto lifted = lifted_restrictions(spec, current); !lifted.empty()) {
+    const auto& [label, ranges] = *lifted.begin();
+    return fail(ErrorKind::invalid,
+                "{0} has a private port, and this would make port {1} public; use `shoal deploy`, or give the service "
+                "the label {2}, with a value such as {3} to keep it private, or with all to make it public",
+                current.name, label.number, label, ranges.front());
   }
-  return {};
+  return check_no_label_is_left_behind(spec, current);
+}
+
+void keep_ports_private(ServiceSpec& spec, const ServiceSpec& current) {
+  for (const auto& [label, ranges] : lifted_restrictions(spec, current)) {
+    std::vector<std::string> texts;
+    std::ranges::transform(ranges, std::back_inserter(texts), [](const IpRange& range) { return to_string(range); });
+    spec.labels[to_string(label)] = join(texts, ",");
+  }
 }
 
 Fields<PortAccess> PortAccess::fields() {

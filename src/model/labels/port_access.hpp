@@ -49,7 +49,7 @@ struct PortLabel {
 std::string to_string(const PortLabel& label);
 
 // The value of such a label. "all" gives an empty list.
-[[nodiscard]] Result<std::vector<IpRange>> parse_port_rule(PortRule rule, std::string_view value);
+[[nodiscard]] Result<std::vector<IpRange>> parse_port_rule(std::string_view value);
 
 // All such labels of one service. Ports are given as the spec has them.
 class PortRules {
@@ -78,5 +78,7 @@ inline std::vector<RestrictedPort> restricted_host_ports(const TaskTemplate& tas
 
 // Refuses a spec that would lift a restriction of the current one only by not mentioning it.
 [[nodiscard]] Result<> check_ports_stay_private(const ServiceSpec& spec, const ServiceSpec& current);
+// Gives such a spec those restrictions instead, for a rollback, which nobody can amend.
+void keep_ports_private(ServiceSpec& spec, const ServiceSpec& current);
 
 }  // namespace shoal

@@ -14,7 +14,7 @@ namespace {
 
 std::string_view unmet_need_of_port_label(const PortLabel& label, const ServiceSpec& spec) {
   const auto is_named = [&label](const PortConfig& port) { return label.applies_to(port); };
-  return std::ranges::any_of(endpoint_of(spec).ports, is_named) ? "" : "a port that is published under that number";
+  return std::ranges::any_of(endpoint_of(spec).ports, is_named) ? "" : "a port with that published number and protocol";
 }
 
 std::string_view unmet_need_of_scheduling_label(std::string_view key, const ServiceSpec& spec) {
@@ -67,8 +67,14 @@ Result<> check_label_effects(const ServiceSpec& spec, const ServiceSpec* current
   for (const auto& label : spec.labels) {
     if (current != nullptr && is_in(current->labels, label)) continue;
     if (auto spelled = check_label_spelling(label.first); !spelled) return spelled;
-    if (const std::string_view need = unmet_need(label.first, spec); !need.empty())
-      return fail(ErrorKind::invalid, "label {} would have no effect, as it needs {}; remove it", label.first, need);
+    const std::string_view need = unmet_need(label.first, spec);
+    if (need.empty()) continue;
+    const bool has_ports = PortLabel::parse(label.first) && !endpoint_of(spec).ports.empty();
+    const PortConfig example = has_ports ? endpoint_of(spec).ports.front() : PortConfig{};
+    return fail(ErrorKind::invalid, "label {} would have no effect, as it needs {}; {}", label.first, need,
+                has_ports ? fmt::format("name a published port, such as {}/{}", PortLabel::naming(example, {}).number,
+                                        example.protocol)
+                          : "remove it");
   }
   return check_api_mounts(spec);
 }

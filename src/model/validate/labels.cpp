@@ -37,9 +37,9 @@ Result<> is_port_list(std::string_view value) {
       std::ranges::all_of(split(list, ','), [](auto port) { return parse_target_port(port).has_value(); }));
 }
 
-template <auto Parse, auto... Arguments>
+template <auto Parse>
 Result<> parses(std::string_view value) {
-  const auto parsed = Parse(Arguments..., value);
+  const auto parsed = Parse(value);
   return parsed ? Result<>{} : propagate(parsed);
 }
 
@@ -74,8 +74,8 @@ constexpr LabelDefinition known_labels[] = {
     {image_label, [](std::string_view value) { return is_any_word_of(value, {"local"}); }, "local"},
     {ports_label, is_port_list, "a list such as 5432,53/udp"},
     {privileged_label, is_boolean, "true or false"},
-    {"shoal.publish.PORT.address", parses<parse_port_rule, PortRule::address>, port_rule_values},
-    {"shoal.publish.PORT.allow", parses<parse_port_rule, PortRule::allow>, port_rule_values},
+    {"shoal.publish.PORT.address", parses<parse_port_rule>, port_rule_values},
+    {"shoal.publish.PORT.allow", parses<parse_port_rule>, port_rule_values},
     {publish_source_label, [](std::string_view value) { return is_any_word_of(value, {"client", "node"}); },
      "client or node"},
     {rebalance_label, is_boolean, "true or false"},

@@ -145,4 +145,11 @@ Fields<Topology> Topology::fields() {
   };
 }
 
+bool is_closed_to_network(const Endpoint& endpoint, const Interface& interface, const Topology& topology) {
+  const Network* network = find_in(topology.networks, interface.network);
+  if (network == nullptr || !network->spec.ingress) return false;
+  const LoadBalancer* load_balancer = find_in(topology.load_balancers, endpoint.service);
+  return !endpoint.restricted_ports.empty() || (load_balancer != nullptr && !load_balancer->restricted_ports.empty());
+}
+
 }  // namespace shoal

@@ -162,4 +162,7 @@ struct Probe {
 std::string save_topology(const Topology& topology);
 [[nodiscard]] Result<Topology> load_topology(std::string_view saved);
 
+// Unrelated services share ingress, so its tasks must not reach one that has a private port.
+bool is_closed_to_network(const Endpoint& endpoint, const Interface& interface, const Topology& topology);
+
 }  // namespace shoal

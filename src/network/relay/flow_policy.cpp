@@ -49,7 +49,8 @@ Result<const Endpoint*> FlowPolicy::check(const NodeId& source_node, const FlowH
   if (from == owners_.end() || from->second.endpoint->node != source_node)
     return fail(ErrorKind::forbidden, "no task on node {} has {}", source_node, *flow.from);
   if (network_group_of(from->second.interface->network, topology_->networks) !=
-      network_group_of(at->network, topology_->networks))
+          network_group_of(at->network, topology_->networks) ||
+      is_closed_to_network(*server, *at, *topology_))
     return fail(ErrorKind::forbidden, "{} and {} share no network", *flow.from, flow.to);
   return server;
 }

@@ -129,6 +129,7 @@ Result<Service> apply_spec(const Snapshot& snapshot, Service service, ServiceSpe
 Result<Service> apply_previous_spec(const Snapshot& snapshot, const Service& service) {
   ServiceSpec spec = *service.previous_spec;
   keep_autoscaled_count(spec, &service.spec);
+  keep_ports_private(spec, service.spec);
   auto restored = apply_spec(snapshot, service, std::move(spec), service.previous_registry_auth);
   if (!restored) return restored;
   restored->pins = service.previous_pins;

@@ -96,6 +96,12 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateBlob& command, const Cont
   spec.name = blob.spec.name;
   // Nobody can read a secret's data, so a client that edits its labels sends none.
   const bool has_new_content = !spec.data.empty() && !have_same_content(spec, blob.spec);
+  if (const std::string stack = stack_of(spec.labels);
+      has_new_content && !stack.empty() && stack != stack_of(blob.spec.labels)) {
+    return refuse(ErrorKind::conflict,
+                  "{} {} does not belong to stack {}, and has other content; give it another name, or make it external",
+                  command.kind, blob.spec.name, stack);
+  }
   if (spec.data.empty()) spec.data = blob.spec.data;
   if (const auto valid = validate(spec, blob.kind); !valid) return as_rpc(valid.error());
 

@@ -17,7 +17,12 @@ Result<Edit> run(const Snapshot& snapshot, const RunJob& command, const Context&
   }
   Decision decision;
   OrchestratorPass pass{snapshot, **found, context, decision};
-  const bool is_running = !awaits_tick(job) && !progress_of_run(pass).is_over();
+  const RunProgress progress = progress_of_run(pass);
+  if (progress.total == 0) {
+    return fail(ErrorKind::conflict,
+                "job {} would run nowhere; check its replicas and constraints, and `docker node ls`", job.spec.name);
+  }
+  const bool is_running = progress.active > 0 || (!is_between_runs(job) && !progress.is_over());
   const Overlap overlap = overlap_rule_of(job.spec.labels);
   if (is_running && overlap == Overlap::skip) {
     return fail(ErrorKind::conflict, "job {0} is still running; wait for it, and see `docker service ps {0}`",

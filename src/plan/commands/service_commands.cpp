@@ -92,7 +92,7 @@ Result<Edit> store_service(Service service, const Snapshot& snapshot, const Cont
   }
   Edit edit = store_object(service, snapshot, context);
   std::vector<std::string>& warnings = edit.receipt.warnings;
-  if (service.schedule && (before == nullptr || !before->schedule)) {
+  if (service.schedule && service.job_status->iteration == 0) {
     warnings.push_back(
         fmt::format("job {0} first runs at {1}Z, or with `shoal job run {0}`; pass --detach, or a Docker "
                     "command waits for that run",

@@ -22,7 +22,7 @@ constexpr std::size_t max_slots_named = 3;
 constexpr std::string_view stuck_engine_remedy =
     "Shoal keeps trying, so look at the Docker engine's log on that node, and restart the engine if it is stuck";
 constexpr std::string_view placement_remedy =
-    "compare the service's placement and reservations with `docker node inspect`";
+    "compare the service's placement, reservations and devices with `docker node inspect`";
 
 std::string keep_data_remedy(std::vector<std::string> slots) {
   const std::size_t unnamed = slots.size() - std::min(slots.size(), max_slots_named);

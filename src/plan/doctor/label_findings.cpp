@@ -53,6 +53,24 @@ std::optional<Finding> examine_restricted_port(const Snapshot& snapshot, const R
   return std::nullopt;
 }
 
+// A host-mode port is as private as the spec that its task was made from.
+std::optional<Finding> examine_outdated_host_ports(const Snapshot& snapshot, const Service& service) {
+  const EndpointSpec& endpoint = endpoint_of(service.spec);
+  const auto wanted = restricted_ports(service.spec.labels, endpoint, PublishMode::host, endpoint.ports);
+  if (wanted.empty()) return std::nullopt;
+  for (const auto& [id, task] : snapshot.tasks_of(service.id)) {
+    const Node* node = snapshot.find(task->node);
+    if (node == nullptr || task->status.state != TaskState::running || task->host_ports.empty() ||
+        restricted_host_ports(snapshot.task_template_of(*task)) == wanted)
+      continue;
+    return Finding{
+        .cause = fmt::format("its host-mode ports on {} are not yet as private as its labels say",
+                             node->description.hostname),
+        .remedy = fmt::format("let the update replace that task; see `docker service ps {}`", service.spec.name)};
+  }
+  return std::nullopt;
+}
+
 std::optional<Finding> examine_restricted_ports(const Snapshot& snapshot, const Service& service) {
   for (const PublishMode mode : {PublishMode::ingress, PublishMode::host}) {
     for (const RestrictedPort& port :
@@ -60,7 +78,7 @@ std::optional<Finding> examine_restricted_ports(const Snapshot& snapshot, const 
       if (auto finding = examine_restricted_port(snapshot, port)) return finding;
     }
   }
-  return std::nullopt;
+  return examine_outdated_host_ports(snapshot, service);
 }
 
 }  // namespace

@@ -60,13 +60,14 @@ std::map<NodeId, std::set<TaskId>> tasks_to_measure(const Snapshot& snapshot, Ti
 
 Batch Autoscaler::decide(const Snapshot& snapshot, const CpuByTask& cpu, Timestamp now) {
   Batch batch;
-  auto earlier = std::exchange(recommendations_, {});
+  auto earlier = std::exchange(histories_, {});
   for (const Service* service : autoscaled_services(snapshot)) {
     // More replicas of a spec that has failed would only fail too.
     if (is_paused(*service)) continue;
     const AutoscalePolicy policy = *autoscale_policy_of(service->spec.labels);
     const std::uint64_t current = service->spec.mode.replicated->replicas;
-    auto& recent = recommendations_[service->id] = std::move(earlier[service->id]);
+    auto& [recent, known] = histories_[service->id] = std::move(earlier[service->id]);
+    if (std::exchange(known, current) != current) recent.clear();
     const std::uint64_t previous = recent.empty() ? current : recent.back().replicas;
     const std::uint64_t latest = recommend_replicas(snapshot, *service, cpu_target_of(policy, service->spec.task), cpu);
     recent.push_back({now, latest});
@@ -82,7 +83,9 @@ Batch Autoscaler::decide(const Snapshot& snapshot, const CpuByTask& cpu, Timesta
     scaled.spec.mode.replicated->replicas = replicas;
     Batch wider = batch;
     wider.put(std::move(scaled));
-    if (check_cluster_limits(snapshot, wider)) batch = std::move(wider);
+    if (!check_cluster_limits(snapshot, wider)) continue;
+    batch = std::move(wider);
+    known = replicas;
   }
   return batch;
 }

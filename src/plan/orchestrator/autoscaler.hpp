@@ -4,7 +4,7 @@
 // service grows once two in a row ask for that, and shrinks only to the highest of the whole cooldown. With a margin
 // above the target before it grows, a steady load therefore gives a steady number.
 //
-// Recommendations are not stored. A new leader begins each cooldown again.
+// Recommendations are not stored. A new leader begins each cooldown again, and so does scaling by hand.
 #pragma once
 
 #include <deque>
@@ -31,7 +31,12 @@ class Autoscaler {
     std::uint64_t replicas = 0;
   };
 
-  std::map<ServiceId, std::deque<Recommendation>> recommendations_;  // Oldest first.
+  struct History {
+    std::deque<Recommendation> recommendations;  // Oldest first.
+    std::uint64_t replicas = 0;                  // As the last decision left them.
+  };
+
+  std::map<ServiceId, History> histories_;
 };
 
 // Gives a spec the number of replicas that the autoscaler has chosen for `current`, within the spec's own bounds.

@@ -61,7 +61,7 @@ std::optional<UnmetDependency> check_job_dependency(const Snapshot& snapshot, co
     return UnmetDependency{
         fmt::format("waiting for job {0}, which has failed; deploy a fix, or run `shoal job run {0}`", name), true};
   }
-  if (!awaits_tick(job)) return UnmetDependency{fmt::format("waiting for job {} to complete", name)};
+  if (!is_between_runs(job)) return UnmetDependency{fmt::format("waiting for job {} to complete", name)};
   return UnmetDependency{fmt::format("waiting for the next run of job {0}; `shoal job run {0}` starts it now", name),
                          true};
 }

@@ -22,8 +22,10 @@ struct RunProgress {
 RunProgress progress_of_run(const OrchestratorPass& pass);
 RunProgress progress_of_run(const Snapshot& snapshot, const Service& job);
 
-// Whether the job is one with a schedule that is between two runs, or has had none.
-inline bool awaits_tick(const Service& job) { return job.schedule && !job.schedule->is_running; }
+// Whether the job starts no task until its next run begins: it has a schedule, or `shoal rollback` has restored it.
+inline bool is_between_runs(const Service& job) {
+  return job.schedule ? !job.schedule->is_running : job.job_status && job.has_restored_spec;
+}
 
 // Gives a job that has just been created or updated its run, or its schedule. `before` is null for a new job.
 [[nodiscard]] Result<> start_or_schedule(Service& job, const Service* before, const Context& context);

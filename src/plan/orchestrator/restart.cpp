@@ -1,4 +1,5 @@
 #include "plan/orchestrator/crash_loop.hpp"
+#include "plan/orchestrator/job_runs.hpp"
 #include "plan/orchestrator/orchestrate.hpp"
 
 namespace shoal::plan {
@@ -76,9 +77,9 @@ void restart(OrchestratorPass& pass, const Slot& slot) {
   // A drain keeps trying for as long as the task that has to leave still serves, and that costs no attempts.
   const bool is_moving = slot.predecessor != nullptr && pass.must_leave(*slot.predecessor);
   ended.restarts_exhausted =
-      !is_moving &&
-      (policy.condition == RestartCondition::none || (policy.condition == RestartCondition::on_failure && succeeded) ||
-       (policy.max_attempts > 0 && attempts_in(pass, slot, policy) >= policy.max_attempts));
+      !is_moving && (policy.condition == RestartCondition::none || is_between_runs(pass.service) ||
+                     (policy.condition == RestartCondition::on_failure && succeeded) ||
+                     (policy.max_attempts > 0 && attempts_in(pass, slot, policy) >= policy.max_attempts));
   const bool has_place = !is_global(pass.service) || pass.covers(pass.snapshot.find(ended.node));
   if (!ended.restarts_exhausted && has_place)
     pass.decision.batch.put(next_attempt(pass, slot, is_moving ? TaskOrigin::move : TaskOrigin::restart, policy));

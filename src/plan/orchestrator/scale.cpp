@@ -67,7 +67,7 @@ void cover_nodes(OrchestratorPass& pass) {
 }  // namespace
 
 void scale(OrchestratorPass& pass) {
-  if (awaits_tick(pass.service)) return;
+  if (is_between_runs(pass.service)) return;
   const ServiceMode& mode = pass.service.spec.mode;
   if (mode.replicated) return scale_replicas(pass, mode.replicated->replicas);
   if (mode.replicated_job) return scale_job(pass, *mode.replicated_job);

@@ -109,7 +109,8 @@ std::optional<DataWait> wait_for_data(const Snapshot& snapshot, const Task& task
   if (!delay) return until_it_returns;
   if (node == nullptr || is_ruled_out || node->spec.availability == Availability::drain) return std::nullopt;
 
-  const bool is_making_room = filter_reason == FilterReason::resources && !snapshot.load_on(node->id).stopping.empty();
+  const bool is_making_room = (filter_reason == FilterReason::resources || filter_reason == FilterReason::gpu) &&
+                              !snapshot.load_on(node->id).stopping.empty();
   const bool is_labelled = labels.contains(std::string{failover_label});
   if (is_making_room && (*delay > 0s || !is_labelled)) return until_it_returns;
   if (*delay == 0s) return std::nullopt;

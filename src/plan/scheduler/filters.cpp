@@ -19,6 +19,7 @@ std::string describe(FilterReason filter_reason, std::size_t count) {
     case FilterReason::feature: return "Shoal is too old for this service on " + nodes;
     case FilterReason::constraints: return "scheduling constraints not satisfied on " + nodes;
     case FilterReason::platform: return "unsupported platform on " + nodes;
+    case FilterReason::gpu: return "too few free GPUs on " + nodes;
     case FilterReason::device: return "missing device on " + nodes;
     case FilterReason::host_port: return "host-mode port already in use on " + nodes;
     case FilterReason::max_replicas: return "max replicas per node limit exceed";
@@ -83,6 +84,7 @@ NodeFilter::NodeFilter(const Snapshot& snapshot, const TaskTemplate& task_templa
 std::optional<FilterReason> NodeFilter::reason_against(const Node& node, const NodeLoad& load) const {
   if (node.status.state != NodeState::ready || node.spec.availability != Availability::active)
     return FilterReason::unavailable;
+  if (host_options_.gpus && !generic_share({}, host_options_.gpus, node, load)) return FilterReason::gpu;
   if (!has_resources(node, load)) return FilterReason::resources;
   if (!has_plugins(node)) return FilterReason::plugin;
   if (lacks_required_feature(node)) return FilterReason::feature;

@@ -10,6 +10,7 @@ namespace shoal::plan {
 // Why a node cannot take a task. The first that applies is reported.
 enum class FilterReason {
   unavailable,
+  gpu,
   resources,
   plugin,
   feature,

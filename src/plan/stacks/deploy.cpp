@@ -34,8 +34,9 @@ Result<> check_belong_to(const std::string& stack, const std::vector<Spec>& spec
 }
 
 Result<> check_stack_objects(const DeployStack& command) {
-  if (command.stack.empty() || !consists_of(command.stack, "_.-"))
-    return fail(ErrorKind::invalid, "\"{}\" cannot name a stack; use letters, digits, _ and -", command.stack);
+  if (command.stack.empty() || !consists_of(command.stack, "_.-") ||
+      stack_of({{std::string{stack_label}, command.stack}}) != command.stack)
+    return fail(ErrorKind::invalid, "\"{}\" cannot name a stack; use up to 63 letters, digits, _ and -", command.stack);
   if (command.services.empty())
     return fail(ErrorKind::invalid, "the stack has no service; to remove it, run `docker stack rm {}`", command.stack);
   auto checked = check_belong_to(command.stack, command.services);
@@ -103,6 +104,22 @@ Service without_claims(Service service, const ServiceSpec* wanted) {
 bool is_left_alone(const Service& before, const Service& after) {
   return is_same_spec(before.spec, after.spec) && before.pins == after.pins && before.job_status == after.job_status &&
          before.registry_auth == after.registry_auth && !is_paused(before) && before.rollback_cause.empty();
+}
+
+// The docker CLI labels a stack's own volumes. Swarm creates an external one that is missing, where Compose refuses.
+std::vector<std::string> missing_volume_warnings(const Snapshot& snapshot, const ServiceSpec& spec) {
+  std::vector<std::string> warnings;
+  for (const Mount& mount : spec.task.container.mounts) {
+    const bool is_external = mount.type == MountType::volume && !mount.source.empty() && !mount.source.contains("{{") &&
+                             stack_of(mount.volume.value_or(VolumeOptions{}).labels).empty();
+    const auto has_it = [&](const auto& entry) {
+      return std::ranges::binary_search(entry.second->volumes, mount.source, {}, &NodeVolume::name);
+    };
+    if (is_external && std::ranges::none_of(snapshot.all<Node>(), has_it))
+      warnings.push_back(
+          fmt::format("no node has the external volume {}, so {} gets an empty one", mount.source, spec.name));
+  }
+  return warnings;
 }
 
 class StackDeployment {
@@ -254,6 +271,10 @@ class StackDeployment {
     if (old == nullptr || kind_of(old->spec.mode) != kind_of(spec.mode))
       return CreateService{.spec = spec, .registry_auth = auth, .replaces = old != nullptr, .may_widen_ports = true};
     spec.task.force_update = old->spec.task.force_update;
+    // Compose sorts these, and their order alone is no reason to restart.
+    if (const auto& hosts = old->spec.task.container.hosts;
+        std::multiset(hosts.begin(), hosts.end()) == std::multiset(container.hosts.begin(), container.hosts.end()))
+      container.hosts = hosts;
     return UpdateService{.reference = to_string(old->id),
                          .version = old->meta.version,
                          .spec = spec,
@@ -271,15 +292,16 @@ class StackDeployment {
     const bool is_update = old != nullptr && old->id == service.id;
     // An earlier migration could undo what a later one did to the data, so a rollback runs no job again.
     if (restored_ != nullptr && is_update) service.job_status = old->job_status;
-    if (is_update && is_left_alone(*old, service)) {
+    const bool changes = !is_update || !is_left_alone(*old, service);
+    if (!changes) {
       changes_.push_back({"service", spec.name});
       if (restored_ == nullptr) return {};
       service = *old;
-    } else {
-      changes_.push_back(describe_service_change(state_, old, &service));
     }
-    service.has_restored_spec = restored_ != nullptr && (is_update || !service.job_status);
+    service.has_restored_spec = restored_ != nullptr;
+    if (changes) changes_.push_back(describe_service_change(state_, old, &service));
     std::ranges::copy(volume_warnings(service.spec), std::back_inserter(edit_.receipt.warnings));
+    std::ranges::copy(missing_volume_warnings(state_, service.spec), std::back_inserter(edit_.receipt.warnings));
     edit->batch.put(std::move(service));
     write(edit->batch);
     return old != nullptr && !is_update ? apply(RemoveService{to_string(old->id)}) : Result<>{};

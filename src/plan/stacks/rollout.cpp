@@ -55,7 +55,13 @@ class RolloutJudge {
     const std::uint64_t desired = desired_tasks();
     const auto is_slot_up = [this](const auto& entry) { return is_up(entry.second); };
     const std::uint64_t up = std::ranges::count_if(pass_.slots(), is_slot_up);
-    const std::string share = fmt::format("{}/{} running", std::min(up, desired), desired);
+    const auto is_slot_running = [](const auto& entry) {
+      return entry.second.head != nullptr && is_serving(*entry.second.head);
+    };
+    const bool has_exited = std::cmp_less(std::ranges::count_if(pass_.slots(), is_slot_running), up);
+    std::string share =
+        fmt::format("{}/{} running{}", std::min(up, desired), desired, has_exited ? " or completed" : "");
+    if (desired == 0 && !service_.spec.mode.replicated) share += ", because no node suits it";
     if (up < desired) return under_way(share);
     return {service_.spec.name, is_settled() ? RolloutState::done : RolloutState::under_way,
             is_settled() ? share : share + ", and being watched"};
@@ -69,7 +75,7 @@ class RolloutJudge {
     if (service_.schedule && service_.schedule->is_queued) return under_way(share + ", and another run is queued");
     if (auto failed = find_failure()) return *failed;
     if (progress.is_complete()) return {service_.spec.name, RolloutState::done, share};
-    return awaits_tick(service_) ? Rollout{service_.spec.name, RolloutState::done, "scheduled"} : under_way(share);
+    return is_between_runs(service_) ? Rollout{service_.spec.name, RolloutState::done, "scheduled"} : under_way(share);
   }
 
   // A global service's slot counts only while its node can take the task.

@@ -15,11 +15,11 @@ std::uint64_t count_live_tasks(const Snapshot& snapshot, const Service& service)
   return std::ranges::count_if(snapshot.tasks_of(service.id), [](const auto& entry) { return is_live(*entry.second); });
 }
 
-std::string effect_on_job(const Service* before, const Service& job) {
+std::string effect_on_job(const Service& job) {
   if (job.schedule)
     return fmt::format("next runs at {}Z",
                        cut(format_timestamp(job.schedule->next_tick.value_or(Timestamp{})), '.').before);
-  return before != nullptr && before->id == job.id && before->job_status == job.job_status ? "does not run" : "runs";
+  return job.has_restored_spec ? "does not run" : "runs";
 }
 
 std::string effect_of_update(const Snapshot& snapshot, const Service& before, const Service& after) {
@@ -38,7 +38,7 @@ std::string effect_of_update(const Snapshot& snapshot, const Service& before, co
 
 std::string effect_of_change(const Snapshot& snapshot, const Service* before, const Service* after) {
   if (after == nullptr) return "stops " + counted(count_live_tasks(snapshot, *before), "task");
-  if (after->job_status) return effect_on_job(before, *after);
+  if (after->job_status) return effect_on_job(*after);
   if (before != nullptr && before->id == after->id) return effect_of_update(snapshot, *before, *after);
   const auto& replicated = after->spec.mode.replicated;
   const std::string starts =

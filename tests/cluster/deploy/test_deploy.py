@@ -1,6 +1,8 @@
 """`shoal deploy`, `shoal history` and `shoal rollback`."""
 
 import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.compose import NEEDS_COMPOSE, Project
@@ -105,7 +107,8 @@ def test_diff_shows_what_would_restart_masks_secrets_and_changes_nothing(manager
 def test_one_bad_service_leaves_nothing_behind(cluster, manager, shop):
     cluster.create_service("other", "--publish 8080:80 --replicas 0")
     before = versions(manager)
-    shop.write({"a": WEB | {"configs": ["note"]}, "z": WEB | {"ports": ["8080:80"]}}, configs={"note": {"content": "x"}})
+    shop.write({"a": WEB | {"configs": ["note"]}, "z": WEB | {"ports": ["8080:80"]}},
+               configs={"note": {"content": "x"}})
     error = shop.deploy(check=False).error
     assert "nothing was changed" in error and "shop_z" in error and "8080" in error
     assert versions(manager) == before
@@ -151,6 +154,41 @@ def test_a_deploy_gives_up_waiting_at_its_timeout_and_says_what_it_waited_for(sh
     assert "the time is up, and Shoal goes on with shop_web" in shop.deploy("--timeout 1s", check=False).error
 
 
+def test_a_deploy_gives_up_at_its_timeout_when_the_daemon_stops_answering(boot, tmp_path):
+    cluster = boot(1)
+    cluster.form()
+    shop = Project(cluster.manager, tmp_path)
+    shop.write({"web": WEB | {"healthcheck": {"test": "false", "start_period": "1h"}}})
+    with ThreadPoolExecutor() as pool:
+        deploy = pool.submit(shop.deploy, "--timeout 5s", check=False, timeout=100)
+        wait_until(lambda: cluster.service("shop_web").starting(), "the task to start")
+        cluster.manager.daemon.send(signal.SIGSTOP)
+        try:
+            assert "the time is up" in deploy.result().error
+        finally:
+            cluster.manager.daemon.send(signal.SIGCONT)
+
+
+def test_a_deploy_that_somebody_rolls_back_meanwhile_fails(cluster, shop):
+    shop.write({"web": WEB}).deploy()
+    shop.write({"web": WEB | {"healthcheck": {"test": "false", "start_period": "1h"}}})
+    with ThreadPoolExecutor() as pool:
+        deploy = pool.submit(shop.deploy, check=False)
+        wait_until(cluster.service("shop_web").starting, "the new task to start")
+        shop.shoal("rollback shop")
+        assert "revision 3 has taken its place" in deploy.result().error
+
+
+def test_a_deploy_takes_no_secret_of_another_stack_and_warns_of_a_missing_external_volume(manager, shop):
+    manager.docker("secret create --label com.docker.stack.namespace=bank key -", stdin="theirs")
+    (shop.folder / "key").write_text("ours")
+    shop.write({"web": WEB | {"secrets": ["key"]}}, secrets={"key": {"name": "key", "file": "key"}})
+    assert "does not belong to stack shop" in shop.deploy(check=False).error
+    shop.write({"web": WEB | {"volumes": ["own:/own", "typo:/data"]}}, volumes={"own": {}, "typo": {"external": True}})
+    warnings = shop.deploy("--detach").stderr
+    assert "no node has the external volume typo" in warnings and "shop_own" not in warnings
+
+
 def test_a_rollback_restores_services_and_secrets_of_any_of_the_last_ten_deploys(cluster, manager, shop):
     def deploy(version, services):
         (shop.folder / "key").write_text(f"key {version}")
@@ -173,7 +211,7 @@ def test_a_stock_deploy_makes_a_private_port_public_only_if_it_says_so(cluster, 
     shop.write({"web": WEB | {"ports": ["127.0.0.1:8080:80"]}}).deploy()
     wait_until(lambda: manager.net.ask("127.0.0.1", 8080), "the port to answer")
     stock = {"version": "3.8", "services": {"web": WEB | {"ports": ["8080:80"]}}}
-    assert "port 8080/tcp of shop_web is private" in cluster.deploy("shop", json.dumps(stock), check=False).error
+    assert "would make port 8080 public" in cluster.deploy("shop", json.dumps(stock), check=False).error
     assert not cluster.client.net.accepts(manager.address, 8080)
 
     stock["services"]["web"]["deploy"] = {"labels": {"shoal.publish.8080.address": "all"}}

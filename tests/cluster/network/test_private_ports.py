@@ -51,7 +51,7 @@ def answers(source, address, port=8080):
 
 
 def publish(cluster, name, labels, mode="ingress", flags="", **options):
-    ports = " ".join(f"--publish mode={mode},published=8080,target=80,protocol={protocol}" for protocol in ("tcp", "udp"))
+    ports = " ".join(f"--publish mode={mode},published=8080,target=80,protocol={name}" for name in ("tcp", "udp"))
     rules = " ".join(f"--label shoal.publish.8080.{rule}={value}" for rule, value in labels.items())
     return cluster.create_service(name, f"--hostname {name} {ports} {rules} {flags}", **options)
 
@@ -88,8 +88,19 @@ def test_a_changed_rule_takes_effect_without_restarting_a_task(cluster, manager)
     for node in cluster.nodes:
         expect(cluster.switch, node.address, "web")
         assert answers(cluster.client, node.address) == {None}
-    assert "is private" in manager.docker("service update -d --label-rm shoal.publish.8080.allow web", check=False).error
+    removal = manager.docker("service update --detach --label-rm shoal.publish.8080.allow web", check=False)
+    assert "has a private port" in removal.error
     assert web.running() == [task]
+
+
+@pytest.mark.parametrize("mode", ["ingress", "host"])
+def test_other_tasks_on_ingress_do_not_reach_a_private_port(cluster, manager, worker, mode):
+    private = publish(cluster, "web", {"address": "127.0.0.1"}, mode, on=manager).wait_task()
+    public = cluster.create_service("public", "--publish 8081:80", on=manager).wait_task()
+    for node in (manager, worker):
+        other = cluster.create_service(f"on-{node}", "--publish 80", on=node).wait_task()
+        wait_until(lambda: other.net.ask(public.addresses["ingress"]), "a public task to answer")
+        assert not other.net.accepts(private.addresses["ingress"])
 
 
 def test_two_services_share_a_port_on_different_addresses(cluster, manager):

@@ -67,4 +67,4 @@ def test_each_gpu_is_in_one_request_to_the_engine(node):
                       for container in containers for request in container["HostConfig"]["DeviceRequests"])
 
     wait_until_equal(requests, [([gpu], [["compute", "gpu"]]) for gpu in gpus], "the requests for GPUs")
-    assert node.docker("service ps --no-trunc train").stdout.count("insufficient resources") == 1
+    assert node.docker("service ps --no-trunc train").stdout.count("too few free GPUs") == 1

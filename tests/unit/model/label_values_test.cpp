@@ -43,6 +43,8 @@ TEST(HostOptions, AreWrittenAsForDockerRun) {
 
   for (const char* text : {"fuse", "/etc/shadow", "/dev/../etc", "/dev/a:b", "/dev/a:/b:/c:r"})
     EXPECT_FALSE(parse_devices(text)) << text;
+  for (const char* text : {"apparmour=unconfined", "seccomp={bad", "seccomp=profile.json"})
+    EXPECT_FALSE(parse_security_options(text)) << text;
   for (const char* text : {"0", "some", "1,device=0", "driver=amd"}) EXPECT_FALSE(parse_gpu_request(text)) << text;
   for (const char* text : {"0", "-1m", "m", "1x", "nan", "1e30"}) EXPECT_FALSE(parse_byte_size(text)) << text;
 }

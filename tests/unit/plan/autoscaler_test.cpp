@@ -80,6 +80,18 @@ TEST_F(Autoscaling, NeitherOneSpikeNorMissingMeasurementsChangeTheCount) {
   }
 }
 
+TEST_F(Autoscaling, ACountThatIsSetByHandHoldsForOneCooldown) {
+  run(10min, 0);
+  UpdateService scaling{.reference = "web", .version = world.service("web").meta.version, .is_deploy = false};
+  scaling.spec = world.service("web").spec;
+  scaling.spec.mode.replicated->replicas = 5;
+  world.run(scaling);
+  run(4min, 0);
+  EXPECT_EQ(size(), 5);
+  run(2min, 0);
+  EXPECT_EQ(size(), 2);
+}
+
 TEST_F(Autoscaling, ARedeployAndARollbackKeepTheCount) {
   run(1min, 1.9);
   world.update("web", [](ServiceSpec& spec) {

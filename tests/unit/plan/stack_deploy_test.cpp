@@ -103,6 +103,20 @@ TEST_F(StackDeploys, ARollbackRestoresTheServicesAndRunsNoJobAgain) {
   EXPECT_EQ(rollout("migrate").state, RolloutState::done);
 }
 
+TEST_F(StackDeploys, ARollbackRunsNoJobThatItHasToCreateOrThatKeepsFailing) {
+  world.run(stack({of_image("first", "v1", job_mode), of_image("retried", "v1", job_mode)}));
+  for (const char* job : {"first", "retried"}) world.report(world.running(job).at(0), TaskState::complete);
+  DeployStack second = stack({of_image("retried", "crash", job_mode)});
+  second.prunes = true;
+  world.run(second);
+  world.run(RollBackStack{"shop"});
+  world.wait(10min);
+  EXPECT_TRUE(world.running("first").empty());
+  EXPECT_TRUE(world.running("retried").empty());
+  world.run(RunJob{"first"});
+  EXPECT_EQ(world.images("first"), Strings{"v1"});
+}
+
 TEST_F(StackDeploys, ARolloutIsDoneOnlyAfterItsMonitorPeriod) {
   world.run(stack({spec_of("a"), of_image("b", "slow")}));
   EXPECT_EQ(rollout("a").state, RolloutState::under_way);

@@ -29,7 +29,7 @@ class NetworkNumbers {
 void declare_isolation_sets(Ruleset& rules) {
   // Each task's address, with the number of its network.
   rules.sets["network_of"] = {Ruleset::Set::Kind::map, "type ipv4_addr : mark"};
-  // The same pairs, as a set.
+  // The same pairs as a set, for the tasks that their network may reach.
   rules.sets["members"] = {Ruleset::Set::Kind::set, "type ipv4_addr . mark"};
   // The conntrack zone of each peer router, by its MAC address.
   rules.sets["zone_of"] = {Ruleset::Set::Kind::map, "typeof ether saddr : ct zone"};
@@ -107,6 +107,7 @@ void add_members(Ruleset& rules, const Topology& topology) {
     for (const Interface& interface : endpoint->interfaces) {
       const std::uint32_t number = numbers.of(network_group_of(interface.network, topology.networks));
       rules.sets["network_of"].add(to_string(interface.address.address), std::to_string(number));
+      if (is_closed_to_network(*endpoint, interface, topology)) continue;
       rules.sets["members"].add(fmt::format("{} . {}", interface.address.address, number));
     }
   }

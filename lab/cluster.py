@@ -69,9 +69,7 @@ class Cluster:
         with _uninterrupted():
             in_parallel(lambda host: host.power_off(), [*self.nodes, *self.sites, self.client, self.switch])
             for node in self.nodes:
-                if node.engine_proxy:
-                    node.engine_proxy.close()
-                    node.engine_proxy = None
+                node.close_proxies()
             wait_until(lambda: _remove_cgroups(self.folder.name), "the lab's cgroups to empty")
             if self.folder.exists():
                 shutil.rmtree(self.folder)

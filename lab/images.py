@@ -19,6 +19,7 @@ WHOAMI = "shoal-lab/whoami"
 TRAEFIK = "shoal-lab/traefik"
 POSTGRES = "shoal-lab/postgres"
 SERVERS = "shoal-lab/servers"
+WITH_CURL = "shoal-lab/with-curl"
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "shoal" / "lab"
 BUSYBOX_PROGRAM = Path("/bin/busybox")
@@ -95,6 +96,8 @@ class Recipe:
 RECIPES = {
     BUSYBOX: Recipe(dict, ['CMD ["sh"]']),
     WHOAMI: Recipe(lambda: {"/whoami": whoami_program()}, ['CMD ["/whoami"]']),
+    WITH_CURL: Recipe(lambda: {"/whoami": whoami_program(), "/bin/curl.exe": Path(__file__).with_name("curl.sh")},
+                      ['CMD ["/whoami"]']),
     TRAEFIK: Recipe(_traefik_files, ['ENTRYPOINT ["traefik"]']),
     SERVERS: Recipe(_server_files, ['CMD ["sh"]']),
     # There is no VOLUME, so that each test decides where the data lives.

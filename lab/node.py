@@ -89,12 +89,21 @@ class Node(Host):
 
     def use_wine(self) -> WineDaemon:
         """Before the first boot. Its engine is behind a proxy."""
-        self.engine_proxy = EngineProxy(self.folder / "proxy.sock", self.engine.api.socket_path)
-        self.daemon = WineDaemon(self, self.engine_proxy.path)
+        self.daemon = WineDaemon(self, self.engine.api)
+        self.engine_proxy = self.daemon.engine_proxy
         return self.daemon
+
+    def close_proxies(self) -> None:
+        if self.engine_proxy:
+            self.engine_proxy.close()
+            self.engine_proxy = None
+            if isinstance(self.daemon, WineDaemon):
+                self.daemon.windows_engine.close()
 
     def shoal(self, command: str, *arguments: str | Path, **options: Any) -> Result:
         """Runs one of Shoal's own commands. The options are those of Host.run."""
+        if isinstance(self.daemon, WineDaemon):
+            return self.daemon.wine(self.daemon.binary, *shlex.split(command), *arguments, **options)
         return self.run(self.daemon.binary, *shlex.split(command), *arguments, **options)
 
     def doctor(self, flags: str = "", **options: Any) -> Result:

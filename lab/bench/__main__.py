@@ -9,8 +9,8 @@ from lab.bench import containers, growth, managers, migration, scale, traffic
 from lab.bench.measuring import Figure
 
 BENCHMARKS = {run.__name__: run for run in (containers.deploy, containers.single, scale.records, traffic.traffic,
-                                            traffic.idle, scale.crowd, scale.backend, growth.objects, growth.flows,
-                                            managers.managers, migration.migration)}
+                                            traffic.relay, traffic.idle, scale.crowd, scale.backend, growth.objects,
+                                            growth.flows, managers.managers, migration.migration)}
 LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 330, 300, 24
 
 

@@ -74,6 +74,24 @@ def traffic() -> list[Figure]:
         return figures
 
 
+def relay() -> list[Figure]:
+    """The Linux build's relay, as the second of two nodes. Every route begins at a task of the first."""
+    with Cluster(1) as cluster:
+        relay_node = cluster.add_node()
+        relay_node.daemon.flags += ["--dataplane", "relay"]
+        cluster.boot([relay_node])
+        for node in cluster.nodes:
+            node.daemon.log_level = "info"
+            node.daemon.stop()
+            node.daemon.start()
+        cluster.form()
+        routes = {"from another node": _by_vip(cluster), "by its own published port": _by_port(cluster)}
+        return [Figure(f"{title} to a relay node's task, {name}", unit, median(measure(route) for _ in range(ROUNDS)))
+                for title, unit, measure in [("TCP", "Gbit/s", Route.gigabits),
+                                             ("New connections", "1/s", Route.connections)]
+                for name, route in routes.items()]
+
+
 def _memory_of_last(size: int) -> float:
     """The other nodes are switched off first, or they would share its pages."""
     with formed(size) as cluster:

@@ -77,12 +77,11 @@ Result<DaemonListeners> open_listeners(const DaemonOptions& options, const engin
   auto daemon_dirs = lock_daemon_dirs(options.data_dir);
   if (!daemon_dirs) return propagate(daemon_dirs);
   listeners.daemon_dirs = std::move(*daemon_dirs);
-  std::vector sockets{std::pair{listeners.socket_path, &listeners.socket}};
-  if (!is_windows) {  // Only managers use replace.sock, and a Windows node cannot be one.
-    if (const auto made = io::make_dir(io::parent_dir(listeners.socket_path), 0755); !made) return propagate(made);
-    sockets.emplace_back(io::parent_dir(listeners.socket_path) + "/replace.sock", &listeners.replace_socket);
-  }
-  for (const auto& [path, listener] : sockets) {
+  const std::string dir = io::parent_dir(listeners.socket_path);
+  if (const auto made = is_windows ? Result<>{} : io::make_dir(dir, 0755); !made) return propagate(made);
+  const std::string replace_path = is_windows ? listeners.socket_path + "-replace" : dir + "/replace.sock";
+  for (const auto& [path, listener] :
+       {std::pair{listeners.socket_path, &listeners.socket}, std::pair{replace_path, &listeners.replace_socket}}) {
     auto passed = listeners.activated.extract(path);
     auto socket = passed ? std::move(passed.mapped()) : io::listen_local(path, "docker");
     if (!socket) return fail(socket.error().kind, "{}; choose another path with --socket", socket.error().message);
@@ -140,11 +139,8 @@ Async<Result<>> serve(const DaemonOptions& options, DaemonListeners& listeners, 
   io::JobGroup activated_api;
   for (const auto& [path, listener] : listeners.activated)
     activated_api.spawn(io::serve(*listener, handler, max_api_connections));
-  io::Job replace_api;
-  if (listeners.replace_socket) {
-    replace_api = io::Job{io::serve(*listeners.replace_socket, std::bind_front(&api::Server::serve_local, &api, true),
-                                    max_api_connections)};
-  }
+  const io::Job replace_api{io::serve(*listeners.replace_socket, std::bind_front(&api::Server::serve_local, &api, true),
+                                      max_api_connections)};
   const io::Job read_api{
       io::serve(*listeners.read_socket, std::bind_front(&api::Server::serve_read_only, &api), max_api_connections)};
   io::Job metrics;

@@ -18,6 +18,7 @@
 #include "app/cli/volumes.hpp"
 #include "app/daemon.hpp"
 #include "app/host/service_flags.hpp"
+#include "app/selftest/selftest.hpp"
 #include "base/log.hpp"
 #include "io/async/loop.hpp"
 #include "io/os/file.hpp"
@@ -71,6 +72,7 @@ struct CommandLine {
   DeployOptions deploy;
   RebalanceOptions rebalance;
   WaitOptions job;
+  SelftestOptions selftest;
   BeginVolumeMove move;
   NodeAddresses addresses;
   network::Dirs dirs;
@@ -153,6 +155,17 @@ void add_resolver_command(CLI::App& app, CommandLine& line) {
   resolver->add_option("--run-dir", line.dirs.run)->required();
   resolver->add_option("--log-format", line.log_format);
   line.on(resolver, [&line] { return run_to_end(network::run_resolver(line.dirs)); });
+}
+
+void add_selftest_command(CLI::App& app, CommandLine& line) {
+  CLI::App* selftest = app.add_subcommand("selftest", "Try Shoal on this Windows machine, in a swarm of its own");
+  if (!is_windows) selftest->group("");
+  selftest->add_option("IMAGE", line.selftest.image, "An image on this machine that serves HTTP, and has curl.exe")
+      ->required();
+  selftest->add_option("--port", line.selftest.port, "Where the image serves HTTP")->check(CLI::Range(1, 65535));
+  selftest->add_option("--engine", line.options.engine, "As for the daemon");
+  selftest->add_option("--relay-subnet", line.options.relay_subnet, "Likewise");
+  line.on(selftest, [&line] { return run_to_end(run_selftest(line.selftest, line.options)); });
 }
 
 void add_node_commands(CLI::App& app, CommandLine& line) {
@@ -439,6 +452,7 @@ int run_command_line(int argc, char** argv) {
   add_blob_commands(app, line, BlobKind::secret);
   add_blob_commands(app, line, BlobKind::config);
   add_volume_commands(app, line);
+  add_selftest_command(app, line);
   add_resolver_command(app, line);
   try {
     app.parse(std::vector<std::string>{line.arguments.rbegin(), line.arguments.rend()});

@@ -77,4 +77,12 @@ Result<> unregister_service() { return not_windows(); }
 
 Result<> run_service(const std::string& /*data_dir*/, std::function<Result<>()> /*daemon*/) { return not_windows(); }
 
+bool is_first_daemon_since_boot(const std::string& lock) { return !io::exists(lock); }
+
+Result<std::string> describe_windows() { return not_windows(); }
+
+Result<> check_is_for_administrators(const std::string& /*path*/) { return not_windows(); }
+
+Result<std::size_t> count_hns_load_balancers() { return not_windows(); }
+
 }  // namespace shoal::app

@@ -1,16 +1,17 @@
 #include "io/os/windows.hpp"
 
+#include <aclapi.h>
 #include <shlobj.h>
 #include <winsvc.h>
 
 #include <array>
 #include <csignal>
-#include <cstdio>
 
 #include "app/platform.hpp"
 #include "base/log.hpp"
 #include "io/os/file.hpp"
 #include "io/os/process.hpp"
+#include "network/relay/hns.hpp"
 
 namespace shoal::app {
 namespace {
@@ -75,7 +76,18 @@ const Defaults& defaults() {
 
 void announce_readiness() {}
 
-// Windows nodes keep no task files on the host: secrets and configs are copied into each container.
+// The run directory outlasts a reboot here, but a volatile registry key does not.
+bool is_first_daemon_since_boot(const std::string& /*lock*/) {
+  HKEY key = nullptr;
+  DWORD disposition = 0;
+  if (::RegCreateKeyExW(HKEY_LOCAL_MACHINE, LR"(SOFTWARE\ShoalHasRun)", 0, nullptr, REG_OPTION_VOLATILE, KEY_READ,
+                        nullptr, &key, &disposition) != ERROR_SUCCESS)
+    return false;
+  ::RegCloseKey(key);
+  return disposition == REG_CREATED_NEW_KEY;
+}
+
+// Release 0.1 kept no task files on a Windows host.
 Result<> move_task_files(const std::string& /*from*/, const std::string& /*to*/) { return {}; }
 
 Result<> register_service(std::vector<std::string> arguments) {
@@ -111,17 +123,50 @@ Result<> unregister_service() {
 
 Result<> run_service(const std::string& data_dir, std::function<Result<>()> daemon) {
   if (auto made = io::make_dir(data_dir); !made) return made;
-  const std::wstring path = io::widen(data_dir + "/shoal.log");
-  ::MoveFileExW(path.c_str(), (path + L".1").c_str(), MOVEFILE_REPLACE_EXISTING);
-  std::FILE* file = ::_wfopen(path.c_str(), L"w");
-  if (file == nullptr) return fail_errno("opening the log in " + data_dir);
-  log::use_file(file);
+  if (auto opened = log::use_file(data_dir + "/shoal.log"); !opened) return opened;
   the_daemon = std::move(daemon);
   std::wstring name = service_name;
   const std::array<SERVICE_TABLE_ENTRYW, 2> services{{{name.data(), service_main}, {}}};
   if (::StartServiceCtrlDispatcherW(services.data()) == 0)
     return io::fail_windows("--run-service is for the service manager; use --register-service");
   return {};
+}
+
+// GetVersionEx would give an older version to a program without a manifest.
+Result<std::string> describe_windows() {
+  if (const auto wine_version = io::find_function<const char*()>(L"ntdll.dll", "wine_get_version"))
+    return fmt::format("Wine {}", (*wine_version)());
+  const auto get_version = io::find_function<LONG WINAPI(OSVERSIONINFOW*)>(L"ntdll.dll", "RtlGetVersion");
+  if (!get_version) return propagate(get_version);
+  OSVERSIONINFOW version{.dwOSVersionInfoSize = sizeof version};
+  (*get_version)(&version);
+  return fmt::format("Windows {}.{}.{}", version.dwMajorVersion, version.dwMinorVersion, version.dwBuildNumber);
+}
+
+Result<> check_is_for_administrators(const std::string& path) {
+  const io::Handle object{::CreateFileW(io::widen(path).c_str(), READ_CONTROL, FILE_SHARE_READ | FILE_SHARE_WRITE,
+                                        nullptr, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr)};
+  if (object.get() == INVALID_HANDLE_VALUE) return io::fail_windows("opening " + path);
+  PACL access = nullptr;
+  PSECURITY_DESCRIPTOR descriptor = nullptr;
+  const DWORD code = ::GetSecurityInfo(object.get(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, nullptr, nullptr,
+                                       &access, nullptr, &descriptor);
+  if (code != ERROR_SUCCESS) return io::fail_windows("reading the access list of " + path, code);
+  const std::unique_ptr<void, decltype(&::LocalFree)> owner{descriptor, ::LocalFree};
+  bool is_restricted = access != nullptr;
+  void* entry = nullptr;
+  for (DWORD i = 0; is_restricted && ::GetAce(access, i, &entry) != 0; ++i) {
+    PSID account = &static_cast<ACCESS_ALLOWED_ACE*>(entry)->SidStart;
+    is_restricted = ::IsWellKnownSid(account, WinLocalSystemSid) != 0 ||
+                    ::IsWellKnownSid(account, WinBuiltinAdministratorsSid) != 0;
+  }
+  return is_restricted ? Result<>{} : fail(ErrorKind::forbidden, "{} is open to other accounts", path);
+}
+
+Result<std::size_t> count_hns_load_balancers() {
+  const auto lists = network::call_hns("GET", "/policylists/");
+  if (!lists) return propagate(lists);
+  return lists->items().size();
 }
 
 }  // namespace shoal::app

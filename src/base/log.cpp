@@ -1,8 +1,10 @@
 #include "base/log.hpp"
 
 #include <spdlog/logger.h>
+#include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <filesystem>
 #include <memory>
 
 #include "base/json.hpp"
@@ -47,9 +49,17 @@ void use_json() {
   set_pattern(logger());
 }
 
-void use_file(std::FILE* file) {
-  logger().sinks() = {std::make_shared<spdlog::sinks::stdout_sink_base<spdlog::details::console_mutex>>(file)};
+Result<> use_file(const std::string& path) {
+  constexpr std::size_t max_size = 10 << 20;
+  try {
+    logger().sinks() = {
+        std::make_shared<spdlog::sinks::rotating_file_sink_mt>(std::filesystem::path{path}.native(), max_size, 1)};
+  } catch (const spdlog::spdlog_ex& error) {
+    return fail(ErrorKind::internal, "opening the log: {}", error.what());
+  }
+  logger().flush_on(spdlog::level::trace);
   set_pattern(logger());
+  return {};
 }
 
 bool uses_json() { return is_json; }

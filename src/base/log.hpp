@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
+
 namespace shoal::log {
 
 enum class Level { debug, info, warning, error };
@@ -11,8 +13,9 @@ void set_level(Level level);
 // From now on each line is a JSON object, with `time`, `level` and `message`. Call it before any thread starts.
 void use_json();
 bool uses_json();
-// Logs to a file, because a Windows service has no standard error. Call it before any thread starts.
-void use_file(std::FILE* file);
+// Logs to a file, because a Windows service has no standard error. At 10 MiB, NAME.log takes the place of NAME.1.log.
+// Call it before any thread starts.
+[[nodiscard]] Result<> use_file(const std::string& path);
 void write(Level level, fmt::string_view format, fmt::format_args args);
 
 template <class... Args>

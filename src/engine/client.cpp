@@ -41,6 +41,20 @@ std::string describe(const io::Request& request) {
   return fmt::format("the engine's answer to {} {}", request.method, cut(request.target, '?').before);
 }
 
+// A change that never ends must not stop all others for good.
+constexpr Duration max_overdue_turn = 2min;
+constexpr Duration overdue_poll_interval = 1s;
+
+Async<Result<Json>> await_reply(const io::Future<Result<Json>>& reply) {
+  auto outcome = co_await reply;
+  co_return outcome;
+}
+
+Async<> pass_reply_on(Async<Result<Json>> call, io::Promise<Result<Json>> reply) {
+  auto outcome = co_await call;
+  reply.set(std::move(outcome));
+}
+
 }  // namespace
 
 Result<ApiVersion> ApiVersion::parse(std::string_view text) {
@@ -59,7 +73,8 @@ Error to_error(const io::Response& response) {
 }
 
 bool changes_network(std::string_view method, std::string_view target) {
-  return method == "DELETE" || (method == "POST" && (target.starts_with("/networks/") || target.ends_with("/start")));
+  if (target.starts_with("/networks/")) return method != "GET";
+  return target.starts_with("/containers/") && (method == "DELETE" || target.ends_with("/start"));
 }
 
 Result<Client> Client::create(std::string_view address) {
@@ -154,11 +169,45 @@ Async<Result<Json>> Client::fetch_json(io::Request request) {
 }
 
 // Runs network changes one at a time, because Windows' network service can fail or hang when they overlap. A call's
-// timeout starts only when its turn comes.
-Async<Result<Json>> Client::run_serialized(Async<Result<Json>> change) {
-  const auto permit = co_await network_lock_->acquire();
-  auto reply = co_await change;
-  co_return reply;
+// timeout starts only when its turn comes. The engine goes on with a change whose caller has left, so the turn does not
+// end with the caller's wait.
+Async<Result<Json>> Client::run_serialized(io::Request request, Duration timeout) {
+  auto turn = co_await network_changes_->turn.acquire();
+  const std::string what = describe(request);
+  const io::Future<Result<Json>> reply;
+  Client unserialized = *this;
+  unserialized.network_changes_ = nullptr;  // The job must not keep its own group alive.
+  network_changes_->under_way.spawn(
+      hold_turn(std::move(unserialized), std::move(request), timeout, std::move(turn), reply.promise()));
+  auto waiting = io::with_timeout(timeout, what, await_reply(reply));
+  auto outcome = co_await waiting;
+  co_return outcome;
+}
+
+Async<> Client::hold_turn(Client client, io::Request request, Duration timeout, io::Semaphore::Permit /*turn*/,
+                          io::Promise<Result<Json>> reply) {
+  auto watching = client.until_change_is_over(request.method, request.target, timeout);
+  auto changing = io::race(pass_reply_on(client.fetch_json(std::move(request)), reply), std::move(watching));
+  co_await changing;
+}
+
+// For a change that has no answer after `timeout`. Only a removal shows whether the engine is still working on it.
+Async<> Client::until_change_is_over(std::string method, std::string target, Duration timeout) {
+  co_await io::sleep_for(timeout);
+  const Instant deadline = io::now() + max_overdue_turn;
+  const bool is_container = target.starts_with("/containers/");
+  const io::Request inspect{.method = "GET",
+                            .target = fmt::format("{}{}", cut(target, '?').before, is_container ? "/json" : "")};
+  while (io::now() < deadline) {
+    if (method == "DELETE") {
+      auto inspecting = io::with_timeout(removal_timeout, "inspecting it", fetch_json(inspect));
+      const auto found = co_await inspecting;
+      if (failed_with(found, ErrorKind::not_found)) co_return;
+      const std::string status = found ? (*found)["State"]["Status"].string() : "";
+      if (status == "created" || status == "exited" || status == "dead") co_return;
+    }
+    co_await io::sleep_for(overdue_poll_interval);
+  }
 }
 
 Async<Result<Json>> Client::call(std::string_view method, std::string target, const Json& body, Duration timeout) {
@@ -169,8 +218,8 @@ Async<Result<Json>> Client::call(std::string_view method, std::string target, co
   }
   const std::string what = describe(request);
   const bool is_serialized = version_ && version_->os == "windows" && changes_network(method, request.target);
-  auto pending = io::with_timeout(timeout, what, fetch_json(std::move(request)));
-  return is_serialized ? run_serialized(std::move(pending)) : std::move(pending);
+  return is_serialized ? run_serialized(std::move(request), timeout)
+                       : io::with_timeout(timeout, what, fetch_json(std::move(request)));
 }
 
 }  // namespace shoal::engine

@@ -5,6 +5,7 @@
 
 #include "base/json.hpp"
 #include "base/time.hpp"
+#include "io/async/job.hpp"
 #include "io/async/sync.hpp"
 #include "io/http/connection.hpp"
 
@@ -66,16 +67,24 @@ class Client {
                            Duration timeout = default_timeout);
 
  private:
+  struct NetworkChanges {
+    io::Semaphore turn{1};
+    io::JobGroup under_way;
+  };
+
   Client() = default;
   Async<Result<Json>> fetch_json(io::Request request);
-  Async<Result<Json>> run_serialized(Async<Result<Json>> change);
+  Async<Result<Json>> run_serialized(io::Request request, Duration timeout);
+  static Async<> hold_turn(Client client, io::Request request, Duration timeout, io::Semaphore::Permit turn,
+                           io::Promise<Result<Json>> reply);
+  Async<> until_change_is_over(std::string method, std::string target, Duration timeout);
   Async<Result<io::Response>> fetch(io::Request request);
 
   std::string socket_path_;
   HostPort tcp_address_;
   std::function<Result<>()> guard_;
   std::optional<EngineVersion> version_;
-  std::shared_ptr<io::Semaphore> network_lock_ = std::make_shared<io::Semaphore>(1);
+  std::shared_ptr<NetworkChanges> network_changes_ = std::make_shared<NetworkChanges>();
 };
 
 // Whether the request changes an engine network. Starting and removing a container do, as they add and delete its

@@ -9,6 +9,7 @@
 #include "plan/decision.hpp"
 #include "plan/nodes/leadership.hpp"
 #include "plan/nodes/node_reports.hpp"
+#include "plan/nodes/relay_manager.hpp"
 
 namespace shoal::manager {
 namespace {
@@ -104,7 +105,8 @@ bool is_plausible(const NodeDescription& description) {
 
 bool is_plausible(const Release& release) { return encode(release).size() <= std::size_t{16} * 1024; }
 
-Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& request) {
+Result<NodeRole> check_join(const Snapshot& snapshot, const protocol::Join& request) {
+  const Cluster& cluster = snapshot.cluster();
   const bool is_for_manager = pki::equal_secrets(request.token, cluster.tokens.manager);
   if (!is_for_manager && !pki::equal_secrets(request.token, cluster.tokens.worker)) {
     return fail(ErrorKind::invalid,
@@ -113,6 +115,8 @@ Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& reques
   }
   if (!is_plausible(request.description)) return fail(ErrorKind::invalid, "the node's host name is too long");
   if (!is_for_manager) return NodeRole::worker;
+  if (const auto takes = plan::check_takes_another_manager(snapshot); !takes)
+    return fail(ErrorKind::invalid, "this node cannot be a manager: {}", takes.error().message);
   if (const auto& fault = request.promotion_check.fault)
     return fail(ErrorKind::invalid, "this node cannot be a manager: {}", fault->message);
   return NodeRole::manager;
@@ -120,7 +124,7 @@ Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& reques
 
 Result<IssuedCertificate> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,
                                 const plan::Context& context) {
-  const auto role = check_join(snapshot.cluster(), request);
+  const auto role = check_join(snapshot, request);
   if (!role) return propagate(role);
   Node node{.spec = {.role = *role, .availability = request.availability},
             .description = request.description,

@@ -31,7 +31,7 @@ bool is_plausible(const NodeDescription& description);
 bool is_plausible(const Release& release);
 
 // The role that the request would be admitted in.
-[[nodiscard]] Result<NodeRole> check_join(const Cluster& cluster, const protocol::Join& request);
+[[nodiscard]] Result<NodeRole> check_join(const Snapshot& snapshot, const protocol::Join& request);
 
 // `origin` is the request's source address. A manager that has lost its data directory gets its old record back.
 [[nodiscard]] Result<IssuedCertificate> admit(const Snapshot& snapshot, const protocol::Join& request, Ipv4 origin,

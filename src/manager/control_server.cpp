@@ -82,7 +82,7 @@ protocol::Message ControlServer::redirect_to_leader(const protocol::Caller& call
   const Snapshot* snapshot = sources_.snapshot();
   if (snapshot == nullptr) return protocol::NotLeader{};
   if (const auto* join = std::get_if<protocol::Join>(&first)) {
-    if (const auto role = check_join(snapshot->cluster(), *join); !role) return protocol::Refused{role.error().message};
+    if (const auto role = check_join(*snapshot, *join); !role) return protocol::Refused{role.error().message};
   } else if (!caller.principal) {
     return protocol::NotLeader{};
   }

@@ -128,7 +128,7 @@ Async<> Manager::serve_session(protocol::Caller caller, protocol::Hello hello) {
 Async<Result<protocol::CertificateIssued>> Manager::admit_joiner(protocol::Join request, std::string origin) {
   const auto address = Ipv4::parse(origin);
   if (!address) co_return fail(ErrorKind::unsupported, "nodes talk over IPv4; join through the manager's IPv4 address");
-  const auto role = check_join(commit_loop_.draft().cluster(), request);
+  const auto role = check_join(commit_loop_.draft(), request);
   if (!role) co_return propagate(role);
   if (*role == NodeRole::manager) {
     const auto replicated = co_await hooks_.replicate();

@@ -76,6 +76,11 @@ class DataPlane {
   // `unavailable` if the node only needs more time.
   [[nodiscard]] virtual Result<> check_usable(const Interface& interface) const = 0;
 
+  // Runs `start`, the engine's start of the container that has these interfaces, with whatever must surround that.
+  virtual Async<Result<>> start_container(const std::vector<Interface>& /*interfaces*/, Async<Result<>> start) {
+    return start;
+  }
+
   // Whether connections are still open to a local endpoint.
   virtual Async<bool> has_connections(Endpoint endpoint) = 0;
 

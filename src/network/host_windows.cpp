@@ -6,6 +6,7 @@
 #undef interface  // COM's word for `struct`.
 
 #include <functional>
+#include <span>
 
 #include "base/text.hpp"
 #include "io/os/process.hpp"
@@ -36,28 +37,39 @@ void for_each_adapter(const std::function<void(const IP_ADAPTER_ADDRESSES&)>& vi
     visit(*adapter);
 }
 
-// Wine lacks these functions and aborts a program that calls one through an import, so they are looked up at run time.
-template <class Function>
-Function* find_function(const char* name) {
-  return reinterpret_cast<Function*>(
-      reinterpret_cast<void*>(::GetProcAddress(::GetModuleHandleW(L"iphlpapi.dll"), name)));
-}
-
 Result<> change_alias(const char* function, DWORD harmless, std::uint32_t adapter_index, Cidr address) {
-  auto* initialise = find_function<decltype(::InitializeUnicastIpAddressEntry)>("InitializeUnicastIpAddressEntry");
-  auto* change = find_function<decltype(::CreateUnicastIpAddressEntry)>(function);
-  if (initialise == nullptr || change == nullptr) return fail(ErrorKind::unsupported, "this system lacks {}", function);
+  const auto initialise = io::find_function<decltype(::InitializeUnicastIpAddressEntry)>(
+      L"iphlpapi.dll", "InitializeUnicastIpAddressEntry");
+  const auto change = io::find_function<decltype(::CreateUnicastIpAddressEntry)>(L"iphlpapi.dll", function);
+  if (!initialise) return propagate(initialise);
+  if (!change) return propagate(change);
   MIB_UNICASTIPADDRESS_ROW row;
-  initialise(&row);
+  (*initialise)(&row);
   row.InterfaceIndex = adapter_index;
   row.Address.Ipv4.sin_family = AF_INET;
   row.Address.Ipv4.sin_addr.s_addr = htonl(address.address.bits);
   row.OnLinkPrefixLength = static_cast<UINT8>(address.prefix);
   row.SkipAsSource = TRUE;
   row.DadState = IpDadStatePreferred;  // Skips duplicate address detection: only Shoal assigns this subnet.
-  const DWORD code = change(&row);
+  const DWORD code = (*change)(&row);
   if (code == NO_ERROR || code == harmless) return {};
   return io::fail_windows(fmt::format("changing the address {}", address.address), code);
+}
+
+// `read` is GetExtendedTcpTable or GetExtendedUdpTable, with all but its first two arguments.
+template <class Table>
+void add_wildcard_ports(std::set<Port>& ports, Protocol protocol, const std::function<DWORD(void*, DWORD*)>& read) {
+  std::vector<Table> buffer;
+  DWORD size = 1 << 14;
+  DWORD code = ERROR_INSUFFICIENT_BUFFER;
+  while (code == ERROR_INSUFFICIENT_BUFFER) {
+    buffer.resize(size / sizeof(Table) + 1);
+    code = read(buffer.data(), &size);
+  }
+  if (code != NO_ERROR) return;
+  for (const auto& row : std::span{&buffer.front().table[0], buffer.front().dwNumEntries}) {
+    if (row.dwLocalAddr == INADDR_ANY) ports.insert({protocol, ntohs(static_cast<u_short>(row.dwLocalPort))});
+  }
 }
 
 Result<io::Finished> netsh(std::string verb, const std::vector<std::string>& settings = {}) {
@@ -84,6 +96,18 @@ std::vector<HostAddress> host_addresses() {
   return addresses;
 }
 
+// A socket for both IPv4 and IPv6 is in the IPv4 tables too.
+std::set<Port> ports_to_leave_alone() {
+  std::set<Port> ports;
+  add_wildcard_ports<MIB_TCPTABLE>(ports, Protocol::tcp, [](void* table, DWORD* size) {
+    return ::GetExtendedTcpTable(table, size, FALSE, AF_INET, TCP_TABLE_BASIC_LISTENER, 0);
+  });
+  add_wildcard_ports<MIB_UDPTABLE>(ports, Protocol::udp, [](void* table, DWORD* size) {
+    return ::GetExtendedUdpTable(table, size, FALSE, AF_INET, UDP_TABLE_BASIC, 0);
+  });
+  return ports;
+}
+
 Result<> add_alias(std::uint32_t adapter_index, Cidr address) {
   return change_alias("CreateUnicastIpAddressEntry", ERROR_OBJECT_ALREADY_EXISTS, adapter_index, address);
 }
@@ -104,17 +128,18 @@ dns::HostConfig host_name_servers() {
   return dns::parse_resolv_conf(resolv_conf);
 }
 
-// One rule covers the whole program, so no rule for a port can go stale. netsh's output is localized, so only the
-// program's path is searched for in it.
-Result<> set_firewall_opening(bool is_open) {
-  const std::string program = io::own_program();
+// netsh's output is localized, so only the program's path is searched for in it.
+bool has_firewall_opening() {
   const auto shown = netsh("show", {"verbose"});
-  if (!shown) return propagate(shown);
-  const bool has_rule = shown->exit_code == 0;
-  if (is_open && has_rule && to_lower(shown->output).contains(to_lower(program))) return {};
-  Result<io::Finished> changed;
-  if (has_rule) changed = netsh("delete");
-  if (changed && is_open) changed = netsh("add", {"dir=in", "action=allow", "program=" + program});
+  return shown && shown->exit_code == 0 && to_lower(shown->output).contains(to_lower(io::own_program()));
+}
+
+// One rule covers the whole program, so no rule for a port can go stale.
+Result<> set_firewall_opening(bool is_open) {
+  if (is_open && has_firewall_opening()) return {};
+  auto changed = netsh("show");
+  if (changed) changed = changed->exit_code == 0 ? netsh("delete") : io::Finished{};
+  if (changed && is_open) changed = netsh("add", {"dir=in", "action=allow", "program=" + io::own_program()});
   if (!changed) return propagate(changed);
   if (changed->exit_code != 0) return fail(ErrorKind::internal, "netsh failed: {}", trim(changed->output));
   return {};

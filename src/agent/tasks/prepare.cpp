@@ -14,10 +14,6 @@ Result<std::vector<EndpointConfig>> endpoints_for(const TaskContext& context, co
   return endpoints_of(assigned.task, assigned.task_template, assigned.view->topology, context.data_plane);
 }
 
-bool copies_files(const TaskContext& context, const NodeDescription& node) {
-  return context.copies_files || node.platform.os == "windows";
-}
-
 Result<std::vector<Mount>> expanded_mounts(const TemplateScope& scope) {
   auto container = expand_container(scope);
   if (!container) return propagate(container);
@@ -89,8 +85,7 @@ Async<Result<>> create_container(TaskContext& context, const AssignedTask& assig
 
   // The files and the request can take megabytes, so the tasks that wait for a permit must not hold them yet.
   const auto permit = co_await context.acquire_setup_permit();
-  Result<std::vector<Mount>> files;
-  if (!copies_files(context, *node)) files = co_await context.files.write(scope, assigned.view->blobs);
+  auto files = co_await context.files.write(scope, assigned.view->blobs);
   if (!files) co_return propagate(files);
   const auto body =
       compose_create_request(context, assigned, scope, {.files = std::move(*files), .engine_version = version->newest});
@@ -102,16 +97,16 @@ Async<Result<>> create_container(TaskContext& context, const AssignedTask& assig
   co_return created;
 }
 
-Async<Result<>> copy_files(TaskContext& context, const AssignedTask& assigned, std::string container) {
+Async<Result<>> link_files(TaskContext& context, const AssignedTask& assigned, std::string container) {
   const std::optional<NodeDescription> node = context.outbox.report().description;
   if (!node) co_return fail(ErrorKind::unavailable, "waiting for the Docker engine to describe this node");
-  if (!copies_files(context, *node)) co_return {};
+  if (node->platform.os != "windows") co_return {};
   auto archive =
-      archive_of_files({assigned.task, assigned.task_template, node->hostname, node->platform}, assigned.view->blobs);
+      links_to_files({assigned.task, assigned.task_template, node->hostname, node->platform}, assigned.view->blobs);
   if (!archive) co_return propagate(archive);
   if (archive->empty()) co_return {};
   const auto copied = co_await engine::copy_into_container(context.engine, std::move(container), std::move(*archive));
-  if (!copied) co_return propagate(copied, "copying its secrets and configs");
+  if (!copied) co_return propagate(copied, "linking its secrets and configs");
   co_return {};
 }
 

@@ -32,7 +32,7 @@ std::vector<std::string> broken_networks(const TaskContext& context, const Assig
 // Reconnects the container to its broken networks, so that the engine asks for new links at the same addresses.
 Async<Result<>> relink(TaskContext& context, const AssignedTask& assigned, engine::Container container);
 
-// Copies the task's secrets and configs into the container before it starts, on a node that does not mount them.
-Async<Result<>> copy_files(TaskContext& context, const AssignedTask& assigned, std::string container);
+// Before a Windows container starts, puts a link to each of its secrets and configs where the spec wants that file.
+Async<Result<>> link_files(TaskContext& context, const AssignedTask& assigned, std::string container);
 
 }  // namespace shoal::agent

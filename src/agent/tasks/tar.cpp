@@ -34,11 +34,12 @@ std::string record(std::string_view key, std::string_view value) {
 
 std::string to_archive(const std::vector<File>& files) {
   std::string archive;
-  for (const auto& [path, data, options] : files) {
+  for (const auto& [path, data, options, link_target] : files) {
     archive += entry('x', 0,
                      record("path", path) + record("uid", std::to_string(options.owner)) +
-                         record("gid", std::to_string(options.group)));
-    archive += entry('0', options.mode, data);
+                         record("gid", std::to_string(options.group)) +
+                         (link_target.empty() ? "" : record("linkpath", link_target)));
+    archive += entry(link_target.empty() ? '0' : '2', options.mode, data);
   }
   return archive.append(2 * block_size, '\0');
 }

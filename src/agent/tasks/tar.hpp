@@ -1,4 +1,4 @@
-// A tar archive of plain files, as the engine takes it. Pure.
+// A tar archive of plain files and symbolic links, as the engine takes it. Pure.
 #pragma once
 
 #include <string>
@@ -12,6 +12,7 @@ struct File {
   std::string path;
   std::string data;
   io::FileOptions options;
+  std::string link_target;  // If set, it is a link, and has no data.
 };
 
 std::string to_archive(const std::vector<File>& files);

@@ -15,7 +15,6 @@ struct AgentOptions {
   engine::SocketRedirect redirect;
   std::string files_dir;         // For tasks' secrets and configs.
   bool has_just_booted = false;  // This is the first daemon since the machine started.
-  bool copies_files = false;     // Copy those files into containers instead of mounting them.
   std::string read_socket;       // What tasks with shoal.api=read get as their Docker socket.
 };
 
@@ -30,7 +29,6 @@ struct TaskContext {
         data_plane(plane),
         redirect(std::move(agent_options.redirect)),
         read_only_redirect(redirect.leading_to(std::move(agent_options.read_socket))),
-        copies_files(agent_options.copies_files),
         files(std::move(agent_options.files_dir)) {}
 
   // Waits for permission to create or start a container. The permit is held until the returned Job is destroyed, or for
@@ -43,7 +41,6 @@ struct TaskContext {
   network::DataPlane& data_plane;
   engine::SocketRedirect redirect;
   engine::SocketRedirect read_only_redirect;
-  bool copies_files;
   TaskFiles files;
   ImagePulls images{engine};
   LocalImages local_images{engine};

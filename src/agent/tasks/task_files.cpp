@@ -1,6 +1,7 @@
 #include "agent/tasks/task_files.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "agent/tasks/tar.hpp"
 #include "base/log.hpp"
@@ -9,6 +10,8 @@
 
 namespace shoal::agent {
 namespace {
+
+constexpr std::string_view windows_files_dir = R"(C:\ProgramData\Docker\internal\secrets)";
 
 Result<File> to_file(const FileTarget& target, const Blob& blob, const TemplateScope& scope) {
   const auto owner = parse_integer<std::uint32_t>(target.uid.empty() ? "0" : target.uid);
@@ -75,11 +78,16 @@ Result<std::string> path_in_container(std::string target, BlobKind kind, std::st
   return (is_windows ? "/ProgramData/Docker/secrets/" : "/run/secrets/") + target;
 }
 
-Result<std::string> archive_of_files(const TemplateScope& scope, const Table<Blob>& blobs) {
-  auto files = files_of(scope, blobs);
+Result<std::string> links_to_files(const TemplateScope& scope, const Table<Blob>& blobs) {
+  const auto files = files_of(scope, blobs);
   if (!files) return propagate(files);
-  for (File& file : *files) file.path.erase(0, 1);
-  return files->empty() ? "" : to_archive(*files);
+  std::vector<File> links;
+  for (const File& file : *files) {
+    links.push_back({.path = file.path.substr(1),
+                     .options = file.options,
+                     .link_target = fmt::format(R"({}\{})", windows_files_dir, links.size())});
+  }
+  return links.empty() ? "" : to_archive(links);
 }
 
 Async<Result<std::vector<Mount>>> TaskFiles::write(const TemplateScope& scope, const Table<Blob>& blobs) {
@@ -88,6 +96,10 @@ Async<Result<std::vector<Mount>>> TaskFiles::write(const TemplateScope& scope, c
   if (files->empty()) co_return std::vector<Mount>{};
   auto write_call = worker_.run(std::bind_front(write_files, dir_of(scope.task.id), std::move(*files)));
   auto mounts = co_await write_call;
+  if (mounts && scope.platform.os == "windows")
+    mounts->assign(1, {.source = std::filesystem::path{dir_of(scope.task.id)}.make_preferred().string(),
+                       .target = std::string{windows_files_dir},
+                       .read_only = true});
   co_return mounts;
 }
 

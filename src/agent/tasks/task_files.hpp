@@ -1,5 +1,6 @@
 // A task's secrets and configs on its node: files in memory, in a directory for each task, which its container mounts.
-// Windows can neither keep files in memory nor mount one alone, so there they are copied into the container.
+// Windows can neither keep files in memory nor mount one alone. There, as on Swarm, the directory is on the disk, the
+// container mounts all of it, and each file's path is a link into it.
 #pragma once
 
 #include "io/async/worker.hpp"
@@ -10,8 +11,8 @@ namespace shoal::agent {
 // The absolute path of a secret or config in the container, with forward slashes. `system` is the engine's OS.
 [[nodiscard]] Result<std::string> path_in_container(std::string target, BlobKind kind, std::string_view system);
 
-// The task's files as a tar archive, for copying into its container. Empty if the task has none.
-[[nodiscard]] Result<std::string> archive_of_files(const TemplateScope& scope, const Table<Blob>& blobs);
+// Those links, as a tar archive for a Windows container. Empty if the task has no files.
+[[nodiscard]] Result<std::string> links_to_files(const TemplateScope& scope, const Table<Blob>& blobs);
 
 class TaskFiles {
  public:

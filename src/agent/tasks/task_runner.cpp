@@ -192,13 +192,15 @@ Async<Result<>> TaskRunner::start(const AssignedTask& assigned) {
   // A container that is only created does not keep `docker network prune` from taking its networks.
   const auto ensured = co_await ensure_networks(context_, assigned);
   if (!ensured) co_return ensured;
-  const auto copied = co_await copy_files(context_, assigned, container_->id);
-  if (!copied) co_return copied;
+  const auto linked = co_await link_files(context_, assigned, container_->id);
+  if (!linked) co_return linked;
   const auto lan_claims = co_await choose_lan_addresses(context_, assigned, container_->id);
   if (!lan_claims) co_return propagate(lan_claims);
   const auto permit = co_await context_.acquire_setup_permit();
   if (!is_still_wanted()) co_return {};
-  const auto started = co_await engine::start_container(context_.engine, container_->id);
+  auto starting = engine::start_container(context_.engine, container_->id);
+  auto guarded = context_.data_plane.start_container(assigned.task.interfaces, std::move(starting));
+  const auto started = co_await guarded;
   may_have_pending_start_ = !started;
   if (!started) co_return propagate(started, "starting container failed");
   co_return {};

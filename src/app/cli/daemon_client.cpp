@@ -44,7 +44,7 @@ Async<Result<DaemonConnection>> open_call(DaemonAddress daemon, io::Request requ
   auto connection = std::make_unique<io::HttpConnection>(std::move(*stream));
   auto response = co_await connection->call(std::move(request));
   if (!response) co_return naming_choice(daemon, response.error());
-  if (response->status == 200) co_return connection;
+  if (response->status / 100 == 2) co_return connection;
   const auto refusal = co_await io::read_whole_response(*connection, std::move(response), max_daemon_reply_size);
   if (!refusal) co_return propagate(refusal);
   co_return refusal_in(*refusal, daemon);

@@ -65,8 +65,8 @@ Result<> remove_files(DaemonDirs daemon_dirs, const std::string& socket) {
        {socket, io::parent_dir(socket) + "/replace.sock", std::string{network::plugin_socket}}) {
     if (done && io::is_socket(path)) done = io::remove_all(path);
   }
-  for (const std::string& path :
-       {run, lock_path(data), damaged_dir_of(data), data + "/shoal.log", data + "/shoal.log.1"}) {
+  for (const std::string& path : {run, lock_path(data), damaged_dir_of(data), data + "/shoal.log",
+                                  data + "/shoal.1.log", data + "/shoal.log.1"}) {
     if (done) done = io::remove_all(path);
   }
   if (done && io::list_dir(data) == std::vector<std::string>{})

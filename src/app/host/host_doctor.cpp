@@ -19,6 +19,7 @@ constexpr Duration engine_check_timeout = 20s;
 constexpr engine::ApiVersion api_of_engine_20_10{41};
 
 std::set<network::Port> cluster_ports() {
+  if (is_windows) return {{Protocol::tcp, default_control_port}, {Protocol::tcp, ha::peer_port}};
   return {{Protocol::tcp, default_control_port},
           {Protocol::tcp, ha::peer_port},
           {Protocol::udp, default_data_path_port},
@@ -53,7 +54,8 @@ Result<std::string> check_ports_are_free() {
     (is_free ? free : taken).push_back(to_string(port));
   }
   if (taken.empty()) return join(free, ", ") + " are free";
-  return fail(ErrorKind::conflict, "another program uses {}; find it with `ss -lnptu`, and stop it", join(taken, ", "));
+  return fail(ErrorKind::conflict, "another program uses {}; find it with `{}`, and stop it", join(taken, ", "),
+              is_windows ? "netstat -abno" : "ss -lnptu");
 }
 
 Result<std::string> check_endpoint() {
@@ -71,10 +73,10 @@ Async<Diagnosis> examine_host(engine::Client& engine, network::DataPlane& data_p
   auto engine_check = io::with_timeout(engine_check_timeout, "the engine's answer", check_engine(engine));
   const auto engine_version = co_await engine_check;
   diagnosis.add_host_check("engine", engine_version);
-  if (is_windows) co_return diagnosis;
-  diagnosis.add_host_check("endpoint", check_endpoint());
+  if (!is_windows) diagnosis.add_host_check("endpoint", check_endpoint());
   const bool is_in_swarm = failed_with(engine_version, ErrorKind::conflict);
   diagnosis.add_host_check("ports", is_in_swarm ? "in use by Swarm" : check_ports_are_free());
+  if (is_windows) co_return diagnosis;
   auto network_check = data_plane.check_host(cluster_ports());
   Diagnosis of_network = co_await network_check;
   std::ranges::move(of_network.host_checks, std::back_inserter(diagnosis.host_checks));

@@ -43,7 +43,8 @@ Result<AddressFlags> resolve_all(const NodeAddresses& given, const std::vector<H
 }
 
 bool may_reach_other_nodes(const HostInterface& interface) {
-  const bool is_engine_bridge = interface.name.starts_with("docker") || interface.name.starts_with("br-");
+  const bool is_engine_bridge =
+      interface.name.starts_with("docker") || interface.name.starts_with("br-") || interface.name == "vEthernet (nat)";
   return !is_engine_bridge && is_routable(interface.address);
 }
 

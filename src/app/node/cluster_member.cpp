@@ -27,18 +27,19 @@ Async<std::optional<protocol::Message>> no_answer_for(Duration limit) {
   co_return std::nullopt;
 }
 
-}  // namespace
-
-Result<> check_can_be_manager(const agent::Agent& agent) {
+Result<> check_can_join_managers(const agent::Agent& agent) {
   if (agent.has_router()) return {};
   return fail(ErrorKind::unsupported,
-              "{} can only be a worker; join it with the token from `docker swarm join-token worker`",
+              "{} can only be a worker, or a swarm's only manager; join it with the token from `docker swarm "
+              "join-token worker`",
               is_windows ? "a Windows node" : "a node with --dataplane relay");
 }
 
+}  // namespace
+
 protocol::PromotionCheckResult promotion_check_of(const Identity& identity, const agent::Agent& agent,
                                                   const ha::StateDir& state_dir) {
-  auto able = check_can_be_manager(agent);
+  auto able = check_can_join_managers(agent);
   if (able) able = state_dir.check_can_hold_etcd();
   // A manager that is being demoted still holds the ports, so do not test whether they are free.
   if (able) able = identity.manager ? store::check_etcd_is_installed() : ha::check_can_manage(identity.listen);

@@ -12,8 +12,6 @@
 
 namespace shoal::app {
 
-// Fails for a node whose data plane cannot support a manager.
-[[nodiscard]] Result<> check_can_be_manager(const agent::Agent& agent);
 // Whether a node with this identity could be promoted to an additional manager.
 protocol::PromotionCheckResult promotion_check_of(const Identity& identity, const agent::Agent& agent,
                                                   const ha::StateDir& state_dir);

@@ -30,7 +30,7 @@ Result<DaemonDirs> lock_daemon_dirs(const std::string& data_dir) {
   }
   const std::string data = io::real_path(data_dir);
   DaemonDirs daemon_dirs{.dirs = {data, is_windows ? data + "/run" : std::string{run_dir}}};
-  daemon_dirs.is_first_since_boot = !io::exists(lock_path(daemon_dirs.dirs.run));
+  daemon_dirs.is_first_since_boot = is_first_daemon_since_boot(lock_path(daemon_dirs.dirs.run));
   for (const auto& [dir, mode] : {std::pair{daemon_dirs.dirs.run, 0755}, std::pair{data, 0700}}) {
     auto lock = lock_dir(dir, mode);
     if (!lock) return propagate(lock);
@@ -58,7 +58,7 @@ agent::AgentOptions agent_options_of(const DaemonDirs& daemon_dirs, engine::Sock
   std::string read_socket = read_socket_of(daemon_dirs, redirect.shoal_socket());
   // Task files are kept out of the run directory: containers that mount /var/run for the engine's socket would see
   // every task's secrets.
-  return {std::move(redirect), daemon_dirs.dirs.data + "/task-files", daemon_dirs.is_first_since_boot, is_windows,
+  return {std::move(redirect), daemon_dirs.dirs.data + "/task-files", daemon_dirs.is_first_since_boot,
           std::move(read_socket)};
 }
 

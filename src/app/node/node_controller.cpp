@@ -141,7 +141,6 @@ Async<> NodeController::until_in_session() {
 }
 
 Async<Result<NodeId>> NodeController::bootstrap_cluster(InitRequest request) {
-  if (const auto able = check_can_be_manager(agent_); !able) co_return propagate(able);
   if (request.force_new_cluster && member_) {
     auto recovered = co_await force_new_cluster(std::move(request));
     co_return recovered;

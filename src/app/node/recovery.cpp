@@ -83,7 +83,6 @@ Async<Result<NodeId>> NodeController::take_over(Identity identity, NodeId self, 
 }
 
 Async<Result<NodeId>> NodeController::restore_cluster(RestoreRequest request) {
-  if (const auto able = check_can_be_manager(agent_); !able) co_return propagate(able);
   auto state = ha::read_backup(request.backup, request.unlock_key);
   if (!state) co_return propagate(state);
   if (member_ || is_locked_) {

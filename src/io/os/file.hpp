@@ -50,7 +50,7 @@ struct FileOptions {
 // Makes missing parents too. The mode is given to the last directory, if it is new. On Windows it is instead
 // always left to SYSTEM and the administrators.
 [[nodiscard]] Result<> make_dir(const std::string& path, std::uint32_t mode = 0700);
-// Makes a directory whose files stay in memory and never reach a disk.
+// Makes a directory whose files stay in memory and never reach a disk. Windows has none, and makes a plain one.
 [[nodiscard]] Result<> make_memory_dir(const std::string& path);
 [[nodiscard]] Result<> remove_memory_dir(const std::string& path);
 [[nodiscard]] Result<std::vector<std::string>> list_dir(const std::string& path);

@@ -16,18 +16,28 @@
 namespace shoal::io {
 namespace {
 
-Handle open_file(const std::string& path, DWORD access, DWORD disposition) {
-  return Handle{::CreateFileW(widen(path).c_str(), access, FILE_SHARE_READ | FILE_SHARE_DELETE, nullptr, disposition,
+Handle open_file(const std::string& path, DWORD access, DWORD disposition, SECURITY_ATTRIBUTES* security = nullptr) {
+  return Handle{::CreateFileW(widen(path).c_str(), access, FILE_SHARE_READ | FILE_SHARE_DELETE, security, disposition,
                               FILE_ATTRIBUTE_NORMAL, nullptr)};
 }
 
-Result<> write_file(const std::string& path, std::string_view data, bool durable) {
-  const Handle file = open_file(path, GENERIC_WRITE, CREATE_ALWAYS);
+// For SYSTEM, the administrators and the owner. A mode that lets others read adds ContainerUser (S-1-5-93-2-2), which
+// is no account of the host.
+SECURITY_ATTRIBUTES& access_list_for(std::uint32_t mode) {
+  static SECURITY_ATTRIBUTES own = make_security_attributes(L"D:P(A;;FA;;;SY)(A;;FA;;;BA)(A;;FA;;;S-1-3-4)");
+  static SECURITY_ATTRIBUTES shared =
+      make_security_attributes(L"D:P(A;;FA;;;SY)(A;;FA;;;BA)(A;;FA;;;S-1-3-4)(A;;FR;;;S-1-5-93-2-2)");
+  return (mode & 0004) != 0 ? shared : own;
+}
+
+Result<> write_file(const std::string& path, std::string_view data, const FileOptions& options) {
+  ::DeleteFileW(widen(path).c_str());  // A file that exists would keep its access list.
+  const Handle file = open_file(path, GENERIC_WRITE, CREATE_NEW, &access_list_for(options.mode));
   DWORD written = 0;
   const bool is_written =
       file.get() != INVALID_HANDLE_VALUE &&
       ::WriteFile(file.get(), data.data(), static_cast<DWORD>(data.size()), &written, nullptr) != 0 &&
-      written == data.size() && (!durable || ::FlushFileBuffers(file.get()) != 0);
+      written == data.size() && (!options.durable || ::FlushFileBuffers(file.get()) != 0);
   if (!is_written) return fail_windows("writing " + path);
   return {};
 }
@@ -82,10 +92,10 @@ Result<> rename_durably(const std::string& from, const std::string& to) {
   return {};
 }
 
-// The file takes its directory's access list, so the mode and the owner mean nothing.
+// The owner and the group mean nothing here.
 Result<> replace_file(const std::string& path, std::string_view data, const FileOptions& options) {
   const std::string draft = path + ".new";
-  auto replaced = write_file(draft, data, options.durable);
+  auto replaced = write_file(draft, data, options);
   const DWORD flags = MOVEFILE_REPLACE_EXISTING | (options.durable ? MOVEFILE_WRITE_THROUGH : 0);
   if (replaced && ::MoveFileExW(widen(draft).c_str(), widen(path).c_str(), flags) == 0)
     replaced = fail_windows("replacing " + path);
@@ -147,9 +157,7 @@ Result<> make_empty_dir(const std::string& path) {
   return removed ? make_dir(path) : removed;
 }
 
-Result<> make_memory_dir(const std::string& path) {
-  return fail(ErrorKind::unsupported, "Windows cannot keep {} in memory", path);
-}
+Result<> make_memory_dir(const std::string& path) { return make_dir(path); }
 
 Result<> remove_memory_dir(const std::string& path) { return remove_all(path); }
 

@@ -1,4 +1,4 @@
-// A Windows node is a worker without a router, so it starts nothing that lasts.
+// A Windows node has neither a router nor etcd, so it starts nothing that lasts.
 #include "io/os/windows.hpp"
 
 #include <shellapi.h>

@@ -29,14 +29,16 @@ Failure fail_windows(std::string_view what, DWORD code) {
   return fail(kind, "{}: {}", what, trim(std::system_category().message(static_cast<int>(code))));
 }
 
+SECURITY_ATTRIBUTES make_security_attributes(const wchar_t* descriptor) {
+  SECURITY_ATTRIBUTES made{.nLength = sizeof made};
+  expect(::ConvertStringSecurityDescriptorToSecurityDescriptorW(descriptor, SDDL_REVISION_1, &made.lpSecurityDescriptor,
+                                                                nullptr) != 0,
+         "Windows reads our access list");
+  return made;
+}
+
 SECURITY_ATTRIBUTES& for_administrators() {
-  static SECURITY_ATTRIBUTES attributes = [] {
-    SECURITY_ATTRIBUTES made{.nLength = sizeof made};
-    expect(::ConvertStringSecurityDescriptorToSecurityDescriptorW(
-               L"O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)", SDDL_REVISION_1, &made.lpSecurityDescriptor, nullptr) != 0,
-           "Windows reads our access list");
-    return made;
-  }();
+  static SECURITY_ATTRIBUTES attributes = make_security_attributes(L"O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)");
   return attributes;
 }
 

@@ -5,7 +5,7 @@
 //
 // Routes. A path has up to two, and traffic takes the first that its network allows:
 //   direct      plain VXLAN to the best working `vxlan` candidate;
-//   encrypted   VXLAN inside WireGuard: straight to the peer (`tunnel`), or else forwarded by the leader (`hub`).
+//   encrypted   VXLAN inside WireGuard: straight to the peer (`tunnel`), or else forwarded by a third node (`hub`).
 // `is_better` ranks candidates: by this node's pinned address, then private before public, then by round trip.
 //
 // Fallback. WireGuard is set up if a network is encrypted, if the peer asks for it, or if the peer has answered for 2 s

@@ -14,6 +14,7 @@
 #include "network/relay/datagrams.hpp"
 #include "network/relay/host_aliases.hpp"
 #include "network/relay/identity.hpp"
+#include "network/relay/isolation_keeper.hpp"
 #include "network/relay/nat_network.hpp"
 #include "network/relay/proxy_listeners.hpp"
 #include "network/relay/tunnel_pool.hpp"
@@ -82,7 +83,8 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
     network_ = {};
     firewall_due_ = {};
     const auto network_lock = co_await network_mutex_.acquire();
-    const auto removed = co_await remove_nat_network(engine_);
+    auto removed = co_await remove_nat_network(engine_);
+    if (removed) removed = co_await isolation_.clear();
     if (!removed) co_return removed;
     const auto remove = [this] {
       auto done = sync_host_aliases({subnet_}).aliases;
@@ -132,6 +134,11 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
     return {};
   }
 
+  Async<Result<>> start_container(const std::vector<Interface>& interfaces, Async<Result<>> start) override {
+    const auto address = interfaces.empty() ? std::nullopt : nat_address_of(interfaces.front());
+    return address ? isolation_.start_task(*address, std::move(start)) : std::move(start);
+  }
+
   Async<bool> has_connections(Endpoint endpoint) override {
     co_return connections_.contains(endpoint.id) && !connections_.at(endpoint.id).expired();
   }
@@ -147,7 +154,7 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
 
   std::vector<std::string> nameservers(const std::vector<std::string>& own) const override {
     std::vector<std::string> servers = dns::own_nameservers(own);
-    servers.insert(servers.begin(), to_string(gateway_of(subnet_)));
+    servers.insert(servers.begin(), to_string(name_server_of(subnet_)));
     return servers;
   }
 
@@ -166,6 +173,7 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
     topology_ = std::move(topology);
     records_ = dns::Records{share(as_seen_locally(*topology_, address_map_))};
     proxy_table_.emplace(topology_, address_map_);
+    isolation_.set(plan_isolation(*topology_, address_map_));
     if (tunnels_) tunnels_->set_topology(topology_);
     std::erase_if(connections_, [](const auto& entry) { return entry.second.expired(); });
   }
@@ -207,7 +215,11 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
     if (host.has_network) has_just_made_network_ = false;
     const Result<> name_server = host.has_network && network_ ? open_name_server() : Result<>{};
     if (!host.has_network) dns_job_.reset();
-    const auto refused = listeners_->keep_open(proxy_table_->listen_addresses(host.own_addresses));
+    // No other program means to serve an alias, so it loses nothing to a listener there.
+    const auto is_taken = [&](const ListenAddress& at) {
+      return !subnet_.contains(at.address) && host.ports_to_leave_alone.contains(at.port);
+    };
+    const auto refused = listeners_->keep_open(proxy_table_->listen_addresses(host.own_addresses), is_taken);
 
     std::set<std::string> problems;
     if (!network_)
@@ -215,6 +227,8 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
     if (!tunnels) problems.insert("no other node can reach this one's tasks: " + tunnels.error().message);
     if (!name_server) problems.insert("tasks cannot resolve names: " + name_server.error().message);
     if (!firewall_) problems.insert("the firewall may block tasks and published ports: " + firewall_.error().message);
+    if (!isolation_.result())
+      problems.insert("tasks cannot be kept to their networks: " + isolation_.result().error().message);
     for (const auto& [listen_address, error] : refused) {
       if (!subnet_.contains(listen_address.address)) {
         problems.insert(port_problem(listen_address.port, proxy_table_->publication_at(listen_address)->owner, error));
@@ -255,7 +269,7 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
 
   Result<> open_name_server() {
     if (dns_job_) return {};
-    const HostPort where{to_string(gateway_of(subnet_)), dns::port};
+    const HostPort where{to_string(name_server_of(subnet_)), dns::port};
     auto udp = io::bind_udp(where);
     if (!udp) return propagate(udp);
     auto tcp = io::listen_tcp(where);
@@ -344,6 +358,7 @@ class RelayDataPlane final : public DataPlane, private dns::RecordSource {
   io::WakeSignal network_due_;
 
   io::Worker worker_;
+  IsolationKeeper isolation_;
   std::optional<TunnelPool> tunnels_;
   std::optional<io::Job> dns_job_;
   std::optional<ProxyListeners> listeners_{std::bind_front(&RelayDataPlane::proxy, this)};

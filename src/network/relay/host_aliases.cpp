@@ -5,9 +5,11 @@
 namespace shoal::network {
 
 HostState sync_host_aliases(const NatAddressMap& address_map) {
-  HostState host{.name_servers = host_name_servers()};
+  HostState host{.name_servers = host_name_servers(), .ports_to_leave_alone = ports_to_leave_alone()};
   std::set<Ipv4> missing;
   for (const auto& [key, alias] : address_map.aliases.assigned) missing.insert(alias);
+  if (const Ipv4 name_server = name_server_of(address_map.subnet); aliases_of(address_map.subnet).contains(name_server))
+    missing.insert(name_server);
   const auto note = [&host](Result<> changed) {
     if (host.aliases) host.aliases = std::move(changed);
   };

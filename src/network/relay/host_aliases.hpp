@@ -14,6 +14,7 @@ struct HostState {
   std::optional<Ipv4> overlap;   // An address of the host's that is in the relay's subnet, but on another adapter.
   Result<> aliases;              // The first failure to add or remove one.
   dns::HostConfig name_servers;
+  std::set<Port> ports_to_leave_alone;
 };
 
 // Adds missing aliases and removes stale ones, and returns what it found on the host.

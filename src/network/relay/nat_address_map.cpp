@@ -45,9 +45,9 @@ std::optional<Ipv4> NatAddressMap::alias_for(Ipv4 overlay_address) const {
   return find(aliases, to_string(overlay_address));
 }
 
-// The subnet's first and last addresses are nobody's, and the second is the host's.
+// Each half loses two addresses: its end of the subnet, and the gateway or the name server.
 bool NatAddressMap::is_full() const {
-  return std::max(tasks.assigned.size() + 2, aliases.assigned.size() + 1) >= subnet.size() / 2;
+  return std::max(tasks.assigned.size(), aliases.assigned.size()) + 2 >= subnet.size() / 2;
 }
 
 NatAddressMap assign_addresses(const Topology& topology, NatAddressMap address_map) {
@@ -71,7 +71,7 @@ NatAddressMap assign_addresses(const Topology& topology, NatAddressMap address_m
   }
   const Cidr upper = aliases_of(address_map.subnet);
   reassign(address_map.tasks, tasks, gateway_of(address_map.subnet) + 1, {upper.first().bits - 1});
-  reassign(address_map.aliases, aliases, upper.first(), {upper.last().bits - 1});
+  reassign(address_map.aliases, aliases, upper.first(), {upper.last().bits - 2});
   return address_map;
 }
 

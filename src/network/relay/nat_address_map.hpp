@@ -1,17 +1,23 @@
 // The addresses of a relay node's one engine network. Pure.
 //
 // Its first address is the host's. The rest of its lower half is for local tasks, and the upper half for aliases: the
-// host has one for each VIP and each remote task that a local task may dial, and listens there on their behalf.
+// host has one for each VIP and each remote task that a local task may dial, and listens there on their behalf. The
+// last alias is set aside for the name server.
 #pragma once
 
+#include "base/system.hpp"
 #include "model/view/topology.hpp"
 
 namespace shoal::network {
 
 inline Ipv4 gateway_of(Cidr subnet) { return subnet.first() + 1; }
+inline Cidr lower_half_of(Cidr subnet) { return {subnet.first(), subnet.prefix + 1}; }
 inline Cidr aliases_of(Cidr subnet) {
   return {subnet.first() + static_cast<std::uint32_t>(subnet.size() / 2), subnet.prefix + 1};
 }
+
+// The tasks' name server. The engine for Windows has port 53 of the gateway, even with `disable_gatewaydns`.
+inline Ipv4 name_server_of(Cidr subnet) { return is_windows ? Ipv4{subnet.last().bits - 1} : gateway_of(subnet); }
 
 // Addresses are assigned round-robin, so that one which a client has cached is reused as late as possible.
 struct AddressRing {

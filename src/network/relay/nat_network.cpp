@@ -14,7 +14,7 @@ Json nat_network_body(std::string_view system, Cidr subnet) {
       {"Name", nat_network_name}, {"CheckDuplicate", true}, {"Driver", system == "windows" ? "nat" : "bridge"}};
   body.edit("IPAM").edit("Config").push_back(
       Json::Object{{"Subnet", to_string(subnet)}, {"Gateway", to_string(gateway_of(subnet))}});
-  // The engine's own DNS server would otherwise take port 53 on the gateway address.
+  // Containers would otherwise ask the engine's name server first, which knows each of them by its container's name.
   if (system == "windows") body.edit("Options").set("com.docker.network.windowsshim.disable_gatewaydns", "true");
   return body;
 }

@@ -19,12 +19,17 @@ Async<> serve_udp(io::DatagramSocketPtr socket, std::function<Async<>(io::Stream
 
 }  // namespace
 
-std::map<ListenAddress, Error> ProxyListeners::keep_open(const std::set<ListenAddress>& wanted) {
+std::map<ListenAddress, Error> ProxyListeners::keep_open(const std::set<ListenAddress>& wanted,
+                                                         const std::function<bool(const ListenAddress&)>& is_taken) {
   std::erase_if(open_, [&](const auto& entry) { return !wanted.contains(entry.first); });
   std::map<ListenAddress, Error> refused;
   for (const ListenAddress& listen_address : wanted) {
     if (open_.contains(listen_address)) continue;
-    if (auto server = open(listen_address)) {
+    if (is_taken(listen_address)) {
+      refused.emplace(listen_address,
+                      Error{ErrorKind::unavailable,
+                            "another program holds it on all addresses; stop that one, or publish another port"});
+    } else if (auto server = open(listen_address)) {
       open_.emplace(listen_address, std::move(*server));
     } else {
       refused.emplace(listen_address, server.error());

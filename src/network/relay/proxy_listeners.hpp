@@ -15,8 +15,9 @@ class ProxyListeners {
   explicit ProxyListeners(Handler handler) : handler_(std::move(handler)) {}
 
   // Opens the missing listeners, closes all others, and returns the error for each that could not be opened. Closing a
-  // listener does not end its TCP connections.
-  std::map<ListenAddress, Error> keep_open(const std::set<ListenAddress>& wanted);
+  // listener does not end its TCP connections. None is opened where `is_taken` says that another program listens.
+  std::map<ListenAddress, Error> keep_open(const std::set<ListenAddress>& wanted,
+                                           const std::function<bool(const ListenAddress&)>& is_taken);
 
  private:
   Result<io::Job> open(const ListenAddress& listen_address);

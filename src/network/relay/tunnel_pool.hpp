@@ -17,7 +17,7 @@
 
 namespace shoal::network {
 
-// 7946/tcp is free on a relay node: only managers use it otherwise, and a relay node cannot be a manager.
+// 7946/tcp is free on a relay node: otherwise only several managers use it, and a relay node is never one of several.
 inline constexpr std::uint16_t tunnel_port = 7946;
 
 class TunnelPool {

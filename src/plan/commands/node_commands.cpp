@@ -3,6 +3,7 @@
 #include "plan/commands/commands.hpp"
 #include "plan/commands/rpc_error.hpp"
 #include "plan/doctor/volume_findings.hpp"
+#include "plan/nodes/relay_manager.hpp"
 #include "plan/scheduler/volume_affinity.hpp"
 
 namespace shoal::plan {
@@ -20,8 +21,9 @@ Result<Edit> run(const Snapshot& snapshot, const UpdateNode& command, const Cont
       return refuse_for_now("attempting to demote the last manager of the swarm");
   }
   if (command.spec.role == NodeRole::manager && !node.manager_address) {
-    if (const auto able = check_can_read_store(snapshot, node); !able)
-      return refuse_for_now("{}", able.error().message);
+    auto able = check_takes_another_manager(snapshot);
+    if (able) able = check_can_read_store(snapshot, node);
+    if (!able) return refuse_for_now("{}", able.error().message);
     node.manager_address = command.manager_address;
     if (node.manager_address->host.empty()) node.manager_address->host = node.status.address;
   }

@@ -7,15 +7,15 @@
 #include "plan/allocator/ipam.hpp"
 #include "plan/allocator/ports.hpp"
 #include "plan/nodes/leadership.hpp"
+#include "plan/nodes/relay_manager.hpp"
 #include "plan/views/load_balancers.hpp"
 
 namespace shoal::plan {
 namespace {
 
-// The leader relays WireGuard between nodes that have no direct path, because every node is known to reach it.
 void add_managers(View& view, const Snapshot& snapshot) {
+  view.topology.settings.hub = choose_hub(snapshot);
   for (const auto& [id, node] : snapshot.all<Node>()) {
-    if (node->leads) view.topology.settings.hub = id;
     if (auto contact = manager_info_of(*node)) view.managers.emplace(id, share(std::move(*contact)));
   }
 }

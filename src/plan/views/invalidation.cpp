@@ -5,6 +5,7 @@
 #include "model/labels/host_options.hpp"
 #include "model/validate/labels.hpp"
 #include "plan/nodes/leadership.hpp"
+#include "plan/nodes/relay_manager.hpp"
 #include "plan/views/derive_view.hpp"
 
 namespace shoal::plan {
@@ -79,6 +80,7 @@ class Invalidator {
       invalidation_.peers.insert(change.latest().id);
     }
     if (!before || !after) return resync_if(!after || is_manager(*after));
+    resync_if(may_change_hub(snapshot_, *before, *after));
     // Templates in tasks' host names may use the node's host name and platform.
     resync_if(before->leads != after->leads || manager_info_of(*before) != manager_info_of(*after) ||
               before->description.hostname != after->description.hostname ||

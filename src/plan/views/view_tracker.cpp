@@ -74,8 +74,10 @@ std::optional<ViewChanges> ViewTracker::catch_up(const Snapshot& snapshot) {
   } else {
     revise_shared_entries(snapshot, topology, dirty);
   }
-  const NodeId& leader = own_.topology.settings.hub;
-  if (dirty.peers.contains(node_) && !leader.empty()) dirty.peers.insert(leader);
+  // How this node sees the leader depends on its own record.
+  for (const auto& [id, manager] : own_.managers) {
+    if (dirty.peers.contains(node_) && snapshot.find(id)->leads) dirty.peers.insert(id);
+  }
   for (const NodeId& id : dirty.peers) {
     const Node* peer = snapshot.find(id);
     topology.peers.emplace_hint(topology.peers.end(), id, peer != nullptr ? peer_as_seen_by(self, *peer) : nullptr);

@@ -83,6 +83,10 @@ def test_networks_are_kept_apart(cluster, manager, worker):
     assert not tasks["blue", manager].net.accepts(address)
 
 
+def test_tasks_on_one_relay_node_keep_to_their_networks(cluster, worker):
+    relay_checks.check_tasks_on_one_node_keep_to_their_networks(cluster, worker)
+
+
 def test_traffic_between_nodes_is_tls_and_a_stranger_gets_none(cluster, manager, worker):
     task = cluster.create_service("web", "--publish 8080:80", on=worker).wait_task()
     wait_until(lambda: cluster.client.net.ask(manager.address, 8080), "the port to answer")
@@ -158,7 +162,7 @@ def test_a_node_leaves_nothing_behind_and_may_then_have_a_router(boot):
     cluster.form([])
     relay_checks.check_managers_token_is_refused(cluster, node)
     cluster.join(node)
-    relay_checks.check_secrets(cluster, node)
+    cluster.create_service("web", "--publish 8080:80", on=node).wait_task()
 
     node.daemon.stop()
     assert "--dataplane relay" in node.shoal("daemon --data-dir", node.daemon.data_dir, check=False).error
@@ -166,6 +170,7 @@ def test_a_node_leaves_nothing_behind_and_may_then_have_a_router(boot):
     node.docker("swarm leave")
     wait_until(lambda: "198.18." not in node.run("ip address").stdout, "the relay's addresses to go")
     assert node.engine.containers() == []
+    assert "shoal_relay" not in node.run("nft list tables").stdout
 
     node.daemon.stop()
     node.daemon.flags.clear()

@@ -17,11 +17,12 @@ services:
     ports: ["80:80", "8080:8080"]
     volumes: ["/var/run/docker.sock:/var/run/docker.sock:ro"]
     deploy:
-      placement: {{constraints: [node.role == manager]}}
+      placement: {{constraints: [node.hostname == PROXY]}}
+      labels: PROXY_LABELS
   site:
     image: {WHOAMI}
     deploy:
-      placement: {{constraints: [node.hostname == n2]}}
+      placement: {{constraints: [node.hostname == SITE]}}
       labels:
         traefik.enable: "true"
         traefik.http.routers.site.rule: PathPrefix(`/`)
@@ -47,16 +48,22 @@ def seen_through(client, node):
     }
 
 
-def check_redeploys(cluster, count):
-    """One site runs on the second node, and one on the last."""
-    cluster.load_image(TRAEFIK, [cluster.manager])
+def check_redeploys(cluster, count, proxy_node=None):
+    """Traefik runs on the manager by default. One site runs on the first other node, and one on the last node."""
+    proxy_node = proxy_node or cluster.manager
+    places = {"PROXY": proxy_node, "SITE": next(node for node in cluster.nodes if node is not proxy_node),
+              "LAST": cluster.nodes[-1]}
+    stack = STACK.replace("PROXY_LABELS", "[]" if proxy_node is cluster.manager else "[shoal.api=read]")
+    for word, node in places.items():
+        stack = stack.replace(word, node.name)
+    cluster.load_image(TRAEFIK, [proxy_node])
     for redeploys in range(count + 1):
         if redeploys:
             cluster.manager.docker("stack rm web")
-        cluster.deploy("web", STACK.replace("LAST", cluster.nodes[-1].name))
+        cluster.deploy("web", stack)
 
         traefik, site, nginx = [cluster.service(f"web_{name}").wait_task() for name in ("traefik", "site", "nginx")]
-        assert [traefik.node, site.node, nginx.node] == [cluster.manager, cluster.nodes[1], cluster.nodes[-1]]
+        assert [traefik.node, site.node, nginx.node] == list(places.values())
         expected = {"/": site.host, "/nginx": nginx.host, "routers": {"site@swarm", "nginx@swarm"}}
         for node in cluster.nodes:
             wait_until_equal(lambda: seen_through(cluster.client, node), expected,

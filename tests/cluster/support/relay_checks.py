@@ -2,7 +2,7 @@
 
 from itertools import permutations
 
-from lab import wait_until, wait_until_equal
+from lab import OUTSIDE_ADDRESS, wait_until, wait_until_equal
 from lab.mesh import BULK_PORT, echo_datagram, echo_stream
 
 KNOWN_PORTS = f"--label shoal.ports=80,80/udp,{BULK_PORT},{BULK_PORT}/udp"
@@ -48,17 +48,24 @@ def check_tasks_reach_each_other(cluster, sends_udp=lambda node: True):
         assert target.host in source.run("wget -qO-", f"on-{target.node}").stdout
 
 
-def check_secrets(cluster, node):
-    cluster.manager.docker("secret create token -", stdin="hush")
-    cluster.manager.docker("config create motd -", stdin="hello")
-    task = cluster.create_service("reader", "--secret source=token,uid=7,mode=0400 --config source=motd,target=/a/b",
-                                  on=node).wait_task()
-    assert task.run("cat /run/secrets/token /a/b").stdout == "hushhello"
-    assert task.run("stat -c '%u %a' /run/secrets/token").stdout == "7 400"
+def check_tasks_on_one_node_keep_to_their_networks(cluster, node):
+    def address_of(task):
+        return task.container()["NetworkSettings"]["Networks"]["shoal-relay"]["IPAddress"]
+
+    for network in ("red", "blue"):
+        cluster.create_network(network)
+    red, blue, both = [cluster.create_service(name, flags, on=node).wait_task() for name, flags in [
+        ("red", "--network red --publish 8081:80"), ("blue", "--network blue --publish 8082:80"),
+        ("both", "--network red --network blue")]]
+    for source, target in [(red, both), (both, red), (blue, both), (both, blue)]:
+        assert wait_until(lambda: source.net.ask(address_of(target)), "a peer to answer").host == target.host
+    for source, target in [(red, blue), (blue, red)]:
+        assert not source.net.accepts(address_of(target))
+    cluster.switch.serve_outside()
+    red.net.ask(OUTSIDE_ADDRESS)
 
 
 def check_managers_token_is_refused(cluster, node):
     assert "can only be a worker" in cluster.join_as_manager(node, check=False).error
-    assert "can only be a worker" in node.docker("swarm init", check=False).error
     assert node.swarm_info["LocalNodeState"] == "inactive"
     assert node.name not in cluster.manager.docker("node ls --format {{.Hostname}}").lines

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "network/relay/isolation.hpp"
 #include "network/relay/nat_network.hpp"
 #include "network/relay/proxy_table.hpp"
 #include "network/sample.hpp"
@@ -92,6 +93,19 @@ TEST(ProxyTable, DoesNotRedirectARetiredAddress) {
   const ProxyTable table{share(sample.topology), address_map};
   EXPECT_THAT(table.destinations(listen_address, address_map.of_task({"web.1"}).value()), IsEmpty());
   EXPECT_FALSE(table.flow_policy().check({"n1"}, {Protocol::tcp, ip("10.0.1.11"), retired, 80}));
+}
+
+TEST(Isolation, LetsATaskReachOnlyTheHostAndThoseThatShareANetworkWithIt) {
+  const Sample sample;
+  const NatAddressMap address_map = assign_addresses(sample.topology, {subnet});
+  Isolation isolation = plan_isolation(sample.topology, address_map);
+  const Ipv4 web = address_map.of_task({"web.1"}).value();
+  const Ipv4 proxy = address_map.of_task({"proxy.1"}).value();
+  const Ipv4 stranger = web + 50;
+  isolation.members[{"other"}] = {proxy, stranger};
+  EXPECT_EQ(isolation.peers_of(web), (std::set{web, proxy}));
+  EXPECT_EQ(isolation.peers_of(proxy), (std::set{web, proxy, stranger}));
+  EXPECT_FALSE(Json{endpoint_acls(isolation, web)}.dump().contains(to_string(stranger)));
 }
 
 TEST(NatNetwork, HasTheDriverOfTheEnginesSystem) {

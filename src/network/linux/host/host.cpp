@@ -66,4 +66,8 @@ dns::HostConfig host_name_servers() { return dns::parse_resolv_conf(io::read_fil
 
 Result<> set_firewall_opening(bool /*is_open*/) { return {}; }
 
+bool has_firewall_opening() { return false; }
+
+std::set<Port> ports_to_leave_alone() { return {}; }
+
 }  // namespace shoal::network

@@ -41,8 +41,7 @@ std::string effect_of_change(const Snapshot& snapshot, const Service* before, co
   if (after->job_status) return effect_on_job(*after);
   if (before != nullptr && before->id == after->id) return effect_of_update(snapshot, *before, *after);
   const auto& replicated = after->spec.mode.replicated;
-  const std::string starts =
-      replicated ? "starts " + counted(replicated->replicas, "task") : "starts a task on each node";
+  std::string starts = replicated ? "starts " + counted(replicated->replicas, "task") : "starts a task on each node";
   if (before == nullptr) return starts;
   return fmt::format("{}, then stops {}", starts, counted(count_live_tasks(snapshot, *before), "task"));
 }

@@ -40,7 +40,8 @@ bool is_duration_field(std::string_view path) {
 
 // Adds each value under its path. Mounts and networks are told apart by their targets, and other lists are one value.
 void flatten(const Json& json, const std::string& path, Labels& values) {
-  for (const auto& [key, member] : json.members()) flatten(member, path.empty() ? key : path + "." + key, values);
+  for (const auto& [key, member] : json.members())
+    flatten(member, path.empty() ? key : fmt::format("{}.{}", path, key), values);
   if (json.get_if<Json::Object>() != nullptr) return;
   if (!json.items().empty() && !json.items().front()["Target"].is_null()) {
     for (Json item : json.items()) {

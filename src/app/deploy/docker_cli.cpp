@@ -5,6 +5,7 @@
 
 #include "app/deploy/compose_mapping.hpp"
 #include "base/excerpt.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "io/os/piped_program.hpp"
 #include "io/os/process.hpp"
@@ -49,6 +50,11 @@ Async<Result<>> run_cli(Arguments command, io::ProgramOptions options, std::stri
 }
 
 Result<> check_compose_is_installed() {
+  if (is_windows) {
+    return fail(ErrorKind::unsupported,
+                "`shoal deploy` runs only on Linux; run it there with a context from `shoal access grant`, or use "
+                "`docker stack deploy`");
+  }
   if (io::output_of({"docker", "compose", "version"}, 30s)) return {};
   return fail(
       ErrorKind::unsupported,

@@ -37,12 +37,20 @@ NodeAddresses with_defaults(const NodeAddresses& asked, const Identity& identity
   return given;
 }
 
-// A machine with a former manager's hostname takes over that node's ID, and so its labels. Empty if there is none.
-NodeId former_manager_named(const std::string& hostname, const Snapshot& state) {
+// A machine with a former manager's host name takes over that node's ID, and so its labels. So does one with a worker's
+// name and address; with the name alone, that worker could still be running elsewhere. Empty if there is no such node.
+NodeId former_node_named(const std::string& hostname, const std::vector<HostInterface>& interfaces,
+                         const Snapshot& state) {
+  const auto is_own = [&](Ipv4 address) {
+    return std::ranges::count(interfaces, address, &HostInterface::address) > 0;
+  };
+  NodeId worker;
   for (const auto& [id, node] : state.all<Node>()) {
-    if (node->manager_address && node->description.hostname == hostname) return id;
+    if (node->description.hostname != hostname) continue;
+    if (node->manager_address) return id;
+    if (is_own(node->data_address)) worker = id;
   }
-  return {};
+  return worker;
 }
 
 }  // namespace
@@ -96,7 +104,8 @@ Async<Result<NodeId>> NodeController::restore_cluster(RestoreRequest request) {
   if (!addresses) co_return propagate(addresses);
   if (const auto free = ha::listen_for_nodes(addresses->listen); !free) co_return propagate(free);
 
-  const Node survivor{.id = former_manager_named(description->hostname, *state), .description = *description};
+  const Node survivor{.id = former_node_named(description->hostname, host_interfaces(), *state),
+                      .description = *description};
   const Bytes store_key{pki::random_bytes(pki::sealing_key_size)};
   const auto created = co_await dir_.state_dir().create_sqlite(store_key, std::move(*state));
   if (!created) co_return propagate(created);

@@ -247,11 +247,11 @@ Async<Result<>> leaves_the_swarm(const TestSubject& subject) {
 }
 
 constexpr Check all_checks[] = {
-    {"A swarm of one is made, with its nat network", makes_a_swarm},
+    {"A swarm of one is made, with its nat network", makes_a_swarm, "", Need::essential},
     {"The pipe and the data directory are only for administrators", is_for_administrators, "access lists"},
     {"The firewall has Shoal's rule", opens_the_firewall, "firewall"},
-    {"A task starts, and its published port answers", publishes_a_port},
-    {"The same under Hyper-V isolation", runs_under_hyper_v, "Hyper-V", true},
+    {"A task starts, and its published port answers", publishes_a_port, "", Need::essential},
+    {"The same under Hyper-V isolation", runs_under_hyper_v, "Hyper-V", Need::optional},
     {"A task reaches another by its names", resolves_names},
     {"Aliases come and go with their service", adds_and_removes_aliases, "way to add an address"},
     {"Tasks of different networks cannot reach each other", isolates_networks},

@@ -14,11 +14,17 @@ struct TestSubject {
   Cidr subnet;  // The relay's.
 };
 
+enum class Need {
+  ordinary,
+  essential,  // The later checks would only fail slowly without it.
+  optional,   // Failing as `unsupported` only says that this machine lacks what it needs.
+};
+
 struct Check {
   std::string_view title;
   Async<Result<>> (*run)(const TestSubject&);
   std::string_view wine_lacks;  // If set, what keeps it from meaning anything under Wine.
-  bool is_optional = false;     // Failing as `unsupported` then only says that this machine lacks what it needs.
+  Need need = Need::ordinary;
 };
 
 // The first makes the swarm, and the last leaves it.

@@ -22,7 +22,7 @@ constexpr std::string_view untried_items =
     "  - a credential spec, and a client inside a task that uses the pipe\n";
 
 // A second daemon would take another's containers for strays, and remove them. Returns the engine's version.
-Async<Result<std::string>> check_engine_is_free(engine::Client& engine, std::string image) {
+Async<Result<std::string>> check_engine_is_free(engine::Client& engine, std::string image, std::string own_dir) {
   const auto description = co_await engine::describe_node(engine);
   if (!description) co_return propagate(description);
   if (description->node.platform.os != "windows")
@@ -31,6 +31,12 @@ Async<Result<std::string>> check_engine_is_free(engine::Client& engine, std::str
   if (!tasks) co_return propagate(tasks);
   auto inspect_network = engine.call("GET", fmt::format("/networks/{}", network::nat_network_name));
   const auto nat_network = co_await inspect_network;
+  if ((!tasks->empty() || nat_network) && io::exists(own_dir + "/node.json")) {
+    co_return fail(
+        ErrorKind::conflict,
+        "another self-test is running; wait for it or, if it was killed, run `shoal reset --force --data-dir {}`",
+        own_dir);
+  }
   if (!tasks->empty() || nat_network) {
     co_return fail(ErrorKind::conflict,
                    "this node is in a swarm, or has what one left behind; use another machine, or run `docker swarm "
@@ -52,11 +58,10 @@ class SelftestReport {
  public:
   SelftestReport(const TestSubject& subject, bool is_wine) : subject_(subject), is_wine_(is_wine) {}
 
-  // The others would only fail slowly without a swarm.
   Async<Result<>> run_all_but_last() {
     for (const Check& check : selftest_checks().first(selftest_checks().size() - 1)) {
       const bool has_failed = co_await run(check);
-      if (has_failed && &check == selftest_checks().data()) break;
+      if (has_failed && check.need == Need::essential) break;
       co_await subject_.swarm.remove_objects();
     }
     co_return {};
@@ -74,7 +79,8 @@ class SelftestReport {
     Result<> outcome = fail(ErrorKind::unsupported, "Wine has no {}", check.wine_lacks);
     const bool runs = !is_wine_ || check.wine_lacks.empty();
     if (runs) outcome = co_await check.run(subject_);
-    const bool has_failed = runs && !outcome && !(check.is_optional && failed_with(outcome, ErrorKind::unsupported));
+    const bool has_failed =
+        runs && !outcome && !(check.need == Need::optional && failed_with(outcome, ErrorKind::unsupported));
     const std::string_view verdict = has_failed ? "FAILED" : "not shown";
     fmt::print("{:<10} {}\n", outcome ? "passed" : verdict, check.title);
     if (!outcome) fmt::print("{:<10}   {}\n", "", without_control_characters(outcome.error().message));
@@ -115,13 +121,13 @@ Async<Result<>> run_selftest(SelftestOptions options, DaemonOptions daemon) {
   auto engine = own_engine_client(daemon);
   if (!engine) co_return propagate(engine);
   const std::string image{trim(options.image)};
-  const auto engine_version = co_await check_engine_is_free(*engine, image);
-  if (!engine_version) co_return propagate(engine_version);
-
   const DaemonOptions own{.data_dir = defaults().data_dir + "-selftest",
                           .socket = defaults().socket + "-selftest",
                           .engine = daemon.engine,
                           .relay_subnet = daemon.relay_subnet};
+  const auto engine_version = co_await check_engine_is_free(*engine, image, own.data_dir);
+  if (!engine_version) co_return propagate(engine_version);
+
   if (const auto removed = io::remove_all(own.data_dir); !removed) co_return removed;
   const TestSubject subject{{local_address(own.socket), image, options.port}, own, *subnet};
   log::set_level(log::Level::error);

@@ -25,7 +25,8 @@ Async<Result<>> request_any_page(std::uint16_t port) {
   co_await (*stream)->write(request);
   const auto reply = co_await (*stream)->read();
   if (reply && reply->starts_with("HTTP/")) co_return {};
-  co_return fail(ErrorKind::unavailable, "port {} is open, but the task gives no HTTP reply through it", port);
+  co_return fail(ErrorKind::unavailable, "port {} is open, but the task gives no HTTP reply through it; check --port",
+                 port);
 }
 
 }  // namespace

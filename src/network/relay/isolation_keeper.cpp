@@ -6,6 +6,7 @@ namespace shoal::network {
 namespace {
 
 constexpr Duration isolation_interval = 10s;
+constexpr Duration task_firewall_timeout = 30s;
 
 }  // namespace
 
@@ -39,8 +40,11 @@ Async<Result<>> IsolationKeeper::start_task(Ipv4 address, Async<Result<>> start)
 Async<> IsolationKeeper::enforce() {
   const auto turn = co_await firewall_turn_.acquire();
   if (!isolation_) co_return;
-  const auto apply = [this, isolation = *isolation_] { return firewall_->enforce(isolation); };
-  outcome_ = co_await worker_.run(apply);
+  const Isolation isolation = *isolation_;
+  const auto apply = [this, isolation] { return Result<TaskFirewall::Outcome>{firewall_->enforce(isolation)}; };
+  auto applying = io::with_timeout(task_firewall_timeout, "setting the tasks' rules", worker_.run(apply));
+  const auto applied = co_await applying;
+  outcome_ = applied ? *applied : TaskFirewall::Outcome{propagate(applied), isolation.tasks};
 }
 
 // A start that has timed out may still take effect later.

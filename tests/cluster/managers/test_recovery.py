@@ -151,3 +151,22 @@ def test_a_file_that_is_no_whole_backup_is_refused_before_anything_is_touched(bo
         assert cause in fresh.shoal("restore", file, check=False).error
         assert cause in fresh.api.request("POST", "/shoal/restore", content).message
     assert fresh.swarm_info["LocalNodeState"] == "inactive" and set(fresh.daemon.data_dir.rglob("*")) == files
+
+
+@pytest.mark.shoal_only
+def test_a_worker_that_restores_the_cluster_takes_over_its_own_record(boot):
+    cluster = boot(2)
+    cluster.form()
+    manager, worker = cluster.nodes
+    worker_id, backup = worker.id, cluster.folder / "backup"
+    before = cluster.create_service("web", "--publish 8080:80 --restart-delay 100ms", on=worker).wait_task()
+    manager.shoal("backup", backup)
+    manager.docker("swarm leave --force")
+    worker.docker("swarm leave")
+    worker.shoal("restore", backup, "--advertise-addr", worker.address)
+    cluster.manager = worker
+    assert worker.id == worker_id
+    worker.docker(f"node rm {manager}")
+    cluster.service("web").wait_task(replacing=before)
+    cluster.join_as_manager(manager)
+    wait_until(worker.doctor, "the doctor to find nothing")

@@ -153,7 +153,7 @@ def test_one_setting_encrypts_everything(own):
     n1, n2 = own.nodes
     mesh = Mesh(own)
     mesh.wait()
-    assert settings(n1, "get").lines == ["encrypt=false"]
+    assert settings(n1, "get").lines == ["encrypt=false", "privileged=false"]
     for arguments, reason in [("set encrypt=yes", "use true or false"), ("set encrypt", "write encrypt=VALUE"),
                               ("set encrypt=true colour=red", "unknown setting"), ("get colour", "unknown setting")]:
         assert reason in settings(n1, *arguments.split(), check=False).error

@@ -145,7 +145,7 @@ def test_a_move_keeps_every_file_as_it_is_and_leaves_the_old_copy(cluster, manag
     wait_until(lambda: "shoal volume rm journal rows --node n2" in manager.doctor(check=False).stdout, "the finding")
     assert manager.shoal(f"volume rm journal rose rows --node {worker}", check=False).error
     assert volumes_of(worker) == []
-    wait_until_equal(lambda: [entry["Detail"] for entry in manager.audit() if "volume" in entry["Action"]][-6:],
+    wait_until_equal(lambda: [entry.get("Detail") for entry in manager.audit() if "volume" in entry["Action"]][-6:],
                      ["from n2 to n3", "now on n3", "node n3, failed", "node n2", "node n2, failed", "node n2"],
                      "the audit trail")
     manager.shoal(f"volume move journal --to {worker}")

@@ -44,3 +44,10 @@ def test_a_follower_refuses_what_the_released_leader_would_drop(boot):
     reader = cluster.create_service("reader", "--label shoal.api=read --mount type=bind,source=/var/run/docker.sock,"
                                               "target=/var/run/docker.sock", on=old)
     assert "too old" in wait_until(reader.errors, "the task's error")
+
+    # It cannot restrict a port, so it publishes none that is private, and its tasks still serve one.
+    private = cluster.create_service("private", "--publish 8080:80 --label shoal.publish.8080.address=127.0.0.1",
+                                     on=old).wait_task()
+    assert wait_until(lambda: leader.net.ask("127.0.0.1", 8080), "the port to answer").host == private.host
+    assert not cluster.client.net.accepts(old.address, 8080)
+    assert "whose release cannot restrict a port" in leader.doctor(check=False).stdout

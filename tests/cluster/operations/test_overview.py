@@ -97,7 +97,7 @@ def test_commands_follow_docker_host_and_contexts(cluster, manager, worker, tmp_
         shift 3; DOCKER_HOST={manager.docker_host} exec {DEFAULT_CLIENT.path} "$@"\n""")
     ssh.chmod(0o755)
     over_ssh = {"PATH": f"{tmp_path}:/usr/bin", "DOCKER_HOST": "ssh://ops@n1:2222"}
-    assert shoal("settings get", over_ssh).stdout == "encrypt=false"
+    assert "encrypt=false" in shoal("settings get", over_ssh).lines
 
     for env, advice in [({"DOCKER_CONTEXT": "missing"}, "`docker context ls`"),
                         ({"DOCKER_HOST": f"unix://{worker.engine.api.socket_path}"}, "is not Shoal; check DOCKER_HOST"),

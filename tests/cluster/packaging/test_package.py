@@ -72,7 +72,7 @@ def check_help(root):
                   f"COMP_CWORD={line.count(' ')}; _shoal; echo ${{COMPREPLY[@]}}")
         return root.run("bash -c", script).stdout.split()
 
-    assert complete("shoal d") == ["daemon", "default-endpoint", "doctor", "drain"]
+    assert complete("shoal d") == ["daemon", "default-endpoint", "doctor", "deploy", "drain"]
     assert complete("shoal daemon --log-format ") == ["text", "json"]
     assert complete("shoal default-endpoint ") == ["on", "off"]
     manual = root.path("/usr/share/man/man8/shoal.8").read_text().replace("\\-", "-")

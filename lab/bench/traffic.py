@@ -86,6 +86,9 @@ def relay() -> list[Figure]:
             node.daemon.start()
         cluster.form()
         routes = {"from another node": _by_vip(cluster), "by its own published port": _by_port(cluster)}
+        # Through a relay the client is often the first to close, and would run out of ports that are not in TIME_WAIT.
+        for route in routes.values():
+            route.client.administer("sysctl net.ipv4.tcp_max_tw_buckets=1000")
         return [Figure(f"{title} to a relay node's task, {name}", unit, median(measure(route) for _ in range(ROUNDS)))
                 for title, unit, measure in [("TCP", "Gbit/s", Route.gigabits),
                                              ("New connections", "1/s", Route.connections)]

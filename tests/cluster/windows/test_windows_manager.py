@@ -99,8 +99,8 @@ def test_a_swarm_of_one_removes_four_replicas_twenty_times_while_deletes_fail_an
     wait_until_equal(lambda: node.api.get("/tasks"), [], "the tasks")
     wait_until(lambda: not (node.daemon.data_dir / "task-files").exists(), "the secrets' files to go")
     assert [network["Name"] for network in node.api.get("/networks", filters={"scope": ["swarm"]})] == ["ingress"]
-    addresses = json.loads((node.daemon.data_dir / "relay.json").read_text())
-    assert "198.18.0." not in json.dumps(addresses["Tasks"].get("Given", {}))
+    wait_until(lambda: not json.loads((node.daemon.data_dir / "relay.json").read_text())["Tasks"].get("Given"),
+               "the tasks' addresses to be free")
     wait_until(node.doctor, "the doctor to find nothing")
 
 

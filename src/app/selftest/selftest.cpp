@@ -79,8 +79,8 @@ class SelftestReport {
     Result<> outcome = fail(ErrorKind::unsupported, "Wine has no {}", check.wine_lacks);
     const bool runs = !is_wine_ || check.wine_lacks.empty();
     if (runs) outcome = co_await check.run(subject_);
-    const bool has_failed =
-        runs && !outcome && !(check.need == Need::optional && failed_with(outcome, ErrorKind::unsupported));
+    const bool is_excused = check.need == Need::optional && failed_with(outcome, ErrorKind::unsupported);
+    const bool has_failed = runs && !outcome && !is_excused;
     const std::string_view verdict = has_failed ? "FAILED" : "not shown";
     fmt::print("{:<10} {}\n", outcome ? "passed" : verdict, check.title);
     if (!outcome) fmt::print("{:<10}   {}\n", "", without_control_characters(outcome.error().message));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/encoding.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "io/async/job.hpp"
 #include "io/os/environment.hpp"
@@ -14,12 +15,7 @@ namespace {
 
 constexpr std::string_view docker_hub = "index.docker.io";
 constexpr Duration credential_helper_timeout = 30s;
-
-#ifdef _WIN32
-constexpr const char* home_variable = "USERPROFILE";
-#else
-constexpr const char* home_variable = "HOME";
-#endif
+constexpr const char* home_variable = is_windows ? "USERPROFILE" : "HOME";
 
 // A login's key may be a URL.
 std::string_view host_of_login(std::string_view key) {

@@ -39,14 +39,20 @@ Result<DaemonDirs> lock_daemon_dirs(const std::string& data_dir) {
   return daemon_dirs;
 }
 
+Result<Cidr> relay_subnet_of(const DaemonOptions& options) {
+  auto subnet = options.relay_subnet.empty() ? network::default_relay_subnet : Cidr::parse(options.relay_subnet);
+  if (!subnet) return propagate(subnet, "--relay-subnet");
+  return subnet;
+}
+
 Result<std::unique_ptr<network::DataPlane>> open_data_plane(const DaemonOptions& options, const network::Dirs& dirs,
                                                             engine::Client& engine) {
   if (options.data_plane != "relay") {
     if (options.relay_subnet.empty()) return network::open_data_plane(dirs);
     return fail(ErrorKind::invalid, "--relay-subnet is for the relay; add --dataplane relay");
   }
-  const auto subnet = options.relay_subnet.empty() ? network::default_relay_subnet : Cidr::parse(options.relay_subnet);
-  if (!subnet) return propagate(subnet, "--relay-subnet");
+  const auto subnet = relay_subnet_of(options);
+  if (!subnet) return propagate(subnet);
   return network::open_relay(dirs, engine, *subnet);
 }
 

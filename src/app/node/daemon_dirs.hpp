@@ -26,4 +26,6 @@ std::string read_socket_of(const DaemonDirs& daemon_dirs, const std::string& soc
 
 agent::AgentOptions agent_options_of(const DaemonDirs& daemon_dirs, engine::SocketRedirect redirect);
 
+[[nodiscard]] Result<Cidr> relay_subnet_of(const DaemonOptions& options);
+
 }  // namespace shoal::app

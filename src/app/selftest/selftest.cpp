@@ -2,6 +2,7 @@
 
 #include "agent/engine/engine_watch.hpp"
 #include "app/cli/daemon_client.hpp"
+#include "app/node/daemon_dirs.hpp"
 #include "app/selftest/checks.hpp"
 #include "base/excerpt.hpp"
 #include "base/log.hpp"
@@ -9,7 +10,6 @@
 #include "engine/describe.hpp"
 #include "io/http/url.hpp"
 #include "io/os/file.hpp"
-#include "network/relay/data_plane.hpp"
 #include "network/relay/nat_network.hpp"
 
 namespace shoal::app {
@@ -31,13 +31,14 @@ Async<Result<std::string>> check_engine_is_free(engine::Client& engine, std::str
   if (!tasks) co_return propagate(tasks);
   auto inspect_network = engine.call("GET", fmt::format("/networks/{}", network::nat_network_name));
   const auto nat_network = co_await inspect_network;
-  if ((!tasks->empty() || nat_network) && io::exists(own_dir + "/node.json")) {
+  const bool is_in_use = !tasks->empty() || nat_network;
+  if (is_in_use && io::exists(own_dir + "/node.json")) {
     co_return fail(
         ErrorKind::conflict,
         "another self-test is running; wait for it or, if it was killed, run `shoal reset --force --data-dir {}`",
         own_dir);
   }
-  if (!tasks->empty() || nat_network) {
+  if (is_in_use) {
     co_return fail(ErrorKind::conflict,
                    "this node is in a swarm, or has what one left behind; use another machine, or run `docker swarm "
                    "leave` or `shoal reset` first");
@@ -116,8 +117,8 @@ Async<Result<>> with_own_daemon(const TestSubject& subject, Async<Result<>> work
 Async<Result<>> run_selftest(SelftestOptions options, DaemonOptions daemon) {
   const auto system = describe_windows();
   if (!system) co_return fail(ErrorKind::unsupported, "the self-test is for Windows; here, run `shoal doctor`");
-  const auto subnet = daemon.relay_subnet.empty() ? network::default_relay_subnet : Cidr::parse(daemon.relay_subnet);
-  if (!subnet) co_return propagate(subnet, "--relay-subnet");
+  const auto subnet = relay_subnet_of(daemon);
+  if (!subnet) co_return propagate(subnet);
   auto engine = own_engine_client(daemon);
   if (!engine) co_return propagate(engine);
   const std::string image{trim(options.image)};

@@ -3,16 +3,12 @@
 #include <algorithm>
 
 #include "model/labels/label_text.hpp"
+#include "model/view/manager_info.hpp"
 
 namespace shoal::plan {
 namespace {
 
 constexpr std::string_view hub_label = "shoal.hub";
-
-const Node* find_leading_node(const Snapshot& snapshot) {
-  const auto leader = std::ranges::find_if(snapshot.all<Node>(), [](const auto& entry) { return entry.second->leads; });
-  return leader != snapshot.all<Node>().end() ? leader->second.get() : nullptr;
-}
 
 // Best first.
 enum class HubFitness { labelled, without_nat, behind_nat, none };
@@ -38,7 +34,7 @@ Result<> check_takes_another_manager(const Snapshot& snapshot) {
 }
 
 NodeId choose_hub(const Snapshot& snapshot) {
-  const Node* leader = find_leading_node(snapshot);
+  const Node* leader = recorded_leader(snapshot.all<Node>());
   if (leader == nullptr) return {};
   if (!leader->network_info.is_relay_node) return leader->id;
   const auto rank = [](const auto& entry) { return std::pair{fitness_as_hub(*entry.second), entry.second->number}; };
@@ -49,7 +45,7 @@ NodeId choose_hub(const Snapshot& snapshot) {
 bool may_change_hub(const Snapshot& snapshot, const Node& before, const Node& after) {
   if (after.leads) return before.network_info.is_relay_node != after.network_info.is_relay_node;
   if (fitness_as_hub(before) == fitness_as_hub(after)) return false;
-  const Node* leader = find_leading_node(snapshot);
+  const Node* leader = recorded_leader(snapshot.all<Node>());
   return leader != nullptr && leader->network_info.is_relay_node;
 }
 

@@ -54,6 +54,27 @@ def test_job_run_starts_a_scheduled_job_now_and_reports_how_it_ended(cluster, ma
     assert sorted(task["Status"]["State"] for task in job.tasks()) == ["complete", "failed"]
 
 
+def test_the_overlap_rule_decides_what_a_run_does_during_another(cluster, manager):
+    job = cluster.create_service("report", f"{JOB} --stop-signal KILL --label 'shoal.cron=0 0 29 2 *'", image=BUSYBOX,
+                                 command=UNTIL_TOLD)
+
+    def run_under(rule):
+        manager.docker(f"service update --detach --label-add shoal.cron.overlap={rule} report")
+        return manager.shoal("job run --detach report", check=False)
+
+    def expect(*states):
+        wait_until_equal(lambda: sorted(task["Status"]["State"] for task in job.tasks()), list(states), "the runs")
+
+    run_under("skip")
+    expect("running")
+    assert "still running" in run_under("skip").error
+    assert run_under("queue").status == 0
+    end_run(job, 0)
+    expect("complete", "running")
+    assert run_under("replace").status == 0
+    expect("complete", "running", "shutdown")
+
+
 def next_end_of_summer_time():
     """The moment at which Berlin's clocks next go from 03:00 back to 02:00, for a fake clock."""
     october = datetime((datetime.now() + timedelta(seconds=BASE_OFFSET)).year + 1, 10, 31, 1, tzinfo=timezone.utc)
@@ -145,3 +166,8 @@ def test_services_spread_to_a_new_node_without_losing_a_request_and_volumes_stay
     manager.shoal("rebalance", timeout=180)
     assert spread(manual) == {manager: 2, late: 2}
     assert db.running() == with_rows
+
+    manager.docker(f"node update --availability drain {late}")
+    wait_until_equal(lambda: spread(automatic), {manager: 4}, "the spread without the node")
+    manager.docker(f"node update --availability active {late}")
+    wait_until_equal(lambda: spread(automatic), {manager: 2, late: 2}, "the spread once it is back", timeout=180)

@@ -45,6 +45,14 @@ std::set<NetworkId> needed_networks(const View& view) {
   return needed;
 }
 
+std::set<ImagePulls::Key> next_images(const View& view) {
+  std::set<ImagePulls::Key> images;
+  for (const auto& [id, assignment] : view.assignments) {
+    if (!assignment->next_image.empty()) images.emplace(assignment->next_image, assignment->registry_auth);
+  }
+  return images;
+}
+
 std::map<std::string, bool> find_devices(const Ptr<View>& view) {
   std::map<std::string, bool> devices;
   if (!view) return devices;
@@ -148,6 +156,7 @@ void Agent::adopt(View view) {
     resync_soon();
   }
   context_.local_images.set_view(after);
+  context_.images.prefetch(next_images(after));
   if (before && before->leases != after.leases) attachments_.reconcile_soon();
   const std::set<NetworkId> needed_before = std::exchange(needed_networks_, needed_networks(after));
   if (!std::ranges::includes(needed_networks_, needed_before)) collection_due_.wake();

@@ -1,5 +1,6 @@
 #include "agent/tasks/images.hpp"
 
+#include "base/log.hpp"
 #include "engine/images.hpp"
 
 namespace shoal::agent {
@@ -14,6 +15,18 @@ Async<Result<>> ImagePulls::provide(std::string image, std::string registry_auth
   }
   while (!pull->outcome) co_await pull->finished.wait();
   co_return *pull->outcome;
+}
+
+void ImagePulls::prefetch(const std::set<Key>& wanted) {
+  std::erase_if(prefetches_, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  for (const Key& key : wanted) {
+    if (!prefetches_.contains(key)) prefetches_.emplace(key, io::Job{pull_ahead(key)});
+  }
+}
+
+Async<> ImagePulls::pull_ahead(Key key) {
+  const auto pulled = co_await provide(key.first, key.second);
+  if (!pulled) log::debug("pulling an image ahead of its update: {}", pulled.error().message);
 }
 
 Async<> ImagePulls::run(Pull& pull, Key key) {

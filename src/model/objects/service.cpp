@@ -89,6 +89,7 @@ Fields<UpdateTally> UpdateTally::fields() {
       field<&UpdateTally::last_failure>("LastFailure"),
       field<&UpdateTally::began>("Began"),
       field<&UpdateTally::displaced>("Displaced"),
+      field<&UpdateTally::has_standby_failed>("StandbyFailed"),
   };
 }
 

@@ -115,7 +115,8 @@ struct UpdateTally {
   TaskId last_failure;
   // The service's version when the update began, if scaling has raised it since. Zero otherwise.
   Revision began = 0;
-  std::uint64_t displaced = 0;  // The old tasks that had to stop first in spite of start-first.
+  std::uint64_t displaced = 0;      // The old tasks that had to stop first in spite of start-first.
+  bool has_standby_failed = false;  // The update then makes no more standbys.
 
   bool operator==(const UpdateTally&) const = default;
   static Fields<UpdateTally> fields();

@@ -114,6 +114,7 @@ Fields<Task> Task::fields() {
       field<&Task::is_overdue>("Overdue"),
       field<&Task::slot_was_unplaced>("SlotWasUnplaced"),
       field<&Task::is_rebalancing>("Rebalancing"),
+      field<&Task::is_standby>("Standby"),
       field<&Task::stop_requested_at>("StopRequestedAt"),
       field<&Task::rejected_by>("RejectedBy"),
       field<&Task::rejection_rounds>("RejectionRounds"),

@@ -156,7 +156,9 @@ struct Task {
   bool is_overdue = false;         // It did not start in time, and its update has counted that as a failure.
   bool slot_was_unplaced = false;  // The task that an update replaced with it had no node or no address either.
   bool is_rebalancing = false;     // It was made to move its slot to a node with fewer replicas.
-  Timestamp stop_requested_at;     // When it was told to stop. Zero if 0.1.0 did that.
+  // An update has made it ahead of its slot's turn. It is prepared, but neither starts nor counts in the slot yet.
+  bool is_standby = false;
+  Timestamp stop_requested_at;  // When it was told to stop. Zero if 0.1.0 did that.
   // The slot's rejections in a row come in rounds, each of which tries a node at most once.
   std::vector<NodeId> rejected_by;     // The nodes of the current round.
   std::uint32_t rejection_rounds = 0;  // How many rounds have begun.

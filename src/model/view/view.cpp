@@ -51,6 +51,7 @@ Fields<Assignment> Assignment::fields() {
       field<&Assignment::task>("Task"),
       field<&Assignment::registry_auth>("RegistryAuth"),
       field<&Assignment::drain>("Drain"),
+      field<&Assignment::next_image>("NextImage"),
   };
 }
 

@@ -12,7 +12,8 @@ struct Assignment {
   TaskId id;
   Task task;
   std::string registry_auth;
-  bool drain = false;  // Its service still exists, so requests in flight may finish before it stops.
+  bool drain = false;      // Its service still exists, so requests in flight may finish before it stops.
+  std::string next_image;  // The image that an update is going to replace the task's with, for the node to pull now.
 
   bool operator==(const Assignment&) const = default;
   static Fields<Assignment> fields();

@@ -13,7 +13,7 @@ class StartController final : public TaskQueueController {
  private:
   // What a task with host ports or volumes has to wait for is known only once it has a node.
   bool is_waiting(const Snapshot& snapshot, const Task& task) const override {
-    return task.desired == TaskState::ready &&
+    return task.desired == TaskState::ready && !task.is_standby &&
            (is_assigned(task) || !needs_exclusive_use(snapshot.task_template_of(task)));
   }
 

@@ -122,7 +122,7 @@ std::optional<Stall> stall_without_reason(const Task& task, const TaskTemplate& 
 
 // `is_restarting` says that its service has a finding for its failures, which covers its back-off and its lateness.
 std::optional<Stall> find_stall(const Snapshot& snapshot, const Task& task, bool is_restarting, Timestamp now) {
-  if (!is_live(task) && !occupies_node(task)) return std::nullopt;
+  if (is_live(task) ? task.is_standby : !occupies_node(task)) return std::nullopt;
   if (task.status.unhealthy) {
     if (is_restarting) return std::nullopt;
     return Stall{to_string(task.service),

@@ -98,12 +98,14 @@ void scale_unless_displaced(OrchestratorPass& pass) {
 }
 
 std::vector<Step> steps_for(const Service& service) {
-  if (service.is_retired) return {orphan, wind_down};
+  if (service.is_retired) return {remove_standbys, orphan, wind_down};
   if (is_replaced(service))
-    return {complete_virtual_ips,   note_affinities, restart_tasks, stop_predecessors,
-            scale_unless_displaced, drain_tasks,     orphan,        trim_history};
-  return {complete_virtual_ips, note_affinities, restart_tasks, rebalance, stop_predecessors, follow_schedule, scale,
-          drain_tasks,          rolling_update,  take_over,     orphan,    trim_history};
+    return {remove_standbys,        complete_virtual_ips, note_affinities, restart_tasks, stop_predecessors,
+            scale_unless_displaced, drain_tasks,          orphan,          trim_history};
+  return {remove_standbys, complete_virtual_ips, note_affinities, restart_tasks,
+          rebalance,       stop_predecessors,    follow_schedule, scale,
+          drain_tasks,     rolling_update,       take_over,       orphan,
+          trim_history};
 }
 
 }  // namespace

@@ -11,6 +11,8 @@ Decision orchestrate(const Snapshot& snapshot, const ServiceId& id, const Contex
 
 // The steps, in order. Each may assume that those before it have nothing left to do.
 
+// Removes the standbys that have failed, or that their slots will not take.
+void remove_standbys(OrchestratorPass& pass);
 // Stops the tasks that ended or cannot wait to leave their node, and replaces them as the policy says.
 void restart_tasks(OrchestratorPass& pass);
 // Stops each serving task whose successor runs, or waits for nothing else.
@@ -22,6 +24,9 @@ void drain_tasks(OrchestratorPass& pass);
 
 // Replaces outdated slots, and keeps the update's status.
 void rolling_update(OrchestratorPass& pass);
+
+// Makes a standby for each of the first `count` of the slots that the update has still to replace, where that is safe.
+void add_standbys(OrchestratorPass& pass, const std::vector<const Slot*>& outdated, std::uint64_t count);
 
 // How long one slot's replacement may keep the other slots of a drained node waiting.
 inline constexpr Duration replacement_timeout = 5min;

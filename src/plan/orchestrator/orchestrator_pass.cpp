@@ -47,8 +47,13 @@ OrchestratorPass::OrchestratorPass(const Snapshot& state, const Service& subject
       is_outdated_(state, subject),
       selector_(subject.spec.task.placement),
       host_options_(host_options_of(subject.spec.labels)) {
-  for (const auto& [number, task] : tasks_by_slot(snapshot, service))
-    slots_.try_emplace(slots_.end(), slot_of(service, *task))->second.tasks.push_back(task);
+  for (const auto& [number, task] : tasks_by_slot(snapshot, service)) {
+    if (task->is_standby) {
+      standbys_.emplace(slot_of(service, *task), task);
+    } else {
+      slots_.try_emplace(slots_.end(), slot_of(service, *task))->second.tasks.push_back(task);
+    }
+  }
   for (auto& [key, slot] : slots_) {
     slot.key = key;
     assess(slot);
@@ -176,9 +181,21 @@ bool OrchestratorPass::must_stop_at_once(const Task& predecessor) {
           std::ranges::any_of(mounts, is_lasting_bind));
 }
 
+// Its waits and deadlines count from now, as those of a new task would.
+Task OrchestratorPass::promote(Task standby, const Task& predecessor, TaskOrigin origin) const {
+  standby.is_standby = false;
+  standby.origin = origin;
+  standby.created_revision = next_revision(snapshot);
+  standby.stops_first = stops_first(predecessor);
+  standby.status.timestamp = context.now;
+  return standby;
+}
+
 void OrchestratorPass::replace(const Slot& slot, TaskOrigin origin) {
   const Task* serving = slot.head != nullptr && is_serving(*slot.head) ? slot.head : slot.predecessor;
-  Task successor = new_task(slot.key, origin, serving);
+  const auto standby = standbys_.find(slot.key);
+  Task successor =
+      standby != standbys_.end() ? promote(*standby->second, *serving, origin) : new_task(slot.key, origin, serving);
   successor.slot_was_unplaced = serving == nullptr && slot.head != nullptr && finds_no_place(*slot.head);
   decision.batch.put(std::move(successor));
   for (const Task* task : slot.tasks) {

@@ -45,6 +45,8 @@ class OrchestratorPass {
   OrchestratorPass(const Snapshot& state, const Service& subject, const Context& moment, Decision& outcome);
 
   const std::map<SlotKey, Slot>& slots() const { return slots_; }
+  // They are in no slot's list of tasks. See standby.cpp.
+  const std::map<SlotKey, const Task*>& standbys() const { return standbys_; }
   // Whether the task has the service's current spec or, for a job, belongs to the current run.
   bool is_current(const Task& task);
   // Whether a global service should have a task on that node.
@@ -61,7 +63,8 @@ class OrchestratorPass {
 
   // A task of the current spec, which the caller has to write. `predecessor` serves in that slot, or is null.
   Task new_task(const SlotKey& slot, TaskOrigin origin, const Task* predecessor = nullptr);
-  // Gives the slot a new head. A task that serves is left for `stop_predecessors`, and any other is stopped.
+  // Gives the slot a new head, which is its standby if it has one. A task that serves is left for `stop_predecessors`,
+  // and any other is stopped.
   void replace(const Slot& slot, TaskOrigin origin);
   void stop(Task task, TaskState desired = TaskState::shutdown);
 
@@ -72,6 +75,7 @@ class OrchestratorPass {
 
  private:
   void assess(Slot& slot);
+  Task promote(Task standby, const Task& predecessor, TaskOrigin origin) const;
   bool has_only_unsupported_nodes() const;
   bool admits(const Node& node) const;
   bool is_equipped(const Node& node) const;
@@ -83,6 +87,7 @@ class OrchestratorPass {
   NodeSelector selector_;
   HostOptions host_options_;
   std::map<SlotKey, Slot> slots_;
+  std::map<SlotKey, const Task*> standbys_;
   TaskTemplateId task_template_;
   bool ignores_equipment_ = false;
   std::optional<bool> has_older_manager_;

@@ -148,9 +148,10 @@ void proceed(OrchestratorPass& pass, const std::vector<const Slot*>& outdated, c
     return pass.decision.revisit_at(watched_until);
   }
   for (const Slot* slot : outdated) {
-    if (pass.decision.is_full() || (config.parallelism != 0 && busy++ >= config.parallelism)) return;
+    if (pass.decision.is_full() || (config.parallelism != 0 && busy++ >= config.parallelism)) break;
     pass.replace(*slot, TaskOrigin::update);
   }
+  if (pass.decision.batch.empty()) add_standbys(pass, outdated, config.parallelism);
 }
 
 }  // namespace

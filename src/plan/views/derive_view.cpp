@@ -99,6 +99,15 @@ Endpoint endpoint_for(const Snapshot& snapshot, const Lease& lease) {
           .may_forward = lease.guest.may_forward};
 }
 
+// Empty if the image stays, or is not in a registry, or the next task may have to run on other nodes.
+std::string next_image_of(const Service& service, const TaskSpec& present) {
+  const TaskSpec& next = service.spec.task;
+  const auto constraints = [](const TaskSpec& spec) { return spec.placement.value_or(Placement{}).constraints; };
+  const bool is_pulled = next.container.image != present.container.image && constraints(next) == constraints(present) &&
+                         local_image_of(service.spec.labels, next).empty();
+  return is_pulled ? next.container.image : "";
+}
+
 template <class T>
 void copy_entry(Table<T>& table, const Snapshot& snapshot, const Id<T>& id) {
   if (const auto found = snapshot.all<T>().find(id); found != snapshot.all<T>().end()) table.insert(*found);
@@ -215,6 +224,7 @@ void add_assignment(View& view, const Snapshot& snapshot, const Task& task) {
     copy_entry(view.topology.networks, snapshot, attachment.target);
   if (!is_terminal(task.status.state)) {
     if (service != nullptr) assignment.registry_auth = service->registry_auth;
+    if (service != nullptr) assignment.next_image = next_image_of(*service, spec);
     for (const BlobReference* reference : blob_references(spec.container)) {
       if (auto blob = find_edition(snapshot, reference->id, pinned_edition(task_template.pins, reference->id)))
         view.blobs.emplace(pinned_id(task_template.pins, reference->id), std::move(blob));

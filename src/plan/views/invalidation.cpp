@@ -36,6 +36,13 @@ std::vector<std::string> share_of_settings(const Service* service) {
   return share;
 }
 
+// What the service adds to its tasks' assignments: its login, and all that decides their next image.
+auto share_of_assignments(const Service& service) {
+  const TaskSpec& spec = service.spec.task;
+  return std::tuple{service.registry_auth, spec.container.image, spec.placement,
+                    local_image_of(service.spec.labels, spec)};
+}
+
 class Invalidator {
  public:
   Invalidator(const Snapshot& snapshot, const Diff& diff, ViewInvalidation& invalidation)
@@ -98,7 +105,7 @@ class Invalidator {
     // Ports decide which nodes are told of the service's tasks, and those tasks' port overrides. The tasks of a
     // removed service take over its names.
     const bool changes_endpoints = !after || before->ports != after->ports;
-    const bool changes_assignments = !after || before->registry_auth != after->registry_auth;
+    const bool changes_assignments = !after || share_of_assignments(*before) != share_of_assignments(*after);
     if (!changes_endpoints && !changes_assignments) return;
     for (const auto& [id, task] : snapshot_.tasks_of(before->id)) {
       if (changes_endpoints && is_endpoint(*task)) invalidation_.endpoints.push_back(id);

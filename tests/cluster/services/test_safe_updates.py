@@ -175,3 +175,23 @@ def test_an_image_on_one_node_is_found_there_and_keeps_its_task_through_a_drain(
     assert web.wait_task(replacing=task).node == later
     for node in (first, later):
         node.engine.docker(f"rmi {image}")
+
+
+def test_all_nodes_pull_an_updates_image_and_the_next_container_is_made_during_the_wait(cluster, manager):
+    image = f"{cluster.switch.serve_registry()}/pulled-ahead"
+    manager.engine.docker(f"tag {WHOAMI} {image}")
+    manager.engine.docker(f"push {image}")
+    manager.engine.docker(f"rmi {image}")
+    web = cluster.create_service("web", f"--replicas 3 {QUICK}")
+    old = web.wait_running(3)
+    manager.docker(f"service update --detach --image {image} --health-cmd 'test -e /tmp/go' --health-interval 100ms "
+                   "--health-retries 100000 web")
+    (first,) = wait_until(web.starting, "the first new task")
+    for node in cluster.nodes:
+        wait_until(lambda: image in node.engine.docker("images --format {{.Repository}}").lines, f"{node} to pull it")
+    (standby,) = wait_until(lambda: [task for task in web.tasks()
+                                     if (task["Slot"], task["Status"]["State"]) == (2, "ready")], "a prepared task")
+    assert web.running() == old[1:]
+    first.run("touch /tmp/go")
+    wait_until_equal(lambda: [task.container_id for task in web.starting()],
+                     [standby["Status"]["ContainerStatus"]["ContainerID"]], "the second new task")

@@ -189,7 +189,7 @@ TEST(Updates, StartFirstKeepsTheOldTaskUntilTheNewOneRuns) {
   world.set_image("web", "slow");
   world.wait(1h);
   EXPECT_EQ(world.images("web"), (Strings{"app", "app"}));
-  ASSERT_EQ(world.live("web").size(), 3);
+  ASSERT_EQ(world.live("web").size(), 4) << "the second slot has a standby";
   world.report(world.live("web")[1], TaskState::running);
   EXPECT_EQ(world.images("web"), (Strings{"slow", "app"}));
 }

@@ -4,15 +4,11 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <memory>
-
 #include "base/text.hpp"
 #include "io/os/file.hpp"
 
 namespace shoal::network {
 namespace {
-
-using NftContext = std::unique_ptr<nft_ctx, void (*)(nft_ctx*)>;
 
 // Closing the copied descriptors releases none of the process's fcntl() locks, which belong to the original table.
 Result<> take_empty_descriptor_table() {
@@ -26,14 +22,6 @@ Result<> take_empty_descriptor_table() {
   return {};
 }
 
-Result<NftContext> open_nft_context() {
-  if (const auto taken = take_empty_descriptor_table(); !taken) return propagate(taken);
-  NftContext context{nft_ctx_new(NFT_CTX_DEFAULT), nft_ctx_free};
-  nft_ctx_buffer_output(context.get());
-  nft_ctx_buffer_error(context.get());
-  return context;
-}
-
 Result<std::string> run_nft_script(nft_ctx* context, const std::string& script) {
   if (nft_run_cmd_from_buffer(context, script.c_str()) == 0) return nft_ctx_get_output_buffer(context);
   // Each nft error is a reason, the offending line and a line of markers. Later errors follow from the first.
@@ -45,9 +33,10 @@ Result<std::string> run_nft_script(nft_ctx* context, const std::string& script) 
 
 }  // namespace
 
-NftSession::NftSession() : thread_(&NftSession::serve, this) {}
+NftSession::NftSession() : context_(nullptr, nft_ctx_free), thread_(&NftSession::serve, this) {}
 
 NftSession::~NftSession() {
+  release_memory();
   {
     const std::lock_guard lock{mutex_};
     is_closing_ = true;
@@ -56,24 +45,44 @@ NftSession::~NftSession() {
   thread_.join();
 }
 
+// The context is opened and freed while a caller waits, because libnftables' global tables allow one thread at a time.
 Result<std::string> NftSession::run(const std::string& script) {
-  std::unique_lock lock{mutex_};
-  script_ = &script;
-  changed_.notify_all();
-  changed_.wait(lock, [this] { return script_ == nullptr; });
-  return std::move(reply_);
+  Result<std::string> reply;
+  call([&] {
+    if (const auto taken = context_ ? Result<>{} : take_empty_descriptor_table(); !taken) {
+      reply = propagate(taken);
+      return;
+    }
+    if (!context_) {
+      context_.reset(nft_ctx_new(NFT_CTX_DEFAULT));
+      nft_ctx_buffer_output(context_.get());
+      nft_ctx_buffer_error(context_.get());
+    }
+    reply = run_nft_script(context_.get(), script);
+  });
+  return reply;
 }
 
-// The context is opened during the first call, because libnftables' global tables allow one thread at a time.
+bool NftSession::release_memory() {
+  if (!context_) return false;
+  call([this] { context_.reset(); });
+  return true;
+}
+
+void NftSession::call(const std::function<void()>& work) {
+  std::unique_lock lock{mutex_};
+  work_ = &work;
+  changed_.notify_all();
+  changed_.wait(lock, [this] { return work_ == nullptr; });
+}
+
 void NftSession::serve() {
-  Result<NftContext> context = Failure{Error{}};
   std::unique_lock lock{mutex_};
   while (true) {
-    changed_.wait(lock, [this] { return is_closing_ || script_ != nullptr; });
+    changed_.wait(lock, [this] { return is_closing_ || work_ != nullptr; });
     if (is_closing_) return;
-    if (!context) context = open_nft_context();
-    reply_ = context ? run_nft_script(context->get(), *script_) : propagate(context);
-    script_ = nullptr;
+    (*work_)();
+    work_ = nullptr;
     changed_.notify_all();
   }
 }

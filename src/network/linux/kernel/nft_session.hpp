@@ -5,11 +5,15 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
 
 #include "base/error.hpp"
+
+struct nft_ctx;
 
 namespace shoal::network {
 
@@ -21,14 +25,19 @@ class NftSession {
 
   // Returns what the script printed. Only one thread may call at a time.
   [[nodiscard]] Result<std::string> run(const std::string& script);
+  // Frees what the library has kept from earlier scripts, which is megabytes. Says whether there was anything.
+  bool release_memory();
 
  private:
+  using Context = std::unique_ptr<nft_ctx, void (*)(nft_ctx*)>;
+
+  void call(const std::function<void()>& work);
   void serve();
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  const std::string* script_ = nullptr;  // Set until `reply_` has its outcome.
-  Result<std::string> reply_;
+  const std::function<void()>* work_ = nullptr;  // Set until the thread has done it.
+  Context context_;                              // Null until it is needed.
   bool is_closing_ = false;
   std::thread thread_;
 };

@@ -22,6 +22,9 @@ class Nftables {
   // Removes `main_nft_table`.
   [[nodiscard]] Result<> remove();
 
+  // See NftSession.
+  bool release_memory() { return session_->release_memory(); }
+
   // Whether anyone else has changed any table since `set`.
   bool has_external_changes();
   // The sets and chains that are not as `set` left them.

@@ -10,6 +10,8 @@ find_package(PkgConfig REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_library(sodium libsodium.a REQUIRED)
+find_library(libbpf libbpf.a REQUIRED)
+include(cmake/bpf.cmake)
 # For time zones, which libstdc++ 12 lacks.
 pkg_check_modules(absl_time REQUIRED absl_time)
 list(FILTER absl_time_LIBRARIES INCLUDE REGEX ^absl_)

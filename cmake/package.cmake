@@ -25,7 +25,7 @@ else()
   install(FILES packaging/docker-service.conf DESTINATION lib/systemd/system/docker.service.d RENAME shoal.conf)
   install(FILES packaging/shoal.8 DESTINATION share/man/man8)
   install(FILES packaging/shoal.bash DESTINATION share/bash-completion/completions RENAME shoal)
-  install_licenses(share/doc/shoal libabsl-dev libprotozero-dev libsodium-dev)
+  install_licenses(share/doc/shoal libabsl-dev libbpf-dev libprotozero-dev libsodium-dev)
   install(FILES NOTICE DESTINATION share/doc/shoal RENAME copyright)
   install(FILES README.md CHANGELOG.md DESTINATION share/doc/shoal)
   install(DIRECTORY packaging/monitoring DESTINATION share/shoal)
@@ -44,7 +44,7 @@ else()
   set(CPACK_DEBIAN_PACKAGE_SECTION admin)
   # Written out, because dpkg-shlibdeps would ask for this distribution's versions. package_config.cmake adds glibc.
   string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS "docker.io | docker-ce | moby-engine" init-system-helpers iptables
-         libgcc-s1 libnetfilter-conntrack3 "libnftables1 (>= 1.0.2)" libnl-3-200 libsqlite3-0 libssl3)
+         libelf1 libgcc-s1 libnetfilter-conntrack3 "libnftables1 (>= 1.0.2)" libnl-3-200 libsqlite3-0 libssl3 zlib1g)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "tzdata, wireguard-tools")
   # Not recommended, since it would start an etcd of its own.
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "etcd-server, wireguard-go")

@@ -32,6 +32,7 @@ class Daemon:
         self.data_dir = host.folder / "shoal"
         self.flags: list[str] = []  # For every start.
         self.log_level = "debug"
+        self.fast_path = os.environ.get("SHOAL_FAST_PATH", "")  # Empty for the daemon's default.
         self._host = host
         self._process: Process | None = None  # Set for as long as the daemon is meant to be running.
 
@@ -57,7 +58,10 @@ class Daemon:
                            + ("run `sudo scripts/deps test`" if self.binary == RELEASED_BINARY else remedy))
         # ASan's reports go to files, so that those of the resolver are seen wherever its output goes.
         env = {"ASAN_OPTIONS": f"log_path={self._host.folder}/asan:{ASAN_OPTIONS}", **(env or {})}
-        shoal = self._process = self._spawn(["--log-level", self.log_level, *self.flags, *flags], env)
+        arguments = ["--log-level", self.log_level, *self.flags, *flags]
+        if self.fast_path and self.binary != RELEASED_BINARY and "relay" not in arguments:
+            arguments += ["--fast-path", self.fast_path]
+        shoal = self._process = self._spawn(arguments, env)
         wait_until(lambda: shoal.status is not None or self.api.answers(), f"the daemon of {self._host} to answer")
         if shoal.status is not None:
             raise LabError(f"the daemon of {self._host} exited with {shoal.status}:\n{tail(self.log)}")
@@ -72,6 +76,11 @@ class Daemon:
         """Restarts as the binary under test, which is all that installing a newer package does."""
         self.stop()
         self.binary = default_binary()
+        self.start()
+
+    def switch_fast_path(self, mode: str) -> None:
+        self.stop()
+        self.fast_path = mode
         self.start()
 
     def kill(self) -> None:

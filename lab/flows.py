@@ -1,6 +1,10 @@
-"""Filling and reading the table of connections that a node's router tracks."""
+"""Filling and reading the tables of connections that a node's router has: conntrack's, and the fast path's."""
 
+import re
 import socket
+import sys
+from dataclasses import dataclass
+from typing import Any
 
 from lab.node import ROUTER, Node
 from lab.service import Task
@@ -21,3 +25,39 @@ def fill_table(source: Task, address: str, count: int) -> None:
         senders[number // PORTS_PER_SOCKET].sendto(b"", (address, 1024 + number % PORTS_PER_SOCKET))
     for sender in senders:
         sender.close()
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """A TCP connection, open or not."""
+
+    source_port: int
+    server: str
+    is_fast: bool
+    is_established: bool
+
+
+def _in_conntrack(node: Node) -> list[Tracked]:
+    dump = node.run(f"{ROUTER} conntrack --dump --proto tcp").stdout
+    return [Tracked(int(port), server, False, state == "ESTABLISHED")
+            for state, port, server in re.findall(r"^tcp +6 \d+ (\w+) .*?sport=(\d+) .*?src=(\S+)", dump, re.MULTILINE)]
+
+
+def _in_fast_path(node: Node) -> list[Tracked]:
+    def bpftool(command: str) -> Any:
+        return node.run(f"bpftool --json {command}").json
+
+    found = []
+    for program in re.findall(r" id (\d+)", node.run(f"{ROUTER} tc filter show block 1").stdout):
+        maps = {bpftool(f"map show id {each}")["name"]: each for each in bpftool(f"prog show id {program}")["map_ids"]}
+        for entry in bpftool(f"map dump id {maps['flows']}"):
+            key, flow = entry["formatted"]["key"], entry["formatted"]["value"]
+            if not flow["is_reply"] and not flow["is_abandoned"]:
+                server = socket.inet_ntoa(flow["opposite"]["tuple"]["source"].to_bytes(4, sys.byteorder))
+                is_established = [name for name, is_set in flow["state"].items() if is_set] == ["is_answered"]
+                found.append(Tracked(socket.ntohs(key["tuple"]["source_port"]), server, True, is_established))
+    return found
+
+
+def tracked_connections(node: Node) -> list[Tracked]:
+    return _in_conntrack(node) + _in_fast_path(node)

@@ -40,9 +40,9 @@ class Lan(Host):
     def reconnect(self, host: Host) -> None:
         configure(self, f"link set {host.name} master br0")
 
-    def throttle(self, host: Host, rate: str) -> None:
+    def throttle(self, host: Host, rate: str, burst: str = "16kb") -> None:
         """Limits what `host` is sent to a rate such as "2mbit"."""
-        self.run(f"tc qdisc replace dev {host.name} root tbf rate {rate} burst 16kb latency 200ms")
+        self.run(f"tc qdisc replace dev {host.name} root tbf rate {rate} burst {burst} latency 200ms")
 
     def narrow(self, host: Host, mtu: int) -> None:
         """Silently drops the packets to and from `host` that are larger than `mtu`."""

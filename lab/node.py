@@ -124,6 +124,11 @@ class Node(Host):
             rows.setdefault((row["From"], row["To"]), []).append(row)
         return rows
 
+    def tcp_path(self) -> tuple[str, str]:
+        """What the doctor says carries this node's connections, and why."""
+        reports = self.doctor("--json", check=False).json.get("FastPaths", [])
+        return next(((row["Kind"], row["Reason"]) for row in reports if row["Node"] == self.name), ("", ""))
+
     def docker(self, command: str, *arguments: str | Path, client: Client = DEFAULT_CLIENT,
                env: Mapping[str, str] | None = None, **options: Any) -> Result:
         """Runs a client on this node, against `api`. The options are those of Host.run."""

@@ -15,6 +15,7 @@ struct DaemonOptions {
   std::string engine = defaults().engine;
   std::string data_plane = defaults().data_plane;
   std::string relay_subnet;  // Empty for the default.
+  std::string fast_path;     // The name of a FastPathMode. Empty for the default.
   std::string metrics_address;
   RemoteOptions remote;
 };

@@ -123,6 +123,11 @@ void add_daemon_command(CLI::App& app, CommandLine& line) {
   daemon->add_option("--dataplane", options.data_plane, "What carries tasks' traffic. Windows has only the relay")
       ->check(CLI::IsMember({"router", "relay"}));
   daemon->add_option("--relay-subnet", options.relay_subnet, "The relay's own addresses; by default 198.18.0.0/16");
+  daemon
+      ->add_option(
+          "--fast-path", options.fast_path,
+          "Whether eBPF carries the router's TCP; by default on. nic also bypasses the host's firewall for VXLAN")
+      ->transform(CLI::IsMember({"on", "off", "nic"}, CLI::ignore_case));
   const std::string service_group = is_windows ? "Service" : "";
   daemon->add_flag("--register-service", line.registers, "Install as a Windows service, with the other flags")
       ->group(service_group);

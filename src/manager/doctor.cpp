@@ -58,6 +58,8 @@ void add_answer(Diagnosis& diagnosis, const Examination& examination, protocol::
   diagnosis.nodes.push_back(hostname);
   for (Finding& finding : answer.findings) diagnosis.findings.emplace_back(std::move(finding)).node = hostname;
   for (PathReport& path : answer.paths) diagnosis.paths.emplace_back(std::move(path)).from = hostname;
+  if (!answer.fast_paths.empty())
+    diagnosis.fast_paths.emplace_back(std::move(answer.fast_paths.front())).node = hostname;
 }
 
 }  // namespace
@@ -89,6 +91,7 @@ Async<Diagnosis> Manager::diagnose() {
   }
   std::ranges::move(plan::examine_clocks(std::move(clocks)), std::back_inserter(diagnosis.findings));
   std::ranges::sort(diagnosis.nodes);
+  std::ranges::sort(diagnosis.fast_paths, {}, &FastPathReport::node);
   std::ranges::sort(diagnosis.paths, {}, [](const PathReport& row) { return std::tie(row.from, row.to, row.kind); });
   co_return diagnosis;
 }

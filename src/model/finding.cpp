@@ -38,6 +38,11 @@ Fields<PathReport> PathReport::fields() {
   };
 }
 
+Fields<FastPathReport> FastPathReport::fields() {
+  return {field<&FastPathReport::node>("Node", always), field<&FastPathReport::kind>("Kind", always),
+          field<&FastPathReport::reason>("Reason", always)};
+}
+
 Fields<HostCheck> HostCheck::fields() {
   return {field<&HostCheck::subject>("Subject", always), field<&HostCheck::result>("Result", always)};
 }
@@ -52,7 +57,8 @@ void Diagnosis::add_host_check(std::string subject, const Result<std::string>& o
 
 Fields<Diagnosis> Diagnosis::fields() {
   return {field<&Diagnosis::nodes>("Nodes", always), field<&Diagnosis::findings>("Findings", always),
-          field<&Diagnosis::paths>("Paths", always), field<&Diagnosis::host_checks>("HostChecks")};
+          field<&Diagnosis::paths>("Paths", always), field<&Diagnosis::host_checks>("HostChecks"),
+          field<&Diagnosis::fast_paths>("FastPaths")};
 }
 
 }  // namespace shoal

@@ -41,6 +41,18 @@ struct PathReport {
   static Fields<PathReport> fields();
 };
 
+enum class TcpPath { nftables, ebpf, ebpf_on_nic };
+constexpr auto names(TcpPath /*path*/) { return std::array{"nftables", "ebpf", "ebpf-nic"}; }
+
+// What carries TCP connections through a node's router, and why.
+struct FastPathReport {
+  std::string node;
+  TcpPath kind = TcpPath::nftables;
+  std::string reason;
+
+  static Fields<FastPathReport> fields();
+};
+
 // Something about a host that was checked, and is no fault.
 struct HostCheck {
   std::string subject;
@@ -54,6 +66,7 @@ struct Diagnosis {
   Findings findings;
   std::vector<PathReport> paths;
   std::vector<HostCheck> host_checks;  // Only from a node that is in no cluster.
+  std::vector<FastPathReport> fast_paths;
 
   // Records a check's result, or its error as a finding.
   void add_host_check(std::string subject, const Result<std::string>& outcome);

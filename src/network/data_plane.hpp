@@ -106,9 +106,13 @@ struct Dirs {
   std::string run;   // Is emptied by a reboot.
 };
 
+// Whether eBPF programs carry the router's TCP connections, and whether they also do its VXLAN on the host's NICs.
+enum class FastPathMode { on, off, nic };
+constexpr auto names(FastPathMode /*mode*/) { return std::array{"on", "off", "nic"}; }
+
 // Opens the router, on Linux only. On return its engine plugin is listening, and answers from the saved topology once
 // the event loop runs. Nothing else on the machine is changed until there is a topology.
-[[nodiscard]] Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& dirs);
+[[nodiscard]] Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& dirs, FastPathMode fast_path_mode);
 
 // The body of `shoal resolver --data-dir DATA --run-dir RUN`, a process that the data plane starts and that outlives
 // the daemon. Returns when it is no longer needed.

@@ -145,7 +145,9 @@ Result<> set_firewall_opening(bool is_open) {
   return {};
 }
 
-Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& /*dirs*/) { return no_router(); }
+Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& /*dirs*/, FastPathMode /*fast_path_mode*/) {
+  return no_router();
+}
 
 Async<Result<>> run_resolver(Dirs /*dirs*/) { co_return no_router(); }
 

@@ -105,7 +105,7 @@ Fields<Examine> Examine::fields() { return {field<&Examine::id>("ID")}; }
 
 Fields<Examined> Examined::fields() {
   return {field<&Examined::id>("ID"), field<&Examined::findings>("Findings"), field<&Examined::paths>("Paths"),
-          field<&Examined::clock_skew>("ClockSkew")};
+          field<&Examined::clock_skew>("ClockSkew"), field<&Examined::fast_paths>("FastPaths")};
 }
 
 Fields<NotLeader> NotLeader::fields() { return {field<&NotLeader::leader>("Leader")}; }

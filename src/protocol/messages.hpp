@@ -137,7 +137,8 @@ struct Examined {
   std::string id;
   Findings findings;
   std::vector<PathReport> paths;
-  std::optional<Duration> clock_skew;  // How far the node's wall clock is ahead of the leader's, if it knows.
+  std::optional<Duration> clock_skew;      // How far the node's wall clock is ahead of the leader's, if it knows.
+  std::vector<FastPathReport> fast_paths;  // One at most.
 
   static Fields<Examined> fields();
 };

@@ -36,9 +36,11 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(tryfirst=True)  # pytest-xdist reads the groups in the same hook.
 def pytest_collection_modifyitems(config, items):
-    if chosen_flavour() is Flavour.SWARM:
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("shoal_only")])
-        items[:] = [item for item in items if not item.get_closest_marker("shoal_only")]
+    for marker, is_left_out in [("shoal_only", chosen_flavour() is Flavour.SWARM),
+                                ("chooses_path", os.environ.get("SHOAL_FAST_PATH"))]:
+        if is_left_out:
+            config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(marker)])
+            items[:] = [item for item in items if not item.get_closest_marker(marker)]
     if hasattr(config, "workerinput"):
         arrange_for_workers(items)
 

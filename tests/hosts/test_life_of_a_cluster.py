@@ -7,6 +7,7 @@ from guests import (ENGINE_SOCKET, RESOLVER, complaints, fetch, form_and_deploy,
                     server_at, socket_in, state_of, task_on, unit_of, wait_until, wait_until_equal, wait_until_serving)
 
 from lab import OUTSIDE_NAME, WHOAMI, Load
+from lab.api import exchange
 from lab.guest import Guest
 from lab.packages import build_package, package_last_release
 from lab.wait import in_parallel
@@ -62,6 +63,32 @@ def test_encrypted_traffic_uses_the_kernels_wireguard(hosts):
         _, received, sent = host.run(f"{in_router} wg show shoal-wg transfer").stdout.split()
         assert min(int(received), int(sent)) > 1000
     wait_until(lambda: hosts.manager.run("shoal doctor"), "the doctor to find nothing")
+
+
+@shoal_only
+def test_the_stock_kernel_runs_the_fast_path_and_its_nic_stage(hosts):
+    def use(flags, kind):
+        for host in hosts.guests:
+            host.run(f"echo 'SHOAL_FLAGS={flags}' >/etc/default/shoal && systemctl restart shoal")
+        wait_until_equal(lambda: [row["Kind"] for row in hosts.manager.run("shoal doctor --json").json["FastPaths"]],
+                         [kind] * 2, "the nodes' paths")
+
+    def ports_in_conntrack():
+        table = hosts.worker.run("nsenter --net=/run/shoal/router cat /proc/net/nf_conntrack").stdout
+        return {int(port) for port in re.findall(r"sport=(\d+) dport=8080 ", table)}
+
+    for flags, kind in [("--fast-path nic", "ebpf-nic"), ("", "ebpf")]:
+        use(flags, kind)
+        wait_until_serving(hosts)
+        connections = [hosts.lab.client.net.connect(hosts.worker.address, 8080, timeout=60) for _ in range(8)]
+        ports = {connection.getsockname()[1] for connection in connections}
+        assert not ports & ports_in_conntrack()
+        use("--fast-path off", "nftables")
+        assert ports <= ports_in_conntrack()
+        for connection in connections:
+            with connection:
+                assert exchange(connection, "web", "GET", "/").status == 200
+    use("", "ebpf")
 
 
 @shoal_only

@@ -358,7 +358,8 @@ Async<Result<io::StreamPtr>> ManagerSession::read_cluster() const {
 Async<> ManagerSession::answer_doctor(std::string id) {
   Diagnosis own = co_await agent_.examine();
   if (auto finding = options_.examine_files()) own.findings.push_back(std::move(*finding));
-  tell(protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths), clock_skew()});
+  tell(protocol::Examined{std::move(id), std::move(own.findings), std::move(own.paths), clock_skew(),
+                          std::move(own.fast_paths)});
 }
 
 void ManagerSession::tell(protocol::Message message) { side_jobs_.spawn(send(std::move(message))); }

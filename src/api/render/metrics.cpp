@@ -237,6 +237,8 @@ void add_conntrack(MetricsPage& page, const ConntrackUsage& usage) {
   page.begin("conntrack_entries", "Connections that the kernel tracks, in the host's and in the router's namespace.");
   page.add("table", "host", usage.in_host);
   page.add("table", "router", usage.in_router);
+  page.begin("fast_path_connections", "Connections that the fast path tracks, in place of the router's conntrack.");
+  page.add(usage.in_fast_path);
   page.begin("conntrack_limit", "The most that each of those tables holds.");
   page.add(usage.limit);
 }

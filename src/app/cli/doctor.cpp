@@ -39,8 +39,15 @@ std::string table_of(const std::vector<HostCheck>& checks) {
   return format_table(rows) + "\n";
 }
 
+std::string table_of(const std::vector<FastPathReport>& reports) {
+  if (reports.empty()) return "";
+  std::vector<std::vector<std::string>> rows{{"NODE", "TCP PATH", "WHY"}};
+  for (const auto& [node, kind, reason] : reports) rows.push_back({node, std::string{to_string(kind)}, reason});
+  return format_table(rows) + "\n";
+}
+
 std::string to_text(const Diagnosis& diagnosis) {
-  std::string text = table_of(diagnosis.host_checks) + table_of(diagnosis.paths);
+  std::string text = table_of(diagnosis.host_checks) + table_of(diagnosis.paths) + table_of(diagnosis.fast_paths);
   for (const Finding& finding : diagnosis.findings) text += format_finding(finding) + "\n";
   if (diagnosis.nodes.empty()) return text;
   return text + fmt::format("Examined {}.{}\n", without_control_characters(join(diagnosis.nodes, ", ")),

@@ -48,9 +48,11 @@ Result<Cidr> relay_subnet_of(const DaemonOptions& options) {
 Result<std::unique_ptr<network::DataPlane>> open_data_plane(const DaemonOptions& options, const network::Dirs& dirs,
                                                             engine::Client& engine) {
   if (options.data_plane != "relay") {
-    if (options.relay_subnet.empty()) return network::open_data_plane(dirs);
+    const auto fast_path = parse_enum<network::FastPathMode>(options.fast_path).value_or(network::FastPathMode::on);
+    if (options.relay_subnet.empty()) return network::open_data_plane(dirs, fast_path);
     return fail(ErrorKind::invalid, "--relay-subnet is for the relay; add --dataplane relay");
   }
+  if (!options.fast_path.empty()) return fail(ErrorKind::invalid, "the relay has no fast path; leave out --fast-path");
   const auto subnet = relay_subnet_of(options);
   if (!subnet) return propagate(subnet);
   return network::open_relay(dirs, engine, *subnet);

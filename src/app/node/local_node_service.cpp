@@ -67,6 +67,7 @@ Async<Diagnosis> LocalNodeService::diagnose() {
     }
   }
   Diagnosis diagnosis = co_await agent_.examine();
+  for (FastPathReport& report : diagnosis.fast_paths) report.node = hostname;
   // First, since it also explains why the engine does not answer.
   if (auto lost = examine_endpoint()) diagnosis.findings.insert(diagnosis.findings.begin(), std::move(*lost));
   if (status().state == LocalState::inactive && !dir_.is_leaving()) {

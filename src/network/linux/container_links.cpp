@@ -79,7 +79,7 @@ Async<> ContainerLinks::destroy(std::string id) {
   pending_names_.erase(id);
   const auto withdrawn = co_await hosts_files_.withdraw(id);
   if (!withdrawn) log::debug("leaving an address in a container's /etc/hosts: {}", withdrawn.error().message);
-  const auto detach = [](Router& router, const TaskLinkNames& names) { return router.link_manager().detach(names); };
+  const auto detach = [](Router& router, const TaskLinkNames& names) { return router.detach(names); };
   const auto detached = co_await with_links(id, detach);
   if (!detached) log::debug("leaving a link to the next check: {}", detached.error().message);
   has_destroyed_links_ = true;

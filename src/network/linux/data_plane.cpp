@@ -73,8 +73,9 @@ Findings describe_dropped_clients(const Topology& topology, const std::set<Ipv4>
 
 class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
  public:
-  LinuxDataPlane(const Dirs& dirs, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
+  LinuxDataPlane(const Dirs& dirs, FastPathMode fast_path_mode, Ptr<Topology> saved, Keys keys, io::ListenerPtr plugin)
       : dirs_(dirs),
+        fast_path_mode_(fast_path_mode),
         resolver_(dirs, [this] { reconcile_now_.wake(); }),
         plugin_(serve_engine(std::move(plugin))),
         reconcile_job_(reconcile_loop()) {
@@ -118,6 +119,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
     is_converged_ = false;
     problems_.clear();
     unlinked_.clear();
+    fast_path_.reset();
     saved_to_disk_ = {};
     pinger_.close();
     probe_io_.reset();
@@ -146,6 +148,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
     if (!topology_) co_return Diagnosis{};
     Diagnosis diagnosis = report_paths(*topology_, probe_io_->discovery().statistics(io::now()), unreachable);
     std::ranges::move(describe_dropped_clients(*topology_, dropping), std::back_inserter(diagnosis.findings));
+    if (fast_path_) diagnosis.fast_paths = {*fast_path_};
     if (tproxy_gateway_)
       std::ranges::move(tproxy_gateway_->tunnels().findings(), std::back_inserter(diagnosis.findings));
     for (const auto& [sandbox, problem] : unresolved.value_or(Labels{}))
@@ -321,6 +324,14 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
     return ports;
   }
 
+  void note_converged(const Converged& kernel, const HeldResources& held) {
+    unlinked_ = kernel.unlinked;
+    fast_path_ = kernel.fast_path;
+    flows_.use_fast_flows(kernel.fast_flows);
+    flows_.note_applied(held.ports, published_);
+    if (bridge_watcher_) bridge_watcher_->set_unknown_bridges(kernel.unknown_bridges);
+  }
+
   // The caller holds the mutex, and there is a topology.
   Async<Result<>> converge() {
     const auto probe_port = probe_io_->listening_port();
@@ -331,9 +342,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
       return router ? (*router)->converge(topology, held, now) : propagate(router);
     };
     const Result<Converged> kernel = co_await worker_.run(converge_kernel);
-    if (kernel) unlinked_ = kernel->unlinked;
-    if (kernel) flows_.note_applied(held.ports, published_);
-    if (kernel && bridge_watcher_) bridge_watcher_->set_unknown_bridges(kernel->unknown_bridges);
+    if (kernel) note_converged(*kernel, held);
     Result<> outcome = kernel ? Result<>{} : propagate(kernel);
     if (outcome) outcome = co_await resolver_.keep_running();
     Result<> gateway;
@@ -381,7 +390,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
   // On the worker.
   Result<Router*> open_router() {
     if (!router_) {
-      auto opened = Router::open(router_path(dirs_));
+      auto opened = Router::open(router_path(dirs_), fast_path_mode_);
       if (!opened) return propagate(opened);
       router_.emplace(std::move(*opened));
     }
@@ -433,6 +442,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
   }
 
   const Dirs dirs_;
+  const FastPathMode fast_path_mode_;
   Ptr<Topology> topology_;
   std::map<Port, Publication> published_;  // Without their targets.
   HeldPorts held_ports_{{.for_loopback = router_address, .for_others = public_entry_address}};
@@ -441,6 +451,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
   Problems problems_;
   Result<> saved_to_disk_;
   std::set<Ipv4> unlinked_;
+  std::optional<FastPathReport> fast_path_;
   Keys keys_;
   NetworkInfo public_keys_;
   Result<> wireguard_;  // An error if WireGuard is not installed.
@@ -466,7 +477,7 @@ class LinuxDataPlane final : public DataPlane, private ContainerLinks::Owner {
 
 }  // namespace
 
-Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& dirs) {
+Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& dirs, FastPathMode fast_path_mode) {
   if (io::exists(relay_places_path(dirs))) return refuse_to_switch("relay");
   auto saved = restore_topology_files(dirs);
   if (!saved) return propagate(saved);
@@ -479,7 +490,8 @@ Result<std::unique_ptr<DataPlane>> open_data_plane(const Dirs& dirs) {
     return fail(ErrorKind::conflict, "another Shoal daemon is serving {}; a machine has room for one", socket);
   }
   if (!plugin) return propagate(plugin);
-  return std::make_unique<LinuxDataPlane>(dirs, std::move(*saved), std::move(*keys), std::move(*plugin));
+  return std::make_unique<LinuxDataPlane>(dirs, fast_path_mode, std::move(*saved), std::move(*keys),
+                                          std::move(*plugin));
 }
 
 }  // namespace shoal::network

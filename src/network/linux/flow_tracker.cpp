@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.hpp"
 #include "network/linux/kernel/conntrack.hpp"
 #include "network/linux/kernel/namespace.hpp"
 #include "network/linux/router/addressing.hpp"
@@ -13,6 +14,7 @@ namespace {
 constexpr std::size_t large_table_size = 5'000;
 constexpr Duration connections_answer_timeout = 1s;
 constexpr Duration handshake_timeout = 200ms;  // With a task on this node.
+constexpr Duration expiry_interval = 4s;
 
 struct RouterFlows {
   std::vector<Flow> stale;
@@ -26,11 +28,16 @@ std::invoke_result_t<Call> in_namespace(const std::string& path, Call call) {
   return opened->enter(call);
 }
 
+Result<> for_each_router_flow(const FlowTable* fast_flows, const std::function<void(const Flow&)>& visit) {
+  const auto listed = fast_flows != nullptr ? for_each_fast_flow(fast_flows->map(), visit) : Result<>{};
+  return listed ? for_each_flow(visit) : listed;
+}
+
 // Without a topology, no flow is taken for stale.
-Result<RouterFlows> find_router_flows(const Topology* topology) {
+Result<RouterFlows> find_router_flows(const FlowTable* fast_flows, const Topology* topology) {
   const Backends backends = topology != nullptr ? backends_of(*topology) : Backends{};
   RouterFlows found;
-  const auto listed = for_each_flow([&](const Flow& flow) {
+  const auto listed = for_each_router_flow(fast_flows, [&](const Flow& flow) {
     if (flow.is_open) found.busy_servers.insert(flow.server);
     if (topology != nullptr && is_stale_in_router(flow, backends)) found.stale.push_back(flow);
   });
@@ -39,9 +46,12 @@ Result<RouterFlows> find_router_flows(const Topology* topology) {
 }
 
 // Tasks may have become backends while the table was being read, so the flows are judged again by the newest topology.
-Result<> delete_still_stale(std::vector<Flow> flows, const Topology& newest) {
+Result<> delete_still_stale(const FlowTable* fast_flows, std::vector<Flow> flows, const Topology& newest) {
   const Backends backends = backends_of(newest);
   std::erase_if(flows, [&](const Flow& flow) { return !is_stale_in_router(flow, backends); });
+  const auto fast = std::ranges::partition(flows, [](const Flow& flow) { return !flow.fast_path_id; });
+  if (auto forgotten = fast.empty() ? Result<>{} : fast_flows->forget(fast); !forgotten) return forgotten;
+  flows.erase(fast.begin(), fast.end());
   return delete_flows(flows);
 }
 
@@ -56,9 +66,9 @@ Result<> delete_stale_host_flows(const UdpEntries& changed) {
 // The task's address and the alias's port, of each connection whose SYN has had no answer.
 using Handshakes = std::set<std::pair<Ipv4, std::uint16_t>>;
 
-Result<Handshakes> find_handshakes_of_public_clients() {
+Result<Handshakes> find_handshakes_of_public_clients(const FlowTable* fast_flows) {
   Handshakes found;
-  const auto listed = for_each_flow([&](const Flow& flow) {
+  const auto listed = for_each_router_flow(fast_flows, [&](const Flow& flow) {
     if (flow.is_open && !flow.has_seen_reply && flow.reply_destination == public_alias)
       found.emplace(flow.server, flow.reply_port);
   });
@@ -74,7 +84,7 @@ Async<> assume_connections_later(io::Promise<bool> answer) {
 }  // namespace
 
 FlowTracker::FlowTracker(std::string namespace_path)
-    : namespace_path_(std::move(namespace_path)), job_(serve_requests()) {}
+    : namespace_path_(std::move(namespace_path)), job_(serve_requests()), expiry_job_(expire_fast_flows()) {}
 
 void FlowTracker::note_applied(const std::set<Port>& held, const std::map<Port, Publication>& published) {
   if (applied_ != topology_ && (!applied_ || backends_of(*topology_).may_leave_stale_flows(backends_of(*applied_))))
@@ -115,6 +125,7 @@ Async<> FlowTracker::until_swept() {
 
 void FlowTracker::clear() {
   topology_ = applied_ = nullptr;
+  fast_flows_ = nullptr;
   udp_ports_.clear();
   changed_udp_ports_.clear();
   is_router_sweep_due_ = false;
@@ -133,8 +144,9 @@ Async<bool> FlowTracker::has_connections(Endpoint endpoint) {
 }
 
 Async<std::set<Ipv4>> FlowTracker::find_tasks_that_drop_public_clients() {
-  const auto find = [path = namespace_path_] {
-    return in_namespace(path, find_handshakes_of_public_clients).value_or(Handshakes{});
+  const auto find = [path = namespace_path_, fast_flows = fast_flows_] {
+    return in_namespace(path, [&] { return find_handshakes_of_public_clients(fast_flows.get()); })
+        .value_or(Handshakes{});
   };
   std::set<Ipv4> tasks;
   const Handshakes first = co_await worker_.run(find);
@@ -168,10 +180,22 @@ Async<> FlowTracker::serve_requests() {
   }
 }
 
+// A map that is not emptied only sends new connections through nftables.
+Async<> FlowTracker::expire_fast_flows() {
+  while (true) {
+    co_await io::sleep_for(expiry_interval);
+    const auto expire = [table = fast_flows_] { return table ? table->expire() : 0; };
+    const Result<std::size_t> left = co_await worker_.run(expire);
+    if (!left) log::warning("{}", left.error().message);
+    fast_flow_count_ = left.value_or(0);
+  }
+}
+
 std::optional<ConntrackUsage> FlowTracker::usage() const {
   const auto limit = read_flow_limit();
   if (!limit) return std::nullopt;
-  return ConntrackUsage{count_flows().value_or(0), in_namespace(namespace_path_, count_flows).value_or(0), *limit};
+  return ConntrackUsage{count_flows().value_or(0), in_namespace(namespace_path_, count_flows).value_or(0), *limit,
+                        fast_flow_count_};
 }
 
 Async<> FlowTracker::note_table_sizes() {
@@ -179,7 +203,7 @@ Async<> FlowTracker::note_table_sizes() {
     return in_namespace(path, count_flows).value_or(0) + (includes_host ? count_flows().value_or(0) : 0);
   };
   const std::size_t size = co_await worker_.run(count);
-  is_table_large_ = size >= large_table_size;
+  is_table_large_ = size + fast_flow_count_ >= large_table_size;
   progressed_.notify_all();
 }
 
@@ -187,9 +211,10 @@ Async<Result<>> FlowTracker::read_router_table() {
   const std::vector<Question> questions = std::exchange(questions_, {});
   const bool sweeps = std::exchange(is_router_sweep_due_, false);
   if (!sweeps && questions.empty()) co_return Result<>{};
+  const std::shared_ptr<const FlowTable> fast_flows = fast_flows_;
   const Ptr<Topology> judged_by = sweeps ? topology_ : nullptr;
-  const auto find = [path = namespace_path_, judged_by] {
-    return in_namespace(path, [&] { return find_router_flows(judged_by.get()); });
+  const auto find = [path = namespace_path_, fast_flows, judged_by] {
+    return in_namespace(path, [&] { return find_router_flows(fast_flows.get(), judged_by.get()); });
   };
   Result<RouterFlows> found = co_await worker_.run(find);
   const bool has_no_router = failed_with(found, ErrorKind::not_found);
@@ -199,8 +224,9 @@ Async<Result<>> FlowTracker::read_router_table() {
 
   Result<> outcome = found ? Result<>{} : propagate(found);
   if (found && !found->stale.empty()) {
-    const auto remove = [path = namespace_path_, stale = share(std::move(found->stale)), newest = topology_] {
-      return in_namespace(path, [&] { return delete_still_stale(*stale, *newest); });
+    const auto remove = [path = namespace_path_, fast_flows, stale = share(std::move(found->stale)),
+                         newest = topology_] {
+      return in_namespace(path, [&] { return delete_still_stale(fast_flows.get(), *stale, *newest); });
     };
     outcome = co_await worker_.run(remove);
   }

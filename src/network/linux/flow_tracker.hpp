@@ -1,4 +1,5 @@
-// Reads the kernel's tracked connections: deletes the stale ones, and says whether a task still has open ones.
+// Reads the connections that conntrack and the fast path track: deletes the stale ones and the fast path's expired
+// ones, and says whether a task still has open ones.
 //
 // Reading takes time in proportion to the table, which clients can make large. So it has a thread of its own, on which
 // no change to routes or rules ever waits, and one reading serves every request that came before it began.
@@ -8,7 +9,7 @@
 #include "io/async/sync.hpp"
 #include "io/async/worker.hpp"
 #include "model/conntrack_usage.hpp"
-#include "network/linux/router/stale_flows.hpp"
+#include "network/linux/fast_path/flow_table.hpp"
 #include "network/linux/router/topology_delta.hpp"
 
 namespace shoal::network {
@@ -17,6 +18,8 @@ class FlowTracker {
  public:
   explicit FlowTracker(std::string namespace_path);
 
+  // Null while the fast path is off.
+  void use_fast_flows(std::shared_ptr<const FlowTable> table) { fast_flows_ = std::move(table); }
   // To be called before the kernel gets the topology, so that connections to its new backends never look stale.
   void expect_topology(Ptr<Topology> topology) { topology_ = std::move(topology); }
   // To be called once the kernel has that topology, and publishes those of its ports that are `held`.
@@ -45,6 +48,7 @@ class FlowTracker {
 
   void request_sweep();
   Async<> serve_requests();
+  Async<> expire_fast_flows();
   Async<> note_table_sizes();
   Async<Result<>> read_router_table();
   Async<Result<>> sweep_host_table();
@@ -53,6 +57,8 @@ class FlowTracker {
   Ptr<Topology> topology_;
   Ptr<Topology> applied_;
   UdpEntries udp_ports_;
+  std::shared_ptr<const FlowTable> fast_flows_;
+  std::size_t fast_flow_count_ = 0;  // As of the last expiry.
 
   bool is_router_sweep_due_ = false;
   std::set<std::uint16_t> changed_udp_ports_;
@@ -66,6 +72,7 @@ class FlowTracker {
   io::Condition progressed_;
   io::Worker worker_;
   io::Job job_;
+  io::Job expiry_job_;
 };
 
 }  // namespace shoal::network

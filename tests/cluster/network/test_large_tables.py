@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from lab import ROUTER, WHOAMI, Load, wait_until, wait_until_equal
-from lab.flows import count_flows, fill_table
+from lab.flows import count_flows, fill_table, tracked_connections
 from lab.wait import TIMEOUT
 
 pytestmark = pytest.mark.shoal_only
@@ -72,7 +72,7 @@ def connect_from(cluster, source_port):
 
 
 def is_tracked(node, source_port, server):
-    return bool(node.run(f"{ROUTER} conntrack --dump --proto tcp --sport {source_port} --reply-src {server}").lines)
+    return any((flow.source_port, flow.server) == (source_port, server) for flow in tracked_connections(node))
 
 
 def test_tasks_drain_among_many_connections_and_only_stale_ones_are_deleted(boot):

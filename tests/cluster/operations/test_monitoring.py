@@ -90,7 +90,8 @@ def test_prometheus_counts_what_happens_and_has_data_for_every_rule_and_panel(bo
     assert values("shoal_commit_duration_seconds_sum")[0] > 0
     assert values('shoal_api_request_duration_seconds_count{kind="write"}') == [4]
     with Load([lambda: client.net.ask(manager.address, 8080)]):
-        wait_until(lambda: values('shoal_conntrack_entries{table="router"} > 3'), "tracked connections")
+        wait_until(lambda: values('shoal_fast_path_connections + ignoring(table) '
+                                  'shoal_conntrack_entries{table="router"} > 9'), "tracked connections")
 
     for name in set(re.findall(r"\bshoal_\w+", ALERTS.read_text())):
         assert values(name), name

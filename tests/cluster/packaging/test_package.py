@@ -18,7 +18,7 @@ CLEAN_ROOTS = {suite: Path(f"/var/cache/shoal/clean-{suite}") for suite in ("boo
 # These have had the same names on every distribution for years.
 STABLE_LIBRARIES = {"ld-linux-x86-64.so.2", "libc.so.6", "libcrypto.so.3", "libgcc_s.so.1", "libm.so.6",
                     "libnetfilter_conntrack.so.3", "libnftables.so.1", "libnl-3.so.200", "libsqlite3.so.0",
-                    "libssl.so.3"}
+                    "libssl.so.3", "libelf.so.1", "libz.so.1"}
 NOTICES = ["NOTICE", "LICENSE-APACHE", "LICENSE-MIT", "licenses/cli11.txt", "licenses/fmt.txt", "licenses/spdlog.txt"]
 
 # The group keeps two workers from building in one folder at once.

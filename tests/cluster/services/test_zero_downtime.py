@@ -10,6 +10,7 @@ import pytest
 
 from lab import ROUTER, TRAEFIK, WHOAMI, Client, Load, wait_until, wait_until_equal
 from lab.api import exchange
+from lab.flows import tracked_connections
 
 pytestmark = pytest.mark.shoal_only
 
@@ -216,6 +217,7 @@ def test_an_idle_connection_outlasts_changes_around_it_and_has_days_to_live(clus
 
         for node in (manager, worker):
             flows = node.run(f"{ROUTER} conntrack --dump --proto tcp --state ESTABLISHED").lines
-            assert [int(flow.split()[2]) > 4 * 86400 for flow in flows] == [True, True], flows
+            assert all(int(flow.split()[2]) > 4 * 86400 for flow in flows), flows
+            assert sum(flow.is_established for flow in tracked_connections(node)) == 2
         for connection in (published, vip):
             assert exchange(connection, "web", "GET", "/").json["host"] == server.host

@@ -15,7 +15,10 @@ using Elements = std::map<std::string, std::string>;
 struct KernelPlan : testing::Test, Sample {
   KernelState kernel_state{.held_ports = {{Protocol::tcp, 8080}}, .has_tunnel = true};
 
-  Ruleset router() const { return router_rules(topology, kernel_state); }
+  Ruleset router_of(const Topology& some) const {
+    return router_rules(some, kernel_state, plan_policy(some, kernel_state));
+  }
+  Ruleset router() const { return router_of(topology); }
   Elements in_router(const std::string& set) const { return router().sets.at(set).elements; }
   Elements in_host(const std::string& set) const { return host_rules(topology, kernel_state).sets.at(set).elements; }
 };
@@ -297,8 +300,7 @@ TEST_F(KernelPlan, ADeltaChangesTheRulesAsAFullRebuildWould) {
     change();
     const TopologyDelta delta = topology_delta(before, topology).value();
     EXPECT_FALSE(delta.after.endpoints.contains({"proxy.1"}));
-    EXPECT_NE(apply_delta(patched, router_rules(delta.before, kernel_state), router_rules(delta.after, kernel_state)),
-              "");
+    EXPECT_NE(apply_delta(patched, router_of(delta.before), router_of(delta.after)), "");
     EXPECT_TRUE(patched.sets == router().sets);
     for (const auto& [name, chain] : router().chains) EXPECT_EQ(patched.chains.at(name).rules, chain.rules);
   }

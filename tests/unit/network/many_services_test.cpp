@@ -33,7 +33,7 @@ TEST(ManyServices, TakeLinearWorkToPlanAfresh) {
   const auto steps_for = [](int count) {
     const Ptr<Topology> topology = share(sample_with_services(count, "n1").topology);
     return count_steps([&] {
-      router_rules(*topology, {});
+      router_rules(*topology, {}, plan_policy(*topology, {}));
       host_rules(*topology, {});
       const dns::Records records{topology};
     });
@@ -48,7 +48,8 @@ TEST(ManyServices, AddNothingToWhatANewOneTakesToPlanAndSave) {
     Sample::add(sample.topology.load_balancers, LoadBalancer{{"new"}, "new", {}, {{.target = 80, .published = 80}}});
     sample.add_task("new.1", "n2", {{"front", "10.0.1.50/24"}});
     const TopologyDelta delta = topology_delta(before, sample.topology).value();
-    const std::uint64_t steps = count_steps([&] { router_rules(delta.after, {.has_tunnel = true}); });
+    const std::uint64_t steps =
+        count_steps([&] { router_rules(delta.after, {}, plan_policy(delta.after, {.has_tunnel = true})); });
     return std::pair{steps, topology_log_entry(before, sample.topology).value().size()};
   };
   EXPECT_EQ(cost_among(1000), cost_among(100));

@@ -58,7 +58,7 @@ Result<std::string> check_kernel(const Namespace& scratch) {
 
 Result<std::string> check_nftables() {
   auto nftables = Nftables::open();
-  auto loaded = nftables ? nftables->set(router_rules({}, {})) : propagate(nftables);
+  auto loaded = nftables ? nftables->set(router_rules({}, {}, {})) : propagate(nftables);
   if (loaded) loaded = nftables->remove();
   if (loaded) loaded = nftables->set(host_rules({}, {}));
   if (loaded) return "takes Shoal's rules";

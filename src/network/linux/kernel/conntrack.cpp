@@ -54,6 +54,43 @@ void set_reply_tuple_as_key(nf_conntrack* key, const Flow& flow) {
   nfct_set_attr_u16(key, ATTR_PORT_DST, htons(flow.reply_port));
 }
 
+void set_original_tuple(nf_conntrack* entry, const Flow& flow) {
+  nfct_set_attr_u8(entry, ATTR_L3PROTO, AF_INET);
+  nfct_set_attr_u8(entry, ATTR_L4PROTO, number_of(flow.protocol));
+  nfct_set_attr_u32(entry, ATTR_IPV4_SRC, htonl(flow.client.bits));
+  nfct_set_attr_u16(entry, ATTR_PORT_SRC, htons(flow.client_port));
+  nfct_set_attr_u32(entry, ATTR_IPV4_DST, htonl(flow.destination.bits));
+  nfct_set_attr_u16(entry, ATTR_PORT_DST, htons(flow.port));
+  if (flow.zone != 0) nfct_set_attr_u16(entry, ATTR_ORIG_ZONE, flow.zone);
+}
+
+// The state is "established" even during the handshake, which may end before conntrack sees a packet.
+void describe_open_connection(nf_conntrack* entry, const Flow& flow) {
+  set_original_tuple(entry, flow);
+  nfct_setobjopt(entry, NFCT_SOPT_SETUP_REPLY);
+  nfct_set_attr_u8(entry, ATTR_TCP_STATE, TCP_CONNTRACK_ESTABLISHED);
+  nfct_set_attr_u32(entry, ATTR_STATUS, IPS_CONFIRMED | (flow.has_seen_reply ? IPS_SEEN_REPLY | IPS_ASSURED : 0));
+  const std::chrono::seconds timeout = flow.has_seen_reply ? idle_connection_timeout : unanswered_connection_timeout;
+  nfct_set_attr_u32(entry, ATTR_TIMEOUT, static_cast<std::uint32_t>(timeout.count()));
+  nfct_set_attr_u32(entry, ATTR_MARK, flow.mark);
+  if (flow.server != flow.destination || flow.server_port != flow.port) {
+    nfct_set_attr_u32(entry, ATTR_DNAT_IPV4, htonl(flow.server.bits));
+    nfct_set_attr_u16(entry, ATTR_DNAT_PORT, htons(flow.server_port));
+  }
+  if (flow.reply_destination != flow.client || flow.reply_port != flow.client_port) {
+    nfct_set_attr_u32(entry, ATTR_SNAT_IPV4, htonl(flow.reply_destination.bits));
+    nfct_set_attr_u16(entry, ATTR_SNAT_PORT, htons(flow.reply_port));
+  }
+}
+
+// Makes a request about the entry that `describe` makes of the flow. False sets errno.
+bool query(nfct_handle* handle, nf_conntrack_query request, void (*describe)(nf_conntrack*, const Flow&),
+           const Flow& flow) {
+  const Entry entry{nfct_new(), nfct_destroy};
+  if (entry) describe(entry.get(), flow);
+  return entry && nfct_query(handle, request, entry.get()) == 0;
+}
+
 using FlowVisitor = std::function<void(const Flow&)>;
 
 int visit_entry(nf_conntrack_msg_type /*type*/, nf_conntrack* entry, void* visitor) {
@@ -94,12 +131,21 @@ Result<> for_each_flow(const FlowVisitor& visit) {
 Result<> delete_flows(const std::vector<Flow>& flows) {
   const auto handle = open_handle();
   if (!handle) return propagate(handle);
-  const Entry key{nfct_new(), nfct_destroy};
-  if (!key) return fail_errno("forgetting a connection");
   for (const Flow& flow : flows) {
-    set_reply_tuple_as_key(key.get(), flow);
-    if (nfct_query(handle->get(), NFCT_Q_DESTROY, key.get()) != 0 && errno != ENOENT)
+    if (!query(handle->get(), NFCT_Q_DESTROY, set_reply_tuple_as_key, flow) && errno != ENOENT)
       return fail_errno("forgetting a connection");
+  }
+  return {};
+}
+
+Result<> adopt_flows(const std::vector<Flow>& flows) {
+  const auto handle = open_handle();
+  if (!handle) return propagate(handle);
+  for (const Flow& flow : flows) {
+    query(handle->get(), NFCT_Q_DESTROY, set_original_tuple, flow);
+    query(handle->get(), NFCT_Q_DESTROY, set_reply_tuple_as_key, flow);
+    if (!query(handle->get(), NFCT_Q_CREATE, describe_open_connection, flow))
+      return fail_errno("handing a connection to conntrack");
   }
   return {};
 }

@@ -15,4 +15,7 @@ namespace shoal::network {
 // client port that leads to another server.
 [[nodiscard]] Result<> delete_flows(const std::vector<Flow>& flows);
 
+// Makes entries for open TCP connections that the fast path has carried, in place of any that are in their way.
+[[nodiscard]] Result<> adopt_flows(const std::vector<Flow>& flows);
+
 }  // namespace shoal::network

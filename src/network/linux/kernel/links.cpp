@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <linux/if.h>
+#include <linux/if_arp.h>
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
 
@@ -17,6 +18,7 @@ std::optional<Link> parse_link(const ifinfomsg& header, const netlink::Attribute
             .mtu = attributes.get<std::uint32_t>(IFLA_MTU).value_or(0),
             .is_up = (header.ifi_flags & IFF_UP) != 0,
             .has_carrier = (header.ifi_flags & IFF_LOWER_UP) != 0,
+            .is_ethernet = header.ifi_type == ARPHRD_ETHER,
             .master = attributes.get<LinkIndex>(IFLA_MASTER).value_or(0),
             .alias = attributes.text(IFLA_IFALIAS)};
   const auto info = attributes.nested(IFLA_LINKINFO);
@@ -80,6 +82,8 @@ Result<> create_vxlan(netlink::Socket& socket, const NewLink& link, std::uint16_
   request.begin(IFLA_LINKINFO).put_text(IFLA_INFO_KIND, "vxlan").begin(IFLA_INFO_DATA);
   request.put(IFLA_VXLAN_ID, vxlan_id).put(IFLA_VXLAN_LEARNING, std::uint8_t{0});
   request.put<std::uint16_t>(IFLA_VXLAN_PORT, htons(port));
+  request.put(IFLA_VXLAN_PORT_RANGE, ifla_vxlan_port_range{htons(first_vxlan_source_port),
+                                                           htons(first_vxlan_source_port + vxlan_source_ports)});
   return socket.send(request.end().end(), "creating the VXLAN link");
 }
 

@@ -13,6 +13,7 @@ struct Link {
   std::uint32_t mtu = 0;
   bool is_up = false;
   bool has_carrier = false;  // A veth has it while both of its ends are up.
+  bool is_ethernet = false;
   std::uint16_t vxlan_port = 0;
   std::string kind;      // Such as "bridge" or "veth". Empty for hardware.
   LinkIndex master = 0;  // The bridge that it is a port of.

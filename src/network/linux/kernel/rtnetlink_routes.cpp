@@ -44,6 +44,10 @@ std::optional<Ipv4> parse_route_gateway(const rtmsg& /*header*/, const Attribute
   return address_of(attributes, RTA_GATEWAY);
 }
 
+std::optional<Routing::NextHop> parse_next_hop(const rtmsg& /*header*/, const Attributes& attributes) {
+  return {{.link = attributes.get<LinkIndex>(RTA_OIF).value_or(0), .source = address_of(attributes, RTA_PREFSRC)}};
+}
+
 std::optional<int> parse_prefix_length(const rtmsg& header, const Attributes& /*attributes*/) {
   return header.rtm_dst_len;
 }
@@ -175,6 +179,13 @@ bool has_specific_route(netlink::Socket& socket, Ipv4 address) {
   Request request{RTM_GETROUTE, 0, rtmsg{.rtm_family = AF_INET, .rtm_dst_len = 32, .rtm_flags = RTM_F_FIB_MATCH}};
   const auto matched = socket.fetch(request.put(RTA_DST, on_wire(address)), "looking up a route", parse_prefix_length);
   return matched && !matched->empty() && matched->front() > 0;
+}
+
+Result<Routing::NextHop> look_up_route(netlink::Socket& socket, Ipv4 destination) {
+  Request request{RTM_GETROUTE, 0, rtmsg{.rtm_family = AF_INET, .rtm_dst_len = 32}};
+  const auto hops = socket.fetch(request.put(RTA_DST, on_wire(destination)), "looking up a route", parse_next_hop);
+  if (!hops) return propagate(hops);
+  return hops->at(0);
 }
 
 Result<std::optional<Ipv4>> look_up_gateway(netlink::Socket& socket, Ipv4 source, Ipv4 destination) {

@@ -17,6 +17,9 @@ namespace shoal::network {
 // Whether the address is one of this namespace's own, or has a route other than the default one.
 bool has_specific_route(netlink::Socket& socket, Ipv4 address);
 
+// The link and the source address of a packet that this namespace sends to the destination.
+[[nodiscard]] Result<Routing::NextHop> look_up_route(netlink::Socket& socket, Ipv4 destination);
+
 // The gateway of the route that a packet between these addresses takes. None if the route has no gateway.
 [[nodiscard]] Result<std::optional<Ipv4>> look_up_gateway(netlink::Socket& socket, Ipv4 source, Ipv4 destination);
 

@@ -59,6 +59,10 @@ inline constexpr int max_raised_ttl = 32;
 
 inline constexpr std::uint32_t ethernet_mtu = 1500;
 inline constexpr std::uint32_t vxlan_overhead = 50;
+// The host tracks a connection for each source port that VXLAN is sent from. This many spread the load over a NIC's
+// queues and a network's paths, and are few enough that tasks' new connections rarely cost the host a new one.
+inline constexpr std::uint16_t first_vxlan_source_port = 49152;
+inline constexpr std::uint16_t vxlan_source_ports = 256;
 inline constexpr std::uint32_t vxlan_id = 0x53484f;  // Far above those that Swarm hands out.
 
 struct Mac {

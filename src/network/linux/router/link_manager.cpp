@@ -61,6 +61,7 @@ RouterLinks usable_links(const std::vector<Link>& links) {
     if (is_task_link(link) && link.is_up) usable.tasks[address_in(link.mac)] = link.index;
     if (is_task_link(link) && !link.alias.empty()) usable.sandboxes[address_in(link.mac)] = link.alias;
     usable.names[link.index] = link.name;
+    usable.mtus[link.index] = link.mtu;
   }
   return usable;
 }
@@ -104,9 +105,9 @@ Result<LinkManager> LinkManager::open(const std::string& path) {
   auto router_namespace = Namespace::open_or_create(path);
   if (!router_namespace) return propagate(router_namespace);
   if (const auto set = router_namespace->enter(set_router_parameters); !set) return propagate(set);
-  auto host = open_sockets({RTNLGRP_LINK, RTNLGRP_IPV4_ROUTE});
+  auto host = open_sockets({RTNLGRP_LINK, RTNLGRP_IPV4_ROUTE, RTNLGRP_TC});
   if (!host) return propagate(host);
-  auto router = router_namespace->enter([&] { return open_sockets({RTNLGRP_LINK}); });
+  auto router = router_namespace->enter([&] { return open_sockets({RTNLGRP_LINK, RTNLGRP_TC}); });
   if (!router) return propagate(router);
   auto route_notifications = router_namespace->enter(
       [] { return netlink::Socket::open(NETLINK_ROUTE, {RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV4_RULE, RTNLGRP_NEIGH}); });
@@ -268,6 +269,7 @@ Result<> LinkManager::attach(const TaskLinkNames& names, Ipv4 address, std::uint
   if (!link) return propagate(link);
   routed_links_.tasks[address] = link->index;
   routed_links_.names[link->index] = link->name;
+  routed_links_.mtus[link->index] = link->mtu;
   Routing to_task;
   add_task_route(to_task, address, link->index);
   return change_routing(router_.requests, {}, to_task);
@@ -280,7 +282,13 @@ Result<Ipv4> LinkManager::join(const TaskLinkNames& names, std::string_view sand
   return address_in(link->mac);
 }
 
-Result<> LinkManager::detach(const TaskLinkNames& names) { return delete_link(router_.requests, names.in_router); }
+Result<Ipv4> LinkManager::detach(const TaskLinkNames& names) {
+  const auto link = get_link(router_.requests, names.in_router);
+  const auto deleted = link ? delete_link(router_.requests, names.in_router) : propagate(link);
+  if (!deleted) return propagate(deleted);
+  routed_links_.tasks.erase(address_in(link->mac));
+  return address_in(link->mac);
+}
 
 Result<std::vector<SandboxLink>> list_sandbox_links(netlink::Socket& router) {
   const auto links = list_links(router);

@@ -31,10 +31,10 @@ class LinkManager {
   [[nodiscard]] static Result<LinkManager> open(const std::string& path);
 
   const Namespace& router_namespace() const { return namespace_; }
-  // As of the last `sync_routes` or `attach`.
+  // As of the last `sync_routes`, `attach` or `detach`.
   const RouterLinks& links() const { return routed_links_; }
 
-  // Whether any link or route may have changed since the last call, including by this process.
+  // Whether any link, route or tc filter may have changed since the last call, including by this process.
   bool has_changed();
 
   [[nodiscard]] Result<> connect_host(const Topology& topology);
@@ -56,7 +56,8 @@ class LinkManager {
   [[nodiscard]] Result<> attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t mtu);
   // Records which network namespace the container's end is for, and returns the address that it was attached at.
   [[nodiscard]] Result<Ipv4> join(const TaskLinkNames& names, std::string_view sandbox);
-  [[nodiscard]] Result<> detach(const TaskLinkNames& names);
+  // Returns the address that the link was attached at. Fails as `not_found` if it has gone already.
+  [[nodiscard]] Result<Ipv4> detach(const TaskLinkNames& names);
 
   [[nodiscard]] Result<> delete_links();
 
@@ -73,7 +74,7 @@ class LinkManager {
 
   Namespace namespace_;
   Sockets host_;
-  Sockets router_;  // Is notified of links only.
+  Sockets router_;  // Is not notified of routes.
   netlink::Socket route_notifications_;
   RouterLinks routed_links_;
 };

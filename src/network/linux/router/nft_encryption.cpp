@@ -4,7 +4,6 @@
 // names `secret` and `sealed` both mean encrypted, and have nothing to do with Docker secrets.
 #include "network/linux/router/nft_router_rules.hpp"
 #include "network/linux/router/nft_template.hpp"
-#include "network/linux/router/wireguard_config.hpp"
 
 namespace shoal::network {
 namespace {
@@ -28,21 +27,9 @@ void add_encryption_chains(Ruleset& rules, NodeNumber self, Encryption encryptio
       expand_chain("type filter hook output priority raw", self, {"oifname {wireguard} notrack"});
 }
 
-// Includes tasks that publish no port now, because connections outlast the port that they came through.
-void add_encrypted_targets(Ruleset& rules, const Topology& topology) {
-  const bool is_ingress_encrypted = has_encrypted_ingress(topology);
-  for (const auto& [id, endpoint] : topology.endpoints) {
-    const Interface* primary = primary_interface(*endpoint);
-    const Peer* peer = find_in(topology.peers, endpoint->node);
-    if (!primary || !peer || !encrypts_published_ports(*endpoint, is_ingress_encrypted)) continue;
-    const std::uint32_t mark = is_local(*endpoint, topology) ? 0 : encrypted_mark(peer->number);
-    rules.sets["sealed_targets"].add(to_string(primary->address.address), std::to_string(mark));
-  }
-}
-
 }  // namespace
 
-void add_encryption(Ruleset& rules, const Topology& topology) {
+void add_encryption(Ruleset& rules, const Topology& topology, const Policy& policy) {
   // The addresses on encrypted networks.
   rules.sets["secret"] = {Ruleset::Set::Kind::set, "type ipv4_addr"};
   // The addresses whose published ports are encrypted, with the mark that routes to each.
@@ -50,11 +37,10 @@ void add_encryption(Ruleset& rules, const Topology& topology) {
   // The addresses inside WireGuard from which VXLAN is accepted.
   rules.sets["sealed_peers"] = {Ruleset::Set::Kind::set, "type ipv4_addr"};
   add_encryption_chains(rules, own_number(topology), topology.settings.encryption);
-  add_encrypted_targets(rules, topology);
-  for (const auto& [id, endpoint] : topology.endpoints) {
-    for (const Interface& interface : endpoint->interfaces) {
-      if (interface.encrypted) rules.sets["secret"].add(to_string(interface.address.address));
-    }
+  for (const auto& [address, member] : policy.members) {
+    if (member.is_encrypted) rules.sets["secret"].add(to_string(address));
+    if (member.encrypted_port_route)
+      rules.sets["sealed_targets"].add(to_string(address), std::to_string(*member.encrypted_port_route));
   }
   for (const Peer* peer : remote_peers(topology)) {
     if (peer->fenced) continue;

@@ -4,27 +4,12 @@
 // To test whether two addresses share a network, a rule puts the source's network number in the packet's mark, looks
 // up the destination with that number in `members`, and clears the mark again.
 #include <algorithm>
-#include <functional>
 
 #include "network/linux/router/nft_router_rules.hpp"
 #include "network/linux/router/nft_template.hpp"
 
 namespace shoal::network {
 namespace {
-
-// Numbers the networks. Unless two collide, a number depends only on the ID, so it is stable as others come and go.
-class NetworkNumbers {
- public:
-  std::uint32_t of(const NetworkId& network) {
-    const auto [entry, is_new] = numbers_.try_emplace(network, std::hash<std::string>{}(to_string(network)));
-    while (is_new && !taken_.insert(entry->second).second) ++entry->second;
-    return entry->second;
-  }
-
- private:
-  std::map<NetworkId, std::uint32_t> numbers_;
-  std::set<std::uint32_t> taken_;
-};
 
 void declare_isolation_sets(Ruleset& rules) {
   // Each task's address, with the number of its network.
@@ -99,29 +84,13 @@ void add_filter_chains(Ruleset& rules, NodeNumber self, bool is_hub) {
        "meta mark set ip saddr map @network_of ip daddr . meta mark @members meta mark set 0 accept", "drop"});
 }
 
-void add_members(Ruleset& rules, const Topology& topology) {
-  NetworkNumbers numbers;
-  for (const auto& [id, network] : topology.networks)
-    numbers.of(network_group_of(*network));  // Whatever endpoints there are.
-  for (const auto& [id, endpoint] : topology.endpoints) {
-    for (const Interface& interface : endpoint->interfaces) {
-      const std::uint32_t number = numbers.of(network_group_of(interface.network, topology.networks));
-      rules.sets["network_of"].add(to_string(interface.address.address), std::to_string(number));
-      if (is_closed_to_network(*endpoint, interface, topology)) continue;
-      rules.sets["members"].add(fmt::format("{} . {}", interface.address.address, number));
-    }
+void add_members(Ruleset& rules, const Policy& policy) {
+  for (const auto& [address, member] : policy.members) {
+    rules.sets["network_of"].add(to_string(address), std::to_string(member.network));
+    if (member.is_open_to_network) rules.sets["members"].add(fmt::format("{} . {}", address, member.network));
+    for (const Port port : member.published)
+      rules.sets["published"].add(fmt::format("{} . {} . {}", address, port.protocol, port.number));
   }
-}
-
-void add_local_permissions(Ruleset& rules, const Endpoint& endpoint, const Topology& topology) {
-  for (const Interface& interface : endpoint.interfaces) {
-    if (endpoint.has_egress) rules.sets["may_leave"].add(to_string(interface.address.address));
-  }
-  const Interface* primary = primary_interface(endpoint);
-  if (primary == nullptr) return;
-  // Even if the task is not serving, because other nodes learn of a change a moment earlier or later than this one.
-  for (const Port target : ingress_targets(endpoint, topology))
-    rules.sets["published"].add(fmt::format("{} . {} . {}", primary->address.address, target.protocol, target.number));
 }
 
 // After a reboot or an engine shutdown, other nodes still think that this node's tasks are running. The router then
@@ -138,16 +107,18 @@ bool has_lost_all_tasks(const Topology& topology, const KernelState& kernel_stat
 
 }  // namespace
 
-void add_isolation(Ruleset& rules, const Topology& topology, const KernelState& kernel_state) {
+void add_isolation(Ruleset& rules, const Topology& topology, const KernelState& kernel_state, const Policy& policy) {
   const NodeNumber self = own_number(topology);
   declare_isolation_sets(rules);
   add_filter_chains(rules, self, topology.settings.self == topology.settings.hub);
   add_ttl_chain(rules);
-  add_members(rules, topology);
+  add_members(rules, policy);
   for (const Peer* peer : remote_peers(topology))
     rules.sets["zone_of"].add(to_string(mac_of(node_address(peer->number))), std::to_string(peer->number));
   for (const auto& [id, endpoint] : topology.endpoints) {
-    if (is_local(*endpoint, topology)) add_local_permissions(rules, *endpoint, topology);
+    if (!endpoint->has_egress || !is_local(*endpoint, topology)) continue;
+    for (const Interface& interface : endpoint->interfaces)
+      rules.sets["may_leave"].add(to_string(interface.address.address));
   }
   if (!has_lost_all_tasks(topology, kernel_state)) rules.sets["probe_address"].add(to_string(node_address(self)));
 }

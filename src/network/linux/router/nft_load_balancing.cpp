@@ -7,23 +7,12 @@
 // The address of a retired task is redirected in the same way, to one live task, for clients that have cached it.
 //
 // `balance` also decides, once for each connection of a task, whether its destination is on the task's network at all.
-#include <algorithm>
-#include <functional>
-
 #include "network/linux/router/nft_router_rules.hpp"
 #include "network/linux/router/nft_template.hpp"
-#include "network/linux/router/wireguard_config.hpp"
 #include "network/network_groups.hpp"
-#include "network/relay/flow_policy.hpp"
 
 namespace shoal::network {
 namespace {
-
-// Derived from the name, so that a service and those that it replaces have the same number. A collision only means
-// that a client is not redirected from a retired address.
-std::uint32_t service_number(const LoadBalancer& load_balancer) {
-  return static_cast<std::uint32_t>(std::hash<std::string>{}(load_balancer.name));
-}
 
 // The maps NAME_chains and NAME_backends, which balance connections by one field of the packet.
 class BackendMaps {
@@ -35,7 +24,8 @@ class BackendMaps {
                                         fmt::format("typeof {} . meta priority : {}", field_, backend)};
   }
 
-  void add(const std::string& key, const std::vector<std::string>& backends) {
+  template <class Backend, class Format>
+  void add(const std::string& key, const std::vector<Backend>& backends, Format format) {
     const std::string chain_name = fmt::format("{}_{}", name_, backends.size());
     // `random`, because with `inc` services would share a counter, and each would skip some of its backends.
     // nft 1.0.2 cannot put `numgen` in a key, so the index passes through the priority, which forwarding resets.
@@ -44,7 +34,7 @@ class BackendMaps {
                     backends.size(), field_, name_)};
     rules_.sets[name_ + "_chains"].add(key, "goto " + chain_name);
     Ruleset::Set& map = rules_.sets[name_ + "_backends"];
-    for (std::size_t i = 0; i < backends.size(); ++i) map.add(fmt::format("{} . {}", key, i), backends[i]);
+    for (std::size_t i = 0; i < backends.size(); ++i) map.add(fmt::format("{} . {}", key, i), format(backends[i]));
   }
 
  private:
@@ -53,68 +43,30 @@ class BackendMaps {
   std::string field_;
 };
 
-// Whether an endpoint can be reached, by an encrypted route if `must_encrypt` is set.
-using IsReachable = std::function<bool(const Endpoint&, bool must_encrypt)>;
-
-std::vector<std::string> addresses_on(const NetworkId& network, const std::vector<const Endpoint*>& endpoints,
-                                      const Topology& topology, const IsReachable& is_reachable) {
-  std::vector<std::string> addresses;
-  for (const Endpoint* endpoint : endpoints) {
-    const Interface* interface = interface_on(*endpoint, network, topology);
-    if (interface && is_reachable(*endpoint, interface->encrypted))
-      addresses.push_back(to_string(interface->address.address));
-  }
-  return addresses;
-}
-
-void add_frontend(Ruleset& rules, BackendMaps& maps, const Frontend& frontend,
-                  const std::vector<std::string>& backends) {
-  if (backends.empty()) {
-    rules.sets["idle_vips"].add(to_string(*frontend.vip));
-    for (const Ipv4 address : frontend.forwards) rules.sets["idle_vips"].add(to_string(address));
-    return;
-  }
-  maps.add(to_string(*frontend.vip), backends);
-  // Each retired address gets one backend, or a large update would need retired times live elements.
-  for (const Ipv4 address : frontend.forwards) maps.add(to_string(address), {backends[address.bits % backends.size()]});
-}
-
-void add_vips(Ruleset& rules, const Topology& topology, const IsReachable& is_reachable) {
+void add_vips(Ruleset& rules, const Policy& policy) {
   BackendMaps maps{rules, "vip", "ip daddr", "ip daddr"};
-  auto serving = serving_endpoints(topology);
-  auto starting = starting_endpoints(topology);
-  for (const auto& [id, load_balancer] : topology.load_balancers) {
-    for (const Frontend& frontend : load_balancer->frontends) {
-      if (!frontend.vip || !topology.networks.contains(frontend.network)) continue;
-      const auto backends = addresses_on(frontend.network, serving[id], topology, is_reachable);
-      add_frontend(rules, maps, frontend, backends);
-      if (backends.empty()) {
-        const auto members =
-            addresses_on(frontend.network, named_after(*load_balancer, starting[id]), topology, is_reachable);
-        if (!members.empty()) rules.sets["starting_member"].add(to_string(*frontend.vip), members.front());
-      }
-      for (const Ipv4 address : frontend.forwards)
-        rules.sets["forwarded"].add(fmt::format("{} . {}", address, service_number(*load_balancer)));
+  for (const auto& [address, vip] : policy.virtual_addresses) {
+    const std::string key = to_string(address);
+    if (vip.backends.empty()) {
+      rules.sets["idle_vips"].add(key);
+    } else {
+      maps.add(key, vip.backends, [](Ipv4 backend) { return to_string(backend); });
     }
+    if (vip.starting_member) rules.sets["starting_member"].add(key, to_string(*vip.starting_member));
+    if (vip.retired_from) rules.sets["forwarded"].add(fmt::format("{} . {}", key, *vip.retired_from));
   }
 }
 
 // Each protocol has its own maps, because nft 1.0.6 cannot add a rule to use an existing map that yields a `th dport`.
-void add_ports(Ruleset& rules, const Topology& topology, const IsReachable& is_reachable) {
+void add_ports(Ruleset& rules, const Policy& policy) {
   std::vector<BackendMaps> by_protocol;
   for (const char* protocol : {"tcp", "udp"}) {
     const std::string field = fmt::format("{} dport", protocol);
     by_protocol.emplace_back(rules, protocol, field, "ip daddr . " + field);
   }
-  const bool is_ingress_encrypted = has_encrypted_ingress(topology);
-  for (const auto& [port, publication] : publications(topology)) {
-    std::vector<std::string> backends;
-    for (const auto& [endpoint, address, target] : publication.targets) {
-      if (is_reachable(*endpoint, encrypts_published_ports(*endpoint, is_ingress_encrypted)))
-        backends.push_back(fmt::format("{} . {}", address, target));
-    }
-    if (!backends.empty()) by_protocol[std::to_underlying(port.protocol)].add(std::to_string(port.number), backends);
-  }
+  const auto format = [](PortBackend backend) { return fmt::format("{} . {}", backend.address, backend.port); };
+  for (const auto& [port, backends] : policy.ports)
+    by_protocol[std::to_underlying(port.protocol)].add(std::to_string(port.number), backends, format);
 }
 
 void add_balance_chain(Ruleset& rules, NodeNumber self) {
@@ -180,32 +132,26 @@ void add_local_client(Ruleset& rules, const Endpoint& endpoint, const Topology& 
       rules.sets["own_gateway"].add(fmt::format("{} . {}", address, *gateway));
       if (endpoint.guest) rules.sets["guest_resolvers"].add(fmt::format("{} . {}", address, *gateway));
     }
-    if (load_balancer == nullptr) continue;
-    rules.sets["service_of"].add(to_string(address), std::to_string(service_number(*load_balancer)));
-    if (is_named_after(*load_balancer, endpoint)) rules.sets["named_members"].add(to_string(address));
+    if (load_balancer != nullptr && is_named_after(*load_balancer, endpoint))
+      rules.sets["named_members"].add(to_string(address));
   }
 }
 
 }  // namespace
 
-void add_load_balancing(Ruleset& rules, const Topology& topology, const KernelState& kernel_state) {
+void add_load_balancing(Ruleset& rules, const Topology& topology, const KernelState& kernel_state,
+                        const Policy& policy) {
   add_balance_chain(rules, own_number(topology));
   if (kernel_state.answers_at_swarm_host_address) rules.sets["host_aliases"].add(to_string(swarm_host_address));
   const NetworkGroups groups{topology.networks};
   for (const auto& [id, endpoint] : topology.endpoints) {
     if (is_local(*endpoint, topology)) add_local_client(rules, *endpoint, topology, groups);
   }
-  const IsReachable is_reachable = [&](const Endpoint& endpoint, bool must_encrypt) {
-    const auto is_unlinked = [&](const Interface& interface) {
-      return kernel_state.unlinked.contains(interface.address.address);
-    };
-    if (is_local(endpoint, topology)) return std::ranges::none_of(endpoint.interfaces, is_unlinked);
-    if (is_on_relay_node(endpoint, topology)) return true;
-    const Path& path = path_to(endpoint.node, topology);
-    return (path.encrypted && kernel_state.has_wireguard) || (!must_encrypt && path.direct && kernel_state.has_tunnel);
-  };
-  add_vips(rules, topology, is_reachable);
-  add_ports(rules, topology, is_reachable);
+  for (const auto& [address, member] : policy.members) {
+    if (member.service) rules.sets["service_of"].add(to_string(address), std::to_string(*member.service));
+  }
+  add_vips(rules, policy);
+  add_ports(rules, policy);
 }
 
 }  // namespace shoal::network

@@ -2,6 +2,8 @@
 //
 //   in from a task (ep*), the host (up0), or another router (vx0 plain, vx1 encrypted)
 //    |
+//   (the fast path takes most TCP connections here: fast_path/bpf/programs.c)
+//    |
 //   ingress             the netdev table: ARP, and frames that are switched, not routed   switching
 //    |
 //   prerouting    -300  screen           raise a low TTL; set the conntrack zone          isolation
@@ -39,14 +41,14 @@
 
 namespace shoal::network {
 
-Ruleset router_rules(const Topology& topology, const KernelState& kernel_state) {
+Ruleset router_rules(const Topology& topology, const KernelState& kernel_state, const Policy& policy) {
   Ruleset rules;
-  add_load_balancing(rules, topology, kernel_state);
-  add_isolation(rules, topology, kernel_state);
-  add_source_nat(rules, topology, kernel_state);
+  add_load_balancing(rules, topology, kernel_state, policy);
+  add_isolation(rules, topology, kernel_state, policy);
+  add_source_nat(rules, topology, policy);
   add_reply_routing(rules, topology);
-  add_encryption(rules, topology);
-  add_tproxy(rules, topology);
+  add_encryption(rules, topology, policy);
+  add_tproxy(rules, topology, policy);
   return rules;
 }
 

@@ -7,12 +7,13 @@
 
 namespace shoal::network {
 
-void add_load_balancing(Ruleset& rules, const Topology& topology, const KernelState& kernel_state);
-void add_isolation(Ruleset& rules, const Topology& topology, const KernelState& kernel_state);
-void add_source_nat(Ruleset& rules, const Topology& topology, const KernelState& kernel_state);
+void add_load_balancing(Ruleset& rules, const Topology& topology, const KernelState& kernel_state,
+                        const Policy& policy);
+void add_isolation(Ruleset& rules, const Topology& topology, const KernelState& kernel_state, const Policy& policy);
+void add_source_nat(Ruleset& rules, const Topology& topology, const Policy& policy);
 void add_reply_routing(Ruleset& rules, const Topology& topology);
-void add_encryption(Ruleset& rules, const Topology& topology);
+void add_encryption(Ruleset& rules, const Topology& topology, const Policy& policy);
 // Extends chains of `add_isolation` and `add_encryption`, so it must come after them.
-void add_tproxy(Ruleset& rules, const Topology& topology);
+void add_tproxy(Ruleset& rules, const Topology& topology, const Policy& policy);
 
 }  // namespace shoal::network

@@ -2,7 +2,6 @@
 // where the service asks for it, or where the task's reply would otherwise not come back through the router.
 #include "network/linux/router/nft_router_rules.hpp"
 #include "network/linux/router/nft_template.hpp"
-#include "network/network_groups.hpp"
 
 namespace shoal::network {
 namespace {
@@ -65,35 +64,21 @@ void add_local_interface(Ruleset& rules, const Interface& interface, const Netwo
   }
 }
 
-void add_local_endpoint(Ruleset& rules, const Endpoint& endpoint, const Topology& topology,
-                        const NetworkGroups& groups) {
-  for (const Interface& interface : endpoint.interfaces) {
-    const Network* network = find_in(topology.networks, interface.network);
-    add_local_interface(rules, interface, network);
-    if (network && groups.members(*network).size() > 1)
-      rules.sets["in_wider_realm"].add(to_string(interface.address.address));
-  }
-  const LoadBalancer* load_balancer = find_in(topology.load_balancers, endpoint.service);
-  const Interface* primary = primary_interface(endpoint);
-  if (primary == nullptr || load_balancer == nullptr) return;
-  const Ipv4 address = primary->address.address;
-  if (load_balancer->source_nat) rules.sets["source_nat"].add(to_string(address));
-  if (load_balancer->keeps_clients_public) rules.sets["keeps_clients_public"].add(to_string(address));
-}
-
 }  // namespace
 
-void add_source_nat(Ruleset& rules, const Topology& topology, const KernelState& kernel_state) {
+void add_source_nat(Ruleset& rules, const Topology& topology, const Policy& policy) {
   declare_source_nat_sets(rules);
   add_source_nat_chains(rules, own_number(topology));
-  const NetworkGroups groups{topology.networks};
   for (const auto& [id, endpoint] : topology.endpoints) {
-    if (is_local(*endpoint, topology)) add_local_endpoint(rules, *endpoint, topology, groups);
+    if (!is_local(*endpoint, topology)) continue;
+    for (const Interface& interface : endpoint->interfaces)
+      add_local_interface(rules, interface, find_in(topology.networks, interface.network));
   }
-  for (const Ipv4 address : kernel_state.rerouted) {
-    if (rules.sets["source_nat"].elements.contains(to_string(address))) continue;
-    rules.sets["source_nat"].add(to_string(address));
-    rules.sets["keeps_clients_public"].add(to_string(address));
+  for (const auto& [address, member] : policy.members) {
+    if (member.is_in_wider_group) rules.sets["in_wider_realm"].add(to_string(address));
+    if (member.client_address != ClientAddress::own) rules.sets["source_nat"].add(to_string(address));
+    if (member.client_address == ClientAddress::gateway_or_public_alias)
+      rules.sets["keeps_clients_public"].add(to_string(address));
   }
 }
 

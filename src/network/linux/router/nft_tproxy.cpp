@@ -25,16 +25,14 @@ void add_tproxy_rules(Ruleset& rules, NodeNumber self) {
 
 }  // namespace
 
-void add_tproxy(Ruleset& rules, const Topology& topology) {
+void add_tproxy(Ruleset& rules, const Topology& topology, const Policy& policy) {
   // The addresses of the tasks of relay nodes.
   rules.sets["on_relay_nodes"] = {Ruleset::Set::Kind::set, "type ipv4_addr"};
   // Other clusters get no rules, so that their kernels do not need tproxy.
   if (!has_relay_nodes(topology)) return;
   add_tproxy_rules(rules, own_number(topology));
-  for (const auto& [id, endpoint] : topology.endpoints) {
-    if (!is_on_relay_node(*endpoint, topology)) continue;
-    for (const Interface& interface : endpoint->interfaces)
-      rules.sets["on_relay_nodes"].add(to_string(interface.address.address));
+  for (const auto& [address, member] : policy.members) {
+    if (member.is_on_relay_node) rules.sets["on_relay_nodes"].add(to_string(address));
   }
 }
 

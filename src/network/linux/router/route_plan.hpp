@@ -54,6 +54,7 @@ struct RouterLinks {
   std::optional<LinkIndex> wireguard;
   std::map<Ipv4, LinkIndex> tasks;
   std::map<LinkIndex, std::string> names;
+  std::map<LinkIndex, std::uint32_t> mtus;
   std::map<Ipv4, std::string> sandboxes;  // Where the network namespace behind each task link is mounted.
 };
 

@@ -1,5 +1,7 @@
 #include "network/linux/router/router.hpp"
 
+#include <malloc.h>
+
 #include "network/linux/host/host_firewall.hpp"
 #include "network/linux/kernel/wireguard.hpp"
 #include "network/linux/router/reply_routes.hpp"
@@ -42,20 +44,25 @@ std::string wireguard_problem(const Error& error) {
 
 }  // namespace
 
-Router::Router(std::string namespace_path, LinkManager link_manager, Nftables host_table, Nftables router_table)
+Router::Router(std::string namespace_path, LinkManager link_manager, Nftables host_table, Nftables router_table,
+               FastPath fast_path)
     : namespace_path_(std::move(namespace_path)),
       link_manager_(std::move(link_manager)),
       host_table_(std::move(host_table)),
-      router_table_(std::move(router_table)) {}
+      router_table_(std::move(router_table)),
+      fast_path_(std::move(fast_path)) {}
 
-Result<Router> Router::open(const std::string& namespace_path) {
+Result<Router> Router::open(const std::string& namespace_path, FastPathMode fast_path_mode) {
   auto link_manager = LinkManager::open(namespace_path);
   if (!link_manager) return propagate(link_manager);
   auto host_table = Nftables::open();
   if (!host_table) return propagate(host_table);
   auto router_table = link_manager->router_namespace().enter(Nftables::open);
   if (!router_table) return propagate(router_table);
-  return Router{namespace_path, std::move(*link_manager), std::move(*host_table), std::move(*router_table)};
+  auto fast_path = FastPath::open(fast_path_mode, namespace_path);
+  if (!fast_path) return propagate(fast_path);
+  return Router{namespace_path, std::move(*link_manager), std::move(*host_table), std::move(*router_table),
+                std::move(*fast_path)};
 }
 
 Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldResources& held, Instant now) {
@@ -80,6 +87,9 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldReso
     problems = std::move(*rebuilt);
     if (problems.empty()) topology_ = topology;
     held_ = held;
+    has_changed_lately_ = true;
+  } else if (!std::exchange(has_changed_lately_, false)) {
+    release_memory();
   }
   if (!host_firewall_) {
     problems.push_back(
@@ -87,18 +97,30 @@ Result<Converged> Router::converge(const Ptr<Topology>& topology, const HeldReso
                     "to and from {}",
                     host_firewall_.error().message, host_link));
   }
-  return Converged{std::move(problems), kernel_state_.unlinked, unknown_bridges_};
+  return Converged{std::move(problems), kernel_state_.unlinked, unknown_bridges_, fast_path_.report(),
+                   fast_path_.flow_table()};
 }
 
 bool Router::has_external_changes() {
   return link_manager_.has_changed() || host_table_.has_external_changes() || router_table_.has_external_changes();
 }
 
+void Router::release_memory() {
+  const bool in_host = host_table_.release_memory();
+  if (router_table_.release_memory() || in_host) ::malloc_trim(0);
+}
+
 bool Router::apply_delta(const Ptr<Topology>& from, const Ptr<Topology>& to, const TopologyDelta& delta) {
   if (std::exchange(topology_, nullptr) != from || has_external_changes()) return false;
   const auto& [before, after] = delta;
+  const Policy policy_before = plan_policy(before, kernel_state_);
+  const Policy policy_after = plan_policy(after, kernel_state_);
   auto done = link_manager_.apply_delta(before, after);
-  if (done) done = router_table_.apply_delta(router_rules(before, kernel_state_), router_rules(after, kernel_state_));
+  if (done && !fast_path_.apply_delta(delta, policy_before, policy_after, link_manager_.links())) return false;
+  if (done) {
+    done = router_table_.apply_delta(router_rules(before, kernel_state_, policy_before),
+                                     router_rules(after, kernel_state_, policy_after));
+  }
   // Services share subnets, so only the whole topology can tell which have come or gone.
   if (done && host_subnet_set(before).sets != host_subnet_set(after).sets)
     done = host_table_.apply_delta(host_subnet_set(*from), host_subnet_set(*to));
@@ -107,7 +129,7 @@ bool Router::apply_delta(const Ptr<Topology>& from, const Ptr<Topology>& to, con
       done = sync_switch(std::move(plan));
   }
   if (done) topology_ = to;
-  has_unverified_deltas_ = true;
+  has_unverified_deltas_ = has_changed_lately_ = true;
   return done.has_value();
 }
 
@@ -129,7 +151,14 @@ Result<> Router::attach(const TaskLinkNames& names, Ipv4 address, std::uint32_t 
   if (auto attached = link_manager_.attach(names, address, mtu); !attached) return attached;
   // Without its switch rules a link still carries routed traffic, and the next `converge` reports the problem.
   std::ignore = sync_switch(plan_switching(*newest, link_manager_.links()));
+  fast_path_.update_task_link(address, link_manager_.links());
   return {};
+}
+
+Result<> Router::detach(const TaskLinkNames& names) {
+  const auto address = link_manager_.detach(names);
+  if (address) fast_path_.update_task_link(*address, link_manager_.links());
+  return address || failed_with(address, ErrorKind::not_found) ? Result<>{} : propagate(address);
 }
 
 Result<> Router::sync_switch(SwitchPlan plan) {
@@ -144,6 +173,7 @@ Problems Router::differences(const Topology& topology) {
       all.push_back(fmt::format("{}{}", where, difference));
   };
   add("", link_manager_.differences(topology));
+  add("", fast_path_.differences());
   add("in the router, ", router_table_.differences());
   add("on the host, ", host_table_.differences());
   add("on the host, ", host_firewall_differences());
@@ -169,6 +199,7 @@ Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& 
   if (const auto connected = link_manager_.connect_host(topology); !connected) return propagate(connected);
   const auto tunnel = link_manager_.connect_peers(topology);
   const auto encrypted = sync_wireguard(topology, held.wireguard_key);
+  fast_path_.cover_new_links();
   const auto found = link_manager_.bridges();
   if (!found) return propagate(found);
   unknown_bridges_ = found->unknown;
@@ -188,12 +219,15 @@ Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& 
                    .unlinked = *unlinked,
                    .rerouted = find_rerouted_tasks(switch_plan, link_manager_.links()),
                    .answers_at_swarm_host_address = !link_manager_.host_knows(swarm_host_address)};
-  auto done = router_table_.set(router_rules(topology, kernel_state_));
+  const Policy policy = plan_policy(topology, kernel_state_);
+  auto done = router_table_.set(router_rules(topology, kernel_state_, policy));
   if (done) done = link_manager_.router_namespace().enter(start_forwarding);
-  if (done) done = host_table_.set(host_rules(topology, kernel_state_));
   if (!done) return propagate(done);
-
   Problems problems;
+  if (const auto synced = fast_path_.sync(topology, policy, link_manager_.links()); !synced)
+    problems.push_back(synced.error().message);
+  if (const auto set = host_table_.set(host_rules(topology, kernel_state_)); !set) return propagate(set);
+
   if (const auto switched = sync_switch(std::move(switch_plan)); !switched)
     problems.push_back(switch_problem(switched.error()));
   if (!tunnel) problems.push_back(tunnel_problem(tunnel.error(), topology.settings.data_path_port));
@@ -204,6 +238,7 @@ Result<Problems> Router::rebuild(const Topology& topology, const HeldResources& 
 Result<> Router::remove() {
   topology_ = nullptr;
   auto done = host_table_.remove();
+  if (done) done = fast_path_.remove();
   if (done) done = close_host_firewall();
   // A container that mounts /run holds a copy of the namespace's mount, so the links would not go with ours.
   if (done) done = link_manager_.delete_links();

@@ -1,4 +1,4 @@
-// Decides which conntrack entries a topology change has made stale. Pure.
+// Decides which tracked connections a topology change has made stale. Pure.
 //
 // A connection keeps the translation that its first packet got, and a UDP client that keeps sending keeps it for good.
 #pragma once
@@ -8,6 +8,10 @@
 #include "network/publishing.hpp"
 
 namespace shoal::network {
+
+// Conntrack's defaults, which the fast path follows.
+inline constexpr std::chrono::seconds idle_connection_timeout = std::chrono::days{5};
+inline constexpr std::chrono::seconds unanswered_connection_timeout = 2min;
 
 struct Flow {
   Protocol protocol = Protocol::tcp;
@@ -21,6 +25,11 @@ struct Flow {
   bool is_time_wait = false;      // TCP that both ends have closed. The kernel replaces the entry at the next SYN.
   std::uint16_t server_port = 0;  // The port of `server`.
   std::uint16_t reply_port = 0;   // The port of `reply_destination`.
+  // The rest is set only for a connection that the fast path carries.
+  std::optional<std::uint32_t> fast_path_id;
+  std::uint16_t client_port = 0;
+  std::uint16_t zone = 0;  // The conntrack zone and mark that nftables would have given it.
+  std::uint32_t mark = 0;
 };
 
 // The addresses that balanced connections may go on leading to.

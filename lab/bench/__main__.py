@@ -8,9 +8,10 @@ from pathlib import Path
 from lab.bench import containers, growth, managers, migration, scale, traffic
 from lab.bench.measuring import Figure
 
-BENCHMARKS = {run.__name__: run for run in (containers.deploy, containers.single, scale.records, traffic.traffic,
-                                            traffic.relay, traffic.idle, scale.crowd, scale.backend, growth.objects,
-                                            growth.flows, managers.managers, migration.migration)}
+BENCHMARKS = {run.__name__: run for run in (
+    containers.deploy, containers.single, containers.update, scale.records, traffic.traffic, traffic.ports,
+    traffic.encrypted, traffic.relay, traffic.idle, scale.crowd, scale.backend, growth.objects, growth.flows,
+    managers.managers, migration.migration)}
 LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 330, 300, 24
 
 
@@ -24,7 +25,7 @@ def rounded(value: float) -> str:
 
 def row_of(figure: Figure) -> str:
     cells = [rounded(value) if value is not None else ""
-             for value in (figure.shoal, figure.swarm, figure.advantage, figure.plain)]
+             for value in (figure.shoal, figure.swarm, figure.advantage, figure.plain, figure.hosts)]
     return f"| {figure.work} | {figure.unit} | {' | '.join(cells)} |"
 
 
@@ -52,7 +53,8 @@ def main() -> None:
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(sorted(unknown))}; choose from {', '.join(BENCHMARKS)}")
 
-    print("| Work | Unit | Shoal | Swarm | Times as good | Plain containers |\n|---|---|--:|--:|--:|--:|", flush=True)
+    print("| Work | Unit | Shoal | Swarm | Times as good | Plain containers | Host to host |")
+    print("|---|---|--:|--:|--:|--:|--:|", flush=True)
     figures = []
     for name in options.names or BENCHMARKS:
         for figure in BENCHMARKS[name]():

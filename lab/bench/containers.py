@@ -1,5 +1,7 @@
 """How long real containers take to come and go."""
 
+import os
+import tarfile
 import time
 from collections.abc import Callable
 from statistics import median
@@ -7,12 +9,15 @@ from typing import Any
 
 from lab.bench.measuring import Figure, formed, poll, service_spec, timed
 from lab.cluster import Cluster
-from lab.images import WHOAMI
+from lab.images import RECIPES, WHOAMI
 from lab.node import Flavour, Node
 from lab.wait import in_parallel
 
 REPLICAS = 30
 PORT = 8080
+UPDATED_REPLICAS = 12
+UPDATE_ROUNDS = 3
+IMAGE_BYTES = 50_000_000
 
 
 def _run_plain(node: Node, host_config: dict[str, Any]) -> str:
@@ -91,3 +96,51 @@ def single() -> list[Figure]:
 
         ours, theirs = _medians(9, replica, plain)
     return [Figure("One replica, from create to answering", "ms", ours, plain=theirs)]
+
+
+def _push_release(cluster: Cluster, name: str) -> None:
+    """An image that no node has, and that does not compress."""
+    root, filler = cluster.folder / "release.tar", cluster.folder / "filler"
+    RECIPES[WHOAMI].write_root(root)
+    filler.write_bytes(os.urandom(IMAGE_BYTES - root.stat().st_size // 2))
+    with tarfile.open(root, "a") as archive:
+        archive.add(filler, "filler")
+    engine = cluster.manager.engine
+    engine.docker("import", '--change=CMD ["/whoami"]', root, name)
+    engine.docker(f"push {name}")
+    engine.docker(f"rmi {name}")
+
+
+def _update(cluster: Cluster, image: str) -> float:
+    web = cluster.service("web")
+
+    def is_done() -> bool:
+        running = web.running()
+        return len(running) == UPDATED_REPLICAS and all(
+            task.json["Spec"]["ContainerSpec"]["Image"].startswith(image) for task in running)
+
+    def roll() -> None:
+        cluster.manager.docker(f"service update --detach --image {image} web")
+        poll(is_done, 0.1)
+
+    took = timed(roll)
+    poll(lambda: web.inspect()["UpdateStatus"]["State"] == "completed", 0.5)
+    return took
+
+
+def _prepare_updates(cluster: Cluster) -> Callable[[], float]:
+    """Each call of the result updates to another image."""
+    releases = [f"{cluster.switch.serve_registry()}/web:{number}" for number in range(UPDATE_ROUNDS)]
+    for release in releases:
+        _push_release(cluster, release)
+    for node in cluster.nodes:
+        cluster.switch.throttle(node, "100mbit", burst="256kb")
+    cluster.create_network("back")
+    cluster.create_service("web", f"--network back --replicas {UPDATED_REPLICAS}").wait_running(UPDATED_REPLICAS)
+    return lambda: _update(cluster, releases.pop())
+
+
+def update() -> list[Figure]:
+    with formed(3) as shoal, formed(3, Flavour.SWARM) as swarm:
+        seconds = _medians(UPDATE_ROUNDS, _prepare_updates(shoal), _prepare_updates(swarm))
+    return [Figure(f"Update {UPDATED_REPLICAS} replicas to a new 50 MB image", "s", *seconds)]

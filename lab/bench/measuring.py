@@ -23,6 +23,7 @@ class Figure:
     shoal: float
     swarm: float | None = None
     plain: float | None = None  # Containers that nothing orchestrates.
+    hosts: float | None = None  # From host to host, without containers.
 
     @property
     def advantage(self) -> float | None:
@@ -32,14 +33,15 @@ class Figure:
         return self.shoal / self.swarm if self.unit.endswith("/s") else self.swarm / self.shoal
 
 
-def formed(size: int, flavour: Flavour = Flavour.SHOAL) -> Cluster:
+def formed(size: int, flavour: Flavour = Flavour.SHOAL, fast_path: str = "", managers: int = 1) -> Cluster:
     cluster = Cluster(0, flavour)
     try:
         nodes = [cluster.add_node() for _ in range(size)]
         for node in nodes:
             node.daemon.log_level = "info"
+            node.daemon.fast_path = fast_path
         cluster.boot(nodes)
-        cluster.form()
+        cluster.form_with_managers(managers)
     except BaseException:
         cluster.close()
         raise

@@ -81,11 +81,12 @@ def _latencies(api: Api, node_id: str, is_over: Event) -> list[float]:
     return taken
 
 
-def _assign(nodes: int) -> tuple[float, float, float]:
+def _assign(nodes: int, managers: int) -> tuple[float, float, float]:
     services, replicas = nodes // 10, 1000
-    with formed(1) as cluster, ThreadPoolExecutor(1) as pool:
+    with formed(managers, managers=managers) as cluster, ThreadPoolExecutor(1) as pool:
         api = cluster.manager.api
-        cluster.manager.docker("node update --availability drain n1")
+        for node in cluster.nodes:
+            cluster.manager.docker(f"node update --availability drain {node}")
         crowd = Crowd(cluster, nodes, "unrouted")
         is_over = Event()
         asking = pool.submit(_latencies, api, cluster.manager.id, is_over)
@@ -106,13 +107,14 @@ def _assign(nodes: int) -> tuple[float, float, float]:
 
 
 def crowd() -> list[Figure]:
+    sizes = [(1000, 1), (100, 1), (1000, 3)]
+    rounds = [[_assign(nodes, managers) for nodes, managers in sizes] for _ in range(ROUNDS)]
     figures = []
-    for nodes in (1000, 100):
-        rounds = [_assign(nodes) for _ in range(ROUNDS)]
+    for number, (nodes, managers) in enumerate(sizes):
+        title = f"{nodes:,} nodes, {nodes * 100:,} tasks{', three managers' if managers > 1 else ''}"
         for part, (work, unit) in enumerate([("assigned and stored", "tasks/s"), ("manager's memory", "MiB"),
                                              ("API p99 meanwhile", "ms")]):
-            figures.append(Figure(f"{nodes:,} nodes, {nodes * 100:,} tasks: {work}", unit,
-                                  median(taken[part] for taken in rounds)))
+            figures.append(Figure(f"{title}: {work}", unit, median(taken[number][part] for taken in rounds)))
     return figures
 
 

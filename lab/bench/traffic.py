@@ -2,52 +2,100 @@
 
 import re
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import median
 
+from lab import images
 from lab.bench.measuring import Figure, cpu_seconds, formed, memory
 from lab.cluster import Cluster
-from lab.node import Flavour
+from lab.host import Host
+from lab.node import Flavour, Node
 from lab.service import Task
 from lab.wait import wait_until
 
 ROUNDS = 15
 IDLE_SECONDS = 30
+SETTLING_SECONDS = 10
+PORTS = (80, 5201, 19765, 19766)  # Of whoami, iperf3, and qperf's control and data.
+ON_ONE_CORE = "taskset --cpu-list 0"  # Otherwise most of a round trip is the time that an idle core takes to wake.
 
 
-def _beside(task: Task) -> str:
-    """Put before a command, to run it in the task's network."""
-    return f"nsenter --net=/proc/{task.container()['State']['Pid']}/ns/net"
+@dataclass(frozen=True)
+class Place:
+    """A host's network, or that of a container on it."""
+
+    host: Host
+    pid: int = 1
+
+    @staticmethod
+    def of(task: Task) -> "Place":
+        return Place(task.node, task.container()["State"]["Pid"])
+
+    def command(self, text: str) -> str:
+        return f"nsenter --net=/proc/{self.pid}/ns/net {text}"
+
+    def serve(self) -> None:
+        """Starts the servers that a whoami lacks."""
+        self.host.spawn(self.command("iperf3 --server"), log=f"iperf3-{self.pid}")
+        self.host.spawn(self.command(f"{ON_ONE_CORE} qperf"), log=f"qperf-{self.pid}")
 
 
 @dataclass(frozen=True)
 class Route:
-    client: Task
+    client: Place
     address: str
 
     def gigabits(self) -> float:
-        command = f"{_beside(self.client)} iperf3 --json --time 1 --client {self.address}"
-        received = wait_until(lambda: dict(self.client.node.run(command).json["end"].get("sum_received", {})), "iperf3")
+        command = self.client.command(f"iperf3 --json --time 1 --client {self.address}")
+        received = wait_until(lambda: dict(self.client.host.run(command).json["end"].get("sum_received", {})), "iperf3")
         return float(received["bits_per_second"]) / 1e9
 
     def connections(self) -> float:
-        report = self.client.node.run(f"{_beside(self.client)} wrk -t1 -c8 -d1s http://{self.address}/").stdout
+        report = self._run(f"wrk -t1 -c8 -d1s http://{self.address}/")
         return float(re.findall(r"Requests/sec: +([\d.]+)", report)[0])
 
+    def round_trips(self) -> float:
+        report = self._run(f"{ON_ONE_CORE} qperf --time 1 --ip_port {PORTS[-1]} --unify_units {self.address} tcp_lat")
+        return 1e9 / (2 * float(re.findall(r"latency += +([\d,.]+) ns", report)[0].replace(",", "")))
 
-def _pair(cluster: Cluster, name: str, flags: str) -> tuple[Task, Task]:
+    def _run(self, command: str) -> str:
+        return self.client.host.run(self.client.command(command)).stdout
+
+
+MEASURES: list[tuple[str, str, Callable[[Route], float]]] = [
+    ("TCP", "Gbit/s", Route.gigabits), ("New connections", "1/s", Route.connections),
+    ("Round trips", "1/s", Route.round_trips)]
+
+
+def _compare(routes: Mapping[str, Route], swarm: Route | None = None, plain: Route | None = None,
+             hosts: Route | None = None) -> list[Figure]:
+    """All routes take turns in each round."""
+    every = [route for route in (swarm, *routes.values(), plain, hosts) if route]
+    for route in every:
+        wait_until(route.connections, f"{route.address} to answer")
+    figures = []
+    for title, unit, measure in MEASURES:
+        rounds = [{route: measure(route) for route in every} for _ in range(ROUNDS)]
+        medians: dict[Route | None, float] = {route: median(taken[route] for taken in rounds) for route in every}
+        figures += [Figure(f"{title}, {name}", unit, medians[route], medians.get(swarm), medians.get(plain),
+                           medians.get(hosts)) for name, route in routes.items()]
+    return figures
+
+
+def _pair(cluster: Cluster, name: str, flags: str, network_flags: str = "") -> tuple[Place, Task]:
     """Each route has its own, or its connections would meet those of another route that are still in TIME_WAIT."""
-    cluster.create_network(name)
+    cluster.create_network(name, network_flags)
     client = cluster.create_service(f"{name}-client", f"--network {name} --endpoint-mode dnsrr",
                                     on=cluster.nodes[0]).wait_task()
     server = cluster.create_service(name, f"--network {name} {flags}", on=cluster.nodes[1]).wait_task()
-    server.node.spawn(f"{_beside(server)} iperf3 --server", log=f"iperf3-{name}")
+    Place.of(server).serve()
     wait_until(lambda: client.net.ask(server.addresses[name]), "the server to answer")
-    return client, server
+    return Place.of(client), server
 
 
-def _direct(cluster: Cluster) -> Route:
-    client, server = _pair(cluster, "direct", "--endpoint-mode dnsrr")
+def _direct(cluster: Cluster, network_flags: str = "") -> Route:
+    client, server = _pair(cluster, "direct", "--endpoint-mode dnsrr", network_flags)
     return Route(client, server.addresses["direct"])
 
 
@@ -56,22 +104,56 @@ def _by_vip(cluster: Cluster) -> Route:
     return Route(client, cluster.service("balanced").vip("balanced"))
 
 
-def _by_port(cluster: Cluster) -> Route:
-    client, server = _pair(cluster, "published", "--publish 80:80 --publish 5201:5201")
-    return Route(client, server.node.address)
+def _publish(cluster: Cluster, mode: str) -> None:
+    """On the second node."""
+    ports = " ".join(f"--publish mode={mode},published={port},target={port}" for port in PORTS)
+    Place.of(cluster.create_service("published", ports, on=cluster.nodes[1]).wait_task()).serve()
+
+
+def _from_outside(cluster: Cluster, node: Node) -> Route:
+    return Route(Place(cluster.client), node.address)
+
+
+def _plain_containers(node: Node) -> Route:
+    """Both are on one bridge, so no packet leaves the node."""
+    node.engine.docker("network create plain")
+    client, server = (
+        node.engine.api.get(f"/containers/{node.engine.docker('run -d --network plain', images.WHOAMI).lines[0]}/json")
+        for _ in range(2))
+    Place(node, server["State"]["Pid"]).serve()
+    return Route(Place(node, client["State"]["Pid"]), server["NetworkSettings"]["Networks"]["plain"]["IPAddress"])
+
+
+def _host_to_host(cluster: Cluster) -> Route:
+    server = cluster.nodes[1]
+    server.spawn(images.whoami_program(), log="whoami")
+    Place(server).serve()
+    return Route(Place(cluster.nodes[0]), server.address)
 
 
 def traffic() -> list[Figure]:
-    with formed(2) as shoal, formed(2, Flavour.SWARM) as swarm:
-        routes = {"swarm": _direct(swarm), "task to task": _direct(shoal), "by VIP": _by_vip(shoal),
-                  "by published port": _by_port(shoal)}
-        figures = []
-        for title, unit, measure in [("TCP", "Gbit/s", Route.gigabits), ("New connections", "1/s", Route.connections)]:
-            rounds = [{name: measure(route) for name, route in routes.items()} for _ in range(ROUNDS)]
-            medians = {name: median(taken[name] for taken in rounds) for name in routes}
-            reference = medians.pop("swarm")
-            figures += [Figure(f"{title}, {name}", unit, value, reference) for name, value in medians.items()]
-        return figures
+    with (formed(2) as shoal, formed(2, fast_path="nic") as nic, formed(2, fast_path="off") as off,
+          formed(2, Flavour.SWARM) as swarm):
+        routes = {"task to task": _direct(shoal), "by VIP": _by_vip(shoal),
+                  "task to task, NIC stage": _direct(nic), "by VIP, NIC stage": _by_vip(nic),
+                  "by VIP, nftables alone": _by_vip(off)}
+        return _compare(routes, _direct(swarm), _plain_containers(swarm.manager), _host_to_host(swarm))
+
+
+def ports() -> list[Figure]:
+    with formed(2) as shoal, formed(2) as second, formed(2, Flavour.SWARM) as swarm:
+        _publish(shoal, "ingress")
+        _publish(second, "ingress")
+        _publish(swarm, "host")
+        routes = {"to a published port": _from_outside(shoal, shoal.nodes[1]),
+                  "to a published port, through another node": _from_outside(second, second.nodes[0])}
+        return _compare(routes, _from_outside(swarm, swarm.nodes[1]))
+
+
+def encrypted() -> list[Figure]:
+    """Swarm's encrypted overlay needs ESP in the kernel, so it is left out."""
+    with formed(2) as shoal:
+        return _compare({"on an encrypted network": _direct(shoal, "--opt encrypted")})
 
 
 def relay() -> list[Figure]:
@@ -85,14 +167,13 @@ def relay() -> list[Figure]:
             node.daemon.stop()
             node.daemon.start()
         cluster.form()
-        routes = {"from another node": _by_vip(cluster), "by its own published port": _by_port(cluster)}
+        client, _ = _pair(cluster, "published", " ".join(f"--publish {port}:{port}" for port in PORTS))
+        routes = {"to a relay node's task, from another node": _by_vip(cluster),
+                  "to a relay node's task, by its own published port": Route(client, relay_node.address)}
         # Through a relay the client is often the first to close, and would run out of ports that are not in TIME_WAIT.
         for route in routes.values():
-            route.client.administer("sysctl net.ipv4.tcp_max_tw_buckets=1000")
-        return [Figure(f"{title} to a relay node's task, {name}", unit, median(measure(route) for _ in range(ROUNDS)))
-                for title, unit, measure in [("TCP", "Gbit/s", Route.gigabits),
-                                             ("New connections", "1/s", Route.connections)]
-                for name, route in routes.items()]
+            route.client.host.run(route.client.command("sysctl net.ipv4.tcp_max_tw_buckets=1000"))
+        return _compare(routes)
 
 
 def _memory_of_last(size: int) -> float:
@@ -102,6 +183,7 @@ def _memory_of_last(size: int) -> float:
         cluster.create_service("web", "--publish 8080:80", on=node).wait_task()
         for other in others:
             other.cut_power()
+        time.sleep(SETTLING_SECONDS)
         return memory(node, "shoal")
 
 
@@ -109,7 +191,7 @@ def idle() -> list[Figure]:
     manager, worker = _memory_of_last(1), _memory_of_last(2)
     with formed(3) as cluster:
         cluster.create_service("web", "--publish 8080:80 --mode global").wait_running(3)
-        time.sleep(5)
+        time.sleep(SETTLING_SECONDS)
         before = [cpu_seconds(node, "shoal") for node in cluster.nodes]
         time.sleep(IDLE_SECONDS)
         busiest = max(cpu_seconds(node, "shoal") - then for node, then in zip(cluster.nodes, before))

@@ -12,7 +12,7 @@ BENCHMARKS = {run.__name__: run for run in (
     containers.deploy, containers.single, containers.update, scale.records, traffic.traffic, traffic.ports,
     traffic.encrypted, traffic.relay, traffic.idle, scale.crowd, scale.backend, growth.objects, growth.flows,
     managers.managers, migration.migration)}
-LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 330, 300, 24
+LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 400, 300, 24
 
 
 def rounded(value: float) -> str:

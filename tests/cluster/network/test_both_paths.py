@@ -210,6 +210,12 @@ def test_the_same_packets_come_out_of_both_paths(boot):
     seed = int(os.environ.get("SHOAL_SEED") or 1)
     print(f"SHOAL_SEED={seed}")
     cluster = boot(2)
+    # The programs deliver to tasks in another way on a kernel before 6.7, which one of the daemons is told that it has.
+    older = cluster.nodes[1].daemon
+    wrapper = cluster.folder / "shoal-on-an-older-kernel"
+    wrapper.write_text(f'#!/bin/sh\nexec setarch --uname-2.6 {older.binary} "$@"\n')
+    wrapper.chmod(0o755)
+    older.binary = wrapper
     cluster.form()
     with contextlib.ExitStack() as cleanup:
         world = World(cluster, cleanup, seed)

@@ -128,6 +128,20 @@ INLINE const struct hop* find_hop(__u32 route, const struct member* member) {
   return member && member->hop.kind != no_link ? &member->hop : NULL;
 }
 
+// Changes the packet as a router that translates addresses does.
+INLINE bool rewrite(struct __sk_buff* skb, struct packet* packet, const struct origin* origin, struct tuple to,
+                    const struct hop* hop, const struct settings* settings) {
+  if (packet->flags & syn) {
+    const struct hop* back = origin->member ? find_hop(0, origin->member) : find_route(settings->outside_route);
+    const __u32 mtu = back && back->mtu < hop->mtu ? back->mtu : hop->mtu;
+    const __u32 tcp = transport_offset(packet);
+    clamp_mss(skb, tcp, tcp + (packet->tcp.doff * 4), mtu - tcp_ip_headers);
+  }
+  // The router does not count as a hop for a low TTL, or for one of 255.
+  if (packet->ip.ttl > settings->max_raised_ttl && packet->ip.ttl != MAXTTL) decrement_ttl(&packet->ip);
+  return translate(skb, packet, to);
+}
+
 INLINE int forward(struct __sk_buff* skb, struct packet* packet, const struct origin* origin,
                    const struct flow_key* key, struct flow* flow, const struct settings* settings) {
   const struct tuple to = reversed(flow->opposite.tuple);
@@ -152,15 +166,7 @@ INLINE int forward(struct __sk_buff* skb, struct packet* packet, const struct or
   } else {
     track(flow, packet, origin->route);
     if (flow->state.is_reset && !flow->state.is_answered) forget(key, flow);  // It was refused.
-    if (packet->flags & syn) {
-      const struct hop* back = origin->member ? find_hop(0, origin->member) : find_route(settings->outside_route);
-      const __u32 mtu = back && back->mtu < hop->mtu ? back->mtu : hop->mtu;
-      const __u32 tcp = transport_offset(packet);
-      clamp_mss(skb, tcp, tcp + (packet->tcp.doff * 4), mtu - tcp_ip_headers);
-    }
-    if (!translate(skb, packet, to)) return TC_ACT_SHOT;
-    // The router does not count as a hop for a low TTL, or for one of 255.
-    if (packet->ip.ttl > settings->max_raised_ttl && packet->ip.ttl != MAXTTL) decrement_ttl(&packet->ip);
+    if (!rewrite(skb, packet, origin, to, hop, settings)) return TC_ACT_SHOT;
   }
   if (is_secret && hop->kind == plain_tunnel) return TC_ACT_SHOT;
   return transmit(skb, packet, hop, fits, settings);

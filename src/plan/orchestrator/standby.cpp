@@ -39,7 +39,8 @@ bool awaits_its_turn(OrchestratorPass& pass, const Slot& slot) {
 bool is_failing(OrchestratorPass& pass, const Task& standby) {
   const Node* node = is_assigned(standby) ? pass.snapshot.find(standby.node) : nullptr;
   return is_terminal(standby.status.state) || has_node_error(standby) || finds_no_place(standby) ||
-         pass.must_leave(standby) || (node != nullptr && node->status.state != NodeState::ready);
+         pass.must_leave(standby) ||
+         (node != nullptr && (node->status.state != NodeState::ready || !pass.covers(node)));
 }
 
 }  // namespace

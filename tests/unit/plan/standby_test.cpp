@@ -87,6 +87,16 @@ TEST_F(Standby, ThatIsRejectedDoesNotCountAgainstTheUpdate) {
   EXPECT_EQ(images("web"), Strings(3, "v2"));
 }
 
+TEST_F(Standby, DoesNotStartOnANodeThatWasPausedBeforeItsTurn) {
+  deploy({.parallelism = 1, .delay = 10s});
+  set_image("web", "v2");
+  const NodeId paused = standbys().at(0).node;
+  set_availability(to_string(paused), Availability::pause);
+  wait(1min);
+  EXPECT_EQ(images("web"), Strings(3, "v2"));
+  EXPECT_NE(running("web").at(1).node, paused);
+}
+
 TEST_F(Standby, IsNotMadeIfItWouldHoldAReservationOrAVolume) {
   deploy({.parallelism = 1, .delay = 10s}, R"("Resources":{"Reservations":{"NanoCPUs":1000000}})");
   set_image("web", "v2");

@@ -167,7 +167,8 @@ FastPathReport FastPath::report() const {
   if (!running_) return {.reason = running_.error().message};
   if (mode_ == FastPathMode::on) return {.kind = TcpPath::ebpf, .reason = "the default"};
   if (!nic_stage_) return {.kind = TcpPath::ebpf, .reason = nic_stage_.error().message};
-  if (host_.routes.empty()) return {.kind = TcpPath::ebpf, .reason = "no other node is reached directly over Ethernet"};
+  if (host_.routes.empty())
+    return {.kind = TcpPath::ebpf, .reason = "no other node is reached over Ethernet without WireGuard"};
   return {.kind = TcpPath::ebpf_on_nic, .reason = "the daemon was started with --fast-path nic"};
 }
 

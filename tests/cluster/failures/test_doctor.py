@@ -34,7 +34,7 @@ def web(cluster, manager):
 @pytest.mark.smoke
 def test_a_sound_cluster_has_no_findings(cluster, manager, worker, web):
     worker.run("nft add table ip other; delete table ip other")  # So that the tables are really compared.
-    title, *rows, verdict = filter(None, manager.doctor().lines)
+    (title, *rows), _, (verdict,) = (part.splitlines() for part in manager.doctor().stdout.split("\n\n"))
     assert title.split() == "FROM TO PATH VIA ROUND TRIP MTU".split()
     for row, (source, target) in zip(rows, permutations(cluster.nodes, 2), strict=True):
         assert re.fullmatch(rf"{source} +{target} +direct +{target.address} +\d+\.\d ms +1500", row)
@@ -42,6 +42,7 @@ def test_a_sound_cluster_has_no_findings(cluster, manager, worker, web):
 
     own = worker.doctor("--json").json
     assert all(path.pop("RoundTrip") > 0 for path in own["Paths"])
+    assert [report["Node"] for report in own.pop("FastPaths")] == ["n2"]
     assert own == {"Nodes": ["n2"], "Findings": [], "Paths": [
         {"From": "n2", "To": peer.name, "Kind": "direct", "Via": peer.address, "MTU": 1500}
         for peer in cluster.nodes if peer is not worker]}

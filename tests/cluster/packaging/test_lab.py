@@ -12,12 +12,14 @@ from lab.daemon import ROOT, Daemon
 
 HOLD_A_LAB = f"""
 import signal
+import time
 from lab import Cluster, Flavour
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with Cluster(1, Flavour.SWARM) as cluster:
     cluster.manager.docker("run --detach {WHOAMI}")
     print(cluster.folder, cluster.manager.pid, flush=True)
-    signal.pause()
+    while True:  # Not signal.pause(), which misses a signal that comes just before it, or goes to another thread.
+        time.sleep(0.1)
 """
 
 

@@ -48,7 +48,8 @@ def _in_fast_path(node: Node) -> list[Tracked]:
         return node.run(f"bpftool --json {command}").json
 
     found = []
-    for program in re.findall(r" id (\d+)", node.run(f"{ROUTER} tc filter show block 1").stdout):
+    filters = node.run(f"{ROUTER} tc filter show dev up0 ingress").stdout  # All of the router's links share them.
+    for program in re.findall(r" id (\d+)", filters):
         maps = {bpftool(f"map show id {each}")["name"]: each for each in bpftool(f"prog show id {program}")["map_ids"]}
         for entry in bpftool(f"map dump id {maps['flows']}"):
             key, flow = entry["formatted"]["key"], entry["formatted"]["value"]

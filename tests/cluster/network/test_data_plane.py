@@ -225,6 +225,6 @@ def test_the_switch_rules_are_put_back_and_then_content_the_doctor(worker, pair)
     wait_until_equal(lambda: worker.run(f"{ROUTER} nft list table netdev shoal").stdout.count("chain "), before,
                      "the number of chains")
     worker.run(f"{ROUTER} nft add table ip unrelated")  # The doctor reads the tables only after a foreign change.
-    assert "nftables" not in worker.doctor(check=False).stdout
+    assert "nftables" not in str(worker.doctor("--json", check=False).json["Findings"])
     worker.run(f"{ROUTER} nft delete table ip unrelated")
     wait_until(check, "the traffic to go on")

@@ -43,24 +43,24 @@ Flow to_flow(const nf_conntrack* entry, Protocol protocol) {
           .reply_port = ntohs(nfct_get_attr_u16(entry, ATTR_REPL_PORT_DST))};
 }
 
+void set_tuple(nf_conntrack* entry, Protocol protocol, Ipv4 source, std::uint16_t source_port, Ipv4 destination,
+               std::uint16_t destination_port) {
+  nfct_set_attr_u8(entry, ATTR_L3PROTO, AF_INET);
+  nfct_set_attr_u8(entry, ATTR_L4PROTO, number_of(protocol));
+  nfct_set_attr_u32(entry, ATTR_IPV4_SRC, htonl(source.bits));
+  nfct_set_attr_u16(entry, ATTR_PORT_SRC, htons(source_port));
+  nfct_set_attr_u32(entry, ATTR_IPV4_DST, htonl(destination.bits));
+  nfct_set_attr_u16(entry, ATTR_PORT_DST, htons(destination_port));
+}
+
 // The kernel finds an entry by the tuple of either direction. The original tuple would be the wrong one to give: a
 // client may have reused its port since the table was read, and that live connection would be deleted instead.
 void set_reply_tuple_as_key(nf_conntrack* key, const Flow& flow) {
-  nfct_set_attr_u8(key, ATTR_L3PROTO, AF_INET);
-  nfct_set_attr_u8(key, ATTR_L4PROTO, number_of(flow.protocol));
-  nfct_set_attr_u32(key, ATTR_IPV4_SRC, htonl(flow.server.bits));
-  nfct_set_attr_u16(key, ATTR_PORT_SRC, htons(flow.server_port));
-  nfct_set_attr_u32(key, ATTR_IPV4_DST, htonl(flow.reply_destination.bits));
-  nfct_set_attr_u16(key, ATTR_PORT_DST, htons(flow.reply_port));
+  set_tuple(key, flow.protocol, flow.server, flow.server_port, flow.reply_destination, flow.reply_port);
 }
 
 void set_original_tuple(nf_conntrack* entry, const Flow& flow) {
-  nfct_set_attr_u8(entry, ATTR_L3PROTO, AF_INET);
-  nfct_set_attr_u8(entry, ATTR_L4PROTO, number_of(flow.protocol));
-  nfct_set_attr_u32(entry, ATTR_IPV4_SRC, htonl(flow.client.bits));
-  nfct_set_attr_u16(entry, ATTR_PORT_SRC, htons(flow.client_port));
-  nfct_set_attr_u32(entry, ATTR_IPV4_DST, htonl(flow.destination.bits));
-  nfct_set_attr_u16(entry, ATTR_PORT_DST, htons(flow.port));
+  set_tuple(entry, flow.protocol, flow.client, flow.client_port, flow.destination, flow.port);
   if (flow.zone != 0) nfct_set_attr_u16(entry, ATTR_ORIG_ZONE, flow.zone);
 }
 

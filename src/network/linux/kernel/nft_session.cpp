@@ -49,18 +49,18 @@ NftSession::~NftSession() {
 Result<std::string> NftSession::run(const std::string& script) {
   Result<std::string> reply;
   call([&] {
-    if (const auto taken = context_ ? Result<>{} : take_empty_descriptor_table(); !taken) {
-      reply = propagate(taken);
-      return;
-    }
-    if (!context_) {
-      context_.reset(nft_ctx_new(NFT_CTX_DEFAULT));
-      nft_ctx_buffer_output(context_.get());
-      nft_ctx_buffer_error(context_.get());
-    }
-    reply = run_nft_script(context_.get(), script);
+    const auto opened = context_ ? Result<>{} : open_context();
+    reply = opened ? run_nft_script(context_.get(), script) : propagate(opened);
   });
   return reply;
+}
+
+Result<> NftSession::open_context() {
+  if (auto taken = take_empty_descriptor_table(); !taken) return taken;
+  context_.reset(nft_ctx_new(NFT_CTX_DEFAULT));
+  nft_ctx_buffer_output(context_.get());
+  nft_ctx_buffer_error(context_.get());
+  return {};
 }
 
 bool NftSession::release_memory() {

@@ -32,6 +32,7 @@ class NftSession {
   using Context = std::unique_ptr<nft_ctx, void (*)(nft_ctx*)>;
 
   void call(const std::function<void()>& work);
+  Result<> open_context();
   void serve();
 
   std::mutex mutex_;

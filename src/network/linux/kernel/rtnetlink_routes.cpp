@@ -26,26 +26,22 @@ std::optional<Ipv4> address_of(const Attributes& attributes, int attribute) {
 template <class Key, class Value>
 using Entry = std::optional<std::pair<Key, Value>>;
 
+std::optional<Routing::NextHop> parse_next_hop(const rtmsg& header, const Attributes& attributes) {
+  return {{attributes.get<LinkIndex>(RTA_OIF).value_or(0), address_of(attributes, RTA_GATEWAY),
+           attributes.nested(RTA_METRICS).get<std::uint32_t>(RTAX_MTU).value_or(0), address_of(attributes, RTA_PREFSRC),
+           header.rtm_type == RTN_LOCAL}};
+}
+
 Entry<Routing::Destination, Routing::NextHop> parse_route(const rtmsg& header, const Attributes& attributes) {
   const std::uint32_t table = attributes.get<std::uint32_t>(RTA_TABLE).value_or(header.rtm_table);
   if (table == RT_TABLE_LOCAL || (header.rtm_flags & RTM_F_CLONED) != 0) return std::nullopt;
   return {{{table, {address_of(attributes, RTA_DST).value_or(Ipv4{}), header.rtm_dst_len}},
-           {attributes.get<LinkIndex>(RTA_OIF).value_or(0), address_of(attributes, RTA_GATEWAY),
-            attributes.nested(RTA_METRICS).get<std::uint32_t>(RTAX_MTU).value_or(0),
-            address_of(attributes, RTA_PREFSRC), header.rtm_type == RTN_LOCAL}}};
+           *parse_next_hop(header, attributes)}};
 }
 
 std::optional<Cidr> parse_range(const rtmsg& header, const Attributes& attributes) {
   const auto route = header.rtm_type == RTN_UNICAST ? parse_route(header, attributes) : std::nullopt;
   return route ? std::optional{route->first.range} : std::nullopt;
-}
-
-std::optional<Ipv4> parse_route_gateway(const rtmsg& /*header*/, const Attributes& attributes) {
-  return address_of(attributes, RTA_GATEWAY);
-}
-
-std::optional<Routing::NextHop> parse_next_hop(const rtmsg& /*header*/, const Attributes& attributes) {
-  return {{.link = attributes.get<LinkIndex>(RTA_OIF).value_or(0), .source = address_of(attributes, RTA_PREFSRC)}};
 }
 
 std::optional<int> parse_prefix_length(const rtmsg& header, const Attributes& /*attributes*/) {
@@ -191,9 +187,9 @@ Result<Routing::NextHop> look_up_route(netlink::Socket& socket, Ipv4 destination
 Result<std::optional<Ipv4>> look_up_gateway(netlink::Socket& socket, Ipv4 source, Ipv4 destination) {
   Request request{RTM_GETROUTE, 0, rtmsg{.rtm_family = AF_INET, .rtm_dst_len = 32, .rtm_src_len = 32}};
   request.put(RTA_DST, on_wire(destination)).put(RTA_SRC, on_wire(source));
-  const auto gateways = socket.fetch(request, "looking up a route", parse_route_gateway);
-  if (!gateways) return propagate(gateways);
-  return gateways->empty() ? std::nullopt : std::optional{gateways->front()};
+  const auto hops = socket.fetch(request, "looking up a route", parse_next_hop);
+  if (!hops) return propagate(hops);
+  return hops->empty() ? std::nullopt : hops->front().gateway;
 }
 
 Result<> change_routing(netlink::Socket& socket, const Routing& present, const Routing& wanted) {

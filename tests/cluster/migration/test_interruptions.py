@@ -50,7 +50,8 @@ class Swarm:
 
     def expect_working(self, on_shoal):
         cluster = self.cluster
-        assert [is_in_swarm(node) for node in cluster.nodes] == [not on_shoal] * 2
+        # A node that lost power just after its last step may still be starting its engine.
+        wait_until_equal(lambda: [is_in_swarm(node) for node in cluster.nodes], [not on_shoal] * 2, "who is in Swarm")
         web = cluster.service("web")
         wait_until_equal(lambda: {task.run("cat /run/secrets/key").stdout for task in web.wait_running(2)}, {"hush"},
                          "the secret")

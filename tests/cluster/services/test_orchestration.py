@@ -117,9 +117,14 @@ def test_a_rollback_follows_its_own_settings(cluster, manager, flags, state, unt
     # An old task that runs proves little: a pause also spares one whose successor was not prepared yet.
     manager.docker("service rollback --detach web")
     wait_until_equal(lambda: update_state(web), state, "the state of the rollback")
-    begun = {task["Slot"] for task in web.tasks() if task["ID"] not in earlier}
-    left_alone = {task for task in working if task.json["Slot"] not in begun}
-    assert len(left_alone) == untouched and left_alone <= set(web.running())
+
+    def left_alone():
+        begun = {task["Slot"] for task in web.tasks() if task["ID"] not in earlier}
+        return {task for task in working if task.json["Slot"] not in begun}
+
+    # A task that was prepared ahead of its slot's turn is listed until its node has removed it.
+    wait_until_equal(lambda: len(left_alone()), untouched, "the number of slots that the rollback left alone")
+    assert left_alone() <= set(web.running())
 
 
 @pytest.mark.smoke

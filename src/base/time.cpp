@@ -59,6 +59,8 @@ std::string format_timestamp(Timestamp time) {
   return text;
 }
 
+std::string format_to_second(Timestamp time) { return std::string{cut(format_timestamp(time), '.').before} + "Z"; }
+
 std::optional<Timestamp> parse_timestamp(std::string_view text) {
   constexpr std::string_view shape = "0000-00-00T00:00:00";
   if (!has_shape(text.substr(0, shape.size()), shape)) return std::nullopt;

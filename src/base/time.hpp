@@ -21,6 +21,8 @@ inline Duration utc(Timestamp /*time*/) { return {}; }
 
 // RFC 3339 in UTC, always with nine fractional digits.
 std::string format_timestamp(Timestamp time);
+// The same without the fraction.
+std::string format_to_second(Timestamp time);
 
 // RFC 3339 with any offset. A time outside the range of Timestamp, such as Go's zero time, is clamped to it.
 std::optional<Timestamp> parse_timestamp(std::string_view text);

@@ -50,11 +50,6 @@ Async<Result<Json>> await_reply(const io::Future<Result<Json>>& reply) {
   co_return outcome;
 }
 
-Async<> pass_reply_on(Async<Result<Json>> call, io::Promise<Result<Json>> reply) {
-  auto outcome = co_await call;
-  reply.set(std::move(outcome));
-}
-
 }  // namespace
 
 Result<ApiVersion> ApiVersion::parse(std::string_view text) {
@@ -187,7 +182,7 @@ Async<Result<Json>> Client::run_serialized(io::Request request, Duration timeout
 Async<> Client::hold_turn(Client client, io::Request request, Duration timeout, io::Semaphore::Permit /*turn*/,
                           io::Promise<Result<Json>> reply) {
   auto watching = client.until_change_is_over(request.method, request.target, timeout);
-  auto changing = io::race(pass_reply_on(client.fetch_json(std::move(request)), reply), std::move(watching));
+  auto changing = io::race(io::deliver(client.fetch_json(std::move(request)), reply), std::move(watching));
   co_await changing;
 }
 

@@ -55,6 +55,4 @@ std::string format_bytes(std::uint64_t bytes) {
   return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : 1, units.at(unit));
 }
 
-std::string format_to_second(Timestamp time) { return std::string{cut(format_timestamp(time), '.').before} + "Z"; }
-
 }  // namespace shoal::app

@@ -25,8 +25,6 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows, cons
 
 // Such as "512 B" or "1.5 GiB".
 std::string format_bytes(std::uint64_t bytes);
-// RFC 3339 in UTC, to the second.
-std::string format_to_second(Timestamp time);
 
 inline std::string or_dash(std::string text) { return text.empty() ? "-" : std::move(text); }
 

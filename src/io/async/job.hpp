@@ -48,13 +48,14 @@ Async<> race(Async<> first, Async<> second);
 Async<> when_all(Async<> first, Async<> second);
 Async<> when_all(std::vector<Async<>> works);
 
-namespace detail {
-
+// Keeps the promise with the work's result.
 template <class T>
 Async<> deliver(Async<T> work, Promise<T> promise) {
   auto value = co_await work;
   promise.set(std::move(value));
 }
+
+namespace detail {
 
 template <class T>
 Async<Result<T>> time_out(Duration timeout, std::string what) {
@@ -67,8 +68,8 @@ Async<Result<T>> time_out(Duration timeout, std::string what) {
 template <class T>
 Async<T> race(Async<T> first, Async<T> second) {
   Future<T> winner;
-  const Job one{detail::deliver(std::move(first), winner.promise())};
-  const Job other{detail::deliver(std::move(second), winner.promise())};
+  const Job one{deliver(std::move(first), winner.promise())};
+  const Job other{deliver(std::move(second), winner.promise())};
   auto value = co_await winner;
   co_return value;
 }

@@ -94,9 +94,9 @@ Result<Edit> store_service(Service service, const Snapshot& snapshot, const Cont
   std::vector<std::string>& warnings = edit.receipt.warnings;
   if (service.schedule && service.job_status->iteration == 0) {
     warnings.push_back(
-        fmt::format("job {0} first runs at {1}Z, or with `shoal job run {0}`; pass --detach, or a Docker "
+        fmt::format("job {0} first runs at {1}, or with `shoal job run {0}`; pass --detach, or a Docker "
                     "command waits for that run",
-                    service.spec.name, cut(format_timestamp(*service.schedule->next_tick), '.').before));
+                    service.spec.name, format_to_second(*service.schedule->next_tick)));
   }
   if (const Network* full = network_lacking_virtual_ip(snapshot, service)) {
     warnings.push_back(why_allocation_waits(snapshot).value_or(fmt::format(

@@ -17,8 +17,7 @@ std::uint64_t count_live_tasks(const Snapshot& snapshot, const Service& service)
 
 std::string effect_on_job(const Service& job) {
   if (job.schedule)
-    return fmt::format("next runs at {}Z",
-                       cut(format_timestamp(job.schedule->next_tick.value_or(Timestamp{})), '.').before);
+    return fmt::format("next runs at {}", format_to_second(job.schedule->next_tick.value_or(Timestamp{})));
   return job.has_restored_spec ? "does not run" : "runs";
 }
 

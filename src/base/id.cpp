@@ -8,4 +8,6 @@ IdText::IdText(std::string_view text) {
   if (held.size < text.size()) text_ = std::string{text};
 }
 
+std::strong_ordering IdText::compare_whole(const IdText& other) const { return view() <=> other.view(); }
+
 }  // namespace shoal

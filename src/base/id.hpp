@@ -2,7 +2,10 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <compare>
+#include <cstdint>
+#include <cstring>
 #include <string>
 #include <variant>
 
@@ -24,13 +27,30 @@ class IdText {
     return held != nullptr ? std::string_view{held->chars.data(), held->size} : *std::get_if<std::string>(&text_);
   }
   bool operator==(const IdText& other) const { return view() == other.view(); }
-  std::strong_ordering operator<=>(const IdText& other) const { return view() <=> other.view(); }
+  // The order is that of the texts. Each step through an index makes this comparison, and IDs are random, so their
+  // first eight bytes nearly always decide it.
+  std::strong_ordering operator<=>(const IdText& other) const {
+    const Short* own = std::get_if<Short>(&text_);
+    const Short* others = std::get_if<Short>(&other.text_);
+    if (own == nullptr || others == nullptr || own->prefix() == others->prefix()) return compare_whole(other);
+    return own->prefix() <=> others->prefix();
+  }
 
  private:
   struct Short {
-    std::array<char, 31> chars;
+    std::array<char, 31> chars;  // Padded with zeros.
     unsigned char size;
+
+    std::uint64_t prefix() const {
+      static_assert(std::endian::native == std::endian::little);
+      std::uint64_t bytes = 0;
+      std::memcpy(&bytes, chars.data(), sizeof bytes);
+      return std::byteswap(bytes);
+    }
   };
+
+  std::strong_ordering compare_whole(const IdText& other) const;
+
   std::variant<Short, std::string> text_{Short{}};
 };
 

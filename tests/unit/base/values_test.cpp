@@ -59,6 +59,15 @@ TEST(Base36, PadsAndCarries) {
   EXPECT_EQ(to_base36(std::string(16, '\xff'), id_length), "f5lxx1zz5pnorynqglhzmsp33");
 }
 
+TEST(IdText, IsOrderedAsItsText) {
+  const std::string longest(40, 'a');
+  const std::vector<std::string> texts{"",         "a",         {"a\0", 2},  "ab",    "b",           "\xff",
+                                       "aaaaaaaa", "aaaaaaaab", "aaaaaaaac", longest, longest + "b", "b" + longest};
+  for (const std::string& one : texts) {
+    for (const std::string& other : texts) EXPECT_TRUE((IdText{one} <=> IdText{other}) == (one <=> other));
+  }
+}
+
 TEST(RandomId, HasDockersForm) {
   const std::string id = random_id();
   EXPECT_EQ(id.size(), 25);

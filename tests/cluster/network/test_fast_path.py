@@ -149,6 +149,8 @@ def test_a_full_map_falls_back_loses_nothing_and_is_emptied(routes):
     ways = routes()
     node, address = ways.client.node, ways.server.addresses["back"]
     connections = ways.connect_all()
+    other_way = {"direct": "vip", "vip": "direct", "own port": "other port", "other port": "own port"}
+    older = {way: ways.connect(way) for way in other_way}
     ways.server.administer("iptables --append INPUT --protocol tcp --dport 1000:1002 --jump DROP")
     for each in ways.cluster.nodes:
         each.daemon.kill()  # Or it would make room.
@@ -164,10 +166,12 @@ def test_a_full_map_falls_back_loses_nothing_and_is_emptied(routes):
 
     later = [ways.connect(way) for way in ways.ways]
     assert is_in_conntrack(later[0]) and not is_in_conntrack(connections[0])
+    # Each of these would get the tuple of an older one from conntrack, which does not know of it.
+    later += [ways.connect(other_way[way], connection.source_port) for way, connection in older.items()]
     for each in ways.cluster.nodes:
         each.daemon.start()
     wait_until(lambda: not is_in_conntrack(ways.connect("direct")), "room in the map")
-    for connection in connections + later:
+    for connection in [*connections, *older.values(), *later]:
         connection.check()
 
 

@@ -6,8 +6,6 @@
 
 namespace shoal::network {
 
-inline constexpr std::uint32_t max_fast_path_flows = 131'072;
-
 // For the entry of a connection's requests.
 Flow to_flow(const bpf::flow_key& key, const bpf::flow& entry);
 bpf::forgotten_flow to_forgotten(const Flow& flow);

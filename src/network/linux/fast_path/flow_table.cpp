@@ -52,7 +52,7 @@ Result<std::size_t> FlowTable::expire() const {
   });
   if (!listed) return propagate(listed);
   const auto flows_left = [&] { return (entries - expired.size()) / 2; };
-  if (flows_left() > max_fast_path_flows / 2) std::ranges::copy(expired_if_nearly_full, std::back_inserter(expired));
+  if (flows_left() > bpf::max_flows / 2) std::ranges::copy(expired_if_nearly_full, std::back_inserter(expired));
   if (const auto forgotten = forget(expired); !forgotten) return propagate(forgotten);
   return flows_left();
 }

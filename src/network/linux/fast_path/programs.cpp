@@ -32,6 +32,10 @@ void for_each_planned_map(Visit visit) {
   visit("frontends", &FastPathPlan::frontends);
 }
 
+constexpr std::array connection_map_names{std::pair{"flows", &ConnectionMaps::flows},
+                                          std::pair{"flow_entries", &ConnectionMaps::flow_entries},
+                                          std::pair{"accepting", &ConnectionMaps::accepting}};
+
 int log_libbpf_warning(libbpf_print_level level, const char* format, va_list arguments) {
   std::array<char, 1024> text{};
   if (level == LIBBPF_WARN && std::vsnprintf(text.data(), text.size(), format, arguments) > 0)
@@ -131,13 +135,14 @@ Result<ConnectionMaps> ConnectionMaps::of_program(std::uint32_t id) {
   if (!read_info(io::Fd{bpf_prog_get_fd_by_id(id)}, program)) return fail_errno("opening the attached eBPF program");
   ConnectionMaps maps;
   for (const __u32 map_id : std::span{map_ids}.first(program.nr_map_ids)) {
-    io::Fd map{bpf_map_get_fd_by_id(map_id)};
+    const io::Fd map{bpf_map_get_fd_by_id(map_id)};
     bpf_map_info info{};
     if (!read_info(map, info)) return fail_errno("opening the attached eBPF program's maps");
-    const std::string_view name = info.name;
-    if (name == "flows" || name == "accepting") (name == "flows" ? maps.flows : maps.accepting) = std::move(map);
+    for (const auto& [name, member] : connection_map_names) {
+      if (std::string_view{info.name} == name) maps.*member = duplicate(map.get());
+    }
   }
-  if (maps.flows && maps.accepting) return maps;
+  if (maps.flows && maps.flow_entries && maps.accepting) return maps;
   return fail(ErrorKind::unsupported, "the attached eBPF program is that of a later version");
 }
 
@@ -151,10 +156,8 @@ Result<Programs> Programs::load(const FastPathPlan& plan, const ConnectionMaps* 
   for_each_planned_map([&](const char* name, auto entries) {
     loader.set_size(name, std::max(min_map_size, std::bit_ceil(2 * (plan.*entries).size())));
   });
-  loader.set_size("flows", 2 * std::size_t{max_fast_path_flows});
   if (earlier != nullptr) {
-    loader.reuse("flows", earlier->flows);
-    loader.reuse("accepting", earlier->accepting);
+    for (const auto& [name, member] : connection_map_names) loader.reuse(name, earlier->*member);
   }
   loader.load();
 
@@ -162,7 +165,7 @@ Result<Programs> Programs::load(const FastPathPlan& plan, const ConnectionMaps* 
   programs.route_ = loader.program("shoal_route");
   programs.to_nic_ = loader.program("shoal_to_nic");
   programs.from_nic_ = loader.program("shoal_from_nic");
-  programs.connection_maps_ = {loader.map("flows"), loader.map("accepting")};
+  for (const auto& [name, member] : connection_map_names) programs.connection_maps_.*member = loader.map(name);
   programs.flow_table_ = std::make_shared<FlowTable>(loader.map("flows"), loader.program("shoal_forget").descriptor);
   programs.maps_["settings"] = loader.map("settings");
   for_each_planned_map([&](const char* name, auto /*entries*/) { programs.maps_[name] = loader.map(name); });

@@ -11,6 +11,7 @@ namespace shoal::network {
 // The maps that pass from one set of programs to the next.
 struct ConnectionMaps {
   io::Fd flows;
+  io::Fd flow_entries;
   io::Fd accepting;
 
   // Those of the loaded program that has this ID.

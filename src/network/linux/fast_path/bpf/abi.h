@@ -1,7 +1,7 @@
 // The keys and values of the fast path's maps, which the eBPF programs and the daemon share. This is both C and C++.
 //
-// No struct has padding, since keys are compared as bytes. The maps `flows` and `accepting` pass from one version of
-// the programs to the next, so a change to their layout needs a new name and a migration.
+// No struct has padding, since keys are compared as bytes. The maps `flows`, `flow_entries` and `accepting` pass from
+// one version of the programs to the next, so a change to their layout needs a new name and a migration.
 #pragma once
 
 #include <linux/types.h>
@@ -115,6 +115,9 @@ struct flow {
   __u8 is_tentative;  // Until it is answered, its replies' tuple may turn out to be that of a connection in conntrack.
   __u8 is_abandoned;  // That has happened, so its packets go to nftables.
 };
+
+// `flows` has room for `max_flows` connections. The last `reserved_flows` are for those that nftables could not carry.
+enum { max_flows = 131072, reserved_flows = 4096 };
 
 // The input of the program `shoal_forget`, after an Ethernet header, is up to `max_forgotten_flows` of these.
 struct forgotten_flow {

@@ -2,7 +2,8 @@
 //
 // A connection belongs either to the fast path or to conntrack, from its SYN on. Neither sees the other's table, so
 // both could give a connection the same tuple towards its server. A new flow is therefore tentative: if anything but
-// an answer to its SYN comes back, the tuple is in use, and the flow is abandoned to conntrack.
+// an answer to its SYN comes back, the tuple is in use, and the flow is abandoned to conntrack. Conntrack cannot
+// notice the opposite case, so a full table keeps a reserve for connections whose tuple a flow may have.
 #pragma once
 
 #include <asm-generic/errno-base.h>
@@ -18,6 +19,32 @@ INLINE bool is_same_tuple(const struct tuple* one, const struct tuple* other) {
 
 INLINE struct flow* find_flow(const struct flow_key* key) { return bpf_map_lookup_elem(&flows, key); }
 
+INLINE __s32* entry_count(void) {
+  const __u32 only = 0;
+  return bpf_map_lookup_elem(&flow_entries, &only);
+}
+
+INLINE bool has_only_reserve_left(void) {
+  const __s32* entries = entry_count();
+  return entries && *entries >= 2 * (max_flows - reserved_flows);
+}
+
+INLINE void count_entry(__s32 change) {
+  __s32* entries = entry_count();
+  if (entries) __sync_fetch_and_add(entries, change);
+}
+
+// Returns zero or a negative errno.
+INLINE int add_entry(const struct flow_key* key, const struct flow* flow) {
+  const int failure = (int)bpf_map_update_elem(&flows, key, flow, BPF_NOEXIST);
+  if (failure == 0) count_entry(1);
+  return failure;
+}
+
+INLINE void delete_entry(const struct flow_key* key) {
+  if ((int)bpf_map_delete_elem(&flows, key) == 0) count_entry(-1);
+}
+
 // Null if the other direction has been deleted, or by now belongs to another connection.
 INLINE struct flow* opposite_of(const struct flow* flow) {
   struct flow* opposite = find_flow(&flow->opposite);
@@ -25,8 +52,8 @@ INLINE struct flow* opposite_of(const struct flow* flow) {
 }
 
 INLINE void forget(const struct flow_key* key, const struct flow* flow) {
-  if (opposite_of(flow)) bpf_map_delete_elem(&flows, &flow->opposite);
-  bpf_map_delete_elem(&flows, key);
+  if (opposite_of(flow)) delete_entry(&flow->opposite);
+  delete_entry(key);
 }
 
 // The client's entry stays, so that a repeated SYN goes to nftables instead of meeting the same conflict.
@@ -34,8 +61,8 @@ INLINE void abandon(const struct flow_key* key, struct flow* flow) {
   struct flow* opposite = opposite_of(flow);
   struct flow* request = flow->is_reply ? opposite : flow;
   if (request) request->is_abandoned = true;
-  if (flow->is_reply) bpf_map_delete_elem(&flows, key);
-  if (!flow->is_reply && opposite) bpf_map_delete_elem(&flows, &flow->opposite);
+  if (flow->is_reply) delete_entry(key);
+  if (!flow->is_reply && opposite) delete_entry(&flow->opposite);
 }
 
 // Whether a segment with SYN belongs to a later connection than the flow that it has matched.
@@ -61,15 +88,15 @@ INLINE enum creation create_flow(const struct flow_key* key, struct flow* reques
   struct flow reply = *request;
   reply.opposite = *key;
   reply.is_reply = true;
-  long failure = bpf_map_update_elem(&flows, &request->opposite, &reply, BPF_NOEXIST);
-  for (int attempt = 1; attempt < max_attempts && (int)failure == -EEXIST; ++attempt) {
+  int failure = add_entry(&request->opposite, &reply);
+  for (int attempt = 1; attempt < max_attempts && failure == -EEXIST; ++attempt) {
     request->opposite.tuple.destination_port = bpf_htons(first_port + (bpf_get_prandom_u32() % ports));
     request->is_tentative = reply.is_tentative = true;
-    failure = bpf_map_update_elem(&flows, &request->opposite, &reply, BPF_NOEXIST);
+    failure = add_entry(&request->opposite, &reply);
   }
-  if ((int)failure != 0) return (int)failure == -EEXIST ? no_port : no_room;
-  if ((int)bpf_map_update_elem(&flows, key, request, BPF_NOEXIST) == 0) return created;
-  bpf_map_delete_elem(&flows, &request->opposite);
+  if (failure != 0) return failure == -EEXIST ? no_port : no_room;
+  if (add_entry(key, request) == 0) return created;
+  delete_entry(&request->opposite);
   return no_room;
 }
 

@@ -33,7 +33,9 @@ MAP(routes, HASH, __u32, struct hop, 1, BPF_F_NO_PREALLOC);
 MAP(peers, HASH, __be32, __be32, 1, BPF_F_NO_PREALLOC);
 
 // Not an LRU map, which would evict idle connections. The daemon deletes the entries that have expired.
-MAP(flows, HASH, struct flow_key, struct flow, 1, BPF_F_NO_PREALLOC);
+MAP(flows, HASH, struct flow_key, struct flow, 2 * max_flows, BPF_F_NO_PREALLOC);
+// How many entries `flows` has. Only the programs add and delete them.
+MAP(flow_entries, ARRAY, __u32, __s32, 1, 0);
 // Nonzero while new connections may be added to `flows`.
 MAP(accepting, ARRAY, __u32, __u32, 1, 0);
 

@@ -3,7 +3,7 @@
 // It takes a TCP connection at its SYN, if the policy allows that connection and it needs nothing that only nftables
 // does. It then carries all of that connection's packets, with their fragments and ICMP errors. It passes everything
 // else on unchanged, including what the policy forbids, so nftables alone refuses connections.
-#include "flows.h"
+#include "balancing.h"
 #include "vxlan.h"
 
 // The verdict that leaves a packet to any other filter, and then to the IP stack.
@@ -55,31 +55,6 @@ INLINE bool find_origin(__u32 link, const struct packet* packet, const struct se
 INLINE bool must_encrypt(const struct member* one, const struct member* other, const struct settings* settings) {
   if (settings->encrypts_all || (one && one->is_encrypted) || (other && other->is_encrypted)) return true;
   return one ? !other && one->has_encrypted_ports : other && other->has_encrypted_ports;
-}
-
-// Changes the destination in `to` to one of the frontend's backends.
-INLINE bool balance(struct socket_address address, const struct frontend* frontend, struct tuple* to) {
-  const struct backend_key key = {address, bpf_get_prandom_u32() % frontend->backends};
-  const struct socket_address* backend = bpf_map_lookup_elem(&backends, &key);
-  if (!backend) return false;
-  // A task that is balanced to itself would otherwise reply to itself directly.
-  if (backend->address == to->source) to->source = to->destination;
-  to->destination = backend->address;
-  if (backend->port) to->destination_port = backend->port;
-  return true;
-}
-
-INLINE bool balance_for_task(const struct member* client, struct tuple* to) {
-  const struct socket_address address = {.address = to->destination};
-  const struct frontend* frontend = bpf_map_lookup_elem(&frontends, &address);
-  if (!frontend || (frontend->is_retired && frontend->retired_from == client->service)) return true;
-  return frontend->backends > 0 && frontend->network == client->network && balance(address, frontend, to);
-}
-
-INLINE bool balance_for_outsider(struct tuple* to) {
-  const struct socket_address address = {to->destination, to->destination_port};
-  const struct frontend* frontend = bpf_map_lookup_elem(&frontends, &address);
-  return frontend && frontend->backends > 0 && balance(address, frontend, to);
 }
 
 // Nodes' own clients have link-local addresses, which nftables replaces. The kernel routes none of the others.
@@ -190,6 +165,7 @@ INLINE int route_packet(struct __sk_buff* skb, __u32 link, const struct settings
     if (packet.flags != syn || has_ip_options(&packet.ip) || is_fragment(&packet.ip) || !is_accepting() ||
         !admit(&origin, settings, &to))
       return pass;
+    if (has_only_reserve_left() && !may_clash_in_nftables(packet.tuple, origin.kind == host_link)) return pass;
     struct flow request = {.opposite = {reversed(to)},
                            .id = packet.tcp.seq,
                            .seen = now(),

@@ -11,6 +11,7 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_library(sodium libsodium.a REQUIRED)
 find_library(libbpf libbpf.a REQUIRED)
+find_library(nghttp2 libnghttp2.a REQUIRED)
 include(cmake/bpf.cmake)
 # For time zones, which libstdc++ 12 lacks.
 pkg_check_modules(absl_time REQUIRED absl_time)

@@ -7,7 +7,7 @@ endif()
 # Debian's headers serve as they are. Linking to each folder keeps the rest of /usr/include out.
 set(headers ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${headers})
-foreach(folder boost CLI fmt spdlog)
+foreach(folder boost CLI fmt protozero spdlog)
   file(CREATE_LINK /usr/include/${folder} ${headers}/${folder} SYMBOLIC)
 endforeach()
 include_directories(SYSTEM ${headers} ${SHOAL_WINDOWS_LIBRARIES}/include)

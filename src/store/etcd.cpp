@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "io/async/job.hpp"
-#include "io/http/json_lines.hpp"
+#include "io/http/grpc.hpp"
 #include "io/net/socket.hpp"
+#include "store/etcd_rpc.hpp"
 #include "store/records.hpp"
 #include "store/transactions.hpp"
 
@@ -22,56 +22,46 @@ constexpr std::string_view fence_key = "leader";
 constexpr Duration status_timeout = 2s;
 constexpr Duration call_timeout = 15s;
 constexpr Duration bulk_timeout = 2min;
-constexpr std::size_t max_reply_size = std::size_t{1} << 30;
 constexpr int records_per_page = 256;
 
-// The gateway writes 64-bit numbers as strings, and leaves out what is zero.
-std::int64_t number(const Json& json) { return parse_integer<std::int64_t>(json.string()).value_or(0); }
-std::string bytes(const Json& json) { return from_base64(json.string()).value_or(""); }
+using Operations = std::vector<rpc::RequestOp>;
 
-Json with(std::string_view key, Json value) {
-  Json object;
-  object.set(key, std::move(value));
-  return object;
-}
+MemberId member_id_of(std::uint64_t number) { return number != 0 ? std::to_string(number) : ""; }
+std::uint64_t number_of(const MemberId& member) { return parse_integer<std::uint64_t>(member).value_or(0); }
 
 std::string record_key(std::string_view key) { return fmt::format("{}{}", records_prefix, key); }
 
-// From `first` to the last key that has the prefix.
-Json key_range(std::string_view first, std::string_view prefix) {
+// The first key after all that have the prefix.
+std::string end_of(std::string_view prefix) {
   std::string end{prefix};
   ++end.back();
-  return Json::Object{{"key", to_base64(first)}, {"range_end", to_base64(end)}};
+  return end;
 }
 
-Entry entry_of(const Json& pair, std::string_view prefix) {
-  std::string key = bytes(pair["key"]);
-  return {key.erase(0, prefix.size()), bytes(pair["value"])};
+Entry entry_of(rpc::KeyValue pair, std::string_view prefix) {
+  return {pair.key.substr(prefix.size()), std::move(pair.value)};
 }
 
 // Zero if the key that was read does not exist.
-EtcdRevision last_change_in(const Json& answer) {
-  const Json::Array& pairs = answer["kvs"].items();
-  return pairs.empty() ? 0 : number(pairs.front()["mod_revision"]);
+EtcdRevision last_change_in(const rpc::RangeResponse& answer) {
+  return answer.kvs.empty() ? 0 : answer.kvs.front().mod_revision;
 }
 
-Json operation_for(std::string_view key, const std::optional<std::string>& value) {
-  Json operation;
-  Json& request = operation.edit(value ? "request_put" : "request_delete_range");
-  request.set("key", to_base64(key));
-  if (value) request.set("value", to_base64(*value));
-  return operation;
+rpc::RequestOp operation_for(std::string key, std::optional<std::string> value) {
+  if (value) return {.put = rpc::PutRequest{std::move(key), std::move(*value)}};
+  return {.delete_range = rpc::DeleteRangeRequest{std::move(key)}};
 }
 
-Json operations_for(const std::vector<Entry>& entries, std::string_view prefix) {
-  Json operations = Json::Array{};
-  for (const auto& [key, value] : entries) operations.push_back(operation_for(fmt::format("{}{}", prefix, key), value));
+Operations operations_for(std::vector<Entry> entries, std::string_view prefix) {
+  Operations operations;
+  for (auto& [key, value] : entries)
+    operations.push_back(operation_for(fmt::format("{}{}", prefix, key), std::move(value)));
   return operations;
 }
 
-Json and_clear_journal(Json operations) {
-  operations.push_back(operation_for(unfinished_key, std::nullopt));
-  operations.push_back(with("request_delete_range", key_range(journal_prefix, journal_prefix)));
+Operations and_clear_journal(Operations operations) {
+  operations.push_back(operation_for(std::string{unfinished_key}, std::nullopt));
+  operations.push_back({.delete_range = rpc::DeleteRangeRequest{std::string{journal_prefix}, end_of(journal_prefix)}});
   return operations;
 }
 
@@ -94,63 +84,74 @@ std::optional<Entry> extract_header(std::vector<Entry>& entries) {
   return header;
 }
 
-Async<Result<std::unique_ptr<io::HttpConnection>>> open(std::string socket, std::string path, std::string body) {
+Async<Result<std::unique_ptr<io::GrpcCall>>> open_call(std::string socket, std::string_view method,
+                                                       std::string request) {
   auto stream = co_await io::connect_local(socket);
   if (!stream) co_return fail(ErrorKind::unavailable, "etcd is not running");
-  auto connection = std::make_unique<io::HttpConnection>(std::move(*stream));
-  io::Request request{.method = "POST", .target = "/v3/" + path, .body = std::move(body)};
-  request.headers.set("Host", "localhost");
-  const auto response = co_await connection->call(std::move(request));
-  if (!response) co_return fail(ErrorKind::timed_out, "etcd did not answer: {}", response.error().message);
-  if (response->status == 200) co_return connection;
-  const auto text = co_await connection->read_body(max_reply_size);
-  const Json refusal = Json::parse(text.value_or("")).value_or(Json{});
-  co_return fail(ErrorKind::timed_out, "etcd answered {}: {}", response->status, refusal["message"].string());
+  co_return io::start_grpc_call(std::move(*stream), method, request);
 }
 
-Async<Result<Json>> exchange(std::string socket, std::string path, std::string body) {
-  const auto connection = co_await open(std::move(socket), std::move(path), std::move(body));
-  if (!connection) co_return propagate(connection);
-  const auto text = co_await (*connection)->read_body(max_reply_size);
-  auto answer = text ? Json::parse(*text) : propagate(text);
-  if (!answer) co_return fail(ErrorKind::timed_out, "etcd's answer broke off: {}", answer.error().message);
-  co_return answer;
+template <class Response>
+Async<Result<Response>> next_response(io::GrpcCall& call) {
+  const auto bytes = co_await call.next();
+  auto response = bytes ? protobuf::decode<Response>(*bytes) : propagate(bytes);
+  if (!response) co_return fail(ErrorKind::timed_out, "a call to etcd failed: {}", response.error().message);
+  co_return response;
 }
 
-Async<Result<>> outcome_of(Async<Result<Json>> call) {
+template <class Response>
+Async<Result<Response>> first_response(Async<Result<std::unique_ptr<io::GrpcCall>>> opening) {
+  const auto call = co_await opening;
+  if (!call) co_return propagate(call);
+  auto response = co_await next_response<Response>(**call);
+  co_return response;
+}
+
+template <class Request>
+Async<Result<typename Request::Response>> call(const std::string& socket, const Request& request, Duration timeout) {
+  auto opening = open_call(socket, Request::method, protobuf::encode(request));
+  return io::with_timeout(timeout, "etcd's answer", first_response<typename Request::Response>(std::move(opening)));
+}
+
+template <class Response>
+Async<Result<>> outcome_of(Async<Result<Response>> call) {
   const auto answer = co_await call;
   if (!answer) co_return propagate(answer);
   co_return {};
+}
+
+// A revision of zero is the current one.
+Async<Result<rpc::RangeResponse>> read_key(const std::string& socket, std::string_view key, EtcdRevision revision) {
+  return call(socket, rpc::RangeRequest{.key = std::string{key}, .revision = revision}, call_timeout);
 }
 
 // Turns the events of a watch into whole commits.
 class CommitAssembler {
  public:
   // One message may hold several revisions, but never a part of one.
-  std::vector<Etcd::Records> take(const Json& message) {
+  std::vector<Etcd::Records> take(std::vector<rpc::Event> events) {
     std::vector<Etcd::Records> commits;
-    const Json::Array& events = message["events"].items();
-    const auto revision_at = [&events](std::size_t index) { return number(events[index]["kv"]["mod_revision"]); };
     for (std::size_t index = 0; index < events.size(); ++index) {
-      note(events[index]);
-      if (index + 1 < events.size() && revision_at(index + 1) == revision_at(index)) continue;
+      const EtcdRevision revision = events[index].kv.mod_revision;
+      note(std::move(events[index]));
+      if (index + 1 < events.size() && events[index + 1].kv.mod_revision == revision) continue;
       if (std::exchange(is_part_, false)) {
         extract_header(entries_);  // Only the last part's header counts.
       } else if (!entries_.empty()) {
-        commits.push_back({std::exchange(entries_, {}), revision_at(index)});
+        commits.push_back({std::exchange(entries_, {}), revision});
       }
     }
     return commits;
   }
 
  private:
-  void note(const Json& event) {
-    const bool is_removal = event["type"].string() == "DELETE";
-    if (bytes(event["kv"]["key"]) == unfinished_key) {
+  void note(rpc::Event event) {
+    const bool is_removal = event.type == rpc::Event::Type::deletion;
+    if (event.kv.key == unfinished_key) {
       is_part_ = !is_removal;
       return;
     }
-    Entry& entry = entries_.emplace_back(entry_of(event["kv"], records_prefix));
+    Entry& entry = entries_.emplace_back(entry_of(std::move(event.kv), records_prefix));
     if (is_removal) entry.value.reset();
   }
 
@@ -160,56 +161,36 @@ class CommitAssembler {
 
 }  // namespace
 
-Async<Result<Json>> Etcd::call(std::string_view path, const Json& request, Duration timeout) const {
-  return io::with_timeout(timeout, "etcd's answer",
-                          exchange(socket_, std::string{path}, request.is_null() ? "{}" : request.dump()));
-}
-
 Async<Result<Etcd::Status>> Etcd::status() const {
-  auto calling = call("maintenance/status", {}, status_timeout);
+  auto calling = call(socket_, rpc::StatusRequest{}, status_timeout);
   const auto answer = co_await calling;
   if (!answer) co_return propagate(answer);
-  const Json& header = (*answer)["header"];
-  co_return Status{header["member_id"].string(), (*answer)["leader"].string(), number(header["revision"]),
-                   number((*answer)["dbSize"]), number((*answer)["dbSizeInUse"])};
+  co_return Status{member_id_of(answer->header.member_id), member_id_of(answer->leader), answer->header.revision,
+                   answer->db_size, answer->db_size_in_use};
 }
 
 // etcd has no call for this alone. It flushes before it begins to send a snapshot, which is then left unread.
-Async<Result<>> Etcd::flush() const {
-  auto opening = io::with_timeout(call_timeout, "etcd's answer", open(socket_, "maintenance/snapshot", "{}"));
-  const auto opened = co_await opening;
-  if (!opened) co_return propagate(opened);
-  co_return {};
-}
-
-// A revision of zero is the current one.
-Async<Result<Json>> Etcd::read_key(std::string key, EtcdRevision revision) const {
-  Json request = with("key", to_base64(key));
-  request.set("revision", revision);
-  return call("kv/range", request, call_timeout);
-}
+Async<Result<>> Etcd::flush() const { return outcome_of(call(socket_, rpc::SnapshotRequest{}, call_timeout)); }
 
 Async<Result<std::vector<Entry>>> Etcd::read_range(std::string prefix, EtcdRevision revision) const {
   std::vector<Entry> entries;
+  rpc::RangeRequest request{prefix, end_of(prefix), records_per_page, revision};
   while (true) {
-    Json request = key_range(entries.empty() ? prefix : prefix + entries.back().key + '\0', prefix);
-    request.set("limit", records_per_page);
-    request.set("revision", revision);
-    auto calling = call("kv/range", request, bulk_timeout);
-    const auto page = co_await calling;
+    auto page = co_await call(socket_, request, bulk_timeout);
     if (!page) co_return propagate(page);
-    for (const Json& pair : (*page)["kvs"].items()) entries.push_back(entry_of(pair, prefix));
-    if (!(*page)["more"].boolean()) co_return entries;
+    for (rpc::KeyValue& pair : page->kvs) entries.push_back(entry_of(std::move(pair), prefix));
+    if (!page->more) co_return entries;
+    request.key = prefix + entries.back().key + '\0';
   }
 }
 
 Async<Result<EtcdRevision>> Etcd::whole_revision() const {
-  auto reading_marker = read_key(std::string{unfinished_key}, 0);
+  auto reading_marker = read_key(socket_, unfinished_key, 0);
   const auto marker = co_await reading_marker;
   if (!marker) co_return propagate(marker);
-  const EtcdRevision revision = number((*marker)["header"]["revision"]);
+  const EtcdRevision revision = marker->header.revision;
   if (last_change_in(*marker) == 0) co_return revision;
-  auto reading_header = read_key(record_key(header_key), revision);
+  auto reading_header = read_key(socket_, record_key(header_key), revision);
   const auto header = co_await reading_header;
   if (!header) co_return propagate(header);
   // A later header is from a leader that knows no journal. It built on the parts, so the journal no longer applies.
@@ -227,40 +208,35 @@ Async<Result<Etcd::Records>> Etcd::load() const {
 }
 
 Async<Result<EtcdRevision>> Etcd::last_change_of(std::string key) const {
-  auto reading = read_key(record_key(key), 0);
+  auto reading = read_key(socket_, record_key(key), 0);
   const auto answer = co_await reading;
   if (!answer) co_return propagate(answer);
   co_return last_change_in(*answer);
 }
 
 Async<Result<>> Etcd::watch(EtcdRevision after, std::function<Result<>(Records)> take) const {
-  Json wanted = key_range(unfinished_key, records_prefix);
-  wanted.set("start_revision", after + 1);
-  auto opening =
-      io::with_timeout(call_timeout, "etcd's answer", open(socket_, "watch", with("create_request", wanted).dump()));
-  auto connection = co_await opening;
-  if (!connection) co_return propagate(connection);
-  io::JsonLines lines{std::move(*connection)};
+  const rpc::WatchRequest request{{std::string{unfinished_key}, end_of(records_prefix), after + 1}};
+  auto opening = open_call(socket_, rpc::WatchRequest::method, protobuf::encode(request));
+  const auto watch = co_await opening;
+  if (!watch) co_return propagate(watch);
+  // The first response only says that the watch exists.
+  auto next = io::with_timeout(call_timeout, "etcd's answer", next_response<rpc::WatchResponse>(**watch));
+  auto response = co_await next;
   CommitAssembler assembler;
-  while (true) {
-    const auto line = co_await lines.next();
-    if (!line || !*line) co_return fail(ErrorKind::unavailable, "etcd ended the watch");
-    const Json& message = (**line)["result"];
-    if (message.is_null() || message["canceled"].boolean())
-      co_return fail(ErrorKind::unavailable, "etcd ended the watch");
-    for (Records& commit : assembler.take(message)) {
+  while (response && !response->canceled) {
+    for (Records& commit : assembler.take(std::move(response->events))) {
       if (auto taken = take(std::move(commit)); !taken) co_return taken;
     }
+    response = co_await next_response<rpc::WatchResponse>(**watch);
   }
+  co_return fail(ErrorKind::unavailable, "etcd ended the watch");
 }
 
 Async<Result<EtcdRevision>> Etcd::claim(std::string claimant) const {
-  Json request = with("key", to_base64(fence_key));
-  request.set("value", to_base64(claimant));
-  auto calling = call("kv/put", request, call_timeout);
+  auto calling = call(socket_, rpc::PutRequest{std::string{fence_key}, claimant}, call_timeout);
   const auto answer = co_await calling;
   if (!answer) co_return propagate(answer);
-  const EtcdRevision claim = number((*answer)["header"]["revision"]);
+  const EtcdRevision claim = answer->header.revision;
   const auto whole = co_await whole_revision();
   if (!whole && !failed_with(whole, ErrorKind::conflict)) co_return whole;
   auto settling = whole ? transact(and_clear_journal({}), claim) : replay_journal(claim);
@@ -273,7 +249,7 @@ Async<Result<>> Etcd::commit(std::vector<Entry> entries, EtcdRevision claim) con
   std::size_t size = 0;
   for (const Entry& entry : entries) size += encoded_size(entry);
   if (size <= max_transaction_size) {
-    auto writing = transact(operations_for(entries, records_prefix), claim);
+    auto writing = transact(operations_for(std::move(entries), records_prefix), claim);
     auto written = co_await writing;
     co_return written;
   }
@@ -303,11 +279,12 @@ Async<Result<>> Etcd::apply_in_parts(std::vector<Entry> entries, EtcdRevision cl
   if (!parts) co_return propagate(parts);
   for (std::vector<Entry>& part : *parts) {
     if (header) part.push_back(*header);
-    Json operations = operations_for(part, records_prefix);
-    if (&part == &parts->back()) {
+    const bool is_last = &part == &parts->back();
+    Operations operations = operations_for(std::move(part), records_prefix);
+    if (is_last) {
       operations = and_clear_journal(std::move(operations));
     } else {
-      operations.push_back(operation_for(unfinished_key, ""));
+      operations.push_back(operation_for(std::string{unfinished_key}, ""));
     }
     const auto written = co_await transact(std::move(operations), claim);
     if (!written) co_return written;
@@ -325,66 +302,56 @@ Async<Result<>> Etcd::replay_journal(EtcdRevision claim) const {
   co_return applied;
 }
 
-Async<Result<>> Etcd::transact(Json operations, EtcdRevision claim) const {
-  Json is_latest = with("key", to_base64(fence_key));
-  is_latest.set("target", "MOD");
-  is_latest.set("result", "EQUAL");
-  is_latest.set("mod_revision", claim);
-  Json request;
-  request.edit("compare").push_back(std::move(is_latest));
-  request.set("success", std::move(operations));
-  auto calling = call("kv/txn", request, bulk_timeout);
+Async<Result<>> Etcd::transact(Operations operations, EtcdRevision claim) const {
+  const rpc::Compare is_latest{rpc::Compare::Target::mod, std::string{fence_key}, claim};
+  auto calling = call(socket_, rpc::TxnRequest{{is_latest}, std::move(operations)}, bulk_timeout);
   const auto answer = co_await calling;
   if (!answer) co_return propagate(answer);
-  if (!(*answer)["succeeded"].boolean())
-    co_return fail(ErrorKind::unavailable, "another manager has taken the lead; try again");
+  if (!answer->succeeded) co_return fail(ErrorKind::unavailable, "another manager has taken the lead; try again");
   co_return {};
 }
 
 Async<Result<std::vector<Etcd::ClusterMember>>> Etcd::members() const {
-  auto calling = call("cluster/member/list", {}, call_timeout);
+  auto calling = call(socket_, rpc::MemberListRequest{}, call_timeout);
   const auto answer = co_await calling;
   if (!answer) co_return propagate(answer);
   std::vector<ClusterMember> members;
-  for (const Json& member : (*answer)["members"].items()) {
+  for (const rpc::Member& member : answer->members) {
     // etcd learns a member's name only once that has started.
-    for (const Json& url : member["peerURLs"].items()) {
-      const std::string socket = url.string().substr(url.string().rfind('/') + 1);
-      members.push_back({member["ID"].string(), std::string{cut(socket, ':').before}, member["isLearner"].boolean()});
+    for (const std::string& url : member.peer_urls) {
+      const std::string socket = url.substr(url.rfind('/') + 1);
+      members.push_back({member_id_of(member.id), std::string{cut(socket, ':').before}, member.is_learner});
     }
   }
   co_return members;
 }
 
 Async<Result<MemberId>> Etcd::add_learner(std::string name) const {
-  Json request = with("isLearner", true);
-  request.edit("peerURLs").push_back(url_of(name));
-  auto calling = call("cluster/member/add", request, call_timeout);
-  const auto answer = co_await calling;
+  rpc::MemberAddRequest request{.is_learner = true};
+  request.peer_urls.push_back(url_of(name));
+  const auto answer = co_await call(socket_, request, call_timeout);
   if (!answer) co_return propagate(answer);
-  co_return (*answer)["member"]["ID"].string();
+  co_return member_id_of(answer->member.id);
 }
 
 Async<Result<>> Etcd::promote(const MemberId& learner) const {
-  return outcome_of(call("cluster/member/promote", with("ID", learner), call_timeout));
+  return outcome_of(call(socket_, rpc::MemberPromoteRequest{number_of(learner)}, call_timeout));
 }
 
 Async<Result<>> Etcd::remove(const MemberId& member) const {
-  return outcome_of(call("cluster/member/remove", with("ID", member), call_timeout));
+  return outcome_of(call(socket_, rpc::MemberRemoveRequest{number_of(member)}, call_timeout));
 }
 
 Async<Result<>> Etcd::transfer_leadership(const MemberId& member) const {
-  return outcome_of(call("maintenance/transfer-leadership", with("targetID", member), status_timeout));
+  return outcome_of(call(socket_, rpc::MoveLeaderRequest{number_of(member)}, status_timeout));
 }
 
 Async<Result<>> Etcd::compact(EtcdRevision before) const {
-  return outcome_of(call("kv/compaction", with("revision", before), bulk_timeout));
+  return outcome_of(call(socket_, rpc::CompactionRequest{before}, bulk_timeout));
 }
 
-Async<Result<>> Etcd::touch() const {
-  return outcome_of(call("kv/put", with("key", to_base64("touched")), call_timeout));
-}
+Async<Result<>> Etcd::touch() const { return outcome_of(call(socket_, rpc::PutRequest{"touched"}, call_timeout)); }
 
-Async<Result<>> Etcd::defragment() const { return outcome_of(call("maintenance/defragment", {}, bulk_timeout)); }
+Async<Result<>> Etcd::defragment() const { return outcome_of(call(socket_, rpc::DefragmentRequest{}, bulk_timeout)); }
 
 }  // namespace shoal::store

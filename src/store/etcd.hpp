@@ -1,4 +1,4 @@
-// A client of the etcd on this machine, through its JSON gateway.
+// A client of the etcd on this machine, through its gRPC API.
 //
 // The records are the keys under "state/". The key "leader" is the fence: to write it is to claim the store, and a
 // commit goes through only under the latest claim.
@@ -10,11 +10,14 @@
 
 #include <functional>
 
-#include "base/json.hpp"
 #include "base/time.hpp"
 #include "store/backend.hpp"
 
 namespace shoal::store {
+
+namespace rpc {
+struct RequestOp;
+}
 
 // etcd's own count of its changes, which is not Shoal's revision.
 using EtcdRevision = std::int64_t;
@@ -71,12 +74,10 @@ class Etcd {
   Async<Result<>> flush() const;
 
  private:
-  Async<Result<Json>> call(std::string_view path, const Json& request, Duration timeout) const;
-  Async<Result<Json>> read_key(std::string key, EtcdRevision revision) const;
   Async<Result<std::vector<Entry>>> read_range(std::string prefix, EtcdRevision revision) const;
   // The current revision. Fails as `conflict` if a commit is unfinished at it.
   Async<Result<EtcdRevision>> whole_revision() const;
-  Async<Result<>> transact(Json operations, EtcdRevision claim) const;
+  Async<Result<>> transact(std::vector<rpc::RequestOp> operations, EtcdRevision claim) const;
   Async<Result<>> write_journal(std::vector<Entry> entries, EtcdRevision claim) const;
   Async<Result<>> apply_in_parts(std::vector<Entry> entries, EtcdRevision claim) const;
   Async<Result<>> replay_journal(EtcdRevision claim) const;

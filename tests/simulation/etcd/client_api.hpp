@@ -1,4 +1,4 @@
-// The part of etcd's JSON gateway that Shoal uses, over a simulated member.
+// The part of etcd's gRPC API that Shoal uses, over a simulated member.
 #pragma once
 
 #include "simulation/etcd/raft.hpp"

@@ -7,10 +7,12 @@
 #include <map>
 #include <set>
 
-#include "base/json.hpp"
 #include "model/objects/object.hpp"
+#include "store/etcd_rpc.hpp"
 
 namespace shoal::simulation::etcd {
+
+namespace rpc = store::rpc;
 
 struct Member {
   std::string id;
@@ -29,16 +31,20 @@ struct Membership {
 
 struct KeyValue {
   std::string key;
-  std::optional<std::string> value;  // In base64. None in the event of a deletion.
+  std::optional<std::string> value;  // None in the event of a deletion.
   std::int64_t revision = 0;
 };
 
-// A client's request, in the form of etcd's JSON gateway. One without a path changes nothing.
+// A client's request, still encoded. One without a method changes nothing.
 struct Proposal {
   std::string id;
   std::string proposer;  // The name of the member that the client called.
-  std::string path;
-  Json body;
+  std::string method;
+  std::string request;
+
+  bool changes_members() const;
+  // The ID of the member that it promotes or removes.
+  std::string subject() const;
 };
 
 struct LogEntry {
@@ -54,7 +60,7 @@ struct LogEntry {
 
   std::string proposal;               // Its ID.
   std::vector<Ptr<KeyValue>> events;  // What it changed.
-  Result<Json> response;
+  Result<std::string> response;
 };
 
 const LogEntry& empty_log();
@@ -66,11 +72,17 @@ const LogEntry& append_sole_member(const LogEntry& log, std::uint64_t term, cons
 // Raft's order of logs: by the last entry's term, and then by length.
 bool is_behind(const LogEntry& log, const LogEntry& other);
 
-// The gateway's forms.
-Json header_of(const LogEntry& log);
-Json describe_member(const Member& member);
-[[nodiscard]] Result<Json> read_range(const LogEntry& log, const Json& request);
+template <class Request>
+Request decoded(std::string_view bytes) {
+  return protobuf::decode<Request>(bytes).value();
+}
+
+// A member's ID as the API has it. Zero for an empty one.
+std::uint64_t number_of(const std::string& id);
+rpc::Member describe_member(const Member& member);
+[[nodiscard]] Result<std::string> read_range(const LogEntry& log, const rpc::RangeRequest& request);
 // The events in the request's range of keys, from that revision on.
-Json::Array events_since(const LogEntry& log, const Json& request, std::int64_t revision);
+std::vector<rpc::Event> events_since(const LogEntry& log, const rpc::WatchCreateRequest& request,
+                                     std::int64_t revision);
 
 }  // namespace shoal::simulation::etcd

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "io/os/child_process.hpp"
-#include "simulation/etcd/gateway.hpp"
+#include "simulation/etcd/client_api.hpp"
 #include "simulation/stored_object.hpp"
 #include "store/etcd_checks.hpp"
 

@@ -19,16 +19,16 @@ Raft::Raft(RaftState& state, Transport& transport, RaftTiming timing)
 
 // Clients' requests
 
-Async<Result<Json>> Raft::propose(std::string path, Json body) {
-  auto proposal = std::make_shared<Proposal>(Proposal{random_id(), self().name, std::move(path), std::move(body)});
+Async<Result<std::string>> Raft::propose(std::string method, std::string request) {
+  auto proposal = std::make_shared<Proposal>(Proposal{random_id(), self().name, std::move(method), std::move(request)});
   return io::with_timeout(request_timeout + 2 * timing_.election_timeout, "the request",
                           await_commit(std::move(proposal)));
 }
 
-Async<Result<Json>> Raft::await_commit(Ptr<Proposal> proposal) {
+Async<Result<std::string>> Raft::await_commit(Ptr<Proposal> proposal) {
   while (leader_.id.empty()) co_await changed_.wait();
-  const io::Future<Result<Json>> response;
-  waiters_.emplace(proposal->id, Waiter{response.promise(), proposal->path.empty()});
+  const io::Future<Result<std::string>> response;
+  waiters_.emplace(proposal->id, Waiter{response.promise(), proposal->method.empty()});
   if (role_ == Role::leader) {
     take_proposal(*proposal);
   } else {
@@ -38,7 +38,7 @@ Async<Result<Json>> Raft::await_commit(Ptr<Proposal> proposal) {
   co_return answer;
 }
 
-Async<Result<Json>> Raft::transfer_leadership(std::string target) {
+Async<Result<std::string>> Raft::transfer_leadership(std::string target) {
   if (role_ != Role::leader) co_return fail(ErrorKind::invalid, "not leader");
   if (!membership().is_voter(target)) co_return fail(ErrorKind::invalid, "bad leader transferee");
   if (target != self().id) {
@@ -47,7 +47,7 @@ Async<Result<Json>> Raft::transfer_leadership(std::string target) {
     replicate();
   }
   while (leader_.id != target) co_await changed_.wait();
-  co_return Json::Object{};
+  co_return std::string{};
 }
 
 // Timers and messages
@@ -179,7 +179,7 @@ void Raft::count_vote(const std::string& voter) {
 // A proposal that cannot be taken is dropped, and its client times out.
 void Raft::take_proposal(const Proposal& proposal) {
   if (role_ != Role::leader || !transferee_.empty()) return;
-  if (proposal.path.starts_with("cluster/member/") && !may_change_members(proposal)) {
+  if (proposal.changes_members() && !may_change_members(proposal)) {
     if (const auto waiter = waiters_.extract(proposal.id))
       waiter.mapped().promise.set(fail(ErrorKind::invalid, "another change is pending, or the learner is not in sync"));
     return;
@@ -191,8 +191,8 @@ void Raft::take_proposal(const Proposal& proposal) {
 
 bool Raft::may_change_members(const Proposal& proposal) const {
   if (committed().term != state_.term || state_.last->membership != committed().membership) return false;
-  if (!proposal.path.ends_with("promote")) return true;
-  const auto learner = progress_.find(proposal.body["ID"].string());
+  if (proposal.method != rpc::MemberPromoteRequest::method) return true;
+  const auto learner = progress_.find(proposal.subject());
   return learner != progress_.end() && 10 * learner->second.matched->index >= 9 * committed().index;
 }
 

@@ -34,9 +34,9 @@ class Raft {
   // Finishes at the next commit, or change of leader.
   Async<> until_changed() { return changed_.wait(); }
 
-  // Gives the request's response once it is committed here. An empty path makes it a linearizable read's barrier.
-  Async<Result<Json>> propose(std::string path, Json body);
-  Async<Result<Json>> transfer_leadership(std::string target);
+  // Gives the request's response once it is committed here. An empty method makes it a linearizable read's barrier.
+  Async<Result<std::string>> propose(std::string method, std::string request);
+  Async<Result<std::string>> transfer_leadership(std::string target);
 
  private:
   using Kind = Message::Kind;
@@ -48,13 +48,13 @@ class Raft {
   };
 
   struct Waiter {
-    io::Promise<Result<Json>> promise;
+    io::Promise<Result<std::string>> promise;
     bool is_read;
   };
 
   Async<> keep_ticking();
   Async<> keep_receiving();
-  Async<Result<Json>> await_commit(Ptr<Proposal> proposal);
+  Async<Result<std::string>> await_commit(Ptr<Proposal> proposal);
   void tick();
   void handle(const Message& message);
   void handle_in_term(const Message& message);

@@ -55,6 +55,27 @@ Async<> fences() {
 }
 TEST(Etcd, ADeposedLeaderCannotWrite) { testing::run(fences()); }
 
+Async<> manages_members() {
+  Rig rig;
+  co_await rig.start(EtcdStart::found);
+  const auto status = co_await rig.etcd.status();
+  EXPECT_EQ(status->leader, status->self);
+  EXPECT_GT(status->size_in_use, 0);
+  auto adding = rig.etcd.add_learner("two");
+  const auto learner = co_await adding;
+  const auto members = co_await rig.etcd.members();
+  EXPECT_EQ(members->size(), 2);
+  for (const Etcd::ClusterMember& member : *members) {
+    EXPECT_EQ(member.id, member.is_learner ? *learner : status->self);
+    EXPECT_EQ(member.name, member.is_learner ? "two" : "one");
+  }
+  const auto removed = co_await rig.etcd.remove(*learner);
+  const auto refused = co_await rig.etcd.promote(*learner);
+  EXPECT_TRUE(removed);
+  EXPECT_EQ(refused.error().message, "a call to etcd failed: etcdserver: member not found");
+}
+TEST(Etcd, ManagesMembersAndGivesEtcdsReasonForARefusal) { testing::run(manages_members()); }
+
 Async<> never_starts_afresh() {
   const Rig rig;
   const auto server = *EtcdServer::start(rig.place, EtcdStart::resume);

@@ -63,8 +63,12 @@ Result<> EtcdSupervisor::check_quorum() const {
                 "replace it once they have a quorum. `shoal doctor` on one of them shows whether they have",
                 last_failure_);
   }
-  if (leaderless_since_ && io::now() > *leaderless_since_ + election_timeout) return no_leader();
-  return {};
+  if (!leaderless_since_ || io::now() <= *leaderless_since_ + election_timeout) return {};
+  if (!is_hanging_) return no_leader();
+  return fail(ErrorKind::unavailable,
+              "This manager's etcd does not answer, and is restarted after {} of that; use another manager meanwhile, "
+              "and check this one's disk and memory",
+              format_duration(hang_timeout));
 }
 
 Async<Result<>> EtcdSupervisor::catch_up() {
@@ -87,6 +91,7 @@ Async<> EtcdSupervisor::supervise() {
   store::EtcdStart how = options_.first_start;
   while (true) {
     const auto ended = co_await run_once(std::exchange(how, store::EtcdStart::resume));
+    is_hanging_ = false;
     record_status({});
     if (failures_ == 0 && !machine_fault_) backoff.reset();
     const auto able = co_await check_machine();
@@ -95,8 +100,9 @@ Async<> EtcdSupervisor::supervise() {
     // disk or a missing etcd would lose a sound copy and fail on the new one too.
     if (able || failed_with(able, ErrorKind::too_large)) ++failures_;
     if (!options_.place.has_data()) failures_ = max_failures;
-    const std::string cause = machine_fault_.value_or(ended.error()).message;
-    if (std::exchange(last_failure_, cause) != cause && !is_being_demoted()) log::error("{}", cause);
+    last_failure_ = machine_fault_.value_or(ended.error()).message;
+    if (std::exchange(logged_failure_, last_failure_) != last_failure_ && !is_being_demoted())
+      log::error("{}", last_failure_);
     options_.on_status();
     co_await io::sleep_for(backoff.next());
   }
@@ -144,6 +150,7 @@ Async<Result<>> EtcdSupervisor::watch_status() {
     const std::size_t followed_before = replica_.followed_size();
     const auto status = co_await etcd_.status();
     if (status) answered_at = io::now();
+    if (status && !std::exchange(logged_failure_, {}).empty()) log::info("etcd is serving again");
     // A busy or stalled control thread times a poll out although etcd is well, and that must not end a leadership. So a
     // timeout counts only if it is the second in a row, and etcd has sent no commit either.
     if (replica_.followed_size() != followed_before) is_in_doubt = false;
@@ -153,6 +160,7 @@ Async<Result<>> EtcdSupervisor::watch_status() {
       machine_fault_.reset();
       failures_ = 0;
     }
+    is_hanging_ = answered_at && failed_with(status, ErrorKind::timed_out);
     record_status(status.value_or(store::Etcd::Status{}));
     if (!leaderless_since_ && !first_led_at) first_led_at = io::now();
     if (!leaderless_since_ && io::now() > *first_led_at + min_healthy_run) failures_ = 0;

@@ -32,7 +32,7 @@ class EtcdSupervisor {
   // False if etcd's data is gone, or etcd keeps failing on it. The supervisor goes on trying, and discards nothing.
   bool has_store() const;
   // Whether this manager's own etcd is why `check_quorum` fails, rather than the lack of a leader.
-  bool has_local_fault() const { return unreadable_store_ || machine_fault_ || !has_store(); }
+  bool has_local_fault() const { return unreadable_store_ || machine_fault_ || !has_store() || is_hanging_; }
   const std::string& last_failure() const { return last_failure_; }
   bool is_elected() const { return !status_.leader.empty() && status_.leader == status_.self; }
   // Fails once there has been no leader for longer than an election takes, or the records cannot be read.
@@ -64,6 +64,8 @@ class EtcdSupervisor {
   std::optional<Instant> leaderless_since_ = io::now();
   int failures_ = 0;
   std::string last_failure_;
+  std::string logged_failure_;  // Empty once etcd has served again.
+  bool is_hanging_ = false;     // It has served since it was started, but did not answer the last poll.
   std::optional<Error> unreadable_store_;
   std::optional<Error> machine_fault_;  // Why etcd cannot run on this machine, whatever state its data is in.
   std::optional<store::EtcdVersion> cluster_version_;  // Known once etcd has refused to run because of it.

@@ -282,9 +282,16 @@ def test_autolock_guards_every_manager(boot):
 def test_etcd_is_restarted_and_kept_small(boot):
     cluster = boot(2)
     n1, n2 = cluster.form_with_managers(2)
-    first = n2.daemon.etcd_pid
-    os.kill(first, signal.SIGKILL)
-    wait_until(lambda: n2.daemon.etcd_pid not in (None, first), "another etcd")
+    for deaths in (1, 2):
+        os.kill(n2.daemon.etcd_pid, signal.SIGKILL)
+        wait_until_equal(lambda: n2.daemon.log.read_text().count("etcd is serving again"), deaths, "etcd's returns")
+        assert n2.daemon.log.read_text().count("error   etcd stopped") == deaths
+        wait_for_leader([n1, n2])
+
+    hanging = n2.daemon.etcd_pid
+    os.kill(hanging, signal.SIGSTOP)
+    wait_until(lambda: "This manager's etcd does not answer" in n2.docker("node ls", check=False).error, "the cause")
+    os.kill(hanging, signal.SIGCONT)
     wait_for_leader([n1, n2])
 
     def sizes():

@@ -89,6 +89,7 @@ def test_the_stock_kernel_runs_the_fast_path_and_its_nic_stage(hosts):
             with connection:
                 assert exchange(connection, "web", "GET", "/").status == 200
     use("", "ebpf")
+    in_parallel(lambda host: host.run("rm /etc/default/shoal"), hosts.guests)
 
 
 @shoal_only

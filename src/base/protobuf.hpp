@@ -3,7 +3,8 @@
 //   static constexpr auto tags() { return std::tuple{Tag{1, &Put::key}, Tag{2, &Put::value}}; }
 //
 // A member is a string, an integer, an enum, another such struct, or an optional or a vector of those. Vectors of
-// numbers are not supported. Zeros and empty strings are left out, except in an optional.
+// numbers are not supported. Zeros and empty strings are left out, except in an optional. A struct that is only decoded
+// may also have string views, which point into the bytes.
 #pragma once
 
 #include <optional>
@@ -72,7 +73,8 @@ void read_field(protozero::pbf_reader& reader, T& value) {
   } else if constexpr (Message<T>) {
     read_message(reader.get_message(), value);
   } else {
-    value = reader.get_bytes();
+    const protozero::data_view bytes = reader.get_view();
+    value = std::string_view{bytes.data(), bytes.size()};
   }
 }
 

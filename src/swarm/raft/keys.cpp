@@ -9,12 +9,10 @@
 #include "base/text.hpp"
 #include "pki/openssl.hpp"
 #include "pki/token.hpp"
-#include "swarm/raft/protobuf.hpp"
+#include "swarm/raft/messages.hpp"
 
 namespace shoal::swarm {
 namespace {
-
-enum class Algorithm : std::uint64_t { none, secretbox };
 
 int supply_password(char* buffer, int size, int /*writing*/, void* context) {
   const auto& password = *static_cast<const std::string*>(context);
@@ -64,13 +62,13 @@ Result<NodeKey> read_node_key(std::string_view file, std::string_view unlock_key
 }
 
 Result<std::string> unseal_record(std::string_view record, const RaftKeys& keys) {
-  const auto message = Message::parse(record);
+  using Algorithm = swarmkit::MaybeEncryptedRecord::Algorithm;
+  const auto message = protobuf::decode<swarmkit::MaybeEncryptedRecord>(record);
   if (!message) return propagate(message);
-  const Algorithm algorithm{message->number(1)};
-  const std::string_view data = message->bytes(2);
-  const std::string_view nonce = message->bytes(3);
-  if (algorithm == Algorithm::none) return std::string{data};
-  if (algorithm != Algorithm::secretbox)
+  const std::string_view data = message->data;
+  const std::string_view nonce = message->nonce;
+  if (message->algorithm == Algorithm::none) return std::string{data};
+  if (message->algorithm != Algorithm::secretbox)
     return fail(ErrorKind::unsupported, "it is encrypted for FIPS mode, which Shoal cannot read");
   if (data.size() < crypto_secretbox_MACBYTES || nonce.size() != crypto_secretbox_NONCEBYTES)
     return fail(ErrorKind::invalid, "an encrypted record is malformed");

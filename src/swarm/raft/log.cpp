@@ -3,12 +3,65 @@
 #include <boost/crc.hpp>
 #include <boost/endian/conversion.hpp>
 
-#include "swarm/raft/protobuf.hpp"
+#include "base/protobuf.hpp"
 
 namespace shoal::swarm {
 namespace {
 
-enum class RecordType : std::uint64_t { metadata = 1, entry, hard_state, crc, snapshot };
+// The names and numbers are those of etcd's snap.proto, record.proto and raft.proto.
+namespace etcd {
+
+using protobuf::Tag;
+
+struct SnapshotFile {
+  std::uint32_t crc = 0;
+  std::string_view data;
+
+  static constexpr auto tags() { return std::tuple{Tag{1, &SnapshotFile::crc}, Tag{2, &SnapshotFile::data}}; }
+};
+
+struct SnapshotMetadata {
+  std::uint64_t index = 0;
+
+  static constexpr auto tags() { return std::tuple{Tag{2, &SnapshotMetadata::index}}; }
+};
+
+struct Snapshot {
+  std::string_view data;
+  SnapshotMetadata metadata;
+
+  static constexpr auto tags() { return std::tuple{Tag{1, &Snapshot::data}, Tag{2, &Snapshot::metadata}}; }
+};
+
+struct Record {
+  enum class Type : std::uint64_t { unknown, metadata, entry, hard_state, crc, snapshot };
+
+  Type type = Type::unknown;
+  std::uint32_t crc = 0;
+  std::string_view data;
+
+  static constexpr auto tags() {
+    return std::tuple{Tag{1, &Record::type}, Tag{2, &Record::crc}, Tag{3, &Record::data}};
+  }
+};
+
+struct Entry {
+  enum class Type : std::uint64_t { normal, conf_change };
+
+  Type type = Type::normal;
+  std::uint64_t index = 0;
+  std::string_view data;
+
+  static constexpr auto tags() { return std::tuple{Tag{1, &Entry::type}, Tag{3, &Entry::index}, Tag{4, &Entry::data}}; }
+};
+
+struct HardState {
+  std::uint64_t commit = 0;
+
+  static constexpr auto tags() { return std::tuple{Tag{3, &HardState::commit}}; }
+};
+
+}  // namespace etcd
 
 // Continues a CRC-32C from an earlier value, as Go's crc32.Update does.
 std::uint32_t update_crc(std::uint32_t earlier, std::string_view data) {
@@ -37,15 +90,14 @@ Result<std::string_view> take_record(std::string_view& file) {
 class LogReader {
  public:
   Result<> read_snapshot(std::string_view file) {
-    const auto wrapper = Message::parse(file);
+    const auto wrapper = protobuf::decode<etcd::SnapshotFile>(file);
     if (!wrapper) return propagate(wrapper);
-    if (wrapper->number(1) != update_crc(0, wrapper->bytes(2)))
+    if (wrapper->crc != update_crc(0, wrapper->data))
       return fail(ErrorKind::invalid, "the snapshot fails its checksum");
-    const auto snapshot = wrapper->nested({2});
-    const auto metadata = wrapper->nested({2, 2});
-    if (!metadata) return propagate(metadata);
-    log_.snapshot = snapshot->bytes(1);
-    log_.commit_index = snapshot_index_ = metadata->number(2);
+    const auto snapshot = protobuf::decode<etcd::Snapshot>(wrapper->data);
+    if (!snapshot) return propagate(snapshot);
+    log_.snapshot = snapshot->data;
+    log_.commit_index = snapshot_index_ = snapshot->metadata.index;
     return {};
   }
 
@@ -54,7 +106,7 @@ class LogReader {
       const auto bytes = take_record(file);
       if (!bytes) return propagate(bytes);
       if (bytes->empty()) return {};
-      const auto record = Message::parse(*bytes);
+      const auto record = protobuf::decode<etcd::Record>(*bytes);
       if (!record) return propagate(record);
       if (auto read = read_record(*record); !read) return read;
     }
@@ -67,27 +119,33 @@ class LogReader {
   }
 
  private:
-  Result<> read_record(const Message& record) {
-    const RecordType type{record.number(1)};
-    if (type == RecordType::crc && crc_ == 0) crc_ = static_cast<std::uint32_t>(record.number(2));
-    crc_ = update_crc(crc_, record.bytes(3));
-    if (crc_ != record.number(2)) return fail(ErrorKind::invalid, "a record of the log fails its checksum");
-    if (type != RecordType::entry && type != RecordType::hard_state) return {};
-    const auto content = record.nested({3});
-    if (!content) return propagate(content);
-    if (type == RecordType::entry) return add_entry(*content);
-    log_.commit_index = std::max(log_.commit_index, content->number(3));
+  Result<> read_record(const etcd::Record& record) {
+    using enum etcd::Record::Type;
+    if (record.type == crc && crc_ == 0) crc_ = record.crc;
+    crc_ = update_crc(crc_, record.data);
+    if (crc_ != record.crc) return fail(ErrorKind::invalid, "a record of the log fails its checksum");
+    if (record.type == entry) return read_entry(record.data);
+    if (record.type == hard_state) return read_hard_state(record.data);
+    return {};
+  }
+
+  Result<> read_hard_state(std::string_view bytes) {
+    const auto state = protobuf::decode<etcd::HardState>(bytes);
+    if (!state) return propagate(state);
+    log_.commit_index = std::max(log_.commit_index, state->commit);
     return {};
   }
 
   // A new leader overwrites the entries that were not committed, so an entry replaces all from its index on.
-  Result<> add_entry(const Message& entry) {
-    const std::uint64_t index = entry.number(3);
+  Result<> read_entry(std::string_view bytes) {
+    const auto entry = protobuf::decode<etcd::Entry>(bytes);
+    if (!entry) return propagate(entry);
+    const std::uint64_t index = entry->index;
     const std::uint64_t position = index > snapshot_index_ ? index - snapshot_index_ - 1 : 0;
     if (position > log_.entries.size()) return fail(ErrorKind::invalid, "the log lacks the entries before {}", index);
     log_.entries.resize(position);
-    const bool is_normal = entry.number(1) == 0;
-    if (index > snapshot_index_) log_.entries.push_back({index, is_normal ? entry.bytes(4) : ""});
+    const bool is_normal = entry->type == etcd::Entry::Type::normal;
+    if (index > snapshot_index_) log_.entries.push_back({index, is_normal ? entry->data : ""});
     return {};
   }
 

@@ -1,100 +1,72 @@
-// The field numbers are those of SwarmKit's objects.proto, specs.proto, raft.proto and snapshot.proto.
 #include "swarm/raft/store.hpp"
 
-#include <array>
-
-#include "swarm/raft/protobuf.hpp"
+#include "swarm/raft/messages.hpp"
 
 namespace shoal::swarm {
 namespace {
 
-constexpr std::uint64_t remove_action = 3;
-
-struct Kind {
-  RaftTable RaftStore::* table;
-  Message::Tag in_snapshot;
-  Message::Tag in_action;
-};
-
-constexpr std::array kinds{Kind{&RaftStore::clusters, 5, 6}, Kind{&RaftStore::services, 2, 3},
-                           Kind{&RaftStore::secrets, 6, 7}, Kind{&RaftStore::volumes, 10, 11}};
-
-Result<> read_string(std::string& into, const Message& from, std::initializer_list<Message::Tag> path,
-                     Message::Tag tag) {
-  const auto holder = from.nested(path);
-  if (!holder) return propagate(holder);
-  into = holder->bytes(tag);
-  return {};
+RaftObject raft_object_of(const auto& object, std::string secret = "", std::string previous_secret = "") {
+  return {object.spec.annotations.name, object.meta.version.index, std::move(secret), std::move(previous_secret)};
 }
 
-Result<RaftObject> read_object(const Kind& kind, const Message& message) {
-  const auto version = message.nested({2, 1});
-  if (!version) return propagate(version);
-  RaftObject object{.version = version->number(1)};
-  auto read = read_string(object.name, message, {3, 1}, 1);
-  if (read && kind.table == &RaftStore::clusters) read = read_string(object.secret, message, {4}, 1);
-  if (read && kind.table == &RaftStore::secrets) read = read_string(object.secret, message, {3}, 2);
-  if (read && kind.table == &RaftStore::services) {
-    read = read_string(object.secret, message, {3, 2, 1, 10}, 64);
-    if (read) read = read_string(object.previous_secret, message, {6, 2, 1, 10}, 64);
-  }
-  if (!read) return propagate(read);
-  return object;
+void put_object(RaftStore& store, const swarmkit::Cluster& cluster) {
+  store.clusters[cluster.id] = raft_object_of(cluster, cluster.root_ca.ca_key);
 }
 
-Result<> write_object(RaftStore& store, const Kind& kind, std::string_view bytes, bool is_removal) {
-  const auto message = Message::parse(bytes);
-  auto object = message ? read_object(kind, *message) : propagate(message);
-  if (!object) return propagate(object);
-  const std::string id{message->bytes(1)};
-  (store.*kind.table).erase(id);
-  if (!is_removal) (store.*kind.table).emplace(id, std::move(*object));
-  return {};
+void put_object(RaftStore& store, const swarmkit::Service& service) {
+  store.services[service.id] = raft_object_of(service, service.spec.task.container.pull_options.registry_auth,
+                                              service.previous_spec.task.container.pull_options.registry_auth);
 }
 
-Result<> load_snapshot(RaftStore& store, const Message& snapshot) {
-  const auto objects = snapshot.nested({3});
-  if (!objects) return propagate(objects);
-  for (const Kind& kind : kinds) {
-    for (const std::string_view bytes : objects->repeated(kind.in_snapshot)) {
-      if (auto written = write_object(store, kind, bytes, false); !written) return written;
+void put_object(RaftStore& store, const swarmkit::Secret& secret) {
+  store.secrets[secret.id] = raft_object_of(secret, secret.spec.data);
+}
+
+void put_object(RaftStore& store, const swarmkit::Volume& volume) { store.volumes[volume.id] = raft_object_of(volume); }
+
+RaftStore raft_store_of(const swarmkit::StoreSnapshot& snapshot) {
+  RaftStore store;
+  for (const auto& cluster : snapshot.clusters) put_object(store, cluster);
+  for (const auto& service : snapshot.services) put_object(store, service);
+  for (const auto& secret : snapshot.secrets) put_object(store, secret);
+  for (const auto& volume : snapshot.volumes) put_object(store, volume);
+  return store;
+}
+
+void apply_action(RaftStore& store, const swarmkit::StoreAction& action) {
+  const auto apply_to = [&](RaftTable& table, const auto& target) {
+    if (!target) return;
+    if (action.action == swarmkit::StoreAction::Kind::remove) {
+      table.erase(target->id);
+    } else {
+      put_object(store, *target);
     }
-  }
-  return {};
+  };
+  apply_to(store.clusters, action.cluster);
+  apply_to(store.services, action.service);
+  apply_to(store.secrets, action.secret);
+  apply_to(store.volumes, action.volume);
 }
 
-Result<> apply_request(RaftStore& store, const Message& request) {
-  for (const std::string_view encoded : request.repeated(2)) {
-    const auto action = Message::parse(encoded);
-    if (!action) return propagate(action);
-    for (const Kind& kind : kinds) {
-      for (const std::string_view bytes : action->repeated(kind.in_action)) {
-        if (auto written = write_object(store, kind, bytes, action->number(1) == remove_action); !written)
-          return written;
-      }
-    }
-  }
-  return {};
-}
-
-Result<> apply_sealed(RaftStore& store, std::string_view record, const RaftKeys& keys,
-                      Result<> (*apply)(RaftStore&, const Message&)) {
+template <protobuf::Message T>
+Result<T> decode_sealed(std::string_view record, const RaftKeys& keys) {
   const auto plain = unseal_record(record, keys);
-  const auto message = plain ? Message::parse(*plain) : propagate(plain);
-  return message ? apply(store, *message) : propagate(message);
+  if (!plain) return propagate(plain);
+  return protobuf::decode<T>(*plain);
 }
 
 }  // namespace
 
 Result<RaftStates> replay(const RaftLog& log, const RaftKeys& keys) {
-  RaftStore store;
-  if (const auto loaded = apply_sealed(store, log.snapshot, keys, load_snapshot); !loaded)
-    return propagate(loaded, "the snapshot");
+  const auto snapshot = decode_sealed<swarmkit::Snapshot>(log.snapshot, keys);
+  if (!snapshot) return propagate(snapshot, "the snapshot");
+  RaftStore store = raft_store_of(snapshot->store);
   std::optional<RaftStore> committed;
   for (const auto& [index, data] : log.entries) {
     if (index > log.commit_index && !committed) committed = store;
-    if (const auto applied = apply_sealed(store, data, keys, apply_request); !applied)
-      return propagate(applied, fmt::format("entry {}", index));
+    const auto request = decode_sealed<swarmkit::InternalRaftRequest>(data, keys);
+    if (!request) return propagate(request, fmt::format("entry {}", index));
+    for (const swarmkit::StoreAction& action : request->actions) apply_action(store, action);
   }
   return RaftStates{committed.value_or(store), std::move(store)};
 }

@@ -2,6 +2,7 @@
 
 #include "io/async/job.hpp"
 #include "io/http/whole_response.hpp"
+#include "plan/commands/rpc_error.hpp"
 
 namespace shoal::app {
 namespace {
@@ -27,7 +28,7 @@ Failure refusal_in(const io::Response& response, const DaemonAddress& daemon) {
     return naming_choice(daemon, {ErrorKind::unsupported, fmt::format("what answers at {} is not Shoal", daemon.url)});
   // A daemon of another version may not know the call. It then passes it to the engine, which answers 404.
   const bool knows_call = kind != ErrorKind::not_found || server.starts_with("Shoal/" SHOAL_VERSION " ");
-  if (knows_call && !message.empty()) return fail(kind, "{}", message);
+  if (knows_call && !message.empty()) return fail(kind, "{}", plan::without_rpc_prefix(message));
   return fail(
       ErrorKind::unsupported,
       "{} answered with status {}; restart `shoal daemon` if it is an older release, or name its socket with --socket",

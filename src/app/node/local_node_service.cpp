@@ -4,6 +4,7 @@
 #include "app/host/host_doctor.hpp"
 #include "app/node/damaged_files.hpp"
 #include "app/node/disk_finding.hpp"
+#include "plan/commands/rpc_error.hpp"
 #include "plan/doctor/clock_findings.hpp"
 
 namespace shoal::app {
@@ -74,8 +75,10 @@ Async<Diagnosis> LocalNodeService::diagnose() {
     Diagnosis of_host = co_await examine_host(engine_, data_plane_);
     add_host_diagnosis(diagnosis, std::move(of_host));
   }
-  if (!whole)
-    diagnosis.findings.push_back(to_finding("manager", whole.error().message, "see `docker info` on each manager"));
+  if (!whole) {
+    const std::string_view refusal = plan::without_rpc_prefix(whole.error().message);
+    diagnosis.findings.push_back(to_finding("manager", refusal, "see `docker info` on each manager"));
+  }
   if (controller_.is_locked())
     diagnosis.findings.push_back({{}, "node", "its manager is locked", "run `docker swarm unlock`"});
   if (auto kept = examine_damaged_dir(dir_.path())) diagnosis.findings.push_back(std::move(*kept));

@@ -53,7 +53,7 @@ def test_writes_resume_soon_after_the_leader_loses_power(boot):
 
 
 @pytest.mark.timed
-def test_without_a_quorum_calls_fail_quickly_and_workloads_go_on(boot):
+def test_without_a_quorum_calls_fail_quickly_and_workloads_go_on(boot, tmp_path):
     cluster = boot(3)
     managers = cluster.form_with_managers(3)
     mesh = Mesh(cluster)
@@ -67,7 +67,9 @@ def test_without_a_quorum_calls_fail_quickly_and_workloads_go_on(boot):
         refusal = n1.docker(command, check=False, timeout=5).error
         assert "The swarm does not have a leader" in refusal and "--force-new-cluster" in refusal
     assert n1.docker("ps --quiet").lines and "bridge" in n1.docker("network ls").stdout
-    assert "does not have a leader" in n1.doctor(check=False).stdout
+    assert "cause:  The swarm does not have a leader" in n1.doctor(check=False).stdout
+    refusal = n1.shoal("backup", tmp_path / "backup", check=False).error
+    assert "The swarm does not have a leader" in refusal and "rpc error" not in refusal
     assert mesh.check()
     mesh.check_names()
 

@@ -3,6 +3,7 @@
 #include "base/excerpt.hpp"
 #include "io/async/job.hpp"
 #include "io/http/url.hpp"
+#include "model/labels/swarm.hpp"
 
 namespace shoal::engine {
 namespace {
@@ -51,7 +52,7 @@ Container to_container(const Json& json) {
       .out_of_memory = state["OOMKilled"].boolean(),
       .stop_timeout = stop_timeout.is_null() ? engine_stop_timeout : std::chrono::seconds{stop_timeout.integer()},
       .check_output = failed_check_output(state["Health"]),
-      .node = json["Config"]["Labels"]["com.docker.swarm.node.id"].string(),
+      .node = json["Config"]["Labels"][swarm_node_id_label].string(),
   };
   if (state["Running"].boolean()) container.phase = Phase::running;
   for (const auto& [name, settings] : json["NetworkSettings"]["Networks"].members()) container.networks.insert(name);

@@ -2,6 +2,7 @@
 
 #include "io/async/job.hpp"
 #include "io/http/url.hpp"
+#include "model/labels/swarm.hpp"
 
 namespace shoal::engine {
 namespace {
@@ -80,7 +81,7 @@ Async<Result<TaskUsages>> measure_task_usage(Client& client, Duration interval, 
   UsageMeasurement measurement{client, version->os == "windows", interval};
   std::vector<Async<>> containers;
   for (const Json& container : listed->items()) {
-    const TaskId task{container["Labels"]["com.docker.swarm.task.id"].string()};
+    const TaskId task{container["Labels"][swarm_task_id_label].string()};
     if (only ? only->contains(task) : !task.empty())
       containers.push_back(measure_container(measurement, task, container["Id"].string()));
   }

@@ -11,6 +11,7 @@
 #include "io/os/file_tree.hpp"
 #include "io/os/piped_program.hpp"
 #include "io/os/process.hpp"
+#include "model/labels/swarm.hpp"
 #include "model/objects/volume.hpp"
 
 namespace shoal::engine {
@@ -71,7 +72,7 @@ Async<Result<Json>> list_volume_users(Client& client, const std::string& name) {
   return client.call("GET", "/containers/json?all=1&" + filter_query("volume", name));
 }
 
-bool is_of_task(const Json& container) { return !container["Labels"]["com.docker.swarm.task.id"].is_null(); }
+bool is_of_task(const Json& container) { return !container["Labels"][swarm_task_id_label].is_null(); }
 
 bool has_processes(const Json& container) {
   const std::string& state = container["State"].string();

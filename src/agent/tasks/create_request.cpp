@@ -7,6 +7,7 @@
 #include "base/codec.hpp"
 #include "engine/image_transfer.hpp"
 #include "model/labels/host_options.hpp"
+#include "model/labels/swarm.hpp"
 #include "model/validate/labels.hpp"
 
 namespace shoal::agent {
@@ -53,10 +54,10 @@ Result<> check_engine_knows(const ContainerSpec& container, const NodeOverrides&
 
 Labels labels_of(const Task& task, const TaskTemplate& task_template, Labels labels) {
   labels["com.docker.swarm.task"] = "";
-  labels["com.docker.swarm.task.id"] = to_string(task.id);
+  labels[swarm_task_id_label] = to_string(task.id);
   labels["com.docker.swarm.task.name"] = task_name(task, task_template);
-  labels["com.docker.swarm.node.id"] = to_string(task.node);
-  labels["com.docker.swarm.service.id"] = to_string(task.service);
+  labels[swarm_node_id_label] = to_string(task.node);
+  labels[swarm_service_id_label] = to_string(task.service);
   labels["com.docker.swarm.service.name"] = task_template.service_name;
   labels[task_label] = to_string(task.id);
   return labels;

@@ -1,6 +1,7 @@
 #include "api/compat/task_port_rewrite.hpp"
 
 #include "base/text.hpp"
+#include "model/labels/swarm.hpp"
 
 namespace shoal::api {
 namespace {
@@ -9,7 +10,7 @@ constexpr std::array<std::string_view, 2> any_addresses{"0.0.0.0", "::"};
 
 // An image made by `docker commit` carries a task's labels, so the container's name must be the task's too.
 const Endpoint* endpoint_of_container(const Json& labels, std::string_view name, const Topology& topology) {
-  const Endpoint* endpoint = find_in(topology.endpoints, TaskId{labels["com.docker.swarm.task.id"].string()});
+  const Endpoint* endpoint = find_in(topology.endpoints, TaskId{labels[swarm_task_id_label].string()});
   return endpoint != nullptr && !endpoint->names.empty() && name == "/" + endpoint->names.front() ? endpoint : nullptr;
 }
 

@@ -6,6 +6,7 @@
 #include "api/handlers/networks.hpp"
 #include "engine/containers.hpp"
 #include "model/access/visibility.hpp"
+#include "model/labels/swarm.hpp"
 #include "model/view/backing_network.hpp"
 
 namespace shoal::api {
@@ -93,7 +94,7 @@ void conceal_container_values(Json& container) {
 bool is_visible_task(const RequestContext& call, const Json& container) {
   const Snapshot* snapshot = call.context.snapshot();
   const Task* task =
-      snapshot != nullptr ? snapshot->find(TaskId{container["Labels"]["com.docker.swarm.task.id"].string()}) : nullptr;
+      snapshot != nullptr ? snapshot->find(TaskId{container["Labels"][swarm_task_id_label].string()}) : nullptr;
   return task != nullptr &&
          task->status.container.value_or(ContainerStatus{}).container_id == container["Id"].string() &&
          may_see(call.request.rights, *task, *snapshot);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/labels/swarm.hpp"
+
 namespace shoal::api {
 namespace {
 
@@ -54,9 +56,9 @@ void take_lines(std::string_view& unread, std::vector<LogMessage>& messages, boo
 
 // Clients trust the three IDs, so a container's own attributes must not override them.
 std::string details_of(const LogMessage& message, const Task& task) {
-  std::map<std::string_view, std::string_view> details{{"com.docker.swarm.node.id", task.node.text.view()},
-                                                       {"com.docker.swarm.service.id", task.service.text.view()},
-                                                       {"com.docker.swarm.task.id", task.id.text.view()}};
+  std::map<std::string_view, std::string_view> details{{swarm_node_id_label, task.node.text.view()},
+                                                       {swarm_service_id_label, task.service.text.view()},
+                                                       {swarm_task_id_label, task.id.text.view()}};
   for (const std::string_view pair : split(message.attributes, ',')) {
     if (const auto [key, value] = cut(pair, '='); value) details.emplace(key, *value);
   }

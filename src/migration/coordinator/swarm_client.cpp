@@ -3,6 +3,7 @@
 #include "base/codec.hpp"
 #include "io/async/job.hpp"
 #include "io/http/url.hpp"
+#include "model/labels/swarm.hpp"
 
 namespace shoal::migration {
 namespace {
@@ -39,7 +40,7 @@ Async<Result<swarm::Export>> SwarmClient::read_api() {
     *into = std::move(*reply);
   }
   for (Json* predefined : {&host, &bridge}) {
-    predefined->edit("Labels").set("com.docker.swarm.predefined", "true");  // The API hides Swarm's own labels.
+    predefined->edit("Labels").set(swarm_predefined_label, "true");  // The API hides Swarm's own labels.
     state.networks.push_back(std::move(*predefined));
   }
   state.unlock_key = unlock["UnlockKey"].string();

@@ -11,6 +11,7 @@
 #include "io/os/file.hpp"
 #include "io/os/mounts.hpp"
 #include "migration/engine/container_files.hpp"
+#include "model/labels/swarm.hpp"
 #include "model/view/backing_network.hpp"
 
 namespace shoal::migration {
@@ -68,7 +69,7 @@ Container describe_container(const Json& inspected, const engine::SocketRedirect
                       .is_removed_on_exit = inspected["HostConfig"]["AutoRemove"].boolean(),
                       .network_mode = inspected["HostConfig"]["NetworkMode"].string()};
   // The label alone would not do, since `docker commit` copies it into an image.
-  const std::string& task = inspected["Config"]["Labels"]["com.docker.swarm.task.id"].string();
+  const std::string& task = inspected["Config"]["Labels"][swarm_task_id_label].string();
   if (!task.empty() && container.name.contains("." + task)) container.task = {task};
   for (const auto& [name, settings] : inspected["NetworkSettings"]["Networks"].members())
     container.links.push_back(describe_link(name, settings));

@@ -1,4 +1,5 @@
 // Bootstrapping a cluster and editing its settings, which share their defaults.
+#include "model/labels/swarm.hpp"
 #include "model/validate/validate.hpp"
 #include "plan/allocator/subnets.hpp"
 #include "plan/commands/bootstrap.hpp"
@@ -113,7 +114,7 @@ Result<Batch> bootstrap_cluster(Cluster cluster, const Context& context, const s
   for (const char* name : {"host", "bridge"}) {
     Network stand_in{.id = {context.mint_id()}, .meta = meta, .predefined = true};
     stand_in.spec.name = stand_in.spec.driver = name;
-    stand_in.spec.labels["com.docker.swarm.predefined"] = "true";
+    stand_in.spec.labels[swarm_predefined_label] = "true";
     batch.put(std::move(stand_in));
   }
   auto authority = context.make_authority(cluster.spec.ca);

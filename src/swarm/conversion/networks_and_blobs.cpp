@@ -1,4 +1,5 @@
 // Converts networks, secrets and configs.
+#include "model/labels/swarm.hpp"
 #include "model/validate/network_options.hpp"
 #include "model/validate/validate.hpp"
 #include "plan/allocator/subnets.hpp"
@@ -12,7 +13,7 @@ Result<Network> read_network(const Json& shown, const Snapshot& state) {
   if (!spec) return propagate(spec);
   const Timestamp created_at = parse_timestamp(shown["Created"].string()).value_or(Timestamp{});
   Network network{.id = {shown["Id"].string()}, .meta = {1, created_at, created_at}, .spec = std::move(*spec)};
-  network.predefined = network.spec.labels.contains("com.docker.swarm.predefined");
+  network.predefined = network.spec.labels.contains(swarm_predefined_label);
   network.spec.enable_ipv4 = true;  // Swarm does not store this, and shows any value.
   if (network.spec.config_from == ConfigSource{}) network.spec.config_from.reset();
   if (network.predefined) return network;

@@ -87,7 +87,10 @@ def routes(boot):
             cluster.form()
             if mode != "on":
                 switch(cluster, mode)
-            return Routes(cluster, cleanup, flags)
+            ways = Routes(cluster, cleanup, flags)
+            if mode != "off" and not binary:  # A change reaches nftables just before the programs.
+                wait_until_equal(lambda: ways.paths_of(ways.connect_all()), {"fast"}, "the path of new connections")
+            return ways
 
         yield routes
 

@@ -116,11 +116,12 @@ bool Router::apply_delta(const Ptr<Topology>& from, const Ptr<Topology>& to, con
   const Policy policy_before = plan_policy(before, kernel_state_);
   const Policy policy_after = plan_policy(after, kernel_state_);
   auto done = link_manager_.apply_delta(before, after);
-  if (done && !fast_path_.apply_delta(delta, policy_before, policy_after, link_manager_.links())) return false;
   if (done) {
     done = router_table_.apply_delta(router_rules(before, kernel_state_, policy_before),
                                      router_rules(after, kernel_state_, policy_after));
   }
+  // After nftables, so that an address which answers over TCP also does over UDP.
+  if (done && !fast_path_.apply_delta(delta, policy_before, policy_after, link_manager_.links())) return false;
   // Services share subnets, so only the whole topology can tell which have come or gone.
   if (done && host_subnet_set(before).sets != host_subnet_set(after).sets)
     done = host_table_.apply_delta(host_subnet_set(*from), host_subnet_set(*to));

@@ -149,6 +149,9 @@ def test_a_swarm_moves_with_all_that_it_has_and_comes_back(boot, tmp_path, relea
     terraform.assert_no_changes()
     db, web = cluster.service("app_db").wait_task(), cluster.service("app_web").running()
     sql(db, "create table rows as select 'before' as written")
+    # The connection that is held through the move never logs in, and PostgreSQL would close it after a minute.
+    sql(db, "alter system set authentication_timeout = '10min'")
+    sql(db, "select pg_reload_conf()")
     wait_until(lambda: cluster.client.net.ask(proxy_node.address), "Traefik to route")
     before, running, vip = shown_state(manager), processes(cluster), cluster.service("app_web").vip("front")
     configs = [node.path("/etc/docker/daemon.json").read_text() for node in cluster.nodes]

@@ -11,6 +11,8 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_library(sodium libsodium.a REQUIRED)
 find_library(libbpf libbpf.a REQUIRED)
+find_library(libelf elf REQUIRED)
+find_library(zlib z REQUIRED)
 find_library(nghttp2 libnghttp2.a REQUIRED)
 include(cmake/bpf.cmake)
 # For time zones, which libstdc++ 12 lacks.
